@@ -1,0 +1,47 @@
+import type { JsonSchema } from "./json.ts";
+
+export const CLASSIFICATIONS = ["READ", "WRITE", "DESTRUCTIVE", "EXTERNAL"] as const;
+
+export type Classification = typeof CLASSIFICATIONS[number];
+
+/** What a tool asks for beyond what its classification gives it. */
+export interface ToolPermissions {
+  /** EXTERNAL only: `host`, `host:port`, `*.domain`, or `*` for all public hosts. */
+  net?: readonly string[];
+  /** DESTRUCTIVE and EXTERNAL only: the programs that it starts. */
+  run?: readonly string[];
+  /** Environment variables. Each arrives only if the policy's `secrets` also gives it to this tool. */
+  env?: readonly string[];
+  /** EXTERNAL only: access to the workspace. */
+  workspace?: "read" | "write";
+  /** The tools that it calls through `ctx.call`. */
+  call?: readonly string[];
+}
+
+export interface ToolLimits {
+  timeoutMs?: number;
+  memoryMb?: number;
+  outputBytes?: number;
+}
+
+/** All that the host knows of a tool: plain data, reported by a process with no grants and then checked. */
+export interface Manifest {
+  name: string;
+  displayName?: string;
+  description: string;
+  classification: Classification;
+  category?: string;
+  inputSchema: JsonSchema;
+  outputSchema?: JsonSchema;
+  /** The input schema has checks (refinements, patterns) that only the tool's own process may run. */
+  refined: boolean;
+  annotations: { idempotent?: boolean; stateful?: boolean };
+  permissions: ToolPermissions;
+  limits: ToolLimits;
+  sensitive: string[];
+  preview: boolean;
+  alwaysAsk: boolean;
+}
+
+/** The `format` by which a schema says that a string is a path in the workspace. */
+export const PATH_FORMAT = "path";
