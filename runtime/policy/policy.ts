@@ -1,4 +1,4 @@
-import type { JsonObject } from "../shared/json.ts";
+import { type JsonObject, own } from "../shared/json.ts";
 import type { Classification, ToolLimits } from "../shared/manifest.ts";
 
 export type Permission = "APPROVE" | "ASK_USER" | "DENY";
@@ -24,15 +24,38 @@ export interface PolicySettings {
   files: string[];
   protect: string[];
   unprotect: string[];
+  /** The user's own `protect` list while another policy is in force. It is not in `protect`; no `unprotect` lifts it. */
+  pinnedProtect: string[];
   network: { allowPrivate: string[]; allowOnly?: string[] };
-  /** Tool name to the environment variables that it may have. */
+  /** Tool name to the environment variables that it may have. Read this, `config` and `callsPerMinute` with `forTool`. */
   secrets: Record<string, string[]>;
   config: Record<string, JsonObject>;
   sandbox: { requireKernelWall: boolean; shell: { network: boolean; read: string[]; write: string[] } };
   limits: ToolLimits & { callsPerMinute: Record<string, number> };
 }
 
+export interface Feature {
+  /** As the file spells it. */
+  name: string;
+  overrides: Record<string, Decision>;
+  /** A class that is missing here falls to the global preset. */
+  classes: Partial<Record<Classification, Decision>>;
+}
+
 export interface Policy extends PolicySettings {
   /** The preset's name or the file's path, for messages. */
   label: string;
+  classes: Record<Classification, Decision>;
+  tools: Record<string, Decision>;
+  /** By folded name. */
+  features: ReadonlyMap<string, Feature>;
+  /** The user's own `tools` entries that say DENY, while another policy is in force. Nothing lifts them. */
+  pinnedDenials: Record<string, Decision>;
+  /** Each place where the policy in force names a tool. Only the catalog can tell whether that tool exists. */
+  mentions: { tool: string; place: string }[];
+}
+
+/** A tool's entry in one of a policy's tables. Their keys are in lower case, since tool names match ignoring case. */
+export function forTool<T>(table: Readonly<Record<string, T>> | undefined, tool: string): T | undefined {
+  return own(table, tool.toLowerCase());
 }

@@ -1,0 +1,91 @@
+import { basename } from "node:path";
+import { fold } from "../shared/glob.ts";
+import { type Classification, CLASSIFICATIONS } from "../shared/manifest.ts";
+import { printableLine } from "../shared/printable.ts";
+import type { PolicyFile } from "./format.ts";
+import type { Decision, Feature, Permission, Policy } from "./policy.ts";
+import { DEFAULT_PRESET, type PresetName, PRESETS } from "./presets.ts";
+import type { Located, Named } from "./shape.ts";
+import { type Place, placeText } from "./source.ts";
+
+export interface Parts {
+  label: string;
+  files: string[];
+  inForce: PolicyFile;
+  /** The preset that holds where `inForce` names none. */
+  preset?: PresetName;
+  /** The user's own policy, unless that is the one in force. */
+  pinned?: PolicyFile;
+}
+
+/** Fills in what the files leave out, and words every reason now so that deciding a call only has to look one up. */
+export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Parts): Policy {
+  const { features = [], network, sandbox, limits: { callsPerMinute, ...limits } = {} } = inForce;
+  const overrides = features.map(({ value }) => value.overrides);
+  return {
+    label,
+    files,
+    classes: { ...presetDecisions(preset), ...classDecisions(inForce) },
+    tools: byTool(inForce.tools, stated),
+    features: new Map(features.map(({ name, value }): [string, Feature] => [
+      fold(name),
+      { name, overrides: byTool(value.overrides, stated), classes: classDecisions(value, name) },
+    ])),
+    pinnedDenials: byTool(pinned?.tools?.filter(({ value }) => value === "DENY"), ({ at }) => ({
+      permission: "DENY",
+      reason: `${at.path} is DENY in the user's own policy${cite(at)}`,
+    })),
+    mentions: [inForce.tools, ...overrides, inForce.secrets, inForce.config, callsPerMinute]
+      .flatMap((entries) => (entries ?? []).map(({ name, at }) => ({ tool: name, place: placeText(at) }))),
+    protect: inForce.protect ?? [],
+    unprotect: inForce.unprotect ?? [],
+    pinnedProtect: pinned?.protect ?? [],
+    network: { allowPrivate: [], ...network },
+    secrets: byTool(inForce.secrets, valueOf),
+    config: byTool(inForce.config, valueOf),
+    sandbox: {
+      requireKernelWall: false,
+      ...sandbox,
+      shell: { network: false, read: [], write: [], ...sandbox?.shell },
+    },
+    limits: { ...limits, callsPerMinute: byTool(callsPerMinute, valueOf) },
+  };
+}
+
+function classDecisions(
+  { preset, classifications }: Pick<PolicyFile, "preset" | "classifications">,
+  feature?: string,
+): Feature["classes"] {
+  const owner = feature === undefined ? "" : ` of the feature ${printableLine(feature)}`;
+  const decisions: Feature["classes"] = preset ? presetDecisions(preset.value, owner, cite(preset.at)) : {};
+  for (const classification of CLASSIFICATIONS) {
+    const entry = classifications?.[classification];
+    if (entry) decisions[classification] = stated(entry);
+  }
+  return decisions;
+}
+
+function presetDecisions(name: PresetName | "custom", owner = "", place = ""): Record<Classification, Decision> {
+  const decision = (classification: Classification): Decision => {
+    const permission = PRESETS[name === "custom" ? DEFAULT_PRESET : name][classification];
+    return { permission, reason: `${classification} is ${permission} in the ${name} preset${owner}${place}` };
+  };
+  return Object.fromEntries(CLASSIFICATIONS.map((c) => [c, decision(c)])) as Record<Classification, Decision>;
+}
+
+function stated({ value, at }: Located<Permission>): Decision {
+  return { permission: value, reason: `${printableLine(at.path)} is ${value}${cite(at)}` };
+}
+
+/** A reason is read by models and shown in prompts, so it names the file but not the folders above it. */
+function cite({ file, line }: Place): string {
+  return ` (${placeText({ file: file && basename(file), line })})`;
+}
+
+function byTool<T, U>(entries: Named<T>[] | undefined, convert: (entry: Named<T>) => U): Record<string, U> {
+  return Object.fromEntries((entries ?? []).map((entry) => [entry.name.toLowerCase(), convert(entry)]));
+}
+
+function valueOf<T>({ value }: Located<T>): T {
+  return value;
+}

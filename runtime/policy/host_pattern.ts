@@ -1,0 +1,41 @@
+import { mismatch, type Shape, text } from "./shape.ts";
+
+const OCTET = "(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)";
+const RANGE = new RegExp(`^${OCTET}(\\.${OCTET}){3}/(3[0-2]|[12]?\\d)$`);
+const HOST = /^(\*\.)?(\[[\da-f:.]+\]|[\p{L}\p{M}\p{N}_.-]+)(?::([1-9]\d*))?$/iu;
+const NAME = /^[\w-]{1,63}(\.[\w-]{1,63})*$/;
+const LAST_PORT = 65_535;
+
+/** A host in the form that a URL gives it: lower case, punycode, IPv6 compressed. `ranges` admits IPv4 CIDR. */
+export function hostPattern({ ranges }: { ranges: boolean }): Shape<string> {
+  const wanted = `a host, host:port, [IPv6]:port${ranges ? ", *.domain or an IPv4 range" : " or *.domain"}`;
+  const read = text(wanted);
+  return (source) => {
+    const typed = read(source);
+    if (ranges && RANGE.test(typed)) return typed;
+    return normalHost(typed) ?? mismatch(source, wanted, advice(typed, ranges));
+  };
+}
+
+function normalHost(typed: string): string | undefined {
+  const [, wildcard = "", host, port] = HOST.exec(typed) ?? [];
+  if (host === undefined || Number(port) > LAST_PORT) return undefined;
+  const name = URL.parse(`http://${host}`)?.hostname.replace(/\.$/, "") ?? "";
+  const [ipv4, ipv6] = [/^[\d.]+$/.test(name), name.startsWith("[")];
+  // A URL reads `010.0.0.1` as 8.0.0.1 and `8080` as 0.0.31.144, which is not what anyone who types them means.
+  if (ipv4 && name !== host) return undefined;
+  if (ipv4 || ipv6 ? wildcard : !NAME.test(name)) return undefined;
+  return `${wildcard}${name}${port ? `:${port}` : ""}`;
+}
+
+function advice(typed: string, ranges: boolean): string {
+  if (/[,\s]/.test(typed)) return " Give each host as its own item, with no commas or spaces.";
+  if (RANGE.test(typed)) return " Only network.allowPrivate takes a range.";
+  if (/^[\d.]+\/\d+$/.test(typed)) return ranges ? ` A range looks like "192.168.0.0/16".` : "";
+  if (normalHost(`[${typed}]`)) return ` Put an IPv6 address in brackets: "[${typed}]".`;
+  const bare = normalHost(typed.replace(/^[a-z][a-z\d+.-]*:\/\//i, "").replace(/[/?#].*/, ""));
+  if (bare) return ` Leave out the scheme and the path: "${bare}".`;
+  if (typed.includes("*")) return ` "*" stands only before a domain, as in "*.example.com".`;
+  if (/:\d*$/.test(typed)) return ` A port is a number from 1 to ${LAST_PORT}.`;
+  return ` Write it like "example.com" or "127.0.0.1:8080".`;
+}

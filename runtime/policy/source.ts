@@ -1,0 +1,72 @@
+import { ConfigError } from "../shared/config_error.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { printableLine } from "../shared/printable.ts";
+
+/** Where something was written. A policy given as an object has no file and no lines. */
+export interface Place {
+  file?: string;
+  line?: number;
+  /** The keys that lead to it: `features.research.preset`. Empty for the whole policy. */
+  path: string;
+}
+
+export interface Entry {
+  key: string;
+  /** The place of the key. */
+  at: Place;
+  value: Source;
+}
+
+/** A policy as it was written, before any of it has a meaning. Repeated keys are still in it. */
+export type Source =
+  | { kind: "map"; at: Place; entries: Entry[] }
+  | { kind: "list"; at: Place; items: Source[] }
+  /** `text` is what was typed, so that the folder `007` does not become `7`. */
+  | { kind: "scalar"; at: Place; value: string | number | boolean; text: string }
+  | { kind: "empty"; at: Place };
+
+export const OBJECT_LABEL = "the policy object";
+
+const LONGEST_QUOTE = 80;
+
+export function placeText({ file = OBJECT_LABEL, line }: Omit<Place, "path">): string {
+  return printableLine(line === undefined ? file : `${file}:${line}`);
+}
+
+export function refuse(at: Omit<Place, "path">, message: string): never {
+  throw new ConfigError(`${placeText(at)}: ${printableLine(message)}`);
+}
+
+/** The subject of a sentence about what stands at a place. */
+export function nameOf(at: Place): string {
+  return at.path || "The policy";
+}
+
+export function quote(text: string): string {
+  return JSON.stringify(shorten(text));
+}
+
+export function keyPath(parent: string, key: string): string {
+  return parent ? `${parent}.${shorten(key)}` : shorten(key);
+}
+
+function shorten(text: string): string {
+  return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text;
+}
+
+/**
+ * Returns a function to call for every value that is read. Aliases and shared references let a small input stand for
+ * a huge or endless one, so the size that counts is the size written out.
+ */
+export function sizeGuard(): (at: Place, depth: number, characters?: number) => void {
+  let size = 0;
+  return (at, depth, characters = 0) => {
+    size += characters + 1;
+    if (depth > LIMITS.argumentDepth) {
+      refuse(at, `The policy nests more than ${LIMITS.argumentDepth} levels deep, or contains itself.`);
+    }
+    if (size > LIMITS.policyBytes) {
+      refuse(at, `Written out in full, with every alias expanded, the policy is over ${LIMITS.policyBytes} bytes.`);
+    }
+  };
+}
