@@ -71,7 +71,10 @@ export function list<T>(shape: Shape<T>): Shape<T[]> {
 }
 
 /** One of `words`, or another name for one. */
-export function oneOf<Word extends string>(words: readonly Word[], synonyms: Record<string, Word> = {}): Shape<Word> {
+export function oneOf<const Word extends string>(
+  words: readonly Word[],
+  synonyms: Record<string, NoInfer<Word>> = {},
+): Shape<Word> {
   const accepted = [...words, ...Object.keys(synonyms)];
   return (source) => {
     const typed = source.kind === "scalar" ? source.text : "";

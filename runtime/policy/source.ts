@@ -29,11 +29,11 @@ export const OBJECT_LABEL = "the policy object";
 
 const LONGEST_QUOTE = 80;
 
-export function placeText({ file = OBJECT_LABEL, line }: Omit<Place, "path">): string {
+export function placeText({ file = OBJECT_LABEL, line }: Partial<Place>): string {
   return printableLine(line === undefined ? file : `${file}:${line}`);
 }
 
-export function refuse(at: Omit<Place, "path">, message: string): never {
+export function refuse(at: Partial<Place>, message: string): never {
   throw new ConfigError(`${placeText(at)}: ${printableLine(message)}`);
 }
 
