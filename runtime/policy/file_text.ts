@@ -3,7 +3,7 @@ import { LIMITS } from "../shared/limits.ts";
 import { messageOf } from "../shared/result.ts";
 import { didYouMean } from "../shared/suggest.ts";
 import { PRESET_NAMES } from "./presets.ts";
-import { refuse } from "./source.ts";
+import { lineAt, refuse } from "./source.ts";
 
 /** The text of a policy file, with no byte-order mark and with `\n` for every line end. */
 export async function policyText(file: string): Promise<string> {
@@ -16,10 +16,7 @@ export async function policyText(file: string): Promise<string> {
   const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
   // A guess at another encoding could turn a protected name into one that matches nothing.
   const bad = text.search(/[\0\ufffd]/);
-  if (bad >= 0) {
-    const line = text.slice(0, bad).split("\n").length;
-    refuse({ file, line }, "This line is not UTF-8 text. Save the file as UTF-8.");
-  }
+  if (bad >= 0) refuse({ file, line: lineAt(text, bad) }, "This line is not UTF-8 text. Save the file as UTF-8.");
   return text;
 }
 

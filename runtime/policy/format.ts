@@ -31,10 +31,13 @@ const classifications = section({
   EXTERNAL: located(permission),
 });
 
-const variable = text(
-  "the name of an environment variable",
-  (name) => /^[A-Za-z_]\w*$/.test(name) ? undefined : "Give one name alone, such as GITHUB_TOKEN, and never its value.",
-);
+/** Unlike other refusals, this one does not quote what it found: the likely slip is to type the secret itself. */
+const variables: Shape<string[]> = (source) => {
+  const wrong = ({ at }: Source) =>
+    refuse(at, `${source.at.path} must be a list of variable names, such as [GITHUB_TOKEN], and never their values.`);
+  if (source.kind === "map" || source.kind === "scalar") wrong(source);
+  return list((item) => item.kind === "scalar" && /^[A-Za-z_]\w*$/.test(item.text) ? item.text : wrong(item))(source);
+};
 
 const publicHosts = list(hostPattern({ ranges: false }));
 
@@ -65,7 +68,7 @@ const policyFile = section({
   protect: list(workspaceGlob),
   unprotect: list(workspaceGlob),
   network: section({ allowPrivate: list(hostPattern({ ranges: true })), allowOnly }),
-  secrets: perTool(list(variable)),
+  secrets: perTool(variables),
   config: perTool(jsonObject),
   sandbox: section({
     requireKernelWall: flag,

@@ -29,6 +29,10 @@ export const OBJECT_LABEL = "the policy object";
 
 const LONGEST_QUOTE = 80;
 
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split("\n").length;
+}
+
 export function placeText({ file = OBJECT_LABEL, line }: Partial<Place>): string {
   return printableLine(line === undefined ? file : `${file}:${line}`);
 }

@@ -1,6 +1,6 @@
 /** The form in which the format's own words are compared: `read_only`, `Read-Only` and `readOnly` are one word. */
 export function spelling(word: string): string {
-  return word.toLowerCase().replace(/[\s_-]/g, "");
+  return word.toLowerCase().replace(/[ _-]/g, "");
 }
 
 /** The one of `words` that `text` spells. */

@@ -9,6 +9,8 @@ export const workspaceGlob: Shape<string> = text("a glob relative to the workspa
   if (/\\(?![[\]{}])/.test(glob)) return `Separate folders with "/", on Windows too.`;
   if (glob.startsWith("!")) return `"!" does not negate here; exceptions go in unprotect.`;
   if (glob !== glob.trim()) return "Remove the spaces around it.";
+  if (/^[“”„‘’].*[“”‘’]$/.test(glob)) return "Its quotes are curly, and would count as part of the name. Retype them.";
+  if (glob.endsWith(",")) return "Remove the comma after it.";
   const names = glob.split("/");
   if (names.includes("..")) return `".." cannot be part of it.`;
   if (names.every((name) => name === "" || name === ".")) return `For the whole workspace, write "**".`;

@@ -1,13 +1,27 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
 import type { Alias, Document, Node, Scalar, YAMLError, YAMLMap } from "yaml";
-import { type Entry, keyPath, nameOf, type Place, quote, refuse, sizeGuard, type Source } from "./source.ts";
+import { type Entry, keyPath, lineAt, nameOf, type Place, quote, refuse, sizeGuard, type Source } from "./source.ts";
 
 const QUOTE_IT = `Put quotes around a value that starts with * ! & [ { @ or %, as in "*.pem" or "[::1]:8080".`;
+const TOO_DEEP = "The policy nests too deeply to be read.";
 
 type Locate = (offset: number | undefined) => { file: string; line: number };
 
+/** What pasting from a page or a chat leaves behind. The parser would blame something else, or nest keys wrongly. */
+const PASTE_MARKS: [RegExp, string][] = [
+  [/^```/m, "This line is a Markdown code fence. Remove it, and the one that closes it."],
+  [
+    /^ *(?:-|"?[\w$-]+"?:)?[\u00a0\u2000-\u200a\u202f\u3000]/m,
+    "This line has a no-break or wide space where a plain space belongs. Retype its spaces.",
+  ],
+];
+
 /** Parses a policy file. JSON goes through the YAML parser too, which knows lines and keeps repeated keys. */
 export function yamlSource(text: string, file: string): Source {
+  for (const [mark, message] of PASTE_MARKS) {
+    const offset = text.search(mark);
+    if (offset >= 0) refuse({ file, line: lineAt(text, offset) }, message);
+  }
   const json = /\.jsonc?$/i.test(file);
   const lineCounter = new LineCounter();
   const locate: Locate = (offset = 0) => ({ file, line: Math.max(1, lineCounter.linePos(offset).line) });
@@ -23,7 +37,7 @@ export function yamlSource(text: string, file: string): Source {
     }
     return document ? documentSource(document, locate) : { kind: "empty", at: { ...locate(0), path: "" } };
   } catch (error) {
-    if (error instanceof RangeError) refuse({ file }, "The policy nests too deeply to be read.");
+    if (error instanceof RangeError) refuse({ file }, TOO_DEEP);
     throw error;
   }
 }
@@ -37,6 +51,7 @@ function blankComments(json: string): string {
 }
 
 function syntaxMessage({ code, message }: YAMLError, json: boolean): string {
+  if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   const said = message.slice(0, 200).replace(/\.$/, "");
   if (json) return `This is not valid JSON: ${said}. Check the quotes, commas and brackets here and just above.`;
   if (code === "TAB_AS_INDENT") return "This line is indented with a tab, which YAML forbids. Indent with spaces.";
@@ -67,18 +82,23 @@ function documentSource(document: Document, locate: Locate): Source {
     if (!isScalar(node) || node.value === null) return { kind: "empty", at };
     // The one tag that the parser drops with no warning: `! secret` would be read as `secret`.
     if (node.tag === "!") refuse(at, `${nameOf(at)} starts with "!". ${QUOTE_IT}`);
+    // YAML joins an over-indented list item, or one after a missing comma, to the item before it.
+    if (node.type === "PLAIN" && locate(node.range?.[1]).line !== at.line) {
+      refuse(at, `${nameOf(at)} runs on into the next line. Check the indentation and commas, or put it in quotes.`);
+    }
     return { kind: "scalar", at, value: node.value as string | number | boolean, text: typed(node) };
   }
 
   function entriesOf(map: YAMLMap, parent: Place, depth: number): Entry[] {
     const entries: Entry[] = [];
-    const bases: Source[] = [];
+    let bases: Source[] | undefined;
     for (const pair of map.items) {
       const key = convert(pair.key, parent, depth + 1);
       if (key.kind !== "scalar") refuse(key.at, `${nameOf(parent)} has a key that is not text. ${QUOTE_IT}`);
       if (isScalar(pair.key) && pair.key.type === "PLAIN" && key.text === "<<") {
+        if (bases) refuse(key.at, `"<<" is given twice. Write "<<: [*one, *another]".`);
         const base = convert(pair.value, key.at, depth + 1);
-        for (const item of base.kind === "list" ? base.items : [base]) bases.push(item);
+        bases = base.kind === "list" ? base.items : [base];
       } else {
         const at = { ...key.at, path: keyPath(parent.path, key.text) };
         entries.push({ key: key.text, at, value: convert(pair.value, at, depth + 1) });
@@ -86,7 +106,7 @@ function documentSource(document: Document, locate: Locate): Source {
     }
     // YAML's merge key: the mapping's own keys win, then the earlier base.
     const taken = new Set(entries.map(({ key }) => key));
-    for (const base of bases) {
+    for (const base of bases ?? []) {
       if (base.kind !== "map") refuse(base.at, `"<<" merges mappings only, as in "<<: *name".`);
       for (const entry of base.entries.filter(({ key }) => !taken.has(key))) {
         entries.push(entry);
