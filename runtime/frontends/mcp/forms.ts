@@ -1,0 +1,68 @@
+import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
+import type { ApprovalRequest, Caller, Question } from "../../gate/caller.ts";
+import { isObject, type JsonObject } from "../../shared/json.ts";
+import { printable, printableLine } from "../../shared/printable.ts";
+
+/** How long a form may stay unanswered. */
+export const ANSWER_MS = 10 * 60_000;
+
+export type Form = ElicitRequestFormParams;
+
+/** Shows a form and returns the client's response unchecked, or `undefined` when there is none. */
+export type Elicit = (form: Form, signal: AbortSignal) => Promise<unknown>;
+
+/** The gate's two ways of asking a person, as elicitation forms. */
+export function askingThrough(elicit: Elicit): Required<Pick<Caller, "confirm" | "ask">> {
+  return {
+    async confirm(request) {
+      const { decision } = accepted(await elicit(approvalForm(request), request.signal));
+      return request.choices.find((choice) => choice.answer === decision)?.answer ?? "no";
+    },
+    async ask(question) {
+      const { answer } = accepted(await elicit(questionForm(question), question.signal));
+      if (typeof answer !== "string") return undefined;
+      return question.options?.length ? question.options.find((option) => printableLine(option) === answer) : answer;
+    },
+  };
+}
+
+/** A bare `elicitation: {}` dates from before there were modes, and means forms. */
+export function takesForms(capabilities: unknown): boolean {
+  if (!isObject(capabilities) || !isObject(capabilities.elicitation)) return false;
+  return capabilities.elicitation.form !== undefined || capabilities.elicitation.url === undefined;
+}
+
+/** The field is required and has no default, since some clients accept on their own a form that needs no input. */
+function approvalForm({ text, choices }: ApprovalRequest): Form {
+  const decision = {
+    type: "string" as const,
+    title: "Allow this call?",
+    enum: choices.map((choice) => choice.answer),
+    // The one way to label choices that every revision with elicitation knows.
+    enumNames: choices.map((choice) => choice.label),
+  };
+  return {
+    mode: "form",
+    message: text,
+    requestedSchema: { type: "object", properties: { decision }, required: ["decision"] },
+  };
+}
+
+/** The first line and the field are ours, and every line of the tool's is quoted, so it cannot pass for an approval. */
+function questionForm({ tool, question, options }: Question): Form {
+  const answer = {
+    type: "string" as const,
+    title: "Your answer to the tool",
+    ...(options?.length ? { enum: [...new Set(options.map(printableLine))] } : {}),
+  };
+  const quoted = printable(question).replace(/^/gm, "> ");
+  return {
+    mode: "form",
+    message: `The tool ${printableLine(tool)} has a question. Your answer grants it no permission.\n\n${quoted}`,
+    requestedSchema: { type: "object", properties: { answer }, required: ["answer"] },
+  };
+}
+
+function accepted(response: unknown): JsonObject {
+  return isObject(response) && response.action === "accept" && isObject(response.content) ? response.content : {};
+}

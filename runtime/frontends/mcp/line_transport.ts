@@ -1,0 +1,120 @@
+import type { Buffer } from "node:buffer";
+import type { Readable, Writable } from "node:stream";
+import { INTERNAL_ERROR, type JSONRPCMessage, type RequestId, type Transport } from "@modelcontextprotocol/server";
+import { LineSplitter, type OversizedLine } from "./line_splitter.ts";
+import { MOST_MESSAGE_BYTES, readMessage, type Unreadable } from "./read_message.ts";
+
+/** With this much output unread, progress is dropped, so that a chatty tool cannot fill the host's memory. */
+const BACKLOG_BYTES = 1024 * 1024;
+const NO_MORE_INPUT = { code: INTERNAL_ERROR, message: "The client closed its input without answering." };
+
+/**
+ * JSON-RPC, one message a line. The SDK's stdio transport ignores a malformed line, closes on an oversized one and drops
+ * the requests in flight when input ends; this one replies to all three.
+ */
+export class LineTransport implements Transport {
+  onmessage?: Transport["onmessage"];
+  onclose?: Transport["onclose"];
+  onerror?: Transport["onerror"];
+
+  readonly #input: Readable;
+  readonly #output: Writable;
+  readonly #finished = Promise.withResolvers<void>();
+  /** How many replies are owed for each id. Scripts do use one id twice. */
+  readonly #owed = new Map<unknown, number>();
+  /** Our requests that have no reply yet. */
+  readonly #awaited = new Set<RequestId>();
+  #inputEnded = false;
+  #closed = false;
+
+  constructor(input: Readable, output: Writable) {
+    this.#input = input;
+    this.#output = output;
+  }
+
+  /** Resolves when input has ended and no reply is owed, or when nobody reads the output any more. */
+  get finished(): Promise<void> {
+    return this.#finished.promise;
+  }
+
+  /** Resolves when all that was sent has left this process, or never can. */
+  flushed(): Promise<void> {
+    return new Promise((resolve) => this.#output.write("", () => resolve()));
+  }
+
+  start(): Promise<void> {
+    const lines = new LineSplitter(MOST_MESSAGE_BYTES);
+    const end = () => {
+      this.#receive(lines.take());
+      this.#inputEnded = true;
+      for (const id of this.#awaited) this.#fail(id, NO_MORE_INPUT);
+      this.#finishIfDone();
+    };
+    this.#input.on("data", (chunk: Buffer) => lines.push(chunk).forEach((line) => this.#receive(line)));
+    this.#input.on("end", end).on("error", end);
+    this.#output.on("error", () => this.#finished.resolve());
+    return Promise.resolve();
+  }
+
+  send(message: JSONRPCMessage): Promise<void> {
+    if (!("method" in message)) {
+      this.#write(message);
+      this.#owe(message.id, -1);
+      this.#finishIfDone();
+    } else if ("id" in message) {
+      this.#awaited.add(message.id);
+      if (this.#inputEnded) this.#fail(message.id, NO_MORE_INPUT);
+      else this.#write(message);
+    } else if (message.method !== "notifications/progress" || this.#output.writableLength < BACKLOG_BYTES) {
+      this.#write(message);
+    }
+    return Promise.resolve();
+  }
+
+  close(): Promise<void> {
+    if (!this.#closed) {
+      this.#closed = true;
+      this.#input.destroy();
+      this.#finished.resolve();
+      this.onclose?.();
+    }
+    return Promise.resolve();
+  }
+
+  #receive(line: string | OversizedLine): void {
+    if (typeof line === "string" && !/\S/.test(line)) return;
+    const message = readMessage(line);
+    if ("unreadable" in message) return this.#refuse(message);
+    if (!("method" in message)) {
+      if (message.id !== undefined) this.#awaited.delete(message.id);
+    } else if ("id" in message) {
+      // A subscription gets its reply only when the connection closes, so closing cannot wait for it.
+      if (message.method !== "subscriptions/listen") this.#owe(message.id, 1);
+    } else if (message.method === "notifications/cancelled") this.#owe(message.params?.requestId, -1);
+    this.onmessage?.(message);
+  }
+
+  #refuse({ unreadable: error, id, isReply }: Unreadable): void {
+    if (isReply && id !== null) this.#fail(id, error);
+    this.#write({ jsonrpc: "2.0", id: isReply ? null : id, error });
+  }
+
+  /** Ends the wait for a reply that will never come. */
+  #fail(id: RequestId, error: { code: number; message: string }): void {
+    if (this.#awaited.delete(id)) this.onmessage?.({ jsonrpc: "2.0", id, error });
+  }
+
+  #write(message: object): void {
+    if (!this.#closed) this.#output.write(JSON.stringify(message) + "\n");
+  }
+
+  #owe(id: unknown, change: 1 | -1): void {
+    const count = (this.#owed.get(id) ?? 0) + change;
+    if (count > 0) this.#owed.set(id, count);
+    else this.#owed.delete(id);
+  }
+
+  #finishIfDone(): void {
+    if (this.#inputEnded && this.#owed.size === 0) this.#finished.resolve();
+  }
+}

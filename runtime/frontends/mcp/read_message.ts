@@ -1,0 +1,64 @@
+import {
+  INVALID_REQUEST,
+  type JSONRPCMessage,
+  PARSE_ERROR,
+  parseJSONRPCMessage,
+  type RequestId,
+} from "@modelcontextprotocol/server";
+import { isObject } from "../../shared/json.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import type { OversizedLine } from "./line_splitter.ts";
+
+/** The slack lets arguments just over their limit reach the gate, whose refusal a model gets to read. */
+export const MOST_MESSAGE_BYTES = LIMITS.argumentBytes + 1024 * 1024;
+
+/** Why a line is no message, and what can be told of it all the same. */
+export interface Unreadable {
+  unreadable: { code: number; message: string };
+  id: RequestId | null;
+  /** It was meant as a reply, so that `id` is one of ours. */
+  isReply: boolean;
+}
+
+export function readMessage(line: string | OversizedLine): JSONRPCMessage | Unreadable {
+  if (typeof line !== "string") return oversized(line);
+  let value: unknown;
+  try {
+    value = JSON.parse(line);
+  } catch {
+    const message = "The line is not JSON. Send one JSON-RPC message per line.";
+    return { unreadable: { code: PARSE_ERROR, message }, id: null, isReply: false };
+  }
+  try {
+    return parseJSONRPCMessage(value);
+  } catch {
+    const message = Array.isArray(value)
+      ? "Batches are not supported. Send one JSON-RPC message per line."
+      : 'The line is not a JSON-RPC message. A request is {"jsonrpc":"2.0","id":1,"method":"...","params":{...}}.';
+    const fields = isObject(value) ? value : {};
+    const isReply = !("method" in fields) && ("result" in fields || "error" in fields);
+    return { unreadable: { code: INVALID_REQUEST, message }, id: asId(fields.id), isReply };
+  }
+}
+
+// Clients write the id before the bulk of a message or after it. Between it and the outer brace there may be only
+// plain members, so that an `id` inside the arguments is never taken for it.
+const PLAIN = String.raw`\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`;
+const ID = String.raw`\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*`;
+const LEADING_ID = new RegExp(String.raw`^\s*\{(?:${PLAIN},)*${ID},`);
+const TRAILING_ID = new RegExp(String.raw`,${ID}(?:,${PLAIN})*\}\s*$`);
+const REPLY = new RegExp(String.raw`^\s*\{(?:${PLAIN},|${ID},)*\s*"(?:result|error)"`);
+
+function oversized({ bytes, head, tail }: OversizedLine): Unreadable {
+  const [, id] = LEADING_ID.exec(head) ?? TRAILING_ID.exec(tail) ?? [];
+  const message = `The message has ${bytes} bytes, and the most is ${MOST_MESSAGE_BYTES}. Send less in one call.`;
+  return {
+    unreadable: { code: INVALID_REQUEST, message },
+    id: asId(id?.startsWith('"') ? id.slice(1, -1) : Number(id)),
+    isReply: REPLY.test(head),
+  };
+}
+
+function asId(value: unknown): RequestId | null {
+  return typeof value === "string" || (typeof value === "number" && Number.isFinite(value)) ? value : null;
+}

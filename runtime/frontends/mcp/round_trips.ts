@@ -1,0 +1,98 @@
+import { type InputRequiredResult, INVALID_PARAMS, ProtocolError } from "@modelcontextprotocol/server";
+import { canonicalJson, nestsDeeperThan, own } from "../../shared/json.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import type { CallResult } from "../../shared/result.ts";
+import { ANSWER_MS } from "./forms.ts";
+import { type Channel, type McpRequest, type Prompt, ResumableCall } from "./resumable_call.ts";
+
+const MOST_WAITING = 32;
+const INPUT_KEY = "form";
+
+export interface CallParams {
+  name: string;
+  arguments?: unknown;
+}
+
+type Reply = CallResult | InputRequiredResult;
+
+interface Waiting {
+  call: ResumableCall;
+  prompt: Prompt;
+  /** The tool's name and arguments, which the retry must repeat. */
+  binding: string;
+  expiry: ReturnType<typeof setTimeout>;
+}
+
+/**
+ * Asking under revision 2026-07-28, where a server replies "input required" and the client sends the request again with
+ * the answer. The gate call waits here meanwhile, so an answer reaches only the very call that the person was shown.
+ */
+export class RoundTrips implements Disposable {
+  /** By request state, oldest first. */
+  readonly #waiting = new Map<string, Waiting>();
+  readonly #answerMs: number;
+
+  constructor({ answerMs = ANSWER_MS } = {}) {
+    this.#answerMs = answerMs;
+  }
+
+  /** Starts a call. Any `inputResponses` on this request answer nothing that was asked, and are not read. */
+  begin(params: CallParams, request: McpRequest, run: (channel: Channel) => Promise<CallResult>): Promise<Reply> {
+    return this.#advance(new ResumableCall(request, run), params, request);
+  }
+
+  /** Continues the call that `state` was issued for. A state is spent by its first use, right or wrong. */
+  resume(state: string, params: CallParams, request: McpRequest): Promise<Reply> {
+    const waiting = this.#take(state);
+    if (!waiting) throw invalidState("is unknown, already used or expired");
+    if (nestsDeeperThan(params.arguments, 2 * LIMITS.argumentDepth) || bindingOf(params) !== waiting.binding) {
+      waiting.call.cancel();
+      throw invalidState("was issued for another tool or other arguments");
+    }
+    // A retry that brings no answer is asked again, as the specification advises.
+    const response = own(request.inputResponses, INPUT_KEY);
+    if (response !== undefined && !request.signal.aborted) waiting.prompt.answer(response);
+    return this.#advance(waiting.call, params, request);
+  }
+
+  [Symbol.dispose](): void {
+    for (const state of this.#waiting.keys()) this.#abandon(state);
+  }
+
+  async #advance(call: ResumableCall, params: CallParams, request: McpRequest): Promise<Reply> {
+    const step = await call.advance(request);
+    if ("success" in step) return step;
+    // A client that gives up does not say so. Refusing new calls instead would let the forgotten ones block all asking.
+    const [oldest] = this.#waiting.keys();
+    if (this.#waiting.size >= MOST_WAITING) this.#abandon(oldest);
+    const state = crypto.randomUUID();
+    const binding = bindingOf(params);
+    const expiry = setTimeout(() => this.#abandon(state), this.#answerMs);
+    this.#waiting.set(state, { call, prompt: step, binding, expiry });
+    return {
+      resultType: "input_required",
+      inputRequests: { [INPUT_KEY]: { method: "elicitation/create", params: step.form } },
+      requestState: state,
+    };
+  }
+
+  #take(state: string): Waiting | undefined {
+    const waiting = this.#waiting.get(state);
+    this.#waiting.delete(state);
+    clearTimeout(waiting?.expiry);
+    return waiting;
+  }
+
+  #abandon(state: string): void {
+    this.#take(state)?.call.cancel();
+  }
+}
+
+function bindingOf(params: CallParams): string {
+  return canonicalJson([params.name, params.arguments ?? {}]);
+}
+
+function invalidState(why: string): ProtocolError {
+  const message = `The requestState ${why}. Call the tool again without one.`;
+  return new ProtocolError(INVALID_PARAMS, message, { reason: "invalid_request_state" });
+}

@@ -1,0 +1,98 @@
+import type { Caller } from "../../gate/caller.ts";
+import type { Host } from "../../gate/host.ts";
+import type { ToolInfo } from "../../gate/tool_info.ts";
+import type { CallResult } from "../../shared/result.ts";
+import { askingThrough } from "./forms.ts";
+import type { Channel } from "./resumable_call.ts";
+import { type CallParams, RoundTrips } from "./round_trips.ts";
+
+/** Long enough for a cold start, since some clients list only once; short enough that a hanging file fails no client. */
+const LIST_WAIT_MS = 3_000;
+
+/** One client's view of the host. It outlives any one SDK server, of which a connection may make several. */
+export class Session implements Disposable {
+  readonly roundTrips = new RoundTrips();
+  readonly #id = `mcp-${crypto.randomUUID()}`;
+  readonly #host: Host;
+  readonly #feature: string | undefined;
+  readonly #listWaitMs: number;
+  readonly #unwatch: () => void;
+  #known = new Map<string, ToolInfo>();
+  #started = false;
+
+  constructor(host: Host, { feature, listWaitMs = LIST_WAIT_MS }: { feature?: string; listWaitMs?: number } = {}) {
+    this.#host = host;
+    this.#feature = feature;
+    this.#listWaitMs = listWaitMs;
+    this.#unwatch = host.onChange(() => this.#known.clear());
+    this.#settled().then(() => this.#started = true);
+  }
+
+  async list(): Promise<ToolInfo[]> {
+    await this.#settled();
+    this.#started = true;
+    return this.#refresh();
+  }
+
+  /** A listed tool, without the cost of a listing on each call. */
+  tool(name: string): ToolInfo | undefined {
+    if (!this.#known.has(name)) this.#refresh();
+    return this.#known.get(name);
+  }
+
+  /** Reports changes to the list. The tools found while starting are none: the first listing waits for them. */
+  onChange(listener: () => void): () => void {
+    return this.#host.onChange(() => this.#started && listener());
+  }
+
+  call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
+    return this.#host.call(name, args, {
+      frontend: "mcp",
+      session: this.#id,
+      feature: this.#feature,
+      signal: channel.signal,
+      ...reportingTo(channel),
+      ...(channel.elicit && askingThrough(channel.elicit)),
+    });
+  }
+
+  [Symbol.dispose](): void {
+    this.#unwatch();
+    this.roundTrips[Symbol.dispose]();
+  }
+
+  #refresh(): ToolInfo[] {
+    const tools = this.#host.list(this.#feature);
+    this.#known = new Map(tools.map((tool) => [tool.name, tool]));
+    return tools;
+  }
+
+  #settled(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, this.#listWaitMs);
+      const done = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+      this.#host.settled().then(done, done);
+    });
+  }
+}
+
+/** A notification that cannot be sent is no reason to fail the call, hence the empty catches. */
+function reportingTo(channel: Channel): Pick<Caller, "onProgress" | "onLog"> {
+  let reached = -Infinity;
+  return {
+    onProgress(update) {
+      const request = channel.request();
+      const progressToken = request?._meta?.progressToken;
+      // The protocol wants each value to be greater than the last.
+      if (!request || progressToken === undefined || !(update.progress > reached)) return;
+      reached = update.progress;
+      request.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
+    },
+    onLog({ level, message, tool }) {
+      channel.request()?.log(level, message, tool).catch(() => {});
+    },
+  };
+}
