@@ -1,0 +1,44 @@
+import type { Caller, DryRun } from "../../gate/caller.ts";
+import type { Host } from "../../gate/host.ts";
+import type { ToolReport } from "../../gate/tool_info.ts";
+import { printable } from "../../shared/printable.ts";
+import { type CallResult, ToolError } from "../../shared/result.ts";
+import type { Dialogue } from "./dialogue.ts";
+import { clearStatus, print, remark, tell } from "./output.ts";
+import { stderrPalette, stdoutPalette } from "./palette.ts";
+import { renderJson } from "./render_data.ts";
+import { renderDryRun, renderSuccess } from "./render_result.ts";
+
+export interface CallStyle {
+  json?: boolean;
+  dryRun?: boolean;
+}
+
+/** The tool's report, or nothing for an unknown name. Refusing a call to one is left to the gate. */
+export async function findTool(host: Host, name: string): Promise<ToolReport | undefined> {
+  try {
+    return await host.describe(name);
+  } catch (error) {
+    if (error instanceof ToolError && error.code === "UNKNOWN_TOOL") return undefined;
+    throw error;
+  }
+}
+
+/** The parts of a `Caller` that lead to the user. */
+export function hooksFor(dialogue: Dialogue, tool: string): Pick<Caller, "confirm" | "ask" | "onLog" | "onProgress"> {
+  return {
+    confirm: (request) => dialogue.confirm(request),
+    ask: (question) => dialogue.ask(question),
+    onLog: (entry) => dialogue.log(entry),
+    onProgress: (progress) => dialogue.progress(tool, progress),
+  };
+}
+
+export function showResult(result: CallResult, { json, dryRun }: CallStyle = {}): void {
+  clearStatus();
+  if (json) return print(renderJson(result));
+  if (!result.success) return tell(`${stderrPalette.red(result.code)}: ${printable(result.error)}`);
+  const lines = dryRun ? renderDryRun(result.data as DryRun, stdoutPalette) : renderSuccess(result, stdoutPalette);
+  if (lines.length > 0) print(lines.join("\n"));
+  if (result.notice) remark(result.notice);
+}

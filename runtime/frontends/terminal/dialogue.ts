@@ -1,0 +1,105 @@
+import type { Answer, ApprovalRequest, Choice, LogEntry, Progress, Question } from "../../gate/caller.ts";
+import { printableLine } from "../../shared/printable.ts";
+import type { LineSource } from "./line_source.ts";
+import { asRemark, canRedraw, columnsOf, showStatus } from "./output.ts";
+import { stderrPalette as paint } from "./palette.ts";
+import { PipedLines } from "./piped_lines.ts";
+import { textLines } from "./render_data.ts";
+import { clip, wrap } from "./text_width.ts";
+
+/** A dialogue on stdin and stderr. `onInterrupt` hears a Ctrl-C that arrives as a key and not as a signal. */
+export async function openDialogue(onInterrupt: () => void): Promise<Dialogue> {
+  if (!Deno.stdin.isTerminal()) return new Dialogue(new PipedLines());
+  const { TypedLines } = await import("./typed_lines.ts");
+  return new Dialogue(new TypedLines(onInterrupt));
+}
+
+/** All that passes between a running call and the user: approvals, questions, logs and progress. */
+export class Dialogue implements Disposable {
+  #queue: Promise<unknown> = Promise.resolve();
+  /** Lines held back while a prompt is open, so that a tool cannot scroll it away or add to it. */
+  #held?: string[];
+
+  constructor(readonly lines: LineSource) {}
+
+  confirm({ text, choices, signal }: ApprovalRequest): Promise<Answer> {
+    return this.#inTurn(signal, "no", async () => {
+      const menu = choices.map(({ key, label }) => `[${key}] ${label}`).join("  ");
+      const prompt = `Allow? [${choices.map(({ key }) => key).join("/")}] `;
+      for (let question = `${text.trimEnd()}\n${paint.bold(menu)}`;; question = `Answer with one of: ${menu}`) {
+        const line = await this.lines.read(prompt, { question, signal });
+        if (line === undefined) return "no";
+        const choice = choiceFor(line, choices);
+        if (choice) return choice.answer;
+        if (this.lines.interactive) continue;
+        this.remark(`The next line of input is none of the answers on offer, so it counts as "no".`);
+        return "no";
+      }
+    });
+  }
+
+  ask({ tool, question, options = [], signal }: Question): Promise<string | undefined> {
+    return this.#inTurn(signal, undefined, async () => {
+      const said = [...textLines(question), ...options.map((option, i) => `${i + 1}. ${printableLine(option)}`)];
+      const heading = `The tool ${printableLine(tool)} has a question. Your answer goes to it, and approves nothing.`;
+      const text = [paint.cyan(heading), ...said.flatMap((line) => marked(paint.cyan("| "), 2, line))].join("\n");
+      const answer = (await this.lines.read("Your answer: ", { question: text, signal }))?.trim();
+      if (!answer) return undefined;
+      return /^\d+$/.test(answer) && !options.includes(answer) ? options[Number(answer) - 1] ?? answer : answer;
+    });
+  }
+
+  log({ tool, level, message }: LogEntry): void {
+    const mark = `[${printableLine(tool)}] ${level === "info" ? "" : `${level}: `}`;
+    const colour = level === "error" ? paint.red : level === "warning" ? paint.yellow : paint.dim;
+    for (const line of textLines(message)) marked(colour(mark), mark.length, line).forEach((row) => this.#say(row));
+  }
+
+  progress(tool: string, { progress, total, message = "" }: Progress): void {
+    if (this.#held) return;
+    const line = printableLine(`[${tool}] ${progress}${total === undefined ? "" : `/${total}`} ${message}`).trimEnd();
+    if (canRedraw(Deno.stderr)) showStatus(paint.dim(clip(line, columnsOf(Deno.stderr) - 1)));
+    else this.#say(line);
+  }
+
+  /** Tells the user something in raw text, in toolcrib's name. */
+  remark(text: string): void {
+    this.#say(asRemark(text));
+  }
+
+  [Symbol.dispose](): void {
+    this.lines[Symbol.dispose]();
+  }
+
+  #say(line: string): void {
+    if (this.#held) this.#held.push(line);
+    else this.lines.interject(line);
+  }
+
+  #inTurn<T>(signal: AbortSignal, unanswered: NoInfer<T>, prompt: () => Promise<T>): Promise<T> {
+    const turn = this.#queue.then(async () => {
+      if (signal.aborted) return unanswered;
+      const held: string[] = this.#held = [];
+      try {
+        return await prompt();
+      } finally {
+        this.#held = undefined;
+        for (const line of held) this.#say(line);
+      }
+    });
+    this.#queue = turn.catch(() => {});
+    return turn;
+  }
+}
+
+function choiceFor(line: string, choices: readonly Choice[]): Choice | undefined {
+  const typed = line.trim();
+  const lower = typed.toLowerCase();
+  return choices.find(({ key }) => key === typed) ??
+    choices.find(({ key, answer, label }) => [key, answer, label].includes(lower));
+}
+
+/** A tool's line as rows that each start with `mark`. Left to wrap, it could start a row with words of its choosing. */
+function marked(mark: string, markWidth: number, line: string): string[] {
+  return wrap(line.replaceAll("\t", "    "), columnsOf(Deno.stderr) - markWidth).map((row) => mark + row);
+}

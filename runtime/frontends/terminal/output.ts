@@ -1,0 +1,81 @@
+import { printable } from "../../shared/printable.ts";
+
+// Writes are synchronous, so that the two streams stay in order and nothing is lost when the process exits.
+
+export const ERASE_LINE = "\r\x1b[K";
+
+const encoder = new TextEncoder();
+let readerLeft = false;
+let statusShown = false;
+
+/** Writes a line of results. The text must already be safe for a terminal. */
+export function print(text: string): void {
+  clearStatus();
+  if (readerLeft) return;
+  try {
+    writeAll(Deno.stdout, `${text}\n`);
+  } catch (error) {
+    if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
+    readerLeft = true;
+  }
+}
+
+/** Whether stdout is a pipe that its reader has closed, as `head` does. */
+export function stdoutIsClosed(): boolean {
+  return readerLeft;
+}
+
+/** Writes a line that is not a result. The text must already be safe for a terminal. */
+export function tell(text: string): void {
+  writeStderr(`${text}\n`);
+}
+
+/** Tells the user something in raw text, in toolcrib's name. */
+export function remark(text: string): void {
+  tell(asRemark(text));
+}
+
+export function asRemark(text: string): string {
+  return `toolcrib: ${printable(text)}`;
+}
+
+export function writeStderr(text: string): void {
+  const erase = statusShown ? ERASE_LINE : "";
+  statusShown = false;
+  try {
+    writeAll(Deno.stderr, erase + text);
+  } catch {
+    // There is nowhere left to report this.
+  }
+}
+
+/** Shows a line that the next output replaces. Only for a stderr that `canRedraw`. */
+export function showStatus(line: string): void {
+  writeStderr(line);
+  statusShown = true;
+}
+
+export function clearStatus(): void {
+  if (statusShown) writeStderr("");
+}
+
+export function canRedraw(stream: { isTerminal(): boolean }): boolean {
+  return stream.isTerminal() && Deno.env.get("TERM") !== "dumb";
+}
+
+/** The width of the terminal that `stream` writes to; unlimited for a pipe or a file. */
+export function columnsOf(stream: { isTerminal(): boolean }): number {
+  return (stream.isTerminal() && Deno.consoleSize().columns) || Infinity;
+}
+
+function writeAll(stream: { writeSync(bytes: Uint8Array): number }, text: string): void {
+  for (let bytes = encoder.encode(text); bytes.length > 0;) {
+    try {
+      bytes = bytes.subarray(stream.writeSync(bytes));
+    } catch (error) {
+      if ((error as { code?: string }).code !== "EAGAIN") throw error;
+      // Another process that shares the pipe has made it non-blocking, and it is full.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}

@@ -1,0 +1,137 @@
+import process from "node:process";
+import { clearScreenDown, createInterface, type Interface, moveCursor } from "node:readline";
+import { PassThrough } from "node:stream";
+import type { LineSource, ReadOptions } from "./line_source.ts";
+import { clearStatus, tell, writeStderr } from "./output.ts";
+
+const CTRL_C = "\x03";
+const QUIET_MS = 30;
+
+/**
+ * Lines from a person at a terminal, with editing.
+ *
+ * The terminal stays raw from the first read until disposal, also while a tool runs. Ctrl-C is then a key, and not a
+ * signal to the whole process group, which would end idle tool processes and a parent such as `npx`.
+ */
+export class TypedLines implements LineSource {
+  readonly interactive = true;
+  /** Keys that no line has taken yet. */
+  #ahead = "";
+  #ended = false;
+  #listening = false;
+  #editor?: { lines: Interface; keys: PassThrough; full: boolean };
+
+  constructor(private readonly onInterrupt: () => void) {}
+
+  async read(prompt: string, { signal, question, history = [], complete }: ReadOptions = {}) {
+    this.#listen();
+    clearStatus();
+    if (question !== undefined) {
+      if (await this.#discardTypedAhead()) tell("(What was typed before this question is ignored.)");
+      if (!signal?.aborted) tell(question);
+    }
+    if (this.#ended || signal?.aborted) return undefined;
+
+    const keys = new PassThrough();
+    const lines = createInterface({
+      input: keys,
+      output: process.stderr,
+      terminal: true,
+      prompt,
+      history: [...history],
+      historySize: history.length + 1,
+      completer: complete,
+    });
+    const close = () => lines.close();
+    const { promise, resolve } = Promise.withResolvers<string | undefined>();
+    lines.on("line", resolve).on("close", () => resolve(undefined)).on("SIGTSTP", () => this.#suspend());
+    signal?.addEventListener("abort", close);
+    this.#editor = { lines, keys, full: false };
+    lines.prompt();
+    this.#feed();
+
+    const line = await promise;
+    this.#editor = undefined;
+    signal?.removeEventListener("abort", close);
+    close();
+    if (line === undefined) tell("");
+    return line;
+  }
+
+  interject(text: string): void {
+    const lines = this.#editor?.lines;
+    if (!lines) return tell(text);
+    const { rows, cols } = lines.getCursorPos();
+    moveCursor(process.stderr, -cols, -rows);
+    clearScreenDown(process.stderr);
+    // A redraw first moves up as many rows as the cursor was down.
+    process.stderr.write(`${text}\n${"\n".repeat(rows)}`);
+    lines.prompt(true);
+  }
+
+  [Symbol.dispose](): void {
+    if (!this.#listening || this.#ended) return;
+    process.stdin.setRawMode(false);
+    process.stdin.pause();
+  }
+
+  #listen(): void {
+    if (this.#listening) return;
+    this.#listening = true;
+    const end = () => {
+      this.#ended = true;
+      this.#editor?.lines.close();
+    };
+    process.stdin.setRawMode(true);
+    process.stdin.setEncoding("utf8").on("data", (keys: string) => this.#receive(keys)).on("end", end).on("error", end);
+  }
+
+  #receive(keys: string): void {
+    const at = keys.lastIndexOf(CTRL_C);
+    if (at < 0) {
+      this.#ahead += keys;
+      return this.#feed();
+    }
+    this.#ahead = keys.slice(at + 1);
+    if (this.#editor) {
+      this.#editor.lines.write(null, { ctrl: true, name: "e" });
+      writeStderr("^C");
+    } else tell("^C");
+    this.onInterrupt();
+  }
+
+  /** Hands the editor one line at most. The rest of a paste waits for the next read, which may discard it. */
+  #feed(): void {
+    const editor = this.#editor;
+    if (!editor || editor.full || this.#ahead === "") return;
+    const [taken, text, lineEnd] = /^([^\r\n]*)(\r\n?|\n)?/.exec(this.#ahead)!;
+    this.#ahead = this.#ahead.slice(taken.length);
+    editor.full = lineEnd !== undefined;
+    if (text !== "") editor.keys.write(text);
+    // Sent as a key of its own, so that it cannot be swallowed as the end of an unfinished escape sequence.
+    if (editor.full) setTimeout(() => this.#editor === editor && editor.lines.write(null, { name: "return" }));
+  }
+
+  /** Waits until no more keys arrive, since the terminal may still hold some, and says whether there were any. */
+  async #discardTypedAhead(): Promise<boolean> {
+    let discarded = false;
+    // Two quiet spells, because the timer of one may fire before the terminal has been polled at all.
+    for (let quiet = 0; quiet < 2;) {
+      await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
+      quiet = this.#ahead === "" ? quiet + 1 : 0;
+      discarded ||= this.#ahead !== "";
+      this.#ahead = "";
+    }
+    return discarded;
+  }
+
+  #suspend(): void {
+    if (Deno.build.os === "windows") return;
+    process.stdin.setRawMode(false);
+    Deno.kill(0, "SIGTSTP");
+    setTimeout(() => {
+      process.stdin.setRawMode(true);
+      this.#editor?.lines.prompt(true);
+    }, QUIET_MS);
+  }
+}

@@ -1,0 +1,68 @@
+import assert from "node:assert/strict";
+import { scratch } from "../../../support/scratch.ts";
+import { atTerminal, hasTerminal, plainTool, WAITING_TOOL } from "./running.ts";
+
+const options = { ignore: !hasTerminal };
+
+Deno.test(
+  "what was typed before a prompt does not answer it, and an unclear answer is asked again",
+  options,
+  async () => {
+    await using s = scratch({});
+    await using cli = atTerminal(s, "call", "write_file", "path=a.txt", "content=hi");
+    await cli.send("y\ny");
+    await cli.sees("Allow?");
+    await cli.send("\r");
+    await cli.sees("Answer with one of");
+    await cli.sees("Allow?");
+    await cli.send("n\r");
+    assert.equal(await cli.finished, 3);
+    assert.ok(!s.exists("a.txt"));
+  },
+);
+
+Deno.test("at the REPL's prompt Ctrl-C cancels only the line, the question or the call", options, async () => {
+  await using s = scratch({});
+  s.tool("wait", WAITING_TOOL);
+  await using repl = atTerminal(s);
+  const enter = async (keys, reply) => {
+    await repl.sees("toolcrib> ");
+    await repl.send(keys);
+    await repl.sees(reply);
+  };
+  await enter("nonsense\x03", "^C");
+  await enter("wait\r", "waiting");
+  await repl.send("\x03");
+  await repl.sees("CANCELLED");
+  await enter("write_file path=a.txt content=hi\ry\r", "Allow?");
+  await repl.send("\x03");
+  await repl.sees("^C");
+  await enter("write_file path=b.txt content=hi\r", "Allow?");
+  await repl.send("y\r");
+  await repl.sees("toolcrib> ");
+  await repl.send("\x04");
+  assert.equal(await repl.finished, 0);
+  assert.deepEqual([s.exists("a.txt"), s.exists("b.txt")], [false, true]);
+});
+
+Deno.test("history lasts, is the owner's alone, and holds no line that may have a secret", options, async () => {
+  await using s = scratch({ "a.txt": "one two three" });
+  s.tool("login", plainTool("() => 'welcome'", { token: { type: "string" } }, { sensitive: ["token"] }));
+  {
+    await using repl = atTerminal(s);
+    await repl.sees("toolcrib> ");
+    await repl.send("word_count path=a.txt\rlogin token=hunter2\rlogni token=hunter2\r exit\r");
+    assert.equal(await repl.finished, 0);
+    assert.match(repl.output(), /welcome/);
+  }
+  const file = `${s.home}/state/repl_history`;
+  assert.equal(Deno.readTextFileSync(file), "word_count path=a.txt\n");
+  assert.equal(Deno.statSync(file).mode & 0o777, 0o600);
+
+  await using repl = atTerminal(s);
+  await repl.sees("toolcrib> ");
+  await repl.send("\x1b[A\r");
+  await repl.sees("words: 3");
+  await repl.send("exit\r");
+  assert.equal(await repl.finished, 0);
+});
