@@ -21,6 +21,8 @@ export interface ToolInfo {
 export interface ToolReport extends ToolInfo {
   file: string;
   sourceHash: string;
+  /** The arguments that are kept out of logs and history. */
+  sensitive: string[];
   classes: readonly Classification[];
   /** Why the permission is what it is. */
   reason: string;

@@ -1,8 +1,6 @@
 import type { Caller, DryRun } from "../../gate/caller.ts";
-import type { Host } from "../../gate/host.ts";
-import type { ToolReport } from "../../gate/tool_info.ts";
 import { printable } from "../../shared/printable.ts";
-import { type CallResult, ToolError } from "../../shared/result.ts";
+import type { CallResult } from "../../shared/result.ts";
 import type { Dialogue } from "./dialogue.ts";
 import { clearStatus, print, remark, tell } from "./output.ts";
 import { stderrPalette, stdoutPalette } from "./palette.ts";
@@ -12,16 +10,6 @@ import { renderDryRun, renderSuccess } from "./render_result.ts";
 export interface CallStyle {
   json?: boolean;
   dryRun?: boolean;
-}
-
-/** The tool's report, or nothing for an unknown name. Refusing a call to one is left to the gate. */
-export async function findTool(host: Host, name: string): Promise<ToolReport | undefined> {
-  try {
-    return await host.describe(name);
-  } catch (error) {
-    if (error instanceof ToolError && error.code === "UNKNOWN_TOOL") return undefined;
-    throw error;
-  }
 }
 
 /** The parts of a `Caller` that lead to the user. */

@@ -3,7 +3,7 @@ import { LIMITS } from "../../shared/limits.ts";
 import { printableLine } from "../../shared/printable.ts";
 import type { LineSource, ReadOptions } from "./line_source.ts";
 import { tell, writeStderr } from "./output.ts";
-import { untilAborted } from "./until_aborted.ts";
+import { untilAborted } from "../../shared/until_aborted.ts";
 
 /** Lines from a pipe or a file. Nothing is read until a line is wanted. */
 export class PipedLines implements LineSource {

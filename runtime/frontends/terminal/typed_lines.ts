@@ -6,6 +6,7 @@ import { clearStatus, tell, writeStderr } from "./output.ts";
 
 const CTRL_C = "\x03";
 const QUIET_MS = 30;
+const TERMINATED = 143;
 
 /**
  * Lines from a person at a terminal, with editing.
@@ -83,6 +84,8 @@ export class TypedLines implements LineSource {
       this.#editor?.lines.close();
     };
     process.stdin.setRawMode(true);
+    // Dying of the signal would leave the terminal raw. An exit puts it back.
+    if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", () => Deno.exit(TERMINATED));
     process.stdin.setEncoding("utf8").on("data", (keys: string) => this.#receive(keys)).on("end", end).on("error", end);
   }
 
@@ -126,7 +129,8 @@ export class TypedLines implements LineSource {
   }
 
   #suspend(): void {
-    if (Deno.build.os === "windows") return;
+    // `deno task`, which sets INIT_CWD, does not stop with its child, and the shell would never get the terminal back.
+    if (Deno.build.os === "windows" || Deno.env.has("INIT_CWD")) return;
     process.stdin.setRawMode(false);
     Deno.kill(0, "SIGTSTP");
     setTimeout(() => {

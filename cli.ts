@@ -1,0 +1,15 @@
+#!/usr/bin/env -S deno run -A
+import project from "./deno.json" with { type: "json" };
+import { main } from "./runtime/frontends/cli/main.ts";
+
+// The first command is the default. Each is loaded only when it runs, or for `--help`.
+const commands = {
+  repl: () => import("./runtime/frontends/cli/commands/repl.ts"),
+  list: () => import("./runtime/frontends/cli/commands/list.ts"),
+  describe: () => import("./runtime/frontends/cli/commands/describe.ts"),
+  call: () => import("./runtime/frontends/cli/commands/call.ts"),
+  mcp: () => import("./runtime/frontends/cli/commands/mcp.ts"),
+};
+
+// Exit outright: a read of stdin that is no longer wanted would keep the process alive.
+Deno.exit(await main(Deno.args, { commands, version: project.version, root: import.meta.dirname }));

@@ -1,0 +1,24 @@
+import type { JsonObject } from "../shared/json.ts";
+import type { CallResult } from "../shared/result.ts";
+import type { Files } from "./files.ts";
+
+export type LogLevel = "debug" | "info" | "warning" | "error";
+
+/** What `execute` gets beside its arguments. It is good for that one call. */
+export interface ToolContext {
+  readonly files: Files;
+  /** The workspace's absolute path. */
+  readonly workspace: string;
+  /** The policy's `config` for this tool. */
+  readonly config: JsonObject;
+  /** A folder that only this tool, in this workspace, can read and write. It may be emptied between calls. */
+  readonly cacheDir: string;
+  /** Aborts when the call is cancelled or out of time, shortly before the process is ended. */
+  readonly signal: AbortSignal;
+  log(message: string, level?: LogLevel): void;
+  progress(progress: number, total?: number, message?: string): void;
+  /** Puts a question to the user. The wait does not count against the time limit. Throws if no answer comes. */
+  ask(question: string, options?: readonly string[]): Promise<string>;
+  /** Calls a tool named in `permissions.call`, through the gate, with the caller's feature and workspace. */
+  call<Data = unknown>(tool: string, args?: JsonObject): Promise<CallResult<Data>>;
+}

@@ -1,0 +1,47 @@
+export interface FileEntry {
+  name: string;
+  /** Relative to the workspace, with `/`. */
+  path: string;
+  type: "file" | "directory" | "symlink" | "other";
+}
+
+export interface FileStat extends FileEntry {
+  size: number;
+  /** When it last changed, in ISO 8601. */
+  modified: string;
+}
+
+export interface WalkOptions {
+  /** Return false to leave an entry out, and with a folder all that is in it. */
+  filter?: (entry: FileEntry) => boolean;
+}
+
+/**
+ * The workspace. Paths are relative to it; one that leads outside or to a protected file is refused, and protected
+ * files are never listed. Changes are staged: the tool reads its own, and the host commits them when the call succeeds.
+ */
+export interface Files {
+  read(path: string): Promise<Uint8Array>;
+  /** Reads UTF-8, UTF-16 or Windows-1252, without the byte order mark. Line ends stay as they are. */
+  readText(path: string): Promise<string>;
+  /** The same text in pieces, for a file of any size. */
+  streamText(path: string): AsyncIterable<string>;
+  /** A folder's entries, sorted by name. */
+  list(path?: string): Promise<FileEntry[]>;
+  /** Everything beneath a folder, each folder before its entries. Links are listed, not followed. */
+  walk(path?: string, options?: WalkOptions): AsyncIterable<FileEntry>;
+  stat(path: string): Promise<FileStat>;
+  exists(path: string): Promise<boolean>;
+  /** Creates or replaces a file, and the folders above it. Text takes the encoding of the file that it replaces. */
+  write(path: string, content: string | Uint8Array): Promise<void>;
+  /** `write`, for text. */
+  writeText(path: string, text: string): Promise<void>;
+  /** Creates a folder, and those above it. One that exists is fine. */
+  mkdir(path: string): Promise<void>;
+  /** Copies a file or a folder. Never overwrites. */
+  copy(from: string, to: string): Promise<void>;
+  /** DESTRUCTIVE only. Never overwrites. */
+  move(from: string, to: string): Promise<void>;
+  /** DESTRUCTIVE only. A folder goes with all that is in it. */
+  remove(path: string): Promise<void>;
+}

@@ -1,0 +1,8 @@
+/** All that a tool file imports, as `"toolcrib"`. */
+export * as z from "zod";
+export { defineTool, type ToolDefinition } from "./define_tool.ts";
+export { pathArg } from "./path_arg.ts";
+export { withContent } from "./with_content.ts";
+export type { ToolContext } from "./context.ts";
+export type { FileEntry, Files, FileStat, WalkOptions } from "./files.ts";
+export { type CallResult, type Content, type ErrorCode, ToolError } from "../shared/result.ts";

@@ -1,0 +1,180 @@
+import { join } from "node:path";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { isMissing } from "../shared/files/disk.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { messageOf } from "../shared/result.ts";
+import { Slots } from "../shared/slots.ts";
+import { defaultNameOf, describeFile, type Description, isDue } from "./describe.ts";
+import type { DescriptionCache } from "./description_cache.ts";
+import { areUnchanged, isToolFile } from "./sources.ts";
+import type { Problem, Tool } from "./tool.ts";
+
+interface Entry {
+  file: string;
+  /** The file's name without its extension, in lower case. */
+  stem: string;
+  description?: Description;
+  pending?: Promise<void>;
+  /** Lets a description that is waiting for its turn start at once. */
+  hurry?: () => void;
+}
+
+/** The tools in some folders, kept in step with the disk. It runs no tool code itself: the sandbox describes. */
+export class Catalog {
+  onChange: () => void = () => {};
+  readonly #registered: string[] = [];
+  readonly #slots = new Slots(navigator.hardwareConcurrency + 1);
+  #entries = new Map<string, Entry>();
+  #folderProblems: Problem[] = [];
+  #index?: { tools: Map<string, Tool>; problems: Problem[] };
+
+  /** Where two files claim one name, the earlier of `folders` keeps it. */
+  constructor(
+    private readonly folders: () => readonly string[],
+    private readonly sandbox: Sandbox,
+    private readonly cache: DescriptionCache,
+  ) {}
+
+  get tools(): Tool[] {
+    return [...this.#current().tools.values()];
+  }
+
+  get problems(): Problem[] {
+    return [...this.#folderProblems, ...this.#current().problems];
+  }
+
+  /** Every tool file, and the helpers of those that are described. */
+  get files(): string[] {
+    return [...this.#entries.values()].flatMap((
+      { file, description },
+    ) => [file, ...description?.tool?.code.files ?? []]);
+  }
+
+  /** The tool of that name, as far as is known now. */
+  get(name: string): Tool | undefined {
+    const tool = this.#current().tools.get(name.toLowerCase());
+    return tool?.manifest.name === name ? tool : undefined;
+  }
+
+  /** The tool of that name as it is on disk at this moment. Describes no more files than it must. */
+  async find(name: string): Promise<Tool | undefined> {
+    const known = this.get(name);
+    if (known && !this.#isStale(this.#entries.get(known.file)!)) return known;
+    this.rescan();
+    const likely = [...this.#entries.values()].filter(({ stem }) => stem === name.toLowerCase());
+    await Promise.all(likely.map((entry) => this.#update(entry, true)));
+    const found = this.get(name);
+    if (found && likely.some(({ file }) => file === found.file)) return found;
+    if (!likely.some(({ description }) => description?.problem)) await this.refresh();
+    return this.get(name);
+  }
+
+  /** Looks at every folder and file again. Resolves once all are described. */
+  async refresh(): Promise<void> {
+    this.rescan();
+    await Promise.all([...this.#entries.values()].map((entry) => this.#update(entry)));
+    this.cache.save();
+  }
+
+  /** Adds one file from anywhere. */
+  async register(file: string): Promise<Tool | Problem> {
+    if (!this.#registered.includes(file)) this.#registered.push(file);
+    await this.refresh();
+    const outcome = this.tools.find((tool) => tool.file === file) ?? this.problems.find((one) => one.file === file)!;
+    if (!("manifest" in outcome)) {
+      this.#registered.splice(this.#registered.indexOf(file), 1);
+      this.rescan();
+    }
+    return outcome;
+  }
+
+  /** Keeps what has been described for the next start. */
+  save(): void {
+    this.cache.save();
+  }
+
+  /** Looks at which files there are, and describes none. */
+  rescan(): void {
+    this.#folderProblems = [];
+    const all = [...new Set([...this.folders().flatMap((folder) => this.#filesIn(folder)), ...this.#registered])];
+    const files = all.slice(0, LIMITS.tools);
+    if (all.length > files.length) {
+      const message = `This file and all after it are left out: at most ${LIMITS.tools} tools are loaded.`;
+      this.#folderProblems.push({ file: all[files.length], message });
+    }
+    if (files.length === this.#entries.size && files.every((file) => this.#entries.has(file))) return;
+    const before = this.#entries;
+    this.#entries = new Map(files.map((file) => [file, before.get(file) ?? this.#newEntry(file)]));
+    for (const file of before.keys()) if (!this.#entries.has(file)) this.cache.set(file, undefined);
+    this.#changed();
+  }
+
+  #filesIn(folder: string): string[] {
+    try {
+      const entries = [...Deno.readDirSync(folder)].filter((entry) => !entry.isDirectory && isToolFile(entry.name));
+      return entries.map(({ name }) => name).sort().map((name) => join(folder, name));
+    } catch (error) {
+      if (!isMissing(error)) this.#folderProblems.push({ file: folder, message: messageOf(error) });
+      return [];
+    }
+  }
+
+  #newEntry(file: string): Entry {
+    const cached = this.cache.get(file);
+    const description = cached && areUnchanged(cached.sources) ? cached : undefined;
+    return { file, stem: defaultNameOf(file).toLowerCase(), description };
+  }
+
+  #isStale({ description }: Entry): boolean {
+    return !description || isDue(description) || !areUnchanged(description.sources);
+  }
+
+  async #update(entry: Entry, urgent = false): Promise<void> {
+    if (entry.pending) {
+      if (urgent) entry.hurry?.();
+      await entry.pending;
+    }
+    if (!entry.pending && !this.#isStale(entry)) return;
+    await (entry.pending ??= this.#describe(entry, urgent).finally(() => entry.pending = undefined));
+  }
+
+  async #describe(entry: Entry, urgent: boolean): Promise<void> {
+    const hurried = new AbortController();
+    entry.hurry = () => hurried.abort();
+    using _slot = urgent ? undefined : await this.#slots.take(hurried.signal);
+    const before = entry.description;
+    const description = await describeFile(entry.file, this.sandbox, before ?? this.cache.get(entry.file));
+    if (this.sandbox.closed) return;
+    entry.description = description;
+    this.cache.set(entry.file, description);
+    if (description.tool !== before?.tool || description.problem !== before?.problem) this.#changed();
+  }
+
+  #changed(): void {
+    this.#index = undefined;
+    this.onChange();
+  }
+
+  /** A file that is named after its tool has the first claim on that name, even while it is broken or undescribed. */
+  #current(): { tools: Map<string, Tool>; problems: Problem[] } {
+    if (this.#index) return this.#index;
+    const index = { tools: new Map<string, Tool>(), problems: [] as Problem[] };
+    const claimOf = ({ description, stem }: Entry) => description?.tool?.manifest.name.toLowerCase() ?? stem;
+    const entries = [...this.#entries.values()];
+    const owners = new Map<string, Entry>();
+    for (const entry of [...entries.filter((entry) => claimOf(entry) === entry.stem), ...entries]) {
+      if (!owners.has(claimOf(entry))) owners.set(claimOf(entry), entry);
+    }
+    for (const entry of entries) {
+      const { tool, problem } = entry.description ?? {};
+      const owner = owners.get(claimOf(entry))!;
+      if (problem) index.problems.push({ file: entry.file, message: problem });
+      else if (tool && owner === entry) index.tools.set(claimOf(entry), tool);
+      else if (tool && owner.description) {
+        const message = `The name "${tool.manifest.name}" is taken by ${owner.file}. Rename one of the two.`;
+        index.problems.push({ file: entry.file, message });
+      }
+    }
+    return this.#index = index;
+  }
+}

@@ -1,0 +1,61 @@
+import { basename, extname } from "node:path";
+import type { Code } from "../sandbox/grants.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { messageOf, ToolError } from "../shared/result.ts";
+import { sha256 } from "../shared/sha256.ts";
+import { readManifest } from "./read_manifest.ts";
+import { readSources, type Sources, stampAt } from "./sources.ts";
+import type { Tool } from "./tool.ts";
+
+/** What was learnt of one tool file. Plain data, so that it can be cached. */
+export interface Description {
+  sources: Pick<Sources, "hash" | "stamps">;
+  tool?: Tool;
+  problem?: string;
+  /** For a problem that may pass without an edit (a time-out, no network): when to try again. */
+  retryAt?: number;
+}
+
+const RETRY_MS = 30_000;
+
+export function defaultNameOf(file: string): string {
+  return basename(file, extname(file));
+}
+
+/** Describes a tool file in a process with no grants, unless `earlier` is of the very same sources. Never throws. */
+export async function describeFile(file: string, sandbox: Sandbox, earlier?: Description): Promise<Description> {
+  let sources: Sources;
+  try {
+    sources = readSources(file);
+  } catch (error) {
+    const stamps: Sources["stamps"] = [[file, stampAt(file)]];
+    return { sources: { hash: "", stamps }, problem: messageOf(error), retryAt: Date.now() + RETRY_MS };
+  }
+  const { hash, stamps, files, usesPackages } = sources;
+  const isSame = earlier?.sources.hash === hash && (!earlier.tool || earlier.tool.code.files[0] === files[0]);
+  if (isSame && !isDue(earlier)) return { ...earlier, sources: { hash, stamps } };
+  let code: Code;
+  let described: unknown;
+  try {
+    code = { files, packages: usesPackages ? await sandbox.fetchPackages(files[0]) : undefined };
+    described = await sandbox.describe(code);
+  } catch (error) {
+    const isLasting = error instanceof ToolError && error.code !== "TIMEOUT" && error.code !== "CANCELLED";
+    const problem = error instanceof ToolError && error.code === "TIMEOUT"
+      ? `It did not finish loading within ${LIMITS.describeMs / 1000} s. Move slow work into \`execute\`.`
+      : messageOf(error);
+    return { sources: { hash, stamps }, problem, retryAt: Date.now() + (isLasting ? 20 : 1) * RETRY_MS };
+  }
+  try {
+    const manifest = readManifest(described, defaultNameOf(file));
+    const sourceHash = code.packages ? sha256(hash + code.packages.pins) : hash;
+    return { sources: { hash, stamps }, tool: { manifest, file, sourceHash, code } };
+  } catch (error) {
+    return { sources: { hash, stamps }, problem: messageOf(error) };
+  }
+}
+
+export function isDue({ retryAt }: Description): boolean {
+  return retryAt !== undefined && Date.now() >= retryAt;
+}

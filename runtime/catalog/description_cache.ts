@@ -1,0 +1,54 @@
+import { dirname, join } from "node:path";
+import { isObject } from "../shared/json.ts";
+import { readCached, writePrivateFile } from "../shared/private_file.ts";
+import { idOf } from "../shared/sha256.ts";
+import type { Description } from "./describe.ts";
+
+/** Descriptions from earlier runs, one file for each tool folder. Losing it costs only time. */
+export class DescriptionCache {
+  readonly #folders = new Map<string, Map<string, Description>>();
+  readonly #changed = new Set<string>();
+
+  /** `edition` stands for the toolcrib that describes: another may describe the same file differently. */
+  constructor(private readonly place: string, private readonly edition: string) {}
+
+  get(file: string): Description | undefined {
+    return this.#of(dirname(file)).get(file);
+  }
+
+  set(file: string, description: Description | undefined): void {
+    const descriptions = this.#of(dirname(file));
+    if (description) descriptions.set(file, description);
+    else descriptions.delete(file);
+    this.#changed.add(dirname(file));
+  }
+
+  save(): void {
+    for (const folder of this.#changed) {
+      try {
+        writePrivateFile(this.#fileOf(folder), JSON.stringify(Object.fromEntries(this.#of(folder))));
+      } catch {
+        // A full or read-only disk makes the next start slower, no more.
+      }
+    }
+    this.#changed.clear();
+  }
+
+  #of(folder: string): Map<string, Description> {
+    if (!this.#folders.has(folder)) {
+      const stored = readCached(this.#fileOf(folder));
+      const sound = Object.entries(isObject(stored) ? stored : {}).filter(([, value]) => isDescription(value));
+      this.#folders.set(folder, new Map(sound as [string, Description][]));
+    }
+    return this.#folders.get(folder)!;
+  }
+
+  #fileOf(folder: string): string {
+    return join(this.place, "catalog", `${idOf(`${this.edition}\n${folder}`)}.json`);
+  }
+}
+
+function isDescription(value: unknown): boolean {
+  if (!isObject(value) || !isObject(value.sources) || !Array.isArray(value.sources.stamps)) return false;
+  return typeof value.problem === "string" || (isObject(value.tool) && isObject(value.tool.manifest));
+}

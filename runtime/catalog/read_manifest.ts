@@ -1,0 +1,137 @@
+import { isObject, isStringList, type JsonObject, type JsonSchema, nestsDeeperThan } from "../shared/json.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { type Classification, CLASSIFICATIONS, type Manifest, type ToolPermissions } from "../shared/manifest.ts";
+import { messageOf } from "../shared/result.ts";
+import { propertiesOf } from "../shared/schema/branches.ts";
+import { didYouMean } from "../shared/suggest.ts";
+import { asOneObject, portable } from "./portable_schema.ts";
+
+type Field = [test: (value: unknown) => boolean, expected: string];
+
+const TOOL_NAME = /^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$/;
+const HOST = /^(\*|((\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?|\[[0-9a-f:.]+\])(:\d{1,5})?)$/i;
+// The last three kinds of variable would configure Deno or the dynamic linker, and so the sandbox itself.
+const VARIABLE = /^(?!DENO_|(DY)?LD_|NODE_(OPTIONS|CHANNEL))[A-Z_][A-Z0-9_]*$/i;
+
+const text: Field = [(value) => typeof value === "string", "a string"];
+const flag: Field = [(value) => typeof value === "boolean", "true or false"];
+const object: Field = [isObject, "an object"];
+const amount: Field = [
+  (value) => Number.isInteger(value) && Number(value) > 0 && Number(value) < 2 ** 31,
+  "a whole number above 0",
+];
+const listOf = (pattern: RegExp, what: string): Field => [
+  (value) => isStringList(value) && value.every((item) => pattern.test(item)),
+  `a list of ${what}`,
+];
+
+const DEFINITION: Record<string, Field> = {
+  name: text,
+  displayName: text,
+  description: text,
+  classification: [
+    (value) => CLASSIFICATIONS.includes(value as Classification),
+    `one of ${CLASSIFICATIONS.join(", ")}`,
+  ],
+  category: text,
+  inputSchema: object,
+  outputSchema: object,
+  refined: flag,
+  annotations: object,
+  permissions: object,
+  limits: object,
+  sensitive: listOf(/./, "argument names"),
+  preview: flag,
+  alwaysAsk: flag,
+};
+const ANNOTATIONS: Record<string, Field> = { idempotent: flag, stateful: flag };
+const TOOL_LIMITS: Record<string, Field> = { timeoutMs: amount, memoryMb: amount, outputBytes: amount };
+const PERMISSIONS: Record<string, Field> = {
+  net: listOf(HOST, 'hosts, such as "api.example.com", "example.com:8443", "*.example.com" or "*"'),
+  run: listOf(/^(\/[^,\p{Cc}]+|[\w.+][\w.+-]*)$/u, "program names or absolute paths"),
+  env: listOf(VARIABLE, "environment variable names, none of which configures Deno or the linker"),
+  workspace: [(value) => value === "read" || value === "write", '"read" or "write"'],
+  call: listOf(TOOL_NAME, "tool names"),
+};
+const NEEDS: [keyof ToolPermissions, Classification[]][] = [
+  ["net", ["EXTERNAL"]],
+  ["run", ["DESTRUCTIVE", "EXTERNAL"]],
+  ["workspace", ["EXTERNAL"]],
+];
+
+/** Checks what a tool's process said of its definition. Throws an error that tells the author what to change. */
+export function readManifest(described: unknown, defaultName: string): Manifest {
+  if (nestsDeeperThan(described, LIMITS.argumentDepth * 2)) throw new Error("Its definition is nested too deeply.");
+  const given = fields(described, DEFINITION, "") as Partial<Manifest>;
+  const { classification, name = defaultName } = given;
+  if (!classification) throw new Error(`It has no classification. Give ${DEFINITION.classification[1]}.`);
+  if (!TOOL_NAME.test(name)) {
+    throw new Error(`${JSON.stringify(name)} cannot be a tool's name. Use up to 64 of A-Z, a-z, 0-9, "_" and "-".`);
+  }
+  const manifest: Manifest = {
+    ...given,
+    name,
+    classification,
+    description: given.description ?? "",
+    inputSchema: given.inputSchema ?? { type: "object", additionalProperties: false },
+    refined: given.refined ?? false,
+    annotations: fields(given.annotations, ANNOTATIONS, "annotations."),
+    permissions: fields(given.permissions, PERMISSIONS, "permissions."),
+    limits: fields(given.limits, TOOL_LIMITS, "limits."),
+    sensitive: given.sensitive ?? [],
+    preview: given.preview ?? false,
+    alwaysAsk: given.alwaysAsk ?? false,
+  };
+  checkPermissions(manifest);
+  checkSchemas(manifest);
+  return manifest;
+}
+
+function fields(value: unknown, known: Record<string, Field>, prefix: string): JsonObject {
+  const given = isObject(value) ? value : {};
+  for (const [key, item] of Object.entries(given)) {
+    if (!Object.hasOwn(known, key)) {
+      const names = Object.keys(known).filter((name) => name !== "refined");
+      throw new Error(
+        `"${prefix}${key}" is not a field of a tool.${didYouMean(key, names) || ` Known: ${names.join(", ")}.`}`,
+      );
+    }
+    const [test, expected] = known[key];
+    if (!test(item)) {
+      throw new Error(`"${prefix}${key}" must be ${expected}, not ${JSON.stringify(item).slice(0, 200)}.`);
+    }
+  }
+  return given;
+}
+
+function checkPermissions({ classification, permissions, preview }: Manifest): void {
+  const declares = (key: keyof ToolPermissions) => (permissions[key]?.length ?? 0) > 0;
+  for (const [key, classes] of NEEDS) {
+    if (declares(key) && !classes.includes(classification)) {
+      throw new Error(
+        `A ${classification} tool cannot declare permissions.${key}; that needs ${classes.join(" or ")}.`,
+      );
+    }
+  }
+  const reach = (["net", "run", "env", "call"] as const).find(declares);
+  if (preview && reach) {
+    throw new Error(
+      `A tool with \`preview: true\` runs before it is approved, so it cannot declare permissions.${reach}.`,
+    );
+  }
+}
+
+function checkSchemas({ inputSchema, outputSchema }: Manifest): void {
+  const attempt = (field: string, read: () => JsonSchema) => {
+    try {
+      return read();
+    } catch (error) {
+      throw new Error(`Its ${field} cannot be used: ${messageOf(error)}.`);
+    }
+  };
+  const input = attempt("inputSchema", () => asOneObject(portable(inputSchema)));
+  if (outputSchema) attempt("outputSchema", () => portable(outputSchema));
+  if (Object.hasOwn(propertiesOf(input), "workspace")) {
+    throw new Error('The argument name "workspace" is reserved for choosing among workspaces. Rename it.');
+  }
+}

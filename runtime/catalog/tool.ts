@@ -1,0 +1,18 @@
+import type { Code } from "../sandbox/grants.ts";
+import type { Manifest } from "../shared/manifest.ts";
+
+/** A tool that has been described and found sound. */
+export interface Tool {
+  manifest: Manifest;
+  /** The tool file, as it lies in its folder. */
+  file: string;
+  /** Covers the file, its helpers and the pinned versions of its packages. */
+  sourceHash: string;
+  code: Code;
+}
+
+/** A file that should be a tool and is not. */
+export interface Problem {
+  file: string;
+  message: string;
+}

@@ -1,0 +1,125 @@
+import { structuredPatch } from "diff";
+import { Draft, type Entry } from "../shared/files/draft.ts";
+import { decodeText, detectEncoding, type TextEncoding, UTF8 } from "../shared/files/encoding.ts";
+import { absoluteOf } from "../shared/files/relative_path.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { printableLine } from "../shared/printable.ts";
+
+const LARGEST_COMPARED = 16 * 2 ** 20;
+const COMPARE_MS = 300;
+const LISTED_CHANGES = 200;
+
+/** A draft's changes for a person: a line for each, which no cut can hide, and then a unified diff of the writes. */
+export function diffOf({ root, changes }: Draft): string {
+  const draft = new Draft(root);
+  const summary: string[] = [];
+  const patches: string[] = [];
+  const deadline = performance.now() + 10 * COMPARE_MS;
+  for (const change of changes) {
+    const path = printableLine(change.path);
+    if (change.op === "write") {
+      const { line, patch } = written(path, bytesOf(root, draft.get(change.path)), change.data, deadline);
+      summary.push(line);
+      patches.push(patch);
+    } else if (change.op === "mkdir") summary.push(`create folder ${path}`);
+    else if ("from" in change) {
+      summary.push(`${change.op} ${printableLine(change.from)} to ${path} (${extent(draft, change.from)})`);
+    } else summary.push(`delete ${path} (${extent(draft, change.path)})`);
+    draft.apply(change);
+  }
+  const unlisted = summary.splice(LISTED_CHANGES);
+  for (const [verb, lines] of Map.groupBy(unlisted, (line) => line.split(" ", 1)[0])) {
+    summary.push(`and ${lines.length} more to ${verb}`);
+  }
+  return [...summary, ...cut(patches.filter(Boolean))].map((line) => `${line}\n`).join("");
+}
+
+function written(path: string, before: Uint8Array | number | undefined, after: Uint8Array, deadline: number) {
+  const verb = before === undefined ? "create" : "change";
+  const [old, now] = [textOf(before ?? new Uint8Array()), textOf(after)];
+  const size = typeof before === "number" ? before : before?.length ?? 0;
+  if (!old || !now) return { line: `${verb} ${path} (${size} bytes become ${after.length}; not compared)`, patch: "" };
+  const timeout = performance.now() < deadline ? COMPARE_MS : 1;
+  const hunks = structuredPatch("", "", old.text, now.text, "", "", { context: 3, timeout })?.hunks ??
+    [replacement(old.text, now.text)];
+  const count = (sign: string) => hunks.reduce((sum, { lines }) => sum + lines.filter((l) => l[0] === sign).length, 0);
+  const recoded = size > 0 && nameOf(old.encoding) !== nameOf(now.encoding)
+    ? `; ${nameOf(old.encoding)} becomes ${nameOf(now.encoding)}`
+    : "";
+  const line = `${verb} ${path} (${counted(count("+"), "line")} added, ${count("-")} removed${recoded})`;
+  if (hunks.length === 0) return { line, patch: "" };
+  const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
+  const body = hunks.map((hunk) =>
+    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@\n${hunk.lines.join("\n")}`
+  );
+  return {
+    line,
+    patch: [`--- ${before === undefined ? "/dev/null" : `a/${path}`}`, `+++ b/${path}`, ...body].join("\n"),
+  };
+}
+
+/** One hunk for all between the common start and the common end, for texts too different to compare in time. */
+function replacement(before: string, after: string) {
+  const [old, now] = [before, after].map((text) => text === "" ? [] : text.replace(/\n$/, "").split("\n"));
+  let start = 0;
+  while (start < old.length && old[start] === now[start]) start++;
+  while (Math.min(old.length, now.length) > start && old.at(-1) === now.at(-1)) {
+    [old, now].forEach((side) => side.pop());
+  }
+  const lines = old.slice(start).map((line) => `-${line}`).concat(now.slice(start).map((line) => `+${line}`));
+  return {
+    oldStart: start + 1,
+    oldLines: old.length - start,
+    newStart: start + 1,
+    newLines: now.length - start,
+    lines,
+  };
+}
+
+/** Shares the room among the files, so that one long diff cannot push the others out of sight. */
+function cut(patches: string[]): string[] {
+  if (patches.reduce((sum, patch) => sum + patch.length, 0) <= LIMITS.diffCharacters) return patches;
+  const shown = patches.slice(0, 50);
+  const room = Math.floor(LIMITS.diffCharacters / shown.length);
+  const kept = shown.map((patch) => {
+    if (patch.length <= room) return patch;
+    const rest = counted(patch.slice(room).split("\n").length, "more line");
+    return `${patch.slice(0, room).toWellFormed()}\n[cut: ${rest} of this diff not shown]`;
+  });
+  return shown.length === patches.length
+    ? kept
+    : [...kept, `[cut: ${patches.length - shown.length} more diffs not shown]`];
+}
+
+/** A file's bytes, or only their number if they are too many to compare. */
+function bytesOf(root: string, entry: Entry | undefined): Uint8Array | number | undefined {
+  if (!entry || !("info" in entry)) return entry && "data" in entry ? entry.data : undefined;
+  return entry.info.size > LARGEST_COMPARED ? entry.info.size : Deno.readFileSync(absoluteOf(root, entry.source));
+}
+
+function textOf(bytes: Uint8Array | number): { text: string; encoding: TextEncoding } | undefined {
+  if (typeof bytes === "number" || bytes.length > LARGEST_COMPARED) return undefined;
+  const encoding = bytes.length === 0 ? UTF8 : detectEncoding(bytes);
+  return encoding && { text: decodeText(bytes, encoding), encoding };
+}
+
+function nameOf({ charset, bom }: TextEncoding): string {
+  return bom ? `${charset} with a byte order mark` : charset;
+}
+
+function extent(draft: Draft, path: string): string {
+  let files = 0, bytes = 0;
+  for (const [inner, kind] of draft.tree(path)) {
+    if (kind === "directory") continue;
+    const entry = draft.get(inner);
+    files++;
+    bytes += !entry ? 0 : "info" in entry ? entry.info.size : "data" in entry ? entry.data.length : 0;
+  }
+  const kind = draft.get(path)?.kind;
+  if (kind === "symlink") return "a symbolic link";
+  return `${kind === "directory" ? `a folder of ${counted(files, "file")}, ` : ""}${counted(bytes, "byte")}`;
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,56 @@
+import type { Host, HostOptions } from "../../gate/host.ts";
+import { ConfigError } from "../../shared/config_error.ts";
+
+export interface Option {
+  /** What its value is called in the help, such as `DIR`. An option without one is a switch. */
+  value?: string;
+  multiple?: true;
+  short?: string;
+  help: string;
+}
+
+export type Options = Record<string, Option>;
+
+export type Values<Of extends Options> = {
+  [Name in keyof Of]?: Of[Name] extends { multiple: true } ? string[]
+    : Of[Name] extends { value: string } ? string
+    : boolean;
+};
+
+export interface Invocation<Of extends Options> {
+  options: Values<Of>;
+  /** The words after the command that are not options. */
+  operands: string[];
+  /** What the common options say. */
+  hostOptions: HostOptions;
+  /** Loads the runtime and opens a host with `hostOptions`. The command disposes of it. */
+  openHost(): Promise<Host>;
+}
+
+export interface Command<Of extends Options = Options> {
+  /** One sentence, for the list of commands. */
+  summary: string;
+  /** What follows the command's name in its usage line, options apart. */
+  usage?: string;
+  /** More for `toolcrib COMMAND --help`. */
+  details?: string;
+  options: Of;
+  /** How many operands it takes. The default is none. */
+  operands?: { least: number; most: number };
+  /** Gives the exit status; nothing means 0. A `ConfigError` is reported, with status 2. */
+  run(invocation: Invocation<Of>): Promise<number | void>;
+  /** Hears of an error that ends the command, even one in its options, for output that programs rely on. */
+  onError?(error: unknown, args: readonly string[]): void;
+}
+
+export type CommandTable = Record<string, () => Promise<{ default: Command }>>;
+
+/** Infers the types of a command's option values from its options. */
+export function defineCommand<const Of extends Options>(command: Command<Of>): Command {
+  return command as Command;
+}
+
+/** The command line itself is wrong, as opposed to something that it names. */
+export class UsageError extends ConfigError {
+  override name = "UsageError";
+}

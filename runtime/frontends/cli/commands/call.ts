@@ -1,0 +1,48 @@
+import { failureOf, ToolError } from "../../../shared/result.ts";
+import { callArguments } from "../../terminal/call_arguments.ts";
+import { hooksFor, showResult } from "../../terminal/call_tool.ts";
+import { openDialogue } from "../../terminal/dialogue.ts";
+import { EXIT, statusOfResult } from "../../terminal/exit_status.ts";
+import { Interrupts } from "../../terminal/interrupts.ts";
+import { defineCommand, UsageError } from "../command.ts";
+
+export default defineCommand({
+  summary: "Call one tool.",
+  usage: "TOOL [JSON | key=value ... | @file.json]",
+  details: `Examples:
+  toolcrib call read_file path=notes.md limit=20
+  toolcrib call read_file '{"path": "notes.md"}' --json
+  toolcrib call write_file @arguments.json --dry-run
+  echo y | toolcrib call write_file path=a.txt content=hello
+
+Values take their types from the tool's schema. Write arrays and objects as JSON,
+or repeat a key to make an array. @- reads the JSON from stdin.
+
+Exit status: 0 done, 1 failed, 2 bad usage or input, 3 refused, 130 interrupted.`,
+  operands: { least: 1, most: Infinity },
+  options: {
+    json: { help: "Print the result object, whether the call succeeds or fails" },
+    "dry-run": { help: "Say what the call would do, and do nothing" },
+  },
+
+  async run({ operands: [name, ...words], options, openHost }) {
+    const style = { json: options.json, dryRun: options["dry-run"] };
+    await using host = await openHost();
+    const tool = await host.outline(name);
+    const args = tool ? await callArguments(words, tool.inputSchema) : {};
+
+    // Up to here nothing needs winding down, so Ctrl-C simply ends the process.
+    using interrupts = new Interrupts();
+    const signal = interrupts.nextStep();
+    using dialogue = await openDialogue(interrupts.interrupt);
+    const caller = { frontend: "cli", session: crypto.randomUUID(), signal, dryRun: style.dryRun } as const;
+    const result = await host.call(name, args, { ...caller, ...hooksFor(dialogue, name) });
+    showResult(result, style);
+    return signal.aborted && !result.success ? EXIT.interrupted : statusOfResult(result);
+  },
+
+  onError(error, args) {
+    const cause = error instanceof UsageError ? new ToolError(error.message, "INVALID_INPUT") : error;
+    if (args.includes("--json")) showResult(failureOf(cause), { json: true });
+  },
+});

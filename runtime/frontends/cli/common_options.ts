@@ -1,0 +1,45 @@
+import { basename } from "node:path";
+import type { HostOptions } from "../../gate/host.ts";
+import { remark } from "../terminal/output.ts";
+import { userPath } from "../terminal/user_path.ts";
+import { type Options, UsageError, type Values } from "./command.ts";
+
+export const COMMON_OPTIONS = {
+  workspace: {
+    value: "[NAME=]DIR",
+    multiple: true,
+    help: "The folder that tools work in (repeatable; default: this one)",
+  },
+  tools: { value: "DIR", multiple: true, help: "Another folder of tools (repeatable)" },
+  policy: { value: "PRESET|FILE", help: "read_only, cautious, edit_mode, yolo, or a policy file" },
+  feature: { value: "NAME", help: "The policy's feature to call tools under" },
+  help: { short: "h", help: "Show help" },
+  version: { short: "V", help: "Show the version" },
+} as const satisfies Options;
+
+export function hostOptionsOf({ workspace = [], tools, policy, feature }: Values<typeof COMMON_OPTIONS>): HostOptions {
+  return {
+    workspace: workspacesOf(workspace),
+    tools: tools?.map(userPath),
+    policy: policy?.startsWith("~") ? userPath(policy) : policy,
+    feature,
+    notify: remark,
+  };
+}
+
+function workspacesOf(values: string[]): HostOptions["workspace"] {
+  const named = new Map<string, string>();
+  for (const value of values) {
+    // A folder with `=` in its name is written with a slash: `./a=b`.
+    const [, given, folder] = /^(?:([^=/\\]+)=)?(.*)$/s.exec(value)!;
+    if (folder === "") throw new UsageError(`--workspace ${value} names no folder. Write --workspace ${value}DIR.`);
+    const path = userPath(folder);
+    if (given === undefined && values.length === 1) return path;
+    const name = given ?? basename(path);
+    if (named.has(name)) {
+      throw new UsageError(`Two workspaces are named "${name}". Name each with --workspace NAME=DIR.`);
+    }
+    named.set(name, path);
+  }
+  return named.size > 0 ? Object.fromEntries(named) : undefined;
+}

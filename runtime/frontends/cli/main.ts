@@ -1,0 +1,65 @@
+import { ConfigError } from "../../shared/config_error.ts";
+import { own } from "../../shared/json.ts";
+import { messageOf, ToolError } from "../../shared/result.ts";
+import { didYouMean } from "../../shared/suggest.ts";
+import { EXIT, statusOfError } from "../terminal/exit_status.ts";
+import { print, remark } from "../terminal/output.ts";
+import { type Command, type CommandTable, UsageError } from "./command.ts";
+import { COMMON_OPTIONS, hostOptionsOf } from "./common_options.ts";
+import { commandHelp, programHelp, usageLine } from "./help.ts";
+import { parseOptions, takeOperand } from "./parse_options.ts";
+import { returnToUserFolder } from "./user_folder.ts";
+
+export interface Program {
+  commands: CommandTable;
+  version: string;
+  /** The checkout's root, when running from one. */
+  root?: string;
+}
+
+/** Runs a command line and gives its exit status. */
+export async function main(args: readonly string[], { commands, version, root }: Program): Promise<number> {
+  const { operand, rest } = takeOperand(args, COMMON_OPTIONS);
+  if (operand === "help") return main(["--help", ...rest], { commands, version, root });
+  const name = operand ?? Object.keys(commands)[0];
+  let command: Command | undefined;
+  try {
+    command = await loadCommand(name, commands);
+    const { values, operands } = parseOptions(rest, { ...command.options, ...COMMON_OPTIONS });
+    if (values.help) print(operand === undefined ? await programHelp(commands) : commandHelp(name, command));
+    else if (values.version) print(`toolcrib ${version}`);
+    else {
+      checkOperands(name, command, operands);
+      returnToUserFolder(root);
+      const hostOptions = hostOptionsOf(values);
+      const openHost = async () => (await import("../../gate/host.ts")).openHost(hostOptions);
+      return await command.run({ options: values, operands, hostOptions, openHost }) ?? EXIT.done;
+    }
+    return EXIT.done;
+  } catch (error) {
+    command?.onError?.(error, rest);
+    remark(explain(error, command && operand));
+    return statusOfError(error);
+  }
+}
+
+async function loadCommand(name: string, commands: CommandTable): Promise<Command> {
+  const load = own(commands, name);
+  if (load) return (await load()).default;
+  const hint = didYouMean(name, [...Object.keys(commands), "help"]) || ` To run a tool, write "toolcrib call ${name}".`;
+  throw new UsageError(`Unknown command "${name}".${hint}`);
+}
+
+function checkOperands(name: string, command: Command, operands: string[]): void {
+  const { least = 0, most = 0 } = command.operands ?? {};
+  if (operands.length >= least && operands.length <= most) return;
+  const fault = operands.length < least ? "An argument is missing" : `Unexpected argument "${operands[most]}"`;
+  throw new UsageError(`${fault}. Usage: ${usageLine(name, command)}`);
+}
+
+function explain(error: unknown, command: string | undefined): string {
+  if (error instanceof UsageError) return `${error.message}\nSee "toolcrib ${command ? `${command} ` : ""}--help".`;
+  // The system's errors carry a code and explain themselves. Any other is a fault in toolcrib, and its stack helps.
+  const expected = error instanceof ConfigError || error instanceof ToolError || Object.hasOwn(Object(error), "code");
+  return expected || !(error instanceof Error) ? messageOf(error) : error.stack ?? error.message;
+}

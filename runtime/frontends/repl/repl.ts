@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import type { HostOptions } from "../../gate/host.ts";
+import { homeFolders } from "../../shared/home.ts";
+import { printableLine } from "../../shared/printable.ts";
+import { openDialogue } from "../terminal/dialogue.ts";
+import { EXIT } from "../terminal/exit_status.ts";
+import { Interrupts } from "../terminal/interrupts.ts";
+import { remark, stdoutIsClosed, tell } from "../terminal/output.ts";
+import { stderrPalette } from "../terminal/palette.ts";
+import { complete } from "./complete.ts";
+import { History } from "./history.ts";
+import { runLine } from "./run_line.ts";
+import { Session } from "./session.ts";
+
+/** Runs lines from stdin until it ends, and gives the exit status. */
+export async function runRepl(options: HostOptions): Promise<number> {
+  using dialogue = await openDialogue(() => interrupts.interrupt());
+  await using session = await Session.open(options, dialogue);
+  using interrupts = new Interrupts();
+  return await (dialogue.lines.interactive ? converse : runScript)(session, interrupts);
+}
+
+async function converse(session: Session, interrupts: Interrupts): Promise<number> {
+  const history = new History(join(homeFolders().state, "repl_history"), remark);
+  const places = session.host.workspaces.map(({ path }) => path).join(", ");
+  tell(printableLine(`Workspace: ${places}. Policy: ${session.host.policyLabel}.`));
+  tell(stderrPalette.dim(`Type "help" for help, "list" for the tools, or "exit".`));
+
+  while (!session.ended && !stdoutIsClosed()) {
+    const signal = interrupts.nextStep();
+    const line = await session.dialogue.lines.read(stderrPalette.bold("toolcrib> "), {
+      signal,
+      history: history.lines,
+      complete: (text) => complete(text, session.host.list()),
+    });
+    if (signal.aborted) continue;
+    if (line === undefined) break;
+    const { harmless } = await runLine(session, line, signal);
+    history.add(line, { save: harmless });
+  }
+  return EXIT.done;
+}
+
+/** Every line runs, and the first that fails sets the status. Ctrl-C ends the script. */
+async function runScript(session: Session, interrupts: Interrupts): Promise<number> {
+  const signal = interrupts.nextStep();
+  let status: number = EXIT.done;
+  while (!session.ended && !stdoutIsClosed()) {
+    const line = await session.dialogue.lines.read("", { signal });
+    if (line === undefined) break;
+    const outcome = await runLine(session, line, signal);
+    status ||= outcome.status;
+  }
+  return signal.aborted ? EXIT.interrupted : status;
+}

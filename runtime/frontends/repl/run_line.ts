@@ -1,0 +1,84 @@
+import { own } from "../../shared/json.ts";
+import { type CallResult, failureOf, ToolError } from "../../shared/result.ts";
+import { didYouMean } from "../../shared/suggest.ts";
+import { callArguments } from "../terminal/call_arguments.ts";
+import { hooksFor, showResult } from "../terminal/call_tool.ts";
+import { EXIT, statusOfError, statusOfResult } from "../terminal/exit_status.ts";
+import { remark } from "../terminal/output.ts";
+import { untilAborted } from "../../shared/until_aborted.ts";
+import { CALL_SWITCHES, COMMAND_MARK, COMMANDS, type ReplCommand, usageOf } from "./commands.ts";
+import type { Session } from "./session.ts";
+import { splitWords } from "./split_words.ts";
+
+export interface Outcome {
+  status: number;
+  /** The line is known to be a command, or a call of a tool with no sensitive fields. A misspelt name is neither. */
+  harmless: boolean;
+}
+
+/** Runs one line, and reports whatever goes wrong with it. */
+export async function runLine(session: Session, line: string, signal: AbortSignal): Promise<Outcome> {
+  if (/^\s*(#|$)/.test(line)) return { status: EXIT.done, harmless: false };
+  try {
+    const [first, ...words] = splitWords(line);
+    const name = first.replace(COMMAND_MARK, "");
+    const command = own(COMMANDS, name);
+    if (!command && name === first) return await runCall(session, name, words, signal);
+    if (!command) throw misuse(`Unknown command "${first}".${didYouMean(name, Object.keys(COMMANDS))}`);
+
+    await untilAborted(session.host.settled(), signal);
+    if (signal.aborted) return { status: EXIT.interrupted, harmless: false };
+    if (session.host.list().some((tool) => tool.name === first)) return await runCall(session, name, words, signal);
+    await runCommand(session, name, command, words);
+    return { status: EXIT.done, harmless: true };
+  } catch (error) {
+    remark(failureOf(error).error);
+    return { status: statusOfError(error), harmless: false };
+  }
+}
+
+async function runCommand(session: Session, name: string, command: ReplCommand, words: string[]): Promise<void> {
+  const { operands, switches } = takeSwitches(words, command.switches ?? []);
+  const tooMany = operands.length > (command.operand ? 1 : 0);
+  if (tooMany || (operands.length === 0 && command.operand === "TOOL")) {
+    throw misuse(`Usage: ${usageOf(name, command)}`);
+  }
+  await command.run(session, operands[0], switches);
+}
+
+async function runCall(session: Session, name: string, words: string[], signal: AbortSignal): Promise<Outcome> {
+  const { host, dialogue } = session;
+  const style = { json: words.includes("--json"), dryRun: words.includes("--dry-run") };
+  const tool = await untilAborted(host.outline(name), signal);
+  let result: CallResult;
+  try {
+    const { operands } = takeSwitches(words, CALL_SWITCHES);
+    if (operands.includes("@-")) throw misuse("@- works only in `toolcrib call`: here stdin holds the lines to run.");
+    const args = tool && await untilAborted(callArguments(operands, tool.inputSchema), signal);
+    if (signal.aborted) return { status: EXIT.interrupted, harmless: false };
+    const caller = { frontend: "repl", session: session.id, signal, dryRun: style.dryRun } as const;
+    result = await host.call(name, tool ? args : {}, { ...caller, ...hooksFor(dialogue, name) });
+  } catch (error) {
+    if (!(error instanceof ToolError)) throw error;
+    result = failureOf(error);
+  }
+  showResult(result, style);
+  if (!tool) remark(commandHint(name));
+  return { status: statusOfResult(result), harmless: tool?.sensitive.length === 0 };
+}
+
+function commandHint(name: string): string {
+  if (name === "call") return "Here a call starts with the tool's name.";
+  return `"help" lists the commands.${didYouMean(name, Object.keys(COMMANDS))}`;
+}
+
+function takeSwitches(words: string[], known: string[]): { operands: string[]; switches: Set<string> } {
+  const switches = new Set(words.filter((word) => word.startsWith("--")));
+  const unknown = [...switches].find((word) => !known.includes(word));
+  if (unknown) throw misuse(`Unknown option "${unknown}".${didYouMean(unknown, known)}`);
+  return { operands: words.filter((word) => !switches.has(word)), switches };
+}
+
+function misuse(message: string): ToolError {
+  return new ToolError(message, "INVALID_INPUT");
+}

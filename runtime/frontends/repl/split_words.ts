@@ -1,0 +1,88 @@
+import { ToolError } from "../../shared/result.ts";
+
+const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\" };
+
+/**
+ * Splits a line as a shell would, with three changes that suit tool arguments: JSON needs no quotes around it, `\n` in
+ * double quotes is a line end, and a backslash that escapes nothing stays, as in `\d+` or `notes\a.md`.
+ */
+export function splitWords(line: string): string[] {
+  const words: string[] = [];
+  for (let at = skipSpace(line, 0); at < line.length; at = skipSpace(line, at)) {
+    const [word, end] = jsonWord(line, at) ?? shellWord(line, at);
+    words.push(word);
+    at = end;
+  }
+  return words;
+}
+
+function isSpace(char: string): boolean {
+  return char === " " || char === "\t";
+}
+
+function skipSpace(line: string, at: number): number {
+  while (isSpace(line[at])) at++;
+  return at;
+}
+
+/** `{...}`, or `key=` and a JSON array or object, taken as it stands. */
+function jsonWord(line: string, start: number): [string, number] | undefined {
+  // Broken JSON is kept whole too, so that the complaint is about the JSON.
+  if (line[start] === "{") return wordTo(closingBracket(line, start) ?? line.length);
+  const key = /[^\s"'\\=]+=(?=[{[])/y;
+  key.lastIndex = start;
+  if (!key.test(line)) return;
+  const end = closingBracket(line, key.lastIndex);
+  if (end === undefined || (end < line.length && !isSpace(line[end]))) return;
+  try {
+    JSON.parse(line.slice(key.lastIndex, end));
+    return wordTo(end);
+  } catch {
+    return; // A glob or a wiki link.
+  }
+
+  function wordTo(end: number): [string, number] {
+    return [line.slice(start, end), end];
+  }
+}
+
+/** The position after the bracket that closes the one at `start`. */
+function closingBracket(line: string, start: number): number | undefined {
+  let depth = 0;
+  let inString = false;
+  for (let at = start; at < line.length; at++) {
+    const char = line[at];
+    if (char === '"') inString = !inString;
+    else if (inString) at += char === "\\" ? 1 : 0;
+    else if (char === "{" || char === "[") depth++;
+    else if ((char === "}" || char === "]") && --depth === 0) return at + 1;
+  }
+}
+
+function shellWord(line: string, start: number): [string, number] {
+  let word = "";
+  let quote: string | undefined;
+  let at = start;
+  for (; at < line.length && (quote || !isSpace(line[at])); at++) {
+    const char = line[at];
+    const escaped = char === "\\" ? unescaped(line.charAt(at + 1), quote) : undefined;
+    if (escaped !== undefined) {
+      word += escaped;
+      at++;
+    } else if (char === quote) quote = undefined;
+    else if (!quote && (char === '"' || char === "'")) quote = char;
+    else word += char;
+  }
+  if (quote) {
+    throw new ToolError(
+      `A ${quote} is never closed. Close it, or write \\${quote} for the character.`,
+      "INVALID_INPUT",
+    );
+  }
+  return [word, at];
+}
+
+function unescaped(char: string, quote: string | undefined): string | undefined {
+  if (quote) return quote === '"' ? ESCAPES[char] : undefined;
+  return /[ \t"'\\]/.test(char) ? char : undefined;
+}

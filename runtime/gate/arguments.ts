@@ -1,0 +1,80 @@
+import { Draft } from "../shared/files/draft.ts";
+import { inWorkspace, locate } from "../shared/files/locate.ts";
+import { isObject, type JsonObject, type JsonSchema, nestsDeeperThan } from "../shared/json.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { type Manifest, PATH_FORMAT } from "../shared/manifest.ts";
+import { messageOf, ToolError } from "../shared/result.ts";
+import { type Checker, checker } from "../shared/schema/check.ts";
+import { structureOf } from "../shared/schema/structure.ts";
+import { allApplying, mapValue, repaired, withDefaults } from "../shared/schema/values.ts";
+import type { Site } from "./site.ts";
+
+export interface Arguments {
+  /** What the tool gets. It fills in its own defaults, since zod's can differ from call to call. */
+  given: JsonObject;
+  /** The same with defaults filled in: what the policy judges and a person sees. */
+  args: JsonObject;
+  /** Each path argument in its normal form, and where that really leads. */
+  paths: Map<string, string>;
+}
+
+const checkers = new WeakMap<JsonSchema, Checker>();
+
+/** What a caller sent, as JSON data of our own that the caller cannot change later. Throws if it is no such object. */
+export function receive(raw: unknown): JsonObject {
+  const invalid = (why: string) => new ToolError(why, "INVALID_INPUT");
+  if (nestsDeeperThan(raw, LIMITS.argumentDepth)) {
+    throw invalid(`The arguments nest more than ${LIMITS.argumentDepth} levels deep, or contain themselves.`);
+  }
+  let json: string, value: unknown;
+  try {
+    json = typeof raw === "string" ? raw : JSON.stringify(raw ?? {});
+    value = json.length > LIMITS.argumentBytes ? undefined : JSON.parse(json);
+  } catch (error) {
+    throw invalid(`The arguments are not JSON: ${messageOf(error)}`);
+  }
+  if (value === undefined || (json.length * 3 > LIMITS.argumentBytes && new Blob([json]).size > LIMITS.argumentBytes)) {
+    throw new ToolError(
+      `The arguments are over the limit of ${LIMITS.argumentBytes} bytes. Send less at a time.`,
+      "LIMIT",
+    );
+  }
+  if (!isObject(value)) throw invalid('The arguments must be an object, as in {"name": "value"}.');
+  return typeof raw === "string" ? receive(value) : value;
+}
+
+/** Repairs, validates and normalises a call's arguments. Throws if they are invalid, or a path is out of bounds. */
+export function prepare({ inputSchema, name }: Manifest, raw: JsonObject, site: Site): Arguments {
+  const value = receivedAgain(repaired(inputSchema, raw));
+  if (!checkers.has(inputSchema)) checkers.set(inputSchema, checker(structureOf(inputSchema)));
+  const problems = checkers.get(inputSchema)!(value);
+  if (problems.length > 0) throw new ToolError(`Invalid arguments for ${name}: ${problems.join(" ")}`, "INVALID_INPUT");
+  const paths = new Map<string, string>();
+  const normalised = (args: unknown) =>
+    mapValue(inputSchema, args, (part, given) => {
+      if (typeof part !== "string" || !allApplying(inputSchema, given, part).some(isPath)) return part;
+      return paths.has(part) ? part : place(part, site, paths);
+    }) as JsonObject;
+  const given = normalised(value);
+  return { given, args: normalised(withDefaults(inputSchema, given)), paths };
+}
+
+/** JSON text that was unpacked has not had its depth checked. */
+function receivedAgain(value: unknown): unknown {
+  return nestsDeeperThan(value, LIMITS.argumentDepth) ? receive(value) : value;
+}
+
+function isPath(schema: JsonSchema): boolean {
+  return schema.format === PATH_FORMAT;
+}
+
+function place(written: string, { workspace, protection }: Site, paths: Map<string, string>): string {
+  const path = inWorkspace(workspace.path, written);
+  protection.check(path, "read", written);
+  const real = locate(new Draft(workspace.path), path, true);
+  if (real !== path) protection.check(real, "read", written);
+  // A folder that is really named "~" must not read as the home folder.
+  const normal = path === "" ? "." : /^~(\/|$)/.test(path) ? `./${path}` : path;
+  paths.set(normal, real || ".");
+  return normal;
+}

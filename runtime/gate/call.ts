@@ -1,0 +1,22 @@
+import type { Tool } from "../catalog/tool.ts";
+import type { Subject } from "../policy/policy.ts";
+import type { Job } from "../sandbox/sandbox.ts";
+import type { Arguments } from "./arguments.ts";
+import type { Caller } from "./caller.ts";
+import type { Site } from "./site.ts";
+
+/** A call whose tool is found and whose arguments are valid. */
+export interface Call extends Arguments {
+  tool: Tool;
+  subject: Subject;
+  site: Site;
+  job: Job;
+  caller: Caller;
+  /** The tools through which it was made, outermost first. */
+  through: string[];
+}
+
+/** Whether the tool can run before it is approved: it can change files, but only by staging them. */
+export function isPreviewed({ tool, job }: Call): boolean {
+  return tool.manifest.preview && (job.grants.access === "write" || job.grants.access === "remove");
+}

@@ -1,0 +1,186 @@
+import { join } from "node:path";
+import { Catalog } from "../catalog/catalog.ts";
+import { DescriptionCache } from "../catalog/description_cache.ts";
+import type { Tool } from "../catalog/tool.ts";
+import { checkFeature, effectivePermission } from "../policy/effective.ts";
+import { grantsInWords } from "../sandbox/grants.ts";
+import { installation } from "../sandbox/installation.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { ConfigError } from "../shared/config_error.ts";
+import { realPlaceOf } from "../shared/files/real_place.ts";
+import { type HomeFolders, homeFolders } from "../shared/home.ts";
+import type { CallResult } from "../shared/result.ts";
+import { Approvals } from "./approvals.ts";
+import type { Caller } from "./caller.ts";
+import { gate } from "./gate.ts";
+import { InFlight } from "./in_flight.ts";
+import { infoOf } from "./listing.ts";
+import { lookUp, subjectIn } from "./look_up.ts";
+import { catalogNotices, Notices, policyNotices, unknownToolNotices } from "./notices.ts";
+import { type HostOptions, toolFoldersOf, type Workspace } from "./options.ts";
+import type { Pass } from "./run_call.ts";
+import { Sites } from "./sites.ts";
+import type { ToolInfo, ToolReport } from "./tool_info.ts";
+
+export type { HostOptions };
+
+const POLL_MS = 300;
+
+/** Throws a `ConfigError` if the options or the policy are not valid. Tools are described later, as they are needed. */
+export async function openHost(options: HostOptions = {}): Promise<Host> {
+  const home = homeFolders(options.home);
+  const folders = [installation().builtInTools, join(home.config, "tools"), ...toolFoldersOf(options)];
+  const sites = await Sites.open(options, home);
+  for (const { policy } of sites.entries) checkFeature(policy.known, options.feature);
+  return new Host(options, home, sites, folders);
+}
+
+/** The runtime, as every front end holds it. */
+export class Host implements AsyncDisposable {
+  readonly #sandbox: Sandbox;
+  readonly #catalog: Catalog;
+  readonly #pass: Pass;
+  readonly #notices: Notices;
+  readonly #listeners = new Set<() => void>();
+  readonly #calls = new InFlight();
+  #poll?: ReturnType<typeof setTimeout>;
+
+  constructor(
+    private readonly options: HostOptions,
+    private readonly home: HomeFolders,
+    private readonly sites: Sites,
+    private readonly fixedFolders: string[],
+  ) {
+    const install = installation();
+    const sandbox = this.#sandbox = new Sandbox(install, home);
+    const catalog = this.#catalog = new Catalog(
+      () => this.#folders,
+      sandbox,
+      new DescriptionCache(home.cache, install.edition),
+    );
+    const listed = (feature?: string) => this.list(feature).map(({ name }) => name);
+    this.#pass = gate({ catalog, sites, sandbox, approvals: new Approvals(), listed });
+    this.#notices = new Notices(options.notify);
+    sites.toolFiles = () => [...install.ownFiles, ...fixedFolders, ...catalog.files];
+    catalog.onChange = () => this.#changed();
+    for (const { policy } of sites.entries) policy.onChange = () => this.#policyChanged();
+    this.#notices.update("policy", policyNotices(sites, home, this.#folders));
+    if (options.watch) this.#follow();
+  }
+
+  get workspaces(): Workspace[] {
+    return this.sites.workspaces;
+  }
+
+  get policyLabel(): string {
+    return [...new Set(this.sites.entries.map(({ policy }) => policy.known.label))].join(", ");
+  }
+
+  /** Resolves once `list` reflects the disk as it is now. */
+  async settled(): Promise<void> {
+    await Promise.all(this.sites.entries.map(({ policy }) => policy.refresh()));
+    await this.#catalog.refresh();
+    if (this.#sandbox.closed) return;
+    this.#notices.update("catalog", catalogNotices(this.#catalog));
+    this.#notices.update("names", unknownToolNotices(this.sites, this.#catalog));
+  }
+
+  /** The tools that the policy does not deny, by name. */
+  list(feature = this.options.feature): ToolInfo[] {
+    return this.#catalog.tools.map((tool) => this.#info(tool, feature)).filter(({ permission }) =>
+      permission !== "DENY"
+    )
+      .sort((a, b) => a.name < b.name ? -1 : 1);
+  }
+
+  /** Throws `UNKNOWN_TOOL`. With several workspaces, the report is for the first. */
+  async describe(name: string, feature = this.options.feature): Promise<ToolReport> {
+    const { tool, subject } = await lookUp(this.#catalog, name, () => this.list(feature).map(({ name }) => name));
+    const site = await this.sites.current(this.workspaces[0].name);
+    const job = site.jobOf(tool);
+    const { permission, reason } = effectivePermission(site.policy, subject, feature);
+    return {
+      ...this.#info(tool, feature),
+      permission,
+      reason,
+      file: tool.file,
+      sourceHash: tool.sourceHash,
+      sensitive: tool.manifest.sensitive,
+      classes: subject.classes,
+      grants: grantsInWords(job.grants, site.workspace.path),
+      flags: await this.#sandbox.flags(job, await site.scan.current()),
+      limits: job.limits,
+    };
+  }
+
+  /** A tool's arguments, for reading them from a command line; nothing if there is no such tool. */
+  async outline(name: string): Promise<Pick<ToolReport, "inputSchema" | "sensitive"> | undefined> {
+    const tool = await this.#catalog.find(name);
+    return tool &&
+      { inputSchema: this.#info(tool, this.options.feature).inputSchema, sensitive: tool.manifest.sensitive };
+  }
+
+  call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
+    const feature = caller.feature ?? this.options.feature;
+    return this.#calls.run(caller.signal, (signal) => this.#pass(name, args, { ...caller, feature, signal }, []));
+  }
+
+  /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */
+  async register(file: string): Promise<ToolInfo> {
+    const outcome = await this.#catalog.register(file);
+    if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
+    return this.#info(outcome, this.options.feature);
+  }
+
+  /** Calls `listener` whenever `list` may have changed. Gives the function that stops that. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    clearTimeout(this.#poll);
+    this.#listeners.clear();
+    await Promise.all([this.#calls[Symbol.asyncDispose](), this.#sandbox[Symbol.asyncDispose]()]);
+    this.#catalog.save();
+  }
+
+  get #folders(): string[] {
+    return [...new Set([...this.fixedFolders, ...this.sites.toolFolders].map(realPlaceOf))];
+  }
+
+  #info(tool: Tool, feature: string | undefined): ToolInfo {
+    const subject = subjectIn(this.#catalog, tool);
+    const open = this.sites.entries
+      .map(({ workspace, policy }) => ({
+        name: workspace.name,
+        ...effectivePermission(policy.known, subject, feature),
+      }))
+      .filter(({ permission }) => permission !== "DENY");
+    const permission = (open.find(({ permission }) => permission === "ASK_USER") ?? open.at(0))?.permission ?? "DENY";
+    return infoOf(
+      tool.manifest,
+      subject,
+      permission,
+      this.workspaces.length > 1 ? open.map(({ name }) => name) : undefined,
+    );
+  }
+
+  #policyChanged(): void {
+    this.#sandbox.retireIdle();
+    this.#catalog.rescan();
+    this.#notices.update("policy", policyNotices(this.sites, this.home, this.#folders));
+    this.#changed();
+  }
+
+  #changed(): void {
+    this.sites.expire();
+    for (const listener of this.#listeners) listener();
+  }
+
+  /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */
+  #follow(): void {
+    this.settled().catch(() => {});
+    Deno.unrefTimer(this.#poll = setTimeout(() => this.#follow(), POLL_MS));
+  }
+}

@@ -1,0 +1,87 @@
+import { join } from "node:path";
+import { isPresetName, loadPolicy } from "../policy/load.ts";
+import type { Policy } from "../policy/policy.ts";
+import { infoAt } from "../shared/files/disk.ts";
+import { FileWatch } from "../shared/files/file_watch.ts";
+import type { HomeFolders } from "../shared/home.ts";
+import { messageOf, ToolError } from "../shared/result.ts";
+import type { HostOptions } from "./options.ts";
+import type { Trust } from "./trust.ts";
+
+export const POLICY_NAME = "toolcrib.yaml";
+
+/** An editor may empty a file before it fills it, and an empty policy is a valid one. */
+const SAVE_MS = 25;
+
+export interface PolicyPlaces {
+  named: HostOptions["policy"];
+  workspace: string;
+  home: HomeFolders;
+  trust: Trust;
+}
+
+/** The policy in force in one workspace, kept in step with its files. */
+export class LivePolicy {
+  /** The last that loaded. */
+  known!: Policy;
+  trusted = false;
+  /** Why the files cannot be used now. */
+  fault: string | undefined;
+  onChange: () => void = () => {};
+  readonly #watch: FileWatch;
+  readonly #workspaceFile: string;
+  readonly #userFile: string;
+  #pending?: Promise<void>;
+
+  private constructor(private readonly places: PolicyPlaces) {
+    const { named, workspace, home, trust } = places;
+    this.#workspaceFile = join(workspace, POLICY_NAME);
+    this.#userFile = join(home.config, POLICY_NAME);
+    const namedFile = typeof named === "string" && !isPresetName(named) ? [named] : [];
+    const ownFile = named === undefined ? [this.#workspaceFile] : [];
+    this.#watch = new FileWatch([...namedFile, ...ownFile, this.#userFile, trust.markOf(workspace)]);
+  }
+
+  /** Throws a `ConfigError` if the policy is not valid. */
+  static async open(places: PolicyPlaces): Promise<LivePolicy> {
+    const live = new LivePolicy(places);
+    live.#watch.changed();
+    await live.#load();
+    return live;
+  }
+
+  /** The policy as its files say now. Throws while they are not valid. */
+  async current(): Promise<Policy> {
+    await this.refresh();
+    if (this.fault === undefined) return this.known;
+    throw new ToolError(`No call runs until the policy is valid again. ${this.fault}`, "DENIED");
+  }
+
+  async refresh(): Promise<void> {
+    await this.#pending;
+    if (!this.#pending && !this.#watch.changed()) return;
+    await (this.#pending ??= this.#reload().finally(() => this.#pending = undefined));
+  }
+
+  async #reload(): Promise<void> {
+    const before = { known: this.known, trusted: this.trusted, fault: this.fault };
+    if (this.#watch.settling) await new Promise((resolve) => setTimeout(resolve, SAVE_MS));
+    this.#watch.changed();
+    this.fault = await this.#load().then(() => undefined, messageOf);
+    if (textOf(this.known) === textOf(before.known)) this.known = before.known;
+    if (this.known !== before.known || this.trusted !== before.trusted || this.fault !== before.fault) this.onChange();
+  }
+
+  async #load(): Promise<void> {
+    const { named, workspace, trust } = this.places;
+    this.trusted = trust.has(workspace);
+    // A file that has vanished is an error, not a reason to fall back on a policy that may allow more.
+    const ifThere = (file: string) => infoAt(file) || this.known?.files.includes(file) ? file : undefined;
+    const workspaceFile = this.trusted ? ifThere(this.#workspaceFile) : undefined;
+    this.known = await loadPolicy({ named, workspaceFile, userFile: ifThere(this.#userFile) });
+  }
+}
+
+function textOf(policy: Policy): string {
+  return JSON.stringify(policy, (_key, value) => value instanceof Map ? [...value] : value);
+}

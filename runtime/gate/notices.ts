@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import type { Catalog } from "../catalog/catalog.ts";
+import { isToolFile } from "../catalog/sources.ts";
+import { unknownToolWarnings } from "../policy/unknown_tools.ts";
+import { infoAt, realPathOf } from "../shared/files/disk.ts";
+import type { HomeFolders } from "../shared/home.ts";
+import { POLICY_NAME } from "./live_policy.ts";
+import type { Sites } from "./sites.ts";
+
+const NEAR_MISSES = ["toolcrib.yml", "toolcrib.json", ".toolcrib.yaml", ".toolcrib.yml"];
+
+/** Tells the user each thing once, and again only if it has been right in between. */
+export class Notices {
+  readonly #told = new Map<string, Set<string>>();
+
+  constructor(private readonly notify: (line: string) => void = () => {}) {}
+
+  /** `lines` is all there is to say on `topic` now. */
+  update(topic: string, lines: string[]): void {
+    const told = this.#told.get(topic);
+    this.#told.set(topic, new Set(lines));
+    for (const line of new Set(lines)) if (!told?.has(line)) this.notify(line);
+  }
+}
+
+export function catalogNotices({ problems }: Catalog): string[] {
+  return problems.map(({ file, message }) => `${file}: ${message}`);
+}
+
+export function unknownToolNotices({ entries }: Sites, { tools }: Catalog): string[] {
+  return entries.flatMap(({ policy }) => unknownToolWarnings(policy.known, tools.map(({ manifest }) => manifest.name)));
+}
+
+/** What the user may believe to be in force, and is not. `inUse` holds the real paths of tool folders. */
+export function policyNotices({ entries }: Sites, home: HomeFolders, inUse: string[]): string[] {
+  const misnamed = (folder: string, names: string[]) =>
+    names.map((name) => join(folder, name)).filter((file) =>
+      !entries.some(({ policy }) => policy.known.files.includes(file))
+    )
+      .filter(exists).map((file) => `${file} is not read. Name it ${POLICY_NAME}, or give it with --policy.`);
+  return [
+    ...misnamed(home.config, [...NEAR_MISSES, "policy.yaml", "policy.yml", "policy.json"]),
+    ...entries.flatMap(({ workspace: { path }, policy }) => {
+      const ignored = policy.trusted ? [] : untrustedIn(path, [...inUse, ...policy.known.files]);
+      const line = `Ignoring ${ignored.join(" and ")} in ${path} until you run "toolcrib trust" there.`;
+      const fault = policy.fault ? [`No call runs until the policy is valid again. ${policy.fault}`] : [];
+      return [...ignored.length > 0 ? [line] : [], ...misnamed(path, NEAR_MISSES), ...fault];
+    }),
+  ];
+}
+
+/** What trusting a workspace would bring in. */
+export function untrustedIn(workspace: string, inUse: string[]): string[] {
+  const [policy, tools] = [join(workspace, POLICY_NAME), join(workspace, "tools")];
+  const isNew = (path: string) => exists(path) && !inUse.some((used) => realPathOf(used) === realPathOf(path));
+  return [...isNew(policy) ? [POLICY_NAME] : [], ...isNew(tools) && holdsTools(tools) ? ["tools/"] : []];
+}
+
+function exists(path: string): boolean {
+  try {
+    return infoAt(path) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+function holdsTools(folder: string): boolean {
+  try {
+    return [...Deno.readDirSync(folder)].some(({ name }) => isToolFile(name));
+  } catch {
+    return false;
+  }
+}

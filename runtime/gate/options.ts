@@ -1,0 +1,57 @@
+import { basename, resolve } from "node:path";
+import { isPresetName } from "../policy/load.ts";
+import { ConfigError } from "../shared/config_error.ts";
+import { realPathOf } from "../shared/files/disk.ts";
+import { isObject, isStringList, type JsonObject } from "../shared/json.ts";
+
+export interface HostOptions {
+  /** The folder that tools work in, or several by name. Default: the current folder. */
+  workspace?: string | Record<string, string>;
+  /** Folders of tools, beside the built-in ones, the user's own and a trusted workspace's. */
+  tools?: string[];
+  /** A preset's name, a file, or the policy itself. */
+  policy?: string | JsonObject;
+  /** The feature for calls that name none. */
+  feature?: string;
+  /** The folder for configuration and state, in place of `TOOLCRIB_HOME`. */
+  home?: string;
+  /** Follow the tool folders and the policy between calls too, so that listeners hear of changes. */
+  watch?: boolean;
+  /** Hears what the user should know: a broken tool file, a setting with no effect. */
+  notify?(line: string): void;
+}
+
+export interface Workspace {
+  name: string;
+  /** Its real path. */
+  path: string;
+}
+
+export function workspacesOf({ workspace = Deno.cwd() }: HostOptions): Workspace[] {
+  if (typeof workspace === "string") {
+    const path = existingFolder(workspace, "workspace");
+    return [{ name: basename(path) || "root", path }];
+  }
+  if (!isObject(workspace) || Object.keys(workspace).length === 0 || !isStringList(Object.values(workspace))) {
+    throw new ConfigError("The workspace must be a folder's path, or an object of names and paths.");
+  }
+  return Object.entries(workspace).map(([name, path]) => ({ name, path: existingFolder(path, "workspace") }));
+}
+
+export function toolFoldersOf({ tools = [] }: HostOptions): string[] {
+  return tools.map((folder) => existingFolder(folder, "tool folder"));
+}
+
+/** The policy that was asked for by name, if any was. */
+export function namedPolicyOf(
+  { policy = Deno.env.get("TOOLCRIB_POLICY") || undefined }: HostOptions,
+): HostOptions["policy"] {
+  return typeof policy === "string" && !isPresetName(policy) ? resolve(policy) : policy;
+}
+
+function existingFolder(given: string, role: string): string {
+  const path = given === "" ? undefined : realPathOf(resolve(given));
+  if (path === undefined) throw new ConfigError(`The ${role} ${JSON.stringify(given)} does not exist.`);
+  if (!Deno.statSync(path).isDirectory) throw new ConfigError(`The ${role} ${JSON.stringify(given)} is not a folder.`);
+  return path;
+}

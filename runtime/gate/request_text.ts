@@ -1,0 +1,35 @@
+import { printable, printableLine } from "../shared/printable.ts";
+import type { ApprovalRequest } from "./caller.ts";
+
+/** With a diff the arguments are secondary. Without one they are all there is to go by, so they are hardly ever cut. */
+const SHOWN = { besideDiff: 300, alone: 10_000 };
+
+export type RequestFacts = Omit<ApprovalRequest, "text" | "choices" | "signal">;
+
+/** A request as a person reads it. Whatever came from the caller or the tool is escaped, and is never at the margin. */
+export function requestText({ tool, classes, args, grants, reason, warnings, diff }: RequestFacts): string {
+  const room = diff === undefined ? SHOWN.alone : SHOWN.besideDiff;
+  const values = Object.entries(args).map(([name, value]) =>
+    `${/^[\w-]{1,64}$/.test(name) ? name : shown(name, SHOWN.besideDiff)}: ${shown(value, room)}`
+  );
+  const changes = diff === undefined ? [] : diff === "" ? ["none"] : printable(diff.replace(/\n$/, "")).split("\n");
+  return [
+    `${tool} (${classes.join(", ")}) needs your approval: ${printableLine(reason)}.`,
+    ...section("Arguments", values.map(printableLine)),
+    ...section("It can", grants.map(printableLine)),
+    ...section("Changes", changes),
+    ...section("Take care", warnings.map(printableLine)),
+  ].join("\n");
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : [`${title}:`, ...lines.map((line) => `  ${line}`)];
+}
+
+function shown(value: unknown, room: number): string {
+  // Long runs of spaces would push what follows onto a row of its own, or out of sight.
+  const json = JSON.stringify(value).replace(/\s{17,}/g, (run) => ` [${run.length} spaces] `);
+  if (json.length <= room) return json;
+  const [head, tail] = [json.slice(0, room * 3 / 4), json.slice(-room / 4)];
+  return `${head} [${json.length - room} characters not shown] ${tail}`.toWellFormed();
+}

@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import type { Tool } from "../catalog/tool.ts";
+import { forTool, type Policy } from "../policy/policy.ts";
+import { grantsOf } from "../sandbox/grants.ts";
+import type { Job } from "../sandbox/sandbox.ts";
+import { WorkspaceScan } from "../sandbox/workspace_scan.ts";
+import { Protection, type ProtectionRules, SECRET_NAMES } from "../shared/files/protection.ts";
+import { realPlaceOf } from "../shared/files/real_place.ts";
+import { relativeTo } from "../shared/files/relative_path.ts";
+import type { HomeFolders } from "../shared/home.ts";
+import type { JsonObject } from "../shared/json.ts";
+import { LIMITS } from "../shared/limits.ts";
+import type { ToolLimits } from "../shared/manifest.ts";
+import { idOf } from "../shared/sha256.ts";
+import type { Workspace } from "./options.ts";
+
+/** A workspace under one policy: what is off limits there, and how each tool is confined. */
+export class Site {
+  readonly protection: Protection;
+  readonly scan: WorkspaceScan;
+  readonly #jobs = new WeakMap<Tool, Job>();
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly policy: Policy,
+    private readonly home: HomeFolders,
+    rules: ProtectionRules,
+  ) {
+    this.protection = new Protection(rules);
+    this.scan = new WorkspaceScan(workspace.path, this.protection);
+  }
+
+  jobOf(tool: Tool): Job {
+    if (!this.#jobs.has(tool)) this.#jobs.set(tool, this.#newJob(tool));
+    return this.#jobs.get(tool)!;
+  }
+
+  configOf({ manifest }: Tool): JsonObject {
+    return forTool(this.policy.config, manifest.name) ?? {};
+  }
+
+  #newJob({ manifest, code, sourceHash, file }: Tool): Job {
+    const { name, classification, preview, annotations } = manifest;
+    const { path } = this.workspace;
+    const grants = grantsOf(manifest, this.policy);
+    const limit = (key: keyof ToolLimits) => {
+      const [own, ceiling] = [manifest.limits[key], this.policy.limits[key]];
+      return Math.min(own ?? ceiling ?? LIMITS[key], ceiling ?? Infinity);
+    };
+    const limits = { timeoutMs: limit("timeoutMs"), memoryMb: limit("memoryMb"), outputBytes: limit("outputBytes") };
+    const cacheDir = join(realPlaceOf(this.home.cache), "tools", `${name}-${idOf(`${file}\n${path}`)}`);
+    const protection = this.protection.rules;
+    const setting = {
+      tool: name,
+      classification,
+      preview,
+      access: grants.access,
+      workspace: path,
+      cacheDir,
+      protection,
+    };
+    const fingerprint = idOf(JSON.stringify([sourceHash, code.files, grants, setting, limits]));
+    return { code, grants, setting, limits, stateful: annotations.stateful ?? false, fingerprint };
+  }
+}
+
+/** `fixed` holds the absolute paths that decide what runs; those in the workspace cannot be changed there. */
+export function protectionRules(root: string, policy: Policy, home: HomeFolders, fixed: string[]): ProtectionRules {
+  const within = (paths: string[]) => {
+    const places = paths.flatMap((path) => [path, realPlaceOf(path)]).map((path) => relativeTo(root, path));
+    return [...new Set(places.filter((place) => place !== undefined))].sort();
+  };
+  return {
+    protect: [...SECRET_NAMES, ...policy.protect],
+    unprotect: policy.unprotect,
+    pinned: policy.pinnedProtect,
+    hidden: within([home.state, home.cache]),
+    frozen: within([...fixed, ...policy.files]),
+    denied: [],
+  };
+}

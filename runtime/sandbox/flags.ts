@@ -1,0 +1,67 @@
+import { join } from "node:path";
+import { idOf } from "../shared/sha256.ts";
+import { type Confinement, reachOf } from "./confinement.ts";
+import { jsrHost } from "./packages.ts";
+
+type Lists = Record<string, { allow?: string[] | true; deny?: string[] }>;
+
+/** The arguments of `deno run` for a process. */
+export interface Flags {
+  args: string[];
+  /** Permissions that a command line cannot carry, to be written to `path` first. */
+  config?: { path: string; text: string };
+}
+
+const LONGEST_FLAG = 100_000;
+
+export function flagsOf(confinement: Confinement): Flags {
+  const { packages, grants, cacheDir, code } = confinement;
+  const lists = permissionsOf(confinement);
+  const permissions = Object.entries(lists).flatMap(([kind, { allow, deny }]) => [
+    ...allow === true ? [`--allow-${kind}`] : allow?.length ? [`--allow-${kind}=${allow.join(",")}`] : [],
+    ...deny?.length ? [`--deny-${kind}=${deny.join(",")}`] : [],
+  ]);
+  const fixed = [
+    "--quiet",
+    "--no-prompt",
+    "--cached-only",
+    "--node-modules-dir=none",
+    `--import-map=${join(packages.folder, "import_map.json")}`,
+    `--lock=${packages.lock}`,
+    packages.jsr === undefined ? "--no-remote" : `--allow-import=${jsrHost(packages.jsr)}`,
+    // Web storage is kept by origin, and would otherwise be shared by every tool.
+    `--location=http://${idOf(cacheDir ?? code.files[0])}.invalid`,
+    "--ignore-env",
+    ...grants.env.length > 0 ? [`--allow-env=${grants.env.join(",")}`] : [],
+  ];
+  const values = Object.values(lists).flatMap((
+    { allow, deny },
+  ) => [...allow === true ? [] : allow ?? [], ...deny ?? []]);
+  // A flag has no way to escape a comma, and the kernel limits its length.
+  if (!values.some((value) => value.includes(",")) && permissions.every((flag) => flag.length < LONGEST_FLAG)) {
+    return { args: ["--no-config", ...fixed, ...permissions] };
+  }
+  const text = JSON.stringify({ permissions: { default: lists } });
+  const path = join(packages.folder, `permissions-${idOf(text)}.json`);
+  return { args: [`--config=${path}`, "--permission-set", ...fixed], config: { path, text } };
+}
+
+function permissionsOf(confinement: Confinement): Lists {
+  const { grants: { net, run, access, rawWrite }, offLimits } = confinement;
+  const hidden = [...offLimits.hidden, ...offLimits.links.hidden];
+  const frozen = [...offLimits.frozen, ...offLimits.links.frozen];
+  const { read, write } = reachOf(confinement);
+  const lists: Lists = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
+  if (write.length > 0) lists.write = { allow: write, deny: rawWrite ? [...hidden, ...frozen] : undefined };
+  if (net) {
+    // A denial always beats a grant, so the only way to open one port of a private address is to deny the others.
+    const closed = Object.entries(net.ports).flatMap(([address, open]) =>
+      Array.from({ length: 65_536 }, (_, port) => port).filter((port) => !open.includes(port)).map((p) =>
+        `${address}:${p}`
+      )
+    );
+    lists.net = { allow: net.allow === "public" || net.allow, deny: [...net.deny, ...closed] };
+  }
+  if (run.length > 0) lists.run = { allow: run };
+  return lists;
+}

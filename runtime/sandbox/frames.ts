@@ -1,0 +1,56 @@
+// What the host and a tool's process say to each other: one JSON object a line. Lines from the process start with the
+// mark that it was given, so that whatever else a tool prints is only noise. The host trusts nothing in them.
+import type { LogLevel } from "../authoring/context.ts";
+import type { ProtectionRules } from "../shared/files/protection.ts";
+import type { JsonObject } from "../shared/json.ts";
+import type { Classification } from "../shared/manifest.ts";
+import type { CallResult } from "../shared/result.ts";
+
+/** How much of the workspace a tool can reach through `ctx.files`. */
+export type FileAccess = "none" | "read" | "write" | "remove";
+
+/** What a process is told about itself. It only shapes messages and guards: the flags and the host enforce. */
+export interface Setting {
+  tool: string;
+  classification: Classification;
+  preview: boolean;
+  access: FileAccess;
+  workspace: string;
+  cacheDir: string;
+  protection: ProtectionRules;
+}
+
+export type Request =
+  | { type: "describe" }
+  | { type: "check"; args: JsonObject }
+  | { type: "run"; args: JsonObject; config: JsonObject; outputBytes: number };
+
+export type HostFrame =
+  | { type: "load"; mark: string; url: string; setting?: Setting }
+  | Request
+  | { type: "cancel" }
+  | { type: "reply"; id: number; result: CallResult };
+
+/** A `Change`, with its bytes in base64. */
+export interface WireChange {
+  op: string;
+  path: string;
+  from?: string;
+  data?: string;
+}
+
+export interface Staged {
+  changes: WireChange[];
+  /** The state in which the call first found each path that it went on to change. */
+  bases: [path: string, version: string][];
+}
+
+export type Service =
+  | { service: "ask"; question: string; options?: readonly string[] }
+  | { service: "call"; tool: string; args: JsonObject };
+
+export type GuestFrame =
+  | { type: "log"; level: LogLevel; message: string }
+  | { type: "progress"; progress: number; total?: number; message?: string }
+  | { type: "service"; id: number } & Service
+  | { type: "done"; result: CallResult; staged?: Staged; spent?: boolean };

@@ -1,0 +1,62 @@
+import { forTool, type PolicySettings } from "../policy/policy.ts";
+import type { Manifest } from "../shared/manifest.ts";
+import type { FileAccess } from "./frames.ts";
+import { type NetworkGrant, networkGrant } from "./network_grant.ts";
+import type { Packages } from "./packages.ts";
+
+/** A tool's own source and dependencies, which its process can always read. */
+export interface Code {
+  /** The tool file first. */
+  files: string[];
+  packages?: Packages;
+}
+
+/** What a tool may reach beyond its own code and cache folder. Both walls are built from this, and so is the prompt. */
+export interface Grants {
+  /** What it can do to the workspace through `ctx.files`. */
+  access: FileAccess;
+  /** Whether its process can also write there by itself. */
+  rawWrite: boolean;
+  net?: NetworkGrant;
+  run: string[];
+  /** The names of the environment variables that it gets. */
+  env: string[];
+  call: string[];
+}
+
+export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env: [], call: [] };
+
+/** The classification table. */
+export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets">): Grants {
+  const { name, classification, permissions, preview } = manifest;
+  const access = ({
+    READ: "read",
+    WRITE: "write",
+    DESTRUCTIVE: "remove",
+    EXTERNAL: permissions.workspace ?? "none",
+  } as const)[classification];
+  const secrets = forTool(policy.secrets, name) ?? [];
+  return {
+    access,
+    rawWrite: !preview && (access === "write" || access === "remove"),
+    net: networkGrant(permissions.net ?? [], policy.network),
+    run: [...permissions.run ?? []],
+    env: (permissions.env ?? []).filter((variable) => secrets.includes(variable)),
+    call: [...permissions.call ?? []],
+  };
+}
+
+/** The grants in words, for a person who has to decide. */
+export function grantsInWords({ access, rawWrite, net, run, env, call }: Grants, workspace: string): string[] {
+  const verbs = { none: "", read: "read", write: "read and write", remove: "read, write, move and delete" }[access];
+  const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
+  const isStaged = !rawWrite && (access === "write" || access === "remove");
+  const words = [
+    verbs && (isStaged ? `read files in ${workspace}, and make the changes shown` : `${verbs} files in ${workspace}`),
+    hosts.length > 0 && `connect to ${hosts.join(", ")}`,
+    run.length > 0 && `run ${run.join(", ")}`,
+    env.length > 0 && `read the variables ${env.join(", ")}`,
+    call.length > 0 && `call ${call.join(", ")}`,
+  ].filter((phrase): phrase is string => Boolean(phrase));
+  return words.length > 0 ? words : ["nothing beyond its own cache folder"];
+}

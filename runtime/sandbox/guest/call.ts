@@ -1,0 +1,66 @@
+import type { ToolContext } from "../../authoring/context.ts";
+import type { JsonObject } from "../../shared/json.ts";
+import { type CallResult, ToolError } from "../../shared/result.ts";
+import type { GuestFrame, Service, Setting } from "../frames.ts";
+import type { Channel } from "./channel.ts";
+import { StagedFiles } from "./staged_files.ts";
+
+let lastServiceId = 0;
+
+/** One call, as the tool's process sees it. Once it has finished, nothing that the tool does through it has effect. */
+export class Call {
+  open = true;
+  readonly #controller = new AbortController();
+  readonly #waiting = new Map<number, (result: CallResult) => void>();
+  #files?: StagedFiles;
+
+  constructor(private readonly channel: Channel, private readonly setting?: Setting) {}
+
+  context(config: JsonObject): ToolContext {
+    const setting = this.setting!;
+    return {
+      files: this.#files = new StagedFiles(setting),
+      workspace: setting.workspace,
+      cacheDir: setting.cacheDir,
+      config,
+      signal: this.#controller.signal,
+      log: (message, level = "info") =>
+        this.#send({ type: "log", level, message: typeof message === "string" ? message : Deno.inspect(message) }),
+      progress: (progress, total, message) => this.#send({ type: "progress", progress, total, message }),
+      ask: async (question, options) => {
+        const result = await this.#request({ service: "ask", question, options });
+        if (!result.success) throw new ToolError(result.error, result.code);
+        return result.data as string;
+      },
+      call: <Data>(tool: string, args = {}) =>
+        this.#request({ service: "call", tool, args }) as Promise<CallResult<Data>>,
+    };
+  }
+
+  abort(): void {
+    this.#controller.abort(new ToolError("The call was cancelled.", "CANCELLED"));
+  }
+
+  reply(id: number, result: CallResult): void {
+    this.#waiting.get(id)?.(result);
+    this.#waiting.delete(id);
+  }
+
+  finish(result: CallResult, { spent = false } = {}): void {
+    const staged = this.#files?.close();
+    this.#send({ type: "done", result, staged: result.success ? staged : undefined, spent });
+    this.open = false;
+  }
+
+  #send(frame: GuestFrame): void {
+    if (this.open) this.channel.send(frame);
+  }
+
+  #request(service: Service): Promise<CallResult> {
+    const id = ++lastServiceId;
+    return new Promise((resolve) => {
+      this.#waiting.set(id, resolve);
+      this.#send({ type: "service", id, ...service });
+    });
+  }
+}

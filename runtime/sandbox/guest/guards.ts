@@ -1,0 +1,52 @@
+// What no flag can switch off. These guards run in the tool's own process, so they stop accidents, not a tool that
+// sets out to get round them; the flags, the kernel wall and the host's checks do not depend on them.
+import { relativeTo } from "../../shared/files/relative_path.ts";
+import { ToolError } from "../../shared/result.ts";
+import type { Setting } from "../frames.ts";
+
+export function installGuards(setting: Setting | undefined): void {
+  keepOffTheChannel();
+  // Web storage needs no permission and outlives the process.
+  for (const name of ["localStorage", "sessionStorage", "caches"]) Reflect.deleteProperty(globalThis, name);
+  if (setting?.access === "write" && !setting.preview) forbidRemoving(setting);
+}
+
+/** Whatever a tool prints goes to stderr, and its stdin is empty. */
+function keepOffTheChannel(): void {
+  for (const method of ["log", "info", "debug"] as const) console[method] = console.error;
+  Object.defineProperties(Deno.stdout, {
+    write: { value: (bytes: Uint8Array) => Deno.stderr.write(bytes) },
+    writeSync: { value: (bytes: Uint8Array) => Deno.stderr.writeSync(bytes) },
+    writable: { get: () => Deno.stderr.writable },
+    close: { value: () => {} },
+  });
+  Object.defineProperties(Deno.stdin, {
+    read: { value: () => Promise.resolve(null) },
+    readSync: { value: () => null },
+    readable: { get: () => ReadableStream.from([]) },
+    close: { value: () => {} },
+  });
+}
+
+/** No flag tells writing from deleting. node:fs removes and renames through these same functions. */
+function forbidRemoving({ tool, classification, cacheDir }: Setting): void {
+  const check = (verb: string, paths: unknown[]) => {
+    const outside = paths.map(String).find((path) =>
+      !path.startsWith(cacheDir) || relativeTo(cacheDir, path) === undefined
+    );
+    if (outside === undefined) return;
+    throw new ToolError(
+      `The sandbox refused to ${verb} ${
+        JSON.stringify(outside)
+      }. ${tool} is ${classification}; that needs DESTRUCTIVE.`,
+      "NOT_PERMITTED",
+    );
+  };
+  const { remove, removeSync, rename, renameSync } = Deno;
+  Object.assign(Deno, {
+    remove: async (...args: Parameters<typeof remove>) => (check("remove", [args[0]]), await remove(...args)),
+    removeSync: (...args: Parameters<typeof remove>) => (check("remove", [args[0]]), removeSync(...args)),
+    rename: async (...args: Parameters<typeof rename>) => (check("rename", args), await rename(...args)),
+    renameSync: (...args: Parameters<typeof rename>) => (check("rename", args), renameSync(...args)),
+  });
+}

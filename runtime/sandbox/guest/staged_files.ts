@@ -1,0 +1,171 @@
+// deno-lint-ignore-file require-await -- The work is synchronous, which is faster; `async` turns a throw into a rejection.
+import type { FileEntry, Files, FileStat, WalkOptions } from "../../authoring/files.ts";
+import { stampOf } from "../../shared/files/disk.ts";
+import type { Change, Entry } from "../../shared/files/draft.ts";
+import { decodeText, detectEncoding, encodeText, type TextEncoding, UTF8 } from "../../shared/files/encoding.ts";
+import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import { ToolError } from "../../shared/result.ts";
+import type { Setting, Staged } from "../frames.ts";
+import { FileView } from "./file_view.ts";
+
+const PIECE_BYTES = 256 * 1024;
+
+/** `ctx.files`: reads come from the disk and the call's own changes; changes are only collected, for the host. */
+export class StagedFiles implements Files {
+  readonly #view: FileView;
+  readonly #versions = new Map<string, string>();
+  #open = true;
+
+  constructor(private readonly setting: Setting) {
+    this.#view = new FileView(setting);
+  }
+
+  read = async (path: string): Promise<Uint8Array> => this.#bytes(this.#file(path), path);
+
+  readText = async (path: string): Promise<string> => {
+    const bytes = this.#bytes(this.#file(path), path);
+    return decodeText(bytes, detectEncoding(bytes) ?? notText(path));
+  };
+
+  streamText = (path: string): AsyncIterable<string> => this.#pieces(path);
+  list = async (path = "."): Promise<FileEntry[]> => this.#view.list(path);
+  walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> => this.#walk(path, options);
+  stat = async (path: string): Promise<FileStat> => this.#view.stat(path);
+  exists = async (path: string): Promise<boolean> => this.#look(this.#view.resolve(path, "read")) !== undefined;
+
+  write = async (written: string, content: string | Uint8Array): Promise<void> => {
+    const path = this.#target(written, "write");
+    if (typeof content !== "string" && !(content instanceof Uint8Array)) {
+      throw new ToolError(`A file's content is a string or a Uint8Array, not ${typeof content}.`);
+    }
+    const data = typeof content === "string" ? encodeText(content, this.#encodingAt(path)) : new Uint8Array(content);
+    this.#stage({ op: "write", path, data });
+  };
+
+  writeText = (path: string, text: string): Promise<void> => this.write(path, text);
+
+  mkdir = async (written: string): Promise<void> => {
+    const path = this.#target(written, "write");
+    if (this.#view.draft.get(path)?.kind !== "directory") this.#stage({ op: "mkdir", path });
+  };
+
+  copy = async (from: string, to: string): Promise<void> => {
+    const source = this.#view.resolve(from, "read");
+    this.#view.existing(source, from);
+    this.#stage({ op: "copy", from: source, path: this.#target(to, "write", false) });
+  };
+
+  move = async (from: string, to: string): Promise<void> => {
+    const source = this.#target(from, "remove", false);
+    this.#view.existing(source, from);
+    this.#stage({ op: "move", from: source, path: this.#target(to, "remove", false) });
+  };
+
+  remove = async (written: string): Promise<void> => {
+    const path = this.#target(written, "remove", false);
+    this.#view.existing(path, written);
+    this.#stage({ op: "remove", path });
+  };
+
+  /** Ends the call's use of the files, and gives what it staged. */
+  close(): Staged | undefined {
+    this.#open = false;
+    const { changes } = this.#view.draft;
+    if (changes.length === 0) return undefined;
+    const touched = new Set(changes.flatMap((change) => "from" in change ? [change.from, change.path] : [change.path]));
+    return {
+      changes: changes.map((change) => change.op === "write" ? { ...change, data: change.data.toBase64() } : change),
+      bases: [...this.#versions].filter(([path]) => touched.has(path)),
+    };
+  }
+
+  #target(written: string, needs: "write" | "remove", follow = true): string {
+    const { tool, classification, access } = this.setting;
+    if (!this.#open) throw new ToolError("The call has ended. Await each change before returning.");
+    if (access !== "remove" && access !== needs) {
+      const would = needs === "remove"
+        ? "moving and removing need DESTRUCTIVE"
+        : classification === "EXTERNAL"
+        ? 'writing needs permissions.workspace: "write"'
+        : "writing needs WRITE or DESTRUCTIVE";
+      throw new ToolError(
+        `The sandbox refused to change ${JSON.stringify(written)}. ${tool} is ${classification}; ${would}.`,
+        "NOT_PERMITTED",
+      );
+    }
+    return this.#view.resolve(written, "change", follow);
+  }
+
+  #stage(change: Change): void {
+    const { draft } = this.#view;
+    for (const path of ancestorsOf(change.path)) if (!draft.get(path)) draft.apply({ op: "mkdir", path });
+    if ("from" in change) this.#look(change.from);
+    if (change.op !== "mkdir") this.#look(change.path);
+    draft.apply(change);
+  }
+
+  /** What is at a path. The first look is remembered, so that the host can tell if the file has changed since. */
+  #look(path: string): Entry | undefined {
+    const entry = this.#view.draft.get(path);
+    const source = entry ? entry.source : this.#view.draft.isUntouched(path) ? path : undefined;
+    if (source !== undefined && !this.#versions.has(source)) {
+      this.#versions.set(source, stampOf(entry && "info" in entry ? entry.info : undefined));
+    }
+    return entry;
+  }
+
+  #file(written: string): Entry {
+    const path = this.#view.resolve(written, "read");
+    const entry = this.#look(path) ?? this.#view.existing(path, written);
+    if (entry.kind === "file") return entry;
+    const what = entry.kind === "directory" ? "a folder" : "a device, pipe or socket";
+    throw new ToolError(`${JSON.stringify(written)} is ${what}, not a file.`, "INVALID_INPUT");
+  }
+
+  #bytes(entry: Entry, written: string): Uint8Array {
+    if (!("info" in entry)) return "data" in entry ? entry.data.slice() : new Uint8Array();
+    if (entry.info.size > LIMITS.wholeFileBytes) {
+      throw new ToolError(
+        `${JSON.stringify(written)} has ${entry.info.size} bytes; at most ${LIMITS.wholeFileBytes} are read at once.`,
+        "LIMIT",
+      );
+    }
+    return Deno.readFileSync(absoluteOf(this.setting.workspace, entry.source));
+  }
+
+  #encodingAt(path: string): TextEncoding {
+    const entry = this.#look(path);
+    if (entry?.kind !== "file" || ("info" in entry && entry.info.size > LIMITS.wholeFileBytes)) return UTF8;
+    return detectEncoding(this.#bytes(entry, path)) ?? UTF8;
+  }
+
+  async *#pieces(written: string): AsyncGenerator<string> {
+    const entry = this.#file(written);
+    if (!("info" in entry) || entry.info.size <= PIECE_BYTES) {
+      const bytes = this.#bytes(entry, written);
+      yield decodeText(bytes, detectEncoding(bytes) ?? notText(written));
+      return;
+    }
+    using file = Deno.openSync(absoluteOf(this.setting.workspace, entry.source));
+    const buffer = new Uint8Array(PIECE_BYTES);
+    let decoder: TextDecoder | undefined;
+    for (let count; (count = file.readSync(buffer)) !== null;) {
+      const bytes = buffer.subarray(0, count);
+      decoder ??= new TextDecoder((detectEncoding(bytes, true) ?? notText(written)).charset);
+      yield decoder.decode(bytes, { stream: true });
+    }
+    yield decoder?.decode() ?? "";
+  }
+
+  async *#walk(path: string, options: WalkOptions): AsyncGenerator<FileEntry> {
+    yield* this.#view.walk(path, options);
+  }
+}
+
+function notText(path: string): never {
+  throw new ToolError(
+    `${JSON.stringify(path)} is binary, or text in an encoding that is not read here.`,
+    "INVALID_INPUT",
+  );
+}

@@ -1,0 +1,98 @@
+import { isObject, isStringList, nestsDeeperThan } from "../shared/json.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { type CallResult, type Content, isErrorCode } from "../shared/result.ts";
+import type { GuestFrame, Staged } from "./frames.ts";
+
+const LEVELS = ["debug", "info", "warning", "error"] as const;
+const LONGEST_MESSAGE = 10_000;
+
+/** Rebuilds a frame from what a tool's process sent, keeping only what is well formed. `undefined` if it is not one. */
+export function readFrame(json: string): GuestFrame | undefined {
+  let frame: unknown;
+  try {
+    frame = JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+  if (!isObject(frame)) return undefined;
+  const { type, id } = frame;
+  if (type === "log") {
+    return { type, level: LEVELS.find((level) => level === frame.level) ?? "info", message: text(frame.message) ?? "" };
+  }
+  if (type === "progress") {
+    return { type, progress: number(frame.progress) ?? 0, total: number(frame.total), message: text(frame.message) };
+  }
+  if (type === "service" && typeof id === "number") {
+    if (frame.service === "call") {
+      return { type, id, service: "call", tool: text(frame.tool) ?? "", args: frame.args as Record<string, unknown> };
+    }
+    const options = isStringList(frame.options)
+      ? frame.options.slice(0, 100).map((one) => one.slice(0, 200))
+      : undefined;
+    return { type, id, service: "ask", question: text(frame.question) ?? "", options };
+  }
+  if (type !== "done") return undefined;
+  const result = resultOf(frame.result);
+  if (!result || (frame.staged !== undefined && !isStaged(frame.staged))) return undefined;
+  return { type, result, staged: frame.staged, spent: frame.spent === true };
+}
+
+function resultOf(value: unknown): CallResult | undefined {
+  if (!isObject(value)) return undefined;
+  const invalid = (error: string): CallResult => ({ success: false, error, code: "INVALID_OUTPUT" });
+  if (value.success !== true) {
+    return {
+      success: false,
+      error: text(value.error) ?? "The tool failed.",
+      code: isErrorCode(value.code) ? value.code : "FAILED",
+    };
+  }
+  const { data = null, content, notice } = value;
+  if (nestsDeeperThan(data, LIMITS.resultDepth)) {
+    return invalid(`The tool's result nests more than ${LIMITS.resultDepth} deep.`);
+  }
+  const items = Array.isArray(content) ? content.map(contentOf) : undefined;
+  if (content !== undefined && !items?.every(Boolean)) {
+    return invalid(
+      "The tool's content must be a list of text, image, audio or resource items, with binary data in base64.",
+    );
+  }
+  return {
+    success: true,
+    data,
+    ...items?.length && { content: items as Content[] },
+    ...typeof notice === "string" && { notice: text(notice) },
+  };
+}
+
+function contentOf(item: unknown): Content | undefined {
+  if (!isObject(item)) return undefined;
+  const { type, data, mimeType, resource } = item;
+  if (type === "text" && typeof item.text === "string") return { type, text: item.text };
+  if ((type === "image" || type === "audio") && isBase64(data) && typeof mimeType === "string") {
+    return { type, data, mimeType };
+  }
+  if (type !== "resource" || !isObject(resource) || typeof resource.uri !== "string") return undefined;
+  const about = { uri: resource.uri, ...typeof resource.mimeType === "string" && { mimeType: resource.mimeType } };
+  if (typeof resource.text === "string") return { type, resource: { ...about, text: resource.text } };
+  return isBase64(resource.blob) ? { type, resource: { ...about, blob: resource.blob } } : undefined;
+}
+
+function isStaged(value: unknown): value is Staged {
+  return isObject(value) && Array.isArray(value.changes) && value.changes.every(isObject) &&
+    Array.isArray(value.bases) &&
+    value.bases.every((base) => isStringList(base) && base.length === 2);
+}
+
+function isBase64(value: unknown): value is string {
+  return typeof value === "string" && value.length % 4 === 0 && !/[^A-Za-z0-9+/=]/.test(value);
+}
+
+function text(value: unknown): string | undefined {
+  if (typeof value !== "string") return undefined;
+  return value.length > LONGEST_MESSAGE ? `${value.slice(0, LONGEST_MESSAGE)} [cut]` : value;
+}
+
+function number(value: unknown): number | undefined {
+  return Number.isFinite(value) ? value as number : undefined;
+}

@@ -1,0 +1,43 @@
+// A tool that loops never notices that its input has closed, and a host that is killed outright can end nothing. So a
+// small shell outlives the host: it keeps the latest list of process groups, and kills them when its own input closes.
+const SCRIPT =
+  'trap "" HUP INT TERM; while read -r line; do live=$line; done; for group in $live; do kill -s KILL -- -$group; done';
+
+export class Reaper implements AsyncDisposable {
+  readonly #groups = new Set<number>();
+  #shell?: { process: Deno.ChildProcess; input: WritableStreamDefaultWriter<Uint8Array> };
+
+  /** Resolves once the group is sure to end with the host. */
+  async watch(group: number): Promise<void> {
+    this.#groups.add(group);
+    await this.#tell().catch(() => {
+      this.#shell = undefined;
+      return this.#tell();
+    });
+  }
+
+  forget(group: number): void {
+    if (this.#groups.delete(group) && this.#shell) this.#tell().catch(() => {});
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const shell = this.#shell;
+    this.#shell = undefined;
+    shell?.process.ref();
+    await shell?.input.close().catch(() => {});
+    await shell?.process.status;
+  }
+
+  async #tell(): Promise<void> {
+    // On Windows, Deno puts its children in a job that ends with it.
+    if (Deno.build.os === "windows") return;
+    if (!this.#shell) {
+      const options = { args: ["-c", SCRIPT, "toolcrib-reaper"], cwd: "/", clearEnv: true, detached: true };
+      const process = new Deno.Command("/bin/sh", { ...options, stdin: "piped", stdout: "null", stderr: "null" })
+        .spawn();
+      process.unref();
+      this.#shell = { process, input: process.stdin.getWriter() };
+    }
+    await this.#shell.input.write(new TextEncoder().encode(`${[...this.#groups].join(" ")}\n`));
+  }
+}

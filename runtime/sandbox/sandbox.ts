@@ -1,0 +1,175 @@
+import type { HomeFolders } from "../shared/home.ts";
+import type { JsonObject } from "../shared/json.ts";
+import { LIMITS } from "../shared/limits.ts";
+import type { ToolLimits } from "../shared/manifest.ts";
+import { ToolError } from "../shared/result.ts";
+import { Slots } from "../shared/slots.ts";
+import { type Confinement, NOTHING_OFF_LIMITS, type OffLimits } from "./confinement.ts";
+import { type Attendant, exchange, type Outcome } from "./exchange.ts";
+import { flagsOf } from "./flags.ts";
+import type { Request, Setting } from "./frames.ts";
+import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
+import type { Installation } from "./installation.ts";
+import { launch } from "./launch.ts";
+import { MemoryWatch } from "./memory_watch.ts";
+import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
+import { Pool } from "./pool.ts";
+import { Reaper } from "./reaper.ts";
+import { ToolProcess } from "./tool_process.ts";
+
+/** A tool, in one workspace, under one policy. */
+export interface Job {
+  code: Code;
+  grants: Grants;
+  setting: Setting;
+  limits: Required<ToolLimits>;
+  /** Runs one call at a time, in order, so that one process can hold its state. */
+  stateful: boolean;
+  /** Differs whenever any of the above does. */
+  fingerprint: string;
+}
+
+export interface Run {
+  args: JsonObject;
+  config: JsonObject;
+  offLimits: OffLimits & { version: number };
+  /** Calls share a process only if they have the same owner. */
+  owner: string;
+  /** Whether the process may serve, or may have served, another call. */
+  warm: boolean;
+  /** A call made by a tool does not queue, or it could wait for its own caller. */
+  nested: boolean;
+}
+
+/** Starts, reuses and ends the processes in which tool code runs. */
+export class Sandbox implements AsyncDisposable {
+  closed = false;
+  readonly #pool = new Pool();
+  readonly #reaper = new Reaper();
+  readonly #memory = new MemoryWatch();
+  readonly #live = new Set<ToolProcess>();
+  readonly #slots = new Slots(LIMITS.processes);
+  readonly #turns = new Map<string, Slots>();
+  readonly #fetches = new Set<Promise<unknown>>();
+  #base?: Promise<Packages>;
+  #queued = 0;
+
+  constructor(private readonly install: Installation, private readonly home: HomeFolders) {}
+
+  fetchPackages(file: string): Promise<Packages> {
+    return this.#track(toolPackages(this.install, this.home, file));
+  }
+
+  /** Loads a tool with no grants at all, and gives its definition as it reports it. */
+  describe(code: Code): Promise<unknown> {
+    return this.#inert(code, { type: "describe" }, {});
+  }
+
+  /** Runs a tool's own checks of its arguments, with no grants at all. Throws if they fail. */
+  async check(code: Code, args: JsonObject, signal?: AbortSignal): Promise<void> {
+    await this.#inert(code, { type: "check", args }, { signal });
+  }
+
+  async flags(job: Job, offLimits: OffLimits): Promise<string[]> {
+    return flagsOf(await this.#confinement(job, offLimits)).args;
+  }
+
+  async run(job: Job, run: Run, attendant: Attendant): Promise<Outcome> {
+    const { owner, warm, args, config } = run;
+    using _turn = run.nested ? undefined : await this.#turn(job, owner, attendant.signal);
+    const confinement = `${job.fingerprint} ${run.offLimits.version}`;
+    const process = (warm ? this.#pool.take(owner, confinement) : undefined) ??
+      this.#start(await this.#confinement(job, run.offLimits), job.limits.memoryMb, job.setting);
+    const request: Request = { type: "run", args, config, outputBytes: job.limits.outputBytes };
+    const outcome = await exchange(process, request, job.limits.timeoutMs, attendant);
+    if (warm && process.usable && !this.closed) this.#pool.put(process, owner, confinement);
+    else await process.end();
+    return outcome;
+  }
+
+  /** Ends the processes that wait for a call, as they may hold grants that no longer stand. */
+  retireIdle(): void {
+    this.#pool.clear();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.closed = true;
+    this.#pool[Symbol.dispose]();
+    await Promise.allSettled([...[...this.#live].map((process) => process.end()), ...this.#fetches]);
+    this.#memory[Symbol.dispose]();
+    await this.#reaper[Symbol.asyncDispose]();
+  }
+
+  async #inert(code: Code, request: Request, attendant: Attendant): Promise<unknown> {
+    const offLimits = NOTHING_OFF_LIMITS;
+    const packages = await this.#packagesOf(code);
+    const process = this.#start(
+      { install: this.install, code, packages, grants: NO_GRANTS, offLimits },
+      LIMITS.memoryMb,
+    );
+    const { result } = await exchange(process, request, LIMITS.describeMs, attendant);
+    await process.end();
+    if (!result.success) throw new ToolError(result.error, result.code);
+    return result.data;
+  }
+
+  async #confinement({ code, grants, setting }: Job, offLimits: OffLimits): Promise<Confinement> {
+    const { workspace, cacheDir } = setting;
+    return {
+      install: this.install,
+      code,
+      packages: await this.#packagesOf(code),
+      grants,
+      workspace,
+      cacheDir,
+      offLimits,
+    };
+  }
+
+  async #packagesOf(code: Code): Promise<Packages> {
+    if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
+    if (code.packages) {
+      return arePresent(code.packages) ? code.packages : code.packages = await this.fetchPackages(code.files[0]);
+    }
+    const earlier = this.#base;
+    const packages = await earlier?.catch(() => undefined);
+    if (packages && arePresent(packages)) return packages;
+    if (this.#base === earlier) this.#base = this.#track(basePackages(this.install, this.home));
+    return this.#base!;
+  }
+
+  #start(confinement: Confinement, memoryMb: number, setting?: Setting): ToolProcess {
+    if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
+    const options = { file: confinement.code.files[0], setting, memoryMb, reaper: this.#reaper, memory: this.#memory };
+    const process = new ToolProcess(launch(confinement), options);
+    this.#live.add(process);
+    process.gone.then(() => this.#live.delete(process));
+    return process;
+  }
+
+  /** Waits until both this owner and the whole runtime have room for one more running call. */
+  async #turn(job: Job, owner: string, signal?: AbortSignal): Promise<Disposable> {
+    if (this.#queued >= LIMITS.queuedCalls) {
+      throw new ToolError(`${LIMITS.queuedCalls} calls are already waiting. Try again when some have ended.`, "LIMIT");
+    }
+    const turns = this.#turns.get(owner) ?? new Slots(job.stateful ? 1 : LIMITS.processesPerTool);
+    this.#turns.set(owner, turns);
+    this.#queued++;
+    const own = await turns.take(signal);
+    const shared = own && await this.#slots.take(signal);
+    this.#queued--;
+    const release = () => {
+      shared?.[Symbol.dispose]();
+      own?.[Symbol.dispose]();
+      if (turns.unused) this.#turns.delete(owner);
+    };
+    if (shared) return { [Symbol.dispose]: release };
+    release();
+    throw new ToolError("The call was cancelled.", "CANCELLED");
+  }
+
+  #track<T>(fetch: Promise<T>): Promise<T> {
+    this.#fetches.add(fetch);
+    return fetch.finally(() => this.#fetches.delete(fetch));
+  }
+}

@@ -1,0 +1,154 @@
+import { pathToFileURL } from "node:url";
+import { LIMITS } from "../shared/limits.ts";
+import type { Failure } from "../shared/result.ts";
+import { FrameReader } from "./frame_reader.ts";
+import type { GuestFrame, HostFrame, Setting } from "./frames.ts";
+import type { MemoryWatch, Watched } from "./memory_watch.ts";
+import { readFrame } from "./read_frame.ts";
+import type { Reaper } from "./reaper.ts";
+
+/** Whoever is waiting on the process at the moment. */
+export interface Listener {
+  frame(frame: GuestFrame): void;
+  printed(text: string): void;
+  /** The process has gone, and all that it started. */
+  ended(why: Failure): void;
+}
+
+const encoder = new TextEncoder();
+const LAST_WORDS = 1_000;
+const DRAIN_MS = 200;
+
+/** One running sandbox, as the host holds it. It serves one call at a time, so that no call can spoil another. */
+export class ToolProcess implements Watched {
+  listener?: Listener;
+  /** Resolves once the process has gone. */
+  readonly gone: Promise<void>;
+  readonly #input: WritableStreamDefaultWriter<Uint8Array>;
+  #loaded: Promise<void> | undefined;
+  #verdict?: Failure;
+  #exited = false;
+  #lastWords = "";
+
+  constructor(
+    private readonly child: Deno.ChildProcess,
+    private readonly options: {
+      file: string;
+      setting?: Setting;
+      memoryMb: number;
+      reaper: Reaper;
+      memory: MemoryWatch;
+    },
+  ) {
+    const mark = crypto.randomUUID();
+    this.#input = child.stdin.getWriter();
+    options.memory.add(this);
+    // No tool code is loaded until the process is sure to end with the host.
+    this.#loaded = options.reaper.watch(child.pid).then(
+      () => this.#write({ type: "load", mark, url: pathToFileURL(options.file).href, setting: options.setting }),
+      (error) => void this.end(failure(`The tool's process could not be supervised: ${error}`, "FAILED")),
+    ).finally(() => this.#loaded = undefined);
+    this.gone = this.#follow(mark);
+  }
+
+  get pid(): number {
+    return this.child.pid;
+  }
+
+  get busy(): boolean {
+    return this.listener !== undefined;
+  }
+
+  get usable(): boolean {
+    return !this.#exited && !this.#verdict;
+  }
+
+  send(frame: HostFrame): void {
+    if (this.#loaded) this.#loaded.then(() => this.#write(frame));
+    else this.#write(frame);
+  }
+
+  /** An idle process must not keep a program alive that has forgotten to dispose of its runtime. */
+  keepHostAlive(keep: boolean): void {
+    if (keep) this.child.ref();
+    else this.child.unref();
+  }
+
+  measured(bytes: number): void {
+    const { memoryMb } = this.options;
+    if (bytes > memoryMb * 2 ** 20) this.end(failure(`The tool used more than its ${memoryMb} MB of memory.`, "LIMIT"));
+  }
+
+  /** Kills the process and all that it started. A listener hears `why`. */
+  end(why: Failure = failure("The tool's process was ended.", "CANCELLED")): Promise<void> {
+    this.#verdict ??= why;
+    if (!this.#exited) {
+      this.keepHostAlive(true);
+      this.#killGroup();
+    }
+    return this.gone;
+  }
+
+  #write(frame: HostFrame): void {
+    // A write fails only when the process has gone, which `#follow` reports.
+    if (this.usable) this.#input.write(encoder.encode(`${JSON.stringify(frame)}\n`)).catch(() => {});
+  }
+
+  #killGroup(): void {
+    try {
+      if (Deno.build.os === "windows") this.child.kill("SIGKILL");
+      else Deno.kill(-this.pid, "SIGKILL");
+    } catch {
+      // Nothing of it is left.
+    }
+  }
+
+  async #follow(mark: string): Promise<void> {
+    const printed = (text: string) => {
+      this.#lastWords = (this.#lastWords + text.slice(-LAST_WORDS)).slice(-LAST_WORDS);
+      this.listener?.printed(text);
+    };
+    const frames = new FrameReader(mark, LIMITS.frameBytes, {
+      noise: printed,
+      overflow: () => this.end(failure(`The tool's result and changes exceed ${LIMITS.frameBytes} bytes.`, "LIMIT")),
+      frame: (json) => {
+        const frame = readFrame(json);
+        if (!frame) this.end(failure("The tool's process sent something that is not a reply.", "FAILED"));
+        else if (!this.#verdict) this.listener?.frame(frame);
+      },
+    });
+    const decoder = new TextDecoder();
+    const readers = [this.child.stdout.getReader(), this.child.stderr.getReader()];
+    const drained = Promise.allSettled([
+      drain(readers[0], (bytes) => frames.push(bytes)),
+      drain(readers[1], (bytes) => printed(decoder.decode(bytes, { stream: true }))),
+    ]);
+    const { code, signal } = await this.child.status;
+    this.#exited = true;
+    this.#killGroup();
+    this.options.reaper.forget(this.pid);
+    this.options.memory.delete(this);
+    // A program that has left the group may hold the pipes open for ever.
+    const timer = setTimeout(() => readers.forEach((reader) => reader.cancel().catch(() => {})), DRAIN_MS);
+    await Promise.all([drained, this.#input.abort().catch(() => {})]);
+    clearTimeout(timer);
+    const how = signal ? `was killed by ${signal}` : `exited with status ${code}`;
+    const said = this.#lastWords.trim() && ` It last printed: ${this.#lastWords.trim()}`;
+    const isOutOfMemory = /out of memory/i.test(said) && code !== 0;
+    this.listener?.ended(
+      this.#verdict ??
+        failure(`The tool's process ${how} before it answered.${said}`, isOutOfMemory ? "LIMIT" : "FAILED"),
+    );
+  }
+}
+
+async function drain(
+  reader: ReadableStreamDefaultReader<Uint8Array>,
+  take: (bytes: Uint8Array) => void,
+): Promise<void> {
+  for (let chunk; !(chunk = await reader.read()).done;) take(chunk.value);
+}
+
+function failure(error: string, code: Failure["code"]): Failure {
+  return { success: false, error, code };
+}

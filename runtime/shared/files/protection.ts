@@ -1,0 +1,104 @@
+import { fold, hasGlobSyntax, type Matcher, pathGlob } from "../glob.ts";
+import { ToolError } from "../result.ts";
+import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
+
+/** Hidden unless the policy's `unprotect` names them. */
+export const SECRET_NAMES = [
+  ".obsidian",
+  ".env*",
+  ".ssh",
+  "id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}",
+  "*.{pem,key,p12,pfx,ppk}",
+];
+
+/** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
+export const FROZEN_NAMES = [".git", ".toolcrib", "toolcrib.yaml"];
+
+/** What is off limits in one workspace. Plain data, since both the host and the tool's process apply it. */
+export interface ProtectionRules {
+  /** Globs that are hidden unless `unprotect` matches too. */
+  protect: string[];
+  unprotect: string[];
+  /** Globs that are hidden whatever `unprotect` says. */
+  pinned: string[];
+  /** Paths that are hidden: toolcrib's state, where it lies in the workspace. */
+  hidden: string[];
+  /** Paths that can be read but not changed: tools, the policy, toolcrib itself. */
+  frozen: string[];
+  /** Globs that the policy's rules forbid changing. The gate judges staged changes; this is for a process's flags. */
+  denied: string[];
+}
+
+export type Shield = "hidden" | "frozen";
+
+/** Says which paths a tool may not read or may not change. Letter case never matters, as on some disks it does not. */
+export class Protection {
+  readonly #protect: Matcher;
+  readonly #unprotect: Matcher;
+  readonly #pinned: Matcher;
+  readonly #denied: Matcher[];
+  readonly #hidden: string[];
+  readonly #frozen: string[];
+
+  constructor(readonly rules: ProtectionRules) {
+    this.#protect = anyOf(rules.protect);
+    this.#unprotect = anyOf(rules.unprotect);
+    this.#pinned = anyOf(rules.pinned);
+    this.#denied = rules.denied.map((glob) => pathGlob(glob));
+    this.#hidden = rules.hidden.map(fold);
+    this.#frozen = rules.frozen.map(fold);
+  }
+
+  shieldOf(path: string): Shield | undefined {
+    const chain = [...ancestorsOf(path), path];
+    const folded = fold(path);
+    if (this.#hidden.some((place) => isWithin(folded, place)) || chain.some(this.#pinned)) return "hidden";
+    // An exception holds for what it names and beneath; a secret further down is protected in its own right.
+    const deepest = chain.findLastIndex(this.#protect);
+    if (deepest >= 0 && !chain.slice(deepest).some(this.#unprotect)) return "hidden";
+    if (this.#frozen.some((place) => isWithin(folded, place))) return "frozen";
+    return folded.split("/").some((name) => FROZEN_NAMES.includes(name)) ? "frozen" : undefined;
+  }
+
+  /** `shieldOf(path) === "hidden"`, quicker for an entry of a folder that is known not to be hidden. */
+  hidesEntry(path: string): boolean {
+    const suspect = this.#protect(path) || this.#pinned(path) ||
+      (this.#hidden.length > 0 && this.#hidden.includes(fold(path)));
+    return suspect && this.shieldOf(path) === "hidden";
+  }
+
+  /** Whether a rule forbids changing `path` and, if it is a folder, all that is in it. */
+  deniesChanging(path: string): boolean {
+    return this.#denied.some((matches) => matches(path));
+  }
+
+  /** The paths that globs stand for outright, as `private/**` does for `private`. They need not exist. */
+  literalPaths(of: "protected" | "denied"): string[] {
+    const globs = of === "denied" ? this.rules.denied : [...this.rules.protect, ...this.rules.pinned];
+    return globs.map((glob) => glob.replace(/(\/\*\*)?\/*$/, "").replace(/^(\.\/)+/, ""))
+      .filter((path) => !hasGlobSyntax(path) && !path.includes("\\"));
+  }
+
+  /** Throws unless `path` is open for the purpose. `shown` is the path as the caller wrote it. */
+  check(path: string, purpose: "read" | "change", shown = path): void {
+    const shield = this.shieldOf(path);
+    const quoted = JSON.stringify(shown || ".");
+    if (shield === "hidden") {
+      throw new ToolError(`${quoted} is protected: no tool may read or change it.`, "NOT_PERMITTED");
+    }
+    if (shield === "frozen" && purpose === "change") {
+      throw new ToolError(
+        `${quoted} is protected: no tool may change tool folders, the policy, toolcrib's own files or .git.`,
+        "NOT_PERMITTED",
+      );
+    }
+  }
+}
+
+/** As in .gitignore, a pattern with no slash before its end matches a name at any depth. */
+function anyOf(globs: string[]): Matcher {
+  const isName = (glob: string) => !glob.replace(/\/+$/, "").includes("/");
+  const byName = globs.filter(isName).map((glob) => pathGlob(glob));
+  const byPath = globs.filter((glob) => !isName(glob)).map((glob) => pathGlob(glob));
+  return (path) => path !== "" && (byName.some((m) => m(nameOf(path))) || byPath.some((m) => m(path)));
+}

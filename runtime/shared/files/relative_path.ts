@@ -1,0 +1,49 @@
+// Paths inside a workspace are relative, use `/` on every platform, and are "" for the workspace itself.
+
+const WINDOWS = Deno.build.os === "windows";
+
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf("/")));
+}
+
+export function nameOf(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+export function childOf(folder: string, name: string): string {
+  return folder === "" ? name : name === "" ? folder : `${folder}/${name}`;
+}
+
+/** Whether `path` is `folder` or lies beneath it. */
+export function isWithin(path: string, folder: string): boolean {
+  return folder === "" || path === folder || path.startsWith(`${folder}/`);
+}
+
+/** The folders above `path`, outermost first, without the workspace itself. */
+export function ancestorsOf(path: string): string[] {
+  const parent = parentOf(path);
+  return parent === "" ? [] : [...ancestorsOf(parent), parent];
+}
+
+export function absoluteOf(root: string, path: string): string {
+  return path === "" ? root : root.endsWith("/") ? root + path : `${root}/${path}`;
+}
+
+export function isAbsolute(path: string): boolean {
+  return WINDOWS ? /^([a-z]:|[\\/])/i.test(path) : path.startsWith("/");
+}
+
+/** `path` relative to `root` with `.` and `..` worked out, or `undefined` if it lies outside. Looks at no file. */
+export function relativeTo(root: string, path: string): string | undefined {
+  const base = namesOf(root);
+  const names = isAbsolute(path) ? [] : [...base];
+  for (const name of namesOf(path)) {
+    if (name === "..") names.pop();
+    else names.push(name);
+  }
+  return base.every((name, i) => name === names[i]) ? names.slice(base.length).join("/") : undefined;
+}
+
+export function namesOf(path: string): string[] {
+  return path.split(WINDOWS ? /[\\/]/ : "/").filter((name) => name !== "" && name !== ".");
+}

@@ -1,0 +1,78 @@
+import { isObject, type JsonSchema, own } from "../json.ts";
+
+export function typeOf(value: unknown): string {
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
+
+/** The schema that a local `$ref` names. */
+export function referent(root: JsonSchema, reference: string): JsonSchema | undefined {
+  if (reference !== "#" && !reference.startsWith("#/")) return undefined;
+  let node: unknown = root;
+  for (const step of reference.split("/").slice(1)) {
+    const key = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
+    node = typeof node === "object" && node !== null ? own(node as JsonSchema, key) : undefined;
+  }
+  return isObject(node) ? node : undefined;
+}
+
+export function schemasIn(value: unknown): JsonSchema[] {
+  return Array.isArray(value) ? value.filter(isObject) : [];
+}
+
+export function alternativesOf(schema: JsonSchema): JsonSchema[] {
+  return [...schemasIn(schema.anyOf), ...schemasIn(schema.oneOf)];
+}
+
+export function propertiesOf(schema: JsonSchema): Record<string, JsonSchema> {
+  return isObject(schema.properties) ? schema.properties as Record<string, JsonSchema> : {};
+}
+
+export function requiredOf(schema: JsonSchema): string[] {
+  return Array.isArray(schema.required) ? schema.required : [];
+}
+
+/** The values that a schema allows, if it lists them. */
+export function valuesOf(schema: JsonSchema): unknown[] | undefined {
+  return "const" in schema ? [schema.const] : Array.isArray(schema.enum) ? schema.enum : undefined;
+}
+
+/** `schema` and all that it pulls in for `value`: references, `allOf`, and the alternatives that look like a fit. */
+export function applying(root: JsonSchema, schema: JsonSchema, value: unknown): JsonSchema[] {
+  const fitting = alternativesOf(schema).filter((alternative) => looksLike(root, alternative, value));
+  return [schema, ...[...partsOf(root, schema), ...fitting].flatMap((part) => applying(root, part, value))];
+}
+
+/** The schemas for one property or item of a value that `schemas` apply to. */
+export function inner(schemas: JsonSchema[], key: string | number): JsonSchema[] {
+  return schemas.map((schema) =>
+    typeof key === "string"
+      ? own(propertiesOf(schema), key) ?? schema.additionalProperties
+      : schemasIn(schema.prefixItems ?? schema.items)[key] ?? schema.items
+  ).filter(isObject);
+}
+
+/** Whether a value has the right type and, in a discriminated union, the right tag. It may still be invalid. */
+export function looksLike(root: JsonSchema, schema: JsonSchema, value: unknown): boolean {
+  const types = [schema.type ?? []].flat();
+  if (types.length > 0 && !types.includes(typeOf(value)) && !(types.includes("integer") && Number.isInteger(value))) {
+    return false;
+  }
+  if (isObject(value) && tagsOf(schema).some(([key, tags]) => key in value && !tags.includes(value[key]))) return false;
+  const alternatives = alternativesOf(schema);
+  return partsOf(root, schema).every((part) => looksLike(root, part, value)) &&
+    (alternatives.length === 0 || alternatives.some((alternative) => looksLike(root, alternative, value)));
+}
+
+/** The required properties that must have one of some listed values. */
+export function tagsOf(schema: JsonSchema): [key: string, values: unknown[]][] {
+  return requiredOf(schema).flatMap((key) => {
+    const property = own(propertiesOf(schema), key);
+    const values = isObject(property) && valuesOf(property);
+    return values ? [[key, values]] : [];
+  });
+}
+
+function partsOf(root: JsonSchema, schema: JsonSchema): JsonSchema[] {
+  const target = typeof schema.$ref === "string" ? referent(root, schema.$ref) : undefined;
+  return [...target ? [target] : [], ...schemasIn(schema.allOf)];
+}

@@ -1,0 +1,148 @@
+import { validate, Validator } from "@cfworker/json-schema";
+import { isObject, type JsonObject, type JsonSchema } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { didYouMean } from "../suggest.ts";
+import {
+  alternativesOf,
+  applying,
+  inner,
+  looksLike,
+  propertiesOf,
+  requiredOf,
+  tagsOf,
+  typeOf,
+  valuesOf,
+} from "./branches.ts";
+
+/** Gives what is wrong with a value, as sentences that name the field and what would work; none if it is valid. */
+export type Checker = (value: unknown) => string[];
+
+export function checker(root: JsonSchema): Checker {
+  const validator = new Validator(structuredClone(root), "2020-12");
+  return (value) => {
+    const { valid, errors } = validator.validate(withoutPrototypes(value));
+    if (valid) return [];
+    const problems = new Set<string>();
+    for (const problem of problemsIn(root, [root], value, "")) {
+      if (problems.add(problem).size === LIMITS.reportedProblems) break;
+    }
+    const last = errors.at(-1)!;
+    return problems.size > 0 ? [...problems] : [`${last.instanceLocation.slice(2) || "The value"}: ${last.error}`];
+  };
+}
+
+/** The validator asks `key in value`, which would find "constructor" in every object. */
+function withoutPrototypes(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutPrototypes);
+  if (!isObject(value)) return value;
+  const bare = Object.create(null);
+  for (const key of Object.keys(value)) bare[key] = withoutPrototypes(value[key]);
+  return bare;
+}
+
+/** The validator's own messages follow the schema's structure; these follow the value's, which is what a caller has. */
+function* problemsIn(root: JsonSchema, given: JsonSchema[], value: unknown, path: string): Generator<string> {
+  const name = path ? JSON.stringify(path) : "The value";
+  const schemas = given.flatMap((schema) => applying(root, schema, value));
+  const unmet = schemas.find((schema) => {
+    const alternatives = alternativesOf(schema);
+    return alternatives.length > 0 && !alternatives.some((alternative) => looksLike(root, alternative, value));
+  });
+  if (unmet) {
+    const [tag] = tagsOf(alternativesOf(unmet)[0])[0] ?? [];
+    const tags = alternativesOf(unmet).flatMap(tagsOf).filter(([key]) => key === tag).flatMap(([, values]) => values);
+    yield isObject(value) && tag
+      ? `${JSON.stringify(at(path, tag))} must be ${expected({ enum: tags })}, not ${shown(value[tag])}.`
+      : `${name} must be ${expected(unmet)}, not ${shown(value)}.`;
+    return;
+  }
+  const ambiguous = schemas.find((s) => alternativesOf(s).filter((one) => looksLike(root, one, value)).length > 1);
+  if (ambiguous) {
+    const each = alternativesOf(ambiguous).filter((one) => looksLike(root, one, value))
+      .map((one) => [...problemsIn(root, [one], value, path)]);
+    const [tag] = tagsOf(alternativesOf(ambiguous)[0])[0] ?? [];
+    const tags = alternativesOf(ambiguous).flatMap(tagsOf).filter(([key]) => key === tag).flatMap(([, values]) =>
+      values
+    );
+    if (isObject(value) && tag && !(tag in value)) yield missing(at(path, tag), { enum: tags });
+    else yield* each.sort((a, b) => a.length - b.length)[0];
+    return;
+  }
+  for (const schema of schemas) {
+    const values = valuesOf(schema);
+    const isListed = !values || typeof value === "object" || values.includes(value);
+    if (!isListed || !looksLike(root, { type: schema.type }, value)) {
+      const hint = values && typeof value === "string" ? didYouMean(value, values.map(String)) : "";
+      yield `${name} must be ${expected(schema)}, not ${shown(value)}.${hint}`;
+      return;
+    }
+    yield* bounds(schema, value, name);
+    if (isObject(value)) yield* keys(schema, value, path);
+  }
+  if (typeof value !== "object" || value === null) return;
+  for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+    yield* problemsIn(root, inner(schemas, key), item, at(path, key));
+  }
+}
+
+function* keys(schema: JsonSchema, value: JsonObject, path: string): Generator<string> {
+  const properties = propertiesOf(schema);
+  const known = Object.keys(properties);
+  if (schema.additionalProperties === false && !schema.patternProperties) {
+    for (const key of Object.keys(value).filter((key) => !known.includes(key))) {
+      const hint = didYouMean(key, known) || (known.length > 0 ? ` Known: ${known.join(", ")}.` : " It takes none.");
+      yield `${shown(at(path, key), false)} is not a known field.${hint}`;
+    }
+  }
+  for (const key of requiredOf(schema)) {
+    if (!Object.hasOwn(value, key)) yield missing(at(path, key), properties[key] ?? {});
+  }
+}
+
+const BOUNDS: Record<string, (limit: unknown) => string> = {
+  minimum: (n) => `be at least ${n}`,
+  maximum: (n) => `be at most ${n}`,
+  exclusiveMinimum: (n) => `be more than ${n}`,
+  exclusiveMaximum: (n) => `be less than ${n}`,
+  multipleOf: (n) => `be a multiple of ${n}`,
+  minLength: (n) => n === 1 ? "not be empty" : `have at least ${n} characters`,
+  maxLength: (n) => `have at most ${n} characters`,
+  minItems: (n) => n === 1 ? "not be empty" : `have at least ${n} items`,
+  maxItems: (n) => `have at most ${n} items`,
+  pattern: (pattern) => `match /${pattern}/`,
+  format: (format) => `be a valid ${format}`,
+};
+
+function* bounds(schema: JsonSchema, value: unknown, name: string): Generator<string> {
+  for (const [keyword, phrase] of Object.entries(BOUNDS)) {
+    if (keyword in schema && !validate(value, { [keyword]: schema[keyword] }).valid) {
+      yield `${name} must ${phrase(schema[keyword])}; it is ${shown(value)}.`;
+    }
+  }
+}
+
+function missing(path: string, schema: JsonSchema): string {
+  const about = typeof schema.description === "string" ? ` (${schema.description.replace(/\.$/, "")})` : "";
+  return `${JSON.stringify(path)} is missing: give ${expected(schema)}${about}.`;
+}
+
+function expected(schema: JsonSchema): string {
+  const values = valuesOf(schema);
+  if (values) return `${values.length > 1 ? "one of " : ""}${values.map((value) => JSON.stringify(value)).join(", ")}`;
+  const types = [schema.type ?? []].flat().map((type) => type === "null" ? "null" : withArticle(String(type)));
+  return [...new Set([...types, ...alternativesOf(schema).map(expected)])].join(" or ") || "a value";
+}
+
+function shown(value: unknown, typed = true): string {
+  if (typeof value === "object" && value !== null) return withArticle(typeOf(value));
+  const text = JSON.stringify(typeof value === "string" && value.length > 60 ? `${value.slice(0, 60)}...` : value);
+  return typed && value !== null && value !== undefined ? `the ${typeof value} ${text}` : String(text);
+}
+
+function withArticle(noun: string): string {
+  return `${/^[aeiou]/.test(noun) ? "an" : "a"} ${noun}`;
+}
+
+function at(path: string, key: string | number): string {
+  return typeof key === "number" ? `${path}[${key}]` : path ? `${path}.${key}` : key;
+}

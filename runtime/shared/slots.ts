@@ -1,0 +1,44 @@
+/** Lets a fixed number of tasks run at once; the rest wait in order. */
+export class Slots {
+  #free: number;
+  readonly #waiting = new Set<() => void>();
+
+  constructor(private readonly size: number) {
+    this.#free = size;
+  }
+
+  get waiting(): number {
+    return this.#waiting.size;
+  }
+
+  get unused(): boolean {
+    return this.#free === this.size;
+  }
+
+  /** Waits for a slot, to be held with `using`. Gives `undefined` if `signal` aborts first. */
+  take(signal?: AbortSignal): Promise<Disposable | undefined> {
+    const slot = { [Symbol.dispose]: () => this.#release() };
+    if (signal?.aborted) return Promise.resolve(undefined);
+    if (this.#free > 0) {
+      this.#free--;
+      return Promise.resolve(slot);
+    }
+    return new Promise((resolve) => {
+      const leave = (taken?: Disposable) => {
+        this.#waiting.delete(grant);
+        signal?.removeEventListener("abort", giveUp);
+        resolve(taken);
+      };
+      const grant = () => leave(slot);
+      const giveUp = () => leave();
+      this.#waiting.add(grant);
+      signal?.addEventListener("abort", giveUp);
+    });
+  }
+
+  #release(): void {
+    const [next] = this.#waiting;
+    if (next) next();
+    else this.#free++;
+  }
+}

@@ -1,0 +1,62 @@
+import assert from "node:assert/strict";
+import { scratch } from "../../../support/scratch.ts";
+import { piped, plainTool } from "../terminal/running.ts";
+
+Deno.test("piped lines run in order, and a prompt takes its answer from the next line", async () => {
+  await using s = scratch({});
+  const stdin = `# a comment
+write_file path="my notes.txt" content="one two\\nthree"
+y
+
+word_count {"path": "my notes.txt"} --json
+exit
+no_such_tool`;
+  const { code, stdout, stderr } = await s.cli([], { stdin });
+  assert.equal(code, 0, stderr);
+  assert.equal(s.read("my notes.txt"), "one two\nthree");
+  assert.equal(JSON.parse(stdout.trim().split("\n").at(-1)).data.words, 3);
+  assert.doesNotMatch(stdout, /toolcrib>|Allow\?/);
+});
+
+Deno.test("a failed line sets the exit status and does not stop the lines after it", async () => {
+  await using s = scratch({ "a.txt": "one two" });
+  const stdin = `write_file path=b.txt content=x\nn\nword_count path="a\n.lsit\nword_count path=a.txt\n`;
+  const { code, stdout, stderr } = await s.cli(["repl"], { stdin });
+  assert.equal(code, 3);
+  assert.match(stderr, /DECLINED[^]*never closed[^]*Did you mean "list"/);
+  assert.match(stdout, /words: 2/);
+});
+
+Deno.test("a yes for the session holds for later lines", async () => {
+  await using s = scratch({});
+  const stdin = "write_file path=a.txt content=1\ns\nwrite_file path=a.txt content=2\n";
+  assert.equal((await s.cli([], { stdin })).code, 0);
+  assert.equal(s.read("a.txt"), "2");
+});
+
+Deno.test("a marked word is the command even when a tool has its name", async () => {
+  await using s = scratch({});
+  s.tool("workspace", plainTool("() => 'the tool'"));
+  const { stdout } = await s.cli([], { stdin: "workspace\n.workspace\n/workspace\n:workspace\n" });
+  assert.deepEqual(stdout.trim().split("\n"), ["the tool", s.workspace, s.workspace, s.workspace]);
+});
+
+Deno.test("the workspace can be switched, and a bad switch keeps the old one", async () => {
+  await using s = scratch({ "a.txt": "one", "inner/a.txt": "one two" });
+  const count = "word_count path=a.txt";
+  const stdin = [`workspace '${s.workspace}/missing'`, count, `workspace '${s.workspace}/inner'`, count].join("\n");
+  const { code, stdout } = await s.cli([], { stdin });
+  assert.equal(code, 2);
+  assert.match(stdout, /words: 1[^]*inner[^]*words: 2/);
+});
+
+Deno.test("a tool file dropped in while the REPL runs can be called", async () => {
+  await using s = scratch({});
+  await using repl = piped(s);
+  await repl.send("list\n");
+  await repl.sees("word_count");
+  s.tool("fresh", plainTool("({ n }) => 'twice is ' + (n + n)", { n: { type: "number" } }));
+  await repl.send("fresh n=21\nexit\n");
+  await repl.sees("twice is 42");
+  assert.equal(await repl.finished, 0);
+});

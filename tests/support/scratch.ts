@@ -1,0 +1,80 @@
+import { cpSync, existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const CHECKOUT = Deno.realPathSync(fileURLToPath(new URL("../..", import.meta.url)));
+
+/**
+ * Describing the built-in tools takes a process each, so a test's home starts with the descriptions that an earlier
+ * test's left. They carry the stamps of what they describe, so a stale one is only ignored.
+ */
+const SHARED = join(CHECKOUT, ".cache", "tests");
+
+/** A workspace holding `files`, a tool folder and a toolcrib home, all removed afterwards. */
+export function scratch(files = {}, { name = "workspace", cold = false } = {}) {
+  const root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-test-" }));
+  const [workspace, tools, home] = [name, "tools", "home"].map((folder) => join(root, folder));
+  for (const folder of [workspace, tools, home]) Deno.mkdirSync(folder);
+  if (!cold) copyDescriptions(SHARED, join(home, "cache", "catalog"));
+  const env = { TOOLCRIB_HOME: home, TOOLCRIB_POLICY: "", NO_COLOR: "1" };
+  const at = (path) => resolve(workspace, path);
+  const write = (path, content) => {
+    Deno.mkdirSync(dirname(at(path)), { recursive: true });
+    Deno.writeFileSync(at(path), typeof content === "string" ? new TextEncoder().encode(content) : content);
+    return at(path);
+  };
+  for (const [path, content] of Object.entries(files)) write(path, content);
+  const cliArgs = (...args) => [
+    ...["run", "-A", join(CHECKOUT, "cli.ts"), ...args, "--tools", tools],
+    ...args.includes("--workspace") ? [] : ["--workspace", workspace],
+  ];
+  return {
+    root,
+    workspace,
+    tools,
+    home,
+    env,
+    at,
+    write,
+    cliArgs,
+    read: (path) => Deno.readTextFileSync(at(path)),
+    exists: (path) => existsSync(at(path)),
+    tool: (name, source) => write(join(tools, name.includes(".") ? name : `${name}.ts`), source),
+    cli: (args, options = {}) =>
+      run(Deno.execPath(), cliArgs(...args), { ...options, env: { ...env, ...options.env } }),
+    /** The result object of `call --json`. */
+    async call(tool, args = {}, more = [], options = {}) {
+      const { stdout, stderr } = await this.cli(["call", tool, JSON.stringify(args), "--json", ...more], options);
+      if (stdout === "") throw new Error(`No result: ${stderr}`);
+      return JSON.parse(stdout);
+    },
+    [Symbol.asyncDispose]() {
+      if (!cold) copyDescriptions(join(home, "cache", "catalog"), SHARED, (text) => !text.includes(root));
+      return Deno.remove(root, { recursive: true });
+    },
+  };
+}
+
+export async function run(command, args, { stdin = undefined, ...options } = {}) {
+  const child = new Deno.Command(command, {
+    args,
+    ...options,
+    stdin: stdin === undefined ? "null" : "piped",
+    stdout: "piped",
+    stderr: "piped",
+  }).spawn();
+  const sent = stdin === undefined || new Blob([stdin]).stream().pipeTo(child.stdin).catch(() => {});
+  const [{ code, stdout, stderr }] = await Promise.all([child.output(), sent]);
+  return { code, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) };
+}
+
+function copyDescriptions(from, to, wanted = (_text) => true) {
+  if (!existsSync(from)) return;
+  Deno.mkdirSync(to, { recursive: true });
+  for (const { name } of Deno.readDirSync(from)) {
+    if (!name.endsWith(".json") || !wanted(Deno.readTextFileSync(join(from, name)))) continue;
+    const temporary = join(to, `${crypto.randomUUID()}.tmp`);
+    cpSync(join(from, name), temporary);
+    Deno.renameSync(temporary, join(to, name));
+  }
+}
