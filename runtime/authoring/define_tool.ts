@@ -1,4 +1,4 @@
-import type * as z from "zod";
+import type * as z from "npm:zod@4.6.7";
 import type { JsonObject, JsonSchema } from "../shared/json.ts";
 import type { Classification, ToolLimits, ToolPermissions } from "../shared/manifest.ts";
 import type { ErrorCode, Success } from "../shared/result.ts";

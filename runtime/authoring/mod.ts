@@ -1,5 +1,5 @@
 /** All that a tool file imports, as `"toolcrib"`. */
-export * as z from "zod";
+export * as z from "npm:zod@4.6.7";
 export { defineTool, type ToolDefinition } from "./define_tool.ts";
 export { pathArg } from "./path_arg.ts";
 export { withContent } from "./with_content.ts";

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "npm:zod@4.6.7";
 import { PATH_FORMAT } from "../shared/manifest.ts";
 
 /**

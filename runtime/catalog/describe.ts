@@ -15,6 +15,7 @@ export interface Description {
   problem?: string;
   /** For a problem that may pass without an edit (a time-out, no network): when to try again. */
   retryAt?: number;
+  timedOut?: boolean;
 }
 
 const RETRY_MS = 30_000;
@@ -41,11 +42,11 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
     code = { files, packages: usesPackages ? await sandbox.fetchPackages(files[0]) : undefined };
     described = await sandbox.describe(code);
   } catch (error) {
-    const isLasting = error instanceof ToolError && error.code !== "TIMEOUT" && error.code !== "CANCELLED";
-    const problem = error instanceof ToolError && error.code === "TIMEOUT"
+    const timedOut = error instanceof ToolError && error.code === "TIMEOUT";
+    const problem = timedOut
       ? `It did not finish loading within ${LIMITS.describeMs / 1000} s. Move slow work into \`execute\`.`
       : messageOf(error);
-    return { sources: { hash, stamps }, problem, retryAt: Date.now() + (isLasting ? 20 : 1) * RETRY_MS };
+    return { sources: { hash, stamps }, problem, retryAt: Date.now() + RETRY_MS, timedOut };
   }
   try {
     const manifest = readManifest(described, defaultNameOf(file));

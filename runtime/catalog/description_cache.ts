@@ -18,7 +18,8 @@ export class DescriptionCache {
 
   set(file: string, description: Description | undefined): void {
     const descriptions = this.#of(dirname(file));
-    if (description) descriptions.set(file, description);
+    // A failure may have been the machine's. Only a time-out is so slow to repeat that the next start should skip it.
+    if (description && (description.retryAt === undefined || description.timedOut)) descriptions.set(file, description);
     else descriptions.delete(file);
     this.#changed.add(dirname(file));
   }

@@ -1,4 +1,4 @@
-import { structuredPatch } from "diff";
+import { structuredPatch } from "npm:diff@10.0.1";
 import { Draft, type Entry } from "../shared/files/draft.ts";
 import { decodeText, detectEncoding, type TextEncoding, UTF8 } from "../shared/files/encoding.ts";
 import { absoluteOf } from "../shared/files/relative_path.ts";

@@ -55,6 +55,7 @@ export class Site {
       classification,
       preview,
       access: grants.access,
+      programs: grants.run,
       workspace: path,
       cacheDir,
       protection,

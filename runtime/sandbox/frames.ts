@@ -15,6 +15,7 @@ export interface Setting {
   classification: Classification;
   preview: boolean;
   access: FileAccess;
+  programs: string[];
   workspace: string;
   cacheDir: string;
   protection: ProtectionRules;

@@ -28,15 +28,13 @@ export function installation(): Installation {
 function fromSource(): Installation {
   const root = Deno.realPathSync(fileURLToPath(new URL("../..", import.meta.url)));
   const at = (...paths: string[]) => paths.map((path) => join(root, path));
-  const { zod, "@cfworker/json-schema": validator } = project.imports;
   const telling = at("deno.json", "runtime/catalog", "runtime/sandbox/guest", "runtime/authoring", "runtime/shared");
   return {
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "runtime/sandbox/guest/main.ts"),
     imports: {
       toolcrib: new URL("../authoring/mod.ts", import.meta.url).href,
-      zod,
-      "@cfworker/json-schema": validator,
+      zod: project.imports.zod,
     },
     runtime: at("runtime/authoring", "runtime/shared", "runtime/sandbox/guest"),
     builtInTools: join(root, "tools"),

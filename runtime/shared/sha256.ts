@@ -1,6 +1,6 @@
 // Loading node:crypto would add about 25 ms to every start, and Web Crypto cannot hash synchronously or in pieces.
-import { sha256 as hasher } from "@noble/hashes/sha2.js";
-import { bytesToHex } from "@noble/hashes/utils.js";
+import { sha256 as hasher } from "npm:@noble/hashes@2.5.1/sha2.js";
+import { bytesToHex } from "npm:@noble/hashes@2.5.1/utils.js";
 
 const encoder = new TextEncoder();
 

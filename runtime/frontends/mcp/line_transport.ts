@@ -74,7 +74,7 @@ export class LineTransport implements Transport {
   close(): Promise<void> {
     if (!this.#closed) {
       this.#closed = true;
-      this.#input.destroy();
+      this.#input.pause();
       this.#finished.resolve();
       this.onclose?.();
     }

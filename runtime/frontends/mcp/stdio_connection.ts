@@ -28,7 +28,8 @@ export async function serveConnection(host: Host, feature: string | undefined, s
 function pipeAt(fd: 0 | 1): Socket | undefined {
   if (Deno.build.os === "windows") return undefined;
   try {
-    return new Socket({ fd, readable: fd === 0, writable: fd === 1 });
+    // Half open, so that the end of input does not close descriptor 0: the next child's pipe would get that number.
+    return new Socket({ fd, readable: fd === 0, writable: true, allowHalfOpen: true });
   } catch {
     return undefined; // A file or a terminal.
   }

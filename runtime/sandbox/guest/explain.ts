@@ -19,6 +19,14 @@ export function explain(error: unknown, setting: Setting | undefined): Failure {
     const advice = adviceFor(kind, target.slice(1, -1), setting);
     return failure(`The sandbox refused ${kind} access${target && ` to ${target}`}. ${advice}`, "NOT_PERMITTED");
   }
+  // Deno looks a program up before it checks the permission, and a tool that may start none has no PATH.
+  const [, program] = /^(?:Failed to spawn '|spawn(?:Sync)? )([^' ]+)/.exec(message) ?? [];
+  if (program !== undefined && !setting?.programs.includes(program)) {
+    return failure(
+      `The sandbox refused run access to "${program}". ${adviceFor("run", program, setting)}`,
+      "NOT_PERMITTED",
+    );
+  }
   if (name === "NotCapable" || name === "PermissionDenied" || ["EACCES", "EPERM", "EROFS"].includes(String(code))) {
     return failure(`The sandbox or the file's own permissions refused this: ${message}`, "NOT_PERMITTED");
   }

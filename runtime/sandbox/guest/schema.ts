@@ -1,4 +1,4 @@
-import type * as z from "zod";
+import type * as z from "npm:zod@4.6.7";
 import { isObject, type JsonSchema } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
@@ -28,7 +28,7 @@ function zodSchema(schema: z.ZodType): Schema {
   return {
     async describe(io) {
       let refined = false;
-      const json = (await import("zod")).toJSONSchema(schema, {
+      const json = (await import("npm:zod@4.6.7")).toJSONSchema(schema, {
         io,
         unrepresentable: "any",
         override: ({ zodSchema }) => refined ||= !isPlain(zodSchema._zod.def),

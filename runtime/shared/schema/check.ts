@@ -1,4 +1,4 @@
-import { validate, Validator } from "@cfworker/json-schema";
+import { validate, Validator } from "npm:@cfworker/json-schema@4.1.8";
 import { isObject, type JsonObject, type JsonSchema } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { didYouMean } from "../suggest.ts";

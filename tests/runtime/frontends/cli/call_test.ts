@@ -51,7 +51,7 @@ Deno.test("a tool's logs, progress and question go to stderr, made safe", async 
     "chatty",
     plainTool(`async (_, ctx) => {
       ctx.log("clear\\x1b[2J");
-      ctx.progress({ progress: 1, total: 2 });
+      ctx.progress(1, 2);
       return await ctx.ask("Your name?");
     }`),
   );

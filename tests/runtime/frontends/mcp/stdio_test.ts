@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { closeSync, openSync } from "node:fs";
 import { LIMITS } from "../../../../runtime/shared/limits.ts";
 import { codeOf, rawMcp } from "../../../support/mcp_client.ts";
-import { scratch } from "../../../support/scratch.ts";
+import { run, scratch } from "../../../support/scratch.ts";
 
 const READ = { name: "read_file", arguments: { path: "a.txt" } };
 
@@ -76,7 +74,7 @@ Deno.test("a server on raw lines", async (t) => {
     const params = { name: "noisy", arguments: { hang: true }, _meta: { progressToken: "hang" } };
     server.send({ id: "hang", method: "tools/call", params });
     await server.received(({ params }) => params?.progressToken === "hang");
-    server.child.kill("SIGTERM");
+    Deno.kill(server.child.pid, "SIGTERM");
     assert.equal((await server.exited).code, 0);
   });
 });
@@ -97,11 +95,8 @@ Deno.test("a script that pipes in requests and closes stdin gets every reply, in
 Deno.test("stdin and stdout may be files", async () => {
   const request = { jsonrpc: "2.0", id: 1, method: "tools/call", params: READ };
   await using s = scratch({ "a.txt": "hello", "in.jsonl": JSON.stringify(request) + "\n" });
-  const files = [openSync(`${s.workspace}/in.jsonl`, "r"), openSync(`${s.workspace}/out.jsonl`, "w")];
-  const env = { ...Deno.env.toObject(), ...s.env };
-  const { status } = spawnSync(Deno.execPath(), s.cliArgs("mcp"), { env, stdio: [...files, "ignore"] });
-  files.forEach((file) => closeSync(file));
-  assert.equal(status, 0);
+  const args = ["-c", '"$@" < in.jsonl > out.jsonl', "sh", Deno.execPath(), ...s.cliArgs("mcp")];
+  assert.equal((await run("sh", args, { cwd: s.workspace, env: s.env })).code, 0);
   assert.match(JSON.parse(s.read("out.jsonl")).result.content[0].text, /hello/);
 });
 
@@ -109,7 +104,7 @@ Deno.test("the server exits on SIGINT", async () => {
   await using s = scratch();
   await using server = rawMcp(s);
   await server.initialize();
-  server.child.kill("SIGINT");
+  Deno.kill(server.child.pid, "SIGINT");
   assert.equal((await server.exited).code, 0);
 });
 

@@ -1,0 +1,60 @@
+import assert from "node:assert/strict";
+import { existsSync, globSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { LIMITS } from "../runtime/shared/limits.ts";
+import { runtimeIn } from "./support/runtime.ts";
+import { CHECKOUT, run, scratch } from "./support/scratch.ts";
+
+const PAGES = ["README.md", ...globSync("docs/*.md", { cwd: CHECKOUT })];
+const page = (name) => Deno.readTextFileSync(join(CHECKOUT, name));
+
+/** The code blocks whose first line is a comment with a file's name. */
+const EXAMPLES = new Map(
+  PAGES.flatMap((name) => [...page(name).matchAll(/^```\w+\n((?:\/\/|#) (\S+)\n[^]*?)^```/gm)])
+    .map(([, source, file]) => [file, source]),
+);
+
+Deno.test("the manual's tools load and do what they say", async () => {
+  await using s = scratch();
+  for (const [file, source] of EXAMPLES) if (file.startsWith("tools/")) s.write(`../${file}`, source);
+  await using crib = await runtimeIn(s, { policy: "yolo" });
+  assert.deepEqual(crib.notices, []);
+  assert.deepEqual(await crib.ok("add_note", { path: "a.md", line: "one" }), { characters: 4 });
+  assert.deepEqual(await crib.ok("line_count", { path: "a.md" }), { lines: 2 });
+  assert.equal(await crib.ok("double", { n: 4 }), 8);
+});
+
+Deno.test("the library's example runs from an unrelated folder", async () => {
+  await using s = scratch({ "example.ts": EXAMPLES.get("example.ts").replace("./toolcrib", CHECKOUT) });
+  const { stdout, stderr } = await run(Deno.execPath(), ["run", "-A", "example.ts"], { cwd: s.workspace, env: s.env });
+  assert.equal(stdout, "{ words: 2 }\n", stderr);
+});
+
+Deno.test("the manual gives every limit, at its value", () => {
+  const rows = page("docs/limits.md").matchAll(/^\| `(\w+)` +\| ([\d,]+)( KB| MB| GB)? /gm);
+  const unit = { " KB": 2 ** 10, " MB": 2 ** 20, " GB": 2 ** 30 };
+  const stated = Array.from(
+    rows,
+    ([, name, number, suffix]) => [name, number.replaceAll(",", "") * (unit[suffix] ?? 1)],
+  );
+  assert.deepEqual(Object.fromEntries(stated), LIMITS);
+});
+
+Deno.test("the manual names every built-in tool", () => {
+  const manual = PAGES.map(page).join("");
+  for (const file of globSync("[a-z]*.ts", { cwd: join(CHECKOUT, "tools") })) {
+    if (!EXAMPLES.has(`tools/${file}`)) assert.ok(manual.includes(`\`${file.replace(".ts", "")}`), file);
+  }
+});
+
+Deno.test("every link in the manual leads somewhere", () => {
+  for (const name of PAGES) {
+    for (const [, path, anchor] of page(name).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)) {
+      const target = path ? join(dirname(name), path) : name;
+      assert.ok(existsSync(join(CHECKOUT, target)), `${name}: ${path}`);
+      if (!anchor) continue;
+      const headings = page(target).match(/^#+ .*/gm).map((h) => h.replace(/^#+ |[^\w -]/g, "").toLowerCase());
+      assert.ok(headings.includes(anchor.replaceAll("-", " ")) || headings.includes(anchor), `${name}: #${anchor}`);
+    }
+  }
+});
