@@ -1,9 +1,10 @@
 import { basename } from "node:path";
 import { fold } from "../shared/glob.ts";
+import { canonicalJson } from "../shared/json.ts";
 import { type Classification, CLASSIFICATIONS } from "../shared/manifest.ts";
 import { printableLine } from "../shared/printable.ts";
 import type { PolicyFile } from "./format.ts";
-import type { Decision, Feature, Permission, Policy } from "./policy.ts";
+import type { Decision, Feature, Permission, Policy, Rule } from "./policy.ts";
 import { DEFAULT_PRESET, type PresetName, PRESETS } from "./presets.ts";
 import type { Located, Named } from "./shape.ts";
 import { type Place, placeText } from "./source.ts";
@@ -35,6 +36,15 @@ export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinne
       permission: "DENY",
       reason: `${at.path} is DENY in the user's own policy${cite(at)}`,
     })),
+    rules: [
+      ...(inForce.rules ?? []).map((rule) => ruleOf(rule, false)),
+      ...(pinned?.rules ?? []).filter(({ value }) => value.permission === "DENY").map((rule) => ruleOf(rule, true)),
+    ],
+    tests: (inForce.tests ?? []).map(({ value, at }) => ({
+      ...value,
+      name: value.name || at.path,
+      place: placeText(at),
+    })),
     mentions: [inForce.tools, ...overrides, inForce.secrets, inForce.config, callsPerMinute]
       .flatMap((entries) => (entries ?? []).map(({ name, at }) => ({ tool: name, place: placeText(at) }))),
     protect: inForce.protect ?? [],
@@ -49,6 +59,24 @@ export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinne
       shell: { network: false, read: [], write: [], ...sandbox?.shell },
     },
     limits: { ...limits, callsPerMinute: byTool(callsPerMinute, valueOf) },
+  };
+}
+
+function ruleOf({ value, at }: NonNullable<PolicyFile["rules"]>[number], pinned: boolean): Rule {
+  const { tool: tools, classification: classes, category: categories, changes, permission, reason } = value;
+  const when = (value.when ?? []).map(({ name, value }) => ({ argument: name, patterns: value }))
+    .sort((a, b) => a.argument < b.argument ? -1 : 1);
+  const content = { tools, classes, categories, when, changes, permission };
+  const owner = pinned ? " in the user's own policy" : "";
+  // The clause goes into sentences that end themselves.
+  const why = reason ? `: ${printableLine(reason).replace(/\.$/, "")}` : "";
+  return {
+    ...content,
+    id: canonicalJson(content),
+    name: at.path,
+    place: placeText(at),
+    pinned,
+    reason: `${at.path} says ${permission}${owner}${cite(at)}${why}`,
   };
 }
 

@@ -11,7 +11,7 @@ export interface Layer {
   said: Decision | undefined;
 }
 
-const STRICTNESS: Record<Permission, number> = { APPROVE: 0, ASK_USER: 1, DENY: 2 };
+export const STRICTNESS: Record<Permission, number> = { APPROVE: 0, ASK_USER: 1, DENY: 2 };
 
 /** What a tool may do before any one call is looked at. `layers` holds all four, in the order that they are asked. */
 export function effectivePermission(

@@ -1,7 +1,7 @@
 import { fold } from "../shared/glob.ts";
 import { hostPattern } from "./host_pattern.ts";
-import type { Permission } from "./policy.ts";
 import { PRESET_NAMES } from "./presets.ts";
+import { permission, rules, tests } from "./rule_format.ts";
 import { flag, jsonObject, list, located, mismatch, oneOf, section, table, text, wholeNumber } from "./shape.ts";
 import type { Named, Shape } from "./shape.ts";
 import { refuse, type Source } from "./source.ts";
@@ -21,7 +21,6 @@ const version: Shape<number> = (source) => {
   return number === VERSION ? VERSION : mismatch(source, String(VERSION));
 };
 
-const permission = oneOf<Permission>(["APPROVE", "ASK_USER", "DENY"], { allow: "APPROVE", ask: "ASK_USER" });
 const preset = located(oneOf([...PRESET_NAMES, "custom"]));
 
 const classifications = section({
@@ -65,6 +64,7 @@ const policyFile = section({
   classifications,
   tools: perTool(permission),
   features: table({ identity: fold, problem: (name) => name.trim() ? undefined : "A feature needs a name." }, feature),
+  rules,
   protect: list(workspaceGlob),
   unprotect: list(workspaceGlob),
   network: section({ allowPrivate: list(hostPattern({ ranges: true })), allowOnly }),
@@ -80,6 +80,7 @@ const policyFile = section({
     outputBytes: wholeNumber("bytes"),
     callsPerMinute: perTool(wholeNumber("calls")),
   }),
+  tests,
   $schema: () => undefined,
 });
 

@@ -42,6 +42,38 @@ export interface Feature {
   classes: Partial<Record<Classification, Decision>>;
 }
 
+/** An argument, by its dotted name, and the patterns of which it must match one. */
+export interface Condition {
+  argument: string;
+  patterns: string[];
+}
+
+/** Every selector and condition that is present must hold. Each list is of alternatives. */
+export interface Rule extends Decision {
+  /** What it selects and decides, as text. Its place and its `reason` are no part of it. */
+  id: string;
+  /** Such as `rules[2]`. */
+  name: string;
+  place: string;
+  /** It comes from the user's own policy, while another is in force. */
+  pinned: boolean;
+  tools?: string[];
+  classes?: Classification[];
+  categories?: string[];
+  when: Condition[];
+  changes?: string[];
+}
+
+export interface PolicyTest {
+  name: string;
+  place: string;
+  tool: string;
+  /** With none, the test is of the tool's effective permission. */
+  args?: JsonObject;
+  feature?: string;
+  expect: Permission;
+}
+
 export interface Policy extends PolicySettings {
   /** The preset's name or the file's path, for messages. */
   label: string;
@@ -51,6 +83,9 @@ export interface Policy extends PolicySettings {
   features: ReadonlyMap<string, Feature>;
   /** The user's own `tools` entries that say DENY, while another policy is in force. Nothing lifts them. */
   pinnedDenials: Record<string, Decision>;
+  /** Those of the policy in force, then the user's own DENY rules. */
+  rules: Rule[];
+  tests: PolicyTest[];
   /** Each place where the policy in force names a tool. Only the catalog can tell whether that tool exists. */
   mentions: { tool: string; place: string }[];
 }

@@ -1,0 +1,40 @@
+import { effectivePermission, type Layer, STRICTNESS } from "./effective.ts";
+import type { Decision, Policy, Rule, Subject } from "./policy.ts";
+import { type CallFacts, holds, selects } from "./rule_match.ts";
+import { widenedGlobs } from "./value_pattern.ts";
+
+export type { CallFacts };
+
+export interface Verdict extends Decision {
+  /** The tool's effective permission, before any rule. */
+  base: Decision & { layers: Layer[] };
+  /** Every rule that matches, in the order written. */
+  matched: Decision[];
+  /** Set when a rule decided. It stands for what that rule says, so it survives a move to another line. */
+  rule?: string;
+}
+
+/** What the policy says to one call. */
+export function decide(policy: Policy, subject: Subject, facts: CallFacts, feature?: string): Verdict {
+  const base = effectivePermission(policy, subject, feature);
+  const known = { ...facts, changes: facts.changes && [...facts.changes] };
+  const rules = policy.rules.filter((rule) => selects(rule, subject) && holds(rule, subject, known));
+  const matched = rules.map(({ permission, reason }) => ({ permission, reason }));
+  const [winner] = rules.filter((rule) => base.permission !== "DENY" && binds(rule, subject))
+    .sort((a, b) => STRICTNESS[b.permission] - STRICTNESS[a.permission]);
+  if (!winner) return { permission: base.permission, reason: base.reason, base, matched };
+  return { permission: winner.permission, reason: winner.reason, base, matched, rule: winner.id };
+}
+
+/** A tool that always asks is approved only by a rule that names it. */
+export function binds({ permission, tools = [] }: Rule, { name, alwaysAsk }: Subject): boolean {
+  return permission !== "APPROVE" || !alwaysAsk || tools.some((tool) => tool.toLowerCase() === name.toLowerCase());
+}
+
+/** What this tool may never change, whatever its arguments, as globs for `pathGlob`. */
+export function deniedChanges(policy: Policy, subject: Subject): string[] {
+  const rules = policy.rules.filter((rule) =>
+    rule.permission === "DENY" && rule.when.length === 0 && selects(rule, subject)
+  );
+  return [...new Set(rules.flatMap(({ changes = [] }) => changes.flatMap(widenedGlobs)))];
+}
