@@ -1,0 +1,65 @@
+import { isObject } from "../shared/json.ts";
+import type { ErrorCode } from "../shared/result.ts";
+
+export const FORMAT_VERSION = 1;
+
+export interface Attempt {
+  frontend: string;
+  session: string;
+  tool: string;
+  /** The tools whose calls led to this one. */
+  through?: string[];
+  workspace?: string;
+  feature?: string;
+  sourceHash?: string;
+  /** As sent: it may be huge, cyclic or not JSON. */
+  args: unknown;
+  dryRun?: boolean;
+  decision?: "APPROVE" | "ASK_USER" | "DENY";
+  reason?: string;
+  approvedBy?: string;
+  grants?: string[];
+  changed?: string[];
+  changeId?: string;
+  outcome?: "success" | ErrorCode;
+  error?: string;
+  durationMs?: number;
+}
+
+export interface Hidden {
+  /** The tool's `sensitive` names, which may be dotted. */
+  fields: readonly string[];
+  /** The values of the secrets that were granted. */
+  values: readonly string[];
+}
+
+/** An attempt after redaction. */
+export interface Entry extends Omit<Attempt, "outcome"> {
+  outcome?: Attempt["outcome"] | "interrupted" | "running";
+  /** How many paths changed, when `changed` holds only the first. */
+  changedCount?: number;
+}
+
+export interface AuditRecord extends Entry {
+  v: number;
+  time: string;
+  /** Only for an attempt that was announced before it ran. */
+  id?: string;
+  /** These three are missing while the attempt is not in a chain yet. */
+  seq?: number;
+  prev?: string;
+  hash?: string;
+}
+
+export function stamped(entry: Entry, id?: string): AuditRecord {
+  return { v: FORMAT_VERSION, time: new Date().toISOString(), id, ...entry };
+}
+
+export function parseRecord(line: string): AuditRecord | undefined {
+  try {
+    const value: unknown = JSON.parse(line);
+    if (isObject(value) && typeof value.time === "string") return value as unknown as AuditRecord;
+  } catch {
+    // Torn or damaged. Verifying says which.
+  }
+}
