@@ -43,9 +43,8 @@ export function selects(rule: Rule, { name, classes, category }: Subject): boole
 export function holds(rule: Rule, subject: Subject, facts: CallFacts & { changes?: readonly string[] }): boolean {
   const { when, changes } = compiled(rule);
   const wide = rule.permission !== "APPROVE";
-  const runsPrograms = subject.classes.includes("DESTRUCTIVE") && subject.classes.includes("EXTERNAL");
   const met = when.every(({ argument, matchers }) => {
-    const command = runsPrograms || /(^|[._-])(command|cmd|script)s?$/i.test(argument);
+    const command = isCommand(subject, argument);
     const address = /(^|[._-])(url|uri|href|endpoint)s?$/i.test(argument) || /[a-z](Url|URL|Uri)s?$/.test(argument);
     const values = valuesAt(facts.args, argument, wide).flatMap((value) =>
       wide ? leaves(value, command) : items(value)
@@ -56,6 +55,12 @@ export function holds(rule: Rule, subject: Subject, facts: CallFacts & { changes
     });
   });
   return met && (!changes || enough(rule, facts.changes ?? [], (path) => changes.some((matches) => matches(path))));
+}
+
+/** A tool that starts programs may hand any of its arguments to a shell. */
+export function isCommand({ classes }: Subject, argument: string): boolean {
+  return (classes.includes("DESTRUCTIVE") && classes.includes("EXTERNAL")) ||
+    /(^|[._-])(command|cmd|script)s?$/i.test(argument);
 }
 
 /** One match is enough to restrict. Approval takes all, and all of nothing is not enough. */
