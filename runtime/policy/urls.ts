@@ -1,5 +1,5 @@
-import { posix } from "node:path";
 import { hasGlobSyntax, pathGlob, textGlob } from "../shared/glob.ts";
+import { lexicalPath } from "./lexical_path.ts";
 
 const PATTERN = /^(?:(https?|\*):\/\/)?(\[[\da-f:.]+\]|[^\s/:?#@\\]+)(?::(\d+|\*))?(\/[^?#]*)?(?:\?([^#]*))?$/i;
 
@@ -57,7 +57,7 @@ function pathMatcher(glob: string, wide: boolean): (path: string) => boolean {
   const matches = pathGlob(glob.endsWith("*") || (wide && glob !== "/") ? `${glob}/**` : glob, { ignoreCase: wide });
   // Servers differ on whether an escaped slash separates, and on what follows a semicolon.
   if (!wide) return (path) => !/(^|[/\\])\.\.($|[/\\;])/.test(path) && matches(path);
-  return (path) => matches(path) || matches(posix.normalize(path.replaceAll("\\", "/").replace(/;[^/]*/g, "")));
+  return (path) => matches(path) || matches(lexicalPath(path.replace(/;[^/]*/g, "")));
 }
 
 function isWeb({ protocol }: URL): boolean {

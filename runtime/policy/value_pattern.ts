@@ -1,7 +1,7 @@
 // One pattern against one value. A value can be read as text, a path, a URL or a command, and the tool decides which.
 // So a rule that restricts matches if any reading does, and one that approves only if every likely reading does.
-import { posix } from "node:path";
 import { fold, type Matcher, pathGlob, textGlob } from "../shared/glob.ts";
+import { lexicalPath } from "./lexical_path.ts";
 import { bareText, isPlainCommand, simpleCommands } from "./shell_words.ts";
 import { asUrl, urlMatcher } from "./urls.ts";
 
@@ -44,7 +44,7 @@ export function restricting(pattern: string): ValueMatcher {
     if (reading.command && [bareText(value), ...simpleCommands(value)].some(command)) return true;
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
-    const lexical = posix.normalize(value.replaceAll("\\", "/"));
+    const lexical = lexicalPath(value);
     // The workspace's own place is not known here, so a path from outside may enter it at any name.
     return !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical) ? pathAnywhere(lexical) : path(lexical);
   };

@@ -88,5 +88,5 @@ Deno.test("long hostile values are judged without backtracking", async () => {
       decide(policy, SUBJECT, { args: { command: `${head}${unit.repeat(100_000)}x` }, paths: new Map() });
     }
   }
-  assert.ok(performance.now() - start < 30_000);
+  assert.ok(performance.now() - start < 10_000);
 });
