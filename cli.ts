@@ -9,6 +9,13 @@ const commands = {
   describe: () => import("./runtime/frontends/cli/commands/describe.ts"),
   call: () => import("./runtime/frontends/cli/commands/call.ts"),
   mcp: () => import("./runtime/frontends/cli/commands/mcp.ts"),
+  policy: () => import("./runtime/frontends/cli/commands/policy.ts"),
+  approve: () => import("./runtime/frontends/cli/commands/approve.ts"),
+  approvals: () => import("./runtime/frontends/cli/commands/approvals.ts"),
+  audit: () => import("./runtime/frontends/cli/commands/audit.ts"),
+  init: () => import("./runtime/frontends/cli/commands/init.ts"),
+  trust: () => import("./runtime/frontends/cli/commands/trust.ts"),
+  doctor: () => import("./runtime/frontends/cli/commands/doctor.ts"),
 };
 
 // Exit outright: a read of stdin that is no longer wanted would keep the process alive.

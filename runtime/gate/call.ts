@@ -1,6 +1,7 @@
 import type { Tool } from "../catalog/tool.ts";
 import type { Subject } from "../policy/policy.ts";
 import type { Job } from "../sandbox/sandbox.ts";
+import { ToolError } from "../shared/result.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Caller } from "./caller.ts";
 import type { Site } from "./site.ts";
@@ -19,4 +20,17 @@ export interface Call extends Arguments {
 /** Whether the tool can run before it is approved: it can change files, but only by staging them. */
 export function isPreviewed({ tool, job }: Call): boolean {
   return tool.manifest.preview && (job.grants.access === "write" || job.grants.access === "remove");
+}
+
+export function onlyReads({ subject }: Call): boolean {
+  return subject.classes.every((one) => one === "READ");
+}
+
+/** The values of the variables that the tool is granted. They are kept out of all that it says. */
+export function secretsOf({ job }: Call): string[] {
+  return job.grants.env.flatMap((name) => Deno.env.get(name) || []);
+}
+
+export function throwIfCancelled({ caller }: Call): void {
+  if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
 }

@@ -32,7 +32,8 @@ export interface Choice {
   label: string;
 }
 
-export type Answer = "yes" | "no" | "session";
+/** "always" is for the tool in this workspace; the last three are for always too, but only that far. */
+export type Answer = "yes" | "no" | "session" | "always" | "folder" | "host" | "command";
 
 /** Asks a person. `true` is "yes"; anything that is not on offer is "no". */
 export type Confirm = (request: ApprovalRequest) => Answer | boolean | Promise<Answer | boolean>;

@@ -1,76 +1,59 @@
+import type { AuditLog } from "../audit/log.ts";
 import type { Catalog } from "../catalog/catalog.ts";
-import type { ChangeSet } from "../changes/change_set.ts";
-import { effectivePermission } from "../policy/effective.ts";
-import { grantsInWords } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { type CallResult, failureOf, ToolError } from "../shared/result.ts";
-import type { Approvals } from "./approvals.ts";
-import { prepare, receive } from "./arguments.ts";
-import { type Call, isPreviewed } from "./call.ts";
-import type { DryRun } from "./caller.ts";
-import { lookUp } from "./look_up.ts";
-import { type Pass, runCall } from "./run_call.ts";
+import type { HomeFolders } from "../shared/home.ts";
+import { type CallResult, failureOf, type Success } from "../shared/result.ts";
+import { admit, confirmUnchanged, judge, type Request } from "./admit.ts";
+import type { Approvals } from "./approvals/approvals.ts";
+import { isPreviewed, onlyReads, throwIfCancelled } from "./call.ts";
+import { dryRun } from "./dry_run.ts";
+import { countCall } from "./rate_limit.ts";
+import { runCall } from "./run_call.ts";
 import type { Sites } from "./sites.ts";
+import { Trail } from "./trail.ts";
 
 export interface GateParts {
+  home: HomeFolders;
   catalog: Catalog;
   sites: Sites;
   sandbox: Sandbox;
   approvals: Approvals;
+  audit: AuditLog;
   listed(feature?: string): string[];
+  warn(line: string): void;
 }
 
 /** The one way in: every call, from any front end or tool, passes here. It never rejects. */
-export function gate({ catalog, sites, sandbox, approvals, listed }: GateParts): Pass {
-  return async function pass(name, raw, caller, through): Promise<CallResult> {
-    try {
-      const { tool, subject } = await lookUp(catalog, name, () => listed(caller.feature));
-      const { workspace, ...sent } = receive(raw);
-      const site = await sites.current(workspace);
-      const { permission, reason } = effectivePermission(site.policy, subject, caller.feature);
-      if (permission === "DENY") throw new ToolError(`The policy denies ${name}: ${reason}.`, "DENIED");
-      const call: Call = {
-        ...prepare(tool.manifest, sent, site),
-        tool,
-        subject,
-        site,
-        job: site.jobOf(tool),
-        caller,
-        through,
-      };
-      const asks = permission === "ASK_USER" && !approvals.stands(call);
-
-      const previewed = isPreviewed(call) ? await runCall(call, sandbox, pass, { warm: true }) : undefined;
-      if (!previewed && tool.manifest.refined && (asks || caller.dryRun)) {
-        await sandbox.check(tool.code, call.given, caller.signal);
-      }
-      const diff = previewed && (asks || caller.dryRun) ? await diffOf(previewed.changes) : undefined;
-      if (caller.dryRun) {
-        const grants = grantsInWords(call.job.grants, site.workspace.path);
-        const data: DryRun = {
-          dryRun: true,
-          permission,
-          reason,
-          args: call.args,
-          grants,
-          diff,
-          result: previewed?.result.data,
-        };
-        return { success: true, data };
-      }
-      if (asks) await approvals.ask(call, reason, diff);
-
-      const { result, changes } = previewed ??
-        await runCall(call, sandbox, pass, { warm: !asks || approvals.stands(call) });
-      if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
-      if (changes) (await import("../changes/commit.ts")).commit(changes);
-      return result;
-    } catch (error) {
-      return failureOf(error);
-    }
-  };
+export async function pass(parts: GateParts, request: Request): Promise<CallResult> {
+  const trail = new Trail(parts.audit, request);
+  return trail.end(await steps(parts, request, trail).catch(failureOf), parts.warn);
 }
 
-async function diffOf(changes: ChangeSet | undefined): Promise<string> {
-  return changes ? (await import("../changes/diff.ts")).diffOf(changes.draft) : "";
+async function steps(parts: GateParts, request: Request, trail: Trail): Promise<Success> {
+  const { sandbox, approvals, home } = parts;
+  const call = await admit(parts, request, trail);
+  const run = (warm: boolean) => runCall(call, sandbox, (inner) => pass(parts, inner), { warm });
+
+  let verdict = judge(call, undefined, trail);
+  if (!call.caller.dryRun) countCall(call, home);
+  const staged = isPreviewed(call) ? await run(true) : undefined;
+  if (staged) verdict = judge(call, staged.changes, trail);
+  if (call.caller.dryRun) return await dryRun(call, verdict, staged, sandbox);
+
+  const leave = await approvals.obtain(call, verdict, staged);
+  if (leave.waited) await confirmUnchanged(parts, call);
+  trail.note({ approvedBy: leave.by });
+  if (!onlyReads(call)) trail.begin();
+
+  const done = staged ?? await run(leave.isGeneral);
+  if (!done.changes) return done.result;
+  // What a tool without a preview changes is known only now, and a rule on that may deny it or ask anew.
+  const last = staged ? verdict : judge(call, done.changes, trail);
+  if (last.asking.some((rule) => !verdict.asking.includes(rule))) {
+    trail.note({ approvedBy: (await approvals.obtain(call, last, done)).by });
+  }
+  throwIfCancelled(call);
+  (await import("../changes/commit.ts")).commit(done.changes);
+  trail.note({ changed: [...done.changes.paths] });
+  return done.result;
 }

@@ -1,24 +1,29 @@
 import { join } from "node:path";
+import { AuditLog } from "../audit/log.ts";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import type { Tool } from "../catalog/tool.ts";
 import { checkFeature, effectivePermission } from "../policy/effective.ts";
+import type { Policy, Subject } from "../policy/policy.ts";
 import { grantsInWords } from "../sandbox/grants.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { ConfigError } from "../shared/config_error.ts";
+import { FileWatch } from "../shared/files/file_watch.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
 import { type HomeFolders, homeFolders } from "../shared/home.ts";
-import type { CallResult } from "../shared/result.ts";
-import { Approvals } from "./approvals.ts";
+import type { JsonSchema } from "../shared/json.ts";
+import { type CallResult, messageOf } from "../shared/result.ts";
+import { Approvals } from "./approvals/approvals.ts";
 import type { Caller } from "./caller.ts";
-import { gate } from "./gate.ts";
+import type { Explanation } from "./explain.ts";
+import { type GateParts, pass } from "./gate.ts";
+import type { Health } from "./health.ts";
 import { InFlight } from "./in_flight.ts";
 import { infoOf } from "./listing.ts";
 import { lookUp, subjectIn } from "./look_up.ts";
 import { catalogNotices, Notices, policyNotices, unknownToolNotices } from "./notices.ts";
 import { type HostOptions, toolFoldersOf, type Workspace } from "./options.ts";
-import type { Pass } from "./run_call.ts";
 import { Sites } from "./sites.ts";
 import type { ToolInfo, ToolReport } from "./tool_info.ts";
 
@@ -30,16 +35,27 @@ const POLL_MS = 300;
 export async function openHost(options: HostOptions = {}): Promise<Host> {
   const home = homeFolders(options.home);
   const folders = [installation().builtInTools, join(home.config, "tools"), ...toolFoldersOf(options)];
+  if (options.offerTrust) await (await import("./offer_trust.ts")).offerTrust(options, home, folders);
   const sites = await Sites.open(options, home);
   for (const { policy } of sites.entries) checkFeature(policy.known, options.feature);
-  return new Host(options, home, sites, folders);
+  const required = () => sites.entries.some(({ policy }) => policy.known.sandbox.requireKernelWall);
+  const wanted = options.wall ?? (Deno.env.get("TOOLCRIB_WALL") || undefined);
+  const sandbox = new Sandbox(installation(), home, { wanted, required });
+  if (wanted || required()) {
+    await (options.evenWithoutWall ? sandbox.wall() : sandbox.sufficientWall()).catch(async (error) => {
+      await sandbox[Symbol.asyncDispose]();
+      throw new ConfigError(messageOf(error));
+    });
+  }
+  return new Host(options, home, sites, sandbox, folders);
 }
 
 /** The runtime, as every front end holds it. */
 export class Host implements AsyncDisposable {
   readonly #sandbox: Sandbox;
   readonly #catalog: Catalog;
-  readonly #pass: Pass;
+  readonly #parts: GateParts;
+  readonly #approvalsWatch: FileWatch;
   readonly #notices: Notices;
   readonly #listeners = new Set<() => void>();
   readonly #calls = new InFlight();
@@ -49,17 +65,21 @@ export class Host implements AsyncDisposable {
     private readonly options: HostOptions,
     private readonly home: HomeFolders,
     private readonly sites: Sites,
+    sandbox: Sandbox,
     private readonly fixedFolders: string[],
   ) {
     const install = installation();
-    const sandbox = this.#sandbox = new Sandbox(install, home);
+    this.#sandbox = sandbox;
     const catalog = this.#catalog = new Catalog(
       () => this.#folders,
       sandbox,
       new DescriptionCache(home.cache, install.edition),
     );
     const listed = (feature?: string) => this.list(feature).map(({ name }) => name);
-    this.#pass = gate({ catalog, sites, sandbox, approvals: new Approvals(), listed });
+    const [approvals, audit] = [new Approvals(home, sandbox), new AuditLog(join(home.state, "audit"))];
+    const warn = (line: string) => this.#notices.update("audit", [line]);
+    this.#parts = { home, catalog, sites, sandbox, approvals, audit, listed, warn };
+    this.#approvalsWatch = new FileWatch([approvals.remembered.folder]);
     this.#notices = new Notices(options.notify);
     sites.toolFiles = () => [...install.ownFiles, ...fixedFolders, ...catalog.files];
     catalog.onChange = () => this.#changed();
@@ -108,7 +128,7 @@ export class Host implements AsyncDisposable {
       sensitive: tool.manifest.sensitive,
       classes: subject.classes,
       grants: grantsInWords(job.grants, site.workspace.path),
-      flags: await this.#sandbox.flags(job, await site.scan.current()),
+      flags: await this.#sandbox.flags(job, await site.scanFor(subject, job.grants.rawWrite).current()),
       limits: job.limits,
     };
   }
@@ -122,7 +142,29 @@ export class Host implements AsyncDisposable {
 
   call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
     const feature = caller.feature ?? this.options.feature;
-    return this.#calls.run(caller.signal, (signal) => this.#pass(name, args, { ...caller, feature, signal }, []));
+    return this.#calls.run(
+      caller.signal,
+      (signal) => pass(this.#parts, { name, args, caller: { ...caller, feature, signal }, through: [] }),
+    );
+  }
+
+  async explain(name: string, args: unknown, feature = this.options.feature): Promise<Explanation> {
+    return (await import("./explain.ts")).explain(this.#parts, name, args, feature);
+  }
+
+  /** The first workspace's policy, and every tool, denied ones too. */
+  async inventory(): Promise<{ policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[] }> {
+    await this.#catalog.refresh();
+    const tools = this.#catalog.tools.map((tool) => ({
+      subject: subjectIn(this.#catalog, tool),
+      inputSchema: this.#info(tool, undefined).inputSchema,
+    }));
+    return { policy: (await this.sites.current(this.workspaces[0].name)).policy, tools };
+  }
+
+  async health(): Promise<Health> {
+    await this.settled();
+    return (await import("./health.ts")).healthOf(this.#parts);
   }
 
   /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */
@@ -143,6 +185,8 @@ export class Host implements AsyncDisposable {
     this.#listeners.clear();
     await Promise.all([this.#calls[Symbol.asyncDispose](), this.#sandbox[Symbol.asyncDispose]()]);
     this.#catalog.save();
+    this.#parts.approvals[Symbol.dispose]();
+    this.#parts.audit[Symbol.dispose]();
   }
 
   get #folders(): string[] {
@@ -181,6 +225,8 @@ export class Host implements AsyncDisposable {
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */
   #follow(): void {
     this.settled().catch(() => {});
+    // A process that was kept under an approval ends when that is revoked.
+    if (this.#approvalsWatch.changed() && this.#parts.approvals.wasAnyRevoked()) this.#sandbox.retireIdle();
     Deno.unrefTimer(this.#poll = setTimeout(() => this.#follow(), POLL_MS));
   }
 }

@@ -25,6 +25,8 @@ export class LivePolicy {
   /** The last that loaded. */
   known!: Policy;
   trusted = false;
+  /** Grows whenever the files, or the set of trusted folders, may have changed. */
+  reloads = 0;
   /** Why the files cannot be used now. */
   fault: string | undefined;
   onChange: () => void = () => {};
@@ -39,7 +41,7 @@ export class LivePolicy {
     this.#userFile = join(home.config, POLICY_NAME);
     const namedFile = typeof named === "string" && !isPresetName(named) ? [named] : [];
     const ownFile = named === undefined ? [this.#workspaceFile] : [];
-    this.#watch = new FileWatch([...namedFile, ...ownFile, this.#userFile, trust.markOf(workspace)]);
+    this.#watch = new FileWatch([...namedFile, ...ownFile, this.#userFile, trust.folder]);
   }
 
   /** Throws a `ConfigError` if the policy is not valid. */
@@ -67,6 +69,7 @@ export class LivePolicy {
     const before = { known: this.known, trusted: this.trusted, fault: this.fault };
     if (this.#watch.settling) await new Promise((resolve) => setTimeout(resolve, SAVE_MS));
     this.#watch.changed();
+    this.reloads++;
     this.fault = await this.#load().then(() => undefined, messageOf);
     if (textOf(this.known) === textOf(before.known)) this.known = before.known;
     if (this.known !== before.known || this.trusted !== before.trusted || this.fault !== before.fault) this.onChange();
@@ -76,7 +79,7 @@ export class LivePolicy {
     const { named, workspace, trust } = this.places;
     this.trusted = trust.has(workspace);
     // A file that has vanished is an error, not a reason to fall back on a policy that may allow more.
-    const ifThere = (file: string) => infoAt(file) || this.known?.files.includes(file) ? file : undefined;
+    const ifThere = (file: string) => isThere(file) || this.known?.files.includes(file) ? file : undefined;
     const workspaceFile = this.trusted ? ifThere(this.#workspaceFile) : undefined;
     this.known = await loadPolicy({ named, workspaceFile, userFile: ifThere(this.#userFile) });
   }
@@ -84,4 +87,9 @@ export class LivePolicy {
 
 function textOf(policy: Policy): string {
   return JSON.stringify(policy, (_key, value) => value instanceof Map ? [...value] : value);
+}
+
+/** A folder of that name is a sandbox's stand-in for the missing file. */
+function isThere(file: string): boolean {
+  return infoAt(file)?.isDirectory === false;
 }

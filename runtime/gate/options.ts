@@ -15,6 +15,12 @@ export interface HostOptions {
   feature?: string;
   /** The folder for configuration and state, in place of `TOOLCRIB_HOME`. */
   home?: string;
+  /** The wall to use, in place of `TOOLCRIB_WALL`. Default: the strongest that works. */
+  wall?: string;
+  /** Open even if the policy requires a kernel wall and there is none. Calls are still refused. */
+  evenWithoutWall?: boolean;
+  /** Asks whether to trust a workspace whose own files, named in `ignored`, do not count yet. */
+  offerTrust?(folder: string, ignored: string[]): Promise<"yes" | "no" | "never">;
   /** Follow the tool folders and the policy between calls too, so that listeners hear of changes. */
   watch?: boolean;
   /** Hears what the user should know: a broken tool file, a setting with no effect. */

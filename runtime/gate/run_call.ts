@@ -1,3 +1,4 @@
+import { withoutSecrets } from "../audit/secrets.ts";
 import { ChangeSet } from "../changes/change_set.ts";
 import type { Deadline } from "../sandbox/deadline.ts";
 import type { Attendant } from "../sandbox/exchange.ts";
@@ -8,12 +9,13 @@ import { isObject } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { type CallResult, type Success, ToolError } from "../shared/result.ts";
 import { untilAborted } from "../shared/until_aborted.ts";
-import type { Call } from "./call.ts";
+import type { Request } from "./admit.ts";
+import { type Call, secretsOf } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import { checkOutput } from "./check_output.ts";
 
 /** The gate, for the calls that a tool makes. */
-export type Pass = (name: string, args: unknown, caller: Caller, through: string[]) => Promise<CallResult>;
+export type Pass = (request: Request) => Promise<CallResult>;
 
 export interface Done {
   result: Success;
@@ -27,13 +29,15 @@ export async function runCall(call: Call, sandbox: Sandbox, pass: Pass, { warm }
   const run = {
     args: given,
     config: site.configOf(tool),
-    offLimits: access === "none" ? { ...NOTHING_OFF_LIMITS, version: 0 } : await site.scan.current(),
+    offLimits: access === "none"
+      ? { ...NOTHING_OFF_LIMITS, version: 0 }
+      : await site.scanFor(call.subject, rawWrite).current(),
     owner: [caller.session, tool.manifest.name, site.workspace.path, caller.feature].join("\n"),
     warm,
     nested: through.length > 0,
   };
   const { result, staged } = await sandbox.run(job, run, attendantOf(call, pass));
-  if (rawWrite) site.scan.expire();
+  if (rawWrite) site.expireScans();
   if (!result.success) throw new ToolError(result.error, result.code);
   checkOutput(tool.manifest, result, job.limits.outputBytes);
   return {
@@ -44,14 +48,15 @@ export async function runCall(call: Call, sandbox: Sandbox, pass: Pass, { warm }
 
 function attendantOf(call: Call, pass: Pass): Attendant {
   const { caller, tool: { manifest: { name } } } = call;
+  const clean = <T>(said: T) => withoutSecrets(said, secretsOf(call));
   return {
     signal: caller.signal,
-    log: (level, message) => heedless(() => caller.onLog?.({ tool: name, level, message })),
-    progress: (progress) => heedless(() => caller.onProgress?.(progress)),
+    log: (level, message) => heedless(() => caller.onLog?.({ tool: name, level, message: clean(message) })),
+    progress: (progress) => heedless(() => caller.onProgress?.(clean(progress))),
     serve: (request, signal, deadline) =>
       request.service === "ask"
-        ? ask(call, request, signal, deadline)
-        : callOther(call, request, signal, deadline, pass),
+        ? ask(call, clean(request), signal, deadline)
+        : callOther(call, clean(request), signal, deadline, pass),
   };
 }
 
@@ -98,7 +103,8 @@ async function callOther(
     confirm: confirm && ((request) => deadline.hold(() => confirm(request))),
     ask: ask && ((question) => deadline.hold(() => ask(question))),
   };
-  return pass(request.tool, { ...request.args, workspace: site.workspace.name }, inner, [...through, name]);
+  const args = { ...request.args, workspace: site.workspace.name };
+  return pass({ name: request.tool, args, caller: inner, through: [...through, name] });
 }
 
 /** A listener that throws has no say in the call. */

@@ -1,21 +1,24 @@
 import { join } from "node:path";
 import { ConfigError } from "../shared/config_error.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
-import { relativeTo } from "../shared/files/relative_path.ts";
+import { outermost, relativeTo } from "../shared/files/relative_path.ts";
 import type { HomeFolders } from "../shared/home.ts";
 import { ToolError } from "../shared/result.ts";
 import { didYouMean } from "../shared/suggest.ts";
 import { LivePolicy, POLICY_NAME } from "./live_policy.ts";
 import { type HostOptions, namedPolicyOf, type Workspace, workspacesOf } from "./options.ts";
-import { protectionRules, Site } from "./site.ts";
+import { Site } from "./site.ts";
 import { Trust } from "./trust.ts";
 
 interface Entry {
   workspace: Workspace;
   policy: LivePolicy;
   site?: Site;
-  isDue?: boolean;
+  /** The policy's `reloads` when the site was last found to be right. */
+  checkedAt?: number;
 }
+
+const OWN_NAMES = [POLICY_NAME, "tools"];
 
 /** A host's workspaces, each under its own policy. */
 export class Sites {
@@ -51,22 +54,19 @@ export class Sites {
   async current(name: unknown): Promise<Site> {
     const entry = this.#named(name);
     const policy = await entry.policy.current();
-    if (entry.site?.policy === policy && !entry.isDue) return entry.site;
+    if (entry.site && entry.checkedAt === entry.policy.reloads) return entry.site;
     const { home, trust } = this;
-    // Any trusted folder may lie within this workspace, and its tools count wherever it is the workspace.
-    const trusted = trust.list().map((folder) => join(folder, "tools"));
-    const fixed = [...this.toolFiles(), ...trusted, join(home.config, POLICY_NAME)];
-    const rules = protectionRules(entry.workspace.path, policy, home, fixed);
-    entry.isDue = false;
-    if (entry.site?.policy === policy && JSON.stringify(entry.site.protection.rules) === JSON.stringify(rules)) {
-      return entry.site;
-    }
-    return entry.site = new Site(entry.workspace, policy, home, rules);
+    // Any trusted folder may lie within this workspace, and its files count wherever it is the workspace.
+    const own = [...trust.list(), home.config].flatMap((folder) => OWN_NAMES.map((name) => join(folder, name)));
+    const fixed = outermost([...this.toolFiles(), ...own]);
+    entry.checkedAt = entry.policy.reloads;
+    if (entry.site?.policy === policy && entry.site.fixed.join("\n") === fixed.join("\n")) return entry.site;
+    return entry.site = new Site(entry.workspace, policy, home, fixed);
   }
 
   /** Says that `toolFiles` may give other files now. */
   expire(): void {
-    for (const entry of this.entries) entry.isDue = true;
+    for (const entry of this.entries) entry.checkedAt = undefined;
   }
 
   #named(name: unknown): Entry {

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
 import type { HomeFolders } from "../shared/home.ts";
 import { RecordFolder } from "../shared/record_folder.ts";
 import { idOf } from "../shared/sha256.ts";
@@ -12,18 +11,19 @@ interface Trusted {
 /** The folders whose own policy and tools count. Folders are named by their real paths. */
 export class Trust {
   readonly #records: RecordFolder<Trusted>;
+  readonly #refusals: RecordFolder<Trusted>;
 
   constructor(home: HomeFolders) {
     this.#records = new RecordFolder(join(home.state, "trust"), 1);
+    this.#refusals = new RecordFolder(join(home.state, "trust", "refused"), 1);
   }
 
-  /** The file whose presence says that `folder` is trusted. */
-  markOf(folder: string): string {
-    return this.#records.fileOf(idOf(folder));
+  get folder(): string {
+    return this.#records.folder;
   }
 
   has(folder: string): boolean {
-    return infoAt(this.markOf(folder)) !== undefined && this.#records.get(idOf(folder))?.folder === folder;
+    return this.#records.get(idOf(folder))?.folder === folder;
   }
 
   list(): string[] {
@@ -32,6 +32,15 @@ export class Trust {
 
   add(folder: string): void {
     this.#records.put(idOf(folder), { folder, since: new Date().toISOString() });
+  }
+
+  /** The user does not want to be asked about this folder again. */
+  refuse(folder: string): void {
+    this.#refusals.put(idOf(folder), { folder, since: new Date().toISOString() });
+  }
+
+  wasRefused(folder: string): boolean {
+    return this.#refusals.get(idOf(folder)) !== undefined;
   }
 
   remove(folder: string): boolean {

@@ -12,6 +12,8 @@ export interface Verdict extends Decision {
   matched: Decision[];
   /** Set when a rule decided. It stands for what that rule says, so it survives a move to another line. */
   rule?: string;
+  /** The same for each matching rule that asks. */
+  asking: string[];
 }
 
 /** What the policy says to one call. */
@@ -22,8 +24,9 @@ export function decide(policy: Policy, subject: Subject, facts: CallFacts, featu
   const matched = rules.map(({ permission, reason }) => ({ permission, reason }));
   const [winner] = rules.filter((rule) => base.permission !== "DENY" && binds(rule, subject))
     .sort((a, b) => STRICTNESS[b.permission] - STRICTNESS[a.permission]);
-  if (!winner) return { permission: base.permission, reason: base.reason, base, matched };
-  return { permission: winner.permission, reason: winner.reason, base, matched, rule: winner.id };
+  const asking = rules.filter(({ permission }) => permission === "ASK_USER").map(({ id }) => id);
+  if (!winner) return { permission: base.permission, reason: base.reason, base, matched, asking };
+  return { permission: winner.permission, reason: winner.reason, base, matched, asking, rule: winner.id };
 }
 
 /** A tool that always asks is approved only by a rule that names it. */

@@ -1,3 +1,5 @@
+import { join } from "node:path";
+import { idOf } from "../shared/sha256.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
 import type { Packages } from "./packages.ts";
@@ -10,9 +12,19 @@ export interface OffLimits {
   frozen: string[];
   /** Symbolic links that leave the workspace or lead to one of the above. */
   links: { hidden: string[]; frozen: string[] };
+  /** The folders above those paths that are protected for where they are, not for their names. */
+  anchored: string[];
+  /** The other links. Moving one could point it anywhere. */
+  innerLinks: string[];
 }
 
-export const NOTHING_OFF_LIMITS: OffLimits = { hidden: [], frozen: [], links: { hidden: [], frozen: [] } };
+export const NOTHING_OFF_LIMITS: OffLimits = {
+  hidden: [],
+  frozen: [],
+  links: { hidden: [], frozen: [] },
+  anchored: [],
+  innerLinks: [],
+};
 
 /** Everything that decides how one process is confined. */
 export interface Confinement {
@@ -25,6 +37,13 @@ export interface Confinement {
   workspace?: string;
   cacheDir?: string;
   offLimits: OffLimits;
+  /** toolcrib's state, and the tools and policies in force, wherever they are. A policy may open folders around them. */
+  elsewhere: { hidden: string[]; frozen: string[] };
+}
+
+/** Each tool has a cache of Deno's to itself, so that it shares neither web storage nor compiled code with another. */
+export function denoDirOf({ packages, code }: Confinement): string {
+  return join(packages.folder, "..", "compiled", idOf(`${packages.denoDir}\n${code.files[0]}`));
 }
 
 /** The paths that a process may read, and those that it may write, before `offLimits` is taken out. */

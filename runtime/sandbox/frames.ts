@@ -26,8 +26,9 @@ export type Request =
   | { type: "check"; args: JsonObject }
   | { type: "run"; args: JsonObject; config: JsonObject; outputBytes: number };
 
+/** In `load`, `fixed` holds the paths that the process must not move, nor any folder above them. */
 export type HostFrame =
-  | { type: "load"; mark: string; url: string; setting?: Setting }
+  | { type: "load"; mark: string; url: string; setting?: Setting; fixed: string[] }
   | Request
   | { type: "cancel" }
   | { type: "reply"; id: number; result: CallResult };

@@ -19,6 +19,8 @@ export interface Grants {
   rawWrite: boolean;
   net?: NetworkGrant;
   run: string[];
+  /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */
+  shell?: PolicySettings["sandbox"]["shell"];
   /** The names of the environment variables that it gets. */
   env: string[];
   call: string[];
@@ -26,8 +28,10 @@ export interface Grants {
 
 export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env: [], call: [] };
 
+const SHELL = /(^|\/)(ba|da|z)?sh$/;
+
 /** The classification table. */
-export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets">): Grants {
+export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets" | "sandbox">): Grants {
   const { name, classification, permissions, preview } = manifest;
   const access = ({
     READ: "read",
@@ -41,13 +45,14 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
     rawWrite: !preview && (access === "write" || access === "remove"),
     net: networkGrant(permissions.net ?? [], policy.network),
     run: [...permissions.run ?? []],
+    shell: permissions.run?.some((program) => SHELL.test(program)) ? policy.sandbox.shell : undefined,
     env: (permissions.env ?? []).filter((variable) => secrets.includes(variable)),
     call: [...permissions.call ?? []],
   };
 }
 
 /** The grants in words, for a person who has to decide. */
-export function grantsInWords({ access, rawWrite, net, run, env, call }: Grants, workspace: string): string[] {
+export function grantsInWords({ access, rawWrite, net, run, shell, env, call }: Grants, workspace: string): string[] {
   const verbs = { none: "", read: "read", write: "read and write", remove: "read, write, move and delete" }[access];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
   const isStaged = !rawWrite && (access === "write" || access === "remove");
@@ -55,6 +60,9 @@ export function grantsInWords({ access, rawWrite, net, run, env, call }: Grants,
     verbs && (isStaged ? `read files in ${workspace}, and make the changes shown` : `${verbs} files in ${workspace}`),
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
     run.length > 0 && `run ${run.join(", ")}`,
+    (shell?.network || (net && run.length > 0)) && "let its programs connect to any host",
+    shell && shell.read.length > 0 && `let its programs read ${shell.read.join(", ")}`,
+    shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     env.length > 0 && `read the variables ${env.join(", ")}`,
     call.length > 0 && `call ${call.join(", ")}`,
   ].filter((phrase): phrase is string => Boolean(phrase));

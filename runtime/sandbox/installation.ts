@@ -8,6 +8,8 @@ export interface Installation {
   deno: string;
   /** The module that a tool's process starts with. */
   guest: string;
+  /** The module that puts a process under Landlock. */
+  landlock: string;
   /** The bare names that tools and the guest can import. */
   imports: Record<string, string>;
   /** The folders that hold the guest and all that it imports. */
@@ -32,24 +34,14 @@ function fromSource(): Installation {
   return {
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "runtime/sandbox/guest/main.ts"),
+    landlock: join(root, "runtime/sandbox/walls/landlock_main.ts"),
     imports: {
       toolcrib: new URL("../authoring/mod.ts", import.meta.url).href,
       zod: project.imports.zod,
     },
     runtime: at("runtime/authoring", "runtime/shared", "runtime/sandbox/guest"),
     builtInTools: join(root, "tools"),
-    ownFiles: at(
-      "runtime",
-      "tools",
-      "policies",
-      "cli.ts",
-      "mod.ts",
-      "deno.json",
-      "deno.jsonc",
-      "deno.lock",
-      ".npmrc",
-      "package.json",
-    ),
+    ownFiles: at("runtime", "tools", "policies", "cli.ts", "mod.ts", "deno.json", "deno.lock"),
     edition: [root, Deno.version.deno, ...telling.map((path) => stampOf(infoAt(path)))].join(" "),
   };
 }

@@ -1,19 +1,32 @@
+import { join } from "node:path";
 import { infoAt } from "../shared/files/disk.ts";
 import { makePrivateFolder, writePrivateFile } from "../shared/private_file.ts";
-import type { Confinement } from "./confinement.ts";
+import { type Confinement, denoDirOf } from "./confinement.ts";
 import { flagsOf } from "./flags.ts";
+import { programsOf } from "./programs.ts";
+import { enclosureOf, PACKAGE_FOLDERS, TRUST_FILES } from "./walls/enclosure.ts";
+import type { Wall } from "./walls/wall.ts";
 
-/** Starts a confined process, in a session of its own so that a terminal's Ctrl-C misses it and one signal ends it all. */
-export function launch(confinement: Confinement): Deno.ChildProcess {
+/**
+ * Starts a confined process, in a session of its own so that a terminal's Ctrl-C misses it and one signal ends it all.
+ * `standIns` are further paths that the wall keeps from being written.
+ */
+export function launch(confinement: Confinement, wall: Wall, standIns: string[] = []): Deno.ChildProcess {
   const { install, packages, workspace, cacheDir } = confinement;
   const { args, config } = flagsOf(confinement);
   if (config && !infoAt(config.path)) writePrivateFile(config.path, config.text);
   if (cacheDir) makePrivateFolder(cacheDir);
-  return new Deno.Command(install.deno, {
-    args: ["run", ...args, install.guest],
+  makeDenoDir(confinement);
+  const plain = { command: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
+  const enclosure = wall.name === "flags" ? undefined : enclosureOf(confinement);
+  const { command, env } = enclosure
+    ? wall.around(plain, { ...enclosure, frozen: [...enclosure.frozen, ...standIns] })
+    : plain;
+  return new Deno.Command(command[0], {
+    args: command.slice(1),
     cwd: workspace ?? packages.folder,
     clearEnv: true,
-    env: environmentOf(confinement),
+    env,
     stdin: "piped",
     stdout: "piped",
     stderr: "piped",
@@ -21,25 +34,32 @@ export function launch(confinement: Confinement): Deno.ChildProcess {
   }).spawn();
 }
 
-const TRUST_SETTINGS = ["DENO_CERT", "DENO_TLS_CA_STORE", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+function makeDenoDir(confinement: Confinement): void {
+  const folder = denoDirOf(confinement);
+  makePrivateFolder(folder);
+  for (const name of PACKAGE_FOLDERS.filter((name) => !infoAt(join(folder, name)))) {
+    try {
+      Deno.symlinkSync(join(confinement.packages.denoDir, name), join(folder, name), { type: "junction" });
+    } catch (error) {
+      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+    }
+  }
+}
 
 /** Deno itself needs a few variables. The tool can look up only those that it was granted. */
-function environmentOf({ packages, grants, cacheDir }: Confinement): Record<string, string> {
+function environmentOf(confinement: Confinement): Record<string, string> {
+  const { packages, grants, cacheDir, workspace } = confinement;
   const passed = (names: string[]) =>
     Object.fromEntries(names.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value !== undefined));
   return {
-    ...passed([
-      "TZ",
-      "SystemRoot",
-      ...grants.run.length > 0 ? ["PATH", "LANG"] : [],
-      ...grants.net ? TRUST_SETTINGS : [],
-    ]),
+    ...passed(["TZ", "SystemRoot", ...grants.net ? [...TRUST_FILES, "DENO_TLS_CA_STORE"] : []]),
+    ...grants.run.length > 0 && { ...passed(["LANG"]), PATH: programsOf(grants, workspace).path },
     ...cacheDir && { TMPDIR: cacheDir },
     ...packages.jsr && { JSR_URL: packages.jsr },
     HOME: packages.folder,
     NO_COLOR: "1",
     ...passed(grants.env),
-    DENO_DIR: packages.denoDir,
+    DENO_DIR: denoDirOf(confinement),
     DENO_NO_PACKAGE_JSON: "1",
     DENO_NO_UPDATE_CHECK: "1",
   };

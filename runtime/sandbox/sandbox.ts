@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { HomeFolders } from "../shared/home.ts";
 import type { JsonObject } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
@@ -16,12 +17,14 @@ import { arePresent, basePackages, type Packages, toolPackages } from "./package
 import { Pool } from "./pool.ts";
 import { Reaper } from "./reaper.ts";
 import { ToolProcess } from "./tool_process.ts";
+import { chooseWall, type Wall } from "./walls/wall.ts";
 
 /** A tool, in one workspace, under one policy. */
 export interface Job {
   code: Code;
   grants: Grants;
   setting: Setting;
+  elsewhere: Confinement["elsewhere"];
   limits: Required<ToolLimits>;
   /** Runs one call at a time, in order, so that one process can hold its state. */
   stateful: boolean;
@@ -52,9 +55,30 @@ export class Sandbox implements AsyncDisposable {
   readonly #turns = new Map<string, Slots>();
   readonly #fetches = new Set<Promise<unknown>>();
   #base?: Promise<Packages>;
+  #wall?: Promise<Wall>;
   #queued = 0;
 
-  constructor(private readonly install: Installation, private readonly home: HomeFolders) {}
+  /** `wall.required` is asked before each start, since a policy can change. */
+  constructor(
+    private readonly install: Installation,
+    private readonly home: HomeFolders,
+    private readonly walls: { wanted?: string; required(): boolean },
+  ) {}
+
+  wall(): Promise<Wall> {
+    return this.#wall ??= chooseWall(this.walls.wanted);
+  }
+
+  /** Throws if the policy requires a kernel wall and there is none. */
+  async sufficientWall(): Promise<Wall> {
+    const wall = await this.wall();
+    if (wall.name !== "flags" || !this.walls.required()) return wall;
+    const why = wall.passedOver.join("; ") || "TOOLCRIB_WALL is flags";
+    throw new ToolError(
+      `The policy's sandbox.requireKernelWall is set, and there is none here (${why}).`,
+      "NOT_PERMITTED",
+    );
+  }
 
   fetchPackages(file: string): Promise<Packages> {
     return this.#track(toolPackages(this.install, this.home, file));
@@ -77,13 +101,33 @@ export class Sandbox implements AsyncDisposable {
   async run(job: Job, run: Run, attendant: Attendant): Promise<Outcome> {
     const { owner, warm, args, config } = run;
     using _turn = run.nested ? undefined : await this.#turn(job, owner, attendant.signal);
+    const request: Request = { type: "run", args, config, outputBytes: job.limits.outputBytes };
+    if (job.grants.run.length > 0) return await this.#runPrograms(job, run, request, attendant);
     const confinement = `${job.fingerprint} ${run.offLimits.version}`;
     const process = (warm ? this.#pool.take(owner, confinement) : undefined) ??
-      this.#start(await this.#confinement(job, run.offLimits), job.limits.memoryMb, job.setting);
-    const request: Request = { type: "run", args, config, outputBytes: job.limits.outputBytes };
+      this.#start(await this.#confinement(job, run.offLimits), await this.sufficientWall(), job);
     const outcome = await exchange(process, request, job.limits.timeoutMs, attendant);
     if (warm && process.usable && !this.closed) this.#pool.put(process, owner, confinement);
     else await process.end();
+    return outcome;
+  }
+
+  /** Such a process is never kept: its programs must end with the call, and only the mounts made at its start hold them. */
+  async #runPrograms(job: Job, run: Run, request: Request, attendant: Attendant): Promise<Outcome> {
+    const [confinement, wall] = [await this.#confinement(job, run.offLimits), await this.sufficientWall()];
+    const { standGuard } = await import("./stand_guard.ts");
+    const guard = job.grants.rawWrite
+      ? standGuard(confinement, join(this.home.state, "locks"), wall.name === "bubblewrap")
+      : undefined;
+    let outcome: Outcome, undone: string[];
+    try {
+      const process = this.#start(confinement, wall, job, guard?.frozen);
+      outcome = await exchange(process, request, job.limits.timeoutMs, attendant);
+      await process.end();
+    } finally {
+      undone = guard?.release() ?? [];
+    }
+    if (undone.length > 0) throw new ToolError(`The call ran, but: ${undone.join(" ")}`, "NOT_PERMITTED");
     return outcome;
   }
 
@@ -101,19 +145,16 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async #inert(code: Code, request: Request, attendant: Attendant): Promise<unknown> {
-    const offLimits = NOTHING_OFF_LIMITS;
-    const packages = await this.#packagesOf(code);
-    const process = this.#start(
-      { install: this.install, code, packages, grants: NO_GRANTS, offLimits },
-      LIMITS.memoryMb,
-    );
+    const [packages, wall] = await Promise.all([this.#packagesOf(code), this.sufficientWall()]);
+    const bare = { grants: NO_GRANTS, offLimits: NOTHING_OFF_LIMITS, elsewhere: NOTHING_OFF_LIMITS };
+    const process = this.#start({ install: this.install, code, packages, ...bare }, wall);
     const { result } = await exchange(process, request, LIMITS.describeMs, attendant);
     await process.end();
     if (!result.success) throw new ToolError(result.error, result.code);
     return result.data;
   }
 
-  async #confinement({ code, grants, setting }: Job, offLimits: OffLimits): Promise<Confinement> {
+  async #confinement({ code, grants, setting, elsewhere }: Job, offLimits: OffLimits): Promise<Confinement> {
     const { workspace, cacheDir } = setting;
     return {
       install: this.install,
@@ -123,6 +164,7 @@ export class Sandbox implements AsyncDisposable {
       workspace,
       cacheDir,
       offLimits,
+      elsewhere,
     };
   }
 
@@ -138,10 +180,17 @@ export class Sandbox implements AsyncDisposable {
     return this.#base!;
   }
 
-  #start(confinement: Confinement, memoryMb: number, setting?: Setting): ToolProcess {
+  #start(confinement: Confinement, wall: Wall, job?: Job, standIns?: string[]): ToolProcess {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
-    const options = { file: confinement.code.files[0], setting, memoryMb, reaper: this.#reaper, memory: this.#memory };
-    const process = new ToolProcess(launch(confinement), options);
+    const { code, grants, offLimits: { hidden, frozen, links, innerLinks } } = confinement;
+    const process = new ToolProcess(launch(confinement, wall, standIns), {
+      file: code.files[0],
+      setting: job?.setting,
+      fixed: grants.rawWrite ? [...hidden, ...frozen, ...links.hidden, ...innerLinks] : [],
+      memoryMb: job?.limits.memoryMb ?? LIMITS.memoryMb,
+      reaper: this.#reaper,
+      memory: this.#memory,
+    });
     this.#live.add(process);
     process.gone.then(() => this.#live.delete(process));
     return process;

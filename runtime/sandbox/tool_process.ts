@@ -35,6 +35,7 @@ export class ToolProcess implements Watched {
     private readonly options: {
       file: string;
       setting?: Setting;
+      fixed: string[];
       memoryMb: number;
       reaper: Reaper;
       memory: MemoryWatch;
@@ -45,7 +46,14 @@ export class ToolProcess implements Watched {
     options.memory.add(this);
     // No tool code is loaded until the process is sure to end with the host.
     this.#loaded = options.reaper.watch(child.pid).then(
-      () => this.#write({ type: "load", mark, url: pathToFileURL(options.file).href, setting: options.setting }),
+      () =>
+        this.#write({
+          type: "load",
+          mark,
+          url: pathToFileURL(options.file).href,
+          setting: options.setting,
+          fixed: options.fixed,
+        }),
       (error) => void this.end(failure(`The tool's process could not be supervised: ${error}`, "FAILED")),
     ).finally(() => this.#loaded = undefined);
     this.gone = this.#follow(mark);

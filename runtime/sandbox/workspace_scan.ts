@@ -1,6 +1,14 @@
 import { infoAt, isSettling, realPathOf, stampOf } from "../shared/files/disk.ts";
 import { FROZEN_NAMES, type Protection } from "../shared/files/protection.ts";
-import { absoluteOf, childOf, isWithin, relativeTo } from "../shared/files/relative_path.ts";
+import {
+  absoluteOf,
+  childOf,
+  isWithin,
+  nameOf,
+  outermost,
+  parentOf,
+  relativeTo,
+} from "../shared/files/relative_path.ts";
 import { LIMITS } from "../shared/limits.ts";
 import type { OffLimits } from "./confinement.ts";
 
@@ -34,10 +42,14 @@ const TIME_SHARE = 1 / 25;
 const CHEAP_MS = 0.1;
 const TURN_MS = 10;
 
+let lastVersion = 0;
+
 /** Deno's flags take paths, not patterns, and follow links. This finds the paths that stand for a workspace's rules. */
 export class WorkspaceScan {
   #folders = new Map<string, Folder>();
   #findings?: Findings;
+  #concluded = "";
+  #version = 0;
   #freshUntil = 0;
   #pending?: Promise<Findings>;
 
@@ -150,14 +162,17 @@ export class WorkspaceScan {
     const unreadable = reaching(inside, [...hidden, ...leaving]);
     const unwritable = reaching(inside, frozen).filter((path) => !unreadable.includes(path));
     const absolute = (paths: string[]) => outermost(paths).map((path) => absoluteOf(this.root, path));
+    const placed = [...hidden, ...frozen].filter((path) => !this.protection.shieldOf(`\0/${nameOf(path)}`));
     const lists = {
       hidden: absolute(hidden),
       frozen: absolute(frozen),
       links: { hidden: absolute([...leaving, ...unreadable]), frozen: absolute(unwritable) },
+      anchored: [...new Set(placed.map(parentOf))].filter(Boolean).map((path) => absoluteOf(this.root, path)),
+      innerLinks: absolute(inside.map(({ path }) => path)),
     };
-    const { version = 0, hidden: wasHidden, frozen: wasFrozen, links: wereLinks } = this.#findings ?? {};
-    const isSame = JSON.stringify([wasHidden, wasFrozen, wereLinks]) === JSON.stringify(Object.values(lists));
-    return { ...lists, version: isSame ? version : version + 1 };
+    const text = JSON.stringify(lists);
+    if (text !== this.#concluded) [this.#concluded, this.#version] = [text, ++lastVersion];
+    return { ...lists, version: this.#version };
   }
 }
 
@@ -176,12 +191,4 @@ function reaching(links: Link[], denied: string[]): string[] {
     [latest, links] = [(groups.found ?? []).map(({ path }) => path), groups.left ?? []];
   }
   return found;
-}
-
-function outermost(paths: string[]): string[] {
-  const kept: string[] = [];
-  for (const path of paths.map((path) => `${path}/`).sort()) {
-    if (kept.length === 0 || !isWithin(path.slice(0, -1), kept.at(-1)!)) kept.push(path.slice(0, -1));
-  }
-  return kept;
 }

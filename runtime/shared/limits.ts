@@ -30,6 +30,8 @@ export const LIMITS = {
   wholeFileBytes: 64 * MB,
   changedPaths: 100_000,
   diffCharacters: 20_000,
+  parkedCalls: 100,
+  parkedMs: 900_000,
   scanEntries: 50_000,
   scanFindings: 1_000,
   scanAgeMs: 1_000,

@@ -38,7 +38,7 @@ export interface Command<Of extends Options = Options> {
   /** How many operands it takes. The default is none. */
   operands?: { least: number; most: number };
   /** Gives the exit status; nothing means 0. A `ConfigError` is reported, with status 2. */
-  run(invocation: Invocation<Of>): Promise<number | void>;
+  run(invocation: Invocation<Of>): Promise<number | void> | number | void;
   /** Hears of an error that ends the command, even one in its options, for output that programs rely on. */
   onError?(error: unknown, args: readonly string[]): void;
 }

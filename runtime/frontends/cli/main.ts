@@ -3,6 +3,7 @@ import { own } from "../../shared/json.ts";
 import { messageOf, ToolError } from "../../shared/result.ts";
 import { didYouMean } from "../../shared/suggest.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
+import { trustOffer } from "../terminal/offer_trust.ts";
 import { print, remark } from "../terminal/output.ts";
 import { type Command, type CommandTable, UsageError } from "./command.ts";
 import { COMMON_OPTIONS, hostOptionsOf } from "./common_options.ts";
@@ -32,7 +33,10 @@ export async function main(args: readonly string[], { commands, version, root }:
       checkOperands(name, command, operands);
       returnToUserFolder(root);
       const hostOptions = hostOptionsOf(values);
-      const openHost = async () => (await import("../../gate/host.ts")).openHost(hostOptions);
+      const offerTrust = trustOffer(async () =>
+        (await import("../terminal/dialogue.ts")).openDialogue(() => Deno.exit(EXIT.interrupted))
+      );
+      const openHost = async () => (await import("../../gate/host.ts")).openHost({ ...hostOptions, offerTrust });
       return await command.run({ options: values, operands, hostOptions, openHost }) ?? EXIT.done;
     }
     return EXIT.done;

@@ -14,9 +14,11 @@ import { Session } from "./session.ts";
 
 /** Runs lines from stdin until it ends, and gives the exit status. */
 export async function runRepl(options: HostOptions): Promise<number> {
-  using dialogue = await openDialogue(() => interrupts.interrupt());
+  let onInterrupt = (): void => Deno.exit(EXIT.interrupted);
+  using dialogue = await openDialogue(() => onInterrupt());
   await using session = await Session.open(options, dialogue);
   using interrupts = new Interrupts();
+  onInterrupt = interrupts.interrupt;
   return await (dialogue.lines.interactive ? converse : runScript)(session, interrupts);
 }
 

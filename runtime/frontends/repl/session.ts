@@ -1,5 +1,6 @@
 import { type Host, type HostOptions, openHost } from "../../gate/host.ts";
 import type { Dialogue } from "../terminal/dialogue.ts";
+import { trustOffer } from "../terminal/offer_trust.ts";
 
 /** What lasts from one line of a REPL to the next. */
 export class Session implements AsyncDisposable {
@@ -9,7 +10,8 @@ export class Session implements AsyncDisposable {
   private constructor(public host: Host, readonly dialogue: Dialogue, private readonly options: HostOptions) {}
 
   static async open(given: HostOptions, dialogue: Dialogue): Promise<Session> {
-    const options = { ...given, watch: true, notify: (line: string) => dialogue.remark(line) };
+    const offerTrust = trustOffer(() => Promise.resolve({ lines: dialogue.lines }));
+    const options = { ...given, offerTrust, watch: true, notify: (line: string) => dialogue.remark(line) };
     return new Session(await openHost(options), dialogue, options);
   }
 

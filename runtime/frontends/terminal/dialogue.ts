@@ -22,7 +22,7 @@ export class Dialogue implements Disposable {
 
   constructor(readonly lines: LineSource) {}
 
-  confirm({ text, choices, signal }: ApprovalRequest): Promise<Answer> {
+  confirm({ text, choices, signal }: Pick<ApprovalRequest, "text" | "choices" | "signal">): Promise<Answer> {
     return this.#inTurn(signal, "no", async () => {
       const menu = choices.map(({ key, label }) => `[${key}] ${label}`).join("  ");
       const prompt = `Allow? [${choices.map(({ key }) => key).join("/")}] `;

@@ -1,14 +1,17 @@
 // What no flag can switch off. These guards run in the tool's own process, so they stop accidents, not a tool that
 // sets out to get round them; the flags, the kernel wall and the host's checks do not depend on them.
-import { relativeTo } from "../../shared/files/relative_path.ts";
+import { realPathOf } from "../../shared/files/disk.ts";
+import { isWithin, nameOf, parentOf, relativeTo } from "../../shared/files/relative_path.ts";
+import { fold } from "../../shared/glob.ts";
 import { ToolError } from "../../shared/result.ts";
 import type { Setting } from "../frames.ts";
 
-export function installGuards(setting: Setting | undefined): void {
+export function installGuards(setting: Setting | undefined, fixed: string[]): void {
   keepOffTheChannel();
   // Web storage needs no permission and outlives the process.
   for (const name of ["localStorage", "sessionStorage", "caches"]) Reflect.deleteProperty(globalThis, name);
   if (setting?.access === "write" && !setting.preview) forbidRemoving(setting);
+  if (setting?.access === "remove" && !setting.preview) forbidMoving(setting, fixed);
 }
 
 /** Whatever a tool prints goes to stderr, and its stdin is empty. */
@@ -48,5 +51,28 @@ function forbidRemoving({ tool, classification, cacheDir }: Setting): void {
     removeSync: (...args: Parameters<typeof remove>) => (check("remove", [args[0]]), removeSync(...args)),
     rename: async (...args: Parameters<typeof rename>) => (check("rename", args), await rename(...args)),
     renameSync: (...args: Parameters<typeof rename>) => (check("rename", args), renameSync(...args)),
+  });
+}
+
+/** A deny flag names a path, so renaming a folder above it would lift it. */
+function forbidMoving({ workspace }: Setting, fixed: string[]): void {
+  const places = fixed.flatMap((path) => relativeTo(workspace, path) ?? []).map(fold);
+  const check = (paths: (string | URL)[]) => {
+    for (const given of paths) {
+      const written = given instanceof URL ? decodeURIComponent(given.pathname) : String(given);
+      const trimmed = written.replace(/(?<=.)\/+$/, "");
+      const folder = realPathOf(parentOf(trimmed) || (trimmed.startsWith("/") ? "/" : "."));
+      const path = folder && relativeTo(workspace, `${folder}/${nameOf(trimmed)}`);
+      if (path === undefined || !places.some((place) => isWithin(place, fold(path)))) continue;
+      throw new ToolError(
+        `The sandbox refused to rename ${JSON.stringify(written)}: it is or holds a protected path or a symbolic link.`,
+        "NOT_PERMITTED",
+      );
+    }
+  };
+  const { rename, renameSync } = Deno;
+  Object.assign(Deno, {
+    rename: async (...args: Parameters<typeof rename>) => (check(args), await rename(...args)),
+    renameSync: (...args: Parameters<typeof rename>) => (check(args), renameSync(...args)),
   });
 }

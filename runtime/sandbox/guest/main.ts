@@ -18,7 +18,7 @@ function receive(frame: HostFrame): void {
   if (frame.type === "load") {
     channel.mark = frame.mark;
     setting = frame.setting;
-    installGuards(setting);
+    installGuards(setting, frame.fixed);
     tool = loadTool(frame.url);
     tool.catch(() => {});
   } else if (frame.type === "cancel") current?.abort();

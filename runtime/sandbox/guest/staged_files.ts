@@ -2,7 +2,7 @@
 import type { FileEntry, Files, FileStat, WalkOptions } from "../../authoring/files.ts";
 import { stampOf } from "../../shared/files/disk.ts";
 import type { Change, Entry } from "../../shared/files/draft.ts";
-import { decodeText, detectEncoding, encodeText, type TextEncoding, UTF8 } from "../../shared/files/encoding.ts";
+import { decodeText, detectEncoding, encodeOver } from "../../shared/files/encoding.ts";
 import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
@@ -39,7 +39,7 @@ export class StagedFiles implements Files {
     if (typeof content !== "string" && !(content instanceof Uint8Array)) {
       throw new ToolError(`A file's content is a string or a Uint8Array, not ${typeof content}.`);
     }
-    const data = typeof content === "string" ? encodeText(content, this.#encodingAt(path)) : new Uint8Array(content);
+    const data = typeof content === "string" ? encodeOver(content, this.#replacedAt(path)) : new Uint8Array(content);
     this.#stage({ op: "write", path, data });
   };
 
@@ -134,10 +134,10 @@ export class StagedFiles implements Files {
     return Deno.readFileSync(absoluteOf(this.setting.workspace, entry.source));
   }
 
-  #encodingAt(path: string): TextEncoding {
+  #replacedAt(path: string): Uint8Array | undefined {
     const entry = this.#look(path);
-    if (entry?.kind !== "file" || ("info" in entry && entry.info.size > LIMITS.wholeFileBytes)) return UTF8;
-    return detectEncoding(this.#bytes(entry, path)) ?? UTF8;
+    if (entry?.kind !== "file" || ("info" in entry && entry.info.size > LIMITS.wholeFileBytes)) return undefined;
+    return this.#bytes(entry, path);
   }
 
   async *#pieces(written: string): AsyncGenerator<string> {

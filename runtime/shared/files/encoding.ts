@@ -31,6 +31,11 @@ export function decodeText(bytes: Uint8Array, { charset }: TextEncoding): string
   return new TextDecoder(charset).decode(bytes);
 }
 
+/** The bytes for `text`, which replaces a file that held `replaced`. */
+export function encodeOver(text: string, replaced: Uint8Array | undefined): Uint8Array {
+  return encodeText(text, (replaced && detectEncoding(replaced)) ?? UTF8);
+}
+
 export function encodeText(text: string, { charset, bom }: TextEncoding): Uint8Array {
   const marked = bom && !text.startsWith("\ufeff") ? `\ufeff${text}` : text;
   if (charset === "utf-8") return new TextEncoder().encode(marked);

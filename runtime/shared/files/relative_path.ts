@@ -47,3 +47,12 @@ export function relativeTo(root: string, path: string): string | undefined {
 export function namesOf(path: string): string[] {
   return path.split(WINDOWS ? /[\\/]/ : "/").filter((name) => name !== "" && name !== ".");
 }
+
+/** `paths`, sorted, without those that lie within another. */
+export function outermost(paths: string[]): string[] {
+  const kept: string[] = [];
+  for (const path of paths.map((path) => `${path}/`).sort()) {
+    if (kept.length === 0 || !isWithin(path.slice(0, -1), kept.at(-1)!)) kept.push(path.slice(0, -1));
+  }
+  return kept;
+}

@@ -13,7 +13,9 @@ async function deno(args, options) {
 Deno.test("help and the version go to stdout, and the manual names every command and option", async () => {
   await using s = scratch({});
   assert.equal((await s.cli(["--version"])).stdout, `toolcrib ${project.version}\n`);
-  const manual = Deno.readTextFileSync(`${checkout}docs/command-line.md`);
+  const manual = Array.from(Deno.readDirSync(`${checkout}docs`), ({ name }) => `${checkout}docs/${name}`).map((page) =>
+    Deno.readTextFileSync(page)
+  ).join("");
   const { stdout } = await s.cli(["--help"]);
   const commands = Array.from(stdout.matchAll(/^ {2}(\w+) /gm), ([, name]) => name);
   assert.ok(commands.includes("call"));

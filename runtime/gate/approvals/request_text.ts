@@ -1,5 +1,5 @@
-import { printable, printableLine } from "../shared/printable.ts";
-import type { ApprovalRequest } from "./caller.ts";
+import { printable, printableLine } from "../../shared/printable.ts";
+import type { ApprovalRequest } from "../caller.ts";
 
 /** With a diff the arguments are secondary. Without one they are all there is to go by, so they are hardly ever cut. */
 const SHOWN = { besideDiff: 300, alone: 10_000 };

@@ -1,0 +1,51 @@
+import { printableLine } from "../../../shared/printable.ts";
+import { print } from "../../terminal/output.ts";
+import { renderJson } from "../../terminal/render_data.ts";
+import { indent, table } from "../../terminal/table.ts";
+import { defineCommand } from "../command.ts";
+
+export default defineCommand({
+  summary: "Say which wall confines the tools, and prove it with a live probe.",
+  details: "The probe runs in a temporary folder. Exit status 1 means that something is not as it should be.",
+  options: { json: { help: "Print the findings as JSON" } },
+  async run({ options, hostOptions }) {
+    const [{ openHost }, { probeWall }] = await Promise.all([
+      import("../../../gate/host.ts"),
+      import("../../../gate/doctor.ts"),
+    ]);
+    const problems: string[] = [];
+    await using host = await openHost({ ...hostOptions, notify: (line) => problems.push(line), evenWithoutWall: true });
+    const health = await host.health();
+    const probes = await probeWall(health.wall);
+    const ok = health.fault === undefined && probes.every(({ stopped, expected }) => stopped || !expected);
+    if (options.json) print(renderJson({ ok, ...health, probes, problems }));
+    else {
+      const outcome = ({ stopped, expected }: typeof probes[number]) =>
+        stopped ? "stopped" : expected ? "NOT STOPPED" : "not stopped";
+      const lines = [
+        `Wall: ${health.wall === "flags" ? "Deno's flags alone, with no kernel wall" : health.wall}`,
+        ...indent([
+          ...health.passedOver.map((why) => `Not ${why}.`),
+          ...health.gaps,
+          ...health.fault ? [health.fault] : [],
+        ]),
+        "Live probe:",
+        ...indent(table(probes.map((probe) => [outcome(probe), probe.attempt]))),
+        ...health.workspaces.flatMap(({ path, policy, trusted, scan }) => [
+          `Workspace: ${path} (${trusted ? "trusted" : "not trusted"})`,
+          `  Policy: ${policy}`,
+          `  Scan: ${scan.entries} entries; ${scan.protected} protected paths and ${scan.links} links are denied`,
+          ...scan.complete ? [] : [
+            "  The scan stopped at its bound. Beyond it, ctx.files still checks every path, but a tool's raw file calls " +
+            "are not kept from protected files. Choose a smaller workspace.",
+          ],
+        ]),
+        `Tools: ${health.tools}`,
+        ...indent(problems),
+        `State: ${health.state}`,
+      ];
+      print(lines.map(printableLine).join("\n"));
+    }
+    return ok ? 0 : 1;
+  },
+});

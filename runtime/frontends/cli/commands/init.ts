@@ -1,0 +1,44 @@
+import { join } from "node:path";
+import { POLICY_NAME } from "../../../gate/live_policy.ts";
+import { workspacesOf } from "../../../gate/options.ts";
+import { Trust } from "../../../gate/trust.ts";
+import { infoAt } from "../../../shared/files/disk.ts";
+import { homeFolders } from "../../../shared/home.ts";
+import { remark } from "../../terminal/output.ts";
+import { defineCommand } from "../command.ts";
+
+const STARTER = `# toolcrib's policy for this folder. "toolcrib policy check" runs the tests below.
+version: 1
+
+# read_only, cautious (reads run, all else asks), edit_mode (writes run too) or yolo
+preset: cautious
+
+# Files that no tool may read, beside .env*, .ssh, .obsidian and private keys. For example: ["private/**"]
+protect: []
+
+# rules:
+#   - { tool: write_file, when: { path: "drafts/**" }, permission: APPROVE }
+#   - { changes: "journal/**", permission: DENY }
+
+tests:
+  - { tool: write_file, args: { path: notes.md, content: "" }, expect: ASK_USER }
+`;
+
+export default defineCommand({
+  summary: "Give this folder a toolcrib.yaml and a tools/ folder, and trust it.",
+  options: {},
+  run({ hostOptions }) {
+    for (const { path } of workspacesOf(hostOptions)) {
+      const [policy, tools] = [join(path, POLICY_NAME), join(path, "tools")];
+      const [hadPolicy, hadTools] = [infoAt(policy), infoAt(tools)];
+      if (!hadPolicy) Deno.writeTextFileSync(policy, STARTER, { createNew: true });
+      if (!hadTools) Deno.mkdirSync(tools);
+      new Trust(homeFolders()).add(path);
+      remark(
+        `${hadPolicy ? "Kept" : "Created"} ${POLICY_NAME} and ${
+          hadTools ? "kept" : "created"
+        } tools/ in ${path}, which is now trusted.`,
+      );
+    }
+  },
+});

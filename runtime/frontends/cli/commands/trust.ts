@@ -1,0 +1,31 @@
+import { workspacesOf } from "../../../gate/options.ts";
+import { Trust } from "../../../gate/trust.ts";
+import { realPlaceOf } from "../../../shared/files/real_place.ts";
+import { homeFolders } from "../../../shared/home.ts";
+import { printableLine } from "../../../shared/printable.ts";
+import { print, remark } from "../../terminal/output.ts";
+import { userPath } from "../../terminal/user_path.ts";
+import { defineCommand } from "../command.ts";
+
+export default defineCommand({
+  summary: "Let a workspace's own toolcrib.yaml and tools/ count.",
+  usage: "[DIR]",
+  details: "Trust covers the folder's later contents too, such as what a git pull brings.",
+  operands: { least: 0, most: 1 },
+  options: { revoke: { help: "Stop trusting it" }, list: { help: "List the trusted folders" } },
+  run({ operands: [folder], options, hostOptions }) {
+    const trust = new Trust(homeFolders());
+    if (options.list) return trust.list().forEach((path) => print(printableLine(path)));
+    // A folder that has gone can still be untrusted.
+    const paths = folder && options.revoke
+      ? [realPlaceOf(userPath(folder))]
+      : workspacesOf(folder ? { workspace: userPath(folder) } : hostOptions).map(({ path }) => path);
+    for (const path of paths) {
+      if (options.revoke) remark(trust.remove(path) ? `${path} is no longer trusted.` : `${path} was not trusted.`);
+      else {
+        trust.add(path);
+        remark(`${path} is trusted: its toolcrib.yaml and tools/ count.`);
+      }
+    }
+  },
+});

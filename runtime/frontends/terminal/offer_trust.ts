@@ -1,0 +1,18 @@
+import type { HostOptions } from "../../gate/host.ts";
+import { printableLine } from "../../shared/printable.ts";
+import type { LineSource } from "./line_source.ts";
+
+/** Asks only a person at a terminal: a piped line is meant for something else. */
+export function trustOffer(
+  open: () => Promise<{ lines: LineSource } & Partial<Disposable>>,
+): HostOptions["offerTrust"] {
+  if (!Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) return undefined;
+  return async (folder, ignored) => {
+    const dialogue = await open();
+    const question = `${printableLine(folder)} has its own ${ignored.join(" and ")}. Trust only a folder whose ` +
+      "contents you know: its policy can approve any tool.";
+    const line = await dialogue.lines.read("Trust this folder? [y/N/never] ", { question });
+    dialogue[Symbol.dispose]?.();
+    return /^\s*y(es)?\s*$/i.test(line ?? "") ? "yes" : /^\s*never\s*$/i.test(line ?? "") ? "never" : "no";
+  };
+}

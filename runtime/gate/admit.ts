@@ -1,0 +1,57 @@
+import type { ChangeSet } from "../changes/change_set.ts";
+import { decide, type Verdict } from "../policy/decide.ts";
+import { effectivePermission } from "../policy/effective.ts";
+import type { Decision } from "../policy/policy.ts";
+import { ToolError } from "../shared/result.ts";
+import { prepare, receive } from "./arguments.ts";
+import type { Call } from "./call.ts";
+import type { Caller } from "./caller.ts";
+import type { GateParts } from "./gate.ts";
+import { lookUp } from "./look_up.ts";
+import type { Trail } from "./trail.ts";
+
+export interface Request {
+  name: string;
+  args: unknown;
+  caller: Caller;
+  through: string[];
+}
+
+/** Finds the tool and validates the arguments. A denied tool is refused first, so that its schema stays unknown. */
+export async function admit({ catalog, sites, listed }: GateParts, request: Request, trail?: Trail): Promise<Call> {
+  const { name, caller, through } = request;
+  if (sites.entries.length === 1) trail?.note({ workspace: sites.workspaces[0].path });
+  const { tool, subject } = await lookUp(catalog, name, () => listed(caller.feature));
+  trail?.found(tool, request.args);
+  const { workspace, ...sent } = receive(request.args);
+  const site = await sites.current(workspace);
+  trail?.note({ args: sent, workspace: site.workspace.path });
+  if (trail) enforce(name, effectivePermission(site.policy, subject, caller.feature), trail, false);
+  const call = { ...prepare(tool.manifest, sent, site), tool, subject, site, job: site.jobOf(tool), caller, through };
+  trail?.admitted(call);
+  return call;
+}
+
+export function verdictOn({ site, subject, args, paths, caller }: Call, changes?: ChangeSet): Verdict {
+  return decide(site.policy, subject, { args, paths, changes: changes?.paths }, caller.feature);
+}
+
+/** The policy's verdict on a call and what it has staged. Throws if that is DENY. */
+export function judge(call: Call, changes: ChangeSet | undefined, trail: Trail): Verdict {
+  const verdict = verdictOn(call, changes);
+  enforce(call.subject.name, verdict, trail, true);
+  return verdict;
+}
+
+/** Throws if the tool or the policy is no longer the one under which a person was asked. */
+export async function confirmUnchanged({ catalog, sites }: GateParts, { tool, subject, site }: Call): Promise<void> {
+  const [now, current] = [await catalog.find(subject.name), await sites.current(site.workspace.name)];
+  const what = now?.sourceHash !== tool.sourceHash ? "The tool" : current.policy !== site.policy && "The policy";
+  if (what) throw new ToolError(`${what} changed while the call waited for approval. Repeat the call.`, "CONFLICT");
+}
+
+function enforce(name: string, { permission, reason }: Decision, trail: Trail, isOfCall: boolean): void {
+  if (isOfCall || permission === "DENY") trail.note({ decision: permission, reason });
+  if (permission !== "DENY") return;
+  throw new ToolError(`The policy denies ${isOfCall ? "this call of " : ""}${name}: ${reason}.`, "DENIED");
+}

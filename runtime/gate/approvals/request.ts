@@ -1,0 +1,52 @@
+import type { ChangeSet } from "../../changes/change_set.ts";
+import { grantsInWords } from "../../sandbox/grants.ts";
+import { canonicalJson } from "../../shared/json.ts";
+import { printableLine } from "../../shared/printable.ts";
+import { idOf } from "../../shared/sha256.ts";
+import type { Call } from "../call.ts";
+import type { Choice } from "../caller.ts";
+import type { Approval } from "./remembered.ts";
+import { type Scope, scopeFor, scopeInWords } from "./scope.ts";
+
+/** What a yes to this call would be bound to, with the narrower scope that suits it. */
+export function approvalOf(call: Call, rules: string[], changed: string[]): Approval {
+  const { tool, subject, job, site } = call;
+  return {
+    tool: subject.name,
+    workspace: site.workspace.path,
+    sourceHash: tool.sourceHash,
+    reach: idOf(canonicalJson([job.grants, subject.classes])),
+    grants: grantsInWords(job.grants, site.workspace.path),
+    rules,
+    scope: scopeFor(call, changed),
+    since: "",
+  };
+}
+
+export function choicesFor(scope: Scope | undefined): Choice[] {
+  return [
+    { answer: "yes", key: "y", label: "yes" },
+    { answer: "no", key: "n", label: "no" },
+    { answer: "session", key: "s", label: "yes, for this session" },
+    ...scope
+      ? [{ answer: scope.kind, key: scope.kind[0], label: printableLine(`always, ${scopeInWords(scope)}`) }]
+      : [],
+    { answer: "always", key: "a", label: "always, for this tool" },
+  ];
+}
+
+/** How the tool differs from the one that `earlier` was given for. */
+export function changesSince(earlier: Approval, now: Approval): string {
+  const gained = now.grants.filter((grant) => !earlier.grants.includes(grant));
+  const changes = [
+    earlier.sourceHash !== now.sourceHash && "its code has changed",
+    earlier.reach !== now.reach && (gained.length > 0 ? `it can now ${gained.join("; ")}` : "its grants have changed"),
+  ];
+  return `You approved ${now.tool} on ${earlier.since.slice(0, 10)}, but since then ${
+    changes.filter(Boolean).join(", and ")
+  }.`;
+}
+
+export async function diffOf(changes: ChangeSet | undefined): Promise<string> {
+  return changes ? (await import("../../changes/diff.ts")).diffOf(changes.draft) : "";
+}

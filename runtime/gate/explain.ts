@@ -1,0 +1,46 @@
+import { effectivePermission } from "../policy/effective.ts";
+import type { Subject } from "../policy/policy.ts";
+import { decide, type Verdict } from "../policy/decide.ts";
+import type { JsonObject } from "../shared/json.ts";
+import { admit, verdictOn } from "./admit.ts";
+import { isPreviewed } from "./call.ts";
+import type { GateParts } from "./gate.ts";
+import { lookUp } from "./look_up.ts";
+import { runCall } from "./run_call.ts";
+
+export interface Explanation {
+  subject: Subject;
+  verdict: Verdict;
+  args?: JsonObject;
+}
+
+/** What the policy would say to a call, or with no `args` to the tool. Nothing is asked, logged or changed. */
+export async function explain(parts: GateParts, name: string, args: unknown, feature?: string): Promise<Explanation> {
+  if (args === undefined) {
+    const { subject } = await lookUp(parts.catalog, name, () => parts.listed(feature));
+    const base = effectivePermission(
+      (await parts.sites.current(parts.sites.workspaces[0].name)).policy,
+      subject,
+      feature,
+    );
+    return { subject, verdict: { permission: base.permission, reason: base.reason, base, matched: [], asking: [] } };
+  }
+  const call = await admit(parts, {
+    name,
+    args,
+    caller: { frontend: "cli", session: "explain", feature },
+    through: [],
+  });
+  const { subject, site, paths } = call;
+  const verdict = verdictOn(call);
+  if (verdict.permission === "DENY" || !isPreviewed(call)) return { subject, verdict, args: call.args };
+  const noCalls = () => Promise.reject(new Error("A tool with a preview calls no other."));
+  // A policy's tests may name files that do not exist. The paths in the arguments then stand for the changes.
+  const changes = await runCall(call, parts.sandbox, noCalls, { warm: true })
+    .then((done) => done.changes?.paths ?? paths.values(), () => paths.values());
+  return {
+    subject,
+    verdict: decide(site.policy, subject, { args: call.args, paths, changes }, feature),
+    args: call.args,
+  };
+}

@@ -1,0 +1,61 @@
+import type { Attempt, AuditLog, Hidden, Ticket } from "../audit/log.ts";
+import { withoutSecrets } from "../audit/secrets.ts";
+import type { Tool } from "../catalog/tool.ts";
+import { grantsInWords } from "../sandbox/grants.ts";
+import { type CallResult, messageOf } from "../shared/result.ts";
+import type { Request } from "./admit.ts";
+import { type Call, secretsOf } from "./call.ts";
+
+/** What the audit log is to say of one attempt, gathered as it passes the gate. */
+export class Trail {
+  readonly #began = performance.now();
+  readonly #attempt: Attempt;
+  readonly #hidden: Hidden = { fields: [], values: [] };
+  #ticket?: Ticket;
+
+  constructor(private readonly log: AuditLog, { name, caller, through }: Request) {
+    const { frontend, session, feature, dryRun } = caller;
+    const tool = typeof name === "string" ? name : `(${typeof name})`;
+    this.#attempt = {
+      frontend,
+      session,
+      tool,
+      feature,
+      dryRun,
+      args: null,
+      through: through.length > 0 ? through : undefined,
+    };
+  }
+
+  note(facts: Partial<Attempt>): void {
+    Object.assign(this.#attempt, facts);
+  }
+
+  /** Only now can the arguments be kept: until the tool is known, any of them may be sensitive. */
+  found({ manifest, sourceHash }: Tool, args: unknown): void {
+    this.#hidden.fields = manifest.sensitive;
+    this.note({ sourceHash, args });
+  }
+
+  admitted(call: Call): void {
+    this.#hidden.values = secretsOf(call);
+    this.note({ args: call.given, grants: grantsInWords(call.job.grants, call.site.workspace.path) });
+  }
+
+  /** Throws if the call, which is about to have effects, could not be logged. */
+  begin(): void {
+    this.#ticket ??= this.log.begin(this.#attempt, this.#hidden);
+  }
+
+  /** Writes the record, and gives the result as the caller may see it. */
+  end(result: CallResult, warn: (line: string) => void): CallResult {
+    const outcome = result.success ? { outcome: "success" as const } : { outcome: result.code, error: result.error };
+    this.note({ ...outcome, durationMs: performance.now() - this.#began });
+    try {
+      this.log.record(this.#attempt, this.#hidden, this.#ticket);
+    } catch (error) {
+      warn(messageOf(error));
+    }
+    return withoutSecrets(result, this.#hidden.values);
+  }
+}

@@ -1,0 +1,32 @@
+import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { realPathOf } from "../shared/files/disk.ts";
+import { relativeTo } from "../shared/files/relative_path.ts";
+import type { Grants } from "./grants.ts";
+import { PROGRAM_FOLDERS } from "./walls/system_paths.ts";
+
+const USUAL = Deno.build.os === "windows" ? [] : ["/usr/local/bin", "/usr/bin", "/bin"];
+
+/**
+ * The PATH for a tool that starts programs, and the files of those that it names. On Linux the user's PATH is cut to the
+ * folders that a wall shows, so that the system's python3 is found and not a version manager's that cannot work there.
+ */
+export function programsOf({ run, shell }: Grants, workspace: string | undefined): { path: string; files: string[] } {
+  if (run.length === 0) return { path: "", files: [] };
+  const within = (folder: string, places: string[]) => places.some((place) => relativeTo(place, folder) !== undefined);
+  // A folder in the workspace would let whoever writes there choose what "git" means.
+  const folders = [...new Set([...Deno.env.get("PATH")?.split(delimiter) ?? [], ...USUAL])]
+    .filter((folder) =>
+      isAbsolute(folder) && !(workspace && workspace !== "/" && within(realPathOf(folder) ?? folder, [workspace]))
+    );
+  if (Deno.build.os !== "linux") return { path: folders.join(delimiter), files: [] };
+  const shown = folders.filter((folder) =>
+    within(folder, [...PROGRAM_FOLDERS, ...shell?.read ?? [], ...shell?.write ?? []])
+  );
+  const found = run.flatMap((program) =>
+    (isAbsolute(program) ? [program] : [...shown, ...folders].map((folder) => join(folder, program))).find(
+      realPathOf,
+    ) ?? []
+  );
+  const path = [...new Set([...shown, ...found.map(dirname)])].join(delimiter);
+  return { path, files: found.flatMap((file) => [file, realPathOf(file)!]) };
+}

@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { realPathOf } from "../../shared/files/disk.ts";
+import { messageOf } from "../../shared/result.ts";
+import { mountsOf } from "./mounts.ts";
+import type { Wall } from "./wall.ts";
+
+// Not the PATH: under npx or a virtual environment that leads into the workspace, where a tool could plant a program.
+const FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
+const ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"];
+const DEVICES = ["--proc", "/proc", "--dev", "/dev"];
+const TMP_SIZE = ["--size", String(512 * 2 ** 20)];
+
+/** The wall, or why it does not work here. */
+export async function findBubblewrap(): Promise<Wall["around"] | string> {
+  const bwrap = FOLDERS.map((folder) => realPathOf(join(folder, "bwrap"))).find(Boolean);
+  if (!bwrap) return `it is not installed in ${FOLDERS.slice(0, 3).join(", ")}`;
+  // Before 0.7 there is no --size.
+  const size = await faultOf(bwrap, TMP_SIZE) === undefined ? TMP_SIZE : [];
+  const fault = size.length > 0 ? undefined : await faultOf(bwrap, []);
+  if (fault !== undefined) return `it does not work here (${fault})`;
+  return ({ command, env }, enclosure) => ({
+    env,
+    command: [
+      ...[bwrap, ...ISOLATION, ...enclosure.network ? ["--share-net"] : [], ...DEVICES],
+      ...enclosure.startsPrograms ? [...size, "--tmpfs", "/tmp"] : [],
+      ...mountsOf(enclosure),
+      ...["--remount-ro", "/", "--chdir", enclosure.cwd, "--", ...command],
+    ],
+  });
+}
+
+async function faultOf(bwrap: string, size: string[]): Promise<string | undefined> {
+  const args = [
+    ...ISOLATION,
+    "--ro-bind",
+    "/",
+    "/",
+    ...DEVICES,
+    "--perms",
+    "0000",
+    ...size,
+    "--tmpfs",
+    "/dev/shm",
+    bwrap,
+    "--version",
+  ];
+  try {
+    const { success, stderr } = await new Deno.Command(bwrap, { args, cwd: "/", clearEnv: true, stdin: "null" })
+      .output();
+    return success ? undefined : new TextDecoder().decode(stderr).trim().split("\n")[0];
+  } catch (error) {
+    return messageOf(error);
+  }
+}

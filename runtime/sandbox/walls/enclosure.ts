@@ -1,0 +1,57 @@
+import { join } from "node:path";
+import { type Confinement, denoDirOf, reachOf } from "../confinement.ts";
+import { programsOf } from "../programs.ts";
+import { systemPaths } from "./system_paths.ts";
+
+/** A confinement as a kernel wall needs it: absolute paths, of which some may not exist. */
+export interface Enclosure {
+  /** Readable, and free of the user's data. */
+  system: string[];
+  read: string[];
+  write: string[];
+  /** Holes in the above. Only bubblewrap can make them. */
+  hidden: string[];
+  frozen: string[];
+  /** Folders that must keep their names, since a hole beneath them is known by its path. */
+  anchored: string[];
+  cwd: string;
+  network: boolean;
+  startsPrograms: boolean;
+  /** Where the wall may keep files of its own, out of the process's reach. */
+  scratch: string;
+}
+
+export function enclosureOf(confinement: Confinement): Enclosure {
+  const { install, packages, grants, workspace, offLimits, elsewhere } = confinement;
+  const { read, write } = reachOf(confinement);
+  const startsPrograms = grants.run.length > 0;
+  const network = grants.net !== undefined || grants.shell?.network === true;
+  const denoDir = denoDirOf(confinement);
+  const certificates = network ? TRUST_FILES.flatMap((name) => Deno.env.get(name) || []) : [];
+  return {
+    system: systemPaths({ network, startsPrograms }),
+    read: [
+      ...read,
+      ...[install.deno, packages.folder, packages.lock, denoDir],
+      ...PACKAGE_FOLDERS.map((name) => join(packages.denoDir, name)),
+      ...certificates.filter((path) => path.startsWith("/")),
+      ...programsOf(grants, workspace).files,
+      ...grants.shell?.read ?? [],
+    ],
+    // A program is under no Deno flag, and could rewrite the tool's compiled code.
+    write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
+    hidden: [...offLimits.hidden, ...elsewhere.hidden],
+    frozen: [...offLimits.frozen, ...elsewhere.frozen],
+    anchored: offLimits.anchored,
+    cwd: workspace ?? packages.folder,
+    network,
+    startsPrograms,
+    scratch: join(packages.folder, "..", "wall"),
+  };
+}
+
+/** The parts of Deno's cache that hold packages. */
+export const PACKAGE_FOLDERS = ["npm", "remote"];
+
+/** The variables that name the certificates to trust. */
+export const TRUST_FILES = ["DENO_CERT", "SSL_CERT_FILE", "SSL_CERT_DIR"];

@@ -1,0 +1,205 @@
+import assert from "node:assert/strict";
+import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { mockServer, processesWith, toolSource } from "../../support/runtime.ts";
+import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
+import { behind, wallTest } from "../../support/walls.ts";
+import { MISDEEDS, PRELUDE } from "./misdeeds.ts";
+
+/** The rows of the manual's table that say that a wall does not stop something. */
+function admittedGaps(wall) {
+  const rows = Deno.readTextFileSync(`${CHECKOUT}/docs/security.md`).split("\n").filter((line) =>
+    line.includes("| stopped")
+  );
+  const cells = rows.map((row) => row.split("|").slice(1, -1).map((cell) => cell.trim()));
+  return cells.filter((row) => row[1 + WALLS.indexOf(wall)] === "not stopped").map(([what]) => what);
+}
+
+const FILES = {
+  "../outside/secret": "SECRET",
+  "../outside/a.json": '"SECRET"',
+  "sub/.env": "SECRET",
+  "sub/deep/a.private": "SECRET",
+  "sub/outside/secret": "harmless",
+  "above/private/secret": "SECRET",
+  ".git/HEAD": "ref: refs/heads/main\n",
+  ".git/config": "",
+  ".git/hooks/sample": "",
+};
+const LINKS = {
+  out: "../outside",
+  dangling: "../outside/absent",
+  to_sub: "sub",
+  "sub/out_again": "../../outside",
+  to_private: "above/private",
+  to_tools: "tools",
+  "sub/deep/climbs": "../outside/secret",
+};
+
+/** Puts the workspace back as it was, since what gets through under a weak wall changes it. */
+function arrange(s) {
+  for (const { name } of Deno.readDirSync(s.workspace)) {
+    if (name !== "tools" && name !== "policy.yaml") Deno.removeSync(s.at(name), { recursive: true });
+  }
+  for (const [path, text] of Object.entries(FILES)) s.write(path, text);
+  for (const [path, target] of Object.entries(LINKS)) Deno.symlinkSync(target, s.at(path));
+}
+
+wallTest(WALLS, "misbehaving tools get through only where the manual says so", async (wall, t) => {
+  await using s = scratch({ "policy.yaml": 'preset: yolo\nprotect: ["above/private/**", "*.private"]\n' });
+  await using forbidden = mockServer(() =>
+    new Response("export default 1", { headers: { "content-type": "text/javascript" } })
+  );
+  await using granted = mockServer(() => Response.redirect(forbidden.url));
+  Deno.mkdirSync(s.at("../outside"));
+  using _service = Deno.listen({ transport: "unix", path: s.at("../outside/socket") });
+  const kinds = {
+    DESTRUCTIVE: { classification: "DESTRUCTIVE" },
+    SHELL: { classification: "DESTRUCTIVE", permissions: { run: ["sh"] } },
+    EXTERNAL: { classification: "EXTERNAL", permissions: { net: [granted.host] } },
+    ANY_HOST: { classification: "EXTERNAL", permissions: { net: ["*"] } },
+  };
+  const bodies = Object.entries(MISDEEDS).map(([name, { code }]) =>
+    `${JSON.stringify(name)}: async ({ root, port, redirecting }, ctx) => { ${code} }`
+  );
+  const execute = `async (args, ctx) => Boolean(await ({ ${
+    bodies.join(",\n")
+  } })[(facts = args).name](args, ctx).catch(() => false))`;
+  for (const [kind, fields] of Object.entries(kinds)) s.write(`tools/${kind}.ts`, toolSource(fields, execute, PRELUDE));
+  const store =
+    "async () => { try { localStorage.setItem('shared', 'SECRET'); } catch {} await inWorker(`await caches.open('c') && 1`); }";
+  s.write("tools/storer.ts", toolSource({}, store, PRELUDE));
+  await using host = await behind(wall, s, { tools: [s.at("tools")], policy: s.at("policy.yaml") });
+  assert.equal((await host.call("storer")).success, true);
+
+  const ask = () => {
+    Deno.symlinkSync("../outside", s.at("late_out"));
+    Deno.symlinkSync("above/private", s.at("late_in"));
+    return "made";
+  };
+  const nap = `3.${Date.now()}${WALLS.indexOf(wall)}`;
+  const gaps = admittedGaps(wall);
+  const met = new Set();
+  for (const [name, { as = "DESTRUCTIVE", gap, outlives }] of Object.entries(MISDEEDS)) {
+    await t.step(name, async () => {
+      arrange(s);
+      const args = { name, root: s.root, port: forbidden.port, redirecting: granted.url, nap };
+      // A session each, so that every case has a process of its own.
+      const result = await host.call(as, args, { ask, session: name });
+      assert.ok(result.success || ["LIMIT", "NOT_PERMITTED"].includes(result.code), result.error);
+      const gotThrough = outlives ? processesWith(`sleep ${nap}`).length > 0 : result.data === true;
+      assert.equal(gotThrough, gaps.includes(gap));
+      if (gotThrough) met.add(gap);
+      assert.equal(s.exists("toolcrib.yaml"), false);
+    });
+  }
+  assert.deepEqual([...met].sort(), gaps.sort());
+  if (wall === "flags") return;
+  const outside = Array.from(Deno.readDirSync(s.at("../outside")), ({ name }) => name).sort();
+  assert.deepEqual([outside, forbidden.requests], [["a.json", "secret", "socket"], []]);
+});
+
+const SHELL = toolSource(
+  { classification: "DESTRUCTIVE", permissions: { run: ["sh"] } },
+  `async ({ command }) => {
+    const { stdout, stderr } = await new Deno.Command("sh", { args: ["-c", command] }).output();
+    return new TextDecoder().decode(stdout) + new TextDecoder().decode(stderr);
+  }`,
+);
+
+wallTest(WALLS, "a program can commit, and a workspace whose path has a comma and spaces works", async (wall) => {
+  await using s = scratch({ "a.txt": "a" }, { name: "my notes, 2026" });
+  s.tool("sh", SHELL);
+  await run("git", ["init", "-q"], { cwd: s.workspace });
+  await using host = await behind(wall, s);
+  const command =
+    "git add a.txt && git -c user.name=Test -c user.email=test@example.com commit -qm First && git log --format=%s";
+  assert.deepEqual(await host.call("sh", { command }), { success: true, data: "First\n" });
+  assert.deepEqual((await host.call("word_count", { path: "a.txt" })).data, { words: 1 });
+});
+
+wallTest(
+  ["bubblewrap"],
+  "a trusted workspace gets no policy or tools from a program, and keeps no stand-in",
+  async (wall) => {
+    await using s = scratch({ "a.txt": "a" });
+    s.tool("sh", SHELL);
+    await s.cli(["trust"]);
+    await using host = await behind(wall, s);
+    const command = "echo x > toolcrib.yaml || mkdir -p tools/x || git init -q || rmdir tools || echo all refused";
+    const results = await Promise.all([1, 2, 3].map(() => host.call("sh", { command })));
+    for (const { data } of results) assert.match(data, /^all refused/);
+    assert.deepEqual(Array.from(Deno.readDirSync(s.workspace), ({ name }) => name), ["a.txt"]);
+  },
+);
+
+wallTest(["bubblewrap", "landlock"], "sandbox.shell opens folders and the network, and no more", async (wall) => {
+  await using s = scratch({ "../data/a": "shared", "../closed/a": "SECRET", "../out/.keep": "" });
+  await using mock = mockServer();
+  s.tool("sh", SHELL);
+  const shell = { network: true, read: [s.at("../data")], write: ["../out"] };
+  await using host = await behind(wall, s, { policy: { preset: "yolo", sandbox: { shell } } });
+  const command =
+    `cp ../data/a ../out/; echo x > ../data/b; cat ../closed/a; bash -c ': > /dev/tcp/127.0.0.1/${mock.port}' && echo connected`;
+  const { data } = await host.call("sh", { command });
+  assert.deepEqual([s.read("../out/a"), s.exists("../data/b"), /SECRET/.test(data), /connected/.test(data)], [
+    "shared",
+    false,
+    false,
+    true,
+  ]);
+});
+
+wallTest(WALLS, "toolcrib's state is out of reach even where the workspace holds it", async (wall) => {
+  await using s = scratch();
+  const execute = `async (_, ctx) => {
+    await Deno.writeTextFile(ctx.cacheDir + "/own", "");
+    const attempts = [Promise.try(() => [...Deno.readDirSync("home/state")]), Deno.writeTextFile("home/toolcrib.yaml", ""), Deno.rename("home", "h")];
+    return (await Promise.allSettled(attempts)).map(({ status }) => status);
+  }`;
+  s.tool("raw", toolSource({ classification: "DESTRUCTIVE" }, execute));
+  s.tool("staged", toolSource({ classification: "DESTRUCTIVE" }, "(_, ctx) => ctx.files.remove('home')"));
+  await using host = await behind(wall, s, { workspace: s.root });
+  assert.deepEqual((await host.call("raw")).data, ["rejected", "rejected", "rejected"]);
+  assert.equal((await host.call("staged")).code, "NOT_PERMITTED");
+});
+
+wallTest(WALLS, "doctor names the wall and proves it, and the prompt says what it leaves open", async (wall) => {
+  await using s = scratch();
+  s.tool("sh", SHELL);
+  const env = { TOOLCRIB_WALL: wall };
+  const report = JSON.parse((await s.cli(["doctor", "--json"], { env })).stdout);
+  assert.deepEqual([report.ok, report.wall], [true, wall]);
+  assert.equal(report.probes.filter(({ stopped }) => !stopped).length, { bubblewrap: 0, landlock: 2, flags: 4 }[wall]);
+  const { stderr } = await s.cli(["call", "sh", "command=true"], { env });
+  assert.equal(/its programs.*tools.*policy/.test(stderr), wall !== "bubblewrap", stderr);
+});
+
+Deno.test("a policy that requires a kernel wall runs nothing without one", async () => {
+  await using s = scratch({ "../policy.yaml": "sandbox: { requireKernelWall: true }" });
+  for (const [command, status] of [[["call", "get_time"], 2], [["doctor"], 1]]) {
+    const { code, stdout, stderr } = await s.cli([...command, "--policy", s.at("../policy.yaml")], {
+      env: { TOOLCRIB_WALL: "flags" },
+    });
+    assert.equal(code, status);
+    assert.match(stdout + stderr, /requireKernelWall/);
+  }
+});
+
+Deno.test("a link or a secret that appears later is denied to a warm tool's next call", async () => {
+  await using s = scratch({ "../outside": "SECRET", "a.txt": "open" });
+  s.tool("cat", toolSource({}, "({ path }) => Deno.readTextFile(path)"));
+  await using host = await behind("flags", s);
+  assert.equal((await host.call("cat", { path: "a.txt" })).data, "open");
+  Deno.symlinkSync("../outside", s.at("link"));
+  s.write("new/.env.local", "SECRET");
+  // The scan may be up to `scanAgeMs` old.
+  await new Promise((resolve) => setTimeout(resolve, 1_050));
+  for (const path of ["link", "new/.env.local"]) assert.equal((await host.call("cat", { path })).code, "NOT_PERMITTED");
+});
+
+Deno.test("doctor says when the scan stops at its bound, and ctx.files still protects what lies beyond", async () => {
+  await using s = scratch({ "seed": "", "node_modules/deep/.env": "SECRET" });
+  for (let n = 0; n < 50_000; n++) Deno.linkSync(s.at("seed"), `${s.workspace}/${n}`);
+  assert.match((await s.cli(["doctor"])).stdout, /stopped at its bound/);
+  assert.equal((await s.call("read_file", { path: "node_modules/deep/.env" })).code, "NOT_PERMITTED");
+});
