@@ -21,14 +21,17 @@ export interface WalkOptions {
  * files are never listed. Changes are staged: the tool reads its own, and the host commits them when the call succeeds.
  */
 export interface Files {
-  read(path: string): Promise<Uint8Array>;
+  /** A file's bytes; with `limit`, no more than that many from its start. */
+  read(path: string, options?: { limit?: number }): Promise<Uint8Array>;
+  /** The SHA-256 of a file's bytes, in hex, for a file of any size. */
+  hash(path: string): Promise<string>;
   /** Reads UTF-8, UTF-16 or Windows-1252, without the byte order mark. Line ends stay as they are. */
   readText(path: string): Promise<string>;
   /** The same text in pieces, for a file of any size. */
   streamText(path: string): AsyncIterable<string>;
   /** A folder's entries, sorted by name. */
   list(path?: string): Promise<FileEntry[]>;
-  /** Everything beneath a folder, each folder before its entries. Links are listed, not followed. */
+  /** Everything beneath a folder, each folder before its entries. Links and unreadable folders are not entered. */
   walk(path?: string, options?: WalkOptions): AsyncIterable<FileEntry>;
   stat(path: string): Promise<FileStat>;
   exists(path: string): Promise<boolean>;

@@ -7,9 +7,10 @@ import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
 import type { Setting, Staged } from "../frames.ts";
+import { hashOfBytes, hashOfFile, notText, PIECE_BYTES, startOf, textOfFile } from "./file_content.ts";
 import { FileView } from "./file_view.ts";
 
-const PIECE_BYTES = 256 * 1024;
+const HASHED_AT_ONCE_BYTES = 4 * 1024 * 1024;
 
 /** `ctx.files`: reads come from the disk and the call's own changes; changes are only collected, for the host. */
 export class StagedFiles implements Files {
@@ -21,7 +22,20 @@ export class StagedFiles implements Files {
     this.#view = new FileView(setting);
   }
 
-  read = async (path: string): Promise<Uint8Array> => this.#bytes(this.#file(path), path);
+  read = async (path: string, { limit = Infinity } = {}): Promise<Uint8Array> => {
+    const entry = this.#file(path);
+    if ("info" in entry && limit < entry.info.size && limit <= LIMITS.wholeFileBytes) {
+      return startOf(absoluteOf(this.setting.workspace, entry.source), limit);
+    }
+    return this.#bytes(entry, path).subarray(0, limit);
+  };
+
+  hash = async (path: string): Promise<string> => {
+    const entry = this.#file(path);
+    return "info" in entry && entry.info.size > HASHED_AT_ONCE_BYTES
+      ? hashOfFile(absoluteOf(this.setting.workspace, entry.source))
+      : hashOfBytes(this.#bytes(entry, path));
+  };
 
   readText = async (path: string): Promise<string> => {
     const bytes = this.#bytes(this.#file(path), path);
@@ -147,25 +161,10 @@ export class StagedFiles implements Files {
       yield decodeText(bytes, detectEncoding(bytes) ?? notText(written));
       return;
     }
-    using file = Deno.openSync(absoluteOf(this.setting.workspace, entry.source));
-    const buffer = new Uint8Array(PIECE_BYTES);
-    let decoder: TextDecoder | undefined;
-    for (let count; (count = file.readSync(buffer)) !== null;) {
-      const bytes = buffer.subarray(0, count);
-      decoder ??= new TextDecoder((detectEncoding(bytes, true) ?? notText(written)).charset);
-      yield decoder.decode(bytes, { stream: true });
-    }
-    yield decoder?.decode() ?? "";
+    yield* textOfFile(absoluteOf(this.setting.workspace, entry.source), written);
   }
 
   async *#walk(path: string, options: WalkOptions): AsyncGenerator<FileEntry> {
     yield* this.#view.walk(path, options);
   }
-}
-
-function notText(path: string): never {
-  throw new ToolError(
-    `${JSON.stringify(path)} is binary, or text in an encoding that is not read here.`,
-    "INVALID_INPUT",
-  );
 }

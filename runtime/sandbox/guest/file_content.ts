@@ -1,0 +1,61 @@
+// Reading a file on disk in pieces, so that its size does not matter.
+import { detectEncoding } from "../../shared/files/encoding.ts";
+import { ToolError } from "../../shared/result.ts";
+
+export const PIECE_BYTES = 256 * 1024;
+
+export function notText(path: string): never {
+  throw new ToolError(
+    `${JSON.stringify(path)} is binary, or text in an encoding that is not read here.`,
+    "INVALID_INPUT",
+  );
+}
+
+/** The first `limit` bytes, or all if there are fewer. */
+export function startOf(absolute: string, limit: number): Uint8Array {
+  using file = Deno.openSync(absolute);
+  return fill(file, new Uint8Array(limit));
+}
+
+export async function hashOfBytes(bytes: Uint8Array): Promise<string> {
+  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes as Uint8Array<ArrayBuffer>)).toHex();
+}
+
+/** Web Crypto cannot hash in pieces, and node:crypto takes some 30 ms to load, so only large files come here. */
+export async function hashOfFile(absolute: string): Promise<string> {
+  const hasher = (await import("node:crypto")).createHash("sha256");
+  using file = Deno.openSync(absolute);
+  const buffer = new Uint8Array(PIECE_BYTES);
+  for (let bytes; (bytes = fill(file, buffer)).length > 0;) hasher.update(bytes);
+  return hasher.digest("hex");
+}
+
+export function* textOfFile(absolute: string, shown: string): Generator<string> {
+  using file = Deno.openSync(absolute);
+  const buffer = new Uint8Array(PIECE_BYTES);
+  let bytes = fill(file, buffer);
+  const { charset, bom } = detectEncoding(bytes, true) ?? notText(shown);
+  let decoder = new TextDecoder(charset);
+  if (charset === "utf-8" && !bom) {
+    // ASCII reads the same in UTF-8 and Windows-1252, so the choice waits for the first other byte, however late.
+    for (let text; bytes.length > 0; bytes = fill(file, buffer)) {
+      text = decoder.decode(bytes);
+      if (text.length !== bytes.length || text.includes("\ufffd")) break;
+      yield text;
+    }
+    const ascii = Math.max(0, bytes.findIndex((byte) => byte > 127));
+    yield decoder.decode(bytes.subarray(0, ascii));
+    file.seekSync(ascii - bytes.length, Deno.SeekMode.Current);
+    bytes = fill(file, buffer);
+    const isLegacy = detectEncoding(bytes, bytes.length === PIECE_BYTES)?.charset === "windows-1252";
+    decoder = new TextDecoder(isLegacy ? "windows-1252" : "utf-8", { ignoreBOM: true });
+  }
+  for (; bytes.length > 0; bytes = fill(file, buffer)) yield decoder.decode(bytes, { stream: true });
+  yield decoder.decode();
+}
+
+function fill(file: Deno.FsFile, buffer: Uint8Array): Uint8Array {
+  let filled = 0;
+  for (let count; filled < buffer.length && (count = file.readSync(buffer.subarray(filled)));) filled += count;
+  return buffer.subarray(0, filled);
+}
