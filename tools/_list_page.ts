@@ -1,6 +1,7 @@
 import { z } from "toolcrib";
 
 const PAGE_BYTES = 40_000;
+const MOST_ITEMS = 5_000;
 
 /** The arguments of a tool whose result is a list. */
 export const PAGING = {
@@ -15,6 +16,39 @@ export interface ListPage<Item> {
   notice?: string;
 }
 
+/** Counts every result, and keeps only those of one page. */
+export class Pager<Item> {
+  total = 0;
+  readonly #kept: Item[] = [];
+  readonly #end: number;
+
+  constructor(private readonly paging: { offset: number; limit: number }) {
+    this.#end = paging.offset + Math.min(paging.limit, MOST_ITEMS);
+  }
+
+  get isFull(): boolean {
+    return this.total >= this.#end;
+  }
+
+  /** Counts a result. Only if it is on the page is it made, kept and returned. */
+  add(make: () => Item): Item | undefined {
+    const wanted = !this.isFull && this.total >= this.paging.offset;
+    this.total++;
+    if (!wanted) return;
+    // A slice of a string keeps the whole of it in memory, and a clone does not.
+    this.#kept.push(structuredClone(make()));
+    return this.#kept.at(-1);
+  }
+
+  page(): ListPage<Item> {
+    return pageFrom(this.#kept, this.paging.offset, this.total);
+  }
+}
+
+export function joinNotices(...notices: (string | undefined)[]): string | undefined {
+  return notices.filter(Boolean).join(" ") || undefined;
+}
+
 export function pageOf<Item>(all: Item[], { offset, limit }: { offset: number; limit: number }): ListPage<Item> {
   return pageFrom(all.slice(offset, offset + limit), offset, all.length);
 }
@@ -26,6 +60,9 @@ export function pageFrom<Item>(wanted: Item[], offset: number, total: number): L
   const over = wanted.findIndex((item) => (bytes += encoder.encode(JSON.stringify(item)).length + 1) > PAGE_BYTES);
   const items = over < 0 ? wanted : wanted.slice(0, Math.max(1, over));
   const nextOffset = offset + items.length;
+  if (offset >= total && total > 0) {
+    return { items, total, notice: `offset ${offset} is past the last of ${total} results.` };
+  }
   if (nextOffset >= total) return { items, total };
   const notice = `These are results ${
     offset + 1

@@ -5,4 +5,5 @@ export { pathArg } from "./path_arg.ts";
 export { withContent } from "./with_content.ts";
 export type { ToolContext } from "./context.ts";
 export type { FileEntry, Files, FileStat, WalkOptions } from "./files.ts";
+export { pathGlob } from "../shared/glob.ts";
 export { type CallResult, type Content, type ErrorCode, ToolError } from "../shared/result.ts";

@@ -38,8 +38,8 @@ export function* textOfFile(absolute: string, shown: string): Generator<string> 
   let decoder = new TextDecoder(charset);
   if (charset === "utf-8" && !bom) {
     // ASCII reads the same in UTF-8 and Windows-1252, so the choice waits for the first other byte, however late.
-    for (let text; bytes.length > 0; bytes = fill(file, buffer)) {
-      text = decoder.decode(bytes);
+    for (; bytes.length > 0; bytes = fill(file, buffer)) {
+      const text = decoder.decode(bytes);
       if (text.length !== bytes.length || text.includes("\ufffd")) break;
       yield text;
     }

@@ -7,12 +7,19 @@ import { ToolError } from "../../shared/result.ts";
 import { nearest } from "../../shared/suggest.ts";
 import type { Setting } from "../frames.ts";
 
+/** How long a listing vouches for its entries. Short, since a folder above them could be swapped for a link. */
+const VOUCHED_MS = 100;
+const LOOK_ALIKE = /(?! )[\p{Z}\p{Cf}\p{Cc}\u2010-\u2015\u2018\u2019\u201c\u201d]/gu;
+
 let protection: Protection | undefined;
 
 /** Finding and listing paths for one call: the workspace with its staged changes, less what is protected. */
 export class FileView {
   readonly draft: Draft;
   readonly #protection: Protection;
+  /** Paths just listed, and so known to be real and not hidden. Resolving each anew would double a search's time. */
+  readonly #vouched = new Set<string>();
+  #vouchedUntil = 0;
 
   constructor(private readonly setting: Setting) {
     this.draft = new Draft(setting.workspace);
@@ -27,6 +34,7 @@ export class FileView {
         "NOT_PERMITTED",
       );
     }
+    if (purpose === "read" && this.#isVouchedFor(written)) return written;
     const path = inWorkspace(this.draft.root, written);
     this.#protection.check(path, purpose, written);
     const real = locate(this.draft, path, follow);
@@ -41,10 +49,8 @@ export class FileView {
     const missing = [...ancestorsOf(path), path].find((place) => !this.draft.get(place))!;
     const folder = parentOf(missing);
     const names = this.draft.get(folder)?.kind === "directory" ? this.#entries(folder).map(({ name }) => name) : [];
-    const near = nearest(nameOf(missing), names).map((name) =>
-      `"${childOf(folder, name)}${path.slice(missing.length)}"`
-    );
-    const hint = near.length > 0 ? ` Did you mean ${near.join(" or ")}?` : "";
+    const near = nearest(nameOf(missing), names).map((name) => childOf(folder, name) + path.slice(missing.length));
+    const hint = near.length > 0 ? ` Did you mean "${near.join('" or "')}"?${spelledOut(near[0])}` : "";
     throw new ToolError(`${JSON.stringify(written)} does not exist.${hint}`, "NOT_FOUND");
   }
 
@@ -61,7 +67,9 @@ export class FileView {
     if (this.existing(path, written).kind !== "directory") {
       throw new ToolError(`${JSON.stringify(written)} is a file, not a folder.`, "INVALID_INPUT");
     }
-    return this.#entries(path);
+    const entries = this.#entries(path);
+    this.#vouchFor(entries);
+    return entries;
   }
 
   *walk(written: string, { filter }: WalkOptions): Generator<FileEntry> {
@@ -69,8 +77,31 @@ export class FileView {
     for (let entry; (entry = pending.pop());) {
       if (filter && !filter(entry)) continue;
       yield entry;
-      if (entry.type === "directory") { for (const inner of this.#entries(entry.path).reverse()) pending.push(inner); }
+      if (entry.type === "directory") {
+        for (const inner of this.#entriesIfAny(entry.path).reverse()) pending.push(inner);
+      }
     }
+  }
+
+  /** A folder that cannot be read, or has just gone, must not end a walk. */
+  #entriesIfAny(folder: string): FileEntry[] {
+    try {
+      return this.list(folder);
+    } catch {
+      return [];
+    }
+  }
+
+  #vouchFor(entries: FileEntry[]): void {
+    if (performance.now() >= this.#vouchedUntil) {
+      this.#vouched.clear();
+      this.#vouchedUntil = performance.now() + VOUCHED_MS;
+    }
+    for (const { path, type } of entries) if (type !== "symlink") this.#vouched.add(path);
+  }
+
+  #isVouchedFor(path: string): boolean {
+    return this.#vouched.has(path) && this.draft.changes.length === 0 && performance.now() < this.#vouchedUntil;
   }
 
   #entries(folder: string): FileEntry[] {
@@ -78,4 +109,14 @@ export class FileView {
       .filter(({ path }) => !this.#protection.hidesEntry(path))
       .sort((a, b) => a.name < b.name ? -1 : 1);
   }
+}
+
+/** A name that differs by a character that looks like another is no help until that character is spelled out. */
+function spelledOut(path: string): string {
+  const json = JSON.stringify(path);
+  const escaped = json.replace(
+    LOOK_ALIKE,
+    (char) => char.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join(""),
+  );
+  return escaped === json ? "" : ` That name has a look-alike or invisible character. In JSON, write ${escaped}.`;
 }

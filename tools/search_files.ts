@@ -1,0 +1,48 @@
+import { defineTool, pathArg, z } from "toolcrib";
+import { literalFinder, regexFinder } from "./_line_finder.ts";
+import { joinNotices, Pager, PAGING } from "./_list_page.ts";
+import { globTest } from "./_name_match.ts";
+import { type Match, searchText } from "./_search_text.ts";
+import { INCLUDE_IGNORED, Tree } from "./_tree.ts";
+
+export default defineTool({
+  description: "Search the text of files, and get the matching lines with totals. To search names, use find_files.",
+  classification: "READ",
+  category: "read_only",
+  inputSchema: z.strictObject({
+    query: z.string().min(1).max(1000).describe("The text to find within a line"),
+    path: pathArg().default(".").describe("The folder or file to search"),
+    caseSensitive: z.boolean().default(false),
+    regex: z.boolean().default(false).describe("The query is a JavaScript regular expression"),
+    glob: z.string().min(1).max(1000).optional().describe('Only files that match, such as "*.md" or "src/**/*.ts"'),
+    context: z.int().min(0).max(10).default(0).describe("Lines to give before and after each match"),
+    includeIgnored: INCLUDE_IGNORED,
+    ...PAGING,
+  }),
+  outputSchema: z.object({
+    matches: z.array(z.object({
+      path: z.string(),
+      line: z.number(),
+      text: z.string(),
+      before: z.array(z.string()).optional(),
+      after: z.array(z.string()).optional(),
+    })),
+    totalMatches: z.number(),
+    totalFiles: z.number(),
+    searchedFiles: z.number(),
+    nextOffset: z.number().optional(),
+  }),
+  async execute({ query, path, caseSensitive, regex, glob, context, includeIgnored, ...paging }, ctx) {
+    const find = await (regex ? regexFinder : literalFinder)(query, caseSensitive);
+    const pager = new Pager<Match>(paging);
+    const tree = new Tree(ctx.files, includeIgnored);
+    let totalFiles = 0, searchedFiles = 0;
+    await tree.eachText(path, glob ? globTest(glob, path) : () => true, async (file, pieces) => {
+      if (await searchText(file, pieces, { find, context, pager })) totalFiles++;
+      searchedFiles++;
+    });
+    const { items, total, nextOffset, notice } = pager.page();
+    const data = { matches: items, totalMatches: total, totalFiles, searchedFiles, nextOffset };
+    return { success: true, data, notice: joinNotices(notice, tree.notice) };
+  },
+});
