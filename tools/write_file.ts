@@ -1,7 +1,13 @@
-import { defineTool, pathArg, z } from "toolcrib";
+import { defineTool, type Files, pathArg, ToolError, z } from "toolcrib";
+import { withLineEndsOf } from "./_line_ends.ts";
+import { lostLines } from "./_lost_lines.ts";
+
+/** A loss gets a notice if it is this many lines or bytes, or half of a file that is more than a few words. */
+const MUCH = { lines: 100, bytes: 10_000, smallestHalf: 200 };
 
 export default defineTool({
-  description: "Create a text file, or replace all of one. Missing folders are created.",
+  description:
+    "Create a text file, or replace ALL of one; to change a part, use edit_file. Missing folders are created.",
   classification: "WRITE",
   category: "vault_operations",
   preview: true,
@@ -9,11 +15,48 @@ export default defineTool({
   inputSchema: z.strictObject({
     path: pathArg().describe("The file, relative to the workspace"),
     content: z.string().describe("The whole text of the file"),
+    expectedHash: z.string().regex(/^[0-9a-fA-F]{64}$/).optional()
+      .describe("The hash that read_file gave: write only if the file is still the same"),
   }),
-  outputSchema: z.object({ path: z.string(), created: z.boolean(), bytes: z.number() }),
-  async execute({ path, content }, ctx) {
-    const created = !await ctx.files.exists(path);
-    await ctx.files.write(path, content);
-    return { path, created, bytes: (await ctx.files.stat(path)).size };
+  outputSchema: z.object({
+    path: z.string(),
+    created: z.boolean(),
+    bytes: z.number(),
+    hash: z.string(),
+    removed: z.object({ lines: z.number().optional(), bytes: z.number() }).optional()
+      .describe("What the replaced file had and the new one lacks"),
+  }),
+  async execute({ path, content, expectedHash }, { files }) {
+    const created = !await files.exists(path);
+    if (expectedHash !== undefined && (created || await files.hash(path) !== expectedHash.toLowerCase())) {
+      const now = created ? "does not exist. To create it, leave out expectedHash" : "has changed. Read it again";
+      throw new ToolError(`Nothing was written: ${JSON.stringify(path)} ${now}.`, "CONFLICT");
+    }
+    const size = created ? 0 : (await files.stat(path)).size;
+    const old = created ? "" : await textOf(files, path);
+    await files.write(path, withLineEndsOf(old ?? "", content));
+    const data = { path, created, bytes: (await files.stat(path)).size, hash: await files.hash(path) };
+    if (created) return data;
+
+    const advice = "If that was not meant, undo_change restores the file.";
+    if (old === undefined) {
+      const notice = `This replaced all ${size} bytes of a binary or very large file. ${advice}`;
+      return { success: true, data: { ...data, removed: { bytes: size } }, notice };
+    }
+    const { lines, bytes, of } = lostLines(old, size, content);
+    const replaced = { ...data, removed: { lines, bytes } };
+    if (lines < MUCH.lines && bytes < MUCH.bytes && bytes < Math.max(MUCH.smallestHalf, size / 2)) return replaced;
+    const notice = `This removed ${lines} of the file's ${of} lines (${bytes} of ${size} bytes). ${advice}`;
+    return { success: true, data: replaced, notice };
   },
 });
+
+/** `undefined` for what is not text, or too large to read at once. */
+async function textOf(files: Files, path: string): Promise<string | undefined> {
+  try {
+    return await files.readText(path);
+  } catch (error) {
+    if (error instanceof ToolError && (error.code === "INVALID_INPUT" || error.code === "LIMIT")) return undefined;
+    throw error;
+  }
+}

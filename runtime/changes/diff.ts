@@ -7,7 +7,19 @@ import { printableLine } from "../shared/printable.ts";
 
 const LARGEST_COMPARED = 16 * 2 ** 20;
 const COMPARE_MS = 300;
+const SMALL_BYTES = 16 * 1024;
 const LISTED_CHANGES = 200;
+
+interface Decoded {
+  text: string;
+  encoding: TextEncoding;
+  bytes: Uint8Array;
+}
+
+interface Effort {
+  timeout: number;
+  largest: number;
+}
 
 /** A draft's changes for a person: a line for each, which no cut can hide, and then a unified diff of the writes. */
 export function diffOf({ root, changes }: Draft): string {
@@ -18,7 +30,12 @@ export function diffOf({ root, changes }: Draft): string {
   for (const change of changes) {
     const path = printableLine(change.path);
     if (change.op === "write") {
-      const { line, patch } = written(path, bytesOf(root, draft.get(change.path)), change.data, deadline);
+      // Once the time is spent only small files are still compared, so that many large ones cannot hold up the prompt.
+      const effort = performance.now() < deadline
+        ? { timeout: COMPARE_MS, largest: LARGEST_COMPARED }
+        : { timeout: 1, largest: SMALL_BYTES };
+      const before = bytesOf(root, draft.get(change.path), effort.largest);
+      const { line, patch } = written(path, before, change.data, effort);
       summary.push(line);
       patches.push(patch);
     } else if (change.op === "mkdir") summary.push(`create folder ${path}`);
@@ -34,19 +51,26 @@ export function diffOf({ root, changes }: Draft): string {
   return [...summary, ...cut(patches.filter(Boolean))].map((line) => `${line}\n`).join("");
 }
 
-function written(path: string, before: Uint8Array | number | undefined, after: Uint8Array, deadline: number) {
+function written(
+  path: string,
+  before: Uint8Array | number | undefined,
+  after: Uint8Array,
+  { timeout, largest }: Effort,
+) {
   const verb = before === undefined ? "create" : "change";
-  const [old, now] = [textOf(before ?? new Uint8Array()), textOf(after)];
+  const [old, now] = [textOf(before ?? new Uint8Array(), largest), textOf(after, largest)];
   const size = typeof before === "number" ? before : before?.length ?? 0;
   if (!old || !now) return { line: `${verb} ${path} (${size} bytes become ${after.length}; not compared)`, patch: "" };
-  const timeout = performance.now() < deadline ? COMPARE_MS : 1;
-  const hunks = structuredPatch("", "", old.text, now.text, "", "", { context: 3, timeout })?.hunks ??
-    [replacement(old.text, now.text)];
+  const compared = old.text !== "" && now.text !== "";
+  const hunks = old.text === now.text
+    ? []
+    : (compared ? structuredPatch("", "", old.text, now.text, "", "", { context: 3, timeout })?.hunks : undefined) ??
+      [replacement(old.text, now.text)];
   const count = (sign: string) => hunks.reduce((sum, { lines }) => sum + lines.filter((l) => l[0] === sign).length, 0);
-  const recoded = size > 0 && nameOf(old.encoding) !== nameOf(now.encoding)
-    ? `; ${nameOf(old.encoding)} becomes ${nameOf(now.encoding)}`
-    : "";
-  const line = `${verb} ${path} (${counted(count("+"), "line")} added, ${count("-")} removed${recoded})`;
+  const notes = before instanceof Uint8Array && size > 0 && after.length > 0 ? unseenChanges(old, now) : [];
+  const line = `${verb} ${path} (${
+    [`${counted(count("+"), "line")} added, ${count("-")} removed`, ...notes].join("; ")
+  })`;
   if (hunks.length === 0) return { line, patch: "" };
   const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
   const body = hunks.map((hunk) =>
@@ -60,13 +84,15 @@ function written(path: string, before: Uint8Array | number | undefined, after: U
 
 /** One hunk for all between the common start and the common end, for texts too different to compare in time. */
 function replacement(before: string, after: string) {
-  const [old, now] = [before, after].map((text) => text === "" ? [] : text.replace(/\n$/, "").split("\n"));
+  const [old, now] = [before, after].map((text) => text === "" ? [] : text.split(/(?<=\n)/));
   let start = 0;
   while (start < old.length && old[start] === now[start]) start++;
   while (Math.min(old.length, now.length) > start && old.at(-1) === now.at(-1)) {
     [old, now].forEach((side) => side.pop());
   }
-  const lines = old.slice(start).map((line) => `-${line}`).concat(now.slice(start).map((line) => `+${line}`));
+  const signed = (sign: string) => (line: string) =>
+    line.endsWith("\n") ? sign + line.slice(0, -1) : `${sign}${line}\n\\ No newline at end of file`;
+  const lines = old.slice(start).map(signed("-")).concat(now.slice(start).map(signed("+")));
   return {
     oldStart: start + 1,
     oldLines: old.length - start,
@@ -83,8 +109,14 @@ function cut(patches: string[]): string[] {
   const room = Math.floor(LIMITS.diffCharacters / shown.length);
   const kept = shown.map((patch) => {
     if (patch.length <= room) return patch;
-    const rest = counted(patch.slice(room).split("\n").length, "more line");
-    return `${patch.slice(0, room).toWellFormed()}\n[cut: ${rest} of this diff not shown]`;
+    // Both ends, since the start of a rewrite holds only what goes, and its end what comes.
+    const half = Math.floor(room / 2);
+    const rest = counted(patch.slice(half, -half).split("\n").length, "more line");
+    const tail = patch.slice(-half);
+    const start = tail.indexOf("\n") + 1;
+    // A tail that starts within a line gets a lead, so that it cannot pass for a line of the diff.
+    const end = start > 0 ? tail.slice(start) : `...${tail}`;
+    return `${patch.slice(0, half)}\n[cut: ${rest} of this diff not shown]\n${end}`.toWellFormed();
   });
   return shown.length === patches.length
     ? kept
@@ -92,15 +124,37 @@ function cut(patches: string[]): string[] {
 }
 
 /** A file's bytes, or only their number if they are too many to compare. */
-function bytesOf(root: string, entry: Entry | undefined): Uint8Array | number | undefined {
+function bytesOf(root: string, entry: Entry | undefined, largest: number): Uint8Array | number | undefined {
   if (!entry || !("info" in entry)) return entry && "data" in entry ? entry.data : undefined;
-  return entry.info.size > LARGEST_COMPARED ? entry.info.size : Deno.readFileSync(absoluteOf(root, entry.source));
+  return entry.info.size > largest ? entry.info.size : Deno.readFileSync(absoluteOf(root, entry.source));
 }
 
-function textOf(bytes: Uint8Array | number): { text: string; encoding: TextEncoding } | undefined {
-  if (typeof bytes === "number" || bytes.length > LARGEST_COMPARED) return undefined;
+function textOf(bytes: Uint8Array | number, largest: number): Decoded | undefined {
+  if (typeof bytes === "number" || bytes.length > largest) return undefined;
   const encoding = bytes.length === 0 ? UTF8 : detectEncoding(bytes);
-  return encoding && { text: decodeText(bytes, encoding), encoding };
+  return encoding && { text: decodeText(bytes, encoding), encoding, bytes };
+}
+
+/** What changes that a diff of the text shows badly, or not at all. */
+function unseenChanges(old: Decoded, now: Decoded): string[] {
+  const notes: string[] = [];
+  if (nameOf(old.encoding) !== nameOf(now.encoding)) {
+    notes.push(`${nameOf(old.encoding)} becomes ${nameOf(now.encoding)}`);
+  } else if (old.text === now.text) {
+    const same = old.bytes.length === now.bytes.length && old.bytes.every((byte, i) => byte === now.bytes[i]);
+    if (!same) notes.push("damaged bytes change");
+  }
+  const [was, is] = [lineEndsOf(old.text), lineEndsOf(now.text)];
+  if (was && is && was !== is) notes.push(`line ends ${was} become ${is}`);
+  if (old.text !== now.text && old.text.replace(/\r\n?/g, "\n") === now.text.replace(/\r\n?/g, "\n")) {
+    notes.push("only line ends differ");
+  }
+  return notes;
+}
+
+function lineEndsOf(text: string): string {
+  const kinds = { CRLF: /\r\n/, LF: /(?<!\r)\n/, CR: /\r(?!\n)/ };
+  return Object.entries(kinds).filter(([, pattern]) => pattern.test(text)).map(([name]) => name).join(" and ");
 }
 
 function nameOf({ charset, bom }: TextEncoding): string {

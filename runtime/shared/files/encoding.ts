@@ -1,4 +1,6 @@
 import { ToolError } from "../result.ts";
+import { bytesBehindMarks, MARK } from "./damage.ts";
+import { carryMarks } from "./carry_marks.ts";
 
 export interface TextEncoding {
   charset: "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
@@ -31,9 +33,50 @@ export function decodeText(bytes: Uint8Array, { charset }: TextEncoding): string
   return new TextDecoder(charset).decode(bytes);
 }
 
-/** The bytes for `text`, which replaces a file that held `replaced`. */
+/**
+ * The bytes for `text`, which replaces a file that held `replaced`: in the same encoding, and with the old bytes behind
+ * each U+FFFD that stood for damage. Throws where that cannot be done without a guess.
+ */
 export function encodeOver(text: string, replaced: Uint8Array | undefined): Uint8Array {
-  return encodeText(text, (replaced && detectEncoding(replaced)) ?? UTF8);
+  if (!text.isWellFormed()) {
+    const half = JSON.stringify(text.match(/\p{Cs}/u)![0]);
+    throw new ToolError(`The text holds ${half}, half of a character. Complete it or leave it out.`, "INVALID_INPUT");
+  }
+  const encoding = replaced && detectEncoding(replaced);
+  if (!encoding) return encodeText(text, UTF8);
+  const { charset, bom } = encoding;
+  if (charset === "windows-1252" || !/[\ufeff\ufffd]/.test(text)) return encodeText(text, encoding);
+  const old = decodeText(replaced, encoding);
+  // A leading U+FEFF is the caller's copy of the mark, unless the old text had one of its own, as after a doubled mark.
+  const whole = bom && (!text.startsWith("\ufeff") || old.includes("\ufeff")) ? `\ufeff${text}` : text;
+  const plain = (piece: string) => encodeText(piece, { charset, bom: false });
+  if (!text.includes(MARK) || !old.includes(MARK)) return plain(whole);
+
+  const sound = String.fromCharCode(...plain(MARK));
+  const behind = bytesBehindMarks(replaced, charset);
+  if (behind.every((bytes) => bytes === sound)) return plain(whole);
+  const bytes = withDamage(plain(whole), charset, carryMarks(old, behind, text).map((kept) => kept ?? sound));
+  if (new TextDecoder(charset, { ignoreBOM: true }).decode(bytes) === whole) return bytes;
+  throw new ToolError(
+    "The file has damaged bytes, shown as U+FFFD, and after this change they would run into the text beside them. " +
+      "Replace the U+FFFD next to the change as well.",
+    "INVALID_INPUT",
+  );
+}
+
+/** Puts `kept` (a character for each byte) in the place of each U+FFFD. None is longer than what it replaces, plus one. */
+function withDamage(encoded: Uint8Array, charset: TextEncoding["charset"], kept: string[]): Uint8Array {
+  const mark = encodeText(MARK, { charset, bom: false });
+  const step = charset === "utf-8" ? 1 : 2;
+  const bytes = new Uint8Array(encoded.length + kept.length);
+  let length = 0;
+  for (let at = 0, next = 0; at < encoded.length;) {
+    if (at % step === 0 && encoded[at] === mark[0] && mark.every((byte, i) => encoded[at + i] === byte)) {
+      for (const char of kept[next++]) bytes[length++] = char.charCodeAt(0);
+      at += mark.length;
+    } else bytes[length++] = encoded[at++];
+  }
+  return bytes.slice(0, length);
 }
 
 export function encodeText(text: string, { charset, bom }: TextEncoding): Uint8Array {
@@ -72,7 +115,7 @@ function toWindows1252(text: string): Uint8Array {
   const all = new TextDecoder("windows-1252").decode(Uint8Array.from({ length: 256 }, (_, byte) => byte));
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) {
-    const byte = all.indexOf(text[i]);
+    const byte = text.charCodeAt(i) < 0x80 ? text.charCodeAt(i) : all.indexOf(text[i]);
     if (byte < 0) {
       const char = JSON.stringify(String.fromCodePoint(text.codePointAt(i)!));
       throw new ToolError(`The file is in Windows-1252, which has no ${char}. Leave it out.`, "INVALID_INPUT");

@@ -1,0 +1,16 @@
+import { defineTool, pathArg, z } from "toolcrib";
+import { EXTENT, ownExtentOf } from "./_extent.ts";
+
+export default defineTool({
+  description: "Delete a file, or a folder with all in it. A symbolic link is deleted itself, not its target.",
+  classification: "DESTRUCTIVE",
+  category: "vault_operations",
+  preview: true,
+  inputSchema: z.strictObject({ path: pathArg().describe("The file or folder, relative to the workspace") }),
+  outputSchema: z.object({ path: z.string(), ...EXTENT }),
+  async execute({ path }, ctx) {
+    const extent = await ownExtentOf(ctx.files, path);
+    await ctx.files.remove(path);
+    return { path, ...extent };
+  },
+});

@@ -1,0 +1,19 @@
+import { defineTool, pathArg, z } from "toolcrib";
+import { EXTENT, ownExtentOf } from "./_extent.ts";
+
+export default defineTool({
+  description: "Move or rename a file or folder. Never overwrites. Missing folders are created.",
+  classification: "DESTRUCTIVE",
+  category: "vault_operations",
+  preview: true,
+  inputSchema: z.strictObject({
+    from: pathArg().describe("The file or folder, relative to the workspace"),
+    to: pathArg().describe("The whole new path, with the name. It must not exist"),
+  }),
+  outputSchema: z.object({ from: z.string(), to: z.string(), ...EXTENT }),
+  async execute({ from, to }, ctx) {
+    const extent = await ownExtentOf(ctx.files, from);
+    await ctx.files.move(from, to);
+    return { from, to, ...extent };
+  },
+});
