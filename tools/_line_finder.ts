@@ -40,8 +40,9 @@ export async function regexFinder(query: string, caseSensitive: boolean): Promis
   const context = createContext({ work: () => {} });
   let leftMs = ALLOWANCE_MS;
   return (text) => {
-    const lines = linesOf(composed(text));
     const found = new Map<number, number>();
+    if (text === "") return found;
+    const lines = linesOf(composed(text));
     context.work = () => {
       const began = performance.now();
       lines.forEach((line, index) => {

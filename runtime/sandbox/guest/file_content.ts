@@ -1,10 +1,31 @@
 // Reading a file on disk in pieces, so that its size does not matter.
-import { detectEncoding } from "../../shared/files/encoding.ts";
+import { decodeText, detectEncoding } from "../../shared/files/encoding.ts";
 import { ToolError } from "../../shared/result.ts";
 
 export const PIECE_BYTES = 256 * 1024;
 
-export function notText(path: string): never {
+const STRICT_UTF8 = new TextDecoder("utf-8", { fatal: true });
+let spare: Uint8Array | undefined;
+
+/** The text of a whole file. Plain UTF-8, which most files are, is decoded only once. */
+export function textOfBytes(bytes: Uint8Array, shown: string): string {
+  try {
+    const text = STRICT_UTF8.decode(bytes);
+    if (!text.includes("\0")) return text;
+  } catch {
+    // It is in another encoding, or binary.
+  }
+  return decodeText(bytes, detectEncoding(bytes) ?? notText(shown));
+}
+
+/** The text of a regular file, unless it is larger than a piece. */
+export function textIfSmall(absolute: string, shown: string): string | undefined {
+  using file = Deno.openSync(absolute);
+  const bytes = fill(file, spare ??= new Uint8Array(PIECE_BYTES));
+  return bytes.length < PIECE_BYTES ? textOfBytes(bytes, shown) : undefined;
+}
+
+function notText(path: string): never {
   throw new ToolError(
     `${JSON.stringify(path)} is binary, or text in an encoding that is not read here.`,
     "INVALID_INPUT",

@@ -18,7 +18,7 @@ export class FileView {
   readonly draft: Draft;
   readonly #protection: Protection;
   /** Paths just listed, and so known to be real and not hidden. Resolving each anew would double a search's time. */
-  readonly #vouched = new Set<string>();
+  readonly #vouched = new Map<string, FileEntry["type"]>();
   #vouchedUntil = 0;
 
   constructor(private readonly setting: Setting) {
@@ -34,12 +34,18 @@ export class FileView {
         "NOT_PERMITTED",
       );
     }
-    if (purpose === "read" && this.#isVouchedFor(written)) return written;
+    if (purpose === "read" && this.justListed(written)) return written;
     const path = inWorkspace(this.draft.root, written);
     this.#protection.check(path, purpose, written);
     const real = locate(this.draft, path, follow);
     if (real !== path) this.#protection.check(real, purpose, written);
     return real;
+  }
+
+  /** What a listing showed at `path` a moment ago, if one did and it is not a link. */
+  justListed(path: string): FileEntry["type"] | undefined {
+    const type = this.#vouched.get(path);
+    return type && this.draft.changes.length === 0 && performance.now() < this.#vouchedUntil ? type : undefined;
   }
 
   /** What is at a resolved path. If nothing is, the error suggests names that are near. */
@@ -97,11 +103,7 @@ export class FileView {
       this.#vouched.clear();
       this.#vouchedUntil = performance.now() + VOUCHED_MS;
     }
-    for (const { path, type } of entries) if (type !== "symlink") this.#vouched.add(path);
-  }
-
-  #isVouchedFor(path: string): boolean {
-    return this.#vouched.has(path) && this.draft.changes.length === 0 && performance.now() < this.#vouchedUntil;
+    for (const { path, type } of entries) if (type !== "symlink") this.#vouched.set(path, type);
   }
 
   #entries(folder: string): FileEntry[] {

@@ -2,12 +2,12 @@
 import type { FileEntry, Files, FileStat, WalkOptions } from "../../authoring/files.ts";
 import { stampOf } from "../../shared/files/disk.ts";
 import type { Change, Entry } from "../../shared/files/draft.ts";
-import { decodeText, detectEncoding, encodeOver } from "../../shared/files/encoding.ts";
+import { encodeOver } from "../../shared/files/encoding.ts";
 import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
 import type { Setting, Staged } from "../frames.ts";
-import { hashOfBytes, hashOfFile, notText, PIECE_BYTES, startOf, textOfFile } from "./file_content.ts";
+import { hashOfBytes, hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
 import { FileView } from "./file_view.ts";
 
 const HASHED_AT_ONCE_BYTES = 4 * 1024 * 1024;
@@ -37,10 +37,7 @@ export class StagedFiles implements Files {
       : hashOfBytes(this.#bytes(entry, path));
   };
 
-  readText = async (path: string): Promise<string> => {
-    const bytes = this.#bytes(this.#file(path), path);
-    return decodeText(bytes, detectEncoding(bytes) ?? notText(path));
-  };
+  readText = async (path: string): Promise<string> => textOfBytes(this.#bytes(this.#file(path), path), path);
 
   streamText = (path: string): AsyncIterable<string> => this.#pieces(path);
   list = async (path = "."): Promise<FileEntry[]> => this.#view.list(path);
@@ -155,10 +152,14 @@ export class StagedFiles implements Files {
   }
 
   async *#pieces(written: string): AsyncGenerator<string> {
+    // A tool that cannot write needs no file's version, so for a file that it has just listed the `stat` is spared.
+    if (this.setting.access === "read" && this.#view.justListed(written) === "file") {
+      const text = textIfSmall(absoluteOf(this.setting.workspace, written), written);
+      if (text !== undefined) return yield text;
+    }
     const entry = this.#file(written);
     if (!("info" in entry) || entry.info.size <= PIECE_BYTES) {
-      const bytes = this.#bytes(entry, written);
-      yield decodeText(bytes, detectEncoding(bytes) ?? notText(written));
+      yield textOfBytes(this.#bytes(entry, written), written);
       return;
     }
     yield* textOfFile(absoluteOf(this.setting.workspace, entry.source), written);

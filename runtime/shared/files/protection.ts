@@ -98,7 +98,17 @@ export class Protection {
 /** As in .gitignore, a pattern with no slash before its end matches a name at any depth. */
 function anyOf(globs: string[]): Matcher {
   const isName = (glob: string) => !glob.replace(/\/+$/, "").includes("/");
-  const byName = globs.filter(isName).map((glob) => pathGlob(glob));
+  const byName = globs.filter(isName).map((glob) => ({ plain: plainPartOf(glob), matches: pathGlob(glob) }));
   const byPath = globs.filter((glob) => !isName(glob)).map((glob) => pathGlob(glob));
-  return (path) => path !== "" && (byName.some((m) => m(nameOf(path))) || byPath.some((m) => m(path)));
+  return (path) => {
+    if (path === "" || globs.length === 0) return false;
+    const name = nameOf(path);
+    const folded = fold(name);
+    return byName.some(({ plain, matches }) => folded.includes(plain) && matches(name)) || byPath.some((m) => m(path));
+  };
+}
+
+/** Text that is in every name that the glob matches. Looking for it first spares most entries of a listing the glob. */
+function plainPartOf(glob: string): string {
+  return /^\**([\w.-]*)/.exec(fold(glob))![1];
 }
