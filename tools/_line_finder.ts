@@ -5,6 +5,8 @@ import { lineEndsIn, linesOf } from "./_line_blocks.ts";
 const ALLOWANCE_MS = 2_000;
 const CHARACTERS_PER_MS = 5_000;
 
+const ANY_SPACE = "[ \\xa0\\u1680\\u2000-\\u200a\\u202f\\u205f\\u3000]";
+
 /** Finds the lines of a text that match: for each its index, and the column of its first match. */
 export type LineFinder = (text: string) => Map<number, number>;
 
@@ -16,7 +18,7 @@ export function literalFinder(query: string, caseSensitive: boolean): LineFinder
     );
   }
   const pattern = new RegExp(
-    RegExp.escape(composed(query)),
+    composed(query).split(/\p{Zs}/u).map(RegExp.escape).join(ANY_SPACE),
     caseSensitive ? "g" : /\P{ASCII}/u.test(query) ? "giu" : "gi",
   );
   return (written) => {

@@ -85,6 +85,10 @@ Deno.test("search_files reads any encoding and normal form, and shows the file's
   assert.equal((await crib.ok("search_files", { query: "café", caseSensitive: true, glob: "*.TXT" })).totalMatches, 1);
 });
 
+Deno.test("a space in a plain query matches a no-break space", () => {
+  assert.deepEqual([...literalFinder("5 km", false)("a\nrun 5\u00a0km")], [[1, 4]]);
+});
+
 Deno.test("a match in an endless line counts once, and is shown in part", async () => {
   const run = "x".repeat(3_000_000);
   await using s = scratch({ "a.txt": `${run}needle${run}needle\nneedle` });
