@@ -21,4 +21,6 @@ export interface ToolContext {
   ask(question: string, options?: readonly string[]): Promise<string>;
   /** Calls a tool named in `permissions.call`, through the gate, with the caller's feature and workspace. */
   call<Data = unknown>(tool: string, args?: JsonObject): Promise<CallResult<Data>>;
+  /** Stages the reverse of an earlier change, by default the latest. Needs `permissions.host: ["undo"]`. */
+  undo(id?: string | number): Promise<{ id: string; tool: string; time: string; summary: string }>;
 }

@@ -1,6 +1,6 @@
 import { isObject, isStringList, type JsonObject, type JsonSchema, nestsDeeperThan } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
-import { type Classification, CLASSIFICATIONS, type Manifest, type ToolPermissions } from "../shared/manifest.ts";
+import { CAPABILITIES, type Classification, CLASSIFICATIONS, type Manifest, type ToolPermissions } from "../shared/manifest.ts";
 import { messageOf } from "../shared/result.ts";
 import { propertiesOf } from "../shared/schema/branches.ts";
 import { didYouMean } from "../shared/suggest.ts";
@@ -52,6 +52,7 @@ const PERMISSIONS: Record<string, Field> = {
   env: listOf(VARIABLE, "environment variable names, none of which configures Deno or the linker"),
   workspace: [(value) => value === "read" || value === "write", '"read" or "write"'],
   call: listOf(TOOL_NAME, "tool names"),
+  host: listOf(new RegExp(`^(${Object.keys(CAPABILITIES).join("|")})$`), Object.keys(CAPABILITIES).join(", ")),
 };
 const NEEDS: [keyof ToolPermissions, Classification[]][] = [
   ["net", ["EXTERNAL"]],
@@ -112,6 +113,10 @@ function checkPermissions({ classification, permissions, preview }: Manifest): v
         `A ${classification} tool cannot declare permissions.${key}; that needs ${classes.join(" or ")}.`,
       );
     }
+  }
+  for (const capability of permissions.host ?? []) {
+    if (classification === CAPABILITIES[capability]) continue;
+    throw new Error(`A ${classification} tool cannot use the host's "${capability}"; that needs ${CAPABILITIES[capability]}.`);
   }
   const reach = (["net", "run", "env", "call"] as const).find(declares);
   if (preview && reach) {

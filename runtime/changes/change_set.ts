@@ -1,9 +1,9 @@
 import type { FileAccess, Staged, WireChange } from "../sandbox/frames.ts";
-import { infoAt, stampOf } from "../shared/files/disk.ts";
 import { type Change, Draft } from "../shared/files/draft.ts";
 import { inWorkspace, locate } from "../shared/files/locate.ts";
 import type { Protection } from "../shared/files/protection.ts";
-import { absoluteOf, isWithin } from "../shared/files/relative_path.ts";
+import { absoluteOf, isAbsolute, isWithin, parentOf } from "../shared/files/relative_path.ts";
+import { isAtVersion, versionOf } from "../shared/files/version.ts";
 import { fold } from "../shared/glob.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { ToolError } from "../shared/result.ts";
@@ -21,21 +21,39 @@ export class ChangeSet {
   /** Every path that would be created, changed or removed, with all that lies in a moved or removed folder. */
   readonly paths = new Set<string>();
   /** The state of the disk that the changes build on. */
-  readonly #bases: Map<string, string>;
+  readonly #bases = new Map<string, string>();
 
-  /** Throws unless every change is well formed, allowed and possible. */
-  constructor(staged: Staged, private readonly bounds: Bounds) {
+  /** `reversal` names the journal entry that these changes take back. */
+  constructor(private readonly bounds: Bounds, readonly reversal?: { undoes: number; redo?: boolean }) {
     this.draft = new Draft(bounds.root);
-    this.#bases = new Map(staged.bases.map(([path, version]) => [this.#path(path), version]));
-    this.checkUnchanged();
-    for (const change of staged.changes) this.#add(this.#read(change));
   }
 
-  /** Throws `CONFLICT` if a path is no longer as the call found it. */
+  /** Throws unless every change that a tool's process sent is well formed, allowed and possible. */
+  static of({ bases, changes }: Staged, bounds: Bounds): ChangeSet {
+    const set = new ChangeSet(bounds);
+    for (const [path, version] of bases) set.#bases.set(set.#path(path), version);
+    set.checkUnchanged();
+    for (const change of changes) set.add(set.#read(change));
+    return set;
+  }
+
+  /** Throws `CONFLICT` if a path is no longer as the call found it, or a link has taken the place of a folder above. */
   checkUnchanged(): void {
+    const { root } = this.bounds;
     for (const [path, version] of this.#bases) {
-      if (stampOf(infoAt(absoluteOf(this.bounds.root, path))) !== version) throw changedMeanwhile(path);
+      if (!isAtVersion(absoluteOf(root, path), version)) throw changedMeanwhile(path);
     }
+    const replay = new Draft(root);
+    for (const change of this.draft.changes) {
+      checkNoLinks(replay, change);
+      // Another call may have made the same folder, which is no conflict.
+      if (change.op !== "mkdir" || replay.get(change.path)?.kind !== "directory") replay.apply(change);
+    }
+  }
+
+  /** Notes the state of `path` and all beneath it, so that a change from now on is a conflict. */
+  observe(path: string): void {
+    for (const [inner] of this.draft.tree(path)) this.#note(inner, "change");
   }
 
   #read({ op, path, from, data }: WireChange): Change {
@@ -60,16 +78,20 @@ export class ChangeSet {
     return path;
   }
 
-  #add(change: Change): void {
+  /** Throws unless the change is allowed and possible. */
+  add(change: Change): void {
     const { draft } = this;
     const from = "from" in change ? change.from : undefined;
-    for (const path of [change.path, from ?? ""]) if (locate(draft, path, false) !== path) throw changedMeanwhile(path);
+    checkNoLinks(draft, change);
+    if (change.op === "mkdir" && draft.get(change.path)?.kind === "directory") return;
     if (change.op === "remove" || change.op === "move") this.#checkHoldsNothingFixed(from ?? change.path);
     if (from !== undefined) this.#checkHoldsNothingFixed(change.path);
     this.#touch(change.path);
+    if (change.op === "mkdir") this.#bases.delete(change.path);
     if (change.op === "remove" || from !== undefined) {
       for (const [path, kind] of draft.tree(from ?? change.path)) {
         if (change.op !== "copy") this.#touch(path);
+        else if (isAbsolute(path)) { /* It is the journal's own. */ }
         else if (kind === "other") {
           throw new ToolError(`${JSON.stringify(path)} is a special file, and cannot be copied.`);
         } else this.#note(path, "read");
@@ -90,8 +112,11 @@ export class ChangeSet {
     this.bounds.protection.check(path, purpose);
     const entry = this.draft.get(path);
     const source = entry ? entry.source : this.draft.isUntouched(path) ? path : undefined;
-    if (source === undefined || this.#bases.has(source)) return;
-    this.#bases.set(source, stampOf(entry && "info" in entry ? entry.info : undefined));
+    if (source === undefined || isAbsolute(source) || this.#bases.has(source)) return;
+    this.#bases.set(
+      source,
+      versionOf(absoluteOf(this.bounds.root, source), entry && "info" in entry ? entry.info : undefined),
+    );
   }
 
   /** Swapping a folder or link above a protected place would swap that place, whether or not it exists yet. */
@@ -100,6 +125,12 @@ export class ChangeSet {
     const fixed = [...protection.rules.frozen, ...protection.rules.hidden];
     const beneath = path === "" ? undefined : fixed.find((place) => isWithin(fold(place), fold(path)));
     if (beneath !== undefined) protection.check(beneath, "change");
+  }
+}
+
+function checkNoLinks(draft: Draft, change: Change): void {
+  for (const path of "from" in change && !isAbsolute(change.from) ? [change.path, change.from] : [change.path]) {
+    if (path !== "" && locate(draft, parentOf(path), true) !== parentOf(path)) throw changedMeanwhile(path);
   }
 }
 

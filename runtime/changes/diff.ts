@@ -1,7 +1,7 @@
 import { structuredPatch } from "npm:diff@10.0.1";
 import { Draft, type Entry } from "../shared/files/draft.ts";
 import { decodeText, detectEncoding, type TextEncoding, UTF8 } from "../shared/files/encoding.ts";
-import { absoluteOf } from "../shared/files/relative_path.ts";
+import { absoluteOf, isAbsolute } from "../shared/files/relative_path.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { printableLine } from "../shared/printable.ts";
 
@@ -39,7 +39,9 @@ export function diffOf({ root, changes }: Draft): string {
       summary.push(line);
       patches.push(patch);
     } else if (change.op === "mkdir") summary.push(`create folder ${path}`);
-    else if ("from" in change) {
+    else if ("from" in change && isAbsolute(change.from)) {
+      summary.push(`restore ${path} (${extent(draft, change.from)})`);
+    } else if ("from" in change) {
       summary.push(`${change.op} ${printableLine(change.from)} to ${path} (${extent(draft, change.from)})`);
     } else summary.push(`delete ${path} (${extent(draft, change.path)})`);
     draft.apply(change);

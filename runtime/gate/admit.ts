@@ -2,6 +2,8 @@ import type { ChangeSet } from "../changes/change_set.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import { effectivePermission } from "../policy/effective.ts";
 import type { Decision } from "../policy/policy.ts";
+import { infoAt } from "../shared/files/disk.ts";
+import { absoluteOf } from "../shared/files/relative_path.ts";
 import { ToolError } from "../shared/result.ts";
 import { prepare, receive } from "./arguments.ts";
 import type { Call } from "./call.ts";
@@ -32,8 +34,16 @@ export async function admit({ catalog, sites, listed }: GateParts, request: Requ
   return call;
 }
 
-export function verdictOn({ site, subject, args, paths, caller }: Call, changes?: ChangeSet): Verdict {
-  return decide(site.policy, subject, { args, paths, changes: changes?.paths }, caller.feature);
+export function verdictOn({ site, subject, args, paths, caller, job }: Call, changes?: ChangeSet): Verdict {
+  const on = (changes?: Iterable<string>) => decide(site.policy, subject, { args, paths, changes }, caller.feature);
+  const verdict = on(changes?.paths);
+  if (changes || !job.grants.rawWrite || paths.size === 0 || verdict.permission === "DENY") return verdict;
+  // Raw writes are never staged, so the tool's path arguments stand in for them. It may only mean to read one that
+  // exists, and a deny flag covers that.
+  const named = [...paths.values()];
+  const ifNew = on(named.filter((path) => !infoAt(absoluteOf(site.workspace.path, path))));
+  if (ifNew.permission === "DENY") return ifNew;
+  return [on(named), ifNew].find(({ permission, asking }) => permission === "ASK_USER" && asking.length > 0) ?? verdict;
 }
 
 /** The policy's verdict on a call and what it has staged. Throws if that is DENY. */

@@ -1,4 +1,5 @@
 import type { Tool } from "../catalog/tool.ts";
+import type { Bounds } from "../changes/change_set.ts";
 import type { Subject } from "../policy/policy.ts";
 import type { Job } from "../sandbox/sandbox.ts";
 import { ToolError } from "../shared/result.ts";
@@ -33,4 +34,8 @@ export function secretsOf({ job }: Call): string[] {
 
 export function throwIfCancelled({ caller }: Call): void {
   if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
+}
+
+export function boundsOf({ site, job }: Call): Bounds {
+  return { root: site.workspace.path, access: job.grants.access, protection: site.protection };
 }

@@ -76,6 +76,10 @@ export interface Caller extends CallOptions {
   frontend: "cli" | "repl" | "mcp" | "library";
   /** Callers with different sessions share no approvals and no tool processes. */
   session: string;
+  /** The name under which a remote caller was let in. Its approvals and its history are its own. */
+  principal?: string;
+  /** The user's own command is this very call, and so answers the ask of a preset. A rule still asks. */
+  commanded?: boolean;
   /** Without one, a call that needs approval gets `APPROVAL_REQUIRED`. */
   confirm?: Confirm;
   ask?: Ask;

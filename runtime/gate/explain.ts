@@ -36,7 +36,7 @@ export async function explain(parts: GateParts, name: string, args: unknown, fea
   if (verdict.permission === "DENY" || !isPreviewed(call)) return { subject, verdict, args: call.args };
   const noCalls = () => Promise.reject(new Error("A tool with a preview calls no other."));
   // A policy's tests may name files that do not exist. The paths in the arguments then stand for the changes.
-  const changes = await runCall(call, parts.sandbox, noCalls, { warm: true })
+  const changes = await runCall(parts, call, noCalls, { warm: true })
     .then((done) => done.changes?.paths ?? paths.values(), () => paths.values());
   return {
     subject,

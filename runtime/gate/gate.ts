@@ -5,12 +5,14 @@ import type { HomeFolders } from "../shared/home.ts";
 import { type CallResult, failureOf, type Success } from "../shared/result.ts";
 import { admit, confirmUnchanged, judge, type Request } from "./admit.ts";
 import type { Approvals } from "./approvals/approvals.ts";
-import { isPreviewed, onlyReads, throwIfCancelled } from "./call.ts";
+import { isPreviewed, onlyReads } from "./call.ts";
+import { commitCall } from "./commit_call.ts";
 import { dryRun } from "./dry_run.ts";
 import { countCall } from "./rate_limit.ts";
 import { runCall } from "./run_call.ts";
 import type { Sites } from "./sites.ts";
 import { Trail } from "./trail.ts";
+import type { Turns } from "./turns.ts";
 
 export interface GateParts {
   home: HomeFolders;
@@ -18,6 +20,7 @@ export interface GateParts {
   sites: Sites;
   sandbox: Sandbox;
   approvals: Approvals;
+  turns: Turns;
   audit: AuditLog;
   listed(feature?: string): string[];
   warn(line: string): void;
@@ -30,17 +33,19 @@ export async function pass(parts: GateParts, request: Request): Promise<CallResu
 }
 
 async function steps(parts: GateParts, request: Request, trail: Trail): Promise<Success> {
-  const { sandbox, approvals, home } = parts;
+  const { sandbox, approvals, turns, home } = parts;
   const call = await admit(parts, request, trail);
-  const run = (warm: boolean) => runCall(call, sandbox, (inner) => pass(parts, inner), { warm });
+  const run = (warm: boolean) => runCall(parts, call, (inner) => pass(parts, inner), { warm });
 
   let verdict = judge(call, undefined, trail);
   if (!call.caller.dryRun) countCall(call, home);
+  using _inOrder = verdict.permission === "ASK_USER" ? await turns.toAsk(call) : undefined;
+  using turn = await turns.toWrite(call);
   const staged = isPreviewed(call) ? await run(true) : undefined;
   if (staged) verdict = judge(call, staged.changes, trail);
   if (call.caller.dryRun) return await dryRun(call, verdict, staged, sandbox);
 
-  const leave = await approvals.obtain(call, verdict, staged);
+  const leave = await approvals.obtain(call, verdict, staged, () => turn[Symbol.dispose]());
   if (leave.waited) await confirmUnchanged(parts, call);
   trail.note({ approvedBy: leave.by });
   if (!onlyReads(call)) trail.begin();
@@ -52,8 +57,6 @@ async function steps(parts: GateParts, request: Request, trail: Trail): Promise<
   if (last.asking.some((rule) => !verdict.asking.includes(rule))) {
     trail.note({ approvedBy: (await approvals.obtain(call, last, done)).by });
   }
-  throwIfCancelled(call);
-  (await import("../changes/commit.ts")).commit(done.changes);
-  trail.note({ changed: [...done.changes.paths] });
+  await commitCall(parts, call, done.changes, trail);
   return done.result;
 }

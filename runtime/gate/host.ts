@@ -25,7 +25,9 @@ import { lookUp, subjectIn } from "./look_up.ts";
 import { catalogNotices, Notices, policyNotices, unknownToolNotices } from "./notices.ts";
 import { type HostOptions, toolFoldersOf, type Workspace } from "./options.ts";
 import { Sites } from "./sites.ts";
+import { tidyUp } from "./tidy_up.ts";
 import type { ToolInfo, ToolReport } from "./tool_info.ts";
+import { Turns } from "./turns.ts";
 
 export type { HostOptions };
 
@@ -38,6 +40,9 @@ export async function openHost(options: HostOptions = {}): Promise<Host> {
   if (options.offerTrust) await (await import("./offer_trust.ts")).offerTrust(options, home, folders);
   const sites = await Sites.open(options, home);
   for (const { policy } of sites.entries) checkFeature(policy.known, options.feature);
+  for (const workspace of sites.workspaces) {
+    (await tidyUp(home, workspace.path)).forEach((line) => options.notify?.(line));
+  }
   const required = () => sites.entries.some(({ policy }) => policy.known.sandbox.requireKernelWall);
   const wanted = options.wall ?? (Deno.env.get("TOOLCRIB_WALL") || undefined);
   const sandbox = new Sandbox(installation(), home, { wanted, required });
@@ -78,7 +83,7 @@ export class Host implements AsyncDisposable {
     const listed = (feature?: string) => this.list(feature).map(({ name }) => name);
     const [approvals, audit] = [new Approvals(home, sandbox), new AuditLog(join(home.state, "audit"))];
     const warn = (line: string) => this.#notices.update("audit", [line]);
-    this.#parts = { home, catalog, sites, sandbox, approvals, audit, listed, warn };
+    this.#parts = { home, catalog, sites, sandbox, approvals, turns: new Turns(home), audit, listed, warn };
     this.#approvalsWatch = new FileWatch([approvals.remembered.folder]);
     this.#notices = new Notices(options.notify);
     sites.toolFiles = () => [...install.ownFiles, ...fixedFolders, ...catalog.files];

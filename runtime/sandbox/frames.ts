@@ -3,7 +3,7 @@
 import type { LogLevel } from "../authoring/context.ts";
 import type { ProtectionRules } from "../shared/files/protection.ts";
 import type { JsonObject } from "../shared/json.ts";
-import type { Classification } from "../shared/manifest.ts";
+import type { Capability, Classification } from "../shared/manifest.ts";
 import type { CallResult } from "../shared/result.ts";
 
 /** How much of the workspace a tool can reach through `ctx.files`. */
@@ -47,9 +47,11 @@ export interface Staged {
   bases: [path: string, version: string][];
 }
 
-export type Service =
-  | { service: "ask"; question: string; options?: readonly string[] }
-  | { service: "call"; tool: string; args: JsonObject };
+/** A tool's request of the host. */
+export interface Service {
+  service: "ask" | "call" | Capability;
+  input: JsonObject;
+}
 
 export type GuestFrame =
   | { type: "log"; level: LogLevel; message: string }

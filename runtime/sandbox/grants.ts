@@ -1,5 +1,5 @@
 import { forTool, type PolicySettings } from "../policy/policy.ts";
-import type { Manifest } from "../shared/manifest.ts";
+import type { Capability, Manifest } from "../shared/manifest.ts";
 import type { FileAccess } from "./frames.ts";
 import { type NetworkGrant, networkGrant } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
@@ -24,9 +24,10 @@ export interface Grants {
   /** The names of the environment variables that it gets. */
   env: string[];
   call: string[];
+  host: Capability[];
 }
 
-export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env: [], call: [] };
+export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env: [], call: [], host: [] };
 
 const SHELL = /(^|\/)(ba|da|z)?sh$/;
 
@@ -48,11 +49,15 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
     shell: permissions.run?.some((program) => SHELL.test(program)) ? policy.sandbox.shell : undefined,
     env: (permissions.env ?? []).filter((variable) => secrets.includes(variable)),
     call: [...permissions.call ?? []],
+    host: [...permissions.host ?? []],
   };
 }
 
 /** The grants in words, for a person who has to decide. */
-export function grantsInWords({ access, rawWrite, net, run, shell, env, call }: Grants, workspace: string): string[] {
+export function grantsInWords(
+  { access, rawWrite, net, run, shell, env, call, host }: Grants,
+  workspace: string,
+): string[] {
   const verbs = { none: "", read: "read", write: "read and write", remove: "read, write, move and delete" }[access];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
   const isStaged = !rawWrite && (access === "write" || access === "remove");
@@ -65,6 +70,7 @@ export function grantsInWords({ access, rawWrite, net, run, shell, env, call }: 
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     env.length > 0 && `read the variables ${env.join(", ")}`,
     call.length > 0 && `call ${call.join(", ")}`,
+    host.includes("undo") && "undo earlier changes",
   ].filter((phrase): phrase is string => Boolean(phrase));
   return words.length > 0 ? words : ["nothing beyond its own cache folder"];
 }

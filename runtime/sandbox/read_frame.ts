@@ -1,7 +1,7 @@
 import { isObject, isStringList, nestsDeeperThan } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { type CallResult, type Content, isErrorCode } from "../shared/result.ts";
-import type { GuestFrame, Staged } from "./frames.ts";
+import type { GuestFrame, Service, Staged } from "./frames.ts";
 
 const LEVELS = ["debug", "info", "warning", "error"] as const;
 const LONGEST_MESSAGE = 10_000;
@@ -22,14 +22,11 @@ export function readFrame(json: string): GuestFrame | undefined {
   if (type === "progress") {
     return { type, progress: number(frame.progress) ?? 0, total: number(frame.total), message: text(frame.message) };
   }
-  if (type === "service" && typeof id === "number") {
-    if (frame.service === "call") {
-      return { type, id, service: "call", tool: text(frame.tool) ?? "", args: frame.args as Record<string, unknown> };
-    }
-    const options = isStringList(frame.options)
-      ? frame.options.slice(0, 100).map((one) => one.slice(0, 200))
-      : undefined;
-    return { type, id, service: "ask", question: text(frame.question) ?? "", options };
+  if (
+    type === "service" && typeof id === "number" && isObject(frame.input) &&
+    !nestsDeeperThan(frame.input, LIMITS.resultDepth)
+  ) {
+    return { type, id, service: text(frame.service) as Service["service"], input: frame.input };
   }
   if (type !== "done") return undefined;
   const result = resultOf(frame.result);

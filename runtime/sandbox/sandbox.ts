@@ -3,6 +3,7 @@ import type { HomeFolders } from "../shared/home.ts";
 import type { JsonObject } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import type { ToolLimits } from "../shared/manifest.ts";
+import { writePrivateFile } from "../shared/private_file.ts";
 import { ToolError } from "../shared/result.ts";
 import { Slots } from "../shared/slots.ts";
 import { type Confinement, NOTHING_OFF_LIMITS, type OffLimits } from "./confinement.ts";
@@ -16,6 +17,7 @@ import { MemoryWatch } from "./memory_watch.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
 import { Pool } from "./pool.ts";
 import { Reaper } from "./reaper.ts";
+import { standGuard } from "./stand_guard.ts";
 import { ToolProcess } from "./tool_process.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
@@ -55,6 +57,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #turns = new Map<string, Slots>();
   readonly #fetches = new Set<Promise<unknown>>();
   #base?: Promise<Packages>;
+  #identity?: Promise<string>;
   #wall?: Promise<Wall>;
   #queued = 0;
 
@@ -115,7 +118,9 @@ export class Sandbox implements AsyncDisposable {
   /** Such a process is never kept: its programs must end with the call, and only the mounts made at its start hold them. */
   async #runPrograms(job: Job, run: Run, request: Request, attendant: Attendant): Promise<Outcome> {
     const [confinement, wall] = [await this.#confinement(job, run.offLimits), await this.sufficientWall()];
-    const { standGuard } = await import("./stand_guard.ts");
+    await (this.#identity ??= (await import("./git_identity.ts")).gitIdentity(job.setting.workspace)).then((text) =>
+      writePrivateFile(join(confinement.packages.folder, ".gitconfig"), text)
+    );
     const guard = job.grants.rawWrite
       ? standGuard(confinement, join(this.home.state, "locks"), wall.name === "bubblewrap")
       : undefined;

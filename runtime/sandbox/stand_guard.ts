@@ -17,7 +17,7 @@ export interface Guard {
 export function standGuard({ workspace, offLimits, elsewhere }: Confinement, locks: string, mounts: boolean): Guard {
   makePrivateFolder(locks);
   // Every process with a sandbox in this workspace shares the lock, and the last to leave clears up for all.
-  const ledger = Deno.openSync(join(locks, `${idOf(workspace!)}.stand-ins`), {
+  const ledger = Deno.openSync(ledgerOf(workspace!, locks), {
     create: true,
     read: true,
     append: true,
@@ -52,6 +52,21 @@ export function standGuard({ workspace, offLimits, elsewhere }: Confinement, loc
       return undone;
     },
   };
+}
+
+/** Removes the stand-ins that a host left when it was killed. */
+export function clearStandIns(workspace: string, locks: string): void {
+  try {
+    if (!infoAt(ledgerOf(workspace, locks))?.size) return;
+    using ledger = Deno.openSync(ledgerOf(workspace, locks), { read: true, write: true });
+    if (ledger.tryLockSync(true)) clear(ledger);
+  } catch {
+    // They are only empty folders, and the next sandbox here clears them too.
+  }
+}
+
+function ledgerOf(workspace: string, locks: string): string {
+  return join(locks, `${idOf(workspace)}.stand-ins`);
 }
 
 /** Makes the outermost missing folder on the way to `path`. An empty folder may be another process's stand-in. */

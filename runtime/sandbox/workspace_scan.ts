@@ -170,7 +170,8 @@ export class WorkspaceScan {
       anchored: [...new Set(placed.map(parentOf))].filter(Boolean).map((path) => absoluteOf(this.root, path)),
       innerLinks: absolute(inside.map(({ path }) => path)),
     };
-    const text = JSON.stringify(lists);
+    // A process that was started in a folder stays there, even once another has taken its name.
+    const text = JSON.stringify([lists, this.#info("")?.ino]);
     if (text !== this.#concluded) [this.#concluded, this.#version] = [text, ++lastVersion];
     return { ...lists, version: this.#version };
   }

@@ -4,6 +4,11 @@ export const CLASSIFICATIONS = ["READ", "WRITE", "DESTRUCTIVE", "EXTERNAL"] as c
 
 export type Classification = typeof CLASSIFICATIONS[number];
 
+/** What the host can do for a tool that declares it, and the classification that each needs. */
+export const CAPABILITIES = { undo: "DESTRUCTIVE" } as const satisfies Record<string, Classification>;
+
+export type Capability = keyof typeof CAPABILITIES;
+
 /** What a tool asks for beyond what its classification gives it. */
 export interface ToolPermissions {
   /** EXTERNAL only: `host`, `host:port`, `*.domain`, or `*` for all public hosts. */
@@ -16,6 +21,8 @@ export interface ToolPermissions {
   workspace?: "read" | "write";
   /** The tools that it calls through `ctx.call`. */
   call?: readonly string[];
+  /** The host's capabilities that it uses, each through the member of `ctx` with that name. */
+  host?: readonly Capability[];
 }
 
 export interface ToolLimits {

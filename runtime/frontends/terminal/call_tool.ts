@@ -1,7 +1,10 @@
 import type { Caller, DryRun } from "../../gate/caller.ts";
+import type { Host } from "../../gate/host.ts";
 import { printable } from "../../shared/printable.ts";
 import type { CallResult } from "../../shared/result.ts";
-import type { Dialogue } from "./dialogue.ts";
+import { type Dialogue, openDialogue } from "./dialogue.ts";
+import { EXIT, statusOfResult } from "./exit_status.ts";
+import { Interrupts } from "./interrupts.ts";
 import { clearStatus, print, remark, tell } from "./output.ts";
 import { stderrPalette, stdoutPalette } from "./palette.ts";
 import { renderJson } from "./render_data.ts";
@@ -10,6 +13,23 @@ import { renderDryRun, renderSuccess } from "./render_result.ts";
 export interface CallStyle {
   json?: boolean;
   dryRun?: boolean;
+}
+
+/** Makes a command's one call, shows its result and gives the exit status. Until now Ctrl-C simply ended the process. */
+export async function callOnce(
+  host: Host,
+  name: string,
+  args: unknown,
+  style: CallStyle & Pick<Caller, "commanded">,
+): Promise<number> {
+  using interrupts = new Interrupts();
+  const signal = interrupts.nextStep();
+  using dialogue = await openDialogue(interrupts.interrupt);
+  const { dryRun, commanded } = style;
+  const caller = { frontend: "cli", session: crypto.randomUUID(), signal, dryRun, commanded } as const;
+  const result = await host.call(name, args, { ...caller, ...hooksFor(dialogue, name) });
+  showResult(result, style);
+  return signal.aborted && !result.success ? EXIT.interrupted : statusOfResult(result);
 }
 
 /** The parts of a `Caller` that lead to the user. */

@@ -9,6 +9,7 @@ import { sha256 } from "../../shared/sha256.ts";
 import { untilAborted } from "../../shared/until_aborted.ts";
 import { type Call, throwIfCancelled } from "../call.ts";
 import type { Choice } from "../caller.ts";
+import { typedCommand } from "../invocation.ts";
 import type { Done } from "../run_call.ts";
 import { Parked } from "./parked.ts";
 import { type Approval, Remembered, type Stored } from "./remembered.ts";
@@ -34,14 +35,15 @@ export class Approvals implements Disposable {
   /** For each open prompt, what closes it if an answer to another has covered its call. */
   readonly #open = new Set<() => void>();
 
-  constructor(home: HomeFolders, private readonly sandbox: Sandbox) {
+  constructor(private readonly home: HomeFolders, private readonly sandbox: Sandbox) {
     this.remembered = new Remembered(home);
     this.#parked = new Parked(home);
   }
 
   /** Throws unless the call may go ahead. `staged` is what the tool has already done, if it has run. */
-  async obtain(call: Call, verdict: Verdict, staged?: Done): Promise<Leave> {
+  async obtain(call: Call, verdict: Verdict, staged?: Done, beforeWaiting?: () => void): Promise<Leave> {
     if (verdict.permission === "APPROVE") return { by: "policy", isGeneral: verdict.base.permission === "APPROVE" };
+    if (call.caller.commanded && verdict.asking.length === 0) return { by: "user (command)", isGeneral: false };
     const changed = [...staged?.changes?.paths ?? []];
     const wanted = approvalOf(call, verdict.asking, changed);
     const standing = () => this.#earlier(call, changed, wanted).find((one) => isCurrent(one, wanted));
@@ -56,6 +58,7 @@ export class Approvals implements Disposable {
     const choices = choicesFor(wanted.scope);
     if (!call.caller.confirm) return this.#passOrPark(call, facts, choices, wanted);
 
+    beforeWaiting?.();
     const covered = new AbortController();
     const signal = AbortSignal.any([covered.signal, ...call.caller.signal ? [call.caller.signal] : []]);
     const closeIfCovered = () => standing() && covered.abort();
@@ -132,12 +135,14 @@ export class Approvals implements Disposable {
     );
     const args = { ...facts.args, ...Object.fromEntries(sensitive.map((name) => [name, "[sensitive]"])) };
     const choices = offered.filter(({ answer }) => answer !== "session");
+    const command = typedCommand(this.home);
     const id = this.#parked.park({ key, text: requestText({ ...facts, args }), choices, approval });
     throw new ToolError(
       `${facts.tool} needs the user's approval (${facts.reason}), and this client cannot ask. Tell the user to run ` +
         `"toolcrib approve ${id}" in a terminal within ${
           LIMITS.parkedMs / 60_000
-        } minutes, then repeat this very call.`,
+        } minutes, then repeat this very call.` +
+        (command === "toolcrib" ? "" : ` Here, "toolcrib" is: ${command}`),
       "APPROVAL_REQUIRED",
     );
   }

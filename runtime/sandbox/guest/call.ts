@@ -27,13 +27,9 @@ export class Call {
       log: (message, level = "info") =>
         this.#send({ type: "log", level, message: typeof message === "string" ? message : Deno.inspect(message) }),
       progress: (progress, total, message) => this.#send({ type: "progress", progress, total, message }),
-      ask: async (question, options) => {
-        const result = await this.#request({ service: "ask", question, options });
-        if (!result.success) throw new ToolError(result.error, result.code);
-        return result.data as string;
-      },
-      call: <Data>(tool: string, args = {}) =>
-        this.#request({ service: "call", tool, args }) as Promise<CallResult<Data>>,
+      ask: (question, options) => this.#data("ask", { question, options }),
+      call: <Data>(tool: string, args = {}) => this.#request("call", { tool, args }) as Promise<CallResult<Data>>,
+      undo: (id) => this.#data("undo", { id }),
     };
   }
 
@@ -56,11 +52,17 @@ export class Call {
     if (this.open) this.channel.send(frame);
   }
 
-  #request(service: Service): Promise<CallResult> {
+  async #data<Data>(service: Service["service"], input: JsonObject): Promise<Data> {
+    const result = await this.#request(service, input);
+    if (!result.success) throw new ToolError(result.error, result.code);
+    return result.data as Data;
+  }
+
+  #request(service: Service["service"], input: JsonObject): Promise<CallResult> {
     const id = ++lastServiceId;
     return new Promise((resolve) => {
       this.#waiting.set(id, resolve);
-      this.#send({ type: "service", id, ...service });
+      this.#send({ type: "service", id, service, input });
     });
   }
 }

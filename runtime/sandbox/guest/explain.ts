@@ -38,6 +38,7 @@ export function explain(error: unknown, setting: Setting | undefined): Failure {
 }
 
 function adviceFor(kind: string, target: string, setting: Setting | undefined): string {
+  if (kind === "sys" || kind === "ffi") return "No classification allows that. If a package needs it, choose another.";
   if (!setting) {
     return "A tool is described with no access but to its own imports, so do this in `execute`; a helper must be in " +
       "the tool's folder, and imported by a literal path.";
@@ -60,7 +61,7 @@ function adviceFor(kind: string, target: string, setting: Setting | undefined): 
   }
   if (kind === "write" && setting.preview) return "A tool with `preview: true` writes through ctx.files alone.";
   if (kind === "write" && classification === "READ") return `${is}; writing needs WRITE or DESTRUCTIVE.`;
-  return "It is a link that leaves the workspace or reaches a protected path, or the policy forbids changing it.";
+  return "It is a link that has no target, leaves the workspace or reaches a protected path, or the policy forbids changing it.";
 }
 
 /** Where in the tool's own code an error arose. */

@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { LIMITS } from "../../shared/limits.ts";
+import { ToolError } from "../../shared/result.ts";
 import { type Confinement, denoDirOf, reachOf } from "../confinement.ts";
 import { programsOf } from "../programs.ts";
 import { systemPaths } from "./system_paths.ts";
@@ -40,7 +42,7 @@ export function enclosureOf(confinement: Confinement): Enclosure {
     ],
     // A program is under no Deno flag, and could rewrite the tool's compiled code.
     write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
-    hidden: [...offLimits.hidden, ...elsewhere.hidden],
+    hidden: [...masked(offLimits.hidden, startsPrograms), ...elsewhere.hidden],
     frozen: [...offLimits.frozen, ...elsewhere.frozen],
     anchored: offLimits.anchored,
     cwd: workspace ?? packages.folder,
@@ -48,6 +50,18 @@ export function enclosureOf(confinement: Confinement): Enclosure {
     startsPrograms,
     scratch: join(packages.folder, "..", "wall"),
   };
+}
+
+/** Each mask slows the start. For Deno's own process the flags deny them all, and masks only back them up. */
+const BACKUP_MASKS = 100;
+
+function masked(hidden: string[], startsPrograms: boolean): string[] {
+  if (!startsPrograms) return hidden.toSorted((a, b) => a.length - b.length).slice(0, BACKUP_MASKS);
+  if (hidden.length <= LIMITS.maskedFiles) return hidden;
+  throw new ToolError(
+    `The workspace has over ${LIMITS.maskedFiles} protected files, too many to hide from a program. Name their folders in the policy's protect.`,
+    "LIMIT",
+  );
 }
 
 /** The parts of Deno's cache that hold packages. */

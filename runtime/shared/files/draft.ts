@@ -5,8 +5,11 @@ import { absoluteOf, ancestorsOf, childOf, isWithin, nameOf, parentOf } from "./
 /** One step of what a call wants done. Paths are relative to the workspace, with links already resolved. */
 export type Change =
   | { op: "write"; path: string; data: Uint8Array }
-  | { op: "mkdir" | "remove"; path: string }
-  | { op: "copy" | "move"; from: string; path: string };
+  | { op: "mkdir"; path: string }
+  | { op: "remove"; path: string }
+  /** An undo brings a file back as a copy from its absolute path in the journal. */
+  | { op: "copy"; from: string; path: string }
+  | { op: "move"; from: string; path: string };
 
 /** What a path holds in a draft: new bytes, a new folder, or whatever is on the disk at `source`. */
 export type Entry =
@@ -33,6 +36,12 @@ export class Draft {
     if ("data" in overlay) return { kind: "file", data: overlay.data };
     const info = infoAt(absoluteOf(this.root, overlay.source));
     return info && { kind: kindOf(info), source: overlay.source, info };
+  }
+
+  /** The bytes of the file at `path`; 0 for anything else. */
+  sizeOf(path: string): number {
+    const entry = this.get(path);
+    return entry?.kind !== "file" ? 0 : "data" in entry ? entry.data.length : entry.info.size;
   }
 
   /** Whether no change has reached `path` or a folder above it. */

@@ -25,7 +25,9 @@ export function ancestorsOf(path: string): string[] {
   return parent === "" ? [] : [...ancestorsOf(parent), parent];
 }
 
+/** A path that is absolute already, as one in the undo journal is, stays as it is. */
 export function absoluteOf(root: string, path: string): string {
+  if (isAbsolute(path)) return path;
   return path === "" ? root : root.endsWith("/") ? root + path : `${root}/${path}`;
 }
 

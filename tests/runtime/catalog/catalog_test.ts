@@ -75,7 +75,7 @@ Deno.test("a description is made once for the same content, and again when a hel
 Deno.test("a tool file with a byte order mark and CRLF, or in JavaScript, or behind a link, loads", async () => {
   await using s = scratch();
   s.tool("marked", `\ufeff${toolSource({}, "() => 'é'").replaceAll("\n", "\r\n")}`);
-  s.tool("plain.js", toolSource({}));
+  s.tool("plain.js", toolSource({}, undefined, 'import "zod/v4";'));
   Deno.symlinkSync(s.write("../elsewhere/real.ts", toolSource({})), `${s.tools}/linked.ts`);
   await using crib = await runtimeIn(s);
   assert.deepEqual([await crib.ok("marked"), await crib.ok("plain"), await crib.ok("linked")], ["é", "ran", "ran"]);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { eventually, mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
-import { scratch } from "../../support/scratch.ts";
+import { dirname } from "node:path";
+import { run, scratch } from "../../support/scratch.ts";
 import { atTerminal, hasTerminal } from "../frontends/terminal/running.ts";
 
 const write = (path) => ({ path, content: "x" });
@@ -169,4 +170,33 @@ Deno.test("a call that changes something does not run if it cannot be logged, an
   await crib.fails("FAILED", "write_file", write("a"));
   await crib.ok("get_time");
   assert.deepEqual([s.exists("a"), crib.notices.length], [false, 1]);
+});
+
+Deno.test("the path arguments of a tool that writes by itself stand in for its changes", async () => {
+  await using s = scratch({ "old.lock": "" });
+  const inputSchema = { type: "object", properties: { path: { type: "string", format: "path" } } };
+  s.tool("raw", toolSource({ classification: "WRITE", inputSchema }));
+  const rules = [{ changes: "**/*.lock", permission: "DENY" }, { changes: "plans/**", permission: "ASK_USER" }];
+  await using crib = await runtimeIn(s, { policy: { preset: "yolo", rules } });
+  await crib.fails("DENIED", "raw", { path: "new.lock" });
+  await crib.fails("APPROVAL_REQUIRED", "raw", { path: "plans/a" });
+  await crib.ok("raw", { path: "old.lock" });
+});
+
+Deno.test("no tool can change Deno, or the packages that the host loads", async () => {
+  await using s = scratch();
+  const { denoDir } = JSON.parse((await run(Deno.execPath(), ["info", "--json"])).stdout);
+  for (const path of [Deno.execPath(), `${denoDir}/npm/new.js`]) {
+    const result = await s.call("write_file", { path, content: "" }, ["--workspace", dirname(dirname(path)), "--dry-run"]);
+    assert.equal(result.code, "NOT_PERMITTED");
+  }
+});
+
+Deno.test("a warm tool follows a workspace that has been replaced", async () => {
+  await using s = scratch({ "a.txt": "old" });
+  await using crib = await runtimeIn(s);
+  await crib.ok("read_file", { path: "a.txt" });
+  Deno.renameSync(s.workspace, s.at("../before"));
+  s.write("a.txt", "new");
+  await eventually(async () => (await crib.ok("read_file", { path: "a.txt" })).content === "new");
 });

@@ -203,3 +203,12 @@ Deno.test("doctor says when the scan stops at its bound, and ctx.files still pro
   assert.match((await s.cli(["doctor"])).stdout, /stopped at its bound/);
   assert.equal((await s.call("read_file", { path: "node_modules/deep/.env" })).code, "NOT_PERMITTED");
 });
+
+Deno.test("thousands of protected files in one folder stop no read, and stay hidden", async () => {
+  await using s = scratch({ "a.txt": "open" });
+  for (let n = 0; n < 3100; n++) s.write(`certs/${n}.pem`, "SECRET");
+  s.tool("cat", toolSource({}, "({ path }) => Deno.readTextFile(path)"));
+  await using host = await behind(undefined, s);
+  assert.equal((await host.call("cat", { path: "a.txt" })).data, "open");
+  assert.equal((await host.call("cat", { path: "certs/3099.pem" })).code, "NOT_PERMITTED");
+});

@@ -1,9 +1,6 @@
 import { failureOf, ToolError } from "../../../shared/result.ts";
 import { callArguments } from "../../terminal/call_arguments.ts";
-import { hooksFor, showResult } from "../../terminal/call_tool.ts";
-import { openDialogue } from "../../terminal/dialogue.ts";
-import { EXIT, statusOfResult } from "../../terminal/exit_status.ts";
-import { Interrupts } from "../../terminal/interrupts.ts";
+import { callOnce, showResult } from "../../terminal/call_tool.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 export default defineCommand({
@@ -30,15 +27,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 3 refused, 130 interrupted.
     await using host = await openHost();
     const tool = await host.outline(name);
     const args = tool ? await callArguments(words, tool.inputSchema) : {};
-
-    // Up to here nothing needs winding down, so Ctrl-C simply ends the process.
-    using interrupts = new Interrupts();
-    const signal = interrupts.nextStep();
-    using dialogue = await openDialogue(interrupts.interrupt);
-    const caller = { frontend: "cli", session: crypto.randomUUID(), signal, dryRun: style.dryRun } as const;
-    const result = await host.call(name, args, { ...caller, ...hooksFor(dialogue, name) });
-    showResult(result, style);
-    return signal.aborted && !result.success ? EXIT.interrupted : statusOfResult(result);
+    return await callOnce(host, name, args, style);
   },
 
   onError(error, args) {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { POLICY_NAME } from "../../../gate/live_policy.ts";
 import { workspacesOf } from "../../../gate/options.ts";
+import { tidyUp } from "../../../gate/tidy_up.ts";
 import { Trust } from "../../../gate/trust.ts";
 import { infoAt } from "../../../shared/files/disk.ts";
 import { homeFolders } from "../../../shared/home.ts";
@@ -27,8 +28,9 @@ tests:
 export default defineCommand({
   summary: "Give this folder a toolcrib.yaml and a tools/ folder, and trust it.",
   options: {},
-  run({ hostOptions }) {
+  async run({ hostOptions }) {
     for (const { path } of workspacesOf(hostOptions)) {
+      (await tidyUp(homeFolders(), path)).forEach(remark);
       const [policy, tools] = [join(path, POLICY_NAME), join(path, "tools")];
       const [hadPolicy, hadTools] = [infoAt(policy), infoAt(tools)];
       if (!hadPolicy) Deno.writeTextFileSync(policy, STARTER, { createNew: true });

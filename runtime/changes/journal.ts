@@ -1,0 +1,128 @@
+import { join } from "node:path";
+import { isMissing } from "../shared/files/disk.ts";
+import type { HomeFolders } from "../shared/home.ts";
+import { isObject } from "../shared/json.ts";
+import { LIMITS } from "../shared/limits.ts";
+import { readCached, removeIfThere } from "../shared/private_file.ts";
+import { idOf } from "../shared/sha256.ts";
+
+export const JOURNAL_VERSION = 1;
+
+/** One change as it was made. `digest` is of what it left at `path`; `kept` names what it took from there. */
+export type Step =
+  | { op: "create" | "mkdir"; path: string; digest: string }
+  | { op: "replace"; path: string; digest: string; kept: string }
+  | { op: "remove"; path: string; kept: string }
+  | { op: "move"; path: string; from: string };
+
+export interface Author {
+  tool: string;
+  /** The name under which a remote caller was let in. Each has a history of its own. */
+  principal?: string;
+}
+
+export interface JournalEntry extends Author {
+  version: number;
+  time: string;
+  workspace: string;
+  /** The entry that this one took back. */
+  undoes?: number;
+  /** What it took back was itself an undo, so it counts as a step forward. */
+  redo?: boolean;
+  steps: Step[];
+}
+
+export interface Filed {
+  id: number;
+  folder: string;
+  at: number;
+  bytes: number;
+}
+
+export type Past = JournalEntry & Filed & { undone: boolean };
+
+/** One workspace's commits: a folder each, named `ID-TIME-BYTES`, with `entry.json` and the files that it displaced. */
+export class Journal {
+  readonly folder: string;
+  /** The commit under way. Renaming this folder is what makes a commit count. */
+  readonly pending: string;
+  /** Exists from before the workspace is touched until all is tidy again. */
+  readonly plan: string;
+
+  constructor(home: HomeFolders, readonly workspace: string) {
+    this.folder = join(home.state, "journal", idOf(workspace));
+    this.pending = join(this.folder, "pending");
+    this.plan = join(this.folder, "plan.json");
+  }
+
+  /** Newest first. An entry that is damaged, or from a later toolcrib, is given with no steps. */
+  *past(): Generator<Past> {
+    const undone = new Set<number | undefined>();
+    for (const filed of this.#filed()) {
+      const stored = readCached(join(filed.folder, "entry.json"));
+      const entry = isObject(stored) && stored.version === JOURNAL_VERSION && Array.isArray(stored.steps)
+        ? stored as unknown as JournalEntry
+        : {
+          version: 0,
+          tool: "(unreadable)",
+          time: new Date(filed.at).toISOString(),
+          workspace: this.workspace,
+          steps: [],
+        };
+      undone.add(entry.undoes);
+      yield { ...entry, ...filed, undone: undone.has(filed.id) };
+    }
+  }
+
+  /** Makes the pending commit count, and gives its id. Only under the commit lock. */
+  file(bytes: number): number {
+    const id = (this.#filed().at(0)?.id ?? 0) + 1;
+    Deno.renameSync(this.pending, join(this.folder, `${id}-${Date.now()}-${bytes}`));
+    return id;
+  }
+
+  /** Drops the oldest entries. The newest always stays, however large. */
+  prune(now = Date.now()): void {
+    let total = 0;
+    const surplus = this.#filed().filter(({ at, bytes }, index) =>
+      ((total += bytes) > LIMITS.journalBytes || index >= LIMITS.journalEntries ||
+        now - at > LIMITS.journalDays * 86_400_000) &&
+      index > 0
+    );
+    for (const { folder } of surplus.reverse()) {
+      removeIfThere(join(folder, "entry.json"));
+      removeIfThere(folder);
+    }
+  }
+
+  #filed(): Filed[] {
+    try {
+      return [...Deno.readDirSync(this.folder)].filter(({ name }) => /^\d+-\d+-\d+$/.test(name)).map(({ name }) => {
+        const [id, at, bytes] = name.split("-").map(Number);
+        return { id, at, bytes, folder: `${this.folder}/${name}` };
+      }).sort((a, b) => b.id - a.id);
+    } catch (error) {
+      if (isMissing(error)) return [];
+      throw error;
+    }
+  }
+}
+
+export function isUndo({ undoes, redo }: JournalEntry): boolean {
+  return undoes !== undefined && !redo;
+}
+
+/** An entry in a few words: `change a.md, delete old, and 3 more`. */
+export function summaryOf({ steps, undoes }: JournalEntry): string {
+  const verbs = { create: "create", mkdir: "create folder", replace: "change", remove: "delete" };
+  const telling = steps.some(({ op }) => op !== "mkdir") ? steps.filter(({ op }) => op !== "mkdir") : steps;
+  const phrases = [
+    ...new Set(
+      telling.map((step) =>
+        step.op === "move" ? `move ${step.from} to ${step.path}` : `${verbs[step.op]} ${step.path}`
+      ),
+    ),
+  ];
+  const shown = phrases.length > 4 ? [...phrases.slice(0, 3), `and ${phrases.length - 3} more`] : phrases;
+  return `${undoes === undefined ? "" : `undo ${undoes}: `}${shown.join(", ")}`;
+}

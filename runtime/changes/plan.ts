@@ -1,0 +1,111 @@
+import { dirname, join } from "node:path";
+import { infoAt, isMissing } from "../shared/files/disk.ts";
+import { type Change, Draft } from "../shared/files/draft.ts";
+import { absoluteOf, ancestorsOf, isAbsolute } from "../shared/files/relative_path.ts";
+import { ToolError } from "../shared/result.ts";
+import { copyTree, writeDurably } from "./copy_tree.ts";
+import { digestAt, digestOf } from "./digest.ts";
+import type { Journal, Step } from "./journal.ts";
+
+/** One rename, between absolute paths. With `backup`, a file is at `to` already, and is kept there first. */
+export interface Rename {
+  from: string;
+  to: string;
+  backup?: string;
+  /** Of the new content, by which a rollback can tell that nobody has edited it since. */
+  digest?: string;
+}
+
+/** A commit as renames alone: all new content is already complete, in `scratch`. */
+export interface Plan {
+  version: number;
+  scratch: string;
+  renames: Rename[];
+}
+
+const WRITES_AT_ONCE = 16;
+
+/** A rename cannot leave its file system. Where the journal is on another, a folder in the workspace stands in for a moment. */
+export function scratchFor({ root, changes }: Draft, journal: Journal): string {
+  const folders = ["", ...ancestorsOf(changes[0].path)].map((path) => absoluteOf(root, path)).filter((path) =>
+    infoAt(path)?.isDirectory
+  );
+  const near = folders.at(-1)!;
+  if (canRename(journal.pending, near)) return journal.pending;
+  return join(folders.find((folder) => canRename(folder, near))!, `.toolcrib-${crypto.randomUUID()}`);
+}
+
+/** Two mounts of one device are apart too. Linux says so before it looks for the file. */
+function canRename(from: string, to: string): boolean {
+  if (Deno.statSync(from).dev !== Deno.statSync(to).dev) return false;
+  const absent = crypto.randomUUID();
+  try {
+    Deno.renameSync(join(from, absent), join(to, absent));
+  } catch (error) {
+    return isMissing(error) || (error as { code?: string }).code !== "EXDEV";
+  }
+  return true;
+}
+
+/** Writes all that is new into `scratch`, and touches nothing else. `bytes` is the size of what will be displaced. */
+export async function prepare(
+  { root, changes }: Draft,
+  scratch: string,
+  { besideJournal }: { besideJournal: boolean },
+): Promise<{ renames: Rename[]; steps: Step[]; bytes: number }> {
+  const draft = new Draft(root);
+  const prepared = { renames: [] as Rename[], steps: [] as Step[], bytes: 0 };
+  const writes: [path: string, data: Uint8Array][] = [];
+  for (const [index, change] of changes.entries()) {
+    const { path } = change;
+    const [to, fresh, kept] = [absoluteOf(root, path), join(scratch, `new-${index}`), `old-${index}`];
+    const present = draft.get(path);
+    if (change.op === "mkdir" && present?.kind === "directory") continue;
+    if (present) prepared.bytes += bytesIn(draft, path);
+    const add = (step: Step, rename: Rename) => [prepared.steps.push(step), prepared.renames.push(rename)];
+    if (change.op === "write") {
+      const digest = await digestOf(change.data);
+      if (present && "info" in present) checkWritable(absoluteOf(root, present.source), present.info, path);
+      writes.push([fresh, change.data]);
+      if (present) add({ op: "replace", path, digest, kept }, { from: fresh, to, digest, backup: join(scratch, kept) });
+      else add({ op: "create", path, digest }, { from: fresh, to, digest });
+    } else if (change.op === "remove") add({ op: "remove", path, kept }, { from: to, to: join(scratch, kept) });
+    else if (change.op === "move") {
+      add({ op: "move", path, from: change.from }, { from: absoluteOf(root, change.from), to });
+    } else {
+      const from = await make(draft, change, fresh, besideJournal);
+      const digest = await digestAt(new Draft(root), from);
+      add({ op: change.op === "mkdir" ? "mkdir" : "create", path, digest }, { from, to, digest });
+    }
+    draft.apply(change);
+  }
+  while (writes.length > 0) {
+    const outcomes = await Promise.allSettled(writes.splice(0, WRITES_AT_ONCE).map((write) => writeDurably(...write)));
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+  return prepared;
+}
+
+/** Gives where the new folder or copy is. What an undo brings back is taken out of the journal itself, if it can be. */
+async function make(draft: Draft, change: Change, fresh: string, besideJournal: boolean): Promise<string> {
+  if (!("from" in change)) Deno.mkdirSync(fresh);
+  else if (isAbsolute(change.from) && besideJournal && infoAt(dirname(change.from))) return change.from;
+  else await copyTree(draft, change.from, fresh, { keepTimes: isAbsolute(change.from) });
+  return fresh;
+}
+
+/** A rename would replace a read-only file without complaint. */
+function checkWritable(file: string, { mode, uid }: Deno.FileInfo, shown: string): void {
+  if (mode !== null && mode & 0o200 && uid === Deno.uid()) return;
+  try {
+    Deno.openSync(file, { write: true }).close();
+  } catch {
+    throw new ToolError(`${JSON.stringify(shown)} is read-only.`, "NOT_PERMITTED");
+  }
+}
+
+function bytesIn(draft: Draft, path: string): number {
+  let bytes = 0;
+  for (const [inner] of draft.tree(path)) bytes += draft.sizeOf(inner);
+  return bytes;
+}

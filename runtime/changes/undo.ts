@@ -1,0 +1,83 @@
+import { join } from "node:path";
+import { infoAt } from "../shared/files/disk.ts";
+import { ancestorsOf } from "../shared/files/relative_path.ts";
+import { ToolError } from "../shared/result.ts";
+import { type Bounds, ChangeSet } from "./change_set.ts";
+import { digestAt } from "./digest.ts";
+import { isUndo, type Journal, type Past, type Step, summaryOf } from "./journal.ts";
+
+/** Up to this size an earlier version is read back, so that the prompt can show it as a diff. */
+const SHOWN_BYTES = 16 * 2 ** 20;
+
+export interface Undone {
+  id: string;
+  tool: string;
+  time: string;
+  summary: string;
+}
+
+/** Stages the reverse of an entry: by default the latest that is neither an undo nor undone. Writes nothing. */
+export async function stageUndo(
+  journal: Journal,
+  bounds: Bounds,
+  { id, principal }: { id?: string; principal?: string },
+): Promise<{ changes: ChangeSet; undone: Undone }> {
+  const entry = choose(journal, id, principal);
+  const changes = new ChangeSet(bounds, { undoes: entry.id, ...isUndo(entry) && { redo: true } });
+  for (const step of entry.steps.toReversed()) await reverse(step, entry, changes);
+  if (changes.draft.changes.length === 0) throw inTheWay(entry, entry.steps[0].path, "holds other files now");
+  return { changes, undone: { id: String(entry.id), tool: entry.tool, time: entry.time, summary: summaryOf(entry) } };
+}
+
+function choose(journal: Journal, id: string | undefined, principal: string | undefined): Past {
+  for (const entry of journal.past()) {
+    if (principal !== undefined && entry.principal !== principal) continue;
+    if (id === undefined ? entry.undone || isUndo(entry) : String(entry.id) !== id) continue;
+    if (entry.undone) throw new ToolError(`Change ${id} has been undone already.`, "CONFLICT");
+    if (entry.steps.length > 0) return entry;
+    throw new ToolError(`The journal's record of change ${entry.id} cannot be read. Name an earlier change by its id.`);
+  }
+  const what = id === undefined ? "There is no change left to undo" : `There is no change ${JSON.stringify(id)}`;
+  throw new ToolError(`${what} in this workspace. "toolcrib history" lists those that are kept.`, "NOT_FOUND");
+}
+
+async function reverse(step: Step, entry: Past, changes: ChangeSet): Promise<void> {
+  const { draft } = changes;
+  const { path } = step;
+  const makeRoomAt = (place: string) => {
+    if (draft.get(place)) throw inTheWay(entry, place, "exists again");
+    for (const folder of ancestorsOf(place)) if (!draft.get(folder)) changes.add({ op: "mkdir", path: folder });
+  };
+  if (step.op === "move") {
+    if (!draft.get(path)) throw inTheWay(entry, path, "has gone");
+    makeRoomAt(step.from);
+    return changes.add({ op: "move", from: path, path: step.from });
+  }
+  if (step.op === "remove") {
+    makeRoomAt(path);
+    return changes.add({ op: "copy", from: keptFile(entry, step.kept), path });
+  }
+  // A folder that others have put files in since simply stays.
+  if (step.op === "mkdir" && (draft.get(path)?.kind !== "directory" || draft.list(path).size > 0)) return;
+  changes.observe(path);
+  const digest = await digestAt(draft, path);
+  if (digest !== step.digest) throw inTheWay(entry, path, digest === "absent" ? "has gone" : "has been edited");
+  if (step.op !== "replace") return changes.add({ op: "remove", path });
+  const from = keptFile(entry, step.kept);
+  if (infoAt(from)!.size <= SHOWN_BYTES) return changes.add({ op: "write", path, data: Deno.readFileSync(from) });
+  changes.add({ op: "remove", path });
+  changes.add({ op: "copy", from, path });
+}
+
+function keptFile({ folder, id }: Past, name: string): string {
+  if (infoAt(join(folder, name))) return join(folder, name);
+  throw new ToolError(`The journal has lost a file that it kept for change ${id}, so nothing was undone.`, "NOT_FOUND");
+}
+
+function inTheWay(entry: Past, path: string, how: string): ToolError {
+  return new ToolError(
+    `Change ${entry.id} (${summaryOf(entry)}) was not undone: ${JSON.stringify(path)} ${how}. Undo the later ` +
+      "changes first, or name another change by its id.",
+    "CONFLICT",
+  );
+}

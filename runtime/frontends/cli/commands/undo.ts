@@ -1,0 +1,22 @@
+import { defineCommand, UsageError } from "../command.ts";
+import { callOnce } from "../../terminal/call_tool.ts";
+
+export default defineCommand({
+  summary: "Undo the latest change to the workspace, or the one with this ID.",
+  usage: "[ID]",
+  details: "Repeat it to step further back. An undo has an ID of its own, and undoing that makes the change again.",
+  operands: { least: 0, most: 1 },
+  options: {
+    json: { help: "Print the result object" },
+    "dry-run": { help: "Show what it would change, and do nothing" },
+  },
+  async run({ operands: [id], options, openHost }) {
+    await using host = await openHost();
+    if (host.workspaces.length > 1) throw new UsageError("undo works in one workspace. Give --workspace once.");
+    return await callOnce(host, "undo_change", { id }, {
+      json: options.json,
+      dryRun: options["dry-run"],
+      commanded: true,
+    });
+  },
+});

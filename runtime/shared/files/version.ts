@@ -1,0 +1,22 @@
+import { infoAt, isSettling, stampOf } from "./disk.ts";
+
+const LARGEST_SUMMED = 4 * 2 ** 20;
+
+/** Text that differs once the file has changed. A file so fresh that its stamp might not is told by its content too. */
+export function versionOf(path: string, info: Deno.FileInfo | undefined): string {
+  const isUncertain = info?.isFile && info.size <= LARGEST_SUMMED && isSettling(info);
+  return isUncertain ? `${stampOf(info)}#${checksumOf(path)}` : stampOf(info);
+}
+
+export function isAtVersion(path: string, version: string): boolean {
+  const [stamp, checksum] = version.split("#");
+  return stampOf(infoAt(path)) === stamp && (checksum === undefined || checksumOf(path) === checksum);
+}
+
+/** FNV-1a. It only has to notice an edit made by accident within one tick of the clock. */
+function checksumOf(path: string): string {
+  const bytes = Deno.readFileSync(path);
+  let sum = 0x811c9dc5;
+  for (let i = 0; i < bytes.length; i++) sum = Math.imul(sum ^ bytes[i], 0x01000193);
+  return String(sum >>> 0);
+}

@@ -1,0 +1,15 @@
+import { defineTool, z } from "toolcrib";
+
+export default defineTool({
+  description: "Undo the latest file change that a tool made in this workspace. Repeat it to step further back. " +
+    "It never overwrites later edits, and cannot undo shell commands.",
+  classification: "DESTRUCTIVE",
+  category: "vault_operations",
+  preview: true,
+  permissions: { host: ["undo"] },
+  inputSchema: z.strictObject({
+    id: z.union([z.string(), z.int()]).optional().describe("A change's id, from the history. Default: the latest"),
+  }),
+  outputSchema: z.object({ id: z.string(), tool: z.string(), time: z.string(), summary: z.string() }),
+  execute: ({ id }, ctx) => ctx.undo(id),
+});
