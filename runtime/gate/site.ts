@@ -5,7 +5,7 @@ import { forTool, type Policy, type Subject } from "../policy/policy.ts";
 import { grantsOf } from "../sandbox/grants.ts";
 import type { Job } from "../sandbox/sandbox.ts";
 import { WorkspaceScan } from "../sandbox/workspace_scan.ts";
-import { Protection, type ProtectionRules, SECRET_NAMES } from "../shared/files/protection.ts";
+import { Protection, type ProtectionRules } from "../shared/files/protection.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
 import { relativeTo } from "../shared/files/relative_path.ts";
 import { type HomeFolders, userHome } from "../shared/home.ts";
@@ -97,7 +97,7 @@ function protectionRules(root: string, policy: Policy, home: HomeFolders, fixed:
     return [...new Set(places.filter((place) => place !== undefined))].sort();
   };
   return {
-    protect: [...SECRET_NAMES, ...policy.protect],
+    protect: policy.protect,
     unprotect: policy.unprotect,
     pinned: policy.pinnedProtect,
     hidden: within([home.state, home.cache]),

@@ -1,35 +1,53 @@
 // Reading a file on disk in pieces, so that its size does not matter.
 import { decodeText, detectEncoding } from "../../shared/files/encoding.ts";
 import { ToolError } from "../../shared/result.ts";
+import { StampedCache } from "./stamped_cache.ts";
 
 export const PIECE_BYTES = 256 * 1024;
 
-const STRICT_UTF8 = new TextDecoder("utf-8", { fatal: true });
+const LENIENT_UTF8 = new TextDecoder();
+const ENTRY_WEIGHT = 200;
+/** In characters. `false` stands for a binary file. */
+const texts = new StampedCache<string | false>(24 * 2 ** 20);
 let spare: Uint8Array | undefined;
 
-/** The text of a whole file. Plain UTF-8, which most files are, is decoded only once. */
 export function textOfBytes(bytes: Uint8Array, shown: string): string {
-  try {
-    const text = STRICT_UTF8.decode(bytes);
-    if (!text.includes("\0")) return text;
-  } catch {
-    // It is in another encoding, or binary.
-  }
-  return decodeText(bytes, detectEncoding(bytes) ?? notText(shown));
+  return textOrNone(bytes) ?? notText(shown);
 }
 
-/** The text of a regular file, unless it is larger than a piece. */
+/** Plain UTF-8, which most files are, is decoded only once. */
+function textOrNone(bytes: Uint8Array): string | undefined {
+  const text = bytes.subarray(0, 64).includes(0) ? undefined : LENIENT_UTF8.decode(bytes);
+  if (text !== undefined && !text.includes("\0") && !text.includes("\ufffd")) return text;
+  const encoding = detectEncoding(bytes);
+  return encoding && decodeText(bytes, encoding);
+}
+
+/** The text of a regular file, unless it is larger than a piece. A file that has not changed is not read again. */
 export function textIfSmall(absolute: string, shown: string): string | undefined {
-  using file = Deno.openSync(absolute);
-  const bytes = fill(file, spare ??= new Uint8Array(PIECE_BYTES));
-  return bytes.length < PIECE_BYTES ? textOfBytes(bytes, shown) : undefined;
+  const text = (texts.has(shown) ? texts.get(shown, Deno.lstatSync(absolute)) : undefined) ??
+    readSmall(absolute, shown);
+  return text === false ? notText(shown) : text;
 }
 
+function readSmall(absolute: string, key: string): string | false | undefined {
+  using file = Deno.openSync(absolute);
+  const info = file.statSync();
+  if (info.size >= PIECE_BYTES || !info.isFile) return undefined;
+  const text = textOrNone(fill(file, (spare ??= new Uint8Array(PIECE_BYTES)).subarray(0, info.size))) ?? false;
+  return texts.set(key, info, text, ENTRY_WEIGHT + (text || "").length);
+}
+
+/** A search meets thousands of these, and a stack trace for each would be a good part of its time. */
 function notText(path: string): never {
-  throw new ToolError(
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const error = new ToolError(
     `${JSON.stringify(path)} is binary, or text in an encoding that is not read here.`,
     "INVALID_INPUT",
   );
+  Error.stackTraceLimit = stackTraceLimit;
+  throw error;
 }
 
 /** The first `limit` bytes, or all if there are fewer. */

@@ -6,12 +6,14 @@ import { ancestorsOf, childOf, nameOf, parentOf } from "../../shared/files/relat
 import { ToolError } from "../../shared/result.ts";
 import { nearest } from "../../shared/suggest.ts";
 import type { Setting } from "../frames.ts";
+import { StampedCache } from "./stamped_cache.ts";
 
 /** How long a listing vouches for its entries. Short, since a folder above them could be swapped for a link. */
 const VOUCHED_MS = 100;
 const LOOK_ALIKE = /(?! )[\p{Z}\p{Cf}\p{Cc}\u2010-\u2015\u2018\u2019\u201c\u201d]/gu;
 
 let protection: Protection | undefined;
+const listings = new StampedCache<FileEntry[]>(150_000);
 
 /** Finding and listing paths for one call: the workspace with its staged changes, less what is protected. */
 export class FileView {
@@ -70,12 +72,16 @@ export class FileView {
 
   list(written: string): FileEntry[] {
     const path = this.resolve(written, "read");
-    if (this.existing(path, written).kind !== "directory") {
+    const folder = this.existing(path, written);
+    if (folder.kind !== "directory") {
       throw new ToolError(`${JSON.stringify(written)} is a file, not a folder.`, "INVALID_INPUT");
     }
-    const entries = this.#entries(path);
+    const info = this.draft.changes.length === 0 && "info" in folder ? folder.info : undefined;
+    const known = info && listings.get(path, info);
+    const entries = known ?? this.#entries(path);
+    if (info && !known) listings.set(path, info, entries, entries.length + 1);
     this.#vouchFor(entries);
-    return entries;
+    return entries.map(({ name, path, type }) => ({ name, path, type }));
   }
 
   *walk(written: string, { filter }: WalkOptions): Generator<FileEntry> {

@@ -1,9 +1,9 @@
 // deno-lint-ignore-file require-await -- The work is synchronous, which is faster; `async` turns a throw into a rejection.
 import type { FileEntry, Files, FileStat, WalkOptions } from "../../authoring/files.ts";
-import { stampOf } from "../../shared/files/disk.ts";
 import type { Change, Entry } from "../../shared/files/draft.ts";
 import { encodeOver } from "../../shared/files/encoding.ts";
 import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
+import { versionOf } from "../../shared/files/version.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
 import type { Setting, Staged } from "../frames.ts";
@@ -37,11 +37,12 @@ export class StagedFiles implements Files {
       : hashOfBytes(this.#bytes(entry, path));
   };
 
-  readText = async (path: string): Promise<string> => textOfBytes(this.#bytes(this.#file(path), path), path);
+  readText = async (path: string): Promise<string> =>
+    this.#textIfListed(path) ?? textOfBytes(this.#bytes(this.#file(path), path), path);
 
-  streamText = (path: string): AsyncIterable<string> => this.#pieces(path);
+  streamText = (path: string): AsyncIterable<string> => promised(this.#pieces(path));
   list = async (path = "."): Promise<FileEntry[]> => this.#view.list(path);
-  walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> => this.#walk(path, options);
+  walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> => promised(this.#view.walk(path, options));
   stat = async (path: string): Promise<FileStat> => this.#view.stat(path);
   exists = async (path: string): Promise<boolean> => this.#look(this.#view.resolve(path, "read")) !== undefined;
 
@@ -120,8 +121,11 @@ export class StagedFiles implements Files {
   #look(path: string): Entry | undefined {
     const entry = this.#view.draft.get(path);
     const source = entry ? entry.source : this.#view.draft.isUntouched(path) ? path : undefined;
-    if (source !== undefined && !this.#versions.has(source)) {
-      this.#versions.set(source, stampOf(entry && "info" in entry ? entry.info : undefined));
+    if (source !== undefined && this.setting.access !== "read" && !this.#versions.has(source)) {
+      this.#versions.set(
+        source,
+        versionOf(absoluteOf(this.setting.workspace, source), entry && "info" in entry ? entry.info : undefined),
+      );
     }
     return entry;
   }
@@ -151,12 +155,15 @@ export class StagedFiles implements Files {
     return this.#bytes(entry, path);
   }
 
-  async *#pieces(written: string): AsyncGenerator<string> {
-    // A tool that cannot write needs no file's version, so for a file that it has just listed the `stat` is spared.
-    if (this.setting.access === "read" && this.#view.justListed(written) === "file") {
-      const text = textIfSmall(absoluteOf(this.setting.workspace, written), written);
-      if (text !== undefined) return yield text;
-    }
+  /** A tool that cannot write needs no file's version, so a file that it has just listed takes a quicker way. */
+  #textIfListed(written: string): string | undefined {
+    if (this.setting.access !== "read" || this.#view.justListed(written) !== "file") return undefined;
+    return textIfSmall(absoluteOf(this.setting.workspace, written), written);
+  }
+
+  *#pieces(written: string): Generator<string> {
+    const text = this.#textIfListed(written);
+    if (text !== undefined) return yield text;
     const entry = this.#file(written);
     if (!("info" in entry) || entry.info.size <= PIECE_BYTES) {
       yield textOfBytes(this.#bytes(entry, written), written);
@@ -164,8 +171,15 @@ export class StagedFiles implements Files {
     }
     yield* textOfFile(absoluteOf(this.setting.workspace, entry.source), written);
   }
+}
 
-  async *#walk(path: string, options: WalkOptions): AsyncGenerator<FileEntry> {
-    yield* this.#view.walk(path, options);
-  }
+/** An async generator would do, at several times the cost for each item. */
+function promised<T>(items: Generator<T>): AsyncIterableIterator<T> {
+  return {
+    next: async () => items.next(),
+    return: async () => items.return(undefined),
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+  };
 }

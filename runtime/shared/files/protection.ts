@@ -3,7 +3,7 @@ import { ToolError } from "../result.ts";
 import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
 
 /** Hidden unless the policy's `unprotect` names them. */
-export const SECRET_NAMES = [
+const SECRET_NAMES = [
   ".obsidian",
   ".env*",
   ".ssh",
@@ -11,12 +11,18 @@ export const SECRET_NAMES = [
   "*.{pem,key,p12,pfx,ppk}",
 ];
 
+/** A quick test that every such name passes. Beyond ASCII, folding could make a letter into one of these. */
+const MAYBE_SECRET = /\.(obsidian|env|ssh|pem|key|p12|pfx|ppk)|id_|[^ -~]/i;
+
+/** The list of certificate authorities in every Python environment. */
+const PUBLIC_BUNDLE = "cacert.pem";
+
 /** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
 export const FROZEN_NAMES = [".git", ".toolcrib", "toolcrib.yaml"];
 
 /** What is off limits in one workspace. Plain data, since both the host and the tool's process apply it. */
 export interface ProtectionRules {
-  /** Globs that are hidden unless `unprotect` matches too. */
+  /** Globs that, like the usual secrets, are hidden unless `unprotect` matches too. */
   protect: string[];
   unprotect: string[];
   /** Globs that are hidden whatever `unprotect` says. */
@@ -41,7 +47,8 @@ export class Protection {
   readonly #frozen: string[];
 
   constructor(readonly rules: ProtectionRules) {
-    this.#protect = anyOf(rules.protect);
+    const [secret, own] = [anyOf(SECRET_NAMES), anyOf(rules.protect)];
+    this.#protect = (path) => own(path) || (MAYBE_SECRET.test(path) && secret(path) && nameOf(path) !== PUBLIC_BUNDLE);
     this.#unprotect = anyOf(rules.unprotect);
     this.#pinned = anyOf(rules.pinned);
     this.#denied = rules.denied.map((glob) => pathGlob(glob));
