@@ -1,5 +1,6 @@
 #!/usr/bin/env -S deno run -A
 import project from "./deno.json" with { type: "json" };
+import { followLauncher } from "./runtime/frontends/cli/launcher_watch.ts";
 import { main } from "./runtime/frontends/cli/main.ts";
 
 // The first command is the default. Each is loaded only when it runs, or for `--help`.
@@ -18,7 +19,17 @@ const commands = {
   init: () => import("./runtime/frontends/cli/commands/init.ts"),
   trust: () => import("./runtime/frontends/cli/commands/trust.ts"),
   doctor: () => import("./runtime/frontends/cli/commands/doctor.ts"),
+  completions: () => import("./runtime/frontends/cli/commands/completions.ts"),
 };
+
+if (Deno.build.standalone) {
+  console.error(
+    'toolcrib: A plain "deno compile" leaves out the Deno that sandboxes tools. Run "deno task compile" instead.',
+  );
+  Deno.exit(2);
+}
+
+followLauncher();
 
 // Exit outright: a read of stdin that is no longer wanted would keep the process alive.
 Deno.exit(await main(Deno.args, { commands, version: project.version, root: import.meta.dirname }));

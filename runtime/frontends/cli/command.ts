@@ -6,6 +6,8 @@ export interface Option {
   value?: string;
   multiple?: true;
   short?: string;
+  /** What a shell offers for its value. Paths follow from a `value` that ends in `DIR` or `FILE`. */
+  choices?: readonly string[] | "tools";
   help: string;
 }
 
@@ -27,6 +29,9 @@ export interface Invocation<Of extends Options> {
   openHost(): Promise<Host>;
 }
 
+/** One of some words, a tool's name, a path, or one more argument of a tool. */
+export type OperandKind = readonly string[] | "tools" | "files" | "folders" | { tool: string; given: string[] };
+
 export interface Command<Of extends Options = Options> {
   /** One sentence, for the list of commands. */
   summary: string;
@@ -37,6 +42,8 @@ export interface Command<Of extends Options = Options> {
   options: Of;
   /** How many operands it takes. The default is none. */
   operands?: { least: number; most: number };
+  /** What a shell offers for the operand that follows those `given`. */
+  completes?(given: string[]): OperandKind;
   /** Gives the exit status; nothing means 0. A `ConfigError` is reported, with status 2. */
   run(invocation: Invocation<Of>): Promise<number | void> | number | void;
   /** Hears of an error that ends the command, even one in its options, for output that programs rely on. */

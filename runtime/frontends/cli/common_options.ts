@@ -11,7 +11,11 @@ export const COMMON_OPTIONS = {
     help: "The folder that tools work in (repeatable; default: this one)",
   },
   tools: { value: "DIR", multiple: true, help: "Another folder of tools (repeatable)" },
-  policy: { value: "PRESET|FILE", help: "read_only, cautious, edit_mode, yolo, or a policy file" },
+  policy: {
+    value: "PRESET|FILE",
+    choices: ["read_only", "cautious", "edit_mode", "yolo"],
+    help: "read_only, cautious, edit_mode, yolo, or a policy file",
+  },
   feature: { value: "NAME", help: "The policy's feature to call tools under" },
   help: { short: "h", help: "Show help" },
   version: { short: "V", help: "Show the version" },

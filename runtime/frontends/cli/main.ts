@@ -20,6 +20,11 @@ export interface Program {
 
 /** Runs a command line and gives its exit status. */
 export async function main(args: readonly string[], { commands, version, root }: Program): Promise<number> {
+  // Not in the table: help must not list it, and its arguments are a half-typed line that would not parse.
+  if (args[0] === "__complete") {
+    await (await import("./completion/answer.ts")).answerShell(args.slice(1), commands);
+    return EXIT.done;
+  }
   const { operand, rest } = takeOperand(args, COMMON_OPTIONS);
   if (operand === "help") return main(["--help", ...rest], { commands, version, root });
   const name = operand ?? Object.keys(commands)[0];

@@ -15,8 +15,9 @@ export default defineCommand({
   details: "The list covers every workspace and feature, unless --workspace or --feature is given.\n" +
     "`audit verify` checks the whole log, and exits with 1 if it finds a fault.",
   operands: { least: 0, most: 1 },
+  completes: (given) => given.length === 0 ? ["verify"] : [],
   options: {
-    tool: { value: "NAME", help: "Only calls of this tool" },
+    tool: { value: "NAME", choices: "tools", help: "Only calls of this tool" },
     outcome: { value: "OUTCOME", help: "Only success, interrupted, running, or an error code such as DENIED" },
     frontend: { value: "NAME", help: "Only calls through this front end, such as mcp" },
     since: { value: "WHEN", help: "Only since 30m, 12h or 7d ago, or a time such as 2026-01-31T09:00" },

@@ -17,6 +17,7 @@ or repeat a key to make an array. @- reads the JSON from stdin.
 
 Exit status: 0 done, 1 failed, 2 bad usage or input, 3 refused, 130 interrupted.`,
   operands: { least: 1, most: Infinity },
+  completes: ([tool, ...given]) => tool === undefined ? "tools" : { tool, given },
   options: {
     json: { help: "Print the result object, whether the call succeeds or fails" },
     "dry-run": { help: "Say what the call would do, and do nothing" },

@@ -30,6 +30,12 @@ Exit status of check: 0 sound, 1 a failed test or a finding, 2 an invalid policy
   operands: { least: 1, most: Infinity },
   options: OPTIONS,
 
+  completes([action, tool, ...given]) {
+    if (action === undefined) return ["explain", "check"];
+    if (action === "explain") return tool === undefined ? "tools" : { tool, given };
+    return action === "check" && tool === undefined ? "files" : [];
+  },
+
   run(request) {
     const [action, ...words] = request.operands;
     if (action === "explain") return explain(request, words);

@@ -12,6 +12,7 @@ export default defineCommand({
   usage: "[DIR]",
   details: "Trust covers the folder's later contents too, such as what a git pull brings.",
   operands: { least: 0, most: 1 },
+  completes: (given) => given.length === 0 ? "folders" : [],
   options: { revoke: { help: "Stop trusting it" }, list: { help: "List the trusted folders" } },
   run({ operands: [folder], options, hostOptions }) {
     const trust = new Trust(homeFolders());

@@ -1,0 +1,17 @@
+import { dirname } from "node:path";
+import { realPathOf } from "../../shared/files/disk.ts";
+import { userHome } from "../../shared/home.ts";
+import { UsageError } from "./command.ts";
+
+/** Desktop clients start servers in `/` or the home folder, which would hand a model every file by accident. */
+export function checkImplicitWorkspace(): void {
+  const here = realPathOf(Deno.cwd()) ?? Deno.cwd();
+  const home = userHome();
+  const isRoot = dirname(here) === here;
+  if (!isRoot && !(home && realPathOf(home) === here)) return;
+  throw new UsageError(
+    `No --workspace is given, and the current folder, ${JSON.stringify(here)}, is ` +
+      `${isRoot ? "the root of the file system" : "your home folder"}. Give --workspace with the absolute path of a ` +
+      "project. To serve this whole folder on purpose, name it with --workspace.",
+  );
+}
