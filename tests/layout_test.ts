@@ -13,6 +13,7 @@ const MAY_IMPORT = {
   sandbox: ["policy"],
   catalog: ["sandbox"],
   gate: ["catalog", "policy", "sandbox", "changes", "audit"],
+  packaging: ["catalog", "policy", "sandbox"],
   frontends: ["gate"],
 };
 

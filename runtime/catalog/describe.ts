@@ -40,7 +40,8 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
   let described: unknown;
   try {
     code = { files, packages: usesPackages ? await sandbox.fetchPackages(files[0]) : undefined };
-    described = await sandbox.describe(code);
+    const shipped = sandbox.install.shipped?.get(file);
+    described = shipped?.hash === hash ? shipped.manifest : await sandbox.describe(code);
   } catch (error) {
     const timedOut = error instanceof ToolError && error.code === "TIMEOUT";
     const problem = timedOut

@@ -1,6 +1,12 @@
 import { isObject, isStringList, type JsonObject, type JsonSchema, nestsDeeperThan } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
-import { CAPABILITIES, type Classification, CLASSIFICATIONS, type Manifest, type ToolPermissions } from "../shared/manifest.ts";
+import {
+  CAPABILITIES,
+  type Classification,
+  CLASSIFICATIONS,
+  type Manifest,
+  type ToolPermissions,
+} from "../shared/manifest.ts";
 import { messageOf } from "../shared/result.ts";
 import { propertiesOf } from "../shared/schema/branches.ts";
 import { didYouMean } from "../shared/suggest.ts";
@@ -116,7 +122,9 @@ function checkPermissions({ classification, permissions, preview }: Manifest): v
   }
   for (const capability of permissions.host ?? []) {
     if (classification === CAPABILITIES[capability]) continue;
-    throw new Error(`A ${classification} tool cannot use the host's "${capability}"; that needs ${CAPABILITIES[capability]}.`);
+    throw new Error(
+      `A ${classification} tool cannot use the host's "${capability}"; that needs ${CAPABILITIES[capability]}.`,
+    );
   }
   const reach = (["net", "run", "env", "call"] as const).find(declares);
   if (preview && reach) {

@@ -36,7 +36,7 @@ const POLL_MS = 300;
 /** Throws a `ConfigError` if the options or the policy are not valid. Tools are described later, as they are needed. */
 export async function openHost(options: HostOptions = {}): Promise<Host> {
   const home = homeFolders(options.home);
-  const folders = [installation().builtInTools, join(home.config, "tools"), ...toolFoldersOf(options)];
+  const folders = [...installation().toolFolders, join(home.config, "tools"), ...toolFoldersOf(options)];
   if (options.offerTrust) await (await import("./offer_trust.ts")).offerTrust(options, home, folders);
   const sites = await Sites.open(options, home);
   for (const { policy } of sites.entries) checkFeature(policy.known, options.feature);
@@ -90,7 +90,9 @@ export class Host implements AsyncDisposable {
     catalog.onChange = () => this.#changed();
     for (const { policy } of sites.entries) policy.onChange = () => this.#policyChanged();
     this.#notices.update("policy", policyNotices(sites, home, this.#folders));
-    if (options.watch) this.#follow();
+    if (!options.watch) return;
+    this.#follow();
+    this.#prepare().catch(() => {});
   }
 
   get workspaces(): Workspace[] {
@@ -225,6 +227,15 @@ export class Host implements AsyncDisposable {
   #changed(): void {
     this.sites.expire();
     for (const listener of this.#listeners) listener();
+  }
+
+  /** Does what the first call would wait for, once the first listing is out of the way. */
+  async #prepare(): Promise<void> {
+    await this.settled();
+    await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve, POLL_MS)));
+    for (const { name } of this.workspaces) {
+      if (!this.#sandbox.closed) await (await this.sites.current(name)).scanFor().current();
+    }
   }
 
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */

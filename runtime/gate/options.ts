@@ -1,5 +1,6 @@
 import { basename, resolve } from "node:path";
 import { isPresetName } from "../policy/load.ts";
+import { installation } from "../sandbox/installation.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import { realPathOf } from "../shared/files/disk.ts";
 import { isObject, isStringList, type JsonObject } from "../shared/json.ts";
@@ -50,7 +51,7 @@ export function toolFoldersOf({ tools = [] }: HostOptions): string[] {
 
 /** The policy that was asked for by name, if any was. */
 export function namedPolicyOf(
-  { policy = Deno.env.get("TOOLCRIB_POLICY") || undefined }: HostOptions,
+  { policy = Deno.env.get("TOOLCRIB_POLICY") || installation().bakedPolicy }: HostOptions,
 ): HostOptions["policy"] {
   return typeof policy === "string" && !isPresetName(policy) ? resolve(policy) : policy;
 }

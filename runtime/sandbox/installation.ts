@@ -1,11 +1,13 @@
 import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { infoAt, stampOf } from "../shared/files/disk.ts";
 import { userHome } from "../shared/home.ts";
+import { type Payload, PAYLOAD_FILE, type ShippedTool } from "./payload.ts";
 
 /** Where the parts of this toolcrib are, as a tool's process needs them. */
 export interface Installation {
+  root: string;
   /** What starts it. */
   command: string[];
   deno: string;
@@ -17,49 +19,96 @@ export interface Installation {
   imports: Record<string, string>;
   /** The folders that hold the guest and all that it imports. */
   runtime: string[];
-  builtInTools: string;
+  /** The built-in tools' folder, then any that were baked in. */
+  toolFolders: string[];
+  bakedPolicy?: string;
+  /** By absolute path. Only a built toolcrib has this, and its guest needs no package. */
+  shipped?: Map<string, ShippedTool>;
   /** What no tool may change, should a workspace hold it. */
   ownFiles: string[];
   /** Differs once toolcrib or Deno has changed in a way that could alter a tool's description. */
   edition: string;
 }
 
+/** The libraries that tools can import beside `toolcrib` itself, as `toolcrib/NAME`, and their sources. */
+export const TOOL_LIBRARIES: Record<string, string> = {};
+
 let found: Installation | undefined;
 
 export function installation(): Installation {
-  return found ??= fromSource();
+  const rootAt = (path: string) => Deno.realPathSync(fileURLToPath(new URL(path, import.meta.url)));
+  return found ??= import.meta.url.endsWith(".ts") ? fromSource(rootAt("../..")) : fromPayload(rootAt(".."));
 }
 
-function fromSource(): Installation {
-  const root = Deno.realPathSync(fileURLToPath(new URL("../..", import.meta.url)));
+function fromSource(root: string): Installation {
   const at = (...paths: string[]) => paths.map((path) => join(root, path));
-  const telling = at("deno.json", "runtime/catalog", "runtime/sandbox/guest", "runtime/authoring", "runtime/shared");
+  const url = (path: string) => pathToFileURL(join(root, path)).href;
+  const libraries = Object.entries(TOOL_LIBRARIES);
+  const runtime = at(
+    "runtime/authoring",
+    "runtime/shared",
+    "runtime/sandbox/guest",
+    ...libraries.map(([, file]) => join(file, "..")),
+  );
+  const telling = [...at("deno.json", "runtime/catalog"), ...runtime];
+  const { zod } = project.imports;
   return {
+    root,
     command: [Deno.execPath(), "run", "-A", join(root, "cli.ts")],
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "runtime/sandbox/guest/main.ts"),
     landlock: join(root, "runtime/sandbox/walls/landlock_main.ts"),
     imports: {
-      toolcrib: new URL("../authoring/mod.ts", import.meta.url).href,
-      zod: project.imports.zod,
-      "zod/": `${project.imports.zod.replace(":", ":/")}/`,
+      toolcrib: url("runtime/authoring/mod.ts"),
+      ...Object.fromEntries(libraries.map(([name, file]) => [`toolcrib/${name}`, url(file)])),
+      zod,
+      "zod/": `${zod.replace(":", ":/")}/`,
     },
-    runtime: at("runtime/authoring", "runtime/shared", "runtime/sandbox/guest"),
-    builtInTools: join(root, "tools"),
-    ownFiles: [
-      ...at("runtime", "tools", "policies", "cli.ts", "mod.ts", "deno.json", "deno.lock"),
-      Deno.execPath(),
-      ...denoCaches(),
-    ],
+    runtime,
+    toolFolders: at("tools"),
+    ownFiles: [...at("runtime", "tools", "policies", "cli.ts", "mod.ts", "deno.json", "deno.lock"), ...denoFiles()],
     edition: [root, Deno.version.deno, ...telling.map((path) => stampOf(infoAt(path)))].join(" "),
   };
 }
 
-/** Where the host's own Deno keeps the packages that it loads. */
-function denoCaches(): string[] {
+export function fromPayload(
+  root: string,
+  payload: Payload = JSON.parse(Deno.readTextFileSync(join(root, PAYLOAD_FILE))),
+): Installation {
+  const url = (name: string) => pathToFileURL(join(root, "guest", `${name}.js`)).href;
+  const launcher = Deno.env.get("TOOLCRIB_EXECUTABLE");
+  return {
+    root,
+    command: launcher
+      ? [resolve(launcher)]
+      : [Deno.execPath(), "run", "-A", "--no-config", join(root, "host", "cli.js")],
+    deno: Deno.realPathSync(Deno.execPath()),
+    guest: join(root, "guest", "main.js"),
+    landlock: join(root, "guest", "landlock.js"),
+    imports: {
+      toolcrib: url("toolcrib"),
+      ...Object.fromEntries(Object.keys(TOOL_LIBRARIES).map((name) => [`toolcrib/${name}`, url(name)])),
+      zod: url("zod"),
+      "zod/v4": url("zod"),
+    },
+    runtime: [join(root, "guest")],
+    toolFolders: ["tools", ...payload.bakedTools].map((folder) => join(root, folder)),
+    bakedPolicy: payload.bakedPolicy && join(root, payload.bakedPolicy),
+    shipped: new Map(Object.entries(payload.tools).map(([file, tool]) => [join(root, file), tool])),
+    ownFiles: [root, ...launcher ? [resolve(launcher)] : [], ...denoFiles()],
+    edition: [root, Deno.version.deno, payload.id].join(" "),
+  };
+}
+
+/** The host's own Deno, and where that keeps the code that it loads. */
+function denoFiles(): string[] {
+  return [Deno.execPath(), denoCache()];
+}
+
+export function denoCache(): string {
   const named = Deno.env.get("DENO_DIR");
   const home = userHome() ?? "/";
   const usual =
     { darwin: join(home, "Library/Caches"), windows: Deno.env.get("LOCALAPPDATA") }[Deno.build.os as string];
-  return [named ? resolve(named) : join(Deno.env.get("XDG_CACHE_HOME") || usual || join(home, ".cache"), "deno")];
+  return named ? resolve(named) : join(Deno.env.get("XDG_CACHE_HOME") || usual || join(home, ".cache"), "deno");
 }

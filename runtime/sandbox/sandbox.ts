@@ -63,7 +63,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** `wall.required` is asked before each start, since a policy can change. */
   constructor(
-    private readonly install: Installation,
+    readonly install: Installation,
     private readonly home: HomeFolders,
     private readonly walls: { wanted?: string; required(): boolean },
   ) {}

@@ -7,7 +7,10 @@ for (const apart of [false, true]) {
   Deno.test({ name, ignore: apart && !HAS_OTHER_DISK }, async () => {
     const total = await crashPoints({ files: 200, apart });
     // Evenly spread, and then each of the last ten, among which the commit begins to count.
-    const points = Array.from({ length: 100 }, (_, n) => n < 90 ? 1 + Math.floor(n * (total - 11) / 90) : total - 99 + n);
+    const points = Array.from(
+      { length: 100 },
+      (_, n) => n < 90 ? 1 + Math.floor(n * (total - 11) / 90) : total - 99 + n,
+    );
     const outcomes = [];
     for (const point of points) outcomes.push(await crashAt(point, { files: 200, apart }));
     const all = outcomes.filter((outcome) => outcome === "all").length;

@@ -58,7 +58,7 @@ async function client2026(server, capabilities, listen) {
  */
 export async function connectMcp(scratch, { generation = "2025", onForm = undefined, args = [] } = {}) {
   const server = {
-    command: Deno.execPath(),
+    command: scratch.program,
     args: scratch.cliArgs("mcp", ...args),
     env: { ...Deno.env.toObject(), ...scratch.env },
     stderr: "ignore",
@@ -89,7 +89,7 @@ export async function connectMcp(scratch, { generation = "2025", onForm = undefi
 
 /** A server spoken to line by line. A line on its stdout that is not JSON fails the test. */
 export function rawMcp(scratch, ...args) {
-  const child = spawn(Deno.execPath(), scratch.cliArgs("mcp", ...args), {
+  const child = spawn(scratch.program, scratch.cliArgs("mcp", ...args), {
     env: { ...Deno.env.toObject(), ...scratch.env },
   });
   const messages = inbox();

@@ -10,8 +10,10 @@ export const CHECKOUT = Deno.realPathSync(fileURLToPath(new URL("../..", import.
  */
 const SHARED = join(CHECKOUT, ".cache", "tests");
 
-/** A workspace holding `files`, a tool folder and a toolcrib home, all removed afterwards. */
-export function scratch(files = {}, { name = "workspace", cold = false } = {}) {
+const FROM_SOURCE = (_root) => [Deno.execPath(), "run", "-A", join(CHECKOUT, "cli.ts")];
+
+/** A workspace holding `files`, a tool folder and a toolcrib home, all removed afterwards. `start` gives the command. */
+export function scratch(files = {}, { name = "workspace", cold = false, start = FROM_SOURCE } = {}) {
   const root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-test-" }));
   const [workspace, tools, home] = [name, "tools", "home"].map((folder) => join(root, folder));
   for (const folder of [workspace, tools, home]) Deno.mkdirSync(folder);
@@ -24,8 +26,9 @@ export function scratch(files = {}, { name = "workspace", cold = false } = {}) {
     return at(path);
   };
   for (const [path, content] of Object.entries(files)) write(path, content);
+  const [program, ...startArgs] = start(root);
   const cliArgs = (...args) => [
-    ...["run", "-A", join(CHECKOUT, "cli.ts"), ...args, "--tools", tools],
+    ...[...startArgs, ...args, "--tools", tools],
     ...args.includes("--workspace") ? [] : ["--workspace", workspace],
   ];
   return {
@@ -36,12 +39,12 @@ export function scratch(files = {}, { name = "workspace", cold = false } = {}) {
     env,
     at,
     write,
+    program,
     cliArgs,
     read: (path) => Deno.readTextFileSync(at(path)),
     exists: (path) => existsSync(at(path)),
     tool: (name, source) => write(join(tools, name.includes(".") ? name : `${name}.ts`), source),
-    cli: (args, options = {}) =>
-      run(Deno.execPath(), cliArgs(...args), { ...options, env: { ...env, ...options.env } }),
+    cli: (args, options = {}) => run(program, cliArgs(...args), { ...options, env: { ...env, ...options.env } }),
     /** The result object of `call --json`. */
     async call(tool, args = {}, more = [], options = {}) {
       const { stdout, stderr } = await this.cli(["call", tool, JSON.stringify(args), "--json", ...more], options);

@@ -6,7 +6,11 @@ export function snapshot(root, prefix = "") {
   for (const { name } of Deno.readDirSync(root)) {
     const path = `${root}/${name}`;
     const { isFile, isSymlink, mode } = Deno.lstatSync(path);
-    const content = isSymlink ? Deno.readLinkSync(path) : isFile ? createHash("sha256").update(Deno.readFileSync(path)).digest("hex") : "";
+    const content = isSymlink
+      ? Deno.readLinkSync(path)
+      : isFile
+      ? createHash("sha256").update(Deno.readFileSync(path)).digest("hex")
+      : "";
     found[prefix + name] = `${mode.toString(8)} ${content}`;
     if (!isFile && !isSymlink) Object.assign(found, snapshot(path, `${prefix}${name}/`));
   }

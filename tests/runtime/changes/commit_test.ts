@@ -18,9 +18,13 @@ Deno.test("five parallel edits to different lines of one file all land", async (
   };
   await using s = scratch();
   const inputSchema = { type: "object", properties: { path: { type: "string", format: "path" } } };
-  const shout = "async ({ path, line }, { files }) => files.write(path, (await files.readText(path)).replace(line, line.toUpperCase()))";
+  const shout =
+    "async ({ path, line }, { files }) => files.write(path, (await files.readText(path)).replace(line, line.toUpperCase()))";
   s.tool("shout", toolSource({ classification: "WRITE", inputSchema }, shout));
-  await using crib = await runtimeIn(s, { policy: { preset: "yolo", features: { asking: { preset: "cautious" } } }, answer: true });
+  await using crib = await runtimeIn(s, {
+    policy: { preset: "yolo", features: { asking: { preset: "cautious" } } },
+    answer: true,
+  });
   for (const [name, start] of Object.entries(ways)) {
     await t.step(name, async () => {
       s.write("a.txt", LINES.join("\n"));
@@ -51,7 +55,10 @@ Deno.test("whatever changes while the prompt is open is a conflict, and is kept"
 
 Deno.test("what is committed is what was shown, though the tool would do otherwise if run again", async () => {
   await using s = scratch();
-  s.tool("fickle", toolSource({ classification: "WRITE", preview: true }, "(_, ctx) => ctx.files.write('a', crypto.randomUUID())"));
+  s.tool(
+    "fickle",
+    toolSource({ classification: "WRITE", preview: true }, "(_, ctx) => ctx.files.write('a', crypto.randomUUID())"),
+  );
   await using crib = await runtimeIn(s, { answer: true });
   await crib.ok("fickle");
   assert.ok(crib.asked[0].diff.includes(`+${s.read("a")}`));
@@ -59,7 +66,8 @@ Deno.test("what is committed is what was shown, though the tool would do otherwi
 
 Deno.test("a call that fails, or of which one change is refused, commits nothing", async () => {
   await using s = scratch({ "folder/.env": "KEY=1" });
-  const tool = (rest) => toolSource({ classification: "DESTRUCTIVE" }, `async (_, { files }) => { await files.write("a", ""); ${rest} }`);
+  const tool = (rest) =>
+    toolSource({ classification: "DESTRUCTIVE" }, `async (_, { files }) => { await files.write("a", ""); ${rest} }`);
   s.tool("throws", tool("throw new Error('No.');"));
   s.tool("removes", tool("await files.remove('folder');"));
   s.tool("copies", tool("await files.copy('folder', 'copy');"));
@@ -72,7 +80,14 @@ Deno.test("a call that fails, or of which one change is refused, commits nothing
 Deno.test("the host does not take a process's word for what it may stage", async () => {
   await using s = scratch({ "a.txt": "", "../outside/a": "" });
   Deno.symlinkSync("../outside", s.at("link"));
-  const protection = new Protection({ protect: [".env"], unprotect: [], pinned: [], hidden: [], frozen: ["conf/tools"], denied: [] });
+  const protection = new Protection({
+    protect: [".env"],
+    unprotect: [],
+    pinned: [],
+    hidden: [],
+    frozen: ["conf/tools"],
+    denied: [],
+  });
   const forged = [
     ["read", { op: "write", path: "b", data: "" }],
     ["write", { op: "remove", path: "a.txt" }],
@@ -89,11 +104,15 @@ Deno.test("the host does not take a process's word for what it may stage", async
 });
 
 for (const apart of [false, true]) {
-  const name = `after kill -9 in mid-commit the next start leaves all or none (journal on ${apart ? "another" : "the same"} disk)`;
+  const name = `after kill -9 in mid-commit the next start leaves all or none (journal on ${
+    apart ? "another" : "the same"
+  } disk)`;
   Deno.test({ name, ignore: apart && !HAS_OTHER_DISK }, async () => {
     const total = await crashPoints({ files: 8, apart });
     const outcomes = new Set();
-    for (const point of [1, total >> 2, total >> 1, total - 6, total - 3, total]) outcomes.add(await crashAt(point, { files: 8, apart }));
+    for (const point of [1, total >> 2, total >> 1, total - 6, total - 3, total]) {
+      outcomes.add(await crashAt(point, { files: 8, apart }));
+    }
     assert.deepEqual([...outcomes].sort(), ["all", "none"]);
   });
 }
@@ -113,7 +132,9 @@ Deno.test("a file that is edited between a crash and the next start keeps both v
 Deno.test("parallel writes into one new folder all land, though each was staged before it existed", async () => {
   await using s = scratch();
   const allAsked = Promise.withResolvers();
-  await using crib = await runtimeIn(s, { answer: () => (crib.asked.length === 3 && allAsked.resolve(true), allAsked.promise) });
+  await using crib = await runtimeIn(s, {
+    answer: () => (crib.asked.length === 3 && allAsked.resolve(true), allAsked.promise),
+  });
   await Promise.all(["a", "b", "c"].map((name) => crib.ok("write_file", { path: `new/${name}`, content: "" })));
   assert.deepEqual(Object.keys(snapshot(s.at("new"))).sort(), ["a", "b", "c"]);
 });

@@ -30,7 +30,11 @@ async function attempt(point, { files, apart }, after) {
   const env = { ...s.env, TOOLCRIB_HOME: other?.path ?? s.home };
   s.tool("shuffle", toolSource({ classification: "DESTRUCTIVE", preview: true }, SHUFFLE));
   const before = snapshot(s.workspace);
-  const args = s.cliArgs("call", "shuffle", `count=${files}`, "--policy", "yolo").toSpliced(1, 0, `--preload=${s.write("../crash.js", PRELOAD)}`);
+  const args = s.cliArgs("call", "shuffle", `count=${files}`, "--policy", "yolo").toSpliced(
+    1,
+    0,
+    `--preload=${s.write("../crash.js", PRELOAD)}`,
+  );
   const ended = await run(Deno.execPath(), args, { env: { ...env, CRASH_AT: String(point) } });
   return await after(s, env, before, ended);
 }
@@ -53,7 +57,11 @@ export function crashAt(point, options) {
     options.meanwhile?.(s);
     const history = JSON.parse((await s.cli(["history", "--json"], { env })).stdout);
     if (options.check) return options.check(s);
-    assert.deepEqual(snapshot(s.workspace), history.length > 0 ? finished.get(options.files) : before, `point ${point}`);
+    assert.deepEqual(
+      snapshot(s.workspace),
+      history.length > 0 ? finished.get(options.files) : before,
+      `point ${point}`,
+    );
     if (history.length === 0) return "none";
     await s.cli(["undo"], { env });
     assert.deepEqual(snapshot(s.workspace), before, `undo after point ${point}`);

@@ -21,7 +21,9 @@ const BATCH = toolSource(
 );
 
 for (const apart of [false, true]) {
-  const name = `random changes, all undone, leave every byte as it was (journal on ${apart ? "another" : "the same"} disk)`;
+  const name = `random changes, all undone, leave every byte as it was (journal on ${
+    apart ? "another" : "the same"
+  } disk)`;
   Deno.test({ name, ignore: apart && !HAS_OTHER_DISK }, async () => {
     await using s = scratch({ "a/a": "1\r\n", "a/b/c": "\ufeff2", b: new Uint8Array([0, 255]), "c/e\u0301": "" });
     Deno.chmodSync(s.at("b"), 0o751);
@@ -77,7 +79,9 @@ Deno.test("undo refuses to overwrite a later edit, and leaves later files in a f
 Deno.test("an undo shows its diff, is judged by the rules on changes, and keeps to its workspace", async () => {
   await using s = scratch({ "journal/a": "one\n", "../other/a": "" });
   await s.call("write_file", { path: "journal/a", content: "two\n" }, ["--policy", "yolo"]);
-  await using denying = await runtimeIn(s, { policy: { preset: "yolo", rules: [{ changes: "journal/**", permission: "DENY" }] } });
+  await using denying = await runtimeIn(s, {
+    policy: { preset: "yolo", rules: [{ changes: "journal/**", permission: "DENY" }] },
+  });
   await denying.fails("DENIED", "undo_change");
   await using elsewhere = await runtimeIn(s, { policy: "yolo", workspace: s.at("../other") });
   await elsewhere.fails("NOT_FOUND", "undo_change", { id: 1 });
@@ -93,7 +97,10 @@ Deno.test("history lists changes, undo steps back, and undoing an undo makes the
   assert.equal((await s.cli(["undo", "--policy", "read_only"])).code, 3);
   assert.match((await s.cli(["undo", "--dry-run"])).stdout, /^\+one/m);
   assert.deepEqual([(await s.cli(["undo"])).code, s.read("a.txt")], [0, "one"]);
-  assert.match((await s.cli(["history"])).stdout, /^3 .*undo 2: change a\.txt\n2 .*write_file +\(undone\) change a\.txt\n1 .*create a\.txt$/m);
+  assert.match(
+    (await s.cli(["history"])).stdout,
+    /^3 .*undo 2: change a\.txt\n2 .*write_file +\(undone\) change a\.txt\n1 .*create a\.txt$/m,
+  );
   assert.deepEqual([(await s.cli(["undo", "3"])).code, s.read("a.txt")], [0, "two"]);
   for (const _ of [1, 2]) await s.cli(["undo"]);
   assert.equal(s.exists("a.txt"), false);

@@ -187,7 +187,11 @@ Deno.test("no tool can change Deno, or the packages that the host loads", async 
   await using s = scratch();
   const { denoDir } = JSON.parse((await run(Deno.execPath(), ["info", "--json"])).stdout);
   for (const path of [Deno.execPath(), `${denoDir}/npm/new.js`]) {
-    const result = await s.call("write_file", { path, content: "" }, ["--workspace", dirname(dirname(path)), "--dry-run"]);
+    const result = await s.call("write_file", { path, content: "" }, [
+      "--workspace",
+      dirname(dirname(path)),
+      "--dry-run",
+    ]);
     assert.equal(result.code, "NOT_PERMITTED");
   }
 });

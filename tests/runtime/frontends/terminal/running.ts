@@ -43,7 +43,7 @@ export function running(command, args, options) {
 }
 
 export function piped(s, ...args) {
-  return running(Deno.execPath(), s.cliArgs(...args), { env: s.env });
+  return running(s.program, s.cliArgs(...args), { env: s.env });
 }
 
 /** Whether `atTerminal` works here. It borrows a pseudo-terminal from util-linux's `script`. */
@@ -51,7 +51,7 @@ export const hasTerminal = Deno.build.os === "linux" &&
   new Deno.Command("sh", { args: ["-c", "script --version | grep util-linux"] }).outputSync().success;
 
 export function atTerminal(s, ...args) {
-  const line = [Deno.execPath(), ...s.cliArgs(...args)].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
+  const line = [s.program, ...s.cliArgs(...args)].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
   const env = { ...s.env, TERM: "xterm", NO_COLOR: "1", SHELL: "/bin/sh" };
   return running("script", ["-qec", `exec ${line}`, "/dev/null"], { env });
 }

@@ -1,0 +1,65 @@
+import { createHash } from "node:crypto";
+import { basename, join } from "node:path";
+import { isPresetName, loadPolicy } from "../policy/load.ts";
+import { fromPayload, installation } from "../sandbox/installation.ts";
+import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
+import { bundle } from "./bundle.ts";
+import { copyTools, describeTools } from "./ship_tools.ts";
+
+export interface Baking {
+  tools: string[];
+  /** A file, or a preset's name. */
+  policy?: string;
+}
+
+export interface Built {
+  id: string;
+  folder: string;
+  /** Relative to `folder`, with `/`. */
+  files: string[];
+}
+
+/** Every file of a payload has this time, so that a launcher can tell one that was changed afterwards. */
+export const BUILT_AT = new Date("2020-01-01T00:00:00Z");
+
+export const DENO_FILE = Deno.build.os === "windows" ? "deno.exe" : "deno";
+
+/** Makes, in `scratch`, a folder that holds all of toolcrib and needs no network. */
+export async function buildPayload(
+  scratch: string,
+  { tools, policy }: Baking,
+  { withDeno = true } = {},
+): Promise<Built> {
+  const source = installation();
+  const folder = join(scratch, "payload");
+  const payload: Payload = { id: "", bakedTools: tools.map((_, index) => `baked/tools-${index}`), tools: {} };
+  Deno.mkdirSync(join(folder, "baked"), { recursive: true });
+  if (policy !== undefined) {
+    await loadPolicy({ named: policy });
+    payload.bakedPolicy = `baked/${isPresetName(policy) ? "policy.yaml" : basename(policy)}`;
+    if (isPresetName(policy)) Deno.writeTextFileSync(join(folder, payload.bakedPolicy), `preset: ${policy}\n`);
+    else Deno.copyFileSync(policy, join(folder, payload.bakedPolicy));
+  }
+  const install = fromPayload(folder, payload);
+  [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
+  await bundle(source, folder, scratch);
+  // For as long as the tools are described, so that the built-in ones get the versions that the checkout pins.
+  Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
+  payload.tools = await describeTools(install, scratch);
+  Deno.removeSync(join(folder, "deno.lock"));
+  if (withDeno) Deno.copyFileSync(source.deno, join(folder, DENO_FILE));
+
+  const hash = createHash("sha256").update(JSON.stringify(payload));
+  for (const file of filesIn(folder)) hash.update(`${file}\0`).update(Deno.readFileSync(join(folder, file)));
+  payload.id = hash.digest("hex").slice(0, 16);
+  Deno.writeTextFileSync(join(folder, PAYLOAD_FILE), JSON.stringify(payload));
+  const files = filesIn(folder);
+  for (const file of files) Deno.utimeSync(join(folder, file), BUILT_AT, BUILT_AT);
+  return { id: payload.id, folder, files };
+}
+
+function filesIn(folder: string): string[] {
+  return [...Deno.readDirSync(folder)].flatMap(({ name, isDirectory }) =>
+    isDirectory ? filesIn(join(folder, name)).map((inner) => `${name}/${inner}`) : [name]
+  ).sort();
+}

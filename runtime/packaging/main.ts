@@ -1,0 +1,74 @@
+// `deno task compile`, `deno task install` and `deno task pack`.
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import project from "../../deno.json" with { type: "json" };
+import { isPresetName } from "../policy/load.ts";
+import { installation } from "../sandbox/installation.ts";
+import { ConfigError } from "../shared/config_error.ts";
+import { infoAt } from "../shared/files/disk.ts";
+import { messageOf } from "../shared/result.ts";
+import { compile } from "./compile.ts";
+import { installFolder, isOnPath } from "./install_folder.ts";
+import { pack } from "./npm_package.ts";
+
+const USAGE =
+  `deno task compile [--output FILE] [--launcher native|sh] [--compiler DENO] [--tools DIR]... [--policy FILE]
+deno task install [--dir DIR] [--launcher native|sh] [--tools DIR]... [--policy FILE]
+deno task pack [--output FILE] [--tools DIR]... [--policy FILE]`;
+
+const TEXT = { type: "string" } as const;
+const OPTIONS = {
+  output: TEXT,
+  dir: TEXT,
+  launcher: TEXT,
+  compiler: TEXT,
+  policy: TEXT,
+  tools: { ...TEXT, multiple: true },
+  help: { type: "boolean" },
+} as const;
+const WINDOWS = Deno.build.os === "windows";
+
+async function build([task, ...args]: string[], scratch: string): Promise<void> {
+  const { values } = parseArgs({ args, options: OPTIONS });
+  if (values.help) return console.log(USAGE);
+  const { root, deno } = installation();
+  // `deno task` has moved to the checkout, and paths are meant from where the user is.
+  const given = (path: string) => resolve((Deno.cwd() === root && Deno.env.get("INIT_CWD")) || ".", path);
+  const tools = (values.tools ?? []).map(given);
+  const missing = tools.find((folder) => !infoAt(join(folder, ".")));
+  if (missing) throw new ConfigError(`The tool folder ${missing} does not exist.`);
+  const baking = {
+    tools,
+    policy: values.policy && (isPresetName(values.policy) ? values.policy : given(values.policy)),
+  };
+  const name = WINDOWS ? "toolcrib.exe" : "toolcrib";
+  const folder = task !== "install" ? join(root, "dist") : values.dir ? given(values.dir) : installFolder();
+  const output = values.output
+    ? given(values.output)
+    : join(folder, task === "pack" ? `toolcrib-${project.version}.tgz` : name);
+
+  let kind = "npm package";
+  if (task === "pack") await pack(output, baking, scratch);
+  else {
+    // The sh launcher starts sooner and needs no download; only a file to hand on gains by being native.
+    const { launcher = task === "install" && !WINDOWS ? "sh" : undefined } = values;
+    if (launcher !== undefined && launcher !== "native" && launcher !== "sh") {
+      throw new ConfigError(`--launcher is native or sh, not "${launcher}".`);
+    }
+    const compiler = values.compiler ? given(values.compiler) : deno;
+    kind = `${await compile({ ...baking, output, launcher, compiler }, scratch, console.error)} launcher`;
+  }
+  console.error(`Wrote ${output} (${kind}, ${(Deno.statSync(output).size / 1e6).toFixed(1)} MB).`);
+  if (task === "install" && !isOnPath(folder)) console.error(`Add ${folder} to your PATH to run it as "toolcrib".`);
+}
+
+const scratch = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-build-" }));
+try {
+  await build(Deno.args, scratch);
+} catch (error) {
+  const isUsage = String((error as { code?: string }).code).startsWith("ERR_PARSE_ARGS");
+  console.error(isUsage ? `${messageOf(error)}\n${USAGE}` : messageOf(error));
+  Deno.exitCode = isUsage || error instanceof ConfigError ? 2 : 1;
+} finally {
+  Deno.removeSync(scratch, { recursive: true });
+}

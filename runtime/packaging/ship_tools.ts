@@ -1,0 +1,56 @@
+import { cpSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { Catalog } from "../catalog/catalog.ts";
+import { DescriptionCache } from "../catalog/description_cache.ts";
+import { isToolFile, readSources } from "../catalog/sources.ts";
+import type { Installation } from "../sandbox/installation.ts";
+import type { Packages } from "../sandbox/packages.ts";
+import { type Payload, PAYLOAD_PACKAGES, type ShippedTool } from "../sandbox/payload.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { ConfigError } from "../shared/config_error.ts";
+import { homeFolders } from "../shared/home.ts";
+
+/** What a package holds for editors and readers, and no program loads. Licences stay. */
+const UNUSED = /(\.d\.[cm]?ts|\.map|\/(readme|changelog|history)[^/]*\.md)$/i;
+
+/** Copies a folder's tools and the helpers that they import, and nothing else: the folder may hold secrets too. */
+export function copyTools(from: string, to: string): void {
+  Deno.mkdirSync(to, { recursive: true });
+  for (const { name } of [...Deno.readDirSync(from)].filter((entry) => !entry.isDirectory && isToolFile(entry.name))) {
+    const [file, ...helpers] = readSources(join(from, name)).files;
+    cpSync(file, join(to, name));
+    for (const helper of helpers) cpSync(helper, join(to, relative(dirname(file), helper)));
+  }
+}
+
+/** Describes a payload's tools with its own guest, and copies in their packages. Throws if one is broken. */
+export async function describeTools(install: Installation, scratch: string): Promise<Payload["tools"]> {
+  const home = homeFolders(join(scratch, "home"));
+  await using sandbox = new Sandbox(install, home, { required: () => false });
+  const catalog = new Catalog(() => install.toolFolders, sandbox, new DescriptionCache(home.cache, install.edition));
+  await catalog.refresh();
+  const problems = catalog.problems.map(({ file, message }) => `${basename(file)}: ${message}`);
+  if (problems.length > 0) throw new ConfigError(`Nothing was built, because of these tools:\n${problems.join("\n")}`);
+  return Object.fromEntries(catalog.tools.map(({ file, manifest, code: { packages } }): [string, ShippedTool] => [
+    relative(install.root, file).replaceAll("\\", "/"),
+    { hash: readSources(file).hash, manifest, packages: packages && copyPackages(packages, install.root) },
+  ]));
+}
+
+function copyPackages(
+  { folder, lock, denoDir, paths, jsr, jsrFiles = [] }: Packages,
+  root: string,
+): ShippedTool["packages"] {
+  for (const path of [...paths, ...jsrFiles]) {
+    cpSync(path, join(root, PAYLOAD_PACKAGES, relative(denoDir, path)), {
+      recursive: true,
+      filter: (file) => !UNUSED.test(file),
+    });
+  }
+  return {
+    lock: Deno.readTextFileSync(lock),
+    npmrc: Deno.readTextFileSync(join(folder, ".npmrc")),
+    paths: paths.map((path) => relative(denoDir, path).replaceAll("\\", "/")),
+    jsr,
+  };
+}

@@ -1,0 +1,22 @@
+/** What a built toolcrib knows of itself, in `payload.json`. Paths are relative to that file's folder, with `/`. */
+export interface Payload {
+  /** A digest of all the other files. */
+  id: string;
+  /** Folders of tools that were baked in, and the policy. */
+  bakedTools: string[];
+  bakedPolicy?: string;
+  /** Built-in and baked tools, by file, so that none has to be described or fetched again. */
+  tools: Record<string, ShippedTool>;
+}
+
+export interface ShippedTool {
+  /** Of its sources when it was built. */
+  hash: string;
+  manifest: unknown;
+  packages?: { lock: string; npmrc: string; paths: string[]; jsr?: string };
+}
+
+export const PAYLOAD_FILE = "payload.json";
+
+/** The folder of a payload that stands in for Deno's package cache. */
+export const PAYLOAD_PACKAGES = "packages";

@@ -1,0 +1,146 @@
+import assert from "node:assert/strict";
+import { FRONT_ENDS, keepsContract } from "../../support/contract.ts";
+import { MOCK_IMPORTS, registry } from "../../support/registry.ts";
+import { eventually, mockServer, processesWith, toolSource } from "../../support/runtime.ts";
+import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
+import { piped, WAITING_TOOL } from "../frontends/terminal/running.ts";
+import { buildPayload } from "../../../runtime/packaging/build_payload.ts";
+import { writeNativeSource } from "../../../runtime/packaging/native_executable.ts";
+
+/** A Deno that can be its own stub for `deno compile`. CI has one. */
+const COMPILER = Deno.env.get("TOOLCRIB_TEST_COMPILER");
+
+async function task(args, env = {}) {
+  const ended = await run(Deno.execPath(), ["task", "--quiet", ...args], { cwd: CHECKOUT, env });
+  assert.equal(ended.code, 0, ended.stderr);
+  return ended;
+}
+
+/** Each builds in a scratch folder, and gives the command. */
+const LAUNCHERS = {
+  async "the sh launcher"(s) {
+    await task(["compile", "--launcher", "sh", "--output", s.at("my toolcrib")]);
+    assert.ok(Deno.statSync(s.at("my toolcrib")).size < 60e6);
+    return [s.at("my toolcrib")];
+  },
+  async "the native launcher"(s) {
+    await task(["compile", "--launcher", "native", "--compiler", COMPILER, "--output", s.at("toolcrib")], {
+      DENORT_BIN: COMPILER,
+    });
+    return [s.at("toolcrib")];
+  },
+  async "the native launcher's source"(s) {
+    return [
+      Deno.execPath(),
+      "run",
+      "-A",
+      "--no-config",
+      writeNativeSource(await buildPayload(s.root, { tools: [] }), s.root),
+    ];
+  },
+};
+
+/** Starts a command with nothing in its environment but a home folder, and an empty folder for a PATH. */
+const bare = (command, home, ...more) => (root) => [
+  "/usr/bin/env",
+  "-i",
+  `HOME=${home}`,
+  `PATH=${root}/home`,
+  ...more,
+  ...command,
+];
+
+for (const [launcher, build] of Object.entries(LAUNCHERS)) {
+  Deno.test({ name: launcher, ignore: launcher === "the native launcher" && !COMPILER }, async (t) => {
+    await using built = scratch();
+    const command = await build(built);
+    const options = { start: bare(command, built.home), cold: true };
+    const versions = `${built.home}/.cache/toolcrib/versions`;
+    await using s = scratch({ "a.txt": "one two" }, options);
+    const works = async () => assert.deepEqual((await s.call("word_count", { path: "a.txt" })).data, { words: 2 });
+
+    await t.step("unpacks once, privately, under simultaneous first starts", async () => {
+      await Promise.all([works(), works(), works()]);
+      const [only, ...others] = Deno.readDirSync(versions);
+      assert.deepEqual([others, Deno.statSync(`${versions}/${only.name}`).mode & 0o077], [[], 0]);
+    });
+    await t.step("repairs a file that is missing or cut", async () => {
+      const [{ name }] = Deno.readDirSync(versions);
+      Deno.removeSync(`${versions}/${name}/guest`, { recursive: true });
+      Deno.truncateSync(`${versions}/${name}/host/cli.js`, 10);
+      await works();
+    });
+    await t.step("says so if it cannot unpack", async () => {
+      await using blocked = scratch({}, { start: bare(command, built.home, `TOOLCRIB_HOME=${s.at("a.txt")}`) });
+      const { code, stderr } = await blocked.cli(["list"]);
+      assert.deepEqual([code, /could not unpack itself.*TOOLCRIB_HOME/.test(stderr)], [2, true], stderr);
+    });
+    await t.step("passes on signals and the exit status, and leaves nothing when it is killed", async () => {
+      s.tool("wait", WAITING_TOOL);
+      for (const [signal, status] of [["SIGINT", 130], ["SIGKILL", 137]]) {
+        await using started = piped(s, "call", "wait");
+        await started.sees("waiting");
+        started.kill(signal);
+        assert.equal(await started.finished, status);
+        await eventually(() => processesWith(s.root).length === 0);
+      }
+      assert.equal((await s.cli(["call", "write_file", "path=a", "content="])).code, 3);
+    });
+    if (launcher.endsWith("source")) return;
+    await t.step("has every tool and command of the checkout, and a sound wall", async () => {
+      await using fromSource = scratch();
+      await using fresh = scratch({}, options);
+      for (const args of [["list", "--json"], ["--help"]]) {
+        assert.equal((await fresh.cli(args)).stdout, (await fromSource.cli(args)).stdout);
+      }
+      assert.equal((await fresh.cli(["doctor"])).code, 0);
+    });
+    for (const [name, open] of Object.entries(FRONT_ENDS).filter(([name]) => name !== "library")) {
+      await t.step(`keeps the contract of ${name}`, (t) => keepsContract(t, open, options));
+    }
+  });
+}
+
+Deno.test("tools, their packages and a policy are baked in, and with no stub the launcher is sh", async () => {
+  await using built = scratch({ "team.yaml": "preset: read_only" });
+  built.tool("team", toolSource({}, "() => shout(pad(word))", `${MOCK_IMPORTS} import { word } from "./lib/word.ts";`));
+  built.write("../tools/lib/word.ts", "export const word = 'baked';");
+  built.write("../tools/.env", "KEY=1");
+  {
+    await using mock = await registry(built);
+    await using proxy = mockServer(() => new Response("", { status: 403 }));
+    const env = { ...mock.env, HTTPS_PROXY: proxy.url, DENORT_BIN: "/nonexistent" };
+    const args = ["compile", "--tools", built.tools, "--policy", built.at("team.yaml"), "--output", built.at("team")];
+    assert.match((await task(args, env)).stderr, /this is the sh launcher/);
+  }
+  Deno.removeSync(built.tools, { recursive: true });
+  await using s = scratch({}, { start: bare([built.at("team")], built.home), cold: true });
+  assert.deepEqual(await s.call("team"), { success: true, data: "baked npm 1.0.0 jsr 1.0.0" });
+  assert.equal((await s.call("write_file", { path: "a", content: "" })).code, "DENIED");
+  assert.equal((await run("find", [built.home, "-name", ".env"])).stdout, "");
+});
+
+Deno.test("a broken tool or policy builds nothing", async () => {
+  await using s = scratch({ "bad.yaml": "preset: yoloo" });
+  s.tool("broken", "export {};");
+  for (
+    const [option, message] of [[["--tools", s.tools], /broken\.ts/], [["--policy", s.at("bad.yaml")], /bad\.yaml:1/]]
+  ) {
+    const args = ["task", "compile", "--launcher", "sh", "--output", s.at("out"), ...option];
+    const { code, stderr } = await run(Deno.execPath(), args, { cwd: CHECKOUT });
+    assert.deepEqual([code, message.test(stderr), s.exists("out")], [2, true, false], stderr);
+  }
+});
+
+Deno.test("the npm package runs from node_modules, with the Deno of its dependency", async (t) => {
+  await using built = scratch();
+  await task(["pack", "--output", built.at("toolcrib.tgz")]);
+  // What `npm install` does, without the registry.
+  built.write("node_modules/deno/install_api.cjs", `exports.runInstall = () => ${JSON.stringify(Deno.execPath())};`);
+  await run("tar", ["xzf", "toolcrib.tgz"], { cwd: built.workspace });
+  Deno.renameSync(built.at("package"), built.at("node_modules/toolcrib"));
+  const { bin, dependencies } = JSON.parse(built.read("node_modules/toolcrib/package.json"));
+  assert.deepEqual(dependencies, { deno: Deno.version.deno });
+  const start = () => ["node", built.at(`node_modules/toolcrib/${bin.toolcrib}`)];
+  await keepsContract(t, FRONT_ENDS["MCP 2025"], { start, cold: true });
+});

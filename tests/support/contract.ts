@@ -1,0 +1,98 @@
+// One suite, which every front end passes.
+import assert from "node:assert/strict";
+import { accept, codeOf, connectMcp, GENERATIONS } from "./mcp_client.ts";
+import { runtimeIn, toolSource } from "./runtime.ts";
+import { scratch } from "./scratch.ts";
+import { piped } from "../runtime/frontends/terminal/running.ts";
+
+/** Each opens a front end that stays running, where it can, and gives `call(name, args, answer)`. */
+export const FRONT_ENDS = {
+  async library(s, policy) {
+    let answer;
+    const crib = await runtimeIn(s, { policy, answer: () => answer });
+    return { ...crib, call: (name, args, given) => (answer = given, crib.call(name, args)) };
+  },
+  "the command line": (s, policy) => ({
+    call: (name, args, answer) => s.call(name, args, ["--policy", policy], { stdin: `${answer}\n` }),
+    [Symbol.asyncDispose]() {},
+  }),
+  "the REPL"(s, policy) {
+    const repl = piped(s, "--policy", policy);
+    return {
+      ...repl,
+      async call(name, args, answer) {
+        await repl.send(`${name} ${JSON.stringify(args)} --json\n${answer ? `${answer}\n` : ""}`);
+        await repl.sees('{"success"');
+        await repl.sees("}\n");
+        return JSON.parse(repl.output().match(/\{"success".*/g).at(-1));
+      },
+    };
+  },
+  ...Object.fromEntries(GENERATIONS.map((generation) => [`MCP ${generation}`, async (s, policy) => {
+    let decision;
+    const mcp = await connectMcp(s, { generation, args: ["--policy", policy], onForm: () => accept({ decision }) });
+    return {
+      ...mcp,
+      async call(name, args, answer) {
+        decision = answer;
+        const result = await mcp.call(name, args);
+        return result.isError
+          ? { success: false, code: codeOf(result) }
+          : { success: true, data: result.structuredContent };
+      },
+    };
+  }])),
+};
+
+/** `options` are those of `scratch`. */
+export async function keepsContract(t, open, options = {}) {
+  await using s = scratch({ "a.txt": "one two three", ".env": "KEY=1" }, options);
+  await using front = await open(s, s.write("../policy.yaml", "tools: { get_time: DENY }"));
+
+  await t.step("a read needs no approval", async () => {
+    assert.deepEqual(await front.call("word_count", { path: "a.txt" }), { success: true, data: { words: 3 } });
+  });
+  await t.step("a write happens only on a yes", async () => {
+    const args = { path: "new/b.txt", content: "é\n" };
+    assert.equal((await front.call("write_file", args, "no")).code, "DECLINED");
+    assert.equal(s.exists("new"), false);
+    assert.equal((await front.call("write_file", args, "yes")).success, true);
+    assert.equal(s.read("new/b.txt"), "é\n");
+  });
+  await t.step("each kind of refusal has its code", async () => {
+    const refusals = [
+      ["UNKNOWN_TOOL", "no_such_tool", {}],
+      ["INVALID_INPUT", "read_file", { path: 5 }],
+      ["DENIED", "get_time", {}],
+      ["NOT_PERMITTED", "read_file", { path: "../policy.yaml" }],
+      ["NOT_PERMITTED", "read_file", { path: ".env" }],
+      ["NOT_FOUND", "read_file", { path: "absent.txt" }],
+    ];
+    for (const [code, name, args] of refusals) assert.equal((await front.call(name, args)).code, code);
+  });
+  await t.step("a tool file that is added, edited and removed takes effect with no restart", async () => {
+    for (const version of [1, 2]) {
+      s.tool("fresh", toolSource({}, `() => ({ version: ${version} })`));
+      assert.deepEqual((await front.call("fresh", {})).data, { version });
+    }
+    Deno.removeSync(`${s.tools}/fresh.ts`);
+    assert.equal((await front.call("fresh", {})).code, "UNKNOWN_TOOL");
+  });
+  await t.step("a zod tool that is dropped in runs, and as READ cannot write", async () => {
+    s.tool(
+      "shout",
+      `import { defineTool } from "toolcrib"; import { z } from "zod";
+        export default defineTool({
+          description: "Shout.",
+          classification: "READ",
+          inputSchema: z.strictObject({ text: z.string(), to: z.string().optional() }),
+          execute: async ({ text, to }: { text: string; to?: string }) => (to && await Deno.writeTextFile(to, text), { text: text.toUpperCase() }),
+        });`,
+    );
+    assert.deepEqual((await front.call("shout", { text: "a" })).data, { text: "A" });
+    assert.deepEqual([(await front.call("shout", { text: "a", to: "c" })).code, s.exists("c")], [
+      "NOT_PERMITTED",
+      false,
+    ]);
+  });
+}
