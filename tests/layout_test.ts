@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   changes: [],
   audit: [],
   sandbox: ["policy"],
-  catalog: ["sandbox"],
+  catalog: ["sandbox", "policy"],
   gate: ["catalog", "policy", "sandbox", "changes", "audit"],
   packaging: ["catalog", "policy", "sandbox"],
   frontends: ["gate"],

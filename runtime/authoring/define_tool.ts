@@ -29,6 +29,8 @@ export interface ToolDefinition<Input extends Schema = Schema, Output extends Sc
   sensitive?: readonly string[];
   /** The tool changes files through `ctx.files` alone, so its diff can be shown before anyone approves it. */
   preview?: boolean;
+  /** `false` keeps the tool unlisted until `toolcrib enable`. */
+  enabled?: boolean;
   /** Ask even where a preset would approve. */
   alwaysAsk?: boolean;
   execute(args: Arguments<Input>, ctx: ToolContext): Outcome<Data<Output>> | Promise<Outcome<Data<Output>>>;

@@ -80,7 +80,8 @@ export class Catalog {
   async register(file: string): Promise<Tool | Problem> {
     if (!this.#registered.includes(file)) this.#registered.push(file);
     await this.refresh();
-    const outcome = this.tools.find((tool) => tool.file === file) ?? this.problems.find((one) => one.file === file)!;
+    const outcome = this.tools.find((tool) => tool.file === file) ?? this.problems.find((one) => one.file === file) ??
+      { file, message: "It is neither a tool nor a template." };
     if (!("manifest" in outcome)) {
       this.#registered.splice(this.#registered.indexOf(file), 1);
       this.rescan();
@@ -160,7 +161,7 @@ export class Catalog {
     if (this.#index) return this.#index;
     const index = { tools: new Map<string, Tool>(), problems: [] as Problem[] };
     const claimOf = ({ description, stem }: Entry) => description?.tool?.manifest.name.toLowerCase() ?? stem;
-    const entries = [...this.#entries.values()];
+    const entries = [...this.#entries.values()].filter(({ description: said }) => !said || said.tool || said.problem);
     const owners = new Map<string, Entry>();
     for (const entry of [...entries.filter((entry) => claimOf(entry) === entry.stem), ...entries]) {
       if (!owners.has(claimOf(entry))) owners.set(claimOf(entry), entry);

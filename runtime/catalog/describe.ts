@@ -5,12 +5,13 @@ import { LIMITS } from "../shared/limits.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
 import { sha256 } from "../shared/sha256.ts";
 import { readManifest } from "./read_manifest.ts";
-import { readSources, type Sources, stampAt } from "./sources.ts";
+import { isTemplateFile, readSources, type Sources, stampAt } from "./sources.ts";
 import type { Tool } from "./tool.ts";
 
 /** What was learnt of one tool file. Plain data, so that it can be cached. */
 export interface Description {
   sources: Pick<Sources, "hash" | "stamps">;
+  /** With neither this nor a problem, the file is data that happens to lie among the tools. */
   tool?: Tool;
   problem?: string;
   /** For a problem that may pass without an edit (a time-out, no network): when to try again. */
@@ -36,6 +37,7 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
   const { hash, stamps, files, usesPackages } = sources;
   const isSame = earlier?.sources.hash === hash && (!earlier.tool || earlier.tool.code.files[0] === files[0]);
   if (isSame && !isDue(earlier)) return { ...earlier, sources: { hash, stamps } };
+  if (isTemplateFile(file)) return { sources: { hash, stamps }, ...await describeTemplate(file, sources) };
   let code: Code;
   let described: unknown;
   try {
@@ -55,6 +57,23 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
     return { sources: { hash, stamps }, tool: { manifest, file, sourceHash, code } };
   } catch (error) {
     return { sources: { hash, stamps }, problem: messageOf(error) };
+  }
+}
+
+/** A template is data, so the host reads it itself. */
+async function describeTemplate(
+  file: string,
+  { files, hash }: Sources,
+): Promise<Pick<Description, "tool" | "problem">> {
+  try {
+    const read = await (await import("./templates/read_template.ts")).readTemplate(file);
+    if (!read) return {};
+    const manifest = readManifest(read.definition, defaultNameOf(file));
+    return {
+      tool: { manifest, file, sourceHash: hash, code: { files, template: [read.template, manifest.inputSchema] } },
+    };
+  } catch (error) {
+    return { problem: messageOf(error) };
   }
 }
 

@@ -51,5 +51,5 @@ export class DescriptionCache {
 
 function isDescription(value: unknown): boolean {
   if (!isObject(value) || !isObject(value.sources) || !Array.isArray(value.sources.stamps)) return false;
-  return typeof value.problem === "string" || (isObject(value.tool) && isObject(value.tool.manifest));
+  return value.tool === undefined || (isObject(value.tool) && isObject(value.tool.manifest));
 }

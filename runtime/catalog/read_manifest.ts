@@ -49,6 +49,7 @@ const DEFINITION: Record<string, Field> = {
   sensitive: listOf(/./, "argument names"),
   preview: flag,
   alwaysAsk: flag,
+  enabled: flag,
 };
 const ANNOTATIONS: Record<string, Field> = { idempotent: flag, stateful: flag };
 const TOOL_LIMITS: Record<string, Field> = { timeoutMs: amount, memoryMb: amount, outputBytes: amount };

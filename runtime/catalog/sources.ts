@@ -15,6 +15,8 @@ export interface Sources {
 }
 
 const TOOL_FILE = /^(?![._#]).*(?<!_test|\.test|\.d)\.(ts|mts|js|mjs)$/;
+const TEMPLATE_FILE =
+  /^(?![._#]|(deno|package|package-lock|tsconfig|jsconfig|import_map|toolcrib|plugin)\.).*\.(ya?ml|json)$/i;
 const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
 
 // Finding too much (in a comment, say) only lets a tool read one more module of its own folder; finding too little
@@ -22,7 +24,11 @@ const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
 const IMPORT = /\b(?:from|import)\s{0,200}\(?\s{0,200}(["'`])([^"'`\n]{1,500})\1/g;
 
 export function isToolFile(name: string): boolean {
-  return TOOL_FILE.test(name);
+  return TOOL_FILE.test(name) || TEMPLATE_FILE.test(name);
+}
+
+export function isTemplateFile(path: string): boolean {
+  return /\.(ya?ml|json)$/i.test(path);
 }
 
 export function readSources(toolFile: string): Sources {
@@ -39,6 +45,7 @@ export function readSources(toolFile: string): Sources {
     if (info.size > LIMITS.toolFileBytes) throw new Error(`${file} is larger than ${LIMITS.toolFileBytes} bytes.`);
     const bytes = Deno.readFileSync(file);
     hashes.push(`${relative(folder, file)} ${sha256(bytes)}`);
+    if (isTemplateFile(file)) continue;
     for (const [, , specifier] of new TextDecoder().decode(bytes).matchAll(IMPORT)) {
       usesPackages ||= /^(npm|jsr):/.test(specifier);
       if (!/^\.\.?\//.test(specifier) || !MODULE_FILE.test(specifier)) continue;

@@ -20,11 +20,19 @@ export interface Request {
 }
 
 /** Finds the tool and validates the arguments. A denied tool is refused first, so that its schema stays unknown. */
-export async function admit({ catalog, sites, listed }: GateParts, request: Request, trail?: Trail): Promise<Call> {
+export async function admit(
+  { catalog, switches, sites, listed }: GateParts,
+  request: Request,
+  trail?: Trail,
+): Promise<Call> {
   const { name, caller, through } = request;
   if (sites.entries.length === 1) trail?.note({ workspace: sites.workspaces[0].path });
   const { tool, subject } = await lookUp(catalog, name, () => listed(caller.feature));
   trail?.found(tool, request.args);
+  switches.refresh();
+  if (!switches.isOn(tool)) {
+    throw new ToolError(`${name} is disabled. The user can run "toolcrib enable ${name}".`, "UNKNOWN_TOOL");
+  }
   const { workspace, ...sent } = receive(request.args);
   const site = await sites.current(workspace);
   trail?.note({ args: sent, workspace: site.workspace.path });

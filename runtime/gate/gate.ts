@@ -1,5 +1,6 @@
 import type { AuditLog } from "../audit/log.ts";
 import type { Catalog } from "../catalog/catalog.ts";
+import type { Switches } from "../catalog/switches.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../shared/home.ts";
 import { type CallResult, failureOf, type Success } from "../shared/result.ts";
@@ -17,6 +18,7 @@ import type { Turns } from "./turns.ts";
 export interface GateParts {
   home: HomeFolders;
   catalog: Catalog;
+  switches: Switches;
   sites: Sites;
   sandbox: Sandbox;
   approvals: Approvals;

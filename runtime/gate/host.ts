@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { AuditLog } from "../audit/log.ts";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
+import { Switches } from "../catalog/switches.ts";
 import type { Tool } from "../catalog/tool.ts";
 import { checkFeature, effectivePermission } from "../policy/effective.ts";
 import type { Policy, Subject } from "../policy/policy.ts";
@@ -83,7 +84,9 @@ export class Host implements AsyncDisposable {
     const listed = (feature?: string) => this.list(feature).map(({ name }) => name);
     const [approvals, audit] = [new Approvals(home, sandbox), new AuditLog(join(home.state, "audit"))];
     const warn = (line: string) => this.#notices.update("audit", [line]);
-    this.#parts = { home, catalog, sites, sandbox, approvals, turns: new Turns(home), audit, listed, warn };
+    const switches = new Switches(home);
+    switches.onChange = () => this.#changed();
+    this.#parts = { home, catalog, switches, sites, sandbox, approvals, turns: new Turns(home), audit, listed, warn };
     this.#approvalsWatch = new FileWatch([approvals.remembered.folder]);
     this.#notices = new Notices(options.notify);
     sites.toolFiles = () => [...install.ownFiles, ...fixedFolders, ...catalog.files];
@@ -106,6 +109,7 @@ export class Host implements AsyncDisposable {
   /** Resolves once `list` reflects the disk as it is now. */
   async settled(): Promise<void> {
     await Promise.all(this.sites.entries.map(({ policy }) => policy.refresh()));
+    this.#parts.switches.refresh();
     await this.#catalog.refresh();
     if (this.#sandbox.closed) return;
     this.#notices.update("catalog", catalogNotices(this.#catalog));
@@ -114,9 +118,9 @@ export class Host implements AsyncDisposable {
 
   /** The tools that the policy does not deny, by name. */
   list(feature = this.options.feature): ToolInfo[] {
-    return this.#catalog.tools.map((tool) => this.#info(tool, feature)).filter(({ permission }) =>
-      permission !== "DENY"
-    )
+    return this.#catalog.tools.filter((tool) => this.#parts.switches.isOn(tool)).map((tool) =>
+      this.#info(tool, feature)
+    ).filter(({ permission }) => permission !== "DENY")
       .sort((a, b) => a.name < b.name ? -1 : 1);
   }
 
@@ -167,6 +171,10 @@ export class Host implements AsyncDisposable {
       inputSchema: this.#info(tool, undefined).inputSchema,
     }));
     return { policy: (await this.sites.current(this.workspaces[0].name)).policy, tools };
+  }
+
+  async manage(verb: "enable" | "disable" | "remove", name: string): Promise<string> {
+    return (await import("./manage_tools.ts")).manageTool(this.#parts, verb, name);
   }
 
   async health(): Promise<Health> {

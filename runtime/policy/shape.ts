@@ -113,7 +113,7 @@ export function wholeNumber(unit: string, most = Number.MAX_SAFE_INTEGER): Shape
 export const jsonObject: Shape<JsonObject> = (source) =>
   Object.fromEntries(entriesOf(source, (key) => key).map(({ key, value }) => [key, jsonValue(value)]));
 
-function jsonValue(source: Source): unknown {
+export function jsonValue(source: Source): unknown {
   if (source.kind === "empty") return null;
   if (source.kind === "map") return jsonObject(source);
   if (source.kind === "list") return source.items.map(jsonValue);

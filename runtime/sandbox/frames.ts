@@ -5,6 +5,7 @@ import type { ProtectionRules } from "../shared/files/protection.ts";
 import type { JsonObject } from "../shared/json.ts";
 import type { Capability, Classification } from "../shared/manifest.ts";
 import type { CallResult } from "../shared/result.ts";
+import type { Template } from "../shared/template.ts";
 
 /** How much of the workspace a tool can reach through `ctx.files`. */
 export type FileAccess = "none" | "read" | "write" | "remove";
@@ -21,6 +22,9 @@ export interface Setting {
   protection: ProtectionRules;
 }
 
+/** A template, and its input schema. */
+export type FilledFrom = [Template, JsonObject];
+
 export type Request =
   | { type: "describe" }
   | { type: "check"; args: JsonObject }
@@ -28,7 +32,7 @@ export type Request =
 
 /** In `load`, `fixed` holds the paths that the process must not move, nor any folder above them. */
 export type HostFrame =
-  | { type: "load"; mark: string; url: string; setting?: Setting; fixed: string[] }
+  | { type: "load"; mark: string; url: string; setting?: Setting; fixed: string[]; template?: FilledFrom }
   | Request
   | { type: "cancel" }
   | { type: "reply"; id: number; result: CallResult };

@@ -190,6 +190,7 @@ export class Sandbox implements AsyncDisposable {
     const { code, grants, offLimits: { hidden, frozen, links, innerLinks } } = confinement;
     const process = new ToolProcess(launch(confinement, wall, standIns), {
       file: code.files[0],
+      template: code.template,
       setting: job?.setting,
       fixed: grants.rawWrite ? [...hidden, ...frozen, ...links.hidden, ...innerLinks] : [],
       memoryMb: job?.limits.memoryMb ?? LIMITS.memoryMb,

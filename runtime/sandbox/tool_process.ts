@@ -2,7 +2,7 @@ import { pathToFileURL } from "node:url";
 import { LIMITS } from "../shared/limits.ts";
 import type { Failure } from "../shared/result.ts";
 import { FrameReader } from "./frame_reader.ts";
-import type { GuestFrame, HostFrame, Setting } from "./frames.ts";
+import type { FilledFrom, GuestFrame, HostFrame, Setting } from "./frames.ts";
 import type { MemoryWatch, Watched } from "./memory_watch.ts";
 import { readFrame } from "./read_frame.ts";
 import type { Reaper } from "./reaper.ts";
@@ -36,6 +36,7 @@ export class ToolProcess implements Watched {
       file: string;
       setting?: Setting;
       fixed: string[];
+      template?: FilledFrom;
       memoryMb: number;
       reaper: Reaper;
       memory: MemoryWatch;
@@ -53,6 +54,7 @@ export class ToolProcess implements Watched {
           url: pathToFileURL(options.file).href,
           setting: options.setting,
           fixed: options.fixed,
+          template: options.template,
         }),
       (error) => void this.end(failure(`The tool's process could not be supervised: ${error}`, "FAILED")),
     ).finally(() => this.#loaded = undefined);

@@ -1,6 +1,7 @@
 import type { ToolContext } from "../../authoring/context.ts";
 import { isObject, type JsonObject } from "../../shared/json.ts";
 import { type Success, ToolError } from "../../shared/result.ts";
+import type { FilledFrom } from "../frames.ts";
 import { fitted } from "./fit_output.ts";
 import { asJson, outcomeOf } from "./outcome.ts";
 import { schemaOf } from "./schema.ts";
@@ -12,8 +13,10 @@ export interface LoadedTool {
   execute(args: unknown, context: ToolContext, outputBytes: number): Promise<Success>;
 }
 
-export async function loadTool(url: string): Promise<LoadedTool> {
-  const { default: definition } = await import(url);
+export async function loadTool(url: string, template?: FilledFrom): Promise<LoadedTool> {
+  const definition = template
+    ? (await import("./template_tool.ts")).templateTool(...template)
+    : (await import(url)).default;
   if (!isObject(definition)) {
     throw new ToolError(
       "It has no default export that is a tool. Export `defineTool({ ... })`, or start a helper's name with `_`.",

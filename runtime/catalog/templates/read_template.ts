@@ -1,0 +1,189 @@
+import { policyText } from "../../policy/file_text.ts";
+import {
+  flag,
+  jsonValue,
+  list,
+  located,
+  mismatch,
+  oneOf,
+  section,
+  type Shape,
+  table,
+  text,
+  wholeNumber,
+} from "../../policy/shape.ts";
+import { type Place, refuse, type Source } from "../../policy/source.ts";
+import { spelling } from "../../policy/spelling.ts";
+import { yamlSource } from "../../policy/yaml_source.ts";
+import type { JsonObject } from "../../shared/json.ts";
+import { messageOf } from "../../shared/result.ts";
+import { didYouMean } from "../../shared/suggest.ts";
+import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../shared/template.ts";
+import { scriptOf } from "./shell_script.ts";
+
+const VERSION = 1;
+const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
+
+/** Text that may have several lines. */
+const prose: Shape<string> = (source) => source.kind === "scalar" ? source.text : mismatch(source, "text");
+
+const param = section({
+  name: text("a name", (name) => /^[A-Za-z_][\w-]*$/.test(name) ? undefined : 'Use A-Z, a-z, 0-9, "_" and "-".'),
+  description: prose,
+  required: flag,
+  type: oneOf(["string", "number", "integer", "boolean", "path"]),
+  default: jsonValue,
+  sensitive: flag,
+});
+
+const FORMAT = section({
+  version: (source) => wholeNumber("versions", VERSION)(source),
+  name: text("a name"),
+  description: prose,
+  enabled: flag,
+  kind: oneOf(["shell", "http"]),
+  params: list(located(param)),
+  command: located(prose),
+  env: list(text("a variable's name")),
+  url: located(text("a URL")),
+  method: oneOf(METHODS),
+  headers: table({ identity: (name) => name.toLowerCase() }, text("text")),
+  body: located(jsonValue),
+  timeoutMs: wholeNumber("milliseconds", 2 ** 30),
+  $schema: () => undefined,
+});
+
+type Written = ReturnType<typeof FORMAT>;
+type Param = ReturnType<typeof param> & { name: string };
+
+/** A template file as a tool's definition; nothing if the file is other data. Throws with file and line. */
+export async function readTemplate(file: string): Promise<{ definition: JsonObject; template: Template } | undefined> {
+  try {
+    const source = yamlSource(await policyText(file), file);
+    return isTemplate(source) ? toolOf(FORMAT(source), source.at) : undefined;
+  } catch (error) {
+    // The reader is the policy's, and whoever reports this names the file.
+    const message = messageOf(error).replace(`${file}:`, "").replace(/^(\d+):/, "Line $1:").trim();
+    throw new Error(message.replace(/\b(The|the|a) policy\b(?!')/g, "$1 template"));
+  }
+}
+
+function isTemplate(source: Source): boolean {
+  const keys = source.kind === "map" ? source.entries.map(({ key }) => spelling(key)) : [];
+  return ["kind", "command", "params"].some((key) => keys.includes(key)) ||
+    ["url", "description"].every((key) => keys.includes(key));
+}
+
+function toolOf(written: Written, at: Place): { definition: JsonObject; template: Template } {
+  const { name, description, enabled, kind = refuse(at, 'It needs "kind: shell" or "kind: http".') } = written;
+  const params = (written.params ?? []).map(({ value, at }, index, all): Param => {
+    if (value.name === undefined) refuse(at, "A parameter needs a name.");
+    if (all.findIndex((other) => other.value.name === value.name) < index) {
+      refuse(at, `The parameter "${value.name}" is given twice.`);
+    }
+    return value as Param;
+  });
+  const foreign = (kind === "shell" ? ["url", "method", "headers", "body"] : ["command", "env"]).find((key) =>
+    key in written
+  );
+  if (foreign) refuse(at, `"${foreign}" does not go with "kind: ${kind}".`);
+  const { template, ...reach } = kind === "shell" ? shellTool(written, params, at) : httpTool(written, params, at);
+  const properties = params.map(({ name, description, type = "string", default: preset }) => {
+    const typed = type === "path" ? { type: "string", format: "path" } : { type };
+    return [name, {
+      ...typed,
+      description,
+      default: typed.type === "string" && preset !== undefined ? String(preset) : preset,
+    }];
+  });
+  const required = params.filter((param) => param.required ?? param.default === undefined).map(({ name }) => name);
+  const inputSchema = {
+    type: "object",
+    properties: Object.fromEntries(properties),
+    required,
+    additionalProperties: false,
+  };
+  const sensitive = params.filter((param) => param.sensitive).map(({ name }) => name);
+  return {
+    template,
+    definition: JSON.parse(JSON.stringify({ name, description, enabled, inputSchema, sensitive, ...reach })),
+  };
+}
+
+function shellTool({ command, env, timeoutMs = 15_000 }: Written, params: Param[], whole: Place) {
+  const { value, at } = command ?? refuse(whole, 'It needs a "command".');
+  const named = Array.from(value.matchAll(PLACEHOLDER)).filter(([, dollar]) => !dollar).map(([, , name]) => name);
+  const unused = params.find(({ name }) => !value.includes(`{${name}}`));
+  if (unused) refuse(at, `The command has no {${unused.name}}.${didYouMean(unused.name, named)}`);
+  let script: string;
+  try {
+    script = scriptOf(
+      value,
+      params.map(({ name, type }) => ({ name, isNumber: type === "number" || type === "integer" })),
+    );
+  } catch (error) {
+    refuse(at, `In the command: ${messageOf(error)}`);
+  }
+  const template: ShellTemplate = { kind: "shell", script, params: params.map(({ name }) => name), timeoutMs };
+  const outputSchema = resultOf({ status: "number", stdout: "string", stderr: "string" }, { hint: "string" });
+  return {
+    template,
+    classification: "DESTRUCTIVE",
+    permissions: { run: ["sh"], env },
+    limits: { timeoutMs: timeoutMs + 5_000 },
+    outputSchema,
+  };
+}
+
+function httpTool({ url, method = "GET", headers = [], body, timeoutMs }: Written, declared: Param[], whole: Place) {
+  const { value, at } = url ?? refuse(whole, 'It needs a "url".');
+  const [, authority] = /^https?:\/\/([^/?#\\]*)/i.exec(value) ??
+    refuse(at, "The url must start with http:// or https://.");
+  if (authority.includes("{")) refuse(at, 'A placeholder cannot be part of the host. Put it after a "/" or a "?".');
+  if (authority.includes("@")) refuse(at, "The url cannot hold a user name. Use an Authorization header.");
+  const origin = URL.parse(value) ?? refuse(at, `${JSON.stringify(value)} is not a URL.`);
+  if (body && (method === "GET" || method === "HEAD")) {
+    refuse(body.at, `A ${method} request has no body. Give a method such as POST.`);
+  }
+  const params = declared.map(({ name }) => name);
+  const texts: [string, Place][] = [[value, at], ...headers.map(({ value, at }): [string, Place] => [value, at])];
+  if (body) texts.push([JSON.stringify(body.value), body.at]);
+  const found = texts.flatMap(([text, at]) =>
+    Array.from(text.matchAll(PLACEHOLDER), ([, dollar, name]) => ({ dollar, name, at }))
+  );
+  for (const { dollar, name, at } of found) {
+    if (dollar && params.includes(name)) refuse(at, `Write {${name}} for the parameter. With a "$" it names a secret.`);
+    // In a body, braces may be the service's own syntax, as in GraphQL.
+    if (!dollar && !params.includes(name) && at !== body?.at) {
+      refuse(at, `{${name}} is not among the params.${didYouMean(name, params)}`);
+    }
+  }
+  const unused = params.find((name) => !found.some((one) => one.name === name));
+  if (unused) refuse(whole, `Nothing uses {${unused}}. Put it in the url, a header or the body.`);
+  const template: HttpTemplate = {
+    kind: "http",
+    method,
+    url: value,
+    headers: Object.fromEntries(headers.map(({ name, value }) => [name, value])),
+    body: body?.value,
+    params,
+  };
+  const net = [`${origin.hostname}:${origin.port || (origin.protocol === "https:" ? 443 : 80)}`];
+  const env = [...new Set(found.filter(({ dollar }) => dollar).map(({ name }) => name))];
+  const outputSchema = resultOf({ status: "number", contentType: "string", bytes: "number", truncated: "boolean" }, {
+    body: "string",
+  });
+  return {
+    template,
+    classification: "EXTERNAL",
+    category: "web_operations",
+    permissions: { net, env },
+    limits: { timeoutMs },
+    outputSchema,
+  };
+}
+
+function resultOf(required: Record<string, string>, optional: Record<string, string>): JsonObject {
+  const properties = Object.entries({ ...required, ...optional }).map(([name, type]) => [name, { type }]);
+  return { type: "object", properties: Object.fromEntries(properties), required: Object.keys(required) };
+}
