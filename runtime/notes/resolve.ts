@@ -1,0 +1,100 @@
+import type { Files } from "../authoring/files.ts";
+import { nameOf, parentOf } from "../shared/files/relative_path.ts";
+import { ToolError } from "../shared/result.ts";
+import { nearest } from "../shared/suggest.ts";
+import { foldName, isNote, isRelative, withoutMd } from "./resolve_names.ts";
+
+interface Known {
+  path: string;
+  folded: string;
+}
+
+/** The files of a vault at one moment, and which of them a link reaches. */
+export class Vault {
+  /** Notes and attachments. */
+  readonly files: readonly string[];
+  /** The Markdown files. */
+  readonly notes: readonly string[];
+  /** By folded name, shortest path first. */
+  readonly #named = new Map<string, Known[]>();
+
+  constructor(paths: Iterable<string>) {
+    this.files = [...paths];
+    this.notes = this.files.filter(isNote);
+    for (const path of this.files) {
+      const folded = foldName(path);
+      const namesakes = this.#named.get(nameOf(folded));
+      if (namesakes) namesakes.push({ path, folded });
+      else this.#named.set(nameOf(folded), [{ path, folded }]);
+    }
+    for (const namesakes of this.#named.values()) {
+      namesakes.sort((a, b) => a.path.length - b.path.length || (a.path < b.path ? -1 : 1));
+    }
+  }
+
+  /** Lists the workspace as Obsidian does: without what starts with a dot. */
+  static async open(files: Files): Promise<Vault> {
+    const paths: string[] = [];
+    for await (const { path, type } of files.walk(".", { filter: ({ name }) => !name.startsWith(".") })) {
+      if (type === "file") paths.push(path);
+    }
+    return new Vault(paths);
+  }
+
+  /** The file that a link in `fromNote` reaches. `linkPath` is decoded, and has no `#` part. */
+  resolve(linkPath: string, fromNote: string): string | undefined {
+    if (linkPath === "") return fromNote;
+    const folder = parentOf(fromNote);
+    return (nameOf(linkPath).includes(".") ? this.#find(linkPath, folder) : undefined) ??
+      this.#find(`${linkPath}.md`, folder);
+  }
+
+  #find(linkPath: string, folder: string): string | undefined {
+    const folded = foldName(linkPath);
+    const namesakes = this.#named.get(nameOf(folded));
+    if (!namesakes) return;
+    if (isRelative(linkPath)) return exactly(namesakes, followed(folder, linkPath));
+    if (linkPath.startsWith("/")) return exactly(namesakes, followed("", linkPath));
+    const fromRoot = exactly(namesakes, linkPath);
+    if (fromRoot) return fromRoot;
+    const [head, tail] = [`${foldName(folder)}/`, `/${folded}`];
+    const best = namesakes.find(({ folded }) => folded.startsWith(head) && folded.endsWith(tail)) ??
+      namesakes.find(({ folded }) => folded.endsWith(tail));
+    return best && exactly(namesakes, best.path.slice(0, -linkPath.length) + linkPath, best.folded);
+  }
+}
+
+/** Where the disk holds names that differ by case alone, the one that is spelled like the link wins. */
+function exactly(namesakes: Known[], path: string | undefined, folded = foldName(path ?? "")): string | undefined {
+  let found: string | undefined;
+  for (const known of namesakes) {
+    if (known.folded === folded && (found === undefined || known.path === path)) found = known.path;
+  }
+  return found;
+}
+
+function followed(folder: string, linkPath: string): string | undefined {
+  const names = folder === "" ? [] : folder.split("/");
+  for (const name of linkPath.split("/")) {
+    if (name === "..") {
+      if (names.pop() === undefined) return;
+    } else if (name !== "." && name !== "") names.push(name);
+  }
+  return names.join("/");
+}
+
+/** The path of the file that a person means: by its path, or as a link at the vault's root would find it. */
+export async function findNote(files: Files, nameOrPath: string): Promise<string> {
+  const name = nameOrPath.match(/^!?\[\[([^#|]+).*\]\]$/)?.[1].trim() ?? nameOrPath;
+  for (const path of nameOf(name).includes(".") ? [name, `${name}.md`] : [`${name}.md`]) {
+    const stat = await files.exists(path) ? await files.stat(path) : undefined;
+    if (stat?.type === "file") return stat.path;
+  }
+  const vault = await Vault.open(files);
+  const found = vault.resolve(name, "");
+  if (found) return found;
+  const byName = new Map(vault.files.map((path) => [withoutMd(nameOf(path)), path]));
+  const near = nearest(withoutMd(nameOf(name)), byName.keys()).map((key) => JSON.stringify(byName.get(key)));
+  const hint = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : "Give a note's path or its file name.";
+  throw new ToolError(`There is no note ${JSON.stringify(nameOrPath)}. ${hint}`, "NOT_FOUND");
+}
