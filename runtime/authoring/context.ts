@@ -4,6 +4,12 @@ import type { Files } from "./files.ts";
 
 export type LogLevel = "debug" | "info" | "warning" | "error";
 
+/** What `ctx.open` took its target for, and that target in its normal form. */
+export interface Opened {
+  kind: "url" | "file" | "folder" | "application";
+  target: string;
+}
+
 /** What `execute` gets beside its arguments. It is good for that one call. */
 export interface ToolContext {
   readonly files: Files;
@@ -23,4 +29,8 @@ export interface ToolContext {
   call<Data = unknown>(tool: string, args?: JsonObject): Promise<CallResult<Data>>;
   /** Stages the reverse of an earlier change, by default the latest. Needs `permissions.host: ["undo"]`. */
   undo(id?: string | number): Promise<{ id: string; tool: string; time: string; summary: string }>;
+  /** `fetch`, with each redirect judged by the policy. Needs `permissions.net` and `permissions.host: ["fetch"]`. */
+  fetch(url: string | URL, init?: RequestInit): Promise<Response>;
+  /** Opens a URL, a workspace file or an application on the user's desktop. Needs `permissions.host: ["open"]`. */
+  open(target: string): Promise<Opened>;
 }

@@ -36,6 +36,11 @@ export function isPrivateHost(host: string): boolean {
   return /^((.*\.)?localhost|\[(::|f[cdf][0-9a-f]{2}:|fe[89ab][0-9a-f]:).*)$/.test(host);
 }
 
+/** For a host as `URL` writes it. Public IPv6 is 2000::/3, less 6to4 and Teredo, which wrap any IPv4 address. */
+export function isNonPublicV6(hostname: string): boolean {
+  return hostname.startsWith("[") && (!/^\[[23][0-9a-f]{3}:/.test(hostname) || /^\[(2002:|2001:0?:)/.test(hostname));
+}
+
 export function without(ranges: Range[], holes: Range[]): Range[] {
   return holes.reduce(
     (left, [from, to]) =>

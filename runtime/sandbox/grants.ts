@@ -71,6 +71,7 @@ export function grantsInWords(
     env.length > 0 && `read the variables ${env.join(", ")}`,
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("undo") && "undo earlier changes",
+    host.includes("open") && "open a URL, a workspace file or an application, which then runs outside the sandbox",
   ].filter((phrase): phrase is string => Boolean(phrase));
   return words.length > 0 ? words : ["nothing beyond its own cache folder"];
 }

@@ -1,4 +1,13 @@
-import { blocksOf, isPrivateHost, PRIVATE_V4, type Range, rangeOf, splitHost, without } from "./addresses.ts";
+import {
+  blocksOf,
+  isNonPublicV6,
+  isPrivateHost,
+  PRIVATE_V4,
+  type Range,
+  rangeOf,
+  splitHost,
+  without,
+} from "./addresses.ts";
 
 export interface NetworkGrant {
   /** Hosts; or "public" for every host that is not denied. */
@@ -50,6 +59,17 @@ export function networkGrant(
     ports: Object.fromEntries(ports) as NetworkGrant["ports"],
     opened: anyHost ? allowPrivate : [],
   };
+}
+
+/** Whether a URL names a private or IPv4-mapped IPv6 address that is not opened. No flag can deny those ranges. */
+export function isClosedV6(url: URL, grant: NetworkGrant | undefined): boolean {
+  if (!isNonPublicV6(url.hostname)) return false;
+  const wanted = Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  const entries = !grant ? [] : grant.allow === "public" ? grant.opened : grant.allow;
+  return !entries.map(splitHost).some(({ host, port = wanted }) => {
+    const address = /(^|\.)localhost$/.test(host) ? "[::1]" : URL.parse(`http://${host}`)?.hostname;
+    return address === url.hostname && port === wanted;
+  });
 }
 
 /** What `entry` and a list of hosts both cover. */

@@ -5,7 +5,11 @@ export const CLASSIFICATIONS = ["READ", "WRITE", "DESTRUCTIVE", "EXTERNAL"] as c
 export type Classification = typeof CLASSIFICATIONS[number];
 
 /** What the host can do for a tool that declares it, and the classification that each needs. */
-export const CAPABILITIES = { undo: "DESTRUCTIVE" } as const satisfies Record<string, Classification>;
+export const CAPABILITIES = {
+  undo: "DESTRUCTIVE",
+  fetch: "EXTERNAL",
+  open: "EXTERNAL",
+} as const satisfies Record<string, Classification>;
 
 export type Capability = keyof typeof CAPABILITIES;
 

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../shared/json.ts";
 import { type CallResult, ToolError } from "../../shared/result.ts";
 import type { GuestFrame, Service, Setting } from "../frames.ts";
 import type { Channel } from "./channel.ts";
+import { judgedFetch } from "./judged_fetch.ts";
 import { StagedFiles } from "./staged_files.ts";
 
 let lastServiceId = 0;
@@ -30,6 +31,8 @@ export class Call {
       ask: (question, options) => this.#data("ask", { question, options }),
       call: <Data>(tool: string, args = {}) => this.#request("call", { tool, args }) as Promise<CallResult<Data>>,
       undo: (id) => this.#data("undo", { id }),
+      fetch: (url, init) => judgedFetch(url, init ?? {}, this.#controller.signal, (hop) => this.#data("fetch", hop)),
+      open: (target) => this.#data("open", { target }),
     };
   }
 
