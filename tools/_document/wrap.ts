@@ -63,7 +63,7 @@ function wordsOf(spans: Span[]): Piece[][] {
   return words;
 }
 
-/** For formats whose reader picks the font. It errs on the wide side of Arial and Courier New. */
+/** For formats whose reader picks the font. Wider than Arial, since DejaVu may stand in for it. */
 export function estimate(size: number): Measure {
   return ({ text, code, bold }) => {
     let ems = 0;
@@ -72,8 +72,8 @@ export function estimate(size: number): Measure {
       else if (code) ems += 0.61;
       else if (/[ ijlft.,:;!'|]/.test(character)) ems += 0.3;
       else if (/[mwMW@%—…жмфшщыюЖМФШЩЫЮ]/.test(character)) ems += 0.95;
-      else ems += /\p{Lu}/u.test(character) ? 0.75 : 0.58;
+      else ems += /\p{Lu}/u.test(character) ? 0.75 : 0.6;
     }
-    return ems * size * (bold && !code ? 1.08 : 1);
+    return ems * size * (bold && !code ? 1.2 : 1);
   };
 }
