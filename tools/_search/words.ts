@@ -1,0 +1,32 @@
+// What counts as the same word. The index, the query and the snippets all come through here, so they agree.
+
+const BEYOND_ASCII = /[^\0-\x7f]+/g;
+/** Accents, Hebrew and Arabic vowel points, and what is invisible. Other scripts' marks are letters in effect. */
+const IGNORED = /[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]|\p{Default_Ignorable_Code_Point}/gu;
+/** Letters that Unicode does not take apart. */
+const PLAIN: Record<string, string> = { ß: "ss", ς: "σ", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", œ: "oe" };
+const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
+const SEPARATOR = /[^\p{L}\p{N}\p{M}\p{Extended_Pictographic}]/gu;
+/** Where spaces do not mark words, each character is one, and a word of the query is a phrase of them. */
+const STANDS_ALONE =
+  /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}\p{Extended_Pictographic}]/gu;
+
+/** Without case or accents. */
+export function fold(text: string): string {
+  return text.replace(BEYOND_ASCII, foldRun).toLowerCase();
+}
+
+/** Text for FTS5's `ascii` tokenizer, which does the rest far faster: it lowers ASCII and splits at its punctuation. */
+export function tokenizable(text: string): string {
+  return text.replace(BEYOND_ASCII, (run) => foldRun(run).replace(SEPARATOR, " ").replace(STANDS_ALONE, " $& "));
+}
+
+/** The words that the index makes of `text`. */
+export function wordsOf(text: string): string[] {
+  return tokenizable(text).toLowerCase().match(/[a-z0-9\x80-\uffff]+/g) ?? [];
+}
+
+function foldRun(run: string): string {
+  return run.normalize("NFKD").toLowerCase().replace(IGNORED, "").replace(NOT_PLAIN, (letter) => PLAIN[letter])
+    .normalize("NFC");
+}

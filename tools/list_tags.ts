@@ -1,0 +1,31 @@
+import { defineTool, z } from "toolcrib";
+import { joinNotices, pageOf, PAGING } from "./_list_page.ts";
+import { askIndex, SKIPPED } from "./_search/note_index.ts";
+import { countTags, TAG_INDEX } from "./_search/tag_index.ts";
+
+export default defineTool({
+  description:
+    "List the vault's tags, with how many notes have each: `notes` counts nested tags too, `direct` does not.",
+  classification: "READ",
+  category: "read_only",
+  vault: true,
+  // A call holds the index's lock while it awaits, so a second in the same process would wait for ever.
+  annotations: { stateful: true },
+  inputSchema: z.strictObject({
+    under: z.string().max(1000).optional().describe("Only this tag and those nested in it"),
+    sort: z.enum(["name", "count"]).default("name"),
+    ...PAGING,
+  }),
+  outputSchema: z.object({
+    tags: z.array(z.object({ tag: z.string(), notes: z.number(), direct: z.number() })),
+    total: z.number(),
+    nextOffset: z.number().optional(),
+    skipped: SKIPPED,
+  }),
+  async execute({ under, sort, ...paging }, ctx) {
+    const { found, skipped, notice } = await askIndex(ctx, TAG_INDEX, (db) => countTags(db, sort, under));
+    const page = pageOf(found, paging);
+    const data = { tags: page.items, total: page.total, nextOffset: page.nextOffset, skipped };
+    return { success: true, data, notice: joinNotices(page.notice, notice) };
+  },
+});
