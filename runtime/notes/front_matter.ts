@@ -1,4 +1,5 @@
 import { type Document, isMap, parseDocument } from "npm:yaml@2.9.1";
+import { ToolError } from "../shared/result.ts";
 import { lineFinder } from "./lines.ts";
 import type { Span } from "./splice.ts";
 
@@ -40,6 +41,14 @@ export function frontMatterOf(text: string): FrontMatter {
   } catch (error) {
     return invalid(String(error instanceof Error ? error.message : error).split("\n")[0]);
   }
+}
+
+/** Front matter that an edit may rely on. `path` names the note in the error. */
+export function validFrontMatter(text: string, path: string): FrontMatter {
+  const frontMatter = frontMatterOf(text);
+  if (!frontMatter.propertiesError) return frontMatter;
+  const { line, message } = frontMatter.propertiesError;
+  throw new ToolError(`${path}:${line}: the front matter is not valid: ${message}. Correct it first.`, "INVALID_INPUT");
 }
 
 /** A note's front matter alone, which is much quicker than `parseNote`. */

@@ -1,3 +1,5 @@
+import { ToolError } from "../shared/result.ts";
+import { didYouMean } from "../shared/suggest.ts";
 import type { Span } from "./splice.ts";
 
 export interface Heading extends Span {
@@ -13,9 +15,19 @@ export function findHeading(note: { headings: Heading[] }, subpath: string): Hea
   const names = subpath.split("#").filter((name) => name.trim() !== "");
   // "C" and "C++" are alike to a link, so what is spelt the same comes first.
   for (const fold of [(name: string) => name.trim(), asLinked]) {
-    const found = descend(note.headings, names.map(fold), fold);
+    const found = descend(note.headings, names.map(fold), fold) ?? descend(note.headings, [fold(subpath)], fold);
     if (found) return found;
   }
+}
+
+/** `findHeading`, or a NOT_FOUND error that says what the note does have. */
+export function requireHeading(note: { headings: Heading[] }, subpath: string, path = "The note"): Heading {
+  const found = findHeading(note, subpath);
+  if (found) return found;
+  const names = note.headings.map(({ text }) => text);
+  const hint = didYouMean(subpath, names) ||
+    (names.length > 0 ? ` Its headings start with ${JSON.stringify(names.slice(0, 20))}.` : " It has no headings.");
+  throw new ToolError(`${path} has no heading ${JSON.stringify(subpath)}.${hint}`, "NOT_FOUND");
 }
 
 function descend(headings: Heading[], [name, ...rest]: string[], fold: (name: string) => string): Heading | undefined {

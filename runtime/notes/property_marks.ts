@@ -12,8 +12,8 @@ export function propertiesOf({ document }: FrontMatter): Property[] {
 }
 
 /** `tags`, and the `tag` of older notes. */
-export function isTagsProperty({ key }: Property): boolean {
-  return isScalar(key) && /^tags?$/i.test(String(key.value));
+export function isTagsProperty(property: Property): boolean {
+  return /^tags?$/i.test(propertyName(property));
 }
 
 /** What is written inside a scalar's quotes, or under its `|` or `>`. */
@@ -56,4 +56,8 @@ export function tagsInProperty({ value }: Property, text: string, base: number):
       })
       .filter(({ name }) => isTagName(name));
   });
+}
+
+export function propertyName({ key }: Property): string {
+  return String(isScalar(key) ? key.value : key);
 }

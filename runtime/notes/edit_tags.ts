@@ -1,0 +1,124 @@
+import { isScalar, isSeq, type ParsedNode } from "npm:yaml@2.9.1";
+import { checked, setProperties } from "./edit_properties.ts";
+import { validFrontMatter } from "./front_matter.ts";
+import { lineEnd, lineStart, newlineOf, nextLine } from "./lines.ts";
+import { parseNote, type Tag } from "./parse.ts";
+import { contentOf, isTagsProperty, propertiesOf, propertyName, tagsInProperty } from "./property_marks.ts";
+import { type Edit, type Span, splice } from "./splice.ts";
+import { foldTag, isWithinTag, tagName } from "./tag_name.ts";
+import { inlineYaml, insertion, propertySpan, removal, spanOf } from "./yaml_edits.ts";
+
+/**
+ * `text` without the tags in `remove`, wherever they are, and with those of `add` that it lacks in its `tags` property.
+ * Tags nested in a removed one stay. `path` names the note in errors.
+ */
+export function editTags(
+  text: string,
+  { add = [], remove = [] }: { add?: string[]; remove?: string[] },
+  path = "note",
+) {
+  validFrontMatter(text, path);
+  const unwanted = new Set(remove.map((given) => foldTag(tagName(given))));
+  // From the end, so that the offsets of the rest stay true.
+  for (const tag of parseNote(text).tags.reverse()) {
+    if (!unwanted.has(foldTag(tag.name))) continue;
+    text = tag.inProperties ? withoutPropertyTag(text, tag, path) : splice(text, [bodyRemoval(text, tag)]);
+  }
+  const present = new Set(parseNote(text).tags.map(({ name }) => foldTag(name)));
+  for (const name of add.map(tagName)) {
+    if (!present.has(foldTag(name))) text = withTag(text, name, path);
+    present.add(foldTag(name));
+  }
+  return text;
+}
+
+/** `text` with the tag `from`, and those nested in it, under the name `to`. `count` is how many were changed. */
+export function renameTag(text: string, from: string, to: string, path = "note"): { text: string; count: number } {
+  [from, to] = [tagName(from), tagName(to)];
+  validFrontMatter(text, path);
+  const edits: Edit[] = [];
+  const renamed = new Set<string>();
+  for (const tag of parseNote(text).tags) {
+    const name = [to, ...tag.name.split("/").slice(from.split("/").length)].join("/");
+    if (!isWithinTag(tag.name, from) || name === tag.name) continue;
+    // Unquoted, a name such as `null` or `1e3` would be read as something else.
+    const isBare = tag.inProperties && isPlainScalar(text, tag, path);
+    edits.push({ start: tag.end - tag.name.length, end: tag.end, text: isBare ? inlineYaml(name) : name });
+    if (tag.inProperties) renamed.add(foldTag(name));
+  }
+  text = splice(text, edits);
+  // A rename onto a tag that is already listed must not list it twice.
+  const listed = renamed.size > 0 ? parseNote(text).tags.filter(({ inProperties }) => inProperties) : [];
+  const names = listed.map(({ name }) => foldTag(name));
+  for (let i = listed.length - 1; i > 0; i--) {
+    if (renamed.has(names[i]) && names.indexOf(names[i]) < i) text = withoutPropertyTag(text, listed[i], path);
+  }
+  return { text, count: edits.length };
+}
+
+/** The property that holds a tag, and the scalar in it. */
+function placeOf(text: string, tag: Tag, path: string) {
+  const frontMatter = validFrontMatter(text, path);
+  const base = frontMatter.yaml!.start;
+  const property = propertiesOf(frontMatter).findLast(({ key }) => base + key.range[0] < tag.start)!;
+  const list = isSeq(property.value) ? property.value : undefined;
+  const items = (list?.items ?? [property.value]) as ParsedNode[];
+  const scalar = items.findLast(({ range }) => base + range[0] <= tag.start)!;
+  return { frontMatter, base, property, list, span: spanOf(scalar, text, base) };
+}
+
+function isPlainScalar(text: string, tag: Tag, path: string): boolean {
+  const { start, end } = placeOf(text, tag, path).span;
+  return start === tag.start && end === tag.end;
+}
+
+function withoutPropertyTag(text: string, tag: Tag, path: string): string {
+  const { frontMatter, property, list, span } = placeOf(text, tag, path);
+  const edit = list ? removal(text, span, list.flow) : wordRemoval(text, tag, span);
+  return checked(splice(text, [edit]), frontMatter, propertyName(property), () => true, path);
+}
+
+/** Takes a tag out of a string of them, with the comma or space on one side. */
+function wordRemoval(text: string, { start, end }: Span, scalar: Span): Edit {
+  const after = /^[\s,]*/.exec(text.slice(end, scalar.end))![0].length;
+  if (after > 0) return { start, end: end + after, text: "" };
+  const before = /[\s,]*$/.exec(text.slice(scalar.start, start))![0].length;
+  const isAll = start === scalar.start && text[start - 1] === " ";
+  return { start: start - (isAll ? 1 : before), end, text: "" };
+}
+
+/** Takes a space along, or the line if there is nothing else on it. */
+function bodyRemoval(text: string, { start, end }: Span): Edit {
+  const first = lineStart(text, start);
+  const before = text.slice(first, start);
+  if (`${before}${text.slice(end, lineEnd(text, end))}`.trim() === "") {
+    return { start: first, end: nextLine(text, end), text: "" };
+  }
+  if (text[end] === " ") return { start, end: end + 1, text: "" };
+  return { start: /\S +$/.test(before) ? start - 1 : start, end, text: "" };
+}
+
+function withTag(text: string, name: string, path: string): string {
+  const frontMatter = validFrontMatter(text, path);
+  const candidates = propertiesOf(frontMatter).filter(isTagsProperty);
+  const property = candidates.find((each) => propertyName(each).length === "tags".length) ?? candidates[0];
+  if (!property) return setProperties(text, { set: { tags: [name] } }, path);
+  const [key, { value }, base] = [propertyName(property), property, frontMatter.yaml!.start];
+  const old = frontMatter.properties[key] ?? "";
+  let edit: Edit;
+  if (isSeq(value) && value.items.length > 0) {
+    const last = spanOf(value.items.at(-1) as ParsedNode, text, base);
+    const first = spanOf(value, text, base).start;
+    // Front matter that is JSON stays JSON.
+    const item = text[last.start] === '"' ? JSON.stringify(name) : inlineYaml(name);
+    edit = value.flow ? insertion(last.end, `, ${item}`) : insertion(
+      lineEnd(text, propertySpan(property, text, base).end),
+      `${newlineOf(text)}${text.slice(lineStart(text, first), first)}- ${item}`,
+    );
+  } else if (isScalar(value) && typeof old === "string" && tagsInProperty(property, text, base).length > 0) {
+    const { start, end } = contentOf(value, text, base);
+    const separator = /^[^,]*\S\s+\S[^,]*$/.test(old) ? " " : ", ";
+    edit = insertion(start + text.slice(start, end).trimEnd().length, separator + name);
+  } else return setProperties(text, { set: { [key]: [old === "" ? [] : old, name].flat() } }, path);
+  return checked(splice(text, [edit]), frontMatter, key, () => true, path);
+}

@@ -1,0 +1,25 @@
+import { defineTool, z } from "toolcrib";
+import { editBody } from "toolcrib/notes";
+import { changeNote, noteArg } from "./_notes/edit_target.ts";
+
+const place = {
+  path: noteArg(),
+  heading: z.string().optional().describe('The section; "A#B" is B under A. Without it, the whole body'),
+};
+
+export default defineTool({
+  description: "Append to, prepend to, replace or delete a note's body or one section with its subsections. " +
+    "Front matter stays. Only delete removes the heading itself.",
+  classification: "WRITE",
+  category: "vault_operations",
+  vault: true,
+  preview: true,
+  inputSchema: z.discriminatedUnion("operation", [
+    z.strictObject({ ...place, operation: z.literal("append"), content: z.string() }),
+    z.strictObject({ ...place, operation: z.literal("prepend"), content: z.string() }),
+    z.strictObject({ ...place, operation: z.literal("replace"), content: z.string() }),
+    z.strictObject({ ...place, operation: z.literal("delete") }),
+  ]),
+  outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
+  execute: (edit, ctx) => changeNote(ctx.files, edit.path, (text, path) => editBody(text, edit, path)),
+});

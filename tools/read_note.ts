@@ -1,0 +1,65 @@
+import { defineTool, ToolError, z } from "toolcrib";
+import { type Note, parseNote, requireHeading, type Span } from "toolcrib/notes";
+import { lineNumbers } from "./_line_ends.ts";
+import { noteArg, openNote } from "./_notes/edit_target.ts";
+import { pageOf } from "./_text_page.ts";
+
+export default defineTool({
+  description: "Read a note with its properties: whole, its outline, one section or one block.",
+  classification: "READ",
+  category: "read_only",
+  vault: true,
+  inputSchema: z.strictObject({
+    path: noteArg(),
+    heading: z.string().optional().describe('Only this section; "A#B" is B under A'),
+    block: z.string().optional().describe("Only the block with this ^id"),
+    outline: z.boolean().optional().describe("Only the headings, with line numbers"),
+    offset: z.int().min(1).optional().describe("The first line"),
+    column: z.int().min(1).optional(),
+    limit: z.int().min(1).default(2000).describe("The most lines"),
+  }),
+  outputSchema: z.object({
+    path: z.string(),
+    content: z.string(),
+    line: z.number().optional(),
+    properties: z.record(z.string(), z.unknown()).optional(),
+    next: z.object({ offset: z.number(), column: z.number().optional() }).optional(),
+  }),
+  async execute({ path: name, heading, block, outline, offset = 1, column = 1, limit }, ctx) {
+    if (heading && block) throw new ToolError("Give heading or block, not both.", "INVALID_INPUT");
+    const { path, text } = await openNote(ctx.files, name);
+    const note = parseNote(text);
+    const { start, end } = block
+      ? blockOf(note, block, path)
+      : heading
+      ? requireHeading(note, heading, path).section
+      : { start: 0, end: text.length };
+    const part = outline ? outlineOf(note, { start, end }) : text.slice(start, end);
+    const { text: content, next, total } = await pageOf(ReadableStream.from([part]), { line: offset, column }, limit);
+    if (total !== undefined && offset > Math.max(1, total)) {
+      throw new ToolError(`offset ${offset} is past the end: there are ${total} lines.`, "INVALID_INPUT");
+    }
+    const rest = next && { offset: next.line, ...next.column > 1 && { column: next.column } };
+    const error = note.propertiesError;
+    const notices = [
+      rest && `This is only a part. To read on, call again with ${JSON.stringify(rest)}.`,
+      error && `${path}:${error.line}: the front matter is not valid: ${error.message}.`,
+    ];
+    const line = outline ? undefined : lineNumbers(text, [start])[0] + offset - 1;
+    const data = { path, content, line, properties: error ? undefined : note.properties, next: rest };
+    return { success: true, data, notice: notices.filter(Boolean).join(" ") || undefined };
+  },
+});
+
+function outlineOf({ headings }: Note, { start, end }: Span): string {
+  return headings.filter((heading) => heading.start >= start && heading.start < end)
+    .map(({ line, level, text }) => `${line}: ${"#".repeat(level)} ${text}\n`).join("");
+}
+
+function blockOf({ blocks }: Note, given: string, path: string): Span {
+  const wanted = given.replace(/^#?\^/, "").toLowerCase();
+  const found = blocks.find(({ id }) => id.toLowerCase() === wanted);
+  if (found) return found;
+  const ids = blocks.slice(0, 20).map(({ id }) => `^${id}`).join(", ");
+  throw new ToolError(`${path} has no block ${JSON.stringify(given)}. It has ${ids || "none"}.`, "NOT_FOUND");
+}

@@ -1,0 +1,42 @@
+import { defineTool, z } from "toolcrib";
+import { foldTag, renameTag, tagName, Vault } from "toolcrib/notes";
+import { skip, SKIPPED, type Skipped } from "./_notes/edit_skipped.ts";
+
+export default defineTool({
+  description: "Rename a tag in every note. Nested tags follow.",
+  classification: "WRITE",
+  category: "vault_operations",
+  vault: true,
+  preview: true,
+  inputSchema: z.strictObject({ from: z.string(), to: z.string() }),
+  outputSchema: z.object({ replacements: z.number(), changed: z.array(z.string()), skipped: SKIPPED }),
+  async execute(args, ctx) {
+    const [from, to] = [tagName(args.from), tagName(args.to)];
+    const { notes } = await Vault.open(ctx.files);
+    const changed: string[] = [], skipped: Skipped = [];
+    let replacements = 0;
+    for (const [done, path] of notes.entries()) {
+      if (done % 500 === 0) ctx.progress(done, notes.length);
+      try {
+        const before = await ctx.files.readText(path);
+        if (!mayHold(before, foldTag(from))) continue;
+        const { text, count } = renameTag(before, from, to, path);
+        if (count === 0) continue;
+        await ctx.files.write(path, text);
+        changed.push(path);
+        replacements += count;
+      } catch (error) {
+        skip(skipped, path, error);
+      }
+    }
+    const notice = replacements === 0 ? `Nothing was renamed. list_tags shows the vault's tags.` : undefined;
+    return { success: true, data: { replacements, changed, skipped }, notice };
+  },
+});
+
+/** Spares most notes a parse, even if the tag is a common word: a bare name counts only in front matter. */
+function mayHold(text: string, foldedTag: string): boolean {
+  const folded = foldTag(text);
+  if (folded.includes(`#${foldedTag}`)) return true;
+  return folded.startsWith("---") && folded.slice(0, folded.search(/[\r\n]---[ \t]*$/m)).includes(foldedTag);
+}

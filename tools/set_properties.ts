@@ -1,0 +1,23 @@
+import { defineTool, ToolError, z } from "toolcrib";
+import { setProperties } from "toolcrib/notes";
+import { changeNote, noteArg } from "./_notes/edit_target.ts";
+
+export default defineTool({
+  description: "Set or remove a note's properties (front matter), keeping all else as it is.",
+  classification: "WRITE",
+  category: "vault_operations",
+  vault: true,
+  preview: true,
+  inputSchema: z.strictObject({
+    path: noteArg(),
+    set: z.record(z.string(), z.unknown()).default({}).describe("Names and their new values"),
+    remove: z.array(z.string()).default([]),
+  }),
+  outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
+  execute({ path, set, remove }, ctx) {
+    if (Object.keys(set).length + remove.length === 0) {
+      throw new ToolError('Give set, such as {"status": "done"}, or remove, such as ["status"].', "INVALID_INPUT");
+    }
+    return changeNote(ctx.files, path, (text, path) => setProperties(text, { set, remove }, path));
+  },
+});
