@@ -2,6 +2,9 @@ import type { Files } from "../authoring/files.ts";
 import { nameOf, parentOf } from "../shared/files/relative_path.ts";
 import { ToolError } from "../shared/result.ts";
 import { nearest } from "../shared/suggest.ts";
+import { mentionTest } from "./relink_mentions.ts";
+import { type Move, type MoveReport, moveWithLinks, planMoves, type Progress } from "./relink_move.ts";
+import { type ResolvedLink, resolvedLinks } from "./resolve_links.ts";
 import { foldName, isNote, isRelative, withoutMd } from "./resolve_names.ts";
 
 interface Known {
@@ -9,18 +12,16 @@ interface Known {
   folded: string;
 }
 
-/** The files of a vault at one moment, and which of them a link reaches. */
+/** The files of a vault as they were listed, and which of them a link reaches. */
 export class Vault {
-  /** Notes and attachments. */
-  readonly files: readonly string[];
-  /** The Markdown files. */
-  readonly notes: readonly string[];
+  #files: readonly string[];
+  #notes: readonly string[];
   /** By folded name, shortest path first. */
-  readonly #named = new Map<string, Known[]>();
+  #named = new Map<string, Known[]>();
 
   constructor(paths: Iterable<string>) {
-    this.files = [...paths];
-    this.notes = this.files.filter(isNote);
+    this.#files = [...paths];
+    this.#notes = this.#files.filter(isNote);
     for (const path of this.files) {
       const folded = foldName(path);
       const namesakes = this.#named.get(nameOf(folded));
@@ -41,12 +42,58 @@ export class Vault {
     return new Vault(paths);
   }
 
+  /** Notes and attachments. */
+  get files(): readonly string[] {
+    return this.#files;
+  }
+
+  /** The Markdown files. */
+  get notes(): readonly string[] {
+    return this.#notes;
+  }
+
   /** The file that a link in `fromNote` reaches. `linkPath` is decoded, and has no `#` part. */
   resolve(linkPath: string, fromNote: string): string | undefined {
     if (linkPath === "") return fromNote;
     const folder = parentOf(fromNote);
     return (nameOf(linkPath).includes(".") ? this.#find(linkPath, folder) : undefined) ??
       this.#find(`${linkPath}.md`, folder);
+  }
+
+  /** Whether several files fit a link, so that the one it reaches depends on where it stands. */
+  isAmbiguous(linkPath: string): boolean {
+    if (isRelative(linkPath)) return false;
+    for (const path of nameOf(linkPath).includes(".") ? [linkPath, `${linkPath}.md`] : [`${linkPath}.md`]) {
+      const namesakes = this.#named.get(foldName(nameOf(path)));
+      if (!namesakes) continue;
+      const tail = `/${foldName(path)}`;
+      return !exactly(namesakes, path) && namesakes.filter(({ folded }) => folded.endsWith(tail)).length > 1;
+    }
+    return false;
+  }
+
+  /** The links in `text`, which is that of the note or canvas at `path`, each with the file that it reaches. */
+  linksIn(path: string, text: string): ResolvedLink[] {
+    return resolvedLinks(this, path, text);
+  }
+
+  /** The same, for the links to `target` alone. Text that cannot hold one is not parsed. */
+  linksTo(target: string, path: string, text: string): ResolvedLink[] {
+    if (path !== target && !mentionTest([target])(path, text)) return [];
+    return this.linksIn(path, text).filter((link) => link.target === target);
+  }
+
+  /**
+   * Moves files or folders, and rewrites links so that each reaches the file that it reached before. Several moves at
+   * once take one pass over the notes; none may lie within another. Afterwards this vault lists the new paths.
+   */
+  async move(files: Files, moves: Move | readonly Move[], progress?: Progress): Promise<MoveReport> {
+    const all = [moves].flat();
+    const moved = await planMoves(files, this, all);
+    const after = new Vault(this.#files.map((path) => moved.get(path) ?? path));
+    const report = await moveWithLinks(files, all, { before: this, after, moved }, progress);
+    [this.#files, this.#notes, this.#named] = [after.#files, after.#notes, after.#named];
+    return report;
   }
 
   #find(linkPath: string, folder: string): string | undefined {

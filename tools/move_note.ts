@@ -1,0 +1,68 @@
+import { defineTool, type Files, pathArg, ToolError, z } from "toolcrib";
+import { findNote, Vault } from "toolcrib/notes";
+import { joinNotices } from "./_list_page.ts";
+import { SKIPPED, skippedNotice } from "./_notes/link_skipped.ts";
+
+const MOST_NAMED = 20;
+
+export default defineTool({
+  description: "Move or rename a note, attachment or folder, and update the links to it and in it. Never overwrites.",
+  classification: "DESTRUCTIVE",
+  category: "vault_operations",
+  vault: true,
+  preview: true,
+  inputSchema: z.strictObject({
+    from: pathArg().describe("A path, or a note's name"),
+    to: pathArg().describe("The whole new path, with the name"),
+  }),
+  outputSchema: z.object({
+    from: z.string(),
+    to: z.string(),
+    filesMoved: z.number(),
+    linksUpdated: z.number(),
+    filesUpdated: z.number(),
+    updated: z.array(z.string()).describe(`The first ${MOST_NAMED}`),
+    unfixed: z.array(
+      z.object({ path: z.string(), line: z.number(), link: z.string(), target: z.string(), problem: z.string() }),
+    ),
+    skipped: SKIPPED,
+    notice: z.string().optional(),
+  }),
+  async execute(args, { files, progress }) {
+    const from = await files.exists(args.from) ? args.from : await findNote(files, args.from);
+    const to = await destinationOf(files, from, args.to);
+    const vault = await Vault.open(files);
+    const { updated, ...report } = await vault.move(
+      files,
+      { from, to },
+      (done, total) => progress(done, total, "Checking links"),
+    );
+    return {
+      from,
+      to,
+      linksUpdated: updated.reduce((sum, { links }) => sum + links, 0),
+      filesUpdated: updated.length,
+      updated: updated.slice(0, MOST_NAMED).map(({ path }) => path),
+      ...report,
+      notice: joinNotices(
+        report.unfixed.length > 0 ? "The links in `unfixed` could not be updated. Edit them yourself." : undefined,
+        skippedNotice(report.skipped),
+      ),
+    };
+  },
+});
+
+/** A note stays a note, and another file keeps its extension unless it is given one. */
+async function destinationOf(files: Files, from: string, to: string): Promise<string> {
+  if ((await files.stat(from)).type === "directory") return to;
+  const extension = from.match(/\.[^./]+$/)?.[0] ?? "";
+  if ((extension.toLowerCase() === ".md" ? /\.md$/i : /\.[a-z]\w*$/i).test(to) || to.endsWith(extension)) return to;
+  if (await files.exists(to) && (await files.stat(to)).type === "directory") {
+    const inside = `${to === "." ? "" : `${to}/`}${from.split("/").at(-1)}`;
+    throw new ToolError(
+      `${JSON.stringify(to)} is a folder. Give the whole new path, such as ${JSON.stringify(inside)}.`,
+      "CONFLICT",
+    );
+  }
+  return to + extension;
+}
