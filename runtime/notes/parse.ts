@@ -50,13 +50,16 @@ function readBody(note: Note, source: Source): void {
   const open: Heading[] = [];
   const hasIds = text.includes("^");
   const cursor = syntaxTree(text).cursor();
+  // What looks like a tag in a link's label is not one.
+  let labelEnd = 0;
   while (cursor.next()) {
     const { name, from, to } = cursor;
     if (name === "WikiLink" || name === "Link" || name === "Image" || name === "LinkReference") {
       const link = linkAt(cursor.node, source);
       if (link) note.links.push(link);
+      if (cursor.node.getChild("URL")) labelEnd = Math.max(labelEnd, to);
     } else if (name === "Tag") {
-      if (cursor.node.parent?.getChild("URL")) continue;
+      if (from < labelEnd) continue;
       const [start, end] = [offset + from, offset + to];
       note.tags.push({ start, end, name: text.slice(from + 1, to), line: lineAt(start), inProperties: false });
     } else if (name.includes("Heading")) {
