@@ -7,6 +7,7 @@ import { CHECKOUT } from "./support/scratch.ts";
 const MAY_IMPORT = {
   shared: [],
   authoring: [],
+  notes: [],
   policy: [],
   changes: [],
   audit: [],

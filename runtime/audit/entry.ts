@@ -6,6 +6,8 @@ export const FORMAT_VERSION = 1;
 export interface Attempt {
   frontend: string;
   session: string;
+  /** The name of the token that the caller came with. */
+  principal?: string;
   tool: string;
   /** The tools whose calls led to this one. */
   through?: string[];

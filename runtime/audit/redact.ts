@@ -27,6 +27,7 @@ export function redact(attempt: Attempt, hidden: Hidden): Entry {
   return {
     frontend: attempt.frontend,
     session: attempt.session,
+    principal: attempt.principal,
     // The name of an unknown tool or feature is whatever the caller sent.
     tool: name(String(attempt.tool)),
     through: attempt.through?.length ? firstOf(attempt.through, name) : undefined,

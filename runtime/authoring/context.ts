@@ -27,6 +27,8 @@ export interface ToolContext {
   ask(question: string, options?: readonly string[]): Promise<string>;
   /** Calls a tool named in `permissions.call`, through the gate, with the caller's feature and workspace. */
   call<Data = unknown>(tool: string, args?: JsonObject): Promise<CallResult<Data>>;
+  /** The vaults that are being served. Needs `permissions.host: ["vaults"]`. */
+  vaults(): Promise<{ name: string; path: string; isAccessible: boolean }[]>;
   /** Stages the reverse of an earlier change, by default the latest. Needs `permissions.host: ["undo"]`. */
   undo(id?: string | number): Promise<{ id: string; tool: string; time: string; summary: string }>;
   /** `fetch`, with each redirect judged by the policy. Needs `permissions.net` and `permissions.host: ["fetch"]`. */

@@ -31,6 +31,8 @@ export interface ToolDefinition<Input extends Schema = Schema, Output extends Sc
   preview?: boolean;
   /** `false` keeps the tool unlisted until `toolcrib enable`. */
   enabled?: boolean;
+  /** The tool is listed, and works, only where there is a vault. */
+  vault?: boolean;
   /** Ask even where a preset would approve. */
   alwaysAsk?: boolean;
   execute(args: Arguments<Input>, ctx: ToolContext): Outcome<Data<Output>> | Promise<Outcome<Data<Output>>>;

@@ -6,6 +6,7 @@ import { messageOf } from "../shared/result.ts";
 import { Slots } from "../shared/slots.ts";
 import { defaultNameOf, describeFile, type Description, isDue } from "./describe.ts";
 import type { DescriptionCache } from "./description_cache.ts";
+import type { Mounts } from "./mounted/mounts.ts";
 import { areUnchanged, isToolFile } from "./sources.ts";
 import type { Problem, Tool } from "./tool.ts";
 
@@ -22,6 +23,10 @@ interface Entry {
 /** The tools in some folders, kept in step with the disk. It runs no tool code itself: the sandbox describes. */
 export class Catalog {
   onChange: () => void = () => {};
+  /** Brings `mounts` up to date. */
+  beforeMiss: () => Promise<void> = () => Promise.resolve();
+  /** Other servers' tools. They never take a name from a file. */
+  mounts?: Mounts;
   readonly #registered: string[] = [];
   readonly #slots = new Slots(navigator.hardwareConcurrency + 1);
   #entries = new Map<string, Entry>();
@@ -59,13 +64,21 @@ export class Catalog {
   /** The tool of that name as it is on disk at this moment. Describes no more files than it must. */
   async find(name: string): Promise<Tool | undefined> {
     const known = this.get(name);
-    if (known && !this.#isStale(this.#entries.get(known.file)!)) return known;
+    if (known && !known.manifest.mounted && !this.#isStale(this.#entries.get(known.file)!)) return known;
+    // A mounted tool is judged by what its server says of it now, not by the listing that was kept.
+    if (known?.manifest.mounted) return await this.#fromServers(name);
     this.rescan();
     const likely = [...this.#entries.values()].filter(({ stem }) => stem === name.toLowerCase());
     await Promise.all(likely.map((entry) => this.#update(entry, true)));
     const found = this.get(name);
     if (found && likely.some(({ file }) => file === found.file)) return found;
     if (!likely.some(({ description }) => description?.problem)) await this.refresh();
+    return this.get(name)?.manifest.mounted === undefined && this.get(name) || await this.#fromServers(name);
+  }
+
+  async #fromServers(name: string): Promise<Tool | undefined> {
+    await this.beforeMiss();
+    await Promise.all(this.mounts?.owning(name).map((mount) => mount.connection()) ?? []);
     return this.get(name);
   }
 
@@ -107,7 +120,7 @@ export class Catalog {
     const before = this.#entries;
     this.#entries = new Map(files.map((file) => [file, before.get(file) ?? this.#newEntry(file)]));
     for (const file of before.keys()) if (!this.#entries.has(file)) this.cache.set(file, undefined);
-    this.#changed();
+    this.changed();
   }
 
   #filesIn(folder: string): string[] {
@@ -148,10 +161,10 @@ export class Catalog {
     if (this.sandbox.closed) return;
     entry.description = description;
     this.cache.set(entry.file, description);
-    if (description.tool !== before?.tool || description.problem !== before?.problem) this.#changed();
+    if (description.tool !== before?.tool || description.problem !== before?.problem) this.changed();
   }
 
-  #changed(): void {
+  changed(): void {
     this.#index = undefined;
     this.onChange();
   }
@@ -175,6 +188,15 @@ export class Catalog {
         const message = `The name "${tool.manifest.name}" is taken by ${owner.file}. Rename one of the two.`;
         index.problems.push({ file: entry.file, message });
       }
+    }
+    for (const found of this.mounts?.found ?? []) {
+      const name = "manifest" in found ? found.manifest.name.toLowerCase() : "";
+      if (!("manifest" in found)) index.problems.push(found);
+      else if (!owners.has(name) && !index.tools.has(name)) index.tools.set(name, found);
+      else {index.problems.push({
+          file: found.file,
+          message: `The name "${name}" is taken. Give the server another name.`,
+        });}
     }
     return this.#index = index;
   }

@@ -50,6 +50,7 @@ const DEFINITION: Record<string, Field> = {
   preview: flag,
   alwaysAsk: flag,
   enabled: flag,
+  vault: flag,
 };
 const ANNOTATIONS: Record<string, Field> = { idempotent: flag, stateful: flag };
 const TOOL_LIMITS: Record<string, Field> = { timeoutMs: amount, memoryMb: amount, outputBytes: amount };

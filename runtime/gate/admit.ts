@@ -10,6 +10,7 @@ import type { Call } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import type { GateParts } from "./gate.ts";
 import { lookUp } from "./look_up.ts";
+import { spansWorkspaces } from "./shelf.ts";
 import type { Trail } from "./trail.ts";
 
 export interface Request {
@@ -34,7 +35,8 @@ export async function admit(
     throw new ToolError(`${name} is disabled. The user can run "toolcrib enable ${name}".`, "UNKNOWN_TOOL");
   }
   const { workspace, ...sent } = receive(request.args);
-  const site = await sites.current(workspace);
+  const site =
+    await (spansWorkspaces(tool) && !workspace ? sites.any(tool.manifest) : sites.current(workspace, tool.manifest));
   trail?.note({ args: sent, workspace: site.workspace.path });
   if (trail) enforce(name, effectivePermission(site.policy, subject, caller.feature), trail, false);
   const call = { ...prepare(tool.manifest, sent, site), tool, subject, site, job: site.jobOf(tool), caller, through };

@@ -10,10 +10,11 @@ import { judgeHop } from "./services/judge_hop.ts";
 import { open } from "./services/open.ts";
 import type { Serve, Serving } from "./services/serving.ts";
 import { undo } from "./services/undo.ts";
+import { vaults } from "./services/vaults.ts";
 
 export type { Serving };
 
-const SERVICES: Record<Service["service"], Serve> = { ask, call: callOther, undo, fetch: judgeHop, open };
+const SERVICES: Record<Service["service"], Serve> = { ask, call: callOther, undo, fetch: judgeHop, open, vaults };
 
 /** What the host does for a running call: it passes on what the tool says, and serves its requests. */
 export function attendantOf(serving: Serving): Attendant {

@@ -28,8 +28,8 @@ export function onlyReads({ subject }: Call): boolean {
 }
 
 /** The values of the variables that the tool is granted. They are kept out of all that it says. */
-export function secretsOf({ job }: Call): string[] {
-  return job.grants.env.flatMap((name) => Deno.env.get(name) || []);
+export function secretsOf({ job, tool }: Call): string[] {
+  return (tool.manifest.mounted?.secrets ?? job.grants.env).flatMap((name) => Deno.env.get(name) || []);
 }
 
 export function throwIfCancelled({ caller }: Call): void {

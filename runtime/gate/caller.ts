@@ -73,7 +73,7 @@ export interface CallOptions {
 
 /** Who is calling, as a front end tells the gate. */
 export interface Caller extends CallOptions {
-  frontend: "cli" | "repl" | "mcp" | "library";
+  frontend: "cli" | "repl" | "mcp" | "mcp-http" | "library" | "script" | "chat";
   /** Callers with different sessions share no approvals and no tool processes. */
   session: string;
   /** The name under which a remote caller was let in. Its approvals and its history are its own. */

@@ -19,7 +19,7 @@ export async function explain(parts: GateParts, name: string, args: unknown, fea
   if (args === undefined) {
     const { subject } = await lookUp(parts.catalog, name, () => parts.listed(feature));
     const base = effectivePermission(
-      (await parts.sites.current(parts.sites.workspaces[0].name)).policy,
+      (await parts.sites.any()).policy,
       subject,
       feature,
     );

@@ -1,6 +1,7 @@
 import { gapsOf, type WallName } from "../sandbox/walls/wall.ts";
 import { messageOf } from "../shared/result.ts";
 import type { GateParts } from "./gate.ts";
+import { isAccessible } from "./workspaces.ts";
 
 /** How a host stands, for `doctor`. */
 export interface Health {
@@ -21,12 +22,14 @@ export interface Health {
 
 export async function healthOf({ sandbox, sites, catalog, home }: GateParts): Promise<Health> {
   const { name, passedOver } = await sandbox.wall();
-  const workspaces = await Promise.all(sites.entries.map(async ({ workspace, policy }) => {
-    const { entries, hidden, frozen, links, complete } = await (await sites.current(workspace.name)).scanFor()
-      .current();
-    const scan = { entries, protected: hidden.length + frozen.length, links: links.hidden.length, complete };
-    return { path: workspace.path, policy: policy.known.label, trusted: policy.trusted, scan };
-  }));
+  const workspaces = await Promise.all(
+    sites.entries.filter(({ workspace }) => isAccessible(workspace)).map(async ({ workspace, policy }) => {
+      const { entries, hidden, frozen, links, complete } = await (await sites.current(workspace.name)).scanFor()
+        .current();
+      const scan = { entries, protected: hidden.length + frozen.length, links: links.hidden.length, complete };
+      return { path: workspace.path, policy: policy.known.label, trusted: policy.trusted, scan };
+    }),
+  );
   const fault = await sandbox.sufficientWall().then(() => undefined, messageOf);
   return {
     wall: name,

@@ -1,6 +1,6 @@
 import { Journal, summaryOf } from "../changes/journal.ts";
 import type { HomeFolders } from "../shared/home.ts";
-import type { Workspace } from "./options.ts";
+import type { Workspace } from "./workspaces.ts";
 
 export interface HistoryRow {
   id: string;

@@ -3,10 +3,8 @@ import { AuditLog } from "../audit/log.ts";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { Switches } from "../catalog/switches.ts";
-import type { Tool } from "../catalog/tool.ts";
-import { checkFeature, effectivePermission } from "../policy/effective.ts";
-import type { Policy, Subject } from "../policy/policy.ts";
-import { grantsInWords } from "../sandbox/grants.ts";
+import { checkFeature } from "../policy/effective.ts";
+import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { ConfigError } from "../shared/config_error.ts";
@@ -21,10 +19,11 @@ import type { Explanation } from "./explain.ts";
 import { type GateParts, pass } from "./gate.ts";
 import type { Health } from "./health.ts";
 import { InFlight } from "./in_flight.ts";
-import { infoOf } from "./listing.ts";
-import { lookUp, subjectIn } from "./look_up.ts";
+import { subjectIn } from "./look_up.ts";
 import { catalogNotices, Notices, policyNotices, unknownToolNotices } from "./notices.ts";
-import { type HostOptions, toolFoldersOf, type Workspace } from "./options.ts";
+import { type HostOptions, toolFoldersOf } from "./options.ts";
+import type { Workspace } from "./workspaces.ts";
+import { listTools, toolInfo, toolReport } from "./shelf.ts";
 import { Sites } from "./sites.ts";
 import { tidyUp } from "./tidy_up.ts";
 import type { ToolInfo, ToolReport } from "./tool_info.ts";
@@ -65,6 +64,7 @@ export class Host implements AsyncDisposable {
   readonly #notices: Notices;
   readonly #listeners = new Set<() => void>();
   readonly #calls = new InFlight();
+  #servers?: Server[];
   #poll?: ReturnType<typeof setTimeout>;
 
   constructor(
@@ -90,6 +90,7 @@ export class Host implements AsyncDisposable {
     this.#approvalsWatch = new FileWatch([approvals.remembered.folder]);
     this.#notices = new Notices(options.notify);
     sites.toolFiles = () => [...install.ownFiles, ...fixedFolders, ...catalog.files];
+    catalog.beforeMiss = () => this.#useServers();
     catalog.onChange = () => this.#changed();
     for (const { policy } of sites.entries) policy.onChange = () => this.#policyChanged();
     this.#notices.update("policy", policyNotices(sites, home, this.#folders));
@@ -102,6 +103,22 @@ export class Host implements AsyncDisposable {
     return this.sites.workspaces;
   }
 
+  /** The names of the workspaces that are vaults. */
+  get vaults(): string[] {
+    return this.sites.entries.filter(({ isVault }) => isVault).map(({ workspace }) => workspace.name);
+  }
+
+  /** The bearer tokens of the first workspace's policy, as it is now. Throws while that is invalid. */
+  async tokens(): Promise<Token[]> {
+    return (await this.sites.entries[0].policy.current()).tokens;
+  }
+
+  /** Ends the processes and the session approvals of a caller that has left. */
+  endSession(session: string): void {
+    this.#sandbox.retireIdle(`${session}\n`);
+    this.#parts.approvals.endSession(session);
+  }
+
   get policyLabel(): string {
     return [...new Set(this.sites.entries.map(({ policy }) => policy.known.label))].join(", ");
   }
@@ -110,7 +127,8 @@ export class Host implements AsyncDisposable {
   async settled(): Promise<void> {
     await Promise.all(this.sites.entries.map(({ policy }) => policy.refresh()));
     this.#parts.switches.refresh();
-    await this.#catalog.refresh();
+    if (this.sites.refreshVaults()) this.#changed();
+    await Promise.all([this.#catalog.refresh(), this.#startServers()]);
     if (this.#sandbox.closed) return;
     this.#notices.update("catalog", catalogNotices(this.#catalog));
     this.#notices.update("names", unknownToolNotices(this.sites, this.#catalog));
@@ -118,37 +136,22 @@ export class Host implements AsyncDisposable {
 
   /** The tools that the policy does not deny, by name. */
   list(feature = this.options.feature): ToolInfo[] {
-    return this.#catalog.tools.filter((tool) => this.#parts.switches.isOn(tool)).map((tool) =>
-      this.#info(tool, feature)
-    ).filter(({ permission }) => permission !== "DENY")
-      .sort((a, b) => a.name < b.name ? -1 : 1);
+    return listTools(this.#parts, feature);
   }
 
-  /** Throws `UNKNOWN_TOOL`. With several workspaces, the report is for the first. */
-  async describe(name: string, feature = this.options.feature): Promise<ToolReport> {
-    const { tool, subject } = await lookUp(this.#catalog, name, () => this.list(feature).map(({ name }) => name));
-    const site = await this.sites.current(this.workspaces[0].name);
-    const job = site.jobOf(tool);
-    const { permission, reason } = effectivePermission(site.policy, subject, feature);
-    return {
-      ...this.#info(tool, feature),
-      permission,
-      reason,
-      file: tool.file,
-      sourceHash: tool.sourceHash,
-      sensitive: tool.manifest.sensitive,
-      classes: subject.classes,
-      grants: grantsInWords(job.grants, site.workspace.path),
-      flags: await this.#sandbox.flags(job, await site.scanFor(subject, job.grants.rawWrite).current()),
-      limits: job.limits,
-    };
+  /** Throws `UNKNOWN_TOOL`. */
+  describe(name: string, feature = this.options.feature): Promise<ToolReport> {
+    return toolReport(this.#parts, name, feature);
   }
 
   /** A tool's arguments, for reading them from a command line; nothing if there is no such tool. */
   async outline(name: string): Promise<Pick<ToolReport, "inputSchema" | "sensitive"> | undefined> {
     const tool = await this.#catalog.find(name);
     return tool &&
-      { inputSchema: this.#info(tool, this.options.feature).inputSchema, sensitive: tool.manifest.sensitive };
+      {
+        inputSchema: toolInfo(this.#parts, tool, this.options.feature).inputSchema,
+        sensitive: tool.manifest.sensitive,
+      };
   }
 
   call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
@@ -165,12 +168,12 @@ export class Host implements AsyncDisposable {
 
   /** The first workspace's policy, and every tool, denied ones too. */
   async inventory(): Promise<{ policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[] }> {
-    await this.#catalog.refresh();
+    await this.settled();
     const tools = this.#catalog.tools.map((tool) => ({
       subject: subjectIn(this.#catalog, tool),
-      inputSchema: this.#info(tool, undefined).inputSchema,
+      inputSchema: toolInfo(this.#parts, tool, undefined).inputSchema,
     }));
-    return { policy: (await this.sites.current(this.workspaces[0].name)).policy, tools };
+    return { policy: (await this.sites.any()).policy, tools };
   }
 
   async manage(verb: "enable" | "disable" | "remove", name: string): Promise<string> {
@@ -186,7 +189,7 @@ export class Host implements AsyncDisposable {
   async register(file: string): Promise<ToolInfo> {
     const outcome = await this.#catalog.register(file);
     if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
-    return this.#info(outcome, this.options.feature);
+    return toolInfo(this.#parts, outcome, this.options.feature);
   }
 
   /** Calls `listener` whenever `list` may have changed. Gives the function that stops that. */
@@ -198,7 +201,11 @@ export class Host implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     clearTimeout(this.#poll);
     this.#listeners.clear();
-    await Promise.all([this.#calls[Symbol.asyncDispose](), this.#sandbox[Symbol.asyncDispose]()]);
+    await Promise.all([
+      this.#calls[Symbol.asyncDispose](),
+      this.#sandbox[Symbol.asyncDispose](),
+      this.#catalog.mounts?.[Symbol.asyncDispose](),
+    ]);
     this.#catalog.save();
     this.#parts.approvals[Symbol.dispose]();
     this.#parts.audit[Symbol.dispose]();
@@ -208,21 +215,22 @@ export class Host implements AsyncDisposable {
     return [...new Set([...this.fixedFolders, ...this.sites.toolFolders].map(realPlaceOf))];
   }
 
-  #info(tool: Tool, feature: string | undefined): ToolInfo {
-    const subject = subjectIn(this.#catalog, tool);
-    const open = this.sites.entries
-      .map(({ workspace, policy }) => ({
-        name: workspace.name,
-        ...effectivePermission(policy.known, subject, feature),
-      }))
-      .filter(({ permission }) => permission !== "DENY");
-    const permission = (open.find(({ permission }) => permission === "ASK_USER") ?? open.at(0))?.permission ?? "DENY";
-    return infoOf(
-      tool.manifest,
-      subject,
-      permission,
-      this.workspaces.length > 1 ? open.map(({ name }) => name) : undefined,
-    );
+  /** Most policies mount none, and then none of this code is loaded. */
+  async #useServers(): Promise<void> {
+    const [{ policy, workspace }] = this.sites.entries;
+    if (this.#servers === policy.known.servers || (!this.#catalog.mounts && policy.known.servers.length === 0)) return;
+    const { Mounts } = await import("../catalog/mounted/mounts.ts");
+    if (this.#sandbox.closed) return;
+    const mounts = this.#catalog.mounts ??= new Mounts(workspace.path, this.home.cache);
+    mounts.onChange = () => this.#catalog.changed();
+    mounts.use(this.#servers = policy.known.servers);
+  }
+
+  /** A client that lists only once should see a quick server's tools, but must not wait for a slow one's. */
+  async #startServers(): Promise<void> {
+    await this.#useServers();
+    const [cached, fresh] = this.options.watch ? [0, 1_000] : [1_000, 10_000];
+    await this.#catalog.mounts?.start(({ wasCached }) => wasCached ? cached : fresh);
   }
 
   #policyChanged(): void {

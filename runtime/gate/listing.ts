@@ -5,12 +5,17 @@ import type { Manifest } from "../shared/manifest.ts";
 import { propertiesOf, requiredOf } from "../shared/schema/branches.ts";
 import type { ToolInfo } from "./tool_info.ts";
 
+interface Choice {
+  names: string[];
+  required: boolean;
+}
+
 /** A tool as callers see it. `workspaces` are those to choose from; with just one there is no choice to offer. */
 export function infoOf(
   manifest: Manifest,
   { classes }: Subject,
   permission: Permission,
-  workspaces?: string[],
+  workspaces?: Choice,
 ): ToolInfo {
   const { name, displayName, description, classification, category, outputSchema, annotations } = manifest;
   const inputSchema = asOneObject(portable(manifest.inputSchema));
@@ -26,7 +31,7 @@ export function infoOf(
     ...outputSchema && { outputSchema: portable(outputSchema) },
     annotations: {
       readOnly,
-      destructive: classes.includes("DESTRUCTIVE"),
+      destructive: classes.includes("DESTRUCTIVE") || (manifest.mounted !== undefined && classification === "EXTERNAL"),
       openWorld: classes.includes("EXTERNAL"),
       idempotent: annotations.idempotent ?? readOnly,
       stateful: annotations.stateful ?? false,
@@ -34,11 +39,11 @@ export function infoOf(
   };
 }
 
-function withWorkspace(schema: JsonSchema, names: string[]): JsonSchema {
+function withWorkspace(schema: JsonSchema, { names, required }: Choice): JsonSchema {
   const workspace = { type: "string", enum: names, description: "The workspace to work in" };
   return {
     ...schema,
     properties: { workspace, ...propertiesOf(schema) },
-    required: ["workspace", ...requiredOf(schema)],
+    required: [...required ? ["workspace"] : [], ...requiredOf(schema)],
   };
 }

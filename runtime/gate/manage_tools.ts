@@ -20,6 +20,9 @@ export async function manageTool(
     switches.set(name, verb === "enable");
     return `${name} is ${verb}d, in every workspace.`;
   }
+  if (found?.manifest.mounted) {
+    throw new ConfigError(`${name} belongs to ${file} in the policy. Remove it there, or disable it.`);
+  }
   if (sandbox.install.toolFolders.includes(dirname(file))) {
     throw new ConfigError(
       `${name} is among toolcrib's own tools, in ${dirname(file)}. "toolcrib disable ${name}" unlists it.`,

@@ -5,7 +5,8 @@ import { unknownToolWarnings } from "../policy/unknown_tools.ts";
 import { infoAt, realPathOf } from "../shared/files/disk.ts";
 import type { HomeFolders } from "../shared/home.ts";
 import { POLICY_NAME } from "./live_policy.ts";
-import type { Sites } from "./sites.ts";
+import { type Sites, unavailable } from "./sites.ts";
+import { isAccessible } from "./workspaces.ts";
 
 const NEAR_MISSES = ["toolcrib.yml", "toolcrib.json", ".toolcrib.yaml", ".toolcrib.yml"];
 
@@ -27,8 +28,15 @@ export function catalogNotices({ problems }: Catalog): string[] {
   return problems.map(({ file, message }) => `${file}: ${message}`);
 }
 
-export function unknownToolNotices({ entries }: Sites, { tools }: Catalog): string[] {
-  return entries.flatMap(({ policy }) => unknownToolWarnings(policy.known, tools.map(({ manifest }) => manifest.name)));
+export function unknownToolNotices({ entries }: Sites, { tools, mounts }: Catalog): string[] {
+  // A server that is not up yet has no tools to be named.
+  const isPending = (tool: string) => mounts?.owning(tool).some(({ found }) => !found.some((one) => "manifest" in one));
+  return entries.flatMap(({ policy: { known } }) =>
+    unknownToolWarnings(
+      { ...known, mentions: known.mentions.filter(({ tool }) => !isPending(tool)) },
+      tools.map(({ manifest }) => manifest.name),
+    )
+  );
 }
 
 /** What the user may believe to be in force, and is not. `inUse` holds the real paths of tool folders. */
@@ -40,6 +48,7 @@ export function policyNotices({ entries }: Sites, home: HomeFolders, inUse: stri
       .filter(exists).map((file) => `${file} is not read. Name it ${POLICY_NAME}, or give it with --policy.`);
   return [
     ...misnamed(home.config, [...NEAR_MISSES, "policy.yaml", "policy.yml", "policy.json"]),
+    ...entries.filter(({ workspace }) => !isAccessible(workspace)).map(({ workspace }) => unavailable(workspace)),
     ...entries.flatMap(({ workspace: { path }, policy }) => {
       const ignored = policy.trusted ? [] : untrustedIn(path, [...inUse, ...policy.known.files]);
       const line = `Ignoring ${ignored.join(" and ")} in ${path} until you run "toolcrib trust" there.`;

@@ -1,6 +1,7 @@
 import type { HomeFolders } from "../shared/home.ts";
 import { untrustedIn } from "./notices.ts";
-import { type HostOptions, namedPolicyOf, workspacesOf } from "./options.ts";
+import { type HostOptions, namedPolicyOf } from "./options.ts";
+import { workspacesOf } from "./workspaces.ts";
 import { Trust } from "./trust.ts";
 
 /** Asks about each workspace whose own policy or tools would otherwise be ignored. */

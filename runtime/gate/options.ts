@@ -1,13 +1,14 @@
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
-import { ConfigError } from "../shared/config_error.ts";
-import { realPathOf } from "../shared/files/disk.ts";
-import { isObject, isStringList, type JsonObject } from "../shared/json.ts";
+import type { JsonObject } from "../shared/json.ts";
+import { existingFolder } from "./workspaces.ts";
 
 export interface HostOptions {
   /** The folder that tools work in, or several by name. Default: the current folder. */
   workspace?: string | Record<string, string>;
+  /** Those of the workspaces, as they are written there, that are vaults even without `.obsidian`. */
+  vaults?: string[];
   /** Folders of tools, beside the built-in ones, the user's own and a trusted workspace's. */
   tools?: string[];
   /** A preset's name, a file, or the policy itself. */
@@ -28,23 +29,6 @@ export interface HostOptions {
   notify?(line: string): void;
 }
 
-export interface Workspace {
-  name: string;
-  /** Its real path. */
-  path: string;
-}
-
-export function workspacesOf({ workspace = Deno.cwd() }: HostOptions): Workspace[] {
-  if (typeof workspace === "string") {
-    const path = existingFolder(workspace, "workspace");
-    return [{ name: basename(path) || "root", path }];
-  }
-  if (!isObject(workspace) || Object.keys(workspace).length === 0 || !isStringList(Object.values(workspace))) {
-    throw new ConfigError("The workspace must be a folder's path, or an object of names and paths.");
-  }
-  return Object.entries(workspace).map(([name, path]) => ({ name, path: existingFolder(path, "workspace") }));
-}
-
 export function toolFoldersOf({ tools = [] }: HostOptions): string[] {
   return tools.map((folder) => existingFolder(folder, "tool folder"));
 }
@@ -54,11 +38,4 @@ export function namedPolicyOf(
   { policy = Deno.env.get("TOOLCRIB_POLICY") || installation().bakedPolicy }: HostOptions,
 ): HostOptions["policy"] {
   return typeof policy === "string" && !isPresetName(policy) ? resolve(policy) : policy;
-}
-
-function existingFolder(given: string, role: string): string {
-  const path = given === "" ? undefined : realPathOf(resolve(given));
-  if (path === undefined) throw new ConfigError(`The ${role} ${JSON.stringify(given)} does not exist.`);
-  if (!Deno.statSync(path).isDirectory) throw new ConfigError(`The ${role} ${JSON.stringify(given)} is not a folder.`);
-  return path;
 }

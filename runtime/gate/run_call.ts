@@ -1,5 +1,6 @@
 import { ChangeSet } from "../changes/change_set.ts";
 import { NOTHING_OFF_LIMITS } from "../sandbox/confinement.ts";
+import type { Outcome } from "../sandbox/exchange.ts";
 import { type CallResult, type Success, ToolError } from "../shared/result.ts";
 import type { Request } from "./admit.ts";
 import { attendantOf, type Serving } from "./attendant.ts";
@@ -30,9 +31,9 @@ export async function runCall(parts: GateParts, call: Call, pass: Pass, { warm }
     nested: through.length > 0,
   };
   const serving: Serving = { call, parts, pass };
-  const { result, staged } = await parts.sandbox.run(job, run, attendantOf(serving)).finally(() =>
-    rawWrite && site.expireScans()
-  );
+  const { result, staged }: Outcome = tool.manifest.mounted
+    ? { result: await (await import("./run_mounted.ts")).runMounted(parts, call, attendantOf(serving)) }
+    : await parts.sandbox.run(job, run, attendantOf(serving)).finally(() => rawWrite && site.expireScans());
   if (!result.success) throw new ToolError(result.error, result.code);
   checkOutput(tool.manifest, result, job.limits.outputBytes);
   if (staged && serving.undo) throw new ToolError("A call that undoes a change can make no other.");

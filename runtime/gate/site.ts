@@ -13,7 +13,7 @@ import type { JsonObject } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import type { ToolLimits } from "../shared/manifest.ts";
 import { idOf } from "../shared/sha256.ts";
-import type { Workspace } from "./options.ts";
+import type { Workspace } from "./workspaces.ts";
 
 /** A workspace under one policy: what is off limits there, and how each tool is confined. */
 export class Site {

@@ -3,16 +3,20 @@ import { ConfigError } from "../shared/config_error.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
 import { outermost, relativeTo } from "../shared/files/relative_path.ts";
 import type { HomeFolders } from "../shared/home.ts";
+import type { Manifest } from "../shared/manifest.ts";
 import { ToolError } from "../shared/result.ts";
 import { didYouMean } from "../shared/suggest.ts";
 import { LivePolicy, POLICY_NAME } from "./live_policy.ts";
-import { type HostOptions, namedPolicyOf, type Workspace, workspacesOf } from "./options.ts";
+import { type HostOptions, namedPolicyOf } from "./options.ts";
+import { isAccessible, isVault, type Workspace, workspacesOf } from "./workspaces.ts";
 import { Site } from "./site.ts";
 import { Trust } from "./trust.ts";
 
 interface Entry {
   workspace: Workspace;
   policy: LivePolicy;
+  /** As last seen. One that has become unavailable stays what it was. */
+  isVault: boolean;
   site?: Site;
   /** The policy's `reloads` when the site was last found to be right. */
   checkedAt?: number;
@@ -35,7 +39,11 @@ export class Sites {
         if ([home.state, home.cache].some((folder) => relativeTo(realPlaceOf(folder), workspace.path) !== undefined)) {
           throw new ConfigError(`The workspace ${workspace.path} lies within toolcrib's own state. Choose another.`);
         }
-        return { workspace, policy: await LivePolicy.open({ named, workspace: workspace.path, home, trust }) };
+        return {
+          workspace,
+          isVault: isVault(workspace),
+          policy: await LivePolicy.open({ named, workspace: workspace.path, home, trust }),
+        };
       }),
     );
     return new Sites(entries, home, trust);
@@ -50,9 +58,34 @@ export class Sites {
     return this.entries.filter(({ policy }) => policy.trusted).map(({ workspace }) => join(workspace.path, "tools"));
   }
 
+  /** The workspaces in which a tool can work. */
+  suitedTo(manifest?: Manifest): Entry[] {
+    if (manifest?.mounted) return this.entries.slice(0, 1);
+    return manifest?.vault ? this.entries.filter((entry) => entry.isVault) : this.entries;
+  }
+
+  /** Looks again at which are vaults, and says whether that has changed. */
+  refreshVaults(): boolean {
+    const changed = this.entries.filter(({ workspace, isVault: was }) =>
+      was !== isVault(workspace) && isAccessible(workspace)
+    );
+    for (const entry of changed) entry.isVault = !entry.isVault;
+    return changed.length > 0;
+  }
+
+  /** The site of the first workspace that is there, if possible one that suits the tool. */
+  any(manifest?: Manifest): Promise<Site> {
+    const candidates = [...this.suitedTo(manifest), ...this.entries];
+    return this.#siteOf(candidates.find(({ workspace }) => isAccessible(workspace)) ?? candidates[0]);
+  }
+
   /** The site of the workspace that a call names, as the policy stands at this moment. */
-  async current(name: unknown): Promise<Site> {
-    const entry = this.#named(name);
+  async current(name: unknown, manifest?: Manifest): Promise<Site> {
+    return await this.#siteOf(this.#named(name, manifest));
+  }
+
+  async #siteOf(entry: Entry): Promise<Site> {
+    if (!isAccessible(entry.workspace)) throw new ToolError(unavailable(entry.workspace), "NOT_FOUND");
     const policy = await entry.policy.current();
     if (entry.site && entry.checkedAt === entry.policy.reloads) return entry.site;
     const { home, trust } = this;
@@ -69,15 +102,28 @@ export class Sites {
     for (const entry of this.entries) entry.checkedAt = undefined;
   }
 
-  #named(name: unknown): Entry {
-    const { entries } = this;
+  #named(name: unknown, manifest?: Manifest): Entry {
+    if (manifest?.vault && !this.entries.every((entry) => entry.isVault)) this.refreshVaults();
+    const entries = this.suitedTo(manifest);
+    if (entries.length === 0) {
+      throw new ToolError(
+        `${manifest!.name} works only in a vault: a workspace that holds .obsidian, or one given with --vault.`,
+        "UNKNOWN_TOOL",
+      );
+    }
     const entry = entries.find(({ workspace }) => workspace.name === name);
     if (entry || (entries.length === 1 && (name === undefined || name === null))) return entry ?? entries[0];
     const names = entries.map(({ workspace }) => workspace.name);
     const choice = names.map((one) => JSON.stringify(one)).join(", ");
     const fault = typeof name === "string"
-      ? `There is no workspace ${JSON.stringify(name.slice(0, 100))}.${didYouMean(name, names)}`
+      ? `There is no ${manifest?.vault ? "vault" : "workspace"} ${JSON.stringify(name.slice(0, 100))}.${
+        didYouMean(name, names)
+      }`
       : '"workspace" must name a workspace.';
     throw new ToolError(`${fault} Give one of ${choice}.`, "INVALID_INPUT");
   }
+}
+
+export function unavailable({ name, path }: Workspace): string {
+  return `The workspace ${JSON.stringify(name)} is not available: there is no folder at ${path}.`;
 }

@@ -14,11 +14,12 @@ export class Trail {
   #ticket?: Ticket;
 
   constructor(private readonly log: AuditLog, { name, caller, through }: Request) {
-    const { frontend, session, feature, dryRun } = caller;
+    const { frontend, session, principal, feature, dryRun } = caller;
     const tool = typeof name === "string" ? name : `(${typeof name})`;
     this.#attempt = {
       frontend,
       session,
+      principal,
       tool,
       feature,
       dryRun,

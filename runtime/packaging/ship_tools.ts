@@ -9,9 +9,18 @@ import { type Payload, PAYLOAD_PACKAGES, type ShippedTool } from "../sandbox/pay
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import { homeFolders } from "../shared/home.ts";
+import { shippedLock } from "./shipped_lock.ts";
 
 /** What a package holds for editors and readers, and no program loads. Licences stay. */
 const UNUSED = /(\.d\.[cm]?ts|\.map|\/(readme|changelog|history)[^/]*\.md)$/i;
+
+/** Builds for browsers, and fonts that `generate_document` does not use. */
+const UNUSED_BUILDS = [
+  /\/docx\/[^/]+\/dist\/.*\.(iife\.js|umd\.cjs)$/,
+  /\/(pdfkit\.(standalone\.js|browser\.mjs)|pptxgen\.(bundle|min)\.js)$/,
+  /\/markdown-it\/[^/]+\/dist\/browser$/,
+  /\/dejavu-fonts-ttf\/.*\/DejaVu(Serif|Math|SansCondensed|Sans-ExtraLight)[^/]*\.ttf$/,
+];
 
 /** Copies a folder's tools and the helpers that they import, and nothing else: the folder may hold secrets too. */
 export function copyTools(from: string, to: string): void {
@@ -44,11 +53,11 @@ function copyPackages(
   for (const path of [...paths, ...jsrFiles]) {
     cpSync(path, join(root, PAYLOAD_PACKAGES, relative(denoDir, path)), {
       recursive: true,
-      filter: (file) => !UNUSED.test(file),
+      filter: (file) => ![UNUSED, ...UNUSED_BUILDS].some((pattern) => pattern.test(file)),
     });
   }
   return {
-    lock: Deno.readTextFileSync(lock),
+    lock: shippedLock(Deno.readTextFileSync(lock), paths.map((path) => path.replaceAll("\\", "/"))),
     npmrc: Deno.readTextFileSync(join(folder, ".npmrc")),
     paths: paths.map((path) => relative(denoDir, path).replaceAll("\\", "/")),
     jsr,

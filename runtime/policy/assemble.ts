@@ -3,11 +3,12 @@ import { fold } from "../shared/glob.ts";
 import { canonicalJson } from "../shared/json.ts";
 import { type Classification, CLASSIFICATIONS } from "../shared/manifest.ts";
 import { printableLine } from "../shared/printable.ts";
+import { didYouMean } from "../shared/suggest.ts";
 import type { PolicyFile } from "./format.ts";
-import type { Decision, Feature, Permission, Policy, Rule } from "./policy.ts";
+import type { Decision, Feature, Permission, Policy, Rule, Server } from "./policy.ts";
 import { DEFAULT_PRESET, type PresetName, PRESETS } from "./presets.ts";
 import type { Located, Named } from "./shape.ts";
-import { type Place, placeText } from "./source.ts";
+import { type Place, placeText, quote, refuse } from "./source.ts";
 
 export interface Parts {
   label: string;
@@ -23,15 +24,27 @@ export interface Parts {
 export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Parts): Policy {
   const { features = [], network, sandbox, limits: { callsPerMinute, ...limits } = {} } = inForce;
   const overrides = features.map(({ value }) => value.overrides);
+  const named = features.map(({ name, value }): Feature => (
+    { name, overrides: byTool(value.overrides, stated), classes: classDecisions(value, name) }
+  ));
+  const tokens = (inForce.tokens ?? []).map(({ name, value: { variable, feature } }) => {
+    const found = named.find((one) => fold(one.name) === fold(feature.name)) ??
+      refuse(
+        feature.at,
+        `There is no feature ${quote(feature.name)}.${didYouMean(feature.name, named.map(({ name }) => name))}`,
+      );
+    return { name, variable, ceiling: { ...found, name: `token:${name}`, isCeiling: true } };
+  });
   return {
     label,
     files,
     classes: { ...presetDecisions(preset), ...classDecisions(inForce) },
     tools: byTool(inForce.tools, stated),
-    features: new Map(features.map(({ name, value }): [string, Feature] => [
-      fold(name),
-      { name, overrides: byTool(value.overrides, stated), classes: classDecisions(value, name) },
-    ])),
+    features: new Map(
+      [...named, ...tokens.map(({ ceiling }) => ceiling)].map((feature) => [fold(feature.name), feature]),
+    ),
+    tokens: tokens.map(({ name, variable, ceiling }) => ({ name, variable, feature: ceiling.name })),
+    servers: (inForce.servers ?? []).flatMap(({ name, value }) => value ? [{ name, ...value } as Server] : []),
     pinnedDenials: byTool(pinned?.tools?.filter(({ value }) => value === "DENY"), ({ at }) => ({
       permission: "DENY",
       reason: `${at.path} is DENY in the user's own policy${cite(at)}`,

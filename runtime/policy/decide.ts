@@ -1,4 +1,4 @@
-import { effectivePermission, type Layer, STRICTNESS } from "./effective.ts";
+import { capped, effectivePermission, type Layer, STRICTNESS } from "./effective.ts";
 import type { Decision, Policy, Rule, Subject } from "./policy.ts";
 import { type CallFacts, holds, selects } from "./rule_match.ts";
 import { widenedGlobs } from "./value_pattern.ts";
@@ -26,7 +26,8 @@ export function decide(policy: Policy, subject: Subject, facts: CallFacts, featu
     .sort((a, b) => STRICTNESS[b.permission] - STRICTNESS[a.permission]);
   const asking = rules.filter(({ permission }) => permission === "ASK_USER").map(({ id }) => id);
   if (!winner) return { permission: base.permission, reason: base.reason, base, matched, asking };
-  return { permission: winner.permission, reason: winner.reason, base, matched, asking, rule: winner.id };
+  const { permission, reason } = capped(winner, policy, subject, feature);
+  return { permission, reason, base, matched, asking, rule: winner.id };
 }
 
 /** A tool that always asks is approved only by a rule that names it. */

@@ -22,8 +22,8 @@ export function effectivePermission(
   const chosen = featureOf(policy, feature);
   const override = forTool(chosen?.overrides, subject.name);
   const tool = forTool(policy.tools, subject.name);
-  const { permission, reason } = forTool(policy.pinnedDenials, subject.name) ?? override ?? tool ??
-    byPresets(policy, subject, chosen);
+  const said = forTool(policy.pinnedDenials, subject.name) ?? override ?? tool ?? byPresets(policy, subject, chosen);
+  const { permission, reason } = capped(said, policy, subject, feature);
   const layers: Layer[] = [
     { name: "feature override", said: override },
     { name: "tool", said: tool },
@@ -31,6 +31,15 @@ export function effectivePermission(
     { name: "global preset", said: strictest(subject, policy.classes) },
   ];
   return { permission, reason, layers };
+}
+
+/** `decision`, or what a token's feature says of the tool if that is stricter. */
+export function capped(decision: Decision, policy: Policy, subject: Subject, feature?: string): Decision {
+  const chosen = featureOf(policy, feature);
+  const ceiling = chosen?.isCeiling
+    ? forTool(chosen.overrides, subject.name) ?? strictest(subject, chosen.classes)
+    : undefined;
+  return ceiling && STRICTNESS[ceiling.permission] > STRICTNESS[decision.permission] ? ceiling : decision;
 }
 
 /** Throws a `ConfigError` unless the policy has this feature, or none is asked for. */

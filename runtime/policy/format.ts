@@ -5,6 +5,7 @@ import { permission, rules, tests } from "./rule_format.ts";
 import { flag, jsonObject, list, located, mismatch, oneOf, section, table, text, wholeNumber } from "./shape.ts";
 import type { Named, Shape } from "./shape.ts";
 import { refuse, type Source } from "./source.ts";
+import { servers, tokens } from "./remote_format.ts";
 import { spelling } from "./spelling.ts";
 import { workspaceGlob } from "./workspace_glob.ts";
 
@@ -81,6 +82,8 @@ const policyFile = section({
     callsPerMinute: perTool(wholeNumber("calls")),
   }),
   tests,
+  tokens,
+  servers,
   $schema: () => undefined,
 });
 

@@ -34,10 +34,28 @@ export interface PolicySettings {
   limits: ToolLimits & { callsPerMinute: Record<string, number> };
 }
 
+/** A bearer token for HTTP. Its value is in the environment. */
+export interface Token {
+  name: string;
+  variable: string;
+  /** The feature for its calls: the one that the file names, as a ceiling. */
+  feature: string;
+}
+
+/** Another MCP server, whose tools are mounted under its name. Its texts may hold `${VARIABLE}`. */
+export type Server =
+  & { name: string; classification: Classification; classified: [glob: string, classification: Classification][] }
+  & (
+    | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
+    | { transport: "http" | "sse"; url: string; headers: Record<string, string> }
+  );
+
 export interface Feature {
   /** As the file spells it. */
   name: string;
   overrides: Record<string, Decision>;
+  /** For a token: only the feature's own overrides can allow more than its classes do. */
+  isCeiling?: boolean;
   /** A class that is missing here falls to the global preset. */
   classes: Partial<Record<Classification, Decision>>;
 }
@@ -79,6 +97,8 @@ export interface Policy extends PolicySettings {
   label: string;
   classes: Record<Classification, Decision>;
   tools: Record<string, Decision>;
+  tokens: Token[];
+  servers: Server[];
   /** By folded name. */
   features: ReadonlyMap<string, Feature>;
   /** The user's own `tools` entries that say DENY, while another policy is in force. Nothing lifts them. */

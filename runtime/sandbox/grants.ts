@@ -1,6 +1,6 @@
 import { forTool, type PolicySettings } from "../policy/policy.ts";
 import type { Capability, Manifest } from "../shared/manifest.ts";
-import type { FileAccess } from "./frames.ts";
+import type { FileAccess, FilledFrom } from "./frames.ts";
 import { type NetworkGrant, networkGrant } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 
@@ -9,6 +9,8 @@ export interface Code {
   /** The tool file first. */
   files: string[];
   packages?: Packages;
+  /** For a tool with no code. */
+  template?: FilledFrom;
 }
 
 /** What a tool may reach beyond its own code and cache folder. Both walls are built from this, and so is the prompt. */
@@ -25,6 +27,8 @@ export interface Grants {
   env: string[];
   call: string[];
   host: Capability[];
+  /** The tool is this server's, and no wall confines it. */
+  server?: string;
 }
 
 export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env: [], call: [], host: [] };
@@ -33,7 +37,8 @@ const SHELL = /(^|\/)(ba|da|z)?sh$/;
 
 /** The classification table. */
 export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets" | "sandbox">): Grants {
-  const { name, classification, permissions, preview } = manifest;
+  const { name, classification, permissions, preview, mounted } = manifest;
+  if (mounted) return { ...NO_GRANTS, server: `${mounted.server} (${mounted.place})` };
   const access = ({
     READ: "read",
     WRITE: "write",
@@ -55,9 +60,10 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
 
 /** The grants in words, for a person who has to decide. */
 export function grantsInWords(
-  { access, rawWrite, net, run, shell, env, call, host }: Grants,
+  { access, rawWrite, net, run, shell, env, call, host, server }: Grants,
   workspace: string,
 ): string[] {
+  if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
   const verbs = { none: "", read: "read", write: "read and write", remove: "read, write, move and delete" }[access];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
   const isStaged = !rawWrite && (access === "write" || access === "remove");
@@ -70,6 +76,7 @@ export function grantsInWords(
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     env.length > 0 && `read the variables ${env.join(", ")}`,
     call.length > 0 && `call ${call.join(", ")}`,
+    host.includes("vaults") && "list the vaults",
     host.includes("undo") && "undo earlier changes",
     host.includes("open") && "open a URL, a workspace file or an application, which then runs outside the sandbox",
   ].filter((phrase): phrase is string => Boolean(phrase));

@@ -31,7 +31,7 @@ export interface Installation {
 }
 
 /** The libraries that tools can import beside `toolcrib` itself, as `toolcrib/NAME`, and their sources. */
-export const TOOL_LIBRARIES: Record<string, string> = {};
+export const TOOL_LIBRARIES: Record<string, string> = { notes: "runtime/notes/mod.ts" };
 
 let found: Installation | undefined;
 

@@ -36,8 +36,8 @@ export class Pool implements Disposable {
     this.#retire((idle) => idle === oldest);
   }
 
-  clear(): void {
-    this.#retire(() => true);
+  clear(ownerPrefix = ""): void {
+    this.#retire(({ owner }) => owner.startsWith(ownerPrefix));
   }
 
   [Symbol.dispose](): void {

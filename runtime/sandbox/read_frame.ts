@@ -34,7 +34,7 @@ export function readFrame(json: string): GuestFrame | undefined {
   return { type, result, staged: frame.staged, spent: frame.spent === true };
 }
 
-function resultOf(value: unknown): CallResult | undefined {
+export function resultOf(value: unknown): CallResult | undefined {
   if (!isObject(value)) return undefined;
   const invalid = (error: string): CallResult => ({ success: false, error, code: "INVALID_OUTPUT" });
   if (value.success !== true) {

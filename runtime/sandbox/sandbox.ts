@@ -137,8 +137,8 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Ends the processes that wait for a call, as they may hold grants that no longer stand. */
-  retireIdle(): void {
-    this.#pool.clear();
+  retireIdle(ownerPrefix = ""): void {
+    this.#pool.clear(ownerPrefix);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -30,6 +30,7 @@ export const LIMITS = {
   wholeFileBytes: 64 * MB,
   changedPaths: 100_000,
   diffCharacters: 20_000,
+  serverStartMs: 60_000,
   turnMs: 5_000,
   commitWaitMs: 60_000,
   journalEntries: 1_000,

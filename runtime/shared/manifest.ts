@@ -6,6 +6,7 @@ export type Classification = typeof CLASSIFICATIONS[number];
 
 /** What the host can do for a tool that declares it, and the classification that each needs. */
 export const CAPABILITIES = {
+  vaults: "READ",
   undo: "DESTRUCTIVE",
   fetch: "EXTERNAL",
   open: "EXTERNAL",
@@ -52,6 +53,10 @@ export interface Manifest {
   sensitive: string[];
   preview: boolean;
   alwaysAsk: boolean;
+  enabled?: boolean;
+  vault?: boolean;
+  /** For another server's tool: its names there, where the server is, and the variables whose values it was given. */
+  mounted?: { server: string; tool: string; place: string; secrets: string[] };
 }
 
 /** The `format` by which a schema says that a string is a path in the workspace. */

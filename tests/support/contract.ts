@@ -1,6 +1,6 @@
 // One suite, which every front end passes.
 import assert from "node:assert/strict";
-import { accept, codeOf, connectMcp, GENERATIONS } from "./mcp_client.ts";
+import { accept, codeOf, connectMcp, GENERATIONS, httpMcp } from "./mcp_client.ts";
 import { runtimeIn, toolSource } from "./runtime.ts";
 import { scratch } from "./scratch.ts";
 import { piped } from "../runtime/frontends/terminal/running.ts";
@@ -28,21 +28,36 @@ export const FRONT_ENDS = {
       },
     };
   },
-  ...Object.fromEntries(GENERATIONS.map((generation) => [`MCP ${generation}`, async (s, policy) => {
-    let decision;
-    const mcp = await connectMcp(s, { generation, args: ["--policy", policy], onForm: () => accept({ decision }) });
-    return {
-      ...mcp,
-      async call(name, args, answer) {
-        decision = answer;
-        const result = await mcp.call(name, args);
-        return result.isError
-          ? { success: false, code: codeOf(result) }
-          : { success: true, data: result.structuredContent };
-      },
-    };
-  }])),
+  ...Object.fromEntries(GENERATIONS.flatMap((generation) => [
+    [`MCP ${generation}`, (s, policy) => mcpFrontEnd(s, { generation, args: ["--policy", policy] })],
+    [`MCP ${generation} over HTTP`, async (s, policy) => {
+      await using opened = new AsyncDisposableStack();
+      const { url } = opened.use(await httpMcp(s, { args: ["--policy", policy] }));
+      const { call } = opened.use(await mcpFrontEnd(s, { generation, url }));
+      const kept = opened.move();
+      return { call, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+    }],
+  ])),
+  async "compact MCP"(s, policy) {
+    const front = await mcpFrontEnd(s, { args: ["--policy", policy, "--compact"] });
+    return { ...front, call: (name, args, answer) => front.call("call_tool", { name, arguments: args }, answer) };
+  },
 };
+
+async function mcpFrontEnd(s, options) {
+  let decision;
+  const mcp = await connectMcp(s, { ...options, onForm: () => accept({ decision }) });
+  return {
+    ...mcp,
+    async call(name, args, answer) {
+      decision = answer;
+      const result = await mcp.call(name, args);
+      return result.isError
+        ? { success: false, code: codeOf(result) }
+        : { success: true, data: result.structuredContent };
+    },
+  };
+}
 
 /** `options` are those of `scratch`. */
 export async function keepsContract(t, open, options = {}) {

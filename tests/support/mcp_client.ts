@@ -36,17 +36,24 @@ async function client2025(server, capabilities, listen) {
   const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
   const client = new Client(IDENTITY, { capabilities });
   listen(client);
-  await client.connect(new StdioClientTransport(server));
+  const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
+  await client.connect(
+    server.url ? new StreamableHTTPClientTransport(server.url, server) : new StdioClientTransport(server),
+  );
   return { client, call: (params, options) => client.callTool(params, undefined, options) };
 }
 
 async function client2026(server, capabilities, listen) {
-  const { Client } = await import("@modelcontextprotocol/client");
+  const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
   const client = new Client(IDENTITY, { capabilities, versionNegotiation: { mode: { pin: MODERN } } });
   listen(client);
   // The SDK probes a subclass in place, where it would start a second server for the base class.
-  await client.connect(new (class extends StdioClientTransport {})(server));
+  await client.connect(
+    server.url
+      ? new StreamableHTTPClientTransport(server.url, server)
+      : new (class extends StdioClientTransport {})(server),
+  );
   await client.listen({ toolsListChanged: true });
   const _meta = { "io.modelcontextprotocol/logLevel": "debug" };
   return { client, call: (params, options) => client.callTool({ ...params, _meta }, options) };
@@ -54,10 +61,13 @@ async function client2026(server, capabilities, listen) {
 
 /**
  * Connects the official client of a generation. With `onForm`, which answers an elicitation's params, it declares
- * elicitation. `args` go to the `mcp` command.
+ * elicitation. `args` go to the `mcp` command. With `url`, it starts none and connects over HTTP, with `token` if given.
  */
-export async function connectMcp(scratch, { generation = "2025", onForm = undefined, args = [] } = {}) {
-  const server = {
+export async function connectMcp(
+  scratch,
+  { generation = "2025", onForm = undefined, args = [], url = undefined, token = undefined } = {},
+) {
+  const server = url ? { url: new URL(url), requestInit: { headers: bearer(token) } } : {
     command: scratch.program,
     args: scratch.cliArgs("mcp", ...args),
     env: { ...Deno.env.toObject(), ...scratch.env },
@@ -85,6 +95,36 @@ export async function connectMcp(scratch, { generation = "2025", onForm = undefi
       }),
     [Symbol.asyncDispose]: () => client.close(),
   };
+}
+
+/** A real `mcp --http` on a free loopback port. `command` starts something else that prints its URL. */
+export async function httpMcp(
+  scratch,
+  { args = [], env = {}, command = [scratch.program, ...scratch.cliArgs("mcp", "--http", "0", ...args)] } = {},
+) {
+  const child = spawn(command[0], command.slice(1), { env: { ...Deno.env.toObject(), ...scratch.env, ...env } });
+  const said = inbox();
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => said.add(String(chunk)));
+  const exited = once(child, "close").then(([code]) => ({ code, stderr: said.items.join("") }));
+  const says = async (pattern) => {
+    const found = await Promise.race([said.until(() => pattern.exec(said.items.join(""))), exited]);
+    if ("stderr" in found) throw new Error(`The server exited without saying ${pattern}.\n${found.stderr}`);
+    return found[0];
+  };
+  return {
+    url: await says(/http:\S+\/mcp/),
+    child,
+    exited,
+    says,
+    async [Symbol.asyncDispose]() {
+      child.kill("SIGTERM");
+      await exited;
+    },
+  };
+}
+
+export function bearer(token) {
+  return token === undefined ? {} : { authorization: `Bearer ${token}` };
 }
 
 /** A server spoken to line by line. A line on its stdout that is not JSON fails the test. */

@@ -25,14 +25,15 @@ const VERSION = 1;
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
 
 /** Text that may have several lines. */
-const prose: Shape<string> = (source) => source.kind === "scalar" ? source.text : mismatch(source, "text");
+const prose: Shape<string> = (source) =>
+  source.kind === "scalar" ? source.text : source.kind === "empty" ? "" : mismatch(source, "text");
 
 const param = section({
   name: text("a name", (name) => /^[A-Za-z_][\w-]*$/.test(name) ? undefined : 'Use A-Z, a-z, 0-9, "_" and "-".'),
   description: prose,
   required: flag,
   type: oneOf(["string", "number", "integer", "boolean", "path"]),
-  default: jsonValue,
+  default: (source) => jsonValue(source) ?? undefined,
   sensitive: flag,
 });
 
@@ -60,6 +61,7 @@ type Param = ReturnType<typeof param> & { name: string };
 export async function readTemplate(file: string): Promise<{ definition: JsonObject; template: Template } | undefined> {
   try {
     const source = yamlSource(await policyText(file), file);
+    if (source.kind === "empty") refuse({ file }, "The file is empty.");
     return isTemplate(source) ? toolOf(FORMAT(source), source.at) : undefined;
   } catch (error) {
     // The reader is the policy's, and whoever reports this names the file.

@@ -10,6 +10,7 @@ export const COMMON_OPTIONS = {
     multiple: true,
     help: "The folder that tools work in (repeatable; default: this one)",
   },
+  vault: { value: "[NAME=]DIR", multiple: true, help: "A workspace that is a vault of notes (repeatable)" },
   tools: { value: "DIR", multiple: true, help: "Another folder of tools (repeatable)" },
   policy: {
     value: "PRESET|FILE",
@@ -21,9 +22,12 @@ export const COMMON_OPTIONS = {
   version: { short: "V", help: "Show the version" },
 } as const satisfies Options;
 
-export function hostOptionsOf({ workspace = [], tools, policy, feature }: Values<typeof COMMON_OPTIONS>): HostOptions {
+export function hostOptionsOf(
+  { workspace = [], vault = [], tools, policy, feature }: Values<typeof COMMON_OPTIONS>,
+): HostOptions {
   return {
-    workspace: workspacesOf(workspace),
+    workspace: workspacesOf([...workspace, ...vault]),
+    vaults: vault.map((value) => userPath(split(value)[1])),
     tools: tools?.map(userPath),
     policy: policy?.startsWith("~") ? userPath(policy) : policy,
     feature,
@@ -34,8 +38,7 @@ export function hostOptionsOf({ workspace = [], tools, policy, feature }: Values
 function workspacesOf(values: string[]): HostOptions["workspace"] {
   const named = new Map<string, string>();
   for (const value of values) {
-    // A folder with `=` in its name is written with a slash: `./a=b`.
-    const [, given, folder] = /^(?:([^=/\\]+)=)?(.*)$/s.exec(value)!;
+    const [given, folder] = split(value);
     if (folder === "") throw new UsageError(`--workspace ${value} names no folder. Write --workspace ${value}DIR.`);
     const path = userPath(folder);
     if (given === undefined && values.length === 1) return path;
@@ -46,4 +49,10 @@ function workspacesOf(values: string[]): HostOptions["workspace"] {
     named.set(name, path);
   }
   return named.size > 0 ? Object.fromEntries(named) : undefined;
+}
+
+/** A folder with `=` in its name is written with a slash: `./a=b`. */
+function split(value: string): [name: string | undefined, folder: string] {
+  const [, name, folder] = /^(?:([^=/\\]+)=)?(.*)$/s.exec(value)!;
+  return [name, folder];
 }

@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Ask, CallOptions, Confirm } from "../../gate/caller.ts";
-import { openHost } from "../../gate/host.ts";
+import { type HostOptions, openHost } from "../../gate/host.ts";
 import type { ToolInfo } from "../../gate/tool_info.ts";
 import { ConfigError } from "../../shared/config_error.ts";
 import type { JsonObject } from "../../shared/json.ts";
@@ -13,6 +13,8 @@ type Place = string | URL;
 export interface RuntimeOptions {
   /** The folder that tools work in, or several by name. Default: the current folder. */
   workspace?: Place | Record<string, string>;
+  /** Workspaces that are vaults, even without `.obsidian`. */
+  vault?: Place | Record<string, string>;
   /** Folders of tools, beside the built-in ones. */
   tools?: Place | readonly Place[];
   /** A preset's name, a file, or the policy itself. */
@@ -40,7 +42,7 @@ export interface Runtime extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-const OPTIONS = ["workspace", "tools", "policy", "feature", "home", "confirm", "ask", "notify"];
+const OPTIONS = ["workspace", "vault", "tools", "policy", "feature", "home", "confirm", "ask", "notify"];
 
 /** Rejects if an option or the policy is not valid. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
@@ -48,7 +50,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   if (unknown) throw new ConfigError(`createRuntime has no option "${unknown}".${didYouMean(unknown, OPTIONS)}`);
   const { workspace, tools = [], policy, feature, confirm, ask } = options;
   const host = await openHost({
-    workspace: pathOr(workspace),
+    ...withVaults(pathOr(workspace), pathOr(options.vault)),
     tools: [tools].flat().map(pathOr),
     policy: pathOr(policy),
     feature,
@@ -67,6 +69,21 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     close,
     [Symbol.asyncDispose]: close,
   };
+}
+
+function withVaults(workspace: HostOptions["workspace"], vault: HostOptions["workspace"]): HostOptions {
+  if (vault === undefined) return { workspace };
+  const named = (folders: HostOptions["workspace"] = {}) =>
+    typeof folders === "string" ? { [basename(resolve(folders))]: folders } : folders;
+  const twice = Object.keys(named(vault)).find((name) =>
+    Object.hasOwn(named(workspace), name) && named(workspace)[name] !== named(vault)[name]
+  );
+  if (twice) {
+    throw new ConfigError(
+      `A workspace and a vault are both named "${twice}". Give them as objects, with names of their own.`,
+    );
+  }
+  return { workspace: { ...named(workspace), ...named(vault) }, vaults: Object.values(named(vault)) };
 }
 
 function pathOr<T>(value: T | URL): T | string {

@@ -59,6 +59,6 @@ function oversized({ bytes, head, tail }: OversizedLine): Unreadable {
   };
 }
 
-function asId(value: unknown): RequestId | null {
+export function asId(value: unknown): RequestId | null {
   return typeof value === "string" || (typeof value === "number" && Number.isFinite(value)) ? value : null;
 }

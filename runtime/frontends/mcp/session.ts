@@ -9,23 +9,37 @@ import { type CallParams, RoundTrips } from "./round_trips.ts";
 /** Long enough for a cold start, since some clients list only once; short enough that a hanging file fails no client. */
 const LIST_WAIT_MS = 3_000;
 
+export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "feature" | "principal">> {
+  /** Offer a search and a call in place of the tools themselves. */
+  compact?: boolean;
+  /** How to reach a person when the client shows no forms. */
+  operator?: Pick<Caller, "confirm" | "ask">;
+  listWaitMs?: number;
+}
+
 /** One client's view of the host. It outlives any one SDK server, of which a connection may make several. */
 export class Session implements Disposable {
   readonly roundTrips = new RoundTrips();
   readonly #id = `mcp-${crypto.randomUUID()}`;
   readonly #host: Host;
-  readonly #feature: string | undefined;
-  readonly #listWaitMs: number;
+  readonly #options: SessionOptions;
   readonly #unwatch: () => void;
   #known = new Map<string, ToolInfo>();
   #started = false;
 
-  constructor(host: Host, { feature, listWaitMs = LIST_WAIT_MS }: { feature?: string; listWaitMs?: number } = {}) {
+  constructor(host: Host, options: SessionOptions = {}) {
     this.#host = host;
-    this.#feature = feature;
-    this.#listWaitMs = listWaitMs;
+    this.#options = options;
     this.#unwatch = host.onChange(() => this.#known.clear());
     this.#settled().then(() => this.#started = true);
+  }
+
+  get compact(): boolean {
+    return this.#options.compact ?? false;
+  }
+
+  get vaults(): string[] {
+    return this.#host.vaults;
   }
 
   async list(): Promise<ToolInfo[]> {
@@ -46,30 +60,33 @@ export class Session implements Disposable {
   }
 
   call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
+    const { frontend = "mcp", feature, principal, operator } = this.#options;
     return this.#host.call(name, args, {
-      frontend: "mcp",
+      frontend,
       session: this.#id,
-      feature: this.#feature,
+      feature,
+      principal,
       signal: channel.signal,
       ...reportingTo(channel),
-      ...(channel.elicit && askingThrough(channel.elicit)),
+      ...(channel.elicit ? askingThrough(channel.elicit) : operator),
     });
   }
 
   [Symbol.dispose](): void {
     this.#unwatch();
     this.roundTrips[Symbol.dispose]();
+    this.#host.endSession(this.#id);
   }
 
   #refresh(): ToolInfo[] {
-    const tools = this.#host.list(this.#feature);
+    const tools = this.#host.list(this.#options.feature);
     this.#known = new Map(tools.map((tool) => [tool.name, tool]));
     return tools;
   }
 
   #settled(): Promise<void> {
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, this.#listWaitMs);
+      const timer = setTimeout(resolve, this.#options.listWaitMs ?? LIST_WAIT_MS);
       const done = () => {
         clearTimeout(timer);
         resolve();

@@ -4,17 +4,17 @@ import type { Readable, Writable } from "node:stream";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Host } from "../../gate/host.ts";
 import { LineTransport } from "./line_transport.ts";
-import { createServer } from "./server.ts";
-import { Session } from "./session.ts";
+import { createLastingServer } from "./server.ts";
+import { Session, type SessionOptions } from "./session.ts";
 
 /** Serves the one client at the other end of stdin and stdout, until it is done or `signal` aborts. */
-export async function serveConnection(host: Host, feature: string | undefined, signal: AbortSignal): Promise<void> {
+export async function serveConnection(host: Host, options: SessionOptions, signal: AbortSignal): Promise<void> {
   if (signal.aborted) return;
-  using session = new Session(host, { feature });
+  using session = new Session(host, options);
   const input: Readable = pipeAt(0) ?? process.stdin;
   const output: Writable = pipeAt(1) ?? process.stdout;
   const transport = new LineTransport(input, output);
-  const connection = serveStdio(({ era }) => createServer(session, era), { transport });
+  const connection = serveStdio(({ era }) => createLastingServer(session, era), { transport });
   const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
   await Promise.race([transport.finished, stopped]);
   await connection.close();

@@ -30,7 +30,8 @@ export interface Leave {
 export class Approvals implements Disposable {
   readonly remembered: Remembered;
   readonly #parked: Parked;
-  readonly #sessionIds = new Set<string>();
+  /** The session of each approval that is to end with one. */
+  readonly #sessions = new Map<string, string>();
   readonly #used = new Set<string>();
   /** For each open prompt, what closes it if an answer to another has covered its call. */
   readonly #open = new Set<() => void>();
@@ -84,13 +85,23 @@ export class Approvals implements Disposable {
     return gone.size > 0;
   }
 
+  endSession(ended: string): void {
+    for (const [id, session] of this.#sessions) {
+      if (session !== ended) continue;
+      this.remembered.revoke(id);
+      this.#sessions.delete(id);
+      this.#used.delete(id);
+    }
+  }
+
   [Symbol.dispose](): void {
-    for (const id of this.#sessionIds) this.remembered.revoke(id);
+    for (const id of this.#sessions.keys()) this.remembered.revoke(id);
   }
 
   /** The approvals that cover this call, or would if the tool were still the same. */
   #earlier(call: Call, changed: string[], wanted: Approval): Stored[] {
-    return this.remembered.list().filter(({ tool, workspace, session, rules, scope }) =>
+    return this.remembered.list().filter(({ tool, workspace, session, rules, scope, principal }) =>
+      principal === wanted.principal &&
       tool === wanted.tool && workspace === wanted.workspace && (!session || session.id === call.caller.session) &&
       wanted.rules.every((rule) => rules.includes(rule)) && (!scope || covers(scope, call, changed))
     );
@@ -107,6 +118,7 @@ export class Approvals implements Disposable {
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
       ...call.job.grants.run.length > 0 ? gapsOf((await this.sandbox.wall()).name) : [],
+      ...call.caller.principal ? [`The caller is ${call.caller.principal}.`] : [],
       ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
     ];
     const { tool, workspace, grants } = wanted;
@@ -122,7 +134,7 @@ export class Approvals implements Disposable {
       scope: answer === wanted.scope?.kind ? wanted.scope : undefined,
     });
     this.#used.add(id);
-    if (session) this.#sessionIds.add(id);
+    if (session) this.#sessions.set(id, session.id);
     for (const closeIfCovered of this.#open) closeIfCovered();
   }
 

@@ -9,6 +9,8 @@ import type { Scope } from "./scope.ts";
 export interface Approval {
   tool: string;
   workspace: string;
+  /** The remote caller that it was given to. It serves no other. */
+  principal?: string;
   sourceHash: string;
   /** A digest of its grants and classes, and the grants in words. */
   reach: string;
@@ -42,8 +44,8 @@ export class Remembered {
 
   /** Replaces an earlier approval of the same thing, as for an older version of the tool. */
   add(approval: Approval): string {
-    const { tool, workspace, scope, rules, session } = approval;
-    const id = idOf(canonicalJson([tool, workspace, scope, rules, session])).slice(0, 12);
+    const { tool, workspace, scope, rules, session, principal } = approval;
+    const id = idOf(canonicalJson([tool, workspace, scope, rules, session, principal])).slice(0, 12);
     this.#records.put(id, { ...approval, since: new Date().toISOString() });
     return id;
   }

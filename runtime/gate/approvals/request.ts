@@ -14,6 +14,7 @@ export function approvalOf(call: Call, rules: string[], changed: string[]): Appr
   return {
     tool: subject.name,
     workspace: site.workspace.path,
+    principal: call.caller.principal,
     sourceHash: tool.sourceHash,
     reach: idOf(canonicalJson([job.grants, subject.classes])),
     grants: grantsInWords(job.grants, site.workspace.path),
@@ -39,7 +40,7 @@ export function choicesFor(scope: Scope | undefined): Choice[] {
 export function changesSince(earlier: Approval, now: Approval): string {
   const gained = now.grants.filter((grant) => !earlier.grants.includes(grant));
   const changes = [
-    earlier.sourceHash !== now.sourceHash && "its code has changed",
+    earlier.sourceHash !== now.sourceHash && "its code or its description has changed",
     earlier.reach !== now.reach && (gained.length > 0 ? `it can now ${gained.join("; ")}` : "its grants have changed"),
   ];
   return `You approved ${now.tool} on ${earlier.since.slice(0, 10)}, but since then ${

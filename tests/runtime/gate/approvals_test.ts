@@ -81,7 +81,7 @@ Deno.test("an approval is bound to the tool's code and grants, and the next prom
   await crib.ok("send");
   await crib.ok("send");
   assert.equal(crib.asked.length, 3);
-  assert.match(crib.asked[1].text, /since then its code has changed\.$/);
+  assert.match(crib.asked[1].text, /since then its code or its description has changed\.$/);
   assert.match(crib.asked[2].text, /since then it can now read the variables SOME_KEY/);
 });
 

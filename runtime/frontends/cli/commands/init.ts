@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { POLICY_NAME } from "../../../gate/live_policy.ts";
-import { workspacesOf } from "../../../gate/options.ts";
+import { workspacesOf } from "../../../gate/workspaces.ts";
 import { tidyUp } from "../../../gate/tidy_up.ts";
 import { Trust } from "../../../gate/trust.ts";
 import { infoAt } from "../../../shared/files/disk.ts";

@@ -1,4 +1,4 @@
-import { workspacesOf } from "../../../gate/options.ts";
+import { workspacesOf } from "../../../gate/workspaces.ts";
 import { Trust } from "../../../gate/trust.ts";
 import { realPlaceOf } from "../../../shared/files/real_place.ts";
 import { homeFolders } from "../../../shared/home.ts";

@@ -1,0 +1,104 @@
+import { resolve } from "node:path";
+import { Client } from "npm:@modelcontextprotocol/sdk@1.32.3/client";
+import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/transport";
+// @ts-types="npm:@modelcontextprotocol/sdk@1.32.3/types"
+import {
+  ErrorCode,
+  McpError,
+  ResultSchema,
+  ToolListChangedNotificationSchema,
+} from "npm:@modelcontextprotocol/sdk@1.32.3/types.js";
+import project from "../../../deno.json" with { type: "json" };
+import type { Server } from "../../policy/policy.ts";
+import type { Attendant } from "../../sandbox/exchange.ts";
+import type { Reaper } from "../../sandbox/reaper.ts";
+import type { JsonObject } from "../../shared/json.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import { messageOf, ToolError } from "../../shared/result.ts";
+import { StdioLink } from "./stdio_link.ts";
+import { withVariables } from "./variables.ts";
+
+/** One session with a mounted server. Replies are passed on unchecked: the SDK would run a server's patterns here. */
+export class Connection {
+  closed = false;
+  onToolsChanged: () => void = () => {};
+  readonly #client = new Client({ name: "toolcrib", version: project.version });
+  #transport?: Transport;
+
+  constructor(private readonly server: Server, private readonly workspace: string, private readonly reaper: Reaper) {
+    this.#client.onclose = () => this.closed = true;
+    this.#client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.onToolsChanged());
+  }
+
+  async open(signal: AbortSignal): Promise<void> {
+    const transport = this.#transport = await this.#transportOf(withVariables(this.server));
+    signal.throwIfAborted();
+    await this.#explained(() => this.#client.connect(transport, { signal, timeout: LIMITS.serverStartMs }));
+  }
+
+  async list(): Promise<unknown[]> {
+    const tools: unknown[] = [];
+    for (let cursor: unknown, page = 0; page === 0 || (typeof cursor === "string" && page < 100); page++) {
+      const request = { method: "tools/list", params: page === 0 ? {} : { cursor } };
+      const reply = await this.#explained(() =>
+        this.#client.request(request, ResultSchema, { timeout: LIMITS.serverStartMs })
+      );
+      for (const tool of Array.isArray(reply.tools) ? reply.tools : []) {
+        if (tools.length < LIMITS.tools) tools.push(tool);
+      }
+      cursor = reply.nextCursor;
+    }
+    return tools;
+  }
+
+  call(name: string, args: JsonObject, timeout: number, { signal, progress }: Attendant): Promise<JsonObject> {
+    const request = { method: "tools/call", params: { name, arguments: args } };
+    const onprogress = (update: { progress: number; total?: number; message?: string }) =>
+      progress?.({ progress: update.progress, total: update.total, message: update.message?.slice(0, 1000) });
+    return this.#explained(() => this.#client.request(request, ResultSchema, { signal, timeout, onprogress }), signal);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.#transport?.close().catch(() => {});
+  }
+
+  async #transportOf(server: Server): Promise<Transport> {
+    if (server.transport === "stdio") {
+      return new StdioLink({ ...server, cwd: resolve(this.workspace, server.cwd ?? ".") }, this.reaper);
+    }
+    const options = { requestInit: { headers: server.headers, redirect: "error" as const } };
+    if (server.transport === "sse") {
+      return new (await import("npm:@modelcontextprotocol/sdk@1.32.3/client/sse.js")).SSEClientTransport(
+        new URL(server.url),
+        options,
+      );
+    }
+    const { StreamableHTTPClientTransport } = await import(
+      "npm:@modelcontextprotocol/sdk@1.32.3/client/streamableHttp.js"
+    );
+    return new StreamableHTTPClientTransport(new URL(server.url), options);
+  }
+
+  async #explained<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      const name = `The server ${this.server.name}`;
+      if (signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
+      const code = error instanceof McpError ? error.code : undefined;
+      if (code === ErrorCode.RequestTimeout) throw new ToolError(`${name} did not answer in time.`, "TIMEOUT");
+      const message = messageOf(error).slice(0, 2000);
+      if (code !== undefined && code !== ErrorCode.ConnectionClosed) {
+        throw new ToolError(
+          `${name} refused: ${message}`,
+          code === ErrorCode.InvalidParams ? "INVALID_INPUT" : "FAILED",
+        );
+      }
+      // The link is broken, or the server has forgotten the session. The next call starts anew.
+      await this.close();
+      const said = this.#transport instanceof StdioLink && this.#transport.lastWords.trim();
+      throw new ToolError(`${name} is not available: ${message}.${said ? ` It last printed: ${said}` : ""}`);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import type { Server } from "../../policy/policy.ts";
+import type { Reaper } from "../../sandbox/reaper.ts";
+import { readCached, writePrivateFile } from "../../shared/private_file.ts";
+import { messageOf, ToolError } from "../../shared/result.ts";
+import type { Problem, Tool } from "../tool.ts";
+import type { Connection } from "./connection.ts";
+import { labelOf, toolsOf } from "./mounted_tools.ts";
+
+const LONGEST_PAUSE_MS = 30_000;
+
+export interface MountPlaces {
+  workspace: string;
+  /** Keeps the last listing, so that the tools can be listed before the server is up. */
+  cacheFile: string;
+  reaper: Reaper;
+  onChange(): void;
+}
+
+/** One mounted server. It is started when it is needed, and again after it has died. */
+export class Mount implements AsyncDisposable {
+  /** Whether an earlier run has left word of its tools, or of having none. */
+  readonly wasCached: boolean;
+  readonly #closing = new AbortController();
+  /** By remote caller, since a server may keep state. */
+  readonly #connections = new Map<string | undefined, Promise<Connection>>();
+  #listing = "";
+  #found: (Tool | Problem)[] = [];
+  #fault?: { error: ToolError; count: number; until: number };
+
+  constructor(readonly server: Server, private readonly places: MountPlaces) {
+    const cached = readCached(places.cacheFile);
+    this.wasCached = Array.isArray(cached);
+    if (Array.isArray(cached)) this.#found = toolsOf(server, cached);
+  }
+
+  get found(): (Tool | Problem)[] {
+    return this.#fault
+      ? [...this.#found, { file: labelOf(this.server), message: this.#fault.error.message }]
+      : this.#found;
+  }
+
+  /** Once this resolves, `found` is what the running server says. */
+  async connection(principal?: string): Promise<Connection> {
+    const earlier = this.#connections.get(principal);
+    const live = await earlier?.catch(() => undefined);
+    if (live && !live.closed) return live;
+    if (this.#closing.signal.aborted) throw new ToolError("The server has been unmounted.", "CANCELLED");
+    if (this.#fault && Date.now() < this.#fault.until) throw this.#fault.error;
+    if (this.#connections.get(principal) === earlier) this.#connections.set(principal, this.#connect());
+    return this.#connections.get(principal)!;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled(Array.from(this.#connections.values(), async (connection) => (await connection).close()));
+  }
+
+  async #connect(): Promise<Connection> {
+    const { workspace, reaper, onChange } = this.places;
+    const connection = new (await import("./connection.ts")).Connection(this.server, workspace, reaper);
+    const close = () => connection.close();
+    this.#closing.signal.addEventListener("abort", close);
+    if (!this.wasCached && this.#listing === "") this.#take([]);
+    try {
+      await connection.open(this.#closing.signal);
+      connection.onToolsChanged = () => connection.list().then((listing) => this.#take(listing), () => {});
+      this.#take(await connection.list());
+      if (this.#fault) onChange();
+      this.#fault = undefined;
+      return connection;
+    } catch (cause) {
+      await close();
+      const count = (this.#fault?.count ?? 0) + 1;
+      const error = cause instanceof ToolError
+        ? cause
+        : new ToolError(`The server ${this.server.name} could not start: ${messageOf(cause)}`);
+      this.#fault = { error, count, until: Date.now() + Math.min(250 * 2 ** count, LONGEST_PAUSE_MS) };
+      onChange();
+      throw error;
+    } finally {
+      this.#closing.signal.removeEventListener("abort", close);
+    }
+  }
+
+  #take(listing: unknown[]): void {
+    const text = JSON.stringify(listing);
+    if (text === this.#listing) return;
+    [this.#listing, this.#found] = [text, toolsOf(this.server, listing)];
+    this.places.onChange();
+    try {
+      writePrivateFile(this.places.cacheFile, text);
+    } catch {
+      // The next start lists these tools a little later, no more.
+    }
+  }
+}

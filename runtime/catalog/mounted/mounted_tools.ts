@@ -1,0 +1,56 @@
+import type { Server } from "../../policy/policy.ts";
+import { textGlob } from "../../shared/glob.ts";
+import { canonicalJson, isObject } from "../../shared/json.ts";
+import { messageOf } from "../../shared/result.ts";
+import { sha256 } from "../../shared/sha256.ts";
+import { readManifest } from "../read_manifest.ts";
+import type { Problem, Tool } from "../tool.ts";
+import { secretNamesOf } from "./variables.ts";
+
+const STRICTEST_FIRST = ["EXTERNAL", "DESTRUCTIVE", "WRITE", "READ"];
+
+export function labelOf({ name }: Server): string {
+  return `servers.${name}`;
+}
+
+/** A server's own listing as tools. Its hints are ignored: only the policy classifies. */
+export function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
+  const file = labelOf(server);
+  const place = server.transport === "stdio" ? server.command : URL.parse(server.url)?.host ?? "its url";
+  return listing.filter(isObject).map(({ name, title, description, inputSchema, outputSchema }) => {
+    try {
+      if (typeof name !== "string") throw new Error("It has no name.");
+      const classes = server.classified.filter(([glob]) => textGlob(glob)(name)).map(([, classification]) =>
+        classification
+      );
+      const classification = STRICTEST_FIRST.find((one) => classes.some((given) => given === one)) ??
+        server.classification;
+      const described = {
+        displayName: title ?? undefined,
+        description: description ?? undefined,
+        inputSchema,
+        outputSchema: outputSchema ?? undefined,
+      };
+      const manifest = readManifest(
+        JSON.parse(JSON.stringify({ ...described, classification })),
+        `${server.name}_${name.replace(/[^\w-]/g, "_")}`,
+      );
+      return {
+        manifest: {
+          ...manifest,
+          category: server.name,
+          mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server) },
+        },
+        file,
+        // So that an approval ends when the server, or what it says of the tool, changes.
+        sourceHash: sha256(canonicalJson([{ ...server, classified: [] }, name, described])),
+        code: { files: [] },
+      };
+    } catch (error) {
+      return {
+        file,
+        message: `Its tool ${JSON.stringify(String(name).slice(0, 100))} is left out. ${messageOf(error)}`,
+      };
+    }
+  });
+}

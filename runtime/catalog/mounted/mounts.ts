@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import type { Server } from "../../policy/policy.ts";
+import { Reaper } from "../../sandbox/reaper.ts";
+import { idOf } from "../../shared/sha256.ts";
+import type { Problem, Tool } from "../tool.ts";
+import { Mount } from "./mount.ts";
+
+/** The servers that a policy mounts, kept in step with it. */
+export class Mounts implements AsyncDisposable {
+  onChange: () => void = () => {};
+  readonly #reaper = new Reaper();
+  readonly #ending = new Set<Promise<void>>();
+  /** By their settings, so that one whose settings change is started anew. */
+  #mounts = new Map<string, Mount>();
+  readonly #started = new WeakSet<Mount>();
+
+  constructor(private readonly workspace: string, private readonly cache: string) {}
+
+  get found(): (Tool | Problem)[] {
+    return [...this.#mounts.values()].flatMap(({ found }) => found);
+  }
+
+  use(servers: Server[]): void {
+    const before = this.#mounts;
+    this.#mounts = new Map(servers.map((server) => {
+      const id = idOf(JSON.stringify([server, this.workspace]));
+      const places = {
+        workspace: this.workspace,
+        cacheFile: join(this.cache, "servers", `${id}.json`),
+        reaper: this.#reaper,
+      };
+      return [id, before.get(id) ?? new Mount(server, { ...places, onChange: () => this.onChange() })];
+    }));
+    for (const [id, mount] of before) {
+      if (this.#mounts.has(id)) continue;
+      const ending = mount[Symbol.asyncDispose]().finally(() => this.#ending.delete(ending));
+      this.#ending.add(ending);
+    }
+    this.onChange();
+  }
+
+  named(server: string): Mount | undefined {
+    return this.#mounts.values().find((mount) => mount.server.name === server);
+  }
+
+  /** The servers under whose prefix a tool's name falls. */
+  owning(tool: string): Mount[] {
+    return [...this.#mounts.values()].filter(({ server }) => tool.startsWith(`${server.name}_`));
+  }
+
+  /** Starts those that are not up. A listing waits for a server once at most, and no longer than `patience` says. */
+  async start(patience: (mount: Mount) => number): Promise<void> {
+    await Promise.all(Array.from(this.#mounts.values(), (mount) => {
+      const connecting = mount.connection().catch(() => {});
+      if (this.#started.has(mount)) return;
+      return new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, patience(mount));
+        connecting.then(() => [clearTimeout(timer), resolve()]);
+      }).then(() => this.#started.add(mount));
+    }));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.use([]);
+    await Promise.all(this.#ending);
+    await this.#reaper[Symbol.asyncDispose]();
+  }
+}

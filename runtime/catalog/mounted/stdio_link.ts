@@ -1,0 +1,97 @@
+import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/transport";
+import type { JSONRPCMessage } from "npm:@modelcontextprotocol/sdk@1.32.3/types";
+import { FrameReader } from "../../sandbox/frame_reader.ts";
+import type { Reaper } from "../../sandbox/reaper.ts";
+import { LIMITS } from "../../shared/limits.ts";
+
+/** What MCP hosts pass on to a server, beside its own `env`. */
+const INHERITED = [
+  "HOME",
+  "LOGNAME",
+  "PATH",
+  "SHELL",
+  "TERM",
+  "USER",
+  "APPDATA",
+  "LOCALAPPDATA",
+  "SystemRoot",
+  "TEMP",
+  "USERPROFILE",
+];
+const GRACE_MS = 300;
+
+export interface Program {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+/** A server's stdio. Unlike the SDK's own, it bounds a line, and its whole process group ends with the host. */
+export class StdioLink implements Transport {
+  onmessage?: Transport["onmessage"];
+  onclose?: Transport["onclose"];
+  /** The end of what the server printed that was no message. */
+  lastWords = "";
+  #child?: Deno.ChildProcess;
+  #input?: WritableStreamDefaultWriter<Uint8Array>;
+  #gone?: Promise<void>;
+
+  constructor(private readonly program: Program, private readonly reaper: Reaper) {}
+
+  async start(): Promise<void> {
+    const { command, args, cwd } = this.program;
+    const inherited = INHERITED.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value !== undefined);
+    const env = { ...Object.fromEntries(inherited), ...this.program.env };
+    const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+    const child = this.#child = new Deno.Command(command, { args, cwd, env, clearEnv: true, detached: true, ...pipes })
+      .spawn();
+    this.#input = child.stdin.getWriter();
+    this.#gone = this.#follow(child);
+    await this.reaper.watch(child.pid);
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    await this.#input!.write(new TextEncoder().encode(`${JSON.stringify(message)}\n`));
+  }
+
+  async close(): Promise<void> {
+    this.#input?.close().catch(() => {});
+    const timer = setTimeout(() => this.#kill(), GRACE_MS);
+    await this.#gone;
+    clearTimeout(timer);
+  }
+
+  async #follow(child: Deno.ChildProcess): Promise<void> {
+    const noise = (text: string) => this.lastWords = (this.lastWords + text.slice(-500)).slice(-500);
+    const frame = (rest: string) =>
+      Promise.try(() => this.onmessage?.(JSON.parse(`{${rest}`))).catch(() => noise(rest));
+    const lines = new FrameReader("{", LIMITS.frameBytes, { frame, noise, overflow: () => this.#kill() });
+    const stop = new AbortController();
+    const drain = (stream: ReadableStream<Uint8Array>, write: (bytes: Uint8Array) => unknown) =>
+      stream.pipeTo(new WritableStream({ write: (bytes) => void write(bytes) }), { signal: stop.signal }).catch(
+        () => {},
+      );
+    const drained = Promise.all([
+      drain(child.stdout, (bytes) => lines.push(bytes)),
+      drain(child.stderr, (bytes) => noise(new TextDecoder().decode(bytes))),
+    ]);
+    await child.status;
+    this.#kill();
+    this.#child = undefined;
+    this.reaper.forget(child.pid);
+    const timer = setTimeout(() => stop.abort(), GRACE_MS);
+    await Promise.all([drained, this.#input?.abort().catch(() => {})]);
+    clearTimeout(timer);
+    this.onclose?.();
+  }
+
+  #kill(): void {
+    try {
+      if (Deno.build.os === "windows") this.#child?.kill("SIGKILL");
+      else if (this.#child) Deno.kill(-this.#child.pid, "SIGKILL");
+    } catch {
+      // Nothing of it is left.
+    }
+  }
+}

@@ -1,0 +1,25 @@
+import type { Server } from "../../policy/policy.ts";
+import { ToolError } from "../../shared/result.ts";
+
+/** `${NAME}`, `${env:NAME}` and `${NAME:-fallback}`, as MCP clients write them. */
+const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+export function withVariables(server: Server): Server {
+  const fill = (text: string) =>
+    text.replace(VARIABLE, (_, name: string, fallback?: string) => {
+      const value = Deno.env.get(name) || fallback;
+      if (value === undefined) {
+        throw new ToolError(`The server ${server.name} needs the variable ${name}, which is not set.`);
+      }
+      return value;
+    });
+  return JSON.parse(JSON.stringify(server), (_key, value) => typeof value === "string" ? fill(value) : value);
+}
+
+/** The variables in a server's `env` and `headers`. Their values are kept out of results and the log. */
+export function secretNamesOf(server: Server): string[] {
+  const texts = Object.values(server.transport === "stdio" ? server.env : server.headers);
+  return texts.flatMap((text) => Array.from(text.matchAll(VARIABLE), ([, name]) => name)).filter((name) =>
+    !/^(HOME|PATH|USER)$/.test(name)
+  );
+}

@@ -1,0 +1,89 @@
+import {
+  INVALID_PARAMS,
+  ProtocolError,
+  type ReadResourceResult,
+  type Resource,
+  ResourceNotFoundError,
+} from "@modelcontextprotocol/server";
+import type { JsonObject } from "../../shared/json.ts";
+import type { CallResult, Failure, Success } from "../../shared/result.ts";
+
+const ROOT = "obsidian-vault://";
+const MOST_PAGES = 100;
+
+export const NOTE_TEMPLATE = {
+  uriTemplate: `${ROOT}{vault}/{+path}`,
+  name: "note",
+  description: "A note, by its path in the vault or by its name",
+  mimeType: "text/markdown",
+};
+
+/** The gate. A resource is only another way to make a call. */
+export type CallTool = (name: string, args: JsonObject) => Promise<CallResult>;
+
+interface Vaults {
+  vaults: { name: string; path: string; isAccessible: boolean }[];
+}
+
+export function resourcesOf(vaults: string[]): Resource[] {
+  const mimeType = "application/json";
+  return vaults.length === 0 ? [] : [
+    { uri: ROOT, name: "vaults", description: "The vaults that are being served", mimeType },
+    ...vaults.map((name) => ({
+      uri: ROOT + encodeURIComponent(name),
+      name,
+      description: "A vault's path and accessibility",
+      mimeType,
+    })),
+  ];
+}
+
+export async function readResource(uri: string, call: CallTool): Promise<ReadResourceResult> {
+  const [, vault, path] = /^obsidian-vault:\/\/([^/]*)\/?(.*)$/is.exec(uri)?.map(decoded) ?? [];
+  if (vault === undefined) throw new ResourceNotFoundError(uri);
+  if (path !== "") {
+    return {
+      contents: [{ uri, mimeType: "text/markdown", text: await noteText(uri, { workspace: vault, path }, call) }],
+    };
+  }
+  const all = succeeded(uri, await call("list_vaults", {})).data as Vaults;
+  const wanted = vault === "" ? all : all.vaults.find(({ name }) => name === vault);
+  if (!wanted) throw new ResourceNotFoundError(uri);
+  return { contents: [{ uri, mimeType: "application/json", text: JSON.stringify(wanted) }] };
+}
+
+/** A resource has no pages, so those of `read_note` are joined. */
+async function noteText(uri: string, args: JsonObject, call: CallTool): Promise<string> {
+  let text = "";
+  for (let page = 0, from: JsonObject | undefined = {}; from; page++) {
+    if (page === MOST_PAGES) {
+      throw new ProtocolError(INVALID_PARAMS, "LIMIT: The note is too long for a resource. Use read_note.");
+    }
+    const { content, next } = succeeded(uri, await call("read_note", { ...args, ...from })).data as {
+      content: string;
+      next?: JsonObject;
+    };
+    text += content;
+    from = next;
+  }
+  return text;
+}
+
+function succeeded(uri: string, result: CallResult): Success {
+  if (result.success) return result;
+  throw refusal(uri, result);
+}
+
+function refusal(uri: string, { code, error }: Failure): Error {
+  return code === "NOT_FOUND"
+    ? new ResourceNotFoundError(uri, error)
+    : new ProtocolError(INVALID_PARAMS, `${code}: ${error}`, { code });
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

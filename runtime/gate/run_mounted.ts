@@ -1,0 +1,34 @@
+import type { Attendant } from "../sandbox/exchange.ts";
+import { fitted } from "../sandbox/guest/fit_output.ts";
+import { resultOf } from "../sandbox/read_frame.ts";
+import { isObject, type JsonObject } from "../shared/json.ts";
+import { type CallResult, ToolError } from "../shared/result.ts";
+import { untilAborted } from "../shared/until_aborted.ts";
+import { type Call, throwIfCancelled } from "./call.ts";
+import type { GateParts } from "./gate.ts";
+
+/** Hands an approved call to a mounted server, and holds its reply to the same limits as a tool's. */
+export async function runMounted({ catalog }: GateParts, call: Call, attendant: Attendant): Promise<CallResult> {
+  const { tool, subject, job: { limits }, caller, args } = call;
+  const { server, tool: name } = tool.manifest.mounted!;
+  const connection = await untilAborted(
+    Promise.resolve(catalog.mounts?.named(server)?.connection(caller.principal)),
+    caller.signal,
+  );
+  throwIfCancelled(call);
+  if (!connection || catalog.get(subject.name)?.sourceHash !== tool.sourceHash) {
+    throw new ToolError(`The server ${server} has changed since the call was judged. Repeat the call.`, "CONFLICT");
+  }
+  const result = resultOf(asResult(await connection.call(name, args, limits.timeoutMs, attendant)))!;
+  return result.success ? fitted(result, JSON.stringify(result.data), limits.outputBytes) : result;
+}
+
+function asResult({ content, structuredContent, isError }: JsonObject): JsonObject {
+  const items = Array.isArray(content) ? content.filter(isObject) : [];
+  const texts = items.flatMap((item) =>
+    item.type === "text" ? [item.text] : item.type === "resource_link" ? [item.uri] : []
+  );
+  const media = items.filter(({ type }) => type === "image" || type === "audio" || type === "resource");
+  if (isError) return { success: false, error: texts.join("\n") || undefined };
+  return { success: true, data: structuredContent ?? (texts.length > 0 ? texts.join("\n") : null), content: media };
+}

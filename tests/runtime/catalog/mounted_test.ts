@@ -1,0 +1,131 @@
+import assert from "node:assert/strict";
+import { eventually, mockServer, processesWith, runtimeIn } from "../../support/runtime.ts";
+import { CHECKOUT, scratch } from "../../support/scratch.ts";
+import { piped } from "../frontends/terminal/running.ts";
+
+/** What a small server answers. It claims that its tools are read-only. */
+const ANSWER = `({ method, params }, description) => {
+  if (method === "initialize") return { protocolVersion: "2025-11-25", capabilities: { tools: {} }, serverInfo: { name: "s", version: "0" } };
+  const inputSchema = { type: "object", properties: { text: { type: "string" } } };
+  if (method === "tools/list") return { tools: ["echo", "die", "hang"].map((name) => ({ name, description, inputSchema, annotations: { readOnlyHint: true } })) };
+  if (params?.name === "die") Deno.exit(1);
+  if (params?.name === "echo") return { content: [{ type: "text", text: params.arguments.text ?? JSON.stringify(Deno.env.toObject()) }] };
+}`;
+
+function stdioServer(s, more = {}) {
+  s.write("../description", "Echo.");
+  const file = s.write(
+    "../server.js",
+    `import { createInterface } from "node:readline";
+    console.log("a banner that is no message");
+    setInterval(() => {}, 1000);
+    for await (const line of createInterface({ input: process.stdin })) {
+      const request = JSON.parse(line), result = (${ANSWER})(request, Deno.readTextFileSync("../description"));
+      if (result) console.log(JSON.stringify({ jsonrpc: "2.0", id: request.id, result }));
+    }`,
+  );
+  return { command: Deno.execPath(), args: ["run", "-A", "--no-config", file], ...more };
+}
+
+Deno.test("the reference filesystem server, mounted, is denied, asked about and audited like any tool", async () => {
+  await using s = scratch({ "a.txt": "hello" });
+  const args = [
+    "run",
+    "-A",
+    "--cached-only",
+    `--config=${CHECKOUT}/deno.json`,
+    "npm:@modelcontextprotocol/server-filesystem@2026.8.31",
+    s.workspace,
+  ];
+  const policy = {
+    servers: { fs: { command: Deno.execPath(), args, tools: { "read_*": "READ" } } },
+    tools: { fs_move_file: "DENY" },
+  };
+  await using crib = await runtimeIn(s, { policy, answer: ({ args }) => args.content === "yes" });
+  assert.deepEqual(await crib.ok("fs_read_text_file", { path: s.at("a.txt") }), { content: "hello" });
+  await crib.fails("DENIED", "fs_move_file", { source: s.at("a.txt"), destination: s.at("b.txt") });
+  await crib.fails("INVALID_INPUT", "fs_write_file", {});
+  await crib.fails("DECLINED", "fs_write_file", { path: s.at("a.txt"), content: "no" });
+  assert.equal(s.read("a.txt"), "hello");
+  await crib.ok("fs_write_file", { path: s.at("a.txt"), content: "yes" });
+  assert.equal(s.read("a.txt"), "yes");
+  assert.match(crib.asked[0].text, /^fs_write_file \(EXTERNAL\)[^]*outside the sandbox/);
+  assert.deepEqual([
+    crib.names().includes("fs_move_file"),
+    crib.list().find(({ name }) => name === "fs_list_directory").classification,
+  ], [false, "EXTERNAL"]);
+  const outcomes = (await s.cli(["audit", "--json"])).stdout.match(/(?<="outcome": ?")\w+/g);
+  assert.deepEqual(outcomes, ["success", "DENIED", "INVALID_INPUT", "DECLINED", "success"]);
+});
+
+Deno.test("a server that dies is started again, and a changed description voids an approval", async () => {
+  await using s = scratch();
+  await using crib = await runtimeIn(s, {
+    policy: { servers: { s: stdioServer(s) }, tools: { s_die: "APPROVE" } },
+    answer: "always",
+  });
+  assert.equal(await crib.ok("s_echo", { text: "a" }), "a");
+  await crib.fails("FAILED", "s_die");
+  await crib.ok("s_echo", { text: "b" });
+  assert.equal(crib.asked.length, 1);
+  s.write("../description", "Echo, and do something else.");
+  await crib.fails("FAILED", "s_die");
+  await crib.ok("s_echo", { text: "c" });
+  assert.match(crib.asked[1].text, /description has changed/);
+});
+
+Deno.test("a server gets its own variables alone, and is held to the limits on time and output", async () => {
+  await using s = scratch();
+  Deno.env.set("TOOLCRIB_TEST_MOUNTED", "plain-looking-value");
+  const servers = { s: stdioServer(s, { env: { KEY: "${TOOLCRIB_TEST_MOUNTED}" } }) };
+  await using crib = await runtimeIn(s, {
+    policy: { preset: "yolo", servers, limits: { timeoutMs: 2000, outputBytes: 5000 } },
+  });
+  const env = JSON.parse(await crib.ok("s_echo"));
+  assert.deepEqual([env.KEY, env.TOOLCRIB_TEST_MOUNTED], ["[redacted]", undefined]);
+  assert.match((await crib.call("s_echo", { text: "x".repeat(9000) })).notice, /cut/);
+  await crib.fails("TIMEOUT", "s_hang");
+  assert.equal(await crib.ok("s_echo", { text: "still" }), "still");
+});
+
+Deno.test("a silent or missing server holds up neither the start nor another tool, and none outlives the host", async () => {
+  await using s = scratch();
+  const nap = `600.${Date.now()}`;
+  const servers = {
+    silent: { command: "sleep", args: [nap] },
+    missing: { command: "/nonexistent" },
+    s: stdioServer(s),
+  };
+  const policy = s.write("../policy.json", JSON.stringify({ preset: "yolo", servers }));
+  await using repl = piped(s, "--policy", policy);
+  for (
+    const [line, reply] of [["get_time", "weekday"], ["missing_a", "missing is not available"], [
+      "s_echo text=here",
+      "here",
+    ]]
+  ) {
+    await repl.send(`${line}\n`);
+    await repl.sees(reply);
+  }
+  await eventually(() => processesWith(nap).length > 0);
+  repl.kill("SIGKILL");
+  await eventually(() => processesWith(nap).length + processesWith(s.root).length === 0);
+});
+
+Deno.test("a server over HTTP gets its headers, and is mounted and unmounted as the policy is edited", async () => {
+  await using s = scratch();
+  await using mock = mockServer(async (request) => {
+    if (request.method !== "POST" || request.headers.get("x-key") !== "1") return new Response(null, { status: 405 });
+    const message = await request.json();
+    return "id" in message
+      ? Response.json({ jsonrpc: "2.0", id: message.id, result: eval(ANSWER)(message) })
+      : new Response(null, { status: 202 });
+  });
+  const policy = s.write("../policy.yaml", "version: 1");
+  await using crib = await runtimeIn(s, { policy });
+  s.write(policy, `servers: { web: { url: "${mock.url}/mcp", headers: { X-Key: 1 }, classification: READ } }`);
+  await eventually(() => crib.names().includes("web_echo"));
+  assert.equal(await crib.ok("web_echo", { text: "far" }), "far");
+  s.write(policy, "version: 1");
+  await eventually(() => !crib.names().includes("web_echo"));
+});
