@@ -29,6 +29,9 @@ export interface Relinked {
   changes: LinkChange[];
 }
 
+/** Holds nothing that Markdown or YAML gives a meaning to. */
+const PLAIN_PATH = /^[\p{L}\p{N}\p{M} ./_-]+$/u;
+
 /** The text of the note or canvas at `source`, with its links reaching after the move what they reached before. */
 export function relink(text: string, source: string, shift: Shift): Relinked {
   return isCanvas(source) ? relinkCanvas(text, source, shift) : relinkMarkdown(text, source, shift);
@@ -57,7 +60,8 @@ function relinkMarkdown(text: string, source: string, shift: Shift): Relinked {
     return links.length === note.links.length &&
       note.links.every((link, i) => links[i].path === (paths.get(link) ?? link.path));
   };
-  if (wanted.length === 0 || readsBack(wanted)) return { text: edited(wanted), changes };
+  const isPlain = wanted.every(({ link, path }) => PLAIN_PATH.test(link.path) && PLAIN_PATH.test(path));
+  if (isPlain || readsBack(wanted)) return { text: edited(wanted), changes };
   const safe: typeof wanted = [];
   for (const one of wanted) {
     if (readsBack([...safe, one])) safe.push(one);

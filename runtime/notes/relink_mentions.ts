@@ -1,7 +1,7 @@
 import { nameOf } from "../shared/files/relative_path.ts";
 import { foldName, isCanvas, withoutMd } from "./resolve_names.ts";
 
-const FRONT_MATTER = /^\ufeff?---[^]*?[\r\n]---/;
+const FRONT_MATTER = /^\ufeff?---[^]*?[\r\n]---[ \t]*(?:[\r\n]|$)/;
 const DESTINATIONS = /\[\[[^|#\n\]]*(?:\](?!\])[^|#\n\]]*)*|\][(:](?!https?:)\s*.*(?:\s*>.*)?/g;
 const OTHER_ESCAPES = /\\[uUx]|&#?\w+;/;
 
@@ -30,4 +30,16 @@ function decoded(text: string): string {
     /(?:%[0-9a-f]{2})+/gi,
     (run) => new TextDecoder().decode(Uint8Array.fromHex(run.replaceAll("%", ""))),
   );
+}
+
+/** Where a note can be cut off before parsing: at an empty line, since no Markdown depends on what follows one. */
+export function endOfMentions(text: string, mentions: (path: string, text: string) => boolean): number {
+  const bodyStart = text.match(FRONT_MATTER)?.[0].length ?? 0;
+  const gaps = [...text.matchAll(/\n\r?\n/g)].map(({ index }) => index + 1).filter((at) => at > bodyStart);
+  let end = text.length;
+  for (const gap of gaps.reverse()) {
+    if (mentions("", text.slice(gap, end))) break;
+    end = gap;
+  }
+  return end;
 }

@@ -1,8 +1,8 @@
 import type { Files } from "../authoring/files.ts";
-import { ancestorsOf, isWithin, nameOf, namesOf } from "../shared/files/relative_path.ts";
+import { ancestorsOf, isWithin, nameOf, namesOf, parentOf } from "../shared/files/relative_path.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
 import { type LinkChange, relink, type Relinked, type Shift } from "./relink.ts";
-import { mentionTest } from "./relink_mentions.ts";
+import { endOfMentions, mentionTest } from "./relink_mentions.ts";
 import { unlinkablePart } from "./relink_spelling.ts";
 import type { Vault } from "./resolve.ts";
 import { foldName, isCanvas, isNote } from "./resolve_names.ts";
@@ -63,10 +63,13 @@ export async function moveWithLinks(
     if (index > 0 && index % FILES_PER_REPORT === 0) progress?.(index, sources.length);
     const path = moved.get(source) ?? source;
     try {
+      // A file that was just listed is read without its path being resolved again, which is quicker.
+      if (index === 0 || parentOf(source) !== parentOf(sources[index - 1])) await files.list(parentOf(source) || ".");
       const text = await files.readText(source);
       if (!moved.has(source) && !mentions(source, text)) continue;
-      const result = relink(text, source, shift);
-      if (result.changes.length > 0) rewritten.set(path, result);
+      const end = moved.has(source) || isCanvas(source) ? text.length : endOfMentions(text, mentions);
+      const { text: start, changes } = relink(text.slice(0, end), source, shift);
+      if (changes.length > 0) rewritten.set(path, { text: start + text.slice(end), changes });
     } catch (error) {
       report.skipped.push({ path, reason: messageOf(error) });
     }

@@ -126,7 +126,7 @@ Deno.test("move_note", async (t) => {
       const texts = Object.fromEntries(paths.map((path) => {
         const link = () => linkTo(random.pick(paths), path);
         const yaml = `a: ${JSON.stringify(link())}\nb: '${link().replaceAll("'", "''")}'`;
-        return [path, `---\n${yaml}\n---\n${random.list(8, link).join(random.pick([" ", "\n", "\r\n"]))}`];
+        return [path, `---\n${yaml}\n---\n${random.list(8, link).join(random.pick([" ", "\n", "\n\n", "\r\n\r\n"]))}`];
       }));
       const picked = random.pick(paths);
       const from = random.chance(0.3) ? picked.split("/")[0] : picked;
