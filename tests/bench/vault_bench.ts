@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import type { StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { copyVault } from "./bench_vault.ts";
 import { type Comparison, median, printComparison } from "./figures.ts";
-import { installPeer } from "./peer_package.ts";
+import { installPeer, nodeVersion } from "./peer_package.ts";
 import { treePssMb } from "./process_memory.ts";
 import { type Call, peakMbBeneath, startServer, type TimedServer } from "./timed_server.ts";
 
@@ -31,8 +31,11 @@ const MEASURES = {
 type Figures = Record<keyof typeof MEASURES, number>;
 
 export default async function (scratch: string): Promise<void> {
+  const node = await nodeVersion();
+  if (parseInt(node.slice(1)) < 22) throw new Error(`obsidian-mcp needs Node 22 or later, and the PATH has ${node}.`);
   const small = makeVault(join(scratch, "small"), COPIES);
   const ours = await measureToolcrib(small);
+  console.log(`  toolcrib is measured. Now obsidian-mcp, on Node ${node}\n`);
   const theirs = await measurePeer(await installPeer(join(scratch, "peer"), "obsidian-mcp", "2.0.1"), small);
   printComparison("obsidian-mcp", beside(ours, theirs));
   const targets: [keyof Figures, number][] = [

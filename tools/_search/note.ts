@@ -4,7 +4,7 @@ import { parseNote, readProperties } from "toolcrib/notes";
 /** Parsing takes many times a note's size in memory, and one huge file must not end every search. */
 const LARGEST_NOTE = 4 * 2 ** 20;
 /** Every tag passes this and most notes do not, which spares them the Markdown parser. */
-const MAYBE_TAG = /(?<![a-zA-Z0-9#]|\[\[)#[^\s#^]/;
+const MAYBE_TAG = /(?<![^\s>|])#[^\s#]/;
 
 /** What the indexes need of a note. */
 export interface Note {
