@@ -117,7 +117,8 @@ function measurePeer(peer: string, { workspace, linked }: Vault): Promise<Figure
       linked,
       (source, destination) => ["obsidian_move_note", { vault: "bench", source, destination }],
     );
-    const rename = median((await timesOf(server, moves)).slice(1));
+    // It keeps nothing warm, and a rename can outlast the client's patience, so one is enough.
+    const [rename] = await timesOf(server, moves.slice(0, 1));
     const times = { first, later, edited: later, restarted: first, restartedLater: later, rename };
     return { ...times, filesFirst: first, filesLater: later, searchPeak: NaN, renamePeak: NaN, pss, pssBoth: pss };
   });
