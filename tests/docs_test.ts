@@ -24,6 +24,14 @@ Deno.test("the manual's tools load and do what they say", async () => {
   assert.equal(await crib.ok("double", { n: 4 }), 8);
 });
 
+Deno.test("the manual's script and plugin do what it says", async () => {
+  await using s = scratch({ "notes.md": "one two" });
+  for (const [file, source] of EXAMPLES) if (/^(count\.ts|\.toolcrib\/)/.test(file)) s.write(file, source);
+  await s.cli(["trust"]);
+  assert.equal((await s.cli(["run", s.at("count.ts"), "notes.md"])).stdout, "notes.md has 2 words\n");
+  assert.equal((await s.cli(["hello", "Ada"])).stdout, "Hello, Ada!\n");
+});
+
 Deno.test("the library's example runs from an unrelated folder", async () => {
   await using s = scratch({ "example.ts": EXAMPLES.get("example.ts").replace("./toolcrib", CHECKOUT) });
   const { stdout, stderr } = await run(Deno.execPath(), ["run", "-A", "example.ts"], { cwd: s.workspace, env: s.env });

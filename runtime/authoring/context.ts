@@ -29,6 +29,8 @@ export interface ToolContext {
   call<Data = unknown>(tool: string, args?: JsonObject): Promise<CallResult<Data>>;
   /** The vaults that are being served. Needs `permissions.host: ["vaults"]`. */
   vaults(): Promise<{ name: string; path: string; isAccessible: boolean }[]>;
+  /** Runs TypeScript in a fresh sandbox whose only reach is the tools. Needs `permissions.host: ["script"]`. */
+  script(code: string): Promise<{ result: unknown; output: string }>;
   /** Stages the reverse of an earlier change, by default the latest. Needs `permissions.host: ["undo"]`. */
   undo(id?: string | number): Promise<{ id: string; tool: string; time: string; summary: string }>;
   /** `fetch`, with each redirect judged by the policy. Needs `permissions.net` and `permissions.host: ["fetch"]`. */

@@ -35,7 +35,7 @@ export class Catalog {
 
   /** Where two files claim one name, the earlier of `folders` keeps it. */
   constructor(
-    private readonly folders: () => readonly string[],
+    readonly folders: () => readonly string[],
     private readonly sandbox: Sandbox,
     private readonly cache: DescriptionCache,
   ) {}

@@ -6,11 +6,11 @@ import { infoAt } from "../shared/files/disk.ts";
 import { absoluteOf } from "../shared/files/relative_path.ts";
 import { ToolError } from "../shared/result.ts";
 import { prepare, receive } from "./arguments.ts";
-import type { Call } from "./call.ts";
+import { type Call, onlyReads } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import type { GateParts } from "./gate.ts";
 import { lookUp } from "./look_up.ts";
-import { spansWorkspaces } from "./shelf.ts";
+import { isOffered, spansWorkspaces } from "./shelf.ts";
 import type { Trail } from "./trail.ts";
 
 export interface Request {
@@ -21,18 +21,21 @@ export interface Request {
 }
 
 /** Finds the tool and validates the arguments. A denied tool is refused first, so that its schema stays unknown. */
-export async function admit(
-  { catalog, switches, sites, listed }: GateParts,
-  request: Request,
-  trail?: Trail,
-): Promise<Call> {
+export async function admit(parts: GateParts, request: Request, trail?: Trail): Promise<Call> {
+  const { catalog, switches, plugins, sites, listed } = parts;
   const { name, caller, through } = request;
   if (sites.entries.length === 1) trail?.note({ workspace: sites.workspaces[0].path });
   const { tool, subject } = await lookUp(catalog, name, () => listed(caller.feature));
   trail?.found(tool, request.args);
   switches.refresh();
-  if (!switches.isOn(tool)) {
-    throw new ToolError(`${name} is disabled. The user can run "toolcrib enable ${name}".`, "UNKNOWN_TOOL");
+  if (!isOffered(parts, tool, caller.session)) {
+    const why = plugins.offers(tool) === false
+      ? "belongs to a skill that is not active"
+      : `is disabled. The user can run "toolcrib enable ${name}"`;
+    throw new ToolError(`${name} ${why}.`, "UNKNOWN_TOOL");
+  }
+  if (trail && caller.only && !caller.only.includes(name)) {
+    enforce(name, { permission: "DENY", reason: "it is not among this agent's tools" }, trail, false);
   }
   const { workspace, ...sent } = receive(request.args);
   const site =
@@ -59,6 +62,10 @@ export function verdictOn({ site, subject, args, paths, caller, job }: Call, cha
 /** The policy's verdict on a call and what it has staged. Throws if that is DENY. */
 export function judge(call: Call, changes: ChangeSet | undefined, trail: Trail): Verdict {
   const verdict = verdictOn(call, changes);
+  const { distrusted } = call.caller;
+  if (distrusted && verdict.permission === "APPROVE" && !onlyReads(call)) {
+    Object.assign(verdict, { permission: "ASK_USER", reason: distrusted });
+  }
   enforce(call.subject.name, verdict, trail, true);
   return verdict;
 }

@@ -8,13 +8,22 @@ import { ask } from "./services/ask.ts";
 import { callOther } from "./services/call_other.ts";
 import { judgeHop } from "./services/judge_hop.ts";
 import { open } from "./services/open.ts";
+import { script } from "./services/script.ts";
 import type { Serve, Serving } from "./services/serving.ts";
 import { undo } from "./services/undo.ts";
 import { vaults } from "./services/vaults.ts";
 
 export type { Serving };
 
-const SERVICES: Record<Service["service"], Serve> = { ask, call: callOther, undo, fetch: judgeHop, open, vaults };
+const SERVICES: Record<Service["service"], Serve> = {
+  ask,
+  call: callOther,
+  undo,
+  fetch: judgeHop,
+  open,
+  vaults,
+  script,
+};
 
 /** What the host does for a running call: it passes on what the tool says, and serves its requests. */
 export function attendantOf(serving: Serving): Attendant {

@@ -80,6 +80,10 @@ export interface Caller extends CallOptions {
   principal?: string;
   /** The user's own command is this very call, and so answers the ask of a preset. A rule still asks. */
   commanded?: boolean;
+  /** The only tools that this caller may use, as for an agent. */
+  only?: string[];
+  /** Why its calls are in doubt. Each that is not READ is then put to a person, whatever was approved before. */
+  distrusted?: string;
   /** Without one, a call that needs approval gets `APPROVAL_REQUIRED`. */
   confirm?: Confirm;
   ask?: Ask;

@@ -1,5 +1,6 @@
 import type { AuditLog } from "../audit/log.ts";
 import type { Catalog } from "../catalog/catalog.ts";
+import type { Plugins } from "../catalog/plugins/plugins.ts";
 import type { Switches } from "../catalog/switches.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../shared/home.ts";
@@ -9,6 +10,7 @@ import type { Approvals } from "./approvals/approvals.ts";
 import { isPreviewed, onlyReads } from "./call.ts";
 import { commitCall } from "./commit_call.ts";
 import { dryRun } from "./dry_run.ts";
+import { afterCall, beforeCall } from "./hooks.ts";
 import { countCall } from "./rate_limit.ts";
 import { runCall } from "./run_call.ts";
 import type { Sites } from "./sites.ts";
@@ -18,6 +20,7 @@ import type { Turns } from "./turns.ts";
 export interface GateParts {
   home: HomeFolders;
   catalog: Catalog;
+  plugins: Plugins;
   switches: Switches;
   sites: Sites;
   sandbox: Sandbox;
@@ -31,7 +34,9 @@ export interface GateParts {
 /** The one way in: every call, from any front end or tool, passes here. It never rejects. */
 export async function pass(parts: GateParts, request: Request): Promise<CallResult> {
   const trail = new Trail(parts.audit, request);
-  return trail.end(await steps(parts, request, trail).catch(failureOf), parts.warn);
+  const result = trail.end(await steps(parts, request, trail).catch(failureOf), parts.warn);
+  if (trail.call) await afterCall(parts, trail.call, result);
+  return result;
 }
 
 async function steps(parts: GateParts, request: Request, trail: Trail): Promise<Success> {
@@ -40,6 +45,7 @@ async function steps(parts: GateParts, request: Request, trail: Trail): Promise<
   const run = (warm: boolean) => runCall(parts, call, (inner) => pass(parts, inner), { warm });
 
   let verdict = judge(call, undefined, trail);
+  await beforeCall(parts, call);
   if (!call.caller.dryRun) countCall(call, home);
   using _inOrder = verdict.permission === "ASK_USER" ? await turns.toAsk(call) : undefined;
   using turn = await turns.toWrite(call);

@@ -1,264 +1,181 @@
-import { join } from "node:path";
-import { AuditLog } from "../audit/log.ts";
-import { Catalog } from "../catalog/catalog.ts";
-import { DescriptionCache } from "../catalog/description_cache.ts";
-import { Switches } from "../catalog/switches.ts";
-import { checkFeature } from "../policy/effective.ts";
-import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
-import { installation } from "../sandbox/installation.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
+import type { Problem, Tool } from "../catalog/tool.ts";
+import type { Policy, Subject, Token } from "../policy/policy.ts";
 import { ConfigError } from "../shared/config_error.ts";
-import { FileWatch } from "../shared/files/file_watch.ts";
-import { realPlaceOf } from "../shared/files/real_place.ts";
-import { type HomeFolders, homeFolders } from "../shared/home.ts";
-import type { JsonSchema } from "../shared/json.ts";
-import { type CallResult, messageOf } from "../shared/result.ts";
-import { Approvals } from "./approvals/approvals.ts";
+import type { JsonObject, JsonSchema } from "../shared/json.ts";
+import type { CallResult } from "../shared/result.ts";
+import { assembleParts, checkSkill } from "./assemble_parts.ts";
 import type { Caller } from "./caller.ts";
 import type { Explanation } from "./explain.ts";
 import { type GateParts, pass } from "./gate.ts";
 import type { Health } from "./health.ts";
+import { aroundRun } from "./hooks.ts";
 import { InFlight } from "./in_flight.ts";
 import { subjectIn } from "./look_up.ts";
-import { catalogNotices, Notices, policyNotices, unknownToolNotices } from "./notices.ts";
-import { type HostOptions, toolFoldersOf } from "./options.ts";
-import type { Workspace } from "./workspaces.ts";
+import { Notices } from "./notices.ts";
+import type { HostOptions } from "./options.ts";
+import type { Program } from "./run_named.ts";
 import { listTools, toolInfo, toolReport } from "./shelf.ts";
-import { Sites } from "./sites.ts";
-import { tidyUp } from "./tidy_up.ts";
 import type { ToolInfo, ToolReport } from "./tool_info.ts";
-import { Turns } from "./turns.ts";
+import { Upkeep } from "./upkeep.ts";
+import type { Workspace } from "./workspaces.ts";
 
-export type { HostOptions };
+export type { Agent, HostOptions, Plugin, Skill };
 
-const POLL_MS = 300;
-
-/** Throws a `ConfigError` if the options or the policy are not valid. Tools are described later, as they are needed. */
+/** Throws a `ConfigError` if the options or the policy are not valid. */
 export async function openHost(options: HostOptions = {}): Promise<Host> {
-  const home = homeFolders(options.home);
-  const folders = [...installation().toolFolders, join(home.config, "tools"), ...toolFoldersOf(options)];
-  if (options.offerTrust) await (await import("./offer_trust.ts")).offerTrust(options, home, folders);
-  const sites = await Sites.open(options, home);
-  for (const { policy } of sites.entries) checkFeature(policy.known, options.feature);
-  for (const workspace of sites.workspaces) {
-    (await tidyUp(home, workspace.path)).forEach((line) => options.notify?.(line));
-  }
-  const required = () => sites.entries.some(({ policy }) => policy.known.sandbox.requireKernelWall);
-  const wanted = options.wall ?? (Deno.env.get("TOOLCRIB_WALL") || undefined);
-  const sandbox = new Sandbox(installation(), home, { wanted, required });
-  if (wanted || required()) {
-    await (options.evenWithoutWall ? sandbox.wall() : sandbox.sufficientWall()).catch(async (error) => {
-      await sandbox[Symbol.asyncDispose]();
-      throw new ConfigError(messageOf(error));
-    });
-  }
-  return new Host(options, home, sites, sandbox, folders);
+  const notices = new Notices(options.notify);
+  const parts = await assembleParts(options, notices);
+  return new Host(parts, new Upkeep(parts, notices, options.watch ?? false), options.feature);
 }
 
-/** The runtime, as every front end holds it. */
+/** The runtime, as every front end holds it. What only some commands need is loaded when they ask. */
 export class Host implements AsyncDisposable {
-  readonly #sandbox: Sandbox;
-  readonly #catalog: Catalog;
-  readonly #parts: GateParts;
-  readonly #approvalsWatch: FileWatch;
-  readonly #notices: Notices;
-  readonly #listeners = new Set<() => void>();
   readonly #calls = new InFlight();
-  #servers?: Server[];
-  #poll?: ReturnType<typeof setTimeout>;
 
-  constructor(
-    private readonly options: HostOptions,
-    private readonly home: HomeFolders,
-    private readonly sites: Sites,
-    sandbox: Sandbox,
-    private readonly fixedFolders: string[],
-  ) {
-    const install = installation();
-    this.#sandbox = sandbox;
-    const catalog = this.#catalog = new Catalog(
-      () => this.#folders,
-      sandbox,
-      new DescriptionCache(home.cache, install.edition),
-    );
-    const listed = (feature?: string) => this.list(feature).map(({ name }) => name);
-    const [approvals, audit] = [new Approvals(home, sandbox), new AuditLog(join(home.state, "audit"))];
-    const warn = (line: string) => this.#notices.update("audit", [line]);
-    const switches = new Switches(home);
-    switches.onChange = () => this.#changed();
-    this.#parts = { home, catalog, switches, sites, sandbox, approvals, turns: new Turns(home), audit, listed, warn };
-    this.#approvalsWatch = new FileWatch([approvals.remembered.folder]);
-    this.#notices = new Notices(options.notify);
-    sites.toolFiles = () => [...install.ownFiles, ...fixedFolders, ...catalog.files];
-    catalog.beforeMiss = () => this.#useServers();
-    catalog.onChange = () => this.#changed();
-    for (const { policy } of sites.entries) policy.onChange = () => this.#policyChanged();
-    this.#notices.update("policy", policyNotices(sites, home, this.#folders));
-    if (!options.watch) return;
-    this.#follow();
-    this.#prepare().catch(() => {});
-  }
+  /** `feature` is for the calls and listings that name none. */
+  constructor(private readonly parts: GateParts, private readonly upkeep: Upkeep, private readonly feature?: string) {}
 
   get workspaces(): Workspace[] {
-    return this.sites.workspaces;
+    return this.parts.sites.workspaces;
   }
 
   /** The names of the workspaces that are vaults. */
   get vaults(): string[] {
-    return this.sites.entries.filter(({ isVault }) => isVault).map(({ workspace }) => workspace.name);
-  }
-
-  /** The bearer tokens of the first workspace's policy, as it is now. Throws while that is invalid. */
-  async tokens(): Promise<Token[]> {
-    return (await this.sites.entries[0].policy.current()).tokens;
-  }
-
-  /** Ends the processes and the session approvals of a caller that has left. */
-  endSession(session: string): void {
-    this.#sandbox.retireIdle(`${session}\n`);
-    this.#parts.approvals.endSession(session);
+    return this.parts.sites.entries.filter(({ isVault }) => isVault).map(({ workspace }) => workspace.name);
   }
 
   get policyLabel(): string {
-    return [...new Set(this.sites.entries.map(({ policy }) => policy.known.label))].join(", ");
+    return [...new Set(this.parts.sites.entries.map(({ policy }) => policy.known.label))].join(", ");
   }
 
   /** Resolves once `list` reflects the disk as it is now. */
-  async settled(): Promise<void> {
-    await Promise.all(this.sites.entries.map(({ policy }) => policy.refresh()));
-    this.#parts.switches.refresh();
-    if (this.sites.refreshVaults()) this.#changed();
-    await Promise.all([this.#catalog.refresh(), this.#startServers()]);
-    if (this.#sandbox.closed) return;
-    this.#notices.update("catalog", catalogNotices(this.#catalog));
-    this.#notices.update("names", unknownToolNotices(this.sites, this.#catalog));
-  }
-
-  /** The tools that the policy does not deny, by name. */
-  list(feature = this.options.feature): ToolInfo[] {
-    return listTools(this.#parts, feature);
-  }
-
-  /** Throws `UNKNOWN_TOOL`. */
-  describe(name: string, feature = this.options.feature): Promise<ToolReport> {
-    return toolReport(this.#parts, name, feature);
-  }
-
-  /** A tool's arguments, for reading them from a command line; nothing if there is no such tool. */
-  async outline(name: string): Promise<Pick<ToolReport, "inputSchema" | "sensitive"> | undefined> {
-    const tool = await this.#catalog.find(name);
-    return tool &&
-      {
-        inputSchema: toolInfo(this.#parts, tool, this.options.feature).inputSchema,
-        sensitive: tool.manifest.sensitive,
-      };
-  }
-
-  call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
-    const feature = caller.feature ?? this.options.feature;
-    return this.#calls.run(
-      caller.signal,
-      (signal) => pass(this.#parts, { name, args, caller: { ...caller, feature, signal }, through: [] }),
-    );
-  }
-
-  async explain(name: string, args: unknown, feature = this.options.feature): Promise<Explanation> {
-    return (await import("./explain.ts")).explain(this.#parts, name, args, feature);
-  }
-
-  /** The first workspace's policy, and every tool, denied ones too. */
-  async inventory(): Promise<{ policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[] }> {
-    await this.settled();
-    const tools = this.#catalog.tools.map((tool) => ({
-      subject: subjectIn(this.#catalog, tool),
-      inputSchema: toolInfo(this.#parts, tool, undefined).inputSchema,
-    }));
-    return { policy: (await this.sites.any()).policy, tools };
-  }
-
-  async manage(verb: "enable" | "disable" | "remove", name: string): Promise<string> {
-    return (await import("./manage_tools.ts")).manageTool(this.#parts, verb, name);
-  }
-
-  async health(): Promise<Health> {
-    await this.settled();
-    return (await import("./health.ts")).healthOf(this.#parts);
-  }
-
-  /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */
-  async register(file: string): Promise<ToolInfo> {
-    const outcome = await this.#catalog.register(file);
-    if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
-    return toolInfo(this.#parts, outcome, this.options.feature);
+  settled(): Promise<void> {
+    return this.upkeep.settled();
   }
 
   /** Calls `listener` whenever `list` may have changed. Gives the function that stops that. */
   onChange(listener: () => void): () => void {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return this.upkeep.onChange(listener);
+  }
+
+  /** The tools that the policy does not deny, by name. A session's active skills may offer more. */
+  list(feature = this.feature, session?: string): ToolInfo[] {
+    return listTools(this.parts, feature, session);
+  }
+
+  /** Throws `UNKNOWN_TOOL`. */
+  describe(name: string, feature = this.feature): Promise<ToolReport> {
+    return toolReport(this.parts, name, feature);
+  }
+
+  /** A tool's arguments, for reading them from a command line; nothing if there is no such tool. */
+  async outline(name: string): Promise<Pick<ToolReport, "inputSchema" | "sensitive"> | undefined> {
+    const tool = await this.parts.catalog.find(name).catch(() => undefined);
+    return tool &&
+      { inputSchema: toolInfo(this.parts, tool, this.feature).inputSchema, sensitive: tool.manifest.sensitive };
+  }
+
+  call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
+    return this.#track(caller, (caller) => pass(this.parts, { name, args, caller, through: [] }));
+  }
+
+  /** Runs a script or a plugin's command. Throws a `ConfigError` if there is none of that name. */
+  run(program: Program, caller: Caller): Promise<CallResult> {
+    return this.#track(
+      caller,
+      async (caller) => (await import("./run_named.ts")).runProgram(this.parts, program, caller),
+    );
+  }
+
+  /** Runs the plugins' hooks around `work`. Throws `DENIED` if one vetoes. */
+  around<T>(run: JsonObject, caller: Caller, work: () => Promise<T>): Promise<T> {
+    return aroundRun(this.parts, run, caller, work);
+  }
+
+  /** Ends the processes, approvals and skills of a caller that has left. */
+  endSession(session: string): void {
+    this.parts.sandbox.retireIdle(`${session}\n`);
+    this.parts.approvals.endSession(session);
+    this.parts.plugins.endSession(session);
+  }
+
+  /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */
+  async register(file: string): Promise<ToolInfo> {
+    const outcome = await this.parts.catalog.register(file);
+    if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
+    return toolInfo(this.parts, outcome, this.feature);
+  }
+
+  plugins(): Plugin[] {
+    return this.parts.plugins.all;
+  }
+
+  agents(): Agent[] {
+    return this.parts.plugins.agents;
+  }
+
+  skills(): Skill[] {
+    return this.parts.plugins.skills;
+  }
+
+  activeSkills(session: string): Skill[] {
+    return this.parts.plugins.activeSkills(session);
+  }
+
+  /** Throws a `ConfigError` if there is no such skill. */
+  activate(session: string, skill: string): void {
+    checkSkill(this.parts.plugins, skill);
+    this.parts.plugins.activate(session, skill);
+    this.upkeep.changed();
+  }
+
+  /** The bearer tokens of the first workspace's policy, as it is now. Throws while that is invalid. */
+  async tokens(): Promise<Token[]> {
+    return (await this.parts.sites.entries[0].policy.current()).tokens;
+  }
+
+  async explain(name: string, args: unknown, feature = this.feature): Promise<Explanation> {
+    return (await import("./explain.ts")).explain(this.parts, name, args, feature);
+  }
+
+  /** The catalog's own records. */
+  async sources(): Promise<{ tools: Tool[]; problems: Problem[] }> {
+    await this.settled();
+    return { tools: this.parts.catalog.tools, problems: this.parts.catalog.problems };
+  }
+
+  /** The first workspace's policy, and every tool, denied ones too. */
+  async inventory(): Promise<{ policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[] }> {
+    const tools = (await this.sources()).tools.map((tool) => ({
+      subject: subjectIn(this.parts.catalog, tool),
+      inputSchema: toolInfo(this.parts, tool, undefined).inputSchema,
+    }));
+    return { policy: (await this.parts.sites.any()).policy, tools };
+  }
+
+  async manage(verb: "enable" | "disable" | "remove", name: string): Promise<string> {
+    return (await import("./manage_tools.ts")).manageTool(this.parts, verb, name);
+  }
+
+  async health(): Promise<Health> {
+    await this.settled();
+    return (await import("./health.ts")).healthOf(this.parts);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    clearTimeout(this.#poll);
-    this.#listeners.clear();
-    await Promise.all([
-      this.#calls[Symbol.asyncDispose](),
-      this.#sandbox[Symbol.asyncDispose](),
-      this.#catalog.mounts?.[Symbol.asyncDispose](),
-    ]);
-    this.#catalog.save();
-    this.#parts.approvals[Symbol.dispose]();
-    this.#parts.audit[Symbol.dispose]();
+    const { sandbox, catalog, approvals, audit } = this.parts;
+    this.upkeep[Symbol.dispose]();
+    await Promise.all([this.#calls, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
+    catalog.save();
+    approvals[Symbol.dispose]();
+    audit[Symbol.dispose]();
   }
 
-  get #folders(): string[] {
-    return [...new Set([...this.fixedFolders, ...this.sites.toolFolders].map(realPlaceOf))];
-  }
-
-  /** Most policies mount none, and then none of this code is loaded. */
-  async #useServers(): Promise<void> {
-    const [{ policy, workspace }] = this.sites.entries;
-    if (this.#servers === policy.known.servers || (!this.#catalog.mounts && policy.known.servers.length === 0)) return;
-    const { Mounts } = await import("../catalog/mounted/mounts.ts");
-    if (this.#sandbox.closed) return;
-    const mounts = this.#catalog.mounts ??= new Mounts(workspace.path, this.home.cache);
-    mounts.onChange = () => this.#catalog.changed();
-    mounts.use(this.#servers = policy.known.servers);
-  }
-
-  /** A client that lists only once should see a quick server's tools, but must not wait for a slow one's. */
-  async #startServers(): Promise<void> {
-    await this.#useServers();
-    const [cached, fresh] = this.options.watch ? [0, 1_000] : [1_000, 10_000];
-    await this.#catalog.mounts?.start(({ wasCached }) => wasCached ? cached : fresh);
-  }
-
-  #policyChanged(): void {
-    this.#sandbox.retireIdle();
-    this.#catalog.rescan();
-    this.#notices.update("policy", policyNotices(this.sites, this.home, this.#folders));
-    this.#changed();
-  }
-
-  #changed(): void {
-    this.sites.expire();
-    for (const listener of this.#listeners) listener();
-  }
-
-  /** Does what the first call would wait for, once the first listing is out of the way. */
-  async #prepare(): Promise<void> {
-    await this.settled();
-    await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve, POLL_MS)));
-    for (const { name } of this.workspaces) {
-      if (!this.#sandbox.closed) await (await this.sites.current(name)).scanFor().current();
-    }
-  }
-
-  /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */
-  #follow(): void {
-    this.settled().catch(() => {});
-    // A process that was kept under an approval ends when that is revoked.
-    if (this.#approvalsWatch.changed() && this.#parts.approvals.wasAnyRevoked()) this.#sandbox.retireIdle();
-    Deno.unrefTimer(this.#poll = setTimeout(() => this.#follow(), POLL_MS));
+  #track(caller: Caller, work: (caller: Caller) => Promise<CallResult>): Promise<CallResult> {
+    return this.#calls.run(
+      caller.signal,
+      (signal) => work({ ...caller, feature: caller.feature ?? this.feature, signal }),
+    );
   }
 }

@@ -19,7 +19,9 @@ export function infoOf(
 ): ToolInfo {
   const { name, displayName, description, classification, category, outputSchema, annotations } = manifest;
   const inputSchema = asOneObject(portable(manifest.inputSchema));
-  const readOnly = classes.every((one) => one === "READ");
+  // A script can do what any tool can.
+  const isOpen = manifest.permissions.host?.includes("script") ?? false;
+  const readOnly = !isOpen && classes.every((one) => one === "READ");
   return {
     name,
     ...displayName !== undefined && { displayName },
@@ -31,8 +33,9 @@ export function infoOf(
     ...outputSchema && { outputSchema: portable(outputSchema) },
     annotations: {
       readOnly,
-      destructive: classes.includes("DESTRUCTIVE") || (manifest.mounted !== undefined && classification === "EXTERNAL"),
-      openWorld: classes.includes("EXTERNAL"),
+      destructive: isOpen || classes.includes("DESTRUCTIVE") ||
+        (manifest.mounted !== undefined && classification === "EXTERNAL"),
+      openWorld: isOpen || classes.includes("EXTERNAL"),
       idempotent: annotations.idempotent ?? readOnly,
       stateful: annotations.stateful ?? false,
     },

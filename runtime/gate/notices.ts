@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
+import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { isToolFile } from "../catalog/sources.ts";
 import { unknownToolWarnings } from "../policy/unknown_tools.ts";
 import { infoAt, realPathOf } from "../shared/files/disk.ts";
@@ -39,6 +40,18 @@ export function unknownToolNotices({ entries }: Sites, { tools, mounts }: Catalo
   );
 }
 
+export function pluginNotices({ all }: Plugins, { entries: [{ policy }] }: Sites): string[] {
+  const isBrought = (plugin: string, server: string) =>
+    all.some(({ name, servers }) => name === plugin && servers.some(({ name }) => name === server));
+  return [
+    ...all.filter(({ problem }) => problem).map(({ folder, problem }) =>
+      `The plugin in ${folder} is not loaded. ${problem}`
+    ),
+    ...policy.known.servers.filter(({ name, plugin }) => plugin && !isBrought(plugin, name))
+      .map(({ name, plugin }) => `servers.${name}: No plugin named ${plugin} brings a server of that name.`),
+  ];
+}
+
 /** What the user may believe to be in force, and is not. `inUse` holds the real paths of tool folders. */
 export function policyNotices({ entries }: Sites, home: HomeFolders, inUse: string[]): string[] {
   const misnamed = (folder: string, names: string[]) =>
@@ -62,7 +75,11 @@ export function policyNotices({ entries }: Sites, home: HomeFolders, inUse: stri
 export function untrustedIn(workspace: string, inUse: string[]): string[] {
   const [policy, tools] = [join(workspace, POLICY_NAME), join(workspace, "tools")];
   const isNew = (path: string) => exists(path) && !inUse.some((used) => realPathOf(used) === realPathOf(path));
-  return [...isNew(policy) ? [POLICY_NAME] : [], ...isNew(tools) && holdsTools(tools) ? ["tools/"] : []];
+  return [
+    ...isNew(policy) ? [POLICY_NAME] : [],
+    ...isNew(tools) && holdsTools(tools) ? ["tools/"] : [],
+    ...isNew(join(workspace, ".toolcrib", "plugins")) ? [".toolcrib/plugins/"] : [],
+  ];
 }
 
 function exists(path: string): boolean {

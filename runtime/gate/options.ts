@@ -15,6 +15,8 @@ export interface HostOptions {
   policy?: string | JsonObject;
   /** The feature for calls that name none. */
   feature?: string;
+  /** Skills that are active for every caller. */
+  skills?: string[];
   /** The folder for configuration and state, in place of `TOOLCRIB_HOME`. */
   home?: string;
   /** The wall to use, in place of `TOOLCRIB_WALL`. Default: the strongest that works. */

@@ -6,14 +6,19 @@ import { infoOf } from "./listing.ts";
 import { lookUp, subjectIn } from "./look_up.ts";
 import type { ToolInfo, ToolReport } from "./tool_info.ts";
 
-type Parts = Pick<GateParts, "catalog" | "switches" | "sites" | "sandbox">;
+type Parts = Pick<GateParts, "catalog" | "switches" | "plugins" | "sites" | "sandbox">;
 
 /** The tools that are enabled, have a workspace to work in and are not denied there, by name. */
-export function listTools(parts: Parts, feature: string | undefined): ToolInfo[] {
-  return parts.catalog.tools.filter((tool) => parts.switches.isOn(tool))
+export function listTools(parts: Parts, feature: string | undefined, session?: string): ToolInfo[] {
+  return parts.catalog.tools.filter((tool) => isOffered(parts, tool, session))
     .map((tool) => toolInfo(parts, tool, feature))
     .filter(({ permission }) => permission !== "DENY")
     .sort((a, b) => a.name < b.name ? -1 : 1);
+}
+
+/** An active skill offers its tools even if they are disabled. The policy has its say afterwards. */
+export function isOffered({ plugins, switches }: Parts, tool: Tool, session?: string): boolean {
+  return plugins.offers(tool, session) ?? switches.isOn(tool);
 }
 
 export function toolInfo({ catalog, sites }: Parts, tool: Tool, feature: string | undefined): ToolInfo {

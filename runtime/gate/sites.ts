@@ -22,7 +22,7 @@ interface Entry {
   checkedAt?: number;
 }
 
-const OWN_NAMES = [POLICY_NAME, "tools"];
+const OWN_NAMES = [POLICY_NAME, "tools", ".toolcrib"];
 
 /** A host's workspaces, each under its own policy. */
 export class Sites {
@@ -53,9 +53,9 @@ export class Sites {
     return this.entries.map(({ workspace }) => workspace);
   }
 
-  /** The tool folders of those workspaces that are trusted. */
-  get toolFolders(): string[] {
-    return this.entries.filter(({ policy }) => policy.trusted).map(({ workspace }) => join(workspace.path, "tools"));
+  /** The paths of the workspaces that are trusted. */
+  get trusted(): string[] {
+    return this.entries.filter(({ policy }) => policy.trusted).map(({ workspace }) => workspace.path);
   }
 
   /** The workspaces in which a tool can work. */

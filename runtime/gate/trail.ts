@@ -8,6 +8,8 @@ import { type Call, secretsOf } from "./call.ts";
 
 /** What the audit log is to say of one attempt, gathered as it passes the gate. */
 export class Trail {
+  /** Set once the tool is found and the arguments are valid. */
+  call?: Call;
   readonly #began = performance.now();
   readonly #attempt: Attempt;
   readonly #hidden: Hidden = { fields: [], values: [] };
@@ -39,6 +41,7 @@ export class Trail {
   }
 
   admitted(call: Call): void {
+    this.call = call;
     this.#hidden.values = secretsOf(call);
     this.note({ args: call.given, grants: grantsInWords(call.job.grants, call.site.workspace.path) });
   }

@@ -44,7 +44,12 @@ export interface Token {
 
 /** Another MCP server, whose tools are mounted under its name. Its texts may hold `${VARIABLE}`. */
 export type Server =
-  & { name: string; classification: Classification; classified: [glob: string, classification: Classification][] }
+  & {
+    name: string; /** The plugin that says how to start it. */
+    plugin?: string;
+    classification: Classification;
+    classified: [glob: string, classification: Classification][];
+  }
   & (
     | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
     | { transport: "http" | "sse"; url: string; headers: Record<string, string> }

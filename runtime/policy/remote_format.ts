@@ -50,6 +50,7 @@ const written = section({
   cwd: text("a folder"),
   url: text("a URL", (url) => /^(https?:\/\/|\$\{)/i.test(url) ? undefined : "Start it with http:// or https://."),
   headers: words,
+  plugin: text("a plugin's name"),
   disabled: flag,
   classification,
   tools: table({ identity: (name) => name }, classification),
@@ -65,6 +66,7 @@ const server: Shape<Omit<Server, "name"> | undefined> = (source) => {
     url,
     headers = [],
     disabled,
+    plugin,
     classification = "EXTERNAL",
     tools = [],
   } = written(source);
@@ -73,11 +75,14 @@ const server: Shape<Omit<Server, "name"> | undefined> = (source) => {
     classification,
     classified: tools.map(({ name, value }): Server["classified"][number] => [name, value]),
   };
+  if (plugin !== undefined && (command ?? url) === undefined) {
+    return disabled ? undefined : { ...classes, plugin, transport: "stdio" };
+  }
   if (
     (command === undefined) === (url === undefined) ||
     (type !== undefined && (type === "stdio") !== (url === undefined))
   ) {
-    refuse(source.at, `${source.at.path} needs either a command, for stdio, or a url, for HTTP.`);
+    refuse(source.at, `${source.at.path} needs one of a command, for stdio, a url, for HTTP, and a plugin.`);
   }
   const reach = url === undefined
     ? { transport: "stdio", command, args, env: record(env), cwd } as const

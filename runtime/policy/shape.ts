@@ -140,3 +140,7 @@ function entriesOf(source: Source, identity: (key: string) => string): Entry[] {
   }
   return source.entries;
 }
+
+/** Text that may have several lines. */
+export const prose: Shape<string> = (source) =>
+  source.kind === "scalar" ? source.text : source.kind === "empty" ? "" : mismatch(source, "text");

@@ -43,7 +43,7 @@ export interface Confinement {
 
 /** Each tool has a cache of Deno's to itself, so that it shares neither web storage nor compiled code with another. */
 export function denoDirOf({ packages, code }: Confinement): string {
-  return join(packages.folder, "..", "compiled", idOf(`${packages.denoDir}\n${code.files[0]}`));
+  return code.denoDir ?? join(packages.folder, "..", "compiled", idOf(`${packages.denoDir}\n${code.files[0]}`));
 }
 
 /** The paths that a process may read, and those that it may write, before `offLimits` is taken out. */

@@ -17,6 +17,7 @@ export interface Setting {
   preview: boolean;
   access: FileAccess;
   programs: string[];
+  /** This and `cacheDir` are empty for a script, which has neither. */
   workspace: string;
   cacheDir: string;
   protection: ProtectionRules;
@@ -32,7 +33,15 @@ export type Request =
 
 /** In `load`, `fixed` holds the paths that the process must not move, nor any folder above them. */
 export type HostFrame =
-  | { type: "load"; mark: string; url: string; setting?: Setting; fixed: string[]; template?: FilledFrom }
+  | {
+    type: "load";
+    mark: string;
+    url: string;
+    setting?: Setting;
+    fixed: string[];
+    template?: FilledFrom;
+    isModule?: boolean;
+  }
   | Request
   | { type: "cancel" }
   | { type: "reply"; id: number; result: CallResult };

@@ -11,6 +11,10 @@ export interface Code {
   packages?: Packages;
   /** For a tool with no code. */
   template?: FilledFrom;
+  /** It is a script, or a plugin's commands or hooks, and no tool. */
+  isModule?: boolean;
+  /** For code that runs once: where Deno keeps what it compiles, to be removed with it. */
+  denoDir?: string;
 }
 
 /** What a tool may reach beyond its own code and cache folder. Both walls are built from this, and so is the prompt. */
@@ -77,6 +81,7 @@ export function grantsInWords(
     env.length > 0 && `read the variables ${env.join(", ")}`,
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("vaults") && "list the vaults",
+    host.includes("script") && "run a script, each of whose calls is judged by the policy",
     host.includes("undo") && "undo earlier changes",
     host.includes("open") && "open a URL, a workspace file or an application, which then runs outside the sandbox",
   ].filter((phrase): phrase is string => Boolean(phrase));

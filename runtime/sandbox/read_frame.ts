@@ -62,7 +62,7 @@ export function resultOf(value: unknown): CallResult | undefined {
   };
 }
 
-function contentOf(item: unknown): Content | undefined {
+export function contentOf(item: unknown): Content | undefined {
   if (!isObject(item)) return undefined;
   const { type, data, mimeType, resource } = item;
   if (type === "text" && typeof item.text === "string") return { type, text: item.text };

@@ -42,7 +42,7 @@ export interface Run {
   owner: string;
   /** Whether the process may serve, or may have served, another call. */
   warm: boolean;
-  /** A call made by a tool does not queue, or it could wait for its own caller. */
+  /** A call made by a tool queues only behind a stateful tool's other calls, or it could wait for its own caller. */
   nested: boolean;
 }
 
@@ -103,7 +103,7 @@ export class Sandbox implements AsyncDisposable {
 
   async run(job: Job, run: Run, attendant: Attendant): Promise<Outcome> {
     const { owner, warm, args, config } = run;
-    using _turn = run.nested ? undefined : await this.#turn(job, owner, attendant.signal);
+    using _turn = run.nested && !job.stateful ? undefined : await this.#turn(job, run, attendant.signal);
     const request: Request = { type: "run", args, config, outputBytes: job.limits.outputBytes };
     if (job.grants.run.length > 0) return await this.#runPrograms(job, run, request, attendant);
     const confinement = `${job.fingerprint} ${run.offLimits.version}`;
@@ -160,7 +160,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async #confinement({ code, grants, setting, elsewhere }: Job, offLimits: OffLimits): Promise<Confinement> {
-    const { workspace, cacheDir } = setting;
+    const [workspace, cacheDir] = [setting.workspace || undefined, setting.cacheDir || undefined];
     return {
       install: this.install,
       code,
@@ -191,6 +191,7 @@ export class Sandbox implements AsyncDisposable {
     const process = new ToolProcess(launch(confinement, wall, standIns), {
       file: code.files[0],
       template: code.template,
+      isModule: code.isModule,
       setting: job?.setting,
       fixed: grants.rawWrite ? [...hidden, ...frozen, ...links.hidden, ...innerLinks] : [],
       memoryMb: job?.limits.memoryMb ?? LIMITS.memoryMb,
@@ -203,7 +204,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Waits until both this owner and the whole runtime have room for one more running call. */
-  async #turn(job: Job, owner: string, signal?: AbortSignal): Promise<Disposable> {
+  async #turn(job: Job, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
     if (this.#queued >= LIMITS.queuedCalls) {
       throw new ToolError(`${LIMITS.queuedCalls} calls are already waiting. Try again when some have ended.`, "LIMIT");
     }
@@ -211,14 +212,14 @@ export class Sandbox implements AsyncDisposable {
     this.#turns.set(owner, turns);
     this.#queued++;
     const own = await turns.take(signal);
-    const shared = own && await this.#slots.take(signal);
+    const shared = own && !nested ? await this.#slots.take(signal) : undefined;
     this.#queued--;
     const release = () => {
       shared?.[Symbol.dispose]();
       own?.[Symbol.dispose]();
       if (turns.unused) this.#turns.delete(owner);
     };
-    if (shared) return { [Symbol.dispose]: release };
+    if (shared || (own && nested)) return { [Symbol.dispose]: release };
     release();
     throw new ToolError("The call was cancelled.", "CANCELLED");
   }

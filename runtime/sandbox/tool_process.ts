@@ -37,6 +37,7 @@ export class ToolProcess implements Watched {
       setting?: Setting;
       fixed: string[];
       template?: FilledFrom;
+      isModule?: boolean;
       memoryMb: number;
       reaper: Reaper;
       memory: MemoryWatch;
@@ -55,6 +56,7 @@ export class ToolProcess implements Watched {
           setting: options.setting,
           fixed: options.fixed,
           template: options.template,
+          isModule: options.isModule,
         }),
       (error) => void this.end(failure(`The tool's process could not be supervised: ${error}`, "FAILED")),
     ).finally(() => this.#loaded = undefined);

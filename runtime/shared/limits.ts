@@ -31,6 +31,7 @@ export const LIMITS = {
   changedPaths: 100_000,
   diffCharacters: 20_000,
   serverStartMs: 60_000,
+  scriptMs: 600_000,
   turnMs: 5_000,
   commitWaitMs: 60_000,
   journalEntries: 1_000,

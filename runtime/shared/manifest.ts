@@ -7,6 +7,7 @@ export type Classification = typeof CLASSIFICATIONS[number];
 /** What the host can do for a tool that declares it, and the classification that each needs. */
 export const CAPABILITIES = {
   vaults: "READ",
+  script: "READ",
   undo: "DESTRUCTIVE",
   fetch: "EXTERNAL",
   open: "EXTERNAL",

@@ -1,20 +1,7 @@
-import { policyText } from "../../policy/file_text.ts";
-import {
-  flag,
-  jsonValue,
-  list,
-  located,
-  mismatch,
-  oneOf,
-  section,
-  type Shape,
-  table,
-  text,
-  wholeNumber,
-} from "../../policy/shape.ts";
+import { readDataFile } from "../../policy/data_file.ts";
+import { flag, jsonValue, list, located, oneOf, prose, section, table, text, wholeNumber } from "../../policy/shape.ts";
 import { type Place, refuse, type Source } from "../../policy/source.ts";
 import { spelling } from "../../policy/spelling.ts";
-import { yamlSource } from "../../policy/yaml_source.ts";
 import type { JsonObject } from "../../shared/json.ts";
 import { messageOf } from "../../shared/result.ts";
 import { didYouMean } from "../../shared/suggest.ts";
@@ -23,10 +10,6 @@ import { scriptOf } from "./shell_script.ts";
 
 const VERSION = 1;
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
-
-/** Text that may have several lines. */
-const prose: Shape<string> = (source) =>
-  source.kind === "scalar" ? source.text : source.kind === "empty" ? "" : mismatch(source, "text");
 
 const param = section({
   name: text("a name", (name) => /^[A-Za-z_][\w-]*$/.test(name) ? undefined : 'Use A-Z, a-z, 0-9, "_" and "-".'),
@@ -49,6 +32,10 @@ const FORMAT = section({
   url: located(text("a URL")),
   method: oneOf(METHODS),
   headers: table({ identity: (name) => name.toLowerCase() }, text("text")),
+  bearer: text(
+    "a variable's name",
+    (name) => /^[A-Z_][A-Z\d_]*$/.test(name) ? undefined : "Name the variable that holds the token.",
+  ),
   body: located(jsonValue),
   timeoutMs: wholeNumber("milliseconds", 2 ** 30),
   $schema: () => undefined,
@@ -58,16 +45,11 @@ type Written = ReturnType<typeof FORMAT>;
 type Param = ReturnType<typeof param> & { name: string };
 
 /** A template file as a tool's definition; nothing if the file is other data. Throws with file and line. */
-export async function readTemplate(file: string): Promise<{ definition: JsonObject; template: Template } | undefined> {
-  try {
-    const source = yamlSource(await policyText(file), file);
+export function readTemplate(file: string): Promise<{ definition: JsonObject; template: Template } | undefined> {
+  return readDataFile(file, "template", (source) => {
     if (source.kind === "empty") refuse({ file }, "The file is empty.");
     return isTemplate(source) ? toolOf(FORMAT(source), source.at) : undefined;
-  } catch (error) {
-    // The reader is the policy's, and whoever reports this names the file.
-    const message = messageOf(error).replace(`${file}:`, "").replace(/^(\d+):/, "Line $1:").trim();
-    throw new Error(message.replace(/\b(The|the|a) policy\b(?!')/g, "$1 template"));
-  }
+  });
 }
 
 function isTemplate(source: Source): boolean {
@@ -85,7 +67,7 @@ function toolOf(written: Written, at: Place): { definition: JsonObject; template
     }
     return value as Param;
   });
-  const foreign = (kind === "shell" ? ["url", "method", "headers", "body"] : ["command", "env"]).find((key) =>
+  const foreign = (kind === "shell" ? ["url", "method", "headers", "bearer", "body"] : ["command", "env"]).find((key) =>
     key in written
   );
   if (foreign) refuse(at, `"${foreign}" does not go with "kind: ${kind}".`);
@@ -137,8 +119,13 @@ function shellTool({ command, env, timeoutMs = 15_000 }: Written, params: Param[
   };
 }
 
-function httpTool({ url, method = "GET", headers = [], body, timeoutMs }: Written, declared: Param[], whole: Place) {
+function httpTool(
+  { url, method = "GET", headers: own = [], bearer, body, timeoutMs }: Written,
+  declared: Param[],
+  whole: Place,
+) {
   const { value, at } = url ?? refuse(whole, 'It needs a "url".');
+  const headers = bearer ? [...own, { name: "Authorization", value: `Bearer \${${bearer}}`, at }] : own;
   const [, authority] = /^https?:\/\/([^/?#\\]*)/i.exec(value) ??
     refuse(at, "The url must start with http:// or https://.");
   if (authority.includes("{")) refuse(at, 'A placeholder cannot be part of the host. Put it after a "/" or a "?".');

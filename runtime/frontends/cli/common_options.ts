@@ -18,12 +18,13 @@ export const COMMON_OPTIONS = {
     help: "read_only, cautious, edit_mode, yolo, or a policy file",
   },
   feature: { value: "NAME", help: "The policy's feature to call tools under" },
+  skill: { value: "NAME", multiple: true, help: "A skill to activate (repeatable)" },
   help: { short: "h", help: "Show help" },
   version: { short: "V", help: "Show the version" },
 } as const satisfies Options;
 
 export function hostOptionsOf(
-  { workspace = [], vault = [], tools, policy, feature }: Values<typeof COMMON_OPTIONS>,
+  { workspace = [], vault = [], tools, policy, feature, skill }: Values<typeof COMMON_OPTIONS>,
 ): HostOptions {
   return {
     workspace: workspacesOf([...workspace, ...vault]),
@@ -31,6 +32,7 @@ export function hostOptionsOf(
     tools: tools?.map(userPath),
     policy: policy?.startsWith("~") ? userPath(policy) : policy,
     feature,
+    skills: skill,
     notify: remark,
   };
 }

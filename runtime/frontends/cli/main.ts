@@ -30,8 +30,13 @@ export async function main(args: readonly string[], { commands, version, root }:
   const name = operand ?? Object.keys(commands)[0];
   let command: Command | undefined;
   try {
-    command = await loadCommand(name, commands);
-    const { values, operands } = parseOptions(rest, { ...command.options, ...COMMON_OPTIONS });
+    const load = own(commands, name);
+    const plugins = load ? undefined : await import("./plugin_command.ts");
+    command = plugins?.pluginCommand(name, unknownCommand(name, commands)) ?? (await load!()).default;
+    const { values, operands } = parseOptions(plugins?.passingOn(rest, COMMON_OPTIONS) ?? rest, {
+      ...command.options,
+      ...COMMON_OPTIONS,
+    });
     if (values.help) print(operand === undefined ? await programHelp(commands) : commandHelp(name, command));
     else if (values.version) print(`toolcrib ${version}`);
     else {
@@ -47,16 +52,14 @@ export async function main(args: readonly string[], { commands, version, root }:
     return EXIT.done;
   } catch (error) {
     command?.onError?.(error, rest);
-    remark(explain(error, command && operand));
+    remark(explain(error, own(commands, name) && operand));
     return statusOfError(error);
   }
 }
 
-async function loadCommand(name: string, commands: CommandTable): Promise<Command> {
-  const load = own(commands, name);
-  if (load) return (await load()).default;
+function unknownCommand(name: string, commands: CommandTable): UsageError {
   const hint = didYouMean(name, [...Object.keys(commands), "help"]) || ` To run a tool, write "toolcrib call ${name}".`;
-  throw new UsageError(`Unknown command "${name}".${hint}`);
+  return new UsageError(`Unknown command "${name}".${hint}`);
 }
 
 function checkOperands(name: string, command: Command, operands: string[]): void {

@@ -7,7 +7,7 @@ import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
 import { sha256 } from "../../shared/sha256.ts";
 import { untilAborted } from "../../shared/until_aborted.ts";
-import { type Call, throwIfCancelled } from "../call.ts";
+import { type Call, onlyReads, throwIfCancelled } from "../call.ts";
 import type { Choice } from "../caller.ts";
 import { typedCommand } from "../invocation.ts";
 import type { Done } from "../run_call.ts";
@@ -47,7 +47,10 @@ export class Approvals implements Disposable {
     if (call.caller.commanded && verdict.asking.length === 0) return { by: "user (command)", isGeneral: false };
     const changed = [...staged?.changes?.paths ?? []];
     const wanted = approvalOf(call, verdict.asking, changed);
-    const standing = () => this.#earlier(call, changed, wanted).find((one) => isCurrent(one, wanted));
+    const standing = () =>
+      this.#earlier(call, changed, wanted).find((one) =>
+        isCurrent(one, wanted) && (!call.caller.distrusted || onlyReads(call))
+      );
     const found = standing();
     if (found) {
       this.#used.add(found.id);
@@ -114,7 +117,7 @@ export class Approvals implements Disposable {
     changed: string[],
     staged?: Done,
   ): Promise<RequestFacts> {
-    const outdated = this.#earlier(call, changed, wanted).at(-1);
+    const outdated = this.#earlier(call, changed, wanted).findLast((one) => !isCurrent(one, wanted));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
       ...call.job.grants.run.length > 0 ? gapsOf((await this.sandbox.wall()).name) : [],

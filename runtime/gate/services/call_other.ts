@@ -1,28 +1,16 @@
-import { isObject, type JsonObject } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
+import type { JsonObject } from "../../shared/json.ts";
 import { type CallResult, ToolError } from "../../shared/result.ts";
-import { innerCaller, type Serving, type Waiting } from "./serving.ts";
+import { NestedCalls } from "./nested_calls.ts";
+import type { Serving, Waiting } from "./serving.ts";
 
-export async function callOther(
-  { call, pass }: Serving,
-  { tool, args }: JsonObject,
-  waiting: Waiting,
-): Promise<CallResult> {
-  const { caller, subject: { name }, job, site, through } = call;
-  if (typeof tool !== "string" || !job.grants.call.includes(tool)) {
-    throw new ToolError(`${name} may not call ${JSON.stringify(tool)}: that needs permissions.call.`, "NOT_PERMITTED");
-  }
-  if (through.length >= LIMITS.callDepth) {
+export async function callOther(serving: Serving, input: JsonObject, waiting: Waiting): Promise<CallResult> {
+  const { caller, subject: { name }, job, site, through } = serving.call;
+  if (typeof input.tool !== "string" || !job.grants.call.includes(input.tool)) {
     throw new ToolError(
-      `Tools can call tools at most ${LIMITS.callDepth} deep: ${[...through, name].join(" > ")}.`,
-      "LIMIT",
+      `${name} may not call ${JSON.stringify(input.tool)}: that needs permissions.call.`,
+      "NOT_PERMITTED",
     );
   }
-  if (!isObject(args)) throw new ToolError("The arguments of ctx.call must be an object.", "INVALID_INPUT");
-  return await pass({
-    name: tool,
-    args: { ...args, workspace: site.workspace.name },
-    caller: innerCaller(caller, waiting),
-    through: [...through, name],
-  });
+  serving.nested ??= new NestedCalls(serving.pass, caller, [...through, name], site.workspace.name);
+  return await serving.nested.call(input, waiting);
 }

@@ -7,12 +7,14 @@ import { type Call, isPreviewed } from "../call.ts";
 import type { Caller } from "../caller.ts";
 import type { GateParts } from "../gate.ts";
 import type { Pass } from "../run_call.ts";
+import type { NestedCalls } from "./nested_calls.ts";
 
 /** A running call, as the host's services see it. */
 export interface Serving {
   call: Call;
   parts: GateParts;
   pass: Pass;
+  nested?: NestedCalls;
   /** What `ctx.undo` has staged. */
   undo?: ChangeSet;
 }

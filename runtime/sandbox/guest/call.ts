@@ -31,6 +31,7 @@ export class Call {
       ask: (question, options) => this.#data("ask", { question, options }),
       call: <Data>(tool: string, args = {}) => this.#request("call", { tool, args }) as Promise<CallResult<Data>>,
       vaults: () => this.#data("vaults", {}),
+      script: (code) => this.#data("script", { code }),
       undo: (id) => this.#data("undo", { id }),
       fetch: (url, init) => judgedFetch(url, init ?? {}, this.#controller.signal, (hop) => this.#data("fetch", hop)),
       open: (target) => this.#data("open", { target }),

@@ -1,7 +1,7 @@
 import type { ToolContext } from "../../authoring/context.ts";
 import { isObject, type JsonObject } from "../../shared/json.ts";
 import { type Success, ToolError } from "../../shared/result.ts";
-import type { FilledFrom } from "../frames.ts";
+import type { HostFrame } from "../frames.ts";
 import { fitted } from "./fit_output.ts";
 import { asJson, outcomeOf } from "./outcome.ts";
 import { schemaOf } from "./schema.ts";
@@ -13,9 +13,11 @@ export interface LoadedTool {
   execute(args: unknown, context: ToolContext, outputBytes: number): Promise<Success>;
 }
 
-export async function loadTool(url: string, template?: FilledFrom): Promise<LoadedTool> {
+export async function loadTool({ url, template, isModule }: HostFrame & { type: "load" }): Promise<LoadedTool> {
   const definition = template
     ? (await import("./template_tool.ts")).templateTool(...template)
+    : isModule
+    ? (await import("./module_tool.ts")).moduleTool(url)
     : (await import(url)).default;
   if (!isObject(definition)) {
     throw new ToolError(

@@ -44,6 +44,7 @@ function adviceFor(kind: string, target: string, setting: Setting | undefined): 
       "the tool's folder, and imported by a literal path.";
   }
   const { tool, classification, workspace } = setting;
+  if (!workspace) return "Scripts and plugins have no permissions. Call a tool: await tools.NAME(args).";
   const is = `${tool} is ${classification}`;
   if (kind === "net") {
     return classification === "EXTERNAL"

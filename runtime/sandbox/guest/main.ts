@@ -19,7 +19,7 @@ function receive(frame: HostFrame): void {
     channel.mark = frame.mark;
     setting = frame.setting;
     installGuards(setting, frame.fixed);
-    tool = loadTool(frame.url, frame.template);
+    tool = loadTool(frame);
     tool.catch(() => {});
   } else if (frame.type === "cancel") current?.abort();
   else if (frame.type === "reply") current?.reply(frame.id, frame.result);

@@ -1,0 +1,3 @@
+export function hello([name = "world"]: string[]): string {
+  return `Hello, ${name}!`;
+}

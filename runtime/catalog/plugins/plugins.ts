@@ -1,0 +1,116 @@
+import { dirname, join } from "node:path";
+import { infoAt, realPathOf } from "../../shared/files/disk.ts";
+import { stampAt } from "../sources.ts";
+import type { Tool } from "../tool.ts";
+import type { Agent, Plugin, Skill } from "./plugin.ts";
+import { WEB_RESEARCH } from "./web_research.ts";
+
+/** The plugins in some folders, kept in step with the disk, and which of their skills are active for whom. */
+export class Plugins {
+  all: Plugin[] = [];
+  onChange: () => void = () => {};
+  #seen: string | undefined = "";
+  #pending?: Promise<void>;
+  readonly #active = new Map<string, Set<string>>();
+
+  /** The skills in `always` are active for every session. */
+  constructor(private readonly places: () => string[], private readonly always: readonly string[] = []) {}
+
+  get skills(): Skill[] {
+    return [WEB_RESEARCH, ...this.all.flatMap(({ skills }) => skills)];
+  }
+
+  get agents(): Agent[] {
+    return this.all.flatMap(({ agents }) => agents);
+  }
+
+  activate(session: string, skill: string): void {
+    this.#active.set(session, new Set([...this.#active.get(session) ?? [], skill]));
+  }
+
+  endSession(session: string): void {
+    this.#active.delete(session);
+  }
+
+  activeSkills(session = ""): Skill[] {
+    return this.skills.filter(({ name }) => this.always.includes(name) || this.#active.get(session)?.has(name));
+  }
+
+  /** Whether a skill offers the tool; or `false` if it is a skill's own and that is not active; else `undefined`. */
+  offers({ manifest, file }: Tool, session?: string): boolean | undefined {
+    if (this.always.length + this.#active.size + this.all.length === 0) return undefined;
+    const owns = ({ toolFolder }: Skill) => toolFolder === dirname(file);
+    if (this.activeSkills(session).some((skill) => skill.toolNames.includes(manifest.name) || owns(skill))) return true;
+    return this.skills.some(owns) ? false : undefined;
+  }
+
+  refresh(): Promise<void> {
+    return this.#pending ??= this.#reread().finally(() => this.#pending = undefined);
+  }
+
+  async #reread(): Promise<void> {
+    const folders = [...new Set(this.places().flatMap(entriesOf).flatMap((path) => realPathOf(path) ?? []))].filter((
+      path,
+    ) => infoAt(path)?.isDirectory);
+    const files = folders.flatMap((
+      folder,
+    ) => [
+      folder,
+      join(folder, "plugin.json"),
+      ...treeOf(join(folder, "skills"), 2),
+      ...treeOf(join(folder, "agents"), 1),
+    ]);
+    const stamps = files.map(stampAt);
+    const seen = files.map((file, index) => `${file} ${stamps[index]}`).join("\n");
+    if (seen === this.#seen) return;
+    const found = folders.length === 0
+      ? []
+      : await Promise.all(folders.map((await import("./read_plugin.ts")).readPlugin));
+    const before = JSON.stringify(this.all);
+    this.#seen = stamps.includes(null) ? undefined : seen;
+    this.all = withoutShadows(found);
+    if (JSON.stringify(this.all) !== before) this.onChange();
+  }
+}
+
+/** Of two plugins that claim one name, for themselves or for something that they bring, the later fails. */
+function withoutShadows(plugins: Plugin[]): Plugin[] {
+  const owners = new Map([[`skill ${WEB_RESEARCH.name}`, "toolcrib"]]);
+  return plugins.map((plugin) => {
+    const { name, folder, commands, skills, agents, problem } = plugin;
+    const claims = [
+      `plugin ${name}`,
+      ...commands.map((one) => `command ${one}`),
+      ...skills.map((one) => `skill ${one.name}`),
+      ...agents.map((one) => `agent ${one.name}`),
+    ];
+    const taken = problem
+      ? undefined
+      : claims.find((claim, index) => owners.has(claim) || claims.indexOf(claim) < index);
+    if (taken === undefined) {
+      for (const claim of problem ? [] : claims) owners.set(claim, folder);
+      return plugin;
+    }
+    const nothing = { commands: [], hooks: [], modules: {}, toolFolders: [], skills: [], agents: [], servers: [] };
+    return {
+      name,
+      folder,
+      ...nothing,
+      problem: `The ${taken} is taken by ${owners.get(taken) ?? "another of its own"}.`,
+    };
+  });
+}
+
+function entriesOf(folder: string): string[] {
+  try {
+    return Array.from(Deno.readDirSync(folder), ({ name }) => name).filter((name) => !/^[._]/.test(name)).sort().map((
+      name,
+    ) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+function treeOf(folder: string, depth: number): string[] {
+  return depth === 0 ? [] : entriesOf(folder).flatMap((path) => [path, ...treeOf(path, depth - 1)]);
+}

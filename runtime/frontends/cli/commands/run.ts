@@ -1,0 +1,15 @@
+import { userPath } from "../../terminal/user_path.ts";
+import { defineCommand } from "../command.ts";
+import { runProgram } from "../run_program.ts";
+
+export default defineCommand({
+  summary: "Run a TypeScript script whose only reach is await tools.NAME(args).",
+  usage: "SCRIPT [ARGUMENT ...]",
+  details: 'The script gets the arguments as "args". Put "--" before any that start with "-".',
+  operands: { least: 1, most: Infinity },
+  options: { json: { help: "Print the result object, with the script's default export as its data" } },
+  async run({ operands: [file, ...args], options, openHost }) {
+    await using host = await openHost();
+    return await runProgram(host, { kind: "script", name: userPath(file), args }, options);
+  },
+});

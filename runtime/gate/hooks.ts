@@ -1,0 +1,95 @@
+import type { HookName, Plugin } from "../catalog/plugins/plugin.ts";
+import { areUnchanged } from "../catalog/sources.ts";
+import { isObject, type JsonObject } from "../shared/json.ts";
+import { type CallResult, failureOf, messageOf, ToolError } from "../shared/result.ts";
+import type { Call } from "./call.ts";
+import type { Caller } from "./caller.ts";
+import type { GateParts } from "./gate.ts";
+import type { codeOf } from "./run_module.ts";
+
+const HOOK_MS = 5_000;
+
+const known = new WeakMap<Plugin, Awaited<ReturnType<typeof codeOf>>>();
+
+/** Throws `DENIED` if a plugin vetoes the call. */
+export function beforeCall(parts: GateParts, call: Call): Promise<void> | undefined {
+  return parts.plugins.all.length === 0 ? undefined : runHooks(parts, "beforeCall", eventOf(call), call.caller);
+}
+
+export function afterCall(parts: GateParts, call: Call, result: CallResult): Promise<void> | undefined {
+  return parts.plugins.all.length === 0
+    ? undefined
+    : runHooks(parts, "afterCall", { ...eventOf(call), result }, call.caller);
+}
+
+/** A run is a script, a plugin's command or a turn of a chat. */
+export async function aroundRun<T>(
+  parts: GateParts,
+  run: JsonObject,
+  caller: Caller,
+  work: () => Promise<T>,
+): Promise<T> {
+  await runHooks(parts, "beforeRun", run, caller);
+  const outcome = await Promise.try(work).then((value) => ({ value }), (error) => ({ error }));
+  await runHooks(
+    parts,
+    "afterRun",
+    { ...run, ..."error" in outcome ? failureOf(outcome.error) : { success: true } },
+    caller,
+  );
+  if ("error" in outcome) throw outcome.error;
+  return outcome.value;
+}
+
+function eventOf({ subject, args, site, through, caller }: Call): JsonObject {
+  return {
+    tool: subject.name,
+    classes: subject.classes,
+    args,
+    workspace: site.workspace.name,
+    through,
+    frontend: caller.frontend,
+  };
+}
+
+/** A hook that comes before and fails counts as a veto. What one that comes after does is of no consequence. */
+async function runHooks(parts: GateParts, hook: HookName, event: JsonObject, caller: Caller): Promise<void> {
+  for (const plugin of parts.plugins.all.filter(({ hooks }) => hooks.includes(hook))) {
+    const said = await runHook(parts, plugin, hook, event, caller).catch((error) => ({ failed: messageOf(error) }));
+    const { veto, failed } = isObject(said) ? said : { veto: said === false || undefined, failed: undefined };
+    if (hook.startsWith("after")) {
+      if (failed && !caller.signal?.aborted) parts.warn(`The ${hook} hook of ${plugin.name} failed: ${failed}`);
+    } else if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
+    else if (failed) {
+      throw new ToolError(`The ${hook} hook of ${plugin.name} failed, which counts as a veto: ${failed}`, "DENIED");
+    } else if (veto) {
+      throw new ToolError(
+        `The plugin ${plugin.name} vetoes this${veto === true ? "." : `: ${String(veto).slice(0, 1000)}`}`,
+        "DENIED",
+      );
+    }
+  }
+}
+
+async function runHook(
+  parts: GateParts,
+  plugin: Plugin,
+  entry: HookName,
+  input: JsonObject,
+  caller: Caller,
+): Promise<unknown> {
+  const { codeOf, runModule } = await import("./run_module.ts");
+  if (!known.has(plugin) || !areUnchanged(known.get(plugin)!)) {
+    known.set(plugin, await codeOf(parts, plugin.modules.hooks!));
+  }
+  const code = known.get(plugin)!;
+  return (await runModule(parts, {
+    name: plugin.name,
+    code,
+    entry,
+    input,
+    limits: { timeoutMs: HOOK_MS },
+    caller,
+    warmAs: code.hash,
+  })).data;
+}

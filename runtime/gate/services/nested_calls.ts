@@ -1,0 +1,35 @@
+import { isObject, type JsonObject } from "../../shared/json.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import { type CallResult, ToolError } from "../../shared/result.ts";
+import { Slots } from "../../shared/slots.ts";
+import type { Caller } from "../caller.ts";
+import type { Pass } from "../run_call.ts";
+import { innerCaller, type Waiting } from "./serving.ts";
+
+/** The calls that one running tool or script makes. They skip the runtime's queue, so they have one of their own. */
+export class NestedCalls {
+  readonly #slots = new Slots(LIMITS.processesPerTool);
+
+  /** `through` ends with the maker's name. With a `workspace`, the calls are held to it. */
+  constructor(
+    private readonly pass: Pass,
+    private readonly caller: Caller,
+    private readonly through: string[],
+    private readonly workspace?: string,
+  ) {}
+
+  async call({ tool, args }: JsonObject, waiting: Waiting): Promise<CallResult> {
+    const { caller, through, workspace } = this;
+    if (through.length > LIMITS.callDepth) {
+      throw new ToolError(`Tools can call tools at most ${LIMITS.callDepth} deep: ${through.join(" > ")}.`, "LIMIT");
+    }
+    if (!isObject(args)) throw new ToolError("A tool's arguments must be an object.", "INVALID_INPUT");
+    using _slot = await this.#slots.take(waiting.signal);
+    return await this.pass({
+      name: String(tool),
+      args: { ...args, ...workspace && { workspace } },
+      caller: innerCaller(caller, waiting),
+      through,
+    });
+  }
+}
