@@ -116,6 +116,8 @@ export async function httpMcp(
     child,
     exited,
     says,
+    /** Deno's `child.kill` sends only one signal, and then hides the exit code. */
+    signal: () => Deno.kill(child.pid, "SIGTERM"),
     async [Symbol.asyncDispose]() {
       child.kill("SIGTERM");
       await exited;

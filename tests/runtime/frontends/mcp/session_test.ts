@@ -8,6 +8,7 @@ function slowHost() {
   const tools = [{ name: "quick" }];
   return {
     settled: () => described.promise,
+    endSession() {},
     list: () => [...tools],
     onChange: (listener) => (listeners.add(listener), () => listeners.delete(listener)),
     finish() {

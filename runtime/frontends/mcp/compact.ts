@@ -1,0 +1,82 @@
+// Two fixed tools in place of the catalog, for clients that cap the list or never read it again.
+import type { Tool } from "@modelcontextprotocol/server";
+import type { ToolInfo } from "../../gate/tool_info.ts";
+import { isObject, type JsonObject } from "../../shared/json.ts";
+import type { CallResult, Failure } from "../../shared/result.ts";
+import type { CallParams } from "./round_trips.ts";
+import { searchCatalog } from "./search_catalog.ts";
+
+export const COMPACT_TOOLS: Tool[] = [{
+  name: "search_tools",
+  description: "Find tools to run with call_tool. Gives the best matches with their input schemas. " +
+    "Without a query, lists every tool by name with a one-line summary.",
+  inputSchema: {
+    type: "object",
+    properties: {
+      query: { type: "string", description: "A few keywords, or a tool's exact name" },
+      offset: { type: "integer", minimum: 0, description: "The nextOffset of an earlier search, to get more" },
+    },
+    additionalProperties: false,
+  },
+  annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
+}, {
+  name: "call_tool",
+  description: "Run a tool that search_tools found, with arguments that fit its input schema.",
+  inputSchema: {
+    type: "object",
+    properties: {
+      name: { type: "string", description: "The tool's name" },
+      arguments: { type: "object", additionalProperties: true, description: "The tool's own arguments" },
+    },
+    required: ["name"],
+    additionalProperties: false,
+  },
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
+}];
+
+/** The call that the gate is to get, or the result if none is needed. */
+export async function resolveCompact(
+  sent: CallParams,
+  list: () => Promise<ToolInfo[]>,
+): Promise<CallParams | CallResult> {
+  const args = isObject(sent.arguments) ? sent.arguments : {};
+  if (sent.name === "call_tool") return innerCall(args);
+  if (sent.name !== "search_tools") {
+    const error = `The only tools here are search_tools and call_tool. Give ${
+      JSON.stringify(sent.name)
+    } to call_tool as its name.`;
+    return { success: false, code: "UNKNOWN_TOOL", error };
+  }
+  const [query, offset] = [args.query ?? "", Number(args.offset ?? 0)];
+  if (typeof query !== "string" || !Number.isInteger(offset) || offset < 0 || hasOthers(args, "query", "offset")) {
+    return invalid('search_tools takes only "query", a string, and "offset", a whole number.');
+  }
+  return { success: true, data: searchCatalog(await list(), query, offset) };
+}
+
+function innerCall(args: JsonObject): CallParams | Failure {
+  const inner = parsedIfText(args.arguments ?? {});
+  if (typeof args.name === "string" && isObject(inner) && !hasOthers(args, "name", "arguments")) {
+    return { name: args.name, arguments: inner };
+  }
+  return invalid(
+    'call_tool takes { "name": "TOOL", "arguments": { ... } }, with all that is for the tool in "arguments".',
+  );
+}
+
+/** Models send objects as JSON strings. */
+function parsedIfText(value: unknown): unknown {
+  try {
+    return typeof value === "string" ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
+function hasOthers(args: JsonObject, ...known: string[]): boolean {
+  return Object.keys(args).some((key) => !known.includes(key));
+}
+
+function invalid(error: string): Failure {
+  return { success: false, code: "INVALID_INPUT", error };
+}

@@ -1,0 +1,61 @@
+import { isIP } from "node:net";
+import { ConfigError } from "../../../shared/config_error.ts";
+import { Refusal } from "./refusal.ts";
+
+export interface Address {
+  /** As a URL spells it: in lower case, and an IPv6 address in brackets. */
+  hostname: string;
+  port: number;
+}
+
+export function parseAddress(written: string): Address {
+  const [, host = "127.0.0.1", port] = /^(?:(.+):)?(\d{1,5})$/.exec(written) ?? [];
+  const hostname = hostnameOf(host);
+  if (hostname !== undefined && Number(port) <= 65535) return { hostname, port: Number(port) };
+  throw new ConfigError(
+    `--http takes [HOST:]PORT, such as 8080, 0.0.0.0:8080 or [::1]:8080, not ${JSON.stringify(written)}.`,
+  );
+}
+
+export function parseHostName(written: string): string {
+  const hostname = hostnameOf(written);
+  if (hostname !== undefined) return hostname;
+  throw new ConfigError(`--allow-host takes a name alone, such as tools.example.com, not ${JSON.stringify(written)}.`);
+}
+
+export function isLoopback(hostname: string): boolean {
+  return hostname === "localhost" || hostname === "[::1]" || (isIP(hostname) === 4 && hostname.startsWith("127."));
+}
+
+export function withoutBrackets(hostname: string): string {
+  return hostname.replace(/^\[|\]$/g, "");
+}
+
+/**
+ * Keeps web pages out: one that has pointed its own name at this machine shows in Host, any other in Origin. Nobody
+ * can repoint an IP address, so a server that is open to the network answers to all of those.
+ */
+export function checkSite(headers: Headers, bound: Address, hostNames: string[]): void {
+  const host = headers.get("host") ?? "";
+  const name = hostnameOf(host.replace(/:\d+$/, "")) ?? "";
+  const known = isLoopback(name) || name === bound.hostname || hostNames.includes(name) ||
+    (!isLoopback(bound.hostname) && isIP(withoutBrackets(name)) !== 0);
+  if (!known) {
+    throw new Refusal(
+      403,
+      `This server does not answer to the Host ${JSON.stringify(host)}. Start it with --allow-host to add a name.`,
+    );
+  }
+  const origin = headers.get("origin");
+  if (
+    origin === null || ["http", "https"].some((scheme) => origin.toLowerCase() === `${scheme}://${host.toLowerCase()}`)
+  ) return;
+  throw new Refusal(
+    403,
+    `Requests from the Origin ${JSON.stringify(origin)} are not accepted. Connect from a program, not a web page.`,
+  );
+}
+
+function hostnameOf(host: string): string | undefined {
+  return /^([\w.-]+|\[[\da-f:.]+\])$/i.test(host) ? URL.parse(`http://${host}`)?.hostname : undefined;
+}

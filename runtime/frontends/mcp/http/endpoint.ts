@@ -1,0 +1,98 @@
+import { INTERNAL_ERROR } from "@modelcontextprotocol/server";
+import type { Host } from "../../../gate/host.ts";
+import type { JsonObject } from "../../../shared/json.ts";
+import { messageOf } from "../../../shared/result.ts";
+import { asId } from "../read_message.ts";
+import { Session, type SessionOptions } from "../session.ts";
+import { type Address, checkSite } from "./address.ts";
+import { Bodies } from "./bodies.ts";
+import type { Doorkeeper, Identity } from "./doorkeeper.ts";
+import type { Exchange } from "./exchange.ts";
+import type { HttpLimits } from "./limits.ts";
+import { Refusal } from "./refusal.ts";
+import { isRequest, Tenant } from "./tenant.ts";
+
+const SWEEP_MS = 60_000;
+
+export interface EndpointOptions {
+  address: Address;
+  hostNames: string[];
+  doorkeeper: Doorkeeper;
+  limits: HttpLimits;
+  sessionOptions(identity: Identity): SessionOptions;
+  report(line: string): void;
+}
+
+/** Takes each request through the checks, in order, to the tenant of its token. */
+export class Endpoint {
+  readonly #tenants = new Map<string, Tenant>();
+  readonly #bodies: Bodies;
+  readonly #unwatch: () => void;
+  readonly #sweep = setInterval(() => this.#tenants.forEach((tenant) => tenant.expireSessions()), SWEEP_MS);
+  #draining = false;
+
+  constructor(private readonly host: Host, private readonly options: EndpointOptions) {
+    this.#bodies = new Bodies(options.limits);
+    // While the policy is invalid nobody is let in, and nobody loses a session over it.
+    this.#unwatch = host.onChange(() => this.#dismissRevoked().catch(() => {}));
+  }
+
+  async handle(exchange: Exchange): Promise<Response> {
+    const { path, request: { method, headers } } = exchange;
+    const { address, hostNames, doorkeeper, report } = this.options;
+    let message: JsonObject | undefined;
+    try {
+      checkSite(headers, address, hostNames);
+      if (path === "/healthz") return await this.#health();
+      if (path !== "/mcp") throw new Refusal(404, "There is nothing here. MCP is at /mcp.");
+      const identity = await doorkeeper.identify(headers.get("authorization"));
+      if (method === "POST") message = await this.#bodies.read(exchange);
+      // The calls that are being finished may still need their answers and cancellations.
+      if (this.#draining && (!message || isRequest(message))) throw new Refusal(503, "The server is shutting down.");
+      return await this.#tenantOf(identity).handle(exchange, message);
+    } catch (error) {
+      if (error instanceof Refusal) return error.response(asId(message?.id));
+      report(`A request failed: ${messageOf(error)}`);
+      return new Refusal(500, "The server failed. Its log says why.", INTERNAL_ERROR).response(asId(message?.id));
+    }
+  }
+
+  /** Takes no more requests. Resolves when those in progress have their replies. */
+  async drain(): Promise<void> {
+    this.#draining = true;
+    await Promise.all(Array.from(this.#tenants.values(), (tenant) => tenant.answered()));
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#sweep);
+    this.#unwatch();
+    await Promise.all(Array.from(this.#tenants.values(), (tenant) => tenant.close()));
+  }
+
+  async #health(): Promise<Response> {
+    const status = this.#draining ? "draining" : await this.host.tokens().then(() => "ok", () => "invalid policy");
+    return Response.json({ status }, { status: status === "ok" ? 200 : 503 });
+  }
+
+  #tenantOf(identity: Identity): Tenant {
+    const { sessionOptions, limits } = this.options;
+    const tenant = this.#tenants.get(keyOf(identity)) ??
+      new Tenant(() => new Session(this.host, sessionOptions(identity)), limits);
+    this.#tenants.set(keyOf(identity), tenant);
+    return tenant;
+  }
+
+  async #dismissRevoked(): Promise<void> {
+    const welcome = (await this.options.doorkeeper.welcome()).map(keyOf);
+    for (const [key, tenant] of this.#tenants) {
+      if (welcome.includes(key)) continue;
+      this.#tenants.delete(key);
+      await tenant.close();
+    }
+  }
+}
+
+/** A token that is given another feature starts afresh. */
+function keyOf({ principal, feature }: Identity): string {
+  return JSON.stringify([principal, feature]);
+}

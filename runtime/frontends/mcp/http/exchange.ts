@@ -1,0 +1,51 @@
+import { Buffer } from "node:buffer";
+import type { IncomingMessage, ServerResponse } from "node:http";
+
+/** With this much of a stream unread, progress is dropped, so that a chatty tool cannot fill the host's memory. */
+const BACKLOG_BYTES = 1024 * 1024;
+const PROGRESS = /^event: message\ndata: \{("jsonrpc":"2\.0",)?"method":"notifications\/progress"/;
+
+/**
+ * One request and its response, in the web's types for the SDK. It stands on `node:http`, which says how much a client
+ * has left unread, and tells a disconnect from a finished response.
+ */
+export class Exchange {
+  /** Without its body. Its signal aborts only if the client leaves before the response is whole. */
+  readonly request: Request;
+  readonly path: string;
+  /** Resolves once the response is sent or the client has left. */
+  readonly ended: Promise<void>;
+  /** Held here because a `Request` follows its signal only weakly. */
+  readonly #left = new AbortController();
+
+  constructor(readonly incoming: IncomingMessage, private readonly outgoing: ServerResponse) {
+    const headers = Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]);
+    this.path = (incoming.url ?? "").replace(/\/?(\?.*)?$/s, "");
+    this.request = new Request("http://localhost/mcp", { method: incoming.method, headers, signal: this.#left.signal });
+    this.ended = new Promise((resolve) =>
+      outgoing.once("close", () => {
+        if (!outgoing.writableEnded) this.#left.abort();
+        resolve();
+      })
+    );
+  }
+
+  async respond(response: Response): Promise<void> {
+    const { outgoing } = this;
+    if (this.#left.signal.aborted) return await response.body?.cancel();
+    outgoing.statusCode = response.status;
+    for (const [name, value] of response.headers) outgoing.setHeader(name, value);
+    if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
+      return void outgoing.end(Buffer.from(await response.arrayBuffer()));
+    }
+    outgoing.flushHeaders();
+    const events = response.body.getReader();
+    this.ended.then(() => events.cancel()).catch(() => {});
+    for (let event; (event = (await events.read()).value);) {
+      const droppable = outgoing.writableLength > BACKLOG_BYTES &&
+        PROGRESS.test(Buffer.from(event.subarray(0, 100)).toString());
+      if (!droppable) outgoing.write(event);
+    }
+    outgoing.end();
+  }
+}

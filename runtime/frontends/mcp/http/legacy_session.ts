@@ -1,0 +1,85 @@
+import {
+  INTERNAL_ERROR,
+  INVALID_REQUEST,
+  type RequestId,
+  type Server,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
+import { isObject, type JsonObject } from "../../../shared/json.ts";
+import { asId } from "../read_message.ts";
+import { createLastingServer } from "../server.ts";
+import type { Session } from "../session.ts";
+import type { Exchange } from "./exchange.ts";
+import { Refusal } from "./refusal.ts";
+
+/** One 2025 client, from its `initialize` until it leaves or has been idle too long. */
+export class LegacySession {
+  readonly id = crypto.randomUUID();
+  readonly #transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => this.id });
+  readonly #server: Server;
+  readonly #connected: Promise<void>;
+  /** The requests whose replies are owed. */
+  readonly #owed = new Map<RequestId, Exchange>();
+  #exchanges = 0;
+  #lastUsed = performance.now();
+
+  constructor(session: Session, onClose: () => void) {
+    this.#server = createLastingServer(session, "legacy");
+    this.#transport.onclose = () => {
+      session[Symbol.dispose]();
+      onClose();
+    };
+    this.#connected = this.#server.connect(this.#transport);
+  }
+
+  /** Zero while it has a request or a stream open. */
+  get idleMs(): number {
+    return this.#exchanges > 0 ? 0 : performance.now() - this.#lastUsed;
+  }
+
+  async handle(exchange: Exchange, message: JsonObject | undefined): Promise<Response> {
+    const id = message?.method === undefined ? null : asId(message.id);
+    if (id !== null) {
+      // The transport routes replies by id, and would give one request the other's.
+      if (this.#owed.has(id)) {
+        throw new Refusal(400, `The id ${JSON.stringify(id)} is in use. Give each request its own.`, INVALID_REQUEST);
+      }
+      this.#owed.set(id, exchange);
+    }
+    this.#exchanges++;
+    const responding = this.#connected.then(() =>
+      this.#transport.handleRequest(exchange.request, { parsedBody: message })
+    );
+    Promise.allSettled([responding, exchange.ended]).then(() => this.#finish(exchange, id));
+    const response = await responding;
+    if (response.ok && message?.method === "notifications/cancelled" && isObject(message.params)) {
+      this.#forget(asId(message.params.requestId));
+    }
+    return response;
+  }
+
+  close(): Promise<void> {
+    return this.#server.close();
+  }
+
+  /** Streams cannot be resumed here, so the reply to a client that has hung up could never be had: that cancels. */
+  #finish(exchange: Exchange, id: RequestId | null): void {
+    this.#exchanges--;
+    this.#lastUsed = performance.now();
+    if (id === null || this.#owed.get(id) !== exchange) return;
+    if (exchange.request.signal.aborted) {
+      this.#transport.onmessage?.({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } });
+      this.#forget(id);
+    }
+    this.#owed.delete(id);
+  }
+
+  /** A cancelled request gets no reply, but only a reply makes the transport let go of it. This one goes nowhere. */
+  #forget(id: RequestId | null): void {
+    if (id === null || !this.#owed.delete(id)) return;
+    this.#transport.closeSSEStream(id);
+    this.#transport.send({ jsonrpc: "2.0", id, error: { code: INTERNAL_ERROR, message: "Cancelled." } }).catch(
+      () => {},
+    );
+  }
+}

@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { ConfigError } from "../../../shared/config_error.ts";
+import { messageOf } from "../../../shared/result.ts";
+import { type Address, withoutBrackets } from "./address.ts";
+import { Exchange } from "./exchange.ts";
+import type { HttpLimits } from "./limits.ts";
+
+/** Longer than clients and proxies keep an idle connection, so that it is never closed just as they reuse it. */
+const KEEP_ALIVE_MS = 120_000;
+
+export interface Listener {
+  url: string;
+  /** Resolves when the responses now being sent are. */
+  flushed(): Promise<unknown>;
+  close(): void;
+}
+
+/** Throws a `ConfigError` if the address cannot be had. */
+export async function listen(
+  { hostname, port }: Address,
+  limits: HttpLimits,
+  handle: (exchange: Exchange) => Promise<Response>,
+): Promise<Listener> {
+  const open = new Set<Promise<void>>();
+  const timeouts = { requestTimeout: limits.receiveMs, keepAliveTimeout: KEEP_ALIVE_MS };
+  const server = createServer(timeouts, async (incoming, outgoing) => {
+    // A broken connection shows as the end of its exchange.
+    incoming.on("error", () => {});
+    outgoing.on("error", () => {});
+    try {
+      const exchange = new Exchange(incoming, outgoing);
+      open.add(exchange.ended);
+      exchange.ended.then(() => open.delete(exchange.ended));
+      await exchange.respond(await handle(exchange));
+    } catch {
+      outgoing.destroy();
+    }
+  });
+  server.maxConnections = limits.connections;
+  // Left to a resolver, "localhost" need not be this machine.
+  server.listen(port, hostname === "localhost" ? "127.0.0.1" : withoutBrackets(hostname));
+  await once(server, "listening").catch((error) => {
+    throw new ConfigError(
+      `Cannot listen on ${hostname}:${port} (${messageOf(error)}). Choose another address, or port 0.`,
+    );
+  });
+  return {
+    url: `http://${hostname}:${(server.address() as AddressInfo).port}/mcp`,
+    flushed: () => Promise.all(open),
+    close() {
+      server.close();
+      server.closeAllConnections();
+    },
+  };
+}

@@ -1,0 +1,22 @@
+import type { RequestId } from "@modelcontextprotocol/server";
+
+const SERVER_ERROR = -32000;
+const ADVICE: Record<number, Record<string, string>> = {
+  401: { "www-authenticate": 'Bearer realm="toolcrib"' },
+  429: { "retry-after": "1" },
+  503: { "retry-after": "1" },
+};
+
+/** A request that goes no further. Its body is a JSON-RPC error, which is what clients show. */
+export class Refusal extends Error {
+  override name = "Refusal";
+
+  constructor(readonly status: number, message: string, readonly code: number = SERVER_ERROR) {
+    super(message);
+  }
+
+  response(id: RequestId | null = null): Response {
+    const { status, code, message } = this;
+    return Response.json({ jsonrpc: "2.0", id, error: { code, message } }, { status, headers: ADVICE[status] });
+  }
+}

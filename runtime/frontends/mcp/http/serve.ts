@@ -1,0 +1,77 @@
+import { type HostOptions, openHost } from "../../../gate/host.ts";
+import { untilAborted } from "../../../shared/until_aborted.ts";
+import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";
+import { remark } from "../../terminal/output.ts";
+import type { SessionOptions } from "../session.ts";
+import { onStopSignal } from "../stop_signal.ts";
+import { isLoopback, parseAddress, parseHostName } from "./address.ts";
+import { Doorkeeper } from "./doorkeeper.ts";
+import { Endpoint } from "./endpoint.ts";
+import { HTTP_LIMITS, type HttpLimits } from "./limits.ts";
+import { listen } from "./listener.ts";
+
+/** How long last words may take to reach a client that is slow to read. */
+const FLUSH_MS = 1_000;
+
+export interface HttpOptions {
+  /** `[HOST:]PORT`. */
+  address: string;
+  hostNames?: string[];
+  compact?: boolean;
+  limits?: Partial<HttpLimits>;
+}
+
+/** Serves the tools over Streamable HTTP. Resolves, drained and with the host disposed of, after SIGTERM or SIGINT. */
+export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOptions): Promise<void> {
+  const address = parseAddress(options.address);
+  const hostNames = (options.hostNames ?? []).map(parseHostName);
+  const limits = { ...HTTP_LIMITS, ...options.limits };
+  const [stopped, hurried] = [new AbortController(), new AbortController()];
+  const stop = () => (stopped.signal.aborted ? hurried : stopped).abort();
+  using _signals = onStopSignal(stop);
+  using dialogue = Deno.stdin.isTerminal() ? await openDialogue(stop) : undefined;
+  const report = (line: string) => dialogue ? dialogue.remark(line) : remark(line);
+
+  await using outer = new AsyncDisposableStack();
+  await using running = new AsyncDisposableStack();
+  const host = running.use(await openHost({ ...hostOptions, notify: report, watch: true }));
+  const endpoint = new Endpoint(host, {
+    address,
+    hostNames,
+    limits,
+    report,
+    doorkeeper: await Doorkeeper.open(host, address, hostOptions.feature),
+    sessionOptions: (identity) => ({
+      ...identity,
+      frontend: "mcp-http",
+      compact: options.compact,
+      operator: dialogue && operatorAt(dialogue, identity.principal),
+    }),
+  });
+  outer.defer(() => endpoint.close());
+  const listener = await listen(address, limits, (exchange) => endpoint.handle(exchange));
+  outer.defer(() => listener.close());
+  report(`Serving MCP at ${listener.url}`);
+  if (!isLoopback(address.hostname)) report("This is plain HTTP: tokens and results can be read on the way.");
+
+  await untilAborted(new Promise(() => {}), stopped.signal);
+  const drained = endpoint.drain();
+  report("Finishing the calls in progress. Another signal cancels them.");
+  const patience = setTimeout(stop, limits.drainMs);
+  await untilAborted(drained, hurried.signal);
+  clearTimeout(patience);
+  // The host goes first, so that the calls which it cancels can still say so.
+  await running.disposeAsync();
+  await untilAborted(drained, AbortSignal.timeout(FLUSH_MS));
+  await endpoint.close();
+  await untilAborted(listener.flushed(), AbortSignal.timeout(FLUSH_MS));
+}
+
+/** The person at the server's terminal, who is told which caller each prompt is for. */
+function operatorAt(dialogue: Dialogue, principal: string | undefined): SessionOptions["operator"] {
+  const caller = principal === undefined ? "a client on this machine" : `the token "${principal}"`;
+  return {
+    confirm: (request) => dialogue.confirm({ ...request, text: `Over HTTP, from ${caller}:\n${request.text}` }),
+    ask: (question) => dialogue.ask(question),
+  };
+}

@@ -1,0 +1,102 @@
+import { createMcpHandler, isLegacyRequest, type McpHttpHandler } from "@modelcontextprotocol/server";
+import type { JsonObject } from "../../../shared/json.ts";
+import { createServer } from "../server.ts";
+import type { Session } from "../session.ts";
+import type { Exchange } from "./exchange.ts";
+import { LegacySession } from "./legacy_session.ts";
+import type { HttpLimits } from "./limits.ts";
+import { Refusal } from "./refusal.ts";
+
+const SESSION_NOT_FOUND = -32001;
+
+/** All that the server keeps for one token. No session or request state can be reached through another tenant. */
+export class Tenant {
+  readonly #sessions = new Map<string, LegacySession>();
+  /** The one session of all its 2026 requests, which carry nothing else to tell clients apart by. */
+  readonly #shared: Session;
+  readonly #stateless: McpHttpHandler;
+  readonly #unwatch: () => void;
+  readonly #open = { requests: new Set<Exchange>(), streams: new Set<Exchange>() };
+
+  constructor(private readonly newSession: () => Session, private readonly limits: HttpLimits) {
+    this.#shared = newSession();
+    this.#stateless = createMcpHandler(() => createServer(this.#shared, "modern"), { legacy: "reject" });
+    this.#unwatch = this.#shared.onChange(() => this.#stateless.notify.toolsChanged());
+  }
+
+  /** `message` is the body of a POST. Throws a `Refusal`. */
+  async handle(exchange: Exchange, message: JsonObject | undefined): Promise<Response> {
+    const { request } = exchange;
+    if (request.method === "GET" || message?.method === "subscriptions/listen") this.#admit(exchange, "streams");
+    else if (isRequest(message)) this.#admit(exchange, "requests");
+    if (message && !await isLegacyRequest(request, message)) {
+      return this.#stateless.fetch(request, { parsedBody: message });
+    }
+
+    const id = request.headers.get("mcp-session-id");
+    if (message?.method === "initialize") return this.#initialize(exchange, message);
+    if (id === null && !message) return new Response(null, { status: 405, headers: { allow: "POST" } });
+    if (id === null) {
+      throw new Refusal(
+        400,
+        "The Mcp-Session-Id header is missing. Send initialize first, and repeat the header of its response.",
+      );
+    }
+    this.expireSessions();
+    const session = this.#sessions.get(id);
+    if (!session) {
+      throw new Refusal(404, "The session is unknown or has expired. Send initialize again.", SESSION_NOT_FOUND);
+    }
+    return session.handle(exchange, message);
+  }
+
+  expireSessions(): void {
+    for (const session of this.#sessions.values()) if (session.idleMs > this.limits.sessionIdleMs) session.close();
+  }
+
+  /** Resolves when the requests now in progress have their replies. */
+  async answered(): Promise<void> {
+    await Promise.all(Array.from(this.#open.requests, ({ ended }) => ended));
+  }
+
+  async close(): Promise<void> {
+    this.#unwatch();
+    await Promise.all([this.#stateless.close(), ...[...this.#sessions.values()].map((session) => session.close())]);
+    this.#shared[Symbol.dispose]();
+  }
+
+  #admit(exchange: Exchange, kind: "requests" | "streams"): void {
+    const open = this.#open[kind];
+    if (open.size >= this.limits[kind]) {
+      throw new Refusal(
+        429,
+        `This caller has ${open.size} ${kind} open, which is the most. Try again when one has ended.`,
+      );
+    }
+    open.add(exchange);
+    exchange.ended.then(() => open.delete(exchange));
+  }
+
+  async #initialize(exchange: Exchange, message: JsonObject): Promise<Response> {
+    if (this.#sessions.size >= this.limits.sessions) this.#makeRoom();
+    const session: LegacySession = new LegacySession(this.newSession(), () => this.#sessions.delete(session.id));
+    this.#sessions.set(session.id, session);
+    const response = await session.handle(exchange, message);
+    if (!response.ok) await session.close();
+    return response;
+  }
+
+  #makeRoom(): void {
+    const idlest = [...this.#sessions.values()].reduce((a, b) => b.idleMs > a.idleMs ? b : a);
+    if (idlest.idleMs > this.limits.sessionYieldMs) return void idlest.close();
+    throw new Refusal(
+      429,
+      `This caller has ${this.#sessions.size} sessions in use, which is the most. End one with DELETE.`,
+    );
+  }
+}
+
+/** As opposed to a notification, or a reply to a request of the server's. */
+export function isRequest(message: JsonObject | undefined): boolean {
+  return message?.method !== undefined && message.id !== undefined;
+}

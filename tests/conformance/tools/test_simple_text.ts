@@ -1,0 +1,8 @@
+import { defineTool, z } from "toolcrib";
+
+export default defineTool({
+  description: "Return text.",
+  classification: "READ",
+  inputSchema: z.object({}),
+  execute: () => "This is a simple text response for testing.",
+});
