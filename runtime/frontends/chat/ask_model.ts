@@ -1,0 +1,77 @@
+import { ToolError } from "../../shared/result.ts";
+import { functionTool, type Offer } from "../formats/definitions.ts";
+import { cutOff, misspoke, refused, unreachable } from "./complaints.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { CHAT_LIMITS } from "./limits.ts";
+import { linesOf, tooLong } from "./stream_lines.ts";
+import { type Message, type Reply, WireError } from "./wire.ts";
+
+export interface ModelRequest {
+  model: string;
+  messages: Message[];
+  offers: Offer[];
+  signal?: AbortSignal;
+  onText?: (text: string) => Promise<void>;
+}
+
+const ERROR_BODY_CHARS = 16_000;
+
+/** One request and its whole reply. Throws a `ToolError` whose message is for the user. */
+export async function askModel(endpoint: Endpoint, request: ModelRequest): Promise<Reply> {
+  const silence = new AbortController();
+  const signal = AbortSignal.any([silence.signal, ...request.signal ? [request.signal] : []]);
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const wait = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => silence.abort(), CHAT_LIMITS.silenceMs);
+  };
+  try {
+    wait();
+    const response = await post(endpoint, request, signal);
+    const lines = linesOf(response.body, wait);
+    if (!response.ok) throw refused(endpoint, request.model, response.status, await startOf(lines));
+    return await replyIn(lines, endpoint, request);
+  } catch (error) {
+    if (request.signal?.aborted) throw new ToolError("The turn was cancelled.", "CANCELLED");
+    if (!silence.signal.aborted) throw error instanceof WireError ? misspoke(endpoint, error) : error;
+    throw new ToolError(`The model server sent nothing for ${CHAT_LIMITS.silenceMs / 60_000} minutes.`, "TIMEOUT");
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function post(endpoint: Endpoint, { model, messages, offers }: ModelRequest, signal: AbortSignal): Promise<Response> {
+  const { url, key, wire } = endpoint;
+  const tools = offers.length > 0 ? offers.map(functionTool) : undefined;
+  return fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", ...key && { authorization: `Bearer ${key}` } },
+    body: JSON.stringify({ model, messages: messages.map(wire.message), tools, stream: true }),
+    // The conversation goes only where the user said.
+    redirect: "manual",
+    signal,
+  }).catch((error) => Promise.reject(unreachable(endpoint, error)));
+}
+
+async function replyIn(lines: AsyncIterable<string>, { wire }: Endpoint, { onText }: ModelRequest): Promise<Reply> {
+  const reader = wire.reader();
+  let size = 0;
+  for await (const line of lines) {
+    const text = reader.take(line);
+    if ((size += text.length) > CHAT_LIMITS.replyChars) throw tooLong();
+    if (text) await onText?.(text);
+    if (reader.ended) break;
+  }
+  const reply = reader.reply();
+  if (!reply) throw cutOff();
+  if (size + (reply.thinking?.length ?? 0) + JSON.stringify(reply.calls).length > CHAT_LIMITS.replyChars) {
+    throw tooLong();
+  }
+  return reply;
+}
+
+async function startOf(lines: AsyncIterable<string>): Promise<string> {
+  let text = "";
+  for await (const line of lines) if ((text += `${line}\n`).length > ERROR_BODY_CHARS) break;
+  return text;
+}

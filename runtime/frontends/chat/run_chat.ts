@@ -1,0 +1,92 @@
+import type { Caller } from "../../gate/caller.ts";
+import type { Agent, Host } from "../../gate/host.ts";
+import { ConfigError } from "../../shared/config_error.ts";
+import { ToolError } from "../../shared/result.ts";
+import { openDialogue } from "../terminal/dialogue.ts";
+import { EXIT, statusOfError } from "../terminal/exit_status.ts";
+import { Interrupts } from "../terminal/interrupts.ts";
+import type { LineSource } from "../terminal/line_source.ts";
+import { stderrPalette } from "../terminal/palette.ts";
+import { Conversation } from "./conversation.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { Repeats } from "./repeats.ts";
+import { Screen } from "./screen.ts";
+
+export interface ChatOptions {
+  prompt?: string;
+  model?: string;
+  agent?: string;
+}
+
+interface Chat {
+  host: Host;
+  session: string;
+  conversation: Conversation;
+  screen: Screen;
+}
+
+/** Answers the prompt, or else each line of stdin, and gives the exit status. */
+export async function runChat(host: Host, endpoint: Endpoint, options: ChatOptions): Promise<number> {
+  if (options.prompt?.trim() === "") throw new ConfigError("The prompt is empty. Leave it out to chat line by line.");
+  await host.settled();
+  const agent = options.agent === undefined ? undefined : agentNamed(host, options.agent);
+  const model = options.model ?? agent?.model ?? Deno.env.get("TOOLCRIB_MODEL");
+  if (!model) throw new ConfigError("Name a model with --model, or in TOOLCRIB_MODEL.");
+
+  using interrupts = new Interrupts();
+  using dialogue = await openDialogue(interrupts.interrupt);
+  const screen = new Screen(dialogue);
+  const conversation = new Conversation({ host, endpoint, audience: screen, repeats: new Repeats(), model, agent });
+  const chat = { host, session: crypto.randomUUID(), conversation, screen };
+  if (options.prompt !== undefined) return await takeTurn(chat, options.prompt, interrupts.nextStep());
+  if (dialogue.lines.interactive) {
+    screen.remark(`${model} at ${endpoint.url.origin}. Policy: ${host.policyLabel}. Type /clear or /exit.`);
+  }
+  return await converse(chat, dialogue.lines, interrupts);
+}
+
+/** For piped lines, the first turn that fails sets the status, and Ctrl-C ends them all, as in the REPL. */
+async function converse(chat: Chat, lines: LineSource, interrupts: Interrupts): Promise<number> {
+  const history: string[] = [];
+  let status: number = EXIT.done;
+  while (!chat.screen.closed) {
+    const signal = interrupts.nextStep();
+    const prompt = lines.interactive ? stderrPalette.bold("you> ") : "";
+    const line = (await lines.read(prompt, { signal, history }))?.trim();
+    if (line === "/exit" || (line === undefined && !signal.aborted)) break;
+    if (line === "/clear") chat.conversation.clear();
+    else if (line) {
+      history.unshift(line);
+      const outcome = await takeTurn(chat, line, signal);
+      status ||= outcome;
+    }
+    if (signal.aborted && !lines.interactive) return EXIT.interrupted;
+  }
+  return lines.interactive ? EXIT.done : status;
+}
+
+async function takeTurn(
+  { host, session, conversation, screen }: Chat,
+  input: string,
+  signal: AbortSignal,
+): Promise<number> {
+  const caller: Caller = { frontend: "chat", session, signal };
+  try {
+    const answer = await host.around({ kind: "chat", input }, caller, () => conversation.turn(input, caller));
+    if (answer.trim() === "") screen.remark("The model gave no answer.");
+    return EXIT.done;
+  } catch (error) {
+    if (!(error instanceof ToolError)) throw error;
+    screen.remark(error.message);
+    return signal.aborted ? EXIT.interrupted : statusOfError(error);
+  }
+}
+
+function agentNamed(host: Host, name: string): Agent {
+  const agent = host.agents().find((one) => one.name === name);
+  if (agent) return agent;
+  const names = host.agents().map((one) => one.name).join(", ");
+  throw new ConfigError(
+    `There is no agent "${name}". ${names ? `The agents are: ${names}.` : "No plugin brings one."}`,
+  );
+}
