@@ -5,6 +5,7 @@ import { fromPayload, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
 import { bundle } from "./bundle.ts";
 import { copyTools, describeTools } from "./ship_tools.ts";
+import { shipTypes } from "./ship_types.ts";
 
 export interface Baking {
   tools: string[];
@@ -43,6 +44,7 @@ export async function buildPayload(
   const install = fromPayload(folder, payload);
   [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
   await bundle(source, folder, scratch);
+  await shipTypes(source, folder, scratch);
   // For as long as the tools are described, so that the built-in ones get the versions that the checkout pins.
   Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
   payload.tools = await describeTools(install, scratch);

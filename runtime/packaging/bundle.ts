@@ -5,7 +5,7 @@ import { runProgram } from "./run_program.ts";
 
 /** Writes `host/` and `guest/` of a payload: the same code as the checkout's, with its packages, as JavaScript. */
 export async function bundle(
-  { root, deno, guest, landlock, imports }: Installation,
+  { root, deno, guest, landlock, imports, authorImports }: Installation,
   payload: string,
   scratch: string,
 ): Promise<void> {
@@ -19,14 +19,21 @@ export async function bundle(
       Object.keys(TOOL_LIBRARIES).map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
     ),
   };
-  const files = Object.entries(entries).map(([name, source]) => {
-    Deno.writeTextFileSync(join(scratch, `${name}.ts`), source);
-    return join(scratch, `${name}.ts`);
-  });
+  // The testing module lies beside the command line's, and so finds the payload in the same way.
+  const hostEntries = {
+    cli: `import ${from(join(root, "cli.ts"))};`,
+    testing: `export * from "${authorImports["toolcrib/testing"]}";`,
+  };
+  const written = (sources: Record<string, string>) =>
+    Object.entries(sources).map(([name, source]) => {
+      Deno.writeTextFileSync(join(scratch, `${name}.ts`), source);
+      return join(scratch, `${name}.ts`);
+    });
+  const split = ["--code-splitting", "--minify", "--keep-names"];
   const run = (...args: string[]) =>
     runProgram(deno, ["bundle", "--quiet", `--config=${join(root, "deno.json")}`, ...args], { cwd: root });
-  await run("--code-splitting", "--minify", "--keep-names", `--outdir=${join(payload, "host")}`, join(root, "cli.ts"));
-  await run("--code-splitting", "--minify", "--keep-names", `--outdir=${join(payload, "guest")}`, ...files);
+  await run(...split, `--outdir=${join(payload, "host")}`, ...written(hostEntries));
+  await run(...split, `--outdir=${join(payload, "guest")}`, ...written(entries));
   await run(`--output=${join(payload, "guest", "landlock.js")}`, landlock);
   for (const folder of ["host", "guest"]) provideRequire(join(payload, folder));
 }

@@ -17,6 +17,8 @@ export interface Installation {
   landlock: string;
   /** The bare names that tools and the guest can import. */
   imports: Record<string, string>;
+  /** The same for editors and tests, with types, and with `toolcrib/testing`, which no tool can import. */
+  authorImports: Record<string, string>;
   /** The folders that hold the guest and all that it imports. */
   runtime: string[];
   /** The built-in tools' folder, then any that were baked in. */
@@ -52,18 +54,20 @@ function fromSource(root: string): Installation {
   );
   const telling = [...at("deno.json", "runtime/catalog"), ...runtime];
   const { zod } = project.imports;
+  const imports = {
+    toolcrib: url("runtime/authoring/mod.ts"),
+    ...Object.fromEntries(libraries.map(([name, file]) => [`toolcrib/${name}`, url(file)])),
+    zod,
+    "zod/": `${zod.replace(":", ":/")}/`,
+  };
   return {
     root,
     command: [Deno.execPath(), "run", "-A", join(root, "cli.ts")],
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "runtime/sandbox/guest/main.ts"),
     landlock: join(root, "runtime/sandbox/walls/landlock_main.ts"),
-    imports: {
-      toolcrib: url("runtime/authoring/mod.ts"),
-      ...Object.fromEntries(libraries.map(([name, file]) => [`toolcrib/${name}`, url(file)])),
-      zod,
-      "zod/": `${zod.replace(":", ":/")}/`,
-    },
+    imports,
+    authorImports: { ...imports, "toolcrib/testing": url("runtime/frontends/testing/mod.ts") },
     runtime,
     toolFolders: at("tools"),
     ownFiles: [...at("runtime", "tools", "policies", "cli.ts", "mod.ts", "deno.json", "deno.lock"), ...denoFiles()],
@@ -75,7 +79,15 @@ export function fromPayload(
   root: string,
   payload: Payload = JSON.parse(Deno.readTextFileSync(join(root, PAYLOAD_FILE))),
 ): Installation {
-  const url = (name: string) => pathToFileURL(join(root, "guest", `${name}.js`)).href;
+  const importsIn = (folder: string, libraries: string[]) => {
+    const url = (name: string) => pathToFileURL(join(root, folder, `${name}.js`)).href;
+    return {
+      toolcrib: url("toolcrib"),
+      ...Object.fromEntries(libraries.map((name) => [`toolcrib/${name}`, url(name)])),
+      zod: url("zod"),
+      "zod/v4": url("zod"),
+    };
+  };
   const launcher = Deno.env.get("TOOLCRIB_EXECUTABLE");
   return {
     root,
@@ -85,12 +97,8 @@ export function fromPayload(
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "guest", "main.js"),
     landlock: join(root, "guest", "landlock.js"),
-    imports: {
-      toolcrib: url("toolcrib"),
-      ...Object.fromEntries(Object.keys(TOOL_LIBRARIES).map((name) => [`toolcrib/${name}`, url(name)])),
-      zod: url("zod"),
-      "zod/v4": url("zod"),
-    },
+    imports: importsIn("guest", Object.keys(TOOL_LIBRARIES)),
+    authorImports: importsIn("types", [...Object.keys(TOOL_LIBRARIES), "testing"]),
     runtime: [join(root, "guest")],
     toolFolders: ["tools", ...payload.bakedTools].map((folder) => join(root, folder)),
     bakedPolicy: payload.bakedPolicy && join(root, payload.bakedPolicy),

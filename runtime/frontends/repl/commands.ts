@@ -70,6 +70,7 @@ function helpText(): string {
       ["TOOL @FILE", "write_file @arguments.json"],
     ])),
     "  Add --dry-run to see what it would do, or --json for the result object.",
+    "  An unquoted $ is the previous result: read_file path=$.matches[0].path. Alone on a line, it is shown.",
     "",
     "Commands (write .list, /list or :list if a tool has the same name):",
     ...indent(table(Object.entries(COMMANDS).map(([name, command]) => [usageOf(name, command), command.summary]))),

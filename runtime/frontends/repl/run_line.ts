@@ -1,14 +1,16 @@
-import { own } from "../../shared/json.ts";
+import { type JsonSchema, own } from "../../shared/json.ts";
 import { type CallResult, failureOf, ToolError } from "../../shared/result.ts";
 import { didYouMean } from "../../shared/suggest.ts";
 import { callArguments } from "../terminal/call_arguments.ts";
 import { hooksFor, showResult } from "../terminal/call_tool.ts";
 import { EXIT, statusOfError, statusOfResult } from "../terminal/exit_status.ts";
-import { remark } from "../terminal/output.ts";
+import { print, remark } from "../terminal/output.ts";
+import { renderJson } from "../terminal/render_data.ts";
 import { untilAborted } from "../../shared/until_aborted.ts";
 import { CALL_SWITCHES, COMMAND_MARK, COMMANDS, type ReplCommand, usageOf } from "./commands.ts";
+import { follow, isReference, type Previous } from "./previous_result.ts";
 import type { Session } from "./session.ts";
-import { splitWords } from "./split_words.ts";
+import { readWords, type Word } from "./split_words.ts";
 
 export interface Outcome {
   status: number;
@@ -20,7 +22,8 @@ export interface Outcome {
 export async function runLine(session: Session, line: string, signal: AbortSignal): Promise<Outcome> {
   if (/^\s*(#|$)/.test(line)) return { status: EXIT.done, harmless: false };
   try {
-    const [first, ...words] = splitWords(line);
+    const [{ text: first, typed }, ...words] = readWords(line);
+    if (isReference(typed)) return showPrevious(session, typed, words);
     const name = first.replace(COMMAND_MARK, "");
     const command = own(COMMANDS, name);
     if (!command && name === first) return await runCall(session, name, words, signal);
@@ -29,12 +32,18 @@ export async function runLine(session: Session, line: string, signal: AbortSigna
     await untilAborted(session.host.settled(), signal);
     if (signal.aborted) return { status: EXIT.interrupted, harmless: false };
     if (session.host.list().some((tool) => tool.name === first)) return await runCall(session, name, words, signal);
-    await runCommand(session, name, command, words);
+    await runCommand(session, name, command, words.map(({ text }) => text));
     return { status: EXIT.done, harmless: true };
   } catch (error) {
     remark(failureOf(error).error);
     return { status: statusOfError(error), harmless: false };
   }
+}
+
+function showPrevious({ previous }: Session, reference: string, more: Word[]): Outcome {
+  if (more.length > 0) throw misuse(`To show ${reference}, write it alone on the line.`);
+  print(renderJson(follow(reference, previous)));
+  return { status: EXIT.done, harmless: true };
 }
 
 async function runCommand(session: Session, name: string, command: ReplCommand, words: string[]): Promise<void> {
@@ -46,15 +55,17 @@ async function runCommand(session: Session, name: string, command: ReplCommand, 
   await command.run(session, operands[0], switches);
 }
 
-async function runCall(session: Session, name: string, words: string[], signal: AbortSignal): Promise<Outcome> {
+async function runCall(session: Session, name: string, given: Word[], signal: AbortSignal): Promise<Outcome> {
   const { host, dialogue } = session;
+  const words = given.map(({ text }) => text);
   const style = { json: words.includes("--json"), dryRun: words.includes("--dry-run") };
   const tool = await untilAborted(host.outline(name), signal);
   let result: CallResult;
   try {
-    const { operands } = takeSwitches(words, CALL_SWITCHES);
+    const { operands, switches } = takeSwitches(words, CALL_SWITCHES);
     if (operands.includes("@-")) throw misuse("@- works only in `toolcrib call`: here stdin holds the lines to run.");
-    const args = tool && await untilAborted(callArguments(operands, tool.inputSchema), signal);
+    const values = given.filter(({ text }) => !switches.has(text));
+    const args = tool && await untilAborted(argumentsOf(values, tool.inputSchema, session.previous), signal);
     if (signal.aborted) return { status: EXIT.interrupted, harmless: false };
     const caller = { frontend: "repl", session: session.id, signal, dryRun: style.dryRun } as const;
     result = await host.call(name, tool ? args : {}, { ...caller, ...hooksFor(dialogue, name) });
@@ -62,9 +73,19 @@ async function runCall(session: Session, name: string, words: string[], signal: 
     if (!(error instanceof ToolError)) throw error;
     result = failureOf(error);
   }
+  if (result.success && !style.dryRun) session.previous = { data: result.data };
   showResult(result, style);
   if (!tool) remark(commandHint(name));
   return { status: statusOfResult(result), harmless: tool?.sensitive.length === 0 };
+}
+
+function argumentsOf(words: Word[], schema: JsonSchema, previous: Previous): Promise<unknown> {
+  if (words.length === 1 && isReference(words[0].typed)) return Promise.resolve(follow(words[0].typed, previous));
+  const pairs = words.map(({ text, typed }) => {
+    const [, key, value = ""] = /^([^"'\\={]+)=(.*)$/s.exec(typed) ?? [];
+    return isReference(value) ? { key, value: follow(value, previous) } : text;
+  });
+  return callArguments(pairs, schema);
 }
 
 function commandHint(name: string): string {

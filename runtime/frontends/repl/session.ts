@@ -1,11 +1,14 @@
 import { type Host, type HostOptions, openHost } from "../../gate/host.ts";
 import type { Dialogue } from "../terminal/dialogue.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
+import type { Previous } from "./previous_result.ts";
 
 /** What lasts from one line of a REPL to the next. */
 export class Session implements AsyncDisposable {
   readonly id = crypto.randomUUID();
   ended = false;
+  /** The data of the last call that succeeded, dry runs apart. */
+  previous: Previous;
 
   private constructor(public host: Host, readonly dialogue: Dialogue, private readonly options: HostOptions) {}
 

@@ -7,10 +7,20 @@ const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "
  * double quotes is a line end, and a backslash that escapes nothing stays, as in `\d+` or `notes\a.md`.
  */
 export function splitWords(line: string): string[] {
-  const words: string[] = [];
+  return readWords(line).map(({ text }) => text);
+}
+
+export interface Word {
+  text: string;
+  /** With its quotes and escapes. */
+  typed: string;
+}
+
+export function readWords(line: string): Word[] {
+  const words: Word[] = [];
   for (let at = skipSpace(line, 0); at < line.length; at = skipSpace(line, at)) {
     const [word, end] = jsonWord(line, at) ?? shellWord(line, at);
-    words.push(word);
+    words.push({ text: word, typed: line.slice(at, end) });
     at = end;
   }
   return words;

@@ -1,12 +1,12 @@
 import type { JsonSchema } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { messageOf, ToolError } from "../../shared/result.ts";
-import { pairArguments } from "./pair_arguments.ts";
+import { pairArguments, type ReadyPair } from "./pair_arguments.ts";
 import { userPath } from "./user_path.ts";
 
 /** The arguments that `words` spell: one JSON text, one `@file` (`@-` is stdin), or `key=value` pairs. */
-export async function callArguments(words: readonly string[], schema: JsonSchema): Promise<unknown> {
-  const whole = words.find((word) => /^(@|\s*[{[])/.test(word));
+export async function callArguments(words: readonly (string | ReadyPair)[], schema: JsonSchema): Promise<unknown> {
+  const whole = words.filter((word) => typeof word === "string").find((word) => /^(@|\s*[{[])/.test(word));
   if (whole === undefined) return pairArguments(words, schema);
   if (words.length > 1) {
     throw invalid(

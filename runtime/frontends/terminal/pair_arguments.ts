@@ -5,13 +5,23 @@ import { itemsOf, propertiesOf, propertyOf, typeOfValue, typesOf } from "./schem
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const BOOLEANS = new Map([["true", true], ["yes", true], ["false", false], ["no", false]]);
 
+/** An argument whose value is no text to be read, and keeps its type. */
+export interface ReadyPair {
+  key: string;
+  value: unknown;
+}
+
 /**
  * Turns `key=value` words into arguments, typed by the tool's input schema.
  * A value that fits no allowed type stays a string, so that the gate can say what is wrong with it.
  */
-export function pairArguments(words: readonly string[], schema: JsonSchema): JsonObject {
-  const given = new Map<string, string[]>();
+export function pairArguments(words: readonly (string | ReadyPair)[], schema: JsonSchema): JsonObject {
+  const given = new Map<string, (string | ReadyPair)[]>();
   for (const word of words) {
+    if (typeof word !== "string") {
+      given.set(word.key, [...given.get(word.key) ?? [], word]);
+      continue;
+    }
     const at = word.indexOf("=");
     if (at < 1) throw notAPair(word, schema);
     const key = word.slice(0, at);
@@ -20,10 +30,16 @@ export function pairArguments(words: readonly string[], schema: JsonSchema): Jso
   return Object.fromEntries([...given].map(([key, texts]) => [key, valueOf(key, texts, propertyOf(schema, key))]));
 }
 
-function valueOf(key: string, texts: string[], schema: JsonSchema): unknown {
-  if (texts.length === 1) return typed(key, texts[0], schema);
+function valueOf(key: string, texts: (string | ReadyPair)[], schema: JsonSchema): unknown {
   const types = typesOf(schema);
-  if (types.size === 0 || types.has("array")) return texts.flatMap((text) => listOf(key, text, itemsOf(schema)));
+  if (texts.length === 1) {
+    const [only] = texts;
+    if (typeof only === "string") return typed(key, only, schema);
+    return types.has("array") && !types.has(typeOfValue(only.value)) ? [only.value] : only.value;
+  }
+  if (types.size === 0 || types.has("array")) {
+    return texts.flatMap((text) => typeof text === "string" ? listOf(key, text, itemsOf(schema)) : text.value);
+  }
   throw new ToolError(`"${key}" is given ${texts.length} times, but takes one value.`, "INVALID_INPUT");
 }
 

@@ -5,6 +5,7 @@ import { tidyUp } from "../../../gate/tidy_up.ts";
 import { Trust } from "../../../gate/trust.ts";
 import { infoAt } from "../../../shared/files/disk.ts";
 import { homeFolders } from "../../../shared/home.ts";
+import { setUpEditor } from "../../scaffold/editor_config.ts";
 import { remark } from "../../terminal/output.ts";
 import { defineCommand } from "../command.ts";
 
@@ -26,7 +27,7 @@ tests:
 `;
 
 export default defineCommand({
-  summary: "Give this folder a toolcrib.yaml and a tools/ folder, and trust it.",
+  summary: "Give this folder a toolcrib.yaml and a tools/ folder that editors understand, and trust it.",
   options: {},
   async run({ hostOptions }) {
     for (const { path } of workspacesOf(hostOptions)) {
@@ -41,6 +42,7 @@ export default defineCommand({
           hadTools ? "kept" : "created"
         } tools/ in ${path}, which is now trusted.`,
       );
+      remark(setUpEditor(tools));
     }
   },
 });

@@ -1,0 +1,25 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { authoringKit } from "../../gate/workspace_code.ts";
+import { infoAt } from "../../shared/files/disk.ts";
+
+/** Its paths are this machine's and this version's, so it is kept apart from deno.json, which can be committed. */
+const IMPORT_MAP = ".toolcrib-imports.json";
+
+/** Lets Deno resolve what the tools and tests in `folder` import. Gives what to tell the user. */
+export function setUpEditor(folder: string): string {
+  const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
+  // Removed first, so that a link by that name leads no write elsewhere.
+  rmSync(join(folder, IMPORT_MAP), { force: true });
+  Deno.writeTextFileSync(join(folder, IMPORT_MAP), json({ imports: authoringKit().imports }), { createNew: true });
+  const config = ["deno.json", "deno.jsonc"].find((name) => infoAt(join(folder, name)));
+  if (!config) {
+    Deno.writeTextFileSync(join(folder, "deno.json"), json({ importMap: `./${IMPORT_MAP}`, lock: false }), {
+      createNew: true,
+    });
+    return `Created tools/deno.json, for editors and for "deno check" in tools/. Keep tools/${IMPORT_MAP} out of version control.`;
+  }
+  return Deno.readTextFileSync(join(folder, config)).includes(IMPORT_MAP)
+    ? `Kept tools/${config}, and brought tools/${IMPORT_MAP} up to date.`
+    : `Kept tools/${config}. For an editor to resolve "toolcrib", give it the imports in tools/${IMPORT_MAP}.`;
+}

@@ -1,0 +1,50 @@
+import { join, resolve } from "node:path";
+import type { HostOptions } from "../../gate/options.ts";
+import { Trust } from "../../gate/trust.ts";
+import { authoringKit } from "../../gate/workspace_code.ts";
+import { workspacesOf } from "../../gate/workspaces.ts";
+import { ConfigError } from "../../shared/config_error.ts";
+import { realPathOf } from "../../shared/files/disk.ts";
+import { relativeTo } from "../../shared/files/relative_path.ts";
+import { homeFolders } from "../../shared/home.ts";
+
+const TEST_FILE = /[._]test\.m?[tj]s$/;
+
+/** Runs test files with toolcrib's own Deno, and gives the exit status. They get every permission, hence the trust. */
+export async function runTests(options: HostOptions, named: string[], filter?: string): Promise<number> {
+  const trust = new Trust(homeFolders(options.home));
+  const workspaces = workspacesOf(options).map(({ path }) => path);
+  const untrusted = workspaces.find((path) => !trust.has(path));
+  if (untrusted) {
+    throw new ConfigError(
+      `Tests run outside the sandbox, and ${untrusted} is not trusted. If you know its code, run "toolcrib trust" there.`,
+    );
+  }
+  const folders = workspaces.map((path) => join(path, "tools"));
+  const files = (named.length > 0 ? named : folders.filter(realPathOf)).flatMap((path) => testsAt(path, workspaces));
+  if (files.length === 0) {
+    const places = (named.length > 0 ? named : folders).join(", ");
+    throw new ConfigError(`There is no *_test.ts in ${places}. "toolcrib new NAME" starts a tool and its test.`);
+  }
+  const { deno, imports } = authoringKit();
+  const args = [
+    ...["test", "-A", "--no-check", "--no-config", "--no-lock"],
+    `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
+    ...filter === undefined ? [] : [`--filter=${filter}`],
+    ...files,
+  ];
+  const env = { DENO_NO_PACKAGE_JSON: "1", DENO_NO_UPDATE_CHECK: "1", RUST_BACKTRACE: "0" };
+  return (await new Deno.Command(deno, { args, env, cwd: workspaces[0], stdin: "null" }).spawn().status).code;
+}
+
+function testsAt(given: string, workspaces: string[]): string[] {
+  const path = realPathOf(resolve(given));
+  if (!path) throw new ConfigError(`There is no test file ${JSON.stringify(given)}.`);
+  if (workspaces.every((workspace) => relativeTo(workspace, path) === undefined)) {
+    throw new ConfigError(`${path} is outside the workspace. Give its folder with --workspace, and trust that.`);
+  }
+  if (!Deno.statSync(path).isDirectory) return [path];
+  return [...Deno.readDirSync(path)]
+    .filter(({ name, isDirectory }) => isDirectory ? !/^(\.|node_modules$)/.test(name) : TEST_FILE.test(name))
+    .flatMap(({ name }) => testsAt(join(path, name), workspaces)).sort();
+}

@@ -1,0 +1,79 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { defaultNameOf } from "../catalog/describe.ts";
+import type { Finding } from "../catalog/lint/finding.ts";
+import { lintTool } from "../catalog/lint/lint_tool.ts";
+import type { Problem, Tool } from "../catalog/tool.ts";
+import { installation } from "../sandbox/installation.ts";
+import { ConfigError } from "../shared/config_error.ts";
+import { realPathOf } from "../shared/files/disk.ts";
+import { homeFolders } from "../shared/home.ts";
+import { didYouMean } from "../shared/suggest.ts";
+import { type Host, type HostOptions, openHost } from "./host.ts";
+import { untrustedIn } from "./notices.ts";
+import { Trust } from "./trust.ts";
+import { workspacesOf } from "./workspaces.ts";
+
+export type { Finding };
+
+export interface LintReport {
+  ok: boolean;
+  /** How many tool files were looked at. */
+  checked: number;
+  findings: Finding[];
+}
+
+/** Lints the tools and files that are named, or else all that did not come with toolcrib or from another server. */
+export async function lintTools(options: HostOptions, named: string[]): Promise<LintReport> {
+  if (named.length === 0) refuseUntrusted(options);
+  // Broken files are findings here, and need no notice as well.
+  await using host = await openHost({ ...options, notify: undefined });
+  const { tools, problems } = await host.sources();
+  const known = [...tools.filter(({ manifest }) => !manifest.mounted), ...problems];
+  const chosen = new Set(named.length > 0 ? [] : known.filter(({ file }) => !isShipped(file)));
+  for (const name of named) chosen.add(/[./\\]/.test(name) ? await byFile(host, known, name) : byName(known, name));
+  const findings = [...chosen].flatMap((one): Finding[] =>
+    "manifest" in one
+      ? lintTool(one, Deno.readTextFileSync(one.file))
+      : [{ file: one.file, rule: "load_error", message: one.message }]
+  );
+  return { ok: findings.length === 0, checked: chosen.size, findings };
+}
+
+function isShipped(file: string): boolean {
+  return installation().toolFolders.includes(dirname(file));
+}
+
+/** Otherwise a fresh clone would pass, with nothing looked at. */
+function refuseUntrusted(options: HostOptions): void {
+  const trust = new Trust(homeFolders(options.home));
+  const inUse = [...installation().toolFolders, ...options.tools ?? []];
+  for (const { path } of workspacesOf(options)) {
+    if (trust.has(path) || !untrustedIn(path, inUse).includes("tools/")) continue;
+    throw new ConfigError(`${path} is not trusted. Run "toolcrib trust" there, or give its folder with --tools.`);
+  }
+}
+
+function byName(known: (Tool | Problem)[], name: string): Tool | Problem {
+  const names = known.map((one) => "manifest" in one ? one.manifest.name : defaultNameOf(one.file));
+  // The last, as problems follow tools: a file that lost its name to another is what the author needs to hear of.
+  if (names.includes(name)) return known[names.lastIndexOf(name)];
+  const hint = didYouMean(name, names) || " For one in a folder that is not trusted, give its file.";
+  throw new ConfigError(`There is no tool named ${JSON.stringify(name)} to lint.${hint}`);
+}
+
+async function byFile(host: Host, known: (Tool | Problem)[], given: string): Promise<Tool | Problem> {
+  const path = resolve(given);
+  if (!realPathOf(path) || !Deno.statSync(path).isFile) {
+    throw new ConfigError(`${JSON.stringify(given)} is not a file. Give a folder with --tools.`);
+  }
+  const file = join(Deno.realPathSync(dirname(path)), basename(path));
+  const listed = known.find((one) => one.file === file);
+  if (listed) return listed;
+  try {
+    await host.register(file);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return { file, message: error.message.replace(`${file}: `, "") };
+  }
+  return (await host.sources()).tools.find((tool) => tool.file === file) ?? { file, message: "It has gone." };
+}

@@ -1,0 +1,80 @@
+import { dirname, join, relative } from "node:path";
+import { type Installation, TOOL_LIBRARIES } from "../sandbox/installation.ts";
+import { runProgram } from "./run_program.ts";
+
+const TESTING = "runtime/frontends/testing/tool_under_test.ts";
+const SPECIFIER = /(\bfrom |\bimport\(|^import )"((?:\.|npm:)[^"]*)"/gm;
+const OTHER_PACKAGE = /^import (?:type )?\{([^}]*)\} from "npm:(?!zod@)[^"]*";/gm;
+
+/** Writes `types/` of a payload: for each name that authors import, a module with declarations that need no network. */
+export async function shipTypes(
+  { root, deno, imports }: Installation,
+  payload: string,
+  scratch: string,
+): Promise<void> {
+  const [emitted, folder] = [join(scratch, "declarations"), join(payload, "types")];
+  const sources = { toolcrib: "runtime/authoring/mod.ts", ...TOOL_LIBRARIES };
+  const run = (...args: string[]) => runProgram(deno, args, { cwd: root });
+  await run("transpile", "--quiet", "--declaration", `--outdir=${emitted}`, ...Object.values(sources), TESTING);
+  const info = JSON.parse(new TextDecoder().decode(await run("info", "--json", imports.zod)));
+  const zod: string = info.npmPackages[imports.zod.replace("npm:", "")].localPath;
+
+  const copied = new Set<string>();
+  /** Copies declarations with all that they import, and gives their new place. */
+  function copy(file: string): string {
+    const place = join(folder, file.startsWith(zod) ? join("zod", relative(zod, file)) : relative(emitted, file));
+    if (copied.has(file)) return place;
+    copied.add(file);
+    const text = Deno.readTextFileSync(file).replace(/^\/\/\/ <amd-module .*\n/, "");
+    const linked = withoutOtherPackages(text).replace(
+      SPECIFIER,
+      (_, lead: string, specifier: string) => {
+        if (specifier === imports.zod) return `${lead}"${link(place, copy(join(zod, "index.d.ts")))}"`;
+        if (specifier.startsWith("npm:")) throw new Error(`${file} shows ${specifier} in a public type.`);
+        return `${lead}"${link(place, copy(declarationsOf(join(dirname(file), specifier))))}"`;
+      },
+    );
+    Deno.mkdirSync(dirname(place), { recursive: true });
+    Deno.writeTextFileSync(place, linked);
+    return place;
+  }
+  const own = (source: string) => copy(declarationsOf(join(emitted, source)));
+  const writeEntry = (name: string, types: string, code: string) => {
+    const file = join(folder, `${name}.js`);
+    Deno.writeTextFileSync(file, `// @ts-self-types="${link(file, types)}"\n${code}\n`);
+  };
+
+  for (const [name, source] of Object.entries(sources)) {
+    writeEntry(name, own(source), `export * from "../guest/${name}.js";`);
+  }
+  const zodCode = 'export * from "../guest/zod.js"; export { default } from "../guest/zod.js";';
+  writeEntry("zod", copy(join(zod, "index.d.ts")), zodCode);
+  Deno.copyFileSync(join(zod, "LICENSE"), join(folder, "zod", "LICENSE"));
+  // Emitting these from the module itself would have the compiler go through the whole host.
+  const testing = join(folder, "testing.d.ts");
+  const from = JSON.stringify(link(testing, own(TESTING)));
+  Deno.writeTextFileSync(
+    testing,
+    `export type { TestOptions, ToolUnderTest } from ${from};\nexport declare const testTool: import(${from}).TestTool;\n`,
+  );
+  writeEntry("testing", testing, 'export * from "../host/testing.js";');
+}
+
+/** A library's inner functions name its parser's types, which no author sees. */
+function withoutOtherPackages(text: string): string {
+  const names = Array.from(text.matchAll(OTHER_PACKAGE), ([, list]) => list.match(/\w+(?=\s*(,|$))/g) ?? []).flat();
+  return names.reduce(
+    (rest, name) =>
+      `${rest.replace(new RegExp(`\\b${name}(\\.\\w+)+`, "g"), name)}` +
+      `type ${name}<A = unknown, B = unknown> = unknown;\ndeclare const ${name}: never;\n`,
+    text.replace(OTHER_PACKAGE, ""),
+  );
+}
+
+function declarationsOf(module: string): string {
+  return module.replace(/\.[tj]s$/, ".d.ts");
+}
+
+function link(from: string, to: string): string {
+  return `./${relative(dirname(from), to).replaceAll("\\", "/")}`;
+}
