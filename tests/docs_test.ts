@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync, globSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { generated } from "../runtime/packaging/generate.ts";
 import { LIMITS } from "../runtime/shared/limits.ts";
 import { runtimeIn } from "./support/runtime.ts";
 import { CHECKOUT, run, scratch } from "./support/scratch.ts";
@@ -48,10 +49,14 @@ Deno.test("the manual gives every limit, at its value", () => {
   assert.deepEqual(Object.fromEntries(stated), LIMITS);
 });
 
-Deno.test("the manual names every built-in tool", () => {
-  const manual = PAGES.map(page).join("");
-  for (const file of globSync("[a-z]*.ts", { cwd: join(CHECKOUT, "tools") })) {
-    if (!EXAMPLES.has(`tools/${file}`)) assert.ok(manual.includes(`\`${file.replace(".ts", "")}`), file);
+Deno.test("the files that are generated from the built-in tools are up to date (deno task generate)", async () => {
+  // A tool that a user has dropped into tools/ is none of this test's business.
+  const tracked = (await run("git", ["ls-files", "tools"], { cwd: CHECKOUT })).stdout.split("\n");
+  const known = JSON.parse(page("tools/_manifests.json"));
+  for (
+    const [path, text] of Object.entries(await generated((name) => name in known || tracked.includes(`tools/${name}`)))
+  ) {
+    assert.equal(page(path), text, path);
   }
 });
 

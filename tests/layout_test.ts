@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   policy: [],
   changes: [],
   audit: [],
-  sandbox: ["policy"],
+  sandbox: ["policy", "authoring"],
   catalog: ["sandbox", "policy"],
   gate: ["catalog", "policy", "sandbox", "changes", "audit"],
   packaging: ["catalog", "policy", "sandbox"],

@@ -6,7 +6,7 @@ export default defineTool({
   category: "read_only",
   annotations: { idempotent: false },
   inputSchema: z.strictObject({
-    question: z.string().min(1).max(2000),
+    question: z.string().min(1).max(2000).describe("Plain text"),
     options: z.array(z.string().min(1).max(200)).max(20).optional().describe(
       "Answers to choose from. Default: free text",
     ),

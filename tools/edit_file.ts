@@ -15,7 +15,7 @@ export default defineTool({
       old: z.string().describe("The exact text to replace, with enough around it to occur only once"),
       new: z.string().describe("The text to put there, taken literally"),
       replaceAll: z.boolean().optional().describe("Replace every occurrence"),
-    })).min(1).max(200),
+    })).min(1).max(200).describe("The replacements"),
   }),
   outputSchema: z.object({
     path: z.string(),

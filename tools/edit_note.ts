@@ -6,6 +6,7 @@ const place = {
   path: noteArg(),
   heading: z.string().optional().describe('The section; "A#B" is B under A. Without it, the whole body'),
 };
+const content = z.string().describe("Markdown");
 
 export default defineTool({
   description: "Append to, prepend to, replace or delete a note's body or one section with its subsections. " +
@@ -14,10 +15,11 @@ export default defineTool({
   category: "vault_operations",
   vault: true,
   preview: true,
+  // toolcrib-lint-ignore unportable_schema: clients are sent the union merged into one object.
   inputSchema: z.discriminatedUnion("operation", [
-    z.strictObject({ ...place, operation: z.literal("append"), content: z.string() }),
-    z.strictObject({ ...place, operation: z.literal("prepend"), content: z.string() }),
-    z.strictObject({ ...place, operation: z.literal("replace"), content: z.string() }),
+    z.strictObject({ ...place, operation: z.literal("append"), content }),
+    z.strictObject({ ...place, operation: z.literal("prepend"), content }),
+    z.strictObject({ ...place, operation: z.literal("replace"), content }),
     z.strictObject({ ...place, operation: z.literal("delete") }),
   ]),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),

@@ -10,9 +10,9 @@ export default defineTool({
   vault: true,
   preview: true,
   inputSchema: z.strictObject({
-    paths: z.array(noteArg()).min(1),
-    add: z.array(z.string()).default([]),
-    remove: z.array(z.string()).default([]),
+    paths: z.array(noteArg()).min(1).describe("The notes"),
+    add: z.array(z.string()).default([]).describe("Tags to add"),
+    remove: z.array(z.string()).default([]).describe("Tags to remove"),
   }),
   outputSchema: z.object({ changed: z.array(z.string()), skipped: SKIPPED }),
   async execute({ paths, add, remove }, ctx) {

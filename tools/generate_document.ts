@@ -10,7 +10,7 @@ export default defineTool({
   preview: true,
   alwaysAsk: true,
   inputSchema: z.strictObject({
-    format: z.enum(FORMATS),
+    format: z.enum(FORMATS).describe("The kind of file"),
     title: z.string().max(300).describe("Plain text, shown at the top or on the title slide"),
     content: z.string().max(1_000_000).describe("The body, in Markdown"),
     path: pathArg().optional().describe("The new file, relative to the workspace. By default, named after the title"),

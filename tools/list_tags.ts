@@ -10,10 +10,10 @@ export default defineTool({
   category: "read_only",
   vault: true,
   // A call holds the index's lock while it awaits, so a second in the same process would wait for ever.
-  annotations: { stateful: true },
+  annotations: { stateful: true, idempotent: true },
   inputSchema: z.strictObject({
     under: z.string().max(1000).optional().describe("Only this tag and those nested in it"),
-    sort: z.enum(["name", "count"]).default("name"),
+    sort: z.enum(["name", "count"]).default("name").describe("The order"),
     ...PAGING,
   }),
   outputSchema: z.object({

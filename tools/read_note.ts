@@ -15,7 +15,7 @@ export default defineTool({
     block: z.string().optional().describe("Only the block with this ^id"),
     outline: z.boolean().optional().describe("Only the headings, with line numbers"),
     offset: z.int().min(1).optional().describe("The first line"),
-    column: z.int().min(1).optional(),
+    column: z.int().min(1).optional().describe("Where in that line, from `next`"),
     limit: z.int().min(1).default(2000).describe("The most lines"),
   }),
   outputSchema: z.object({

@@ -8,7 +8,7 @@ export default defineTool({
   category: "vault_operations",
   vault: true,
   preview: true,
-  inputSchema: z.strictObject({ from: z.string(), to: z.string() }),
+  inputSchema: z.strictObject({ from: z.string().describe("The tag"), to: z.string().describe("Its new name") }),
   outputSchema: z.object({ replacements: z.number(), changed: z.array(z.string()), skipped: SKIPPED }),
   async execute(args, ctx) {
     const [from, to] = [tagName(args.from), tagName(args.to)];

@@ -12,7 +12,7 @@ export default defineTool({
   inputSchema: z.strictObject({
     query: z.string().min(1).max(1000).describe("The text to find within a line"),
     path: pathArg().default(".").describe("The folder or file to search"),
-    caseSensitive: z.boolean().default(false),
+    caseSensitive: z.boolean().default(false).describe("Tell A from a"),
     regex: z.boolean().default(false).describe("The query is a JavaScript regular expression"),
     glob: z.string().min(1).max(1000).optional().describe('Only files that match, such as "*.md" or "src/**/*.ts"'),
     context: z.int().min(0).max(10).default(0).describe("Lines to give before and after each match"),

@@ -13,7 +13,7 @@ export default defineTool({
   category: "read_only",
   vault: true,
   // A call holds the index's lock while it awaits, so a second in the same process would wait for ever.
-  annotations: { stateful: true },
+  annotations: { stateful: true, idempotent: true },
   inputSchema: z.strictObject({
     query: z.string().min(1).max(1000).describe(
       'All must match: words in any order, "a phrase", tag:name, path:text, [property], [property:value]. -term excludes',

@@ -11,7 +11,7 @@ export default defineTool({
   inputSchema: z.strictObject({
     path: noteArg(),
     set: z.record(z.string(), z.unknown()).default({}).describe("Names and their new values"),
-    remove: z.array(z.string()).default([]),
+    remove: z.array(z.string()).default([]).describe("Names to remove"),
   }),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
   execute({ path, set, remove }, ctx) {

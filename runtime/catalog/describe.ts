@@ -4,6 +4,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
 import { sha256 } from "../shared/sha256.ts";
+import { knownManifest } from "./known_manifests.ts";
 import { readManifest } from "./read_manifest.ts";
 import { isTemplateFile, readSources, type Sources, stampAt } from "./sources.ts";
 import type { Tool } from "./tool.ts";
@@ -41,9 +42,13 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
   let code: Code;
   let described: unknown;
   try {
-    code = { files, packages: usesPackages ? await sandbox.fetchPackages(files[0]) : undefined };
-    const shipped = sandbox.install.shipped?.get(file);
-    described = shipped?.hash === hash ? shipped.manifest : await sandbox.describe(code);
+    described = knownManifest(sandbox.install, file, hash);
+    // The packages of a known tool are pinned with toolcrib's own, and can wait for its first call.
+    code = {
+      files,
+      ...usesPackages && (described ? { packagesFor: hash } : { packages: await sandbox.fetchPackages(files[0]) }),
+    };
+    described ??= await sandbox.describe(code);
   } catch (error) {
     const timedOut = error instanceof ToolError && error.code === "TIMEOUT";
     const problem = timedOut

@@ -3,7 +3,7 @@ import { defaultNameOf } from "../catalog/describe.ts";
 import type { Finding } from "../catalog/lint/finding.ts";
 import { lintTool } from "../catalog/lint/lint_tool.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
-import { installation } from "../sandbox/installation.ts";
+import { installation, isShipped } from "../sandbox/installation.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import { realPathOf } from "../shared/files/disk.ts";
 import { homeFolders } from "../shared/home.ts";
@@ -37,10 +37,6 @@ export async function lintTools(options: HostOptions, named: string[]): Promise<
       : [{ file: one.file, rule: "load_error", message: one.message }]
   );
   return { ok: findings.length === 0, checked: chosen.size, findings };
-}
-
-function isShipped(file: string): boolean {
-  return installation().toolFolders.includes(dirname(file));
 }
 
 /** Otherwise a fresh clone would pass, with nothing looked at. */

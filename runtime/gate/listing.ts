@@ -1,9 +1,14 @@
+import { dirname } from "node:path";
 import { asOneObject, portable } from "../catalog/portable_schema.ts";
+import type { Tool } from "../catalog/tool.ts";
 import type { Permission, Subject } from "../policy/policy.ts";
+import { installation } from "../sandbox/installation.ts";
 import type { JsonSchema } from "../shared/json.ts";
 import type { Manifest } from "../shared/manifest.ts";
 import { propertiesOf, requiredOf } from "../shared/schema/branches.ts";
 import type { ToolInfo } from "./tool_info.ts";
+
+const published = new WeakMap<Manifest, { input: JsonSchema; output?: JsonSchema }>();
 
 interface Choice {
   names: string[];
@@ -12,13 +17,19 @@ interface Choice {
 
 /** A tool as callers see it. `workspaces` are those to choose from; with just one there is no choice to offer. */
 export function infoOf(
-  manifest: Manifest,
+  { manifest, file }: Tool,
   { classes }: Subject,
   permission: Permission,
   workspaces?: Choice,
 ): ToolInfo {
   const { name, displayName, description, classification, category, outputSchema, annotations } = manifest;
-  const inputSchema = asOneObject(portable(manifest.inputSchema));
+  if (!published.has(manifest)) {
+    published.set(manifest, {
+      input: asOneObject(portable(manifest.inputSchema)),
+      output: outputSchema && portable(outputSchema),
+    });
+  }
+  const { input: inputSchema, output } = published.get(manifest)!;
   // A script can do what any tool can.
   const isOpen = manifest.permissions.host?.includes("script") ?? false;
   const readOnly = !isOpen && classes.every((one) => one === "READ");
@@ -29,8 +40,9 @@ export function infoOf(
     classification,
     ...category !== undefined && { category },
     permission,
+    builtIn: dirname(file) === installation().toolFolders[0],
     inputSchema: workspaces ? withWorkspace(inputSchema, workspaces) : inputSchema,
-    ...outputSchema && { outputSchema: portable(outputSchema) },
+    ...output && { outputSchema: output },
     annotations: {
       readOnly,
       destructive: isOpen || classes.includes("DESTRUCTIVE") ||

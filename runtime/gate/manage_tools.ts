@@ -1,5 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { defaultNameOf } from "../catalog/describe.ts";
+import { isShipped } from "../sandbox/installation.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import { makePrivateFolder } from "../shared/private_file.ts";
 import type { GateParts } from "./gate.ts";
@@ -23,7 +24,7 @@ export async function manageTool(
   if (found?.manifest.mounted) {
     throw new ConfigError(`${name} belongs to ${file} in the policy. Remove it there, or disable it.`);
   }
-  if (sandbox.install.toolFolders.includes(dirname(file))) {
+  if (isShipped(file, sandbox.install)) {
     throw new ConfigError(
       `${name} is among toolcrib's own tools, in ${dirname(file)}. "toolcrib disable ${name}" unlists it.`,
     );

@@ -29,7 +29,7 @@ export function toolInfo({ catalog, sites }: Parts, tool: Tool, feature: string 
     .filter(({ permission }) => permission !== "DENY");
   const permission = (open.find(({ permission }) => permission === "ASK_USER") ?? open.at(0))?.permission ?? "DENY";
   const choice = { names: open.map(({ name }) => name), required: suited.length > 1 && !spansWorkspaces(tool) };
-  return infoOf(tool.manifest, subject, permission, sites.entries.length > 1 ? choice : undefined);
+  return infoOf(tool, subject, permission, sites.entries.length > 1 ? choice : undefined);
 }
 
 /** Such a tool is about the workspaces themselves, so its call need not name one. */

@@ -10,6 +10,7 @@ export interface ToolInfo {
   classification: Classification;
   category?: string;
   permission: Permission;
+  builtIn: boolean;
   /** Always an object schema that every model API takes: no root union, no `$schema`, references inlined. */
   inputSchema: JsonSchema;
   /** The schema of `data`. It need not describe an object. */

@@ -9,6 +9,8 @@ export interface Code {
   /** The tool file first. */
   files: string[];
   packages?: Packages;
+  /** In place of `packages` until they are first needed: the hash of the sources that import them. */
+  packagesFor?: string;
   /** For a tool with no code. */
   template?: FilledFrom;
   /** It is a script, or a plugin's commands or hooks, and no tool. */

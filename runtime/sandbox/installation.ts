@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { infoAt, stampOf } from "../shared/files/disk.ts";
@@ -40,6 +40,11 @@ let found: Installation | undefined;
 export function installation(): Installation {
   const rootAt = (path: string) => Deno.realPathSync(fileURLToPath(new URL(path, import.meta.url)));
   return found ??= import.meta.url.endsWith(".ts") ? fromSource(rootAt("../..")) : fromPayload(rootAt(".."));
+}
+
+/** Whether this file is among the tools that came with toolcrib, or were baked into it. */
+export function isShipped(file: string, install = installation()): boolean {
+  return install.toolFolders.includes(dirname(file));
 }
 
 function fromSource(root: string): Installation {

@@ -14,7 +14,7 @@ import type { Wall } from "./walls/wall.ts";
 export function launch(confinement: Confinement, wall: Wall, standIns: string[] = []): Deno.ChildProcess {
   const { install, packages, workspace, cacheDir } = confinement;
   const { args, config } = flagsOf(confinement);
-  if (config && !infoAt(config.path)) writePrivateFile(config.path, config.text);
+  if (config && infoAt(config.path)?.size !== new Blob([config.text]).size) writePrivateFile(config.path, config.text);
   if (cacheDir) makePrivateFolder(cacheDir);
   makeDenoDir(confinement);
   const plain = { command: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };

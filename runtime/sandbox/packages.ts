@@ -25,31 +25,45 @@ export interface Packages {
 const NO_PINS = '{"version":"5"}\n';
 
 /** The packages that every tool's process needs. They are fetched on first use, and again if Deno's cache is cleared. */
-export async function basePackages(install: Installation, home: HomeFolders): Promise<Packages> {
+export function basePackages(install: Installation, home: HomeFolders): Promise<Packages> {
   const where = ["DENO_DIR", "XDG_CACHE_HOME", "HOME"].map((name) => Deno.env.get(name));
   const folder = join(home.cache, "packages", idOf(JSON.stringify([install.edition, where])));
-  const record = join(folder, "packages.json");
+  return recorded(
+    join(folder, "packages.json"),
+    () =>
+      install.shipped
+        ? asShipped(install, folder, { lock: NO_PINS, npmrc: "", paths: [] })
+        : fetchInto(install, folder, join(folder, "deno.lock")),
+  );
+}
+
+/**
+ * The packages that a tool imports. Its lock file is state, not cache, so that the versions stay as first fetched.
+ * Given the `hash` of its sources, the answer is kept for them.
+ */
+export function toolPackages(install: Installation, home: HomeFolders, file: string, hash?: string): Promise<Packages> {
+  const folder = join(home.cache, "packages", idOf(`${install.edition} ${file}`));
+  const find = () => {
+    const shipped = install.shipped?.get(file)?.packages;
+    if (shipped) return asShipped(install, folder, shipped);
+    const lock = join(home.state, "locks", `${idOf(file)}.lock`);
+    if (dirname(file) === install.toolFolders[0]) pinAsProject(lock, join(install.root, "deno.lock"));
+    return fetchInto(install, folder, lock, file);
+  };
+  return hash ? recorded(join(folder, `${hash}.json`), find) : Promise.try(find);
+}
+
+async function recorded(record: string, find: () => Packages | Promise<Packages>): Promise<Packages> {
   const cached = readCached(record) as Packages | undefined;
   if (isObject(cached) && Array.isArray(cached.paths) && arePresent(cached)) return cached;
-  const packages = install.shipped
-    ? asShipped(install, folder, { lock: NO_PINS, npmrc: "", paths: [] })
-    : await fetchInto(install, folder, join(folder, "deno.lock"));
+  const packages = await find();
   writePrivateFile(record, JSON.stringify(packages));
   return packages;
 }
 
-/** The packages that a tool imports. Its lock file is state, not cache, so that the versions stay as first fetched. */
-export async function toolPackages(install: Installation, home: HomeFolders, file: string): Promise<Packages> {
-  const folder = join(home.cache, "packages", idOf(`${install.edition} ${file}`));
-  const shipped = install.shipped?.get(file)?.packages;
-  if (shipped) return asShipped(install, folder, shipped);
-  const lock = join(home.state, "locks", `${idOf(file)}.lock`);
-  if (dirname(file) === install.toolFolders[0]) pinAsProject(lock, join(install.root, "deno.lock"));
-  return await fetchInto(install, folder, lock, file);
-}
-
+/** A file of ours that is damaged counts as missing, so that it is written again. */
 export function arePresent({ folder, lock, paths }: Packages): boolean {
-  return [join(folder, "import_map.json"), lock, ...paths].every(infoAt);
+  return [join(folder, "import_map.json"), lock].map(readCached).every(isObject) && paths.every(infoAt);
 }
 
 /** The one host that modules may come from. */
@@ -68,7 +82,7 @@ function pinAsProject(lock: string, projectLock: string): void {
 
 async function fetchInto(install: Installation, folder: string, lock: string, file?: string): Promise<Packages> {
   writePrivateFile(join(folder, "import_map.json"), JSON.stringify({ imports: install.imports }));
-  if (!infoAt(lock)) writePrivateFile(lock, NO_PINS);
+  if (!isObject(readCached(lock))) writePrivateFile(lock, NO_PINS);
   const { npmrc, ...fetched } = await (await import("./fetch_packages.ts")).fetchPackages(install, folder, lock, file);
   writePrivateFile(join(folder, ".npmrc"), npmrc);
   return { folder, lock, ...fetched };

@@ -32,7 +32,11 @@ export class Pool implements Disposable {
     process.keepHostAlive(false);
     this.#idle.set(process, { owner, confinement, since: Date.now() });
     if (this.#idle.size <= LIMITS.idleProcesses) return;
-    const [oldest] = this.#idle.values();
+    // An owner starts with its caller's session.
+    const caller = owner.slice(0, owner.indexOf("\n") + 1);
+    const all = [...this.#idle.values()];
+    const own = all.filter((idle) => idle.owner.startsWith(caller));
+    const oldest = own.length > LIMITS.idleProcesses ? own[0] : all.length > LIMITS.allIdleProcesses && all[0];
     this.#retire((idle) => idle === oldest);
   }
 

@@ -175,6 +175,9 @@ export class Sandbox implements AsyncDisposable {
 
   async #packagesOf(code: Code): Promise<Packages> {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
+    if (code.packagesFor && !code.packages) {
+      code.packages = await this.#track(toolPackages(this.install, this.home, code.files[0], code.packagesFor));
+    }
     if (code.packages) {
       return arePresent(code.packages) ? code.packages : code.packages = await this.fetchPackages(code.files[0]);
     }
@@ -205,10 +208,10 @@ export class Sandbox implements AsyncDisposable {
 
   /** Waits until both this owner and the whole runtime have room for one more running call. */
   async #turn(job: Job, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
-    if (this.#queued >= LIMITS.queuedCalls) {
+    const turns = this.#turns.get(owner) ?? new Slots(job.stateful ? 1 : LIMITS.processesPerTool);
+    if (this.#queued >= LIMITS.queuedCalls && (turns.isFull || this.#slots.isFull)) {
       throw new ToolError(`${LIMITS.queuedCalls} calls are already waiting. Try again when some have ended.`, "LIMIT");
     }
-    const turns = this.#turns.get(owner) ?? new Slots(job.stateful ? 1 : LIMITS.processesPerTool);
     this.#turns.set(owner, turns);
     this.#queued++;
     const own = await turns.take(signal);

@@ -23,6 +23,7 @@ export const LIMITS = {
   processesPerTool: 4,
   processes: 32,
   idleProcesses: 8,
+  allIdleProcesses: 64,
   idleMs: 120_000,
   queuedCalls: 1_000,
   callDepth: 4,

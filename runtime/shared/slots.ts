@@ -7,8 +7,8 @@ export class Slots {
     this.#free = size;
   }
 
-  get waiting(): number {
-    return this.#waiting.size;
+  get isFull(): boolean {
+    return this.#free === 0;
   }
 
   get unused(): boolean {

@@ -1,6 +1,5 @@
 // What does not pass, and why: a whole scenario, or one `scenario:check`. A warning counts as not passing.
 
-const NO_PROMPTS = "The prompts capability is not declared.";
 const NO_RESOURCES = "Resources are declared only with a vault, and are its notes: no tool can add the test:// ones.";
 const NO_COMPLETIONS = "The completions capability is not declared.";
 const NO_TASKS = "The tasks extension is not declared.";
@@ -12,14 +11,6 @@ const because = (reason, ...names) => Object.fromEntries(names.map((name) => [na
 
 const BOTH = {
   ...because(NO_COMPLETIONS, "completion-complete"),
-  ...because(
-    NO_PROMPTS,
-    "prompts-list",
-    "prompts-get-simple",
-    "prompts-get-with-args",
-    "prompts-get-embedded-resource",
-    "prompts-get-with-image",
-  ),
   ...because(
     NO_RESOURCES,
     "resources-list",
@@ -48,7 +39,7 @@ export const EXPECTED = {
   },
   2026: {
     ...BOTH,
-    ...because(NO_PROMPTS, "caching:sep-2549-prompts-list-caching-hints", "input-required-result-non-tool-request"),
+    ...because("A prompt asks for no input beyond its arguments.", "input-required-result-non-tool-request"),
     ...because(
       NO_RESOURCES,
       "caching:sep-2549-resources-list-caching-hints",

@@ -18,6 +18,7 @@ const POLICY = "tools: { test_input_required_result_elicitation: ASK_USER, test_
 /** The checks that each scenario failed or warned of, by the scenario's name. */
 async function runSuite(generation) {
   await using s = scratch();
+  cpSync(join(CHECKOUT, "tests/conformance/plugin"), join(s.home, "plugins/conformance"), { recursive: true });
   cpSync(join(CHECKOUT, "tests/conformance/tools"), s.tools, { recursive: true });
   for (let i = 0; i < SPARE_TOOLS; i++) s.tool(`spare_${i}`, toolSource({}));
   await using server = await httpMcp(s, { args: ["--policy", s.write("../policy.yaml", POLICY)] });

@@ -1,23 +1,16 @@
-import { cpSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const CHECKOUT = Deno.realPathSync(fileURLToPath(new URL("../..", import.meta.url)));
 
-/**
- * Describing the built-in tools takes a process each, so a test's home starts with the descriptions that an earlier
- * test's left. They carry the stamps of what they describe, so a stale one is only ignored.
- */
-const SHARED = join(CHECKOUT, ".cache", "tests");
-
 const FROM_SOURCE = (_root) => [Deno.execPath(), "run", "-A", join(CHECKOUT, "cli.ts")];
 
 /** A workspace holding `files`, a tool folder and a toolcrib home, all removed afterwards. `start` gives the command. */
-export function scratch(files = {}, { name = "workspace", cold = false, start = FROM_SOURCE } = {}) {
+export function scratch(files = {}, { name = "workspace", start = FROM_SOURCE } = {}) {
   const root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-test-" }));
   const [workspace, tools, home] = [name, "tools", "home"].map((folder) => join(root, folder));
   for (const folder of [workspace, tools, home]) Deno.mkdirSync(folder);
-  if (!cold) copyDescriptions(SHARED, join(home, "cache", "catalog"));
   const env = { TOOLCRIB_HOME: home, TOOLCRIB_POLICY: "", NO_COLOR: "1" };
   const at = (path) => resolve(workspace, path);
   const write = (path, content) => {
@@ -52,7 +45,6 @@ export function scratch(files = {}, { name = "workspace", cold = false, start = 
       return JSON.parse(stdout);
     },
     [Symbol.asyncDispose]() {
-      if (!cold) copyDescriptions(join(home, "cache", "catalog"), SHARED, (text) => !text.includes(root));
       return Deno.remove(root, { recursive: true });
     },
   };
@@ -69,15 +61,4 @@ export async function run(command, args, { stdin = undefined, ...options } = {})
   const sent = stdin === undefined || new Blob([stdin]).stream().pipeTo(child.stdin).catch(() => {});
   const [{ code, stdout, stderr }] = await Promise.all([child.output(), sent]);
   return { code, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) };
-}
-
-function copyDescriptions(from, to, wanted = (_text) => true) {
-  if (!existsSync(from)) return;
-  Deno.mkdirSync(to, { recursive: true });
-  for (const { name } of Deno.readDirSync(from)) {
-    if (!name.endsWith(".json") || !wanted(Deno.readTextFileSync(join(from, name)))) continue;
-    const temporary = join(to, `${crypto.randomUUID()}.tmp`);
-    cpSync(join(from, name), temporary);
-    Deno.renameSync(temporary, join(to, name));
-  }
 }

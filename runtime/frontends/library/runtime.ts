@@ -62,7 +62,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const session = `library-${crypto.randomUUID()}`;
   const close = () => host[Symbol.asyncDispose]();
   return {
-    list: ({ feature } = {}) => host.list(feature),
+    list: ({ feature } = {}) => structuredClone(host.list(feature)),
     call: <Data>(name: string, args: unknown, options?: CallOptions) =>
       host.call(name, args, { confirm, ask, ...options, frontend: "library", session }) as Promise<CallResult<Data>>,
     register: async (file) => await host.register(resolve(pathOr(file))),

@@ -1,11 +1,13 @@
-import type { Buffer } from "node:buffer";
-import type { Readable, Writable } from "node:stream";
-import { INTERNAL_ERROR, type JSONRPCMessage, type RequestId, type Transport } from "@modelcontextprotocol/server";
+import { Buffer } from "node:buffer";
+import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
 import { LineSplitter, type OversizedLine } from "./line_splitter.ts";
 import { MOST_MESSAGE_BYTES, readMessage, type Unreadable } from "./read_message.ts";
+import { INTERNAL_ERROR } from "./rpc_codes.ts";
+import { StdioPipes } from "./stdio_pipes.ts";
 
 /** With this much output unread, progress is dropped, so that a chatty tool cannot fill the host's memory. */
 const BACKLOG_BYTES = 1024 * 1024;
+const PROBE_MS = 1_000;
 const NO_MORE_INPUT = { code: INTERNAL_ERROR, message: "The client closed its input without answering." };
 
 /**
@@ -17,8 +19,7 @@ export class LineTransport implements Transport {
   onclose?: Transport["onclose"];
   onerror?: Transport["onerror"];
 
-  readonly #input: Readable;
-  readonly #output: Writable;
+  readonly #pipes = new StdioPipes();
   readonly #finished = Promise.withResolvers<void>();
   /** How many replies are owed for each id. Scripts do use one id twice. */
   readonly #owed = new Map<unknown, number>();
@@ -27,11 +28,6 @@ export class LineTransport implements Transport {
   #inputEnded = false;
   #closed = false;
 
-  constructor(input: Readable, output: Writable) {
-    this.#input = input;
-    this.#output = output;
-  }
-
   /** Resolves when input has ended and no reply is owed, or when nobody reads the output any more. */
   get finished(): Promise<void> {
     return this.#finished.promise;
@@ -39,7 +35,7 @@ export class LineTransport implements Transport {
 
   /** Resolves when all that was sent has left this process, or never can. */
   flushed(): Promise<void> {
-    return new Promise((resolve) => this.#output.write("", () => resolve()));
+    return this.#pipes.flushed();
   }
 
   start(): Promise<void> {
@@ -49,10 +45,14 @@ export class LineTransport implements Transport {
       this.#inputEnded = true;
       for (const id of this.#awaited) this.#fail(id, NO_MORE_INPUT);
       this.#finishIfDone();
+      // Only a write tells a client that waits for its replies from one that has gone. JSON may start with spaces.
+      const probe = setInterval(() => this.#pipes.write(" "), PROBE_MS);
+      this.finished.then(() => clearInterval(probe));
     };
-    this.#input.on("data", (chunk: Buffer) => lines.push(chunk).forEach((line) => this.#receive(line)));
-    this.#input.on("end", end).on("error", end);
-    this.#output.on("error", () => this.#finished.resolve());
+    this.#pipes.onBroken = () => this.#finished.resolve();
+    this.#pipes.read((chunk) =>
+      lines.push(Buffer.from(chunk.buffer)).forEach((line) => this.#closed || this.#receive(line))
+    ).then(end);
     return Promise.resolve();
   }
 
@@ -65,7 +65,7 @@ export class LineTransport implements Transport {
       this.#awaited.add(message.id);
       if (this.#inputEnded) this.#fail(message.id, NO_MORE_INPUT);
       else this.#write(message);
-    } else if (message.method !== "notifications/progress" || this.#output.writableLength < BACKLOG_BYTES) {
+    } else if (message.method !== "notifications/progress" || this.#pipes.backlog < BACKLOG_BYTES) {
       this.#write(message);
     }
     return Promise.resolve();
@@ -74,7 +74,6 @@ export class LineTransport implements Transport {
   close(): Promise<void> {
     if (!this.#closed) {
       this.#closed = true;
-      this.#input.pause();
       this.#finished.resolve();
       this.onclose?.();
     }
@@ -105,7 +104,7 @@ export class LineTransport implements Transport {
   }
 
   #write(message: object): void {
-    if (!this.#closed) this.#output.write(JSON.stringify(message) + "\n");
+    if (!this.#closed) this.#pipes.write(JSON.stringify(message) + "\n");
   }
 
   #owe(id: unknown, change: 1 | -1): void {

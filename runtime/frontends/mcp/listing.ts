@@ -1,16 +1,19 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import type { ToolInfo } from "../../gate/tool_info.ts";
+import type { JsonSchema } from "../../shared/json.ts";
+import { propertiesOf } from "../../shared/schema/branches.ts";
 import { publishedOutputSchema } from "./output.ts";
 
 /** A tool as `tools/list` gives it. Loads nothing of the SDK. */
-export function mcpTool({ name, displayName, description, inputSchema, outputSchema, annotations }: ToolInfo): Tool {
+export function mcpTool(tool: ToolInfo): Tool {
+  const { name, displayName, description, inputSchema, outputSchema, annotations, builtIn } = tool;
   const title = displayName === undefined ? {} : { title: displayName };
   return {
     name,
     ...title,
     description,
     inputSchema: { ...inputSchema, type: "object" },
-    ...(outputSchema && { outputSchema: publishedOutputSchema(outputSchema) }),
+    ...(outputSchema && { outputSchema: publishedOutputSchema(builtIn ? abridged(outputSchema) : outputSchema) }),
     annotations: {
       // Revision 2025-03-26 looks for the title here.
       ...title,
@@ -20,4 +23,16 @@ export function mcpTool({ name, displayName, description, inputSchema, outputSch
       openWorldHint: annotations.openWorld,
     },
   };
+}
+
+/**
+ * The names and types of the top fields. Every conversation pays for the built-in tools' listing, and their results
+ * explain themselves. The gate still checks results against the whole schema, which `describe` shows.
+ */
+function abridged(schema: JsonSchema): JsonSchema {
+  if (schema.type !== "object" || !schema.properties) return schema;
+  const fields = Object.entries(propertiesOf(schema)).map((
+    [name, field],
+  ) => [name, field.type ? { type: field.type } : field]);
+  return { type: "object", properties: Object.fromEntries(fields) };
 }

@@ -15,12 +15,8 @@ const EXTENSIBLE = new Set([
 export function publishedOutputSchema(schema: JsonSchema): NonNullable<Tool["outputSchema"]> {
   // Clients refuse dialects that they don't know, and keep compiled schemas by `$id` even after the tool has changed.
   const { $schema: _dialect, $id: _id, ...bare } = allowingCuts(schema);
-  const notice = { type: "string" };
-  if (!takesNotice(schema)) {
-    return { type: "object", properties: { result: movedUnderResult(bare), notice }, required: ["result"] };
-  }
-  if (schema.additionalProperties !== false) return { ...bare, type: "object" };
-  return { ...bare, type: "object", properties: { ...fieldsOf(bare), [freeName(fieldsOf(bare))]: notice } };
+  if (takesNotice(schema)) return { ...bare, type: "object" };
+  return { type: "object", properties: { result: movedUnderResult(bare) }, required: ["result"] };
 }
 
 /** Some hosts show a model only the text and others only the structured content, so each says everything. */
@@ -64,9 +60,10 @@ function freeName(taken: JsonObject, name = "notice"): string {
   return Object.hasOwn(taken, name) ? freeName(taken, `_${name}`) : name;
 }
 
-/** Data over the output limit is cut after it is validated. A client must not then refuse it for being cut. */
+/** Data over the output limit is cut after it is validated, and gets a notice: a client must not refuse it for either. */
 function allowingCuts(schema: JsonSchema): JsonSchema {
   const { pattern: _pattern, minLength: _shortest, maxLength: _longest, minItems: _fewest, ...kept } = schema;
+  if (kept.additionalProperties === false) delete kept.additionalProperties;
   const loosen = (part: unknown): unknown =>
     Array.isArray(part) ? part.map(loosen) : isObject(part) ? allowingCuts(part) : part;
   for (const keyword of ["items", "prefixItems", "additionalProperties", "anyOf", "allOf"]) {

@@ -1,13 +1,8 @@
-import {
-  INVALID_REQUEST,
-  type JSONRPCMessage,
-  PARSE_ERROR,
-  parseJSONRPCMessage,
-  type RequestId,
-} from "@modelcontextprotocol/server";
-import { isObject } from "../../shared/json.ts";
+import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
+import { isObject, type JsonObject } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { OversizedLine } from "./line_splitter.ts";
+import { INVALID_REQUEST, PARSE_ERROR } from "./rpc_codes.ts";
 
 /** The slack lets arguments just over their limit reach the gate, whose refusal a model gets to read. */
 export const MOST_MESSAGE_BYTES = LIMITS.argumentBytes + 1024 * 1024;
@@ -29,16 +24,27 @@ export function readMessage(line: string | OversizedLine): JSONRPCMessage | Unre
     const message = "The line is not JSON. Send one JSON-RPC message per line.";
     return { unreadable: { code: PARSE_ERROR, message }, id: null, isReply: false };
   }
-  try {
-    return parseJSONRPCMessage(value);
-  } catch {
-    const message = Array.isArray(value)
-      ? "Batches are not supported. Send one JSON-RPC message per line."
-      : 'The line is not a JSON-RPC message. A request is {"jsonrpc":"2.0","id":1,"method":"...","params":{...}}.';
-    const fields = isObject(value) ? value : {};
-    const isReply = !("method" in fields) && ("result" in fields || "error" in fields);
-    return { unreadable: { code: INVALID_REQUEST, message }, id: asId(fields.id), isReply };
-  }
+  if (isMessage(value)) return value;
+  const message = Array.isArray(value)
+    ? "Batches are not supported. Send one JSON-RPC message per line."
+    : 'The line is not a JSON-RPC message. A request is {"jsonrpc":"2.0","id":1,"method":"...","params":{...}}.';
+  const fields = isObject(value) ? value : {};
+  const isReply = !("method" in fields) && ("result" in fields || "error" in fields);
+  return { unreadable: { code: INVALID_REQUEST, message }, id: asId(fields.id), isReply };
+}
+
+/** As strict as the SDK, which silently drops what it does not take for a message. */
+function isMessage(value: unknown): value is JSONRPCMessage {
+  if (!isObject(value) || value.jsonrpc !== "2.0") return false;
+  const { id, method, params = {}, result, error } = value;
+  const hasOnly = (...keys: string[]) =>
+    Object.keys(value).every((key) => key === "jsonrpc" || key === "id" || keys.includes(key));
+  const isId = (id: unknown) => id === undefined || typeof id === "string" || Number.isSafeInteger(id);
+  const hasMeta = ({ _meta = {} }: JsonObject) => isObject(_meta) && isId(_meta.progressToken);
+  if (!isId(id)) return false;
+  if (typeof method === "string") return hasOnly("method", "params") && isObject(params) && hasMeta(params);
+  if (isObject(result)) return id !== undefined && hasOnly("result") && hasMeta(result);
+  return isObject(error) && hasOnly("error") && Number.isInteger(error.code) && typeof error.message === "string";
 }
 
 // Clients write the id before the bulk of a message or after it. Between it and the outer brace there may be only

@@ -4,11 +4,14 @@ import type { Elicit, Form } from "./forms.ts";
 
 export type McpRequest = ServerContext["mcpReq"];
 
+/** The part of a request through which a call reports. */
+export type Reporting = Pick<McpRequest, "_meta" | "notify" | "log">;
+
 /** What a gate call needs of the client, whichever revision that speaks. */
 export interface Channel {
   signal: AbortSignal;
   /** The request to which progress and log messages belong now. There is none between two round trips. */
-  request(): McpRequest | undefined;
+  request(): Reporting | undefined;
   /** Absent when the client shows no forms. */
   elicit?: Elicit;
 }

@@ -1,9 +1,10 @@
-import { type InputRequiredResult, INVALID_PARAMS, ProtocolError } from "@modelcontextprotocol/server";
+import type { InputRequiredResult } from "@modelcontextprotocol/server";
 import { canonicalJson, nestsDeeperThan, own } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { CallResult } from "../../shared/result.ts";
 import { ANSWER_MS } from "./forms.ts";
 import { type Channel, type McpRequest, type Prompt, ResumableCall } from "./resumable_call.ts";
+import { invalidParams } from "./rpc_codes.ts";
 
 const MOST_WAITING = 32;
 const INPUT_KEY = "form";
@@ -92,7 +93,7 @@ function bindingOf(params: CallParams): string {
   return canonicalJson([params.name, params.arguments ?? {}]);
 }
 
-function invalidState(why: string): ProtocolError {
+function invalidState(why: string): Error {
   const message = `The requestState ${why}. Call the tool again without one.`;
-  return new ProtocolError(INVALID_PARAMS, message, { reason: "invalid_request_state" });
+  return invalidParams(message, { reason: "invalid_request_state" });
 }

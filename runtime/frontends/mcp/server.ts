@@ -1,30 +1,22 @@
-import { CLIENT_CAPABILITIES_META_KEY, type InputRequiredResult, Server } from "@modelcontextprotocol/server";
-import project from "../../../deno.json" with { type: "json" };
-import type { CallResult } from "../../shared/result.ts";
-import { COMPACT_TOOLS, resolveCompact } from "./compact.ts";
+import { CLIENT_CAPABILITIES_META_KEY, Server } from "@modelcontextprotocol/server";
 import { ANSWER_MS, type Elicit, takesForms } from "./forms.ts";
-import { mcpTool } from "./listing.ts";
-import { toolResult } from "./output.ts";
+import { getPrompt, listPrompts } from "./prompts.ts";
 import { NOTE_TEMPLATE, readResource, resourcesOf } from "./resources.ts";
 import type { McpRequest } from "./resumable_call.ts";
 import type { CallParams } from "./round_trips.ts";
 import type { Session } from "./session.ts";
+import { callTool, capabilitiesOf, listTools, SERVER_INFO } from "./tool_methods.ts";
 
 /** An SDK server for any transport. The `legacy` era is the revisions up to 2025-11-25, `modern` is 2026-07-28. */
 export function createServer(session: Session, era: "legacy" | "modern"): Server {
-  const server = new Server({ name: "toolcrib", version: project.version }, {
-    capabilities: {
-      tools: { listChanged: !session.compact },
-      logging: {},
-      ...session.vaults.length > 0 && { resources: {} },
-    },
+  const server = new Server(SERVER_INFO, {
+    capabilities: capabilitiesOf(session),
     debouncedNotificationMethods: ["notifications/tools/list_changed"],
   });
 
-  server.setRequestHandler(
-    "tools/list",
-    async () => ({ tools: session.compact ? COMPACT_TOOLS : (await session.list()).map(mcpTool) }),
-  );
+  server.setRequestHandler("tools/list", () => listTools(session));
+  server.setRequestHandler("prompts/list", () => listPrompts(session));
+  server.setRequestHandler("prompts/get", ({ params }) => getPrompt(session, params.name, params.arguments));
 
   // Clients in languages with nil maps send `null` for no arguments, which the SDK would refuse.
   server.use("tools/call", (request, context, next) => {
@@ -32,17 +24,18 @@ export function createServer(session: Session, era: "legacy" | "modern"): Server
     return next(request, context);
   });
 
-  server.setRequestHandler("tools/call", async ({ params: sent }, { mcpReq: request }) => {
-    const params = session.compact
-      ? await resolveCompact(sent, () => session.list())
-      : { name: sent.name, arguments: sent.arguments };
-    if ("success" in params) return toolResult(params, undefined);
-    const reply = era === "modern"
-      ? await modernCall(session, params, request)
-      : await legacyCall(session, params, request, server.getClientCapabilities());
-    if (isInputRequired(reply)) return reply;
-    return toolResult(reply, reply.success ? session.tool(params.name)?.outputSchema : undefined);
-  });
+  server.setRequestHandler(
+    "tools/call",
+    ({ params }, { mcpReq: request }) =>
+      callTool(
+        session,
+        params,
+        (call) =>
+          era === "modern"
+            ? modernCall(session, call, request)
+            : legacyCall(session, call, request, server.getClientCapabilities()),
+      ),
+  );
 
   if (session.vaults.length > 0) serveResources(server, session);
   return server;
@@ -99,8 +92,4 @@ function modernCall(session: Session, params: CallParams, request: McpRequest) {
   return takesForms(envelope[CLIENT_CAPABILITIES_META_KEY])
     ? session.roundTrips.begin(params, request, (channel) => session.call(params, channel))
     : session.call(params, { signal: request.signal, request: () => request });
-}
-
-function isInputRequired(reply: CallResult | InputRequiredResult): reply is InputRequiredResult {
-  return "resultType" in reply;
 }

@@ -1,5 +1,5 @@
 import type { Caller } from "../../gate/caller.ts";
-import type { Host } from "../../gate/host.ts";
+import type { Host, Skill } from "../../gate/host.ts";
 import type { ToolInfo } from "../../gate/tool_info.ts";
 import type { CallResult } from "../../shared/result.ts";
 import { askingThrough } from "./forms.ts";
@@ -48,6 +48,15 @@ export class Session implements Disposable {
     return this.#refresh();
   }
 
+  async skills(): Promise<Skill[]> {
+    await this.#settled();
+    return this.#host.skills();
+  }
+
+  activate(skill: string): void {
+    this.#host.activate(this.#id, skill);
+  }
+
   /** A listed tool, without the cost of a listing on each call. */
   tool(name: string): ToolInfo | undefined {
     if (!this.#known.has(name)) this.#refresh();
@@ -79,7 +88,7 @@ export class Session implements Disposable {
   }
 
   #refresh(): ToolInfo[] {
-    const tools = this.#host.list(this.#options.feature);
+    const tools = this.#host.list(this.#options.feature, this.#id);
     this.#known = new Map(tools.map((tool) => [tool.name, tool]));
     return tools;
   }

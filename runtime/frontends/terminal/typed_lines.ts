@@ -3,6 +3,7 @@ import { clearScreenDown, createInterface, type Interface, moveCursor } from "no
 import { PassThrough } from "node:stream";
 import type { LineSource, ReadOptions } from "./line_source.ts";
 import { clearStatus, tell, writeStderr } from "./output.ts";
+import { stopsByItself } from "./stop_signal.ts";
 
 const CTRL_C = "\x03";
 const QUIET_MS = 30;
@@ -85,7 +86,7 @@ export class TypedLines implements LineSource {
     };
     process.stdin.setRawMode(true);
     // Dying of the signal would leave the terminal raw. An exit puts it back.
-    if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", () => Deno.exit(TERMINATED));
+    if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", () => stopsByItself() || Deno.exit(TERMINATED));
     process.stdin.setEncoding("utf8").on("data", (keys: string) => this.#receive(keys)).on("end", end).on("error", end);
   }
 

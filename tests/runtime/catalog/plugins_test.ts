@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
+import { connectMcp, GENERATIONS } from "../../support/mcp_client.ts";
 import { eventually, mockServer, processesWith, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { CHECKOUT, scratch } from "../../support/scratch.ts";
 
@@ -119,3 +120,18 @@ Deno.test("a plugin's server starts only once the policy names it", async () => 
   s.write(policy, "servers: { napper: { plugin: p } }");
   await eventually(() => processesWith(nap).length > 0);
 });
+
+for (const generation of GENERATIONS) {
+  Deno.test(`a ${generation} client gets skills as prompts, and with one its tools`, async () => {
+    await using s = scratch();
+    cpSync(`${CHECKOUT}/examples/plugins`, `${s.home}/plugins`, { recursive: true });
+    await s.cli(["disable", "edit_file"]);
+    await using mcp = await connectMcp(s, { generation });
+    assert.deepEqual((await mcp.client.listPrompts()).prompts.map(({ name }) => name), ["web-research", "proofread"]);
+    assert.equal((await mcp.tools()).edit_file, undefined);
+    await assert.rejects(mcp.client.getPrompt({ name: "proofread" }), /"path"/);
+    const { messages } = await mcp.client.getPrompt({ name: "proofread", arguments: { path: "{{path}}$&.md" } });
+    assert.ok(messages[0].content.text.startsWith("Read {{path}}$&.md,"));
+    await mcp.tools((tools) => tools.edit_file);
+  });
+}

@@ -6,7 +6,7 @@ import { LIMITS } from "../../../runtime/shared/limits.ts";
 import { scratch } from "../../support/scratch.ts";
 
 async function diff(files, ...changes) {
-  await using s = scratch(files, { cold: true });
+  await using s = scratch(files);
   const draft = new Draft(s.workspace);
   for (const change of changes) draft.apply(change);
   return diffOf(draft);

@@ -65,3 +65,12 @@ for (const generation of GENERATIONS) {
     for (const [path, message] of Object.entries(refusals)) await assert.rejects(read(`My%20Notes/${path}`), message);
   });
 }
+
+Deno.test("the default tool list in a vault is under 25 KB", async () => {
+  await using s = scratch({ ".obsidian/app.json": "{}" });
+  await using mcp = await connectMcp(s, { generation: "2025" });
+  const { tools } = await mcp.client.listTools();
+  assert.ok(tools.some(({ name }) => name === "move_note"));
+  const bytes = new TextEncoder().encode(JSON.stringify(tools)).length;
+  assert.ok(bytes < 25_000, `${bytes} bytes`);
+});

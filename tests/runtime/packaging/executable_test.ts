@@ -54,7 +54,7 @@ for (const [launcher, build] of Object.entries(LAUNCHERS)) {
   Deno.test({ name: launcher, ignore: launcher === "the native launcher" && !COMPILER }, async (t) => {
     await using built = scratch();
     const command = await build(built);
-    const options = { start: bare(command, built.home), cold: true };
+    const options = { start: bare(command, built.home) };
     const versions = `${built.home}/.cache/toolcrib/versions`;
     await using s = scratch({ "a.txt": "one two" }, options);
     const works = async () => assert.deepEqual((await s.call("word_count", { path: "a.txt" })).data, { words: 2 });
@@ -114,7 +114,7 @@ Deno.test("tools, their packages and a policy are baked in, and with no stub the
     assert.match((await task(args, env)).stderr, /this is the sh launcher/);
   }
   Deno.removeSync(built.tools, { recursive: true });
-  await using s = scratch({}, { start: bare([built.at("team")], built.home), cold: true });
+  await using s = scratch({}, { start: bare([built.at("team")], built.home) });
   assert.deepEqual(await s.call("team"), { success: true, data: "baked npm 1.0.0 jsr 1.0.0" });
   assert.equal((await s.call("write_file", { path: "a", content: "" })).code, "DENIED");
   assert.equal((await run("find", [built.home, "-name", ".env"])).stdout, "");
@@ -142,5 +142,5 @@ Deno.test("the npm package runs from node_modules, with the Deno of its dependen
   const { bin, dependencies } = JSON.parse(built.read("node_modules/toolcrib/package.json"));
   assert.deepEqual(dependencies, { deno: Deno.version.deno });
   const start = () => ["node", built.at(`node_modules/toolcrib/${bin.toolcrib}`)];
-  await keepsContract(t, FRONT_ENDS["MCP 2025"], { start, cold: true });
+  await keepsContract(t, FRONT_ENDS["MCP 2025"], { start });
 });

@@ -3,7 +3,7 @@ import { untilAborted } from "../../../shared/until_aborted.ts";
 import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";
 import { remark } from "../../terminal/output.ts";
 import type { SessionOptions } from "../session.ts";
-import { onStopSignal } from "../stop_signal.ts";
+import { onStopSignal } from "../../terminal/stop_signal.ts";
 import { isLoopback, parseAddress, parseHostName } from "./address.ts";
 import { Doorkeeper } from "./doorkeeper.ts";
 import { Endpoint } from "./endpoint.ts";

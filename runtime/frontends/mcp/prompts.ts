@@ -1,0 +1,38 @@
+import type { GetPromptResult, Prompt } from "@modelcontextprotocol/server";
+import { own } from "../../shared/json.ts";
+import { invalidParams } from "./rpc_codes.ts";
+import type { Session } from "./session.ts";
+
+export async function listPrompts(session: Session): Promise<{ prompts: Prompt[] }> {
+  return {
+    prompts: (await session.skills()).map(({ name, description, arguments: args }) => ({
+      name,
+      description,
+      arguments: args,
+    })),
+  };
+}
+
+/** A skill as a prompt. Getting it activates the skill for this client. */
+export async function getPrompt(
+  session: Session,
+  name: string,
+  given: Record<string, string> = {},
+): Promise<GetPromptResult> {
+  const skill = (await session.skills()).find((one) => one.name === name);
+  if (!skill) throw invalidParams(`There is no prompt named ${JSON.stringify(name)}.`);
+  const missing = skill.arguments.find(({ name, required }) => required && own(given, name) === undefined);
+  if (missing) throw invalidParams(`The prompt ${name} needs the argument "${missing.name}".`);
+  const fill = (text: string) =>
+    text.replace(
+      /\{\{([\w-]+)\}\}/g,
+      (whole, key) => skill.arguments.some(({ name }) => name === key) ? own(given, key) ?? "" : whole,
+    );
+  const items = JSON.stringify([...skill.content, { type: "text", text: skill.instructions }]);
+  const filled: GetPromptResult["messages"][number]["content"][] = JSON.parse(
+    items,
+    (_key, value) => typeof value === "string" ? fill(value) : value,
+  );
+  session.activate(name);
+  return { description: skill.description, messages: filled.map((content) => ({ role: "user", content })) };
+}

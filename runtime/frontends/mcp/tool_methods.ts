@@ -1,0 +1,39 @@
+// `tools/list` and `tools/call`, for the SDK's servers and for the shortcut alike.
+import type { CallToolResult, InputRequiredResult, ServerCapabilities, Tool } from "@modelcontextprotocol/server";
+import project from "../../../deno.json" with { type: "json" };
+import type { CallResult } from "../../shared/result.ts";
+import { COMPACT_TOOLS, resolveCompact } from "./compact.ts";
+import { mcpTool } from "./listing.ts";
+import { toolResult } from "./output.ts";
+import type { CallParams } from "./round_trips.ts";
+import type { Session } from "./session.ts";
+
+export const SERVER_INFO = { name: "toolcrib", version: project.version };
+
+export function capabilitiesOf(session: Session): ServerCapabilities {
+  return {
+    tools: { listChanged: !session.compact },
+    logging: {},
+    prompts: {},
+    ...session.vaults.length > 0 && { resources: {} },
+  };
+}
+
+export async function listTools(session: Session): Promise<{ tools: Tool[] }> {
+  return { tools: session.compact ? COMPACT_TOOLS : (await session.list()).map(mcpTool) };
+}
+
+/** `run` makes the gate call, asking the client in the way of its revision. */
+export async function callTool(
+  session: Session,
+  sent: CallParams,
+  run: (params: CallParams) => Promise<CallResult | InputRequiredResult>,
+): Promise<CallToolResult | InputRequiredResult> {
+  const params = session.compact
+    ? await resolveCompact(sent, () => session.list())
+    : { name: sent.name, arguments: sent.arguments };
+  if ("success" in params) return toolResult(params, undefined);
+  const reply = await run(params);
+  if ("resultType" in reply) return reply as InputRequiredResult;
+  return toolResult(reply, reply.success ? session.tool(params.name)?.outputSchema : undefined);
+}
