@@ -1,27 +1,54 @@
-import { cpSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, globSync } from "node:fs";
+import { basename, join } from "node:path";
 
-const WORDS = "note link folder plugin search graph the of and to in vault theme sync canvas tag file open".split(" ");
+const NOTES = 173;
+const WORDS = ("note internal link folder plugin search graph view the of and to in vault theme sync canvas tag " +
+  "file open bookmark").split(" ");
 
-/** Fills `workspace` with copies of the folder or tarball that TOOLCRIB_BENCH_VAULT names, or of generated notes. */
-export function copyVault(scratch: string, workspace: string, copies: number): string {
+export interface BenchVault {
+  root: string;
+  workspace: string;
+  /** The note that the most wikilinks name, in the first copy. */
+  linked: string;
+}
+
+/** A vault of copies of the folder or tarball that TOOLCRIB_BENCH_VAULT names, or else of generated notes. */
+export function makeVault(root: string, copies: number): BenchVault {
+  const workspace = join(root, "workspace");
+  Deno.mkdirSync(join(workspace, ".obsidian"), { recursive: true });
+  Deno.writeTextFileSync(join(workspace, ".obsidian", "app.json"), "{}");
+  const source = oneCopy(root);
+  for (let n = 0; n < copies; n++) cpSync(source, join(workspace, `copy ${n}`), { recursive: true });
+  const notes = globSync("copy 0/**/*.md", { cwd: workspace }).sort();
+  const text = notes.map((path) => Deno.readTextFileSync(join(workspace, path))).join("\n");
+  const linksTo = (path: string) => text.split(`[[${basename(path, ".md")}`).length;
+  const [[linked]] = notes.map((path) => [path, linksTo(path)] as const).sort((a, b) => b[1] - a[1]);
+  console.log(`  ${notes.length * copies} notes, in ${copies} copies. Renaming ${linked}\n`);
+  return { root, workspace, linked };
+}
+
+function oneCopy(root: string): string {
   const given = Deno.env.get("TOOLCRIB_BENCH_VAULT");
-  const isFolder = given && Deno.statSync(given).isDirectory;
-  const source = isFolder ? given : join(scratch, "vault");
-  if (!isFolder) Deno.mkdirSync(source);
-  if (!given) generateNotes(source);
-  else if (!isFolder && !new Deno.Command("tar", { args: ["xf", given, "-C", source] }).outputSync().success) {
+  if (given && Deno.statSync(given).isDirectory) return given;
+  const folder = join(root, "one");
+  Deno.mkdirSync(folder);
+  if (!given) generateNotes(folder);
+  else if (!new Deno.Command("tar", { args: ["xf", given, "-C", folder] }).outputSync().success) {
     throw new Error(`TOOLCRIB_BENCH_VAULT is ${given}, which is neither a folder nor a tarball.`);
   }
-  for (let n = 0; n < copies; n++) cpSync(source, join(workspace, `copy ${n}`), { recursive: true });
-  return given || "generated notes";
+  return folder;
 }
 
 function generateNotes(vault: string): void {
-  for (let n = 0; n < 300; n++) {
+  const nameOf = (n: number) => `${WORDS[n % WORDS.length]} ${n} notes`;
+  for (let n = 0; n < NOTES; n++) {
     const folder = join(vault, `Topic ${n % 20}`);
-    const words = Array.from({ length: 500 }, (_, i) => WORDS[(i * i + n * i) % WORDS.length] + (i % 12 ? " " : "\n"));
+    const words = Array.from({ length: 600 }, (_, i) => {
+      const word = i % 75 === 1 ? `[[${nameOf((n * i) % 97)}]]` : WORDS[(i * i + n * i) % WORDS.length];
+      return word + (i % 60 ? " " : "\n\n");
+    });
     Deno.mkdirSync(folder, { recursive: true });
-    Deno.writeTextFileSync(join(folder, `${WORDS[n % WORDS.length]} ${n}.md`), `# Note ${n}\n${words.join("")}`);
+    const head = `---\naliases:\n  - Note ${n}\n---\n# Note ${n}\n`;
+    Deno.writeTextFileSync(join(folder, `${nameOf(n)}.md`), head + words.join(""));
   }
 }

@@ -1,14 +1,21 @@
-/**
- * The proportional set size of a process and all its descendants, in MB; NaN where there is no `/proc`. Unlike resident
- * size, it counts a page that several processes share only once.
- */
+// Memory figures in MB, from `/proc`; NaN where there is none.
+
+/** The proportional set size of a process and its descendants, which counts a page that several share only once. */
 export function treePssMb(root: number): number {
-  if (Deno.build.os !== "linux") return NaN;
+  return treeOf(root)?.reduce((sum, pid) => sum + field(pid, "smaps_rollup", "Pss") / 1024, 0) ?? NaN;
+}
+
+/** The highest peak resident size among a process's descendants. */
+export function peakMbBeneath(root: number): number {
+  return Math.max(...treeOf(root)?.slice(1).map((pid) => field(pid, "status", "VmHWM") / 1024) ?? [NaN]);
+}
+
+function treeOf(root: number): number[] | undefined {
+  if (Deno.build.os !== "linux") return undefined;
   const pids = [...Deno.readDirSync("/proc")].map((entry) => Number(entry.name)).filter(Number.isInteger);
   const children = Map.groupBy(pids, (pid) => field(pid, "status", "PPid"));
-  const kilobytes = (pid: number): number =>
-    (children.get(pid) ?? []).reduce((sum, child) => sum + kilobytes(child), field(pid, "smaps_rollup", "Pss"));
-  return kilobytes(root) / 1024;
+  const withChildren = (pid: number): number[] => [pid, ...(children.get(pid) ?? []).flatMap(withChildren)];
+  return withChildren(root);
 }
 
 function field(pid: number, file: string, name: string): number {

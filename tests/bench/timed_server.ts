@@ -1,39 +1,50 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ListToolsResultSchema } from "@modelcontextprotocol/sdk/types.js";
 
 export type Call = [tool: string, args: Record<string, unknown>];
 
-export interface TimedServer extends AsyncDisposable {
-  pid: number;
-  /** The milliseconds that a call takes. It throws if the call fails. */
-  call(call: Call): Promise<number>;
-}
+const PATIENCE = { timeout: 600_000 };
 
 /** Starts an MCP server over stdio, and lists its tools as a host would. */
-export async function startServer(server: StdioServerParameters): Promise<TimedServer> {
+export async function startServer(server: StdioServerParameters) {
   const client = new Client({ name: "bench", version: "0" });
   const transport = new StdioClientTransport({ ...server, stderr: "ignore" });
+  const began = performance.now();
   await client.connect(transport);
-  await client.listTools();
+  // `listTools` also compiles each output schema, which is the client's time and not the server's.
+  const { tools } = await client.request({ method: "tools/list" }, ListToolsResultSchema, PATIENCE);
+  const startMs = performance.now() - began;
+  const list = async () => (await client.listTools(undefined, PATIENCE)).tools;
+  await list();
   return {
     pid: transport.pid!,
-    async call([name, args]) {
+    began,
+    startMs,
+    tools,
+    list,
+    /** The milliseconds that a call takes. It throws if the call fails, or if its text lacks `expected`. */
+    async call([name, args]: Call, expected = ""): Promise<number> {
       const began = performance.now();
-      const result = await client.callTool({ name, arguments: args });
-      if (result.isError) throw new Error(`${name} failed: ${JSON.stringify(result.content)}`);
-      return performance.now() - began;
+      const { isError, content } = await client.callTool({ name, arguments: args }, undefined, PATIENCE);
+      const ms = performance.now() - began;
+      const text = JSON.stringify(content);
+      if (isError || !text.includes(expected)) throw new Error(`${name} failed: ${text.slice(0, 400)}`);
+      return ms;
     },
     [Symbol.asyncDispose]: () => client.close(),
   };
 }
 
-/** The highest peak resident size among a process's descendants, in MB; NaN where there is no `/proc`. */
-export function peakMbBeneath(pid: number): number {
-  if (Deno.build.os !== "linux") return NaN;
-  const children = new Deno.Command("pgrep", { args: ["-P", String(pid)] }).outputSync().stdout;
-  const peaks = (new TextDecoder().decode(children).match(/\d+/g) ?? []).flatMap((child) => [
-    Number(/^VmHWM:\s*(\d+)/m.exec(Deno.readTextFileSync(`/proc/${child}/status`))?.[1] ?? 0) / 1024,
-    peakMbBeneath(Number(child)),
-  ]);
-  return Math.max(0, ...peaks);
+export type TimedServer = Awaited<ReturnType<typeof startServer>>;
+
+export async function serving<T>(server: StdioServerParameters, work: (server: TimedServer) => T): Promise<Awaited<T>> {
+  await using running = await startServer(server);
+  return await work(running);
+}
+
+export async function timesOf(server: TimedServer, calls: Call[], expected?: string): Promise<number[]> {
+  const times = [];
+  for (const call of calls) times.push(await server.call(call, expected));
+  return times;
 }

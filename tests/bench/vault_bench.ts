@@ -1,151 +1,92 @@
-// The vault tools over MCP stdio beside obsidian-mcp, with sandbox, policy and audit on, and then at ten times the
-// notes unless TOOLCRIB_BENCH_SKIP_LARGE is set. The disk's cache is warm throughout.
-import { globSync } from "node:fs";
-import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import type { StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { copyVault } from "./bench_vault.ts";
-import { type Comparison, median, printComparison } from "./figures.ts";
-import { installPeer, nodeVersion } from "./peer_package.ts";
-import { treePssMb } from "./process_memory.ts";
-import { type Call, peakMbBeneath, startServer, type TimedServer } from "./timed_server.ts";
+// Finding, searching and renaming in about 6,000 notes beside both peers, and then in ten times as many unless
+// TOOLCRIB_BENCH_SKIP_LARGE is set. The disk's cache is warm throughout.
+import { join } from "node:path";
+import { type BenchVault, makeVault } from "./bench_vault.ts";
+import { median, medians, printTable } from "./figures.ts";
+import { peakMbBeneath, treePssMb } from "./process_memory.ts";
+import { obsidianMcp, serverFilesystem, toolcrib } from "./servers.ts";
+import { type Call, serving, timesOf } from "./timed_server.ts";
 
 const COPIES = 36;
-const QUERIES = ["canvas", "graph view", "sync", "plugin", "internal link", "theme", "folder"];
-
-const MEASURES = {
-  first: ["search_notes, unindexed", "ms"],
-  later: ["search_notes, later", "ms"],
-  edited: ["search_notes, after an edit", "ms"],
-  restarted: ["search_notes, first after a restart", "ms"],
-  restartedLater: ["search_notes, second after a restart", "ms"],
-  filesFirst: ["search_files, first", "ms"],
-  filesLater: ["search_files, repeated", "ms"],
-  rename: ["rename, warm", "ms"],
-  searchPeak: ["peak RSS of search_notes", "MB"],
-  renamePeak: ["peak RSS of move_note", "MB"],
-  pss: ["PSS of the tree after search_notes", "MB"],
-  pssBoth: ["PSS of the tree after both searches", "MB"],
-} as const;
-
-type Figures = Record<keyof typeof MEASURES, number>;
+const ROUNDS = 3;
+const QUERIES = ["canvas", "graph view", "sync", "plugin", "internal link", "theme", "folder", "bookmark"];
 
 export default async function (scratch: string): Promise<void> {
-  const node = await nodeVersion();
-  if (parseInt(node.slice(1)) < 22) throw new Error(`obsidian-mcp needs Node 22 or later, and the PATH has ${node}.`);
-  const small = makeVault(join(scratch, "small"), COPIES);
-  const ours = await measureToolcrib(small);
-  console.log(`  toolcrib is measured. Now obsidian-mcp, on Node ${node}\n`);
-  const theirs = await measurePeer(await installPeer(join(scratch, "peer"), "obsidian-mcp", "2.0.1"), small);
-  printComparison("obsidian-mcp", beside(ours, theirs));
-  const targets: [keyof Figures, number][] = [
-    ["first", theirs.first * 2],
-    ["later", theirs.later / 20],
-    ["restarted", theirs.later / 20],
-    ["restartedLater", theirs.later / 20],
-    ["filesFirst", theirs.first / 3],
-    ["filesLater", theirs.later / 10],
-    ["rename", 1000],
-    ["searchPeak", 300],
-    ["renamePeak", 300],
-    ["pssBoth", theirs.pss * 2],
-  ];
-  for (const [key, most] of targets) {
-    const [label, unit] = MEASURES[key];
-    console.log(`  Target for ${label}, at most ${most.toFixed(0)} ${unit}: ${ours[key] <= most ? "met" : "MISSED"}`);
+  const vault = makeVault(join(scratch, "small"), COPIES);
+  const { workspace } = vault;
+  const rounds = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    const searches = QUERIES.slice(0, 4).map((query): Call => ["obsidian_search_vault", { vault: "bench", query }]);
+    const obsidian = await serving(await obsidianMcp(scratch, workspace), async (server) => {
+      const [peerFirst, ...rest] = await timesOf(server, searches, ".md");
+      return { peerFirst, peerLater: median(rest), peerPss: treePssMb(server.pid) };
+    });
+    const find: Call = ["search_files", { path: workspace, pattern: "**/*sync*.md" }];
+    const filesystem = await serverFilesystem(scratch, workspace);
+    const [peerFindFirst, peerFind] = await serving(filesystem, (server) => timesOf(server, [find, find], ".md"));
+    rounds.push({ ...obsidian, peerFindFirst, peerFind, ...await measure(vault, round) });
   }
+  const small = medians(rounds);
+  const { peerFirst, peerLater } = small;
+  printTable("server-filesystem", [
+    ["find_files, first", "ms", small.findFirst, small.peerFindFirst],
+    ["find_files, repeated", "ms", small.find, small.peerFind, { ratio: 1 / 12 }],
+  ]);
+  printTable("obsidian-mcp", [
+    ["search_files, first", "ms", small.filesFirst, peerFirst, { ratio: 1 / 3 }],
+    ["search_files, repeated", "ms", small.files, peerLater, { ratio: 1 / 10 }],
+    ["search_notes, unindexed", "ms", small.notesFirst, peerFirst, { ratio: 2 }],
+    ["search_notes, repeated", "ms", small.notes, peerLater, { ratio: 1 / 20 }],
+    ["search_notes, after an edit", "ms", small.edited, peerLater],
+    ["search_notes, first after a restart", "ms", small.restarted, peerFirst],
+    ["search_notes, the three after that", "ms", small.soonAfter, peerLater, { ratio: 1 / 20 }],
+    ["PSS after searches", "MB", small.pss, small.peerPss, { ratio: 2 }],
+    ["Peak RSS of a search's process", "MB", small.searchPeak, NaN, { under: 300 }],
+    ["move_note, warm", "ms", small.rename, NaN, { under: 1000 }],
+    ["Peak RSS of move_note's process", "MB", small.renamePeak, NaN, { under: 300 }],
+  ]);
   if (Deno.env.get("TOOLCRIB_BENCH_SKIP_LARGE")) return;
-  const large = await measureToolcrib(makeVault(join(scratch, "large"), COPIES * 10));
-  printComparison("at a tenth", beside(large, ours));
+  const large = await measure(makeVault(join(scratch, "large"), COPIES * 10), 0);
+  const [time, memory] = [{ ratio: 12 }, { ratio: 5 }];
+  printTable("at a tenth", [
+    ["find_files, repeated", "ms", large.find, small.find, time],
+    ["search_files, first", "ms", large.filesFirst, small.filesFirst, time],
+    ["search_files, repeated", "ms", large.files, small.files, time],
+    ["search_notes, unindexed", "ms", large.notesFirst, small.notesFirst, time],
+    ["search_notes, repeated", "ms", large.notes, small.notes, time],
+    ["move_note, warm", "ms", large.rename, small.rename, time],
+    ["PSS after searches", "MB", large.pss, small.pss, memory],
+    ["Peak RSS of a search's process", "MB", large.searchPeak, small.searchPeak, memory],
+    ["Peak RSS of move_note's process", "MB", large.renamePeak, small.renamePeak, memory],
+  ]);
 }
 
-interface Vault {
-  root: string;
-  workspace: string;
-  /** The note that the most wikilinks name, in the first copy. */
-  linked: string;
-}
-
-function makeVault(root: string, copies: number): Vault {
-  const workspace = join(root, "workspace");
-  Deno.mkdirSync(join(workspace, ".obsidian"), { recursive: true });
-  Deno.writeTextFileSync(join(workspace, ".obsidian", "app.json"), "{}");
-  const source = copyVault(root, workspace, copies);
-  const notes = globSync("copy 0/**/*.md", { cwd: workspace }).sort();
-  const text = notes.map((path) => Deno.readTextFileSync(join(workspace, path))).join("\n");
-  const linksTo = (path: string) => text.split(`[[${basename(path, ".md")}`).length;
-  const [[linked]] = notes.map((path) => [path, linksTo(path)] as const).sort((a, b) => b[1] - a[1]);
-  console.log(`\n  ${notes.length * copies} notes: ${copies} copies of ${source}. Renaming ${linked}\n`);
-  return { root, workspace, linked };
-}
-
-async function measureToolcrib({ root, workspace, linked }: Vault): Promise<Figures> {
+async function measure({ root, workspace, linked }: BenchVault, round: number) {
   const policy = join(root, "policy.yaml");
   Deno.writeTextFileSync(policy, "tools:\n  move_note: APPROVE\n");
-  const cli = fileURLToPath(new URL("../../cli.ts", import.meta.url));
-  const toolcrib: StdioServerParameters = {
-    command: Deno.execPath(),
-    args: ["run", "-A", cli, "mcp", "--workspace", workspace, "--policy", policy],
-    env: { ...Deno.env.toObject(), TOOLCRIB_HOME: join(root, "home") },
-  };
+  const launch = toolcrib(join(root, `home ${round}`), ["--workspace", workspace, "--policy", policy]);
   const searches = (tool: string) => QUERIES.map((query): Call => [tool, { query }]);
-  const indexed = await serving(toolcrib, async (server) => {
-    const [first, ...later] = await timesOf(server, searches("search_notes"));
-    Deno.writeTextFileSync(join(workspace, linked), "\nOne more line.\n", { append: true });
-    const edited = await server.call(searches("search_notes")[0]);
+  // Deno compiles each module once for a new home. That is the cost of installing, and not of a search.
+  const empty = toolcrib(join(root, `home ${round}`), ["--vault", Deno.makeTempDirSync({ dir: root })]);
+  await serving(empty, (server) => timesOf(server, [searches("search_notes")[0], searches("search_files")[0]]));
+
+  const searched = await serving(launch, async (server) => {
+    const [filesFirst, ...files] = await timesOf(server, searches("search_files"), ".md");
+    const [notesFirst, ...notes] = await timesOf(server, searches("search_notes"), ".md");
     const memory = { searchPeak: peakMbBeneath(server.pid), pss: treePssMb(server.pid) };
-    const [filesFirst, ...files] = await timesOf(server, searches("search_files"));
-    const pssBoth = treePssMb(server.pid);
-    return { first, later: median(later), edited, filesFirst, filesLater: median(files), ...memory, pssBoth };
+    const word = `edit${crypto.randomUUID().slice(0, 8)}`;
+    Deno.writeTextFileSync(join(workspace, linked), `\n${word}\n`, { append: true });
+    const edited = await server.call(["search_notes", { query: word }], ".md");
+    return { filesFirst, files: median(files), notesFirst, notes: median(notes), edited, ...memory };
   });
-  const [restarted, restartedLater] = await serving(toolcrib, (server) => timesOf(server, searches("search_notes")));
-  const renamed = await serving(toolcrib, async (server) => {
-    const [, ...warm] = await timesOf(server, renames(linked, (from, to) => ["move_note", { from, to }]));
+  const [restarted, ...soon] = await serving(launch, (server) => timesOf(server, searches("search_notes").slice(0, 4)));
+  const finds = Array<Call>(6).fill(["find_files", { query: "*sync*.md" }]);
+  const [findFirst, ...found] = await serving(launch, (server) => timesOf(server, finds, ".md"));
+  const renamed = await serving(launch, async (server) => {
+    const other = linked.replace(/\.md$/, " renamed.md");
+    const moves: Call[] = [["move_note", { from: linked, to: other }], ["move_note", { from: other, to: linked }]];
+    const [, ...warm] = await timesOf(server, [...moves, ...moves]);
     return { rename: median(warm), renamePeak: peakMbBeneath(server.pid) };
   });
-  return { ...indexed, restarted, restartedLater, ...renamed };
-}
-
-/** It has one search and no index, so its first and later times stand against each of toolcrib's. */
-function measurePeer(peer: string, { workspace, linked }: Vault): Promise<Figures> {
-  const args = [join(peer, "dist", "main.js"), "serve", "--vault", `bench=${workspace}`];
-  return serving({ command: "node", args }, async (server) => {
-    const searches = QUERIES.map((query): Call => ["obsidian_search_vault", { vault: "bench", query }]);
-    const [first, ...rest] = await timesOf(server, searches);
-    const [later, pss] = [median(rest), treePssMb(server.pid)];
-    const moves = renames(
-      linked,
-      (source, destination) => ["obsidian_move_note", { vault: "bench", source, destination }],
-    );
-    // It keeps nothing warm, and a rename can outlast the client's patience, so one is enough.
-    const [rename] = await timesOf(server, moves.slice(0, 1));
-    const times = { first, later, edited: later, restarted: first, restartedLater: later, rename };
-    return { ...times, filesFirst: first, filesLater: later, searchPeak: NaN, renamePeak: NaN, pss, pssBoth: pss };
-  });
-}
-
-/** There and back, twice. */
-function renames(path: string, call: (from: string, to: string) => Call): Call[] {
-  const other = path.replace(/\.md$/, " renamed.md");
-  return [call(path, other), call(other, path), call(path, other), call(other, path)];
-}
-
-async function serving<T>(parameters: StdioServerParameters, work: (server: TimedServer) => Promise<T>): Promise<T> {
-  await using server = await startServer(parameters);
-  return await work(server);
-}
-
-/** A call that fails is reported and has no time, so that the other figures are not lost. */
-async function timesOf(server: TimedServer, calls: Call[]): Promise<number[]> {
-  const times = [];
-  for (const call of calls) {
-    times.push(await server.call(call).catch((error) => (console.log(`  ${String(error).slice(0, 300)}`), NaN)));
-  }
-  return times;
-}
-
-function beside(ours: Figures, theirs: Figures): Comparison[] {
-  return (Object.keys(MEASURES) as (keyof Figures)[]).map((key) => {
-    return { label: MEASURES[key][0], unit: MEASURES[key][1], ours: ours[key], theirs: theirs[key] };
-  });
+  return { ...searched, restarted, soonAfter: median(soon), findFirst, find: median(found), ...renamed };
 }
