@@ -34,6 +34,8 @@ export interface Files {
   /** Everything beneath a folder, each folder before its entries. Links and unreadable folders are not entered. */
   walk(path?: string, options?: WalkOptions): AsyncIterable<FileEntry>;
   stat(path: string): Promise<FileStat>;
+  /** Text that differs once the file has changed, to key a cache by. It is quick for a file that was just listed. */
+  version(path: string): Promise<string>;
   exists(path: string): Promise<boolean>;
   /** Creates or replaces a file, and the folders above it. Text takes the encoding of the file that it replaces. */
   write(path: string, content: string | Uint8Array): Promise<void>;

@@ -23,6 +23,8 @@ export function portable(root: JsonSchema): JsonSchema {
     // zod bounds every integer by what a double holds, which tells a model nothing.
     if (rest.maximum === Number.MAX_SAFE_INTEGER) delete rest.maximum;
     if (rest.minimum === Number.MIN_SAFE_INTEGER) delete rest.minimum;
+    // Some clients take an empty schema for a mistake.
+    if (canonicalJson(rest.additionalProperties ?? null) === "{}") rest.additionalProperties = true;
     const own = mapSubschemas(rest, (inner, keyword) => inline(inner, open, SAME_VALUE.includes(keyword) ? idle : []));
     if ($ref === undefined) return own;
     const target = referent(root, String($ref));

@@ -6,6 +6,7 @@ import { ToolError } from "../shared/result.ts";
 import { secretsOf } from "./call.ts";
 import { ask } from "./services/ask.ts";
 import { callOther } from "./services/call_other.ts";
+import { changes } from "./services/changes.ts";
 import { judgeHop } from "./services/judge_hop.ts";
 import { open } from "./services/open.ts";
 import { script } from "./services/script.ts";
@@ -18,6 +19,7 @@ export type { Serving };
 const SERVICES: Record<Service["service"], Serve> = {
   ask,
   call: callOther,
+  changes,
   undo,
   fetch: judgeHop,
   open,

@@ -164,9 +164,10 @@ export class Host implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const { sandbox, catalog, approvals, audit } = this.parts;
+    const { sandbox, catalog, approvals, audit, sites } = this.parts;
     this.upkeep[Symbol.dispose]();
     await Promise.all([this.#calls, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
+    await sites.close();
     catalog.save();
     approvals[Symbol.dispose]();
     audit[Symbol.dispose]();

@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import type { Tool } from "../catalog/tool.ts";
 import { deniedChanges } from "../policy/decide.ts";
 import { forTool, type Policy, type Subject } from "../policy/policy.ts";
+import type { ChangeFeed } from "../sandbox/change_feed.ts";
 import { grantsOf } from "../sandbox/grants.ts";
 import type { Job } from "../sandbox/sandbox.ts";
 import { WorkspaceScan } from "../sandbox/workspace_scan.ts";
@@ -19,6 +20,7 @@ import type { Workspace } from "./workspaces.ts";
 export class Site {
   readonly protection: Protection;
   readonly #scans = new Map<string, WorkspaceScan>();
+  #feed?: Promise<ChangeFeed>;
   readonly #jobs = new WeakMap<Tool, Job>();
 
   constructor(
@@ -41,6 +43,14 @@ export class Site {
       );
     }
     return this.#scans.get(key)!;
+  }
+
+  changeFeed(): Promise<ChangeFeed> {
+    return this.#feed ??= import("../sandbox/change_feed.ts").then(({ ChangeFeed }) => new ChangeFeed(this.scanFor()));
+  }
+
+  async close(): Promise<void> {
+    (await this.#feed)?.close();
   }
 
   expireScans(): void {

@@ -94,7 +94,12 @@ export class Sites {
     const fixed = outermost([...this.toolFiles(), ...own]);
     entry.checkedAt = entry.policy.reloads;
     if (entry.site?.policy === policy && entry.site.fixed.join("\n") === fixed.join("\n")) return entry.site;
+    entry.site?.close();
     return entry.site = new Site(entry.workspace, policy, home, fixed);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.entries.map(({ site }) => site?.close()));
   }
 
   /** Says that `toolFiles` may give other files now. */

@@ -102,7 +102,7 @@ export class Upkeep implements Disposable {
     const { sites, sandbox } = this.parts;
     await this.settled();
     await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve)));
-    if (!sandbox.closed) await sandbox.wall();
+    if (!sandbox.closed) await sandbox.prepare();
     for (const { name } of sites.workspaces) if (!sandbox.closed) await (await sites.current(name)).scanFor().current();
   }
 

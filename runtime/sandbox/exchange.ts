@@ -58,7 +58,9 @@ export function exchange(
     attendant.log?.(level, logRoom > 0 ? shown : `${shown}\n[cut: the tool's further output is dropped]`);
   };
   const serve = async (id: number, service: Service) => {
-    if (++served > LIMITS.nestedCalls) return stop(`The tool made more than ${LIMITS.nestedCalls} requests.`, "LIMIT");
+    if (service.service !== "changes" && ++served > LIMITS.nestedCalls) {
+      return stop(`The tool made more than ${LIMITS.nestedCalls} requests.`, "LIMIT");
+    }
     if (stopping || !attendant.serve) return;
     const result = await attendant.serve(service, (services ??= new AbortController()).signal, deadline).catch(
       failureOf,

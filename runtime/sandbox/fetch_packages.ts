@@ -1,8 +1,9 @@
 import { dirname, join } from "node:path";
-import { LIMITS } from "../shared/limits.ts";
+import { messageOf } from "../shared/result.ts";
 import { sha256 } from "../shared/sha256.ts";
 import type { Installation } from "./installation.ts";
 import { jsrHost, type Packages } from "./packages.ts";
+import { runDeno } from "./run_deno.ts";
 
 interface Graph {
   modules: { specifier: string; local?: string; npmPackage?: string }[];
@@ -17,7 +18,8 @@ export async function fetchPackages(
   file?: string,
 ): Promise<Omit<Packages, "folder" | "lock"> & { npmrc: string }> {
   const jsr = Deno.env.get("JSR_URL") || undefined;
-  const deno = (command: string, ...args: string[]) => runDeno(install.deno, folder, [command, "--no-config", ...args]);
+  const deno = (command: string, ...args: string[]) =>
+    runDeno(install.deno, folder, [command, "--no-config", ...args]).catch(unfetched);
   const options = [
     `--import-map=${join(folder, "import_map.json")}`,
     `--lock=${lock}`,
@@ -60,16 +62,10 @@ function cacheFilesOf({ specifier, local }: Graph["modules"][number]): string[] 
   return local ? [local, ...indexes.map((path) => join(dirname(local), sha256(path)))] : [];
 }
 
-async function runDeno(deno: string, cwd: string, args: string[]): Promise<string> {
-  const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), LIMITS.fetchDependenciesMs);
-  const env = { NO_COLOR: "1", DENO_NO_PACKAGE_JSON: "1", DENO_NO_UPDATE_CHECK: "1", DENO_NO_PROMPT: "1" };
-  const output = await new Deno.Command(deno, { args, cwd, env, stdin: "null", signal: abort.signal }).output()
-    .finally(() => clearTimeout(timer));
-  if (output.success) return new TextDecoder().decode(output.stdout);
-  const said = new TextDecoder().decode(output.stderr).replace(/^Download .*\n/gm, "").replace(/^error: /, "")
-    .replace(/, run again with the --allow-import flag/, "; only npm: and jsr: packages can be imported").trim();
-  throw new Error(
-    `Its packages could not be fetched: ${abort.signal.aborted ? "it took too long." : said.slice(0, 2000)}`,
+function unfetched(error: unknown): never {
+  const why = messageOf(error).replace(
+    /, run again with the --allow-import flag/,
+    "; only npm: and jsr: packages can be imported",
   );
+  throw new Error(`Its packages could not be fetched: ${why}`);
 }

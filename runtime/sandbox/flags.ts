@@ -15,7 +15,7 @@ export interface Flags {
 const LONGEST_FLAG = 100_000;
 
 export function flagsOf(confinement: Confinement): Flags {
-  const { packages, grants, cacheDir, code } = confinement;
+  const { install, packages, grants, cacheDir, code } = confinement;
   const lists = permissionsOf(confinement);
   const permissions = Object.entries(lists).flatMap(([kind, { allow, deny }]) => [
     ...allow === true ? [`--allow-${kind}`] : allow?.length ? [`--allow-${kind}=${allow.join(",")}`] : [],
@@ -26,7 +26,7 @@ export function flagsOf(confinement: Confinement): Flags {
     "--no-prompt",
     "--cached-only",
     "--node-modules-dir=none",
-    `--import-map=${join(packages.folder, "import_map.json")}`,
+    `--import-map=${install.importMap ?? join(packages.folder, "import_map.json")}`,
     `--lock=${packages.lock}`,
     packages.jsr === undefined ? "--no-remote" : `--allow-import=${jsrHost(packages.jsr)}`,
     // Web storage is kept by origin, and would otherwise be shared by every tool.

@@ -62,8 +62,14 @@ export interface Staged {
 
 /** A tool's request of the host. */
 export interface Service {
-  service: "ask" | "call" | Capability;
+  service: "ask" | "call" | "changes" | Capability;
   input: JsonObject;
+}
+
+/** The answer to `changes`: the files changed since an earlier `mark`, or `null` if anything may have. */
+export interface Changes {
+  mark: string;
+  files: string[] | null;
 }
 
 export type GuestFrame =

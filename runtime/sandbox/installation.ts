@@ -17,7 +17,9 @@ export interface Installation {
   landlock: string;
   /** The bare names that tools and the guest can import. */
   imports: Record<string, string>;
-  /** The same for editors and tests, with types, and with `toolcrib/testing`, which no tool can import. */
+  /** A file that maps those names to a bundle, in place of the map that lies with the packages. */
+  importMap?: string;
+  /** Those names for editors and tests, with types, and with `toolcrib/testing`, which no tool can import. */
   authorImports: Record<string, string>;
   /** The folders that hold the guest and all that it imports. */
   runtime: string[];

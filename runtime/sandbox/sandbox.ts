@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { infoAt } from "../shared/files/disk.ts";
 import type { HomeFolders } from "../shared/home.ts";
 import type { JsonObject } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
@@ -16,6 +17,7 @@ import { launch } from "./launch.ts";
 import { MemoryWatch } from "./memory_watch.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
 import { Pool } from "./pool.ts";
+import { withQuickGuest } from "./quick_guest.ts";
 import { Reaper } from "./reaper.ts";
 import { standGuard } from "./stand_guard.ts";
 import { ToolProcess } from "./tool_process.ts";
@@ -57,6 +59,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #turns = new Map<string, Slots>();
   readonly #fetches = new Set<Promise<unknown>>();
   #base?: Promise<Packages>;
+  #bundled?: Promise<Installation>;
   #identity?: Promise<string>;
   #wall?: Promise<Wall>;
   #queued = 0;
@@ -70,6 +73,11 @@ export class Sandbox implements AsyncDisposable {
 
   wall(): Promise<Wall> {
     return this.#wall ??= chooseWall(this.walls.wanted);
+  }
+
+  /** Does what the first start of a process would wait for. */
+  async prepare(): Promise<void> {
+    await Promise.all([this.wall(), this.#quick(), this.#packagesOf({ files: [] })]);
   }
 
   /** Throws if the policy requires a kernel wall and there is none. */
@@ -150,9 +158,9 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async #inert(code: Code, request: Request, attendant: Attendant): Promise<unknown> {
-    const [packages, wall] = await Promise.all([this.#packagesOf(code), this.sufficientWall()]);
+    const [install, packages, wall] = await Promise.all([this.#quick(), this.#packagesOf(code), this.sufficientWall()]);
     const bare = { grants: NO_GRANTS, offLimits: NOTHING_OFF_LIMITS, elsewhere: NOTHING_OFF_LIMITS };
-    const process = this.#start({ install: this.install, code, packages, ...bare }, wall);
+    const process = this.#start({ install, code, packages, ...bare }, wall);
     const { result } = await exchange(process, request, LIMITS.describeMs, attendant);
     await process.end();
     if (!result.success) throw new ToolError(result.error, result.code);
@@ -161,16 +169,17 @@ export class Sandbox implements AsyncDisposable {
 
   async #confinement({ code, grants, setting, elsewhere }: Job, offLimits: OffLimits): Promise<Confinement> {
     const [workspace, cacheDir] = [setting.workspace || undefined, setting.cacheDir || undefined];
-    return {
-      install: this.install,
-      code,
-      packages: await this.#packagesOf(code),
-      grants,
-      workspace,
-      cacheDir,
-      offLimits,
-      elsewhere,
-    };
+    const [install, packages] = await Promise.all([this.#quick(), this.#packagesOf(code)]);
+    return { install, code, packages, grants, workspace, cacheDir, offLimits, elsewhere };
+  }
+
+  /** The installation as processes are started from it. Deno's cache can be cleared at any time. */
+  async #quick(): Promise<Installation> {
+    const earlier = this.#bundled;
+    const install = await earlier;
+    if (install && infoAt(install.guest)) return install;
+    if (this.#bundled === earlier) this.#bundled = this.#track(withQuickGuest(this.install));
+    return this.#bundled!;
   }
 
   async #packagesOf(code: Code): Promise<Packages> {

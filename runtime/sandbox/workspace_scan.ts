@@ -31,6 +31,11 @@ export interface Findings extends OffLimits {
   complete: boolean;
 }
 
+interface Visitor {
+  before(path: string): void;
+  after(info: Deno.FileInfo | undefined): void;
+}
+
 /** Denied at the top of a workspace even before they exist. */
 const LIKELY = [".env", ".obsidian", ".ssh", ...FROZEN_NAMES];
 
@@ -53,11 +58,21 @@ export class WorkspaceScan {
   #freshUntil = 0;
   #pending?: Promise<Findings>;
 
-  constructor(private readonly root: string, private readonly protection: Protection) {}
+  constructor(
+    readonly root: string,
+    readonly protection: Protection,
+    private readonly mostEntries: number = LIMITS.scanEntries,
+  ) {}
 
   current(): Promise<Findings> {
     if (this.#findings && performance.now() < this.#freshUntil) return Promise.resolve(this.#findings);
     return this.#pending ??= this.#scan().finally(() => this.#pending = undefined);
+  }
+
+  /** Scans now, telling of each folder before it is looked at, and then of what it is. */
+  async visit(before: Visitor["before"], after: Visitor["after"]): Promise<Findings> {
+    while (this.#pending) await this.#pending;
+    return this.#pending = this.#scan({ before, after }).finally(() => this.#pending = undefined);
   }
 
   /** Makes the next call look again. */
@@ -65,7 +80,7 @@ export class WorkspaceScan {
     this.#freshUntil = 0;
   }
 
-  async #scan(): Promise<Findings> {
+  async #scan(visitor?: Visitor): Promise<Findings> {
     const seen = new Map<string, Folder>();
     const queues: string[][] = [[""], []];
     let [entries, found, rereadMs, changed, complete] = [0, 0, 0, !this.#findings, true];
@@ -73,13 +88,16 @@ export class WorkspaceScan {
     let turnEnds = began + TURN_MS;
     scan: for (const queue of queues) {
       for (const path of queue) {
-        if (entries >= LIMITS.scanEntries || found >= LIMITS.scanFindings) {
+        if (entries >= this.mostEntries || found >= LIMITS.scanFindings) {
           complete = false;
           break scan;
         }
-        const folder = this.#known(path) ?? (() => {
+        visitor?.before(path);
+        const info = this.#info(path);
+        visitor?.after(info);
+        const folder = this.#known(path, info) ?? (() => {
           const from = performance.now();
-          const read = this.#read(path);
+          const read = this.#read(path, info);
           rereadMs += performance.now() - from;
           changed = true;
           return read;
@@ -87,7 +105,7 @@ export class WorkspaceScan {
         seen.set(path, folder);
         entries += folder.size;
         found += folder.hidden.length + folder.frozen.length;
-        complete &&= folder.size < LIMITS.scanEntries;
+        complete &&= folder.size < this.mostEntries;
         for (const inner of folder.folders) (BULKY.test(inner) ? queues[1] : queue).push(inner);
         if (performance.now() < turnEnds) continue;
         await new Promise((resolve) => setTimeout(resolve));
@@ -101,9 +119,9 @@ export class WorkspaceScan {
     return this.#findings!;
   }
 
-  #known(path: string): Folder | undefined {
+  #known(path: string, info: Deno.FileInfo | undefined): Folder | undefined {
     const folder = this.#folders.get(path);
-    return folder?.stamp !== undefined && folder.stamp === stampOf(this.#info(path)) ? folder : undefined;
+    return folder?.stamp !== undefined && folder.stamp === stampOf(info) ? folder : undefined;
   }
 
   #info(path: string): Deno.FileInfo | undefined {
@@ -114,13 +132,12 @@ export class WorkspaceScan {
     }
   }
 
-  #read(path: string): Folder {
-    const info = this.#info(path);
+  #read(path: string, info: Deno.FileInfo | undefined): Folder {
     const stamp = isSettling(info) ? undefined : stampOf(info);
     const folder: Folder = { stamp, size: 0, folders: [], links: [], hidden: [], frozen: [] };
     try {
       for (const { name, isDirectory, isSymlink } of Deno.readDirSync(absoluteOf(this.root, path))) {
-        if (++folder.size >= LIMITS.scanEntries) break;
+        if (++folder.size >= this.mostEntries) break;
         const inner = childOf(path, name);
         if (isSymlink) folder.links.push(inner);
         if (this.protection.hidesEntry(inner)) {

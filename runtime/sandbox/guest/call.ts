@@ -3,6 +3,7 @@ import type { JsonObject } from "../../shared/json.ts";
 import { type CallResult, ToolError } from "../../shared/result.ts";
 import type { GuestFrame, Service, Setting } from "../frames.ts";
 import type { Channel } from "./channel.ts";
+import { diskMemory } from "./disk_memory.ts";
 import { judgedFetch } from "./judged_fetch.ts";
 import { StagedFiles } from "./staged_files.ts";
 
@@ -20,7 +21,7 @@ export class Call {
   context(config: JsonObject): ToolContext {
     const setting = this.setting!;
     return {
-      files: this.#files = new StagedFiles(setting),
+      files: this.#files = new StagedFiles(setting, (since) => this.#data("changes", { since })),
       workspace: setting.workspace,
       cacheDir: setting.cacheDir,
       config,
@@ -43,6 +44,8 @@ export class Call {
   }
 
   reply(id: number, result: CallResult): void {
+    // Another tool, or the person, may have changed files meanwhile.
+    diskMemory.doubt();
     this.#waiting.get(id)?.(result);
     this.#waiting.delete(id);
   }

@@ -67,7 +67,7 @@ function adviceFor(kind: string, target: string, setting: Setting | undefined): 
 
 /** Where in the tool's own code an error arose. */
 function place(error: unknown): string {
-  const runtime = new URL("../../", import.meta.url).href;
+  const runtime = new URL(import.meta.url.endsWith(".ts") ? "../../" : "./", import.meta.url).href;
   const frames = (error instanceof Error && error.stack?.match(/file:\/\/\S+?:\d+(?=:\d+)/g)) || [];
   const own = frames.find((frame) => !frame.startsWith(runtime) && !frame.includes("/npm/"));
   return own && !messageOf(error).includes("file://") ? ` (${own.slice(own.lastIndexOf("/") + 1)})` : "";

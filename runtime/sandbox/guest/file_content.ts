@@ -1,14 +1,11 @@
 // Reading a file on disk in pieces, so that its size does not matter.
-import { decodeText, detectEncoding } from "../../shared/files/encoding.ts";
+import { decodeText, detectEncoding, SNIFFED_BYTES } from "../../shared/files/encoding.ts";
 import { ToolError } from "../../shared/result.ts";
-import { StampedCache } from "./stamped_cache.ts";
+import { diskMemory } from "./disk_memory.ts";
 
 export const PIECE_BYTES = 256 * 1024;
 
 const LENIENT_UTF8 = new TextDecoder();
-const ENTRY_WEIGHT = 200;
-/** In characters. `false` stands for a binary file. */
-const texts = new StampedCache<string | false>(24 * 2 ** 20);
 let spare: Uint8Array | undefined;
 
 export function textOfBytes(bytes: Uint8Array, shown: string): string {
@@ -24,18 +21,28 @@ function textOrNone(bytes: Uint8Array): string | undefined {
 }
 
 /** The text of a regular file, unless it is larger than a piece. A file that has not changed is not read again. */
-export function textIfSmall(absolute: string, shown: string): string | undefined {
-  const text = (texts.has(shown) ? texts.get(shown, Deno.lstatSync(absolute)) : undefined) ??
-    readSmall(absolute, shown);
-  return text === false ? notText(shown) : text;
+export function textIfSmall(absolute: string, path: string): string | undefined {
+  const seen = diskMemory.unchanged(path) ??
+    (diskMemory.has(path) ? diskMemory.saw(path, Deno.lstatSync(absolute)) : undefined);
+  const text = seen?.text ?? readSmall(absolute, path);
+  return text === false ? notText(path) : text;
 }
 
-function readSmall(absolute: string, key: string): string | false | undefined {
+function readSmall(absolute: string, path: string): string | false | undefined {
   using file = Deno.openSync(absolute);
   const info = file.statSync();
-  if (info.size >= PIECE_BYTES || !info.isFile) return undefined;
-  const text = textOrNone(fill(file, (spare ??= new Uint8Array(PIECE_BYTES)).subarray(0, info.size))) ?? false;
-  return texts.set(key, info, text, ENTRY_WEIGHT + (text || "").length);
+  if (!info.isFile) return undefined;
+  const seen = diskMemory.saw(path, info);
+  const buffer = (spare ??= new Uint8Array(PIECE_BYTES)).subarray(0, info.size);
+  const start = fill(file, buffer.subarray(0, SNIFFED_BYTES));
+  let text: string | false = false;
+  // Most of a vault's bytes are attachments, which their first page gives away.
+  if (!start.includes(0) || detectEncoding(start, start.length < info.size)) {
+    if (info.size >= PIECE_BYTES) return undefined;
+    text = textOrNone(buffer.subarray(0, start.length + fill(file, buffer.subarray(start.length)).length)) ?? false;
+  }
+  diskMemory.keepText(path, seen, text);
+  return text;
 }
 
 /** A search meets thousands of these, and a stack trace for each would be a good part of its time. */

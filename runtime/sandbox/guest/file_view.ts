@@ -6,14 +6,13 @@ import { ancestorsOf, childOf, nameOf, parentOf } from "../../shared/files/relat
 import { ToolError } from "../../shared/result.ts";
 import { nearest } from "../../shared/suggest.ts";
 import type { Setting } from "../frames.ts";
-import { StampedCache } from "./stamped_cache.ts";
+import { diskMemory } from "./disk_memory.ts";
 
 /** How long a listing vouches for its entries. Short, since a folder above them could be swapped for a link. */
 const VOUCHED_MS = 100;
 const LOOK_ALIKE = /(?! )[\p{Z}\p{Cf}\p{Cc}\u2010-\u2015\u2018\u2019\u201c\u201d]/gu;
 
 let protection: Protection | undefined;
-const listings = new StampedCache<FileEntry[]>(150_000);
 
 /** Finding and listing paths for one call: the workspace with its staged changes, less what is protected. */
 export class FileView {
@@ -70,16 +69,27 @@ export class FileView {
     return { name: nameOf(path), path: path || ".", type: entry.kind, size, modified };
   }
 
+  version(written: string): string {
+    const isListed = this.justListed(written) !== undefined;
+    const known = isListed && diskMemory.unchanged(written);
+    if (known) return known.version;
+    const path = this.resolve(written, "read");
+    const entry = this.existing(path, written);
+    return "info" in entry ? diskMemory.saw(entry.source, entry.info).version : crypto.randomUUID();
+  }
+
   list(written: string): FileEntry[] {
     const path = this.resolve(written, "read");
-    const folder = this.existing(path, written);
-    if (folder.kind !== "directory") {
-      throw new ToolError(`${JSON.stringify(written)} is a file, not a folder.`, "INVALID_INPUT");
+    const isAsOnDisk = this.draft.changes.length === 0;
+    let entries = isAsOnDisk ? diskMemory.unchanged(path)?.entries : undefined;
+    if (!entries) {
+      const folder = this.existing(path, written);
+      if (folder.kind !== "directory") {
+        throw new ToolError(`${JSON.stringify(written)} is a file, not a folder.`, "INVALID_INPUT");
+      }
+      const seen = isAsOnDisk && "info" in folder ? diskMemory.saw(path, folder.info) : { entries };
+      entries = seen.entries ??= this.#entries(path);
     }
-    const info = this.draft.changes.length === 0 && "info" in folder ? folder.info : undefined;
-    const known = info && listings.get(path, info);
-    const entries = known ?? this.#entries(path);
-    if (info && !known) listings.set(path, info, entries, entries.length + 1);
     this.#vouchFor(entries);
     return entries.map(({ name, path, type }) => ({ name, path, type }));
   }

@@ -6,20 +6,28 @@ import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
 import { versionOf } from "../../shared/files/version.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
-import type { Setting, Staged } from "../frames.ts";
+import type { Changes, Setting, Staged } from "../frames.ts";
+import { diskMemory } from "./disk_memory.ts";
 import { hashOfBytes, hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
 import { FileView } from "./file_view.ts";
 
 const HASHED_AT_ONCE_BYTES = 4 * 1024 * 1024;
+/** For fewer paths, looking at each is quicker than asking the host what has changed. */
+const WORTH_WATCHING = 100;
 
 /** `ctx.files`: reads come from the disk and the call's own changes; changes are only collected, for the host. */
 export class StagedFiles implements Files {
   readonly #view: FileView;
   readonly #versions = new Map<string, string>();
   #open = true;
+  #asking?: Promise<void>;
 
-  constructor(private readonly setting: Setting) {
+  constructor(
+    private readonly setting: Setting,
+    private readonly askHost: (since?: string) => Promise<Changes | null>,
+  ) {
     this.#view = new FileView(setting);
+    diskMemory.doubt();
   }
 
   read = async (path: string, { limit = Infinity } = {}): Promise<Uint8Array> => {
@@ -41,8 +49,16 @@ export class StagedFiles implements Files {
     this.#textIfListed(path) ?? textOfBytes(this.#bytes(this.#file(path), path), path);
 
   streamText = (path: string): AsyncIterable<string> => promised(this.#pieces(path));
-  list = async (path = "."): Promise<FileEntry[]> => this.#view.list(path);
-  walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> => promised(this.#view.walk(path, options));
+
+  list = async (path = "."): Promise<FileEntry[]> => {
+    if (this.#shouldAsk()) await this.#catchUp();
+    return this.#view.list(path);
+  };
+
+  walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> =>
+    promised(this.#view.walk(path, options), () => this.#shouldAsk() ? this.#catchUp() : undefined);
+
+  version = async (path: string): Promise<string> => this.#view.version(path);
   stat = async (path: string): Promise<FileStat> => this.#view.stat(path);
   exists = async (path: string): Promise<boolean> => this.#look(this.#view.resolve(path, "read")) !== undefined;
 
@@ -90,6 +106,21 @@ export class StagedFiles implements Files {
       changes: changes.map((change) => change.op === "write" ? { ...change, data: change.data.toBase64() } : change),
       bases: [...this.#versions].filter(([path]) => touched.has(path)),
     };
+  }
+
+  /** A tool that writes by itself, or through a program, must see its own changes at once. */
+  #shouldAsk(): boolean {
+    const { access, preview, programs } = this.setting;
+    return diskMemory.size >= WORTH_WATCHING && diskMemory.isDue && this.#open && programs.length === 0 &&
+      (preview || access === "read");
+  }
+
+  #catchUp(): Promise<void> {
+    diskMemory.doubt();
+    return this.#asking ??= this.askHost(diskMemory.mark).catch(() => null).then((changes) => {
+      diskMemory.told(changes);
+      this.#asking = undefined;
+    });
   }
 
   #target(written: string, needs: "write" | "remove", follow = true): string {
@@ -174,9 +205,9 @@ export class StagedFiles implements Files {
 }
 
 /** An async generator would do, at several times the cost for each item. */
-function promised<T>(items: Generator<T>): AsyncIterableIterator<T> {
+function promised<T>(items: Generator<T>, before?: () => Promise<void> | undefined): AsyncIterableIterator<T> {
   return {
-    next: async () => items.next(),
+    next: async () => before?.()?.then(() => items.next()) ?? items.next(),
     return: async () => items.return(undefined),
     [Symbol.asyncIterator]() {
       return this;

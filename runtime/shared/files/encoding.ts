@@ -9,7 +9,7 @@ export interface TextEncoding {
 
 export const UTF8: TextEncoding = { charset: "utf-8", bom: false };
 
-const SNIFFED_BYTES = 8192;
+export const SNIFFED_BYTES = 8192;
 
 /** How `bytes` (a whole file, or its start if `partial`) are encoded; `undefined` if they are not text. */
 export function detectEncoding(bytes: Uint8Array, partial = false): TextEncoding | undefined {

@@ -1,0 +1,46 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { type Installation, TOOL_LIBRARIES } from "./installation.ts";
+import { runDeno } from "./run_deno.ts";
+
+/** Writes what a tool's process loads, with its packages, into `folder` as a few JavaScript files. */
+export async function bundleGuest(source: Installation, folder: string, timeoutMs?: number): Promise<void> {
+  const { guest, imports } = source;
+  // The entries share their chunks, so that a tool and the guest see one zod and one ToolError.
+  await bundleEntries(source, folder, timeoutMs, {
+    main: `import ${JSON.stringify(pathToFileURL(guest).href)};`,
+    toolcrib: `export * from "${imports.toolcrib}";`,
+    zod: `export * from "${imports.zod}"; export { default } from "${imports.zod}";`,
+    ...Object.fromEntries(
+      Object.keys(TOOL_LIBRARIES).map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
+    ),
+  });
+}
+
+/** Makes `NAME.js` in `folder` of each entry's source text. */
+export async function bundleEntries(
+  { root, deno }: Installation,
+  folder: string,
+  timeoutMs: number | undefined,
+  entries: Record<string, string>,
+): Promise<void> {
+  const scratch = join(folder, "entries");
+  Deno.mkdirSync(scratch, { recursive: true });
+  const files = Object.entries(entries).map(([name, source]) => {
+    Deno.writeTextFileSync(join(scratch, `${name}.ts`), source);
+    return join(scratch, `${name}.ts`);
+  });
+  const options = ["--quiet", `--config=${join(root, "deno.json")}`, "--code-splitting", "--minify", "--keep-names"];
+  await runDeno(deno, root, ["bundle", ...options, `--outdir=${folder}`, ...files], timeoutMs);
+  Deno.removeSync(scratch, { recursive: true });
+  provideRequire(folder);
+}
+
+/** CommonJS packages `require` Node's own modules, and split bundles are given no such function. */
+function provideRequire(folder: string): void {
+  for (const { name } of Deno.readDirSync(folder)) {
+    const code = Deno.readTextFileSync(join(folder, name));
+    if (!code.includes("Dynamic require of")) continue;
+    Deno.writeTextFileSync(join(folder, name), `const require = (name) => process.getBuiltinModule(name);\n${code}`);
+  }
+}

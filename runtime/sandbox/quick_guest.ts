@@ -1,0 +1,65 @@
+// Run from source, each tool's process would compile the guest and load zod's eighty modules. A bundle, made once for
+// each state of the sources and kept in Deno's cache, halves that start. The executable ships the same bundle.
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { infoAt, realPathOf, stampOf } from "../shared/files/disk.ts";
+import { idOf } from "../shared/sha256.ts";
+import { denoCache, type Installation, TOOL_LIBRARIES } from "./installation.ts";
+
+const BUILD_MS = 20_000;
+const RETRY_MS = 3_600_000;
+const KEPT = 20;
+
+/** `install` with its guest bundled; as it is, if that cannot be done here. */
+export async function withQuickGuest(install: Installation): Promise<Installation> {
+  if (install.shipped || Deno.env.get("TOOLCRIB_BUNDLE") === "0") return install;
+  try {
+    const place = join(realPathOf(denoCache())!, "toolcrib_guests");
+    const stamps = [join(install.root, "deno.lock"), ...install.runtime.flatMap(filesIn)].map(infoAt).map(stampOf);
+    const folder = join(place, idOf([install.root, Deno.version.deno, ...stamps].join("\n")));
+    const importMap = join(folder, "import_map.json");
+    if (!infoAt(importMap)) await build(install, place, folder);
+    return { ...install, guest: join(folder, "main.js"), runtime: [folder], importMap };
+  } catch {
+    return install;
+  }
+}
+
+function filesIn(folder: string): string[] {
+  return Array.from(Deno.readDirSync(folder))
+    .flatMap(({ name, isDirectory }) => isDirectory ? filesIn(join(folder, name)) : [join(folder, name)]).sort();
+}
+
+/** Deno downloads its bundler on first use. Where that fails, it is not tried at every start. */
+async function build(install: Installation, place: string, folder: string): Promise<void> {
+  const failed = `${folder}.failed`;
+  if (Date.now() - Number(infoAt(failed)?.mtime ?? 0) < RETRY_MS) throw new Error("Bundling failed a while ago.");
+  Deno.mkdirSync(place, { recursive: true });
+  const draft = Deno.makeTempDirSync({ dir: place });
+  try {
+    await (await import("./bundle.ts")).bundleGuest(install, draft, BUILD_MS);
+    Deno.writeTextFileSync(join(draft, "import_map.json"), JSON.stringify({ imports: importsOf(install, folder) }));
+    Deno.renameSync(draft, folder);
+  } catch (error) {
+    Deno.removeSync(draft, { recursive: true });
+    // Another process was quicker.
+    if (infoAt(join(folder, "import_map.json"))) return;
+    Deno.writeTextFileSync(failed, String(error));
+    throw error;
+  }
+  const age = (path: string) => -Number(infoAt(path)?.mtime);
+  const all = Array.from(Deno.readDirSync(place), ({ name }) => join(place, name)).sort((a, b) => age(a) - age(b));
+  for (const old of all.slice(KEPT)) await Deno.remove(old, { recursive: true }).catch(() => {});
+}
+
+function importsOf({ imports }: Installation, folder: string): Record<string, string> {
+  const url = (name: string) => pathToFileURL(join(folder, `${name}.js`)).href;
+  const libraries = Object.keys(TOOL_LIBRARIES).map((name) => [`toolcrib/${name}`, url(name)]);
+  return {
+    ...imports,
+    toolcrib: url("toolcrib"),
+    zod: url("zod"),
+    "zod/v4": url("zod"),
+    ...Object.fromEntries(libraries),
+  };
+}

@@ -1,0 +1,18 @@
+import { LIMITS } from "../shared/limits.ts";
+
+/** Runs one of Deno's own subcommands, and gives what it printed. Throws its complaint if it fails. */
+export async function runDeno(
+  deno: string,
+  cwd: string,
+  args: string[],
+  timeoutMs: number = LIMITS.fetchDependenciesMs,
+): Promise<string> {
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), timeoutMs);
+  const env = { NO_COLOR: "1", DENO_NO_PACKAGE_JSON: "1", DENO_NO_UPDATE_CHECK: "1", DENO_NO_PROMPT: "1" };
+  const output = await new Deno.Command(deno, { args, cwd, env, stdin: "null", signal: abort.signal }).output()
+    .finally(() => clearTimeout(timer));
+  if (output.success) return new TextDecoder().decode(output.stdout);
+  const said = new TextDecoder().decode(output.stderr).replace(/^Download .*\n/gm, "").replace(/^error: /, "").trim();
+  throw new Error(abort.signal.aborted ? "it took too long." : said.slice(0, 2000));
+}
