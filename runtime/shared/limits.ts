@@ -26,6 +26,18 @@ export const LIMITS = {
   allIdleProcesses: 64,
   idleMs: 120_000,
   queuedCalls: 1_000,
+  // The slack lets arguments just over their limit reach the gate, whose refusal a model gets to read.
+  messageBytes: 17 * MB,
+  unreadBytes: MB,
+  httpBodiesBytes: 128 * MB,
+  httpConnections: 4_096,
+  httpReceiveMs: 60_000,
+  httpRequests: 256,
+  httpStreams: 256,
+  httpSessions: 256,
+  httpYieldMs: 60_000,
+  httpIdleMinutes: 30,
+  httpDrainMs: 10_000,
   callDepth: 4,
   nestedCalls: 1_000,
   wholeFileBytes: 64 * MB,
@@ -45,3 +57,5 @@ export const LIMITS = {
   maskedFiles: 2_000,
   scanAgeMs: 1_000,
 } as const;
+
+export type Limits = Record<keyof typeof LIMITS, number>;

@@ -1,12 +1,11 @@
 import { Buffer } from "node:buffer";
 import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
+import { LIMITS } from "../../shared/limits.ts";
 import { LineSplitter, type OversizedLine } from "./line_splitter.ts";
-import { MOST_MESSAGE_BYTES, readMessage, type Unreadable } from "./read_message.ts";
+import { readMessage, type Unreadable } from "./read_message.ts";
 import { INTERNAL_ERROR } from "./rpc_codes.ts";
 import { StdioPipes } from "./stdio_pipes.ts";
 
-/** With this much output unread, progress is dropped, so that a chatty tool cannot fill the host's memory. */
-const BACKLOG_BYTES = 1024 * 1024;
 const PROBE_MS = 1_000;
 const NO_MORE_INPUT = { code: INTERNAL_ERROR, message: "The client closed its input without answering." };
 
@@ -39,7 +38,7 @@ export class LineTransport implements Transport {
   }
 
   start(): Promise<void> {
-    const lines = new LineSplitter(MOST_MESSAGE_BYTES);
+    const lines = new LineSplitter(LIMITS.messageBytes);
     const end = () => {
       this.#receive(lines.take());
       this.#inputEnded = true;
@@ -65,7 +64,7 @@ export class LineTransport implements Transport {
       this.#awaited.add(message.id);
       if (this.#inputEnded) this.#fail(message.id, NO_MORE_INPUT);
       else this.#write(message);
-    } else if (message.method !== "notifications/progress" || this.#pipes.backlog < BACKLOG_BYTES) {
+    } else if (message.method !== "notifications/progress" || this.#pipes.backlog < LIMITS.unreadBytes) {
       this.#write(message);
     }
     return Promise.resolve();

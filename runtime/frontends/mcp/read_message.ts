@@ -4,9 +4,6 @@ import { LIMITS } from "../../shared/limits.ts";
 import type { OversizedLine } from "./line_splitter.ts";
 import { INVALID_REQUEST, PARSE_ERROR } from "./rpc_codes.ts";
 
-/** The slack lets arguments just over their limit reach the gate, whose refusal a model gets to read. */
-export const MOST_MESSAGE_BYTES = LIMITS.argumentBytes + 1024 * 1024;
-
 /** Why a line is no message, and what can be told of it all the same. */
 export interface Unreadable {
   unreadable: { code: number; message: string };
@@ -57,7 +54,7 @@ const REPLY = new RegExp(String.raw`^\s*\{(?:${PLAIN},|${ID},)*\s*"(?:result|err
 
 function oversized({ bytes, head, tail }: OversizedLine): Unreadable {
   const [, id] = LEADING_ID.exec(head) ?? TRAILING_ID.exec(tail) ?? [];
-  const message = `The message has ${bytes} bytes, and the most is ${MOST_MESSAGE_BYTES}. Send less in one call.`;
+  const message = `The message has ${bytes} bytes, and the most is ${LIMITS.messageBytes}. Send less in one call.`;
   return {
     unreadable: { code: INVALID_REQUEST, message },
     id: asId(id?.startsWith('"') ? id.slice(1, -1) : Number(id)),

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { INVALID_REQUEST, PARSE_ERROR } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../shared/json.ts";
+import type { Limits } from "../../../shared/limits.ts";
 import type { Exchange } from "./exchange.ts";
-import type { HttpLimits } from "./limits.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Answers and cancellations are this small, and must get through when the server is full: they are what empties it. */
@@ -12,7 +12,7 @@ const ALWAYS_FITS_BYTES = 16 * 1024;
 export class Bodies {
   #held = 0;
 
-  constructor(private readonly limits: HttpLimits) {}
+  constructor(private readonly limits: Limits) {}
 
   /** Throws a `Refusal` unless the body is one JSON object that there is room for. */
   async read(exchange: Exchange): Promise<JsonObject> {
@@ -25,7 +25,7 @@ export class Bodies {
   }
 
   #text({ incoming, ended }: Exchange): Promise<string> {
-    const { bodyBytes, allBodyBytes } = this.limits;
+    const { messageBytes, httpBodiesBytes } = this.limits;
     return new Promise((resolve, reject) => {
       let pieces: Buffer[] = [];
       let bytes = 0;
@@ -40,9 +40,10 @@ export class Bodies {
         pieces.push(piece);
         bytes += piece.length;
         this.#held += piece.length;
-        if (bytes > bodyBytes) stop(new Refusal(413, `The body is over ${bodyBytes} bytes. Send less in one call.`));
-        else if (this.#held > allBodyBytes && bytes > ALWAYS_FITS_BYTES) {
-          stop(new Refusal(503, `The requests in progress hold over ${allBodyBytes} bytes. Try again shortly.`));
+        if (bytes > messageBytes) {
+          stop(new Refusal(413, `The body is over ${messageBytes} bytes. Send less in one call.`));
+        } else if (this.#held > httpBodiesBytes && bytes > ALWAYS_FITS_BYTES) {
+          stop(new Refusal(503, `The requests in progress hold over ${httpBodiesBytes} bytes. Try again shortly.`));
         }
       };
       incoming.on("data", take).on("end", () => resolve(Buffer.concat(pieces.splice(0)).toString()));

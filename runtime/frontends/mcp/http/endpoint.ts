@@ -1,6 +1,7 @@
 import { INTERNAL_ERROR } from "@modelcontextprotocol/server";
 import type { Host } from "../../../gate/host.ts";
 import type { JsonObject } from "../../../shared/json.ts";
+import type { Limits } from "../../../shared/limits.ts";
 import { messageOf } from "../../../shared/result.ts";
 import { asId } from "../read_message.ts";
 import { Session, type SessionOptions } from "../session.ts";
@@ -8,7 +9,6 @@ import { type Address, checkSite } from "./address.ts";
 import { Bodies } from "./bodies.ts";
 import type { Doorkeeper, Identity } from "./doorkeeper.ts";
 import type { Exchange } from "./exchange.ts";
-import type { HttpLimits } from "./limits.ts";
 import { Refusal } from "./refusal.ts";
 import { isRequest, Tenant } from "./tenant.ts";
 
@@ -18,7 +18,7 @@ export interface EndpointOptions {
   address: Address;
   hostNames: string[];
   doorkeeper: Doorkeeper;
-  limits: HttpLimits;
+  limits: Limits;
   sessionOptions(identity: Identity): SessionOptions;
   report(line: string): void;
 }

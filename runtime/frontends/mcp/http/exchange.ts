@@ -1,8 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { LIMITS } from "../../../shared/limits.ts";
 
-/** With this much of a stream unread, progress is dropped, so that a chatty tool cannot fill the host's memory. */
-const BACKLOG_BYTES = 1024 * 1024;
 const PROGRESS = /^event: message\ndata: \{("jsonrpc":"2\.0",)?"method":"notifications\/progress"/;
 
 /**
@@ -42,7 +41,7 @@ export class Exchange {
     const events = response.body.getReader();
     this.ended.then(() => events.cancel()).catch(() => {});
     for (let event; (event = (await events.read()).value);) {
-      const droppable = outgoing.writableLength > BACKLOG_BYTES &&
+      const droppable = outgoing.writableLength > LIMITS.unreadBytes &&
         PROGRESS.test(Buffer.from(event.subarray(0, 100)).toString());
       if (!droppable) outgoing.write(event);
     }

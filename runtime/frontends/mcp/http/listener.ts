@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { ConfigError } from "../../../shared/config_error.ts";
+import type { Limits } from "../../../shared/limits.ts";
 import { messageOf } from "../../../shared/result.ts";
 import { type Address, withoutBrackets } from "./address.ts";
 import { Exchange } from "./exchange.ts";
-import type { HttpLimits } from "./limits.ts";
 
 /** Longer than clients and proxies keep an idle connection, so that it is never closed just as they reuse it. */
 const KEEP_ALIVE_MS = 120_000;
@@ -20,11 +20,11 @@ export interface Listener {
 /** Throws a `ConfigError` if the address cannot be had. */
 export async function listen(
   { hostname, port }: Address,
-  limits: HttpLimits,
+  limits: Limits,
   handle: (exchange: Exchange) => Promise<Response>,
 ): Promise<Listener> {
   const open = new Set<Promise<void>>();
-  const timeouts = { requestTimeout: limits.receiveMs, keepAliveTimeout: KEEP_ALIVE_MS };
+  const timeouts = { requestTimeout: limits.httpReceiveMs, keepAliveTimeout: KEEP_ALIVE_MS };
   const server = createServer(timeouts, async (incoming, outgoing) => {
     // A broken connection shows as the end of its exchange.
     incoming.on("error", () => {});
@@ -38,7 +38,7 @@ export async function listen(
       outgoing.destroy();
     }
   });
-  server.maxConnections = limits.connections;
+  server.maxConnections = limits.httpConnections;
   // Left to a resolver, "localhost" need not be this machine.
   server.listen(port, hostname === "localhost" ? "127.0.0.1" : withoutBrackets(hostname));
   await once(server, "listening").catch((error) => {

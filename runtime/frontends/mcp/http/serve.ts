@@ -1,4 +1,5 @@
 import { type HostOptions, openHost } from "../../../gate/host.ts";
+import { LIMITS, type Limits } from "../../../shared/limits.ts";
 import { untilAborted } from "../../../shared/until_aborted.ts";
 import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";
 import { remark } from "../../terminal/output.ts";
@@ -7,7 +8,6 @@ import { onStopSignal } from "../../terminal/stop_signal.ts";
 import { isLoopback, parseAddress, parseHostName } from "./address.ts";
 import { Doorkeeper } from "./doorkeeper.ts";
 import { Endpoint } from "./endpoint.ts";
-import { HTTP_LIMITS, type HttpLimits } from "./limits.ts";
 import { listen } from "./listener.ts";
 
 /** How long last words may take to reach a client that is slow to read. */
@@ -18,14 +18,14 @@ export interface HttpOptions {
   address: string;
   hostNames?: string[];
   compact?: boolean;
-  limits?: Partial<HttpLimits>;
+  limits?: Partial<Limits>;
 }
 
 /** Serves the tools over Streamable HTTP. Resolves, drained and with the host disposed of, after SIGTERM or SIGINT. */
 export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOptions): Promise<void> {
   const address = parseAddress(options.address);
   const hostNames = (options.hostNames ?? []).map(parseHostName);
-  const limits = { ...HTTP_LIMITS, ...options.limits };
+  const limits = { ...LIMITS, ...options.limits };
   const [stopped, hurried] = [new AbortController(), new AbortController()];
   const stop = () => (stopped.signal.aborted ? hurried : stopped).abort();
   using _signals = onStopSignal(stop);
@@ -57,7 +57,7 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   await untilAborted(new Promise(() => {}), stopped.signal);
   const drained = endpoint.drain();
   report("Finishing the calls in progress. Another signal cancels them.");
-  const patience = setTimeout(stop, limits.drainMs);
+  const patience = setTimeout(stop, limits.httpDrainMs);
   await untilAborted(drained, hurried.signal);
   clearTimeout(patience);
   // The host goes first, so that the calls which it cancels can still say so.

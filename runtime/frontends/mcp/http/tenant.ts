@@ -1,10 +1,10 @@
 import { createMcpHandler, isLegacyRequest, type McpHttpHandler } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../../shared/json.ts";
+import type { Limits } from "../../../shared/limits.ts";
 import { createServer } from "../server.ts";
 import type { Session } from "../session.ts";
 import type { Exchange } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
-import type { HttpLimits } from "./limits.ts";
 import { Refusal } from "./refusal.ts";
 
 const SESSION_NOT_FOUND = -32001;
@@ -18,7 +18,7 @@ export class Tenant {
   readonly #unwatch: () => void;
   readonly #open = { requests: new Set<Exchange>(), streams: new Set<Exchange>() };
 
-  constructor(private readonly newSession: () => Session, private readonly limits: HttpLimits) {
+  constructor(private readonly newSession: () => Session, private readonly limits: Limits) {
     this.#shared = newSession();
     this.#stateless = createMcpHandler(() => createServer(this.#shared, "modern"), { legacy: "reject" });
     this.#unwatch = this.#shared.onChange(() => this.#stateless.notify.toolsChanged());
@@ -51,7 +51,9 @@ export class Tenant {
   }
 
   expireSessions(): void {
-    for (const session of this.#sessions.values()) if (session.idleMs > this.limits.sessionIdleMs) session.close();
+    for (const session of this.#sessions.values()) {
+      if (session.idleMs > this.limits.httpIdleMinutes * 60_000) session.close();
+    }
   }
 
   /** Resolves when the requests now in progress have their replies. */
@@ -67,7 +69,7 @@ export class Tenant {
 
   #admit(exchange: Exchange, kind: "requests" | "streams"): void {
     const open = this.#open[kind];
-    if (open.size >= this.limits[kind]) {
+    if (open.size >= this.limits[kind === "requests" ? "httpRequests" : "httpStreams"]) {
       throw new Refusal(
         429,
         `This caller has ${open.size} ${kind} open, which is the most. Try again when one has ended.`,
@@ -78,7 +80,7 @@ export class Tenant {
   }
 
   async #initialize(exchange: Exchange, message: JsonObject): Promise<Response> {
-    if (this.#sessions.size >= this.limits.sessions) this.#makeRoom();
+    if (this.#sessions.size >= this.limits.httpSessions) this.#makeRoom();
     const session: LegacySession = new LegacySession(this.newSession(), () => this.#sessions.delete(session.id));
     this.#sessions.set(session.id, session);
     const response = await session.handle(exchange, message);
@@ -88,7 +90,7 @@ export class Tenant {
 
   #makeRoom(): void {
     const idlest = [...this.#sessions.values()].reduce((a, b) => b.idleMs > a.idleMs ? b : a);
-    if (idlest.idleMs > this.limits.sessionYieldMs) return void idlest.close();
+    if (idlest.idleMs > this.limits.httpYieldMs) return void idlest.close();
     throw new Refusal(
       429,
       `This caller has ${this.#sessions.size} sessions in use, which is the most. End one with DELETE.`,

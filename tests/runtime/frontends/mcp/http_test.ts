@@ -53,7 +53,7 @@ for (const generation of GENERATIONS) {
         `async (_, ctx) => { ctx.progress(1); while (!await ctx.files.exists("go")) await new Promise((r) => setTimeout(r, 20)); return "done"; }`,
       ),
     );
-    await using server = await withHang(s, () => limitedServer(s, { drainMs: 600_000 }));
+    await using server = await withHang(s, () => limitedServer(s, { httpDrainMs: 600_000 }));
     await using mcp = await connectMcp(s, { generation, url: server.url });
     let started = 0;
     const [waiting, hanging] = ["wait", "hang"].map((name) => mcp.call(name, {}, { onprogress: () => started++ }));
@@ -123,7 +123,13 @@ Deno.test("requests that are foreign or malformed are refused", async () => {
 
 Deno.test("bodies, sessions and requests are bounded", async () => {
   await using s = scratch();
-  const limits = { bodyBytes: 100_000, allBodyBytes: 50_000, sessions: 1, sessionYieldMs: 600_000, requests: 1 };
+  const limits = {
+    messageBytes: 100_000,
+    httpBodiesBytes: 50_000,
+    httpSessions: 1,
+    httpYieldMs: 600_000,
+    httpRequests: 1,
+  };
   await using server = await withHang(s, () => limitedServer(s, limits));
   const headers = { connection: "keep-alive" };
   assert.match((await send(server.url, " ".repeat(60_000), { headers })).last.error.message, /hold over 50000/);
@@ -142,7 +148,7 @@ Deno.test("bodies, sessions and requests are bounded", async () => {
 
 Deno.test("an idle session expires, and an oversized body is refused", async () => {
   await using s = scratch();
-  await using server = await limitedServer(s, { sessionIdleMs: 0, bodyBytes: 1000 });
+  await using server = await limitedServer(s, { httpIdleMinutes: 0, messageBytes: 1000 });
   assert.equal((await (await rawCaller(server.url, "2025"))("get_time")).status, 404);
   assert.equal((await send(server.url, " ".repeat(2_000_000), { headers: { connection: "keep-alive" } })).status, 413);
 });
