@@ -8,7 +8,15 @@ import { type Call, throwIfCancelled } from "./call.ts";
 import type { GateParts } from "./gate.ts";
 
 /** Hands an approved call to a mounted server, and holds its reply to the same limits as a tool's. */
-export async function runMounted({ catalog }: GateParts, call: Call, attendant: Attendant): Promise<CallResult> {
+export async function runMounted(parts: GateParts, call: Call, attendant: Attendant): Promise<CallResult> {
+  // Sessions expire while they are idle, and then a second try opens a new one.
+  const reply = await send(parts, call, attendant) ?? await send(parts, call, attendant);
+  if (!reply) throw new ToolError(`The server ${call.tool.manifest.mounted!.server} keeps forgetting its session.`);
+  const result = resultOf(asResult(reply))!;
+  return result.success ? fitted(result, JSON.stringify(result.data), call.job.limits.outputBytes) : result;
+}
+
+async function send({ catalog }: GateParts, call: Call, attendant: Attendant): Promise<JsonObject | undefined> {
   const { tool, subject, job: { limits }, caller, args } = call;
   const { server, tool: name } = tool.manifest.mounted!;
   const connection = await untilAborted(
@@ -19,8 +27,7 @@ export async function runMounted({ catalog }: GateParts, call: Call, attendant: 
   if (!connection || catalog.get(subject.name)?.sourceHash !== tool.sourceHash) {
     throw new ToolError(`The server ${server} has changed since the call was judged. Repeat the call.`, "CONFLICT");
   }
-  const result = resultOf(asResult(await connection.call(name, args, limits.timeoutMs, attendant)))!;
-  return result.success ? fitted(result, JSON.stringify(result.data), limits.outputBytes) : result;
+  return connection.call(name, args, limits.timeoutMs, attendant);
 }
 
 function asResult({ content, structuredContent, isError }: JsonObject): JsonObject {

@@ -18,12 +18,15 @@ import { messageOf, ToolError } from "../../shared/result.ts";
 import { StdioLink } from "./stdio_link.ts";
 import { withVariables } from "./variables.ts";
 
+class SessionForgotten extends ToolError {}
+
 /** One session with a mounted server. Replies are passed on unchecked: the SDK would run a server's patterns here. */
 export class Connection {
   closed = false;
   onToolsChanged: () => void = () => {};
   readonly #client = new Client({ name: "toolcrib", version: project.version });
   #transport?: Transport;
+  #requests = 0;
 
   constructor(private readonly server: Server, private readonly workspace: string, private readonly reaper: Reaper) {
     this.#client.onclose = () => this.closed = true;
@@ -51,11 +54,18 @@ export class Connection {
     return tools;
   }
 
-  call(name: string, args: JsonObject, timeout: number, { signal, progress }: Attendant): Promise<JsonObject> {
+  /** Gives nothing if the server has forgotten the session, and so has not seen the call. */
+  call(
+    name: string,
+    args: JsonObject,
+    timeout: number,
+    { signal, progress }: Attendant,
+  ): Promise<JsonObject | undefined> {
     const request = { method: "tools/call", params: { name, arguments: args } };
     const onprogress = (update: { progress: number; total?: number; message?: string }) =>
       progress?.({ progress: update.progress, total: update.total, message: update.message?.slice(0, 1000) });
-    return this.#explained(() => this.#client.request(request, ResultSchema, { signal, timeout, onprogress }), signal);
+    return this.#explained(() => this.#client.request(request, ResultSchema, { signal, timeout, onprogress }), signal)
+      .catch((error) => error instanceof SessionForgotten ? undefined : Promise.reject(error));
   }
 
   async close(): Promise<void> {
@@ -81,6 +91,7 @@ export class Connection {
   }
 
   async #explained<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    this.#requests++;
     try {
       return await work();
     } catch (error) {
@@ -95,10 +106,27 @@ export class Connection {
           code === ErrorCode.InvalidParams ? "INVALID_INPUT" : "FAILED",
         );
       }
-      // The link is broken, or the server has forgotten the session. The next call starts anew.
+      const status = httpStatusOf(error);
+      if (status === 404 && this.#transport?.sessionId !== undefined) {
+        this.closed = true;
+        throw new SessionForgotten(`${name} has forgotten its session.`);
+      }
+      // The next call starts anew, since some servers give 400 for a lost session. Those in flight may yet succeed.
+      if (status !== undefined) {
+        this.closed ||= status === 400 || status === 404;
+        throw new ToolError(`${name} refused with HTTP ${status}: ${message}`);
+      }
       await this.close();
       const said = this.#transport instanceof StdioLink && this.#transport.lastWords.trim();
       throw new ToolError(`${name} is not available: ${message}.${said ? ` It last printed: ${said}` : ""}`);
+    } finally {
+      if (--this.#requests === 0 && this.closed) await this.close();
     }
   }
+}
+
+/** The SDK's HTTP transports give it as their error's `code`. */
+function httpStatusOf(error: unknown): number | undefined {
+  const code = error instanceof Error && "code" in error ? error.code : undefined;
+  return typeof code === "number" && code >= 400 && code < 600 ? code : undefined;
 }

@@ -26,6 +26,8 @@ export class Mount implements AsyncDisposable {
   #listing = "";
   #found: (Tool | Problem)[] = [];
   #fault?: { error: ToolError; count: number; until: number };
+  /** How many times in a row it has come up only to die, and when it last came up. */
+  #lives = { count: 0, since: -Infinity };
 
   constructor(readonly server: Server, private readonly places: MountPlaces) {
     const cached = readCached(places.cacheFile);
@@ -37,6 +39,11 @@ export class Mount implements AsyncDisposable {
     return this.#fault
       ? [...this.#found, { file: labelOf(this.server), message: this.#fault.error.message }]
       : this.#found;
+  }
+
+  /** Starts it with no call waiting, but ever less often if it keeps dying. A call does not wait for that pause. */
+  async keepUp(): Promise<void> {
+    if (Date.now() >= this.#lives.since + pauseAfter(this.#lives.count)) await this.connection().catch(() => {});
   }
 
   /** Once this resolves, `found` is what the running server says. */
@@ -67,6 +74,8 @@ export class Mount implements AsyncDisposable {
       this.#take(await connection.list());
       if (this.#fault) onChange();
       this.#fault = undefined;
+      const diedYoung = Date.now() - this.#lives.since < 2 * LONGEST_PAUSE_MS;
+      this.#lives = { count: diedYoung ? this.#lives.count + 1 : 0, since: Date.now() };
       return connection;
     } catch (cause) {
       await close();
@@ -74,7 +83,7 @@ export class Mount implements AsyncDisposable {
       const error = cause instanceof ToolError
         ? cause
         : new ToolError(`The server ${this.server.name} could not start: ${messageOf(cause)}`);
-      this.#fault = { error, count, until: Date.now() + Math.min(250 * 2 ** count, LONGEST_PAUSE_MS) };
+      this.#fault = { error, count, until: Date.now() + pauseAfter(count) };
       onChange();
       throw error;
     } finally {
@@ -93,4 +102,8 @@ export class Mount implements AsyncDisposable {
       // The next start lists these tools a little later, no more.
     }
   }
+}
+
+function pauseAfter(failures: number): number {
+  return Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS);
 }

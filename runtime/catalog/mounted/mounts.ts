@@ -51,7 +51,7 @@ export class Mounts implements AsyncDisposable {
   /** Starts those that are not up. A listing waits for a server once at most, and no longer than `patience` says. */
   async start(patience: (mount: Mount) => number): Promise<void> {
     await Promise.all(Array.from(this.#mounts.values(), (mount) => {
-      const connecting = mount.connection().catch(() => {});
+      const connecting = mount.keepUp();
       if (this.#started.has(mount)) return;
       return new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, patience(mount));

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { Mount } from "../../../runtime/catalog/mounted/mount.ts";
 import { eventually, mockServer, processesWith, runtimeIn } from "../../support/runtime.ts";
 import { CHECKOUT, scratch } from "../../support/scratch.ts";
 import { piped } from "../frontends/terminal/running.ts";
@@ -128,4 +129,57 @@ Deno.test("a server over HTTP gets its headers, and is mounted and unmounted as 
   assert.equal(await crib.ok("web_echo", { text: "far" }), "far");
   s.write(policy, "version: 1");
   await eventually(() => !crib.names().includes("web_echo"));
+});
+
+/** Its sessions end when `sessions` is cleared. `onCall` may hold a call up, or answer in its place. */
+function sessionServer(onCall = (_text) => {}) {
+  const sessions = new Set();
+  const mock = mockServer(async (request) => {
+    if (request.method !== "POST") return new Response(null, { status: 405 });
+    const message = await request.json();
+    const id = request.headers.get("mcp-session-id") ?? crypto.randomUUID();
+    if (message.method === "initialize") sessions.add(id);
+    if (!sessions.has(id)) return new Response(null, { status: 404 });
+    if (!("id" in message)) return new Response(null, { status: 202 });
+    const instead = message.method === "tools/call" && await onCall(message.params.arguments.text);
+    const reply = { jsonrpc: "2.0", id: message.id, result: eval(ANSWER)(message) };
+    return instead || Response.json(reply, { headers: { "mcp-session-id": id } });
+  });
+  return { ...mock, sessions };
+}
+
+Deno.test("an expired session fails no call, and an HTTP error fails only its own", async () => {
+  await using s = scratch();
+  const [seen, release] = [[], Promise.withResolvers()];
+  await using mock = sessionServer((text) => {
+    seen.push(text);
+    return text === "slow" ? release.promise : text === "busy" && new Response("Later.", { status: 429 });
+  });
+  await using crib = await runtimeIn(s, { policy: { servers: { web: { url: mock.url, classification: "READ" } } } });
+  const echo = (text) => crib.ok("web_echo", { text });
+  await echo("first");
+  mock.sessions.clear();
+  assert.deepEqual(await Promise.all([echo("a"), echo("b")]), ["a", "b"]);
+  const slow = echo("slow");
+  await eventually(() => seen.includes("slow"));
+  const refusal = await crib.fails("FAILED", "web_echo", { text: "busy" }).finally(release.resolve);
+  assert.match(refusal, /HTTP 429/);
+  assert.equal(await slow, "slow");
+  assert.deepEqual(seen.sort(), ["a", "b", "busy", "first", "slow"]);
+});
+
+Deno.test("a server that keeps dying after it has come up is started ever less often", async () => {
+  await using s = scratch();
+  await using mock = sessionServer();
+  const server = { name: "web", transport: "http", url: mock.url, headers: {}, classification: "READ", classified: [] };
+  await using mount = new Mount(server, { workspace: s.workspace, cacheFile: s.at("cache.json"), onChange() {} });
+  using restore = new DisposableStack();
+  let now = 0;
+  restore.adopt(Date.now, (real) => Date.now = real);
+  for (Date.now = () => now; now < 60_000; now += 300) {
+    const before = mock.sessions.size;
+    await mount.keepUp();
+    if (mock.sessions.size > before) await (await mount.connection()).close();
+  }
+  assert.equal(mock.sessions.size, 8);
 });
