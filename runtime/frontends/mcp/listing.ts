@@ -31,8 +31,13 @@ export function mcpTool(tool: ToolInfo): Tool {
  */
 function abridged(schema: JsonSchema): JsonSchema {
   if (schema.type !== "object" || !schema.properties) return schema;
-  const fields = Object.entries(propertiesOf(schema)).map((
+  const fields = Object.entries(propertiesOf(schema)).filter(([, field]) => !allowsAnything(field)).map((
     [name, field],
   ) => [name, field.type ? { type: field.type } : field]);
   return { type: "object", properties: Object.fromEntries(fields) };
+}
+
+/** Portability checks warn of such a field, and leaving it out allows the same results. */
+function allowsAnything(field: JsonSchema): boolean {
+  return Object.keys(field).every((keyword) => keyword === "description");
 }
