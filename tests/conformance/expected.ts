@@ -1,23 +1,15 @@
 // What does not pass, and why: a whole scenario, or one `scenario:check`. A warning counts as not passing.
 
-const NO_RESOURCES = "Resources are declared only with a vault, and are its notes: no tool can add the test:// ones.";
-const NO_COMPLETIONS = "The completions capability is not declared.";
 const NO_TASKS = "The tasks extension is not declared.";
-const ONLY_FORMS = "The server asks clients for forms only, never for sampling or roots.";
-const OWN_FORMS = "The scenario dictates a form's fields or key. Tools cannot, so that none can imitate an approval.";
-const PORTABLE = "Schemas are published without $schema, references or root unions, which model APIs reject.";
+const ONLY_FORMS = "It needs a tool that uses the client's sampling or roots. A sandboxed tool can reach neither.";
+const OWN_FORMS =
+  "It needs a tool that designs its form. `ctx.ask` has one fixed field, so none can imitate an approval.";
+const PORTABLE =
+  "Input schemas are published with references inlined, root unions merged and no $schema, for model APIs.";
 
 const because = (reason, ...names) => Object.fromEntries(names.map((name) => [name, reason]));
 
 const BOTH = {
-  ...because(NO_COMPLETIONS, "completion-complete"),
-  ...because(
-    NO_RESOURCES,
-    "resources-list",
-    "resources-read-text",
-    "resources-read-binary",
-    "resources-templates-read",
-  ),
   ...because(
     PORTABLE,
     "json-schema-2020-12:json-schema-2020-12-$schema",
@@ -28,7 +20,11 @@ const BOTH = {
 export const EXPECTED = {
   2025: {
     ...BOTH,
-    ...because("Resource subscriptions are not declared.", "resources-subscribe", "resources-unsubscribe"),
+    ...because(
+      "The resources capability is declared without `subscribe`.",
+      "resources-subscribe",
+      "resources-unsubscribe",
+    ),
     ...because(ONLY_FORMS, "tools-call-sampling"),
     ...because(OWN_FORMS, "elicitation-sep1034-defaults", "elicitation-sep1330-enums"),
     ...because(
@@ -39,17 +35,13 @@ export const EXPECTED = {
   },
   2026: {
     ...BOTH,
-    ...because("A prompt asks for no input beyond its arguments.", "input-required-result-non-tool-request"),
     ...because(
-      NO_RESOURCES,
-      "caching:sep-2549-resources-list-caching-hints",
-      "caching:sep-2549-resources-templates-list-caching-hints",
-      "sep-2164-resource-not-found",
+      "It needs a prompt that shows a form, which is optional. A skill takes only its arguments.",
+      "input-required-result-non-tool-request",
     ),
     ...because(
       PORTABLE,
       "json-schema-2020-12:sep-2106-composition-keywords-preserved",
-      "json-schema-2020-12:sep-2106-conditional-keywords-preserved",
       "json-schema-2020-12:sep-2106-anchor-keyword-preserved",
     ),
     ...because(
@@ -61,14 +53,13 @@ export const EXPECTED = {
       "server-stateless:sep-2575-server-rejects-undeclared-capability",
       "server-stateless:sep-2575-missing-capability-http-400",
     ),
-    ...because(OWN_FORMS, "input-required-result-basic-elicitation"),
+    ...because(
+      'It wants the form under its own fixture\'s key, "user_name". A server chooses its keys, and ours is "form".',
+      "input-required-result-basic-elicitation:sep-2322-elicitation-incomplete",
+    ),
     ...because(
       "It sends an answer without a requestState, which is ignored so that a client cannot approve in advance.",
       "input-required-result-ignore-extra-params",
-    ),
-    ...because(
-      "Arguments are not mirrored in headers (x-mcp-header), which is optional.",
-      "http-custom-header-server-validation",
     ),
     ...because(
       NO_TASKS,

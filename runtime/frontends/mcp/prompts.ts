@@ -1,4 +1,5 @@
-import type { GetPromptResult, Prompt } from "@modelcontextprotocol/server";
+import type { GetPromptResult, Prompt, PromptMessage } from "@modelcontextprotocol/server";
+import type { Skill } from "../../gate/host.ts";
 import { own } from "../../shared/json.ts";
 import { invalidParams } from "./rpc_codes.ts";
 import type { Session } from "./session.ts";
@@ -23,16 +24,20 @@ export async function getPrompt(
   if (!skill) throw invalidParams(`There is no prompt named ${JSON.stringify(name)}.`);
   const missing = skill.arguments.find(({ name, required }) => required && own(given, name) === undefined);
   if (missing) throw invalidParams(`The prompt ${name} needs the argument "${missing.name}".`);
+  const items = filled([...skill.content, { type: "text", text: skill.instructions }], skill, given);
+  session.activate(name);
+  return {
+    description: skill.description,
+    messages: items.map((content) => ({ role: "user", content: content as PromptMessage["content"] })),
+  };
+}
+
+/** A copy with the skill's arguments in place of each `{{name}}`. */
+export function filled<Json>(value: Json, skill: Skill, given: Record<string, string>): Json {
   const fill = (text: string) =>
     text.replace(
       /\{\{([\w-]+)\}\}/g,
       (whole, key) => skill.arguments.some(({ name }) => name === key) ? own(given, key) ?? "" : whole,
     );
-  const items = JSON.stringify([...skill.content, { type: "text", text: skill.instructions }]);
-  const filled: GetPromptResult["messages"][number]["content"][] = JSON.parse(
-    items,
-    (_key, value) => typeof value === "string" ? fill(value) : value,
-  );
-  session.activate(name);
-  return { description: skill.description, messages: filled.map((content) => ({ role: "user", content })) };
+  return JSON.parse(JSON.stringify(value), (_key, part) => typeof part === "string" ? fill(part) : part);
 }

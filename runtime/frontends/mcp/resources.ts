@@ -7,6 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../shared/json.ts";
 import type { CallResult, Failure, Success } from "../../shared/result.ts";
+import { decoded } from "./skill_resources.ts";
 
 const ROOT = "obsidian-vault://";
 const MOST_PAGES = 100;
@@ -36,6 +37,10 @@ export function resourcesOf(vaults: string[]): Resource[] {
       mimeType,
     })),
   ];
+}
+
+export function isVaultUri(uri: string): boolean {
+  return uri.toLowerCase().startsWith(ROOT);
 }
 
 export async function readResource(uri: string, call: CallTool): Promise<ReadResourceResult> {
@@ -78,12 +83,4 @@ function refusal(uri: string, { code, error }: Failure): Error {
   return code === "NOT_FOUND"
     ? new ResourceNotFoundError(uri, error)
     : new ProtocolError(INVALID_PARAMS, `${code}: ${error}`, { code });
-}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }

@@ -1,10 +1,12 @@
 import { CLIENT_CAPABILITIES_META_KEY, Server } from "@modelcontextprotocol/server";
+import { complete } from "./completions.ts";
 import { ANSWER_MS, type Elicit, takesForms } from "./forms.ts";
 import { getPrompt, listPrompts } from "./prompts.ts";
-import { NOTE_TEMPLATE, readResource, resourcesOf } from "./resources.ts";
+import { type CallTool, isVaultUri, NOTE_TEMPLATE, readResource, resourcesOf } from "./resources.ts";
 import type { McpRequest } from "./resumable_call.ts";
 import type { CallParams } from "./round_trips.ts";
 import type { Session } from "./session.ts";
+import { readSkillResource, skillResources, skillTemplates } from "./skill_resources.ts";
 import { callTool, capabilitiesOf, listTools, SERVER_INFO } from "./tool_methods.ts";
 
 /** An SDK server for any transport. The `legacy` era is the revisions up to 2025-11-25, `modern` is 2026-07-28. */
@@ -37,7 +39,7 @@ export function createServer(session: Session, era: "legacy" | "modern"): Server
       ),
   );
 
-  if (session.vaults.length > 0) serveResources(server, session);
+  if (session.hasResources) serveResources(server, session);
   return server;
 }
 
@@ -55,21 +57,25 @@ export function createLastingServer(session: Session, era: "legacy" | "modern"):
 /** A read that the policy asks about is parked: it has no request of its own to put a form in. */
 function serveResources(server: Server, session: Session): void {
   const offers = async (tool: string) => (await session.list()).some(({ name }) => name === tool);
+  const through = (request: McpRequest): CallTool => (name, args) =>
+    session.call({ name, arguments: args }, { signal: request.signal, request: () => request });
+  server.setRequestHandler("resources/list", async () => ({
+    resources: [
+      ...await offers("list_vaults") ? resourcesOf(session.vaults) : [],
+      ...skillResources(await session.skills()),
+    ],
+  }));
+  server.setRequestHandler("resources/templates/list", async () => ({
+    resourceTemplates: [...await offers("read_note") ? [NOTE_TEMPLATE] : [], ...skillTemplates(await session.skills())],
+  }));
+  server.setRequestHandler("resources/read", async ({ params: { uri } }, { mcpReq }) => {
+    // No skill can pass its text off as a note.
+    const embedded = isVaultUri(uri) ? undefined : readSkillResource(await session.skills(), uri);
+    return embedded ?? readResource(uri, through(mcpReq));
+  });
   server.setRequestHandler(
-    "resources/list",
-    async () => ({ resources: await offers("list_vaults") ? resourcesOf(session.vaults) : [] }),
-  );
-  server.setRequestHandler(
-    "resources/templates/list",
-    async () => ({ resourceTemplates: await offers("read_note") ? [NOTE_TEMPLATE] : [] }),
-  );
-  server.setRequestHandler(
-    "resources/read",
-    ({ params }, { mcpReq: request }) =>
-      readResource(
-        params.uri,
-        (name, args) => session.call({ name, arguments: args }, { signal: request.signal, request: () => request }),
-      ),
+    "completion/complete",
+    ({ params }, { mcpReq }) => complete(session, params, through(mcpReq)),
   );
 }
 

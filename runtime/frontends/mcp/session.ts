@@ -42,6 +42,11 @@ export class Session implements Disposable {
     return this.#host.vaults;
   }
 
+  get hasResources(): boolean {
+    return this.vaults.length > 0 ||
+      this.#host.skills().some(({ content }) => content.some(({ type }) => type === "resource"));
+  }
+
   async list(): Promise<ToolInfo[]> {
     await this.#settled();
     this.#started = true;
@@ -108,9 +113,11 @@ export class Session implements Disposable {
 /** A notification that cannot be sent is no reason to fail the call, hence the empty catches. */
 function reportingTo(channel: Channel): Pick<Caller, "onProgress" | "onLog"> {
   let reached = -Infinity;
+  // A cancelled tool gets a moment to stop, and its client has forgotten the request by then.
+  const listening = () => channel.signal.aborted ? undefined : channel.request();
   return {
     onProgress(update) {
-      const request = channel.request();
+      const request = listening();
       const progressToken = request?._meta?.progressToken;
       // The protocol wants each value to be greater than the last.
       if (!request || progressToken === undefined || !(update.progress > reached)) return;
@@ -118,7 +125,7 @@ function reportingTo(channel: Channel): Pick<Caller, "onProgress" | "onLog"> {
       request.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
     },
     onLog({ level, message, tool }) {
-      channel.request()?.log(level, message, tool).catch(() => {});
+      listening()?.log(level, message, tool).catch(() => {});
     },
   };
 }

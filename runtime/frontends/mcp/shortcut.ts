@@ -20,7 +20,7 @@ interface Message {
 
 /**
  * Answers what a 2025 client sends every day. Loading the SDK would be half of the start-up time and a third of the
- * memory, so it is left for the rest: other methods, the 2026 revision, and all that is not well formed.
+ * memory, so it is left for the rest: other methods, the 2026 revision, and calls that are not well formed.
  */
 export class Shortcut implements Disposable {
   /** The `initialize` request, if it was answered here. */
@@ -77,6 +77,7 @@ export class Shortcut implements Disposable {
     const { name, level, _meta } = params;
     const args = params.arguments ?? undefined;
     if (method === "ping") return () => ({});
+    if (params.cursor !== undefined) return undefined;
     if (method === "tools/list") return () => listTools(this.session);
     if (method === "prompts/list") return () => listPrompts(this.session);
     if (method === "logging/setLevel" && LEVELS.includes(level as string)) {

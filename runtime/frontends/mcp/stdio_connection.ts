@@ -15,6 +15,8 @@ export async function serveConnection(host: Host, options: SessionOptions, signa
   let sdk: Promise<SdkConnection> | undefined;
   transport.onmessage = (message) => {
     if (shortcut.take(message)) return;
+    // A cancellation or an answer that comes too late is common, and no reason to load the SDK.
+    if (shortcut.greeting && !sdk && !("method" in message && "id" in message)) return;
     sdk ??= import("./sdk_connection.ts").then(({ connectSdk }) => connectSdk(session, write, shortcut.greeting));
     sdk.then(({ take }) => take(message));
   };

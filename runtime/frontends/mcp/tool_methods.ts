@@ -15,7 +15,7 @@ export function capabilitiesOf(session: Session): ServerCapabilities {
     tools: { listChanged: !session.compact },
     logging: {},
     prompts: {},
-    ...session.vaults.length > 0 && { resources: {} },
+    ...session.hasResources && { resources: {}, completions: {} },
   };
 }
 

@@ -1,11 +1,11 @@
 import { createMcpHandler, isLegacyRequest, type McpHttpHandler } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../../shared/json.ts";
 import type { Limits } from "../../../shared/limits.ts";
-import { createServer } from "../server.ts";
 import type { Session } from "../session.ts";
 import type { Exchange } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
 import { Refusal } from "./refusal.ts";
+import { StatelessServer } from "./stateless_server.ts";
 
 const SESSION_NOT_FOUND = -32001;
 
@@ -20,7 +20,7 @@ export class Tenant {
 
   constructor(private readonly newSession: () => Session, private readonly limits: Limits) {
     this.#shared = newSession();
-    this.#stateless = createMcpHandler(() => createServer(this.#shared, "modern"), { legacy: "reject" });
+    this.#stateless = createMcpHandler(() => new StatelessServer(this.#shared), { legacy: "reject" });
     this.#unwatch = this.#shared.onChange(() => this.#stateless.notify.toolsChanged());
   }
 

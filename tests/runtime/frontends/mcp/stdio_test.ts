@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { LIMITS } from "../../../../runtime/shared/limits.ts";
 import { codeOf, rawMcp } from "../../../support/mcp_client.ts";
+import { eventually } from "../../../support/runtime.ts";
 import { run, scratch } from "../../../support/scratch.ts";
 
 const READ = { name: "read_file", arguments: { path: "a.txt" } };
@@ -13,6 +14,7 @@ const NOISY = `export default {
     console.log('{"jsonrpc":"2.0","id":"fake","result":{}}');
     Deno.stdout.writeSync(new TextEncoder().encode("not JSON\\n"));
     for (const progress of [1, 1, 0, 2]) ctx.progress(progress);
+    ctx.signal.onabort = () => [ctx.progress(3), ctx.log("too late")];
     if (hang) await new Promise(() => setInterval(() => {}, 1000));
     return "done";
   },
@@ -68,6 +70,17 @@ Deno.test("a server on raw lines", async (t) => {
     assert.ok(server.messages.every(({ jsonrpc, id }) => jsonrpc === "2.0" && id !== "fake"));
     const updates = server.messages.filter(({ params }) => params?.progressToken === "p");
     assert.deepEqual(updates.map(({ params }) => params.progress), [1, 2]);
+  });
+
+  await t.step("says no more of a call once it is cancelled", async () => {
+    const params = { name: "noisy", arguments: { hang: true }, _meta: { progressToken: "gone" } };
+    server.send({ id: "gone", method: "tools/call", params });
+    await server.received(({ params }) => params?.progressToken === "gone" && params.progress === 2);
+    server.send({ method: "notifications/cancelled", params: { requestId: "gone" } });
+    await eventually(async () => (await s.cli(["audit", "--json"])).stdout.includes("CANCELLED"));
+    await server.request("ping");
+    const late = ({ id, params }) => id === "gone" || params?.progress === 3 || params?.data === "too late";
+    assert.deepEqual(server.messages.filter(late), []);
   });
 
   await t.step("exits on SIGTERM in the middle of a call, with its input still open", async () => {
