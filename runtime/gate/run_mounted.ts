@@ -2,10 +2,13 @@ import type { Attendant } from "../sandbox/exchange.ts";
 import { fitted } from "../sandbox/guest/fit_output.ts";
 import { resultOf } from "../sandbox/read_frame.ts";
 import { isObject, type JsonObject } from "../shared/json.ts";
-import { type CallResult, ToolError } from "../shared/result.ts";
+import { type CallResult, type Success, ToolError } from "../shared/result.ts";
 import { untilAborted } from "../shared/until_aborted.ts";
 import { type Call, throwIfCancelled } from "./call.ts";
 import type { GateParts } from "./gate.ts";
+
+/** Text up to this length costs little, and might equal some media by chance. */
+const SHORT_TEXT = 256;
 
 /** Hands an approved call to a mounted server, and holds its reply to the same limits as a tool's. */
 export async function runMounted(parts: GateParts, call: Call, attendant: Attendant): Promise<CallResult> {
@@ -13,7 +16,18 @@ export async function runMounted(parts: GateParts, call: Call, attendant: Attend
   const reply = await send(parts, call, attendant) ?? await send(parts, call, attendant);
   if (!reply) throw new ToolError(`The server ${call.tool.manifest.mounted!.server} keeps forgetting its session.`);
   const result = resultOf(asResult(reply))!;
-  return result.success ? fitted(result, JSON.stringify(result.data), call.job.limits.outputBytes) : result;
+  if (!result.success) return result;
+  const data = withoutCopiesOfMedia(result);
+  return fitted({ ...result, data }, JSON.stringify(data), call.job.limits.outputBytes);
+}
+
+/** Some servers repeat an image in their structured content, from where it would reach a model as pages of base64. */
+function withoutCopiesOfMedia({ data, content = [] }: Success): unknown {
+  const encoded = content.flatMap((item) =>
+    "data" in item ? item.data : "resource" in item ? item.resource.blob ?? [] : []
+  );
+  const long = new Set(encoded.filter((text) => text.length > SHORT_TEXT));
+  return long.size === 0 ? data : JSON.parse(JSON.stringify(data, (_key, value) => long.has(value) ? "" : value));
 }
 
 async function send({ catalog }: GateParts, call: Call, attendant: Attendant): Promise<JsonObject | undefined> {

@@ -57,6 +57,8 @@ Deno.test("the reference filesystem server, mounted, is denied, asked about and 
   ], [false, "EXTERNAL"]);
   const outcomes = (await s.cli(["audit", "--json"])).stdout.match(/(?<="outcome": ?")\w+/g);
   assert.deepEqual(outcomes, ["success", "DENIED", "INVALID_INPUT", "DECLINED", "success"]);
+  const image = await crib.call("fs_read_media_file", { path: s.write("a.png", new Uint8Array(3000)) });
+  assert.deepEqual([image.content[0].data.length, image.data.content[0].data], [4000, ""]);
 });
 
 Deno.test("a server that dies is started again, and a changed description voids an approval", async () => {
