@@ -1,13 +1,12 @@
 import type { HookName, Plugin } from "../catalog/plugins/plugin.ts";
 import { areUnchanged } from "../catalog/sources.ts";
 import { isObject, type JsonObject } from "../shared/json.ts";
+import { LIMITS } from "../shared/limits.ts";
 import { type CallResult, failureOf, messageOf, ToolError } from "../shared/result.ts";
 import type { Call } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import type { GateParts } from "./gate.ts";
 import type { codeOf } from "./run_module.ts";
-
-const HOOK_MS = 5_000;
 
 const known = new WeakMap<Plugin, Awaited<ReturnType<typeof codeOf>>>();
 
@@ -88,7 +87,7 @@ async function runHook(
     code,
     entry,
     input,
-    limits: { timeoutMs: HOOK_MS },
+    limits: { timeoutMs: LIMITS.hookMs },
     caller,
     warmAs: code.hash,
   })).data;

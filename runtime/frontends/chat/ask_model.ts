@@ -1,8 +1,8 @@
+import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
 import { functionTool, type Offer } from "../formats/definitions.ts";
 import { cutOff, misspoke, refused, unreachable } from "./complaints.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { CHAT_LIMITS } from "./limits.ts";
 import { linesOf, tooLong } from "./stream_lines.ts";
 import { type Message, type Reply, WireError } from "./wire.ts";
 
@@ -11,7 +11,7 @@ export interface ModelRequest {
   messages: Message[];
   offers: Offer[];
   signal?: AbortSignal;
-  onText?: (text: string) => Promise<void>;
+  onText?: (text: string) => void;
 }
 
 const ERROR_BODY_CHARS = 16_000;
@@ -23,7 +23,7 @@ export async function askModel(endpoint: Endpoint, request: ModelRequest): Promi
   let timer: ReturnType<typeof setTimeout> | undefined;
   const wait = () => {
     clearTimeout(timer);
-    timer = setTimeout(() => silence.abort(), CHAT_LIMITS.silenceMs);
+    timer = setTimeout(() => silence.abort(), LIMITS.chatSilenceMs);
   };
   try {
     wait();
@@ -34,7 +34,7 @@ export async function askModel(endpoint: Endpoint, request: ModelRequest): Promi
   } catch (error) {
     if (request.signal?.aborted) throw new ToolError("The turn was cancelled.", "CANCELLED");
     if (!silence.signal.aborted) throw error instanceof WireError ? misspoke(endpoint, error) : error;
-    throw new ToolError(`The model server sent nothing for ${CHAT_LIMITS.silenceMs / 60_000} minutes.`, "TIMEOUT");
+    throw new ToolError(`The model server sent nothing for ${LIMITS.chatSilenceMs / 60_000} minutes.`, "TIMEOUT");
   } finally {
     clearTimeout(timer);
   }
@@ -58,13 +58,13 @@ async function replyIn(lines: AsyncIterable<string>, { wire }: Endpoint, { onTex
   let size = 0;
   for await (const line of lines) {
     const text = reader.take(line);
-    if ((size += text.length) > CHAT_LIMITS.replyChars) throw tooLong();
-    if (text) await onText?.(text);
+    if ((size += text.length) > LIMITS.chatReplyChars) throw tooLong();
+    if (text) onText?.(text);
     if (reader.ended) break;
   }
   const reply = reader.reply();
   if (!reply) throw cutOff();
-  if (size + (reply.thinking?.length ?? 0) + JSON.stringify(reply.calls).length > CHAT_LIMITS.replyChars) {
+  if (size + (reply.thinking?.length ?? 0) + JSON.stringify(reply.calls).length > LIMITS.chatReplyChars) {
     throw tooLong();
   }
   return reply;

@@ -1,22 +1,23 @@
 import type { Caller } from "../../gate/caller.ts";
 import type { Agent, Host } from "../../gate/host.ts";
 import type { JsonObject } from "../../shared/json.ts";
+import { LIMITS } from "../../shared/limits.ts";
 import { type CallResult, type ErrorCode, type Failure, failureOf, ToolError } from "../../shared/result.ts";
 import type { Offer } from "../formats/definitions.ts";
 import { askModel } from "./ask_model.ts";
 import { delegateOffer } from "./delegation.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { CHAT_LIMITS } from "./limits.ts";
 import { recoverCalls } from "./recover_calls.ts";
 import type { Repeats } from "./repeats.ts";
 import { resultText } from "./result_text.ts";
+import type { SkillArguments } from "./skill_text.ts";
 import { systemPrompt } from "./system_prompt.ts";
 import type { Message, ModelCall, Reply } from "./wire.ts";
 
 /** The user's side of a chat. All text is raw. */
 export interface Audience {
-  text(piece: string): Promise<void>;
-  endText(): Promise<void>;
+  text(piece: string): void;
+  endText(): void;
   /** What is being done, in a line. */
   step(line: string): void;
   remark(text: string): void;
@@ -29,6 +30,7 @@ export interface Setting {
   audience: Audience;
   repeats: Repeats;
   model: string;
+  skillArguments: SkillArguments;
   agent?: Agent;
   /** A worker answers to another model, and not to the user. */
   isWorker?: boolean;
@@ -67,15 +69,15 @@ export class Conversation {
 
   async #rounds(turn: Message[], caller: Caller): Promise<Reply> {
     const { audience, isWorker } = this.setting;
-    const rounds = isWorker ? CHAT_LIMITS.workerRounds : CHAT_LIMITS.rounds;
+    const rounds = isWorker ? LIMITS.chatWorkerRounds : LIMITS.chatRounds;
     for (let round = 0; round < rounds; round++) {
       const { offers, delegate } = await this.#offers(caller);
       const reply = await this.#ask(offers, caller);
       const recovered = reply.calls.length === 0;
       const calls = recovered ? recoverCalls(reply.text, offers) : reply.calls;
       if (calls.length === 0) return reply;
-      if (calls.length > CHAT_LIMITS.callsPerRound) {
-        const most = CHAT_LIMITS.callsPerRound;
+      if (calls.length > LIMITS.chatCallsPerReply) {
+        const most = LIMITS.chatCallsPerReply;
         throw new ToolError(
           `The model made ${calls.length} calls at once; the most is ${most}. None was run.`,
           "LIMIT",
@@ -105,8 +107,8 @@ export class Conversation {
   }
 
   async #ask(offers: Offer[], { session, signal }: Caller, more: Message[] = []): Promise<Reply> {
-    const { host, endpoint, audience, model, agent, isWorker } = this.setting;
-    const system: Message = { role: "system", text: systemPrompt(agent, host.activeSkills(session)) };
+    const { host, endpoint, audience, model, skillArguments, agent, isWorker } = this.setting;
+    const system: Message = { role: "system", text: systemPrompt(agent, host.activeSkills(session), skillArguments) };
     const messages = [system, ...this.#turns.flat(), ...more];
     const onText = isWorker ? undefined : (piece: string) => audience.text(piece);
     const reply = await askModel(endpoint, { model, messages, offers, signal, onText })
@@ -123,7 +125,7 @@ export class Conversation {
     const result = !args
       ? failure("INVALID_INPUT", "The arguments are not a JSON object. Send the call again with one.")
       : !repeats.admits(name, args)
-      ? failure("LIMIT", `This same call was just made ${CHAT_LIMITS.repeats} times. Use its result, or do another.`)
+      ? failure("LIMIT", `This same call was just made ${LIMITS.chatRepeats} times. Use its result, or do another.`)
       : name === delegate
       ? await this.#delegate(args, caller)
       : await host.call(name, args, { ...caller, ...audience.hooksFor(name) });
@@ -147,8 +149,8 @@ export class Conversation {
   #forgetOldest(): void {
     const sizes = this.#turns.map((turn) => JSON.stringify(turn).length);
     let size = sizes.reduce((sum, one) => sum + one, 0);
-    if (size > CHAT_LIMITS.historyChars) this.setting.audience.remark("The oldest turns are forgotten to make room.");
-    while (size > CHAT_LIMITS.historyChars) {
+    if (size > LIMITS.chatHistoryChars) this.setting.audience.remark("The oldest turns are forgotten to make room.");
+    while (size > LIMITS.chatHistoryChars) {
       size -= sizes.shift()!;
       this.#turns.shift();
     }

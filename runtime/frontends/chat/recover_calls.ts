@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, type JsonSchema, nestsDeeperThan } from "../../shared/json.ts";
+import { LIMITS } from "../../shared/limits.ts";
 import { looksLike } from "../../shared/schema/branches.ts";
 import { mapValue } from "../../shared/schema/values.ts";
 import type { Offer } from "../formats/definitions.ts";
-import { CHAT_LIMITS } from "./limits.ts";
 import { argumentsOf, jsonOrNothing, type ModelCall, newCallId, objectsIn } from "./wire.ts";
 
 /** Text that opens objects and never closes them would otherwise take quadratic time. */
@@ -35,7 +35,7 @@ function withTypes(root: JsonSchema, args: JsonObject): JsonObject {
     if (typeof part !== "string") return part;
     const value = jsonOrNothing(/^(true|false)$/i.test(part) ? part.toLowerCase() : part);
     const isLossy = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-    return value === undefined || isLossy || nestsDeeperThan(value, CHAT_LIMITS.argumentDepth) || !takes(value)
+    return value === undefined || isLossy || nestsDeeperThan(value, LIMITS.argumentDepth) || !takes(value)
       ? part
       : value;
   }) as JsonObject;

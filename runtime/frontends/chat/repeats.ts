@@ -1,5 +1,5 @@
 import { canonicalJson, type JsonObject } from "../../shared/json.ts";
-import { CHAT_LIMITS } from "./limits.ts";
+import { LIMITS } from "../../shared/limits.ts";
 
 /** Notices a model that is stuck on one call. */
 export class Repeats {
@@ -8,8 +8,8 @@ export class Repeats {
   /** Counts the call if it may run. A refused one is not counted, so that the refusal ends. */
   admits(name: string, args: JsonObject, now = performance.now()): boolean {
     const key = canonicalJson([name, args]);
-    this.#recent = this.#recent.filter(({ at }) => now - at < CHAT_LIMITS.repeatMs);
-    if (this.#recent.filter((one) => one.key === key).length >= CHAT_LIMITS.repeats) return false;
+    this.#recent = this.#recent.filter(({ at }) => now - at < LIMITS.chatRepeatMs);
+    if (this.#recent.filter((one) => one.key === key).length >= LIMITS.chatRepeats) return false;
     this.#recent.push({ key, at: now });
     return true;
   }

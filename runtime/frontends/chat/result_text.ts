@@ -1,5 +1,5 @@
+import { LIMITS } from "../../shared/limits.ts";
 import type { CallResult, Content } from "../../shared/result.ts";
-import { CHAT_LIMITS } from "./limits.ts";
 
 /** A result as a model reads it. */
 export function resultText(result: CallResult): string {
@@ -9,14 +9,14 @@ export function resultText(result: CallResult): string {
   return notice ? `${bounded(text)}\n${bounded(notice)}` : bounded(text);
 }
 
-function contentText(content: Content): string {
+export function contentText(content: Content): string {
   if (content.type === "text") return content.text;
   if (content.type === "resource") return content.resource.text ?? `[${content.resource.uri} is binary, and left out.]`;
   return `[Media of type ${content.mimeType} is left out.]`;
 }
 
 function bounded(text: string): string {
-  const most = CHAT_LIMITS.resultChars;
+  const most = LIMITS.chatResultChars;
   if (text.length <= most) return text;
   return `${text.slice(0, most).toWellFormed()}\n[Cut after ${most} of ${text.length} characters. Ask for less.]`;
 }

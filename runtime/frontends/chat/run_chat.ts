@@ -6,16 +6,20 @@ import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
 import { Interrupts } from "../terminal/interrupts.ts";
 import type { LineSource } from "../terminal/line_source.ts";
+import { stdoutIsClosed } from "../terminal/output.ts";
 import { stderrPalette } from "../terminal/palette.ts";
 import { Conversation } from "./conversation.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Repeats } from "./repeats.ts";
 import { Screen } from "./screen.ts";
+import { skillArgumentsOf } from "./skill_text.ts";
 
 export interface ChatOptions {
   prompt?: string;
   model?: string;
   agent?: string;
+  /** `NAME=VALUE`, for the active skills. */
+  arg?: string[];
 }
 
 interface Chat {
@@ -32,12 +36,15 @@ export async function runChat(host: Host, endpoint: Endpoint, options: ChatOptio
   const agent = options.agent === undefined ? undefined : agentNamed(host, options.agent);
   const model = options.model ?? agent?.model ?? Deno.env.get("TOOLCRIB_MODEL");
   if (!model) throw new ConfigError("Name a model with --model, or in TOOLCRIB_MODEL.");
+  const session = crypto.randomUUID();
+  const skillArguments = skillArgumentsOf(options.arg ?? [], host.activeSkills(session));
 
   using interrupts = new Interrupts();
   using dialogue = await openDialogue(interrupts.interrupt);
   const screen = new Screen(dialogue);
-  const conversation = new Conversation({ host, endpoint, audience: screen, repeats: new Repeats(), model, agent });
-  const chat = { host, session: crypto.randomUUID(), conversation, screen };
+  const repeats = new Repeats();
+  const conversation = new Conversation({ host, endpoint, audience: screen, repeats, model, skillArguments, agent });
+  const chat = { host, session, conversation, screen };
   if (options.prompt !== undefined) return await takeTurn(chat, options.prompt, interrupts.nextStep());
   if (dialogue.lines.interactive) {
     screen.remark(`${model} at ${endpoint.url.origin}. Policy: ${host.policyLabel}. Type /clear or /exit.`);
@@ -49,7 +56,7 @@ export async function runChat(host: Host, endpoint: Endpoint, options: ChatOptio
 async function converse(chat: Chat, lines: LineSource, interrupts: Interrupts): Promise<number> {
   const history: string[] = [];
   let status: number = EXIT.done;
-  while (!chat.screen.closed) {
+  while (!stdoutIsClosed()) {
     const signal = interrupts.nextStep();
     const prompt = lines.interactive ? stderrPalette.bold("you> ") : "";
     const line = (await lines.read(prompt, { signal, history }))?.trim();

@@ -1,5 +1,5 @@
+import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
-import { CHAT_LIMITS } from "./limits.ts";
 
 /** The lines of a body, however it is split into chunks. A broken connection ends them; the reader knows if too soon. */
 export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk = () => {}): AsyncGenerator<string> {
@@ -13,7 +13,7 @@ export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk 
       const lines = decoder.decode(chunk, { stream: true }).split("\n");
       lines[0] = partial + lines[0];
       partial = lines.pop()!;
-      if (bytes > CHAT_LIMITS.streamBytes || partial.length > 4 * CHAT_LIMITS.replyChars) throw tooLong();
+      if (bytes > LIMITS.chatStreamBytes || partial.length > 4 * LIMITS.chatReplyChars) throw tooLong();
       for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
     }
   } catch (error) {

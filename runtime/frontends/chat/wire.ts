@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, nestsDeeperThan } from "../../shared/json.ts";
-import { CHAT_LIMITS } from "./limits.ts";
+import { LIMITS } from "../../shared/limits.ts";
 
 export interface ModelCall {
   id: string;
@@ -63,7 +63,7 @@ export function errorTextOf(body: string): string {
 /** Arguments come as an object or as JSON text, and a call that has none may leave them out. */
 export function argumentsOf(sent: unknown): JsonObject | undefined {
   const value = typeof sent === "string" ? jsonOrNothing(sent.trim() || "{}") : sent ?? {};
-  return isObject(value) && !nestsDeeperThan(value, CHAT_LIMITS.argumentDepth) ? value : undefined;
+  return isObject(value) && !nestsDeeperThan(value, LIMITS.argumentDepth) ? value : undefined;
 }
 
 export function newCallId(): string {

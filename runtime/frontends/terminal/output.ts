@@ -10,10 +10,14 @@ let statusShown = false;
 
 /** Writes a line of results. The text must already be safe for a terminal. */
 export function print(text: string): void {
+  writeStdout(`${text}\n`);
+}
+
+export function writeStdout(text: string): void {
   clearStatus();
   if (readerLeft) return;
   try {
-    writeAll(Deno.stdout, `${text}\n`);
+    writeAll(Deno.stdout, text);
   } catch (error) {
     if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
     readerLeft = true;

@@ -18,6 +18,7 @@ Exit status: 0 done, 1 failed, 2 bad usage, 3 vetoed, 130 interrupted.`,
     api: { value: "API", choices: ["ollama", "openai"], help: "ollama (default), or openai for any compatible server" },
     url: { value: "URL", help: "The server's base URL (default for ollama: http://127.0.0.1:11434)" },
     agent: { value: "NAME", help: "Talk to a plugin's agent, with its prompt and only its tools" },
+    arg: { value: "NAME=VALUE", multiple: true, help: "An argument of a skill given with --skill (repeatable)" },
   },
   async run({ operands, options, openHost }) {
     const [{ endpointOf }, { runChat }] = await Promise.all([

@@ -80,3 +80,18 @@ Deno.test("a plugin's veto stops a turn before the model hears of it", async () 
   assert.deepEqual([code, model.bodies], [3, []], stderr);
   assert.match(stderr, /no chat about cats/);
 });
+
+Deno.test("a skill's arguments are filled from --arg, and a wrong or missing one is refused", async () => {
+  await using s = withPlugin({
+    "skills/fix.yaml": `arguments: [{ name: path, required: true }, { name: tone }]
+content: [{ type: text, text: "About {{path}}" }]
+instructions: Fix {{path}} [{{tone}}] {{other}}`,
+  });
+  await using model = mockModel("ollama", [{ text: "Done" }]);
+  const chat = (...more) => s.cli(["chat", "Go", ...model.flags, "--skill", "fix", ...more]);
+  const [, missing, misspelt] = await Promise.all([chat("--arg", "path=$&={{tone}}"), chat(), chat("--arg", "pth=a")]);
+  assert.equal(model.bodies.length, 1);
+  assert.ok(model.bodies[0].messages[0].content.endsWith("About $&={{tone}}\n\nFix $&={{tone}} [] {{other}}"));
+  assert.deepEqual([missing.code, misspelt.code], [2, 2]);
+  assert.match(missing.stderr + misspelt.stderr, /--arg path=VALUE.*Did you mean "path"/s);
+});

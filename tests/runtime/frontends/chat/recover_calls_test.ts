@@ -54,3 +54,32 @@ Deno.test("a value that would lose something is left for the gate to refuse", ()
     assert.deepEqual(found(JSON.stringify({ name: "tool", arguments: { count } })), [{ count }]);
   }
 });
+
+Deno.test("damaged text never throws, and gives only calls of what is on offer", () => {
+  const random = seeded();
+  const whole = '{"tool_calls":[{"function":{"name":"tool","arguments":{"count":"1","sizes":["2"],"text":"a"}}}]}';
+  const bits = [
+    ...'{}[]":,\\',
+    "",
+    "null",
+    "<think>",
+    "\ud800",
+    '"__proto__":{"polluted":1},',
+    '"name":"other",',
+    whole,
+  ];
+  for (let i = 0; i < 2000; i++) {
+    let text = whole;
+    for (let edits = random.int(1, 3); edits > 0; edits--) {
+      const at = random.int(0, text.length);
+      text = text.slice(0, at) + random.pick(bits) + text.slice(at + random.int(0, 3));
+    }
+    for (const { name, args } of recoverCalls(text, OFFERS)) {
+      assert.deepEqual(
+        [name, args.constructor, args.polluted],
+        ["tool", Object, undefined],
+        `seed ${random.seed}: ${text}`,
+      );
+    }
+  }
+});

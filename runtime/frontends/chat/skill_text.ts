@@ -1,0 +1,34 @@
+import type { Skill } from "../../gate/host.ts";
+import { ConfigError } from "../../shared/config_error.ts";
+import { didYouMean } from "../../shared/suggest.ts";
+import { contentText } from "./result_text.ts";
+
+export type SkillArguments = ReadonlyMap<string, string>;
+
+/** Reads `NAME=VALUE` words. Throws a `ConfigError` unless they are what the skills take. */
+export function skillArgumentsOf(words: readonly string[], skills: Skill[]): SkillArguments {
+  const known = skills.flatMap((skill) => skill.arguments.map(({ name }) => name));
+  const given = new Map<string, string>();
+  for (const word of words) {
+    const [, name, value] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
+    if (!name) throw new ConfigError(`--arg takes NAME=VALUE, not ${JSON.stringify(word)}.`);
+    if (!known.includes(name)) {
+      throw new ConfigError(`No skill given with --skill has the argument "${name}".${didYouMean(name, known)}`);
+    }
+    if (given.has(name)) throw new ConfigError(`--arg gives "${name}" twice.`);
+    given.set(name, value);
+  }
+  for (const skill of skills) {
+    const missing = skill.arguments.find(({ name, required }) => required && !given.has(name));
+    if (missing) throw new ConfigError(`The skill ${skill.name} needs an argument: --arg ${missing.name}=VALUE.`);
+  }
+  return given;
+}
+
+/** A skill as a model reads it. Braces that name none of its arguments are its author's text, and stay. */
+export function skillText(skill: Skill, given: SkillArguments): string {
+  return [...skill.content.map(contentText), skill.instructions].join("\n\n").replace(
+    /\{\{([\w-]+)\}\}/g,
+    (whole, key: string) => skill.arguments.some(({ name }) => name === key) ? given.get(key) ?? "" : whole,
+  ).trim();
+}
