@@ -2,6 +2,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { defaultNameOf } from "../catalog/describe.ts";
 import type { Finding } from "../catalog/lint/finding.ts";
 import { lintTool } from "../catalog/lint/lint_tool.ts";
+import { isToolFile } from "../catalog/sources.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
 import { installation, isShipped } from "../sandbox/installation.ts";
 import { ConfigError } from "../shared/config_error.ts";
@@ -30,7 +31,13 @@ export async function lintTools(options: HostOptions, named: string[]): Promise<
   const { tools, problems } = await host.sources();
   const known = [...tools.filter(({ manifest }) => !manifest.mounted), ...problems];
   const chosen = new Set(named.length > 0 ? [] : known.filter(({ file }) => !isShipped(file)));
-  for (const name of named) chosen.add(/[./\\]/.test(name) ? await byFile(host, known, name) : byName(known, name));
+  for (const name of named) {
+    if (!isPath(name, known)) chosen.add(byName(known, name));
+    else for (const file of toolFilesAt(name, known)) chosen.add(await byFile(host, known, file));
+  }
+  if (named.length > 0 && chosen.size === 0) {
+    throw new ConfigError("None of those is a tool file. Helpers, tests and configuration are not linted.");
+  }
   const findings = [...chosen].flatMap((one): Finding[] =>
     "manifest" in one
       ? lintTool(one, Deno.readTextFileSync(one.file))
@@ -49,19 +56,34 @@ function refuseUntrusted(options: HostOptions): void {
   }
 }
 
+function nameOf(one: Tool | Problem): string {
+  return "manifest" in one ? one.manifest.name : defaultNameOf(one.file);
+}
+
+function isPath(given: string, known: (Tool | Problem)[]): boolean {
+  return /[./\\]/.test(given) || (!known.map(nameOf).includes(given) && realPathOf(resolve(given)) !== undefined);
+}
+
+/** A shell's `tools/*` also names helpers, tests and their folders. They are left out, as when tools are loaded. */
+function toolFilesAt(given: string, known: (Tool | Problem)[]): string[] {
+  const path = resolve(given);
+  if (!realPathOf(path)) throw new ConfigError(`There is no file or folder ${JSON.stringify(given)}.`);
+  if (!Deno.statSync(path).isDirectory) return isToolFile(basename(path)) ? [path] : [];
+  const parent = Deno.realPathSync(dirname(path));
+  if (basename(path).startsWith("_") || known.some(({ file }) => dirname(file) === parent)) return [];
+  return [...Deno.readDirSync(path)].filter(({ name, isDirectory }) => !isDirectory && isToolFile(name))
+    .map(({ name }) => join(path, name)).sort();
+}
+
 function byName(known: (Tool | Problem)[], name: string): Tool | Problem {
-  const names = known.map((one) => "manifest" in one ? one.manifest.name : defaultNameOf(one.file));
+  const names = known.map(nameOf);
   // The last, as problems follow tools: a file that lost its name to another is what the author needs to hear of.
   if (names.includes(name)) return known[names.lastIndexOf(name)];
   const hint = didYouMean(name, names) || " For one in a folder that is not trusted, give its file.";
   throw new ConfigError(`There is no tool named ${JSON.stringify(name)} to lint.${hint}`);
 }
 
-async function byFile(host: Host, known: (Tool | Problem)[], given: string): Promise<Tool | Problem> {
-  const path = resolve(given);
-  if (!realPathOf(path) || !Deno.statSync(path).isFile) {
-    throw new ConfigError(`${JSON.stringify(given)} is not a file. Give a folder with --tools.`);
-  }
+async function byFile(host: Host, known: (Tool | Problem)[], path: string): Promise<Tool | Problem> {
   const file = join(Deno.realPathSync(dirname(path)), basename(path));
   const listed = known.find((one) => one.file === file);
   if (listed) return listed;

@@ -33,7 +33,12 @@ export async function runTests(options: HostOptions, named: string[], filter?: s
     ...filter === undefined ? [] : [`--filter=${filter}`],
     ...files,
   ];
-  const env = { DENO_NO_PACKAGE_JSON: "1", DENO_NO_UPDATE_CHECK: "1", RUST_BACKTRACE: "0" };
+  const env = {
+    DENO_NO_PACKAGE_JSON: "1",
+    DENO_NO_UPDATE_CHECK: "1",
+    RUST_BACKTRACE: "0",
+    ...!Deno.stdout.isTerminal() && { NO_COLOR: "1" },
+  };
   return (await new Deno.Command(deno, { args, env, cwd: workspaces[0], stdin: "null" }).spawn().status).code;
 }
 

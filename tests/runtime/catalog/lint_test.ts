@@ -73,5 +73,12 @@ Deno.test("lint covers the user's tools, broken ones too, or those that are name
   assert.deepEqual(await lint(), [1, 2, "load_error"]);
   assert.deepEqual(await lint("sound"), [0, 1]);
   assert.deepEqual(await lint(s.at("loose.ts")), [1, 1, "exceeds_classification:2"]);
+  const folder = ["_helper.ts", "_lib/a.ts", "a_test.ts", "deno.json"].map((name) => s.write(`more/${name}`, "{"));
+  s.write("more/other.ts", toolSource(SOUND));
+  assert.deepEqual(await lint(s.at("more"), s.at("more/_lib"), ...folder.filter((path) => !path.includes("_lib"))), [
+    0,
+    1,
+  ]);
+  assert.deepEqual(await lint(folder[0]), [2, undefined]);
   assert.deepEqual(await lint("nothing"), [2, undefined]);
 });

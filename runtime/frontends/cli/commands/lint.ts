@@ -8,7 +8,7 @@ import { defineCommand } from "../command.ts";
 
 export default defineCommand({
   summary: "Look for mistakes in your tools.",
-  usage: "[TOOL | FILE ...]",
+  usage: "[TOOL | FILE | DIR ...]",
   details: `With no operand it lints your own tools, and not the built-in ones.
 To waive a rule for a file, write in it: // toolcrib-lint-ignore RULE: reason
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { seeded } from "../../../support/random.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { piped, plainTool } from "../terminal/running.ts";
 
@@ -59,4 +60,32 @@ Deno.test("a tool file dropped in while the REPL runs can be called", async () =
   await repl.send("fresh n=21\nexit\n");
   await repl.sees("twice is 42");
   assert.equal(await repl.finished, 0);
+});
+
+Deno.test("no line crashes the REPL, or fails without a message of its own", async () => {
+  await using s = scratch({ "a.txt": "one two" });
+  const random = seeded();
+  const starts = ["word_count ", "word_count path=", "describe ", ".", "$", "__proto__ ", "constructor", ""];
+  const bits = [
+    ..."a1 \t\"'\\={}[]:,.$-é😀\0\x1b",
+    "path=",
+    "__proto__",
+    "a.txt",
+    "--json",
+    "--dry-run",
+    "$.words",
+    "[-1]",
+  ];
+  const line = () => random.pick(starts) + random.list(6, () => random.pick(bits)).join("");
+  const stdin = ["word_count path=a.txt", ...Array.from({ length: 300 }, line), "word_count path=a.txt --json"].join(
+    "\n",
+  );
+  const { stdout, stderr } = await s.cli(["repl", "--policy", "read_only"], { stdin });
+  assert.equal(JSON.parse(stdout.trim().split("\n").at(-1)).data.words, 2, `seed ${random.seed}: ${stderr}`);
+  assert.doesNotMatch(
+    stderr,
+    /TypeError|Cannot read prop|is not a function|is not iterable|\n +at /,
+    `seed ${random.seed}`,
+  );
+  assert.ok(!(stdout + stderr).includes("\x1b"), `seed ${random.seed}`);
 });
