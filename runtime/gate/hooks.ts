@@ -53,21 +53,32 @@ function eventOf({ subject, args, site, through, caller }: Call): JsonObject {
 
 /** A hook that comes before and fails counts as a veto. What one that comes after does is of no consequence. */
 async function runHooks(parts: GateParts, hook: HookName, event: JsonObject, caller: Caller): Promise<void> {
-  for (const plugin of parts.plugins.all.filter(({ hooks }) => hooks.includes(hook))) {
-    const said = await runHook(parts, plugin, hook, event, caller).catch((error) => ({ failed: messageOf(error) }));
-    const { veto, failed } = isObject(said) ? said : { veto: said === false || undefined, failed: undefined };
-    if (hook.startsWith("after")) {
-      if (failed && !caller.signal?.aborted) parts.warn(`The ${hook} hook of ${plugin.name} failed: ${failed}`);
-    } else if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
-    else if (failed) {
-      throw new ToolError(`The ${hook} hook of ${plugin.name} failed, which counts as a veto: ${failed}`, "DENIED");
-    } else if (veto) {
-      throw new ToolError(
-        `The plugin ${plugin.name} vetoes this${veto === true ? "." : `: ${String(veto).slice(0, 1000)}`}`,
-        "DENIED",
-      );
-    }
+  const mayVeto = hook.startsWith("before");
+  const lost = mayVeto && parts.plugins.all.find(({ hooksLost }) => hooksLost);
+  if (lost) {
+    throw new ToolError(
+      `The hooks of the plugin in ${lost.folder} cannot be loaded, which counts as a veto. ${lost.problem}`,
+      "DENIED",
+    );
   }
+  for (const plugin of parts.plugins.all.filter(({ hooks }) => hooks.includes(hook))) {
+    const refusal = await runHook(parts, plugin, hook, event, caller).then(
+      (said) => mayVeto ? vetoIn(said, plugin) : undefined,
+      (error) =>
+        `The ${hook} hook of ${plugin.name} failed${mayVeto ? ", which counts as a veto" : ""}: ${messageOf(error)}`,
+    );
+    if (!mayVeto) {
+      if (refusal && !caller.signal?.aborted) parts.warn(refusal);
+    } else if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
+    else if (refusal) throw new ToolError(refusal, "DENIED");
+  }
+}
+
+function vetoIn(said: unknown, { name }: Plugin): string | undefined {
+  const veto = isObject(said) ? said.veto : said === false;
+  if (!veto) return undefined;
+  const why = typeof veto === "string" ? veto : JSON.stringify(veto);
+  return `The plugin ${name} vetoes this${veto === true ? "." : `: ${why.slice(0, 1000)}`}`;
 }
 
 async function runHook(

@@ -26,7 +26,7 @@ export interface Agent {
   model?: string;
 }
 
-/** A plugin folder, as data. One with a `problem` brings nothing. */
+/** A plugin folder, as data. One with a `problem` brings only its hooks, so that a typo lifts no veto. */
 export interface Plugin {
   name: string;
   folder: string;
@@ -35,10 +35,21 @@ export interface Plugin {
   description?: string;
   commands: string[];
   hooks: HookName[];
+  /** It is meant to have hooks, which cannot be found. That counts as a veto, as when one fails. */
+  hooksLost?: boolean;
   /** The module that exports the commands, and the one that exports the hooks. */
   modules: { commands?: string; hooks?: string };
   toolFolders: string[];
   skills: Skill[];
   agents: Agent[];
   servers: Server[];
+}
+
+/** What is left of a plugin that is not loaded. */
+export function notLoaded(
+  { name, folder, hooks, hooksLost, modules }: Pick<Plugin, "name" | "folder" | "hooks" | "hooksLost" | "modules">,
+  problem: string,
+): Plugin {
+  const nothing = { commands: [], toolFolders: [], skills: [], agents: [], servers: [] };
+  return { name, folder, problem, hooks, hooksLost, modules: { hooks: modules.hooks }, ...nothing };
 }

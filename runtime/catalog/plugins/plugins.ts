@@ -63,42 +63,12 @@ export class Plugins {
     const stamps = files.map(stampAt);
     const seen = files.map((file, index) => `${file} ${stamps[index]}`).join("\n");
     if (seen === this.#seen) return;
-    const found = folders.length === 0
-      ? []
-      : await Promise.all(folders.map((await import("./read_plugin.ts")).readPlugin));
+    const found = folders.length === 0 ? [] : await (await import("./read_plugins.ts")).readPlugins(folders);
     const before = JSON.stringify(this.all);
     this.#seen = stamps.includes(null) ? undefined : seen;
-    this.all = withoutShadows(found);
+    this.all = found;
     if (JSON.stringify(this.all) !== before) this.onChange();
   }
-}
-
-/** Of two plugins that claim one name, for themselves or for something that they bring, the later fails. */
-function withoutShadows(plugins: Plugin[]): Plugin[] {
-  const owners = new Map([[`skill ${WEB_RESEARCH.name}`, "toolcrib"]]);
-  return plugins.map((plugin) => {
-    const { name, folder, commands, skills, agents, problem } = plugin;
-    const claims = [
-      `plugin ${name}`,
-      ...commands.map((one) => `command ${one}`),
-      ...skills.map((one) => `skill ${one.name}`),
-      ...agents.map((one) => `agent ${one.name}`),
-    ];
-    const taken = problem
-      ? undefined
-      : claims.find((claim, index) => owners.has(claim) || claims.indexOf(claim) < index);
-    if (taken === undefined) {
-      for (const claim of problem ? [] : claims) owners.set(claim, folder);
-      return plugin;
-    }
-    const nothing = { commands: [], hooks: [], modules: {}, toolFolders: [], skills: [], agents: [], servers: [] };
-    return {
-      name,
-      folder,
-      ...nothing,
-      problem: `The ${taken} is taken by ${owners.get(taken) ?? "another of its own"}.`,
-    };
-  });
 }
 
 function entriesOf(folder: string): string[] {

@@ -7,7 +7,7 @@ import { refuse } from "../../policy/source.ts";
 import { contentOf } from "../../sandbox/read_frame.ts";
 import { infoAt } from "../../shared/files/disk.ts";
 import { messageOf } from "../../shared/result.ts";
-import { type Agent, HOOKS, type Plugin, type Skill } from "./plugin.ts";
+import { type Agent, HOOKS, notLoaded, type Plugin, type Skill } from "./plugin.ts";
 
 const name = text(
   "a name",
@@ -48,24 +48,17 @@ const AGENT = section({
 
 /** Reads a plugin's data files. It runs none of its code, and never throws. */
 export async function readPlugin(folder: string): Promise<Plugin> {
-  const empty = {
-    name: basename(folder),
-    folder,
-    commands: [],
-    hooks: [],
-    modules: {},
-    toolFolders: [],
-    skills: [],
-    agents: [],
-    servers: [],
-  };
+  const guard: Parameters<typeof notLoaded>[0] = { name: basename(folder), folder, hooks: [], modules: {} };
   const read = <T>(file: string, shape: Shape<T>) =>
     readDataFile(join(folder, file), "file", shape).catch((error) =>
       Promise.reject(new Error(`${file}: ${messageOf(error)}`))
     );
   try {
+    guard.hooksLost = moduleIn(folder, "hooks") !== undefined;
     if (!infoAt(join(folder, "plugin.json"))) throw new Error("It has no plugin.json.");
     const { name, version, description, commands = [], hooks = [], servers = [] } = await read("plugin.json", MANIFEST);
+    guard.hooksLost ||= hooks.length > 0;
+    Object.assign(guard, { modules: { hooks: moduleFor(folder, "hooks", hooks) }, hooks, hooksLost: false });
     if (!name || !version) throw new Error('plugin.json needs a "name" and a "version".');
     const skills = await Promise.all(
       dataFilesIn(folder, "skills").map(async (file) => skillOf(await read(file, SKILL), folder, file)),
@@ -75,28 +68,31 @@ export async function readPlugin(folder: string): Promise<Plugin> {
     );
     return {
       ...{ name, folder, version, description, commands, hooks, skills, agents },
-      modules: { commands: moduleFor(folder, "commands", commands), hooks: moduleFor(folder, "hooks", hooks) },
+      modules: { commands: moduleFor(folder, "commands", commands), hooks: guard.modules.hooks },
       toolFolders: [join(folder, "tools"), ...skills.flatMap(({ toolFolder }) => toolFolder ?? [])],
       servers: servers.flatMap(({ name, value }) => value ? [{ name, ...value } as Server] : []),
     };
   } catch (error) {
-    return { ...empty, problem: messageOf(error) };
+    return notLoaded(guard, messageOf(error));
   }
 }
 
-/** `NAME.yaml`, or `NAME/skill.yaml` beside a folder of tools. */
+/** `NAME.yaml`, or `NAME/skill.yaml` beside a folder of tools. Markdown in their place is refused, not overlooked. */
 function dataFilesIn(folder: string, kind: "skills" | "agents"): string[] {
-  const names = (path: string) =>
+  const filesIn = (path: string) =>
     infoAt(join(folder, path))?.isDirectory
-      ? Array.from(Deno.readDirSync(join(folder, path)), ({ name }) => name).sort()
+      ? Array.from(Deno.readDirSync(join(folder, path)), ({ name }) => name).filter((name) => !/^[._]/.test(name))
+        .sort().map((name) => `${path}/${name}`)
       : [];
-  return names(kind).filter((name) => !/^[._]/.test(name)).flatMap((name) =>
-    /\.(ya?ml|json)$/i.test(name)
-      ? [`${kind}/${name}`]
-      : names(`${kind}/${name}`).filter((inner) => /^skill\.(ya?ml|json)$/i.test(inner)).map((inner) =>
-        `${kind}/${name}/${inner}`
-      )
-  );
+  const stem = (file: string) => file.slice(0, -extname(file).length).toLowerCase();
+  const candidates = filesIn(kind).flatMap((path) => [
+    path,
+    ...kind === "skills" ? filesIn(path).filter((inner) => basename(stem(inner)) === "skill") : [],
+  ]);
+  const data = candidates.filter((file) => /\.(ya?ml|json)$/i.test(file));
+  const unread = candidates.find((file) => /(?<!\/readme)\.md$/i.test(file) && !data.map(stem).includes(stem(file)));
+  if (unread) throw new Error(`${unread}: Markdown is not read. Write it as YAML or JSON, or start its name with "_".`);
+  return data;
 }
 
 function skillOf(written: ReturnType<typeof SKILL>, folder: string, file: string): Skill {
@@ -107,9 +103,10 @@ function skillOf(written: ReturnType<typeof SKILL>, folder: string, file: string
     description: written.description ?? "",
     instructions: written.instructions,
     toolNames: written.toolNames ?? [],
-    arguments: (written.arguments ?? []).flatMap(({ name, description, required = false }) =>
-      name ? [{ name, description, required }] : []
-    ),
+    arguments: (written.arguments ?? []).map(({ name, description, required = false }) => {
+      if (!name) throw new Error(`${file}: Each of a skill's "arguments" needs a "name".`);
+      return { name, description, required };
+    }),
     content: written.content ?? [],
     toolFolder: hasFolder ? join(folder, dirname(file), "tools") : undefined,
   };
@@ -122,10 +119,14 @@ function agentOf({ name, description = "", prompt, tools = [], model }: ReturnTy
 
 /** A module that is there but not declared is refused: a hook that silently never ran would guard nothing. */
 function moduleFor(folder: string, kind: "commands" | "hooks", declared: string[]): string | undefined {
-  const file = ["ts", "js"].map((extension) => join(folder, `${kind}.${extension}`)).find(infoAt);
+  const file = moduleIn(folder, kind);
   if (declared.length > 0 && !file) throw new Error(`plugin.json names ${kind}, but there is no ${kind}.ts.`);
   if (declared.length === 0 && file) {
     throw new Error(`There is a ${basename(file)}, but plugin.json has no "${kind}" list that names what it exports.`);
   }
   return file;
+}
+
+function moduleIn(folder: string, kind: "commands" | "hooks"): string | undefined {
+  return ["ts", "js"].map((extension) => join(folder, `${kind}.${extension}`)).find(infoAt);
 }

@@ -32,7 +32,8 @@ export async function main(args: readonly string[], { commands, version, root }:
   try {
     const load = own(commands, name);
     const plugins = load ? undefined : await import("./plugin_command.ts");
-    command = plugins?.pluginCommand(name, unknownCommand(name, commands)) ?? (await load!()).default;
+    command = plugins?.pluginCommand(name, (offered) => unknownCommand(name, [...Object.keys(commands), ...offered])) ??
+      (await load!()).default;
     const { values, operands } = parseOptions(plugins?.passingOn(rest, COMMON_OPTIONS) ?? rest, {
       ...command.options,
       ...COMMON_OPTIONS,
@@ -57,8 +58,8 @@ export async function main(args: readonly string[], { commands, version, root }:
   }
 }
 
-function unknownCommand(name: string, commands: CommandTable): UsageError {
-  const hint = didYouMean(name, [...Object.keys(commands), "help"]) || ` To run a tool, write "toolcrib call ${name}".`;
+function unknownCommand(name: string, commands: string[]): UsageError {
+  const hint = didYouMean(name, [...commands, "help"]) || ` To run a tool, write "toolcrib call ${name}".`;
   return new UsageError(`Unknown command "${name}".${hint}`);
 }
 

@@ -16,6 +16,8 @@ Deno.test("the example plugins work, and in a workspace only once it is trusted"
   assert.deepEqual([before.code, /\.toolcrib\/plugins.*toolcrib trust/.test(before.stderr)], [2, true]);
   await s.cli(["trust"]);
   assert.equal((await s.cli(["hello", "--loud"])).stdout, "Hello, --loud!\n");
+  assert.equal((await s.cli(["hello", "--workspace", s.workspace, "--", "--policy"])).stdout, "Hello, --policy!\n");
+  assert.match((await s.cli(["helllo"])).stderr, /Did you mean "hello"/);
   assert.match(
     (await s.call("write_file", { path: "a", content: "" }, ["--policy", "yolo"])).error,
     /tidy vetoes this: An empty file/,
@@ -26,20 +28,45 @@ Deno.test("the example plugins work, and in a workspace only once it is trusted"
   );
 });
 
-Deno.test("a plugin that cannot load says why, brings nothing, and stops no other", async () => {
+Deno.test("a plugin that cannot load says why, brings no tool, and stops no other", async () => {
   await using s = scratch();
   const tool = { "tools/brought.ts": toolSource({}) };
   plugin(s, "a", { commands: ["go"] }, { ...tool, "commands.ts": "export default { go: () => 'went' };" });
   plugin(s, "b", { commands: ["go"] }, { "commands.ts": "" });
   plugin(s, "c", { comands: [] }, tool);
-  plugin(s, "d", {}, { "hooks.ts": "" });
+  plugin(s, "d", {}, { "commands.ts": "" });
   plugin(s, "e", {}, { "skills/x.yaml": "description: None" });
+  plugin(s, "f", {}, { "skills/README.md": "", "skills/x/SKILL.md": "Help." });
+  plugin(s, "g", {}, { "skills/x.yaml": "{ instructions: Help., arguments: [{ required: true }] }" });
   const listed = JSON.parse((await s.cli(["plugin", "list", "--json"])).stdout);
-  assert.deepEqual(listed.map(({ tools }) => tools), [["brought"], [], [], [], []]);
-  [/command go is taken/, /Did you mean "commands"/, /no "hooks" list/, /x\.yaml.*instructions/].forEach((why, n) =>
-    assert.match(listed[n + 1].problems[0], why)
-  );
+  assert.deepEqual(listed.map(({ tools }) => tools), [["brought"], [], [], [], [], [], []]);
+  [
+    /command go is taken/,
+    /Did you mean "commands"/,
+    /no "commands" list/,
+    /x\.yaml.*instructions/,
+    /SKILL\.md: Markdown/,
+    /needs a "name"/,
+  ].forEach((why, n) => assert.match(listed[n + 1].problems[0], why));
   assert.equal((await s.cli(["go"])).stdout, "went\n");
+});
+
+Deno.test("a mistake in a plugin lifts none of its vetoes", async () => {
+  const hooks = { "hooks.ts": "export const beforeCall = () => ({ veto: { rule: 7 } });" };
+  for (
+    const [manifest, files, why] of [
+      [{ hooks: ["beforeCall"] }, { ...hooks, "agents/a.yaml": "promt: x" }, /vetoes this: {"rule":7}/],
+      [{ hooks: ["beforeCall"] }, { ...hooks, "skills/web-research.yaml": "instructions: x" }, /vetoes this/],
+      [{ hooks: ["beforeCal"] }, hooks, /counts as a veto.*Did you mean "beforeCall"/],
+      [{}, hooks, /counts as a veto.*no "hooks" list/],
+      [{ hooks: ["beforeCall"] }, {}, /counts as a veto.*no hooks\.ts/],
+    ]
+  ) {
+    await using s = scratch();
+    plugin(s, "p", manifest, files);
+    await using crib = await runtimeIn(s);
+    assert.match(await crib.fails("DENIED", "get_time"), why);
+  }
 });
 
 Deno.test("a command can do nothing that the policy would refuse a direct call", async () => {
