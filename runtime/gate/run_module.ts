@@ -11,6 +11,9 @@ import type { Caller } from "./caller.ts";
 import { type GateParts, pass } from "./gate.ts";
 import { NestedCalls } from "./services/nested_calls.ts";
 
+const ENDED_EARLY = "It ended before all its tool calls did, and those were cancelled. " +
+  'Await each call, and each function that makes one, as in "await main()".';
+
 /** Code that is no tool: a script, or a plugin's command or hook. It has no grants at all. */
 export interface ModuleRun {
   /** What the log and the prompts call it. */
@@ -27,12 +30,14 @@ export interface ModuleRun {
   warmAs?: string;
 }
 
-/** A module that the user has put there, with its helpers and packages. */
+/** A module that the user has put there, with its helpers and packages. `vet` may refuse the helpers. */
 export async function codeOf(
   { sandbox }: GateParts,
   file: string,
+  vet?: (helpers: string[]) => Promise<void>,
 ): Promise<Code & { hash: string; stamps: ReturnType<typeof readSources>["stamps"] }> {
   const { files, usesPackages, hash, stamps } = readSources(file);
+  await vet?.(files.slice(1));
   return { files, hash, stamps, packages: usesPackages ? await sandbox.fetchPackages(files[0]) : undefined };
 }
 
@@ -81,9 +86,6 @@ export async function runModule(parts: GateParts, run: ModuleRun): Promise<Succe
     nested: true,
   }, attendant);
   if (!result.success) throw new ToolError(result.error, result.code);
-  return {
-    success: true,
-    data: (result.data as { value?: unknown } | null)?.value ?? null,
-    ...result.notice && { notice: result.notice },
-  };
+  const notice = [result.notice, nested?.unanswered && ENDED_EARLY].filter(Boolean).join(" ");
+  return { success: true, data: (result.data as { value?: unknown } | null)?.value ?? null, ...notice && { notice } };
 }

@@ -7,6 +7,7 @@ import type { Caller } from "./caller.ts";
 import type { GateParts } from "./gate.ts";
 import { aroundRun } from "./hooks.ts";
 import { codeOf, runModule } from "./run_module.ts";
+import { vetHelpers } from "./script_helpers.ts";
 
 /** A script file, or a plugin's command, with the words that follow it. */
 export interface Program {
@@ -22,12 +23,14 @@ export async function runProgram(parts: GateParts, program: Program, caller: Cal
     ? name
     : parts.plugins.all.find(({ commands }) => commands.includes(name))?.modules.commands;
   if (!file || !infoAt(file)) throw new ConfigError(`There is no ${kind} ${JSON.stringify(name)}.`);
+  if (infoAt(file)?.isDirectory) throw new ConfigError(`${JSON.stringify(file)} is a folder, not a ${kind}.`);
+  const vet = (helpers: string[]) => vetHelpers(parts, helpers, caller.feature);
   try {
     const { limits } = (await parts.sites.any()).policy;
     return await aroundRun(parts, { kind, name: basename(name), input: args }, caller, async () =>
       runModule(parts, {
         name: basename(name),
-        code: await codeOf(parts, file),
+        code: await codeOf(parts, file, kind === "script" ? vet : undefined),
         entry: kind === "command" ? name : undefined,
         input: args,
         limits: { ...limits, timeoutMs: limits.timeoutMs ?? LIMITS.scriptMs },

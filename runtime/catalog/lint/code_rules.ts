@@ -1,14 +1,14 @@
 import type { Manifest } from "../../shared/manifest.ts";
+import { codeOnly } from "./code_only.ts";
 import type { Fault } from "./finding.ts";
 
 type Reach = [call: RegExp, isAllowed: boolean, needs: string];
 
 // No parser runs on a tool's text in the host, so these rules see only what is written plainly.
-const COMMENT_OR_TEXT = /\/\/.*|\/\*[^]*?(?:\*\/|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`(?:\\[^]|[^`\\])*`?/g;
 const REFINEMENT = /\.(refine|superRefine|check)(?=\()|\bz\.(custom|instanceof|date|bigint|map|set)(?=[(<])/g;
 
 export function* codeFaults(manifest: Manifest, source: string): Generator<Fault> {
-  const code = source.replace(COMMENT_OR_TEXT, (text) => text.replace(/[^\n]/g, " "));
+  const code = codeOnly(source);
   const lineAt = (index: number) => code.slice(0, index).split("\n").length;
   for (const [call, isAllowed, needs] of reachesOf(manifest, code.includes("cacheDir"))) {
     const found = isAllowed ? null : call.exec(code);

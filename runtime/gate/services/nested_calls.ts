@@ -9,6 +9,8 @@ import { innerCaller, type Waiting } from "./serving.ts";
 /** The calls that one running tool or script makes. They skip the runtime's queue, so they have one of their own. */
 export class NestedCalls {
   readonly #slots = new Slots(LIMITS.processesPerTool);
+  /** How many calls have not given their maker an answer. */
+  unanswered = 0;
 
   /** `through` ends with the maker's name. With a `workspace`, the calls are held to it. */
   constructor(
@@ -24,12 +26,17 @@ export class NestedCalls {
       throw new ToolError(`Tools can call tools at most ${LIMITS.callDepth} deep: ${through.join(" > ")}.`, "LIMIT");
     }
     if (!isObject(args)) throw new ToolError("A tool's arguments must be an object.", "INVALID_INPUT");
-    using _slot = await this.#slots.take(waiting.signal);
-    return await this.pass({
-      name: String(tool),
-      args: { ...args, ...workspace && { workspace } },
-      caller: innerCaller(caller, waiting),
-      through,
-    });
+    this.unanswered++;
+    try {
+      using _slot = await this.#slots.take(waiting.signal);
+      return await this.pass({
+        name: String(tool),
+        args: { ...args, ...workspace && { workspace } },
+        caller: innerCaller(caller, waiting),
+        through,
+      });
+    } finally {
+      if (!waiting.signal.aborted) this.unanswered--;
+    }
   }
 }

@@ -27,8 +27,8 @@ export async function script(
   const onLog = (entry: LogEntry) =>
     entry.tool === call.subject.name ? printed.push(entry.message) : call.caller.onLog?.(entry);
   try {
+    const [{ asModule }, { runModule }] = await Promise.all([import("./script_module.ts"), import("../run_module.ts")]);
     writePrivateFile(join(folder, "script.ts"), asModule(code));
-    const { runModule } = await import("../run_module.ts");
     // The script has a clock of its own, which stops for people.
     const { data, notice } = await deadline.hold(() =>
       runModule(parts, {
@@ -49,13 +49,4 @@ export async function script(
     running.delete(serving);
     removeIfThere(folder);
   }
-}
-
-/** Models end a script with `return`, which a module cannot. The wrapper adds no line, so that errors give the right one. */
-function asModule(code: string): string {
-  if (/^\s*export\s/m.test(code)) return code;
-  const [imports] = /^(\s*(import\s[^;\n]*;?|\/\/.*))*/.exec(code.slice(0, 10_000))!;
-  return `${imports}${/\/\/.*$/.test(imports) ? "\n" : ";"}export default async function () {${
-    code.slice(imports.length)
-  }\n}`;
 }

@@ -72,3 +72,37 @@ Deno.test("toolcrib run gives a script its arguments, helpers and prompts, and i
   assert.deepEqual([(await s.cli(["run", script, "c"], { stdin: "y\n" })).stdout, s.read("c")], ["done\n", "saved"]);
   assert.equal((await s.cli(["run", s.at("absent.ts")])).code, 2);
 });
+
+Deno.test("a script imports nothing that a direct call could not read", async () => {
+  await using s = scratch({
+    "../policy.yaml": "protect: [private]\nrules: [{ tool: read_file, when: { path: no.json }, permission: DENY }]",
+  });
+  const importing = async (path, place = "") => {
+    s.write(place + path, path.endsWith(".ts") ? "export default 42" : "42");
+    const type = path.endsWith(".ts") ? "" : 'with { type: "json" }';
+    const script = s.write(`${place}${crypto.randomUUID()}.ts`, `export { default } from "./${path}" ${type};`);
+    const { stdout } = await s.cli(["run", script, "--json", "--policy", s.at("../policy.yaml")]);
+    return JSON.parse(stdout).data ?? JSON.parse(stdout).code;
+  };
+  const refused = [[".env.json"], ["private/a.ts"], ["no.json"], ["outside.json", "../"]];
+  assert.deepEqual(
+    await Promise.all([["yes.json"], ...refused].map((one) => importing(...one))),
+    [42, ...refused.map(() => "NOT_PERMITTED")],
+  );
+});
+
+Deno.test("run_script takes code as models write it, and says when a call was not awaited", async () => {
+  await using s = scratch();
+  await using crib = await runtimeIn(s);
+  for (
+    const code of [
+      '/* Join. */\nimport {\n  join,\n} from "node:path" // why\nimport "node:os"\nreturn join("a", "b")',
+      '```ts\nreturn "a/b";\n```\n',
+      "const source = `\nexport const a = 1;`;\nreturn 'a/b'",
+      'import("node:os"); return "a/b"',
+      "// Done.\nexport default 'a/b';",
+    ]
+  ) assert.deepEqual(await crib.ok("run_script", { code }), { result: "a/b", output: "" }, code);
+  const code = "async function main() { await tools.get_time(); }\nmain();";
+  assert.match((await crib.ok("run_script", { code })).output, /await main\(\)/);
+});

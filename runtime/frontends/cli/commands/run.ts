@@ -1,3 +1,6 @@
+import { failureOf } from "../../../shared/result.ts";
+import { print } from "../../terminal/output.ts";
+import { renderJson } from "../../terminal/render_data.ts";
 import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand } from "../command.ts";
 import { runProgram } from "../run_program.ts";
@@ -11,5 +14,8 @@ export default defineCommand({
   async run({ operands: [file, ...args], options, openHost }) {
     await using host = await openHost();
     return await runProgram(host, { kind: "script", name: userPath(file), args }, options);
+  },
+  onError(error, args) {
+    if (args.includes("--json")) print(renderJson(failureOf(error)));
   },
 });
