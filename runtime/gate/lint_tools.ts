@@ -35,9 +35,6 @@ export async function lintTools(options: HostOptions, named: string[]): Promise<
     if (!isPath(name, known)) chosen.add(byName(known, name));
     else for (const file of toolFilesAt(name, known)) chosen.add(await byFile(host, known, file));
   }
-  if (named.length > 0 && chosen.size === 0) {
-    throw new ConfigError("None of those is a tool file. Helpers, tests and configuration are not linted.");
-  }
   const findings = [...chosen].flatMap((one): Finding[] =>
     "manifest" in one
       ? lintTool(one, Deno.readTextFileSync(one.file))

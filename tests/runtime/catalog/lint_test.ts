@@ -79,6 +79,6 @@ Deno.test("lint covers the user's tools, broken ones too, or those that are name
     0,
     1,
   ]);
-  assert.deepEqual(await lint(folder[0]), [2, undefined]);
+  assert.deepEqual(await lint(folder[0]), [0, 0]);
   assert.deepEqual(await lint("nothing"), [2, undefined]);
 });
