@@ -59,6 +59,17 @@ export const LIMITS = {
   scanFindings: 5_000,
   maskedFiles: 2_000,
   scanAgeMs: 1_000,
+  hookMs: 5_000,
+  chatRounds: 15,
+  chatWorkerRounds: 3,
+  chatCallsPerReply: 32,
+  chatRepeats: 3,
+  chatRepeatMs: 30_000,
+  chatReplyChars: MB,
+  chatStreamBytes: 64 * MB,
+  chatResultChars: 32_000,
+  chatHistoryChars: 2 * MB,
+  chatSilenceMs: 600_000,
 } as const;
 
 export type Limits = Record<keyof typeof LIMITS, number>;
