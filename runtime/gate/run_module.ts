@@ -69,6 +69,8 @@ export async function runModule(parts: GateParts, run: ModuleRun): Promise<Succe
     new NestedCalls((request) => pass(parts, request), caller, [...calls.through, name], calls.workspace);
   const attendant: Attendant = {
     signal: caller.signal,
+    // What a script or command prints is its result, when the user has run it.
+    logBytes: calls?.through.length === 0 ? Infinity : undefined,
     log: (level, message) => Promise.try(() => caller.onLog?.({ tool: name, level, message })).catch(() => {}),
     serve: ({ service, input }, signal, deadline) =>
       service === "call" && nested

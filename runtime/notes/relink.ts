@@ -4,7 +4,7 @@ import { parseNote } from "./parse.ts";
 import { canvasStrings } from "./relink_canvas.ts";
 import { isPortable, pathFor, spelled } from "./relink_spelling.ts";
 import type { Vault } from "./resolve.ts";
-import { isCanvas } from "./resolve_names.ts";
+import { isCanvas, stemOf } from "./resolve_names.ts";
 import { splice } from "./splice.ts";
 
 /** A vault on both sides of a move, and the new path of each file that moves. */
@@ -12,6 +12,8 @@ export interface Shift {
   before: Vault;
   after: Vault;
   moved: ReadonlyMap<string, string>;
+  /** The `stemOf` every old and new path. In a file that stays, a link with another stem is not affected. */
+  stems: ReadonlySet<string>;
 }
 
 export interface LinkChange {
@@ -71,7 +73,8 @@ function relinkMarkdown(text: string, source: string, shift: Shift): Relinked {
 }
 
 /** Nothing if the link can stay. A link that reached no file stays. */
-function needOf(link: Link, source: string, { before, after, moved }: Shift) {
+function needOf(link: Link, source: string, { before, after, moved, stems }: Shift) {
+  if (!moved.has(source) && !stems.has(stemOf(link.path))) return;
   const target = link.path === "" ? undefined : before.resolve(link.path, source);
   if (target === undefined) return;
   const now = { source: moved.get(source) ?? source, target: moved.get(target) ?? target };

@@ -1,8 +1,12 @@
+import type { Files } from "../authoring/files.ts";
 import { nameOf } from "../shared/files/relative_path.ts";
 import { foldName, isCanvas, withoutMd } from "./resolve_names.ts";
+import type { Span } from "./splice.ts";
 
 const FRONT_MATTER = /^\ufeff?---[^]*?[\r\n]---[ \t]*(?:[\r\n]|$)/;
 const DESTINATIONS = /\[\[[^|#\n\]]*(?:\](?!\])[^|#\n\]]*)*|\][(:](?!https?:)\s*.*(?:\s*>.*)?/g;
+const LANDMARKS = /\n\r?\n(?=[A-Za-z#\xc0-\ud7ff])|^(`{3,}|~{3,})(.*)|```|~~~|\$\$|^[-+*>.)\d \t\ufeff]*</gm;
+const ODD_LINE_END = /\r(?!\n)|[\u2028\u2029]/;
 const OTHER_ESCAPES = /\\[uUx]|&#?\w+;/;
 
 /**
@@ -10,14 +14,40 @@ const OTHER_ESCAPES = /\\[uUx]|&#?\w+;/;
  * file's name however it is quoted or encoded, so letters and digits alone are compared. It errs only towards yes.
  */
 export function mentionTest(targets: Iterable<string>): (path: string, text: string) => boolean {
-  const names = [...new Set(Array.from(targets, (path) => lettersOf(withoutMd(nameOf(path)))))];
-  return (path, text) => {
-    if (isCanvas(path)) return true;
-    const places = `${text.match(FRONT_MATTER)?.[0] ?? ""}\n${text.match(DESTINATIONS)?.join("\n") ?? ""}`;
-    if (OTHER_ESCAPES.test(places)) return true;
-    const letters = lettersOf(places.includes("%") ? `${places}\n${decoded(places)}` : places);
-    return names.some((name) => letters.includes(name));
+  const isAmong = nameTest(targets);
+  return (path, text) => isCanvas(path) || isAmong(mentionsIn(text));
+}
+
+/** By path. It outlives the call, so that the next need not read a note that has not changed. */
+const remembered = new Map<string, { version: string; mentions: Mentions }>();
+
+/** The same test, on files: it gives the text of one that passes. */
+export function mentionReader(files: Files, targets: Iterable<string>): (path: string) => Promise<string | undefined> {
+  const isAmong = nameTest(targets);
+  return async (path) => {
+    if (isCanvas(path)) return files.readText(path);
+    const version = await files.version(path);
+    const known = remembered.get(path);
+    if (known?.version === version) return isAmong(known.mentions) ? files.readText(path) : undefined;
+    const text = await files.readText(path);
+    const mentions = mentionsIn(text);
+    remembered.set(path, { version, mentions });
+    return isAmong(mentions) ? text : undefined;
   };
+}
+
+/** The letters of every place where a link's destination could be; `undefined` if escapes could hide any name. */
+type Mentions = string | undefined;
+
+function mentionsIn(text: string): Mentions {
+  const places = `${text.match(FRONT_MATTER)?.[0] ?? ""}\n${text.match(DESTINATIONS)?.join("\n") ?? ""}`;
+  if (OTHER_ESCAPES.test(places)) return undefined;
+  return lettersOf(places.includes("%") ? `${places}\n${decoded(places)}` : places);
+}
+
+function nameTest(targets: Iterable<string>): (mentions: Mentions) => boolean {
+  const names = [...new Set(Array.from(targets, (path) => lettersOf(withoutMd(nameOf(path)))))];
+  return (mentions) => mentions === undefined || names.some((name) => mentions.includes(name));
 }
 
 function lettersOf(text: string): string {
@@ -32,14 +62,26 @@ function decoded(text: string): string {
   );
 }
 
-/** Where a note can be cut off before parsing: at an empty line, since no Markdown depends on what follows one. */
-export function endOfMentions(text: string, mentions: (path: string, text: string) => boolean): number {
+/**
+ * The pieces of a note that must be parsed to find every mention, each of which reads the same by itself. No Markdown
+ * depends on what follows an empty line; and after one, a line that starts with a letter depends on nothing before it,
+ * unless it is within a fence, math or HTML.
+ */
+export function piecesWith(text: string, mentions: (path: string, text: string) => boolean): Span[] {
   const bodyStart = text.match(FRONT_MATTER)?.[0].length ?? 0;
-  const gaps = [...text.matchAll(/\n\r?\n/g)].map(({ index }) => index + 1).filter((at) => at > bodyStart);
-  let end = text.length;
-  for (const gap of gaps.reverse()) {
-    if (mentions("", text.slice(gap, end))) break;
-    end = gap;
+  const starts = [0];
+  let fence: string | undefined;
+  for (const { 0: found, 1: marks, 2: rest, index } of ODD_LINE_END.test(text) ? [] : text.matchAll(LANDMARKS)) {
+    if (index < bodyStart) continue;
+    if (found.trim() === "") {
+      if (!fence) starts.push(index + found.length);
+    } else if (fence) {
+      if (marks?.startsWith(fence) && /^[ \t]*$/.test(rest)) fence = undefined;
+      else if (/`{3}|~{3}/.test(found)) break;
+    } else if (marks && !rest.includes("`")) fence = marks;
+    // It takes the parser to tell where this one ends.
+    else break;
   }
-  return end;
+  const pieces = starts.map((start, n) => ({ start, end: starts[n + 1] ?? text.length }));
+  return pieces.filter(({ start, end }) => mentions("", text.slice(start, end)));
 }

@@ -1,11 +1,13 @@
 import type { Files } from "../authoring/files.ts";
 import { ancestorsOf, isWithin, nameOf, namesOf, parentOf } from "../shared/files/relative_path.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
+import { lineFinder } from "./lines.ts";
 import { type LinkChange, relink, type Relinked, type Shift } from "./relink.ts";
-import { endOfMentions, mentionTest } from "./relink_mentions.ts";
+import { mentionReader, mentionTest, piecesWith } from "./relink_mentions.ts";
 import { unlinkablePart } from "./relink_spelling.ts";
 import type { Vault } from "./resolve.ts";
 import { foldName, isCanvas, isNote } from "./resolve_names.ts";
+import { type Span, splice } from "./splice.ts";
 
 /** Whole paths, of a file or a folder. */
 export interface Move {
@@ -56,6 +58,7 @@ export async function moveWithLinks(
   const { before, moved } = shift;
   const report: MoveReport = { filesMoved: moved.size, updated: [], unfixed: [], skipped: [] };
   const mentions = mentionTest([...moved].flat());
+  const readIfMentions = mentionReader(files, [...moved].flat());
   const sources = before.files.filter((path) => isNote(path) || isCanvas(path));
   const rewritten = new Map<string, Relinked>();
   // Everything is read first, since reading is quicker while nothing is staged.
@@ -65,11 +68,12 @@ export async function moveWithLinks(
     try {
       // A file that was just listed is read without its path being resolved again, which is quicker.
       if (index === 0 || parentOf(source) !== parentOf(sources[index - 1])) await files.list(parentOf(source) || ".");
-      const text = await files.readText(source);
-      if (!moved.has(source) && !mentions(source, text)) continue;
-      const end = moved.has(source) || isCanvas(source) ? text.length : endOfMentions(text, mentions);
-      const { text: start, changes } = relink(text.slice(0, end), source, shift);
-      if (changes.length > 0) rewritten.set(path, { text: start + text.slice(end), changes });
+      const text = moved.has(source) ? await files.readText(source) : await readIfMentions(source);
+      if (text === undefined) continue;
+      const relinked = moved.has(source) || isCanvas(source)
+        ? relink(text, source, shift)
+        : relinkPieces(text, piecesWith(text, mentions), source, shift);
+      if (relinked.changes.length > 0) rewritten.set(path, relinked);
     } catch (error) {
       report.skipped.push({ path, reason: messageOf(error) });
     }
@@ -84,6 +88,17 @@ export async function moveWithLinks(
     }
   }
   return report;
+}
+
+function relinkPieces(text: string, pieces: Span[], source: string, shift: Shift): Relinked {
+  const lineAt = lineFinder(text);
+  const changes: LinkChange[] = [];
+  const edits = pieces.map(({ start, end }) => {
+    const piece = relink(text.slice(start, end), source, shift);
+    for (const change of piece.changes) changes.push({ ...change, line: change.line + lineAt(start) - 1 });
+    return { start, end, text: piece.text };
+  });
+  return { text: splice(text, edits), changes };
 }
 
 /** A path as the vault lists it: the part that exists may have another Unicode form on disk. */

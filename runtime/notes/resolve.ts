@@ -5,7 +5,7 @@ import { nearest } from "../shared/suggest.ts";
 import { mentionTest } from "./relink_mentions.ts";
 import { type Move, type MoveReport, moveWithLinks, planMoves, type Progress } from "./relink_move.ts";
 import { type ResolvedLink, resolvedLinks } from "./resolve_links.ts";
-import { foldName, isNote, isRelative, withoutMd } from "./resolve_names.ts";
+import { foldName, isNote, isRelative, stemOf, withoutMd } from "./resolve_names.ts";
 
 interface Known {
   path: string;
@@ -91,7 +91,8 @@ export class Vault {
     const all = [moves].flat();
     const moved = await planMoves(files, this, all);
     const after = new Vault(this.#files.map((path) => moved.get(path) ?? path));
-    const report = await moveWithLinks(files, all, { before: this, after, moved }, progress);
+    const stems = new Set([...moved].flat().map(stemOf));
+    const report = await moveWithLinks(files, all, { before: this, after, moved, stems }, progress);
     [this.#files, this.#notes, this.#named] = [after.#files, after.#notes, after.#named];
     return report;
   }

@@ -1,3 +1,5 @@
+import { nameOf } from "../shared/files/relative_path.ts";
+
 /** Names compare as Obsidian compares them: without case, and whichever way an accent is composed. */
 export function foldName(text: string): string {
   return (/[^ -~]/.test(text) ? text.normalize("NFC") : text).toLowerCase();
@@ -18,4 +20,9 @@ export function withoutMd(path: string): string {
 /** Whether a link starts at the linking note's folder. */
 export function isRelative(linkPath: string): boolean {
   return /^\.\.?\//.test(linkPath);
+}
+
+/** What a file's path and every link that could reach it have in common. */
+export function stemOf(path: string): string {
+  return foldName(nameOf(path)).replace(/(\.md)+$/, "");
 }

@@ -8,6 +8,7 @@ import type { ToolProcess } from "./tool_process.ts";
 /** What the host does for a running call. */
 export interface Attendant {
   signal?: AbortSignal;
+  logBytes?: number;
   log?(level: LogLevel, message: string): void;
   progress?(progress: { progress: number; total?: number; message?: string }): void;
   /** `signal` aborts when the call ends; `deadline` can be held while a person thinks. */
@@ -33,7 +34,7 @@ export function exchange(
   let services: AbortController | undefined;
   let served = 0;
   let stopping: { why: Failure; timer: ReturnType<typeof setTimeout> } | undefined;
-  let logRoom: number = LIMITS.logBytes;
+  let logRoom = attendant.logBytes ?? LIMITS.logBytes;
 
   const stop = (error: string, code: Failure["code"]) => {
     const why: Failure = { success: false, error, code };

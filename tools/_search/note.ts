@@ -17,11 +17,12 @@ export interface Note {
 }
 
 export async function readNote(files: Files, path: string): Promise<Note> {
-  const { size } = await files.stat(path);
+  const text = await files.readText(path);
+  // A character has at most four bytes.
+  const size = text.length * 4 > LARGEST_NOTE ? (await files.stat(path)).size : 0;
   if (size > LARGEST_NOTE) {
     throw new ToolError(`It has ${size} bytes, and at most ${LARGEST_NOTE} are indexed. Use search_files.`, "LIMIT");
   }
-  const text = await files.readText(path);
   const { properties: given, propertiesError: error, bodyStart } = readProperties(text);
   if (error) throw new ToolError(`Invalid properties at line ${error.line}: ${error.message}`, "INVALID_INPUT");
   const properties = Object.entries(given).map(([name, value]): [string, string[]] => [name, valuesOf(value)]);

@@ -56,10 +56,13 @@ async function update(db: DatabaseSync, scan: Scan, contents: Contents, ctx: Too
   const othersWrites = () => db.prepare("PRAGMA data_version").get()!.data_version;
   const before = othersWrites();
   const missing = dropOutdated(db, scan, writer.remove);
-  let done = 0, isFinal = true, reader;
+  let done = 0, isFinal = true, reader, listed;
   for (const [path, stamp] of missing) {
     // The parsers take a while to load, and most calls have no note to read.
     reader ??= await import("./note.ts");
+    const folder = path.slice(0, path.lastIndexOf("/") + 1) || ".";
+    // A file that was just listed is read without its path being resolved again, which is quicker.
+    if (folder !== listed) await ctx.files.list(listed = folder).catch(() => {});
     const note = await reader.readNote(ctx.files, path).catch(faultOf);
     const mayPass = "problem" in note && note.mayPass;
     const { lastInsertRowid } = insert.run(path, mayPass ? "" : stamp, "problem" in note ? note.problem : null);

@@ -1,6 +1,7 @@
 import type { Skill } from "../../gate/host.ts";
 import { ConfigError } from "../../shared/config_error.ts";
 import { didYouMean } from "../../shared/suggest.ts";
+import { filled } from "../formats/fill_skill.ts";
 import { contentText } from "./result_text.ts";
 
 export type SkillArguments = ReadonlyMap<string, string>;
@@ -25,10 +26,8 @@ export function skillArgumentsOf(words: readonly string[], skills: Skill[]): Ski
   return given;
 }
 
-/** A skill as a model reads it. Braces that name none of its arguments are its author's text, and stay. */
+/** A skill as a model reads it. */
 export function skillText(skill: Skill, given: SkillArguments): string {
-  return [...skill.content.map(contentText), skill.instructions].join("\n\n").replace(
-    /\{\{([\w-]+)\}\}/g,
-    (whole, key: string) => skill.arguments.some(({ name }) => name === key) ? given.get(key) ?? "" : whole,
-  ).trim();
+  const text = [...skill.content.map(contentText), skill.instructions].join("\n\n");
+  return filled(text, skill, Object.fromEntries(given)).trim();
 }

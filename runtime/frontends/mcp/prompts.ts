@@ -1,6 +1,6 @@
 import type { GetPromptResult, Prompt, PromptMessage } from "@modelcontextprotocol/server";
-import type { Skill } from "../../gate/host.ts";
 import { own } from "../../shared/json.ts";
+import { filled } from "../formats/fill_skill.ts";
 import { invalidParams } from "./rpc_codes.ts";
 import type { Session } from "./session.ts";
 
@@ -30,14 +30,4 @@ export async function getPrompt(
     description: skill.description,
     messages: items.map((content) => ({ role: "user", content: content as PromptMessage["content"] })),
   };
-}
-
-/** A copy with the skill's arguments in place of each `{{name}}`. */
-export function filled<Json>(value: Json, skill: Skill, given: Record<string, string>): Json {
-  const fill = (text: string) =>
-    text.replace(
-      /\{\{([\w-]+)\}\}/g,
-      (whole, key) => skill.arguments.some(({ name }) => name === key) ? own(given, key) ?? "" : whole,
-    );
-  return JSON.parse(JSON.stringify(value), (_key, part) => typeof part === "string" ? fill(part) : part);
 }

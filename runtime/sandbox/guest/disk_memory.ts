@@ -9,7 +9,7 @@ export interface Seen {
   version: string;
   /** The era in which it was looked at. Until the host names it as changed, or the era ends, it needs no other look. */
   era: number;
-  size: number;
+  wasRead: boolean;
   entries?: FileEntry[];
   /** `false` for a binary file. */
   text?: string | false;
@@ -54,8 +54,8 @@ export class DiskMemory {
     }
   }
 
-  has(path: string): boolean {
-    return this.#seen.has(path);
+  hasText(path: string): boolean {
+    return this.#seen.get(path)?.text !== undefined;
   }
 
   /** What is at `path`, if that is known without a look. */
@@ -73,7 +73,7 @@ export class DiskMemory {
     if (seen?.version !== version) {
       this.#characters -= (seen?.text || "").length;
       const isKept = seen !== undefined || this.#seen.size < MOST_PATHS;
-      seen = { version, era: 0, size: info.size, entries: undefined, text: undefined };
+      seen = { version, era: 0, wasRead: false, entries: undefined, text: undefined };
       if (isKept) this.#seen.set(path, seen);
     }
     // A file with a second name can change through that one, where nothing watches.

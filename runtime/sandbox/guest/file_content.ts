@@ -21,14 +21,14 @@ function textOrNone(bytes: Uint8Array): string | undefined {
 }
 
 /** The text of a regular file, unless it is larger than a piece. A file that has not changed is not read again. */
-export function textIfSmall(absolute: string, path: string): string | undefined {
+export function textIfSmall(absolute: string, path: string, isScan: boolean): string | undefined {
   const seen = diskMemory.unchanged(path) ??
-    (diskMemory.has(path) ? diskMemory.saw(path, Deno.lstatSync(absolute)) : undefined);
-  const text = seen?.text ?? readSmall(absolute, path);
+    (diskMemory.hasText(path) ? diskMemory.saw(path, Deno.lstatSync(absolute)) : undefined);
+  const text = seen?.text ?? readSmall(absolute, path, isScan);
   return text === false ? notText(path) : text;
 }
 
-function readSmall(absolute: string, path: string): string | false | undefined {
+function readSmall(absolute: string, path: string, isScan: boolean): string | false | undefined {
   using file = Deno.openSync(absolute);
   const info = file.statSync();
   if (!info.isFile) return undefined;
@@ -41,7 +41,9 @@ function readSmall(absolute: string, path: string): string | false | undefined {
     if (info.size >= PIECE_BYTES) return undefined;
     text = textOrNone(buffer.subarray(0, start.length + fill(file, buffer.subarray(start.length)).length)) ?? false;
   }
-  diskMemory.keepText(path, seen, text);
+  // A tool that keeps an index reads each file once, and its process should not hold them all as well.
+  if (isScan || seen.wasRead) diskMemory.keepText(path, seen, text);
+  seen.wasRead = true;
   return text;
 }
 

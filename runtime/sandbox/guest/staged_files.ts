@@ -46,7 +46,7 @@ export class StagedFiles implements Files {
   };
 
   readText = async (path: string): Promise<string> =>
-    this.#textIfListed(path) ?? textOfBytes(this.#bytes(this.#file(path), path), path);
+    this.#textIfListed(path, false) ?? textOfBytes(this.#bytes(this.#file(path), path), path);
 
   streamText = (path: string): AsyncIterable<string> => promised(this.#pieces(path));
 
@@ -187,13 +187,13 @@ export class StagedFiles implements Files {
   }
 
   /** A tool that cannot write needs no file's version, so a file that it has just listed takes a quicker way. */
-  #textIfListed(written: string): string | undefined {
+  #textIfListed(written: string, isScan: boolean): string | undefined {
     if (this.setting.access !== "read" || this.#view.justListed(written) !== "file") return undefined;
-    return textIfSmall(absoluteOf(this.setting.workspace, written), written);
+    return textIfSmall(absoluteOf(this.setting.workspace, written), written, isScan);
   }
 
   *#pieces(written: string): Generator<string> {
-    const text = this.#textIfListed(written);
+    const text = this.#textIfListed(written, true);
     if (text !== undefined) return yield text;
     const entry = this.#file(written);
     if (!("info" in entry) || entry.info.size <= PIECE_BYTES) {

@@ -31,7 +31,8 @@ export function stampOf(info: Deno.FileInfo | undefined): string {
   return info ? `${info.ino}:${info.size}:${info.mtime?.getTime()}:${info.ctime?.getTime()}` : "absent";
 }
 
-// File systems stamp in ticks, so a second change within the same tick leaves the stamp as it was.
+// File systems stamp in ticks, so a second change within the same tick leaves the stamp as it was. Deno gives
+// `ctime` in whole seconds, so on Unix the coarse tick applies.
 const TICK_MS = 20;
 const COARSE_TICK_MS = 2_100;
 

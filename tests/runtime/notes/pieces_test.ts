@@ -1,0 +1,28 @@
+import assert from "node:assert/strict";
+import { parseNote } from "../../../runtime/notes/mod.ts";
+import { mentionTest, piecesWith } from "../../../runtime/notes/relink_mentions.ts";
+import { seeded } from "../../support/random.ts";
+
+const LINES = [
+  ...["", "", "", "", "text [[N]]", "Text [a](N.md)", "# [[N]]", "plain", "é [[N]]", "    [[N]]", "- [[N]]", "> [[N]]"],
+  ...["```", "```js", "````", "~~~", " ```", "> ```", "- ```", "``` `", "a `", "$$", "a $$", "---", "===", "a: [[N]]"],
+  ...["<!--", "-->", "<pre>", "</pre>", "<div>", "- <pre>", "| a |", "| - |", "[r]:", "N", "[a](", "N)", "%%"],
+];
+
+Deno.test("the pieces of a note hold the same links as the whole of it", () => {
+  const random = seeded();
+  const mentions = mentionTest(["N.md"]);
+  const places = (text, offset = 0) =>
+    parseNote(text).links.filter(({ path }) => /^N(\.md)?$/.test(path)).map(({ start }) => start + offset);
+  let split = 0;
+  for (let round = 0; round < 5000; round++) {
+    const text = random.list(14, () => random.pick(random.chance() ? LINES.slice(0, 8) : LINES)).join(
+      random.pick(["\n", "\n", "\r\n", "\r"]),
+    );
+    const pieces = piecesWith(text, mentions);
+    if (pieces.some(({ start }) => start > 0)) split++;
+    const found = pieces.flatMap(({ start, end }) => places(text.slice(start, end), start));
+    assert.deepEqual(found, places(text), `seed ${random.seed}: ${JSON.stringify(text)}`);
+  }
+  assert.ok(split > 100);
+});
