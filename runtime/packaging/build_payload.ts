@@ -44,11 +44,12 @@ export async function buildPayload(
   const install = fromPayload(folder, payload);
   [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
   await bundle(source, folder, scratch);
-  await shipTypes(source, folder, scratch);
   // For as long as the tools are described, so that the built-in ones get the versions that the checkout pins.
   Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
   payload.tools = await describeTools(install, scratch);
   Deno.removeSync(join(folder, "deno.lock"));
+  // After the tools, so that a broken one is told of before the slowest step.
+  await shipTypes(source, folder, scratch);
   if (withDeno) Deno.copyFileSync(source.deno, join(folder, DENO_FILE));
 
   const hash = createHash("sha256").update(JSON.stringify(payload));

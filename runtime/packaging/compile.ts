@@ -25,7 +25,6 @@ export async function compile(options: Compiling, scratch: string, notify: (line
   }
   const launcher = fault === undefined ? options.launcher ?? "native" : "sh";
   const built = await buildPayload(scratch, options);
-  Deno.mkdirSync(dirname(output), { recursive: true });
   const fresh = join(dirname(output), `.toolcrib-${crypto.randomUUID()}.exe`);
   try {
     if (launcher === "sh") await writeShExecutable(built, fresh);

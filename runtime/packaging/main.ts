@@ -1,11 +1,10 @@
 // `deno task compile`, `deno task install` and `deno task pack`.
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import project from "../../deno.json" with { type: "json" };
 import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
 import { ConfigError } from "../shared/config_error.ts";
-import { infoAt } from "../shared/files/disk.ts";
 import { messageOf } from "../shared/result.ts";
 import { compile } from "./compile.ts";
 import { installFolder, isOnPath } from "./install_folder.ts";
@@ -26,6 +25,11 @@ const OPTIONS = {
   tools: { ...TEXT, multiple: true },
   help: { type: "boolean" },
 } as const;
+const NOT_FOR: Record<string, string[]> = {
+  compile: ["dir"],
+  install: ["output"],
+  pack: ["dir", "launcher", "compiler"],
+};
 const WINDOWS = Deno.build.os === "windows";
 
 async function build([task, ...args]: string[], scratch: string): Promise<void> {
@@ -35,8 +39,10 @@ async function build([task, ...args]: string[], scratch: string): Promise<void> 
   // `deno task` has moved to the checkout, and paths are meant from where the user is.
   const given = (path: string) => resolve((Deno.cwd() === root && Deno.env.get("INIT_CWD")) || ".", path);
   const tools = (values.tools ?? []).map(given);
-  const missing = tools.find((folder) => !infoAt(join(folder, ".")));
-  if (missing) throw new ConfigError(`The tool folder ${missing} does not exist.`);
+  const missing = tools.find((folder) => !isFolder(folder));
+  if (missing) throw new ConfigError(`--tools takes a folder, and there is none at ${missing}.`);
+  const foreign = NOT_FOR[task]?.find((option) => option in values);
+  if (foreign) throw new ConfigError(`"deno task ${task}" takes no --${foreign}.\n${USAGE}`);
   const baking = {
     tools,
     policy: values.policy && (isPresetName(values.policy) ? values.policy : given(values.policy)),
@@ -46,6 +52,7 @@ async function build([task, ...args]: string[], scratch: string): Promise<void> 
   const output = values.output
     ? given(values.output)
     : join(folder, task === "pack" ? `toolcrib-${project.version}.tgz` : name);
+  checkWritable(output);
 
   let kind = "npm package";
   if (task === "pack") await pack(output, baking, scratch);
@@ -60,6 +67,25 @@ async function build([task, ...args]: string[], scratch: string): Promise<void> 
   }
   console.error(`Wrote ${output} (${kind}, ${(Deno.statSync(output).size / 1e6).toFixed(1)} MB).`);
   if (task === "install" && !isOnPath(folder)) console.error(`Add ${folder} to your PATH to run it as "toolcrib".`);
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return Deno.statSync(path).isDirectory;
+  } catch {
+    return false;
+  }
+}
+
+/** Found out now, not after the whole build. */
+function checkWritable(output: string): void {
+  if (isFolder(output)) throw new ConfigError(`${output} is a folder. Name the file to write.`);
+  try {
+    Deno.mkdirSync(dirname(output), { recursive: true });
+    Deno.removeSync(Deno.makeTempFileSync({ dir: dirname(output) }));
+  } catch (error) {
+    throw new ConfigError(`${output} cannot be written. Name another place. (${messageOf(error)})`);
+  }
 }
 
 const scratch = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-build-" }));

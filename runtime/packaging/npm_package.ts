@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import project from "../../deno.json" with { type: "json" };
 import { type Baking, buildPayload } from "./build_payload.ts";
 import { tarball } from "./run_program.ts";
@@ -21,6 +21,5 @@ export async function pack(output: string, baking: Baking, scratch: string): Pro
     dependencies: { deno: Deno.version.deno },
   };
   Deno.writeTextFileSync(join(folder, "package.json"), `${JSON.stringify(about, null, 2)}\n`);
-  Deno.mkdirSync(dirname(output), { recursive: true });
   Deno.writeFileSync(output, await tarball(scratch, ["package"]));
 }

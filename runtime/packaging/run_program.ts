@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { ConfigError } from "../shared/config_error.ts";
 import { messageOf } from "../shared/result.ts";
 
@@ -15,7 +16,9 @@ export async function runProgram(
 }
 
 /** A gzipped tar file of some entries of a folder. Every system that toolcrib runs on has a tar. */
-export function tarball(folder: string, names: string[]): Promise<Uint8Array> {
+export async function tarball(folder: string, names: string[]): Promise<Uint8Array> {
   // The variable keeps macOS from adding a shadow file for each entry.
-  return runProgram("tar", ["-czf", "-", ...names], { cwd: folder, env: { COPYFILE_DISABLE: "1" } });
+  const tar = await runProgram("tar", ["-cf", "-", ...names], { cwd: folder, env: { COPYFILE_DISABLE: "1" } });
+  // Deno's own gzip takes a third of the time of the system's.
+  return gzipSync(tar);
 }

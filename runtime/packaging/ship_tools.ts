@@ -14,9 +14,9 @@ import { shippedLock } from "./shipped_lock.ts";
 /** What a package holds for editors and readers, and no program loads. Licences stay. */
 const UNUSED = /(\.d\.[cm]?ts|\.map|\/(readme|changelog|history)[^/]*\.md)$/i;
 
-/** Builds for browsers, and fonts that `generate_document` does not use. */
+/** Builds and fonts that no built-in tool uses. A baked tool may, so its packages keep them. */
 const UNUSED_BUILDS = [
-  /\/docx\/[^/]+\/dist\/.*\.(iife\.js|umd\.cjs)$/,
+  /\/docx\/[^/]+\/dist\/.*\.(iife\.js|cjs)$/,
   /\/(pdfkit\.(standalone\.js|browser\.mjs)|pptxgen\.(bundle|min)\.js)$/,
   /\/markdown-it\/[^/]+\/dist\/browser$/,
   /\/dejavu-fonts-ttf\/.*\/DejaVu(Serif|Math|SansCondensed|Sans-ExtraLight)[^/]*\.ttf$/,
@@ -40,20 +40,26 @@ export async function describeTools(install: Installation, scratch: string): Pro
   await catalog.refresh();
   const problems = catalog.problems.map(({ file, message }) => `${basename(file)}: ${message}`);
   if (problems.length > 0) throw new ConfigError(`Nothing was built, because of these tools:\n${problems.join("\n")}`);
+  const unusedBy = (file: string) => dirname(file) === install.toolFolders[0] ? [UNUSED, ...UNUSED_BUILDS] : [UNUSED];
   return Object.fromEntries(catalog.tools.map(({ file, manifest, code: { packages } }): [string, ShippedTool] => [
     relative(install.root, file).replaceAll("\\", "/"),
-    { hash: readSources(file).hash, manifest, packages: packages && copyPackages(packages, install.root) },
+    {
+      hash: readSources(file).hash,
+      manifest,
+      packages: packages && copyPackages(packages, install.root, unusedBy(file)),
+    },
   ]));
 }
 
 function copyPackages(
   { folder, lock, denoDir, paths, jsr, jsrFiles = [] }: Packages,
   root: string,
+  unused: RegExp[],
 ): ShippedTool["packages"] {
   for (const path of [...paths, ...jsrFiles]) {
     cpSync(path, join(root, PAYLOAD_PACKAGES, relative(denoDir, path)), {
       recursive: true,
-      filter: (file) => ![UNUSED, ...UNUSED_BUILDS].some((pattern) => pattern.test(file)),
+      filter: (file) => !unused.some((pattern) => pattern.test(file)),
     });
   }
   return {

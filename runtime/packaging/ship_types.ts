@@ -1,31 +1,25 @@
 import { dirname, join, relative } from "node:path";
 import { type Installation, TOOL_LIBRARIES } from "../sandbox/installation.ts";
-import { runProgram } from "./run_program.ts";
+import { declarationsFor } from "./declarations.ts";
 
 const TESTING = "runtime/frontends/testing/tool_under_test.ts";
 const SPECIFIER = /(\bfrom |\bimport\(|^import )"((?:\.|npm:)[^"]*)"/gm;
 const OTHER_PACKAGE = /^import (?:type )?\{([^}]*)\} from "npm:(?!zod@)[^"]*";/gm;
 
 /** Writes `types/` of a payload: for each name that authors import, a module with declarations that need no network. */
-export async function shipTypes(
-  { root, deno, imports }: Installation,
-  payload: string,
-  scratch: string,
-): Promise<void> {
-  const [emitted, folder] = [join(scratch, "declarations"), join(payload, "types")];
+export async function shipTypes(install: Installation, payload: string, scratch: string): Promise<void> {
+  const { root, imports } = install;
+  const folder = join(payload, "types");
   const sources = { toolcrib: "runtime/authoring/mod.ts", ...TOOL_LIBRARIES };
-  const run = (...args: string[]) => runProgram(deno, args, { cwd: root });
-  await run("transpile", "--quiet", "--declaration", `--outdir=${emitted}`, ...Object.values(sources), TESTING);
-  const info = JSON.parse(new TextDecoder().decode(await run("info", "--json", imports.zod)));
-  const zod: string = info.npmPackages[imports.zod.replace("npm:", "")].localPath;
+  const { texts, zod } = await declarationsFor(install, [...Object.values(sources), TESTING], scratch);
 
   const copied = new Set<string>();
   /** Copies declarations with all that they import, and gives their new place. */
   function copy(file: string): string {
-    const place = join(folder, file.startsWith(zod) ? join("zod", relative(zod, file)) : relative(emitted, file));
+    const place = join(folder, file.startsWith(zod) ? join("zod", relative(zod, file)) : relative(root, file));
     if (copied.has(file)) return place;
     copied.add(file);
-    const text = Deno.readTextFileSync(file).replace(/^\/\/\/ <amd-module .*\n/, "");
+    const text = (texts[relative(root, file)] ?? Deno.readTextFileSync(file)).replace(/^\/\/\/ <amd-module .*\n/, "");
     const linked = withoutOtherPackages(text).replace(
       SPECIFIER,
       (_, lead: string, specifier: string) => {
@@ -38,7 +32,7 @@ export async function shipTypes(
     Deno.writeTextFileSync(place, linked);
     return place;
   }
-  const own = (source: string) => copy(declarationsOf(join(emitted, source)));
+  const own = (source: string) => copy(declarationsOf(join(root, source)));
   const writeEntry = (name: string, types: string, code: string) => {
     const file = join(folder, `${name}.js`);
     Deno.writeTextFileSync(file, `// @ts-self-types="${link(file, types)}"\n${code}\n`);

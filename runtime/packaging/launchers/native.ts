@@ -90,6 +90,8 @@ async function unpack(folder: string, contents: Contents, pieces: string[]): Pro
 }
 
 function fromBase64(text: string): ArrayBuffer {
+  const { fromBase64: builtIn } = Uint8Array as { fromBase64?: (text: string) => { buffer: ArrayBuffer } };
+  if (builtIn) return builtIn(text).buffer;
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);

@@ -4,22 +4,33 @@ import { MOCK_IMPORTS, registry } from "../../support/registry.ts";
 import { eventually, mockServer, processesWith, toolSource } from "../../support/runtime.ts";
 import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
 import { piped, WAITING_TOOL } from "../frontends/terminal/running.ts";
-import { buildPayload } from "../../../runtime/packaging/build_payload.ts";
+import { check, scaffoldsTestsAndLints } from "../frontends/scaffold/scaffolding.ts";
 import { writeNativeSource } from "../../../runtime/packaging/native_executable.ts";
 
 /** A Deno that can be its own stub for `deno compile`. CI has one. */
 const COMPILER = Deno.env.get("TOOLCRIB_TEST_COMPILER");
 
+/** The builds share a home, and with it the declarations, which take the longest to make. */
+const BUILD_HOME = Deno.makeTempDirSync({ prefix: "toolcrib-test-" });
+addEventListener("unload", () => Deno.removeSync(BUILD_HOME, { recursive: true }));
+
+const tryTask = (args, env = {}) =>
+  run(Deno.execPath(), ["task", "--quiet", ...args], { cwd: CHECKOUT, env: { TOOLCRIB_HOME: BUILD_HOME, ...env } });
+
 async function task(args, env = {}) {
-  const ended = await run(Deno.execPath(), ["task", "--quiet", ...args], { cwd: CHECKOUT, env });
+  const ended = await tryTask(args, env);
   assert.equal(ended.code, 0, ended.stderr);
   return ended;
 }
 
+let plain;
+const shExecutable = () =>
+  plain ??= task(["compile", "--launcher", "sh", "--output", `${BUILD_HOME}/sh`]).then(() => `${BUILD_HOME}/sh`);
+
 /** Each builds in a scratch folder, and gives the command. */
 const LAUNCHERS = {
   async "the sh launcher"(s) {
-    await task(["compile", "--launcher", "sh", "--output", s.at("my toolcrib")]);
+    Deno.copyFileSync(await shExecutable(), s.at("my toolcrib"));
     assert.ok(Deno.statSync(s.at("my toolcrib")).size < 60e6);
     return [s.at("my toolcrib")];
   },
@@ -30,13 +41,11 @@ const LAUNCHERS = {
     return [s.at("toolcrib")];
   },
   async "the native launcher's source"(s) {
-    return [
-      Deno.execPath(),
-      "run",
-      "-A",
-      "--no-config",
-      writeNativeSource(await buildPayload(s.root, { tools: [] }), s.root),
-    ];
+    await run(await shExecutable(), ["--version"], { env: s.env });
+    const [{ name: id }] = Deno.readDirSync(`${s.home}/cache/versions`);
+    const folder = `${s.home}/cache/versions/${id}`;
+    const files = (await run("find", [".", "-type", "f"], { cwd: folder })).stdout.match(/(?<=^\.\/).+/gm);
+    return [Deno.execPath(), "run", "-A", "--no-config", writeNativeSource({ id, folder, files }, s.root)];
   },
 };
 
@@ -98,7 +107,58 @@ for (const [launcher, build] of Object.entries(LAUNCHERS)) {
     for (const [name, open] of Object.entries(FRONT_ENDS).filter(([name]) => name !== "library")) {
       await t.step(`keeps the contract of ${name}`, (t) => keepsContract(t, open, options));
     }
+    // What remains is the payload's doing, whichever launcher unpacked it.
+    if (launcher !== "the sh launcher") return;
+    await t.step("runs the tools that need packages, a shell or a vault, and a script", () => runsEachKind(options));
+    await t.step("scaffolds, tests and gives types, with no packages", () => aidsAuthors(command));
   });
+}
+
+async function runsEachKind(options) {
+  const headers = { "content-type": "text/html" };
+  await using mock = mockServer(() => new Response("<h1>Hello</h1>", { headers }));
+  const calls = [
+    ...["pdf", "docx", "pptx"].map((format) => ["generate_document", { format, title: "Я", content: "`a`" }, "path"]),
+    ["http_fetch", { url: mock.url }, "content"],
+    ["get_page", {}, "body"],
+    ["run_shell", { command: "cat b.md" }, "stdout"],
+    ["say", { text: "a b" }, "stdout"],
+    ["search_notes", { query: "pear" }, "total"],
+    ["move_note", { from: "b.md", to: "c.md" }, "linksUpdated"],
+  ];
+  await using s = scratch({
+    ".obsidian/app.json": "{}",
+    "a.md": "[[b]]",
+    "b.md": "pear",
+    "../tools/get_page.yaml": `{ description: Get., kind: http, url: "${mock.url}" }`,
+    "../tools/say.yaml": '{ description: Say., kind: shell, command: "echo {text}", params: [{ name: text }] }',
+    "../all.yaml":
+      `{ preset: yolo, tools: { generate_document: APPROVE }, network: { allowPrivate: ["${mock.host}"] } }`,
+    "each.ts": `const seen = [];
+      for (const [name, given, field] of ${JSON.stringify(calls)}) seen.push((await tools[name](given))[field]);
+      console.log(JSON.stringify(seen));`,
+  }, options);
+  const { code, stdout, stderr } = await s.cli(["run", s.at("each.ts"), "--policy", s.at("../all.yaml")]);
+  assert.equal(code, 0, stderr);
+  const expected = ["Я.pdf", "Я.docx", "Я.pptx", "# Hello", "<h1>Hello</h1>", "pear", "a b\n", 1, 1];
+  assert.deepEqual(JSON.parse(stdout), expected);
+}
+
+async function aidsAuthors(command) {
+  await using s = scratch({}, { start: () => command });
+  const env = { PATH: "/usr/bin:/bin", DENO_DIR: `${s.root}/deno` };
+  await scaffoldsTestsAndLints(s, env);
+  s.write(
+    "tools/_typed.ts",
+    `import { parseNote } from "toolcrib/notes";
+    import { z } from "zod";
+    // @ts-expect-error: a note is no number
+    export const a: number = parseNote("");
+    // @ts-expect-error: nor is a string
+    export const b: number = z.string().parse("");`,
+  );
+  const checked = await check(s.at("tools"), ["--all", "--no-npm", "."], env);
+  assert.equal(checked.code, 0, checked.stderr);
 }
 
 Deno.test("tools, their packages and a policy are baked in, and with no stub the launcher is sh", async () => {
@@ -120,14 +180,20 @@ Deno.test("tools, their packages and a policy are baked in, and with no stub the
   assert.equal((await run("find", [built.home, "-name", ".env"])).stdout, "");
 });
 
-Deno.test("a broken tool or policy builds nothing", async () => {
+Deno.test("a broken tool or policy, or a mistaken option, builds nothing", async () => {
   await using s = scratch({ "bad.yaml": "preset: yoloo" });
   s.tool("broken", "export {};");
   for (
-    const [option, message] of [[["--tools", s.tools], /broken\.ts/], [["--policy", s.at("bad.yaml")], /bad\.yaml:1/]]
+    const [option, message] of [
+      [["--tools", s.tools], /broken\.ts/],
+      [["--policy", s.at("bad.yaml")], /bad\.yaml:1/],
+      [["--tools", s.at("bad.yaml")], /takes a folder/],
+      [["--output", s.tools], /is a folder/],
+      [["--output", s.at("bad.yaml/out")], /cannot be written/],
+      [["--dir", s.tools], /takes no --dir/],
+    ]
   ) {
-    const args = ["task", "compile", "--launcher", "sh", "--output", s.at("out"), ...option];
-    const { code, stderr } = await run(Deno.execPath(), args, { cwd: CHECKOUT });
+    const { code, stderr } = await tryTask(["compile", "--launcher", "sh", "--output", s.at("out"), ...option]);
     assert.deepEqual([code, message.test(stderr), s.exists("out")], [2, true, false], stderr);
   }
 });

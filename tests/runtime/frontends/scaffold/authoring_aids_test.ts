@@ -1,55 +1,14 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { testTool } from "../../../../runtime/frontends/testing/mod.ts";
 import { toolSource } from "../../../support/runtime.ts";
-import { CHECKOUT, run, scratch } from "../../../support/scratch.ts";
-
-const example = (page, file) =>
-  Deno.readTextFileSync(join(CHECKOUT, "docs", page)).split(`// ${file}\n`)[1].split("```")[0];
-
-const check = (cwd, args, env = {}) =>
-  run(Deno.execPath(), ["check", ...args], { cwd, env: { NO_COLOR: "1", ...env } });
-
-async function scaffoldsTestsAndLints(s, env = {}) {
-  const ok = async (...args) => {
-    const { code, stdout, stderr } = await s.cli(args, { env });
-    assert.equal(code, 0, stdout + stderr);
-    return stdout;
-  };
-  await ok("init");
-  for (const kind of ["ts", "shell", "http"]) await ok("new", `my_${kind}`, "--kind", kind);
-  assert.match(await ok("lint"), /3 tools checked, 0 findings/);
-  s.write("tools/add_note.ts", example("writing-tools.md", "tools/add_note.ts"));
-  s.write("tools/add_note_test.ts", example("authoring-aids.md", "tools/add_note_test.ts"));
-  assert.match(await ok("test"), /4 passed/);
-}
+import { scratch } from "../../../support/scratch.ts";
+import { check, scaffoldsTestsAndLints } from "./scaffolding.ts";
 
 Deno.test("each kind of new tool passes its own test and lint, as does the manual's test", async () => {
   await using s = scratch();
   await scaffoldsTestsAndLints(s);
   s.write("tools/bad_test.ts", 'Deno.test("bad", () => { throw new Error("no"); });');
   assert.equal((await s.cli(["test", s.at("tools/bad_test.ts")])).code, 1);
-});
-
-Deno.test("the executable scaffolds, tests and gives types, with no Deno and no packages", async () => {
-  await using s = scratch({}, { cold: true, start: (root) => [join(root, "toolcrib")] });
-  const built = await run(Deno.execPath(), ["task", "compile", "--launcher", "sh", "--output", s.program], {
-    cwd: CHECKOUT,
-  });
-  assert.equal(built.code, 0, built.stderr);
-  const env = { PATH: "/usr/bin:/bin", DENO_DIR: join(s.root, "deno") };
-  await scaffoldsTestsAndLints(s, env);
-  s.write(
-    "tools/_typed.ts",
-    `import { parseNote } from "toolcrib/notes";
-    import { z } from "zod";
-    // @ts-expect-error: a note is no number
-    export const a: number = parseNote("");
-    // @ts-expect-error: nor is a string
-    export const b: number = z.string().parse("");`,
-  );
-  const checked = await check(s.at("tools"), ["--all", "--no-npm", "."], env);
-  assert.equal(checked.code, 0, checked.stderr);
 });
 
 Deno.test("new overwrites nothing and trusts nothing, and tests need trust", async () => {

@@ -1,0 +1,71 @@
+import { createHash } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import project from "../../deno.json" with { type: "json" };
+import type { Installation } from "../sandbox/installation.ts";
+import { homeFolders } from "../shared/home.ts";
+import { isObject } from "../shared/json.ts";
+import { readCached, writePrivateFile } from "../shared/private_file.ts";
+import { runProgram } from "./run_program.ts";
+
+export interface Declarations {
+  /** The text of each `.d.ts` file, by its path from the checkout. */
+  texts: Record<string, string>;
+  /** The folder of zod, which has its own. */
+  zod: string;
+}
+
+interface Graph {
+  modules: { specifier: string; local?: string }[];
+  npmPackages: Record<string, { localPath: string }>;
+}
+
+/** Emitting declarations takes longer than all the rest of a build, so they are kept until a source changes. */
+export async function declarationsFor(
+  install: Installation,
+  sources: string[],
+  scratch: string,
+): Promise<Declarations> {
+  const { root, deno, imports } = install;
+  const entry = join(scratch, "declared.ts");
+  const urls = sources.map((source) => pathToFileURL(join(root, source)).href);
+  Deno.writeTextFileSync(entry, urls.map((url) => `import ${JSON.stringify(url)};\n`).join(""));
+  const said = await runProgram(deno, ["info", "--json", `--config=${join(root, "deno.json")}`, entry], { cwd: root });
+  const { modules, npmPackages }: Graph = JSON.parse(new TextDecoder().decode(said));
+
+  const hash = createHash("sha256").update(JSON.stringify([Deno.version, project, Object.keys(npmPackages).sort()]));
+  for (const file of modules.flatMap(({ local }) => local ?? []).sort()) hash.update(Deno.readFileSync(file));
+  const key = hash.digest("hex");
+  const zod = npmPackages[imports.zod.replace("npm:", "")].localPath;
+  const kept = attempt(() => readCached(keptFile()));
+  if (isObject(kept) && kept.key === key) return { texts: kept.texts as Declarations["texts"], zod };
+  const texts = await emit(install, sources, scratch);
+  attempt(() => writePrivateFile(keptFile(), JSON.stringify({ key, texts })));
+  return { texts, zod };
+}
+
+async function emit({ root, deno }: Installation, sources: string[], scratch: string): Promise<Declarations["texts"]> {
+  const [folder, config] = [join(scratch, "declarations"), join(scratch, "declarations.json")];
+  // `deno task check` has checked the types, and doing so again takes a third of the time.
+  const compilerOptions = { ...project.compilerOptions, noCheck: true };
+  Deno.writeTextFileSync(config, JSON.stringify({ compilerOptions, nodeModulesDir: "none" }));
+  Deno.copyFileSync(join(root, "deno.lock"), join(scratch, "deno.lock"));
+  const args = ["transpile", "--quiet", "--declaration", `--config=${config}`, `--outdir=${folder}`, ...sources];
+  await runProgram(deno, args, { cwd: root });
+  const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".d.ts"));
+  return Object.fromEntries(files.map((file) => [file, Deno.readTextFileSync(join(folder, file))]));
+}
+
+function keptFile(): string {
+  return join(homeFolders().cache, "declarations.json");
+}
+
+/** A build needs no home folder, and none that is writable. */
+function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
