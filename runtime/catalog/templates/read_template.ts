@@ -11,6 +11,16 @@ import { scriptOf } from "./shell_script.ts";
 const VERSION = 1;
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
 
+const isScalar = (value: unknown) => typeof value !== "object";
+/** Whether a default suits a type. YAML reads `default: 5` as a number, which will do for text too. */
+const FITS: Record<string, (value: unknown) => boolean> = {
+  string: isScalar,
+  path: isScalar,
+  number: Number.isFinite,
+  integer: Number.isInteger,
+  boolean: (value) => typeof value === "boolean",
+};
+
 const param = section({
   name: text("a name", (name) => /^[A-Za-z_][\w-]*$/.test(name) ? undefined : 'Use A-Z, a-z, 0-9, "_" and "-".'),
   description: prose,
@@ -64,6 +74,10 @@ function toolOf(written: Written, at: Place): { definition: JsonObject; template
     if (value.name === undefined) refuse(at, "A parameter needs a name.");
     if (all.findIndex((other) => other.value.name === value.name) < index) {
       refuse(at, `The parameter "${value.name}" is given twice.`);
+    }
+    const { name, type = "string", default: preset } = value;
+    if (preset !== undefined && !FITS[type](preset)) {
+      refuse(at, `The default of "${name}", ${JSON.stringify(preset)}, is not of its type, ${type}.`);
     }
     return value as Param;
   });
@@ -126,6 +140,12 @@ function httpTool(
 ) {
   const { value, at } = url ?? refuse(whole, 'It needs a "url".');
   const headers = bearer ? [...own, { name: "Authorization", value: `Bearer \${${bearer}}`, at }] : own;
+  for (const { name, value, at } of headers) {
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) refuse(at, `${JSON.stringify(name)} cannot be a header's name.`);
+    if (/[\0\r\n]|[^\0-\xff]/u.test(value.trim())) {
+      refuse(at, `The header ${name} must be one line of Latin-1 text. Other text can come from a parameter.`);
+    }
+  }
   const [, authority] = /^https?:\/\/([^/?#\\]*)/i.exec(value) ??
     refuse(at, "The url must start with http:// or https://.");
   if (authority.includes("{")) refuse(at, 'A placeholder cannot be part of the host. Put it after a "/" or a "?".');

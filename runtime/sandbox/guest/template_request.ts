@@ -42,17 +42,24 @@ export function requestOf(
   const isForm = type.includes("x-www-form-urlencoded");
   if (typeof body !== "string") {
     const data = fillData(body);
-    const pairs = () =>
-      Object.entries(data as JsonObject).filter(([, item]) => item !== undefined).map((
-        [key, item],
-      ) => [key, String(item)]);
-    return { ...request, body: isForm ? String(new URLSearchParams(pairs())) : JSON.stringify(data) };
+    return { ...request, body: isForm ? formOf(data as JsonObject) : JSON.stringify(data) };
   }
   if (isForm) return { ...request, body: fillPairs(body.trimEnd()) };
   return {
     ...request,
     body: fill(body, type.includes("json") ? inJson(body) : /xml|html/.test(type) ? inMarkup : plain),
   };
+}
+
+/** A list repeats its key, and a mapping goes as JSON. */
+function formOf(data: JsonObject): string {
+  const pairs = Object.entries(data).flatMap(([key, value]) =>
+    [value].flat().filter((item) => item !== undefined).map((item) => [
+      key,
+      typeof item === "object" && item !== null ? JSON.stringify(item) : plain(item),
+    ])
+  );
+  return String(new URLSearchParams(pairs));
 }
 
 function plain(value: unknown): string {

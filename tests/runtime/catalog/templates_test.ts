@@ -98,6 +98,15 @@ Deno.test("any string reaches the server unchanged, in the path, the query, a he
   }
 });
 
+Deno.test("in a form, a list repeats its key and a mapping goes as JSON", async () => {
+  await using s = scratch();
+  await using mock = mockServer(async (request) => new Response(decodeURIComponent(await request.text())));
+  const headers = { "Content-Type": "application/x-www-form-urlencoded" };
+  s.tool("form.json", http({ url: mock.url, method: "POST", headers, body: { t: ["{a}", 2], m: { k: "{a}" } } }, "a"));
+  await using crib = await runtimeIn(s, { policy: "yolo" });
+  assert.equal((await crib.ok("form", { a: "x" })).body, 't=x&t=2&m={"k":"x"}');
+});
+
 Deno.test("an HTTP template has its one host and the policy's secrets, and drops what is left out", async () => {
   await using s = scratch();
   await using other = mockServer();
@@ -134,6 +143,10 @@ Deno.test("a template that could run a value, or is mistaken, is refused with it
     [http({ url: "https://{a}.example.com/" }, "a"), /host/],
     [http({ url: "https://example.com{a}" }, "a"), /host/],
     [http({ url: "https://example.com/{b}" }, "a"), /\{b\} is not among/],
+    [shell("echo {n}", { name: "n", type: "integer", default: "many" }), /default of "n".*integer/],
+    [shell("echo {n}", { name: "n", default: ["a"] }), /default of "n".*string/],
+    [http({ url: "https://example.com/", headers: { "X Y": "a" } }), /header's name/],
+    [http({ url: "https://example.com/", headers: { X: "Я" } }), /one line of Latin-1/],
     ["kind: shell\ncomand: ls\n", /Line 2: Unknown key "comand"/],
   ];
   broken.forEach(([text], n) => s.tool(`t${n}.yaml`, text));
