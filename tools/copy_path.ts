@@ -1,5 +1,6 @@
 import { defineTool, pathArg, z } from "toolcrib";
 import { EXTENT, extentOf } from "./_extent.ts";
+import { lostExtension } from "./_lost_extension.ts";
 
 export default defineTool({
   description: "Copy a file, or a folder with all in it. Never overwrites. Missing folders are created.",
@@ -14,6 +15,6 @@ export default defineTool({
   async execute({ from, to }, ctx) {
     const extent = await extentOf(ctx.files, from);
     await ctx.files.copy(from, to);
-    return { from, to, ...extent };
+    return { success: true, data: { from, to, ...extent }, notice: lostExtension(extent.type, from, to) };
   },
 });

@@ -1,5 +1,6 @@
 import { defineTool, pathArg, z } from "toolcrib";
 import { EXTENT, ownExtentOf } from "./_extent.ts";
+import { lostExtension } from "./_lost_extension.ts";
 
 export default defineTool({
   description: "Move or rename a file or folder. Never overwrites. Missing folders are created.",
@@ -14,6 +15,6 @@ export default defineTool({
   async execute({ from, to }, ctx) {
     const extent = await ownExtentOf(ctx.files, from);
     await ctx.files.move(from, to);
-    return { from, to, ...extent };
+    return { success: true, data: { from, to, ...extent }, notice: lostExtension(extent.type, from, to) };
   },
 });

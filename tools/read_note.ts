@@ -46,10 +46,18 @@ export default defineTool({
       error && `${path}:${error.line}: the front matter is not valid: ${error.message}.`,
     ];
     const line = outline ? undefined : lineNumbers(text, [start])[0] + offset - 1;
-    const data = { path, content, line, properties: error ? undefined : note.properties, next: rest };
+    const data = { path, content, line, properties: error ? undefined : asJson(note.properties), next: rest };
     return { success: true, data, notice: notices.filter(Boolean).join(" ") || undefined };
   },
 });
+
+/** YAML also has `.inf`, `.nan`, sets and binary values. */
+function asJson(properties: Note["properties"]): Note["properties"] {
+  return JSON.parse(JSON.stringify(properties, (_key, value: unknown) => {
+    if (value instanceof Set || value instanceof Map) return [...value];
+    return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+  }));
+}
 
 function outlineOf({ headings }: Note, { start, end }: Span): string {
   return headings.filter((heading) => heading.start >= start && heading.start < end)

@@ -1,6 +1,6 @@
 // Changing one note: with `preview`, the user approves the diff and can undo it.
-import { defineTool, pathArg, z } from "toolcrib";
-import { findNote, parseNote } from "toolcrib/notes";
+import { defineTool, pathArg, ToolError, z } from "toolcrib";
+import { editBody, findNote, parseNote } from "toolcrib/notes";
 
 export default defineTool({
   description: "Add a template to the end of a note, or start a note from it. Fills in {{title}}, {{date}} and values.",
@@ -14,6 +14,7 @@ export default defineTool({
   }),
   outputSchema: z.object({ created: z.boolean(), unfilled: z.array(z.string()) }),
   async execute({ template, path, values }, { files }) {
+    if (!path.endsWith(".md")) throw new ToolError(`Give the whole path, such as "${path}.md".`, "INVALID_INPUT");
     const title = path.replace(/^.*\/|\.md$/g, "");
     const known = new Map(Object.entries({ title, date: Temporal.Now.plainDateISO().toString(), ...values }));
     const unfilled = new Set<string>();
@@ -25,8 +26,8 @@ export default defineTool({
     const created = !await files.exists(path);
     const old = created ? "" : await files.readText(path);
     // Front matter counts only at the top of a note, so one that has text gets the template's body alone.
-    const added = old === "" ? filled : (old.endsWith("\n") ? "" : "\n") + filled.slice(parseNote(filled).bodyStart);
-    await files.write(path, old + added);
+    const content = filled.slice(parseNote(filled).bodyStart);
+    await files.write(path, old === "" ? filled : editBody(old, { operation: "append", content }, path));
     return { created, unfilled: [...unfilled] };
   },
 });

@@ -1,9 +1,10 @@
 // Editing by splicing: only the bytes of each link's path change.
 import { defineTool, pathArg, z } from "toolcrib";
 import { findNote, type Link, parseNote, splice, Vault } from "toolcrib/notes";
+import { readableNotes } from "./_readable_notes.ts";
 
 export default defineTool({
-  description: "Point every link to one note at another, as after merging them. Moves nothing.",
+  description: "Point the links in notes from one note to another, as after merging them. Moves nothing.",
   classification: "WRITE",
   vault: true,
   preview: true,
@@ -11,19 +12,19 @@ export default defineTool({
     from: pathArg().describe("The note that the links reach now"),
     to: pathArg().describe("The note that they should reach"),
   }),
-  outputSchema: z.object({ updated: z.array(z.string()) }),
+  outputSchema: z.object({ updated: z.array(z.string()), skipped: z.array(z.string()) }),
   async execute(args, { files }) {
     const [from, to] = [await findNote(files, args.from), await findNote(files, args.to)];
     const vault = await Vault.open(files);
     const updated: string[] = [];
-    for (const path of vault.notes) {
-      const text = await files.readText(path);
+    const skipped: string[] = [];
+    for await (const { path, text } of readableNotes(files, vault.notes, skipped)) {
       const links = parseNote(text).links.filter((link) => link.path && vault.resolve(link.path, path) === from);
       if (links.length === 0) continue;
       await files.write(path, splice(text, links.map((link) => ({ ...link.pathSpan, text: spelled(to, link) }))));
       updated.push(path);
     }
-    return { updated };
+    return { updated, skipped };
   },
 });
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { isMap, isScalar, isSeq } from "npm:yaml@2.9.1";
+import { isMap, isScalar, isSeq, type ParsedNode } from "npm:yaml@2.9.1";
 import { ToolError } from "../shared/result.ts";
 import { type FrontMatter, frontMatterOf, validFrontMatter } from "./front_matter.ts";
 import { lineEnd, lineStart, newlineOf } from "./lines.ts";
-import { propertiesOf, type Property } from "./property_marks.ts";
+import { propertiesOf, type Property, propertyName } from "./property_marks.ts";
 import { type Edit, splice } from "./splice.ts";
 import { afterColon, inlineYaml, insertion, propertySpan, removal, spanOf } from "./yaml_edits.ts";
 
@@ -13,17 +13,18 @@ export function setProperties(
   { set = {}, remove = [] }: { set?: Record<string, unknown>; remove?: string[] },
   path = "note",
 ): string {
-  for (const name of remove) {
+  for (const given of remove) {
     const frontMatter = validFrontMatter(text, path);
-    const property = named(frontMatter, name);
+    const property = named(frontMatter, given);
     if (!property) continue;
     const edit = removal(text, propertySpan(property, text, frontMatter.yaml!.start), isFlow(frontMatter));
-    text = checked(splice(text, [edit]), frontMatter, name, undefined, path);
+    text = checked(splice(text, [edit]), frontMatter, propertyName(property), undefined, path);
   }
-  for (const [name, given] of Object.entries(set)) {
+  for (const [key, given] of Object.entries(set)) {
     const value: unknown = JSON.parse(JSON.stringify(given ?? null));
     const frontMatter = validFrontMatter(text, path);
-    const property = named(frontMatter, name);
+    const property = named(frontMatter, key);
+    const name = property ? propertyName(property) : key;
     if (property && isDeepStrictEqual(frontMatter.properties[name], value)) continue;
     const edits = property ? replacing(text, frontMatter, property, value) : adding(text, frontMatter, name, value);
     text = checked(splice(text, edits), frontMatter, name, value, path);
@@ -46,7 +47,9 @@ export function checked(edited: string, before: FrontMatter, name: string, value
 }
 
 function named(frontMatter: FrontMatter, name: string): Property | undefined {
-  return propertiesOf(frontMatter).find(({ key }) => isScalar(key) && String(key.value) === name);
+  const properties = propertiesOf(frontMatter);
+  return properties.find(({ key }) => isScalar(key) && String(key.value) === name) ??
+    properties.find(({ key }) => isScalar(key) && key.source.normalize() === name.normalize());
 }
 
 function isFlow({ document }: FrontMatter): boolean {
@@ -59,11 +62,11 @@ function indentAt(text: string, offset: number): string {
 }
 
 /** What goes after the colon, and what on the lines below. Lists are written as Obsidian writes them. */
-function written(value: unknown, lineBefore: string): { beside: string; below: string } {
+function written(value: unknown, lineBefore: string, spell = inlineYaml): { beside: string; below: string } {
   if (!Array.isArray(value) || value.length === 0) {
     return { beside: value === null ? "" : ` ${inlineYaml(value)}`, below: "" };
   }
-  return { beside: "", below: value.map((item) => `${lineBefore}- ${inlineYaml(item)}`).join("") };
+  return { beside: "", below: value.map((item) => `${lineBefore}- ${spell(item)}`).join("") };
 }
 
 function adding(text: string, frontMatter: FrontMatter, name: string, value: unknown): Edit[] {
@@ -90,12 +93,26 @@ function replacing(text: string, frontMatter: FrontMatter, property: Property, v
   const old = property.value;
   const oldStart = end > colon ? spanOf(old!, text, base).start : colon;
   const indent = isSeq(old) && !old.flow ? indentAt(text, oldStart) : `${indentAt(text, start)}  `;
-  const { beside, below } = isSeq(old) && old.flow && old.items.length > 0
-    ? { beside: ` ${inlineYaml(value)}`, below: "" }
-    : written(value, newlineOf(text) + indent);
+  const spell = speller(text, base, old);
+  const { beside, below } = isSeq(old) && old.flow && old.items.length > 0 && Array.isArray(value)
+    ? { beside: ` [${value.map((item) => spell(item)).join(", ")}]`, below: "" }
+    : written(value, newlineOf(text) + indent, spell);
   // Two edits, so that a comment on the name's line stays between them.
   const keyLineEnd = lineEnd(text, colon);
   return oldStart <= keyLineEnd
     ? [{ start: colon, end, text: beside }, insertion(lineEnd(text, end), below)]
     : [insertion(colon, beside), { start: keyLineEnd, end: lineEnd(text, end), text: below }];
+}
+
+/** Writes list items. One that `old` has too keeps its spelling, such as `007`, and in a list of lines its comment. */
+function speller(text: string, base: number, old: ParsedNode | null): (item: unknown) => string {
+  const kept = new Map<unknown, string[]>();
+  for (const item of (isSeq(old) ? old.items : [old]).toReversed()) {
+    if (!isScalar(item) || item.value === null || item.tag || item.type?.startsWith("BLOCK")) continue;
+    const { start, end } = spanOf(item as ParsedNode, text, base);
+    if (/[\r\n]/.test(text.slice(start, end))) continue;
+    if (!kept.has(item.value)) kept.set(item.value, []);
+    kept.get(item.value)!.push(text.slice(start, isSeq(old) && !old.flow ? lineEnd(text, end) : end));
+  }
+  return (item) => kept.get(item)?.pop() ?? inlineYaml(item);
 }

@@ -1,6 +1,6 @@
 import { isScalar, isSeq, type ParsedNode } from "npm:yaml@2.9.1";
 import { checked, setProperties } from "./edit_properties.ts";
-import { validFrontMatter } from "./front_matter.ts";
+import { type FrontMatter, validFrontMatter } from "./front_matter.ts";
 import { lineEnd, lineStart, newlineOf, nextLine } from "./lines.ts";
 import { parseNote, type Tag } from "./parse.ts";
 import { contentOf, isTagsProperty, propertiesOf, propertyName, tagsInProperty } from "./property_marks.ts";
@@ -19,11 +19,10 @@ export function editTags(
 ) {
   validFrontMatter(text, path);
   const unwanted = new Set(remove.map((given) => foldTag(tagName(given))));
+  const found = parseNote(text).tags.filter(({ name }) => unwanted.has(foldTag(name)));
   // From the end, so that the offsets of the rest stay true.
-  for (const tag of parseNote(text).tags.reverse()) {
-    if (!unwanted.has(foldTag(tag.name))) continue;
-    text = tag.inProperties ? withoutPropertyTag(text, tag, path) : splice(text, [bodyRemoval(text, tag)]);
-  }
+  for (const tag of found.toReversed()) if (!tag.inProperties) text = splice(text, [bodyRemoval(text, tag)]);
+  text = withoutPropertyTags(text, found.filter(({ inProperties }) => inProperties), path);
   const present = new Set(parseNote(text).tags.map(({ name }) => foldTag(name)));
   for (const name of add.map(tagName)) {
     if (!present.has(foldTag(name))) text = withTag(text, name, path);
@@ -35,47 +34,53 @@ export function editTags(
 /** `text` with the tag `from`, and those nested in it, under the name `to`. `count` is how many were changed. */
 export function renameTag(text: string, from: string, to: string, path = "note"): { text: string; count: number } {
   [from, to] = [tagName(from), tagName(to)];
-  validFrontMatter(text, path);
+  const frontMatter = validFrontMatter(text, path);
   const edits: Edit[] = [];
   const renamed = new Set<string>();
   for (const tag of parseNote(text).tags) {
     const name = [to, ...tag.name.split("/").slice(from.split("/").length)].join("/");
     if (!isWithinTag(tag.name, from) || name === tag.name) continue;
     // Unquoted, a name such as `null` or `1e3` would be read as something else.
-    const isBare = tag.inProperties && isPlainScalar(text, tag, path);
+    const isBare = tag.inProperties && isPlainScalar(text, frontMatter, tag);
     edits.push({ start: tag.end - tag.name.length, end: tag.end, text: isBare ? inlineYaml(name) : name });
     if (tag.inProperties) renamed.add(foldTag(name));
   }
   text = splice(text, edits);
   // A rename onto a tag that is already listed must not list it twice.
   const listed = renamed.size > 0 ? parseNote(text).tags.filter(({ inProperties }) => inProperties) : [];
-  const names = listed.map(({ name }) => foldTag(name));
-  for (let i = listed.length - 1; i > 0; i--) {
-    if (renamed.has(names[i]) && names.indexOf(names[i]) < i) text = withoutPropertyTag(text, listed[i], path);
-  }
-  return { text, count: edits.length };
+  const seen = new Set<string>();
+  const repeats = listed.filter(({ name }) => seen.size === seen.add(foldTag(name)).size && renamed.has(foldTag(name)));
+  return { text: withoutPropertyTags(text, repeats, path), count: edits.length };
 }
 
 /** The property that holds a tag, and the scalar in it. */
-function placeOf(text: string, tag: Tag, path: string) {
-  const frontMatter = validFrontMatter(text, path);
+function placeOf(text: string, frontMatter: FrontMatter, tag: Tag) {
   const base = frontMatter.yaml!.start;
   const property = propertiesOf(frontMatter).findLast(({ key }) => base + key.range[0] < tag.start)!;
   const list = isSeq(property.value) ? property.value : undefined;
   const items = (list?.items ?? [property.value]) as ParsedNode[];
   const scalar = items.findLast(({ range }) => base + range[0] <= tag.start)!;
-  return { frontMatter, base, property, list, span: spanOf(scalar, text, base) };
+  return { tag, property, list, span: spanOf(scalar, text, base) };
 }
 
-function isPlainScalar(text: string, tag: Tag, path: string): boolean {
-  const { start, end } = placeOf(text, tag, path).span;
+function isPlainScalar(text: string, frontMatter: FrontMatter, tag: Tag): boolean {
+  const { start, end } = placeOf(text, frontMatter, tag).span;
   return start === tag.start && end === tag.end;
 }
 
-function withoutPropertyTag(text: string, tag: Tag, path: string): string {
-  const { frontMatter, property, list, span } = placeOf(text, tag, path);
-  const edit = list ? removal(text, span, list.flow) : wordRemoval(text, tag, span);
-  return checked(splice(text, [edit]), frontMatter, propertyName(property), () => true, path);
+function withoutPropertyTags(text: string, tags: Tag[], path: string): string {
+  if (tags.length === 0) return text;
+  const original = validFrontMatter(text, path);
+  const places = tags.toReversed().map((tag) => placeOf(text, original, tag));
+  for (const [property, inProperty] of Map.groupBy(places, ({ property }) => property)) {
+    let edited = text;
+    for (const { tag, list, span } of inProperty) {
+      const scalar = { start: span.start, end: span.end - (text.length - edited.length) };
+      edited = splice(edited, [list ? removal(edited, span, list.flow) : wordRemoval(edited, tag, scalar)]);
+    }
+    text = checked(edited, validFrontMatter(text, path), propertyName(property), () => true, path);
+  }
+  return text;
 }
 
 /** Takes a tag out of a string of them, with the comma or space on one side. */

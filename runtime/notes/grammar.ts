@@ -1,55 +1,24 @@
-import { type BlockParser, type InlineParser, type Line, parser, Table } from "npm:@lezer/markdown@1.8.3";
+import { type BlockParser, type LeafBlock, type Line, parser, Table } from "npm:@lezer/markdown@1.8.3";
+import { linksAndTags } from "./inline.ts";
 import { withPlainLineEnds } from "./lines.ts";
-import { leadingTagName } from "./tag_name.ts";
 
 export type Tree = ReturnType<typeof parser.parse>;
 export type SyntaxNode = Tree["topNode"];
 
-const [BANG, HASH, DOLLAR, BRACKET] = [..."!#$["].map((character) => character.charCodeAt(0));
-
-/** The length of what the sticky `pattern` matches at `at`, or 0. */
-function lengthAt(pattern: RegExp, text: string, at: number): number {
-  pattern.lastIndex = at;
-  return pattern.test(text) ? pattern.lastIndex - at : 0;
-}
-
-const WIKI_LINK = /!?\[\[(?!\[)(?:(?!\[\[|\]\]).)+\]\]/y;
-const PLAIN_BRACKETS = /\[[^[\]`$#<\\\n]*\](?![([])/y;
-// A price is not math: no space inside the dollars, and no digit after them.
-const MATH = /\$\$[^]+?\$\$|\$(?![\s$])(?:\\.|[^\\$\n`])+(?<!\s)\$(?!\d)/y;
-
-const wikiLink: InlineParser = {
-  name: "WikiLink",
-  before: "Link",
-  parse(cx, next, at) {
-    if (next !== BRACKET && next !== BANG) return -1;
-    const length = lengthAt(WIKI_LINK, cx.text, at - cx.offset);
-    if (length) return cx.addElement(cx.elt("WikiLink", at, at + length));
-    // Lezer takes any `[1]` for a link, and would then not see the real one in `[see [1]](a.md)`.
-    const plain = lengthAt(PLAIN_BRACKETS, cx.text, at - cx.offset);
-    return plain ? at + plain : -1;
-  },
-};
-
-const tag: InlineParser = {
-  name: "Tag",
-  parse(cx, next, at) {
-    if (next !== HASH || (at > cx.offset && !/\s/.test(cx.slice(at - 1, at)))) return -1;
-    const name = leadingTagName(cx.slice(at + 1, cx.end));
-    return name ? cx.addElement(cx.elt("Tag", at, at + 1 + name.length)) : -1;
-  },
-};
-
-const inlineMath: InlineParser = {
-  name: "InlineMath",
-  parse(cx, next, at) {
-    const length = next === DOLLAR ? lengthAt(MATH, cx.text, at - cx.offset) : 0;
-    return length ? cx.addElement(cx.elt("Math", at, at + length)) : -1;
-  },
-};
+/** A quote counts one, and a list with its item two. */
+const DEEPEST = 100;
+const MOST_DEFINITION_LINES = 20;
 
 function opensMath(line: Line): boolean {
-  return line.next === DOLLAR && line.text.startsWith("$$", line.pos) && !line.text.includes("$$", line.pos + 2);
+  return line.text.startsWith("$$", line.pos) && !line.text.includes("$$", line.pos + 2);
+}
+
+/** The paragraphs that hold an odd number of `$$` so far. */
+const inMath = new WeakSet<LeafBlock>();
+
+function countDollars(leaf: LeafBlock, text: string): false {
+  if (text.includes("$$") && text.split("$$").length % 2 === 0 && !inMath.delete(leaf)) inMath.add(leaf);
+  return false;
 }
 
 const blockMath: BlockParser = {
@@ -63,20 +32,51 @@ const blockMath: BlockParser = {
     cx.addElement(cx.elt("Math", start, cx.prevLineEnd()));
     return true;
   },
-  // After an odd number of `$$` in the paragraph, this one closes.
-  endLeaf: (_cx, line, leaf) => opensMath(line) && leaf.content.split("$$").length % 2 === 1,
+  leaf(_cx, leaf) {
+    countDollars(leaf, leaf.content);
+    return { nextLine: (_cx, line) => countDollars(leaf, line.text), finish: () => false };
+  },
+  endLeaf: (_cx, line, leaf) => opensMath(line) && !inMath.has(leaf),
+};
+
+/** Each level costs time on every line, and stack. What is nested deeper is read as text, so its links still count. */
+const shallow: BlockParser = {
+  name: "Shallow",
+  before: "Blockquote",
+  parse(cx, line) {
+    if (cx.depth <= DEEPEST) return false;
+    const [text, start] = [line.text.slice(line.pos), cx.lineStart + line.pos];
+    cx.addElement(cx.elt("Paragraph", start, start + text.length, cx.parser.parseInline(text, start)));
+    cx.nextLine();
+    return true;
+  },
+};
+
+/** At each line, Lezer reads a paragraph that starts with `[` again, while it may still become a `[label]: target`. */
+const shortDefinitions: BlockParser = {
+  name: "ShortDefinitions",
+  leaf(_cx, leaf) {
+    if (leaf.content[0] !== "[") return null;
+    let lines = 0;
+    return {
+      nextLine() {
+        if (++lines === MOST_DEFINITION_LINES) leaf.parsers = leaf.parsers.slice(1);
+        return false;
+      },
+      finish: () => false,
+    };
+  },
 };
 
 const obsidian = parser.configure([Table, {
   defineNodes: ["WikiLink", "Tag", "Math"],
-  parseInline: [wikiLink, tag, inlineMath],
-  parseBlock: [blockMath],
-  // These decide nothing about links, tags or headings, and cost time.
-  remove: ["Emphasis", "Entity", "HardBreak"],
+  parseInline: [linksAndTags],
+  parseBlock: [blockMath, shallow, shortDefinitions],
 }]);
 
-/** The syntax tree of Markdown as Obsidian writes it. */
+/** The blocks of Markdown as Obsidian writes it, and the links and tags in them. */
 export function syntaxTree(markdown: string): Tree {
+  const plain = withPlainLineEnds(markdown);
   // A footnote's text is prose, which CommonMark would take for a link's destination.
-  return obsidian.parse(withPlainLineEnds(markdown).replace(/^([ >]*)\[(?=\^[^\]\s]+\]:)/gm, "$1("));
+  return obsidian.parse(plain.includes("[^") ? plain.replace(/^([ >]*)\[(?=\^[^\]\s]+\]:)/gm, "$1(") : plain);
 }

@@ -1,7 +1,7 @@
 import { frontMatterOf, type Properties } from "./front_matter.ts";
 import { type SyntaxNode, syntaxTree } from "./grammar.ts";
 import type { Heading } from "./headings.ts";
-import { lineFinder, lineStart } from "./lines.ts";
+import { lineFinder, lineStart, nextLine } from "./lines.ts";
 import { type Link, linkAt, type Source } from "./links.ts";
 import { isTagsProperty, linksInProperties, propertiesOf, tagsInProperty } from "./property_marks.ts";
 import type { Span } from "./splice.ts";
@@ -39,7 +39,7 @@ export function parseNote(text: string): Note {
     note.links = linksInProperties(text, frontMatter, lineAt);
     readBody(note, { text: text.slice(note.bodyStart), offset: note.bodyStart, lineAt });
   } catch (error) {
-    // Nesting thousands deep overflows the stack. One such note must not stop work on a whole vault.
+    // A table rule of many megabytes overflows the stack. One such note must not stop work on a whole vault.
     if (!(error instanceof RangeError)) throw error;
   }
   return note;
@@ -50,6 +50,8 @@ function readBody(note: Note, source: Source): void {
   const open: Heading[] = [];
   const hasIds = text.includes("^");
   const cursor = syntaxTree(text).cursor();
+  // The open headings inside each quote or list item, by where that starts.
+  const nested = new Map<number, Heading[]>();
   // What looks like a tag in a link's label is not one.
   let labelEnd = 0;
   while (cursor.next()) {
@@ -57,15 +59,22 @@ function readBody(note: Note, source: Source): void {
     if (name === "WikiLink" || name === "Link" || name === "Image" || name === "LinkReference") {
       const link = linkAt(cursor.node, source);
       if (link) note.links.push(link);
-      if (cursor.node.getChild("URL")) labelEnd = Math.max(labelEnd, to);
+      if (name !== "WikiLink" && cursor.node.getChild("URL")) labelEnd = Math.max(labelEnd, to);
     } else if (name === "Tag") {
       if (from < labelEnd) continue;
       const [start, end] = [offset + from, offset + to];
       note.tags.push({ start, end, name: text.slice(from + 1, to), line: lineAt(start), inProperties: false });
     } else if (name.includes("Heading")) {
       const heading = headingAt(cursor.node, source);
-      while (open.length > 0 && open.at(-1)!.level >= heading.level) open.pop()!.section.end = heading.section.start;
-      open.push(heading);
+      const holder = cursor.node.parent!;
+      let peers = open;
+      // A heading in a callout divides the callout, and not the section that the callout is in.
+      if (holder.parent) {
+        nested.set(holder.from, peers = nested.get(holder.from) ?? []);
+        heading.section.end = offset + nextLine(text, holder.to - 1);
+      }
+      while (peers.length > 0 && peers.at(-1)!.level >= heading.level) peers.pop()!.section.end = heading.section.start;
+      peers.push(heading);
       note.headings.push(heading);
     }
     if (hasIds && (name === "Paragraph" || name === "Table" || name.startsWith("ATX"))) {

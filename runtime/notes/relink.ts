@@ -31,6 +31,8 @@ export interface Relinked {
 
 /** Holds nothing that Markdown or YAML gives a meaning to. */
 const PLAIN_PATH = /^[\p{L}\p{N}\p{M} ./_-]+$/u;
+/** Each try parses the note. The links that are still in doubt after these are reported. */
+const MOST_TRIES = 100;
 
 /** The text of the note or canvas at `source`, with its links reaching after the move what they reached before. */
 export function relink(text: string, source: string, shift: Shift): Relinked {
@@ -61,12 +63,17 @@ function relinkMarkdown(text: string, source: string, shift: Shift): Relinked {
       note.links.every((link, i) => links[i].path === (paths.get(link) ?? link.path));
   };
   const isPlain = wanted.every(({ link, path }) => PLAIN_PATH.test(link.path) && PLAIN_PATH.test(path));
-  if (isPlain || readsBack(wanted)) return { text: edited(wanted), changes };
+  if (isPlain) return { text: edited(wanted), changes };
   const safe: typeof wanted = [];
-  for (const one of wanted) {
-    if (readsBack([...safe, one])) safe.push(one);
-    else one.change.problem = "With the new name it would not read as a link here.";
-  }
+  let tries = 0;
+  const admit = (some: typeof wanted) => {
+    if (tries++ < MOST_TRIES && readsBack([...safe, ...some])) { for (const one of some) safe.push(one); }
+    else if (some.length > 1 && tries < MOST_TRIES) {
+      admit(some.slice(0, some.length >> 1));
+      admit(some.slice(some.length >> 1));
+    } else for (const { change } of some) change.problem = "With the new name it would not read as a link here.";
+  };
+  admit(wanted);
   return { text: edited(safe), changes };
 }
 

@@ -44,6 +44,9 @@ export function afterColon(key: ParsedNode, text: string, base: number): number 
 export function removal(text: string, { start, end }: Span, flow: boolean | undefined): Edit {
   if (!flow) return { start: lineStart(text, start), end: nextLine(text, end), text: "" };
   const after = /^\s*,[ \t]*/.exec(text.slice(end));
+  const line = { start: lineStart(text, start), end: nextLine(text, end) };
+  const isAlone = /^\s*$/.test(text.slice(line.start, start)) && /^\s*,\s*$/.test(text.slice(end, line.end));
+  if (isAlone) return { ...line, text: "" };
   if (after) return { start, end: end + after[0].length, text: "" };
   const before = text.slice(0, start).trimEnd();
   const isComment = /(^|\s)#/.test(before.slice(lineStart(before, before.length)));

@@ -10,22 +10,25 @@ Deno.test("the example tools", async (t) => {
     "Work/Bob's (2).md": "new\n",
     "Templates/Day.md": "---\nkind: day\n---\n# {{title}} {{mood}} {{other}}\n",
     "a.png": "",
+    "Work/Binary.md": new Uint8Array([0, 1, 2, 255, 0, 0, 3]),
   });
   await using crib = await runtimeIn(s, { tools: `${CHECKOUT}/examples/tools`, policy: "cautious", answer: true });
+  const skipped = ["Work/Binary.md"];
 
   await t.step("vault_statistics", async () => {
     assert.deepEqual(await crib.ok("vault_statistics", { top: 1 }), {
-      notes: 4,
+      notes: 5,
       attachments: 1,
       words: 16,
       links: 3,
       tags: [{ tag: "idea", uses: 2 }],
+      skipped,
     });
   });
 
   await t.step("validate_links", async () => {
     const broken = { "Home.md": [{ line: 2, link: "[[Gone]]" }] };
-    assert.deepEqual(await crib.ok("validate_links", {}), { checked: 3, broken });
+    assert.deepEqual(await crib.ok("validate_links", {}), { checked: 3, broken, skipped });
   });
 
   await t.step("insert_template", async () => {
@@ -33,6 +36,10 @@ Deno.test("the example tools", async (t) => {
     assert.deepEqual(await crib.ok("insert_template", args), { created: true, unfilled: ["other"] });
     await crib.ok("insert_template", args);
     assert.equal(s.read("Log/Monday.md"), `---\nkind: day\n---\n${"# Monday $& fine {{other}}\n".repeat(2)}`);
+    s.write("Windows.md", "a\r\n");
+    await crib.ok("insert_template", { template: "Day", path: "Windows.md" });
+    assert.equal(s.read("Windows.md"), "a\r\n# Windows {{mood}} {{other}}\r\n");
+    await crib.fails("INVALID_INPUT", "insert_template", { template: "Day", path: "Windows" });
   });
 
   await t.step("check_markdown", async () => {
@@ -58,7 +65,10 @@ Deno.test("the example tools", async (t) => {
   });
 
   await t.step("update_references", async () => {
-    assert.deepEqual(await crib.ok("update_references", { from: "Old", to: "Bob's (2)" }), { updated: ["Home.md"] });
+    assert.deepEqual(await crib.ok("update_references", { from: "Old", to: "Bob's (2)" }), {
+      updated: ["Home.md"],
+      skipped,
+    });
     assert.equal(s.read("Home.md"), "# Home\n[[Work/Bob's (2)]] [a](Work/Bob's%20%282%29.md) [[Gone]] #idea\n");
   });
 
@@ -66,5 +76,6 @@ Deno.test("the example tools", async (t) => {
     const { matched } = await crib.ok("bulk_tag", { tags: ["fresh"], folder: "Work", containing: "NEW" });
     assert.deepEqual(matched, ["Work/Bob's (2).md"]);
     assert.match(s.read(matched[0]), /fresh/);
+    assert.deepEqual((await crib.ok("bulk_tag", { tags: ["all"] })).skipped, [...skipped, "Bad.md"]);
   });
 });

@@ -26,6 +26,8 @@ Deno.test("the tools for one note", async (t) => {
     assert.equal((await read({ heading: "Top#планы" })).content, "## Планы\na\n\n");
     assert.equal((await read({ block: "^id" })).content, "first ^id");
     assert.match(await crib.fails("NOT_FOUND", "read_note", { path: "Plan", heading: "Lsat" }), /mean "Last"/);
+    s.write("Odd.md", "---\nn: .inf\n---\n");
+    assert.deepEqual((await read({ path: "Odd" })).properties, { n: "Infinity" });
   });
 
   await t.step("edit_note lands after the front matter, and under headings", async () => {
@@ -34,6 +36,8 @@ Deno.test("the tools for one note", async (t) => {
     await crib.ok("edit_note", { path: "Plan", operation: "append", heading: "Last", content: "c" });
     assert.equal(s.read("dir/Plan.md"), "---\nk: 1\n---\np\n# Top\nfirst ^id\n## Планы\na\nb\n\n## Last\nc");
     await crib.fails("INVALID_INPUT", "edit_note", { path: "Plan", operation: "replace" });
+    const error = await crib.fails("INVALID_INPUT", "edit_note", { path: "[[Plan#Last]]", operation: "delete" });
+    assert.match(error, /a part of a note/);
   });
 
   await t.step("set_properties sets and removes, and refuses invalid YAML and attachments", async () => {

@@ -85,6 +85,13 @@ Deno.test("folders, copies, moves and deletions", async (t) => {
     assert.equal(s.read(outside), "kept");
   });
 
+  await t.step("a file that is sent to what looks like a new folder gets a notice", async () => {
+    s.write("sent.md", "");
+    for (const [tool, to] of [["copy_path", "Kept"], ["move_path", "Sent"]]) {
+      assert.match((await crib.call(tool, { from: "sent.md", to: `${to}/` })).notice, RegExp(`"${to}/sent.md"`));
+    }
+  });
+
   await t.step("a rename may change only case", async () => {
     await crib.ok("move_path", { from: "b", to: "B" });
     assert.ok([...Deno.readDirSync(s.workspace)].some(({ name }) => name === "B"));

@@ -5,6 +5,11 @@ export const noteArg = () => pathArg().describe("The note's path, or its name as
 
 /** The Markdown note that `name` means. A link can also reach an attachment, which front matter would ruin. */
 export async function openNote(files: Files, name: string): Promise<{ path: string; text: string }> {
+  // `findNote` drops a link's heading, and an edit that was meant for a section would then take the whole note.
+  if (/^!?\[\[[^|]*#.*\]\]$/.test(name)) {
+    const advice = "Give the note alone as path, and the rest as heading or block.";
+    throw new ToolError(`${JSON.stringify(name)} names a part of a note. ${advice}`, "INVALID_INPUT");
+  }
   const path = await findNote(files, name);
   if (/\.md$/i.test(path)) return { path, text: await files.readText(path) };
   throw new ToolError(`${JSON.stringify(path)} is not a Markdown note. Use read_file or edit_file.`, "INVALID_INPUT");

@@ -79,3 +79,56 @@ Deno.test("property and tag edits change what they name, and keep the rest", () 
     }
   }
 });
+
+Deno.test("a body edit leaves the headings and block ids around it as they were", () => {
+  const cases: [string, BodyEdit, string][] = [
+    ["p ^id\n", { operation: "append", content: "n" }, "p ^id\n\nn\n"],
+    ["p ^id", { operation: "append", content: "n" }, "p ^id\n\nn"],
+    ["- p ^id\n", { operation: "append", content: "- n" }, "- p ^id\n- n\n"],
+    ["p\n", { operation: "append", content: "---\nn" }, "p\n\n---\nn\n"],
+    ["p\n# A\nx\n\nB\n===\n", { operation: "delete", heading: "A" }, "p\n\nB\n===\n"],
+    ["# A\n---\nx", { operation: "prepend", heading: "A", content: "n" }, "# A\nn\n\n---\nx"],
+    ["B\n===\n", { operation: "prepend", content: "n" }, "n\n\nB\n===\n"],
+    ["# A\n# B", { operation: "append", heading: "A", content: "<div>n</div>" }, "# A\n<div>n</div>\n\n# B"],
+    ["# A\n> # In\n\nx\n# B", { operation: "replace", heading: "A", content: "n" }, "# A\nn\n# B"],
+    ["# A\n## A\ny\n", { operation: "delete", heading: "## A" }, "# A\n"],
+    ["# C\n# C#\n", { operation: "delete", heading: "C#" }, "# C\n"],
+    ["# **Cafe\u0301**: a\n# B", { operation: "delete", heading: "café a" }, "# B"],
+    ["# A\n```\n%% x\n```\n`%%` %% c %%\n# B", { operation: "delete", heading: "A" }, "# B"],
+  ];
+  for (const [before, edit, after] of cases) assert.equal(editBody(before, edit), after);
+});
+
+Deno.test("a body edit that would have to guess, or would garble the note, is refused", () => {
+  const cases: [string, BodyEdit, RegExp][] = [
+    ["# C++\n# C\n", { operation: "delete", heading: "C#" }, /no heading "C#"/],
+    ["# ???\n", { operation: "delete", heading: "" }, /no heading ""/],
+    ["# Todo\n# TODO\n", { operation: "delete", heading: "todo" }, /lines 1 and 2/],
+    ["# Café\n# Cafe\u0301\n", { operation: "delete", heading: "Café" }, /lines 1 and 2/],
+    ["> # In\n", { operation: "append", heading: "In", content: "n" }, /inside a quote/],
+    ["# A\n%%\n# Old\n%%\n", { operation: "delete", heading: "A" }, /%% comment/],
+    ["# A\n# B\n", { operation: "append", heading: "A", content: "```\nn" }, /code fence/],
+    ["# A\nx\n", { operation: "replace", heading: "A", content: "# A\ny" }, /heading itself/],
+    [note("k: 1"), { operation: "replace", content: note("k: 2") }, /starts with front matter/],
+  ];
+  for (const [text, edit, error] of cases) assert.throws(() => editBody(text, edit), error);
+});
+
+Deno.test("a property is found in either normal form, and the items that stay in a list keep their spelling", () => {
+  const set = (yaml: string, set: Record<string, unknown>) => setProperties(note(yaml), { set });
+  assert.equal(set("e\u0301: 1\n1.10: a", { é: 2, "1.10": "b" }), note("e\u0301: 2\n1.10: b"));
+  assert.equal(setProperties(note("e\u0301: 1\nk: 1"), { remove: ["é"] }), note("k: 1"));
+  assert.equal(set("p:\n- 007 # why\n- 'x'", { p: ["n", 7, "x"] }), note("p:\n- n\n- 007 # why\n- 'x'"));
+  assert.equal(set("p: [007, 'x']", { p: [7, "x", "n"] }), note("p: [007, 'x', n]"));
+  assert.equal(editTags(note("tags: 007"), { add: ["t"] }), note("tags:\n  - 007\n  - t"));
+});
+
+Deno.test("several tags leave a property at once, with their commas and lines", () => {
+  for (
+    const [before, after] of [
+      ["tags: [\n  a,\n  k,\n  b\n ]", "tags: [\n  k\n ]"],
+      ["tags: a, k, b, a\ntag: 'a b'", "tags: k\ntag: ''"],
+      ["tags: a b\nk: 1", "tags:\nk: 1"],
+    ]
+  ) assert.equal(editTags(note(before), { remove: ["a", "b"] }), note(after));
+});

@@ -83,3 +83,48 @@ Deno.test("any text parses, with spans that hold what they say", () => {
     assert.equal(splice(text, tags.map((tag) => ({ ...tag, text: `#${tag.name}` }))), text);
   }
 });
+
+Deno.test("a heading in a callout or a list item divides that alone", () => {
+  const text = "# A\n> [!note]\n> # In\n> t\n\n- # Item\n\nrest\n# B\n";
+  const sections = parseNote(text).headings.map(({ section }) => text.slice(section.start, section.end));
+  assert.deepEqual(sections, [text.slice(0, -4), "> # In\n> t\n", "- # Item\n", "# B\n"]);
+  assert.equal(findHeading(parseNote("# C\n# C#\n"), "C#")?.line, 2);
+});
+
+Deno.test("links that are planted among other Markdown are all found, and no others", () => {
+  const random = seeded();
+  const forms = [
+    "[[P]]",
+    "![[P#h|a]]",
+    "[a](P)",
+    '[`]`](<P> "t")',
+    "![a [1]](P 't')",
+    "[a]( P#h (t) )",
+    "[![](P)](//x)",
+  ];
+  const noise = ["`[[X]]`", "`` ` [a](X) ``", "$[[X]]$", "\\[a](X)", "a <!-- [[X]] -->", 'a <b c="[[X]]">', "[1]", "é"];
+  const unclosed = ["[", "]", "a <", "(", "5$", "[a](x y", "![", "*"];
+  const breaks = [" ", " ", "\n", "\r\n", "\n\n", "\n\n> ", "\n\n- ", "\n\n## ", "\n\n```\n[[X]]\n```\n"];
+  for (let i = 0; i < 1000; i++) {
+    const planted: string[] = [];
+    const piece = () => {
+      if (random.chance()) return random.pick(random.chance() ? noise : unclosed);
+      planted.push(`n${planted.length}`);
+      return random.pick(forms).replace("P", planted.at(-1)!);
+    };
+    const text = random.list(12, () => `${piece()} and${random.pick(breaks)}`).join("");
+    const { links } = parseNote(text);
+    assert.deepEqual(links.map(({ pathSpan }) => text.slice(pathSpan.start, pathSpan.end)), planted, text);
+    assert.deepEqual(links.map(({ path }) => path), planted, text);
+  }
+});
+
+// Nothing is timed, but at this size a quadratic parse takes minutes.
+Deno.test("marks that are never closed, or nested without end, hide no link", () => {
+  for (const mark of ["[a](", "[a](b (", "[[", "![", "`a``", "$a ", "<ab:", "<!--", "<?", "$$ x\n$$ "]) {
+    assert.deepEqual(paths(`[[A]] ${mark.repeat(30_000)}\n\n[[B]]`), ["A", "B"], mark);
+  }
+  for (const mark of [">", "- ", "> 1. "]) assert.deepEqual(paths(`${mark.repeat(30_000)}[[A]]`), ["A"], mark);
+  assert.deepEqual(paths(`[a]: b "${"c\n".repeat(30_000)}[[A]]`), ["A"]);
+  assert.equal(findHeading(parseNote("# A\n".repeat(10_000)), "A#B"), undefined);
+});
