@@ -58,7 +58,7 @@ Deno.test("the example tools", async (t) => {
     Deno.utimeSync(s.at("Work/Old.md"), 0, 0);
     assert.deepEqual(await crib.ok("archive_old_notes", { days: 30 }), {
       archived: ["Work/Old.md"],
-      needAttention: [],
+      needAttention: skipped,
     });
     assert.match(s.read("Home.md"), /\[\[Old\]\] \[a\]\(Archive\/Work\/Old\.md\)/);
     assert.deepEqual((await crib.ok("archive_old_notes", { days: 30 })).archived, []);
