@@ -43,7 +43,7 @@ export async function buildPayload(
   }
   const install = fromPayload(folder, payload);
   [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
-  await bundle(source, folder, scratch);
+  await bundle(source, folder);
   // For as long as the tools are described, so that the built-in ones get the versions that the checkout pins.
   Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
   payload.tools = await describeTools(install, scratch);

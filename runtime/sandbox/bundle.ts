@@ -7,22 +7,22 @@ import { runDeno } from "./run_deno.ts";
 export async function bundleGuest(source: Installation, folder: string, timeoutMs?: number): Promise<void> {
   const { guest, imports } = source;
   // The entries share their chunks, so that a tool and the guest see one zod and one ToolError.
-  await bundleEntries(source, folder, timeoutMs, {
+  await bundleEntries(source, folder, {
     main: `import ${JSON.stringify(pathToFileURL(guest).href)};`,
     toolcrib: `export * from "${imports.toolcrib}";`,
     zod: `export * from "${imports.zod}"; export { default } from "${imports.zod}";`,
     ...Object.fromEntries(
       Object.keys(TOOL_LIBRARIES).map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
     ),
-  });
+  }, timeoutMs);
 }
 
 /** Makes `NAME.js` in `folder` of each entry's source text. */
 export async function bundleEntries(
   { root, deno }: Installation,
   folder: string,
-  timeoutMs: number | undefined,
   entries: Record<string, string>,
+  timeoutMs?: number,
 ): Promise<void> {
   const scratch = join(folder, "entries");
   Deno.mkdirSync(scratch, { recursive: true });

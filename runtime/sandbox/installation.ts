@@ -86,15 +86,6 @@ export function fromPayload(
   root: string,
   payload: Payload = JSON.parse(Deno.readTextFileSync(join(root, PAYLOAD_FILE))),
 ): Installation {
-  const importsIn = (folder: string, libraries: string[]) => {
-    const url = (name: string) => pathToFileURL(join(root, folder, `${name}.js`)).href;
-    return {
-      toolcrib: url("toolcrib"),
-      ...Object.fromEntries(libraries.map((name) => [`toolcrib/${name}`, url(name)])),
-      zod: url("zod"),
-      "zod/v4": url("zod"),
-    };
-  };
   const launcher = Deno.env.get("TOOLCRIB_EXECUTABLE");
   return {
     root,
@@ -104,14 +95,26 @@ export function fromPayload(
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "guest", "main.js"),
     landlock: join(root, "guest", "landlock.js"),
-    imports: importsIn("guest", Object.keys(TOOL_LIBRARIES)),
-    authorImports: importsIn("types", [...Object.keys(TOOL_LIBRARIES), "testing"]),
+    imports: bundledImports(join(root, "guest")),
+    authorImports: bundledImports(join(root, "types"), ["testing"]),
     runtime: [join(root, "guest")],
     toolFolders: ["tools", ...payload.bakedTools].map((folder) => join(root, folder)),
     bakedPolicy: payload.bakedPolicy && join(root, payload.bakedPolicy),
     shipped: new Map(Object.entries(payload.tools).map(([file, tool]) => [join(root, file), tool])),
     ownFiles: [root, ...launcher ? [resolve(launcher)] : [], ...denoFiles()],
     edition: [root, Deno.version.deno, payload.id].join(" "),
+  };
+}
+
+/** The bare names that a folder of bundles serves. */
+export function bundledImports(folder: string, moreLibraries: string[] = []): Record<string, string> {
+  const url = (name: string) => pathToFileURL(join(folder, `${name}.js`)).href;
+  const libraries = [...Object.keys(TOOL_LIBRARIES), ...moreLibraries];
+  return {
+    toolcrib: url("toolcrib"),
+    ...Object.fromEntries(libraries.map((name) => [`toolcrib/${name}`, url(name)])),
+    zod: url("zod"),
+    "zod/v4": url("zod"),
   };
 }
 

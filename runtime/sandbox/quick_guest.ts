@@ -1,10 +1,9 @@
 // Run from source, each tool's process would compile the guest and load zod's eighty modules. A bundle, made once for
 // each state of the sources and kept in Deno's cache, halves that start. The executable ships the same bundle.
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { infoAt, realPathOf, stampOf } from "../shared/files/disk.ts";
 import { idOf } from "../shared/sha256.ts";
-import { denoCache, type Installation, TOOL_LIBRARIES } from "./installation.ts";
+import { bundledImports, denoCache, type Installation } from "./installation.ts";
 
 const BUILD_MS = 20_000;
 const RETRY_MS = 3_600_000;
@@ -38,7 +37,8 @@ async function build(install: Installation, place: string, folder: string): Prom
   const draft = Deno.makeTempDirSync({ dir: place });
   try {
     await (await import("./bundle.ts")).bundleGuest(install, draft, BUILD_MS);
-    Deno.writeTextFileSync(join(draft, "import_map.json"), JSON.stringify({ imports: importsOf(install, folder) }));
+    const imports = { ...install.imports, ...bundledImports(folder) };
+    Deno.writeTextFileSync(join(draft, "import_map.json"), JSON.stringify({ imports }));
     Deno.renameSync(draft, folder);
   } catch (error) {
     Deno.removeSync(draft, { recursive: true });
@@ -50,16 +50,4 @@ async function build(install: Installation, place: string, folder: string): Prom
   const age = (path: string) => -Number(infoAt(path)?.mtime);
   const all = Array.from(Deno.readDirSync(place), ({ name }) => join(place, name)).sort((a, b) => age(a) - age(b));
   for (const old of all.slice(KEPT)) await Deno.remove(old, { recursive: true }).catch(() => {});
-}
-
-function importsOf({ imports }: Installation, folder: string): Record<string, string> {
-  const url = (name: string) => pathToFileURL(join(folder, `${name}.js`)).href;
-  const libraries = Object.keys(TOOL_LIBRARIES).map((name) => [`toolcrib/${name}`, url(name)]);
-  return {
-    ...imports,
-    toolcrib: url("toolcrib"),
-    zod: url("zod"),
-    "zod/v4": url("zod"),
-    ...Object.fromEntries(libraries),
-  };
 }

@@ -102,7 +102,16 @@ Deno.test("links that are planted among other Markdown are all found, and no oth
     "[a]( P#h (t) )",
     "[![](P)](//x)",
   ];
-  const noise = ["`[[X]]`", "`` ` [a](X) ``", "$[[X]]$", "\\[a\\](X)", "a <!-- [[X]] -->", 'a <b c="[[X]]">', "[1]", "é"];
+  const noise = [
+    "`[[X]]`",
+    "`` ` [a](X) ``",
+    "$[[X]]$",
+    "\\[a\\](X)",
+    "a <!-- [[X]] -->",
+    'a <b c="[[X]]">',
+    "[1]",
+    "é",
+  ];
   const unclosed = ["[", "]", "a <", "(", "5$", "[a](x y", "![", "*"];
   const breaks = [" ", " ", "\n", "\r\n", "\n\n", "\n\n> ", "\n\n- ", "\n\n## ", "\n\n```\n[[X]]\n```\n"];
   for (let i = 0; i < 1000; i++) {
