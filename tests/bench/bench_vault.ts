@@ -5,11 +5,16 @@ const NOTES = 173;
 const WORDS = ("note internal link folder plugin search graph view the of and to in vault theme sync canvas tag " +
   "file open bookmark").split(" ");
 
+/** Each is put into one note of ten copies. obsidian-mcp stops at 50 matches, so only a rare word makes it read all. */
+export const RARE_WORDS = ["quokka", "axolotl", "pangolin", "narwhal", "okapi", "numbat", "dugong", "tapir"];
+export const COMMON_WORDS = ["canvas", "graph view", "sync", "plugin", "internal link"];
+
 export interface BenchVault {
   root: string;
   workspace: string;
-  /** The note that the most wikilinks name, in the first copy. */
-  linked: string;
+  /** In the first copy: the note that the most wikilinks name, and the one in twentieth place. */
+  mostLinked: string;
+  muchLinked: string;
 }
 
 /** A vault of copies of the folder or tarball that TOOLCRIB_BENCH_VAULT names, or else of generated notes. */
@@ -22,9 +27,15 @@ export function makeVault(root: string, copies: number): BenchVault {
   const notes = globSync("copy 0/**/*.md", { cwd: workspace }).sort();
   const text = notes.map((path) => Deno.readTextFileSync(join(workspace, path))).join("\n");
   const linksTo = (path: string) => text.split(`[[${basename(path, ".md")}`).length;
-  const [[linked]] = notes.map((path) => [path, linksTo(path)] as const).sort((a, b) => b[1] - a[1]);
-  console.log(`  ${notes.length * copies} notes, in ${copies} copies. Renaming ${linked}\n`);
-  return { root, workspace, linked };
+  const ranked = notes.map((path) => [path, linksTo(path)] as const).sort((a, b) => b[1] - a[1]);
+  for (const [w, word] of RARE_WORDS.entries()) {
+    for (let n = 0; n < 10; n++) {
+      const path = notes[(w * 10 + n) % notes.length].replace("copy 0", `copy ${Math.floor(n * copies / 10)}`);
+      Deno.writeTextFileSync(join(workspace, path), `\nA ${word}.\n`, { append: true });
+    }
+  }
+  console.log(`  ${notes.length * copies} notes, in ${copies} copies\n`);
+  return { root, workspace, mostLinked: ranked[0][0], muchLinked: (ranked[19] ?? ranked[0])[0] };
 }
 
 function oneCopy(root: string): string {

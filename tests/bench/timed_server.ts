@@ -23,13 +23,20 @@ export async function startServer(server: StdioServerParameters) {
     startMs,
     tools,
     list,
+    /** What the last call gave. */
+    data: undefined as unknown,
     /** The milliseconds that a call takes. It throws if the call fails, or if its text lacks `expected`. */
     async call([name, args]: Call, expected = ""): Promise<number> {
       const began = performance.now();
-      const { isError, content } = await client.callTool({ name, arguments: args }, undefined, PATIENCE);
+      const { isError, content, structuredContent } = await client.callTool(
+        { name, arguments: args },
+        undefined,
+        PATIENCE,
+      );
       const ms = performance.now() - began;
       const text = JSON.stringify(content);
       if (isError || !text.includes(expected)) throw new Error(`${name} failed: ${text.slice(0, 400)}`);
+      this.data = structuredContent;
       return ms;
     },
     [Symbol.asyncDispose]: () => client.close(),
