@@ -14,15 +14,15 @@ export async function bundleGuest(source: Installation, folder: string, timeoutM
     ...Object.fromEntries(
       Object.keys(TOOL_LIBRARIES).map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
     ),
-  }, timeoutMs);
+  }, { timeoutMs });
 }
 
-/** Makes `NAME.js` in `folder` of each entry's source text. */
+/** Makes `NAME.js` in `folder` of each entry's source text. Keeping the names of functions slows its loading. */
 export async function bundleEntries(
   { root, deno }: Installation,
   folder: string,
   entries: Record<string, string>,
-  timeoutMs?: number,
+  { timeoutMs, keepNames = false }: { timeoutMs?: number; keepNames?: boolean },
 ): Promise<void> {
   const scratch = join(folder, "entries");
   Deno.mkdirSync(scratch, { recursive: true });
@@ -30,7 +30,8 @@ export async function bundleEntries(
     Deno.writeTextFileSync(join(scratch, `${name}.ts`), source);
     return join(scratch, `${name}.ts`);
   });
-  const options = ["--quiet", `--config=${join(root, "deno.json")}`, "--code-splitting", "--minify", "--keep-names"];
+  const options = ["--quiet", `--config=${join(root, "deno.json")}`, "--code-splitting", "--minify"];
+  if (keepNames) options.push("--keep-names");
   await runDeno(deno, root, ["bundle", ...options, `--outdir=${folder}`, ...files], timeoutMs);
   Deno.removeSync(scratch, { recursive: true });
   provideRequire(folder);

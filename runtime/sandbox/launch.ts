@@ -1,10 +1,10 @@
-import { join } from "node:path";
 import { infoAt } from "../shared/files/disk.ts";
 import { makePrivateFolder, writePrivateFile } from "../shared/private_file.ts";
 import { type Confinement, denoDirOf } from "./confinement.ts";
+import { makeDenoDir } from "./deno_dir.ts";
 import { flagsOf } from "./flags.ts";
 import { programsOf } from "./programs.ts";
-import { enclosureOf, PACKAGE_FOLDERS, TRUST_FILES } from "./walls/enclosure.ts";
+import { enclosureOf, TRUST_FILES } from "./walls/enclosure.ts";
 import type { Wall } from "./walls/wall.ts";
 
 /**
@@ -32,18 +32,6 @@ export function launch(confinement: Confinement, wall: Wall, standIns: string[] 
     stderr: "piped",
     detached: true,
   }).spawn();
-}
-
-function makeDenoDir(confinement: Confinement): void {
-  const folder = denoDirOf(confinement);
-  makePrivateFolder(folder);
-  for (const name of PACKAGE_FOLDERS.filter((name) => !infoAt(join(folder, name)))) {
-    try {
-      Deno.symlinkSync(join(confinement.packages.denoDir, name), join(folder, name), { type: "junction" });
-    } catch (error) {
-      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
-    }
-  }
 }
 
 /** Deno itself needs a few variables. The tool can look up only those that it was granted. */

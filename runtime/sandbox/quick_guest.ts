@@ -3,22 +3,25 @@
 import { join } from "node:path";
 import { infoAt, realPathOf, stampOf } from "../shared/files/disk.ts";
 import { idOf } from "../shared/sha256.ts";
+import { withWarmCache } from "./deno_dir.ts";
 import { bundledImports, denoCache, type Installation } from "./installation.ts";
 
 const BUILD_MS = 20_000;
 const RETRY_MS = 3_600_000;
 const KEPT = 20;
 
-/** `install` with its guest bundled; as it is, if that cannot be done here. */
-export async function withQuickGuest(install: Installation): Promise<Installation> {
-  if (install.shipped || Deno.env.get("TOOLCRIB_BUNDLE") === "0") return install;
+/** `install` with its guest bundled and compiled; as it is, if that cannot be done here. */
+export async function withQuickGuest(install: Installation, cache: string): Promise<Installation> {
+  if (install.shipped) return withWarmCache(install, join(cache, "packages", "compiled", idOf(install.edition)));
+  if (Deno.env.get("TOOLCRIB_BUNDLE") === "0") return install;
   try {
     const place = join(realPathOf(denoCache())!, "toolcrib_guests");
     const stamps = [join(install.root, "deno.lock"), ...install.runtime.flatMap(filesIn)].map(infoAt).map(stampOf);
     const folder = join(place, idOf([install.root, Deno.version.deno, ...stamps].join("\n")));
     const importMap = join(folder, "import_map.json");
     if (!infoAt(importMap)) await build(install, place, folder);
-    return { ...install, guest: join(folder, "main.js"), runtime: [folder], importMap };
+    const bundled = { ...install, guest: join(folder, "main.js"), runtime: [folder], importMap };
+    return await withWarmCache(bundled, join(folder, "warm"));
   } catch {
     return install;
   }

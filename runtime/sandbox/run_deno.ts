@@ -6,10 +6,11 @@ export async function runDeno(
   cwd: string,
   args: string[],
   timeoutMs: number = LIMITS.fetchDependenciesMs,
+  moreEnv: Record<string, string> = {},
 ): Promise<string> {
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), timeoutMs);
-  const env = { NO_COLOR: "1", DENO_NO_PACKAGE_JSON: "1", DENO_NO_UPDATE_CHECK: "1", DENO_NO_PROMPT: "1" };
+  const env = { NO_COLOR: "1", DENO_NO_PACKAGE_JSON: "1", DENO_NO_UPDATE_CHECK: "1", DENO_NO_PROMPT: "1", ...moreEnv };
   const output = await new Deno.Command(deno, { args, cwd, env, stdin: "null", signal: abort.signal }).output()
     .finally(() => clearTimeout(timer));
   if (output.success) return new TextDecoder().decode(output.stdout);

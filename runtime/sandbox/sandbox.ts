@@ -96,8 +96,15 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Loads a tool with no grants at all, and gives its definition as it reports it. */
-  describe(code: Code): Promise<unknown> {
-    return this.#inert(code, { type: "describe" }, {});
+  async describe(code: Code): Promise<unknown> {
+    if (code.packages) return await this.#inert(code, { type: "describe" }, {});
+    // Deno's cache takes a megabyte, which is not kept for a tool that may never be called.
+    const denoDir = join(this.home.cache, "packages", "compiled", crypto.randomUUID());
+    try {
+      return await this.#inert({ ...code, denoDir }, { type: "describe" }, {});
+    } finally {
+      await this.#track(Deno.remove(denoDir, { recursive: true })).catch(() => {});
+    }
   }
 
   /** Runs a tool's own checks of its arguments, with no grants at all. Throws if they fail. */
@@ -178,7 +185,7 @@ export class Sandbox implements AsyncDisposable {
     const earlier = this.#bundled;
     const install = await earlier;
     if (install && infoAt(install.guest)) return install;
-    if (this.#bundled === earlier) this.#bundled = this.#track(withQuickGuest(this.install));
+    if (this.#bundled === earlier) this.#bundled = this.#track(withQuickGuest(this.install, this.home.cache));
     return this.#bundled!;
   }
 
