@@ -26,6 +26,7 @@ export class Session implements Disposable {
   readonly #unwatch: () => void;
   #known = new Map<string, ToolInfo>();
   #started = false;
+  #isBehind = false;
 
   constructor(host: Host, options: SessionOptions = {}) {
     this.#host = host;
@@ -100,8 +101,11 @@ export class Session implements Disposable {
 
   #settled(): Promise<void> {
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, this.#options.listWaitMs ?? LIST_WAIT_MS);
+      // Tools that are slow to load hold up one listing, and not every one until they are done.
+      const patience = this.#isBehind ? 0 : this.#options.listWaitMs ?? LIST_WAIT_MS;
+      const timer = setTimeout(() => resolve(void (this.#isBehind = true)), patience);
       const done = () => {
+        this.#isBehind = false;
         clearTimeout(timer);
         resolve();
       };
