@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { isMap, isScalar, isSeq, type ParsedNode } from "npm:yaml@2.9.1";
 import { ToolError } from "../shared/result.ts";
 import { type FrontMatter, frontMatterOf, validFrontMatter } from "./front_matter.ts";
@@ -115,4 +114,9 @@ function speller(text: string, base: number, old: ParsedNode | null): (item: unk
     kept.get(item.value)!.push(text.slice(start, isSeq(old) && !old.flow ? lineEnd(text, end) : end));
   }
   return (item) => kept.get(item)?.pop() ?? inlineYaml(item);
+}
+
+/** Loaded on first use: node:util would slow the start of every tool that only reads notes. */
+function isDeepStrictEqual(a: unknown, b: unknown): boolean {
+  return process.getBuiltinModule("node:util").isDeepStrictEqual(a, b);
 }

@@ -3,26 +3,36 @@ import { pathToFileURL } from "node:url";
 import { type Installation, TOOL_LIBRARIES } from "./installation.ts";
 import { runDeno } from "./run_deno.ts";
 
+/** A package's build for Node would load Node's modules, which adds 40 ms and 10 MB to a process. */
+const GUEST_OPTIONS = ["--platform=browser", "--external=node:*"];
+
 /** Writes what a tool's process loads, with its packages, into `folder` as a few JavaScript files. */
 export async function bundleGuest(source: Installation, folder: string, timeoutMs?: number): Promise<void> {
   const { guest, imports } = source;
   // The entries share their chunks, so that a tool and the guest see one zod and one ToolError.
-  await bundleEntries(source, folder, {
-    main: `import ${JSON.stringify(pathToFileURL(guest).href)};`,
-    toolcrib: `export * from "${imports.toolcrib}";`,
-    zod: `export * from "${imports.zod}"; export { default } from "${imports.zod}";`,
-    ...Object.fromEntries(
-      Object.keys(TOOL_LIBRARIES).map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
-    ),
-  }, { timeoutMs });
+  await bundleEntries(
+    source,
+    folder,
+    {
+      main: `import ${JSON.stringify(pathToFileURL(guest).href)};`,
+      toolcrib: `export * from "${imports.toolcrib}";`,
+      zod: `export * from "${imports.zod}"; export { default } from "${imports.zod}";`,
+      ...Object.fromEntries(
+        Object.keys(TOOL_LIBRARIES).map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
+      ),
+    },
+    GUEST_OPTIONS,
+    timeoutMs,
+  );
 }
 
-/** Makes `NAME.js` in `folder` of each entry's source text. Keeping the names of functions slows its loading. */
+/** Makes `NAME.js` in `folder` of each entry's source text. */
 export async function bundleEntries(
   { root, deno }: Installation,
   folder: string,
   entries: Record<string, string>,
-  { timeoutMs, keepNames = false }: { timeoutMs?: number; keepNames?: boolean },
+  more: string[],
+  timeoutMs?: number,
 ): Promise<void> {
   const scratch = join(folder, "entries");
   Deno.mkdirSync(scratch, { recursive: true });
@@ -31,8 +41,7 @@ export async function bundleEntries(
     return join(scratch, `${name}.ts`);
   });
   const options = ["--quiet", `--config=${join(root, "deno.json")}`, "--code-splitting", "--minify"];
-  if (keepNames) options.push("--keep-names");
-  await runDeno(deno, root, ["bundle", ...options, `--outdir=${folder}`, ...files], timeoutMs);
+  await runDeno(deno, root, ["bundle", ...options, ...more, `--outdir=${folder}`, ...files], timeoutMs);
   Deno.removeSync(scratch, { recursive: true });
   provideRequire(folder);
 }

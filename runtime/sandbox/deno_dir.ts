@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { infoAt } from "../shared/files/disk.ts";
 import { makePrivateFolder } from "../shared/private_file.ts";
 import { type Confinement, denoDirOf } from "./confinement.ts";
+import { V8_FLAGS } from "./flags.ts";
 import type { Installation } from "./installation.ts";
 import { runDeno } from "./run_deno.ts";
 import { PACKAGE_FOLDERS } from "./walls/enclosure.ts";
@@ -17,7 +18,7 @@ export async function withWarmCache(install: Installation, folder: string): Prom
   if (!infoAt(folder)) {
     const modules = [join(dirname(install.guest), "toolcrib.js"), install.guest].map((file) => pathToFileURL(file));
     const code = modules.map((url) => `import ${JSON.stringify(url)};`).join("");
-    const args = ["run", "--no-config", "--no-lock", `data:text/javascript,${encodeURIComponent(code)}`];
+    const args = ["run", "--no-config", "--no-lock", V8_FLAGS, `data:text/javascript,${encodeURIComponent(code)}`];
     let draft: string | undefined;
     try {
       draft = draftOf(folder);

@@ -12,6 +12,9 @@ export interface Flags {
   config?: { path: string; text: string };
 }
 
+/** V8 would let its space for new objects grow to some 50 MB, in each process that has once been busy. */
+export const V8_FLAGS = "--v8-flags=--max-semi-space-size=4";
+
 const LONGEST_FLAG = 100_000;
 
 export function flagsOf(confinement: Confinement): Flags {
@@ -24,6 +27,7 @@ export function flagsOf(confinement: Confinement): Flags {
   const fixed = [
     "--quiet",
     "--no-prompt",
+    V8_FLAGS,
     "--cached-only",
     "--node-modules-dir=none",
     `--import-map=${install.importMap ?? join(packages.folder, "import_map.json")}`,

@@ -16,7 +16,9 @@ export async function withQuickGuest(install: Installation, cache: string): Prom
   if (Deno.env.get("TOOLCRIB_BUNDLE") === "0") return install;
   try {
     const place = join(realPathOf(denoCache())!, "toolcrib_guests");
-    const stamps = [join(install.root, "deno.lock"), ...install.runtime.flatMap(filesIn)].map(infoAt).map(stampOf);
+    const recipe = ["deno.lock", "runtime/sandbox/bundle.ts", "runtime/sandbox/flags.ts"];
+    const stamps = [...recipe.map((file) => join(install.root, file)), ...install.runtime.flatMap(filesIn)].map(infoAt)
+      .map(stampOf);
     const folder = join(place, idOf([install.root, Deno.version.deno, ...stamps].join("\n")));
     const importMap = join(folder, "import_map.json");
     if (!infoAt(importMap)) await build(install, place, folder);
