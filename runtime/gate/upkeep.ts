@@ -23,8 +23,7 @@ export class Upkeep implements Disposable {
     for (const { policy } of sites.entries) policy.onChange = () => this.#rulesChanged();
     this.#tellOfRules();
     if (!watch) return;
-    this.#follow();
-    this.#prepare().catch(() => {});
+    this.#follow().then(() => this.#prepare()).catch(() => {});
   }
 
   /** Resolves once a listing reflects the disk as it is now. */
@@ -100,17 +99,17 @@ export class Upkeep implements Disposable {
   /** Does what the first call would wait for, once the first listing is out of the way. */
   async #prepare(): Promise<void> {
     const { sites, sandbox } = this.parts;
-    await this.settled();
     await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve)));
     if (!sandbox.closed) await sandbox.prepare();
     for (const { name } of sites.workspaces) if (!sandbox.closed) await (await sites.current(name)).scanFor().current();
   }
 
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */
-  #follow(): void {
-    this.settled().catch(() => {});
+  #follow(): Promise<void> {
+    const round = this.settled().catch(() => {});
     // A process that was kept under an approval ends when that is revoked.
     if (this.#approvalsWatch.changed() && this.parts.approvals.wasAnyRevoked()) this.parts.sandbox.retireIdle();
     Deno.unrefTimer(this.#poll = setTimeout(() => this.#follow(), POLL_MS));
+    return round;
   }
 }

@@ -1,7 +1,7 @@
 // Start-up, first calls and memory, beside the reference filesystem server. The contenders take turns, so that whatever
 // else the machine is doing slows all alike.
 import { join } from "node:path";
-import { medians, printTable } from "./figures.ts";
+import { median, medians, printTable } from "./figures.ts";
 import { treePssMb } from "./process_memory.ts";
 import { buildExecutable, serverFilesystem, toolcrib } from "./servers.ts";
 import { type Call, serving, timesOf } from "./timed_server.ts";
@@ -73,12 +73,31 @@ export default async function (scratch: string): Promise<void> {
       ["PSS after five light tools", "MB", one.five, peer.five, { ratio: 2 }],
     ]);
   }
+  printTable("an empty Deno", [[
+    "First call of the next, from source",
+    "ms",
+    source.second,
+    await emptyDenoMs(scratch),
+  ]]);
   printTable("with none", [
     [`Start with ${DROP_INS} drop-in tools`, "ms", many.start, source.start, { ratio: 1.3 }],
     ["  nothing cached: all listed", "ms", cold.listed, NaN, { under: 20_000 }],
     ["  nothing cached: a built-in answers", "ms", cold.answered],
     ["Tool list in a vault", "KB", source.kilobytes, NaN, { under: 25 }],
   ]);
+}
+
+/** The least that a process of its own can cost a tool on this machine. */
+async function emptyDenoMs(scratch: string): Promise<number> {
+  const file = join(scratch, "empty.js");
+  Deno.writeTextFileSync(file, "");
+  const times = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    const began = performance.now();
+    await new Deno.Command(Deno.execPath(), { args: ["run", "--no-config", file] }).output();
+    times.push(performance.now() - began);
+  }
+  return median(times);
 }
 
 function dropIns(folder: string): string {
