@@ -80,7 +80,7 @@ function compile(source: string, flags: string): RegExp {
   throw new ToolError(`${problem}. Use JavaScript's syntax, or regex: false for plain text.`, "INVALID_INPUT");
 }
 
-function composed(text: string): string {
+export function composed(text: string): string {
   // Normalising is slow, and most text has nothing beyond Latin letters and punctuation, which it leaves alone.
   return /[\u0300-\u2001\u20d0-\uffff]/.test(text) ? text.normalize("NFC") : text;
 }

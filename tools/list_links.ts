@@ -12,6 +12,7 @@ export default defineTool({
   classification: "READ",
   category: "vault_operations",
   vault: true,
+  limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     path: pathArg().optional().describe("A note's path or name, or a folder. Default: the whole vault"),
     direction: DIRECTION.optional().describe("Default: outgoing with a path, else broken"),

@@ -11,6 +11,7 @@ export default defineTool({
   vault: true,
   // A call holds the index's lock while it awaits, so a second in the same process would wait for ever.
   annotations: { stateful: true, idempotent: true },
+  limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     under: z.string().max(1000).optional().describe("Only this tag and those nested in it"),
     sort: z.enum(["name", "count"]).default("name").describe("The order"),

@@ -11,6 +11,7 @@ export default defineTool({
   category: "vault_operations",
   vault: true,
   preview: true,
+  limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     from: pathArg().describe("A path, or a note's name"),
     to: pathArg().describe("The whole new path, with the name"),

@@ -8,6 +8,7 @@ export default defineTool({
   category: "vault_operations",
   vault: true,
   preview: true,
+  limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({ from: z.string().describe("The tag"), to: z.string().describe("Its new name") }),
   outputSchema: z.object({ replacements: z.number(), changed: z.array(z.string()), skipped: SKIPPED }),
   async execute(args, ctx) {

@@ -1,14 +1,18 @@
 import { defineTool, pathArg, z } from "toolcrib";
-import { literalFinder, regexFinder } from "./_line_finder.ts";
+import { type LineFinder, literalFinder, regexFinder } from "./_line_finder.ts";
 import { joinNotices, Pager, PAGING } from "./_list_page.ts";
 import { globTest } from "./_name_match.ts";
 import { type Match, searchText } from "./_search_text.ts";
+import { Sieve } from "./_sieve.ts";
 import { INCLUDE_IGNORED, Tree } from "./_tree.ts";
+
+const FILES_PER_REPORT = 10_000;
 
 export default defineTool({
   description: "Search the text of files, and get the matching lines with totals. To search names, use find_files.",
   classification: "READ",
   category: "read_only",
+  limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     query: z.string().min(1).max(1000).describe("The text to find within a line"),
     path: pathArg().default(".").describe("The folder or file to search"),
@@ -37,9 +41,11 @@ export default defineTool({
     const pager = new Pager<Match>(paging);
     const tree = new Tree(ctx.files, includeIgnored);
     let totalFiles = 0, searchedFiles = 0;
+    const sieve = regex ? undefined : new Sieve(ctx.files, query);
     await tree.eachText(path, glob ? globTest(glob, path) : () => true, async (file, pieces) => {
-      if (await searchText(file, pieces, { find, context, pager })) totalFiles++;
-      searchedFiles++;
+      const search = (find: LineFinder) => searchText(file, pieces, { find, context, pager });
+      if (await (sieve?.search(file, find, search) ?? search(find))) totalFiles++;
+      if (++searchedFiles % FILES_PER_REPORT === 0) ctx.progress(searchedFiles, undefined, "Searching files");
     });
     const { items, total, nextOffset, notice } = pager.page();
     const data = { matches: items, totalMatches: total, totalFiles, searchedFiles, nextOffset };

@@ -14,6 +14,7 @@ export default defineTool({
   vault: true,
   // A call holds the index's lock while it awaits, so a second in the same process would wait for ever.
   annotations: { stateful: true, idempotent: true },
+  limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     query: z.string().min(1).max(1000).describe(
       'All must match: words in any order, "a phrase", tag:name, path:text, [property], [property:value]. -term excludes',
