@@ -23,7 +23,9 @@ export function makeVault(root: string, copies: number): BenchVault {
   Deno.mkdirSync(join(workspace, ".obsidian"), { recursive: true });
   Deno.writeTextFileSync(join(workspace, ".obsidian", "app.json"), "{}");
   const source = oneCopy(root);
-  for (let n = 0; n < copies; n++) cpSync(source, join(workspace, `copy ${n}`), { recursive: true });
+  // A vault has one settings folder, however many notes.
+  const filter = (path: string) => basename(path) !== ".obsidian";
+  for (let n = 0; n < copies; n++) cpSync(source, join(workspace, `copy ${n}`), { recursive: true, filter });
   const notes = globSync("copy 0/**/*.md", { cwd: workspace }).sort();
   const text = notes.map((path) => Deno.readTextFileSync(join(workspace, path))).join("\n");
   const linksTo = (path: string) => text.split(`[[${basename(path, ".md")}`).length;
