@@ -10,8 +10,6 @@ const MARK = /[\\`<[\]#$]|!\[/g;
 // A group that repeats has a bound, since each round takes stack.
 const ESCAPE = /\\[!-/:-@[-`{-~]/y;
 const WIKI_LINK = /!?\[\[(?!\[)(?:(?!\[\[|\]\]).){1,9999}\]\]/y;
-// Any `[1]` could be a reference, and a link holds no other, which would hide the real one in `[see [1]](a.md)`.
-const PLAIN_BRACKETS = /\[[^[\]`$#<\\\n]*\](?![([])|\[[ \t\n]*\](?![([])/y;
 // A price is not math: no space inside the dollars, and no digit after them.
 const MATH = /\$\$[^]+?\$\$|\$(?![\s$])(?:\\.|[^\\$\n`]){1,9999}(?<!\s)\$(?!\d)/y;
 const AUTOLINK = /<(?:[a-z][-\w+.]+:[^\s<>]+|[\w.!#$%&'*+/=?^`{|}~-]+@[a-z\d][a-z\d.-]*)>/iy;
@@ -21,7 +19,6 @@ const HTML_PAIRS = [[/<!(?=--)/y, "-->"], [/<\?/y, "?>"], [/<![A-Z]/y, ">"], [/<
 const SPACE = /[ \t\n]*/y;
 const ANGLED = /<(?:\\[^\n]|[^\\<>\n]){0,9999}>/y;
 const TITLE = /"(?:\\[^]|[^\\"]){0,9999}"|'(?:\\[^]|[^\\']){0,9999}'|\((?:\\[^]|[^\\()]){0,9999}\)/y;
-const REFERENCE = /\[(?:\\[^]|[^\\[\]]){0,999}\]/y;
 
 interface Opener {
   from: number;
@@ -131,9 +128,10 @@ class Scan {
 
   #open(from: number): number {
     const wiki = this.#end(WIKI_LINK, from);
-    if (wiki) this.#found.push(this.#element("WikiLink", from, wiki));
-    const end = wiki ?? this.#end(PLAIN_BRACKETS, from);
-    if (end) return end;
+    if (wiki) {
+      this.#found.push(this.#element("WikiLink", from, wiki));
+      return wiki;
+    }
     const to = from + (this.#text[from] === "!" ? 2 : 1);
     if (this.#openers.push({ from, to, index: this.#found.length, spent: false }) > DEEPEST) this.#openers.shift();
     return to;
@@ -141,15 +139,15 @@ class Scan {
 
   #close(at: number): number | undefined {
     const opener = this.#openers.pop();
-    if (!opener || opener.spent) return;
-    const isImage = this.#text[opener.from] === "!";
-    if (!isImage) { for (const outer of this.#openers) outer.spent = this.#text[outer.from] !== "!"; }
-    if (this.#text[at + 1] !== "(") return this.#end(REFERENCE, at + 1);
+    // Any `[1]` could be a reference, but few are, and as a link it would hide the real one in `[see [1]](a.md)`.
+    if (!opener || opener.spent || this.#text[at + 1] !== "(") return;
     const start = this.#end(SPACE, at + 2)!;
     const end = this.#destinationEnd(start);
     let last = this.#end(SPACE, end)!;
     if (last > end) last = this.#end(SPACE, this.#end(TITLE, last) ?? last)!;
     if (this.#text[last] !== ")") return;
+    const isImage = this.#text[opener.from] === "!";
+    if (!isImage) { for (const outer of this.#openers) outer.spent = this.#text[outer.from] !== "!"; }
     if (end === start) return last + 1;
     this.#found.push(this.#element(isImage ? "Image" : "Link", opener.from, last + 1, [
       this.#element("LinkMark", opener.from, opener.to),
