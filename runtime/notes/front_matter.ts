@@ -18,7 +18,7 @@ export interface FrontMatter extends Properties {
   document?: Document.Parsed;
 }
 
-const FRONT_MATTER = /^(\ufeff?---[ \t]*(?:\r\n|\r(?!\n)|\n))([^]*?)(?<=[\r\n])---[ \t]*(?:\r\n?|\n|$)/;
+export const FRONT_MATTER = /^(\ufeff?---[ \t]*(?:\r\n|\r(?!\n)|\n))([^]*?)(?<=[\r\n])---[ \t]*(?:\r\n?|\n|$)/;
 
 export function frontMatterOf(text: string): FrontMatter {
   const match = FRONT_MATTER.exec(text);

@@ -1,12 +1,11 @@
 import type { Files } from "../authoring/files.ts";
 import { nameOf } from "../shared/files/relative_path.ts";
+import { FRONT_MATTER } from "./front_matter.ts";
 import { foldName, isCanvas, withoutMd } from "./resolve_names.ts";
-import type { Span } from "./splice.ts";
 
-const FRONT_MATTER = /^\ufeff?---[^]*?[\r\n]---[ \t]*(?:[\r\n]|$)/;
-const DESTINATIONS = /\[\[[^|#\n\]]*(?:\](?!\])[^|#\n\]]*)*|\][(:](?!https?:)\s*.*(?:\s*>.*)?/g;
-const LANDMARKS = /\n\r?\n(?=[A-Za-z#\xc0-\ud7ff])|^(`{3,}|~{3,})(.*)|```|~~~|\$\$|^[-+*>.)\d \t\ufeff]*</gm;
-const ODD_LINE_END = /\r(?!\n)|[\u2028\u2029]/;
+/** A wikilink's path; the rest of a line after `](` or `]:`; and the next line, if one of those ends this one. */
+const DESTINATIONS =
+  /\[\[[^|#\r\n\]]*(?:\](?!\])[^|#\r\n\]]*)*|\][(:](?!https?:).*|[\r\n](?<=\][(:][ \t]*[\r\n])\s*.*/g;
 const OTHER_ESCAPES = /\\[uUx]|&#?\w+;/;
 
 /**
@@ -60,28 +59,4 @@ function decoded(text: string): string {
     /(?:%[0-9a-f]{2})+/gi,
     (run) => new TextDecoder().decode(Uint8Array.fromHex(run.replaceAll("%", ""))),
   );
-}
-
-/**
- * The pieces of a note that must be parsed to find every mention, each of which reads the same by itself. No Markdown
- * depends on what follows an empty line; and after one, a line that starts with a letter depends on nothing before it,
- * unless it is within a fence, math or HTML.
- */
-export function piecesWith(text: string, mentions: (path: string, text: string) => boolean): Span[] {
-  const bodyStart = text.match(FRONT_MATTER)?.[0].length ?? 0;
-  const starts = [0];
-  let fence: string | undefined;
-  for (const { 0: found, 1: marks, 2: rest, index } of ODD_LINE_END.test(text) ? [] : text.matchAll(LANDMARKS)) {
-    if (index < bodyStart) continue;
-    if (found.trim() === "") {
-      if (!fence) starts.push(index + found.length);
-    } else if (fence) {
-      if (marks?.startsWith(fence) && /^[ \t]*$/.test(rest)) fence = undefined;
-      else if (/`{3}|~{3}/.test(found)) break;
-    } else if (marks && !rest.includes("`")) fence = marks;
-    // It takes the parser to tell where this one ends.
-    else break;
-  }
-  const pieces = starts.map((start, n) => ({ start, end: starts[n + 1] ?? text.length }));
-  return pieces.filter(({ start, end }) => mentions("", text.slice(start, end)));
 }

@@ -1,13 +1,12 @@
 import type { Files } from "../authoring/files.ts";
 import { ancestorsOf, isWithin, nameOf, namesOf, parentOf } from "../shared/files/relative_path.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
-import { lineFinder } from "./lines.ts";
 import { type LinkChange, relink, type Relinked, type Shift } from "./relink.ts";
-import { mentionReader, mentionTest, piecesWith } from "./relink_mentions.ts";
+import { mentionReader, mentionTest } from "./relink_mentions.ts";
+import { piecesWith, relinkPieces } from "./relink_pieces.ts";
 import { unlinkablePart } from "./relink_spelling.ts";
 import type { Vault } from "./resolve.ts";
 import { foldName, isCanvas, isNote } from "./resolve_names.ts";
-import { type Span, splice } from "./splice.ts";
 
 /** Whole paths, of a file or a folder. */
 export interface Move {
@@ -88,17 +87,6 @@ export async function moveWithLinks(
     }
   }
   return report;
-}
-
-function relinkPieces(text: string, pieces: Span[], source: string, shift: Shift): Relinked {
-  const lineAt = lineFinder(text);
-  const changes: LinkChange[] = [];
-  const edits = pieces.map(({ start, end }) => {
-    const piece = relink(text.slice(start, end), source, shift);
-    for (const change of piece.changes) changes.push({ ...change, line: change.line + lineAt(start) - 1 });
-    return { start, end, text: piece.text };
-  });
-  return { text: splice(text, edits), changes };
 }
 
 /** A path as the vault lists it: the part that exists may have another Unicode form on disk. */
