@@ -14,7 +14,7 @@ export function linesOf(text: string, lineBreak = breakOf(text)): string[] {
   return lines;
 }
 
-export function endOf(line: string): string {
+function endOf(line: string): string {
   return line.endsWith("\r\n") ? "\r\n" : line.endsWith("\n") ? "\n" : line.endsWith("\r") ? "\r" : "";
 }
 

@@ -1,4 +1,5 @@
 import { structuredPatch } from "npm:diff@10.0.1";
+import { counted } from "../shared/counted.ts";
 import { Draft, type Entry } from "../shared/files/draft.ts";
 import { decodeText, detectEncoding, type TextEncoding, UTF8 } from "../shared/files/encoding.ts";
 import { absoluteOf, isAbsolute } from "../shared/files/relative_path.ts";
@@ -174,8 +175,4 @@ function extent(draft: Draft, path: string): string {
   const kind = draft.get(path)?.kind;
   if (kind === "symlink") return "a symbolic link";
   return `${kind === "directory" ? `a folder of ${counted(files, "file")}, ` : ""}${counted(bytes, "byte")}`;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

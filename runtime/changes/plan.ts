@@ -2,9 +2,10 @@ import { dirname, join } from "node:path";
 import { infoAt, isMissing } from "../shared/files/disk.ts";
 import { type Change, Draft } from "../shared/files/draft.ts";
 import { absoluteOf, ancestorsOf, isAbsolute } from "../shared/files/relative_path.ts";
+import { hashOfBytes } from "../shared/hash_of_bytes.ts";
 import { ToolError } from "../shared/result.ts";
 import { copyTree, writeDurably } from "./copy_tree.ts";
-import { digestAt, digestOf } from "./digest.ts";
+import { digestAt } from "./digest.ts";
 import type { Journal, Step } from "./journal.ts";
 
 /** One rename, between absolute paths. With `backup`, a file is at `to` already, and is kept there first. */
@@ -64,7 +65,7 @@ export async function prepare(
     if (present) prepared.bytes += bytesIn(draft, path);
     const add = (step: Step, rename: Rename) => [prepared.steps.push(step), prepared.renames.push(rename)];
     if (change.op === "write") {
-      const digest = await digestOf(change.data);
+      const digest = await hashOfBytes(change.data);
       if (present && "info" in present) checkWritable(absoluteOf(root, present.source), present.info, path);
       writes.push([fresh, change.data]);
       if (present) add({ op: "replace", path, digest, kept }, { from: fresh, to, digest, backup: join(scratch, kept) });

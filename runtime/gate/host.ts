@@ -84,7 +84,7 @@ export class Host implements AsyncDisposable {
   run(program: Program, caller: Caller): Promise<CallResult> {
     return this.#track(
       caller,
-      async (caller) => (await import("./run_named.ts")).runProgram(this.parts, program, caller),
+      async (caller) => (await import("./run_named.ts")).runNamed(this.parts, program, caller),
     );
   }
 

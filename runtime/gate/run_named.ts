@@ -17,7 +17,7 @@ export interface Program {
 }
 
 /** Runs what the user has asked for by name. Its only reach is the tools, through the gate. */
-export async function runProgram(parts: GateParts, program: Program, caller: Caller): Promise<CallResult> {
+export async function runNamed(parts: GateParts, program: Program, caller: Caller): Promise<CallResult> {
   const { kind, name, args } = program;
   const file = kind === "script"
     ? name

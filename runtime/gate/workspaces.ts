@@ -1,6 +1,6 @@
 import { basename, join, resolve } from "node:path";
 import { ConfigError } from "../shared/config_error.ts";
-import { realPathOf } from "../shared/files/disk.ts";
+import { leadsToFolder, realPathOf } from "../shared/files/disk.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
 import { isObject, isStringList } from "../shared/json.ts";
 import type { HostOptions } from "./options.ts";
@@ -38,7 +38,7 @@ export function isAccessible({ path }: Workspace): boolean {
 }
 
 export function isVault({ path, declaredVault }: Workspace): boolean {
-  return declaredVault || isFolder(join(path, ".obsidian"), true);
+  return declaredVault || leadsToFolder(join(path, ".obsidian"));
 }
 
 export function existingFolder(given: string, role: string): string {
@@ -48,9 +48,9 @@ export function existingFolder(given: string, role: string): string {
   return path;
 }
 
-function isFolder(path: string, follow = false): boolean {
+function isFolder(path: string): boolean {
   try {
-    return (follow ? Deno.statSync(path) : Deno.lstatSync(path)).isDirectory;
+    return Deno.lstatSync(path).isDirectory;
   } catch {
     return false;
   }

@@ -1,5 +1,6 @@
 import type { Files } from "../authoring/files.ts";
 import { nameOf } from "../shared/files/relative_path.ts";
+import { percentDecoded } from "../shared/url.ts";
 import { FRONT_MATTER } from "./front_matter.ts";
 import { foldName, isCanvas, withoutMd } from "./resolve_names.ts";
 
@@ -41,7 +42,7 @@ type Mentions = string | undefined;
 function mentionsIn(text: string): Mentions {
   const places = `${text.match(FRONT_MATTER)?.[0] ?? ""}\n${text.match(DESTINATIONS)?.join("\n") ?? ""}`;
   if (OTHER_ESCAPES.test(places)) return undefined;
-  return lettersOf(places.includes("%") ? `${places}\n${decoded(places)}` : places);
+  return lettersOf(places.includes("%") ? `${places}\n${percentDecoded(places)}` : places);
 }
 
 function nameTest(targets: Iterable<string>): (mentions: Mentions) => boolean {
@@ -52,11 +53,4 @@ function nameTest(targets: Iterable<string>): (mentions: Mentions) => boolean {
 function lettersOf(text: string): string {
   // A capital sigma has two small forms, chosen by what follows it.
   return foldName(text).replace(/[^a-z0-9\x80-\uffff]+/g, "").replaceAll("ς", "σ");
-}
-
-function decoded(text: string): string {
-  return text.replace(
-    /(?:%[0-9a-f]{2})+/gi,
-    (run) => new TextDecoder().decode(Uint8Array.fromHex(run.replaceAll("%", ""))),
-  );
 }

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { isPresetName, loadPolicy } from "../policy/load.ts";
 import { fromPayload, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
+import { filesBeneath } from "../shared/files/disk.ts";
 import { bundle } from "./bundle.ts";
 import { copyTools, describeTools } from "./ship_tools.ts";
 import { shipTypes } from "./ship_types.ts";
@@ -53,16 +54,10 @@ export async function buildPayload(
   if (withDeno) Deno.copyFileSync(source.deno, join(folder, DENO_FILE));
 
   const hash = createHash("sha256").update(JSON.stringify(payload));
-  for (const file of filesIn(folder)) hash.update(`${file}\0`).update(Deno.readFileSync(join(folder, file)));
+  for (const file of filesBeneath(folder)) hash.update(`${file}\0`).update(Deno.readFileSync(join(folder, file)));
   payload.id = hash.digest("hex").slice(0, 16);
   Deno.writeTextFileSync(join(folder, PAYLOAD_FILE), JSON.stringify(payload));
-  const files = filesIn(folder);
+  const files = filesBeneath(folder);
   for (const file of files) Deno.utimeSync(join(folder, file), BUILT_AT, BUILT_AT);
   return { id: payload.id, folder, files };
-}
-
-function filesIn(folder: string): string[] {
-  return [...Deno.readDirSync(folder)].flatMap(({ name, isDirectory }) =>
-    isDirectory ? filesIn(join(folder, name)).map((inner) => `${name}/${inner}`) : [name]
-  ).sort();
 }

@@ -18,10 +18,13 @@ export async function compile(options: Compiling, scratch: string, notify: (line
   const { output, compiler } = options;
   const fault = options.launcher === "sh" ? undefined : await compilerFault(compiler, scratch);
   if (fault !== undefined && (options.launcher === "native" || Deno.build.os === "windows")) {
-    throw new ConfigError(`${fault}\nThe native launcher needs Deno's stub. "--launcher sh" needs no download.`);
+    throw new ConfigError(
+      `deno compile failed: ${fault}\nThe native launcher needs Deno's stub. "--launcher sh" needs no download.`,
+    );
   }
   if (fault !== undefined) {
-    notify(`deno compile does not work here, so this is the sh launcher. (${/error: (.*)/.exec(fault)?.[1] ?? fault})`);
+    const why = /error: (.*)/.exec(fault)?.[1] ?? fault.split("\n")[0];
+    notify(`deno compile does not work here, so this is the sh launcher. (${why})`);
   }
   const launcher = fault === undefined ? options.launcher ?? "native" : "sh";
   const built = await buildPayload(scratch, options);

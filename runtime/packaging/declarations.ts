@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import type { Installation } from "../sandbox/installation.ts";
+import { runDeno } from "../sandbox/run_deno.ts";
 import { homeFolders } from "../shared/home.ts";
 import { isObject } from "../shared/json.ts";
 import { readCached, writePrivateFile } from "../shared/private_file.ts";
-import { runProgram } from "./run_program.ts";
 
 export interface Declarations {
   /** The text of each `.d.ts` file, by its path from the checkout. */
@@ -31,8 +31,8 @@ export async function declarationsFor(
   const entry = join(scratch, "declared.ts");
   const urls = sources.map((source) => pathToFileURL(join(root, source)).href);
   Deno.writeTextFileSync(entry, urls.map((url) => `import ${JSON.stringify(url)};\n`).join(""));
-  const said = await runProgram(deno, ["info", "--json", `--config=${join(root, "deno.json")}`, entry], { cwd: root });
-  const { modules, npmPackages }: Graph = JSON.parse(new TextDecoder().decode(said));
+  const said = await runDeno(deno, root, ["info", "--json", `--config=${join(root, "deno.json")}`, entry], Infinity);
+  const { modules, npmPackages }: Graph = JSON.parse(said);
 
   const hash = createHash("sha256").update(JSON.stringify([Deno.version, project, Object.keys(npmPackages).sort()]));
   for (const file of modules.flatMap(({ local }) => local ?? []).sort()) hash.update(Deno.readFileSync(file));
@@ -52,7 +52,7 @@ async function emit({ root, deno }: Installation, sources: string[], scratch: st
   Deno.writeTextFileSync(config, JSON.stringify({ compilerOptions, nodeModulesDir: "none" }));
   Deno.copyFileSync(join(root, "deno.lock"), join(scratch, "deno.lock"));
   const args = ["transpile", "--quiet", "--declaration", `--config=${config}`, `--outdir=${folder}`, ...sources];
-  await runProgram(deno, args, { cwd: root });
+  await runDeno(deno, root, args, Infinity);
   const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".d.ts"));
   return Object.fromEntries(files.map((file) => [file, Deno.readTextFileSync(join(folder, file))]));
 }

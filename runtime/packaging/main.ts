@@ -5,6 +5,7 @@ import project from "../../deno.json" with { type: "json" };
 import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
 import { ConfigError } from "../shared/config_error.ts";
+import { leadsToFolder } from "../shared/files/disk.ts";
 import { messageOf } from "../shared/result.ts";
 import { compile } from "./compile.ts";
 import { installFolder, isOnPath } from "./install_folder.ts";
@@ -39,7 +40,7 @@ async function build([task, ...args]: string[], scratch: string): Promise<void> 
   // `deno task` has moved to the checkout, and paths are meant from where the user is.
   const given = (path: string) => resolve((Deno.cwd() === root && Deno.env.get("INIT_CWD")) || ".", path);
   const tools = (values.tools ?? []).map(given);
-  const missing = tools.find((folder) => !isFolder(folder));
+  const missing = tools.find((folder) => !leadsToFolder(folder));
   if (missing) throw new ConfigError(`--tools takes a folder, and there is none at ${missing}.`);
   const foreign = NOT_FOR[task]?.find((option) => option in values);
   if (foreign) throw new ConfigError(`"deno task ${task}" takes no --${foreign}.\n${USAGE}`);
@@ -69,17 +70,9 @@ async function build([task, ...args]: string[], scratch: string): Promise<void> 
   if (task === "install" && !isOnPath(folder)) console.error(`Add ${folder} to your PATH to run it as "toolcrib".`);
 }
 
-function isFolder(path: string): boolean {
-  try {
-    return Deno.statSync(path).isDirectory;
-  } catch {
-    return false;
-  }
-}
-
 /** Found out now, not after the whole build. */
 function checkWritable(output: string): void {
-  if (isFolder(output)) throw new ConfigError(`${output} is a folder. Name the file to write.`);
+  if (leadsToFolder(output)) throw new ConfigError(`${output} is a folder. Name the file to write.`);
   try {
     Deno.mkdirSync(dirname(output), { recursive: true });
     Deno.removeSync(Deno.makeTempFileSync({ dir: dirname(output) }));

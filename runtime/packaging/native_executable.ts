@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { runDeno } from "../sandbox/run_deno.ts";
 import { type Built, BUILT_AT, DENO_FILE } from "./build_payload.ts";
 import type { Contents } from "./launchers/native.ts";
-import { runProgram } from "./run_program.ts";
 
 const PIECE_BYTES = 3 * 2 ** 20;
 
@@ -35,7 +35,7 @@ export function writeNativeSource({ id, folder, files }: Built, scratch: string)
 
 export async function compileNative(main: string, output: string, compiler: string): Promise<void> {
   const args = ["compile", "-A", "--no-check", "--no-config", "--no-lock", "--output", output, main];
-  await runProgram(compiler, args, { cwd: join(main, ".."), env: { DENO_NO_PACKAGE_JSON: "1" } });
+  await runDeno(compiler, join(main, ".."), args, Infinity, { RUST_BACKTRACE: "0" });
 }
 
 /** Tries the compiler on an empty program, which is quick. Gives why it does not work, if it does not. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import project from "../../deno.json" with { type: "json" };
 import { type Baking, buildPayload } from "./build_payload.ts";
-import { tarball } from "./run_program.ts";
+import { tarball } from "./tarball.ts";
 
 /** Writes an npm tarball: the payload, less the Deno, which comes from its makers' own package. */
 export async function pack(output: string, baking: Baking, scratch: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Built } from "./build_payload.ts";
-import { tarball } from "./run_program.ts";
+import { tarball } from "./tarball.ts";
 
 /** Writes the launcher script, with the payload after it. It needs no download. */
 export async function writeShExecutable({ id, folder, files }: Built, output: string): Promise<void> {

@@ -1,4 +1,5 @@
 import { hasGlobSyntax, pathGlob, textGlob } from "../shared/glob.ts";
+import { isWeb, percentDecoded, portOf } from "../shared/url.ts";
 import { lexicalPath } from "./lexical_path.ts";
 
 const PATTERN = /^(?:(https?|\*):\/\/)?(\[[\da-f:.]+\]|[^\s/:?#@\\]+)(?::(\d+|\*))?(\/[^?#]*)?(?:\?([^#]*))?$/i;
@@ -27,14 +28,15 @@ export function urlMatcher(pattern: string, wide: boolean): ((url: URL) => boole
   const scheme = typedScheme.toLowerCase();
   const anyScheme = scheme === "*" || (wide && scheme === "https");
   const anyPort = port === "*" || (port === undefined && (wide || /^\*+$/.test(typedHost)));
-  const pathMatches = path === undefined ? () => true : pathMatcher(decoded(path), wide);
-  const queryMatches = query === undefined ? () => true : textGlob(decoded(query), { ignoreCase: wide });
+  const pathMatches = path === undefined ? () => true : pathMatcher(percentDecoded(path), wide);
+  const queryMatches = query === undefined ? () => true : textGlob(percentDecoded(query), { ignoreCase: wide });
   return (url) => {
     if (!isWeb(url) || !(anyScheme || url.protocol === `${scheme}:`)) return false;
-    const actual = Number(url.port || (url.protocol === "https:" ? 443 : 80));
+    const actual = portOf(url);
     if (!anyPort && (port === undefined ? url.port !== "" : Number(port) !== actual)) return false;
     if (!wide && (url.username || url.password)) return false;
-    return host(hostnameOf(url)) && pathMatches(decoded(url.pathname)) && queryMatches(decoded(url.search.slice(1)));
+    return host(hostnameOf(url)) && pathMatches(percentDecoded(url.pathname)) &&
+      queryMatches(percentDecoded(url.search.slice(1)));
   };
 }
 
@@ -60,22 +62,10 @@ function pathMatcher(glob: string, wide: boolean): (path: string) => boolean {
   return (path) => matches(path) || matches(lexicalPath(path.replace(/;[^/]*/g, "")));
 }
 
-function isWeb({ protocol }: URL): boolean {
-  return protocol === "http:" || protocol === "https:";
-}
-
 function hostnameOf({ hostname }: URL): string {
   const [, high, low] = /^\[::ffff:([\da-f]{1,4}):([\da-f]{1,4})\]$/.exec(hostname) ?? [];
   if (high) return [high, low].map((hex) => parseInt(hex, 16)).flatMap((n) => [n >> 8, n & 255]).join(".");
   let end = hostname.length;
   while (end > 1 && hostname[end - 1] === ".") end--;
   return hostname.slice(0, end);
-}
-
-/** Unlike `decodeURIComponent`, one bad escape does not keep the others from being read. */
-function decoded(text: string): string {
-  return text.replace(
-    /(?:%[\da-f]{2})+/gi,
-    (run) => new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => parseInt(hex, 16))),
-  );
 }

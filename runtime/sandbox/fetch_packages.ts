@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { leadsToFolder } from "../shared/files/disk.ts";
 import { messageOf } from "../shared/result.ts";
 import { sha256 } from "../shared/sha256.ts";
 import type { Installation } from "./installation.ts";
@@ -41,18 +42,10 @@ export async function fetchPackages(
     npmrc: [...new Set(registries)].join(""),
     pins: sha256([...used, ...remote.map(({ specifier }) => specifier)].sort().join("\n")),
     denoDir: Deno.realPathSync(cache.denoDir),
-    paths: [...used].flatMap((id) => graph.npmPackages?.[id]?.localPath ?? []).filter(exists),
+    // A package for another platform is pinned, but not fetched.
+    paths: [...used].flatMap((id) => graph.npmPackages?.[id]?.localPath ?? []).filter(leadsToFolder),
     ...remote.length > 0 && { jsr: jsr ?? "", jsrFiles: [...new Set(remote.flatMap(cacheFilesOf))] },
   };
-}
-
-/** A package for another platform is pinned, but not fetched. */
-function exists(path: string): boolean {
-  try {
-    return Deno.statSync(path).isDirectory;
-  } catch {
-    return false;
-  }
 }
 
 /** A JSR module's own file and its package's two indexes. Deno names each by the hash of its URL's path. */

@@ -1,3 +1,4 @@
+import { portOf } from "../shared/url.ts";
 import {
   blocksOf,
   isNonPublicV6,
@@ -64,7 +65,7 @@ export function networkGrant(
 /** Whether a URL names a private or IPv4-mapped IPv6 address that is not opened. No flag can deny those ranges. */
 export function isClosedV6(url: URL, grant: NetworkGrant | undefined): boolean {
   if (!isNonPublicV6(url.hostname)) return false;
-  const wanted = Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  const wanted = portOf(url);
   const entries = !grant ? [] : grant.allow === "public" ? grant.opened : grant.allow;
   return !entries.map(splitHost).some(({ host, port = wanted }) => {
     const address = /(^|\.)localhost$/.test(host) ? "[::1]" : URL.parse(`http://${host}`)?.hostname;

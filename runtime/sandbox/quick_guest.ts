@@ -1,7 +1,7 @@
 // Run from source, each tool's process would compile the guest and load zod's eighty modules. A bundle, made once for
 // each state of the sources and kept in Deno's cache, halves that start. The executable ships the same bundle.
 import { join } from "node:path";
-import { infoAt, realPathOf, stampOf } from "../shared/files/disk.ts";
+import { filesBeneath, infoAt, realPathOf, stampOf } from "../shared/files/disk.ts";
 import { idOf } from "../shared/sha256.ts";
 import { withWarmCache } from "./deno_dir.ts";
 import { bundledImports, denoCache, type Installation } from "./installation.ts";
@@ -17,8 +17,8 @@ export async function withQuickGuest(install: Installation, cache: string): Prom
   try {
     const place = join(realPathOf(denoCache())!, "toolcrib_guests");
     const recipe = ["deno.lock", "runtime/sandbox/bundle.ts", "runtime/sandbox/flags.ts"];
-    const stamps = [...recipe.map((file) => join(install.root, file)), ...install.runtime.flatMap(filesIn)].map(infoAt)
-      .map(stampOf);
+    const sources = install.runtime.flatMap((part) => filesBeneath(part).map((file) => join(part, file)));
+    const stamps = [...recipe.map((file) => join(install.root, file)), ...sources].map(infoAt).map(stampOf);
     const folder = join(place, idOf([install.root, Deno.version.deno, ...stamps].join("\n")));
     const importMap = join(folder, "import_map.json");
     if (!infoAt(importMap)) await build(install, place, folder);
@@ -27,11 +27,6 @@ export async function withQuickGuest(install: Installation, cache: string): Prom
   } catch {
     return install;
   }
-}
-
-function filesIn(folder: string): string[] {
-  return Array.from(Deno.readDirSync(folder))
-    .flatMap(({ name, isDirectory }) => isDirectory ? filesIn(join(folder, name)) : [join(folder, name)]).sort();
 }
 
 /** Deno downloads its bundler on first use. Where that fails, it is not tried at every start. */

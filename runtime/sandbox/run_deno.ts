@@ -9,10 +9,10 @@ export async function runDeno(
   moreEnv: Record<string, string> = {},
 ): Promise<string> {
   const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), timeoutMs);
+  const timer = timeoutMs < Infinity ? setTimeout(() => abort.abort(), timeoutMs) : undefined;
   const env = { NO_COLOR: "1", DENO_NO_PACKAGE_JSON: "1", DENO_NO_UPDATE_CHECK: "1", DENO_NO_PROMPT: "1", ...moreEnv };
-  const output = await new Deno.Command(deno, { args, cwd, env, stdin: "null", signal: abort.signal }).output()
-    .finally(() => clearTimeout(timer));
+  const command = new Deno.Command(deno, { args, cwd, env, stdin: "null", signal: abort.signal });
+  const output = await Promise.try(() => command.output()).finally(() => clearTimeout(timer));
   if (output.success) return new TextDecoder().decode(output.stdout);
   const said = new TextDecoder().decode(output.stderr).replace(/^Download .*\n/gm, "").replace(/^error: /, "").trim();
   throw new Error(abort.signal.aborted ? "it took too long." : said.slice(0, 2000));

@@ -15,11 +15,6 @@ export function hasGlobSyntax(pattern: string): boolean {
   return /[*?[{]/.test(pattern);
 }
 
-/** The glob that matches exactly `text`. */
-export function escapeGlob(text: string): string {
-  return text.replace(/[\\*?[\]{}]/g, "\\$&");
-}
-
 /** Matches `/`-separated paths. `*` and `?` stay within a name, `**` spans any number of names, dot files count. */
 export function pathGlob(pattern: string, { ignoreCase = true } = {}): Matcher {
   const normal = ignoreCase ? fold : (text: string) => text.normalize("NFC");

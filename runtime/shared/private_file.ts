@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { isMissing } from "./files/disk.ts";
 
 export function makePrivateFolder(path: string): void {
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -32,7 +33,7 @@ export function removeIfThere(path: string): boolean {
     Deno.removeSync(path, { recursive: true });
     return true;
   } catch (error) {
-    if (error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory) return false;
+    if (isMissing(error)) return false;
     throw error;
   }
 }

@@ -74,7 +74,7 @@ export function findNotes(
 }
 
 /** The phrases that a note must have. */
-export function phrasesOf(terms: Term[]): Phrase[] {
+function phrasesOf(terms: Term[]): Phrase[] {
   return terms.flatMap((term) => term.kind === "phrase" && !term.excluded ? [term] : []);
 }
 

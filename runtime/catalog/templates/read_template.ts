@@ -6,6 +6,7 @@ import type { JsonObject } from "../../shared/json.ts";
 import { messageOf } from "../../shared/result.ts";
 import { didYouMean } from "../../shared/suggest.ts";
 import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../shared/template.ts";
+import { portOf } from "../../shared/url.ts";
 import { scriptOf } from "./shell_script.ts";
 
 const VERSION = 1;
@@ -177,7 +178,7 @@ function httpTool(
     body: body?.value,
     params,
   };
-  const net = [`${origin.hostname}:${origin.port || (origin.protocol === "https:" ? 443 : 80)}`];
+  const net = [`${origin.hostname}:${portOf(origin)}`];
   const env = [...new Set(found.filter(({ dollar }) => dollar).map(({ name }) => name))];
   const outputSchema = resultOf({ status: "number", contentType: "string", bytes: "number", truncated: "boolean" }, {
     body: "string",

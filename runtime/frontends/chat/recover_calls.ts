@@ -1,9 +1,9 @@
-import { isObject, type JsonObject, type JsonSchema, nestsDeeperThan } from "../../shared/json.ts";
+import { isObject, type JsonObject, jsonOrNothing, type JsonSchema, nestsDeeperThan } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { looksLike } from "../../shared/schema/branches.ts";
 import { mapValue } from "../../shared/schema/values.ts";
 import type { Offer } from "../formats/definitions.ts";
-import { argumentsOf, jsonOrNothing, type ModelCall, newCallId, objectsIn } from "./wire.ts";
+import { argumentsOf, type ModelCall, newCallId, objectsIn } from "./wire.ts";
 
 /** Text that opens objects and never closes them would otherwise take quadratic time. */
 const MOST_FALSE_STARTS = 64;

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, nestsDeeperThan } from "../../shared/json.ts";
+import { isObject, type JsonObject, jsonOrNothing, nestsDeeperThan } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
 
 export interface ModelCall {
@@ -76,12 +76,4 @@ export function textOf(value: unknown): string {
 
 export function objectsIn(value: unknown): JsonObject[] {
   return Array.isArray(value) ? value.filter(isObject) : [];
-}
-
-export function jsonOrNothing(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { type Command, defineCommand, type Options, type UsageError } from "./command.ts";
-import { runProgram } from "./run_program.ts";
+import { runInTerminal } from "./run_in_terminal.ts";
 
 /** What a name that is none of toolcrib's commands runs: a plugin's command, or else the refusal. */
 export function pluginCommand(name: string, unknown: (offered: string[]) => UsageError): Command {
@@ -12,7 +12,7 @@ export function pluginCommand(name: string, unknown: (offered: string[]) => Usag
       await using host = await openHost();
       const offered = host.plugins().flatMap(({ commands }) => commands);
       if (!offered.includes(name)) throw unknown(offered);
-      return await runProgram(host, { kind: "command", name, args: operands });
+      return await runInTerminal(host, { kind: "command", name, args: operands });
     },
   });
 }

@@ -2,7 +2,7 @@ import { printable } from "../../shared/printable.ts";
 
 // Writes are synchronous, so that the two streams stay in order and nothing is lost when the process exits.
 
-export const ERASE_LINE = "\r\x1b[K";
+const ERASE_LINE = "\r\x1b[K";
 
 const encoder = new TextEncoder();
 let readerLeft = false;

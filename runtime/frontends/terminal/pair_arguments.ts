@@ -1,6 +1,8 @@
 import type { JsonObject, JsonSchema } from "../../shared/json.ts";
+import { jsonOrNothing } from "../../shared/json.ts";
 import { messageOf, ToolError } from "../../shared/result.ts";
-import { itemsOf, propertiesOf, propertyOf, typeOfValue, typesOf } from "./schema_shape.ts";
+import { typeOf } from "../../shared/schema/branches.ts";
+import { itemsOf, propertiesOf, propertyOf, typesOf } from "./schema_shape.ts";
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const BOOLEANS = new Map([["true", true], ["yes", true], ["false", false], ["no", false]]);
@@ -35,7 +37,7 @@ function valueOf(key: string, texts: (string | ReadyPair)[], schema: JsonSchema)
   if (texts.length === 1) {
     const [only] = texts;
     if (typeof only === "string") return typed(key, only, schema);
-    return types.has("array") && !types.has(typeOfValue(only.value)) ? [only.value] : only.value;
+    return types.has("array") && !types.has(typeOf(only.value)) ? [only.value] : only.value;
   }
   if (types.size === 0 || types.has("array")) {
     return texts.flatMap((text) => typeof text === "string" ? listOf(key, text, itemsOf(schema)) : text.value);
@@ -59,7 +61,7 @@ function typed(key: string, text: string, schema: JsonSchema): unknown {
 function stringOrOther(text: string, types: Set<string>): unknown {
   const value = jsonOrNothing(text);
   if (value === undefined || value === null || typeof value === "string") return text;
-  if (types.size > 0 && !types.has(typeOfValue(value))) return text;
+  if (types.size > 0 && !types.has(typeOf(value))) return text;
   return typeof value === "object" || String(value) === text ? value : text;
 }
 
@@ -75,14 +77,6 @@ function listOf(key: string, text: string, items: JsonSchema): unknown[] {
 
 function isExactNumber(text: string): boolean {
   return DECIMAL.test(text) && (/[.e]/i.test(text) ? Number.isFinite : Number.isSafeInteger)(Number(text));
-}
-
-function jsonOrNothing(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function json(key: string, text: string): unknown {

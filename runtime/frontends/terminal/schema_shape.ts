@@ -1,22 +1,19 @@
 import { isObject, isStringList, type JsonSchema, own } from "../../shared/json.ts";
+import { typeOf, valuesOf } from "../../shared/schema/branches.ts";
 
 /** The JSON types that a schema allows. Empty when it does not say. */
 export function typesOf(schema: JsonSchema): Set<string> {
   return new Set(
     branchesOf(schema).flatMap((branch) => {
       if (typeof branch.type === "string") return [branch.type];
-      return isStringList(branch.type) ? branch.type : listedIn(branch).map(typeOfValue);
+      return isStringList(branch.type) ? branch.type : (valuesOf(branch) ?? []).map(typeOf);
     }),
   );
 }
 
-export function typeOfValue(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
-}
-
 /** The values that a schema lists with `enum` or `const`. */
 export function listedValues(schema: JsonSchema): unknown[] {
-  return branchesOf(schema).flatMap(listedIn);
+  return branchesOf(schema).flatMap((branch) => valuesOf(branch) ?? []);
 }
 
 export function itemsOf(schema: JsonSchema): JsonSchema {
@@ -34,8 +31,4 @@ export function propertyOf(schema: JsonSchema, name: string): JsonSchema {
 
 function branchesOf(schema: JsonSchema): JsonSchema[] {
   return [schema, ...[schema.anyOf, schema.oneOf, schema.allOf].flat().filter(isObject).flatMap(branchesOf)];
-}
-
-function listedIn(schema: JsonSchema): unknown[] {
-  return Array.isArray(schema.enum) ? schema.enum : "const" in schema ? [schema.const] : [];
 }

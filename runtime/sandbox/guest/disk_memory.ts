@@ -21,7 +21,7 @@ const MOST_CHARACTERS = 32 * 2 ** 20;
 const ANSWER_MS = 250;
 
 /** What a process has seen of the workspace, kept for its next call. */
-export class DiskMemory {
+class DiskMemory {
   readonly #seen = new Map<string, Seen>();
   #characters = 0;
   #era = 1;

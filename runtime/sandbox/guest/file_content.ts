@@ -65,10 +65,6 @@ export function startOf(absolute: string, limit: number): Uint8Array {
   return fill(file, new Uint8Array(limit));
 }
 
-export async function hashOfBytes(bytes: Uint8Array): Promise<string> {
-  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes as Uint8Array<ArrayBuffer>)).toHex();
-}
-
 /** Web Crypto cannot hash in pieces, and node:crypto takes some 30 ms to load, so only large files come here. */
 export async function hashOfFile(absolute: string): Promise<string> {
   const hasher = (await import("node:crypto")).createHash("sha256");

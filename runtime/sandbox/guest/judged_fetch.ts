@@ -1,4 +1,5 @@
 import { messageOf, ToolError } from "../../shared/result.ts";
+import { isWeb } from "../../shared/url.ts";
 
 /** One request of a chain. `from` is the URL that redirected to it. */
 export type Hop = { url: string; method: string; from?: string; hasBody: boolean };
@@ -86,10 +87,6 @@ async function send(url: URL, init: RequestInit): Promise<Response> {
 /** A header arrives as one character for each byte, and servers write a location in UTF-8. */
 function asUtf8(location: string): string {
   return location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
-}
-
-function isWeb({ protocol }: URL): boolean {
-  return protocol === "http:" || protocol === "https:";
 }
 
 function withoutUser(url: URL): string {

@@ -4,11 +4,12 @@ import type { Change, Entry } from "../../shared/files/draft.ts";
 import { encodeOver } from "../../shared/files/encoding.ts";
 import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
 import { versionOf } from "../../shared/files/version.ts";
+import { hashOfBytes } from "../../shared/hash_of_bytes.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { ToolError } from "../../shared/result.ts";
 import type { Changes, Setting, Staged } from "../frames.ts";
 import { diskMemory } from "./disk_memory.ts";
-import { hashOfBytes, hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
+import { hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
 import { FileView } from "./file_view.ts";
 
 const HASHED_AT_ONCE_BYTES = 4 * 1024 * 1024;

@@ -18,6 +18,26 @@ export function infoAt(path: string): Deno.FileInfo | undefined {
   }
 }
 
+/** What `path` leads to; `undefined` if that cannot be found out, for whatever reason. */
+export function targetInfoAt(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+export function leadsToFolder(path: string): boolean {
+  return targetInfoAt(path)?.isDirectory ?? false;
+}
+
+/** Every file beneath `folder`, relative to it and with `/`, in order. */
+export function filesBeneath(folder: string): string[] {
+  return Array.from(Deno.readDirSync(folder)).flatMap(({ name, isDirectory }) =>
+    isDirectory ? filesBeneath(`${folder}/${name}`).map((inner) => `${name}/${inner}`) : [name]
+  ).sort();
+}
+
 export function realPathOf(path: string): string | undefined {
   try {
     return Deno.realPathSync(path);

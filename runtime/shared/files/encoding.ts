@@ -79,7 +79,7 @@ function withDamage(encoded: Uint8Array, charset: TextEncoding["charset"], kept:
   return bytes.slice(0, length);
 }
 
-export function encodeText(text: string, { charset, bom }: TextEncoding): Uint8Array {
+function encodeText(text: string, { charset, bom }: TextEncoding): Uint8Array {
   const marked = bom && !text.startsWith("\ufeff") ? `\ufeff${text}` : text;
   if (charset === "utf-8") return new TextEncoder().encode(marked);
   if (charset === "windows-1252") return toWindows1252(text);

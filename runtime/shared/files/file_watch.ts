@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { infoAt, isSettling, stampOf } from "./disk.ts";
+import { infoAt, isSettling, stampOf, targetInfoAt } from "./disk.ts";
 
 /** Tells, for the price of a `stat` each, whether any of some files may have changed since it was last asked. */
 export class FileWatch {
@@ -24,29 +24,21 @@ export class FileWatch {
 
   #look(path: string): Deno.FileInfo | undefined {
     const above = this.#missing.get(path);
-    if (above && stampOf(statOrNothing(above.folder)) === above.stamp) return undefined;
+    if (above && stampOf(targetInfoAt(above.folder)) === above.stamp) return undefined;
     this.#missing.delete(path);
-    const info = statOrNothing(path);
+    const info = targetInfoAt(path);
     if (!info) this.#noteMissing(path);
     return info;
   }
 
   #noteMissing(path: string): void {
     for (let lacking = path, folder; (folder = dirname(lacking)) !== lacking; lacking = folder) {
-      const info = statOrNothing(folder);
+      const info = targetInfoAt(folder);
       if (!info) continue;
       // A link that dangles can come to life with no change to its folder.
       if (!isSettling(info) && hasNoEntry(lacking)) this.#missing.set(path, { folder, stamp: stampOf(info) });
       return;
     }
-  }
-}
-
-function statOrNothing(path: string): Deno.FileInfo | undefined {
-  try {
-    return Deno.statSync(path);
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { escapeGlob, pathGlob, textGlob } from "../../../runtime/shared/glob.ts";
+import { pathGlob, textGlob } from "../../../runtime/shared/glob.ts";
 import { seeded } from "../../support/random.ts";
 
 Deno.test("path globs match as a shell's do, dot files included, in any letter case and Unicode form", () => {
@@ -27,6 +27,6 @@ Deno.test("escaped text matches itself and nothing longer", () => {
   const random = seeded();
   for (let round = 0; round < 2000; round++) {
     const text = random.list(8, () => random.pick([..."a*?[]{},\\!-"])).join("");
-    assert.deepEqual([text, `${text}a`].map(textGlob(escapeGlob(text))), [true, false], text);
+    assert.deepEqual([text, `${text}a`].map(textGlob(text.replace(/[\\*?[\]{}]/g, "\\$&"))), [true, false], text);
   }
 });

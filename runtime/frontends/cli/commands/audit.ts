@@ -1,4 +1,5 @@
 import { type AuditRecord, auditRecords, OUTCOMES, type Verdict, verifyAudit } from "../../../gate/audit_trail.ts";
+import { counted } from "../../../shared/counted.ts";
 import { printableLine } from "../../../shared/printable.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
 import { stdoutPalette } from "../../terminal/palette.ts";
@@ -78,10 +79,6 @@ function showVerdict(verdict: Verdict, json?: boolean): number {
   ];
   print(json ? renderJson({ whole, ...verdict }) : lines.map(printableLine).join("\n"));
   return whole ? 0 : 1;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function localTime(iso: string): string {

@@ -1,3 +1,4 @@
+import { counted } from "../../../shared/counted.ts";
 import { relativeTo } from "../../../shared/files/relative_path.ts";
 import { printableLine } from "../../../shared/printable.ts";
 import { failureOf } from "../../../shared/result.ts";
@@ -19,12 +20,11 @@ Exit status: 0 no findings, 1 findings.`,
 
   async run({ options, operands, hostOptions }) {
     const report = await (await import("../../../gate/lint_tools.ts")).lintTools(hostOptions, operands);
-    const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
     const lines = [
       ...report.findings.map(({ file, line, rule, message }) =>
         `${relativeTo(Deno.cwd(), file) ?? file}${line ? `:${line}` : ""}: ${rule}: ${message}`
       ),
-      `${count(report.checked, "tool")} checked, ${count(report.findings.length, "finding")}.`,
+      `${counted(report.checked, "tool")} checked, ${counted(report.findings.length, "finding")}.`,
     ];
     print(options.json ? renderJson(report) : lines.map(printableLine).join("\n"));
     return report.ok ? EXIT.done : EXIT.failed;

@@ -1,4 +1,5 @@
 import type { Explanation, PolicyReport } from "../../../gate/policy_check.ts";
+import { counted } from "../../../shared/counted.ts";
 import { printableLine } from "../../../shared/printable.ts";
 import { failureOf, ToolError } from "../../../shared/result.ts";
 import { didYouMean } from "../../../shared/suggest.ts";
@@ -101,13 +102,12 @@ function explanationLines({ tool, classes, args, assumed, base, matched, permiss
 
 function reportLines({ policy, tests, findings }: PolicyReport): string[] {
   const failed = tests.filter(({ passed }) => !passed);
-  const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
   return [
     ...failed.map(({ place, name, tool, expect, got, reason }) =>
       `${place}: ${name} expects ${expect} for ${tool}, but ${got ? `gets ${got}` : "cannot be judged"}: ${reason}`
     ),
     ...findings,
-    `${policy}: ${tests.length - failed.length} of ${count(tests.length, "test")} passed, ` +
-    `${count(findings.length, "finding")}.`,
+    `${policy}: ${tests.length - failed.length} of ${counted(tests.length, "test")} passed, ` +
+    `${counted(findings.length, "finding")}.`,
   ].map(printableLine);
 }

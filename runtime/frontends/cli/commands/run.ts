@@ -3,7 +3,7 @@ import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";
 import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand } from "../command.ts";
-import { runProgram } from "../run_program.ts";
+import { runInTerminal } from "../run_in_terminal.ts";
 
 export default defineCommand({
   summary: "Run a TypeScript script whose only reach is await tools.NAME(args).",
@@ -13,7 +13,7 @@ export default defineCommand({
   options: { json: { help: "Print the result object, with the script's default export as its data" } },
   async run({ operands: [file, ...args], options, openHost }) {
     await using host = await openHost();
-    return await runProgram(host, { kind: "script", name: userPath(file), args }, options);
+    return await runInTerminal(host, { kind: "script", name: userPath(file), args }, options);
   },
   onError(error, args) {
     if (args.includes("--json")) print(renderJson(failureOf(error)));

@@ -9,7 +9,7 @@ import { Interrupts } from "../terminal/interrupts.ts";
 import { print } from "../terminal/output.ts";
 
 /** Runs a script or a plugin's command, whose own prints are its output, and gives the exit status. */
-export async function runProgram(
+export async function runInTerminal(
   host: Host,
   program: Parameters<Host["run"]>[0],
   { json = false } = {},
