@@ -25,6 +25,8 @@ export interface Invocation<Of extends Options> {
   operands: string[];
   /** What the common options say. */
   hostOptions: HostOptions;
+  /** The names of toolcrib's own commands. */
+  builtIn: string[];
   /** Loads the runtime and opens a host with `hostOptions`. The command disposes of it. */
   openHost(): Promise<Host>;
 }

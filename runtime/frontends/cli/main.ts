@@ -28,11 +28,12 @@ export async function main(args: readonly string[], { commands, version, root }:
   const { operand, rest } = takeOperand(args, COMMON_OPTIONS);
   if (operand === "help") return main(["--help", ...rest], { commands, version, root });
   const name = operand ?? Object.keys(commands)[0];
+  const builtIn = [...Object.keys(commands), "help"];
   let command: Command | undefined;
   try {
     const load = own(commands, name);
     const plugins = load ? undefined : await import("./plugin_command.ts");
-    command = plugins?.pluginCommand(name, (offered) => unknownCommand(name, [...Object.keys(commands), ...offered])) ??
+    command = plugins?.pluginCommand(name, (offered) => unknownCommand(name, [...builtIn, ...offered])) ??
       (await load!()).default;
     const { values, operands } = parseOptions(plugins?.passingOn(rest, COMMON_OPTIONS) ?? rest, {
       ...command.options,
@@ -48,7 +49,7 @@ export async function main(args: readonly string[], { commands, version, root }:
         (await import("../terminal/dialogue.ts")).openDialogue(() => Deno.exit(EXIT.interrupted))
       );
       const openHost = async () => (await import("../../gate/host.ts")).openHost({ ...hostOptions, offerTrust });
-      return await command.run({ options: values, operands, hostOptions, openHost }) ?? EXIT.done;
+      return await command.run({ options: values, operands, hostOptions, builtIn, openHost }) ?? EXIT.done;
     }
     return EXIT.done;
   } catch (error) {
@@ -59,7 +60,7 @@ export async function main(args: readonly string[], { commands, version, root }:
 }
 
 function unknownCommand(name: string, commands: string[]): UsageError {
-  const hint = didYouMean(name, [...commands, "help"]) || ` To run a tool, write "toolcrib call ${name}".`;
+  const hint = didYouMean(name, commands) || ` To run a tool, write "toolcrib call ${name}".`;
   return new UsageError(`Unknown command "${name}".${hint}`);
 }
 

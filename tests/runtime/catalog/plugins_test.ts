@@ -51,6 +51,15 @@ Deno.test("a plugin that cannot load says why, brings no tool, and stops no othe
   assert.equal((await s.cli(["go"])).stdout, "went\n");
 });
 
+Deno.test("a plugin's command that has a built-in one's name is reported, and its others run", async () => {
+  await using s = scratch();
+  plugin(s, "a", { commands: ["list", "go", "help"] }, { "commands.ts": "export default { go: () => 'went' };" });
+  const [{ loaded, problems }] = JSON.parse((await s.cli(["plugin", "list", "--json"])).stdout);
+  assert.deepEqual([loaded, problems.map((text) => /"(\w+)" never runs/.exec(text)[1])], [true, ["list", "help"]]);
+  assert.match((await s.cli(["plugin", "list"])).stdout, /problems: The command "list" never runs/);
+  assert.equal((await s.cli(["go"])).stdout, "went\n");
+});
+
 Deno.test("a mistake in a plugin lifts none of its vetoes", async () => {
   const hooks = { "hooks.ts": "export const beforeCall = () => ({ veto: { rule: 7 } });" };
   for (

@@ -9,7 +9,7 @@ export default defineCommand({
   usage: "list",
   operands: { least: 0, most: 1 },
   options: { json: { help: "Print them as JSON" } },
-  async run({ operands: [verb = "list"], options, openHost }) {
+  async run({ operands: [verb = "list"], options, builtIn, openHost }) {
     if (verb !== "list") throw new UsageError("Usage: toolcrib plugin list");
     await using host = await openHost();
     const { tools, problems } = await host.sources();
@@ -20,11 +20,12 @@ export default defineCommand({
       ...{ name, version, description, folder, loaded: problem === undefined, commands, hooks },
       tools: tools.filter(({ file }) => toolFolders.includes(dirname(file))).map(({ manifest }) => manifest.name),
       ...{ skills: names(brings.skills), agents: names(brings.agents), servers: names(brings.servers) },
-      problems: problem
-        ? [problem]
-        : problems.filter(({ file }) => toolFolders.includes(dirname(file))).map(({ file, message }) =>
-          `${file}: ${message}`
-        ),
+      problems: problem ? [problem] : [
+        ...commands.filter((command) => builtIn.includes(command))
+          .map((command) => `The command "${command}" never runs, since toolcrib has one of that name. Rename it.`),
+        ...problems.filter(({ file }) => toolFolders.includes(dirname(file)))
+          .map(({ file, message }) => `${file}: ${message}`),
+      ],
     }));
     if (options.json) return print(renderJson(rows));
     if (rows.length === 0) return remark("There are no plugins.");
