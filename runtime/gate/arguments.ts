@@ -16,6 +16,8 @@ export interface Arguments {
   args: JsonObject;
   /** Each path argument in its normal form, and where that really leads. */
   paths: Map<string, string>;
+  /** Where those lead that were written with a final slash. */
+  folders: string[];
 }
 
 const checkers = new WeakMap<JsonSchema, Checker>();
@@ -50,13 +52,27 @@ export function prepare({ inputSchema, name }: Manifest, raw: JsonObject, site: 
   const problems = checkers.get(inputSchema)!(value);
   if (problems.length > 0) throw new ToolError(`Invalid arguments for ${name}: ${problems.join(" ")}`, "INVALID_INPUT");
   const paths = new Map<string, string>();
+  const folders: string[] = [];
   const normalised = (args: unknown) =>
     mapValue(inputSchema, args, (part, given) => {
       if (typeof part !== "string" || !allApplying(inputSchema, given, part).some(isPath)) return part;
-      return paths.has(part) ? part : place(part, site, paths);
+      const normal = paths.has(part) ? part : place(part, site, paths);
+      if (part.endsWith("/")) folders.push(paths.get(normal)!);
+      return normal;
     }) as JsonObject;
   const given = normalised(value);
-  return { given, args: normalised(withDefaults(inputSchema, given)), paths };
+  return { given, args: normalised(withDefaults(inputSchema, given)), paths, folders };
+}
+
+/** A tool gets paths without the final slash, and so could make a file where the caller meant a new folder. */
+export function checkFolders({ folders }: Arguments, draft: Draft): void {
+  for (const folder of folders) {
+    if (folder === "." || draft.get(folder)?.kind === "directory" || new Draft(draft.root).get(folder)) continue;
+    const isInItsPlace = (path: string) => path.startsWith(folder) && /^(\.\w+)?$/.test(path.slice(folder.length));
+    if (!draft.changes.some(({ path }) => isInItsPlace(path) && draft.get(path)?.kind === "file")) continue;
+    const problem = `${JSON.stringify(`${folder}/`)} names a folder, but the call would make a file of it`;
+    throw new ToolError(`${problem}, so nothing was changed. Add the file's name to the path.`, "INVALID_INPUT");
+  }
 }
 
 /** JSON text that was unpacked has not had its depth checked. */

@@ -3,6 +3,7 @@ import { NOTHING_OFF_LIMITS } from "../sandbox/confinement.ts";
 import type { Outcome } from "../sandbox/exchange.ts";
 import { type CallResult, type Success, ToolError } from "../shared/result.ts";
 import type { Request } from "./admit.ts";
+import { checkFolders } from "./arguments.ts";
 import { attendantOf, type Serving } from "./attendant.ts";
 import { boundsOf, type Call } from "./call.ts";
 import { checkOutput } from "./check_output.ts";
@@ -37,5 +38,7 @@ export async function runCall(parts: GateParts, call: Call, pass: Pass, { warm }
   if (!result.success) throw new ToolError(result.error, result.code);
   checkOutput(tool.manifest, result, job.limits.outputBytes);
   if (staged && serving.undo) throw new ToolError("A call that undoes a change can make no other.");
-  return { result, changes: staged ? ChangeSet.of(staged, boundsOf(call)) : serving.undo };
+  const changes = staged ? ChangeSet.of(staged, boundsOf(call)) : serving.undo;
+  if (changes) checkFolders(call, changes.draft);
+  return { result, changes };
 }

@@ -85,10 +85,16 @@ Deno.test("folders, copies, moves and deletions", async (t) => {
     assert.equal(s.read(outside), "kept");
   });
 
-  await t.step("a file that is sent to what looks like a new folder gets a notice", async () => {
+  await t.step("a file that is sent to a new folder's name is refused, or with no slash gets a notice", async () => {
+    await crib.fails("INVALID_INPUT", "write_file", { path: "new/dir/", content: "" });
+    await crib.fails("INVALID_INPUT", "generate_document", { format: "md", title: "T", content: "a", path: "new/" });
+    assert.ok(!s.exists("new") && !s.exists("new.md"));
+    await crib.ok("create_directory", { path: "made/" });
+    await crib.ok("move_path", { from: "made/", to: "moved/" });
     s.write("sent.md", "");
     for (const [tool, to] of [["copy_path", "Kept"], ["move_path", "Sent"]]) {
-      assert.match((await crib.call(tool, { from: "sent.md", to: `${to}/` })).notice, RegExp(`"${to}/sent.md"`));
+      assert.match(await crib.fails("INVALID_INPUT", tool, { from: "sent.md", to: `${to}/` }), /names a folder/);
+      assert.match((await crib.call(tool, { from: "sent.md", to })).notice, RegExp(`"${to}/sent.md"`));
     }
   });
 

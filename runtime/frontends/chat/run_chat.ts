@@ -62,7 +62,9 @@ async function converse(chat: Chat, lines: LineSource, interrupts: Interrupts): 
     const line = (await lines.read(prompt, { signal, history }))?.trim();
     if (line === "/exit" || (line === undefined && !signal.aborted)) break;
     if (line === "/clear") chat.conversation.clear();
-    else if (line) {
+    else if (lines.interactive && /^\/[a-z?]+$/.test(line ?? "")) {
+      chat.screen.remark("The commands are /clear and /exit.");
+    } else if (line) {
       history.unshift(line);
       const outcome = await takeTurn(chat, line, signal);
       status ||= outcome;

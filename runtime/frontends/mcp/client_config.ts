@@ -5,7 +5,7 @@ import type { ServerEntry } from "./client_config_formats.ts";
 
 /** What starts a server with these options from any folder. Workspaces and tool folders must already be absolute. */
 export function serverEntry(
-  { workspace = Deno.cwd(), vaults = [], tools = [], policy, feature }: HostOptions,
+  { workspace = Deno.cwd(), vaults = [], tools = [], policy, feature, skills = [] }: HostOptions,
   { compact = false } = {},
 ): ServerEntry {
   const [command, ...leading] = ownCommand();
@@ -18,6 +18,7 @@ export function serverEntry(
     ...tools.flatMap((folder) => option("tools", folder)),
     ...option("policy", policy && namedPolicyOf({ policy })),
     ...option("feature", feature),
+    ...skills.flatMap((skill) => option("skill", skill)),
     ...compact ? ["--compact"] : [],
   ];
   // A client does not pass on the environment of the user's shell.
