@@ -130,7 +130,7 @@ export class ToolProcess implements Watched {
       },
     });
     const decoder = new TextDecoder();
-    const readers = [this.child.stdout.getReader(), this.child.stderr.getReader()];
+    const readers = [this.child.stdout, this.child.stderr].map((pipe) => pipe.getReader({ mode: "byob" }));
     const drained = Promise.allSettled([
       drain(readers[0], (bytes) => frames.push(bytes)),
       drain(readers[1], (bytes) => printed(decoder.decode(bytes, { stream: true }))),
@@ -154,11 +154,12 @@ export class ToolProcess implements Watched {
   }
 }
 
-async function drain(
-  reader: ReadableStreamDefaultReader<Uint8Array>,
-  take: (bytes: Uint8Array) => void,
-): Promise<void> {
-  for (let chunk; !(chunk = await reader.read()).done;) take(chunk.value);
+/** One buffer serves every read, so `take` must not keep its bytes. */
+async function drain(reader: ReadableStreamBYOBReader, take: (bytes: Uint8Array) => void): Promise<void> {
+  let buffer = new ArrayBuffer(64 * 1024);
+  for (let chunk; !(chunk = await reader.read(new Uint8Array(buffer))).done; buffer = chunk.value.buffer) {
+    take(chunk.value);
+  }
 }
 
 function failure(error: string, code: Failure["code"]): Failure {

@@ -38,6 +38,7 @@ export function valuesOf(schema: JsonSchema): unknown[] | undefined {
 
 /** `schema` and all that it pulls in for `value`: references, `allOf`, and the alternatives that look like a fit. */
 export function applying(root: JsonSchema, schema: JsonSchema, value: unknown): JsonSchema[] {
+  if (!(schema.$ref || schema.allOf || schema.anyOf || schema.oneOf)) return [schema];
   const fitting = alternativesOf(schema).filter((alternative) => looksLike(root, alternative, value));
   return [schema, ...[...partsOf(root, schema), ...fitting].flatMap((part) => applying(root, part, value))];
 }

@@ -18,7 +18,8 @@ export function mapValue(
 }
 
 export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknown): JsonSchema[] {
-  return given.flatMap((schema) => applying(root, schema, value));
+  // It is nearly always one, and `flatMap` is slow.
+  return given.length === 1 ? applying(root, given[0], value) : given.flatMap((one) => applying(root, one, value));
 }
 
 /** Undoes two habits of models: an object or a list sent as JSON text, and `null` for a field that is left out. */

@@ -16,13 +16,14 @@ Deno.test("the printed command serves the same workspaces and policy from / with
   const odd = `it's "a" b\\c`;
   await using s = scratch({ [`${odd}/a.txt`]: "one two", "x=y/a.txt": "one", "p.yaml": "preset: read_only\n" });
   const args = ["--workspace", `odd=${odd}`, "--workspace", "./x=y", "--tools", "../tools", "--policy", "p.yaml"];
-  const { stdout, stderr } = await mcp(s, ["--print-config", "Claude Desktop", ...args], {
+  const { stdout, stderr } = await mcp(s, ["--print-config", "Claude Desktop", ...args, "--skill", "web-research"], {
     env: { TOOLCRIB_HOME: "../home", TOOLCRIB_POLICY: "p.yaml" },
   });
   assert.match(stderr, /claude_desktop_config\.json/);
   const server = JSON.parse(stdout).mcpServers.toolcrib;
   assert.deepEqual(server.env, { TOOLCRIB_HOME: s.home, TOOLCRIB_POLICY: s.at("p.yaml") });
   assert.ok(server.args.includes(s.tools) && server.args.includes(`odd=${s.at(odd)}`));
+  assert.deepEqual(server.args.slice(-2), ["--skill", "web-research"]);
   const client = new Client({ name: "test", version: "0" });
   await client.connect(new StdioClientTransport({ ...server, env: { ...server.env, DENO_DIR }, cwd: "/" }));
   try {
