@@ -12,8 +12,8 @@ export interface Flags {
   config?: { path: string; text: string };
 }
 
-/** V8 would let its space for new objects grow to some 50 MB, in each process that has once been busy. */
-export const V8_FLAGS = "--v8-flags=--max-semi-space-size=4";
+/** Left to itself, V8 keeps some 50 MB for new objects, and lets the rest grow to several times what is in use. */
+export const V8_FLAGS = "--v8-flags=--max-semi-space-size=4,--heap-growing-percent=50";
 
 const LONGEST_FLAG = 100_000;
 
