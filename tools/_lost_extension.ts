@@ -1,4 +1,4 @@
-/** A notice for a file that was sent to `Archive/`, as one would with `mv`, and so got that name itself. */
+/** A notice for a file that was sent to `Archive`, perhaps meant as a folder, and so got that name itself. */
 export function lostExtension(type: string, from: string, to: string): string | undefined {
   const [old, now] = [from, to].map((path) => path.slice(path.lastIndexOf("/") + 1));
   if (type !== "file" || old.lastIndexOf(".") <= 0 || now.includes(".")) return;

@@ -1,5 +1,7 @@
+import { infoAt } from "../shared/files/disk.ts";
 import { Draft } from "../shared/files/draft.ts";
 import { inWorkspace, locate } from "../shared/files/locate.ts";
+import { absoluteOf } from "../shared/files/relative_path.ts";
 import { isObject, type JsonObject, type JsonSchema, nestsDeeperThan } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { type Manifest, PATH_FORMAT } from "../shared/manifest.ts";
@@ -67,7 +69,7 @@ export function prepare({ inputSchema, name }: Manifest, raw: JsonObject, site: 
 /** A tool gets paths without the final slash, and so could make a file where the caller meant a new folder. */
 export function checkFolders({ folders }: Arguments, draft: Draft): void {
   for (const folder of folders) {
-    if (folder === "." || draft.get(folder)?.kind === "directory" || new Draft(draft.root).get(folder)) continue;
+    if (draft.get(folder)?.kind === "directory" || infoAt(absoluteOf(draft.root, folder))) continue;
     const isInItsPlace = (path: string) => path.startsWith(folder) && /^(\.\w+)?$/.test(path.slice(folder.length));
     if (!draft.changes.some(({ path }) => isInItsPlace(path) && draft.get(path)?.kind === "file")) continue;
     const problem = `${JSON.stringify(`${folder}/`)} names a folder, but the call would make a file of it`;

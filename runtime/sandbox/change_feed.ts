@@ -34,10 +34,11 @@ export class ChangeFeed {
   /** `seen` is the `mark` of an earlier answer. There is no answer where changes could go unnoticed. */
   async since(seen: unknown): Promise<Changes | undefined> {
     await this.#starting;
-    if (!this.#catchUp() && performance.now() >= this.#retryAt) {
+    let era = this.#catchUp();
+    if (!era && performance.now() >= this.#retryAt) {
       await (this.#starting ??= this.#start().finally(() => this.#starting = undefined));
+      era = this.#catchUp();
     }
-    const era = this.#catchUp();
     if (!era) return undefined;
     const [id, count] = String(seen).split(" ");
     return { mark: `${era.id} ${era.changed.length}`, files: id === era.id ? era.changed.slice(Number(count)) : null };

@@ -13,6 +13,11 @@ import { PACKAGE_FOLDERS } from "./walls/enclosure.ts";
 const WARM_MS = 10_000;
 const DATABASE = /^(dep_analysis|v8_code)_cache.*(?<!-shm)$/;
 
+/** The place for one of Deno's caches within toolcrib's own. */
+export function denoDirIn(cache: string, name: string): string {
+  return join(cache, "packages", "compiled", name);
+}
+
 /** `install`, whose guest is a bundle, with a cache to copy in `folder`; as it is, if none can be made. */
 export async function withWarmCache(install: Installation, folder: string): Promise<Installation> {
   if (!infoAt(folder)) {

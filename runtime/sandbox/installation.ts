@@ -19,10 +19,10 @@ export interface Installation {
   imports: Record<string, string>;
   /** A file that maps those names to a bundle, in place of the map that lies with the packages. */
   importMap?: string;
-  /** A cache of Deno's that holds the guest compiled, and nothing of any tool. */
-  warmCache?: string;
   /** Those names for editors and tests, with types, and with `toolcrib/testing`, which no tool can import. */
   authorImports: Record<string, string>;
+  /** A cache of Deno's that holds the guest compiled, and nothing of any tool. */
+  warmCache?: string;
   /** The folders that hold the guest and all that it imports. */
   runtime: string[];
   /** The built-in tools' folder, then any that were baked in. */

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { filesBeneath, infoAt, realPathOf, stampOf } from "../shared/files/disk.ts";
 import { idOf } from "../shared/sha256.ts";
-import { withWarmCache } from "./deno_dir.ts";
+import { denoDirIn, withWarmCache } from "./deno_dir.ts";
 import { bundledImports, denoCache, type Installation } from "./installation.ts";
 
 const BUILD_MS = 20_000;
@@ -12,7 +12,7 @@ const KEPT = 20;
 
 /** `install` with its guest bundled and compiled; as it is, if that cannot be done here. */
 export async function withQuickGuest(install: Installation, cache: string): Promise<Installation> {
-  if (install.shipped) return withWarmCache(install, join(cache, "packages", "compiled", idOf(install.edition)));
+  if (install.shipped) return withWarmCache(install, denoDirIn(cache, idOf(install.edition)));
   if (Deno.env.get("TOOLCRIB_BUNDLE") === "0") return install;
   try {
     const place = join(realPathOf(denoCache())!, "toolcrib_guests");

@@ -8,6 +8,7 @@ import { writePrivateFile } from "../shared/private_file.ts";
 import { ToolError } from "../shared/result.ts";
 import { Slots } from "../shared/slots.ts";
 import { type Confinement, NOTHING_OFF_LIMITS, type OffLimits } from "./confinement.ts";
+import { denoDirIn } from "./deno_dir.ts";
 import { type Attendant, exchange, type Outcome } from "./exchange.ts";
 import { flagsOf } from "./flags.ts";
 import type { Request, Setting } from "./frames.ts";
@@ -99,7 +100,7 @@ export class Sandbox implements AsyncDisposable {
   async describe(code: Code): Promise<unknown> {
     if (code.packages) return await this.#inert(code, { type: "describe" }, {});
     // Deno's cache takes a megabyte, which is not kept for a tool that may never be called.
-    const denoDir = join(this.home.cache, "packages", "compiled", crypto.randomUUID());
+    const denoDir = denoDirIn(this.home.cache, crypto.randomUUID());
     try {
       return await this.#inert({ ...code, denoDir }, { type: "describe" }, {});
     } finally {

@@ -1,5 +1,4 @@
-import type { JsonObject, JsonSchema } from "../../shared/json.ts";
-import { jsonOrNothing } from "../../shared/json.ts";
+import { type JsonObject, jsonOrNothing, type JsonSchema } from "../../shared/json.ts";
 import { messageOf, ToolError } from "../../shared/result.ts";
 import { typeOf } from "../../shared/schema/branches.ts";
 import { itemsOf, propertiesOf, propertyOf, typesOf } from "./schema_shape.ts";

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, type JsonSchema } from "../json.ts";
+import { isObject, type JsonObject, jsonOrNothing, type JsonSchema } from "../json.ts";
 import { applying, inner, looksLike, propertiesOf, requiredOf } from "./branches.ts";
 
 /** A copy of `value` in which `change` has seen each part, outermost first, with the schemas that were given for it. */
@@ -26,7 +26,7 @@ export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknow
 export function repaired(root: JsonSchema, value: unknown): unknown {
   const takes = (schemas: JsonSchema[], part: unknown) => schemas.some((schema) => looksLike(root, schema, part));
   return mapValue(root, value, (part, given) => {
-    if (typeof part === "string" && /^\s*[[{]/.test(part) && !takes(given, part)) part = parsedOr(part);
+    if (typeof part === "string" && /^\s*[[{]/.test(part) && !takes(given, part)) part = jsonOrNothing(part) ?? part;
     if (!isObject(part) || !Object.values(part).includes(null)) return part;
     const schemas = allApplying(root, given, part);
     const isOmitted = (key: string) =>
@@ -52,12 +52,4 @@ export function withDefaults(root: JsonSchema, value: unknown): unknown {
     }
     return { ...part, ...missing };
   });
-}
-
-function parsedOr(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
