@@ -1,3 +1,5 @@
+import { keepAliveFor } from "../shared/keep_alive.ts";
+
 // A tool that loops never notices that its input has closed, and a host that is killed outright can end nothing. So a
 // small shell outlives the host: it keeps the latest list of process groups, and kills them when its own input closes.
 const SCRIPT =
@@ -23,7 +25,7 @@ export class Reaper implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     const shell = this.#shell;
     this.#shell = undefined;
-    shell?.process.ref();
+    if (shell) keepAliveFor(shell.process, true);
     await shell?.input.close().catch(() => {});
     await shell?.process.status;
   }
@@ -35,7 +37,7 @@ export class Reaper implements AsyncDisposable {
       const options = { args: ["-c", SCRIPT, "toolcrib-reaper"], cwd: "/", clearEnv: true, detached: true };
       const process = new Deno.Command("/bin/sh", { ...options, stdin: "piped", stdout: "null", stderr: "null" })
         .spawn();
-      process.unref();
+      keepAliveFor(process, false);
       this.#shell = { process, input: process.stdin.getWriter() };
     }
     await this.#shell.input.write(new TextEncoder().encode(`${[...this.#groups].join(" ")}\n`));

@@ -1,4 +1,5 @@
 import { pathToFileURL } from "node:url";
+import { keepAliveFor } from "../shared/keep_alive.ts";
 import { LIMITS } from "../shared/limits.ts";
 import type { Failure } from "../shared/result.ts";
 import { FrameReader } from "./frame_reader.ts";
@@ -82,8 +83,7 @@ export class ToolProcess implements Watched {
 
   /** An idle process must not keep a program alive that has forgotten to dispose of its runtime. */
   keepHostAlive(keep: boolean): void {
-    if (keep) this.child.ref();
-    else this.child.unref();
+    keepAliveFor(this.child, keep);
   }
 
   measured(bytes: number): void {

@@ -1,6 +1,7 @@
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { infoAt, realPathOf } from "../../shared/files/disk.ts";
 import { relativeTo } from "../../shared/files/relative_path.ts";
+import { keepAliveFor } from "../../shared/keep_alive.ts";
 import { ToolError } from "../../shared/result.ts";
 import type { Target } from "./open_target.ts";
 
@@ -47,7 +48,7 @@ export async function startOpener(
   const timer = setTimeout(() => waited.resolve(undefined), PATIENCE_MS);
   const status = await Promise.race([child.status, waited.promise]);
   clearTimeout(timer);
-  if (!status) return child.unref();
+  if (!status) return keepAliveFor(child, false);
   if (status.success) return;
   const quoted = JSON.stringify(target.target);
   const ended = `${name} ended with status ${status.code}`;
