@@ -6,9 +6,24 @@ export const CHECKOUT = Deno.realPathSync(fileURLToPath(new URL("../..", import.
 
 const FROM_SOURCE = (_root) => [Deno.execPath(), "run", "-A", join(CHECKOUT, "cli.ts")];
 
+function temporaryFolder() {
+  return Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-test-" }));
+}
+
+/** Removes a path if it exists, though it holds folders that their owner may not list or change. */
+export async function removeTree(path) {
+  try {
+    await Deno.remove(path, { recursive: true });
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return;
+    if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+    await run("chmod", ["-R", "u+rwx", path]);
+    await Deno.remove(path, { recursive: true });
+  }
+}
+
 /** A workspace holding `files`, a tool folder and a toolcrib home, all removed afterwards. `start` gives the command. */
-export function scratch(files = {}, { name = "workspace", start = FROM_SOURCE } = {}) {
-  const root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-test-" }));
+export function scratch(files = {}, { name = "workspace", start = FROM_SOURCE, root = temporaryFolder() } = {}) {
   const [workspace, tools, home] = [name, "tools", "home"].map((folder) => join(root, folder));
   for (const folder of [workspace, tools, home]) Deno.mkdirSync(folder);
   const env = { TOOLCRIB_HOME: home, TOOLCRIB_POLICY: "", NO_COLOR: "1" };
@@ -45,7 +60,7 @@ export function scratch(files = {}, { name = "workspace", start = FROM_SOURCE } 
       return JSON.parse(stdout);
     },
     [Symbol.asyncDispose]() {
-      return Deno.remove(root, { recursive: true });
+      return removeTree(root);
     },
   };
 }

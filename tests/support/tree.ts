@@ -21,7 +21,13 @@ export function snapshot(root, prefix = "") {
 export function otherDisk() {
   if (!HAS_OTHER_DISK) return undefined;
   const path = Deno.makeTempDirSync({ dir: "/dev/shm", prefix: "toolcrib-test-" });
-  return { path, [Symbol.dispose]: () => Deno.removeSync(path, { recursive: true }) };
+  return {
+    path,
+    [Symbol.dispose]() {
+      new Deno.Command("chmod", { args: ["-R", "u+rwx", path] }).outputSync();
+      Deno.removeSync(path, { recursive: true });
+    },
+  };
 }
 
 export const HAS_OTHER_DISK = await Promise.all([Deno.stat("/dev/shm"), Deno.stat(Deno.env.get("TMPDIR") ?? "/tmp")])
