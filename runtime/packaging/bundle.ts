@@ -11,7 +11,7 @@ export async function bundle(source: Installation, payload: string): Promise<voi
   await bundleEntries(source, join(payload, "host"), {
     cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
     testing: `export * from "${authorImports["toolcrib/testing"]}";`,
-  }, ["--keep-names"]);
+  });
   await bundleGuest(source, join(payload, "guest"));
   const output = `--output=${join(payload, "guest", "landlock.js")}`;
   await runDeno(deno, root, ["bundle", "--quiet", `--config=${join(root, "deno.json")}`, output, landlock]);

@@ -31,7 +31,7 @@ export async function bundleEntries(
   { root, deno }: Installation,
   folder: string,
   entries: Record<string, string>,
-  more: string[],
+  more: string[] = [],
   timeoutMs?: number,
 ): Promise<void> {
   const scratch = join(folder, "entries");
@@ -40,7 +40,9 @@ export async function bundleEntries(
     Deno.writeTextFileSync(join(scratch, `${name}.ts`), source);
     return join(scratch, `${name}.ts`);
   });
-  const options = ["--quiet", `--config=${join(root, "deno.json")}`, "--code-splitting", "--minify"];
+  // A bundle must behave as its sources do. So it is not minified: the minifier drops a `using` whose variable is used
+  // once, and with it the release of a lock or a file.
+  const options = ["--quiet", `--config=${join(root, "deno.json")}`, "--code-splitting", "--keep-names"];
   await runDeno(deno, root, ["bundle", ...options, ...more, `--outdir=${folder}`, ...files], timeoutMs);
   Deno.removeSync(scratch, { recursive: true });
   provideRequire(folder);
