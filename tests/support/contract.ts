@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { accept, codeOf, connectMcp, GENERATIONS, httpMcp } from "./mcp_client.ts";
 import { runtimeIn, toolSource } from "./runtime.ts";
-import { scratch } from "./scratch.ts";
+import { run, scratch } from "./scratch.ts";
 import { piped } from "../runtime/frontends/terminal/running.ts";
 
 /** Each opens a front end that stays running, where it can, and gives `call(name, args, answer)`. */
@@ -18,15 +18,15 @@ export const FRONT_ENDS = {
   }),
   "the REPL"(s, policy) {
     const repl = piped(s, "--policy", policy);
-    return {
-      ...repl,
-      async call(name, args, answer) {
-        await repl.send(`${name} ${JSON.stringify(args)} --json\n${answer ? `${answer}\n` : ""}`);
-        await repl.sees('{"success"');
-        await repl.sees("}\n");
-        return JSON.parse(repl.output().match(/\{"success".*/g).at(-1));
-      },
-    };
+    async function enter(name, args, answer) {
+      await repl.send(`${name} ${JSON.stringify(args)} --json\n${answer ? `${answer}\n` : ""}`);
+      await repl.sees('{"success"');
+      await repl.sees("}\n");
+      return JSON.parse(repl.output().match(/\{"success".*/g).at(-1));
+    }
+    // A REPL takes one line at a time.
+    let latest = Promise.resolve();
+    return { ...repl, call: (...call) => latest = latest.then(() => enter(...call)) };
   },
   ...Object.fromEntries(GENERATIONS.flatMap((generation) => [
     [`MCP ${generation}`, (s, policy) => mcpFrontEnd(s, { generation, args: ["--policy", policy] })],
@@ -59,13 +59,27 @@ async function mcpFrontEnd(s, options) {
   };
 }
 
+const POLICY = `
+tools: { get_time: DENY, edit_file: APPROVE }
+limits: { callsPerMinute: { word_count: 3 } }
+`;
+
+async function git(s, ...args) {
+  const { code, stdout, stderr } = await run("git", args, { cwd: s.workspace });
+  assert.equal(code, 0, stderr);
+  return stdout;
+}
+
 /** `options` are those of `scratch`. */
 export async function keepsContract(t, open, options = {}) {
   await using s = scratch({ "a.txt": "one two three", ".env": "KEY=1" }, options);
-  await using front = await open(s, s.write("../policy.yaml", "tools: { get_time: DENY }"));
+  await git(s, "init", "--quiet");
+  await using front = await open(s, s.write("../policy.yaml", POLICY));
 
-  await t.step("a read needs no approval", async () => {
-    assert.deepEqual(await front.call("word_count", { path: "a.txt" }), { success: true, data: { words: 3 } });
+  await t.step("a read needs no approval, and runs as often as the rate limit allows", async () => {
+    const count = () => front.call("word_count", { path: "a.txt" });
+    for (let call = 1; call <= 3; call++) assert.deepEqual(await count(), { success: true, data: { words: 3 } });
+    assert.equal((await count()).code, "LIMIT");
   });
   await t.step("a write happens only on a yes", async () => {
     const args = { path: "new/b.txt", content: "é\n" };
@@ -73,6 +87,19 @@ export async function keepsContract(t, open, options = {}) {
     assert.equal(s.exists("new"), false);
     assert.equal((await front.call("write_file", args, "yes")).success, true);
     assert.equal(s.read("new/b.txt"), "é\n");
+  });
+  await t.step("parallel writes take turns, and undo takes back the last", async () => {
+    const edit = (word) => front.call("edit_file", { path: "a.txt", edits: [{ old: word, new: word.toUpperCase() }] });
+    for (const result of await Promise.all(["one", "two", "three"].map(edit))) assert.ok(result.success, result.code);
+    assert.equal(s.read("a.txt"), "ONE TWO THREE");
+    assert.equal((await front.call("undo_change", {}, "yes")).success, true);
+    assert.match(s.read("a.txt"), /^(one TWO THREE|ONE two THREE|ONE TWO three)$/);
+  });
+  await t.step("a shell command commits to the workspace's repository", async () => {
+    const command = "git add a.txt && git -c user.name=Test -c user.email=test@example.com commit -qm First";
+    const { data, code } = await front.call("run_shell", { command }, "yes");
+    assert.equal(data?.status, 0, code ?? data.stderr);
+    assert.equal(await git(s, "log", "--format=%s", "--name-only"), "First\n\na.txt\n");
   });
   await t.step("each kind of refusal has its code", async () => {
     const refusals = [
