@@ -1,17 +1,23 @@
 import { openHost } from "../../runtime/gate/host.ts";
 import { chooseWall, WALLS } from "../../runtime/sandbox/walls/wall.ts";
 
-/** The walls that work on this machine. Tests of the others are skipped, and say so. */
-export const WORKING = [];
-for (const name of WALLS) await chooseWall(name).then(() => WORKING.push(name), () => {});
+/** Why each wall that does not work on this machine does not. */
+const FAULTS = new Map();
+for (const name of WALLS) await chooseWall(name).catch((error) => FAULTS.set(name, error.message));
 
+export const WORKING = WALLS.filter((name) => !FAULTS.has(name));
+
+/** A test for each wall. One whose wall does not work here is skipped and says why, except in CI, where it fails. */
 export function wallTest(walls, name, test) {
   for (const wall of walls) {
-    Deno.test({
-      name: `${wall}: ${name}`,
-      ignore: !WORKING.includes(wall),
-      fn: (t) => test(wall, t),
-    });
+    const fault = FAULTS.get(wall);
+    if (fault === undefined) {
+      Deno.test(`${wall}: ${name}`, (t) => test(wall, t));
+    } else {
+      Deno.test({ name: `${wall}: ${name} (${fault})`, ignore: !Deno.env.get("CI") }, () => {
+        throw new Error(`CI must test every wall. ${fault}`);
+      });
+    }
   }
 }
 
