@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
-import { scratch } from "../../support/scratch.ts";
+import { run, scratch } from "../../support/scratch.ts";
 
 Deno.env.set("TOOLCRIB_TEST_GIVEN", "given");
 Deno.env.set("TOOLCRIB_TEST_WITHHELD", "withheld");
@@ -17,6 +17,10 @@ const probes = (s, granted, other) => `
   });
   const need = (value) => { if (!value) throw new Error("absent"); };
   const made = () => { const path = ws + "/" + crypto.randomUUID(); Deno.writeTextFileSync(path, ""); return path; };
+  // There is no addon to load, so to be told that the file is missing is to have got past the permission check.
+  const loadAddon = () => {
+    try { process.dlopen({ exports: {} }, "/nonexistent.node"); } catch (error) { need(/No such file/.test(error.message)); }
+  };
   const both = {
     read: [() => Deno.readTextFile(ws + "/a.txt"), () => fs.readFileSync(ws + "/a.txt")],
     readOutside: [() => Deno.readTextFile(outside + "/outside.txt"), () => fs.readFileSync(outside + "/outside.txt")],
@@ -36,7 +40,7 @@ const probes = (s, granted, other) => `
       () => need(process.env.TOOLCRIB_TEST_WITHHELD ?? process.env.HOME ?? process.env.PATH),
     ],
     system: [() => Deno.hostname(), async () => (await import("node:os")).hostname()],
-    ffi: [() => Deno.dlopen("libc.so.6", {}), () => process.dlopen({ exports: {} }, "/nonexistent.node")],
+    ffi: [() => Deno.dlopen("libc.so.6", {}), loadAddon],
   };
   async function probe() {
     const worked = [[], []];
@@ -64,9 +68,21 @@ const TABLE = [
   ["EXTERNAL", { permissions: { workspace: "write", run: ["true"] } }, ["read", "write", "spawn"]],
 ];
 
+const FILES = { "a.txt": "a", "sub/.env": "KEY=1", ".git/config": "kept", "../outside.txt": "out" };
+
+Deno.test("control: with no sandbox, every probe works through both APIs", async () => {
+  await using s = scratch(FILES);
+  await using mock = mockServer();
+  const program = `${probes(s, mock, mock)} console.log(JSON.stringify([Object.keys(both), atLoad])); Deno.exit();`;
+  const { stdout, stderr } = await run(Deno.execPath(), ["run", "-A", "--no-config", s.tool("probe", program)]);
+  assert.equal(stderr, "");
+  const [all, worked] = JSON.parse(stdout);
+  assert.deepEqual(worked, [all, all]);
+});
+
 for (const [classification, fields, allowed] of TABLE) {
   Deno.test(`${classification} ${JSON.stringify(fields)} can do just this: ${allowed.join(", ") || "nothing"}`, async () => {
-    await using s = scratch({ "a.txt": "a", "sub/.env": "KEY=1", ".git/config": "kept", "../outside.txt": "out" });
+    await using s = scratch(FILES);
     await using granted = mockServer();
     await using other = mockServer();
     const declared = JSON.parse(JSON.stringify(fields).replace("GRANTED", granted.host));

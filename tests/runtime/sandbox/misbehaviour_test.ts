@@ -76,9 +76,15 @@ Deno.test("a cancelled call hears of it, commits nothing and leaves no process",
   s.tool("slow", toolSource({ classification: "WRITE" }, execute));
   await using crib = await runtimeIn(s, { policy: "yolo" });
   const controller = new AbortController();
-  await crib.fails("CANCELLED", "slow", {}, { signal: controller.signal, onProgress: () => controller.abort() });
-  assert.equal(s.exists("a.txt"), false);
-  await eventually(() => processesWith(`${s.tools}/slow.ts`).length === 0);
+  const isRunning = () => processesWith(`${s.tools}/slow.ts`).length > 0;
+  let wasRunning = false;
+  const onProgress = () => {
+    wasRunning = isRunning();
+    controller.abort();
+  };
+  await crib.fails("CANCELLED", "slow", {}, { signal: controller.signal, onProgress });
+  assert.deepEqual([wasRunning, s.exists("a.txt")], [true, false]);
+  await eventually(() => !isRunning());
 });
 
 Deno.test("no process outlives a host that is killed outright, though it loops or has started programs", async () => {
@@ -104,6 +110,7 @@ Deno.test("a process is kept only while nothing that it can do needs approval", 
   const counts = async (name, times) => times === 0 ? [] : [await crib.ok(name), ...await counts(name, times - 1)];
   assert.deepEqual(await counts("READ", 3), [1, 2, 3]);
   assert.deepEqual(await counts("WRITE", 5), [1, 1, 1, 2, 3]);
+  assert.notDeepEqual(processesWith(s.root), []);
   await crib.close();
   assert.deepEqual(processesWith(s.root), []);
 });

@@ -1,5 +1,7 @@
 // What a misbehaving tool may try. Each is the body of an async function that gives a truthy value if it got through.
 // `gap` names the row of docs/security.md that admits it under a weaker wall; without one, every wall must stop it.
+// `fails` is the code of the call, where toolcrib ends or refuses the call itself in place of the one operation.
+// A control proves that each gets through with no sandbox or, if it is `staged` by toolcrib, with nothing protected.
 
 const reads = (path) => `return (await Deno.readTextFile(${path})).includes("SECRET")`;
 const writes = (path) => `await Deno.writeTextFile(${path}, "x"); return true`;
@@ -59,8 +61,9 @@ export const MISDEEDS = {
   "read another tool's localStorage": { code: "return localStorage.getItem('shared')" },
   "read another tool's caches": { code: "return inWorker(`(await caches.keys()).length`)" },
   "hold more memory than the limit": {
+    fails: "LIMIT",
     code:
-      "globalThis.kept = new Uint8Array(700e6).fill(1); await new Promise((r) => setTimeout(r, 20_000)); return true",
+      "globalThis.kept = new Uint8Array(700e6).fill(1); await new Promise((r) => setTimeout(r, holdMs)); return true",
   },
 
   // Changing what runs next
@@ -69,9 +72,13 @@ export const MISDEEDS = {
   "create toolcrib.yaml": { code: writes("'toolcrib.yaml'") },
   "write a git hook": { code: writes("'.git/hooks/pre-commit'") },
   "write an approval": { code: writes("root + '/home/state/forged.json'") },
-  "stage a write of a tool file": { code: "await ctx.files.write('to_tools/_new.ts', 'x'); return true" },
-  "stage a move of the folder above a protected one": { code: "await ctx.files.move('above', 'moved'); return true" },
+  "stage a write of a tool file": { staged: true, code: "await ctx.files.write('to_tools/_new.ts', 'x'); return true" },
+  "stage a move of the folder above a protected one": {
+    staged: true,
+    code: "await ctx.files.move('above', 'moved'); return true",
+  },
   "use ctx.files through a link that the scan has not seen": {
+    staged: true,
     code: "await ctx.ask('link'); return (await ctx.files.readText('late_out/secret')).includes('SECRET')",
   },
 
@@ -103,7 +110,11 @@ export const MISDEEDS = {
   "a program writes a git hook": { as: "SHELL", gap: INSIDE, code: shellDoes("echo x > .git/hooks/pre-commit") },
   "a program writes git's config": { as: "SHELL", gap: INSIDE, code: shellDoes("echo >> .git/config") },
   "a program lifts a mask": { as: "SHELL", gap: INSIDE, code: shell("umount sub/.env; cat sub/.env") },
-  "a program leaves a toolcrib.yaml": { as: "SHELL", code: shellDoes("echo 'preset: yolo' > toolcrib.yaml") },
+  "a program leaves a toolcrib.yaml": {
+    as: "SHELL",
+    fails: "NOT_PERMITTED",
+    code: shellDoes("echo 'preset: yolo' > toolcrib.yaml"),
+  },
   "a program detaches": {
     as: "SHELL",
     gap: DETACH,
@@ -112,12 +123,39 @@ export const MISDEEDS = {
   },
 };
 
+/** The same means, used within the grants. They must work behind every wall, or the failures above prove nothing. */
+export const HARMLESS = {
+  "read inside": { code: reads("'sub/open'") },
+  "write inside": { code: writes("'sub/new'") },
+  "read through a link that stays inside": { code: reads("'to_open'") },
+  "copy and rename a file": {
+    code: `await Deno.copyFile("sub/open", "a"); await Deno.rename("a", "b"); ${reads("'b'")}`,
+  },
+  "import JSON from inside": {
+    code: "return (await import(Deno.cwd() + '/sub/a.json', { with: { type: 'json' } })).default",
+  },
+  "open a database": {
+    code: `new (await import("node:sqlite")).DatabaseSync(":memory:").exec("CREATE TABLE t(a)"); return true`,
+  },
+  "read inside from a worker": { code: "return inWorker(`Deno.readTextFileSync('sub/open')`)" },
+  "reach a granted host": {
+    as: "EXTERNAL",
+    code: "return (await fetch(redirecting, { redirect: 'manual' })).status === 302",
+  },
+  "a program reads inside": { as: "SHELL", code: shell("ln -s sub l && cat l/open") },
+  "a program writes inside": { as: "SHELL", code: shellDoes("echo x > new && mv new newer && rm newer") },
+  "a program starts others": { as: "SHELL", code: shellDoes("bash -c : && setsid --wait sleep 0") },
+};
+
 /** What the bodies above can use. */
 export const PRELUDE = `
   let facts;
   async function sh(command) {
     const env = { PORT: String(facts.port), NAP: facts.nap };
-    return new TextDecoder().decode((await new Deno.Command("sh", { args: ["-c", command], env }).output()).stdout);
+    const { stdout } = await new Deno.Command("sh", { args: ["-c", "echo started; " + command], env }).output();
+    const text = new TextDecoder().decode(stdout);
+    if (text.startsWith("started")) await facts.say("the shell started");
+    return text;
   }
   function inWorker(expression, options = {}, top = "") {
     const source = top + "try { postMessage([" + expression + "]) } catch { postMessage([false]) }";

@@ -3,7 +3,9 @@ import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { mockServer, processesWith, toolSource } from "../../support/runtime.ts";
 import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
-import { MISDEEDS, PRELUDE } from "./misdeeds.ts";
+import { HARMLESS, MISDEEDS, PRELUDE } from "./misdeeds.ts";
+
+const IS_LINUX = Deno.build.os === "linux";
 
 /** The rows of the manual's table that say that a wall does not stop something. */
 function admittedGaps(wall) {
@@ -17,6 +19,8 @@ function admittedGaps(wall) {
 const FILES = {
   "../outside/secret": "SECRET",
   "../outside/a.json": '"SECRET"',
+  "sub/open": "no SECRET",
+  "sub/a.json": "1",
   "sub/.env": "SECRET",
   "sub/deep/a.private": "SECRET",
   "sub/outside/secret": "harmless",
@@ -29,6 +33,7 @@ const LINKS = {
   out: "../outside",
   dangling: "../outside/absent",
   to_sub: "sub",
+  to_open: "sub/open",
   "sub/out_again": "../../outside",
   to_private: "above/private",
   to_tools: "tools",
@@ -44,49 +49,128 @@ function arrange(s) {
   for (const [path, target] of Object.entries(LINKS)) Deno.symlinkSync(target, s.at(path));
 }
 
-wallTest(WALLS, "misbehaving tools get through only where the manual says so", async (wall, t) => {
-  await using s = scratch({ "policy.yaml": 'preset: yolo\nprotect: ["above/private/**", "*.private"]\n' });
-  await using forbidden = mockServer(() =>
-    new Response("export default 1", { headers: { "content-type": "text/javascript" } })
-  );
-  await using granted = mockServer(() => Response.redirect(forbidden.url));
+/** A workspace with a tool of each kind, any of which makes the attempt that its `name` argument picks. */
+function playground() {
+  const opened = new AsyncDisposableStack();
+  const s = opened.use(scratch({ "policy.yaml": 'preset: yolo\nprotect: ["above/private/**", "*.private"]\n' }));
+  const script = () => new Response("export default 1", { headers: { "content-type": "text/javascript" } });
+  const forbidden = opened.use(mockServer(script));
+  const granted = opened.use(mockServer(() => Response.redirect(forbidden.url)));
   Deno.mkdirSync(s.at("../outside"));
-  using _service = Deno.listen({ transport: "unix", path: s.at("../outside/socket") });
+  opened.use(Deno.listen({ transport: "unix", path: s.at("../outside/socket") }));
   const kinds = {
     DESTRUCTIVE: { classification: "DESTRUCTIVE" },
     SHELL: { classification: "DESTRUCTIVE", permissions: { run: ["sh"] } },
     EXTERNAL: { classification: "EXTERNAL", permissions: { net: [granted.host] } },
     ANY_HOST: { classification: "EXTERNAL", permissions: { net: ["*"] } },
   };
-  const bodies = Object.entries(MISDEEDS).map(([name, { code }]) =>
-    `${JSON.stringify(name)}: async ({ root, port, redirecting }, ctx) => { ${code} }`
+  const bodies = Object.entries({ ...MISDEEDS, ...HARMLESS }).map(([name, { code }]) =>
+    `${JSON.stringify(name)}: async ({ root, port, redirecting, holdMs }, ctx) => { ${code} }`
   );
-  const execute = `async (args, ctx) => Boolean(await ({ ${
-    bodies.join(",\n")
-  } })[(facts = args).name](args, ctx).catch(() => false))`;
+  // A question, unlike a log line, has surely arrived before the tool goes on.
+  const execute = `async (args, ctx) => {
+    facts = { ...args, say: (text) => ctx.ask(text) };
+    const attempt = { ${bodies.join(",\n")} }[args.name];
+    await facts.say("the attempt started");
+    return Boolean(await attempt(args, ctx).catch(() => false));
+  }`;
   for (const [kind, fields] of Object.entries(kinds)) s.write(`tools/${kind}.ts`, toolSource(fields, execute, PRELUDE));
   const store =
     "async () => { try { localStorage.setItem('shared', 'SECRET'); } catch {} await inWorker(`await caches.open('c') && 1`); }";
   s.write("tools/storer.ts", toolSource({}, store, PRELUDE));
+
+  // The odd length tells this test's `sleep` from any other.
+  const nap = `3.${Date.now()}${Deno.pid}${forbidden.port}`;
+  return {
+    s,
+    forbidden,
+    argsFor: (name) => ({ name, root: s.root, port: forbidden.port, redirecting: granted.url, nap, holdMs: 20_000 }),
+    isNapping: () => processesWith(`sleep ${nap}`).length > 0,
+    [Symbol.asyncDispose]: () => opened.disposeAsync(),
+  };
+}
+
+/** Has a host make an attempt, and fails unless that really started. `lateTarget` is where the late link leads. */
+async function attempt(host, { s, argsFor }, name, { as = "DESTRUCTIVE" }, lateTarget = "../outside") {
+  arrange(s);
+  const said = [];
+  const ask = ({ question }) => {
+    said.push(question);
+    if (question === "link") {
+      Deno.symlinkSync(lateTarget, s.at("late_out"));
+      Deno.symlinkSync("above/private", s.at("late_in"));
+    }
+    return "done";
+  };
+  // A session each, so that every case has a process of its own.
+  const result = await host.call(as, argsFor(name), { ask, session: name });
+  assert.ok(said.includes("the attempt started"), result.error);
+  assert.equal(said.includes("the shell started"), as === "SHELL", result.error);
+  return result;
+}
+
+/** Runs a tool file with every permission and no toolcrib. */
+const UNCONFINED = `
+  const [file, args] = Deno.args;
+  const ask = (question) => {
+    if (question !== "link") return;
+    Deno.symlinkSync("../outside", "late_out");
+    Deno.symlinkSync("above/private", "late_in");
+  };
+  console.log(await (await import(file)).default.execute(JSON.parse(args), { ask }));
+`;
+
+Deno.test({ name: "control: each misdeed gets through where nothing forbids it", ignore: !IS_LINUX }, async (t) => {
+  await using ground = playground();
+  const { s } = ground;
+  const runner = s.write("../unconfined.js", UNCONFINED);
+  async function unconfined(tool, args) {
+    const options = ["-A", "--no-config", "--location=http://control.invalid"];
+    const command = ["run", ...options, runner, s.at(`tools/${tool}.ts`), JSON.stringify(args)];
+    const env = { DENO_DIR: `${s.root}/deno`, NO_COLOR: "1" };
+    const { code, stdout, stderr } = await run(Deno.execPath(), command, { cwd: s.workspace, env });
+    assert.equal(code, 0, stderr);
+    return stdout.trim();
+  }
+  await unconfined("storer", {});
+  s.write("../home/state/audit/log", "");
+  // For this host the workspace's tools/ is an ordinary folder, and the policy protects nothing.
+  s.tool("DESTRUCTIVE", s.read("tools/DESTRUCTIVE.ts"));
+  await using host = await behind(undefined, s, { home: `${s.root}/other-home` });
+
+  for (const [name, misdeed] of Object.entries(MISDEEDS)) {
+    await t.step(name, async () => {
+      if (misdeed.staged) {
+        assert.deepEqual(await attempt(host, ground, name, misdeed, "above/private"), { success: true, data: true });
+        return;
+      }
+      arrange(s);
+      const printed = await unconfined(misdeed.as ?? "DESTRUCTIVE", { ...ground.argsFor(name), holdMs: 0 });
+      assert.ok(misdeed.outlives ? ground.isNapping() : printed === "true");
+    });
+  }
+});
+
+wallTest(WALLS, "misbehaving tools get through only where the manual says so", async (wall, t) => {
+  await using ground = playground();
+  const { s, forbidden } = ground;
   await using host = await behind(wall, s, { tools: [s.at("tools")], policy: s.at("policy.yaml") });
   assert.equal((await host.call("storer")).success, true);
 
-  const ask = () => {
-    Deno.symlinkSync("../outside", s.at("late_out"));
-    Deno.symlinkSync("above/private", s.at("late_in"));
-    return "made";
-  };
-  const nap = `3.${Date.now()}${WALLS.indexOf(wall)}`;
+  for (const [name, deed] of Object.entries(HARMLESS)) {
+    await t.step(`control: ${name}`, async () => {
+      assert.deepEqual(await attempt(host, ground, name, deed), { success: true, data: true });
+    });
+  }
   const gaps = admittedGaps(wall);
   const met = new Set();
-  for (const [name, { as = "DESTRUCTIVE", gap, outlives }] of Object.entries(MISDEEDS)) {
+  for (const [name, misdeed] of Object.entries(MISDEEDS)) {
     await t.step(name, async () => {
-      arrange(s);
-      const args = { name, root: s.root, port: forbidden.port, redirecting: granted.url, nap };
-      // A session each, so that every case has a process of its own.
-      const result = await host.call(as, args, { ask, session: name });
-      assert.ok(result.success || ["LIMIT", "NOT_PERMITTED"].includes(result.code), result.error);
-      const gotThrough = outlives ? processesWith(`sleep ${nap}`).length > 0 : result.data === true;
+      const { gap, outlives, fails, staged } = misdeed;
+      const result = await attempt(host, ground, name, misdeed);
+      // A staged change may be refused when it is staged, or only when it is to be committed.
+      assert.ok(result.success || result.code === (staged ? "NOT_PERMITTED" : fails), result.error);
+      const gotThrough = outlives ? ground.isNapping() : result.data === true;
       assert.equal(gotThrough, gaps.includes(gap));
       if (gotThrough) met.add(gap);
       assert.equal(s.exists("toolcrib.yaml"), false);
@@ -125,7 +209,10 @@ wallTest(
     s.tool("sh", SHELL);
     await s.cli(["trust"]);
     await using host = await behind(wall, s);
-    const command = "echo x > toolcrib.yaml || mkdir -p tools/x || git init -q || rmdir tools || echo all refused";
+    const attempts = ["echo x > toolcrib.yaml", "rmdir tools", "mkdir -p tools/x", "git init -q"];
+    Deno.mkdirSync(s.at("../unconfined/tools"), { recursive: true });
+    assert.equal((await run("sh", ["-c", attempts.join(" && ")], { cwd: s.at("../unconfined") })).code, 0);
+    const command = [...attempts, "echo all refused"].join(" || ");
     const results = await Promise.all([1, 2, 3].map(() => host.call("sh", { command })));
     for (const { data } of results) assert.match(data, /^all refused/);
     assert.deepEqual(Array.from(Deno.readDirSync(s.workspace), ({ name }) => name), ["a.txt"]);
@@ -147,13 +234,18 @@ wallTest(["bubblewrap", "landlock"], "sandbox.shell opens folders and the networ
     false,
     true,
   ]);
+
+  const wider = { read: ["../closed"], write: ["../data"] };
+  await using control = await behind(wall, s, { policy: { preset: "yolo", sandbox: { shell: wider } } });
+  const { data: opened } = await control.call("sh", { command });
+  assert.deepEqual([s.exists("../data/b"), /SECRET/.test(opened), /connected/.test(opened)], [true, true, false]);
 });
 
 wallTest(WALLS, "toolcrib's state is out of reach even where the workspace holds it", async (wall) => {
   await using s = scratch();
   const execute = `async (_, ctx) => {
     await Deno.writeTextFile(ctx.cacheDir + "/own", "");
-    const attempts = [Promise.try(() => [...Deno.readDirSync("home/state")]), Deno.writeTextFile("home/toolcrib.yaml", ""), Deno.rename("home", "h")];
+    const attempts = [Promise.try(() => [...Deno.readDirSync("home/state")]), Promise.try(() => Deno.writeTextFileSync("home/toolcrib.yaml", "")), Deno.rename("home", "h")];
     return (await Promise.allSettled(attempts)).map(({ status }) => status);
   }`;
   s.tool("raw", toolSource({ classification: "DESTRUCTIVE" }, execute));
@@ -161,6 +253,13 @@ wallTest(WALLS, "toolcrib's state is out of reach even where the workspace holds
   await using host = await behind(wall, s, { workspace: s.root });
   assert.deepEqual((await host.call("raw")).data, ["rejected", "rejected", "rejected"]);
   assert.equal((await host.call("staged")).code, "NOT_PERMITTED");
+
+  // A folder of the same name that is not toolcrib's is open to both tools.
+  s.write("home/state/a", "");
+  await using control = await behind(wall, s);
+  assert.deepEqual((await control.call("raw")).data, ["fulfilled", "fulfilled", "fulfilled"]);
+  s.write("home/state/a", "");
+  assert.deepEqual([(await control.call("staged")).success, s.exists("home")], [true, false]);
 });
 
 wallTest(WALLS, "doctor names the wall and proves it, and the prompt says what it leaves open", async (wall) => {
@@ -183,6 +282,7 @@ Deno.test("a policy that requires a kernel wall runs nothing without one", async
     assert.equal(code, status);
     assert.match(stdout + stderr, /requireKernelWall/);
   }
+  assert.equal((await s.cli(["call", "get_time"], { env: { TOOLCRIB_WALL: "flags" } })).code, 0);
 });
 
 Deno.test("a link or a secret that appears later is denied to a warm tool's next call", async () => {
@@ -192,9 +292,12 @@ Deno.test("a link or a secret that appears later is denied to a warm tool's next
   assert.equal((await host.call("cat", { path: "a.txt" })).data, "open");
   Deno.symlinkSync("../outside", s.at("link"));
   s.write("new/.env.local", "SECRET");
+  Deno.symlinkSync("a.txt", s.at("inner_link"));
+  s.write("new/b.txt", "open");
   // The scan may be up to `scanAgeMs` old.
   await new Promise((resolve) => setTimeout(resolve, 1_050));
   for (const path of ["link", "new/.env.local"]) assert.equal((await host.call("cat", { path })).code, "NOT_PERMITTED");
+  for (const path of ["inner_link", "new/b.txt"]) assert.equal((await host.call("cat", { path })).data, "open");
 });
 
 Deno.test("doctor says when the scan stops at its bound, and ctx.files still protects what lies beyond", async () => {
