@@ -9,8 +9,10 @@ import { snapshot } from "./support/tree.ts";
 const YOLO = ["--policy", "yolo"];
 const filesIn = (folder, pattern = "**/*") =>
   globSync(pattern, { cwd: folder }).map((path) => `${folder}/${path}`).filter((path) => Deno.lstatSync(path).isFile);
-const canMount = Deno.build.os === "linux" && Deno.uid() === 0 &&
-  await run("unshare", ["-m", "true"]).then(({ code }) => code === 0, () => false);
+/** Runs a command in namespaces of its own, where an ordinary user may mount. */
+const asMounter = (...command) =>
+  run("unshare", ["--map-root-user", "--mount", ...command], { env: { TOOLCRIB_TEST_MOUNTER: "1", NO_COLOR: "1" } });
+const canMount = await asMounter("true").then(({ code }) => code === 0, () => false);
 
 Deno.test("input past a limit is refused, with the limit", async () => {
   await using s = scratch({ "big.txt": "" });
@@ -53,7 +55,13 @@ Deno.test("tool files past the limit are named and left out, and calls past the 
   assert.deepEqual(new Set((await Promise.all(calls)).map(({ code }) => code)), new Set(["CANCELLED", "LIMIT"]));
 });
 
-Deno.test({ name: "on a full disk a write fails whole, and works once there is room", ignore: !canMount }, async () => {
+Deno.test("on a full disk a write fails whole, and works once there is room", { ignore: !canMount }, async (t) => {
+  if (!Deno.env.has("TOOLCRIB_TEST_MOUNTER")) {
+    const thisTest = ["test", "-A", "--no-check", `--filter=${t.name}`, import.meta.filename];
+    const { stdout, stderr } = await asMounter(Deno.execPath(), ...thisTest);
+    assert.match(stdout, /^ok \| 1 passed/m, stdout + stderr);
+    return;
+  }
   await using s = scratch();
   const mounted = async (folder) => {
     assert.equal((await run("mount", ["-t", "tmpfs", "-o", "size=4m", "tmpfs", folder])).code, 0);
