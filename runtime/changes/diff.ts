@@ -1,6 +1,6 @@
 import { structuredPatch } from "npm:diff@10.0.1";
 import { counted } from "../shared/counted.ts";
-import { Draft, type Entry } from "../shared/files/draft.ts";
+import { type Change, Draft, type Entry } from "../shared/files/draft.ts";
 import { decodeText, detectEncoding, type TextEncoding, UTF8 } from "../shared/files/encoding.ts";
 import { absoluteOf, isAbsolute } from "../shared/files/relative_path.ts";
 import { LIMITS } from "../shared/limits.ts";
@@ -22,36 +22,92 @@ interface Effort {
   largest: number;
 }
 
-/** A draft's changes for a person: a line for each, which no cut can hide, and then a unified diff of the writes. */
-export function diffOf({ root, changes }: Draft): string {
-  const draft = new Draft(root);
-  const summary: string[] = [];
-  const patches: string[] = [];
-  const deadline = performance.now() + 10 * COMPARE_MS;
-  for (const change of changes) {
-    const path = printableLine(change.path);
-    if (change.op === "write") {
-      // Once the time is spent only small files are still compared, so that many large ones cannot hold up the prompt.
-      const effort = performance.now() < deadline
-        ? { timeout: COMPARE_MS, largest: LARGEST_COMPARED }
-        : { timeout: 1, largest: SMALL_BYTES };
-      const before = bytesOf(root, draft.get(change.path), effort.largest);
-      const { line, patch } = written(path, before, change.data, effort);
-      summary.push(line);
-      patches.push(patch);
-    } else if (change.op === "mkdir") summary.push(`create folder ${path}`);
-    else if ("from" in change && isAbsolute(change.from)) {
-      summary.push(`restore ${path} (${extent(draft, change.from)})`);
-    } else if ("from" in change) {
-      summary.push(`${change.op} ${printableLine(change.from)} to ${path} (${extent(draft, change.from)})`);
-    } else summary.push(`delete ${path} (${extent(draft, change.path)})`);
-    draft.apply(change);
-  }
+/** A draft's changes for a person: a line for each change, and then a unified diff of the writes. */
+export interface Diff {
+  /** Cut to fit a prompt. */
+  brief: string;
+  /** Gives all of it. Absent if `brief` leaves nothing out. */
+  whole?: () => string;
+}
+
+interface Described {
+  line: string;
+  patch: string;
+  /** For a file that was too large to compare at once: describes it after all. */
+  inFull?: () => Described;
+}
+
+/** Only the brief form. */
+export function diffOf(draft: Draft): string {
+  return compare(draft).brief;
+}
+
+/** `clean` rewrites the text before it is cut, since it could not recognise a secret that a cut has split. */
+export function compare(draft: Draft, clean: (text: string) => string = (text) => text): Diff {
+  const cleaned = ({ line, patch }: Described) => ({ line: clean(line), patch: clean(patch) });
+  const described = describe(draft);
+  const shown = described.map(cleaned);
+  const summary = shown.map(({ line }) => line);
   const unlisted = summary.splice(LISTED_CHANGES);
   for (const [verb, lines] of Map.groupBy(unlisted, (line) => line.split(" ", 1)[0])) {
     summary.push(`and ${lines.length} more to ${verb}`);
   }
-  return [...summary, ...cut(patches.filter(Boolean))].map((line) => `${line}\n`).join("");
+  const patches = patchesOf(shown);
+  const fits = patches.reduce((sum, patch) => sum + patch.length, 0) <= LIMITS.diffCharacters;
+  const brief = asLines([...summary, ...fits ? patches : cut(patches)]);
+  if (fits && unlisted.length === 0 && !described.some(({ inFull }) => inFull)) return { brief };
+  const whole = () => {
+    const all = described.map(({ inFull }, i) => inFull ? cleaned(inFull()) : shown[i]);
+    return asLines([...all.map(({ line }) => line), ...patchesOf(all)]);
+  };
+  return { brief, whole };
+}
+
+function patchesOf(described: Described[]): string[] {
+  return described.map(({ patch }) => patch).filter(Boolean);
+}
+
+function asLines(lines: string[]): string {
+  return lines.map((line) => `${line}\n`).join("");
+}
+
+function describe({ root, changes }: Draft): Described[] {
+  const draft = new Draft(root);
+  const deadline = performance.now() + 10 * COMPARE_MS;
+  return changes.map((change) => {
+    // Once the time is spent only small files are still compared, so that many large ones cannot hold up the prompt.
+    const effort = performance.now() < deadline
+      ? { timeout: COMPARE_MS, largest: LARGEST_COMPARED }
+      : { timeout: 1, largest: SMALL_BYTES };
+    const described = change.op === "write"
+      ? describeWrite(draft, change.path, change.data, effort)
+      : { line: summaryOf(draft, change), patch: "" };
+    draft.apply(change);
+    return described;
+  });
+}
+
+function summaryOf(draft: Draft, change: Change): string {
+  const path = printableLine(change.path);
+  if (change.op === "mkdir") return `create folder ${path}`;
+  if (!("from" in change)) return `delete ${path} (${extent(draft, change.path)})`;
+  if (isAbsolute(change.from)) return `restore ${path} (${extent(draft, change.from)})`;
+  return `${change.op} ${printableLine(change.from)} to ${path} (${extent(draft, change.from)})`;
+}
+
+function describeWrite(draft: Draft, path: string, after: Uint8Array, effort: Effort): Described {
+  const entry = draft.get(path);
+  const read = (largest: number) => bytesOf(draft.root, entry, largest);
+  const before = read(effort.largest);
+  const described = written(printableLine(path), before, after, effort);
+  if (Math.max(sizeOf(before), after.length) <= effort.largest) return described;
+  const largest = Math.max(LIMITS.wholeFileBytes, after.length);
+  const inFull = () => written(printableLine(path), read(largest), after, { timeout: 1, largest });
+  return { ...described, inFull };
+}
+
+function sizeOf(bytes: Uint8Array | number | undefined): number {
+  return typeof bytes === "number" ? bytes : bytes?.length ?? 0;
 }
 
 function written(
@@ -59,10 +115,10 @@ function written(
   before: Uint8Array | number | undefined,
   after: Uint8Array,
   { timeout, largest }: Effort,
-) {
+): Described {
   const verb = before === undefined ? "create" : "change";
   const [old, now] = [textOf(before ?? new Uint8Array(), largest), textOf(after, largest)];
-  const size = typeof before === "number" ? before : before?.length ?? 0;
+  const size = sizeOf(before);
   if (!old || !now) return { line: `${verb} ${path} (${size} bytes become ${after.length}; not compared)`, patch: "" };
   const compared = old.text !== "" && now.text !== "";
   const hunks = old.text === now.text
@@ -107,7 +163,6 @@ function replacement(before: string, after: string) {
 
 /** Shares the room among the files, so that one long diff cannot push the others out of sight. */
 function cut(patches: string[]): string[] {
-  if (patches.reduce((sum, patch) => sum + patch.length, 0) <= LIMITS.diffCharacters) return patches;
   const shown = patches.slice(0, 50);
   const room = Math.floor(LIMITS.diffCharacters / shown.length);
   const kept = shown.map((patch) => {

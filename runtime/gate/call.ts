@@ -16,6 +16,10 @@ export interface Call extends Arguments {
   caller: Caller;
   /** The tools through which it was made, outermost first. */
   through: string[];
+  /** For one request of a running call: the host that it goes to, whatever the other arguments name. */
+  destination?: string;
+  /** The host of the remembered approval under which it runs. `isConfined` if the sandbox allows no other. */
+  approvedHost?: { host: string; isConfined: boolean };
 }
 
 /** Whether the tool can run before it is approved: it can change files, but only by staging them. */

@@ -18,6 +18,8 @@ export interface ApprovalRequest {
   diff?: string;
   /** All of the above, ready to show. */
   text: string;
+  /** Gives `text` with nothing left out. It is there, and "view" is on offer, only if `text` or `diff` was cut. */
+  wholeText?: () => string;
   /** The answers on offer. */
   choices: Choice[];
   /** Aborts when the call is cancelled and the answer is no longer wanted. */
@@ -32,8 +34,11 @@ export interface Choice {
   label: string;
 }
 
-/** "always" is for the tool in this workspace; the last three are for always too, but only that far. */
-export type Answer = "yes" | "no" | "session" | "always" | "folder" | "host" | "command";
+/**
+ * "always" is for the tool in this workspace; "folder", "host" and "command" are for always too, but only that far.
+ * "view" decides nothing: the same request is put again, with nothing cut.
+ */
+export type Answer = "yes" | "no" | "session" | "always" | "folder" | "host" | "command" | "view";
 
 /** Asks a person. `true` is "yes"; anything that is not on offer is "no". */
 export type Confirm = (request: ApprovalRequest) => Answer | boolean | Promise<Answer | boolean>;

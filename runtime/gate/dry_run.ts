@@ -22,7 +22,7 @@ export async function dryRun(
     reason: verdict.reason,
     args,
     grants: grantsInWords(job.grants, site.workspace.path),
-    ...staged && { diff: await diffOf(staged.changes), result: staged.result.data },
+    ...staged && { diff: (await diffOf(staged.changes)).brief, result: staged.result.data },
   };
   return { success: true, data };
 }

@@ -5,13 +5,14 @@ import type { Switches } from "../catalog/switches.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../shared/home.ts";
 import { type CallResult, failureOf, type Success } from "../shared/result.ts";
-import { admit, confirmUnchanged, judge, type Request } from "./admit.ts";
+import { admit, judge, type Request } from "./admit.ts";
 import type { Approvals } from "./approvals/approvals.ts";
+import { authorize, authorizeChanges, type Run, runApproved } from "./approvals/authorize.ts";
 import { isPreviewed, onlyReads } from "./call.ts";
 import { commitCall } from "./commit_call.ts";
 import { dryRun } from "./dry_run.ts";
 import { afterCall, beforeCall } from "./hooks.ts";
-import { countCall } from "./rate_limit.ts";
+import { reserveSlot } from "./rate_limit.ts";
 import { runCall } from "./run_call.ts";
 import type { Sites } from "./sites.ts";
 import { Trail } from "./trail.ts";
@@ -40,31 +41,27 @@ export async function pass(parts: GateParts, request: Request): Promise<CallResu
 }
 
 async function steps(parts: GateParts, request: Request, trail: Trail): Promise<Success> {
-  const { sandbox, approvals, turns, home } = parts;
+  const { sandbox, turns, home } = parts;
   const call = await admit(parts, request, trail);
-  const run = (warm: boolean) => runCall(parts, call, (inner) => pass(parts, inner), { warm });
+  const run: Run = (call, warm) => runCall(parts, call, (inner) => pass(parts, inner), { warm });
 
   let verdict = judge(call, undefined, trail);
   await beforeCall(parts, call);
-  if (!call.caller.dryRun) countCall(call, home);
+  await using slot = await reserveSlot(call, home);
   using _inOrder = verdict.permission === "ASK_USER" ? await turns.toAsk(call) : undefined;
   using turn = await turns.toWrite(call);
-  const staged = isPreviewed(call) ? await run(true) : undefined;
+  const staged = isPreviewed(call) ? await slot.spendIfFails(run(call, true)) : undefined;
   if (staged) verdict = judge(call, staged.changes, trail);
   if (call.caller.dryRun) return await dryRun(call, verdict, staged, sandbox);
 
-  const leave = await approvals.obtain(call, verdict, staged, () => turn[Symbol.dispose]());
-  if (leave.waited) await confirmUnchanged(parts, call);
-  trail.note({ approvedBy: leave.by });
+  const asking = { call, verdict, trail, beforeWaiting: () => turn[Symbol.dispose]() };
+  const first = await authorize(parts, { ...asking, staged });
+  await slot.spend();
   if (!onlyReads(call)) trail.begin();
 
-  const done = staged ?? await run(leave.isGeneral);
+  const { done, leave } = staged ? { done: staged, leave: first } : await runApproved(parts, asking, first, run);
   if (!done.changes) return done.result;
-  // What a tool without a preview changes is known only now, and a rule on that may deny it or ask anew.
-  const last = staged ? verdict : judge(call, done.changes, trail);
-  if (last.asking.some((rule) => !verdict.asking.includes(rule))) {
-    trail.note({ approvedBy: (await approvals.obtain(call, last, done)).by });
-  }
+  if (!staged) await authorizeChanges(parts, asking, leave, done);
   await commitCall(parts, call, done.changes, trail);
   return done.result;
 }

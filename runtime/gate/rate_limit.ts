@@ -1,27 +1,95 @@
 import { join } from "node:path";
 import { forTool } from "../policy/policy.ts";
+import { lockFile } from "../shared/file_lock.ts";
 import type { HomeFolders } from "../shared/home.ts";
-import { makePrivateFolder, readCached } from "../shared/private_file.ts";
-import { ToolError } from "../shared/result.ts";
+import { readCached, writePrivateFile } from "../shared/private_file.ts";
+import { failureOf, ToolError } from "../shared/result.ts";
+import { idOf } from "../shared/sha256.ts";
 import type { Call } from "./call.ts";
 
 const MINUTE_MS = 60_000;
+/** How long a call waits for another process to finish counting. */
+const RATE_LOCK_MS = 5_000;
 
-/** Counts a call against the policy's `callsPerMinute`, or throws. The count is on disk, so every process shares it. */
-export function countCall({ site, subject: { name } }: Call, home: HomeFolders, now = Date.now()): void {
+/**
+ * Reserves a call's place under the policy's `callsPerMinute`, or throws `LIMIT`. That comes before anyone is asked, so
+ * that nobody approves a call for which there is no room. Each token has its own count, which all processes share.
+ */
+export async function reserveSlot({ site, subject: { name }, caller }: Call, home: HomeFolders): Promise<RateSlot> {
   const most = forTool(site.policy.limits.callsPerMinute, name);
-  if (most === undefined) return;
-  const path = join(home.state, "rates", `${name.toLowerCase()}.json`);
-  makePrivateFolder(join(path, ".."));
-  using lock = Deno.openSync(`${path}.lock`, { create: true, write: true, mode: 0o600 });
-  lock.lockSync(true);
-  const stored = readCached(path);
-  const recent = (Array.isArray(stored) ? stored as number[] : []).filter((at) =>
-    at > now - MINUTE_MS && at <= now + MINUTE_MS
-  );
-  if (recent.length >= most) {
-    const seconds = Math.ceil((recent.at(-most)! + MINUTE_MS - now) / 1000);
-    throw new ToolError(`The policy's callsPerMinute for ${name} is ${most}. Try again in ${seconds} s.`, "LIMIT");
+  if (most === undefined || caller.dryRun) return new RateSlot();
+  const folder = join(home.state, "rates", caller.principal === undefined ? "" : idOf(caller.principal));
+  const slot = new RateSlot({ tool: name, most, file: join(folder, `${name.toLowerCase()}.json`) });
+  await slot.reserve();
+  return slot;
+}
+
+interface Limit {
+  tool: string;
+  most: number;
+  /** Holds the times of the last minute's calls and reservations. */
+  file: string;
+}
+
+/** One call's place in the count. Disposal gives it back, unless it was spent. Without a limit it does nothing. */
+export class RateSlot implements AsyncDisposable {
+  #reservedAt?: number;
+
+  constructor(private readonly limit?: Limit) {}
+
+  /** Takes a place, or renews the one that it has. Throws `LIMIT` if there is none. */
+  async reserve(): Promise<void> {
+    await this.#update((others, now, { tool, most }) => {
+      if (others.length >= most) {
+        const seconds = Math.ceil((others.at(-most)! + MINUTE_MS - now) / 1000);
+        throw new ToolError(`The policy's callsPerMinute for ${tool} is ${most}. Try again in ${seconds} s.`, "LIMIT");
+      }
+      this.#reservedAt = now;
+      return [...others, now];
+    });
   }
-  Deno.writeTextFileSync(path, JSON.stringify([...recent, now]), { mode: 0o600 });
+
+  /** The call runs. Its minute starts now, however long a person took to answer. */
+  async spend(): Promise<void> {
+    await this.reserve();
+    this.#reservedAt = undefined;
+  }
+
+  /** A preview that fails has run as far as it ever will, and so counts, unless its arguments were invalid. */
+  async spendIfFails<T>(preview: Promise<T>): Promise<T> {
+    try {
+      return await preview;
+    } catch (error) {
+      if (failureOf(error).code !== "INVALID_INPUT") this.#reservedAt = undefined;
+      throw error;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    // A failure here must not replace the call's own. The reservation then lapses within a minute.
+    if (this.#reservedAt !== undefined) await this.#update((others) => others).catch(() => {});
+  }
+
+  /** Rewrites the count under its lock. `change` gets the recent times, without this slot's own. */
+  async #update(change: (others: number[], now: number, limit: Limit) => number[]): Promise<void> {
+    const { limit } = this;
+    if (!limit) return;
+    const lock = await lockFile(`${limit.file}.lock`, RATE_LOCK_MS);
+    if (!lock) {
+      throw new ToolError(
+        `Another process holds ${limit.file}.lock, so the call cannot be counted. Try again.`,
+        "LIMIT",
+      );
+    }
+    try {
+      const now = Date.now();
+      const stored = readCached(limit.file);
+      const times: number[] = Array.isArray(stored) ? stored : [];
+      const own = this.#reservedAt === undefined ? -1 : times.indexOf(this.#reservedAt);
+      const others = times.filter((at, i) => i !== own && at > now - MINUTE_MS && at <= now + MINUTE_MS);
+      writePrivateFile(limit.file, JSON.stringify(change(others, now, limit)));
+    } finally {
+      lock[Symbol.dispose]();
+    }
+  }
 }

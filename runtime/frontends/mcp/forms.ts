@@ -1,10 +1,14 @@
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
-import type { ApprovalRequest, Caller, Question } from "../../gate/caller.ts";
+import type { Caller, Choice, Question } from "../../gate/caller.ts";
 import { isObject, type JsonObject } from "../../shared/json.ts";
 import { printable, printableLine } from "../../shared/printable.ts";
 
 /** How long a form may stay unanswered. */
 export const ANSWER_MS = 10 * 60_000;
+
+/** A longer prompt goes in several forms, since clients drop a connection that sends too large a message. */
+const FORM_CHARACTERS = 500_000;
+const NEXT_PAGE: Choice = { answer: "view", key: "v", label: "view the next part" };
 
 export type Form = ElicitRequestFormParams;
 
@@ -14,9 +18,16 @@ export type Elicit = (form: Form, signal: AbortSignal) => Promise<unknown>;
 /** The gate's two ways of asking a person, as elicitation forms. */
 export function askingThrough(elicit: Elicit): Required<Pick<Caller, "confirm" | "ask">> {
   return {
-    async confirm(request) {
-      const { decision } = accepted(await elicit(approvalForm(request), request.signal));
-      return request.choices.find((choice) => choice.answer === decision)?.answer ?? "no";
+    async confirm({ text, choices, signal }) {
+      const pages = pagesOf(text);
+      for (let page = 1;; page++) {
+        const hasMore = page < pages.length;
+        const offered = hasMore ? [...choices.filter(({ answer }) => answer !== "view"), NEXT_PAGE] : choices;
+        const heading = pages.length > 1 ? `Part ${page} of ${pages.length} of a call that needs your approval:\n` : "";
+        const { decision } = accepted(await elicit(approvalForm(heading + pages[page - 1], offered), signal));
+        const answer = offered.find((choice) => choice.answer === decision)?.answer ?? "no";
+        if (answer !== "view" || !hasMore) return answer;
+      }
     },
     async ask(question) {
       const { answer } = accepted(await elicit(questionForm(question), question.signal));
@@ -32,8 +43,20 @@ export function takesForms(capabilities: unknown): boolean {
   return capabilities.elicitation.form !== undefined || capabilities.elicitation.url === undefined;
 }
 
+function pagesOf(text: string): string[] {
+  const pages: string[] = [];
+  for (let start = 0, end; start < text.length; start = end) {
+    end = start + FORM_CHARACTERS;
+    // A page never ends between the halves of a character.
+    if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++;
+    // The indent keeps the caller's text off the margin, where it could pass for toolcrib's own.
+    pages.push((start === 0 ? "" : "  ") + text.slice(start, end));
+  }
+  return pages;
+}
+
 /** The field is required and has no default, since some clients accept on their own a form that needs no input. */
-function approvalForm({ text, choices }: ApprovalRequest): Form {
+function approvalForm(text: string, choices: Choice[]): Form {
   const decision = {
     type: "string" as const,
     title: "Allow this call?",

@@ -7,6 +7,8 @@ import { PipedLines } from "./piped_lines.ts";
 import { textLines } from "./render_data.ts";
 import { clip, wrap } from "./text_width.ts";
 
+type Prompt = Pick<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
+
 /** A dialogue on stdin and stderr. `onInterrupt` hears a Ctrl-C that arrives as a key and not as a signal. */
 export async function openDialogue(onInterrupt: () => void): Promise<Dialogue> {
   if (!Deno.stdin.isTerminal()) return new Dialogue(new PipedLines());
@@ -22,19 +24,12 @@ export class Dialogue implements Disposable {
 
   constructor(readonly lines: LineSource) {}
 
-  confirm({ text, choices, signal }: Pick<ApprovalRequest, "text" | "choices" | "signal">): Promise<Answer> {
+  /** Never answers "view": the whole text is shown here, so that no other prompt can come between. */
+  confirm({ text, wholeText, choices, signal }: Prompt): Promise<Answer> {
     return this.#inTurn(signal, "no", async () => {
-      const menu = choices.map(({ key, label }) => `[${key}] ${label}`).join("  ");
-      const prompt = `Allow? [${choices.map(({ key }) => key).join("/")}] `;
-      for (let question = `${text.trimEnd()}\n${paint.bold(menu)}`;; question = `Answer with one of: ${menu}`) {
-        const line = await this.lines.read(prompt, { question, signal });
-        if (line === undefined) return "no";
-        const choice = choiceFor(line, choices);
-        if (choice) return choice.answer;
-        if (this.lines.interactive) continue;
-        this.remark(`The next line of input is none of the answers on offer, so it counts as "no".`);
-        return "no";
-      }
+      const answer = await this.#choose(text, choices, signal);
+      if (answer !== "view") return answer;
+      return await this.#choose(wholeText?.() ?? text, choices.filter(({ answer }) => answer !== "view"), signal);
     });
   }
 
@@ -69,6 +64,20 @@ export class Dialogue implements Disposable {
 
   [Symbol.dispose](): void {
     this.lines[Symbol.dispose]();
+  }
+
+  async #choose(text: string, choices: readonly Choice[], signal: AbortSignal): Promise<Answer> {
+    const menu = choices.map(({ key, label }) => `[${key}] ${label}`).join("  ");
+    const prompt = `Allow? [${choices.map(({ key }) => key).join("/")}] `;
+    for (let question = `${text.trimEnd()}\n${paint.bold(menu)}`;; question = `Answer with one of: ${menu}`) {
+      const line = await this.lines.read(prompt, { question, signal });
+      if (line === undefined) return "no";
+      const choice = choiceFor(line, choices);
+      if (choice) return choice.answer;
+      if (this.lines.interactive) continue;
+      this.remark(`The next line of input is none of the answers on offer, so it counts as "no".`);
+      return "no";
+    }
   }
 
   #say(line: string): void {

@@ -1,20 +1,30 @@
 import { join } from "node:path";
+import { ConfigError } from "../../shared/config_error.ts";
+import { isMissing } from "../../shared/files/disk.ts";
 import type { HomeFolders } from "../../shared/home.ts";
 import { LIMITS } from "../../shared/limits.ts";
+import { removeIfThere, writePrivateFile } from "../../shared/private_file.ts";
 import { RecordFolder } from "../../shared/record_folder.ts";
 import type { Choice } from "../caller.ts";
 import type { Approval } from "./remembered.ts";
 
 /** A call from a client that cannot ask, kept for `toolcrib approve`. */
 export interface ParkedCall {
-  /** A digest of all that the person is shown. Only a call with the same one can use the answer. */
+  /** A digest of the arguments and the whole diff. Only a call with the same one can use the answer. */
   key: string;
+  /** For changes that a tool staged after a first yes: the key of that yes, which the repeated call needs again. */
+  earlierKey?: string;
   text: string;
   choices: Choice[];
   /** What "always" would store; with the scope, what the narrower choice would. */
   approval: Approval;
+  /** The length of the uncut text, if `text` is cut. It has a file of its own, so that listing need not read it. */
+  wholeLength?: number;
   expires: number;
 }
+
+/** How many characters of uncut text the parked calls may hold together. The oldest calls make room. */
+const WHOLE_TEXTS = 256 * 2 ** 20;
 
 export type Waiting = ParkedCall & { id: string };
 
@@ -28,11 +38,27 @@ export class Parked {
   }
 
   /** Gives the call's id. Repeating a call does not park it twice. */
-  park(call: Omit<ParkedCall, "expires">): string {
+  park(call: Omit<ParkedCall, "expires" | "wholeLength">, wholeText?: string): string {
     const id = call.key.slice(0, 8);
-    for (const old of this.list().slice(0, 1 - LIMITS.parkedCalls)) this.dismiss(old);
-    this.#waiting.put(id, { ...call, expires: this.now() + LIMITS.parkedMs });
+    const wholeLength = wholeText?.length;
+    let room = WHOLE_TEXTS - (wholeLength ?? 0);
+    for (const [newer, other] of this.list().filter((other) => other.id !== id).reverse().entries()) {
+      room -= other.wholeLength ?? 0;
+      if (newer + 1 >= LIMITS.parkedCalls || (room < 0 && other.wholeLength)) this.dismiss(other);
+    }
+    if (wholeText !== undefined) writePrivateFile(this.#wholeTextFile(id), wholeText);
+    this.#waiting.put(id, { ...call, wholeLength, expires: this.now() + LIMITS.parkedMs });
     return id;
+  }
+
+  /** Throws if the call has been dismissed meanwhile, so that a cut text is never taken for the whole. */
+  wholeTextOf({ id }: Waiting): string {
+    try {
+      return Deno.readTextFileSync(this.#wholeTextFile(id));
+    } catch (error) {
+      if (!isMissing(error)) throw error;
+      throw new ConfigError(`The call "${id}" is no longer waiting. Have the client repeat it.`);
+    }
   }
 
   /** Oldest first. */
@@ -43,12 +69,15 @@ export class Parked {
   }
 
   dismiss({ id }: Waiting): boolean {
+    removeIfThere(this.#wholeTextFile(id));
     return this.#waiting.remove(id);
   }
 
   /** Lets the call that the person was shown pass once. */
   approve(call: Waiting): void {
-    this.#passes.put(call.key, { expires: this.now() + LIMITS.parkedMs });
+    const pass = { expires: this.now() + LIMITS.parkedMs };
+    this.#passes.put(call.key, pass);
+    if (call.earlierKey) this.#passes.put(call.earlierKey, pass);
     this.dismiss(call);
   }
 
@@ -56,5 +85,9 @@ export class Parked {
   take(key: string): boolean {
     const pass = this.#passes.get(key);
     return pass !== undefined && this.#passes.remove(key) && pass.expires > this.now();
+  }
+
+  #wholeTextFile(id: string): string {
+    return join(this.#waiting.folder, `${id}.txt`);
   }
 }

@@ -1,4 +1,5 @@
 import type { ChangeSet } from "../../changes/change_set.ts";
+import type { Diff } from "../../changes/diff.ts";
 import { grantsInWords } from "../../sandbox/grants.ts";
 import { canonicalJson } from "../../shared/json.ts";
 import { printableLine } from "../../shared/printable.ts";
@@ -6,7 +7,7 @@ import { idOf } from "../../shared/sha256.ts";
 import type { Call } from "../call.ts";
 import type { Choice } from "../caller.ts";
 import type { Approval } from "./remembered.ts";
-import { type Scope, scopeFor, scopeInWords } from "./scope.ts";
+import { scopeFor, scopeInWords } from "./scope.ts";
 
 /** What a yes to this call would be bound to, with the narrower scope that suits it. */
 export function approvalOf(call: Call, rules: string[], changed: string[]): Approval {
@@ -24,10 +25,18 @@ export function approvalOf(call: Call, rules: string[], changed: string[]): Appr
   };
 }
 
-export function choicesFor(scope: Scope | undefined): Choice[] {
+/** A built-in rule guards files that make other programs run code, so each such change needs a yes of its own. */
+export function needsOwnYes(rules: readonly string[]): boolean {
+  return rules.some((rule) => rule.startsWith("builtin:"));
+}
+
+export const VIEW: Choice = { answer: "view", key: "v", label: "view all of it" };
+
+export function choicesFor({ rules, scope }: Approval): Choice[] {
+  const once: Choice[] = [{ answer: "yes", key: "y", label: "yes" }, { answer: "no", key: "n", label: "no" }];
+  if (needsOwnYes(rules)) return once;
   return [
-    { answer: "yes", key: "y", label: "yes" },
-    { answer: "no", key: "n", label: "no" },
+    ...once,
     { answer: "session", key: "s", label: "yes, for this session" },
     ...scope
       ? [{ answer: scope.kind, key: scope.kind[0], label: printableLine(`always, ${scopeInWords(scope)}`) }]
@@ -48,6 +57,6 @@ export function changesSince(earlier: Approval, now: Approval): string {
   }.`;
 }
 
-export async function diffOf(changes: ChangeSet | undefined): Promise<string> {
-  return changes ? (await import("../../changes/diff.ts")).diffOf(changes.draft) : "";
+export async function diffOf(changes: ChangeSet | undefined, clean?: (text: string) => string): Promise<Diff> {
+  return changes ? (await import("../../changes/diff.ts")).compare(changes.draft, clean) : { brief: "" };
 }

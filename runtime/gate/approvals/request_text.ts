@@ -4,14 +4,29 @@ import type { ApprovalRequest } from "../caller.ts";
 /** With a diff the arguments are secondary. Without one they are all there is to go by, so they are hardly ever cut. */
 const SHOWN = { besideDiff: 300, alone: 10_000 };
 
-export type RequestFacts = Omit<ApprovalRequest, "text" | "choices" | "signal">;
+export type RequestFacts = Omit<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
 
-/** A request as a person reads it. Whatever came from the caller or the tool is escaped, and is never at the margin. */
-export function requestText({ tool, classes, args, grants, reason, warnings, diff }: RequestFacts): string {
-  const room = diff === undefined ? SHOWN.alone : SHOWN.besideDiff;
-  const values = Object.entries(args).map(([name, value]) =>
-    `${/^[\w-]{1,64}$/.test(name) ? name : shown(name, SHOWN.besideDiff)}: ${shown(value, room)}`
+/** A request as a person reads it. `wholeDiff` is there if the diff in `facts` was cut, and `wholeText` if anything is. */
+export function requestTexts(
+  facts: RequestFacts,
+  wholeDiff?: () => string,
+): Pick<ApprovalRequest, "text" | "wholeText"> {
+  const room = facts.diff === undefined ? SHOWN.alone : SHOWN.besideDiff;
+  const brief = argumentLines(facts.args, room, SHOWN.besideDiff);
+  const whole = argumentLines(facts.args, Infinity, Infinity);
+  const text = requestText(facts, brief);
+  if (!wholeDiff && brief.every((line, i) => line === whole[i])) return { text };
+  return { text, wholeText: () => requestText({ ...facts, diff: wholeDiff?.() ?? facts.diff }, whole) };
+}
+
+function argumentLines(args: RequestFacts["args"], valueRoom: number, nameRoom: number): string[] {
+  return Object.entries(args).map(([name, value]) =>
+    `${/^[\w-]{1,64}$/.test(name) ? name : shown(name, nameRoom)}: ${shown(value, valueRoom)}`
   );
+}
+
+/** Whatever came from the caller or the tool is escaped, and is never at the margin. */
+function requestText({ tool, classes, grants, reason, warnings, diff }: RequestFacts, values: string[]): string {
   const changes = diff === undefined ? [] : diff === "" ? ["none"] : printable(diff.replace(/\n$/, "")).split("\n");
   return [
     `${tool} (${classes.join(", ")}) needs your approval: ${printableLine(reason)}.`,

@@ -1,8 +1,10 @@
+import { hostOfUrl } from "../../policy/urls.ts";
 import type { JsonObject } from "../../shared/json.ts";
 import { type CallResult, failureOf, ToolError } from "../../shared/result.ts";
-import { confirmUnchanged, judge, verdictOn } from "../admit.ts";
+import { judge, verdictOn } from "../admit.ts";
+import { authorize } from "../approvals/authorize.ts";
 import type { Call } from "../call.ts";
-import { countCall } from "../rate_limit.ts";
+import { reserveSlot } from "../rate_limit.ts";
 import { Trail } from "../trail.ts";
 import { innerCaller, type Serving, type Waiting } from "./serving.ts";
 
@@ -24,8 +26,10 @@ const PASSED: CallResult = { success: true, data: null };
 /** Judges a step like a call of the same tool: a DENY holds, and a rule that has not asked yet asks. */
 export async function judgeAgain({ call, parts }: Serving, waiting: Waiting, step: Step): Promise<CallResult> {
   const { name } = call.subject;
+  const destination = Object.values(step.changed).map(hostOfUrl).find(Boolean);
   const again: Call = {
     ...call,
+    destination,
     args: { ...call.args, ...step.changed },
     given: { ...call.given, ...step.changed },
     paths: step.paths ?? call.paths,
@@ -34,7 +38,9 @@ export async function judgeAgain({ call, parts }: Serving, waiting: Waiting, ste
     tool: { ...call.tool, manifest: { ...call.tool.manifest, refined: false } },
   };
   const [before, now] = [verdictOn(call), verdictOn(again)];
-  const needsLeave = step.isNew || now.asking.some((rule) => !before.asking.includes(rule));
+  const { approvedHost } = call;
+  const leavesHost = approvedHost && destination !== undefined && destination !== approvedHost.host;
+  const needsLeave = step.isNew || leavesHost || now.asking.some((rule) => !before.asking.includes(rule));
   if (!needsLeave && !step.cause && !step.refusal && now.permission !== "DENY") return PASSED;
 
   const trail = new Trail(parts.audit, { ...again, name, through: [...call.through, name] });
@@ -46,10 +52,13 @@ export async function judgeAgain({ call, parts }: Serving, waiting: Waiting, ste
     const reason = step.cause ? `${step.cause}; ${verdict.reason}` : verdict.reason;
     trail.note({ reason });
     if (step.refusal) throw new ToolError(step.refusal, "NOT_PERMITTED");
-    if (step.isNew) countCall(again, parts.home);
-    const leave = needsLeave ? await parts.approvals.obtain(again, { ...verdict, reason }) : undefined;
-    if (leave?.waited) await confirmUnchanged(parts, again);
-    trail.note({ approvedBy: leave?.by ?? "the outer call's approval" });
+    if (leavesHost && approvedHost.isConfined) {
+      throw new ToolError(`${name} may not connect to ${destination} in this call.`, "NOT_PERMITTED");
+    }
+    await using slot = step.isNew ? await reserveSlot(again, parts.home) : undefined;
+    if (needsLeave) await authorize(parts, { call: again, verdict: { ...verdict, reason }, trail });
+    else trail.note({ approvedBy: "the outer call's approval" });
+    await slot?.spend();
     trail.begin();
     return PASSED;
   };

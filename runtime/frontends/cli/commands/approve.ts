@@ -29,7 +29,7 @@ export default defineCommand({
     const signal = interrupts.nextStep();
     using dialogue = await openDialogue(interrupts.interrupt);
     for (const call of waiting) {
-      const answer = await dialogue.confirm({ ...call, signal });
+      const answer = await dialogue.confirm({ ...call, wholeText: () => parked.wholeTextOf(call), signal });
       if (signal.aborted) return EXIT.interrupted;
       const { approval } = call;
       if (answer === "yes") parked.approve(call);
