@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { admit, verdictOn } from "../../../runtime/gate/admit.ts";
 import { Parked } from "../../../runtime/gate/approvals/parked.ts";
 import { Remembered } from "../../../runtime/gate/approvals/remembered.ts";
+import { openHost } from "../../../runtime/gate/host.ts";
 import { homeFolders } from "../../../runtime/shared/home.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -122,4 +124,24 @@ Deno.test("a call that is parked before and after its run passes with one yes fo
   }
   await crib.ok("stage", args);
   await crib.fails("APPROVAL_REQUIRED", "stage", args);
+});
+
+Deno.test("a built-in rule offers only yes and no, and no remembered approval lifts it", async () => {
+  await using s = scratch();
+  await using host = await openHost({ workspace: s.workspace, home: s.home });
+  const asked = [];
+  const answer = once("always", "always", "yes");
+  const confirm = (request) => asked.push(request) && answer();
+  const caller = { frontend: "library", session: "s", confirm };
+  const args = { path: "drafts/a", content: "" };
+  const call = await admit(host.parts, { name: "write_file", args, caller, through: [] });
+  const { approvals } = host.parts;
+  const obtain = (rule) => approvals.obtain({ call, verdict: { ...verdictOn(call), asking: [rule] } });
+  for (const _ of [1, 2]) await obtain("ordinary");
+  const [{ id: _id, ...approval }] = approvals.remembered.list();
+  approvals.remembered.add({ ...approval, rules: ["builtin:example"] });
+
+  await assert.rejects(obtain("builtin:example"), { code: "DECLINED" });
+  assert.equal((await obtain("builtin:example")).by, "user (yes)");
+  assert.deepEqual(asked.slice(1).map(offered), [["yes", "no"], ["yes", "no"]]);
 });
