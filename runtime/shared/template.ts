@@ -6,7 +6,17 @@ export interface ShellTemplate {
   /** Each placeholder has become a reference to the variable that `variableOf` names. */
   script: string;
   params: string[];
+  /** The parameters whose type is `path`. */
+  paths: string[];
+  checks: ValueCheck[];
   timeoutMs: number;
+}
+
+/** Some values of `param` would be more than data to `program`, so each call's value is checked against `rule`. */
+export interface ValueCheck {
+  param: string;
+  program: string;
+  rule: "noDash" | "noEchoOption" | "notEmpty" | "plainNumber" | "noAssignment" | "noPerlOpen";
 }
 
 export interface HttpTemplate {

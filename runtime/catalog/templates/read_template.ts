@@ -7,7 +7,7 @@ import { messageOf } from "../../shared/result.ts";
 import { didYouMean } from "../../shared/suggest.ts";
 import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../shared/template.ts";
 import { portOf } from "../../shared/url.ts";
-import { scriptOf } from "./shell_script.ts";
+import type { compileCommand } from "./shell_script.ts";
 
 const VERSION = 1;
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
@@ -52,15 +52,21 @@ const FORMAT = section({
   $schema: () => undefined,
 });
 
+type Compile = typeof compileCommand;
 type Written = ReturnType<typeof FORMAT>;
 type Param = ReturnType<typeof param> & { name: string };
 
 /** A template file as a tool's definition; nothing if the file is other data. Throws with file and line. */
-export function readTemplate(file: string): Promise<{ definition: JsonObject; template: Template } | undefined> {
-  return readDataFile(file, "template", (source) => {
-    if (source.kind === "empty") refuse({ file }, "The file is empty.");
-    return isTemplate(source) ? toolOf(FORMAT(source), source.at) : undefined;
-  });
+export async function readTemplate(file: string): Promise<{ definition: JsonObject; template: Template } | undefined> {
+  const read = <T>(use: (written: Written, at: Place) => T) =>
+    readDataFile(file, "template", (source) => {
+      if (source.kind === "empty") refuse({ file }, "The file is empty.");
+      return isTemplate(source) ? use(FORMAT(source), source.at) : undefined;
+    });
+  // The shell parser is loaded only for a file that needs it.
+  const isShell = await read(({ kind }) => kind === "shell");
+  const compile = isShell ? (await import("./shell_script.ts")).compileCommand : undefined;
+  return await read((written, at) => toolOf(written, at, compile));
 }
 
 function isTemplate(source: Source): boolean {
@@ -69,7 +75,7 @@ function isTemplate(source: Source): boolean {
     ["url", "description"].every((key) => keys.includes(key));
 }
 
-function toolOf(written: Written, at: Place): { definition: JsonObject; template: Template } {
+function toolOf(written: Written, at: Place, compile?: Compile): { definition: JsonObject; template: Template } {
   const { name, description, enabled, kind = refuse(at, 'It needs "kind: shell" or "kind: http".') } = written;
   const params = (written.params ?? []).map(({ value, at }, index, all): Param => {
     if (value.name === undefined) refuse(at, "A parameter needs a name.");
@@ -86,7 +92,9 @@ function toolOf(written: Written, at: Place): { definition: JsonObject; template
     key in written
   );
   if (foreign) refuse(at, `"${foreign}" does not go with "kind: ${kind}".`);
-  const { template, ...reach } = kind === "shell" ? shellTool(written, params, at) : httpTool(written, params, at);
+  const { template, ...reach } = kind === "shell"
+    ? shellTool(written, params, at, compile)
+    : httpTool(written, params, at);
   const properties = params.map(({ name, description, type = "string", default: preset }) => {
     const typed = type === "path" ? { type: "string", format: "path" } : { type };
     return [name, {
@@ -95,7 +103,7 @@ function toolOf(written: Written, at: Place): { definition: JsonObject; template
       default: typed.type === "string" && preset !== undefined ? String(preset) : preset,
     }];
   });
-  const required = params.filter((param) => param.required ?? param.default === undefined).map(({ name }) => name);
+  const required = params.filter(isRequired).map(({ name }) => name);
   const inputSchema = {
     type: "object",
     properties: Object.fromEntries(properties),
@@ -109,21 +117,36 @@ function toolOf(written: Written, at: Place): { definition: JsonObject; template
   };
 }
 
-function shellTool({ command, env, timeoutMs = 15_000 }: Written, params: Param[], whole: Place) {
+function isRequired(param: Param): boolean {
+  return param.required ?? param.default === undefined;
+}
+
+function shellTool({ command, env, timeoutMs = 15_000 }: Written, params: Param[], whole: Place, compile?: Compile) {
+  if (!compile) refuse(whole, "The file changed while it was read.");
   const { value, at } = command ?? refuse(whole, 'It needs a "command".');
   const named = Array.from(value.matchAll(PLACEHOLDER)).filter(([, dollar]) => !dollar).map(([, , name]) => name);
   const unused = params.find(({ name }) => !value.includes(`{${name}}`));
   if (unused) refuse(at, `The command has no {${unused.name}}.${didYouMean(unused.name, named)}`);
-  let script: string;
+  let compiled: ReturnType<Compile>;
   try {
-    script = scriptOf(
+    compiled = compile(
       value,
-      params.map(({ name, type }) => ({ name, isNumber: type === "number" || type === "integer" })),
+      params.map((param) => ({
+        name: param.name,
+        type: param.type ?? "string",
+        mayBeAbsent: !isRequired(param) && param.default === undefined,
+      })),
     );
   } catch (error) {
     refuse(at, `In the command: ${messageOf(error)}`);
   }
-  const template: ShellTemplate = { kind: "shell", script, params: params.map(({ name }) => name), timeoutMs };
+  const template: ShellTemplate = {
+    kind: "shell",
+    ...compiled,
+    params: params.map(({ name }) => name),
+    paths: params.filter(({ type }) => type === "path").map(({ name }) => name),
+    timeoutMs,
+  };
   const outputSchema = resultOf({ status: "number", stdout: "string", stderr: "string" }, { hint: "string" });
   return {
     template,

@@ -1,10 +1,11 @@
 import type { ToolContext } from "../../authoring/context.ts";
 import { readBody } from "../../authoring/read_body.ts";
 import { runShell } from "../../authoring/run_shell.ts";
-import { type JsonObject, own } from "../../shared/json.ts";
+import type { JsonObject } from "../../shared/json.ts";
 import { withDefaults } from "../../shared/schema/values.ts";
 import { type ShellTemplate, type Template, variableOf } from "../../shared/template.ts";
 import { requestOf } from "./template_request.ts";
+import { shellValuesOf } from "./template_values.ts";
 
 const BODY_BYTES = 40_000;
 
@@ -13,7 +14,7 @@ export function templateTool(template: Template, inputSchema: JsonObject): JsonO
   return {
     async execute(given: JsonObject, { signal }: ToolContext) {
       const args = withDefaults(inputSchema, given) as JsonObject;
-      if (template.kind === "shell") return await shell(template, args);
+      if (template.kind === "shell") return await shell(template, args, withDefaults(inputSchema, {}) as JsonObject);
       const { url, ...init } = requestOf(template, args, (name) => Deno.env.get(name));
       const response = await fetch(url, { ...init, signal });
       const { text, ...about } = await readBody(response, BODY_BYTES);
@@ -22,10 +23,12 @@ export function templateTool(template: Template, inputSchema: JsonObject): JsonO
   };
 }
 
-function shell({ script, params, timeoutMs }: ShellTemplate, args: JsonObject) {
-  const given = params.map((name, index) => ({ index, value: own(args, name) })).filter(({ value }) =>
-    value !== undefined
-  );
-  const assignments = given.map(({ index }, position) => `${variableOf(index)}=\${${position + 1}}; `).join("");
-  return runShell(`${assignments}set --; ${script}`, { args: given.map(({ value }) => String(value)), timeoutMs });
+function shell(template: ShellTemplate, args: JsonObject, defaults: JsonObject) {
+  const values = shellValuesOf(template, args, defaults);
+  const given = template.params.filter((name) => values.has(name));
+  const assignments = given.map((name, at) => `${variableOf(template.params.indexOf(name))}=\${${at + 1}}; `);
+  return runShell(`${assignments.join("")}set --; ${template.script}`, {
+    args: given.map((name) => values.get(name)!),
+    timeoutMs: template.timeoutMs,
+  });
 }

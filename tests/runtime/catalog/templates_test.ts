@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { scriptOf } from "../../../runtime/catalog/templates/shell_script.ts";
+import { compileCommand } from "../../../runtime/catalog/templates/shell_script.ts";
 import { seeded } from "../../support/random.ts";
 import { eventually, mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -164,9 +164,9 @@ Deno.test("any command is refused or keeps its own text", () => {
   for (let round = 0; round < 5000; round++) {
     const command = anyText(random) + random.pick(["", "<<E\n", "$(("]) + anyText(random);
     try {
-      assert.equal(scriptOf(command, []), command);
+      assert.equal(compileCommand(command, []).script, command);
     } catch (error) {
-      assert.match(error.message, /never closed/, JSON.stringify(command));
+      assert.match(error.message, /not valid shell syntax/, JSON.stringify(command));
     }
   }
 });
