@@ -1,74 +1,9 @@
-import { dirname, relative, resolve, sep } from "node:path";
-import { infoAt, isSettling, realPathOf, stampOf } from "../shared/files/disk.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { sha256 } from "../shared/sha256.ts";
-
-/** A tool file and the helpers that it imports, as they were when read. */
-export interface Sources {
-  /** Real paths, the tool file first. */
-  files: string[];
-  hash: string;
-  /** Whether any of them seems to import an npm or JSR package. */
-  usesPackages: boolean;
-  /** Every path that was looked at, with its stamp; `undefined` where the stamp cannot be relied on yet. */
-  stamps: [path: string, stamp: string | null][];
-}
+export { areUnchanged, isTemplateFile, readSources, type Sources, stampAt } from "../sandbox/sources.ts";
 
 const TOOL_FILE = /^(?![._#]).*(?<!_test|\.test|\.d)\.(ts|mts|js|mjs)$/;
 const TEMPLATE_FILE =
   /^(?![._#]|(deno|package|package-lock|tsconfig|jsconfig|import_map|toolcrib|plugin)\.).*\.(ya?ml|json)$/i;
-const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
-
-// Finding too much (in a comment, say) only lets a tool read one more module of its own folder; finding too little
-// leaves a helper unreadable. So no parser is needed, and none runs on a tool's text in the host.
-const IMPORT = /\b(?:from|import)\s{0,200}\(?\s{0,200}(["'`])([^"'`\n]{1,500})\1/g;
 
 export function isToolFile(name: string): boolean {
   return TOOL_FILE.test(name) || TEMPLATE_FILE.test(name);
-}
-
-export function isTemplateFile(path: string): boolean {
-  return /\.(ya?ml|json)$/i.test(path);
-}
-
-export function readSources(toolFile: string): Sources {
-  const entry = Deno.realPathSync(toolFile);
-  const folder = dirname(entry);
-  const stamps = new Map([[toolFile, stampAt(toolFile)]]);
-  const files = [entry];
-  const hashes: string[] = [];
-  let usesPackages = false;
-  for (const file of files) {
-    stamps.set(file, stampAt(file));
-    const info = Deno.statSync(file);
-    if (!info.isFile) throw new Error(`${file} is not a regular file.`);
-    if (info.size > LIMITS.toolFileBytes) throw new Error(`${file} is larger than ${LIMITS.toolFileBytes} bytes.`);
-    const bytes = Deno.readFileSync(file);
-    hashes.push(`${relative(folder, file)} ${sha256(bytes)}`);
-    if (isTemplateFile(file)) continue;
-    for (const [, , specifier] of new TextDecoder().decode(bytes).matchAll(IMPORT)) {
-      usesPackages ||= /^(npm|jsr):/.test(specifier);
-      if (!/^\.\.?\//.test(specifier) || !MODULE_FILE.test(specifier)) continue;
-      const path = resolve(dirname(file), specifier);
-      if (stamps.has(path)) continue;
-      stamps.set(path, stampAt(path));
-      if (realPathOf(path) === path && path.startsWith(folder + sep)) files.push(path);
-    }
-    if (files.length > LIMITS.helperFiles) throw new Error(`It imports more than ${LIMITS.helperFiles} helper files.`);
-  }
-  return { files, hash: sha256(hashes.join("\n")), usesPackages, stamps: [...stamps] };
-}
-
-/** Whether the files are surely as they were read. */
-export function areUnchanged({ stamps }: Pick<Sources, "stamps">): boolean {
-  return stamps.every(([path, stamp]) => stamp !== null && stamp === stampAt(path));
-}
-
-export function stampAt(path: string): string | null {
-  try {
-    const info = infoAt(path);
-    return isSettling(info) ? null : stampOf(info);
-  } catch {
-    return "unreadable";
-  }
 }

@@ -1,17 +1,29 @@
-import { dirname, join } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
+import { pathToFileURL } from "node:url";
 import { leadsToFolder } from "../shared/files/disk.ts";
+import { removeIfThere, writePrivateFile } from "../shared/private_file.ts";
 import { messageOf } from "../shared/result.ts";
 import { sha256 } from "../shared/sha256.ts";
 import type { Installation } from "./installation.ts";
 import { jsrHost, type Packages } from "./packages.ts";
 import { runDeno } from "./run_deno.ts";
+import { readSources } from "./sources.ts";
+
+interface Dependency {
+  code?: { specifier?: string };
+  type?: { specifier?: string };
+  isDynamic?: boolean;
+}
 
 interface Graph {
-  modules: { specifier: string; local?: string; npmPackage?: string }[];
+  modules: { specifier: string; local?: string; npmPackage?: string; dependencies?: Dependency[] }[];
   npmPackages?: Record<string, { name: string; dependencies: string[]; registryUrl?: string; localPath?: string }>;
 }
 
-/** `deno cache` only parses and downloads: it runs neither the tool nor any install script. */
+/**
+ * `deno cache` only parses and downloads: it runs neither the tool nor any install script. But it runs unconfined, and
+ * quotes what it cannot parse. So it never gets the tool itself, only a list of the packages that the tool imports.
+ */
 export async function fetchPackages(
   install: Installation,
   folder: string,
@@ -21,17 +33,25 @@ export async function fetchPackages(
   const jsr = Deno.env.get("JSR_URL") || undefined;
   const deno = (command: string, ...args: string[]) =>
     runDeno(install.deno, folder, [command, "--no-config", ...args]).catch(unfetched);
+  const scratch = join(folder, `fetch-${crypto.randomUUID()}`);
+  const [importMap, packageList] = ["import_map.json", "packages.js"].map((name) => join(scratch, name));
   const options = [
-    `--import-map=${join(folder, "import_map.json")}`,
+    `--import-map=${importMap}`,
     `--lock=${lock}`,
     `--allow-import=${jsrHost(jsr)}`,
   ];
   const libraries = Object.values(install.imports).filter((url) => url.startsWith("file:"));
-  await deno("cache", ...options, install.guest, ...libraries, ...file ? [file] : []);
-  const [cache, graph]: [{ denoDir: string }, Graph] = await Promise.all([
-    deno("info", "--json").then(JSON.parse),
-    deno("info", "--json", ...options, file ?? install.guest).then(JSON.parse),
-  ]);
+  const readGraph = (): Promise<Graph> =>
+    deno("info", "--json", ...options, pathToFileURL(file ?? install.guest).href).then(JSON.parse);
+  let cache: { denoDir: string }, graph: Graph;
+  try {
+    writePrivateFile(importMap, JSON.stringify({ imports: importsWithin(install, file, join(scratch, "nothing")) }));
+    writePrivateFile(packageList, file ? packageImportsOf(await readGraph()) : "");
+    await deno("cache", ...options, install.guest, ...libraries, packageList);
+    [cache, graph] = await Promise.all([deno("info", "--json").then(JSON.parse), readGraph()]);
+  } finally {
+    removeIfThere(scratch);
+  }
   // The graph lists all that the lock file pins, used or not.
   const used = new Set(graph.modules.flatMap(({ npmPackage }) => npmPackage ?? []));
   for (const id of used) for (const other of graph.npmPackages?.[id]?.dependencies ?? []) used.add(other);
@@ -46,6 +66,43 @@ export async function fetchPackages(
     paths: [...used].flatMap((id) => graph.npmPackages?.[id]?.localPath ?? []).filter(leadsToFolder),
     ...remote.length > 0 && { jsr: jsr ?? "", jsrFiles: [...new Set(remote.flatMap(cacheFilesOf))] },
   };
+}
+
+/** An import map under which any file but the tool's own and toolcrib's is looked for in a folder that is not there. */
+function importsWithin(install: Installation, file: string | undefined, nowhere: string): Record<string, string> {
+  const folderUrl = (path: string) => `${pathToFileURL(path).href}/`;
+  const files = file ? readSources(file).files : [];
+  const allowed = [...install.runtime, ...files].flatMap((path) => {
+    const end = files.includes(path) ? "" : "/";
+    return spellingsOf(path, files.includes(path) ? files[0] : install.guest).map((url) => url + end);
+  });
+  return {
+    ...install.imports,
+    "file:///": folderUrl(nowhere),
+    ...Object.fromEntries(allowed.map((url) => [url, url])),
+  };
+}
+
+/** An import map compares URLs as text, and a relative import leaves characters as they are that Node would encode. */
+function spellingsOf(path: string, importer: string): string[] {
+  const relativeUrl = `./${
+    relative(dirname(importer), path).replaceAll(sep, "/").replace(/[%#?\\]/g, encodeURIComponent)
+  }`;
+  return [pathToFileURL(path), new URL(relativeUrl, pathToFileURL(importer))].map(({ href }) =>
+    href.replace(/\/$/, "")
+  );
+}
+
+/** A module that imports just what the local modules of a graph import from elsewhere. */
+function packageImportsOf({ modules }: Graph): string {
+  const isRemote = (specifier: string) => /^(npm|jsr|https?):/.test(specifier);
+  const dependencies = modules.filter(({ specifier }) => !isRemote(specifier)).flatMap((one) => one.dependencies ?? []);
+  return dependencies.flatMap(({ code, type, isDynamic }) => {
+    const specifiers = [code?.specifier ?? "", type?.specifier ?? ""].filter(isRemote).map((one) =>
+      JSON.stringify(one)
+    );
+    return specifiers.map((specifier) => isDynamic ? `import(${specifier});\n` : `import ${specifier};\n`);
+  }).join("");
 }
 
 /** A JSR module's own file and its package's two indexes. Deno names each by the hash of its URL's path. */
