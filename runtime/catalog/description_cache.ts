@@ -1,8 +1,10 @@
 import { dirname, join } from "node:path";
+import { infoAt } from "../shared/files/disk.ts";
 import { isObject } from "../shared/json.ts";
 import { readCached, writePrivateFile } from "../shared/private_file.ts";
 import { idOf } from "../shared/sha256.ts";
 import type { Description } from "./describe.ts";
+import { pruneCache } from "./prune_cache.ts";
 
 /** Descriptions from earlier runs, one file for each tool folder. Losing it costs only time. */
 export class DescriptionCache {
@@ -27,11 +29,14 @@ export class DescriptionCache {
   save(): void {
     for (const folder of this.#changed) {
       try {
+        // A file that was removed while no toolcrib ran would otherwise be remembered for ever.
+        for (const file of this.#of(folder).keys()) if (!infoAt(file)) this.#of(folder).delete(file);
         writePrivateFile(this.#fileOf(folder), JSON.stringify(Object.fromEntries(this.#of(folder))));
       } catch {
         // A full or read-only disk makes the next start slower, no more.
       }
     }
+    if (this.#changed.size > 0) pruneCache(join(this.place, "catalog"));
     this.#changed.clear();
   }
 

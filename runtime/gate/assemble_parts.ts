@@ -1,10 +1,11 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { AuditLog } from "../audit/log.ts";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { Plugins } from "../catalog/plugins/plugins.ts";
 import { Switches } from "../catalog/switches.ts";
 import { checkFeature } from "../policy/effective.ts";
+import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { ConfigError } from "../shared/config_error.ts";
@@ -15,10 +16,11 @@ import { didYouMean } from "../shared/suggest.ts";
 import { Approvals } from "./approvals/approvals.ts";
 import type { GateParts } from "./gate.ts";
 import type { Notices } from "./notices.ts";
-import { type HostOptions, toolFoldersOf } from "./options.ts";
+import { type HostOptions, namedPolicyOf, toolFoldersOf } from "./options.ts";
 import { listTools } from "./shelf.ts";
 import { Sites } from "./sites.ts";
 import { tidyUp } from "./tidy_up.ts";
+import { Trust } from "./trust.ts";
 import { Turns } from "./turns.ts";
 
 /** Throws a `ConfigError` if the options or the policy are not valid. Tools are described later, as they are needed. */
@@ -47,6 +49,12 @@ export async function assembleParts(options: HostOptions, notices: Notices): Pro
     ),
   ];
   const catalog = new Catalog(folders, sandbox, new DescriptionCache(home.cache, install.edition));
+  const untrusted = options.inspecting ? untrustedPolicyFolder(options, home) : undefined;
+  if (untrusted !== undefined) {
+    const { Mounts } = await import("../catalog/mounted/mounts.ts");
+    const why = `its policy is in ${untrusted}, which is not trusted. Run "toolcrib trust" there to start it.`;
+    catalog.mounts = new Mounts(sites.workspaces[0].path, home.cache, why);
+  }
   sites.toolFiles = () => [
     ...install.ownFiles,
     ...fixed,
@@ -64,6 +72,14 @@ export async function assembleParts(options: HostOptions, notices: Notices): Pro
     warn: (line) => notices.update("latest", [line]),
   };
   return parts;
+}
+
+/** The folder of a policy file that was named, unless that folder is trusted or the file is the user's own or baked in. */
+function untrustedPolicyFolder(options: HostOptions, home: GateParts["home"]): string | undefined {
+  const file = namedPolicyOf(options);
+  if (typeof file !== "string" || isPresetName(file) || file === installation().bakedPolicy) return undefined;
+  const folder = realPlaceOf(dirname(file));
+  return folder === realPlaceOf(home.config) || new Trust(home).has(folder) ? undefined : folder;
 }
 
 export function checkSkill({ skills }: Plugins, name: string): void {

@@ -1,6 +1,6 @@
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
-import type { Policy, Subject, Token } from "../policy/policy.ts";
+import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import type { JsonObject, JsonSchema } from "../shared/json.ts";
 import type { CallResult } from "../shared/result.ts";
@@ -145,13 +145,19 @@ export class Host implements AsyncDisposable {
     return { tools: this.parts.catalog.tools, problems: this.parts.catalog.problems };
   }
 
-  /** The first workspace's policy, and every tool, denied ones too. */
-  async inventory(): Promise<{ policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[] }> {
+  /** The first workspace's policy, every tool, denied ones too, and the servers whose tools were not asked for. */
+  async inventory(): Promise<
+    { policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[]; notStarted: Server[] }
+  > {
     const tools = (await this.sources()).tools.map((tool) => ({
       subject: subjectIn(this.parts.catalog, tool),
       inputSchema: toolInfo(this.parts, tool, undefined).inputSchema,
     }));
-    return { policy: (await this.parts.sites.any()).policy, tools };
+    return {
+      policy: (await this.parts.sites.any()).policy,
+      tools,
+      notStarted: this.parts.catalog.mounts?.notStarted ?? [],
+    };
   }
 
   async manage(verb: "enable" | "disable" | "remove", name: string): Promise<string> {

@@ -11,7 +11,8 @@ export async function offerTrust(options: HostOptions, home: HomeFolders, toolFo
   for (const { path } of workspacesOf(options)) {
     const ignored = untrustedIn(path, [...toolFolders, ...typeof named === "string" ? [named] : []]);
     if (ignored.length === 0 || trust.has(path) || trust.wasRefused(path)) continue;
-    const answer = await options.offerTrust?.(path, ignored);
+    const summary = await (await import("./trust_summary.ts")).trustSummary(path);
+    const answer = await options.offerTrust?.(path, ignored, summary);
     if (answer === "yes") trust.add(path);
     if (answer === "never") trust.refuse(path);
   }

@@ -23,8 +23,10 @@ export interface HostOptions {
   wall?: string;
   /** Open even if the policy requires a kernel wall and there is none. Calls are still refused. */
   evenWithoutWall?: boolean;
-  /** Asks whether to trust a workspace whose own files, named in `ignored`, do not count yet. */
-  offerTrust?(folder: string, ignored: string[]): Promise<"yes" | "no" | "never">;
+  /** Asks whether to trust a workspace whose own files, named in `ignored`, do not count yet. `summary` says what they run. */
+  offerTrust?(folder: string, ignored: string[], summary: string[]): Promise<"yes" | "no" | "never">;
+  /** The host is opened only to be looked at, so a policy file from a folder that is not trusted starts no server. */
+  inspecting?: boolean;
   /** Follow the tool folders and the policy between calls too, so that listeners hear of changes. */
   watch?: boolean;
   /** Hears what the user should know: a broken tool file, a setting with no effect. */

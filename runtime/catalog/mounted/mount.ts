@@ -1,7 +1,9 @@
+import { dirname } from "node:path";
 import type { Server } from "../../policy/policy.ts";
 import type { Reaper } from "../../sandbox/reaper.ts";
 import { readCached, writePrivateFile } from "../../shared/private_file.ts";
 import { messageOf, ToolError } from "../../shared/result.ts";
+import { pruneCache } from "../prune_cache.ts";
 import type { Problem, Tool } from "../tool.ts";
 import type { Connection } from "./connection.ts";
 import { labelOf, toolsOf } from "./mounted_tools.ts";
@@ -13,6 +15,8 @@ export interface MountPlaces {
   /** Keeps the last listing, so that the tools can be listed before the server is up. */
   cacheFile: string;
   reaper: Reaper;
+  /** If this is given, the server is never started. */
+  whyNotStarted?: string;
   onChange(): void;
 }
 
@@ -30,7 +34,11 @@ export class Mount implements AsyncDisposable {
   #lives = { count: 0, since: -Infinity };
 
   constructor(readonly server: Server, private readonly places: MountPlaces) {
-    const cached = readCached(places.cacheFile);
+    if (places.whyNotStarted !== undefined) {
+      const error = new ToolError(`The server ${server.name} was not started: ${places.whyNotStarted}`, "UNKNOWN_TOOL");
+      this.#fault = { error, count: 0, until: Infinity };
+    }
+    const cached = this.#fault ? undefined : readCached(places.cacheFile);
     this.wasCached = Array.isArray(cached);
     if (Array.isArray(cached)) this.#found = toolsOf(server, cached);
   }
@@ -98,6 +106,7 @@ export class Mount implements AsyncDisposable {
     this.places.onChange();
     try {
       writePrivateFile(this.places.cacheFile, text);
+      pruneCache(dirname(this.places.cacheFile));
     } catch {
       // The next start lists these tools a little later, no more.
     }

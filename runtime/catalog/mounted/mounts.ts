@@ -14,7 +14,17 @@ export class Mounts implements AsyncDisposable {
   #mounts = new Map<string, Mount>();
   readonly #started = new WeakSet<Mount>();
 
-  constructor(private readonly workspace: string, private readonly cache: string) {}
+  /** Given `whyNotStarted`, no server is started, and each says so in place of its tools. */
+  constructor(
+    private readonly workspace: string,
+    private readonly cache: string,
+    private readonly whyNotStarted?: string,
+  ) {}
+
+  /** The servers that are left unstarted on purpose. */
+  get notStarted(): Server[] {
+    return this.whyNotStarted === undefined ? [] : Array.from(this.#mounts.values(), ({ server }) => server);
+  }
 
   get found(): (Tool | Problem)[] {
     return [...this.#mounts.values()].flatMap(({ found }) => found);
@@ -28,6 +38,7 @@ export class Mounts implements AsyncDisposable {
         workspace: this.workspace,
         cacheFile: join(this.cache, "servers", `${id}.json`),
         reaper: this.#reaper,
+        whyNotStarted: this.whyNotStarted,
       };
       return [id, before.get(id) ?? new Mount(server, { ...places, onChange: () => this.onChange() })];
     }));

@@ -18,6 +18,9 @@ export interface Program {
   root?: string;
 }
 
+/** The commands that are there to call tools, as a plugin's commands are too. Any other only inspects. */
+const CALLS_TOOLS = ["repl", "call", "run", "chat", "mcp"];
+
 /** Runs a command line and gives its exit status. */
 export async function main(args: readonly string[], { commands, version, root }: Program): Promise<number> {
   // Not in the table: help must not list it, and its arguments are a half-typed line that would not parse.
@@ -44,7 +47,7 @@ export async function main(args: readonly string[], { commands, version, root }:
     else {
       checkOperands(name, command, operands);
       returnToUserFolder(root);
-      const hostOptions = hostOptionsOf(values);
+      const hostOptions = { ...hostOptionsOf(values), inspecting: load !== undefined && !CALLS_TOOLS.includes(name) };
       const offerTrust = trustOffer(async () =>
         (await import("../terminal/dialogue.ts")).openDialogue(() => Deno.exit(EXIT.interrupted))
       );

@@ -7,10 +7,13 @@ export function trustOffer(
   open: () => Promise<{ lines: LineSource } & Partial<Disposable>>,
 ): HostOptions["offerTrust"] {
   if (!Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) return undefined;
-  return async (folder, ignored) => {
+  return async (folder, ignored, summary) => {
     const dialogue = await open();
-    const question = `${printableLine(folder)} has its own ${ignored.join(" and ")}. Trust only a folder whose ` +
-      "contents you know: its policy can approve any tool.";
+    const question = [
+      `${printableLine(folder)} has its own ${ignored.join(" and ")}.`,
+      ...summary.map((line) => `  ${line}`),
+      "Trust only a folder whose contents you know: its policy can approve any tool.",
+    ].join("\n");
     const line = await dialogue.lines.read("Trust this folder? [y/N/never] ", { question });
     dialogue[Symbol.dispose]?.();
     return /^\s*y(es)?\s*$/i.test(line ?? "") ? "yes" : /^\s*never\s*$/i.test(line ?? "") ? "never" : "no";

@@ -3,6 +3,7 @@ import { POLICY_NAME } from "../../../gate/live_policy.ts";
 import { workspacesOf } from "../../../gate/workspaces.ts";
 import { tidyUp } from "../../../gate/tidy_up.ts";
 import { Trust } from "../../../gate/trust.ts";
+import { trustSummary } from "../../../gate/trust_summary.ts";
 import { infoAt } from "../../../shared/files/disk.ts";
 import { homeFolders } from "../../../shared/home.ts";
 import { setUpEditor } from "../../scaffold/editor_config.ts";
@@ -36,12 +37,14 @@ export default defineCommand({
       const [hadPolicy, hadTools] = [infoAt(policy), infoAt(tools)];
       if (!hadPolicy) Deno.writeTextFileSync(policy, STARTER, { createNew: true });
       if (!hadTools) Deno.mkdirSync(tools);
+      const summary = await trustSummary(path);
       new Trust(homeFolders()).add(path);
       remark(
         `${hadPolicy ? "Kept" : "Created"} ${POLICY_NAME} and ${
           hadTools ? "kept" : "created"
         } tools/ in ${path}, which is now trusted.`,
       );
+      for (const line of summary) remark(`  ${line}`);
       remark(setUpEditor(tools));
     }
   },

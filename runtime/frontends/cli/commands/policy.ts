@@ -26,6 +26,7 @@ export default defineCommand({
 
 explain shows each layer, the rules that match and the line that decides. It changes nothing.
 check runs the policy's tests, and reports rules and settings that have no effect.
+Neither starts the servers of a policy file whose folder is not trusted.
 
 Exit status of check: 0 sound, 1 a failed test or a finding, 2 an invalid policy.`,
   operands: { least: 1, most: Infinity },
@@ -100,13 +101,17 @@ function explanationLines({ tool, classes, args, assumed, base, matched, permiss
   ].map(printableLine);
 }
 
-function reportLines({ policy, tests, findings }: PolicyReport): string[] {
+function reportLines({ policy, tests, findings, notStarted, skipped }: PolicyReport): string[] {
   const failed = tests.filter(({ passed }) => !passed);
   return [
     ...failed.map(({ place, name, tool, expect, got, reason }) =>
       `${place}: ${name} expects ${expect} for ${tool}, but ${got ? `gets ${got}` : "cannot be judged"}: ${reason}`
     ),
     ...findings,
+    ...notStarted.length > 0
+      ? [`Servers not started, as the policy's folder is not trusted: ${notStarted.join(", ")}.`]
+      : [],
+    ...skipped.length > 0 ? [`Not checked without their tools: ${skipped.join(", ")}.`] : [],
     `${policy}: ${tests.length - failed.length} of ${counted(tests.length, "test")} passed, ` +
     `${counted(findings.length, "finding")}.`,
   ].map(printableLine);

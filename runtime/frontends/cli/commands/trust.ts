@@ -1,5 +1,6 @@
 import { workspacesOf } from "../../../gate/workspaces.ts";
 import { Trust } from "../../../gate/trust.ts";
+import { trustSummary } from "../../../gate/trust_summary.ts";
 import { realPlaceOf } from "../../../shared/files/real_place.ts";
 import { homeFolders } from "../../../shared/home.ts";
 import { printableLine } from "../../../shared/printable.ts";
@@ -10,11 +11,12 @@ import { defineCommand } from "../command.ts";
 export default defineCommand({
   summary: "Let a workspace's own toolcrib.yaml and tools/ count.",
   usage: "[DIR]",
-  details: "Trust covers the folder's later contents too, such as what a git pull brings.",
+  details: `It shows the servers, plugins and tool files that would run, and what the policy approves without asking.
+Trust covers the folder's later contents too, such as what a git pull brings.`,
   operands: { least: 0, most: 1 },
   completes: (given) => given.length === 0 ? "folders" : [],
   options: { revoke: { help: "Stop trusting it" }, list: { help: "List the trusted folders" } },
-  run({ operands: [folder], options, hostOptions }) {
+  async run({ operands: [folder], options, hostOptions }) {
     const trust = new Trust(homeFolders());
     if (options.list) return trust.list().forEach((path) => print(printableLine(path)));
     // A folder that has gone can still be untrusted.
@@ -24,8 +26,10 @@ export default defineCommand({
     for (const path of paths) {
       if (options.revoke) remark(trust.remove(path) ? `${path} is no longer trusted.` : `${path} was not trusted.`);
       else {
+        const summary = await trustSummary(path);
         trust.add(path);
         remark(`${path} is trusted: its toolcrib.yaml and tools/ count.`);
+        for (const line of summary) remark(`  ${line}`);
       }
     }
   },

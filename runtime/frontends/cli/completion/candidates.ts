@@ -50,7 +50,7 @@ async function valuesOf(option: Option, partial: string, args: string[], options
 async function toolsFor(args: string[], options: Options): Promise<ToolInfo[]> {
   const { values } = parseOptions(args, { ...options, ...COMMON_OPTIONS });
   const { openHost } = await import("../../../gate/host.ts");
-  await using host = await openHost({ ...hostOptionsOf(values), notify: undefined });
+  await using host = await openHost({ ...hostOptionsOf(values), notify: undefined, inspecting: true });
   // A tool file that hangs must not hang the shell.
   await Promise.race([host.settled(), new Promise((done) => Deno.unrefTimer(setTimeout(done, PATIENCE_MS)))]);
   return host.list();
