@@ -1,5 +1,6 @@
-import { dirname, relative, resolve, sep } from "node:path";
+import { basename, dirname, relative, resolve, sep } from "node:path";
 import { infoAt, isSettling, realPathOf, stampOf } from "../shared/files/disk.ts";
+import { Protection } from "../shared/files/protection.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { sha256 } from "../shared/sha256.ts";
 
@@ -26,6 +27,9 @@ export function isTemplateFile(path: string): boolean {
 
 export function readSources(toolFile: string): Sources {
   const entry = Deno.realPathSync(toolFile);
+  if (basename(entry) !== basename(toolFile) && hasSecretName(entry)) {
+    throw new Error(`It is a link to ${entry}, which is protected.`);
+  }
   const folder = dirname(entry);
   const stamps = new Map([[toolFile, stampAt(toolFile)]]);
   const files = [entry];
@@ -45,11 +49,19 @@ export function readSources(toolFile: string): Sources {
       const path = resolve(dirname(file), specifier);
       if (stamps.has(path)) continue;
       stamps.set(path, stampAt(path));
-      if (realPathOf(path) === path && path.startsWith(folder + sep)) files.push(path);
+      if (realPathOf(path) === path && path.startsWith(folder + sep) && !hasSecretName(path)) files.push(path);
     }
     if (files.length > LIMITS.helperFiles) throw new Error(`It imports more than ${LIMITS.helperFiles} helper files.`);
   }
   return { files, hash: sha256(hashes.join("\n")), usesPackages, stamps: [...stamps] };
+}
+
+let defaultProtection: Protection | undefined;
+
+/** Such a file is never loaded as code, since a syntax error would quote it. */
+function hasSecretName(path: string): boolean {
+  defaultProtection ??= new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], frozen: [], denied: [] });
+  return defaultProtection.shieldOf(basename(path)) === "hidden";
 }
 
 /** Whether the files are surely as they were read. */

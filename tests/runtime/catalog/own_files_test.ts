@@ -9,12 +9,15 @@ const SECRET = "the password is swordfish !!\n";
 Deno.test("fetching a tool's packages quotes no file outside it, however that is imported", async () => {
   await using s = scratch({ ".env": SECRET, "../outside/notes.ts": SECRET, "../tools/.env": SECRET });
   Deno.symlinkSync(s.at("../outside/notes.ts"), `${s.tools}/_link.ts`);
+  Deno.symlinkSync(s.at(".env"), `${s.tools}/linked.ts`);
+  s.tool(".env.js", SECRET);
   s.tool("_helper.ts", 'export * from "../outside/notes.ts";');
   const specifiers = [
     "../outside/notes.ts",
     s.at(".env"),
     `file://${s.at(".env")}`,
     "./.env",
+    "./.env.js",
     "./_link.ts",
     "./_helper.ts",
   ];
@@ -28,6 +31,7 @@ Deno.test("fetching a tool's packages quotes no file outside it, however that is
   const problemOf = (name) => crib.notices.find((line) => line.includes(`/${name}.ts:`)).replaceAll(name, "tool");
   assert.doesNotMatch(crib.notices.join("\n"), /swordfish/);
   specifiers.forEach((_, n) => assert.equal(problemOf(`with${n}`), problemOf(`bare${n}`)));
+  assert.match(problemOf("linked"), /link to .*\.env, which is protected/);
   assert.equal(await crib.ok("sound"), "ran");
 });
 
