@@ -1,7 +1,7 @@
 // The one place that names the shell parser. Import this module lazily, since most starts read no shell text.
-import { forEachChild, parse, type ParsedScript, type SyntaxNode } from "unbash";
+import { forEachChild, parse, type ParsedScript, type SyntaxNode } from "npm:unbash@6.0.6";
 
-export type { Assignment, Command, ParameterExpansionPart, Redirection, SyntaxNode, Word } from "unbash";
+export type { Assignment, Command, ParameterExpansionPart, Redirection, SyntaxNode, Word } from "npm:unbash@6.0.6";
 
 /**
  * The syntax tree of a script, read with bash's grammar, which includes that of `sh`.
