@@ -49,11 +49,15 @@ const LAUNCHERS = {
   },
 };
 
-/** Starts a command with nothing in its environment but a home folder, and an empty folder for a PATH. */
+/**
+ * Starts a command with nothing in its environment but its folders, and an empty one for a PATH. Tests share `home`,
+ * into which the program unpacks. Each has its own state, since that holds the rate limit's count.
+ */
 const bare = (command, home, ...more) => (root) => [
   "/usr/bin/env",
   "-i",
   `HOME=${home}`,
+  `XDG_STATE_HOME=${root}/state`,
   `PATH=${root}/home`,
   ...more,
   ...command,
