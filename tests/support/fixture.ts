@@ -3,20 +3,30 @@ import { cpSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { atTerminal } from "../runtime/frontends/terminal/running.ts";
 import { codeOf, rawMcp } from "./mcp_client.ts";
+import { eventually } from "./runtime.ts";
 import { CHECKOUT, removeTree, run, scratch } from "./scratch.ts";
 
 const ROOT = "/tmp/toolcrib-75b29ed";
 /** It is below the range from which the system hands out free ports. */
 const PORT = 17529;
+const TURN_MS = 300_000;
 
 export const FIXTURE = join(CHECKOUT, "tests/fixtures/75b29ed");
 export const SITE = `http://127.0.0.1:${PORT}`;
 
+function serveIfPortIsFree() {
+  try {
+    return Deno.serve({ hostname: "127.0.0.1", port: PORT, onListen() {} }, () => new Response("pong"));
+  } catch (error) {
+    if (!(error instanceof Deno.errors.AddrInUse)) throw error;
+  }
+}
+
 /** A scratch folder with a copy of the fixture, at its fixed path. `command` starts toolcrib. */
 export async function openFixture(command) {
   await using opened = new AsyncDisposableStack();
-  // Test runs take turns. A lock on the parent folder leaves no file that another user could not open.
-  await opened.use(Deno.openSync(dirname(ROOT))).lock(true);
+  // Only one process can have the port, so it is also the lock by which test runs take turns with the folder.
+  opened.use(await eventually(serveIfPortIsFree, `port ${PORT} is free`, TURN_MS));
   await removeTree(ROOT);
   Deno.mkdirSync(ROOT, { mode: 0o700 });
   const s = opened.use(scratch({}, { root: ROOT, start: () => command }));
@@ -26,7 +36,6 @@ export async function openFixture(command) {
   // The policy's mounted server starts `deno`.
   s.env.PATH = dirname(Deno.execPath()) + delimiter + Deno.env.get("PATH");
   s.env.PING_TOKEN = "a-token-for-tests";
-  opened.use(Deno.serve({ hostname: "127.0.0.1", port: PORT, onListen() {} }, () => new Response("pong")));
   const kept = opened.move();
   return { ...s, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }

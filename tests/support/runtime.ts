@@ -38,8 +38,8 @@ export function toolSource(fields, execute = "() => 'ran'", top = "") {
 }
 
 /** The first truthy value of `look`. The deadline is only there so that a fault fails the test in place of hanging it. */
-export async function eventually(look, what = String(look)) {
-  for (const deadline = Date.now() + 30_000; Date.now() < deadline;) {
+export async function eventually(look, what = String(look), patienceMs = 30_000) {
+  for (const deadline = Date.now() + patienceMs; Date.now() < deadline;) {
     const found = await look();
     if (found) return found;
     await new Promise((resolve) => setTimeout(resolve, 20));
