@@ -16,7 +16,7 @@ export interface ShellTemplate {
 export interface ValueCheck {
   param: string;
   program: string;
-  rule: "noDash" | "noEchoOption" | "notEmpty" | "plainNumber" | "noAssignment" | "noPerlOpen";
+  rule: "noDash" | "noDashInName" | "noEchoOption" | "notEmpty" | "plainNumber" | "noAssignment" | "noPerlOpen";
 }
 
 export interface HttpTemplate {

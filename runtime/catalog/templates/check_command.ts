@@ -26,10 +26,11 @@ import {
   PLAIN_PROGRAMS,
   SHELLS,
   SQL_CLIENTS,
+  SUBCOMMAND_WRAPPERS,
   type Wrapper,
   WRAPPERS,
 } from "./programs.ts";
-import { forbidAsCode, keepFromBeingOption, readOptions, type Require } from "./read_options.ts";
+import { forbidAsCode, keepFromBeingOption, type Option, readOptions, type Require } from "./read_options.ts";
 
 /** The shell around a command. */
 export interface Shell {
@@ -70,7 +71,8 @@ export function checkCommand([name, ...words]: Argument[], shell: Shell): Flow[]
   }
   const content = words.flatMap((word) => shell.contentOf(word));
   const output = checkBuiltin(program, words, shell) ?? checkProgram(program, words, shell);
-  return [...output ?? derived([...given, ...shell.environment]), ...content];
+  const environment = runsCode(program) || program === "printenv" ? shell.environment : [];
+  return [...output ?? derived([...given, ...environment]), ...content];
 }
 
 /** The program's name without its folder and version. Nothing if an expansion could change it. */
@@ -212,20 +214,41 @@ function checkProgram(program: string, words: Argument[], shell: Shell): Flow[] 
   if (INTERPRETERS.has(program)) return void checkInterpreter(program, words, shell);
   if (SQL_CLIENTS.has(program)) return void checkSqlClient(program, words, shell);
   if (WRAPPERS.has(program)) return checkWrapper(program, WRAPPERS.get(program)!, words, shell);
+  const subcommand = SUBCOMMAND_WRAPPERS.get(`${program}:${words[0]?.text}`);
+  if (subcommand) return checkWrapper(`${program} ${words[0].text}`, subcommand, words.slice(1), shell);
+  if (program === "kubectl" && words.some(({ text }) => text === "--")) {
+    checkCommand(words.slice(words.findIndex(({ text }) => text === "--") + 1), shell);
+  }
   if (program === "find") return checkFind(words, shell);
   if (program === "git") return checkGit(words, shell);
 
-  const { operands } = readGrammar(program, words, PLAIN_PROGRAMS.get(program) ?? {}, shell);
+  const { options, operands } = readGrammar(program, words, PLAIN_PROGRAMS.get(program) ?? {}, shell);
   if (!PLAIN_PROGRAMS.has(program)) checkUnknownWrapper(words, shell);
   if (program === "make" || program === "gmake") checkMake(operands, shell);
   if (program === "cd") shell.assign("PWD", selected(flowsOf(words)));
   if (FILE_WRITERS.includes(program)) {
     const flows = [...flowsOf(words), ...shell.input, ...words.flatMap((word) => shell.contentOf(word))];
-    for (const word of words) shell.write(word, program === "tee" ? shell.input : selected(flows));
+    for (const word of words) {
+      const file = program === "dd" ? replaced(word, "of=", "") : word;
+      shell.write(file, program === "tee" ? shell.input : selected(flows));
+    }
   }
-  if (program === "wc") return operands.length === 0 ? [] : selected(flowsOf(words));
+  return outputOf(program, options, operands, shell);
+}
+
+/** Gives nothing if the program is not known to print less than it is given. */
+function outputOf(program: string, options: Option[], operands: Argument[], shell: Shell): Flow[] | undefined {
+  const flows = flowsOf([...options.flatMap(({ value }) => value ?? []), ...operands]);
+  const inside = flows.map((flow): Flow => flow.how === "start" ? { ...flow, how: "inside" } : flow);
+  if (program === "wc" && operands.length === 0) return [];
+  if (program.endsWith("grep") && options.some(({ name }) => name === "-c") && operands.length <= 2) return [];
   if (program === "dirname") return operands.flatMap(stored);
-  if (FILE_READERS.includes(program)) return [...selected(flowsOf(words)), ...derived(shell.input)];
+  if (program === "realpath" || program === "readlink") return inside;
+  if (program === "basename") {
+    shell.require(flows.filter(({ how }) => how !== "selected"), "noDashInName", program);
+    return inside;
+  }
+  if (FILE_READERS.includes(program)) return [...selected(flows), ...derived(shell.input)];
 }
 
 function readGrammar(program: string, words: Argument[], grammar: Grammar, shell: Shell) {

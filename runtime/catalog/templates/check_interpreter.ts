@@ -18,6 +18,10 @@ export function checkShell(program: string, words: Argument[], shell: Shell): Fl
   });
   const { options, operands } = readOptions(program, dashed, SHELL_GRAMMAR, shell.require);
   for (const option of options) forbidAsCode(program, option);
+  // To a shell, the letters after "o" are more options, and the value of "-o" is the next word.
+  if (words.some(({ text }) => /^[-+][a-zA-Z]*[oO][a-zA-Z]/.test(text ?? "")) && options.some(({ value }) => value)) {
+    forbid([...flowsOf(operands), ...shell.input], `after options of ${program} that follow "o" in one word`);
+  }
   const has = (name: string) => options.some((option) => option.name === name);
   const [first, ...rest] = operands;
   if (has("-c") && first) {
@@ -29,6 +33,7 @@ export function checkShell(program: string, words: Argument[], shell: Shell): Fl
   }
   if (first && !has("-s")) {
     forbidAsScript(program, first, shell);
+    forbidAfterUnknown(program, first, rest);
     readOptions(first.text ?? program, rest, {}, shell.require);
     return derived([...flowsOf(rest), ...shell.input, ...shell.environment]);
   }
@@ -62,6 +67,7 @@ export function checkInterpreter(program: string, given: Argument[], shell: Shel
   const first = isGiven ? undefined : operands.shift();
   if (first && interpreter.operandIsText) texts.push(first);
   else if (first) forbidAsScript(program, first, shell);
+  if (first && first.flows.length === 0) forbidAfterUnknown(program, first, operands);
   const isInteractive = !interpreter.operandIsText && /^(python|pypy|node|lua)/.test(program) &&
     options.some(({ name }) => name === "-i");
   if ((!isGiven && !first) || isInteractive) forbidAsInput(program, shell);
@@ -110,6 +116,8 @@ function withoutExtras(program: string, words: Argument[], shell: Shell): Argume
     forbid(flowsOf(optional), `after ${words[at].text} with no quotes, if it may be left out`);
     return withoutExtras(program, words.toSpliced(at, 3), shell);
   }
+  // On macOS, "sed -i" takes the next word, which is usually empty.
+  if (program.endsWith("sed")) return words.filter(({ text }, at) => text !== "" || words[at - 1]?.text !== "-i");
   if (program !== "deno" && program !== "bun") return words;
   const [command, ...rest] = words;
   if (command?.text === "eval" || command?.text === "repl") {
@@ -134,6 +142,12 @@ export function forbidAsScript(program: string, file: Argument, shell: Shell): v
   forbid(file.flows, `in the name of a file that ${program} runs`);
   forbid(shell.contentOf(file), `in a file that ${program} then runs`);
   if (file.text === undefined || DESCRIPTOR.test(file.text)) forbidAsInput(program, shell);
+}
+
+/** A word that is all expansion could be an option such as "-c", or nothing at all. */
+function forbidAfterUnknown(program: string, first: Argument, rest: Argument[]): void {
+  if (first.text !== undefined || outlineOf(first, "") !== "") return;
+  forbid(flowsOf(rest), `where ${program} could take it for its program, after a word that is not written out`);
 }
 
 function forbidAsInput(program: string, shell: Shell): void {

@@ -6,6 +6,8 @@ export interface Grammar {
   valued?: string[];
   /** Options whose value is code, or names code. */
   code?: string[];
+  /** Short options whose value, if any, is the rest of their own word. */
+  attached?: string[];
   /** Options after whose value no further option is read. */
   last?: string[];
   /** The first operand ends the options. */
@@ -73,14 +75,14 @@ export const INTERPRETERS = byName<Interpreter>({
   "python pypy": interpreter("-c", "-m", "-W -X", "--check-hash-based-pycs", { last: ["-c", "-m"] }),
   "node nodejs tsx ts-node": interpreter("-e -p -pe --eval --print", "", "-r --require --import --loader", ""),
   "deno bun": interpreter("-e -p --eval --print", "", "-c --config --import-map --preload -r", ""),
-  perl: interpreter("-e -E", "", "-M -m -I", ""),
-  ruby: interpreter("-e", "", "-r -I", "-C -E"),
+  perl: interpreter("-e -E", "", "-M -m -I", "", { attached: ["-i", "-F"] }),
+  ruby: interpreter("-e", "", "-r -I", "-C -E", { attached: ["-i", "-F"] }),
   php: interpreter("-r -R -B -E", "-f -F", "-d -c -z", ""),
   "lua luajit Rscript R julia tclsh guile racket groovy": interpreter("-e -E", "", "-l -L", ""),
   "awk gawk mawk nawk": interpreter("-e --source", "-f --file -E", "-i --include -l --load -W", "-v --assign -F", {
     operandIsText: true,
   }),
-  "sed gsed": interpreter("-e --expression", "-f --file", "", "-l --line-length", TEXT_FIRST),
+  "sed gsed": interpreter("-e --expression", "-f --file", "", "-l --line-length", { ...TEXT_FIRST, attached: ["-i"] }),
   "jq gojq": interpreter("", "-f --from-file", "-L", "--indent", TEXT_FIRST),
 });
 
@@ -116,6 +118,18 @@ export const WRAPPERS = byName<Wrapper>({
   xargs: wrapper("-0 -r -t -x --null --no-run-if-empty", "-I -n -P -L -d -s -E --max-args --max-procs --delimiter"),
 });
 
+/** Programs that are wrappers with one of their subcommands. The key is the program and that subcommand. */
+export const SUBCOMMAND_WRAPPERS = byName<Wrapper>({
+  "uv:run poetry:run pipenv:run pdm:run pipx:run conda:run": wrapper(
+    "-q --quiet --frozen --locked --no-sync --no-project --offline",
+    "-n --extra --group",
+    0,
+    "--with --python --project --directory",
+  ),
+  "npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bundle:exec": wrapper("-y --yes", "", 0, "--package"),
+  "docker:exec podman:exec": wrapper("-i -t -d --interactive --tty", "-u --user -w --workdir -e --env", 1),
+});
+
 function plain(valued: string, code = ""): Grammar {
   return { valued: list(valued), code: list(code) };
 }
@@ -144,7 +158,7 @@ export const PLAIN_PROGRAMS = byName<Grammar>({
   "cc gcc g++ c++ clang clang++": plain("-o -I -L -l -D -U -O", "-B -wrapper"),
   "make gmake": plain("", "-f --file --makefile -E -C --directory"),
   "cat ls wc tr uniq tee cp mv rm ln rmdir chmod stat file du which type man basename dirname realpath readlink": {},
-  "cd pgrep pkill whereis": {},
+  "cd pwd apt apt-cache apt-get brew pgrep pkill whereis": {},
 });
 
 export const GIT: Grammar = {
@@ -169,7 +183,7 @@ export const FIND_VALUED =
   /^-(i?(name|path|regex|lname|wholename)|x?type|[acm](time|min)|newer\w*|size|perm|user|group|links|(max|min)depth)$/;
 
 /** Programs whose output holds the names or the contents of files, and not the text of their arguments. */
-export const FILE_READERS = list("cat head tail grep egrep fgrep rg ls du stat file sort uniq cut realpath readlink");
+export const FILE_READERS = list("wc cat head tail grep egrep fgrep rg ls du stat file sort uniq cut");
 
 /** Programs that write to the files that their arguments name. */
-export const FILE_WRITERS = list("tee cp mv ln install curl wget");
+export const FILE_WRITERS = list("tee cp mv ln install curl wget dd");

@@ -18,8 +18,7 @@ export function readOptions(
   grammar: Grammar,
   require: Require,
 ): { options: Option[]; operands: Argument[] } {
-  const { valued = [], code = [], last = [], optionsFirst } = grammar;
-  const takesValue = (name: string) => valued.includes(name) || code.includes(name);
+  const { last = [], optionsFirst } = grammar;
   const options: Option[] = [];
   const operands: Argument[] = [];
   // After an option whose value may be missing, any word may be taken for that value, even "--".
@@ -36,9 +35,9 @@ export function readOptions(
       operands.push(word);
       continue;
     }
-    const found = optionsIn(program, word, takesValue, require);
+    const found = optionsIn(program, word, grammar, require);
     const option = found.at(-1)!;
-    if (takesValue(option.name) && !option.value && at + 1 < words.length) {
+    if (takesValue(grammar, option.name) && !option.value && at + 1 < words.length) {
       option.value = words[++at];
       if (!isInStep) keepFromBeingOption(program, option.value, require);
       if (splits(option.value)) keepFromBeingOption(program, option.value, require);
@@ -74,32 +73,42 @@ export function keepFromBeingOption(program: string, { pieces }: Argument, requi
   if (fixedAt >= 0 && String(pieces[fixedAt]).startsWith("-")) require(values, "notEmpty", program);
 }
 
+function takesValue({ valued = [], code = [] }: Grammar, name: string): boolean {
+  return valued.includes(name) || code.includes(name);
+}
+
+/** Most programs accept the start of a long option for the whole. That matters where the option takes code. */
+function spelledOut(grammar: Grammar, name: string): string {
+  const mayBeShortened = /^--../.test(name) && !takesValue(grammar, name);
+  return mayBeShortened && grammar.code?.find((option) => option.startsWith(name)) || name;
+}
+
 function splits({ pieces }: Argument): boolean {
   return pieces.some((piece) => typeof piece !== "string" && piece.splits);
 }
 
 /** The options in one word that starts with a dash: `--name`, `--name=value`, `-abc` or `-avalue`. */
-function optionsIn(program: string, word: Argument, takesValue: (name: string) => boolean, require: Require): Option[] {
+function optionsIn(program: string, word: Argument, grammar: Grammar, require: Require): Option[] {
   const { prefix, text } = word;
   const after = (length: number) => {
     const expansions = word.pieces.slice(word.pieces.findIndex((piece) => typeof piece !== "string"));
     return argumentOf([prefix.slice(length), ...text === undefined ? expansions : []]);
   };
   if (splits(word)) keepFromBeingOption(program, word, require);
-  if (text !== undefined && takesValue(text)) return [{ name: text }];
+  if (text !== undefined && takesValue(grammar, text)) return [{ name: text }];
 
   const letters = prefix.startsWith("--") ? [] : prefix.slice(1).split("").map((letter) => ({ name: `-${letter}` }));
-  const valuedAt = letters.findIndex(({ name }) => takesValue(name));
+  const valuedAt = letters.findIndex(({ name }) => takesValue(grammar, name) || grammar.attached?.includes(name));
   if (valuedAt >= 0) {
     const value = after(valuedAt + 2);
     if (value.prefix === "") require(value.flows.filter(({ how }) => how === "start"), "notEmpty", program);
     return [...letters.slice(0, valuedAt), { ...letters[valuedAt], value: value.text === "" ? undefined : value }];
   }
   const equalsAt = prefix.indexOf("=");
-  if (equalsAt >= 0) return [{ name: prefix.slice(0, equalsAt), value: after(equalsAt + 1) }];
+  if (equalsAt >= 0) return [{ name: spelledOut(grammar, prefix.slice(0, equalsAt)), value: after(equalsAt + 1) }];
   const advice = 'Make it a word of its own, or write "--name={value}"';
   forbid(word.flows.filter(isFreeText), `in the name of an option of ${program}. ${advice}`);
   require(word.flows, "noDash", program);
   require(word.flows, "plainNumber", program);
-  return letters.length > 0 ? letters : [{ name: prefix }];
+  return letters.length > 0 ? letters : [{ name: spelledOut(grammar, prefix) }];
 }

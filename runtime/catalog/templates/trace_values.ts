@@ -278,8 +278,10 @@ class Trace {
         return [expansion(this.#variable(node.text.slice(1)), isQuoted)];
       case "ParameterExpansion":
         return this.#parameter(node, input, isQuoted);
-      case "CommandExpansion":
-        return [expansion(this.#visit(node.script!, input), isQuoted)];
+      case "CommandExpansion": {
+        const output = this.#visit(node.script!, input);
+        return [expansion(isQuoted ? output : derived(output), isQuoted)];
+      }
       case "ProcessSubstitution": {
         // What is written to >(...) comes from the command around it, and is taken to be any value.
         const flows = node.operator === ">" ? derived(this.#everyParam()) : input.flows;

@@ -9,6 +9,10 @@ const RULES: Record<ValueCheck["rule"], { refused: RegExp; why(program: string):
       `cannot start with "-", because ${program} could read it as an option. ` +
       'Give another value, or put "--" before the placeholder in the template.',
   },
+  noDashInName: {
+    refused: /(^|\/)-[^/]*\/*$/,
+    why: (program) => `cannot end in a name that starts with "-", because ${program} would make an option of it.`,
+  },
   noEchoOption: {
     refused: /^-[neE]*$/,
     why: () => "would be read as an option by echo. Give another value, or use printf in the template.",

@@ -101,7 +101,16 @@ const RUNS_A_VALUE = [
   "ls -{a}",
   "sort --{a} f",
   'sort "$(echo {a})"',
-  'sort "$(basename {p})"',
+  "sort $(basename {p})",
+  "bash -oc pipefail {a}",
+  "sh $FLAGS {a}",
+  "sed -i '' s/x/{a}/ f",
+  "sed -i.safe s/x/{a}/ f",
+  "sed --expr={a} f",
+  "echo {a} | dd of=f; sh f",
+  "uv run {a}",
+  "docker exec -it box {a}",
+  "kubectl exec pod -- {a}",
 ];
 
 /** These need only the programs that every system has, so the property test can run them. */
@@ -155,6 +164,10 @@ const SAFE = [
   "highlight --language python {p}",
   "npx prettier --check {p}",
   "make {a}",
+  "uv run pytest -k {a}",
+  "echo $(( $(grep -c {a} f) + 1 ))",
+  'v={a}; d=$(mktemp -d); rm -r "$d"',
+  'pandoc {p} -o "$(basename {p} .md).html"',
   "curl -d {a} http://localhost/{b} > out.json; jq . out.json",
 ];
 
@@ -192,6 +205,7 @@ Deno.test("a value that starts with a dash is refused, unless it cannot be an op
     ["grep -e {o} -- {a} list.txt", { a: "-v" }, /because grep/],
     ["sh -c 'sort \"$1\"' sh {a}", { a: "-olist.txt" }, /because sort/],
     ["sort {a}-o list.txt", { a: "" }, /cannot be empty/],
+    ['sort "$(basename {p})"', { p: "d/-olist.txt" }, /name that starts with "-"/],
     ["echo {a}", { a: "-n" }, /option by echo/],
     ["perl -pe 1 {a}", { a: "touch ran|" }, /perl could run it/],
     ["make {a}", { a: "X:=$(shell touch ran)" }, /assignment/],
