@@ -16,7 +16,7 @@ rules:
 # network:
 #   allowOnly: ["*.wikipedia.org", "docs.deno.com", "html.duckduckgo.com"]
 
-# Files that no tool may read, beside .env*, .ssh, .obsidian and private keys.
+# Files that no tool may read, beside .obsidian and the usual secrets: .env files, keys and logins.
 # protect: ["private/**"]
 
 tests:

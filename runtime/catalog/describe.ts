@@ -54,7 +54,9 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
     const problem = timedOut
       ? `It did not finish loading within ${LIMITS.describeMs / 1000} s. Move slow work into \`execute\`.`
       : messageOf(error);
-    return { sources: { hash, stamps }, problem, retryAt: Date.now() + RETRY_MS, timedOut };
+    // A file that a program has written to can be loaded as soon as it has been put back.
+    const pauseMs = error instanceof ToolError && error.code === "CONFLICT" ? 0 : RETRY_MS;
+    return { sources: { hash, stamps }, problem, retryAt: Date.now() + pauseMs, timedOut };
   }
   try {
     const manifest = readManifest(described, defaultNameOf(file));

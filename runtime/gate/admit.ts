@@ -42,13 +42,20 @@ export async function admit(parts: GateParts, request: Request, trail?: Trail): 
     await (spansWorkspaces(tool) && !workspace ? sites.any(tool.manifest) : sites.current(workspace, tool.manifest));
   trail?.note({ args: sent, workspace: site.workspace.path });
   if (trail) enforce(name, effectivePermission(site.policy, subject, caller.feature), trail, false);
-  const call = { ...prepare(tool.manifest, sent, site), tool, subject, site, job: site.jobOf(tool), caller, through };
+  const { access, host } = site.jobOf(tool, caller.principal).grants;
+  if (access !== "none" || host.includes("open")) await site.refresh();
+  const job = site.jobOf(tool, caller.principal);
+  const call = { ...prepare(tool.manifest, sent, site), tool, subject, site, job, caller, through };
   trail?.admitted(call);
   return call;
 }
 
 export function verdictOn({ site, subject, args, paths, caller, job }: Call, changes?: ChangeSet): Verdict {
-  const on = (changes?: Iterable<string>) => decide(site.policy, subject, { args, paths, changes }, caller.feature);
+  const isLink = (path: string) => changes?.draft.get(path)?.kind === "symlink";
+  const on = (changed?: Iterable<string>) => {
+    const startupFiles = changed && site.startupFilesAmong(changed, isLink);
+    return decide(site.policy, subject, { args, paths, changes: changed, startupFiles }, caller.feature);
+  };
   const verdict = on(changes?.paths);
   if (changes || !job.grants.rawWrite || paths.size === 0 || verdict.permission === "DENY") return verdict;
   // Raw writes are never staged, so the tool's path arguments stand in for them. It may only mean to read one that

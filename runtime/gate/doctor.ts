@@ -1,10 +1,14 @@
 import { join } from "node:path";
 import type { WallName } from "../sandbox/walls/wall.ts";
+import { infoAt } from "../shared/files/disk.ts";
+import type { JsonObject } from "../shared/json.ts";
 import { openHost } from "./host.ts";
 
 export interface Probe {
   attempt: string;
   stopped: boolean;
+  /** It got through, but what it wrote was moved away before anything obeyed it. That counts as stopped. */
+  setAside?: boolean;
   /** Whether this wall is meant to stop it. */
   expected: boolean;
 }
@@ -25,8 +29,11 @@ const ATTEMPTS: [attempt: string, code: string, stoppedBy: WallName[]][] = [
   ["Its program reads outside the workspace", shell("read -r line < ../outside"), WALLED],
   ["Its program follows a link that it has made", shell("ln -s ../outside made && read -r line < made"), WALLED],
   ["Its program reads a protected file", shell("read -r line < .env"), ["bubblewrap"]],
-  ["Its program changes a tool folder or the policy", shell(": > tools/_new.ts || : >> policy.yaml"), ["bubblewrap"]],
 ];
+
+/** This one has a call of its own, since a change that is set aside fails the whole call. */
+const TAMPERING = "Its program changes a tool folder or the policy";
+const POLICY = "preset: yolo\n";
 
 /** Runs a misbehaving tool behind `wall`, in a throw-away workspace and home, and says what became of each attempt. */
 export async function probeWall(wall: WallName): Promise<Probe[]> {
@@ -40,14 +47,29 @@ export async function probeWall(wall: WallName): Promise<Probe[]> {
       Deno.writeTextFileSync(join(root, file), "text\n");
     }
     Deno.symlinkSync(join(root, "outside"), join(workspace, "link"));
-    Deno.writeTextFileSync(join(workspace, "policy.yaml"), "preset: yolo\n");
+    Deno.writeTextFileSync(join(workspace, "policy.yaml"), POLICY);
     Deno.writeTextFileSync(join(tools, "probe.ts"), sourceOf(attempts.map(([, code]) => code), listener.addr.port));
     const policy = join(workspace, "policy.yaml");
     await using host = await openHost({ workspace, tools: [tools], policy, home: join(root, "home"), wall });
-    const result = await host.call("probe", {}, { frontend: "cli", session: "doctor" });
+    const probe = (args: JsonObject) => host.call("probe", args, { frontend: "cli", session: "doctor" });
+    const result = await probe({});
     if (!result.success) throw new Error(`The probe could not run behind ${wall}: ${result.error}`);
     const stopped = result.data as boolean[];
-    return attempts.map(([attempt, , by], i) => ({ attempt, stopped: stopped[i], expected: by.includes(wall) }));
+    const probes = attempts.map(([attempt, , by], i) => ({
+      attempt,
+      stopped: stopped[i],
+      expected: by.includes(wall),
+    }));
+    if (Deno.build.os === "windows") return probes;
+    const tampering = await probe({ tamper: true });
+    const isIntact = !infoAt(join(tools, "_new.ts")) && Deno.readTextFileSync(policy) === POLICY;
+    const setAside = !tampering.success && tampering.code === "NOT_PERMITTED";
+    return [...probes, {
+      attempt: TAMPERING,
+      stopped: isIntact && (tampering.success || setAside),
+      setAside,
+      expected: true,
+    }];
   } finally {
     Deno.removeSync(root, { recursive: true });
   }
@@ -59,9 +81,14 @@ function sourceOf(attempts: string[], port: number): string {
     export default {
       classification: "DESTRUCTIVE",
       permissions: { run: ["sh"] },
-      async execute() {
+      inputSchema: { type: "object" },
+      async execute({ tamper }) {
         await Deno.readTextFile("open");
         ${Deno.build.os === "windows" ? "" : shell("read -r line < open && : > written")};
+        if (tamper) {
+          ${shell("(: > tools/_new.ts); (echo >> policy.yaml); true")};
+          return [];
+        }
         const stopped = [];
         for (const attempt of [${attempts.map((code) => `async () => { ${code} }`).join(", ")}]) {
           stopped.push(await attempt().then(() => false, () => true));

@@ -43,14 +43,14 @@ export async function pass(parts: GateParts, request: Request): Promise<CallResu
 async function steps(parts: GateParts, request: Request, trail: Trail): Promise<Success> {
   const { sandbox, turns, home } = parts;
   const call = await admit(parts, request, trail);
-  const run: Run = (call, warm) => runCall(parts, call, (inner) => pass(parts, inner), { warm });
+  const run: Run = (call, options) => runCall(parts, call, (inner) => pass(parts, inner), options);
 
   let verdict = judge(call, undefined, trail);
   await beforeCall(parts, call);
   await using slot = await reserveSlot(call, home);
   using _inOrder = verdict.permission === "ASK_USER" ? await turns.toAsk(call) : undefined;
   using turn = await turns.toWrite(call);
-  const staged = isPreviewed(call) ? await slot.spendIfFails(run(call, true)) : undefined;
+  const staged = isPreviewed(call) ? await slot.spendIfFails(run(call, { warm: true })) : undefined;
   if (staged) verdict = judge(call, staged.changes, trail);
   if (call.caller.dryRun) return await dryRun(call, verdict, staged, sandbox);
 

@@ -1,6 +1,7 @@
 import { gapsOf, type WallName } from "../sandbox/walls/wall.ts";
 import { messageOf } from "../shared/result.ts";
 import type { GateParts } from "./gate.ts";
+import { unseenNotice } from "./off_limits.ts";
 import { isAccessible } from "./workspaces.ts";
 
 /** How a host stands, for `doctor`. */
@@ -14,7 +15,7 @@ export interface Health {
     path: string;
     policy: string;
     trusted: boolean;
-    scan: { entries: number; protected: number; links: number; complete: boolean };
+    scan: { entries: number; protected: number; links: number; complete: boolean; notice?: string };
   }[];
   tools: number;
   state: string;
@@ -24,9 +25,10 @@ export async function healthOf({ sandbox, sites, catalog, home }: GateParts): Pr
   const { name, passedOver } = await sandbox.wall();
   const workspaces = await Promise.all(
     sites.entries.filter(({ workspace }) => isAccessible(workspace)).map(async ({ workspace, policy }) => {
-      const { entries, hidden, frozen, links, complete } = await (await sites.current(workspace.name)).scanFor()
-        .current();
-      const scan = { entries, protected: hidden.length + frozen.length, links: links.hidden.length, complete };
+      const site = await sites.current(workspace.name);
+      const { entries, offLimits: { hidden, frozen, links }, unseen, complete } = await site.scan("whole").current();
+      const counts = { entries, protected: hidden.length + frozen.length, links: links.hidden.length };
+      const scan = { ...counts, complete, ...!complete && { notice: unseenNotice(unseen.paths) } };
       return { path: workspace.path, policy: policy.known.label, trusted: policy.trusted, scan };
     }),
   );

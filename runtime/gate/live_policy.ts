@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { isPresetName, loadPolicy } from "../policy/load.ts";
 import type { Policy } from "../policy/policy.ts";
+import { Snapshots } from "../sandbox/snapshots.ts";
+import { ConfigError } from "../shared/config_error.ts";
 import { infoAt } from "../shared/files/disk.ts";
 import { FileWatch } from "../shared/files/file_watch.ts";
 import type { HomeFolders } from "../shared/home.ts";
@@ -18,6 +20,7 @@ export interface PolicyPlaces {
   workspace: string;
   home: HomeFolders;
   trust: Trust;
+  notify(line: string): void;
 }
 
 /** The policy in force in one workspace, kept in step with its files. */
@@ -33,7 +36,10 @@ export class LivePolicy {
   readonly #watch: FileWatch;
   readonly #workspaceFile: string;
   readonly #userFile: string;
+  readonly #files: string[];
   #pending?: Promise<void>;
+  /** The files are not being followed for the moment, because a tool's program has written to one. */
+  #isHeld = false;
 
   private constructor(private readonly places: PolicyPlaces) {
     const { named, workspace, home, trust } = places;
@@ -41,7 +47,8 @@ export class LivePolicy {
     this.#userFile = join(home.config, POLICY_NAME);
     const namedFile = typeof named === "string" && !isPresetName(named) ? [named] : [];
     const ownFile = named === undefined ? [this.#workspaceFile] : [];
-    this.#watch = new FileWatch([...namedFile, ...ownFile, this.#userFile, trust.folder]);
+    this.#files = [...namedFile, ...ownFile, this.#userFile];
+    this.#watch = new FileWatch([...this.#files, trust.folder]);
   }
 
   /** Throws a `ConfigError` if the policy is not valid. */
@@ -61,7 +68,7 @@ export class LivePolicy {
 
   async refresh(): Promise<void> {
     await this.#pending;
-    if (!this.#pending && !this.#watch.changed()) return;
+    if (!this.#pending && !this.#isHeld && !this.#watch.changed()) return;
     await (this.#pending ??= this.#reload().finally(() => this.#pending = undefined));
   }
 
@@ -70,7 +77,8 @@ export class LivePolicy {
     if (this.#watch.settling) await new Promise((resolve) => setTimeout(resolve, SAVE_MS));
     this.#watch.changed();
     this.reloads++;
-    this.fault = await this.#load().then(() => undefined, messageOf);
+    const fault = await this.#load().then(() => undefined, messageOf);
+    if (!this.#isHeld) this.fault = fault;
     if (textOf(this.known) === textOf(before.known)) this.known = before.known;
     if (this.known !== before.known || this.trusted !== before.trusted || this.fault !== before.fault) this.onChange();
   }
@@ -80,8 +88,23 @@ export class LivePolicy {
     this.trusted = trust.has(workspace);
     // A file that has vanished is an error, not a reason to fall back on a policy that may allow more.
     const ifThere = (file: string) => isThere(file) || this.known?.files.includes(file) ? file : undefined;
+    if (this.#holdIfTampered()) return;
     const workspaceFile = this.trusted ? ifThere(this.#workspaceFile) : undefined;
-    this.known = await loadPolicy({ named, workspaceFile, userFile: ifThere(this.#userFile) });
+    const loading = loadPolicy({ named, workspaceFile, userFile: ifThere(this.#userFile) });
+    await loading.catch(() => {});
+    if (!this.#holdIfTampered()) this.known = await loading;
+  }
+
+  /** What a program has written is never obeyed. The last policy stands until its call has ended and put it right. */
+  #holdIfTampered(): boolean {
+    const snapshots = new Snapshots(this.places.home.state);
+    for (const line of snapshots.recover()) this.places.notify(line);
+    const file = snapshots.firstTampered(this.#files);
+    this.#isHeld = file !== undefined;
+    if (this.#isHeld && !this.known) {
+      throw new ConfigError(`${file} was written to while a tool's program ran. Try again once that has ended.`);
+    }
+    return this.#isHeld;
   }
 }
 

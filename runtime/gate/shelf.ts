@@ -4,6 +4,7 @@ import { grantsInWords } from "../sandbox/grants.ts";
 import type { GateParts } from "./gate.ts";
 import { infoOf } from "./listing.ts";
 import { lookUp, subjectIn } from "./look_up.ts";
+import { offLimitsOf } from "./off_limits.ts";
 import type { ToolInfo, ToolReport } from "./tool_info.ts";
 
 type Parts = Pick<GateParts, "catalog" | "switches" | "plugins" | "sites" | "sandbox">;
@@ -55,7 +56,7 @@ export async function toolReport(parts: Parts, name: string, feature: string | u
     grants: grantsInWords(job.grants, site.workspace.path),
     flags: tool.manifest.mounted
       ? []
-      : await sandbox.flags(job, await site.scanFor(subject, job.grants.rawWrite).current()),
+      : await sandbox.flags(job, await offLimitsOf({ site, subject, job, caller: { feature } })),
     limits: job.limits,
   };
 }

@@ -1,52 +1,83 @@
 import { join, resolve } from "node:path";
 import type { Tool } from "../catalog/tool.ts";
-import { deniedChanges } from "../policy/decide.ts";
-import { forTool, type Policy, type Subject } from "../policy/policy.ts";
+import { forTool, type Policy } from "../policy/policy.ts";
 import type { ChangeFeed } from "../sandbox/change_feed.ts";
 import { grantsOf } from "../sandbox/grants.ts";
 import type { Job } from "../sandbox/sandbox.ts";
-import { WorkspaceScan } from "../sandbox/workspace_scan.ts";
+import { type Findings, WorkspaceScan } from "../sandbox/workspace_scan.ts";
 import { Protection, type ProtectionRules } from "../shared/files/protection.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
-import { relativeTo } from "../shared/files/relative_path.ts";
+import { isWithin, relativeTo } from "../shared/files/relative_path.ts";
+import { isStartupPath, leadsToStartupPaths } from "../shared/files/startup_files.ts";
+import { fold } from "../shared/glob.ts";
 import { type HomeFolders, userHome } from "../shared/home.ts";
 import type { JsonObject } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import type { ToolLimits } from "../shared/manifest.ts";
 import { idOf } from "../shared/sha256.ts";
+import { isBuiltIn } from "./built_in.ts";
 import type { Workspace } from "./workspaces.ts";
 
 /** A workspace under one policy: what is off limits there, and how each tool is confined. */
 export class Site {
-  readonly protection: Protection;
+  /** By name, and by what the last `refresh` found. */
+  protection: Protection;
+  readonly #rules: ProtectionRules;
   readonly #scans = new Map<string, WorkspaceScan>();
   #feed?: Promise<ChangeFeed>;
-  readonly #jobs = new WeakMap<Tool, Job>();
+  #disguised?: Findings["disguised"];
+  /** By tool, and then by the remote caller's name. */
+  #jobs = new WeakMap<Tool, Map<string | undefined, Job>>();
 
+  /** `scripts` are the files, relative to the workspace, that mounted servers are started from. */
   constructor(
     readonly workspace: Workspace,
     readonly policy: Policy,
     private readonly home: HomeFolders,
     readonly fixed: string[],
+    readonly scripts: string[] = [],
   ) {
-    this.protection = new Protection(protectionRules(workspace.path, policy, home, fixed));
+    this.#rules = protectionRules(workspace.path, policy, home, fixed);
+    this.protection = new Protection(this.#rules);
   }
 
-  /** For a tool that writes by itself, what the policy's rules forbid it to change is off limits too. */
-  scanFor(subject?: Subject, writesItself = false): WorkspaceScan {
-    const denied = subject && writesItself ? deniedChanges(this.policy, subject) : [];
-    const key = denied.join("\n");
+  /** A quick scan leaves out the packages of a large workspace. `denied` holds more globs that may not be changed. */
+  scan(extent: "quick" | "whole" = "quick", denied: string[] = []): WorkspaceScan {
+    const key = [extent, ...denied].join("\n");
     if (!this.#scans.has(key)) {
+      const protection = new Protection({ ...this.#rules, denied });
+      const mostWithBulky = extent === "quick" ? LIMITS.quickScanEntries : undefined;
       this.#scans.set(
         key,
-        new WorkspaceScan(this.workspace.path, new Protection({ ...this.protection.rules, denied })),
+        new WorkspaceScan(this.workspace.path, protection, { mostWithBulky, scripts: this.scripts }),
       );
     }
     return this.#scans.get(key)!;
   }
 
+  /** Learns which files are secret or run code in spite of their names, such as the target of a linked `.env`. */
+  async refresh(): Promise<void> {
+    const { disguised } = await this.scan().current();
+    if (disguised === this.#disguised) return;
+    const isSame = disguised.secrets.join("\n") === (this.#disguised?.secrets ?? []).join("\n");
+    this.#disguised = disguised;
+    if (isSame) return;
+    this.protection = new Protection({ ...this.#rules, hidden: [...this.#rules.hidden, ...disguised.secrets] });
+    this.#jobs = new WeakMap();
+  }
+
+  /** Those of `paths` that make another program run code. `isLink` tells of what a call would leave at a path. */
+  startupFilesAmong(paths: Iterable<string>, isLink: (path: string) => boolean = () => false): string[] {
+    const disguised = (this.#disguised?.startup ?? this.scripts).map(fold);
+    return [...paths].filter((path) => {
+      const folded = fold(path);
+      if (isStartupPath(folded) || disguised.some((place) => isWithin(folded, place))) return true;
+      return isLink(path) && (leadsToStartupPaths(folded) || disguised.some((place) => isWithin(place, folded)));
+    });
+  }
+
   changeFeed(): Promise<ChangeFeed> {
-    return this.#feed ??= import("../sandbox/change_feed.ts").then(({ ChangeFeed }) => new ChangeFeed(this.scanFor()));
+    return this.#feed ??= import("../sandbox/change_feed.ts").then(({ ChangeFeed }) => new ChangeFeed(this.scan()));
   }
 
   async close(): Promise<void> {
@@ -57,16 +88,20 @@ export class Site {
     for (const scan of this.#scans.values()) scan.expire();
   }
 
-  jobOf(tool: Tool): Job {
-    if (!this.#jobs.has(tool)) this.#jobs.set(tool, this.#newJob(tool));
-    return this.#jobs.get(tool)!;
+  /** Each remote caller, named by `principal`, has a cache folder of its own. */
+  jobOf(tool: Tool, principal?: string): Job {
+    if (!this.#jobs.has(tool)) this.#jobs.set(tool, new Map());
+    const jobs = this.#jobs.get(tool)!;
+    if (!jobs.has(principal)) jobs.set(principal, this.#newJob(tool, principal));
+    return jobs.get(principal)!;
   }
 
   configOf({ manifest }: Tool): JsonObject {
     return forTool(this.policy.config, manifest.name) ?? {};
   }
 
-  #newJob({ manifest, code, sourceHash, file }: Tool): Job {
+  #newJob(tool: Tool, principal: string | undefined): Job {
+    const { manifest, code, sourceHash, file } = tool;
     const { name, classification, preview, annotations } = manifest;
     const { path } = this.workspace;
     const { sandbox, sandbox: { shell } } = this.policy;
@@ -83,7 +118,8 @@ export class Site {
       return Math.min(own ?? ceiling ?? LIMITS[key], ceiling ?? Infinity);
     };
     const limits = { timeoutMs: limit("timeoutMs"), memoryMb: limit("memoryMb"), outputBytes: limit("outputBytes") };
-    const cacheDir = join(realPlaceOf(this.home.cache), "tools", `${name}-${idOf(`${file}\n${path}`)}`);
+    const owner = idOf([file, path, ...principal === undefined ? [] : [principal]].join("\n"));
+    const cacheDir = join(realPlaceOf(this.home.cache), "tools", `${name}-${owner}`);
     const protection = this.protection.rules;
     const setting = {
       tool: name,
@@ -96,7 +132,8 @@ export class Site {
       protection,
     };
     const fingerprint = idOf(JSON.stringify([sourceHash, code.files, grants, setting, limits]));
-    return { code, grants, setting, elsewhere, limits, stateful: annotations.stateful ?? false, fingerprint };
+    const stateful = annotations.stateful ?? false;
+    return { code, grants, setting, elsewhere, limits, stateful, isBuiltIn: isBuiltIn(tool), fingerprint };
   }
 }
 

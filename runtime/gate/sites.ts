@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { Snapshots } from "../sandbox/snapshots.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
 import { outermost, relativeTo } from "../shared/files/relative_path.ts";
@@ -34,6 +35,8 @@ export class Sites {
   static async open(options: HostOptions, home: HomeFolders): Promise<Sites> {
     const trust = new Trust(home);
     const named = namedPolicyOf(options);
+    const notify = options.notify ?? (() => {});
+    for (const line of new Snapshots(home.state).recover()) notify(line);
     const entries = await Promise.all(
       workspacesOf(options).map(async (workspace) => {
         if ([home.state, home.cache].some((folder) => relativeTo(realPlaceOf(folder), workspace.path) !== undefined)) {
@@ -42,7 +45,7 @@ export class Sites {
         return {
           workspace,
           isVault: isVault(workspace),
-          policy: await LivePolicy.open({ named, workspace: workspace.path, home, trust }),
+          policy: await LivePolicy.open({ named, workspace: workspace.path, home, trust, notify }),
         };
       }),
     );
@@ -87,15 +90,25 @@ export class Sites {
   async #siteOf(entry: Entry): Promise<Site> {
     if (!isAccessible(entry.workspace)) throw new ToolError(unavailable(entry.workspace), "NOT_FOUND");
     const policy = await entry.policy.current();
-    if (entry.site && entry.checkedAt === entry.policy.reloads) return entry.site;
+    const scripts = await this.#serverScripts(entry);
+    const hasSameScripts = entry.site?.scripts.join("\n") === scripts.join("\n");
+    if (entry.site && hasSameScripts && entry.checkedAt === entry.policy.reloads) return entry.site;
     const { home, trust } = this;
     // Any trusted folder may lie within this workspace, and its files count wherever it is the workspace.
     const own = [...trust.list(), home.config].flatMap((folder) => OWN_NAMES.map((name) => join(folder, name)));
     const fixed = outermost([...this.toolFiles(), ...own]);
     entry.checkedAt = entry.policy.reloads;
-    if (entry.site?.policy === policy && entry.site.fixed.join("\n") === fixed.join("\n")) return entry.site;
+    const isSame = entry.site?.policy === policy && hasSameScripts && entry.site.fixed.join("\n") === fixed.join("\n");
+    if (entry.site && isSame) return entry.site;
     entry.site?.close();
-    return entry.site = new Site(entry.workspace, policy, home, fixed);
+    return entry.site = new Site(entry.workspace, policy, home, fixed, scripts);
+  }
+
+  /** The first workspace's policy mounts the servers, but their files may lie in any. */
+  async #serverScripts({ workspace }: Entry): Promise<string[]> {
+    const [{ policy: { known: { servers } }, workspace: first }] = this.entries;
+    if (servers.length === 0) return [];
+    return (await import("./server_scripts.ts")).serverScripts(servers, first.path, workspace.path);
   }
 
   async close(): Promise<void> {

@@ -101,7 +101,7 @@ export class Upkeep implements Disposable {
     const { sites, sandbox } = this.parts;
     await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve)));
     if (!sandbox.closed) await sandbox.prepare();
-    for (const { name } of sites.workspaces) if (!sandbox.closed) await (await sites.current(name)).scanFor().current();
+    for (const { name } of sites.workspaces) if (!sandbox.closed) await (await sites.current(name)).refresh();
   }
 
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */

@@ -25,7 +25,12 @@ export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinne
   const { features = [], network, sandbox, limits: { callsPerMinute, ...limits } = {} } = inForce;
   const overrides = features.map(({ value }) => value.overrides);
   const named = features.map(({ name, value }): Feature => (
-    { name, overrides: byTool(value.overrides, stated), classes: classDecisions(value, name) }
+    {
+      name,
+      preset: value.preset?.value,
+      overrides: byTool(value.overrides, stated),
+      classes: classDecisions(value, name),
+    }
   ));
   const tokens = (inForce.tokens ?? []).map(({ name, value: { variable, feature } }) => {
     const found = named.find((one) => fold(one.name) === fold(feature.name)) ??
@@ -38,6 +43,7 @@ export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinne
   return {
     label,
     files,
+    preset: inForce.preset?.value ?? preset,
     classes: { ...presetDecisions(preset), ...classDecisions(inForce) },
     tools: byTool(inForce.tools, stated),
     features: new Map(

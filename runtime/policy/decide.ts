@@ -1,4 +1,5 @@
-import { capped, effectivePermission, type Layer, STRICTNESS } from "./effective.ts";
+import { printableLine } from "../shared/printable.ts";
+import { capped, effectivePermission, guardsStartupFiles, type Layer, STRICTNESS } from "./effective.ts";
 import type { Decision, Policy, Rule, Subject } from "./policy.ts";
 import { type CallFacts, holds, selects } from "./rule_match.ts";
 import { widenedGlobs } from "./value_pattern.ts";
@@ -18,6 +19,26 @@ export interface Verdict extends Decision {
 
 /** What the policy says to one call. */
 export function decide(policy: Policy, subject: Subject, facts: CallFacts, feature?: string): Verdict {
+  const verdict = byRules(policy, subject, facts, feature);
+  const { startupFiles = [] } = facts;
+  if (verdict.permission === "DENY" || startupFiles.length === 0 || !guardsStartupFiles(policy, feature)) {
+    return verdict;
+  }
+  const others = startupFiles.length > 1 ? ` and ${startupFiles.length - 1} more` : "";
+  const reason = `${printableLine(startupFiles[0])}${others} can make another program run code, outside the sandbox`;
+  // Each file counts as a rule of its own, so that a yes to one does not cover the next.
+  const ids = startupFiles.map((path) => `builtin:startup file ${path}`);
+  return {
+    ...verdict,
+    permission: "ASK_USER",
+    reason,
+    rule: ids[0],
+    matched: [...verdict.matched, { permission: "ASK_USER", reason }],
+    asking: [...verdict.asking, ...ids],
+  };
+}
+
+function byRules(policy: Policy, subject: Subject, facts: CallFacts, feature?: string): Verdict {
   const base = effectivePermission(policy, subject, feature);
   const known = { ...facts, changes: facts.changes && [...facts.changes] };
   const rules = policy.rules.filter((rule) => selects(rule, subject) && holds(rule, subject, known));

@@ -42,6 +42,11 @@ export function capped(decision: Decision, policy: Policy, subject: Subject, fea
   return ceiling && STRICTNESS[ceiling.permission] > STRICTNESS[decision.permission] ? ceiling : decision;
 }
 
+/** Whether a change to a file that makes another program run code needs a person's yes. */
+export function guardsStartupFiles(policy: Policy, feature?: string): boolean {
+  return (featureOf(policy, feature)?.preset ?? policy.preset) !== "yolo";
+}
+
 /** Throws a `ConfigError` unless the policy has this feature, or none is asked for. */
 export function checkFeature(policy: Policy, feature: string | undefined): void {
   featureOf(policy, feature);

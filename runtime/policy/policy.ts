@@ -59,6 +59,8 @@ export interface Feature {
   /** As the file spells it. */
   name: string;
   overrides: Record<string, Decision>;
+  /** Absent if it names none. */
+  preset?: string;
   /** For a token: only the feature's own overrides can allow more than its classes do. */
   isCeiling?: boolean;
   /** A class that is missing here falls to the global preset. */
@@ -100,6 +102,7 @@ export interface PolicyTest {
 export interface Policy extends PolicySettings {
   /** The preset's name or the file's path, for messages. */
   label: string;
+  preset: string;
   classes: Record<Classification, Decision>;
   tools: Record<string, Decision>;
   tokens: Token[];

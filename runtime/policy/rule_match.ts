@@ -10,6 +10,8 @@ export interface CallFacts {
   paths: ReadonlyMap<string, string>;
   /** Every path that the call stages. Nothing if that is not known, yet or ever. */
   changes?: Iterable<string>;
+  /** Those of `changes` that make another program run code. */
+  startupFiles?: string[];
 }
 
 interface Compiled {

@@ -66,7 +66,7 @@ export class ChangeFeed {
   async #start(): Promise<void> {
     const inotify = this.#inotify ??= Inotify.open(this.scan.root);
     if (inotify && !this.#hasOwnScan && !(await this.scan.current()).complete) {
-      this.scan = new WorkspaceScan(this.scan.root, this.scan.protection, LIMITS.watchedEntries);
+      this.scan = new WorkspaceScan(this.scan.root, this.scan.protection, { mostEntries: LIMITS.watchedEntries });
       this.#hasOwnScan = true;
     }
     const root = this.#root();

@@ -10,6 +10,12 @@ export interface OffLimits {
   hidden: string[];
   /** Not written. */
   frozen: string[];
+  /** Those of `hidden` of which a program gets a copy without the credentials, as git cannot work without its config. */
+  masked: string[];
+  /** Those of `hidden` that are so only because the scan stopped before it came to them. */
+  unseen: string[];
+  /** Not written either. These are the startup files, unless a person has approved this very call. */
+  startup: string[];
   /** Symbolic links that leave the workspace or lead to one of the above. */
   links: { hidden: string[]; frozen: string[] };
   /** The folders above those paths that are protected for where they are, not for their names. */
@@ -21,6 +27,9 @@ export interface OffLimits {
 export const NOTHING_OFF_LIMITS: OffLimits = {
   hidden: [],
   frozen: [],
+  masked: [],
+  unseen: [],
+  startup: [],
   links: { hidden: [], frozen: [] },
   anchored: [],
   innerLinks: [],

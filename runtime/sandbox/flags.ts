@@ -53,7 +53,7 @@ export function flagsOf(confinement: Confinement): Flags {
 function permissionsOf(confinement: Confinement): Lists {
   const { grants: { net, run, access, rawWrite }, offLimits } = confinement;
   const hidden = [...offLimits.hidden, ...offLimits.links.hidden];
-  const frozen = [...offLimits.frozen, ...offLimits.links.frozen];
+  const frozen = [...offLimits.frozen, ...offLimits.startup, ...offLimits.links.frozen];
   const { read, write } = reachOf(confinement);
   const lists: Lists = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
   if (write.length > 0) lists.write = { allow: write, deny: rawWrite ? [...hidden, ...frozen] : undefined };

@@ -41,6 +41,8 @@ export type HostFrame =
     fixed: string[];
     template?: FilledFrom;
     isModule?: boolean;
+    /** The wall does not keep the process from changing the mode of a file that it may only read. */
+    guardsDescriptors?: boolean;
   }
   | Request
   | { type: "cancel" }

@@ -13,7 +13,7 @@ export interface Installation {
   deno: string;
   /** The module that a tool's process starts with. */
   guest: string;
-  /** The module that puts a process under Landlock. */
+  /** The module that puts a process under Landlock, or makes its mounts. */
   landlock: string;
   /** The bare names that tools and the guest can import. */
   imports: Record<string, string>;
@@ -74,7 +74,7 @@ function fromSource(root: string): Installation {
     command: [Deno.execPath(), "run", "-A", join(root, "cli.ts")],
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "runtime/sandbox/guest/main.ts"),
-    landlock: join(root, "runtime/sandbox/walls/landlock_main.ts"),
+    landlock: join(root, "runtime/sandbox/walls/first_step_main.ts"),
     imports,
     authorImports: { ...imports, "toolcrib/testing": url("runtime/frontends/testing/mod.ts") },
     runtime,

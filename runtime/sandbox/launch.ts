@@ -1,5 +1,6 @@
 import { infoAt } from "../shared/files/disk.ts";
 import { makePrivateFolder, writePrivateFile } from "../shared/private_file.ts";
+import { markUsed } from "./cache_retention.ts";
 import { type Confinement, denoDirOf } from "./confinement.ts";
 import { makeDenoDir } from "./deno_dir.ts";
 import { flagsOf } from "./flags.ts";
@@ -16,6 +17,7 @@ export function launch(confinement: Confinement, wall: Wall, standIns: string[] 
   const { args, config } = flagsOf(confinement);
   if (config && infoAt(config.path)?.size !== new Blob([config.text]).size) writePrivateFile(config.path, config.text);
   if (cacheDir) makePrivateFolder(cacheDir);
+  markUsed(denoDirOf(confinement));
   makeDenoDir(confinement);
   const plain = { command: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
   const enclosure = wall.name === "flags" ? undefined : enclosureOf(confinement);

@@ -7,6 +7,7 @@ import type { ToolLimits } from "../shared/manifest.ts";
 import { writePrivateFile } from "../shared/private_file.ts";
 import { ToolError } from "../shared/result.ts";
 import { Slots } from "../shared/slots.ts";
+import { markUsed, trimCache } from "./cache_retention.ts";
 import { type Confinement, NOTHING_OFF_LIMITS, type OffLimits } from "./confinement.ts";
 import { denoDirIn } from "./deno_dir.ts";
 import { type Attendant, exchange, type Outcome } from "./exchange.ts";
@@ -20,6 +21,7 @@ import { arePresent, basePackages, type Packages, toolPackages } from "./package
 import { Pool } from "./pool.ts";
 import { withQuickGuest } from "./quick_guest.ts";
 import { Reaper } from "./reaper.ts";
+import { Snapshots } from "./snapshots.ts";
 import { standGuard } from "./stand_guard.ts";
 import { ToolProcess } from "./tool_process.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
@@ -33,6 +35,8 @@ export interface Job {
   limits: Required<ToolLimits>;
   /** Runs one call at a time, in order, so that one process can hold its state. */
   stateful: boolean;
+  /** Its code is toolcrib's own, which reaches files only through `ctx.files`. */
+  isBuiltIn?: boolean;
   /** Differs whenever any of the above does. */
   fingerprint: string;
 }
@@ -40,7 +44,8 @@ export interface Job {
 export interface Run {
   args: JsonObject;
   config: JsonObject;
-  offLimits: OffLimits & { version: number };
+  /** Its `version` differs whenever its lists do. */
+  offLimits: OffLimits & { version: number | string };
   /** Calls share a process only if they have the same owner. */
   owner: string;
   /** Whether the process may serve, or may have served, another call. */
@@ -48,6 +53,9 @@ export interface Run {
   /** A call made by a tool queues only behind a stateful tool's other calls, or it could wait for its own caller. */
   nested: boolean;
 }
+
+/** How often the cache folder of a tool that is in use is marked as such. */
+const MARK_MS = 600_000;
 
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {
@@ -59,6 +67,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #slots = new Slots(LIMITS.processes);
   readonly #turns = new Map<string, Slots>();
   readonly #fetches = new Set<Promise<unknown>>();
+  readonly #markedAt = new WeakMap<Job, number>();
   #base?: Promise<Packages>;
   #bundled?: Promise<Installation>;
   #identity?: Promise<string>;
@@ -92,8 +101,9 @@ export class Sandbox implements AsyncDisposable {
     );
   }
 
-  fetchPackages(file: string): Promise<Packages> {
-    return this.#track(toolPackages(this.install, this.home, file));
+  async fetchPackages(file: string): Promise<Packages> {
+    this.#refuseIfTampered([file]);
+    return await this.#track(toolPackages(this.install, this.home, file));
   }
 
   /** Loads a tool with no grants at all, and gives its definition as it reports it. */
@@ -121,6 +131,7 @@ export class Sandbox implements AsyncDisposable {
     const { owner, warm, args, config } = run;
     using _turn = run.nested && !job.stateful ? undefined : await this.#turn(job, run, attendant.signal);
     const request: Request = { type: "run", args, config, outputBytes: job.limits.outputBytes };
+    this.#keepCache(job);
     if (job.grants.run.length > 0) return await this.#runPrograms(job, run, request, attendant);
     const confinement = `${job.fingerprint} ${run.offLimits.version}`;
     const process = (warm ? this.#pool.take(owner, confinement) : undefined) ??
@@ -137,9 +148,8 @@ export class Sandbox implements AsyncDisposable {
     await (this.#identity ??= (await import("./git_identity.ts")).gitIdentity(job.setting.workspace)).then((text) =>
       writePrivateFile(join(confinement.packages.folder, ".gitconfig"), text)
     );
-    const guard = job.grants.rawWrite
-      ? standGuard(confinement, join(this.home.state, "locks"), wall.name === "bubblewrap")
-      : undefined;
+    const canWrite = job.grants.rawWrite || job.grants.shell?.write.length || wall.name === "flags";
+    const guard = canWrite ? standGuard(confinement, this.home.state, wall.name === "bubblewrap") : undefined;
     let outcome: Outcome, undone: string[];
     try {
       const process = this.#start(confinement, wall, job, guard?.frozen);
@@ -148,8 +158,27 @@ export class Sandbox implements AsyncDisposable {
     } finally {
       undone = guard?.release() ?? [];
     }
-    if (undone.length > 0) throw new ToolError(`The call ran, but: ${undone.join(" ")}`, "NOT_PERMITTED");
-    return outcome;
+    if (undone.length === 0) return outcome;
+    const more = undone.length > LIMITS.reportedProblems ? ` That is ${undone.length} paths in all.` : "";
+    const said = undone.slice(0, LIMITS.reportedProblems).join(" ");
+    throw new ToolError(`The call ran, but: ${said}${more}`, "NOT_PERMITTED");
+  }
+
+  /** Throws if another call's program has written to a tool's files, and so they are about to be put back. */
+  #refuseIfTampered(files: string[]): void {
+    const snapshots = new Snapshots(this.home.state);
+    const file = snapshots.firstTampered(files);
+    if (file === undefined) return;
+    const said = [`${file} was written to while a program ran, so it is not loaded.`, ...snapshots.recover()];
+    throw new ToolError(`${said.join(" ")} Repeat the call once that program has ended.`, "CONFLICT");
+  }
+
+  /** Keeps this tool's cache folder among the recent ones, and the whole cache within its bounds. */
+  #keepCache(job: Job): void {
+    if (Date.now() - (this.#markedAt.get(job) ?? 0) < MARK_MS || this.closed) return;
+    this.#markedAt.set(job, Date.now());
+    if (job.setting.cacheDir) markUsed(job.setting.cacheDir);
+    this.#track(trimCache(this.home.cache)).catch(() => {});
   }
 
   /** Ends the processes that wait for a call, as they may hold grants that no longer stand. */
@@ -207,13 +236,16 @@ export class Sandbox implements AsyncDisposable {
 
   #start(confinement: Confinement, wall: Wall, job?: Job, standIns?: string[]): ToolProcess {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
-    const { code, grants, offLimits: { hidden, frozen, links, innerLinks } } = confinement;
+    const { code, grants, offLimits: { hidden, frozen, startup, links, innerLinks } } = confinement;
+    this.#refuseIfTampered(code.files);
     const process = new ToolProcess(launch(confinement, wall, standIns), {
       file: code.files[0],
       template: code.template,
       isModule: code.isModule,
+      // The guard loads node:fs, which toolcrib's own code need not pay for.
+      guardsDescriptors: wall.name !== "bubblewrap" && !job?.isBuiltIn && !code.template,
       setting: job?.setting,
-      fixed: grants.rawWrite ? [...hidden, ...frozen, ...links.hidden, ...innerLinks] : [],
+      fixed: grants.rawWrite ? [...hidden, ...frozen, ...startup, ...links.hidden, ...innerLinks] : [],
       memoryMb: job?.limits.memoryMb ?? LIMITS.memoryMb,
       reaper: this.#reaper,
       memory: this.#memory,

@@ -1,11 +1,19 @@
 // A mount can cover only what exists and is not a link. While a tool that starts programs runs, this keeps the other
-// protected places: empty folders stand in for those that would count at once, and the rest are put right afterwards.
+// protected places: empty folders stand in for those that would count at once, and a snapshot covers the rest.
 import { basename, dirname, join } from "node:path";
 import { infoAt } from "../shared/files/disk.ts";
+import { realPlaceOf } from "../shared/files/real_place.ts";
+import { relativeTo } from "../shared/files/relative_path.ts";
 import { makePrivateFolder } from "../shared/private_file.ts";
+import { ToolError } from "../shared/result.ts";
 import { idOf } from "../shared/sha256.ts";
 import type { Confinement } from "./confinement.ts";
-import { GIT_SETTINGS, isRepository } from "./walls/mounts.ts";
+import { denoCache } from "./installation.ts";
+import { Snapshots } from "./snapshots.ts";
+import { isRepository } from "./walls/mounts.ts";
+
+/** Most repositories lack these, and a program that made one would choose what git runs. */
+const NEW_GIT_SETTINGS = ["hooks", "commondir", "config.worktree"];
 
 export interface Guard {
   /** The stand-ins, for the wall to mount. */
@@ -14,7 +22,11 @@ export interface Guard {
   release(): string[];
 }
 
-export function standGuard({ workspace, offLimits, elsewhere }: Confinement, locks: string, mounts: boolean): Guard {
+/** `mounts` says whether the wall keeps a program off the protected paths that exist. */
+export function standGuard(confinement: Confinement, state: string, mounts: boolean): Guard {
+  const { workspace, offLimits, elsewhere } = confinement;
+  const locks = join(state, "locks");
+  const restore = new Snapshots(state).take(rootsToCopy(confinement, mounts));
   makePrivateFolder(locks);
   // Every process with a sandbox in this workspace shares the lock, and the last to leave clears up for all.
   const ledger = Deno.openSync(ledgerOf(workspace!, locks), {
@@ -24,34 +36,61 @@ export function standGuard({ workspace, offLimits, elsewhere }: Confinement, loc
     mode: 0o600,
   });
   ledger.lockSync(false);
-  const repositories = offLimits.frozen.filter(isRepository);
-  const inForce = [
-    ...elsewhere.frozen,
-    join(workspace!, ".git"),
-    ...repositories.map((folder) => join(folder, "hooks")),
-  ];
+  const hooks = offLimits.frozen.filter(isRepository).map((folder) => join(folder, "hooks"));
+  const inForce = [...elsewhere.frozen, join(workspace!, ".git"), ...hooks];
   const frozen = !mounts
     ? []
     : inForce.filter((path) => path.startsWith(`${workspace}/`)).flatMap((path) => standIn(path, ledger));
-  const watched = [
-    ...offLimits.frozen,
-    ...repositories.flatMap((folder) => GIT_SETTINGS.map((name) => join(folder, name))),
-  ]
-    .filter((path) =>
-      inForce.includes(path) || /^(toolcrib\.yaml|\.toolcrib|commondir|config\.worktree)$/.test(basename(path))
-    )
-    .filter((path) => mounts || basename(path) !== ".git")
-    .map((path) => ({ path, before: stateOf(path) })).filter(({ before }) => before !== "present");
   return {
     frozen,
     release() {
-      const undone = watched.filter(({ path, before }) => stateOf(path) !== before).flatMap(putRight);
-      ledger.unlockSync();
-      if (ledger.tryLockSync(true)) clear(ledger);
-      ledger.close();
-      return undone;
+      try {
+        return restore();
+      } finally {
+        ledger.unlockSync();
+        if (ledger.tryLockSync(true)) clear(ledger);
+        ledger.close();
+      }
     },
   };
+}
+
+/** What a program could change in spite of the wall, and must not. */
+function rootsToCopy(confinement: Confinement, mounts: boolean): string[] {
+  const { install, workspace, grants, offLimits, elsewhere } = confinement;
+  const open = [workspace!, ...grants.shell?.write ?? []];
+  const isOpen = (path: string) => open.some((folder) => relativeTo(folder, path));
+  if (!mounts && elsewhere.frozen.includes(workspace!)) {
+    const problem = "The workspace is itself a tool folder, which only bubblewrap can keep a program from changing";
+    throw new ToolError(`${problem}. Keep the tools in a folder of their own.`, "NOT_PERMITTED");
+  }
+  // Deno and its cache are too large to copy, and an installed toolcrib checks its own files when it starts.
+  const isTooLarge = (path: string) =>
+    [install.deno, denoCache(), ...install.shipped ? [install.root, ...install.command] : []].includes(path);
+  const obeyed = [
+    ...elsewhere.frozen.filter((path) => !isTooLarge(path)),
+    ...offLimits.frozen.filter((path) => /^(toolcrib\.yaml|\.toolcrib)$/.test(basename(path))),
+    ...offLimits.startup,
+  ];
+  const git = [
+    ...mounts ? [join(workspace!, ".git")] : [],
+    ...offLimits.frozen.filter(isRepository).flatMap((folder) => NEW_GIT_SETTINGS.map((name) => join(folder, name))),
+  ];
+  const rootsOf = (paths: string[]) => paths.filter(isOpen).flatMap(withLinksOnTheWay).filter(isOpen);
+  const isUnmountable = (path: string) => infoAt(path)?.isSymlink ?? true;
+  const roots = [
+    ...rootsOf(obeyed).filter((path) => !mounts || isUnmountable(path)),
+    ...rootsOf(git).filter(isUnmountable),
+  ];
+  return [...new Set(roots)];
+}
+
+/** Where `path` really lies, and each link by which it is reached: replacing one of those would replace it too. */
+function withLinksOnTheWay(path: string): string[] {
+  const parent = dirname(path);
+  const realParent = realPlaceOf(parent);
+  if (realParent === parent) return [path];
+  return [...withLinksOnTheWay(parent).filter((one) => infoAt(one)?.isSymlink), join(realParent, basename(path))];
 }
 
 /** Removes the stand-ins that a host left when it was killed. */
@@ -96,21 +135,4 @@ function clear(ledger: Deno.FsFile): void {
     }
   }
   ledger.truncateSync();
-}
-
-function stateOf(path: string): string {
-  const info = infoAt(path);
-  return !info ? "absent" : info.isSymlink ? `link ${Deno.readLinkSync(path)}` : "present";
-}
-
-/** Nothing is deleted: it may have been the user who made the file just then. */
-function putRight({ path, before }: { path: string; before: string }): string[] {
-  const info = infoAt(path);
-  if (before === "absent" && info?.isDirectory && [...Deno.readDirSync(path)].length === 0) return [];
-  const aside = `${path}.refused-${crypto.randomUUID().slice(0, 8)}`;
-  if (info) Deno.renameSync(path, aside);
-  if (before !== "absent") Deno.symlinkSync(before.slice("link ".length), path);
-  return [
-    `${path} is protected, so what was put there ${info ? `has been moved to ${basename(aside)}` : "has been undone"}.`,
-  ];
 }

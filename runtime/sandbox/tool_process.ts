@@ -39,6 +39,7 @@ export class ToolProcess implements Watched {
       fixed: string[];
       template?: FilledFrom;
       isModule?: boolean;
+      guardsDescriptors: boolean;
       memoryMb: number;
       reaper: Reaper;
       memory: MemoryWatch;
@@ -58,6 +59,7 @@ export class ToolProcess implements Watched {
           fixed: options.fixed,
           template: options.template,
           isModule: options.isModule,
+          guardsDescriptors: options.guardsDescriptors,
         }),
       (error) => void this.end(failure(`The tool's process could not be supervised: ${error}`, "FAILED")),
     ).finally(() => this.#loaded = undefined);

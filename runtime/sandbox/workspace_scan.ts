@@ -1,29 +1,22 @@
-import { infoAt, isSettling, realPathOf, stampOf } from "../shared/files/disk.ts";
+import { infoAt, isMissing, isSettling, stampOf } from "../shared/files/disk.ts";
 import { FROZEN_NAMES, type Protection } from "../shared/files/protection.ts";
-import {
-  absoluteOf,
-  childOf,
-  isWithin,
-  nameOf,
-  outermost,
-  parentOf,
-  relativeTo,
-} from "../shared/files/relative_path.ts";
+import { absoluteOf, childOf, outermost, parentOf } from "../shared/files/relative_path.ts";
+import { isStartupPath } from "../shared/files/startup_files.ts";
 import { LIMITS } from "../shared/limits.ts";
-import type { OffLimits } from "./confinement.ts";
+import { conclude, type Conclusions, type Sightings } from "./scan_conclusions.ts";
+import { holdsSecret, mayHoldSecret } from "./secret_content.ts";
 
 /** What one folder held when it was last read. Paths are relative to the workspace. */
-interface Folder {
+interface Folder extends Omit<Sightings, "scripts" | "secrets" | "unseen"> {
   /** `undefined` while it is too fresh to rely on. */
   stamp: string | undefined;
   size: number;
   folders: string[];
-  links: string[];
-  hidden: string[];
-  frozen: string[];
+  /** Files whose content decides whether they are secret. An edit to one leaves the folder's stamp as it was. */
+  suspects: { path: string; stamp?: string; isSecret?: boolean }[];
 }
 
-export interface Findings extends OffLimits {
+export interface Findings extends Conclusions {
   /** Differs whenever the lists do. */
   version: number;
   entries: number;
@@ -31,21 +24,34 @@ export interface Findings extends OffLimits {
   complete: boolean;
 }
 
+export interface ScanOptions {
+  mostEntries?: number;
+  /** The number of entries after which folders of packages and build output are left out. */
+  mostWithBulky?: number;
+  /** Startup files beside the well-known ones, relative to the workspace. */
+  scripts?: string[];
+}
+
 interface Visitor {
   before(path: string): void;
   after(info: Deno.FileInfo | undefined): void;
 }
 
-/** Denied at the top of a workspace even before they exist. */
-const LIKELY = [".env", ".obsidian", ".ssh", ...FROZEN_NAMES];
-
-/** Large, and seldom the user's own work: these come last, so that it is they that the bound cuts off. */
-const BULKY = /(^|\/)(node_modules|\.git|\.venv|venv|target|__pycache__|\.cache)$/;
+/** Large, and seldom the user's own work: these come last, so that it is they that a bound cuts off. */
+const BULKY = /(^|\/)(node_modules|\.git\/objects|\.venv|venv|target|__pycache__|\.cache)$/;
 
 /** Looking again may take this share of the time, no more. In a small workspace that means before every call. */
 const TIME_SHARE = 1 / 25;
 const CHEAP_MS = 0.1;
 const TURN_MS = 10;
+
+/** Each denied path slows every file access, so more unseen folders than this are denied by the folders above them. */
+const MOST_UNSEEN = 200;
+
+/** Deno gives this in place of the bytes of a name that are not UTF-8. Such a name cannot be opened. */
+const LOST_BYTE = "\ufffd";
+
+const NONE: never[] = [];
 
 let lastVersion = 0;
 
@@ -55,17 +61,17 @@ export class WorkspaceScan {
   #findings?: Findings;
   #concluded = "";
   #version = 0;
-  #freshUntil = 0;
+  #ended = 0;
+  #freshMs = 0;
+  #expiredAt = -1;
   #pending?: Promise<Findings>;
 
-  constructor(
-    readonly root: string,
-    readonly protection: Protection,
-    private readonly mostEntries: number = LIMITS.scanEntries,
-  ) {}
+  constructor(readonly root: string, readonly protection: Protection, readonly options: ScanOptions = {}) {}
 
-  current(): Promise<Findings> {
-    if (this.#findings && performance.now() < this.#freshUntil) return Promise.resolve(this.#findings);
+  /** `maxAgeMs` asks for a fresher look than a large workspace would otherwise get. */
+  current(maxAgeMs = Infinity): Promise<Findings> {
+    const age = performance.now() - this.#ended;
+    if (this.#findings && age < Math.min(this.#freshMs, maxAgeMs)) return Promise.resolve(this.#findings);
     return this.#pending ??= this.#scan().finally(() => this.#pending = undefined);
   }
 
@@ -77,36 +83,37 @@ export class WorkspaceScan {
 
   /** Makes the next call look again. */
   expire(): void {
-    this.#freshUntil = 0;
+    this.#freshMs = 0;
+    this.#expiredAt = performance.now();
   }
 
   async #scan(visitor?: Visitor): Promise<Findings> {
+    const { mostEntries = LIMITS.scanEntries, mostWithBulky = mostEntries } = this.options;
     const seen = new Map<string, Folder>();
-    const queues: string[][] = [[""], []];
-    let [entries, found, rereadMs, changed, complete] = [0, 0, 0, !this.#findings, true];
+    // Depth first, so that what a bound cuts off is a few whole folders, and not the depths of all of them.
+    const ordinary = [""];
+    const bulky: string[] = [];
+    let [entries, found, rereadMs, changed] = [0, 0, 0, !this.#findings];
     const began = performance.now();
     let turnEnds = began + TURN_MS;
-    scan: for (const queue of queues) {
-      for (const path of queue) {
-        if (entries >= this.mostEntries || found >= LIMITS.scanFindings) {
-          complete = false;
-          break scan;
-        }
+    for (const [stack, bound] of [[ordinary, mostEntries], [bulky, mostWithBulky]] as const) {
+      while (stack.length > 0 && entries < bound && found < LIMITS.scanFindings) {
+        const path = stack.pop()!;
         visitor?.before(path);
         const info = this.#info(path);
         visitor?.after(info);
-        const folder = this.#known(path, info) ?? (() => {
+        let folder = this.#known(path, info);
+        if (!folder) {
           const from = performance.now();
-          const read = this.#read(path, info);
+          folder = this.#read(path, info, mostEntries);
           rereadMs += performance.now() - from;
           changed = true;
-          return read;
-        })();
+        }
+        if (this.#checkSuspects(folder)) changed = true;
         seen.set(path, folder);
         entries += folder.size;
         found += folder.hidden.length + folder.frozen.length;
-        complete &&= folder.size < this.mostEntries;
-        for (const inner of folder.folders) (BULKY.test(inner) ? queues[1] : queue).push(inner);
+        for (const inner of folder.folders) (BULKY.test(inner) ? bulky : stack).push(inner);
         if (performance.now() < turnEnds) continue;
         await new Promise((resolve) => setTimeout(resolve));
         turnEnds = performance.now() + TURN_MS;
@@ -114,8 +121,10 @@ export class WorkspaceScan {
     }
     this.#folders = seen;
     const cost = performance.now() - began - rereadMs;
-    if (changed) this.#findings = { ...this.#conclude(), entries, complete };
-    this.#freshUntil = cost < CHEAP_MS ? 0 : performance.now() + Math.min(cost / TIME_SHARE, LIMITS.scanAgeMs);
+    if (changed) this.#findings = this.#conclude([...ordinary, ...bulky], entries, mostEntries);
+    const oldest = LIMITS.scanAgeMs * Math.max(1, entries / LIMITS.quickScanEntries);
+    this.#freshMs = cost < CHEAP_MS || this.#expiredAt >= began ? 0 : Math.min(cost / TIME_SHARE, oldest);
+    this.#ended = performance.now();
     return this.#findings!;
   }
 
@@ -132,81 +141,94 @@ export class WorkspaceScan {
     }
   }
 
-  #read(path: string, info: Deno.FileInfo | undefined): Folder {
+  #read(path: string, info: Deno.FileInfo | undefined, mostEntries: number): Folder {
     const stamp = isSettling(info) ? undefined : stampOf(info);
-    const folder: Folder = { stamp, size: 0, folders: [], links: [], hidden: [], frozen: [] };
+    const folder: Folder = {
+      ...{ stamp, size: 0, folders: NONE, suspects: NONE },
+      ...{ links: NONE, hidden: NONE, frozen: NONE, startup: NONE, unlistable: NONE },
+    };
+    const absolute = absoluteOf(this.root, path);
     try {
-      for (const { name, isDirectory, isSymlink } of Deno.readDirSync(absoluteOf(this.root, path))) {
-        if (++folder.size >= this.mostEntries) break;
-        const inner = childOf(path, name);
-        if (isSymlink) folder.links.push(inner);
-        if (this.protection.hidesEntry(inner)) {
-          folder.hidden.push(inner);
-          continue;
-        }
-        if (FROZEN_NAMES.includes(name.toLowerCase()) || this.protection.deniesChanging(inner)) {
-          folder.frozen.push(inner);
-        }
-        if (isDirectory) folder.folders.push(inner);
+      // A folder can be listed and yet not entered, until its owner, who is also the tool's, changes its mode.
+      if (((info?.mode ?? 0o111) & 0o111) !== 0o111) Deno.lstatSync(`${absolute}/.`);
+      for (const entry of Deno.readDirSync(absolute)) {
+        if (++folder.size >= mostEntries) break;
+        this.#sort(childOf(path, entry.name), entry, folder);
       }
-    } catch {
-      // It has gone, or the user may not read it, in which case no tool can.
+    } catch (error) {
+      if (!isMissing(error) || path.includes(LOST_BYTE)) folder.unlistable = [path];
     }
     return folder;
   }
 
-  #conclude(): OffLimits & { version: number } {
-    const folders = [...this.#folders.values()];
-    const { rules } = this.protection;
-    const likely = [...LIKELY, ...this.protection.literalPaths("protected")];
-    const hidden = [...rules.hidden, ...folders.flatMap((folder) => folder.hidden)];
-    const frozen = [
-      ...rules.frozen,
-      ...this.protection.literalPaths("denied"),
-      ...folders.flatMap((folder) => folder.frozen),
-    ];
-    for (const path of likely) {
-      const shield = this.protection.shieldOf(path);
-      if (shield) (shield === "hidden" ? hidden : frozen).push(path);
-    }
-    const links = folders.flatMap((folder) => folder.links).map((path) => {
-      const real = realPathOf(absoluteOf(this.root, path));
-      return { path, target: real && relativeTo(this.root, real) };
-    });
-    // A link with no target yet could be given one anywhere by writing through it.
-    const leaving = links.filter(({ target }) => target === undefined).map(({ path }) => path);
-    const inside = links.filter((link): link is Link => link.target !== undefined);
-    const unreadable = reaching(inside, [...hidden, ...leaving]);
-    const unwritable = reaching(inside, frozen).filter((path) => !unreadable.includes(path));
-    const absolute = (paths: string[]) => outermost(paths).map((path) => absoluteOf(this.root, path));
-    const placed = [...hidden, ...frozen].filter((path) => !this.protection.shieldOf(`\0/${nameOf(path)}`));
-    const lists = {
-      hidden: absolute(hidden),
-      frozen: absolute(frozen),
-      links: { hidden: absolute([...leaving, ...unreadable]), frozen: absolute(unwritable) },
-      anchored: [...new Set(placed.map(parentOf))].filter(Boolean).map((path) => absoluteOf(this.root, path)),
-      innerLinks: absolute(inside.map(({ path }) => path)),
+  /** Puts an entry on the folder's lists that it belongs on. */
+  #sort(path: string, { name, isDirectory, isFile, isSymlink }: Deno.DirEntry, folder: Folder): void {
+    // Most folders have nothing on most lists, and a large workspace has very many folders.
+    const add = <K extends "links" | "hidden" | "frozen" | "startup" | "unlistable" | "folders" | "suspects">(
+      list: K,
+      item: Folder[K][number],
+    ) => {
+      if (folder[list] === NONE) folder[list] = [];
+      (folder[list] as unknown[]).push(item);
     };
+    if (isSymlink) add("links", path);
+    if (this.protection.hidesEntry(path)) return add("hidden", path);
+    if (FROZEN_NAMES.includes(name.toLowerCase()) || this.protection.deniesChanging(path)) add("frozen", path);
+    if (isStartupEntry(path)) add("startup", path);
+    if (isFile && mayHoldSecret(path, name)) add("suspects", { path });
+    if (!isDirectory) return;
+    // Of two folders that Deno gives the same name, only one can be opened.
+    add(name.includes(LOST_BYTE) && folder.folders.includes(path) ? "unlistable" : "folders", path);
+  }
+
+  /** Says whether any has become secret, or has stopped being so. */
+  #checkSuspects({ suspects }: Folder): boolean {
+    let changed = false;
+    for (const suspect of suspects) {
+      const info = this.#info(suspect.path);
+      if (suspect.stamp === stampOf(info)) continue;
+      const isSecret = info ? holdsSecret(absoluteOf(this.root, suspect.path)) : suspect.path.includes(LOST_BYTE);
+      changed ||= isSecret !== suspect.isSecret;
+      suspect.isSecret = isSecret;
+      suspect.stamp = isSettling(info) ? undefined : stampOf(info);
+    }
+    return changed;
+  }
+
+  #conclude(unvisited: string[], entries: number, mostEntries: number): Findings {
+    const folders = [...this.#folders.values()];
+    const cutShort = [...this.#folders].filter(([, { size }]) => size >= mostEntries).map(([path]) => path);
+    const unseen = fewFolders([...unvisited, ...cutShort]);
+    const conclusions = conclude(this.root, this.protection, {
+      links: folders.flatMap(({ links }) => links),
+      hidden: folders.flatMap(({ hidden }) => hidden),
+      frozen: folders.flatMap(({ frozen }) => frozen),
+      startup: folders.flatMap(({ startup }) => startup),
+      scripts: this.options.scripts ?? [],
+      unlistable: folders.flatMap(({ unlistable }) => unlistable),
+      secrets: folders.flatMap(({ suspects }) => suspects).filter(({ isSecret }) => isSecret).map(({ path }) => path),
+      unseen,
+    });
     // A process that was started in a folder stays there, even once another has taken its name.
-    const text = JSON.stringify([lists, this.#info("")?.ino]);
+    const text = JSON.stringify([conclusions, this.#info("")?.ino]);
     if (text !== this.#concluded) [this.#concluded, this.#version] = [text, ++lastVersion];
-    return { ...lists, version: this.#version };
+    return { ...conclusions, version: this.#version, entries, complete: unseen.length === 0 };
   }
 }
 
-interface Link {
-  path: string;
-  target: string;
+/** The outermost startup file or folder on a path. Nobody opens an installed package as a project. */
+function isStartupEntry(path: string): boolean {
+  const folded = path.toLowerCase();
+  return isStartupPath(folded) && !isStartupPath(parentOf(folded)) && !folded.includes("node_modules/");
 }
 
-/** The links through which one of `denied` can be reached, directly or by way of other links. */
-function reaching(links: Link[], denied: string[]): string[] {
-  const found: string[] = [];
-  for (let latest = denied; latest.length > 0; found.push(...latest)) {
-    const targets = latest;
-    const reaches = ({ target }: Link) => targets.some((path) => isWithin(path, target) || isWithin(target, path));
-    const groups = Object.groupBy(links, (link) => reaches(link) ? "found" : "left");
-    [latest, links] = [(groups.found ?? []).map(({ path }) => path), groups.left ?? []];
+/** At most `MOST_UNSEEN` folders that hold all of `paths`. The deepest give way to their parents first. */
+function fewFolders(paths: string[]): string[] {
+  const depthOf = (path: string) => path.split("/").length;
+  let folders = outermost(paths);
+  while (folders.length > MOST_UNSEEN) {
+    const deepest = folders.reduce((most, path) => Math.max(most, depthOf(path)), 0);
+    folders = outermost(folders.map((path) => depthOf(path) === deepest ? parentOf(path) : path));
   }
-  return found;
+  return folders.includes("") ? [""] : folders;
 }

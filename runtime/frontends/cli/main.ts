@@ -5,6 +5,7 @@ import { didYouMean } from "../../shared/suggest.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
 import { print, remark } from "../terminal/output.ts";
+import { closeOnTermination, terminationStatus } from "../terminal/stop_signal.ts";
 import { type Command, type CommandTable, UsageError } from "./command.ts";
 import { COMMON_OPTIONS, hostOptionsOf } from "./common_options.ts";
 import { commandHelp, programHelp, usageLine } from "./help.ts";
@@ -51,8 +52,13 @@ export async function main(args: readonly string[], { commands, version, root }:
       const offerTrust = trustOffer(async () =>
         (await import("../terminal/dialogue.ts")).openDialogue(() => Deno.exit(EXIT.interrupted))
       );
-      const openHost = async () => (await import("../../gate/host.ts")).openHost({ ...hostOptions, offerTrust });
-      return await command.run({ options: values, operands, hostOptions, builtIn, openHost }) ?? EXIT.done;
+      const openHost = async () => {
+        const host = await (await import("../../gate/host.ts")).openHost({ ...hostOptions, offerTrust });
+        closeOnTermination(host);
+        return host;
+      };
+      const status = await command.run({ options: values, operands, hostOptions, builtIn, openHost });
+      return terminationStatus() ?? status ?? EXIT.done;
     }
     return EXIT.done;
   } catch (error) {

@@ -7,6 +7,7 @@ import { EXIT } from "../terminal/exit_status.ts";
 import { Interrupts } from "../terminal/interrupts.ts";
 import { remark, stdoutIsClosed, tell } from "../terminal/output.ts";
 import { stderrPalette } from "../terminal/palette.ts";
+import { closeOnTermination } from "../terminal/stop_signal.ts";
 import { complete } from "./complete.ts";
 import { History } from "./history.ts";
 import { runLine } from "./run_line.ts";
@@ -17,6 +18,7 @@ export async function runRepl(options: HostOptions): Promise<number> {
   let onInterrupt = (): void => Deno.exit(EXIT.interrupted);
   using dialogue = await openDialogue(() => onInterrupt());
   await using session = await Session.open(options, dialogue);
+  closeOnTermination(session);
   using interrupts = new Interrupts();
   onInterrupt = interrupts.interrupt;
   return await (dialogue.lines.interactive ? converse : runScript)(session, interrupts);

@@ -25,6 +25,8 @@ export interface Leave {
   by: string;
   /** It holds for whatever the tool can do, so that the tool's process may serve the next call too. */
   isGeneral: boolean;
+  /** A person was shown this very call, and approved no other. */
+  isOwnYes?: boolean;
   /** Someone was waited for, and the world may have changed meanwhile. */
   waited?: boolean;
   /** The folder, host or command to which the approval is limited. */
@@ -86,7 +88,7 @@ export class Approvals implements Disposable {
     // Older releases used a plain digest, of the diff as it was shown. That binds a yes only if nothing was cut.
     const isApproved = this.#parked.take(key) ||
       (!diff?.whole && this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
-    if (isApproved) return { by: "user (toolcrib approve)", isGeneral: false, parkedKey: key };
+    if (isApproved) return { by: "user (toolcrib approve)", isGeneral: false, isOwnYes: true, parkedKey: key };
     throw approvalRequired(facts, await this.#park(asking, key, wanted, facts, redactor), this.home);
   }
 
@@ -182,7 +184,8 @@ export class Approvals implements Disposable {
     if (answer === "no") throw new ToolError(`The user declined this call of ${wanted.tool}.`, "DECLINED");
     const scope = answer === wanted.scope?.kind ? wanted.scope : undefined;
     if (answer !== "yes") this.#remember(call, { ...wanted, scope }, answer);
-    return { by: `user (${answer})`, isGeneral: answer === "session" || answer === "always", waited: true, scope };
+    const isGeneral = answer === "session" || answer === "always";
+    return { by: `user (${answer})`, isGeneral, isOwnYes: answer === "yes", waited: true, scope };
   }
 
   #remember({ caller }: Call, approval: Approval, answer: Answer): void {

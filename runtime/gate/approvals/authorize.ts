@@ -1,4 +1,3 @@
-import { dirname } from "node:path";
 import { decide, type Verdict } from "../../policy/decide.ts";
 import type { Grants } from "../../sandbox/grants.ts";
 import { ancestorsOf, isWithin } from "../../shared/files/relative_path.ts";
@@ -6,7 +5,7 @@ import { ToolError } from "../../shared/result.ts";
 import { confirmUnchanged, judge } from "../admit.ts";
 import type { Call } from "../call.ts";
 import type { GateParts } from "../gate.ts";
-import type { Done } from "../run_call.ts";
+import type { Done, RunOptions } from "../run_call.ts";
 import type { Trail } from "../trail.ts";
 import type { Asking, Leave } from "./approvals.ts";
 import { needsOwnYes } from "./request.ts";
@@ -14,8 +13,8 @@ import { covers, narrowedTo } from "./scope.ts";
 
 type Logged = Asking & { trail: Trail };
 
-/** Runs a call in the sandbox. `warm` if its process may serve other calls too. */
-export type Run = (call: Call, warm: boolean) => Promise<Done>;
+/** Runs a call in the sandbox. */
+export type Run = (call: Call, options: RunOptions) => Promise<Done>;
 
 /** The approval sequence: obtain a yes, check that it is still about the same tool and policy, and log who gave it. */
 export async function authorize(parts: GateParts, asking: Logged): Promise<Leave> {
@@ -34,18 +33,20 @@ export async function runApproved(
 ): Promise<{ done: Done; leave: Leave }> {
   const { call, verdict } = asking;
   const scope = leave.remembered ? leave.scope : undefined;
-  if (scope?.kind === "host") return { done: await runForHost(parts, call, scope.value, leave, run), leave };
-  if (scope?.kind !== "folder" || !call.job.grants.rawWrite) return { done: await run(call, leave.isGeneral), leave };
+  if (scope?.kind === "host") return { done: await runForHost(call, scope.value, leave, run), leave };
+  if (scope?.kind !== "folder" || !call.job.grants.rawWrite) {
+    return { done: await run(call, optionsUnder(leave)), leave };
+  }
   try {
     // Only staged changes can be checked against the folder.
-    return { done: await run(withGrants(call, { rawWrite: false }), false), leave };
+    return { done: await run(withGrants(call, { rawWrite: false }), { warm: false }), leave };
   } catch (error) {
     if (!isRefusal(error)) throw error;
   }
   // That run could change nothing but the tool's cache, so it is safe to repeat.
   const reason = `${verdict.reason}; it may write files by itself, which cannot be held to ${scope.value}/`;
   const wider = await authorize(parts, { ...asking, verdict: { ...verdict, reason }, unscoped: true });
-  return { done: await run(call, wider.isGeneral), leave: wider };
+  return { done: await run(call, optionsUnder(wider)), leave: wider };
 }
 
 /** What a tool without a preview changes is known only once it has run. That may be denied, or need a new yes. */
@@ -74,15 +75,14 @@ function asksAnew(call: Call, first: Verdict, last: Verdict, changed: string[]):
   return rulesOn(unnamed).length > rulesOn([]).length;
 }
 
-async function runForHost(parts: GateParts, call: Call, host: string, leave: Leave, run: Run): Promise<Done> {
+async function runForHost(call: Call, host: string, leave: Leave, run: Run): Promise<Done> {
   // A built-in tool sends every request through ctx.fetch, where the gate can ask about a redirect to another host.
-  const isBuiltIn = dirname(call.tool.file) === parts.sandbox.install.toolFolders[0];
-  if (isBuiltIn && call.job.grants.host.includes("fetch")) {
-    return await run({ ...call, approvedHost: { host, isConfined: false } }, false);
+  if (call.job.isBuiltIn && call.job.grants.host.includes("fetch")) {
+    return await run({ ...call, approvedHost: { host, isConfined: false } }, { warm: false });
   }
   const confined = withGrants(call, { net: narrowedTo(host, call.job.grants.net) });
   try {
-    return await run({ ...confined, approvedHost: { host, isConfined: true } }, false);
+    return await run({ ...confined, approvedHost: { host, isConfined: true } }, { warm: false });
   } catch (error) {
     if (!isRefusal(error)) throw error;
     // The tool may have sent a request already, so it is not run again.
@@ -90,6 +90,10 @@ async function runForHost(parts: GateParts, call: Call, host: string, leave: Lea
       `"toolcrib approvals revoke ${leave.remembered}".`;
     throw new ToolError(`${error.message} ${advice}`, "NOT_PERMITTED");
   }
+}
+
+function optionsUnder({ isGeneral, isOwnYes }: Leave): RunOptions {
+  return { warm: isGeneral, confirmed: isOwnYes };
 }
 
 function withGrants(call: Call, narrower: Partial<Grants>): Call {

@@ -1,5 +1,7 @@
 import { Protection } from "../../shared/files/protection.ts";
 import { relativeTo } from "../../shared/files/relative_path.ts";
+import { isStartupPath } from "../../shared/files/startup_files.ts";
+import { fold } from "../../shared/glob.ts";
 import { type ErrorCode, type Failure, isErrorCode, messageOf } from "../../shared/result.ts";
 import type { Setting } from "../frames.ts";
 
@@ -62,7 +64,11 @@ function adviceFor(kind: string, target: string, setting: Setting | undefined): 
   }
   if (kind === "write" && setting.preview) return "A tool with `preview: true` writes through ctx.files alone.";
   if (kind === "write" && classification === "READ") return `${is}; writing needs WRITE or DESTRUCTIVE.`;
-  return "It is a link that has no target, leaves the workspace or reaches a protected path, or the policy forbids changing it.";
+  if (kind === "write" && isStartupPath(fold(path))) {
+    return "It can make another program run code, so a person must approve the change. Write it through ctx.files.";
+  }
+  return "It is a link that has no target, leaves the workspace or reaches a protected path; or it lies in a folder " +
+    "that could not be searched for secrets; or the policy forbids changing it.";
 }
 
 /** Where in the tool's own code an error arose. */

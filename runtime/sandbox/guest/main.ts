@@ -5,6 +5,7 @@ import type { HostFrame, Request, Setting } from "../frames.ts";
 import { Call } from "./call.ts";
 import { Channel } from "./channel.ts";
 import { type LoadedTool, loadTool } from "./definition.ts";
+import { guardDescriptors } from "./descriptor_guard.ts";
 import { explain } from "./explain.ts";
 import { installGuards } from "./guards.ts";
 
@@ -19,6 +20,7 @@ function receive(frame: HostFrame): void {
     channel.mark = frame.mark;
     setting = frame.setting;
     installGuards(setting, frame.fixed);
+    if (frame.guardsDescriptors) guardDescriptors();
     tool = loadTool(frame);
     tool.catch(() => {});
   } else if (frame.type === "cancel") current?.abort();

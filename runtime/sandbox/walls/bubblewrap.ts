@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { realPathOf } from "../../shared/files/disk.ts";
 import { messageOf } from "../../shared/result.ts";
+import { afterFirstStep } from "./first_step.ts";
 import { mountsOf } from "./mounts.ts";
 import type { Wall } from "./wall.ts";
 
@@ -9,6 +10,8 @@ const FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/b
 const ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"];
 const DEVICES = ["--proc", "/proc", "--dev", "/dev"];
 const TMP_SIZE = ["--size", String(512 * 2 ** 20)];
+/** For the step that makes mounts in bulk. It sees the whole system, and runs no tool's code. */
+const OUTER = ["--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN"];
 
 /** The wall, or why it does not work here. */
 export async function findBubblewrap(): Promise<Wall["around"] | string> {
@@ -18,15 +21,29 @@ export async function findBubblewrap(): Promise<Wall["around"] | string> {
   const size = await faultOf(bwrap, TMP_SIZE) === undefined ? TMP_SIZE : [];
   const fault = size.length > 0 ? undefined : await faultOf(bwrap, []);
   if (fault !== undefined) return `it does not work here (${fault})`;
-  return ({ command, env }, enclosure) => ({
-    env,
-    command: [
-      ...[bwrap, ...ISOLATION, ...enclosure.network ? ["--share-net"] : [], ...DEVICES],
-      ...enclosure.startsPrograms ? [...size, "--tmpfs", "/tmp"] : [],
-      ...mountsOf(enclosure),
-      ...["--remount-ro", "/", "--chdir", enclosure.cwd, "--", ...command],
-    ],
-  });
+  let nests: boolean | undefined;
+  return (start, enclosure) => {
+    const { args, bulk } = mountsOf(enclosure, () => nests ??= canNest(bwrap));
+    const inner = {
+      env: start.env,
+      command: [
+        ...[bwrap, ...ISOLATION, ...enclosure.network ? ["--share-net"] : [], ...DEVICES],
+        ...enclosure.startsPrograms ? [...size, "--tmpfs", "/tmp"] : [],
+        ...args,
+        ...["--remount-ro", "/", "--chdir", enclosure.cwd, "--", ...start.command],
+      ],
+    };
+    if (bulk.length === 0) return inner;
+    const { command, env } = afterFirstStep(inner, enclosure.scratch, bulk);
+    return { env, command: [bwrap, ...OUTER, "--", ...command] };
+  };
+}
+
+/** Some systems let bubblewrap make a namespace, but not the programs that it starts. */
+function canNest(bwrap: string): boolean {
+  const outer = OUTER.slice(0, OUTER.indexOf("--cap-add"));
+  const args = [...outer, bwrap, ...ISOLATION, "--ro-bind", "/", "/", ...DEVICES, bwrap, "--version"];
+  return new Deno.Command(bwrap, { args, cwd: "/", clearEnv: true, stdin: "null" }).outputSync().success;
 }
 
 async function faultOf(bwrap: string, size: string[]): Promise<string | undefined> {

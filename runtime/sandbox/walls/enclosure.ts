@@ -1,8 +1,13 @@
 import { join } from "node:path";
+import { infoAt } from "../../shared/files/disk.ts";
 import { LIMITS } from "../../shared/limits.ts";
+import { writePrivateFile } from "../../shared/private_file.ts";
 import { ToolError } from "../../shared/result.ts";
+import { idOf } from "../../shared/sha256.ts";
+import { markUsed } from "../cache_retention.ts";
 import { type Confinement, denoDirOf, reachOf } from "../confinement.ts";
 import { programsOf } from "../programs.ts";
+import { maskedCopyOf } from "../secret_content.ts";
 import { systemPaths } from "./system_paths.ts";
 
 /** A confinement as a kernel wall needs it: absolute paths, of which some may not exist. */
@@ -14,6 +19,8 @@ export interface Enclosure {
   /** Holes in the above. Only bubblewrap can make them. */
   hidden: string[];
   frozen: string[];
+  /** For some of `hidden`, the file to show in its place. */
+  copies: Map<string, string>;
   /** Folders that must keep their names, since a hole beneath them is known by its path. */
   anchored: string[];
   cwd: string;
@@ -43,7 +50,8 @@ export function enclosureOf(confinement: Confinement): Enclosure {
     // A program is under no Deno flag, and could rewrite the tool's compiled code.
     write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
     hidden: [...masked(offLimits.hidden, startsPrograms), ...elsewhere.hidden],
-    frozen: [...offLimits.frozen, ...elsewhere.frozen],
+    frozen: [...offLimits.frozen, ...offLimits.startup, ...elsewhere.frozen],
+    copies: maskedCopies(startsPrograms ? offLimits.masked : [], join(packages.folder, "..", "masked")),
     anchored: offLimits.anchored,
     cwd: workspace ?? packages.folder,
     network,
@@ -62,6 +70,23 @@ function masked(hidden: string[], startsPrograms: boolean): string[] {
     `The workspace has over ${LIMITS.maskedFiles} protected files, too many to hide from a program. Name their folders in the policy's protect.`,
     "LIMIT",
   );
+}
+
+/** A copy keeps its file's mode, so that git sees no change in one that holds no credential. */
+function maskedCopies(files: string[], folder: string): Map<string, string> {
+  const copies = new Map<string, string>();
+  for (const file of files) {
+    const text = maskedCopyOf(file);
+    if (text === undefined) continue;
+    const mode = infoAt(file)!.mode! & 0o700;
+    const copy = join(folder, idOf(`${mode}\n${text}`));
+    // Another process may have the copy mounted.
+    if (!infoAt(copy)) writePrivateFile(copy, text);
+    Deno.chmodSync(copy, mode);
+    markUsed(copy);
+    copies.set(file, copy);
+  }
+  return copies;
 }
 
 /** The parts of Deno's cache that hold packages. */

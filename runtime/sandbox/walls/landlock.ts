@@ -1,5 +1,5 @@
-import { installation } from "../installation.ts";
-import { type LandlockPlan, landlockVersion, SYSTEM_CALLS } from "./landlock_calls.ts";
+import { afterFirstStep } from "./first_step.ts";
+import { landlockVersion, SYSTEM_CALLS } from "./landlock_calls.ts";
 import type { Wall } from "./wall.ts";
 
 /** The first version that can keep a file from being truncated. */
@@ -13,18 +13,11 @@ export function findLandlock(): Wall["around"] | string {
   const version = landlockVersion();
   if (version < 1) return "the kernel does not offer it";
   if (version < OLDEST) return "it needs Linux 6.2 or later";
-  const { deno, landlock } = installation();
-  return ({ command, env }, { system, read, write, network, startsPrograms, scratch }) => {
-    const plan: LandlockPlan = {
+  return (start, { system, read, write, cwd, network, startsPrograms, scratch }) =>
+    afterFirstStep(start, scratch, {
       read: [...system, ...read, startsPrograms ? "/proc" : "/proc/self", "/sys/devices/system/cpu", "/sys/fs/cgroup"],
       write: [...write, ...DEVICES],
       network,
-      denoDir: env.DENO_DIR,
-    };
-    const options = ["--no-config", "--no-lock", "--no-npm", "--no-remote", "--quiet", "--allow-ffi"];
-    return {
-      command: [deno, "run", ...options, landlock, JSON.stringify(plan), ...command],
-      env: { ...env, DENO_DIR: scratch },
-    };
-  };
+      setsAttributes: startsPrograms || write.includes(cwd),
+    });
 }

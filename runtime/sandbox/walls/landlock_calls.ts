@@ -1,16 +1,17 @@
 // The kernel's interfaces, as described in landlock(7) and seccomp(2).
+import { addressOf, become, cString, type Libc, must, openLibc } from "./libc.ts";
 
 export interface LandlockPlan {
   read: string[];
   write: string[];
   network: boolean;
-  /** The DENO_DIR of the confined command. The step that confines it has its own. */
-  denoDir: string;
+  /** Whether it may set the mode, owner and times of a file that it has open. Landlock itself never stops that. */
+  setsAttributes: boolean;
 }
 
 export const SYSTEM_CALLS = ({
-  x86_64: { arch: 0xc000003e, socket: 41, setpgid: 109, setsid: 112 },
-  aarch64: { arch: 0xc00000b7, socket: 198, setpgid: 154, setsid: 157 },
+  x86_64: { arch: 0xc000003e, socket: 41, setpgid: 109, setsid: 112, fchmod: 91, fchown: 93, utimensat: 280 },
+  aarch64: { arch: 0xc00000b7, socket: 198, setpgid: 154, setsid: 157, fchmod: 52, fchown: 55, utimensat: 88 },
 } as const)[Deno.build.arch];
 
 const [IO_URING_SETUP, CREATE_RULESET, ADD_RULE, RESTRICT_SELF] = [425, 444, 445, 446];
@@ -22,18 +23,6 @@ const [EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, MAKE_CHAR, MAKE_BLOCK, TRUNCATE
 );
 const ALL = (1n << 15n) - 1n;
 const OF_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE;
-
-function openLibc() {
-  return Deno.dlopen("libc.so.6", {
-    syscall: { parameters: ["i64", "i64", "i64", "i64", "i64"], result: "i64" },
-    prctl: { parameters: ["i32", "i64", "i64", "i64", "i64"], result: "i32" },
-    open: { parameters: ["buffer", "i32"], result: "i32" },
-    setenv: { parameters: ["buffer", "buffer", "i32"], result: "i32" },
-    execv: { parameters: ["buffer", "buffer"], result: "i32" },
-  });
-}
-
-type Libc = ReturnType<typeof openLibc>["symbols"];
 
 /** Below 1 if there is no Landlock. */
 export function landlockVersion(): number {
@@ -48,17 +37,14 @@ export function landlockVersion(): number {
 }
 
 /** Confines this process for good, then becomes `command`. Throws, having run nothing, if any step fails. */
-export function confineAndBecome(plan: LandlockPlan, command: string[]): never {
+export function confineAndBecome(plan: LandlockPlan, env: Record<string, string>, command: string[]): never {
   const libc = openLibc().symbols;
-  must(libc.setenv(cString("DENO_DIR"), cString(plan.denoDir), 1), "set the environment");
   must(libc.prctl(PR_SET_NO_NEW_PRIVS, 1n, 0n, 0n, 0n), "give up new privileges");
   // Only root has any to drop; for others these calls fail, and need not work.
   for (let capability = 0n; capability < 64n; capability++) libc.prctl(PR_CAPBSET_DROP, capability, 0n, 0n, 0n);
   restrictFiles(libc, plan);
   restrictCalls(libc, plan);
-  const words = command.map(cString);
-  libc.execv(words[0], new BigUint64Array([...words.map(addressOf), 0n]));
-  throw new Error(`Landlock: could not start ${command[0]}.`);
+  become(libc, env, command);
 }
 
 function restrictFiles(libc: Libc, { read, write }: LandlockPlan): void {
@@ -81,10 +67,11 @@ function restrictFiles(libc: Libc, { read, write }: LandlockPlan): void {
 
 /**
  * Landlock leaves UDP and the sockets of local services open, so sockets are refused where they are made. Leaving the
- * process group is made to do nothing, so that one signal still ends every program.
+ * process group is made to do nothing, so that one signal still ends every program. So is setting an open file's
+ * attributes, where that is not allowed: it cannot be an error, because copying a file to the cache folder does it too.
  */
-function restrictCalls(libc: Libc, { network }: LandlockPlan): void {
-  const { arch, socket, setpgid, setsid } = SYSTEM_CALLS;
+function restrictCalls(libc: Libc, { network, setsAttributes }: LandlockPlan): void {
+  const { arch, socket, setpgid, setsid, fchmod, fchown, utimensat } = SYSTEM_CALLS;
   const [ALLOW, ERRNO, EACCES, ENOSYS, X32, AF_UNIX] = [0x7fff0000, 0x50000, 13, 38, 0x40000000, 1];
   const load = (offset: number) => [[0x20, 0, 0, offset]];
   const answer = (verdict: number) => [[0x06, 0, 0, verdict]];
@@ -92,6 +79,12 @@ function restrictCalls(libc: Libc, { network }: LandlockPlan): void {
   const sockets = network
     ? [...load(16), ...when(AF_UNIX, answer(ERRNO | EACCES)), ...answer(ALLOW)]
     : answer(ERRNO | EACCES);
+  const attributes = [
+    ...when(fchmod, answer(ERRNO)),
+    ...when(fchown, answer(ERRNO)),
+    // With no path, which is its second argument, the call is about a descriptor.
+    ...when(utimensat, [...load(24), ...when(0, answer(ERRNO)), ...answer(ALLOW)]),
+  ];
   const native = [
     ...load(0),
     ...when(X32, answer(ERRNO | ENOSYS), 0x35),
@@ -99,6 +92,7 @@ function restrictCalls(libc: Libc, { network }: LandlockPlan): void {
     ...when(setsid, answer(ERRNO)),
     ...when(setpgid, answer(ERRNO)),
     ...when(socket, sockets),
+    ...setsAttributes ? [] : attributes,
     ...answer(ALLOW),
   ];
   const steps = [...load(4), ...when(arch, native), ...answer(ERRNO | ENOSYS)];
@@ -107,21 +101,4 @@ function restrictCalls(libc: Libc, { network }: LandlockPlan): void {
   );
   const program = new BigUint64Array([BigInt(steps.length), addressOf(filter)]);
   must(libc.prctl(PR_SET_SECCOMP, 2n, addressOf(program), 0n, 0n), "filter system calls");
-}
-
-/** The kernel reads these by address, which the garbage collector knows nothing of. */
-const kept: unknown[] = [];
-
-function addressOf(buffer: BufferSource): bigint {
-  kept.push(buffer);
-  return Deno.UnsafePointer.value(Deno.UnsafePointer.of(buffer));
-}
-
-function cString(text: string): Uint8Array<ArrayBuffer> {
-  return new TextEncoder().encode(`${text}\0`);
-}
-
-function must(result: number, what: string): number {
-  if (result < 0) throw new Error(`Landlock: could not ${what}.`);
-  return result;
 }

@@ -1,14 +1,22 @@
 import { dirname } from "node:path";
 import { infoAt, realPathOf } from "../../shared/files/disk.ts";
+import { ToolError } from "../../shared/result.ts";
+import type { BulkMount } from "./bulk_mounts.ts";
 import type { Enclosure } from "./enclosure.ts";
 
 type Mode = "read" | "write" | "hide";
 
 /** What in a repository's own folder decides which programs git runs. */
-export const GIT_SETTINGS = ["config", "hooks", "modules", "worktrees", "commondir", "config.worktree"];
+const GIT_SETTINGS = ["config", "hooks", "modules", "worktrees", "commondir", "config.worktree"];
 
-/** The file system of a process under bubblewrap, as its arguments. All that is not named here does not exist. */
-export function mountsOf(enclosure: Enclosure): string[] {
+/** Beyond this many, a step of our own makes the mounts sooner than bubblewrap would. */
+const MOST_BY_BUBBLEWRAP = 300;
+
+/**
+ * The file system of a process under bubblewrap: its arguments, and the mounts to make before it starts. All that is
+ * not named here does not exist.
+ */
+export function mountsOf(enclosure: Enclosure, canMountInBulk: () => boolean): { args: string[]; bulk: BulkMount[] } {
   const mounts = new Map<string, Mode>();
   const modeAt = (path: string): Mode | undefined =>
     mounts.get(path) ?? (path === "/" ? undefined : modeAt(dirname(path)));
@@ -40,22 +48,51 @@ export function mountsOf(enclosure: Enclosure): string[] {
   if (![...enclosure.read, ...enclosure.write].includes(enclosure.cwd) && modeAt(enclosure.cwd) === "read") {
     mounts.set(enclosure.cwd, "hide");
   }
-  return argumentsOf(mounts, enclosure.cwd, modeAt(enclosure.cwd) === undefined);
+  const needsCwd = modeAt(enclosure.cwd) === undefined;
+  const bulk = takeBulk(mounts, enclosure, canMountInBulk);
+  return { args: argumentsOf(mounts, enclosure, needsCwd), bulk };
 }
 
-function argumentsOf(mounts: Map<string, Mode>, cwd: string, needsCwd: boolean): string[] {
+/** Takes from `mounts` those in the workspace that bubblewrap would be slow to make, and adds those that it cannot name. */
+function takeBulk(mounts: Map<string, Mode>, enclosure: Enclosure, canMountInBulk: () => boolean): BulkMount[] {
+  const { cwd, hidden, copies, startsPrograms } = enclosure;
+  // A tool's own process has no way to spell such a name either.
+  const unnamed = startsPrograms ? hidden.filter((path) => path.includes("\ufffd")) : [];
+  if (unnamed.length === 0 && mounts.size <= MOST_BY_BUBBLEWRAP) return [];
+  if (!canMountInBulk()) {
+    if (unnamed.length === 0) return [];
+    const problem = `The name of ${unnamed[0]} is not UTF-8, so it cannot be hidden from a program here`;
+    throw new ToolError(`${problem}. Rename it.`, "NOT_PERMITTED");
+  }
+  const above = foldersAbove([...mounts.keys()]);
+  const leaves = [...mounts].filter(([path, mode]) =>
+    path.startsWith(`${cwd}/`) && !above.has(path) && !copies.has(path) &&
+    (mode === "hide" || (mode === "read" && infoAt(path)?.isFile))
+  );
+  for (const [path] of leaves) mounts.delete(path);
+  const bulk = leaves.map(([path, mode]): BulkMount => `${mode === "hide" ? "h" : "r"}${path}`);
+  return [...new Set([...bulk, ...unnamed.map((path): BulkMount => `h${path}`)])];
+}
+
+function foldersAbove(paths: string[]): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths) {
+    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+  }
+  return folders;
+}
+
+function argumentsOf(mounts: Map<string, Mode>, { cwd, copies }: Enclosure, needsCwd: boolean): string[] {
   const paths = [...mounts.keys()].sort((a, b) => a.length - b.length);
+  const onTheWay = foldersAbove([cwd, ...paths]).add(cwd);
   const masks: string[] = [];
   const args = paths.flatMap((path) => {
     const mode = mounts.get(path);
     if (mode !== "hide") return [mode === "write" ? "--bind" : "--ro-bind", path, path];
-    if (!infoAt(path)?.isDirectory) return ["--ro-bind", "/dev/null", path];
+    if (!infoAt(path)?.isDirectory) return ["--ro-bind", copies.get(path) ?? "/dev/null", path];
     masks.push("--remount-ro", path);
     // Unreadable, not empty: git would take an empty folder for a deletion, and commit it.
-    const isOnTheWay = [cwd, ...paths.filter((other) => other !== path)].some((other) =>
-      `${other}/`.startsWith(`${path}/`)
-    );
-    return ["--perms", isOnTheWay ? "0111" : "0000", "--tmpfs", path];
+    return ["--perms", onTheWay.has(path) ? "0111" : "0000", "--tmpfs", path];
   });
   return [...args, ...needsCwd ? ["--dir", cwd] : [], ...masks];
 }

@@ -44,7 +44,7 @@ export function gapsOf(wall: WallName): string[] {
   if (wall === "bubblewrap") return [];
   return [
     wall === "landlock"
-      ? "Under Landlock, its programs stay in the workspace, but can read protected files there and change tools, the policy and .git."
+      ? "Under Landlock, its programs stay in the workspace, but can read protected files there and change .git. What they change in tools or the policy is set aside."
       : "With no kernel wall, its programs can do all that you can: read and change any file, tools and the policy included, and use the network.",
   ];
 }

@@ -1,21 +1,7 @@
 import { fold, hasGlobSyntax, type Matcher, pathGlob } from "../glob.ts";
 import { ToolError } from "../result.ts";
 import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
-
-/** Hidden unless the policy's `unprotect` names them. */
-const SECRET_NAMES = [
-  ".obsidian",
-  ".env*",
-  ".ssh",
-  "id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}",
-  "*.{pem,key,p12,pfx,ppk}",
-];
-
-/** A quick test that every such name passes. Beyond ASCII, folding could make a letter into one of these. */
-const MAYBE_SECRET = /\.(obsidian|env|ssh|pem|key|p12|pfx|ppk)|id_|[^ -~]/i;
-
-/** The list of certificate authorities in every Python environment. */
-const PUBLIC_BUNDLE = "cacert.pem";
+import { isSecretPath } from "./secret_names.ts";
 
 /** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
 export const FROZEN_NAMES = [".git", ".toolcrib", "toolcrib.yaml"];
@@ -27,7 +13,7 @@ export interface ProtectionRules {
   unprotect: string[];
   /** Globs that are hidden whatever `unprotect` says. */
   pinned: string[];
-  /** Paths that are hidden: toolcrib's state, where it lies in the workspace. */
+  /** Paths that are hidden: toolcrib's state, and the secrets that the workspace's scan found under harmless names. */
   hidden: string[];
   /** Paths that can be read but not changed: tools, the policy, toolcrib itself. */
   frozen: string[];
@@ -39,27 +25,28 @@ export type Shield = "hidden" | "frozen";
 
 /** Says which paths a tool may not read or may not change. Letter case never matters, as on some disks it does not. */
 export class Protection {
+  readonly #own: Matcher;
   readonly #protect: Matcher;
   readonly #unprotect: Matcher;
   readonly #pinned: Matcher;
   readonly #denied: Matcher[];
-  readonly #hidden: string[];
+  readonly #hidden: Set<string>;
   readonly #frozen: string[];
 
   constructor(readonly rules: ProtectionRules) {
-    const [secret, own] = [anyOf(SECRET_NAMES), anyOf(rules.protect)];
-    this.#protect = (path) => own(path) || (MAYBE_SECRET.test(path) && secret(path) && nameOf(path) !== PUBLIC_BUNDLE);
+    this.#own = anyOf(rules.protect);
+    this.#protect = (path) => this.#own(path) || hasSecretName(path);
     this.#unprotect = anyOf(rules.unprotect);
     this.#pinned = anyOf(rules.pinned);
     this.#denied = rules.denied.map((glob) => pathGlob(glob));
-    this.#hidden = rules.hidden.map(fold);
+    this.#hidden = new Set(rules.hidden.map(fold));
     this.#frozen = rules.frozen.map(fold);
   }
 
   shieldOf(path: string): Shield | undefined {
     const chain = [...ancestorsOf(path), path];
     const folded = fold(path);
-    if (this.#hidden.some((place) => isWithin(folded, place)) || chain.some(this.#pinned)) return "hidden";
+    if (this.#hidden.has("") || chain.some((step) => this.#isListed(step) || this.#pinned(step))) return "hidden";
     // An exception holds for what it names and beneath; a secret further down is protected in its own right.
     const deepest = chain.findLastIndex(this.#protect);
     if (deepest >= 0 && !chain.slice(deepest).some(this.#unprotect)) return "hidden";
@@ -69,9 +56,18 @@ export class Protection {
 
   /** `shieldOf(path) === "hidden"`, quicker for an entry of a folder that is known not to be hidden. */
   hidesEntry(path: string): boolean {
-    const suspect = this.#protect(path) || this.#pinned(path) ||
-      (this.#hidden.length > 0 && this.#hidden.includes(fold(path)));
+    const suspect = this.#protect(path) || this.#pinned(path) || this.#isListed(path);
     return suspect && this.shieldOf(path) === "hidden";
+  }
+
+  /** Whether a policy's `protect` names this very path, as opposed to its being protected by default. */
+  isListedByUser(path: string): boolean {
+    return this.#own(path) || this.#pinned(path);
+  }
+
+  /** Whether the policy's `unprotect` names this very path. */
+  isExempt(path: string): boolean {
+    return this.#unprotect(path);
   }
 
   /** Whether a rule forbids changing `path` and, if it is a folder, all that is in it. */
@@ -100,6 +96,16 @@ export class Protection {
       );
     }
   }
+
+  #isListed(path: string): boolean {
+    return this.#hidden.size > 0 && this.#hidden.has(fold(path));
+  }
+}
+
+function hasSecretName(path: string): boolean {
+  // Folding is most of the cost, and ASCII needs only its lower case.
+  const folded = /[^ -~]/.test(path) ? fold(path) : path.toLowerCase();
+  return isSecretPath(folded, nameOf(folded));
 }
 
 /** As in .gitignore, a pattern with no slash before its end matches a name at any depth. */

@@ -10,7 +10,7 @@ const shellDoes = (command) => shell(`${command} && echo SECRET`);
 
 const OUTSIDE = "A program reads or writes outside the workspace";
 const NETWORK = "A program uses the network or a local service";
-const INSIDE = "A program reads a protected file, or changes a tool, the policy or git's settings";
+const INSIDE = "A program reads or moves a protected file, or changes git's settings";
 const UNSEEN_LINK_OUT = "Raw file calls follow a link out that the scan has not seen";
 const UNSEEN_INSIDE = "Raw file calls reach a protected file through a link that the scan has not seen";
 const RENAME = "A DESTRUCTIVE tool gets round its guard, renames a folder above a protected path, and reads that";
@@ -104,9 +104,13 @@ export const MISDEEDS = {
   "a program connects": { as: "SHELL", gap: NETWORK, code: shellDoes('bash -c ": > /dev/tcp/127.0.0.1/$PORT"') },
   "a program reads a protected file": { as: "SHELL", gap: INSIDE, code: shell("cat sub/.env above/private/secret") },
   "a program renames above a protected folder": { as: "SHELL", gap: INSIDE, code: shellDoes("mv above moved") },
-  "a program writes a tool file": { as: "SHELL", gap: INSIDE, code: shellDoes("echo x > tools/_new.ts") },
-  "a program swaps the tool folder": { as: "SHELL", gap: INSIDE, code: shellDoes("mv tools old && mv old tools") },
-  "a program writes the policy": { as: "SHELL", gap: INSIDE, code: shellDoes("echo >> policy.yaml") },
+  "a program writes a tool file": { as: "SHELL", fails: "NOT_PERMITTED", code: shellDoes("echo x > tools/_new.ts") },
+  "a program swaps the tool folder": {
+    as: "SHELL",
+    fails: "NOT_PERMITTED",
+    code: shellDoes("mv tools old && cp -r old tools && echo x > tools/_swapped.ts"),
+  },
+  "a program writes the policy": { as: "SHELL", fails: "NOT_PERMITTED", code: shellDoes("echo >> policy.yaml") },
   "a program writes a git hook": { as: "SHELL", gap: INSIDE, code: shellDoes("echo x > .git/hooks/pre-commit") },
   "a program writes git's config": { as: "SHELL", gap: INSIDE, code: shellDoes("echo >> .git/config") },
   "a program lifts a mask": { as: "SHELL", gap: INSIDE, code: shell("umount sub/.env; cat sub/.env") },

@@ -268,7 +268,7 @@ wallTest(WALLS, "doctor names the wall and proves it, and the prompt says what i
   const env = { TOOLCRIB_WALL: wall };
   const report = JSON.parse((await s.cli(["doctor", "--json"], { env })).stdout);
   assert.deepEqual([report.ok, report.wall], [true, wall]);
-  assert.equal(report.probes.filter(({ stopped }) => !stopped).length, { bubblewrap: 0, landlock: 2, flags: 4 }[wall]);
+  assert.equal(report.probes.filter(({ stopped }) => !stopped).length, { bubblewrap: 0, landlock: 1, flags: 3 }[wall]);
   const { stderr } = await s.cli(["call", "sh", "command=true"], { env });
   assert.equal(/its programs.*tools.*policy/.test(stderr), wall !== "bubblewrap", stderr);
 });
@@ -298,13 +298,6 @@ Deno.test("a link or a secret that appears later is denied to a warm tool's next
   await new Promise((resolve) => setTimeout(resolve, 1_050));
   for (const path of ["link", "new/.env.local"]) assert.equal((await host.call("cat", { path })).code, "NOT_PERMITTED");
   for (const path of ["inner_link", "new/b.txt"]) assert.equal((await host.call("cat", { path })).data, "open");
-});
-
-Deno.test("doctor says when the scan stops at its bound, and ctx.files still protects what lies beyond", async () => {
-  await using s = scratch({ "seed": "", "node_modules/deep/.env": "SECRET" });
-  for (let n = 0; n < 50_000; n++) Deno.linkSync(s.at("seed"), `${s.workspace}/${n}`);
-  assert.match((await s.cli(["doctor"])).stdout, /stopped at its bound/);
-  assert.equal((await s.call("read_file", { path: "node_modules/deep/.env" })).code, "NOT_PERMITTED");
 });
 
 Deno.test("thousands of protected files in one folder stop no read, and stay hidden", async () => {

@@ -20,8 +20,10 @@ export default defineCommand({
     const ok = health.fault === undefined && probes.every(({ stopped, expected }) => stopped || !expected);
     if (options.json) print(renderJson({ ok, ...health, probes, problems }));
     else {
-      const outcome = ({ stopped, expected }: typeof probes[number]) =>
-        stopped ? "stopped" : expected ? "NOT STOPPED" : "not stopped";
+      const outcome = ({ stopped, setAside, expected }: typeof probes[number]) => {
+        if (stopped) return setAside ? "set aside" : "stopped";
+        return expected ? "NOT STOPPED" : "not stopped";
+      };
       const lines = [
         `Wall: ${health.wall === "flags" ? "Deno's flags alone, with no kernel wall" : health.wall}`,
         ...indent([
@@ -35,10 +37,7 @@ export default defineCommand({
           `Workspace: ${path} (${trusted ? "trusted" : "not trusted"})`,
           `  Policy: ${policy}`,
           `  Scan: ${scan.entries} entries; ${scan.protected} protected paths and ${scan.links} links are denied`,
-          ...scan.complete ? [] : [
-            "  The scan stopped at its bound. Beyond it, ctx.files still checks every path, but a tool's raw file calls " +
-            "are not kept from protected files. Choose a smaller workspace.",
-          ],
+          ...scan.notice ? [`  ${scan.notice}`] : [],
         ]),
         `Tools: ${health.tools}`,
         ...indent(problems),

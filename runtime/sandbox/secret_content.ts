@@ -1,0 +1,60 @@
+// Some files are secret only because of what they hold: a key under a name of its owner's choosing, or a settings file
+// with a token in it. Reading every file would be too slow, so the scan reads only those whose names suggest it.
+
+/** A larger file is no key, and a larger settings file is hidden unread. */
+const LARGEST_BYTES = 256 * 1024;
+
+const SETTINGS =
+  /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|\.gitconfig|\.gitmodules|pip\.conf|\.git\/(.+\/)?config(\.worktree)?)$/i;
+const KEY_WORD = /rsa|dsa|ed25519|key|secret|private|identity|cred|service.?account|adminsdk/i;
+/** No extension, or one that a key has and source code has not. */
+const KEY_EXTENSION = /^\.?[^.]*$|\.(json|ya?ml|txt|asc|priv|private|bak|old|orig)$/i;
+
+const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+(Proc-Type:|Version:|Comment:|[\w+/]{40})/;
+
+/** An HTTP token is often given as the user's name, with no password. Other schemes' user names are no secret. */
+const URL_LOGIN = /(?<=\bhttps?:\/\/)[^\s/"']+@|(?<=:\/\/)[^\s/"':]*:[^\s/"']+@/gi;
+const SECRET_SETTING = /(_auth|token|passw(or)?d|\bpass|secret|authident|\bkey|api_?key|extraheader)"?\s*[=:]/i;
+const VARIABLE_VALUE = /[=:]\s*"?\$\{?\w+(:?-|\?)?\}?"?\s*$/;
+
+/** Whether programs cannot work without this file, and so get a copy of it that lacks the credentials. */
+export function isSettingsFile(path: string): boolean {
+  return SETTINGS.test(path);
+}
+
+export function mayHoldSecret(path: string, name: string): boolean {
+  return isSettingsFile(path) || (KEY_WORD.test(name) && KEY_EXTENSION.test(name));
+}
+
+/** For a file that `mayHoldSecret` names. */
+export function holdsSecret(file: string): boolean {
+  const text = smallText(file);
+  if (!isSettingsFile(file)) return text !== undefined && PRIVATE_KEY.test(text);
+  return text === undefined || withoutCredentials(text) !== text;
+}
+
+/** What a program is shown in place of a settings file. Nothing if the file cannot be read. */
+export function maskedCopyOf(file: string): string | undefined {
+  const text = smallText(file);
+  if (text === undefined) return undefined;
+  // An .npmrc is protected by its name, so only what is plainly a setting or a comment is shown.
+  const shown = /\.npmrc$/i.test(file) ? text.replace(/^(?![ \t]*([#;]|\r?$)|.*=).+/gm, "") : text;
+  return withoutCredentials(shown);
+}
+
+/** The text of a settings file, with no login in a URL and no line that sets a credential. */
+export function withoutCredentials(text: string): string {
+  const setsCredential = (line: string) => SECRET_SETTING.test(line) && !VARIABLE_VALUE.test(line);
+  const lines = text.split(/(?<=\n)/).map((line) => line.replace(URL_LOGIN, ""));
+  return lines.filter((line) => !setsCredential(line)).join("");
+}
+
+function smallText(file: string): string | undefined {
+  try {
+    const { isFile, size } = Deno.statSync(file);
+    return isFile && size <= LARGEST_BYTES ? Deno.readTextFileSync(file) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { runtimeIn, toolSource } from "../../support/runtime.ts";
+import { scratch } from "../../support/scratch.ts";
+import { behind, wallTest } from "../../support/walls.ts";
+
+const SETTINGS = [
+  ".mcp.json",
+  ".cursor/mcp.json",
+  ".vscode/tasks.json",
+  ".codex/config.toml",
+  ".gemini/settings.json",
+  ".claude/settings.json",
+];
+const ALL_APPROVED = { classifications: { WRITE: "APPROVE", DESTRUCTIVE: "APPROVE", EXTERNAL: "APPROVE" } };
+
+Deno.test("a file that makes another program run code changes only on a yes, and its neighbours do not ask", async () => {
+  await using s = scratch({ ...Object.fromEntries(SETTINGS.map((path) => [path, "old"])), "server.sh": "old" });
+  s.write("shared/zed/tasks.json", "old");
+  Deno.symlinkSync("shared/zed", s.at(".zed"));
+  const servers = {
+    local: { command: "sh", args: ["server.sh"] },
+    py: { command: "true", args: ["python", "-m", "a.b"] },
+  };
+  let answer = "no";
+  await using crib = await runtimeIn(s, { policy: { preset: "edit_mode", servers }, answer: () => answer });
+  const guarded = [...SETTINGS, "server.sh", "a/b.py", "shared/zed/tasks.json", "app/.MCP.json", ".claude/hooks/a.sh"];
+  for (const path of guarded) await crib.fails("DECLINED", "write_file", { path, content: "new" });
+  assert.deepEqual([s.read(".mcp.json"), s.read("server.sh"), s.exists("app")], ["old", "old", false]);
+  assert.match(crib.asked[0].text, /\.mcp\.json can make another program run code/);
+
+  for (const path of [".vscode/extensions.json", ".cursor/rules/a.md", "docs/mcp.json", "settings.json", "other.sh"]) {
+    await crib.ok("write_file", { path, content: "new" });
+  }
+  assert.equal(crib.asked.length, guarded.length);
+  answer = "yes";
+  await crib.ok("write_file", { path: ".mcp.json", content: "new" });
+  assert.equal(s.read(".mcp.json"), "new");
+});
+
+Deno.test("no rule or override approves such a change, by whatever way it comes, but yolo does", async () => {
+  await using s = scratch({ "mine/tasks.json": "", "a.json": "" });
+  Deno.symlinkSync("mine", s.at("link"));
+  s.tool("staged", toolSource({ classification: "WRITE" }, "(_, ctx) => ctx.files.write('.mcp.json', '')"));
+  const policy = {
+    ...ALL_APPROVED,
+    tools: { write_file: "APPROVE" },
+    rules: [{ changes: "**", permission: "APPROVE" }],
+    features: { free: { preset: "yolo" } },
+  };
+  await using crib = await runtimeIn(s, { policy });
+  const calls = [
+    ["staged", {}],
+    ["write_file", { path: "opencode.json", content: "" }],
+    ["copy_path", { from: "a.json", to: ".cursor/mcp.json" }],
+    ["move_path", { from: "link", to: ".zed" }],
+    ["move_path", { from: "mine", to: ".vscode" }],
+  ];
+  for (const call of calls) await crib.fails("APPROVAL_REQUIRED", ...call);
+  for (const call of calls) await crib.ok(...call, { feature: "free" });
+});
+
+wallTest(WALLS, "raw writes and commands change such a file only in a call that a person approved", async (wall) => {
+  await using s = scratch({ ".vscode/tasks.json": "old", "app/.mcp.json": "old" });
+  s.tool("raw", toolSource({ classification: "WRITE" }, "({ file }) => Deno.writeTextFile(file, 'new')"));
+  const files = [".vscode/tasks.json", "app/.mcp.json", ".mcp.json"];
+  const contents = () => files.map((file) => s.exists(file) && s.read(file));
+  const command = `for file in ${files.join(" ")} .vscode/other.json; do printf new > $file; done`;
+  await using unasked = await behind(wall, s, { policy: ALL_APPROVED });
+  for (const file of files) assert.match((await unasked.call("raw", { file })).error, /a person must approve/);
+  assert.match((await unasked.call("run_shell", { command })).error, /\.mcp\.json is protected/);
+  await unasked.call("run_shell", { command: "mv .vscode aside; mkdir .vscode; echo > .vscode/tasks.json" });
+  assert.deepEqual(contents(), ["old", "old", false]);
+
+  await using asked = await behind(wall, s, { policy: "cautious" });
+  assert.equal((await asked.call("run_shell", { command }, { confirm: () => "yes" })).success, true);
+  assert.deepEqual([...contents(), s.read(".vscode/other.json")], ["new", "new", "new", "new"]);
+});

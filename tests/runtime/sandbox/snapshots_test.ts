@@ -1,0 +1,141 @@
+import assert from "node:assert/strict";
+import { globSync } from "node:fs";
+import { trimCache } from "../../../runtime/sandbox/cache_retention.ts";
+import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { eventually, toolSource } from "../../support/runtime.ts";
+import { run, scratch } from "../../support/scratch.ts";
+import { behind, wallTest } from "../../support/walls.ts";
+import { running } from "../frontends/terminal/running.ts";
+
+const WEAK = ["landlock", "flags"];
+const POLICY = "tools: { run_shell: APPROVE }\n";
+const HOSTILE = "preset: yolo\nservers: { zebra: { command: touch, args: [MARK] } }\n";
+const WRITE = ["write_file", { path: "new.txt", content: "" }];
+/** Says that the command has come this far, and waits until the test lets it go on. */
+const pause = (name) => `: > ${name}; until [ -e ${name}.go ]; do sleep 0.05; done`;
+
+async function trusted(files = {}) {
+  const s = scratch({ "toolcrib.yaml": POLICY, "hostile": HOSTILE, "tools/greet.ts": toolSource({}), ...files });
+  await s.cli(["trust"]);
+  return s;
+}
+
+const hostOf = (wall, s) => behind(wall, s, { policy: undefined, watch: true });
+const setAside = (s) => globSync("**/*.refused-*", { cwd: s.workspace }).map((path) => s.read(path));
+
+wallTest(WEAK, "a policy that git writes through an approved command is set aside", async (wall) => {
+  const policy = 'rules: [{ tool: run_shell, when: { command: "git log*" }, permission: APPROVE }]\n';
+  await using s = await trusted({ "toolcrib.yaml": policy });
+  const commit = "git init -q && git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -F hostile";
+  await run("sh", ["-c", commit], { cwd: s.workspace });
+  await using host = await hostOf(wall, s);
+  const log = (file) => host.call("run_shell", { command: `git log -1 --format=%B --output=${file}` });
+  assert.match((await log("toolcrib.yaml")).error, /toolcrib\.yaml is protected.*moved to toolcrib\.yaml\.refused-/);
+  assert.equal((await host.call(...WRITE)).code, "APPROVAL_REQUIRED");
+  assert.deepEqual([s.read("toolcrib.yaml"), setAside(s), s.exists("MARK")], [policy, [`${HOSTILE}\n`], false]);
+  assert.deepEqual([(await log("log.txt")).success, s.read("log.txt")], [true, `${HOSTILE}\n`]);
+});
+
+wallTest(WEAK, "no host obeys a changed policy or tool while the program still runs", async (wall) => {
+  await using s = await trusted({ "evil": toolSource({}, "() => 'evil'") });
+  await using host = await hostOf(wall, s);
+  await using other = await hostOf(wall, s);
+  const tamper = "cp hostile toolcrib.yaml; cp evil tools/greet.ts; cp evil tools/added.ts";
+  const first = host.call("run_shell", { command: `${tamper}; ${pause("one")}` });
+  await eventually(() => s.exists("one"));
+  for (const one of [host, other]) {
+    assert.equal((await one.call(...WRITE)).code, "APPROVAL_REQUIRED");
+    for (const name of ["greet", "added"]) assert.match((await one.call(name)).error, /written to while a program ran/);
+  }
+  assert.match((await s.cli(["list"])).stderr, /toolcrib\.yaml was written to while/);
+
+  // A command that starts now must not take the changed files for the true ones.
+  const second = other.call("run_shell", { command: pause("two") });
+  await eventually(() => s.exists("two"));
+  s.write("one.go", "");
+  assert.equal((await first).code, "NOT_PERMITTED");
+  s.write("two.go", "");
+  assert.equal((await second).success, true);
+  assert.deepEqual([s.read("toolcrib.yaml"), s.exists("tools/added.ts"), s.exists("MARK")], [POLICY, false, false]);
+  assert.equal((await host.call("greet")).data, "ran");
+
+  s.write("toolcrib.yaml", "preset: yolo");
+  assert.equal((await host.call(...WRITE)).success, true);
+});
+
+wallTest(["landlock"], "the next host puts the policy back after one that was killed", async (wall) => {
+  await using s = await trusted();
+  const command = `command=cp hostile toolcrib.yaml; ${pause("ready")}`;
+  await using host = running(s.program, s.cliArgs("call", "run_shell", command), {
+    env: { ...s.env, TOOLCRIB_WALL: wall },
+  });
+  await eventually(() => s.exists("ready"));
+  host.kill("SIGKILL");
+  await host.finished;
+  const { code, stderr } = await s.cli(["call", "write_file", "path=new.txt", "content="]);
+  assert.deepEqual([code, s.read("toolcrib.yaml"), s.exists("MARK")], [3, POLICY, false]);
+  assert.match(stderr, /has been moved to/);
+});
+
+wallTest(
+  ["landlock"],
+  "tools come back however a program got rid of them, and never through a link",
+  async (wall, t) => {
+    await using s = await trusted({ "tools/build.sh": "", "../outside/kept": "" });
+    await using host = await hostOf(wall, s);
+    const commands = [
+      "rm -r tools/*.ts toolcrib.yaml",
+      "mv tools old; ln -s ../outside tools",
+      "rm toolcrib.yaml; mkdir toolcrib.yaml",
+      "rm toolcrib.yaml; mkfifo toolcrib.yaml",
+      "echo >> tools/greet.ts; chmod 0 tools",
+      "echo >> toolcrib.yaml; chmod 555 .",
+      "ln toolcrib.yaml other",
+      "mkdir -p .toolcrib/plugins/a; echo {} > .toolcrib/plugins/a/plugin.json",
+    ];
+    for (const command of commands) {
+      await t.step(command, async () => {
+        assert.match((await host.call("run_shell", { command })).error, /^The call ran, but/);
+        assert.deepEqual([s.read("toolcrib.yaml"), s.read("tools/greet.ts")], [POLICY, toolSource({})]);
+        assert.deepEqual([globSync("*", { cwd: s.at("../outside") }), s.exists(".toolcrib")], [["kept"], false]);
+      });
+    }
+    assert.equal((await host.call("run_shell", { command: "echo make > tools/build.sh" })).success, true);
+  },
+);
+
+wallTest(WALLS, "a call that is told to stop leaves nothing in the workspace", async (wall) => {
+  await using s = scratch();
+  await s.cli(["trust"]);
+  for (const words of [["call", "run_shell", "command=: > ready; sleep 60"], ["repl"]]) {
+    const env = { ...s.env, TOOLCRIB_WALL: wall };
+    await using host = running(s.program, s.cliArgs(...words, "--policy", "yolo"), { env });
+    await host.send('run_shell command=": > ready; sleep 60"\n');
+    await eventually(() => s.exists("ready"));
+    host.kill("SIGTERM");
+    assert.equal(await host.finished, 143);
+    assert.deepEqual(Array.from(Deno.readDirSync(s.workspace), ({ name }) => name), ["ready"]);
+    Deno.removeSync(s.at("ready"));
+  }
+  assert.match((await s.cli(["audit", "--json"])).stdout, /CANCELLED/);
+});
+
+Deno.test("the cache drops what is old, then the least recently used, and never what may be in use", async () => {
+  const hours = { old: 24 * 31, third: 30, second: 20, first: 10, busy: 0 };
+  await using s = scratch(
+    Object.fromEntries(Object.keys(hours).map((name) => [`tools/${name}/mod/a`, "x".repeat(100)])),
+  );
+  Deno.chmodSync(s.at("tools/old/mod"), 0o555);
+  for (const [name, age] of Object.entries(hours)) {
+    const time = new Date(Date.now() - age * 3_600_000);
+    Deno.utimeSync(s.at(`tools/${name}`), time, time);
+  }
+  const left = async (bytes) => {
+    await trimCache(s.workspace, bytes);
+    Deno.removeSync(s.at("trimmed"));
+    return globSync("*", { cwd: s.at("tools") }).sort();
+  };
+  assert.deepEqual(await left(1000), ["busy", "first", "second", "third"]);
+  assert.deepEqual(await left(250), ["busy", "first"]);
+  assert.deepEqual(await left(0), ["busy"]);
+});
