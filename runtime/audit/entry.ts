@@ -26,6 +26,8 @@ export interface Attempt {
   outcome?: "success" | ErrorCode;
   error?: string;
   durationMs?: number;
+  /** How many failed sign-ins the record stands for. */
+  count?: number;
 }
 
 export interface Hidden {
@@ -33,6 +35,8 @@ export interface Hidden {
   fields: readonly string[];
   /** The values of the secrets that were granted. */
   values: readonly string[];
+  /** The tool starts programs, so any of its arguments may be a command line. */
+  startsPrograms?: boolean;
 }
 
 /** An attempt after redaction. */

@@ -1,17 +1,30 @@
 import type { JsonObject } from "../shared/json.ts";
+import { secretsInCommand } from "./command_secrets.ts";
 import { digestOf } from "./digest.ts";
 import type { Attempt, Entry, Hidden } from "./entry.ts";
-import { isSecretName, withoutSecretShapes } from "./secret_shapes.ts";
-import { formsOf, formsOfSecrets, REDACTED, SHORTEST_SECRET, withoutAny } from "./secrets.ts";
+import { isSecretName, secretsInText } from "./secret_shapes.ts";
+import { formsOf, formsOfSecrets, occurrencesOf, REDACTED, SHORTEST_SECRET, withoutCovered } from "./secrets.ts";
 import { hasNoFields, isSensitive, pathTo, sensitiveValues, withoutQuotes } from "./sensitive.ts";
 
 const LONGEST_TEXT = 2048;
+/** Linux passes no longer argument to a program, so every command that a shell can be given is kept whole. */
+const LONGEST_COMMAND = 131_072;
+const PAST_THE_CUT = 1024;
 const LONGEST_NAME = 256;
 const MOST_ITEMS = 100;
 const DEEPEST = 12;
 /** About how many characters of the arguments, and of each list, a record keeps. */
 const ROOM = 16_384;
 const ROOM_PER_VALUE = 16;
+const COMMAND_FIELD = /^(?:commands?|cmd|script|code)$/i;
+
+/** Marks the characters of a text that look secret with a 1. */
+type Finder = (text: string) => Uint8Array;
+
+interface Cleaners {
+  text(raw: string): string;
+  command(raw: string): string;
+}
 
 /** What the log may keep of an attempt: JSON of a bounded size, without secrets. */
 export function redact(attempt: Attempt, hidden: Hidden): Entry {
@@ -19,43 +32,60 @@ export function redact(attempt: Attempt, hidden: Hidden): Entry {
   const sensitive = sensitiveValues(attempt.args, paths);
   const granted = formsOfSecrets(hidden.values);
   const forms = granted.concat(sensitive?.filter(({ length }) => length >= SHORTEST_SECRET).flatMap(formsOf) ?? []);
-  const text = (raw: string) => withoutSecretShapes(clip(withoutAny(raw, forms), LONGEST_TEXT));
-  const name = (raw: string) => withoutSecretShapes(clip(withoutAny(raw, granted), LONGEST_NAME));
-  const message = (raw?: string) =>
-    raw && withoutSecretShapes(withoutQuotes(clip(withoutAny(raw, granted), LONGEST_TEXT), sensitive));
+  const text = (raw: string) => cleaned(raw, LONGEST_TEXT, forms, secretsInText);
+  const command = (raw: string) => cleaned(raw, LONGEST_COMMAND, forms, secretsInCommand);
+  const name = (raw: string) => cleaned(raw, LONGEST_NAME, []);
+  const inMessage = sparing([attempt.feature, attempt.principal]);
+  const message = (raw?: string) => raw && withoutQuotes(cleaned(raw, LONGEST_TEXT, granted, inMessage), sensitive);
   const changed = attempt.changed && firstOf(attempt.changed, text);
+  const isKnownTool = attempt.sourceHash !== undefined;
   return {
     frontend: attempt.frontend,
     session: attempt.session,
     principal: attempt.principal,
-    // The name of an unknown tool or feature is whatever the caller sent.
-    tool: name(String(attempt.tool)),
+    // The name of an unknown tool is whatever the caller sent.
+    tool: isKnownTool ? name(attempt.tool) : cleaned(String(attempt.tool), LONGEST_NAME, granted, secretsInText),
     through: attempt.through?.length ? firstOf(attempt.through, name) : undefined,
-    workspace: attempt.workspace && clip(attempt.workspace, LONGEST_TEXT),
+    workspace: attempt.workspace && cleaned(attempt.workspace, LONGEST_TEXT, []),
     feature: attempt.feature && name(String(attempt.feature)),
     sourceHash: attempt.sourceHash,
-    args: paths.length > 0 && hasNoFields(attempt.args) ? REDACTED : summaryOf(attempt.args, paths, text),
+    args: paths.length > 0 && hasNoFields(attempt.args)
+      ? REDACTED
+      : summaryOf(attempt.args, paths, { text, command }, hidden.startsPrograms ?? false),
     dryRun: attempt.dryRun || undefined,
     decision: attempt.decision,
     reason: message(attempt.reason),
     approvedBy: attempt.approvedBy && text(attempt.approvedBy),
     // Not by shape: a grant such as `secrets: API_KEY` names a secret without holding one.
-    grants: attempt.grants && firstOf(attempt.grants, (grant) => clip(withoutAny(grant, forms), LONGEST_TEXT)),
+    grants: attempt.grants && firstOf(attempt.grants, (grant) => cleaned(grant, LONGEST_TEXT, forms)),
     changed,
     changedCount: changed?.length === attempt.changed?.length ? undefined : attempt.changed?.length,
     changeId: attempt.changeId,
     outcome: attempt.outcome,
     error: message(attempt.error),
     durationMs: attempt.durationMs && Math.round(attempt.durationMs * 100) / 100,
+    count: attempt.count,
   };
 }
 
-/** Cuts between words, since half a token would no longer be recognised as one. */
-function clip(text: string, longest: number): string {
-  if (text.length <= longest) return text;
-  let end = longest;
-  while (end > 0 && !/\s/.test(text[end])) end--;
-  return `${text.slice(0, end)}… (${text.length} characters)`;
+/** At most `longest` characters of `raw`, without the `forms` and without what `find` marks. */
+function cleaned(raw: string, longest: number, forms: readonly string[], find?: Finder): string {
+  // The search goes past the cut, since half a secret would no longer be recognised as one.
+  const searched = raw.slice(0, longest + PAST_THE_CUT);
+  const reach = forms.reduce((most, { length }) => Math.max(most, length), 0);
+  const known = occurrencesOf(forms, raw.slice(0, longest + reach));
+  let covered = find?.(searched);
+  if (known) covered = covered?.map((mark, at) => mark | known[at]) ?? known;
+  const kept = raw.slice(0, longest);
+  const shown = covered ? withoutCovered(kept, covered.subarray(0, kept.length)) : kept;
+  if (raw.length <= longest) return shown;
+  return `${shown.toWellFormed()}… (${raw.length - longest} of ${raw.length} characters cut)`;
+}
+
+/** Messages name the feature and the caller, and a name such as `token:ci` looks like a secret with its label. */
+function sparing(names: (string | undefined)[]): Finder {
+  const lookAlikes = names.filter((name) => typeof name === "string").filter((name) => /[:=]/.test(name));
+  return (text) => secretsInText(lookAlikes.reduce((all, name) => all.replaceAll(name, "x".repeat(name.length)), text));
 }
 
 function firstOf(items: readonly string[], clean: (item: string) => string): string[] {
@@ -66,13 +96,24 @@ function firstOf(items: readonly string[], clean: (item: string) => string): str
   return kept;
 }
 
-function summaryOf(args: unknown, sensitivePaths: readonly string[], text: (raw: string) => string): unknown {
+function summaryOf(
+  args: unknown,
+  sensitivePaths: readonly string[],
+  clean: Cleaners,
+  startsPrograms: boolean,
+): unknown {
+  const { text, command } = clean;
   const ancestors: object[] = [];
   let room = ROOM;
+  let commandRoom = LONGEST_COMMAND;
 
-  function visit(value: unknown, path: string): unknown {
+  function visit(value: unknown, path: string, isCommand: boolean): unknown {
     room -= ROOM_PER_VALUE;
     if (typeof value === "string") {
+      if (isCommand && commandRoom > 0) {
+        commandRoom -= value.length;
+        return command(value);
+      }
       if (value.length > LONGEST_TEXT) return digest(value);
       room -= value.length;
       return text(value);
@@ -88,7 +129,7 @@ function summaryOf(args: unknown, sensitivePaths: readonly string[], text: (raw:
     if (ancestors.length === DEEPEST) return "[too deep]";
     ancestors.push(value);
     try {
-      return Array.isArray(value) ? visitList(value, path) : visitFields(value as JsonObject, path);
+      return Array.isArray(value) ? visitList(value, path, isCommand) : visitFields(value as JsonObject, path);
     } finally {
       ancestors.pop();
     }
@@ -99,19 +140,19 @@ function summaryOf(args: unknown, sensitivePaths: readonly string[], text: (raw:
     return digestOf(content);
   }
 
-  function visitList(items: unknown[], path: string): unknown[] {
+  function visitList(items: unknown[], path: string, isCommand: boolean): unknown[] {
     const kept: unknown[] = [];
     for (let i = 0; i < items.length && i < MOST_ITEMS && room > 0; i++) {
       // A command's words, as in ["--password", "…"].
       const before = items[i - 1];
       const isValue = typeof before === "string" && /^--?[\w-]{1,64}$/.test(before) && isSecretName(before);
-      kept.push(visit(isValue ? REDACTED : items[i], path));
+      kept.push(visit(isValue ? REDACTED : items[i], path, isCommand));
     }
     return kept.length < items.length ? [...kept, `[${items.length - kept.length} more]`] : kept;
   }
 
   function visitFields(fields: JsonObject, path: string): JsonObject {
-    const keys = Object.keys(fields);
+    const keys = commandsFirst(Object.keys(fields));
     const kept: [string, unknown][] = [];
     // A header or variable, as in { name: "Authorization", value: "…" }.
     const label = "value" in fields ? fields.name ?? fields.key : undefined;
@@ -123,18 +164,23 @@ function summaryOf(args: unknown, sensitivePaths: readonly string[], text: (raw:
         (key === "value" && typeof label === "string" && holdsSecret(label, value));
       const shown = text(key);
       room -= shown.length;
-      kept.push([shown, visit(hide ? REDACTED : value, next)]);
+      kept.push([shown, visit(hide ? REDACTED : value, next, startsPrograms || COMMAND_FIELD.test(key))]);
     }
     if (kept.length < keys.length) kept.push(["…", `[${keys.length - kept.length} more]`]);
     return Object.fromEntries(kept);
   }
 
   try {
-    return visit(args, "") ?? null;
+    return visit(args, "", startsPrograms) ?? null;
   } catch {
     // A getter or a proxy threw. The attempt is logged all the same.
     return "[unreadable]";
   }
+}
+
+/** No other argument can then use up the room before the command has had its turn. */
+function commandsFirst(keys: string[]): string[] {
+  return [...keys.filter((key) => COMMAND_FIELD.test(key)), ...keys.filter((key) => !COMMAND_FIELD.test(key))];
 }
 
 function holdsSecret(name: string, value: unknown): boolean {

@@ -1,4 +1,5 @@
-import { REDACTED } from "./secrets.ts";
+/** The start of a secret in a text, and its end. */
+export type Span = [from: number, to: number];
 
 // Each pattern starts at a fixed prefix or at the start of a word and cannot run over the next such start and then
 // fail, which keeps the time linear.
@@ -20,12 +21,14 @@ const TOKEN = new RegExp(
     "A[KS]IA[A-Z\\d]{16}",
     "SG\\.[\\w-]{16,64}\\.[\\w-]{16,}",
     "(?<![_-])eyJ[\\w-]{8,}\\.[\\w-]{2,}\\.[\\w-]*",
-  ].join("|") + ")|-----BEGIN [A-Z ]{0,30}PRIVATE KEY[^]*?(?:-----END [A-Z ]{0,50}-----|$)",
+  ].join("|") + ")|(?<=hooks\\.slack\\.com/services/)[\\w.~+/=-]{12,}",
   "g",
 );
-const AFTER_PREFIX = /(\b[Bb]earer {1,4}|hooks\.slack\.com\/services\/)[\w.~+/=-]{12,}/g;
-const USER_INFO = /:\/\/[^\s/?#]+@/g;
-const USER_OPTION = /((?<!\S)(?:-u|--user|--proxy-user)[ =]["']?[^\s:]{1,128}:)[^\s"']+/g;
+const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[^]*?(?:-----END [A-Z ]{0,50}-----|$)/g;
+// The group of each of these is the secret, and ends the match.
+const BEARER = /\b[Bb]earer {1,4}([\w.~+/=-]{12,})/g;
+const USER_INFO = /:\/\/([^\s/?#]+)(?=@)/g;
+const USER_OPTION = /(?<!\S)(?:-u|--user|--proxy-user)[ =]["']?[^\s:]{1,128}:([^\s"']+)/g;
 
 const NAME = /(?<![\w.%-])([\w.%-]+)(?:\\?["']?\]?[ \t]{0,8}([:=])[ \t]{0,8}|[ \t]{1,8}(?!-))/g;
 const QUOTED = /\\"[^]*?(?:\\"|$)|"(?:[^"\\]|\\[^])*"?|'[^']*'?/y;
@@ -39,30 +42,50 @@ export function isSecretName(name: string): boolean {
     SECRET_LAST_WORD.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase());
 }
 
-/** Replaces what looks like a secret: known token shapes, a URL's user and the values of secret-like names. */
-export function withoutSecretShapes(text: string): string {
-  const plain = text.replace(TOKEN, REDACTED).replace(AFTER_PREFIX, `$1${REDACTED}`);
-  if (!/[:= \t]/.test(plain)) return plain;
-  return withoutNamedValues(plain.replace(USER_INFO, `://${REDACTED}@`).replace(USER_OPTION, `$1${REDACTED}`));
+/** Whether a URL's parameter of this name usually holds a secret, though the name is harmless elsewhere. */
+export function isSecretParameter(name: string): boolean {
+  return SECRET_IN_QUERY.test(name);
 }
 
-function withoutNamedValues(text: string): string {
-  let result = "";
-  let from = 0;
+/** Marks what looks like a secret with a 1, in text that is no command. */
+export function secretsInText(text: string): Uint8Array {
+  const covered = new Uint8Array(text.length);
+  for (const [from, to] of [...tokenSpans(text), ...spansOf(PRIVATE_KEY, text), ...namedValueSpans(text)]) {
+    covered.fill(1, from, to);
+  }
+  return covered;
+}
+
+/** The tokens of well-known services. None holds a character that means anything to a shell. */
+export function tokenSpans(text: string): Span[] {
+  return spansOf(TOKEN, text);
+}
+
+/** The values that the text before them gives away: a secret-like name, `Bearer`, `--user` or a URL's scheme. */
+export function namedValueSpans(text: string): Span[] {
+  if (!/[:= \t]/.test(text)) return [];
+  const spans = [BEARER, USER_INFO, USER_OPTION].flatMap((pattern) => spansOf(pattern, text));
   NAME.lastIndex = 0;
   for (let match; (match = NAME.exec(text));) {
     const [, name, separator] = match;
     if (!separator && !name.startsWith("-")) continue;
     const inQuery = separator === "=" && /[?&]/.test(text.charAt(match.index - 1));
-    if (!isSecretName(name) && !(inQuery && SECRET_IN_QUERY.test(name))) continue;
+    if (!isSecretName(name) && !(inQuery && isSecretParameter(name))) continue;
     const start = NAME.lastIndex;
     const end = endOf(QUOTED, text, start) ??
       endOf(inQuery ? QUERY_VALUE : separator === ":" ? REST_OF_LINE : WORD, text, start);
     if (end === undefined) continue;
-    result += text.slice(from, start) + REDACTED;
-    from = NAME.lastIndex = end;
+    spans.push([start, end]);
+    NAME.lastIndex = end;
   }
-  return result + text.slice(from);
+  return spans;
+}
+
+function spansOf(pattern: RegExp, text: string): Span[] {
+  return Array.from(text.matchAll(pattern), ({ 0: whole, 1: secret = whole, index }) => {
+    const end = index + whole.length;
+    return [end - secret.length, end];
+  });
 }
 
 function endOf(pattern: RegExp, text: string, start: number): number | undefined {

@@ -74,13 +74,19 @@ function base64FormsOf(bytes: Uint8Array): string[] {
 
 /** Replaces every occurrence of the `forms`. All are found first, so that none that overlaps another is left in part. */
 export function withoutAny(text: string, forms: readonly string[]): string {
+  const covered = occurrencesOf(forms, text);
+  return covered ? withoutCovered(text, covered) : text;
+}
+
+/** Marks the characters of each occurrence with a 1. Gives nothing if there is none. */
+export function occurrencesOf(forms: readonly string[], text: string): Uint8Array | undefined {
   let covered: Uint8Array | undefined;
   for (const form of forms) {
     for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + form.length)) {
       (covered ??= new Uint8Array(text.length)).fill(1, at, at + form.length);
     }
   }
-  return covered ? withoutCovered(text, covered) : text;
+  return covered;
 }
 
 /** Replaces each run of characters that has a 1 in `covered`. */

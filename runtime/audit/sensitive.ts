@@ -6,11 +6,17 @@ const MOST_CHARACTERS = 65_536;
 const DEEPEST = 64;
 /** Messages often quote only a part of a value. A part this long counts as the value. */
 const FRAGMENT = 8;
+/** Paths are compared by their ends. Keeping all of a huge key would copy it for each field below it. */
+const LONGEST_PATH = 1024;
 
 /** The path of a field. Case, `_`, `-` and list indexes are left out, so that a misspelt call is covered too. */
 export function pathTo(parent: string, key: string): string {
   const name = key.toLowerCase().replace(/\[[\d*]*\]|[-_ ]/g, "");
-  return name.split(".").reduce((path, part) => /^[\d*]*$/.test(part) && path ? path : `${path}.${part}`, parent);
+  const whole = name.split(".").reduce(
+    (path, part) => /^[\d*]*$/.test(part) && path ? path : `${path}.${part}`,
+    parent,
+  );
+  return whole.slice(-LONGEST_PATH);
 }
 
 export function isSensitive(path: string, sensitivePaths: readonly string[]): boolean {

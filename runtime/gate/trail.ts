@@ -37,6 +37,7 @@ export class Trail {
   /** Only now can the arguments be kept: until the tool is known, any of them may be sensitive. */
   found({ manifest, sourceHash }: Tool, args: unknown): void {
     this.#hidden.fields = manifest.sensitive;
+    this.#hidden.startsPrograms = Boolean(manifest.permissions.run?.length);
     this.note({ sourceHash, args });
   }
 
