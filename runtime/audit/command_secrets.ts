@@ -19,8 +19,12 @@ const PRIVATE_KEY = /(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)((?:(?
 const PRINTER = /^(?:echo|printf|cat|tee)$/;
 const TAKES_VARIABLES = /^(?:export|declare|local|readonly|docker|podman|kubectl)$/;
 const VARIABLE = /\$\{?(\w+)/g;
-/** `printf`, `echo` and `$'…'` can turn these into line breaks and operators. */
-const CODED_CHARACTER = /\\[nux0-7]/;
+/** `printf`, `echo` and `$'…'` can turn these into quotes and operators. */
+const CODED_CHARACTER = /\\(?:x[\da-f]{2}|u[\da-f]{4}|[0-7]{2})/i;
+/** A line of a private key: too long and too mixed to be the name of a program. */
+const KEY_LINE = /(?<![A-Za-z\d+/])[A-Za-z\d+/]{60,}={0,2}/g;
+/** The start of JSON or YAML, which names no program. */
+const STARTS_FIELDS = /^[{[]|:$/;
 
 /** How a text that is found inside a word is used. */
 type Use = "code" | "data";
@@ -29,6 +33,11 @@ type Use = "code" | "data";
 export function secretsInCommand(command: string): Uint8Array {
   const { covered } = new Search(command, "code", 0);
   for (const [from, to] of tokenSpans(command)) covered.fill(1, from, to);
+  for (const { 0: key, index: start } of command.matchAll(PRIVATE_KEY)) {
+    for (const { 0: line, index } of key.matchAll(KEY_LINE)) {
+      if (!line.includes("////")) covered.fill(1, start + index, start + index + line.length);
+    }
+  }
   return covered;
 }
 
@@ -74,6 +83,7 @@ class Search {
 
   #searchWords(words: Word[], { programAt, program }: Roles, showsSettings: boolean): void {
     if (program === "alias") return;
+    const isText = this.use === "data" || PRINTER.test(program) || STARTS_FIELDS.test(words[programAt]?.text ?? "");
     let hidesRest = false;
     for (const [at, word] of words.entries()) {
       // In another language, as in `token = run()`, this is a call.
@@ -91,9 +101,9 @@ class Search {
       if (at <= programAt) continue;
       // The rest of `password: two words` is a value, where no program could start it.
       hidesRest ||= isLabel(before, ":") && (at - 1 === programAt || PRINTER.test(program));
-      if (hidesRest || (at - 1 >= programAt && isValue(word.text, before, words[at - 2]?.text ?? ""))) {
-        this.#hide(word, 0);
-      } else if (USER_OPTION.test(before) && word.text.includes(":")) this.#hide(word, word.text.indexOf(":") + 1);
+      const earlier = words[at - 2]?.text ?? "";
+      if (hidesRest || isValue(word.text, before, earlier) || (isText && isField(before, earlier))) this.#hide(word, 0);
+      else if (USER_OPTION.test(before) && word.text.includes(":")) this.#hide(word, word.text.indexOf(":") + 1);
     }
   }
 
@@ -126,7 +136,9 @@ class Search {
 
   #searchInside(word: Word, use: Use): void {
     const isOpaque = use === "code" && CODED_CHARACTER.test(word.text);
-    const inner = new Search(word.text, use, isOpaque ? Infinity : this.depth + 1);
+    // They can also make a line break of `\n`.
+    const text = use === "code" ? word.text.replaceAll("\\n", " \n") : word.text;
+    const inner = new Search(text, use, isOpaque ? Infinity : this.depth + 1);
     inner.covered.forEach((isCovered, at) => isCovered && this.#hide(word, at, at + 1));
     if (use === "data") return;
     addVariables(this.#codeVariables, word.text);
@@ -150,15 +162,19 @@ class Search {
   }
 }
 
-/** Whether the two words before `word` announce a secret: `--password`, `token:`, `secret =` or `Bearer`. */
+/** Whether the two words before `word` announce a secret: `--password`, `secret =` or `Bearer`. */
 function isValue(word: string, before: string, earlier: string): boolean {
   if (OPTION.test(before)) return holdsSecret(before) && !word.startsWith("-");
   if (/^(?:bearer|basic|token)$/i.test(before) && (isLabel(earlier, ":") || OPTION.test(earlier))) {
     return holdsSecret(LAST_NAME.exec(earlier)![1]);
   }
   if (/^bearer$/i.test(before)) return word.length >= 12;
-  if (before === "=" || before === ":") return isLabel(earlier + before, before);
-  return isLabel(before, ":");
+  return before === "=" && isLabel(earlier + before, "=");
+}
+
+/** Whether the two words end in the name of a secret field, as `"token":` or `"token" :`. */
+function isField(before: string, earlier: string): boolean {
+  return isLabel(before === ":" ? earlier + before : before, ":");
 }
 
 function isLabel(word: string, separator: string): boolean {
@@ -170,10 +186,10 @@ function holdsSecret(name: string): boolean {
 }
 
 /** A value runs to the end of its word. One in JSON ends with its quotes, and one in a URL at the next parameter. */
-function endOfValue({ text, quote }: Word, start: number, isField: boolean, inQuery: boolean): number {
+function endOfValue({ text, quote }: Word, start: number, inJson: boolean, inQuery: boolean): number {
   const ends = (at: number) => {
     if (inQuery) return text[at] === "&" || text[at] === "#";
-    return isField && quote[start] !== 0 && quote[at] === 0;
+    return inJson && quote[start] !== 0 && quote[at] === 0;
   };
   let end = start;
   while (end < text.length && !ends(end)) end++;
