@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
 import { LIMITS } from "../../shared/limits.ts";
 import { LineSplitter, type OversizedLine } from "./line_splitter.ts";
+import { Pacer } from "./pacer.ts";
 import { readMessage, type Unreadable } from "./read_message.ts";
 import { INTERNAL_ERROR } from "./rpc_codes.ts";
 import { StdioPipes } from "./stdio_pipes.ts";
@@ -19,6 +20,7 @@ export class LineTransport implements Transport {
   onerror?: Transport["onerror"];
 
   readonly #pipes = new StdioPipes();
+  readonly #pacer = new Pacer(this.#pipes);
   readonly #finished = Promise.withResolvers<void>();
   /** How many replies are owed for each id. Scripts do use one id twice. */
   readonly #owed = new Map<unknown, number>();
@@ -39,19 +41,18 @@ export class LineTransport implements Transport {
 
   start(): Promise<void> {
     const lines = new LineSplitter(LIMITS.messageBytes);
-    const end = () => {
-      this.#receive(lines.take());
+    const end = async () => {
+      await this.#receiveAll([lines.take()]);
       this.#inputEnded = true;
       for (const id of this.#awaited) this.#fail(id, NO_MORE_INPUT);
       this.#finishIfDone();
       // Only a write tells a client that waits for its replies from one that has gone. JSON may start with spaces.
-      const probe = setInterval(() => this.#pipes.write(" "), PROBE_MS);
+      const probe = setInterval(() => this.#pipes.writeOnce(" "), PROBE_MS);
       this.finished.then(() => clearInterval(probe));
     };
-    this.#pipes.onBroken = () => this.#finished.resolve();
-    this.#pipes.read((chunk) =>
-      lines.push(Buffer.from(chunk.buffer)).forEach((line) => this.#closed || this.#receive(line))
-    ).then(end);
+    // The requests that were held back must not start once nobody can have their replies.
+    this.#pipes.onBroken = () => this.close();
+    this.#pipes.read((chunk) => this.#receiveAll(lines.push(Buffer.from(chunk.buffer)))).then(end);
     return Promise.resolve();
   }
 
@@ -59,11 +60,14 @@ export class LineTransport implements Transport {
     if (!("method" in message)) {
       this.#write(message);
       this.#owe(message.id, -1);
+      this.#pacer.replied();
       this.#finishIfDone();
     } else if ("id" in message) {
       this.#awaited.add(message.id);
       if (this.#inputEnded) this.#fail(message.id, NO_MORE_INPUT);
       else this.#write(message);
+    } else if (message.method.endsWith("/list_changed")) {
+      if (!this.#closed) this.#pipes.writeOnce(JSON.stringify(message) + "\n");
     } else if (message.method !== "notifications/progress" || this.#pipes.backlog < LIMITS.unreadBytes) {
       this.#write(message);
     }
@@ -79,13 +83,23 @@ export class LineTransport implements Transport {
     return Promise.resolve();
   }
 
-  #receive(line: string | OversizedLine): void {
-    if (typeof line === "string" && !/\S/.test(line)) return;
-    const message = readMessage(line);
+  async #receiveAll(lines: (string | OversizedLine)[]): Promise<void> {
+    for (const line of lines) {
+      if (typeof line === "string" && !/\S/.test(line)) continue;
+      const message = readMessage(line);
+      const getsReply = "unreadable" in message || ("method" in message && "id" in message);
+      if (getsReply && !this.#pacer.isReady) await this.#pacer.ready();
+      if (this.#closed) return;
+      this.#receive(message);
+    }
+  }
+
+  #receive(message: JSONRPCMessage | Unreadable): void {
     if ("unreadable" in message) return this.#refuse(message);
     if (!("method" in message)) {
       if (message.id !== undefined) this.#awaited.delete(message.id);
     } else if ("id" in message) {
+      this.#pacer.started();
       // A subscription gets its reply only when the connection closes, so closing cannot wait for it.
       if (message.method !== "subscriptions/listen") this.#owe(message.id, 1);
     } else if (message.method === "notifications/cancelled") this.#owe(message.params?.requestId, -1);

@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { LIMITS } from "../../../shared/limits.ts";
 
-const PROGRESS = /^event: message\ndata: \{("jsonrpc":"2\.0",)?"method":"notifications\/progress"/;
+const NOTIFICATION = /^event: message\ndata: \{(?:"jsonrpc":"2\.0",)?"method":"notifications\/([\w/]+)"/;
 
 /**
  * One request and its response, in the web's types for the SDK. It stands on `node:http`, which says how much a client
@@ -16,6 +16,7 @@ export class Exchange {
   readonly ended: Promise<void>;
   /** Held here because a `Request` follows its signal only weakly. */
   readonly #left = new AbortController();
+  #isChangeUnsent = false;
 
   constructor(readonly incoming: IncomingMessage, private readonly outgoing: ServerResponse) {
     const headers = Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]);
@@ -40,11 +41,20 @@ export class Exchange {
     outgoing.flushHeaders();
     const events = response.body.getReader();
     this.ended.then(() => events.cancel()).catch(() => {});
-    for (let event; (event = (await events.read()).value);) {
-      const droppable = outgoing.writableLength > LIMITS.unreadBytes &&
-        PROGRESS.test(Buffer.from(event.subarray(0, 100)).toString());
-      if (!droppable) outgoing.write(event);
-    }
+    for (let event; (event = (await events.read()).value);) this.#sendEvent(event);
     outgoing.end();
+  }
+
+  /** A client that is behind misses progress and keep-alive comments, and hears only once that the list has changed. */
+  #sendEvent(event: Uint8Array): void {
+    const { outgoing } = this;
+    if (outgoing.writableLength <= LIMITS.unreadBytes) return void outgoing.write(event);
+    const start = Buffer.from(event.subarray(0, 100)).toString();
+    const notification = NOTIFICATION.exec(start)?.[1];
+    if (notification === "progress" || start.startsWith(":")) return;
+    if (notification !== "tools/list_changed") return void outgoing.write(event);
+    if (this.#isChangeUnsent) return;
+    this.#isChangeUnsent = true;
+    outgoing.write(event, () => this.#isChangeUnsent = false);
   }
 }

@@ -1,11 +1,12 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
 import { ConfigError } from "../../../shared/config_error.ts";
 import type { Limits } from "../../../shared/limits.ts";
 import { messageOf } from "../../../shared/result.ts";
 import { type Address, withoutBrackets } from "./address.ts";
 import { Exchange } from "./exchange.ts";
+import { Pipeline } from "./pipeline.ts";
 
 /** Longer than clients and proxies keep an idle connection, so that it is never closed just as they reuse it. */
 const KEEP_ALIVE_MS = 120_000;
@@ -25,18 +26,26 @@ export async function listen(
 ): Promise<Listener> {
   const open = new Set<Promise<void>>();
   const timeouts = { requestTimeout: limits.httpReceiveMs, keepAliveTimeout: KEEP_ALIVE_MS };
-  const server = createServer(timeouts, async (incoming, outgoing) => {
-    // A broken connection shows as the end of its exchange.
-    incoming.on("error", () => {});
-    outgoing.on("error", () => {});
+  const pipelines = new WeakMap<Socket, Pipeline>();
+  const serve = async (incoming: IncomingMessage, outgoing: ServerResponse) => {
     try {
       const exchange = new Exchange(incoming, outgoing);
       open.add(exchange.ended);
       exchange.ended.then(() => open.delete(exchange.ended));
       await exchange.respond(await handle(exchange));
+      await exchange.ended;
     } catch {
       outgoing.destroy();
     }
+  };
+  const server = createServer(timeouts, (incoming, outgoing) => {
+    // A broken connection shows as the end of its exchange.
+    incoming.on("error", () => {});
+    outgoing.on("error", () => {});
+    const { socket } = incoming;
+    const pipeline = pipelines.get(socket) ?? new Pipeline(socket);
+    pipelines.set(socket, pipeline);
+    pipeline.add(() => serve(incoming, outgoing));
   });
   server.maxConnections = limits.httpConnections;
   // Left to a resolver, "localhost" need not be this machine.
