@@ -5,6 +5,12 @@ import { grantsInWords } from "../sandbox/grants.ts";
 import { type CallResult, messageOf } from "../shared/result.ts";
 import type { Request } from "./admit.ts";
 import { type Call, secretsOf } from "./call.ts";
+import type { Caller } from "./caller.ts";
+
+export interface LoggedCaller extends Caller {
+  /** For a token, whose `feature` is a ceiling with a made-up name: the feature as the policy file names it. */
+  featureName?: string;
+}
 
 /** What the audit log is to say of one attempt, gathered as it passes the gate. */
 export class Trail {
@@ -16,14 +22,14 @@ export class Trail {
   #ticket?: Ticket;
 
   constructor(private readonly log: AuditLog, { name, caller, through }: Request) {
-    const { frontend, session, principal, feature, dryRun } = caller;
+    const { frontend, session, principal, feature, featureName, dryRun }: LoggedCaller = caller;
     const tool = typeof name === "string" ? name : `(${typeof name})`;
     this.#attempt = {
       frontend,
       session,
       principal,
       tool,
-      feature,
+      feature: featureName ?? feature,
       dryRun,
       args: null,
       through: through.length > 0 ? through : undefined,

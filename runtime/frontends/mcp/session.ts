@@ -1,6 +1,7 @@
 import type { Caller } from "../../gate/caller.ts";
 import type { Host, Skill } from "../../gate/host.ts";
 import type { ToolInfo } from "../../gate/tool_info.ts";
+import type { LoggedCaller } from "../../gate/trail.ts";
 import type { CallResult } from "../../shared/result.ts";
 import { askingThrough } from "./forms.ts";
 import type { Channel } from "./resumable_call.ts";
@@ -9,7 +10,8 @@ import { type CallParams, RoundTrips } from "./round_trips.ts";
 /** Long enough for a cold start, since some clients list only once; short enough that a hanging file fails no client. */
 const LIST_WAIT_MS = 3_000;
 
-export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "feature" | "principal">> {
+export interface SessionOptions
+  extends Partial<Pick<LoggedCaller, "frontend" | "feature" | "featureName" | "principal">> {
   /** Offer a search and a call in place of the tools themselves. */
   compact?: boolean;
   /** How to reach a person when the client shows no forms. */
@@ -19,6 +21,8 @@ export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "featu
 
 /** One client's view of the host. It outlives any one SDK server, of which a connection may make several. */
 export class Session implements Disposable {
+  /** The session whose skill is being activated. The host tells all listeners, but it is no other client's business. */
+  static #activating: Session | undefined;
   readonly roundTrips = new RoundTrips();
   readonly #id = `mcp-${crypto.randomUUID()}`;
   readonly #host: Host;
@@ -60,7 +64,12 @@ export class Session implements Disposable {
   }
 
   activate(skill: string): void {
-    this.#host.activate(this.#id, skill);
+    Session.#activating = this;
+    try {
+      this.#host.activate(this.#id, skill);
+    } finally {
+      Session.#activating = undefined;
+    }
   }
 
   /** A listed tool, without the cost of a listing on each call. */
@@ -71,20 +80,25 @@ export class Session implements Disposable {
 
   /** Reports changes to the list. The tools found while starting are none: the first listing waits for them. */
   onChange(listener: () => void): () => void {
-    return this.#host.onChange(() => this.#started && listener());
+    return this.#host.onChange(() => {
+      const isOwnChange = Session.#activating === undefined || Session.#activating === this;
+      if (this.#started && isOwnChange) listener();
+    });
   }
 
   call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
-    const { frontend = "mcp", feature, principal, operator } = this.#options;
-    return this.#host.call(name, args, {
+    const { frontend = "mcp", feature, featureName, principal, operator } = this.#options;
+    const caller: LoggedCaller = {
       frontend,
       session: this.#id,
       feature,
+      featureName,
       principal,
       signal: channel.signal,
       ...reportingTo(channel),
       ...(channel.elicit ? askingThrough(channel.elicit) : operator),
-    });
+    };
+    return this.#host.call(name, args, caller);
   }
 
   [Symbol.dispose](): void {

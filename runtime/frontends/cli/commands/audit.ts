@@ -1,4 +1,11 @@
-import { type AuditRecord, auditRecords, OUTCOMES, type Verdict, verifyAudit } from "../../../gate/audit_trail.ts";
+import {
+  type AuditRecord,
+  auditRecords,
+  callerInWords,
+  OUTCOMES,
+  type Verdict,
+  verifyAudit,
+} from "../../../gate/audit_trail.ts";
 import { counted } from "../../../shared/counted.ts";
 import { printableLine } from "../../../shared/printable.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
@@ -8,6 +15,7 @@ import { table } from "../../terminal/table.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 const DEFAULT_LIMIT = 50;
+const FILTERS = ["tool", "outcome", "frontend", "principal", "through", "since", "limit"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 export default defineCommand({
@@ -21,6 +29,8 @@ export default defineCommand({
     tool: { value: "NAME", choices: "tools", help: "Only calls of this tool" },
     outcome: { value: "OUTCOME", help: "Only success, interrupted, running, or an error code such as DENIED" },
     frontend: { value: "NAME", help: "Only calls through this front end, such as mcp" },
+    principal: { value: "NAME", help: "Only calls made with the token of this name" },
+    through: { value: "NAME", choices: "tools", help: "Only calls that this tool or script made" },
     since: { value: "WHEN", help: "Only since 30m, 12h or 7d ago, or a time such as 2026-01-31T09:00" },
     limit: { value: "N|all", help: `How many of the newest to show (default: ${DEFAULT_LIMIT})` },
     json: { help: "Print JSON, with every field" },
@@ -28,7 +38,7 @@ export default defineCommand({
   // deno-lint-ignore require-await
   async run({ operands: [action], options, hostOptions }) {
     if (action === "verify") {
-      const filter = (["tool", "outcome", "frontend", "since", "limit"] as const).find((name) => options[name]);
+      const filter = FILTERS.find((name) => options[name]);
       if (filter) throw new UsageError(`audit verify checks the whole log, so it takes no --${filter}.`);
       return showVerdict(verifyAudit(hostOptions.home), options.json);
     }
@@ -38,6 +48,8 @@ export default defineCommand({
       ...hostOptions,
       tool: options.tool,
       frontend: options.frontend,
+      principal: options.principal,
+      through: options.through,
       outcome: options.outcome === undefined ? undefined : outcomeOf(options.outcome),
       since: options.since === undefined ? undefined : timeOf(options.since),
       limit: limit + 1,
@@ -54,16 +66,21 @@ function showRecords(records: AuditRecord[]): void {
   const rows = records.map((record) =>
     [
       localTime(record.time),
-      record.frontend,
+      callerInWords(record),
       record.tool,
-      record.dryRun ? `${record.outcome} (dry run)` : record.outcome,
+      outcomeInWords(record),
       record.approvedBy ? `${record.decision} (${record.approvedBy})` : record.decision,
       JSON.stringify(record.args),
     ].map((cell) => printableLine(String(cell ?? "-")))
   );
-  const titles = ["time", "front end", "tool", "outcome", "decision", "arguments"];
+  const titles = ["time", "caller", "tool", "outcome", "decision", "arguments"];
   const [head, ...body] = table([titles, ...rows], columnsOf(Deno.stdout));
   print([stdoutPalette.dim(head), ...body].join("\n"));
+}
+
+function outcomeInWords({ outcome, dryRun, count = 1 }: AuditRecord): string | undefined {
+  if (dryRun) return `${outcome} (dry run)`;
+  return count > 1 ? `${outcome} (${count} times)` : outcome;
 }
 
 function showVerdict(verdict: Verdict, json?: boolean): number {

@@ -1,3 +1,4 @@
+import { callerInWords } from "../../../gate/audit_trail.ts";
 import { historyOf } from "../../../gate/history.ts";
 import { homeFolders } from "../../../shared/home.ts";
 import { printableLine } from "../../../shared/printable.ts";
@@ -15,16 +16,20 @@ export default defineCommand({
     const rows = host.workspaces.flatMap((workspace) => historyOf(homeFolders(), workspace, Number(limit)));
     if (json) return print(renderJson(rows));
     if (rows.length === 0) return remark("No tool has changed anything here yet.");
-    const cells = rows.map(({ id, time, tool, summary, undone, workspace }) => [
+    const cells = rows.map(({ id, time, tool, summary, undone, workspace, ...caller }) => [
       id,
       Temporal.Instant.from(time).toZonedDateTimeISO(Temporal.Now.timeZoneId()).toPlainDateTime().toString({
         smallestUnit: "second",
       }).replace("T", " "),
+      callerInWords(caller),
       tool,
       `${host.workspaces.length > 1 ? `${workspace}: ` : ""}${undone ? "(undone) " : ""}${summary}`,
     ]);
     print(
-      table([["ID", "TIME", "TOOL", "CHANGE"], ...cells.map((row) => row.map(printableLine))], columnsOf(Deno.stdout))
+      table(
+        [["ID", "TIME", "CALLER", "TOOL", "CHANGE"], ...cells.map((row) => row.map(printableLine))],
+        columnsOf(Deno.stdout),
+      )
         .join("\n"),
     );
   },

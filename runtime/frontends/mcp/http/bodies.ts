@@ -8,7 +8,7 @@ import { Refusal } from "./refusal.ts";
 /** Answers and cancellations are this small, and must get through when the server is full: they are what empties it. */
 const ALWAYS_FITS_BYTES = 16 * 1024;
 
-/** Reads request bodies. Each counts against a shared allowance until its exchange ends. */
+/** Reads one token's request bodies. Each counts against its allowance until its exchange ends. */
 export class Bodies {
   #held = 0;
 

@@ -7,16 +7,22 @@ import { Refusal } from "./refusal.ts";
 
 const SHORTEST_TOKEN = 16;
 
-/** Who a request is from. Both fields are absent on a loopback server without tokens. */
+/** Who a request is from. The fields are absent on a loopback server without tokens. */
 export interface Identity {
   principal?: string;
+  /** The ceiling that the policy makes for this token, under a name of its own. */
   feature?: string;
+  /** The feature that the policy file names for the token. */
+  featureName?: string;
 }
 
 /** Tells callers apart by the policy's bearer tokens, as they are at each request. */
 export class Doorkeeper {
   /** It never goes back to false: taking the last token out of the policy must not let everyone in. */
   #needsToken = false;
+  /** Hears of each request that is turned away for its token. */
+  onRefusal: (address: string, reason: string) => void = () => {};
+  readonly #featureNames = new WeakMap<Token, string | undefined>();
 
   private constructor(private readonly host: Host) {}
 
@@ -38,22 +44,38 @@ export class Doorkeeper {
   }
 
   /** Throws a `Refusal` unless the header lets its sender in. */
-  async identify(authorization: string | null): Promise<Identity> {
+  async identify(authorization: string | null, address = "unknown"): Promise<Identity> {
     const tokens = await this.#soundTokens();
     if (!this.#needsToken) return {};
     const [, given] = /^Bearer +(\S+)$/i.exec(authorization ?? "") ?? [];
-    if (given === undefined) throw new Refusal(401, 'This server needs the header "Authorization: Bearer TOKEN".');
+    if (given === undefined) {
+      this.onRefusal(address, "No bearer token was sent.");
+      throw new Refusal(401, 'This server needs the header "Authorization: Bearer TOKEN".');
+    }
     // Digests have one length, and every token is compared, so the time tells nothing of any value.
     const offered = digest(given);
     const [token] = tokens.filter((token) => timingSafeEqual(offered, digest(valueOf(token))));
-    if (!token) throw new Refusal(401, "The bearer token is not one of this server's.");
-    return identityOf(token);
+    if (token) return this.#identityOf(token);
+    const reason = "The bearer token is not one of this server's.";
+    this.onRefusal(address, reason);
+    throw new Refusal(401, reason);
   }
 
   /** All who would be let in now. */
   async welcome(): Promise<Identity[]> {
     const tokens = await this.#soundTokens();
-    return this.#needsToken ? tokens.map(identityOf) : [{}];
+    return this.#needsToken ? Promise.all(tokens.map((token) => this.#identityOf(token))) : [{}];
+  }
+
+  async #identityOf(token: Token): Promise<Identity> {
+    if (!this.#featureNames.has(token)) {
+      // A token's ceiling is a renamed copy of its feature, and shares that feature's table of classes.
+      const features = [...(await this.host.inventory()).policy.features.values()];
+      const ceiling = features.find(({ name }) => name === token.feature);
+      const original = features.find(({ classes, isCeiling }) => !isCeiling && classes === ceiling?.classes);
+      this.#featureNames.set(token, original?.name);
+    }
+    return { principal: token.name, feature: token.feature, featureName: this.#featureNames.get(token) };
   }
 
   async #soundTokens(): Promise<Token[]> {
@@ -79,10 +101,6 @@ function problemWith(token: Token, all: Token[]): string | undefined {
   if (/[^!-~]/.test(value)) return `${subject} has a space or a character that a header cannot carry. ${advice}`;
   const twin = all.find((other) => other !== token && valueOf(other) === value);
   return twin && `${subject} has the same value as the token "${twin.name}". Give each its own.`;
-}
-
-function identityOf({ name, feature }: Token): Identity {
-  return { principal: name, feature };
 }
 
 function valueOf({ variable }: Token): string {

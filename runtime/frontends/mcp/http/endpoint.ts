@@ -6,7 +6,6 @@ import { messageOf } from "../../../shared/result.ts";
 import { asId } from "../read_message.ts";
 import { Session, type SessionOptions } from "../session.ts";
 import { type Address, checkSite } from "./address.ts";
-import { Bodies } from "./bodies.ts";
 import type { Doorkeeper, Identity } from "./doorkeeper.ts";
 import type { Exchange } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
@@ -26,13 +25,11 @@ export interface EndpointOptions {
 /** Takes each request through the checks, in order, to the tenant of its token. */
 export class Endpoint {
   readonly #tenants = new Map<string, Tenant>();
-  readonly #bodies: Bodies;
   readonly #unwatch: () => void;
   readonly #sweep = setInterval(() => this.#tenants.forEach((tenant) => tenant.expireSessions()), SWEEP_MS);
   #draining = false;
 
   constructor(private readonly host: Host, private readonly options: EndpointOptions) {
-    this.#bodies = new Bodies(options.limits);
     // While the policy is invalid nobody is let in, and nobody loses a session over it.
     this.#unwatch = host.onChange(() => this.#dismissRevoked().catch(() => {}));
   }
@@ -45,8 +42,8 @@ export class Endpoint {
       checkSite(headers, address, hostNames);
       if (path === "/healthz") return await this.#health();
       if (path !== "/mcp") throw new Refusal(404, "There is nothing here. MCP is at /mcp.");
-      const identity = await doorkeeper.identify(headers.get("authorization"));
-      if (method === "POST") message = await this.#bodies.read(exchange);
+      const identity = await doorkeeper.identify(headers.get("authorization"), exchange.incoming.socket.remoteAddress);
+      if (method === "POST") message = await this.#tenantOf(identity).bodies.read(exchange);
       // The calls that are being finished may still need their answers and cancellations.
       if (this.#draining && (!message || isRequest(message))) throw new Refusal(503, "The server is shutting down.");
       return await this.#tenantOf(identity).handle(exchange, message);
@@ -93,6 +90,6 @@ export class Endpoint {
 }
 
 /** A token that is given another feature starts afresh. */
-function keyOf({ principal, feature }: Identity): string {
-  return JSON.stringify([principal, feature]);
+function keyOf({ principal, feature, featureName }: Identity): string {
+  return JSON.stringify([principal, feature, featureName]);
 }

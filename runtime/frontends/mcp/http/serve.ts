@@ -1,3 +1,4 @@
+import { logFailedSignIns } from "../../../gate/audit_trail.ts";
 import { type HostOptions, openHost } from "../../../gate/host.ts";
 import { LIMITS, type Limits } from "../../../shared/limits.ts";
 import { untilAborted } from "../../../shared/until_aborted.ts";
@@ -35,12 +36,15 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   await using outer = new AsyncDisposableStack();
   await using running = new AsyncDisposableStack();
   const host = running.use(await openHost({ ...hostOptions, notify: report, watch: true }));
+  const doorkeeper = await Doorkeeper.open(host, address, hostOptions.feature);
+  // The tokens are those of the first workspace's policy.
+  doorkeeper.onRefusal = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report)).add;
   const endpoint = new Endpoint(host, {
     address,
     hostNames,
     limits,
     report,
-    doorkeeper: await Doorkeeper.open(host, address, hostOptions.feature),
+    doorkeeper,
     sessionOptions: (identity) => ({
       ...identity,
       frontend: "mcp-http",

@@ -2,6 +2,7 @@ import { createMcpHandler, isLegacyRequest, type McpHttpHandler } from "@modelco
 import type { JsonObject } from "../../../shared/json.ts";
 import type { Limits } from "../../../shared/limits.ts";
 import type { Session } from "../session.ts";
+import { Bodies } from "./bodies.ts";
 import type { Exchange } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
 import { Refusal } from "./refusal.ts";
@@ -11,6 +12,7 @@ const SESSION_NOT_FOUND = -32001;
 
 /** All that the server keeps for one token. No session or request state can be reached through another tenant. */
 export class Tenant {
+  readonly bodies: Bodies;
   readonly #sessions = new Map<string, LegacySession>();
   /** The one session of all its 2026 requests, which carry nothing else to tell clients apart by. */
   readonly #shared: Session;
@@ -19,6 +21,7 @@ export class Tenant {
   readonly #open = { requests: new Set<Exchange>(), streams: new Set<Exchange>() };
 
   constructor(private readonly newSession: () => Session, private readonly limits: Limits) {
+    this.bodies = new Bodies(limits);
     this.#shared = newSession();
     this.#stateless = createMcpHandler(() => new StatelessServer(this.#shared), { legacy: "reject" });
     this.#unwatch = this.#shared.onChange(() => this.#stateless.notify.toolsChanged());
