@@ -1,3 +1,5 @@
+import { withoutCovered } from "./secrets.ts";
+
 /** The start of a secret in a text, and its end. */
 export type Span = [from: number, to: number];
 
@@ -45,6 +47,11 @@ export function isSecretName(name: string): boolean {
 /** Whether a URL's parameter of this name usually holds a secret, though the name is harmless elsewhere. */
 export function isSecretParameter(name: string): boolean {
   return SECRET_IN_QUERY.test(name);
+}
+
+/** Replaces what looks like a secret, in text that is no command. */
+export function withoutSecretShapes(text: string): string {
+  return withoutCovered(text, secretsInText(text));
 }
 
 /** Marks what looks like a secret with a 1, in text that is no command. */
