@@ -1,7 +1,7 @@
 import { join } from "node:path";
 
 /** Each tool folder, version of toolcrib and server setting has a cache file, and nothing says when one is obsolete. */
-export const MOST_CACHE_FILES = 200;
+const MOST_CACHE_FILES = 200;
 
 /** Removes all but the most recently written files of a cache folder. What is removed costs only time to rebuild. */
 export function pruneCache(folder: string): void {

@@ -70,27 +70,23 @@ export async function fetchPackages(
 
 /** An import map under which any file but the tool's own and toolcrib's is looked for in a folder that is not there. */
 function importsWithin(install: Installation, file: string | undefined, nowhere: string): Record<string, string> {
-  const folderUrl = (path: string) => `${pathToFileURL(path).href}/`;
   const files = file ? readSources(file).files : [];
-  const allowed = [...install.runtime, ...files].flatMap((path) => {
-    const end = files.includes(path) ? "" : "/";
-    return spellingsOf(path, files.includes(path) ? files[0] : install.guest).map((url) => url + end);
-  });
+  const allowed = [
+    ...files.flatMap((path) => spellingsOf(path, files[0])),
+    ...install.runtime.flatMap((folder) => spellingsOf(folder, install.guest)).map((url) => `${url}/`),
+  ];
   return {
     ...install.imports,
-    "file:///": folderUrl(nowhere),
+    "file:///": `${pathToFileURL(nowhere).href}/`,
     ...Object.fromEntries(allowed.map((url) => [url, url])),
   };
 }
 
 /** An import map compares URLs as text, and a relative import leaves characters as they are that Node would encode. */
 function spellingsOf(path: string, importer: string): string[] {
-  const relativeUrl = `./${
-    relative(dirname(importer), path).replaceAll(sep, "/").replace(/[%#?\\]/g, encodeURIComponent)
-  }`;
-  return [pathToFileURL(path), new URL(relativeUrl, pathToFileURL(importer))].map(({ href }) =>
-    href.replace(/\/$/, "")
-  );
+  const steps = relative(dirname(importer), path).replaceAll(sep, "/");
+  const asImported = new URL(`./${steps.replace(/[%#?\\]/g, encodeURIComponent)}`, pathToFileURL(importer));
+  return [pathToFileURL(path), asImported].map(({ href }) => href.replace(/\/$/, ""));
 }
 
 /** A module that imports just what the local modules of a graph import from elsewhere. */
@@ -98,10 +94,9 @@ function packageImportsOf({ modules }: Graph): string {
   const isRemote = (specifier: string) => /^(npm|jsr|https?):/.test(specifier);
   const dependencies = modules.filter(({ specifier }) => !isRemote(specifier)).flatMap((one) => one.dependencies ?? []);
   return dependencies.flatMap(({ code, type, isDynamic }) => {
-    const specifiers = [code?.specifier ?? "", type?.specifier ?? ""].filter(isRemote).map((one) =>
-      JSON.stringify(one)
-    );
-    return specifiers.map((specifier) => isDynamic ? `import(${specifier});\n` : `import ${specifier};\n`);
+    const specifiers = [code?.specifier ?? "", type?.specifier ?? ""].filter(isRemote);
+    const literals = specifiers.map((specifier) => JSON.stringify(specifier));
+    return literals.map((literal) => isDynamic ? `import(${literal});\n` : `import ${literal};\n`);
   }).join("");
 }
 
