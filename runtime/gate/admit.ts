@@ -20,6 +20,9 @@ export interface Request {
   through: string[];
 }
 
+/** What a call has staged, or only the paths that stand for that. */
+type Changes = Pick<ChangeSet, "paths"> & Partial<Pick<ChangeSet, "draft">>;
+
 /** Finds the tool and validates the arguments. A denied tool is refused first, so that its schema stays unknown. */
 export async function admit(parts: GateParts, request: Request, trail?: Trail): Promise<Call> {
   const { catalog, switches, plugins, sites, listed } = parts;
@@ -50,8 +53,8 @@ export async function admit(parts: GateParts, request: Request, trail?: Trail): 
   return call;
 }
 
-export function verdictOn({ site, subject, args, paths, caller, job }: Call, changes?: ChangeSet): Verdict {
-  const isLink = (path: string) => changes?.draft.get(path)?.kind === "symlink";
+export function verdictOn({ site, subject, args, paths, caller, job }: Call, changes?: Changes): Verdict {
+  const isLink = (path: string) => changes?.draft?.get(path)?.kind === "symlink";
   const on = (changed?: Iterable<string>) => {
     const startupFiles = changed && site.startupFilesAmong(changed, isLink);
     return decide(site.policy, subject, { args, paths, changes: changed, startupFiles }, caller.feature);

@@ -8,6 +8,7 @@ import { checkFeature } from "../policy/effective.ts";
 import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
+import { Snapshots } from "../sandbox/snapshots.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
 import { homeFolders } from "../shared/home.ts";
@@ -34,7 +35,7 @@ export async function assembleParts(options: HostOptions, notices: Notices): Pro
 
   const pluginPlaces =
     () => [join(home.config, "plugins"), ...sites.trusted.map((path) => join(path, ".toolcrib", "plugins"))];
-  const plugins = new Plugins(pluginPlaces, options.skills);
+  const plugins = new Plugins(pluginPlaces, options.skills, new Snapshots(home.state));
   await plugins.refresh();
   for (const skill of options.skills ?? []) checkSkill(plugins, skill);
 

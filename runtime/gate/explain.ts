@@ -1,6 +1,6 @@
 import { effectivePermission } from "../policy/effective.ts";
 import type { Subject } from "../policy/policy.ts";
-import { decide, type Verdict } from "../policy/decide.ts";
+import type { Verdict } from "../policy/decide.ts";
 import type { JsonObject } from "../shared/json.ts";
 import { admit, verdictOn } from "./admit.ts";
 import { isPreviewed } from "./call.ts";
@@ -31,16 +31,12 @@ export async function explain(parts: GateParts, name: string, args: unknown, fea
     caller: { frontend: "cli", session: "explain", feature },
     through: [],
   });
-  const { subject, site, paths } = call;
+  const { subject, paths } = call;
   const verdict = verdictOn(call);
   if (verdict.permission === "DENY" || !isPreviewed(call)) return { subject, verdict, args: call.args };
   const noCalls = () => Promise.reject(new Error("A tool with a preview calls no other."));
   // A policy's tests may name files that do not exist. The paths in the arguments then stand for the changes.
   const changes = await runCall(parts, call, noCalls, { warm: true })
-    .then((done) => done.changes?.paths ?? paths.values(), () => paths.values());
-  return {
-    subject,
-    verdict: decide(site.policy, subject, { args: call.args, paths, changes }, feature),
-    args: call.args,
-  };
+    .then((done) => done.changes, () => undefined);
+  return { subject, verdict: verdictOn(call, changes ?? { paths: new Set(paths.values()) }), args: call.args };
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isPresetName, loadPolicy } from "../policy/load.ts";
 import type { Policy } from "../policy/policy.ts";
-import { Snapshots } from "../sandbox/snapshots.ts";
+import { Snapshots, tamperedMessage } from "../sandbox/snapshots.ts";
 import { ConfigError } from "../shared/config_error.ts";
 import { infoAt } from "../shared/files/disk.ts";
 import { FileWatch } from "../shared/files/file_watch.ts";
@@ -102,7 +102,7 @@ export class LivePolicy {
     const file = snapshots.firstTampered(this.#files);
     this.#isHeld = file !== undefined;
     if (this.#isHeld && !this.known) {
-      throw new ConfigError(`${file} was written to while a tool's program ran. Try again once that has ended.`);
+      throw new ConfigError(tamperedMessage(file!));
     }
     return this.#isHeld;
   }

@@ -1,4 +1,4 @@
-import { isAbsolute, resolve } from "node:path";
+import { resolve } from "node:path";
 import { withVariables } from "../catalog/mounted/variables.ts";
 import type { Server } from "../policy/policy.ts";
 import { targetInfoAt } from "../shared/files/disk.ts";
@@ -6,6 +6,7 @@ import { realPlaceOf } from "../shared/files/real_place.ts";
 import { relativeTo } from "../shared/files/relative_path.ts";
 
 const SCRIPT = /\.([cm]?[jt]s|py|rb|php|pl|lua|(ba|z)?sh|ps1|jar|go)$/i;
+const PYTHON = /(^|\/)python[\d.]*$/;
 const READS_PACKAGE_JSON = /(^|\/)(npm|pnpm|yarn|bun)$/;
 
 /**
@@ -13,27 +14,33 @@ const READS_PACKAGE_JSON = /(^|\/)(npm|pnpm|yarn|bun)$/;
  * no sandbox, so whoever changes one of them runs code as the user. `firstWorkspace` is where servers start.
  */
 export function serverScripts(servers: Server[], firstWorkspace: string, root: string): string[] {
-  const files = servers.filter(({ plugin }) => !plugin).map(filledIn).flatMap((server) => {
-    if (server.transport !== "stdio") return [];
-    const cwd = resolve(firstWorkspace, server.cwd ?? ".");
-    const given = [server.command, ...server.args];
-    // A word may be a whole command for `sh -c`, or an option with its value.
-    const words = [...new Set([...given, ...given.flatMap((word) => word.split(/[\s"'=;&|]+/))])].filter(Boolean);
-    const named = words.map((word) => resolve(cwd, word)).filter((path) => SCRIPT.test(path) || isFile(path));
-    return [...named, ...implied(given).map((name) => resolve(cwd, name))];
-  });
+  const files = servers.filter(({ plugin }) => !plugin).flatMap((server) => filesOfServer(server, firstWorkspace));
   const places = files.flatMap((file) => [file, realPlaceOf(file)]).map((file) => relativeTo(root, file));
   return [...new Set(places.filter((place): place is string => Boolean(place)))];
 }
 
-/** What a command runs without naming it as a file. */
-function implied([command, ...args]: string[]): string[] {
-  const module = /python[\d.]*$/.test(command) || args.includes("python") ? args[args.indexOf("-m") + 1] : undefined;
-  const path = module && args.includes("-m") ? module.replaceAll(".", "/") : undefined;
+/** The absolute paths of the files that a server's command names or implies. */
+export function filesOfServer(written: Server, firstWorkspace: string): string[] {
+  const server = filledIn(written);
+  if (server.transport !== "stdio") return [];
+  const cwd = resolve(firstWorkspace, server.cwd ?? ".");
+  const given = [server.command, ...server.args];
+  // A word may be a whole command for `sh -c`, or an option with its value.
+  const words = given.flatMap((word) => word.split(/[\s"'=;&|]+/)).filter(Boolean);
+  const named = [...given, ...words].map((word) => resolve(cwd, word)).filter((path) =>
+    SCRIPT.test(path) || isFile(path)
+  );
+  return [...named, ...implied(words).map((name) => resolve(cwd, name))];
+}
+
+/** What a command runs without naming it as an existing file. */
+function implied(words: string[]): string[] {
+  const option = words.some((word) => PYTHON.test(word)) ? words.indexOf("-m") : -1;
+  const module = option < 0 ? undefined : words.at(option + 1)?.replaceAll(".", "/");
   return [
-    ...path ? [`${path}.py`, `${path}/__main__.py`, `${path}/__init__.py`] : [],
-    ...READS_PACKAGE_JSON.test(command) ? ["package.json"] : [],
-    ...!isAbsolute(command) && command.includes("/") ? [command] : [],
+    ...module ? [`${module}.py`, `${module}/__main__.py`, `${module}/__init__.py`] : [],
+    ...words.some((word) => READS_PACKAGE_JSON.test(word)) ? ["package.json"] : [],
+    ...words[0]?.includes("/") ? [words[0]] : [],
   ];
 }
 

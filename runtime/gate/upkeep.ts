@@ -82,8 +82,10 @@ export class Upkeep implements Disposable {
     const servers = policy.known.servers.flatMap((server) => server.plugin ? brought(server) : [server]);
     if (JSON.stringify(servers) === this.#servers) return;
     const { Mounts } = await import("../catalog/mounted/mounts.ts");
+    const { filesOfServer } = await import("./server_scripts.ts");
     if (sandbox.closed) return;
     catalog.mounts ??= new Mounts(workspace.path, home.cache);
+    catalog.mounts.beforeStart = (server) => sandbox.snapshots.refuseIfTampered(filesOfServer(server, workspace.path));
     catalog.mounts.onChange = () => catalog.changed();
     this.#servers = JSON.stringify(servers);
     catalog.mounts.use(servers);

@@ -60,6 +60,7 @@ const MARK_MS = 600_000;
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {
   closed = false;
+  readonly snapshots: Snapshots;
   readonly #pool = new Pool();
   readonly #reaper = new Reaper();
   readonly #memory = new MemoryWatch();
@@ -79,7 +80,9 @@ export class Sandbox implements AsyncDisposable {
     readonly install: Installation,
     private readonly home: HomeFolders,
     private readonly walls: { wanted?: string; required(): boolean },
-  ) {}
+  ) {
+    this.snapshots = new Snapshots(home.state);
+  }
 
   wall(): Promise<Wall> {
     return this.#wall ??= chooseWall(this.walls.wanted);
@@ -102,7 +105,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async fetchPackages(file: string): Promise<Packages> {
-    this.#refuseIfTampered([file]);
+    this.snapshots.refuseIfTampered([file]);
     return await this.#track(toolPackages(this.install, this.home, file));
   }
 
@@ -162,15 +165,6 @@ export class Sandbox implements AsyncDisposable {
     const more = undone.length > LIMITS.reportedProblems ? ` That is ${undone.length} paths in all.` : "";
     const said = undone.slice(0, LIMITS.reportedProblems).join(" ");
     throw new ToolError(`The call ran, but: ${said}${more}`, "NOT_PERMITTED");
-  }
-
-  /** Throws if another call's program has written to a tool's files, and so they are about to be put back. */
-  #refuseIfTampered(files: string[]): void {
-    const snapshots = new Snapshots(this.home.state);
-    const file = snapshots.firstTampered(files);
-    if (file === undefined) return;
-    const said = [`${file} was written to while a program ran, so it is not loaded.`, ...snapshots.recover()];
-    throw new ToolError(`${said.join(" ")} Repeat the call once that program has ended.`, "CONFLICT");
   }
 
   /** Keeps this tool's cache folder among the recent ones, and the whole cache within its bounds. */
@@ -237,7 +231,7 @@ export class Sandbox implements AsyncDisposable {
   #start(confinement: Confinement, wall: Wall, job?: Job, standIns?: string[]): ToolProcess {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
     const { code, grants, offLimits: { hidden, frozen, startup, links, innerLinks } } = confinement;
-    this.#refuseIfTampered(code.files);
+    this.snapshots.refuseIfTampered(code.files);
     const process = new ToolProcess(launch(confinement, wall, standIns), {
       file: code.files[0],
       template: code.template,

@@ -6,7 +6,7 @@ import { isMissing } from "../shared/files/disk.ts";
 import { realPlaceOf } from "../shared/files/real_place.ts";
 import { isObject } from "../shared/json.ts";
 import { makePrivateFolder, readCached } from "../shared/private_file.ts";
-import { messageOf } from "../shared/result.ts";
+import { messageOf, ToolError } from "../shared/result.ts";
 import { readTree, restoreTree, type Tree, wasTouched } from "./file_tree.ts";
 
 const VERSION = 1;
@@ -60,6 +60,12 @@ export class Snapshots {
     return trees.length === 0 ? undefined : paths.find((path) => isTampered(path) || isTampered(realPlaceOf(path)));
   }
 
+  /** Throws if code is about to be loaded from a file that a program has written to. */
+  refuseIfTampered(paths: string[]): void {
+    const path = this.firstTampered(paths);
+    if (path !== undefined) throw new ToolError([tamperedMessage(path), ...this.recover()].join(" "), "CONFLICT");
+  }
+
   #restoreAbandoned(): string[] {
     return this.#files().filter(isAbandoned).flatMap((file) => restore(file, readSnapshot(file)));
   }
@@ -80,6 +86,10 @@ export class Snapshots {
     file.lockSync(true);
     return file;
   }
+}
+
+export function tamperedMessage(path: string): string {
+  return `${path} was written to while a tool's program ran, so it is not loaded. Try again once that has ended.`;
 }
 
 /** One that is not whole was never finished, and so its program never started. */

@@ -17,6 +17,8 @@ export interface MountPlaces {
   reaper: Reaper;
   /** If this is given, the server is never started. */
   whyNotStarted?: string;
+  /** Throws if the server must not be started now. */
+  beforeStart?(): void;
   onChange(): void;
 }
 
@@ -77,6 +79,7 @@ export class Mount implements AsyncDisposable {
     this.#closing.signal.addEventListener("abort", close);
     if (!this.wasCached && this.#listing === "") this.#take([]);
     try {
+      this.places.beforeStart?.();
       await connection.open(this.#closing.signal);
       connection.onToolsChanged = () => connection.list().then((listing) => this.#take(listing), () => {});
       this.#take(await connection.list());

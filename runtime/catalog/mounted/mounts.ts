@@ -8,6 +8,8 @@ import { Mount } from "./mount.ts";
 /** The servers that a policy mounts, kept in step with it. */
 export class Mounts implements AsyncDisposable {
   onChange: () => void = () => {};
+  /** Throws if a server must not be started now. */
+  beforeStart: (server: Server) => void = () => {};
   readonly #reaper = new Reaper();
   readonly #ending = new Set<Promise<void>>();
   /** By their settings, so that one whose settings change is started anew. */
@@ -39,6 +41,7 @@ export class Mounts implements AsyncDisposable {
         cacheFile: join(this.cache, "servers", `${id}.json`),
         reaper: this.#reaper,
         whyNotStarted: this.whyNotStarted,
+        beforeStart: () => this.beforeStart(server),
       };
       return [id, before.get(id) ?? new Mount(server, { ...places, onChange: () => this.onChange() })];
     }));

@@ -1,4 +1,6 @@
 import { dirname, join } from "node:path";
+import { type Snapshots, tamperedMessage } from "../../sandbox/snapshots.ts";
+import { ConfigError } from "../../shared/config_error.ts";
 import { infoAt, realPathOf } from "../../shared/files/disk.ts";
 import { stampAt } from "../sources.ts";
 import type { Tool } from "../tool.ts";
@@ -9,12 +11,17 @@ import { WEB_RESEARCH } from "./web_research.ts";
 export class Plugins {
   all: Plugin[] = [];
   onChange: () => void = () => {};
-  #seen: string | undefined = "";
+  #seen: string | undefined;
+  #hasRead = false;
   #pending?: Promise<void>;
   readonly #active = new Map<string, Set<string>>();
 
   /** The skills in `always` are active for every session. */
-  constructor(private readonly places: () => string[], private readonly always: readonly string[] = []) {}
+  constructor(
+    private readonly places: () => string[],
+    private readonly always: readonly string[] = [],
+    private readonly snapshots?: Snapshots,
+  ) {}
 
   get skills(): Skill[] {
     return [WEB_RESEARCH, ...this.all.flatMap(({ skills }) => skills)];
@@ -45,7 +52,10 @@ export class Plugins {
   }
 
   refresh(): Promise<void> {
-    return this.#pending ??= this.#reread().finally(() => this.#pending = undefined);
+    return this.#pending ??= this.#reread().finally(() => {
+      this.#pending = undefined;
+      this.#hasRead = true;
+    });
   }
 
   async #reread(): Promise<void> {
@@ -64,6 +74,10 @@ export class Plugins {
     const seen = files.map((file, index) => `${file} ${stamps[index]}`).join("\n");
     if (seen === this.#seen) return;
     const found = folders.length === 0 ? [] : await (await import("./read_plugins.ts")).readPlugins(folders);
+    // What a program has written is never obeyed. The plugins stay as they were until its call has put that right.
+    const tampered = this.snapshots?.firstTampered([...this.places(), ...folders]);
+    if (tampered !== undefined && this.#hasRead) return;
+    if (tampered !== undefined) throw new ConfigError(tamperedMessage(tampered));
     const before = JSON.stringify(this.all);
     this.#seen = stamps.includes(null) ? undefined : seen;
     this.all = found;

@@ -57,6 +57,16 @@ Deno.test("no rule or override approves such a change, by whatever way it comes,
     ["move_path", { from: "mine", to: ".vscode" }],
   ];
   for (const call of calls) await crib.fails("APPROVAL_REQUIRED", ...call);
+  const explained = await s.cli([
+    "policy",
+    "explain",
+    "write_file",
+    "path=.mcp.json",
+    "--json",
+    "--policy",
+    "edit_mode",
+  ]);
+  assert.equal(JSON.parse(explained.stdout).permission, "ASK_USER");
   for (const call of calls) await crib.ok(...call, { feature: "free" });
 });
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
+import { openHost } from "../../../runtime/gate/host.ts";
 import { trimCache } from "../../../runtime/sandbox/cache_retention.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { eventually, toolSource } from "../../support/runtime.ts";
@@ -45,7 +46,7 @@ wallTest(WEAK, "no host obeys a changed policy or tool while the program still r
   await eventually(() => s.exists("one"));
   for (const one of [host, other]) {
     assert.equal((await one.call(...WRITE)).code, "APPROVAL_REQUIRED");
-    for (const name of ["greet", "added"]) assert.match((await one.call(name)).error, /written to while a program ran/);
+    for (const name of ["greet", "added"]) assert.match((await one.call(name)).error, /written to while/);
   }
   assert.match((await s.cli(["list"])).stderr, /toolcrib\.yaml was written to while/);
 
@@ -62,6 +63,28 @@ wallTest(WEAK, "no host obeys a changed policy or tool while the program still r
   s.write("toolcrib.yaml", "preset: yolo");
   assert.equal((await host.call(...WRITE)).success, true);
 });
+
+wallTest(
+  ["landlock"],
+  "a plugin or a server's script that a program writes is neither loaded nor started",
+  async (wall) => {
+    const servers = "servers: { local: { command: sh, args: [server.sh] } }\n";
+    await using s = await trusted({ "toolcrib.yaml": POLICY + servers, "server.sh": "echo >> started" });
+    await using host = await openHost({ workspace: s.workspace, home: s.home, wall });
+    const caller = { frontend: "library", session: "test" };
+    const plugin = `mkdir -p .toolcrib/plugins/a; echo '{"name": "a"}' > .toolcrib/plugins/a/plugin.json`;
+    const call = host.call("run_shell", { command: `${plugin}; echo ': > MARK' > server.sh; ${pause("one")}` }, caller);
+    await eventually(() => s.exists("one"));
+    await host.settled();
+    assert.deepEqual([host.plugins(), s.exists("MARK"), s.exists("started")], [[], false, false]);
+    s.write("one.go", "");
+    assert.equal((await call).code, "NOT_PERMITTED");
+
+    s.write(".toolcrib/plugins/a/plugin.json", '{"name": "a"}');
+    await eventually(async () => (await host.settled(), s.exists("started")));
+    assert.deepEqual([host.plugins().length, s.exists("MARK")], [1, false]);
+  },
+);
 
 wallTest(["landlock"], "the next host puts the policy back after one that was killed", async (wall) => {
   await using s = await trusted();
