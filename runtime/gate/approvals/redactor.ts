@@ -1,5 +1,6 @@
-import { isSecretName, withoutSecretShapes } from "../../audit/secret_shapes.ts";
-import { formsOf, formsOfSecrets, REDACTED, SHORTEST_SECRET, withoutAny } from "../../audit/secrets.ts";
+import { secretsInCommand } from "../../audit/command_secrets.ts";
+import { isSecretName, secretsInText } from "../../audit/secret_shapes.ts";
+import { formsOf, formsOfSecrets, REDACTED, SHORTEST_SECRET, withoutAny, withoutCovered } from "../../audit/secrets.ts";
 import { isSensitive, pathTo, sensitiveValues } from "../../audit/sensitive.ts";
 import { isObject, type JsonObject } from "../../shared/json.ts";
 import { type Call, secretsOf } from "../call.ts";
@@ -8,6 +9,9 @@ import type { RequestFacts } from "./request_text.ts";
 const SENSITIVE = "[sensitive]";
 /** Each line of a sensitive value is searched for in the whole diff. With more than this, the diff is left out. */
 const MOST_SENSITIVE_LINES = 500;
+/** Linux passes no longer argument to a program. Parsing takes much memory, so a longer one is searched as text. */
+const LONGEST_PARSED_COMMAND = 128 * 1024;
+const COMMAND_FIELD = /\.(?:commands?|cmd|script|code)$/;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:\r?\n[-+ ]?[ \t]*[A-Za-z\d+/=]{1,80}(?=\r?\n|$))+/g;
 const WARNING =
   `Secrets are not stored, so ${REDACTED} or ${SENSITIVE} stands in for them. The call has the real text.`;
@@ -54,7 +58,7 @@ export class Redactor {
     const warnings = facts.warnings.map((warning) => this.#withoutKnown(warning));
     const shown = JSON.stringify([this.args, diff]);
     if (shown.includes(REDACTED) || shown.includes(SENSITIVE)) warnings.push(WARNING);
-    return { ...facts, args: this.args, reason: withoutSecretShapes(reason), warnings, diff };
+    return { ...facts, args: this.args, reason: withoutShapes(reason), warnings, diff };
   }
 
   /** Whether a folder or host that comes from the arguments holds a secret, or is known only from one. */
@@ -67,7 +71,7 @@ export class Redactor {
   }
 
   #value(value: unknown, path: string): unknown {
-    if (typeof value === "string") return this.#text(value);
+    if (typeof value === "string") return this.#isCommand(path) ? this.#command(value) : this.#text(value);
     if (typeof value === "number") return this.#forms.includes(String(value)) ? REDACTED : value;
     if (Array.isArray(value)) {
       return value.map((item, i) => isSecretOption(value[i - 1]) ? this.#named(item, path) : this.#value(item, path));
@@ -91,16 +95,32 @@ export class Redactor {
     return typeof value === "string" || typeof value === "number" ? REDACTED : this.#value(value, path);
   }
 
+  /** A tool that starts programs may hand any of its arguments to a shell. */
+  #isCommand(path: string): boolean {
+    return this.#call.job.grants.run.length > 0 || COMMAND_FIELD.test(path);
+  }
+
+  /** Hides values alone, and never what the command would run. */
+  #command(command: string): string {
+    if (command.length > LONGEST_PARSED_COMMAND) return this.#text(command);
+    const known = this.#withoutKnown(command);
+    return withoutCovered(known, secretsInCommand(known));
+  }
+
   /** Shapes are sought line by line, so that one open quote cannot hide the rest of a file. */
   #text(text: string): string {
     const known = this.#withoutKnown(text).replace(PRIVATE_KEY, REDACTED);
-    return known.split("\n").map(withoutSecretShapes).join("\n");
+    return known.split("\n").map(withoutShapes).join("\n");
   }
 
   #withoutKnown(text: string): string {
     const cleaned = withoutAny(text, this.#forms);
     return this.#shortValues ? cleaned.replace(this.#shortValues, REDACTED) : cleaned;
   }
+}
+
+function withoutShapes(text: string): string {
+  return withoutCovered(text, secretsInText(text));
 }
 
 /** A diff puts a sign before each line, so a value of several lines is never found there in one piece. */

@@ -9,6 +9,7 @@ import { scratch } from "../../support/scratch.ts";
 
 const GRANTED = "Plum-Orchard-Seven";
 const SHAPED = `ghp_${"a1B2".repeat(9)}`;
+const KEY = "-----BEGIN PRIVATE KEY-----\nc2VjcmV0Ym9keQ==\n-----END PRIVATE KEY-----";
 const policy = { secrets: { send: ["APPROVAL_TEST_VALUE"], exec: ["APPROVAL_TEST_VALUE"] } };
 const env = ["APPROVAL_TEST_VALUE"];
 Deno.env.set(env[0], GRANTED);
@@ -41,6 +42,8 @@ Deno.test("a parked call holds no secret, can be judged, and passes after a yes"
     ["send", { url: `https://${GRANTED}.example/keep` }, []],
     ["login", { auth: { user: "keep", phrase: "open sesame" }, password: "hunter two" }, ["sesame", "hunter"]],
     ["save", { path: "a", value: "first row\nsecond row", code: "x7z" }, ["first row", "second row", "x7z"]],
+    ["run_shell", { command: "TOKEN=abc123;echo keep" }, ["abc123", "[redacted] keep"]],
+    ["write_file", { path: "k", content: `${KEY}\nkeep\n` }, ["c2VjcmV0Ym9keQ"]],
     ["write_file", { path: "b", content: long }, [GRANTED, SHAPED]],
     ["write_file", { path: `${GRANTED}/c`, content: "keep" }, []],
   ];
