@@ -145,3 +145,17 @@ Deno.test("a built-in rule offers only yes and no, and no remembered approval li
   assert.equal((await obtain("builtin:example")).by, "user (yes)");
   assert.deepEqual(asked.slice(1).map(offered), [["yes", "no"], ["yes", "no"]]);
 });
+
+Deno.test("a startup file that a tool without a preview stages is shown as a diff, though its path had a yes", async () => {
+  await using s = scratch();
+  s.tool("stage", STAGER);
+  const answer = ({ diff }) => diff === undefined || verdicts.shift();
+  const verdicts = [false, true];
+  await using crib = await runtimeIn(s, { policy: "edit_mode", answer });
+  await crib.fails("DECLINED", "stage", { path: ".mcp.json" });
+  assert.equal(s.exists(".mcp.json"), false);
+  assert.match(crib.asked.at(-1).text, /b\/\.mcp\.json\n.*\n {2}\+new/);
+  assert.deepEqual(offered(crib.asked.at(-1)), ["yes", "no"]);
+  await crib.ok("stage", { path: ".mcp.json" });
+  assert.equal(s.read(".mcp.json"), "new\n");
+});
