@@ -1,5 +1,5 @@
 import { secretsInCommand } from "../../audit/command_secrets.ts";
-import { isSecretName, secretsInText } from "../../audit/secret_shapes.ts";
+import { isSecretName, withoutSecretShapes } from "../../audit/secret_shapes.ts";
 import { formsOf, formsOfSecrets, REDACTED, SHORTEST_SECRET, withoutAny, withoutCovered } from "../../audit/secrets.ts";
 import { isSensitive, pathTo, sensitiveValues } from "../../audit/sensitive.ts";
 import { isObject, type JsonObject } from "../../shared/json.ts";
@@ -58,7 +58,7 @@ export class Redactor {
     const warnings = facts.warnings.map((warning) => this.#withoutKnown(warning));
     const shown = JSON.stringify([this.args, diff]);
     if (shown.includes(REDACTED) || shown.includes(SENSITIVE)) warnings.push(WARNING);
-    return { ...facts, args: this.args, reason: withoutShapes(reason), warnings, diff };
+    return { ...facts, args: this.args, reason: withoutSecretShapes(reason), warnings, diff };
   }
 
   /** Whether a folder or host that comes from the arguments holds a secret, or is known only from one. */
@@ -110,17 +110,13 @@ export class Redactor {
   /** Shapes are sought line by line, so that one open quote cannot hide the rest of a file. */
   #text(text: string): string {
     const known = this.#withoutKnown(text).replace(PRIVATE_KEY, REDACTED);
-    return known.split("\n").map(withoutShapes).join("\n");
+    return known.split("\n").map(withoutSecretShapes).join("\n");
   }
 
   #withoutKnown(text: string): string {
     const cleaned = withoutAny(text, this.#forms);
     return this.#shortValues ? cleaned.replace(this.#shortValues, REDACTED) : cleaned;
   }
-}
-
-function withoutShapes(text: string): string {
-  return withoutCovered(text, secretsInText(text));
 }
 
 /** A diff puts a sign before each line, so a value of several lines is never found there in one piece. */
