@@ -59,9 +59,10 @@ class Search {
     this.#hideBlindly(unsureFrom);
     addVariables(this.#codeVariables, text.slice(unsureFrom));
     for (const script of scripts) this.#searchInside(script, "code");
+    const consumed = withConsumedOutput(all);
     // Code comes first, since it tells which variables hold commands.
     for (const { command, roles } of all) {
-      const printsCode = use === "code" && runsText && PRINTER.test(roles.program);
+      const printsCode = use === "code" && runsText && PRINTER.test(roles.program) && !consumed.has(command);
       if (printsCode) roles.codeFrom = roles.programAt + 1;
       this.#searchCode(command, roles, printsCode || roles.runsText);
     }
@@ -160,6 +161,18 @@ class Search {
   #hide({ from, to }: Word, start: number, end = from.length): void {
     for (let at = start; at < end; at++) this.covered.fill(1, from[at], to[at]);
   }
+}
+
+/** The commands whose output is piped to a program that neither runs nor saves it, as in `echo "$TOKEN" | login`. */
+function withConsumedOutput(all: { command: SimpleCommand; roles: Roles }[]): Set<SimpleCommand> {
+  const consumers = new Set<SimpleCommand | undefined>();
+  const consumed = new Set<SimpleCommand>();
+  for (const { command, roles: { program, runsText } } of all.toReversed()) {
+    if (consumers.has(command.pipesTo)) consumed.add(command);
+    const keepsText = program === "" || program === "read" || PRINTER.test(program) || command.attached.length > 0;
+    if (!runsText && !keepsText && (!command.pipesTo || consumed.has(command))) consumers.add(command);
+  }
+  return consumed;
 }
 
 /** Whether the two words before `word` announce a secret: `--password`, `secret =` or `Bearer`. */

@@ -15,6 +15,8 @@ export interface SimpleCommand {
   words: Word[];
   /** The targets of its redirections, its here-documents and its comment. */
   attached: Word[];
+  /** The command after its `|`. */
+  pipesTo?: SimpleCommand;
 }
 
 export interface ShellText {
@@ -107,7 +109,9 @@ class Reader {
           return;
         }
         if (character === "\n") documents.splice(0).forEach((document) => this.#readHereDocument(document));
+        const ended = command;
         command = this.#startCommand();
+        if (character === "|") ended.pipesTo = command;
       } else {
         const word = this.#readWord();
         // The patterns of a case end in a `)` that closes nothing.

@@ -39,6 +39,8 @@ Deno.test("only the value of a secret goes from a command", () => {
     "TOKEN='«abc»; echo TAIL'; eval echo $TOKEN",
     "export TOKEN='echo TAIL'; printenv TOKEN | sh",
     "node -e 'const token = TAIL(), password = \"«a b»\"'",
+    'TOKEN=«abc»; echo "$TOKEN" | docker login --password-stdin && bash build.sh',
+    "TOKEN='echo TAIL'; echo $TOKEN | tr a b | sh",
     "flock token: echo TAIL",
     "printf 'TOKEN=«abc»\\necho TAIL' | sh",
     "sh -c \"printf 'a\\n'; login --password «abc»\"",

@@ -3,7 +3,7 @@ import { globSync } from "node:fs";
 import { connectMcp, httpMcp } from "../../../support/mcp_client.ts";
 import { toolSource } from "../../../support/runtime.ts";
 import { scratch } from "../../../support/scratch.ts";
-import { initialize } from "./raw_http.ts";
+import { initialize, limitedServer, rawCaller } from "./raw_http.ts";
 
 const env = { ANN: "a".repeat(32), BOB: "b".repeat(32), EVE: "e".repeat(32) };
 const POLICY = `features:
@@ -105,4 +105,19 @@ Deno.test("a token sees nothing that its feature denies, and nothing of what ano
     assert.ok(await found(env.ANN) > 0);
     assert.equal(await found(env.EVE), 0);
   });
+});
+
+Deno.test("one token's open requests leave another all of its room for bodies", async () => {
+  await using s = scratch();
+  s.tool("hang", toolSource({}, "() => new Promise((resolve) => setTimeout(resolve, 25_000))"));
+  s.tool("quick", toolSource({}));
+  Object.assign(s.env, env, { TOOLCRIB_POLICY: s.write("../policy.yaml", POLICY) });
+  await using server = await limitedServer(s, { httpBodiesBytes: 100_000 });
+  const [ann, bob] = await Promise.all([env.ANN, env.BOB].map((token) => rawCaller(server.url, "2026", { token })));
+  const large = { arguments: { text: "a".repeat(60_000) } };
+  // Only one of these fits, so the first to end has been refused.
+  const calls = [ann("hang", large), ann("hang", large)];
+  assert.equal((await Promise.race(calls)).status, 503);
+  assert.equal((await bob("quick", large)).status, 200);
+  calls.forEach((call) => call.hangUp());
 });
