@@ -59,7 +59,10 @@ export function denoDirOf({ packages, code }: Confinement): string {
 export function reachOf(
   { install, code, grants, workspace, cacheDir }: Confinement,
 ): { read: string[]; write: string[] } {
-  const write = [...workspace && grants.rawWrite ? [workspace] : [], ...cacheDir ? [cacheDir] : []];
+  const write = [
+    ...workspace && grants.rawWrite ? [grants.rawWriteFolder ?? workspace] : [],
+    ...cacheDir ? [cacheDir] : [],
+  ];
   const read = [
     ...workspace && grants.access !== "none" ? [workspace] : [],
     ...cacheDir ? [cacheDir] : [],

@@ -51,9 +51,11 @@ export function flagsOf(confinement: Confinement): Flags {
 }
 
 function permissionsOf(confinement: Confinement): Lists {
-  const { grants: { net, run, access, rawWrite }, offLimits } = confinement;
+  const { grants: { net, run, access, rawWrite, rawWriteFolder }, offLimits } = confinement;
   const hidden = [...offLimits.hidden, ...offLimits.links.hidden];
-  const frozen = [...offLimits.frozen, ...offLimits.startup, ...offLimits.links.frozen];
+  // A link in an approved folder could lead to another part of the workspace.
+  const exits = rawWriteFolder ? offLimits.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
+  const frozen = [...offLimits.frozen, ...offLimits.startup, ...offLimits.links.frozen, ...exits];
   const { read, write } = reachOf(confinement);
   const lists: Lists = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
   if (write.length > 0) lists.write = { allow: write, deny: rawWrite ? [...hidden, ...frozen] : undefined };

@@ -25,6 +25,8 @@ export interface Grants {
   access: FileAccess;
   /** Whether its process can also write there by itself. */
   rawWrite: boolean;
+  /** The one folder in which it can, under an approval for that folder. Absent if it is the whole workspace. */
+  rawWriteFolder?: string;
   net?: NetworkGrant;
   run: string[];
   /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */

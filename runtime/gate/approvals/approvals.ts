@@ -117,7 +117,7 @@ export class Approvals implements Disposable {
   #standing(asking: Asking, wanted: Approval): Stored | undefined {
     const { call } = asking;
     if (needsOwnYes(wanted.rules) || (call.caller.distrusted && !onlyReads(call))) return undefined;
-    const current = this.#earlier(asking, wanted).filter((one) => isCurrent(one, wanted));
+    const current = this.#earlier(asking, wanted).filter((one) => isCurrent(one, wanted, call));
     // One without a scope comes first, since the call then runs with all its grants.
     return current.find(({ scope }) => !scope) ?? current[0];
   }
@@ -157,7 +157,7 @@ export class Approvals implements Disposable {
 
   async #facts(asking: Asking, wanted: Approval, diff?: Diff): Promise<RequestFacts> {
     const { call, verdict: { reason } } = asking;
-    const outdated = this.#earlier(asking, wanted).findLast((one) => !isCurrent(one, wanted));
+    const outdated = this.#earlier(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
       ...call.job.grants.run.length > 0 ? gapsOf((await this.sandbox.wall()).name) : [],
@@ -216,8 +216,9 @@ function changedBy({ staged }: Asking): string[] {
   return [...staged?.changes?.paths ?? []];
 }
 
-function isCurrent(earlier: Approval, now: Approval): boolean {
-  return earlier.sourceHash === now.sourceHash && earlier.reach === now.reach;
+/** A built-in tool's code changes with each upgrade, and whoever runs toolcrib trusts that code already. */
+function isCurrent(earlier: Approval, now: Approval, { job }: Call): boolean {
+  return earlier.reach === now.reach && (job.isBuiltIn || earlier.sourceHash === now.sourceHash);
 }
 
 function approvalRequired({ tool, reason }: RequestFacts, id: string, home: HomeFolders): ToolError {

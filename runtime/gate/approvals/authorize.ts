@@ -1,6 +1,7 @@
 import { decide, type Verdict } from "../../policy/decide.ts";
 import type { Grants } from "../../sandbox/grants.ts";
-import { ancestorsOf, isWithin } from "../../shared/files/relative_path.ts";
+import { realPathOf } from "../../shared/files/disk.ts";
+import { absoluteOf, ancestorsOf, isWithin } from "../../shared/files/relative_path.ts";
 import { ToolError } from "../../shared/result.ts";
 import { confirmUnchanged, judge } from "../admit.ts";
 import type { Call } from "../call.ts";
@@ -37,14 +38,17 @@ export async function runApproved(
   if (scope?.kind !== "folder" || !call.job.grants.rawWrite) {
     return { done: await run(call, optionsUnder(leave)), leave };
   }
+  // A wall can open only a folder that exists. Without one, the tool can still stage its changes.
+  const folder = absoluteOf(call.site.workspace.path, scope.value);
+  const isThere = realPathOf(folder) === folder;
   try {
-    // Only staged changes can be checked against the folder.
-    return { done: await run(withGrants(call, { rawWrite: false }), { warm: false }), leave };
+    const confined = withGrants(call, isThere ? { rawWriteFolder: folder } : { rawWrite: false });
+    return { done: await run(confined, { warm: false }), leave };
   } catch (error) {
     if (!isRefusal(error)) throw error;
   }
-  // That run could change nothing but the tool's cache, so it is safe to repeat.
-  const reason = `${verdict.reason}; it may write files by itself, which cannot be held to ${scope.value}/`;
+  const reason =
+    `${verdict.reason}; it was stopped while it could write only in ${scope.value}/, and a yes runs it anew`;
   const wider = await authorize(parts, { ...asking, verdict: { ...verdict, reason }, unscoped: true });
   return { done: await run(call, optionsUnder(wider)), leave: wider };
 }

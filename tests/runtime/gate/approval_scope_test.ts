@@ -3,9 +3,11 @@ import { admit, verdictOn } from "../../../runtime/gate/admit.ts";
 import { Parked } from "../../../runtime/gate/approvals/parked.ts";
 import { Remembered } from "../../../runtime/gate/approvals/remembered.ts";
 import { openHost } from "../../../runtime/gate/host.ts";
+import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { homeFolders } from "../../../runtime/shared/home.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
+import { behind, wallTest } from "../../support/walls.ts";
 
 const once = (...answers) => () => answers.shift() ?? "no";
 const offered = (request) => request.choices.map(({ answer }) => answer);
@@ -31,17 +33,21 @@ Deno.test("an approval for a folder does not cover what a tool without a preview
   assert.equal(s.read("top.md"), "new\n");
 });
 
-Deno.test("an approval for a folder does not cover raw writes", async () => {
-  await using s = scratch({ "drafts/a.md": "" });
+wallTest(WALLS, "an approval for a folder covers raw writes there, and nowhere else", async (wall) => {
+  await using s = scratch({ "drafts/a.md": "", "other/a.md": "" });
+  Deno.symlinkSync("../other", s.at("drafts/exit"));
   const execute = `({ to }, ctx) => Deno.writeTextFile(ctx.workspace + "/" + to, "raw")`;
   s.tool("raw", toolSource({ classification: "WRITE", inputSchema }, execute));
-  await using crib = await runtimeIn(s, { answer: once("folder", "no", "yes") });
-  await crib.ok("raw", { path: "drafts/a.md", to: "drafts/a.md" });
-  await crib.fails("DECLINED", "raw", { path: "drafts/a.md", to: "top.md" });
-  assert.equal(s.exists("top.md"), false);
-  assert.deepEqual(offered(crib.asked[1]), ["yes", "no", "session", "always"]);
-  await crib.ok("raw", { path: "drafts/a.md", to: "top.md" });
-  assert.equal(s.read("top.md"), "raw");
+  await using host = await behind(wall, s, { policy: "cautious" });
+  const [asked, answer] = [[], once("folder", "no", "no", "yes")];
+  const confirm = (request) => asked.push(request) && answer();
+  const write = (to) => host.call("raw", { path: "drafts/a.md", to }, { confirm });
+  for (const to of ["drafts/a.md", "drafts/b.md"]) assert.equal((await write(to)).success, true);
+  assert.deepEqual([asked.length, s.read("drafts/b.md")], [1, "raw"]);
+  for (const to of ["top.md", "drafts/exit/a.md"]) assert.equal((await write(to)).code, "DECLINED");
+  assert.deepEqual([s.exists("top.md"), s.read("other/a.md")], [false, ""]);
+  assert.deepEqual(offered(asked[1]), ["yes", "no", "session", "always"]);
+  assert.deepEqual([(await write("top.md")).success, s.read("top.md")], [true, "raw"]);
 });
 
 Deno.test("a folder is neither offered to nor honoured for a tool that calls others", async () => {

@@ -16,7 +16,7 @@ version: 1
 # read_only, cautious (reads run, all else asks), edit_mode (writes run too) or yolo
 preset: cautious
 
-# Files that no tool may read, beside .env*, .ssh, .obsidian and private keys. For example: ["private/**"]
+# Files that no tool may read, beside .obsidian and the usual secrets. For example: ["private/**"]
 protect: []
 
 # rules:
