@@ -21,8 +21,11 @@ export interface Splice {
   text: string;
 }
 
-/** The least that must change in `text` for an edit, in order. `label` names the edit's `old` in an error. */
-export function splicesFor(text: string, edit: Edit, label: string): Splice[] {
+/**
+ * The least that must change in `text` for an edit, in order. `label` names the edit's `old` in an error, which tells
+ * of the text's lines only if `mayShow`.
+ */
+export function splicesFor(text: string, edit: Edit, label: string, mayShow = true): Splice[] {
   if (edit.old === "") {
     const advice = "Give the text to replace; to insert, give the text beside the place and repeat it in new.";
     throw new ToolError(`${label} is empty, and so occurs on every line. ${advice}`, "INVALID_INPUT");
@@ -36,13 +39,18 @@ export function splicesFor(text: string, edit: Edit, label: string): Splice[] {
   const folded = exact ? [] : chosen(wholeMatches(file, old.text), old.text.length, edit);
   const literal = folded.length === 0 && (exact || edit.old.includes("\r"));
   const found = literal ? chosen(occurrences(text, edit.old), edit.old.length, edit) : folded;
-  if (found.length === 0) throw new ToolError(`${label} was not found. ${nearMiss(file.text, old.text)}`, "NOT_FOUND");
+  if (found.length === 0) {
+    const hint = mayShow ? nearMiss(file.text, old.text) : "The policy does not let you see the file's lines.";
+    throw new ToolError(`${label} was not found. ${hint}`, "NOT_FOUND");
+  }
   if (found.length > 1 && !edit.replaceAll) {
+    const advice = "Add the text around the one that you mean, or set replaceAll.";
+    if (!mayShow) throw new ToolError(`${label} occurs more than once. ${advice}`, "INVALID_INPUT");
     const lines = new Set(lineNumbers(literal ? text : file.text, found.slice(0, LISTED)));
     throw new ToolError(
       `${label} occurs ${found.length > LISTED ? `more than ${LISTED}` : found.length} times, ` +
         `${found.length > LISTED ? "first " : ""}on line${lines.size > 1 ? "s" : ""} ${[...lines].join(", ")}. ` +
-        "Add the text around the one that you mean, or set replaceAll.",
+        advice,
       "INVALID_INPUT",
     );
   }

@@ -20,18 +20,21 @@ export default defineTool({
   outputSchema: z.object({
     path: z.string(),
     changed: z.boolean(),
-    replacements: z.number(),
-    lines: z.array(z.string()).describe(`The changed lines of the new file, for each edit's first ${LISTED_PLACES}`),
-    hash: z.string(),
+    replacements: z.number().optional(),
+    lines: z.array(z.string()).optional().describe(
+      `The changed lines of the new file, for each edit's first ${LISTED_PLACES}`,
+    ),
+    hash: z.string().optional(),
   }),
   async execute({ path, edits }, ctx) {
     const before = await ctx.files.readText(path);
+    const mayShow = (await ctx.files.readable([path])).length > 0;
     let text = before, replacements = 0;
     // The first and the last offset of each changed place, in turn.
     let bounds: number[] = [];
     for (const [i, edit] of edits.entries()) {
       const label = `Nothing was changed: in ${JSON.stringify(path)}, edits[${i}].old`;
-      const splices = splicesFor(text, edit, i === 0 ? label : `${label} (after the edits before it)`);
+      const splices = splicesFor(text, edit, i === 0 ? label : `${label} (after the edits before it)`, mayShow);
       bounds = bounds.map((offset) => shifted(offset, splices));
       let shift = 0;
       for (const { start, end, text: put } of splices.slice(0, LISTED_PLACES)) {
@@ -43,6 +46,7 @@ export default defineTool({
     }
     const changed = text !== before;
     if (changed) await ctx.files.write(path, text);
+    if (!mayShow) return { path, changed };
     const lines = changed ? ranges(lineNumbers(text, bounds.map((at) => Math.min(at, text.length - 1)))) : [];
     return { path, changed, replacements, lines, hash: await ctx.files.hash(path) };
   },

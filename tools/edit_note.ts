@@ -1,6 +1,6 @@
 import { defineTool, z } from "toolcrib";
 import { editBody } from "toolcrib/notes";
-import { changeNote, noteArg } from "./_notes/edit_target.ts";
+import { changeNote, noteArg, notePath } from "./_notes/edit_target.ts";
 
 const place = {
   path: noteArg(),
@@ -23,5 +23,8 @@ export default defineTool({
     z.strictObject({ ...place, operation: z.literal("delete") }),
   ]),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
-  execute: (edit, ctx) => changeNote(ctx.files, edit.path, (text, path) => editBody(text, edit, path)),
+  async execute(edit, { files }) {
+    const path = await notePath(files, edit.path);
+    return changeNote(files, path, (text) => editBody(text, edit, path));
+  },
 });

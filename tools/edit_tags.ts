@@ -1,7 +1,7 @@
 import { defineTool, ToolError, z } from "toolcrib";
-import { editTags, tagName } from "toolcrib/notes";
+import { editTags, findNotes, tagName } from "toolcrib/notes";
 import { skip, SKIPPED, type Skipped } from "./_notes/edit_skipped.ts";
-import { changeNote, noteArg } from "./_notes/edit_target.ts";
+import { changeNote, checkWholeNote, noteArg } from "./_notes/edit_target.ts";
 
 export default defineTool({
   description: "Add tags to notes' front matter, or remove them from front matter and text.",
@@ -19,15 +19,34 @@ export default defineTool({
     if (add.length + remove.length === 0) throw new ToolError("Give tags to add or to remove.", "INVALID_INPUT");
     const tags = { add: add.map(tagName), remove: remove.map(tagName) };
     const changed: string[] = [], skipped: Skipped = [];
-    for (const name of paths) {
+    // Runs one step for a note, and notes why it failed. If every note fails, so does the call.
+    const attempt = async (name: string, step: () => unknown) => {
       try {
-        const result = await changeNote(ctx.files, name, (text, path) => editTags(text, tags, path));
-        if (result.changed) changed.push(result.path);
+        await step();
       } catch (error) {
         skip(skipped, name, error);
         if (skipped.length === paths.length) throw error;
       }
+    };
+    const names: string[] = [];
+    for (const name of paths) {
+      await attempt(name, () => {
+        checkWholeNote(name);
+        names.push(name);
+      });
     }
+    const found = await findNotes(ctx.files, names);
+    for (const [index, path] of found.entries()) {
+      await attempt(names[index], async () => {
+        const result = await changeNote(ctx.files, path, (text) => editTags(text, tags, path));
+        if (result.changed) changed.push(path);
+      });
+    }
+    if (skipped.length === 0) return { changed, skipped };
+    // A reason can quote the note's front matter.
+    const readable = new Set(await ctx.files.readable(found));
+    const hidden = new Set(names.filter((_, index) => !readable.has(found[index])));
+    for (const row of skipped) if (hidden.has(row.path)) row.reason = "It is not a note whose tags can be edited.";
     return { changed, skipped };
   },
 });

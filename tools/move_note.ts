@@ -2,6 +2,7 @@ import { defineTool, type Files, pathArg, ToolError, z } from "toolcrib";
 import { findNote, Vault } from "toolcrib/notes";
 import { joinNotices } from "./_list_page.ts";
 import { SKIPPED, skippedNotice } from "./_notes/link_skipped.ts";
+import { LEFT_OUT, readableRows } from "./_notes/readable_rows.ts";
 
 const MOST_NAMED = 20;
 
@@ -32,22 +33,34 @@ export default defineTool({
   async execute(args, { files, progress }) {
     const from = await files.exists(args.from) ? args.from : await findNote(files, args.from);
     const to = await destinationOf(files, from, args.to);
+    await files.judgeAs([[args.to, to]]);
     const vault = await Vault.open(files);
-    const { updated, ...report } = await vault.move(
+    const report = await vault.move(
       files,
       { from, to },
       (done, total) => progress(done, total, "Checking links"),
     );
+    // What has moved is still the file that the policy's rules name by its old path.
+    const oldPath = ({ path }: { path: string }) => ({
+      path: `${path}/`.startsWith(`${to}/`) ? from + path.slice(to.length) : path,
+    });
+    const rows = [...report.updated, ...report.unfixed, ...report.skipped];
+    const { isShown, hidesAny } = await readableRows(files, rows.map(oldPath));
+    const shown = <Row extends { path: string }>(all: Row[]) => all.filter((row) => isShown(oldPath(row)));
+    const [updated, unfixed, skipped] = [shown(report.updated), shown(report.unfixed), shown(report.skipped)];
     return {
       from,
       to,
       linksUpdated: updated.reduce((sum, { links }) => sum + links, 0),
       filesUpdated: updated.length,
       updated: updated.slice(0, MOST_NAMED).map(({ path }) => path),
-      ...report,
+      filesMoved: report.filesMoved,
+      unfixed,
+      skipped,
       notice: joinNotices(
-        report.unfixed.length > 0 ? "The links in `unfixed` could not be updated. Edit them yourself." : undefined,
-        skippedNotice(report.skipped),
+        unfixed.length > 0 ? "The links in `unfixed` could not be updated. Edit them yourself." : undefined,
+        skippedNotice(skipped),
+        hidesAny ? LEFT_OUT : undefined,
       ),
     };
   },

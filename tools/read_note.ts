@@ -1,7 +1,7 @@
 import { defineTool, ToolError, z } from "toolcrib";
 import { type Note, parseNote, requireHeading, type Span } from "toolcrib/notes";
 import { lineNumbers } from "./_line_ends.ts";
-import { noteArg, openNote } from "./_notes/edit_target.ts";
+import { noteArg, notePath, noteText } from "./_notes/edit_target.ts";
 import { pageOf } from "./_text_page.ts";
 
 export default defineTool({
@@ -27,7 +27,8 @@ export default defineTool({
   }),
   async execute({ path: name, heading, block, outline, offset = 1, column = 1, limit }, ctx) {
     if (heading && block) throw new ToolError("Give heading or block, not both.", "INVALID_INPUT");
-    const { path, text } = await openNote(ctx.files, name);
+    const path = await notePath(ctx.files, name);
+    const text = await noteText(ctx.files, path);
     const note = parseNote(text);
     const { start, end } = block
       ? blockOf(note, block, path)

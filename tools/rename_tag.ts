@@ -1,6 +1,7 @@
 import { defineTool, z } from "toolcrib";
 import { foldTag, renameTag, tagName, Vault } from "toolcrib/notes";
 import { skip, SKIPPED, type Skipped } from "./_notes/edit_skipped.ts";
+import { LEFT_OUT, readableRows } from "./_notes/readable_rows.ts";
 
 export default defineTool({
   description: "Rename a tag in every note. Nested tags follow.",
@@ -14,8 +15,8 @@ export default defineTool({
   async execute(args, ctx) {
     const [from, to] = [tagName(args.from), tagName(args.to)];
     const { notes } = await Vault.open(ctx.files);
-    const changed: string[] = [], skipped: Skipped = [];
-    let replacements = 0;
+    const renamed: { path: string; count: number }[] = [];
+    const skipped: Skipped = [];
     for (const [done, path] of notes.entries()) {
       if (done % 500 === 0) ctx.progress(done, notes.length);
       try {
@@ -24,14 +25,21 @@ export default defineTool({
         const { text, count } = renameTag(before, from, to, path);
         if (count === 0) continue;
         await ctx.files.write(path, text);
-        changed.push(path);
-        replacements += count;
+        renamed.push({ path, count });
       } catch (error) {
         skip(skipped, path, error);
       }
     }
-    const notice = replacements === 0 ? `Nothing was renamed. list_tags shows the vault's tags.` : undefined;
-    return { success: true, data: { replacements, changed, skipped }, notice };
+    const { isShown, hidesAny } = await readableRows(ctx.files, [...renamed, ...skipped]);
+    const shown = renamed.filter(isShown);
+    const data = {
+      replacements: shown.reduce((sum, { count }) => sum + count, 0),
+      changed: shown.map(({ path }) => path),
+      skipped: skipped.filter(isShown),
+    };
+    if (hidesAny) return { success: true, data, notice: LEFT_OUT };
+    const notice = renamed.length === 0 ? `Nothing was renamed. list_tags shows the vault's tags.` : undefined;
+    return { success: true, data, notice };
   },
 });
 

@@ -1,6 +1,6 @@
 import { defineTool, ToolError, z } from "toolcrib";
 import { setProperties } from "toolcrib/notes";
-import { changeNote, noteArg } from "./_notes/edit_target.ts";
+import { changeNote, noteArg, notePath } from "./_notes/edit_target.ts";
 
 export default defineTool({
   description: "Set or remove a note's properties (front matter), keeping all else as it is.",
@@ -14,10 +14,11 @@ export default defineTool({
     remove: z.array(z.string()).default([]).describe("Names to remove"),
   }),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
-  execute({ path, set, remove }, ctx) {
+  async execute({ path: name, set, remove }, { files }) {
     if (Object.keys(set).length + remove.length === 0) {
       throw new ToolError('Give set, such as {"status": "done"}, or remove, such as ["status"].', "INVALID_INPUT");
     }
-    return changeNote(ctx.files, path, (text, path) => setProperties(text, { set, remove }, path));
+    const path = await notePath(files, name);
+    return changeNote(files, path, (text) => setProperties(text, { set, remove }, path));
   },
 });

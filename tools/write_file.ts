@@ -39,6 +39,10 @@ export default defineTool({
     if (created) return data;
 
     const advice = "If that was not meant, undo_change restores the file.";
+    // Which lines were lost tells which lines the file had.
+    if ((await files.readable([path])).length === 0) {
+      return { success: true, data, notice: `This replaced all of the file. ${advice}` };
+    }
     if (old === undefined) {
       const notice = `This replaced all ${size} bytes of a binary or very large file. ${advice}`;
       return { success: true, data: { ...data, removed: { bytes: size } }, notice };

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../shared/json.ts";
 import type { CallResult } from "../shared/result.ts";
-import type { Files } from "./files.ts";
+import type { Files, PolicyChecks } from "./files.ts";
 
 export type LogLevel = "debug" | "info" | "warning" | "error";
 
@@ -12,7 +12,7 @@ export interface Opened {
 
 /** What `execute` gets beside its arguments. It is good for that one call. */
 export interface ToolContext {
-  readonly files: Files;
+  readonly files: Files & PolicyChecks;
   /** The workspace's absolute path. */
   readonly workspace: string;
   /** The policy's `config` for this tool. */

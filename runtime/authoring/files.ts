@@ -50,3 +50,14 @@ export interface Files {
   /** DESTRUCTIVE only. A folder goes with all that is in it. */
   remove(path: string): Promise<void>;
 }
+
+/** What a tool can ask the policy about files. These are members of `ctx.files` too. */
+export interface PolicyChecks {
+  /**
+   * Says which file each name among the call's arguments stands for, so that rules on that file apply to the call.
+   * Call it before the files are used. It may ask the user, and it throws if the call may not go on.
+   */
+  judgeAs(names: Iterable<readonly [name: string, path: string]>): Promise<void>;
+  /** Those of `paths` that the caller could read unasked. An error or a report should show nothing of the others. */
+  readable(paths: readonly string[]): Promise<string[]>;
+}

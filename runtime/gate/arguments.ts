@@ -86,13 +86,19 @@ function isPath(schema: JsonSchema): boolean {
   return schema.format === PATH_FORMAT;
 }
 
-function place(written: string, { workspace, protection }: Site, paths: Map<string, string>): string {
+function place(written: string, site: Site, paths: Map<string, string>): string {
+  const { normal, real } = placePath(written, site);
+  paths.set(normal, real);
+  return normal;
+}
+
+/** A path in its normal form, and where that really leads. Throws if it is outside the workspace, or protected. */
+export function placePath(written: string, { workspace, protection }: Site): { normal: string; real: string } {
   const path = inWorkspace(workspace.path, written);
   protection.check(path, "read", written);
   const real = locate(new Draft(workspace.path), path, true);
   if (real !== path) protection.check(real, "read", written);
   // A folder that is really named "~" must not read as the home folder.
   const normal = path === "" ? "." : /^~(\/|$)/.test(path) ? `./${path}` : path;
-  paths.set(normal, real || ".");
-  return normal;
+  return { normal, real: real || "." };
 }

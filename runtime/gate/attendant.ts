@@ -7,8 +7,10 @@ import { secretsOf } from "./call.ts";
 import { ask } from "./services/ask.ts";
 import { callOther } from "./services/call_other.ts";
 import { changes } from "./services/changes.ts";
+import { judgeAs } from "./services/judge_as.ts";
 import { judgeHop } from "./services/judge_hop.ts";
 import { open } from "./services/open.ts";
+import { readable } from "./services/readable.ts";
 import { script } from "./services/script.ts";
 import type { Serve, Serving } from "./services/serving.ts";
 import { undo } from "./services/undo.ts";
@@ -20,6 +22,8 @@ const SERVICES: Record<Service["service"], Serve> = {
   ask,
   call: callOther,
   changes,
+  judgeAs,
+  readable,
   undo,
   fetch: judgeHop,
   open,

@@ -1,4 +1,5 @@
 import { ToolError } from "../shared/result.ts";
+import { RevealingError } from "../shared/revealing_error.ts";
 import { readProperties } from "./front_matter.ts";
 import { syntaxTree } from "./grammar.ts";
 import { type Heading, onlyHeading } from "./headings.ts";
@@ -15,7 +16,11 @@ export function editBody(text: string, edit: BodyEdit, path = "The note"): strin
   const note = parseNote(text);
   const heading = edit.heading === undefined ? undefined : onlyHeading(note, edit.heading, path);
   const problem = heading ? sectionProblem(text, heading, edit) : bodyProblem(note, edit);
-  if (problem) throw refusal(path, problem);
+  if (problem) {
+    const { message, code } = refusal(path, problem);
+    // The problem with a section names its line.
+    throw new RevealingError(message, code, { path, otherwise: message.replace(/ (on|of) line \d+/, "") });
+  }
   const whole = heading?.section ?? { start: note.bodyStart, end: text.length };
   if (edit.operation === "delete") return setApart(text, note, { ...whole, text: "" }, path);
 

@@ -1,5 +1,5 @@
 import { type Document, isMap, parseDocument } from "npm:yaml@2.9.1";
-import { ToolError } from "../shared/result.ts";
+import { RevealingError } from "../shared/revealing_error.ts";
 import { lineFinder } from "./lines.ts";
 import type { Span } from "./splice.ts";
 
@@ -48,7 +48,8 @@ export function validFrontMatter(text: string, path: string): FrontMatter {
   const frontMatter = frontMatterOf(text);
   if (!frontMatter.propertiesError) return frontMatter;
   const { line, message } = frontMatter.propertiesError;
-  throw new ToolError(`${path}:${line}: the front matter is not valid: ${message}. Correct it first.`, "INVALID_INPUT");
+  const problem = `${path}:${line}: the front matter is not valid: ${message}. Correct it first.`;
+  throw new RevealingError(problem, "INVALID_INPUT", { path, otherwise: `${path}: the front matter is not valid.` });
 }
 
 /** A note's front matter alone, which is much quicker than `parseNote`. */

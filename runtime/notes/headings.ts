@@ -1,4 +1,4 @@
-import { ToolError } from "../shared/result.ts";
+import { RevealingError } from "../shared/revealing_error.ts";
 import { didYouMean } from "../shared/suggest.ts";
 import type { Span } from "./splice.ts";
 
@@ -47,18 +47,20 @@ export function onlyHeading(note: Outline, given: string, path: string): Heading
   const way = heading.level === twin.level
     ? `Name the heading above it too, as in "Parent#${heading.text}"`
     : `Give its level too, as in "${"#".repeat(heading.level)} ${heading.text}"`;
-  throw new ToolError(
+  throw new RevealingError(
     `${path} has the heading ${JSON.stringify(given)} on lines ${heading.line} and ${twin.line}. ` +
       `${way}, or use edit_file.`,
     "INVALID_INPUT",
+    { path, otherwise: `${path} has the heading ${JSON.stringify(given)} more than once.` },
   );
 }
 
-function notFound({ headings }: Outline, subpath: string, path: string): ToolError {
+function notFound({ headings }: Outline, subpath: string, path: string): RevealingError {
   const names = headings.map(({ text }) => text);
   const hint = didYouMean(subpath, names) ||
     (names.length > 0 ? ` Its headings start with ${JSON.stringify(names.slice(0, 20))}.` : " It has no headings.");
-  return new ToolError(`${path} has no heading ${JSON.stringify(subpath)}.${hint}`, "NOT_FOUND");
+  const problem = `${path} has no heading ${JSON.stringify(subpath)}.`;
+  return new RevealingError(problem + hint, "NOT_FOUND", { path, otherwise: problem });
 }
 
 function firstMatches(headings: Heading[], tries: [names: string[], fold: Fold][]): Heading[] {

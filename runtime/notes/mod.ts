@@ -6,6 +6,6 @@ export { readProperties } from "./front_matter.ts";
 export { findHeading, type Heading, requireHeading } from "./headings.ts";
 export type { Link } from "./links.ts";
 export { type Block, type Note, parseNote, type Tag } from "./parse.ts";
-export { findNote, Vault } from "./resolve.ts";
+export { findNote, findNotes, Vault } from "./resolve.ts";
 export { type Span, splice } from "./splice.ts";
 export { foldTag, isWithinTag, tagName } from "./tag_name.ts";

@@ -1,4 +1,4 @@
-import type { Files } from "../authoring/files.ts";
+import type { Files, PolicyChecks } from "../authoring/files.ts";
 import { nameOf, parentOf } from "../shared/files/relative_path.ts";
 import { ToolError } from "../shared/result.ts";
 import { nearest } from "../shared/suggest.ts";
@@ -131,18 +131,46 @@ function followed(folder: string, linkPath: string): string | undefined {
   return names.join("/");
 }
 
-/** The path of the file that a person means: by its path, or as a link at the vault's root would find it. */
-export async function findNote(files: Files, nameOrPath: string): Promise<string> {
-  const name = nameOrPath.match(/^!?\[\[([^#|]+).*\]\]$/)?.[1].trim() ?? nameOrPath;
+/** `ctx.files`. A program's own stand-in for it has no policy to ask. */
+type NoteFiles = Files & Partial<PolicyChecks>;
+
+/**
+ * The path of the file that a person means: by its path, or as a link at the vault's root would find it. If the name
+ * is one of the call's arguments, the policy judges the call on that file.
+ */
+export async function findNote(files: NoteFiles, nameOrPath: string): Promise<string> {
+  const [path] = await findNotes(files, [nameOrPath]);
+  return path;
+}
+
+/** `findNote` for many names, for which the vault is listed and the policy is asked only once. */
+export async function findNotes(files: NoteFiles, namesOrPaths: readonly string[]): Promise<string[]> {
+  let vault: Vault | undefined;
+  const found: [name: string, path: string][] = [];
+  for (const given of namesOrPaths) {
+    const name = given.match(/^!?\[\[([^#|]+).*\]\]$/)?.[1].trim() ?? given;
+    const path = await fileAt(files, name) ?? (vault ??= await Vault.open(files)).resolve(name, "");
+    if (!path) {
+      const hint = await hintFor(files, vault!, name);
+      throw new ToolError(`There is no note ${JSON.stringify(given)}. ${hint}`, "NOT_FOUND");
+    }
+    found.push([given, path]);
+  }
+  await files.judgeAs?.(found);
+  return found.map(([, path]) => path);
+}
+
+async function fileAt(files: Files, name: string): Promise<string | undefined> {
   for (const path of nameOf(name).includes(".") ? [name, `${name}.md`] : [`${name}.md`]) {
     const stat = await files.exists(path) ? await files.stat(path) : undefined;
     if (stat?.type === "file") return stat.path;
   }
-  const vault = await Vault.open(files);
-  const found = vault.resolve(name, "");
-  if (found) return found;
+}
+
+async function hintFor(files: NoteFiles, vault: Vault, name: string): Promise<string> {
   const byName = new Map(vault.files.map((path) => [withoutMd(nameOf(path)), path]));
-  const near = nearest(withoutMd(nameOf(name)), byName.keys()).map((key) => JSON.stringify(byName.get(key)));
-  const hint = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : "Give a note's path or its file name.";
-  throw new ToolError(`There is no note ${JSON.stringify(nameOrPath)}. ${hint}`, "NOT_FOUND");
+  const near = nearest(withoutMd(nameOf(name)), byName.keys()).map((key) => byName.get(key)!);
+  const shown = await files.readable?.(near) ?? near;
+  if (shown.length === 0) return "Give a note's path or its file name.";
+  return `Did you mean ${shown.map((path) => JSON.stringify(path)).join(" or ")}?`;
 }

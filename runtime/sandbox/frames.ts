@@ -64,7 +64,7 @@ export interface Staged {
 
 /** A tool's request of the host. */
 export interface Service {
-  service: "ask" | "call" | "changes" | Capability;
+  service: "ask" | "call" | "changes" | "judgeAs" | "readable" | Capability;
   input: JsonObject;
 }
 

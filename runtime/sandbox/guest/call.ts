@@ -5,6 +5,7 @@ import type { GuestFrame, Service, Setting } from "../frames.ts";
 import type { Channel } from "./channel.ts";
 import { diskMemory } from "./disk_memory.ts";
 import { judgedFetch } from "./judged_fetch.ts";
+import { policyChecks } from "./policy_checks.ts";
 import { StagedFiles } from "./staged_files.ts";
 
 let lastServiceId = 0;
@@ -18,10 +19,11 @@ export class Call {
 
   constructor(private readonly channel: Channel, private readonly setting?: Setting) {}
 
-  context(config: JsonObject): ToolContext {
+  context(args: JsonObject, config: JsonObject): ToolContext {
     const setting = this.setting!;
+    this.#files = new StagedFiles(setting, (since) => this.#data("changes", { since }));
     return {
-      files: this.#files = new StagedFiles(setting, (since) => this.#data("changes", { since })),
+      files: Object.assign(this.#files, policyChecks(args, (service, input) => this.#data(service, input))),
       workspace: setting.workspace,
       cacheDir: setting.cacheDir,
       config,

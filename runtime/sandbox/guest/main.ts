@@ -8,6 +8,7 @@ import { type LoadedTool, loadTool } from "./definition.ts";
 import { guardDescriptors } from "./descriptor_guard.ts";
 import { explain } from "./explain.ts";
 import { installGuards } from "./guards.ts";
+import { withoutDeniedHints } from "./policy_checks.ts";
 
 const exit = Deno.exit.bind(Deno);
 const channel = new Channel();
@@ -41,7 +42,12 @@ async function answer(tool: LoadedTool, request: Request, call: Call): Promise<S
   if (request.type === "describe") return { success: true, data: await tool.describe() };
   const args = await tool.parseInput(request.args);
   if (request.type === "check") return { success: true, data: null };
-  return await tool.execute(args, call.context(request.config), request.outputBytes);
+  const context = call.context(request.args, request.config);
+  try {
+    return await tool.execute(args, context, request.outputBytes);
+  } catch (error) {
+    throw await withoutDeniedHints(error, context.files, setting!);
+  }
 }
 
 /** An error that nothing caught leaves the tool in an unknown state, so its process serves no further call. */
