@@ -5,13 +5,16 @@ export function breakOf(text: string): "\n" | "\r" {
 
 /** The lines, each with its end. */
 export function linesOf(text: string, lineBreak = breakOf(text)): string[] {
-  const lines: string[] = [];
+  return [...eachLineOf(text, lineBreak)];
+}
+
+/** The same one at a time, since a list of short lines takes many times the memory of their text. */
+export function* eachLineOf(text: string, lineBreak = breakOf(text)): Generator<string> {
   for (let start = 0; start < text.length;) {
     const end = text.indexOf(lineBreak, start) + 1 || text.length;
-    lines.push(text.slice(start, end));
+    yield text.slice(start, end);
     start = end;
   }
-  return lines;
 }
 
 function endOf(line: string): string {
@@ -38,22 +41,52 @@ export function lineNumbers(text: string, offsets: number[]): number[] {
  * Joins `lines`, which end in LF, to take the place of `old`. A line that `old` has too (by `key`) keeps its old bytes;
  * any other takes the end of the old line whose place it has, or else `usual`.
  */
-export function joinOver(old: string[], lines: string[], usual: string, key = (line: string) => line): string {
-  const places = Map.groupBy([...old.keys()].reverse().filter((i) => endOf(old[i])), (i) => key(withoutEnd(old[i])));
-  let place = 0;
+export function joinOver(
+  old: string,
+  lineBreak: "\n" | "\r",
+  lines: string[],
+  usual: string,
+  key = (line: string) => line,
+): string {
+  const starts = startsOfTwins(old, lineBreak, lines, key);
+  const oldLineAt = (start: number) => old.slice(start, old.indexOf(lineBreak, start) + 1 || old.length);
+  let next = 0;
   return lines.map((line) => {
     if (!line.endsWith("\n")) return line;
     const body = line.slice(0, -1);
-    const same = places.get(key(body))?.pop();
-    place = (same ?? place) + 1;
-    return same === undefined ? body + (endOf(old[place - 1] ?? "") || usual) : old[same];
+    const twin = starts.get(key(body))?.pop();
+    const replaced = oldLineAt(twin ?? next);
+    next = (twin ?? next) + replaced.length;
+    return twin === undefined ? body + (endOf(replaced) || usual) : replaced;
   }).join("");
+}
+
+/** For each key among `lines`, where the old lines with that key start, last first. No more are kept than are needed. */
+function startsOfTwins(old: string, lineBreak: "\n" | "\r", lines: string[], key: (line: string) => string) {
+  const needed = new Map<string, number>();
+  for (const line of lines) {
+    const name = key(line.slice(0, -1));
+    needed.set(name, (needed.get(name) ?? 0) + 1);
+  }
+  const starts = new Map<string, number[]>();
+  let start = 0;
+  for (const line of eachLineOf(old, lineBreak)) {
+    const name = key(withoutEnd(line));
+    const found = starts.get(name) ?? [];
+    if (endOf(line) && found.length < (needed.get(name) ?? 0)) {
+      found.push(start);
+      starts.set(name, found);
+    }
+    start += line.length;
+  }
+  for (const found of starts.values()) found.reverse();
+  return starts;
 }
 
 /** `text` with the line ends of the file that it replaces, unless it has a CR and so speaks for itself. */
 export function withLineEndsOf(old: string, text: string): string {
   if (text.includes("\r") || !old.includes("\r")) return text;
-  const lines = linesOf(old);
-  const usual = lines.map(endOf).findLast((end) => end === "\r\n" || end === breakOf(old)) ?? "\n";
-  return /(?<!\r)\n/.test(old) ? joinOver(lines, linesOf(text), usual) : text.replaceAll("\n", usual);
+  const lineBreak = breakOf(old);
+  const usual = old.endsWith("\r\n", old.lastIndexOf("\n") + 1) ? "\r\n" : lineBreak;
+  return /(?<!\r)\n/.test(old) ? joinOver(old, lineBreak, linesOf(text), usual) : text.replaceAll("\n", usual);
 }

@@ -1,12 +1,18 @@
+import { FoldedText } from "./_folded_text.ts";
 import { breakOf, linesOf, withoutEnd } from "./_line_ends.ts";
 import { occurrences } from "./_occurrences.ts";
 
 const SHOWN_LINES = 8;
 const WIDTH = 200;
+/** The search holds each line several times over. */
+const LONGEST_SEARCHED = 4_000_000;
 
 /** Where `text` comes closest to `wanted`, which it does not hold, in words that help to correct the call. */
 export function nearMiss(text: string, wanted: string): string {
-  const lines = linesOf(text, breakOf(text)).map(withoutEnd);
+  if (text.length > LONGEST_SEARCHED) {
+    return `Near lines are not looked for in more than ${LONGEST_SEARCHED} characters. Use search_files.`;
+  }
+  const lines = linesOf(new FoldedText(text, breakOf(text) === "\r").text).map(withoutEnd);
   if (lines.length === 0) return "The file is empty: use write_file.";
   const show = (indexes: number[]) => indexes.map((i) => `\n${i + 1}: ${quoted(lines[i])}`).join("");
   const squeezed = lines.map(squeeze);

@@ -6,6 +6,8 @@ import { composed, type LineFinder } from "./_line_finder.ts";
 /** A little less than the text that `ctx.files` keeps. */
 const UNSIEVED_CHARACTERS = 28 * 2 ** 20;
 const MOST_BYTES = 96 * 2 ** 20;
+/** What an entry takes besides its bits, which for a small file is most of it. */
+const ENTRY_BYTES = 300;
 
 const sketches = new Map<string, { version: string; bits: Uint8Array }>();
 const folds = new Uint16Array(2 ** 16);
@@ -28,7 +30,7 @@ export class Sieve {
       const last = known.bits.length * 8 - 1;
       return this.#wanted.every((hash) => known.bits[(hash & last) >> 3] & 1 << (hash & 7)) && await search(find);
     }
-    if (known && sketches.delete(path)) bytes -= known.bits.length;
+    if (known && sketches.delete(path)) bytes -= ENTRY_BYTES + known.bits.length;
     let only: string | undefined, blocks = 0;
     const found = await search((text) => {
       only = blocks++ === 0 ? text : undefined;
@@ -38,7 +40,7 @@ export class Sieve {
     if (version !== undefined && only !== undefined && bytes < MOST_BYTES) {
       const bits = sketchOf(only);
       sketches.set(path, { version, bits });
-      bytes += bits.length;
+      bytes += ENTRY_BYTES + bits.length;
     }
     return found;
   }

@@ -1,5 +1,5 @@
 import { ToolError } from "toolcrib";
-import { FoldedText } from "./_folded_text.ts";
+import { foldedMatches, FoldedText } from "./_folded_text.ts";
 import { breakOf, joinOver, lineNumbers, linesOf } from "./_line_ends.ts";
 import { nearMiss } from "./_near_miss.ts";
 import { occurrences } from "./_occurrences.ts";
@@ -12,6 +12,14 @@ export interface Edit {
   old: string;
   new: string;
   replaceAll?: boolean;
+}
+
+/** Where an edit's `old` is. What lies between `from` and `to` is the part that `new` does not repeat. */
+interface Place {
+  start: number;
+  end: number;
+  from: number;
+  to: number;
 }
 
 /** `text` takes the place of all from `start` up to `end`. */
@@ -32,21 +40,33 @@ export function splicesFor(text: string, edit: Edit, label: string, mayShow = tr
   }
   if (!edit.old.isWellFormed()) throw new ToolError(`${label} holds half of a character.`, "INVALID_INPUT");
   const lineBreak = breakOf(text);
-  const [file, old, now] = [text, edit.old, edit.new].map((one) => new FoldedText(one, lineBreak === "\r"));
+  const loneCr = lineBreak === "\r";
+  const [old, now] = [edit.old, edit.new].map((one) => new FoldedText(one, loneCr));
+  const [head, tail] = commonEnds(old, now);
+
+  const foldedPlaces = () =>
+    foldedMatches(text, old.text, loneCr).map(({ start, end, offsetOf }) => (
+      { start, end, from: offsetOf(head), to: offsetOf(old.text.length - tail) }
+    ));
+  const literalPlaces = () =>
+    occurrences(text, edit.old).map((start) => {
+      const end = start + edit.old.length;
+      return { start, end, from: start, to: end };
+    });
 
   // An edit of nothing but line ends or accents' forms means them exactly.
   const exact = old.text === now.text && edit.old !== edit.new;
-  const folded = exact ? [] : chosen(wholeMatches(file, old.text), old.text.length, edit);
+  const folded = exact ? [] : chosen(foldedPlaces(), edit);
   const literal = folded.length === 0 && (exact || edit.old.includes("\r"));
-  const found = literal ? chosen(occurrences(text, edit.old), edit.old.length, edit) : folded;
+  const found = literal ? chosen(literalPlaces(), edit) : folded;
   if (found.length === 0) {
-    const hint = mayShow ? nearMiss(file.text, old.text) : "The policy does not let you see the file's lines.";
+    const hint = mayShow ? nearMiss(text, old.text) : "The policy does not let you see the file's lines.";
     throw new ToolError(`${label} was not found. ${hint}`, "NOT_FOUND");
   }
   if (found.length > 1 && !edit.replaceAll) {
     const advice = "Add the text around the one that you mean, or set replaceAll.";
     if (!mayShow) throw new ToolError(`${label} occurs more than once. ${advice}`, "INVALID_INPUT");
-    const lines = new Set(lineNumbers(literal ? text : file.text, found.slice(0, LISTED)));
+    const lines = new Set(lineNumbers(text, found.slice(0, LISTED).map(({ start }) => start)));
     throw new ToolError(
       `${label} occurs ${found.length > LISTED ? `more than ${LISTED}` : found.length} times, ` +
         `${found.length > LISTED ? "first " : ""}on line${lines.size > 1 ? "s" : ""} ${[...lines].join(", ")}. ` +
@@ -62,24 +82,23 @@ export function splicesFor(text: string, edit: Edit, label: string, mayShow = tr
       "LIMIT",
     );
   }
-  if (literal) return found.map((start) => ({ start, end: start + edit.old.length, text: edit.new }));
+  if (literal) return found.map(({ start, end }) => ({ start, end, text: edit.new }));
 
-  const [head, tail] = commonEnds(old, now);
   const middle = edit.new.slice(now.originalOffset(head), now.originalOffset(now.text.length - tail));
   const lines = linesOf(middle.replace(lineBreak === "\r" ? /\r\n?/g : /\r\n/g, "\n"), "\n");
   const lineEndAt = lineEndFinder(text, lineBreak);
-  return found.map((at) => {
-    const start = file.originalOffset(at + head)!, end = file.originalOffset(at + old.text.length - tail)!;
+  return found.map(({ from: start, to: end }) => {
     if (!lines[0]?.endsWith("\n")) return { start, end, text: middle };
     const usual = lineEndAt(head === old.text.length ? start - 1 : start);
-    const replaced = linesOf(text.slice(start, end), lineBreak);
-    return { start, end, text: joinOver(replaced, lines, usual, (line) => new FoldedText(line, false).text) };
+    const key = (line: string) => new FoldedText(line, false).text;
+    return { start, end, text: joinOver(text.slice(start, end), lineBreak, lines, usual, key) };
   });
 }
 
 export function spliced(text: string, splices: Splice[]): string {
   const pieces = splices.map((splice, i) => text.slice(splices[i - 1]?.end ?? 0, splice.start) + splice.text);
-  return pieces.join("") + text.slice(splices.at(-1)?.end ?? 0);
+  // A join copies, while `+` would keep the old text alive as a part of the new.
+  return [...pieces, text.slice(splices.at(-1)?.end ?? 0)].join("");
 }
 
 /** Where `offset` is once the splices are made. */
@@ -93,18 +112,12 @@ export function shifted(offset: number, splices: Splice[]): number {
   return offset + shift;
 }
 
-function* wholeMatches(file: FoldedText, wanted: string): Generator<number> {
-  for (const at of occurrences(file.text, wanted)) {
-    if (file.originalOffset(at) !== undefined && file.originalOffset(at + wanted.length) !== undefined) yield at;
-  }
-}
-
 /** For `replaceAll`, the matches from left to right with no overlap; otherwise enough of them to report. */
-function chosen(matches: Iterable<number>, length: number, { replaceAll }: Edit): number[] {
-  const found: number[] = [];
-  for (const at of matches) {
-    if (replaceAll && at < (found.at(-1) ?? -Infinity) + length) continue;
-    if (found.push(at) > (replaceAll ? MOST_REPLACEMENTS : LISTED)) break;
+function chosen(matches: Iterable<Place>, { replaceAll }: Edit): Place[] {
+  const found: Place[] = [];
+  for (const place of matches) {
+    if (replaceAll && place.start < (found.at(-1)?.end ?? 0)) continue;
+    if (found.push(place) > (replaceAll ? MOST_REPLACEMENTS : LISTED)) break;
   }
   return found;
 }

@@ -1,6 +1,7 @@
-import { defineTool, pathArg, z } from "toolcrib";
+import { defineTool, type Files, pathArg, type ToolContext, z } from "toolcrib";
 import { lineNumbers } from "./_line_ends.ts";
-import { shifted, spliced, splicesFor } from "./_splices.ts";
+import { releaseMemory } from "./_release_memory.ts";
+import { type Edit, shifted, spliced, splicesFor } from "./_splices.ts";
 
 const LISTED_PLACES = 20;
 
@@ -26,31 +27,50 @@ export default defineTool({
     ),
     hash: z.string().optional(),
   }),
-  async execute({ path, edits }, ctx) {
-    const before = await ctx.files.readText(path);
-    const mayShow = (await ctx.files.readable([path])).length > 0;
-    let text = before, replacements = 0;
-    // The first and the last offset of each changed place, in turn.
-    let bounds: number[] = [];
-    for (const [i, edit] of edits.entries()) {
-      const label = `Nothing was changed: in ${JSON.stringify(path)}, edits[${i}].old`;
-      const splices = splicesFor(text, edit, i === 0 ? label : `${label} (after the edits before it)`, mayShow);
-      bounds = bounds.map((offset) => shifted(offset, splices));
-      let shift = 0;
-      for (const { start, end, text: put } of splices.slice(0, LISTED_PLACES)) {
-        if (put !== text.slice(start, end)) bounds.push(start + shift, start + shift + Math.max(0, put.length - 1));
-        shift += put.length - (end - start);
-      }
-      text = spliced(text, splices);
-      replacements += splices.length;
-    }
-    const changed = text !== before;
-    if (changed) await ctx.files.write(path, text);
-    if (!mayShow) return { path, changed };
-    const lines = changed ? ranges(lineNumbers(text, bounds.map((at) => Math.min(at, text.length - 1)))) : [];
-    return { path, changed, replacements, lines, hash: await ctx.files.hash(path) };
+  async execute({ path, edits }, { files }) {
+    const report = await stageEdits(files, path, edits);
+    releaseMemory();
+    return report.lines ? { path, ...report, hash: await files.hash(path) } : { path, ...report };
   },
 });
+
+/** The file's text is held only in here, and only in its latest form, since it may be a good part of the memory limit. */
+async function stageEdits(files: ToolContext["files"], path: string, edits: Edit[]) {
+  releaseMemory();
+  let text = await files.readText(path);
+  const oldLength = text.length;
+  const mayShow = (await files.readable([path])).length > 0;
+  let replacements = 0;
+  // The first and the last offset of each changed place, in turn.
+  let bounds: number[] = [];
+  for (const [i, edit] of edits.entries()) {
+    releaseMemory();
+    const label = `Nothing was changed: in ${JSON.stringify(path)}, edits[${i}].old`;
+    const splices = splicesFor(text, edit, i === 0 ? label : `${label} (after the edits before it)`, mayShow);
+    bounds = bounds.map((offset) => shifted(offset, splices));
+    let shift = 0;
+    for (const { start, end, text: put } of splices.slice(0, LISTED_PLACES)) {
+      if (put !== text.slice(start, end)) bounds.push(start + shift, start + shift + Math.max(0, put.length - 1));
+      shift += put.length - (end - start);
+    }
+    text = spliced(text, splices);
+    replacements += splices.length;
+  }
+  const changed = text.length !== oldLength || !await isTextOf(files, path, text);
+  const lines = changed ? ranges(lineNumbers(text, bounds.map((at) => Math.min(at, text.length - 1)))) : [];
+  releaseMemory();
+  if (changed) await files.write(path, text);
+  return mayShow ? { changed, replacements, lines } : { changed };
+}
+
+async function isTextOf(files: Files, path: string, text: string): Promise<boolean> {
+  let at = 0;
+  for await (const piece of files.streamText(path)) {
+    if (!text.startsWith(piece, at)) return false;
+    at += piece.length;
+  }
+  return at === text.length;
+}
 
 /** Pairs of first and last lines as `"3"` and `"5-7"`, in order, with neighbours joined. */
 function ranges(bounds: number[]): string[] {

@@ -1,7 +1,7 @@
 import { defineTool, ToolError, z } from "toolcrib";
 import { editTags, findNotes, tagName } from "toolcrib/notes";
 import { skip, SKIPPED, type Skipped } from "./_notes/edit_skipped.ts";
-import { changeNote, checkWholeNote, noteArg } from "./_notes/edit_target.ts";
+import { changeNote, checkChangeCount, checkWholeNote, noteArg } from "./_notes/edit_target.ts";
 
 export default defineTool({
   description: "Add tags to notes' front matter, or remove them from front matter and text.",
@@ -17,6 +17,7 @@ export default defineTool({
   outputSchema: z.object({ changed: z.array(z.string()), skipped: SKIPPED }),
   async execute({ paths, add, remove }, ctx) {
     if (add.length + remove.length === 0) throw new ToolError("Give tags to add or to remove.", "INVALID_INPUT");
+    checkChangeCount(add.length, "tags");
     const tags = { add: add.map(tagName), remove: remove.map(tagName) };
     const changed: string[] = [], skipped: Skipped = [];
     // Runs one step for a note, and notes why it failed. If every note fails, so does the call.

@@ -1,7 +1,7 @@
 import { defineTool, z } from "toolcrib";
 import { joinNotices, pageOf, PAGING } from "./_list_page.ts";
 import { askIndex, SKIPPED } from "./_search/note_index.ts";
-import { countTags, TAG_INDEX } from "./_search/tag_index.ts";
+import { countTags, DEEPEST_PARENT, TAG_INDEX } from "./_search/tag_index.ts";
 
 export default defineTool({
   description:
@@ -27,6 +27,8 @@ export default defineTool({
     const { found, skipped, notice } = await askIndex(ctx, TAG_INDEX, (db) => countTags(db, sort, under));
     const page = pageOf(found, paging);
     const data = { tags: page.items, total: page.total, nextOffset: page.nextOffset, skipped };
-    return { success: true, data, notice: joinNotices(page.notice, notice) };
+    const isAnyTooDeep = page.items.some(({ tag }) => tag.split("/").length > DEEPEST_PARENT + 1);
+    const tooDeep = isAnyTooDeep ? `A tag's parents are listed only to a depth of ${DEEPEST_PARENT}.` : undefined;
+    return { success: true, data, notice: joinNotices(page.notice, notice, tooDeep) };
   },
 });

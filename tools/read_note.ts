@@ -1,8 +1,11 @@
 import { defineTool, ToolError, z } from "toolcrib";
-import { type Note, parseNote, requireHeading, type Span } from "toolcrib/notes";
+import { type Note, parseNote, readProperties, requireHeading, type Span } from "toolcrib/notes";
 import { lineNumbers } from "./_line_ends.ts";
 import { noteArg, notePath, noteText } from "./_notes/edit_target.ts";
 import { pageOf } from "./_text_page.ts";
+
+/** A little under the default limit on a result. */
+const RESULT_BYTES = 95_000;
 
 export default defineTool({
   description: "Read a note with its properties: whole, its outline, one section or one block.",
@@ -29,7 +32,9 @@ export default defineTool({
     if (heading && block) throw new ToolError("Give heading or block, not both.", "INVALID_INPUT");
     const path = await notePath(ctx.files, name);
     const text = await noteText(ctx.files, path);
-    const note = parseNote(text);
+    // A whole note is given without being parsed, so that it can be of any size.
+    const isWhole = !heading && !block && !outline;
+    const note = isWhole ? { ...readProperties(text), links: [], tags: [], headings: [], blocks: [] } : parseNote(text);
     const { start, end } = block
       ? blockOf(note, block, path)
       : heading
@@ -42,12 +47,15 @@ export default defineTool({
     }
     const rest = next && { offset: next.line, ...next.column > 1 && { column: next.column } };
     const error = note.propertiesError;
+    const properties = error ? undefined : asJson(note.properties);
+    const hasRoom = new TextEncoder().encode(JSON.stringify([content, properties])).length <= RESULT_BYTES;
     const notices = [
       rest && `This is only a part. To read on, call again with ${JSON.stringify(rest)}.`,
       error && `${path}:${error.line}: the front matter is not valid: ${error.message}.`,
+      !hasRoom && "The properties are too large to give as well. They are at the start of the note's text.",
     ];
     const line = outline ? undefined : lineNumbers(text, [start])[0] + offset - 1;
-    const data = { path, content, line, properties: error ? undefined : asJson(note.properties), next: rest };
+    const data = { path, content, line, properties: hasRoom ? properties : undefined, next: rest };
     return { success: true, data, notice: notices.filter(Boolean).join(" ") || undefined };
   },
 });

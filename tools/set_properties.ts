@@ -1,6 +1,6 @@
 import { defineTool, ToolError, z } from "toolcrib";
 import { setProperties } from "toolcrib/notes";
-import { changeNote, noteArg, notePath } from "./_notes/edit_target.ts";
+import { changeNote, checkChangeCount, noteArg, notePath } from "./_notes/edit_target.ts";
 
 export default defineTool({
   description: "Set or remove a note's properties (front matter), keeping all else as it is.",
@@ -15,7 +15,9 @@ export default defineTool({
   }),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
   async execute({ path: name, set, remove }, { files }) {
-    if (Object.keys(set).length + remove.length === 0) {
+    const count = Object.keys(set).length + remove.length;
+    checkChangeCount(count, "properties");
+    if (count === 0) {
       throw new ToolError('Give set, such as {"status": "done"}, or remove, such as ["status"].', "INVALID_INPUT");
     }
     const path = await notePath(files, name);

@@ -1,6 +1,7 @@
 import { defineTool, type Files, pathArg, ToolError, z } from "toolcrib";
 import { withLineEndsOf } from "./_line_ends.ts";
 import { lostLines } from "./_lost_lines.ts";
+import { releaseMemory } from "./_release_memory.ts";
 
 /** A loss gets a notice if it is this many lines or bytes, or half of a file that is more than a few words. */
 const MUCH = { lines: 100, bytes: 10_000, smallestHalf: 200 };
@@ -57,6 +58,7 @@ export default defineTool({
 
 /** `undefined` for what is not text, or too large to read at once. */
 async function textOf(files: Files, path: string): Promise<string | undefined> {
+  releaseMemory();
   try {
     return await files.readText(path);
   } catch (error) {

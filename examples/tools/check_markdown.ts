@@ -12,13 +12,15 @@ export default defineTool({
     const text = await files.readText(await findNote(files, path));
     const { headings, propertiesError } = parseNote(text);
     const problems = propertiesError ? [propertiesError] : [];
+    const firstLines = new Map<string, number>();
     for (const [index, { level, line, text: title }] of headings.entries()) {
       const above = headings[index - 1]?.level ?? level;
       if (level > above + 1) {
         problems.push({ line, message: `A level ${level} heading follows one of level ${above}.` });
       }
-      const first = headings.find((heading) => heading.text === title)!;
-      if (first.line < line) problems.push({ line, message: `The heading repeats that of line ${first.line}.` });
+      const first = firstLines.get(title);
+      if (first) problems.push({ line, message: `The heading repeats that of line ${first}.` });
+      else firstLines.set(title, line);
     }
     if (/[^\r\n]$/.test(text)) problems.push({ line: text.split("\n").length, message: "The last line has no end." });
     return { problems };

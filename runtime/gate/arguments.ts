@@ -2,7 +2,7 @@ import { infoAt } from "../shared/files/disk.ts";
 import { Draft } from "../shared/files/draft.ts";
 import { inWorkspace, locate } from "../shared/files/locate.ts";
 import { absoluteOf } from "../shared/files/relative_path.ts";
-import { isObject, type JsonObject, type JsonSchema, nestsDeeperThan } from "../shared/json.ts";
+import { isObject, type JsonObject, type JsonSchema } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { type Manifest, PATH_FORMAT } from "../shared/manifest.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
@@ -22,14 +22,15 @@ export interface Arguments {
   folders: string[];
 }
 
+/** Each value is copied and checked several times, and the host serves nobody else meanwhile. */
+const MOST_ARGUMENT_VALUES = 1_000_000;
+
 const checkers = new WeakMap<JsonSchema, Checker>();
 
 /** What a caller sent, as JSON data of our own that the caller cannot change later. Throws if it is no such object. */
 export function receive(raw: unknown): JsonObject {
   const invalid = (why: string) => new ToolError(why, "INVALID_INPUT");
-  if (nestsDeeperThan(raw, LIMITS.argumentDepth)) {
-    throw invalid(`The arguments nest more than ${LIMITS.argumentDepth} levels deep, or contain themselves.`);
-  }
+  checkExtent(raw);
   let json: string, value: unknown;
   try {
     json = typeof raw === "string" ? raw : JSON.stringify(raw ?? {});
@@ -49,7 +50,8 @@ export function receive(raw: unknown): JsonObject {
 
 /** Repairs, validates and normalises a call's arguments. Throws if they are invalid, or a path is out of bounds. */
 export function prepare({ inputSchema, name }: Manifest, raw: JsonObject, site: Site): Arguments {
-  const value = receivedAgain(repaired(inputSchema, raw));
+  const value = repaired(inputSchema, raw, checkExtent);
+  checkExtent(value);
   if (!checkers.has(inputSchema)) checkers.set(inputSchema, checker(structureOf(inputSchema)));
   const problems = checkers.get(inputSchema)!(value);
   if (problems.length > 0) throw new ToolError(`Invalid arguments for ${name}: ${problems.join(" ")}`, "INVALID_INPUT");
@@ -77,9 +79,23 @@ export function checkFolders({ folders }: Arguments, draft: Draft): void {
   }
 }
 
-/** JSON text that was unpacked has not had its depth checked. */
-function receivedAgain(value: unknown): unknown {
-  return nestsDeeperThan(value, LIMITS.argumentDepth) ? receive(value) : value;
+/** Throws at the first sign that the arguments nest too deep, or hold too many values. */
+function checkExtent(args: unknown): void {
+  let values = 0;
+  const visit = (value: unknown, depth: number) => {
+    if (typeof value !== "object" || value === null) return;
+    if (depth === LIMITS.argumentDepth) {
+      const problem = `The arguments nest more than ${LIMITS.argumentDepth} levels deep, or contain themselves.`;
+      throw new ToolError(problem, "INVALID_INPUT");
+    }
+    const items = Array.isArray(value) ? value : Object.values(value);
+    values += items.length;
+    if (values > MOST_ARGUMENT_VALUES) {
+      throw new ToolError(`The arguments hold more than ${MOST_ARGUMENT_VALUES} values. Send less at a time.`, "LIMIT");
+    }
+    for (const item of items) visit(item, depth + 1);
+  };
+  visit(args, 0);
 }
 
 function isPath(schema: JsonSchema): boolean {

@@ -1,12 +1,17 @@
 import { isScalar, isSeq, type ParsedNode } from "npm:yaml@2.9.1";
+import { ToolError } from "../shared/result.ts";
 import { checked, setProperties } from "./edit_properties.ts";
 import { type FrontMatter, validFrontMatter } from "./front_matter.ts";
+import { leadingCount } from "./leading_count.ts";
 import { lineEnd, lineStart, newlineOf, nextLine } from "./lines.ts";
 import { parseNote, type Tag } from "./parse.ts";
 import { contentOf, isTagsProperty, propertiesOf, propertyName, tagsInProperty } from "./property_marks.ts";
 import { type Edit, type Span, splice } from "./splice.ts";
 import { foldTag, isWithinTag, tagName } from "./tag_name.ts";
 import { inlineYaml, insertion, propertySpan, removal, spanOf } from "./yaml_edits.ts";
+
+/** Each removal copies the note. */
+const MOST_PROPERTY_REMOVALS = 1_000;
 
 /**
  * `text` without the tags in `remove`, wherever they are, and with those of `add` that it lacks in its `tags` property.
@@ -20,8 +25,8 @@ export function editTags(
   validFrontMatter(text, path);
   const unwanted = new Set(remove.map((given) => foldTag(tagName(given))));
   const found = parseNote(text).tags.filter(({ name }) => unwanted.has(foldTag(name)));
-  // From the end, so that the offsets of the rest stay true.
-  for (const tag of found.toReversed()) if (!tag.inProperties) text = splice(text, [bodyRemoval(text, tag)]);
+  // The body comes first, so that the offsets in the front matter stay true.
+  text = withoutBodyTags(text, found.filter(({ inProperties }) => !inProperties));
   text = withoutPropertyTags(text, found.filter(({ inProperties }) => inProperties), path);
   const present = new Set(parseNote(text).tags.map(({ name }) => foldTag(name)));
   for (const name of add.map(tagName)) {
@@ -56,10 +61,11 @@ export function renameTag(text: string, from: string, to: string, path = "note")
 /** The property that holds a tag, and the scalar in it. */
 function placeOf(text: string, frontMatter: FrontMatter, tag: Tag) {
   const base = frontMatter.yaml!.start;
-  const property = propertiesOf(frontMatter).findLast(({ key }) => base + key.range[0] < tag.start)!;
+  const properties = propertiesOf(frontMatter);
+  const property = properties[leadingCount(properties, ({ key }) => base + key.range[0] < tag.start) - 1];
   const list = isSeq(property.value) ? property.value : undefined;
   const items = (list?.items ?? [property.value]) as ParsedNode[];
-  const scalar = items.findLast(({ range }) => base + range[0] <= tag.start)!;
+  const scalar = items[leadingCount(items, ({ range }) => base + range[0] <= tag.start) - 1];
   return { tag, property, list, span: spanOf(scalar, text, base) };
 }
 
@@ -70,6 +76,10 @@ function isPlainScalar(text: string, frontMatter: FrontMatter, tag: Tag): boolea
 
 function withoutPropertyTags(text: string, tags: Tag[], path: string): string {
   if (tags.length === 0) return text;
+  if (tags.length > MOST_PROPERTY_REMOVALS) {
+    const problem = `at most ${MOST_PROPERTY_REMOVALS} tags are removed from front matter at once`;
+    throw new ToolError(`${path}: ${problem}. Use set_properties.`, "LIMIT");
+  }
   const original = validFrontMatter(text, path);
   const places = tags.toReversed().map((tag) => placeOf(text, original, tag));
   for (const [property, inProperty] of Map.groupBy(places, ({ property }) => property)) {
@@ -87,20 +97,44 @@ function withoutPropertyTags(text: string, tags: Tag[], path: string): string {
 function wordRemoval(text: string, { start, end }: Span, scalar: Span): Edit {
   const after = /^[\s,]*/.exec(text.slice(end, scalar.end))![0].length;
   if (after > 0) return { start, end: end + after, text: "" };
-  const before = /[\s,]*$/.exec(text.slice(scalar.start, start))![0].length;
+  let before = 0;
+  while (start - before > scalar.start && /[\s,]/.test(text[start - before - 1])) before++;
   const isAll = start === scalar.start && text[start - 1] === " ";
   return { start: start - (isAll ? 1 : before), end, text: "" };
 }
 
-/** Takes a space along, or the line if there is nothing else on it. */
-function bodyRemoval(text: string, { start, end }: Span): Edit {
-  const first = lineStart(text, start);
-  const before = text.slice(first, start);
-  if (`${before}${text.slice(end, lineEnd(text, end))}`.trim() === "") {
-    return { start: first, end: nextLine(text, end), text: "" };
+/** Each tag takes a space along, or its line if nothing else is left there. `tags` are in the order of the text. */
+function withoutBodyTags(text: string, tags: Tag[]): string {
+  const lines = Map.groupBy(tags, ({ line }) => line).values();
+  return splice(text, Array.from(lines, (inLine) => lineWithout(text, inLine)));
+}
+
+/** The edit that takes `tags` out of their line. It works from the end, since what is left after a tag decides. */
+function lineWithout(text: string, tags: Span[]): Edit {
+  const line = { start: lineStart(text, tags[0].start), end: lineEnd(text, tags[0].end) };
+  const textStart = line.start + text.slice(line.start, line.end).search(/\S/);
+  // What stays after `keptFrom`, last piece first. No piece is empty.
+  const kept: string[] = [];
+  let keptFrom = line.end;
+  let isRestBlank = true;
+  for (const { start, end } of tags.toReversed()) {
+    const after = text.slice(end, keptFrom);
+    if (after !== "") kept.push(after);
+    isRestBlank &&= after.trim() === "";
+    if (start === textStart && isRestBlank) return { start: line.start, end: nextLine(text, line.end), text: "" };
+    keptFrom = start;
+    if (kept.at(-1)?.startsWith(" ")) {
+      const rest = kept.pop()!.slice(1);
+      if (rest !== "") kept.push(rest);
+    } else if (followsWordAndSpaces(text, start)) keptFrom--;
   }
-  if (text[end] === " ") return { start, end: end + 1, text: "" };
-  return { start: /\S +$/.test(before) ? start - 1 : start, end, text: "" };
+  return { start: keptFrom, end: line.end, text: kept.reverse().join("") };
+}
+
+function followsWordAndSpaces(text: string, offset: number): boolean {
+  let at = offset;
+  while (text[at - 1] === " ") at--;
+  return at < offset && at > 0 && /\S/.test(text[at - 1]);
 }
 
 function withTag(text: string, name: string, path: string): string {

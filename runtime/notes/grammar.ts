@@ -1,4 +1,5 @@
 import { type BlockParser, type LeafBlock, type Line, parser, Table } from "npm:@lezer/markdown@1.8.3";
+import { ToolError } from "../shared/result.ts";
 import { linksAndTags } from "./inline.ts";
 import { withPlainLineEnds } from "./lines.ts";
 
@@ -8,6 +9,9 @@ export type SyntaxNode = Tree["topNode"];
 /** A quote counts one, and a list with its item two. */
 const DEEPEST = 100;
 const MOST_DEFINITION_LINES = 20;
+/** Each of these can start a node of the tree, which takes several hundred bytes. */
+const MARKS = /\r\n?|\[\[?|#+|[\n|>]|[-+*][ \t]|\d[.)][ \t]/g;
+const MOST_MARKS = 500_000;
 
 function opensMath(line: Line): boolean {
   return line.text.startsWith("$$", line.pos) && !line.text.includes("$$", line.pos + 2);
@@ -73,6 +77,16 @@ const obsidian = parser.configure([Table, {
   parseInline: [linksAndTags],
   parseBlock: [blockMath, shallow, shortDefinitions],
 }]);
+
+/** Throws if parsing would take more memory than a tool has by default. */
+export function checkSize(markdown: string): void {
+  if (markdown.length <= MOST_MARKS || markdown.matchAll(MARKS).drop(MOST_MARKS).next().done) return;
+  throw new ToolError(
+    `The note has more than the limit of ${MOST_MARKS} lines, links, tags, list items and table cells. ` +
+      "Use read_file, search_files or edit_file.",
+    "LIMIT",
+  );
+}
 
 /** The blocks of Markdown as Obsidian writes it, and the links and tags in them. */
 export function syntaxTree(markdown: string): Tree {

@@ -1,5 +1,6 @@
 import { RevealingError } from "../shared/revealing_error.ts";
 import { didYouMean } from "../shared/suggest.ts";
+import { type Fold, HeadingIndex } from "./heading_index.ts";
 import type { Span } from "./splice.ts";
 
 export interface Heading extends Span {
@@ -11,19 +12,20 @@ export interface Heading extends Span {
 }
 
 type Outline = { headings: Heading[] };
-type Fold = (name: string) => string;
+
+const indexes = new WeakMap<Heading[], Map<Fold, HeadingIndex>>();
 
 /** The first heading that a link's subpath reaches. `A#B` is heading B under A. */
 export function findHeading({ headings }: Outline, subpath: string): Heading | undefined {
   const names = subpath.split("#").filter((name) => name.trim() !== "");
   // "C" and "C++" are alike to a link, so what is spelt the same comes first.
-  const [found] = firstMatches(headings, [
+  const tries: [string[], Fold][] = [
     [[subpath], asWritten],
     [names, asWritten],
     [names, asLinked],
     [[subpath], asLinked],
-  ]);
-  return found;
+  ];
+  return tries.values().map(([path, fold]) => indexOf(headings, fold).first(path)).find(Boolean);
 }
 
 /** `findHeading`, or a NOT_FOUND error that says what the note does have. */
@@ -65,23 +67,17 @@ function notFound({ headings }: Outline, subpath: string, path: string): Reveali
 
 function firstMatches(headings: Heading[], tries: [names: string[], fold: Fold][]): Heading[] {
   for (const [names, fold] of tries) {
-    const found = matches(headings, names.map(fold), fold);
+    const found = [...indexOf(headings, fold).matches(names)];
     if (found.length > 0) return found;
   }
   return [];
 }
 
-/** The headings that have the last name, and lie under the names before it. */
-function matches(headings: Heading[], names: string[], fold: Fold): Heading[] {
-  // For each heading that is still open, how many of the names before the last it and those above it have.
-  const above: { end: number; count: number }[] = [];
-  return headings.filter(({ start, text, section }) => {
-    while (above.length > 0 && above.at(-1)!.end <= start) above.pop();
-    const count = above.at(-1)?.count ?? 0;
-    const [fits, isLast] = [fold(text) === names[count], count === names.length - 1];
-    above.push({ end: section.end, count: fits && !isLast ? count + 1 : count });
-    return fits && isLast;
-  });
+function indexOf(headings: Heading[], fold: Fold): HeadingIndex {
+  const byFold = indexes.get(headings) ?? new Map<Fold, HeadingIndex>();
+  indexes.set(headings, byFold);
+  if (byFold.get(fold)?.size !== headings.length) byFold.set(fold, new HeadingIndex(headings, fold));
+  return byFold.get(fold)!;
 }
 
 function asWritten(name: string): string {

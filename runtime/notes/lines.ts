@@ -1,3 +1,5 @@
+import { leadingCount } from "./leading_count.ts";
+
 /** `text` with LF alone for line ends. A CRLF becomes a space and an LF, so that every offset stays true. */
 export function withPlainLineEnds(text: string): string {
   return text.includes("\r") ? text.replaceAll("\r\n", " \n").replaceAll("\r", "\n") : text;
@@ -8,15 +10,7 @@ export function lineFinder(text: string): (offset: number) => number {
   const plain = withPlainLineEnds(text);
   const starts = [0];
   for (let at = 0; (at = plain.indexOf("\n", at) + 1) > 0;) starts.push(at);
-  return (offset) => {
-    let low = 0, high = starts.length;
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if (starts[middle] <= offset) low = middle;
-      else high = middle;
-    }
-    return low + 1;
-  };
+  return (offset) => Math.max(1, leadingCount(starts, (start) => start <= offset));
 }
 
 export function lineStart(text: string, offset: number): number {

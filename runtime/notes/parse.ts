@@ -1,5 +1,5 @@
 import { frontMatterOf, type Properties } from "./front_matter.ts";
-import { type SyntaxNode, syntaxTree } from "./grammar.ts";
+import { checkSize, type SyntaxNode, syntaxTree } from "./grammar.ts";
 import type { Heading } from "./headings.ts";
 import { lineFinder, lineStart, nextLine } from "./lines.ts";
 import { type Link, linkAt, type Source } from "./links.ts";
@@ -26,10 +26,11 @@ export interface Note extends Properties {
   blocks: Block[];
 }
 
-/** What a note holds, in order, with offsets into `text`. It never throws. */
+/** What a note holds, in order, with offsets into `text`. It throws only `LIMIT`, for one too large to parse. */
 export function parseNote(text: string): Note {
   const frontMatter = frontMatterOf(text);
   const { yaml, document: _document, ...properties } = frontMatter;
+  checkSize(text);
   const lineAt = lineFinder(text);
   const tags = propertiesOf(frontMatter).filter(isTagsProperty)
     .flatMap((property) => tagsInProperty(property, text, yaml!.start))

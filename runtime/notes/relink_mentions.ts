@@ -20,6 +20,20 @@ export function mentionTest(targets: Iterable<string>): (path: string, text: str
 
 /** By path. It outlives the call, so that the next need not read a note that has not changed. */
 const remembered = new Map<string, { version: string; mentions: Mentions }>();
+const MOST_REMEMBERED_CHARACTERS = 16 * 2 ** 20;
+/** What an entry takes besides its text, counted as characters. */
+const ENTRY_CHARACTERS = 100;
+let rememberedCharacters = 0;
+
+/** When full it starts afresh, which also drops the notes that have gone. */
+function remember(path: string, version: string, mentions: Mentions): void {
+  rememberedCharacters += ENTRY_CHARACTERS + path.length + (mentions?.length ?? 0);
+  if (rememberedCharacters <= MOST_REMEMBERED_CHARACTERS) remembered.set(path, { version, mentions });
+  else {
+    remembered.clear();
+    rememberedCharacters = 0;
+  }
+}
 
 /** The same test, on files: it gives the text of one that passes. */
 export function mentionReader(files: Files, targets: Iterable<string>): (path: string) => Promise<string | undefined> {
@@ -31,7 +45,7 @@ export function mentionReader(files: Files, targets: Iterable<string>): (path: s
     if (known?.version === version) return isAmong(known.mentions) ? files.readText(path) : undefined;
     const text = await files.readText(path);
     const mentions = mentionsIn(text);
-    remembered.set(path, { version, mentions });
+    remember(path, version, mentions);
     return isAmong(mentions) ? text : undefined;
   };
 }

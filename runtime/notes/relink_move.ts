@@ -1,5 +1,5 @@
 import type { Files } from "../authoring/files.ts";
-import { ancestorsOf, isWithin, nameOf, namesOf, parentOf } from "../shared/files/relative_path.ts";
+import { ancestorsOf, nameOf, namesOf, parentOf } from "../shared/files/relative_path.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
 import { type LinkChange, relink, type Relinked, type Shift } from "./relink.ts";
 import { mentionReader, mentionTest } from "./relink_mentions.ts";
@@ -31,11 +31,16 @@ const FILES_PER_REPORT = 500;
 
 /** The new path of each file that `moves` carry. Throws if one of them would put a file beyond the reach of links. */
 export async function planMoves(files: Files, vault: Vault, moves: readonly Move[]): Promise<Map<string, string>> {
-  const moved = new Map<string, string>();
+  const destinations = new Map<string, string>();
   for (const move of moves) {
     const [from, to] = [await spellingOf(files, move.from), await spellingOf(files, move.to)];
     await checkNames(files, from, to);
-    for (const path of vault.files) if (isWithin(path, from)) moved.set(path, to + path.slice(from.length));
+    destinations.set(from, to);
+  }
+  const moved = new Map<string, string>();
+  for (const path of vault.files) {
+    const from = [...ancestorsOf(path), path].find((place) => destinations.has(place));
+    if (from !== undefined) moved.set(path, destinations.get(from) + path.slice(from.length));
   }
   const taken = new Map(vault.files.filter((path) => !moved.has(path)).map((path) => [foldName(path), path]));
   for (const path of moved.values()) {

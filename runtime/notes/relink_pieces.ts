@@ -31,6 +31,7 @@ export function piecesWith(text: string, mentions: (path: string, text: string) 
 }
 
 export function relinkPieces(text: string, pieces: Span[], source: string, shift: Shift): Relinked {
+  if (pieces.length === 0) return { text, changes: [] };
   const lineAt = lineFinder(text);
   const changes: LinkChange[] = [];
   const edits = pieces.map(({ start, end }) => {

@@ -1,5 +1,9 @@
 import { type Files, pathArg, ToolError } from "toolcrib";
 import { findNote } from "toolcrib/notes";
+import { releaseMemory } from "../_release_memory.ts";
+
+/** Each change of a property or a tag is checked by parsing the front matter again. */
+const MOST_CHANGES = 200;
 
 export const noteArg = () => pathArg().describe("The note's path, or its name as in a link");
 
@@ -10,6 +14,11 @@ export function checkWholeNote(name: string): void {
   throw new ToolError(`${JSON.stringify(name)} names a part of a note. ${advice}`, "INVALID_INPUT");
 }
 
+export function checkChangeCount(count: number, what: "properties" | "tags"): void {
+  if (count <= MOST_CHANGES) return;
+  throw new ToolError(`One call changes at most ${MOST_CHANGES} ${what} of a note, not ${count}.`, "LIMIT");
+}
+
 /** The path of the file that `name` means. */
 export function notePath(files: Files, name: string): Promise<string> {
   checkWholeNote(name);
@@ -18,14 +27,19 @@ export function notePath(files: Files, name: string): Promise<string> {
 
 /** A note's text. A link can also reach an attachment, which front matter would ruin. */
 export function noteText(files: Files, path: string): Promise<string> {
+  releaseMemory();
   if (/\.md$/i.test(path)) return files.readText(path);
   throw new ToolError(`${JSON.stringify(path)} is not a Markdown note. Use read_file or edit_file.`, "INVALID_INPUT");
 }
 
 /** Stages what `edit` makes of the note at `path`, if that differs. */
 export async function changeNote(files: Files, path: string, edit: (text: string) => string) {
-  const text = await noteText(files, path);
-  const edited = edit(text);
-  if (edited !== text) await files.write(path, edited);
-  return { path, changed: edited !== text };
+  const edited = await noteText(files, path).then((text) => {
+    releaseMemory();
+    const result = edit(text);
+    return result === text ? undefined : result;
+  });
+  releaseMemory();
+  if (edited !== undefined) await files.write(path, edited);
+  return { path, changed: edited !== undefined };
 }

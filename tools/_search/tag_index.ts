@@ -7,9 +7,12 @@ export interface TagCount {
   direct: number;
 }
 
+/** Each parent's row repeats all the levels above it. The parents below this level are not listed. */
+export const DEEPEST_PARENT = 50;
+
 /** A row for each tag of a note and each tag above one, so that a note counts once under a parent of several. */
 export const TAG_INDEX: Contents = {
-  version: 1,
+  version: 2,
   tables:
     "CREATE TABLE tags (note INTEGER, key TEXT, name TEXT, direct INTEGER, PRIMARY KEY (note, key)) WITHOUT ROWID",
   writer(db) {
@@ -19,9 +22,10 @@ export const TAG_INDEX: Contents = {
     const remove = db.prepare("DELETE FROM tags WHERE note = ?");
     return {
       add(id, { tags }) {
-        for (const tag of tags) {
+        for (const tag of new Set(tags)) {
           const parts = tag.split("/");
           for (let depth = 1; depth <= parts.length; depth++) {
+            if (depth > DEEPEST_PARENT && depth < parts.length) continue;
             const name = parts.slice(0, depth).join("/");
             if (name) add.run(id, keyOf(name), name, Number(depth === parts.length));
           }

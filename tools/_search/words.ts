@@ -6,6 +6,8 @@ const IGNORED = /[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]|\p{Defaul
 /** Letters that Unicode does not take apart. */
 const PLAIN: Record<string, string> = { ß: "ss", ς: "σ", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", œ: "oe" };
 const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
+/** Normalising sorts the marks on a letter in quadratic time. No script has more of them than are kept here. */
+const PILE_OF_MARKS = /(\p{M}{30})\p{M}+/gu;
 const SEPARATOR = /[^\p{L}\p{N}\p{M}\p{Extended_Pictographic}]/gu;
 /** Where spaces do not mark words, each character is one, and a word of the query is a phrase of them. */
 const STANDS_ALONE =
@@ -27,6 +29,9 @@ export function wordsOf(text: string): string[] {
 }
 
 function foldRun(run: string): string {
-  return run.normalize("NFKD").toLowerCase().replace(IGNORED, "").replace(NOT_PLAIN, (letter) => PLAIN[letter])
+  return run.replace(PILE_OF_MARKS, "$1").normalize("NFKD").toLowerCase().replace(IGNORED, "").replace(
+    NOT_PLAIN,
+    (letter) => PLAIN[letter],
+  )
     .normalize("NFC");
 }

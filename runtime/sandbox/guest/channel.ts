@@ -5,13 +5,26 @@ const read = Deno.stdin.read.bind(Deno.stdin);
 const write = Deno.stdout.writeSync.bind(Deno.stdout);
 const { parse, stringify } = JSON;
 
+const PIECE_CHARACTERS = 64 * 1024;
+
 /** The process's end of the conversation with the host, over stdin and stdout. */
 export class Channel {
   mark = "";
   readonly #encoder = new TextEncoder();
 
   send(frame: GuestFrame): void {
-    const bytes = this.#encoder.encode(`\n${this.mark}${stringify(frame)}\n`);
+    let unsent = `\n${this.mark}`;
+    for (const piece of jsonPieces(frame)) {
+      unsent += piece;
+      if (unsent.length < PIECE_CHARACTERS) continue;
+      this.#write(unsent);
+      unsent = "";
+    }
+    this.#write(`${unsent}\n`);
+  }
+
+  #write(text: string): void {
+    const bytes = this.#encoder.encode(text);
     for (let sent = 0; sent < bytes.length;) sent += write(bytes.subarray(sent));
   }
 
@@ -27,4 +40,23 @@ export class Channel {
       for (const line of lines) receive(parse(line));
     }
   }
+}
+
+/** A frame's JSON. Staged files come in pieces, since each whole copy of a large one counts against the memory limit. */
+function* jsonPieces(frame: GuestFrame): Generator<string> {
+  if (frame.type !== "done" || !frame.staged) return yield stringify(frame);
+  const unclosed = (fields: object) => stringify(fields).slice(0, -1);
+  const { staged: { changes, ...staged }, ...done } = frame;
+  yield `${unclosed(done)},"staged":${unclosed(staged)},"changes":[`;
+  for (const [index, { data, ...change }] of changes.entries()) {
+    yield `${index > 0 ? "," : ""}${unclosed(change)}`;
+    if (data !== undefined) {
+      // Base64 needs no escapes.
+      yield ',"data":"';
+      for (let at = 0; at < data.length; at += PIECE_CHARACTERS) yield data.slice(at, at + PIECE_CHARACTERS);
+      yield '"';
+    }
+    yield "}";
+  }
+  yield "]}}";
 }

@@ -10,6 +10,7 @@ export interface TextEncoding {
 export const UTF8: TextEncoding = { charset: "utf-8", bom: false };
 
 export const SNIFFED_BYTES = 8192;
+const CHECKED_AT_ONCE_BYTES = 32 * 1024;
 
 /** How `bytes` (a whole file, or its start if `partial`) are encoded; `undefined` if they are not text. */
 export function detectEncoding(bytes: Uint8Array, partial = false): TextEncoding | undefined {
@@ -21,7 +22,12 @@ export function detectEncoding(bytes: Uint8Array, partial = false): TextEncoding
   const head = bytes.subarray(0, SNIFFED_BYTES);
   if (head.includes(0)) return unmarkedUtf16(head);
   try {
-    new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: partial });
+    // In pieces, so that the text of a large file is never held for the sake of this check.
+    const decoder = new TextDecoder("utf-8", { fatal: true });
+    for (let at = 0; at < bytes.length; at += CHECKED_AT_ONCE_BYTES) {
+      const end = at + CHECKED_AT_ONCE_BYTES;
+      decoder.decode(bytes.subarray(at, end), { stream: partial || end < bytes.length });
+    }
     return UTF8;
   } catch {
     return eightBit(head, bytes);

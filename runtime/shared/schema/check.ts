@@ -17,27 +17,34 @@ import {
 /** Gives what is wrong with a value, as sentences that name the field and what would work; none if it is valid. */
 export type Checker = (value: unknown) => string[];
 
+/** In a union, the alternative with the fewest problems is reported. More than these are not counted. */
+const MOST_COMPARED = 100;
+
 export function checker(root: JsonSchema): Checker {
   const validator = new Validator(structuredClone(root), "2020-12");
   return (value) => {
-    const { valid, errors } = validator.validate(withoutPrototypes(value));
-    if (valid) return [];
+    const fault = faultOf(validator, value);
+    if (fault === undefined) return [];
     const problems = new Set<string>();
     for (const problem of problemsIn(root, [root], value, "")) {
       if (problems.add(problem).size === LIMITS.reportedProblems) break;
     }
-    const last = errors.at(-1)!;
-    return problems.size > 0 ? [...problems] : [`${last.instanceLocation.slice(2) || "The value"}: ${last.error}`];
+    return problems.size > 0 ? [...problems] : [fault];
   };
 }
 
-/** The validator asks `key in value`, which would find "constructor" in every object. */
-function withoutPrototypes(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutPrototypes);
-  if (!isObject(value)) return value;
-  const bare = Object.create(null);
-  for (const key of Object.keys(value)) bare[key] = withoutPrototypes(value[key]);
-  return bare;
+/** What the validator finds wrong, in its own words. */
+function faultOf(validator: Validator, value: unknown): string | undefined {
+  try {
+    const { valid, errors } = validator.validate(value);
+    if (valid) return undefined;
+    const last = errors.at(-1)!;
+    return `${last.instanceLocation.slice(2) || "The value"}: ${last.error}`;
+  } catch (error) {
+    // It lists every wrong field of an object, and a great many of them overflow the stack.
+    if (error instanceof RangeError) return "The value has too many wrong fields to list.";
+    throw error;
+  }
 }
 
 /** The validator's own messages follow the schema's structure; these follow the value's, which is what a caller has. */
@@ -59,7 +66,7 @@ function* problemsIn(root: JsonSchema, given: JsonSchema[], value: unknown, path
   const ambiguous = schemas.find((s) => alternativesOf(s).filter((one) => looksLike(root, one, value)).length > 1);
   if (ambiguous) {
     const each = alternativesOf(ambiguous).filter((one) => looksLike(root, one, value))
-      .map((one) => [...problemsIn(root, [one], value, path)]);
+      .map((one) => problemsIn(root, [one], value, path).take(MOST_COMPARED).toArray());
     const [tag] = tagsOf(alternativesOf(ambiguous)[0])[0] ?? [];
     const tags = alternativesOf(ambiguous).flatMap(tagsOf).filter(([key]) => key === tag).flatMap(([, values]) =>
       values

@@ -22,11 +22,17 @@ export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknow
   return given.length === 1 ? applying(root, given[0], value) : given.flatMap((one) => applying(root, one, value));
 }
 
-/** Undoes two habits of models: an object or a list sent as JSON text, and `null` for a field that is left out. */
-export function repaired(root: JsonSchema, value: unknown): unknown {
+/**
+ * Undoes two habits of models: an object or a list sent as JSON text, and `null` for a field that is left out.
+ * `vet` sees what each such text holds before any time is spent on it, and may throw.
+ */
+export function repaired(root: JsonSchema, value: unknown, vet?: (unpacked: unknown) => void): unknown {
   const takes = (schemas: JsonSchema[], part: unknown) => schemas.some((schema) => looksLike(root, schema, part));
   return mapValue(root, value, (part, given) => {
-    if (typeof part === "string" && /^\s*[[{]/.test(part) && !takes(given, part)) part = jsonOrNothing(part) ?? part;
+    if (typeof part === "string" && /^\s*[[{]/.test(part) && !takes(given, part)) {
+      part = jsonOrNothing(part) ?? part;
+      vet?.(part);
+    }
     if (!isObject(part) || !Object.values(part).includes(null)) return part;
     const schemas = allApplying(root, given, part);
     const isOmitted = (key: string) =>
