@@ -2,34 +2,24 @@ import type { Files, PolicyChecks } from "../authoring/files.ts";
 import { nameOf, parentOf } from "../shared/files/relative_path.ts";
 import { ToolError } from "../shared/result.ts";
 import { nearest } from "../shared/suggest.ts";
+import { Namesakes } from "./namesakes.ts";
 import { mentionTest } from "./relink_mentions.ts";
 import { type Move, type MoveReport, moveWithLinks, planMoves, type Progress } from "./relink_move.ts";
 import { type ResolvedLink, resolvedLinks } from "./resolve_links.ts";
 import { foldName, isNote, isRelative, stemOf, withoutMd } from "./resolve_names.ts";
 
-interface Known {
-  path: string;
-  folded: string;
-}
-
 /** The files of a vault as they were listed, and which of them a link reaches. */
 export class Vault {
   #files: readonly string[];
   #notes: readonly string[];
-  /** By folded name, shortest path first. */
-  #named = new Map<string, Known[]>();
+  /** By folded name. */
+  #named = new Map<string, Namesakes>();
 
   constructor(paths: Iterable<string>) {
     this.#files = [...paths];
     this.#notes = this.#files.filter(isNote);
-    for (const path of this.files) {
-      const folded = foldName(path);
-      const namesakes = this.#named.get(nameOf(folded));
-      if (namesakes) namesakes.push({ path, folded });
-      else this.#named.set(nameOf(folded), [{ path, folded }]);
-    }
-    for (const namesakes of this.#named.values()) {
-      namesakes.sort((a, b) => a.path.length - b.path.length || (a.path < b.path ? -1 : 1));
+    for (const [name, paths] of Map.groupBy(this.#files, (path) => foldName(nameOf(path)))) {
+      this.#named.set(name, new Namesakes(paths));
     }
   }
 
@@ -66,8 +56,7 @@ export class Vault {
     for (const path of nameOf(linkPath).includes(".") ? [linkPath, `${linkPath}.md`] : [`${linkPath}.md`]) {
       const namesakes = this.#named.get(foldName(nameOf(path)));
       if (!namesakes) continue;
-      const tail = `/${foldName(path)}`;
-      return !exactly(namesakes, path) && namesakes.filter(({ folded }) => folded.endsWith(tail)).length > 1;
+      return !namesakes.at(path) && namesakes.endingIn(foldName(path)).length > 1;
     }
     return false;
   }
@@ -101,24 +90,13 @@ export class Vault {
     const folded = foldName(linkPath);
     const namesakes = this.#named.get(nameOf(folded));
     if (!namesakes) return;
-    if (isRelative(linkPath)) return exactly(namesakes, followed(folder, linkPath));
-    if (linkPath.startsWith("/")) return exactly(namesakes, followed("", linkPath));
-    const fromRoot = exactly(namesakes, linkPath);
+    if (isRelative(linkPath)) return namesakes.at(followed(folder, linkPath));
+    if (linkPath.startsWith("/")) return namesakes.at(followed("", linkPath));
+    const fromRoot = namesakes.at(linkPath);
     if (fromRoot) return fromRoot;
-    const [head, tail] = [`${foldName(folder)}/`, `/${folded}`];
-    const best = namesakes.find(({ folded }) => folded.startsWith(head) && folded.endsWith(tail)) ??
-      namesakes.find(({ folded }) => folded.endsWith(tail));
-    return best && exactly(namesakes, best.path.slice(0, -linkPath.length) + linkPath, best.folded);
+    const best = namesakes.firstWithin(foldName(folder), folded) ?? namesakes.endingIn(folded)[0];
+    return best && namesakes.at(best.path.slice(0, -linkPath.length) + linkPath, best.folded);
   }
-}
-
-/** Where the disk holds names that differ by case alone, the one that is spelled like the link wins. */
-function exactly(namesakes: Known[], path: string | undefined, folded = foldName(path ?? "")): string | undefined {
-  let found: string | undefined;
-  for (const known of namesakes) {
-    if (known.folded === folded && (found === undefined || known.path === path)) found = known.path;
-  }
-  return found;
 }
 
 function followed(folder: string, linkPath: string): string | undefined {

@@ -1,6 +1,6 @@
 // Each input here is one that ran out of time or memory while some step was worse than linear.
 import assert from "node:assert/strict";
-import { editTags, findHeading, parseNote, readProperties, renameTag } from "../../runtime/notes/mod.ts";
+import { editTags, findHeading, parseNote, readProperties, renameTag, Vault } from "../../runtime/notes/mod.ts";
 import { checker } from "../../runtime/shared/schema/check.ts";
 import { foldedMatches, FoldedText } from "../../tools/_folded_text.ts";
 import { seeded } from "../support/random.ts";
@@ -101,6 +101,13 @@ Deno.test("a great many tags are removed and renamed", () => {
   const listed = (name) => `---\ntags: ${times(20_000, (i) => `${name}/${i} `)}\n---\n`;
   assert.equal(renameTag(listed("t"), "t", "u").text, listed("u"));
   assert.throws(() => editTags(`---\ntags: ${"t ".repeat(1_001)}\n---\n`, { remove: ["t"] }), /at most 1000 tags/);
+});
+
+Deno.test("links are resolved among a great many files of one name", () => {
+  const paths = Array.from({ length: 30_000 }, (_, i) => `site/p${i}/index.md`);
+  const vault = new Vault(paths);
+  assert.ok(paths.every((path) => vault.resolve("index", path) === path));
+  assert.ok(paths.every((path, i) => vault.resolve(`P${i}/Index`, "top.md") === path));
 });
 
 Deno.test("a link reaches the first heading that lies under the names before it", () => {

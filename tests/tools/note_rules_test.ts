@@ -105,6 +105,16 @@ Deno.test("an approval of a name does not cover a file elsewhere", async (t) => 
     await crib.fails("DECLINED", "claims", { path: "Private/Diary.md" });
   });
 
+  await t.step("a tool with no preview is asked about once", async () => {
+    const appends = `async ({ path }, { files }) => files.write(await findNote(files, path), "plan\\nagain\\n")`;
+    s.tool("appends", toolSource({ classification: "WRITE" }, appends, 'import { findNote } from "toolcrib/notes";'));
+    const policy = { ...asksAll, rules: [{ when: { path: "Public/**" }, permission: "APPROVE" }] };
+    await using crib = await runtimeIn(s, { policy, answer: "yes" });
+    await crib.ok("appends", { path: "Public/Plan" });
+    assert.deepEqual(crib.asked.map(({ args }) => args.path), ["Other/Public/Plan.md"]);
+    assert.equal(s.read("Other/Public/Plan.md"), "plan\nagain\n");
+  });
+
   await t.step("by an answer for a folder", async () => {
     let answer = "folder";
     await using crib = await runtimeIn(s, { policy: asksAll, answer: () => answer });

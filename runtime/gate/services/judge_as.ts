@@ -31,7 +31,7 @@ export async function judgeAs(serving: Serving, { names }: JsonObject, waiting: 
     const judged = await judgeAgain(serving, waiting, { ...step, isNew, cause: causeOf(files) });
     if (!judged.success) return judged;
     // The gate judges the call once more before it commits, and would put the same question again.
-    if (asksMore(after, before)) return PASSED;
+    if (isNew || asksMore(after, before)) return PASSED;
   }
   // A previewed call is put to the user when it has finished, so the gate asks once, and with the diff.
   const isMilder = STRICTNESS[after.permission] < STRICTNESS[before.permission] || asksMore(before, after);

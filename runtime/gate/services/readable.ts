@@ -1,32 +1,40 @@
 import { decide, type Verdict } from "../../policy/decide.ts";
+import type { Permission } from "../../policy/policy.ts";
 import { isStringList, type JsonObject } from "../../shared/json.ts";
 import { type CallResult, ToolError } from "../../shared/result.ts";
 import { placePath } from "../arguments.ts";
 import type { Call } from "../call.ts";
+import type { GateParts } from "../gate.ts";
 import type { Serving } from "./serving.ts";
 
 /** Tells a tool which files its caller could read unasked, and so what an error or a report may show of them. */
 export function readable({ call, parts }: Serving, { paths }: JsonObject): Promise<CallResult> {
   if (!isStringList(paths)) throw new ToolError("ctx.files.readable takes a list of paths.", "INVALID_INPUT");
-  const isVault = parts.sites.entries.some(({ workspace, isVault }) =>
-    isVault && workspace.path === call.site.workspace.path
-  );
   // Where a link leads is none of the business of a tool that has no workspace.
-  const data = call.job.grants.access === "none" ? [] : paths.filter((path) => mayRead(call, path, isVault));
+  const asked = call.job.grants.access === "none" ? [] : paths;
+  const data = asked.filter((path) => permissionToRead(parts, call, path) === "APPROVE");
   return Promise.resolve({ success: true, data });
 }
 
-/** One of the tools that read a file must be approved for it, and no rule may keep either of them from it. */
-export function mayRead(call: Call, path: string, isVault = false): boolean {
-  const readers = isVault && /\.md$/i.test(path) ? ["read_file", "read_note"] : ["read_file"];
+/**
+ * What the policy says to this caller reading a file: the mildest verdict among the tools that read it, unless a rule
+ * restricts one of them.
+ */
+export function permissionToRead({ sites }: GateParts, call: Call, path: string): Permission {
+  const isInVault = sites.entries.some(({ workspace, isVault }) =>
+    isVault && workspace.path === call.site.workspace.path
+  );
+  const readers = (isInVault && /\.md$/i.test(path) ? ["read_file", "read_note"] : ["read_file"])
+    .filter((name) => call.caller.only?.includes(name) ?? true);
   try {
-    const verdicts = readers.map((name) => ({ name, ...verdictOnReading(call, name, path) }));
-    const isRestricted = verdicts.some(({ matched }) => matched.some(({ permission }) => permission !== "APPROVE"));
-    const isOffered = (name: string) => call.caller.only?.includes(name) ?? true;
-    return !isRestricted && verdicts.some(({ name, permission }) => permission === "APPROVE" && isOffered(name));
+    const verdicts = readers.map((name) => verdictOnReading(call, name, path));
+    const byRules = verdicts.flatMap(({ matched }) => matched.map(({ permission }) => permission));
+    const byTools = verdicts.map(({ permission }) => permission);
+    if (byRules.includes("DENY") || byTools.every((permission) => permission === "DENY")) return "DENY";
+    return byTools.includes("APPROVE") && !byRules.includes("ASK_USER") ? "APPROVE" : "ASK_USER";
   } catch (error) {
     // The path is protected, or outside the workspace.
-    if (error instanceof ToolError) return false;
+    if (error instanceof ToolError) return "DENY";
     throw error;
   }
 }
