@@ -139,27 +139,28 @@ Deno.test("errors and results show nothing of a file that the caller may not rea
   const policy = { preset: "yolo", features, rules: [onPrivate("DENY", { classification: "READ" })] };
   await using crib = await runtimeIn(s, { policy });
 
-  /** What the WRITE tools say of a note, in a vault where nothing changes. */
+  /** What the WRITE tools say of a note. Each call finds the vault as it was at first. */
   async function said(folder, note, feature) {
     const path = `${folder}/${note}.md`;
     const broken = `${folder}/Broken.md`;
-    const answer = async (tool, args, dryRun = false) => {
-      const result = await crib.call(tool, args, { feature, dryRun });
+    const answer = async (tool, args) => {
+      const result = await crib.call(tool, args, { feature });
+      for (const [name, text] of Object.entries(VAULT)) s.write(name, text);
       assert.notEqual(result.code, "DENIED");
-      return result.error ?? JSON.stringify(result.data.result);
+      return result.error ?? JSON.stringify(result.data);
     };
     const edit = (old) => ({ path, edits: [{ old, new: "x" }] });
     return [
       [/heading"/, await answer("edit_file", edit("# Xxxxn headin"))],
       [/\d times/, await answer("edit_file", edit("n"))],
-      [/"lines"/, await answer("edit_file", edit("words"), true)],
-      [/"removed"/, await answer("write_file", { path, content: "x" }, true)],
+      [/"lines"/, await answer("edit_file", edit("words"))],
+      [/"removed"/, await answer("write_file", { path, content: "x" })],
       [/n heading/, await answer("edit_note", { ...append(path), heading: "None" })],
       [/Did you mean/, await answer("edit_note", append(`${note}x`))],
       [/Did you mean/, await answer("edit_file", { ...edit("x"), path: `${path}x` })],
       [/secretword/, await answer("set_properties", { path: broken, set: { a: 1 } })],
-      [/secretword/, await answer("edit_tags", { paths: [broken, path], add: ["a"] }, true)],
-      [new RegExp(`${folder}/`), await answer("rename_tag", { from: "old", to: "new" }, true)],
+      [/secretword/, await answer("edit_tags", { paths: [broken, path], add: ["a"] })],
+      [new RegExp(`${folder}/`), await answer("rename_tag", { from: "old", to: "new" })],
     ];
   }
 
