@@ -67,7 +67,7 @@ Deno.test("every link in the manual leads somewhere", () => {
       assert.ok(existsSync(join(CHECKOUT, target)), `${name}: ${path}`);
       if (!anchor) continue;
       const headings = page(target).match(/^#+ .*/gm).map((h) => h.replace(/^#+ |[^\w -]/g, "").toLowerCase());
-      assert.ok(headings.includes(anchor.replaceAll("-", " ")) || headings.includes(anchor), `${name}: #${anchor}`);
+      assert.ok(headings.some((heading) => heading.replaceAll(" ", "-") === anchor), `${name}: #${anchor}`);
     }
   }
 });

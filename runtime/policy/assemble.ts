@@ -38,7 +38,7 @@ export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinne
         feature.at,
         `There is no feature ${quote(feature.name)}.${didYouMean(feature.name, named.map(({ name }) => name))}`,
       );
-    return { name, variable, ceiling: { ...found, name: `token:${name}`, isCeiling: true } };
+    return { name, variable, featureName: found.name, ceiling: { ...found, name: `token:${name}`, isCeiling: true } };
   });
   return {
     label,
@@ -49,7 +49,7 @@ export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinne
     features: new Map(
       [...named, ...tokens.map(({ ceiling }) => ceiling)].map((feature) => [fold(feature.name), feature]),
     ),
-    tokens: tokens.map(({ name, variable, ceiling }) => ({ name, variable, feature: ceiling.name })),
+    tokens: tokens.map(({ ceiling, ...token }) => ({ ...token, feature: ceiling.name })),
     servers: (inForce.servers ?? []).flatMap(({ name, value }) => value ? [{ name, ...value } as Server] : []),
     pinnedDenials: byTool(pinned?.tools?.filter(({ value }) => value === "DENY"), ({ at }) => ({
       permission: "DENY",

@@ -40,6 +40,8 @@ export interface Token {
   variable: string;
   /** The feature for its calls: the one that the file names, as a ceiling. */
   feature: string;
+  /** That feature's name in the file, for the log. */
+  featureName: string;
 }
 
 /** Another MCP server, whose tools are mounted under its name. Its texts may hold `${VARIABLE}`. */

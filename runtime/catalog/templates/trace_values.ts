@@ -180,7 +180,8 @@ class Trace {
   }
 
   #contentOf(file: Argument): Flow[] {
-    return this.#files.get(fileKey(file)) ?? [];
+    const key = fileKey(file);
+    return distinct([...this.#files].flatMap(([written, flows]) => mayBeSameFile(written, key) ? flows : []));
   }
 
   #define(name: string, body: SyntaxNode): void {
@@ -316,7 +317,9 @@ class Trace {
       const flows = stored(argumentOf(operand));
       if (operation.operator.endsWith("=")) this.#assign(parameter, flows);
       const splits = operand.some((piece) => typeof piece !== "string" && piece.splits);
-      return [...operation.operator.endsWith("+") ? [] : [expansion(own, isQuoted)], { flows, splits }];
+      // A default that starts with a dash makes an option of whatever follows it.
+      const dash = typeof operand[0] === "string" && operand[0].startsWith("-") ? ["-"] : [];
+      return [...dash, ...operation.operator.endsWith("+") ? [] : [expansion(own, isQuoted)], { flows, splits }];
     }
     const operands = childrenOf(operation).flatMap((word) =>
       operation.type === "Slice" ? this.#arithmetic(word, input) : flowsIn(this.#pieces(word, input, true))
@@ -363,6 +366,14 @@ function expansion(flows: Flow[], isQuoted: boolean): Piece {
 
 function startsProcess(word: SyntaxNode): boolean {
   return childrenOf(word)[0]?.type === "ProcessSubstitution";
+}
+
+/** In a key, `*` stands for a glob or an expansion, and so for any text. */
+function mayBeSameFile(a: string, b: string): boolean {
+  if (!a.includes("*") && !b.includes("*")) return a === b;
+  const [partsOfA, partsOfB] = [a.split("*"), b.split("*")];
+  const [startA, startB, endA, endB] = [partsOfA[0], partsOfB[0], partsOfA.at(-1)!, partsOfB.at(-1)!];
+  return (startA.startsWith(startB) || startB.startsWith(startA)) && (endA.endsWith(endB) || endB.endsWith(endA));
 }
 
 /** Files are told apart by their last name only, since the current folder is not followed. */

@@ -12,6 +12,8 @@ const template = (command) =>
 const RUNS_A_VALUE = [
   "sh -c -- {a}",
   "sh -c -e {a}",
+  "echo {a} > f; sh f*",
+  'sort "${u:--}{a}"',
   "bash -o pipefail -ec {a}",
   "bash +x -c {a}",
   "/bin/sh {p}",

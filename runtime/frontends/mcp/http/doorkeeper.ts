@@ -22,7 +22,6 @@ export class Doorkeeper {
   #needsToken = false;
   /** Hears of each request that is turned away for its token. */
   onRefusal: (address: string, reason: string) => void = () => {};
-  readonly #featureNames = new WeakMap<Token, string | undefined>();
 
   private constructor(private readonly host: Host) {}
 
@@ -55,7 +54,7 @@ export class Doorkeeper {
     // Digests have one length, and every token is compared, so the time tells nothing of any value.
     const offered = digest(given);
     const [token] = tokens.filter((token) => timingSafeEqual(offered, digest(valueOf(token))));
-    if (token) return this.#identityOf(token);
+    if (token) return identityOf(token);
     const reason = "The bearer token is not one of this server's.";
     this.onRefusal(address, reason);
     throw new Refusal(401, reason);
@@ -64,18 +63,7 @@ export class Doorkeeper {
   /** All who would be let in now. */
   async welcome(): Promise<Identity[]> {
     const tokens = await this.#soundTokens();
-    return this.#needsToken ? Promise.all(tokens.map((token) => this.#identityOf(token))) : [{}];
-  }
-
-  async #identityOf(token: Token): Promise<Identity> {
-    if (!this.#featureNames.has(token)) {
-      // A token's ceiling is a renamed copy of its feature, and shares that feature's table of classes.
-      const features = [...(await this.host.inventory()).policy.features.values()];
-      const ceiling = features.find(({ name }) => name === token.feature);
-      const original = features.find(({ classes, isCeiling }) => !isCeiling && classes === ceiling?.classes);
-      this.#featureNames.set(token, original?.name);
-    }
-    return { principal: token.name, feature: token.feature, featureName: this.#featureNames.get(token) };
+    return this.#needsToken ? tokens.map(identityOf) : [{}];
   }
 
   async #soundTokens(): Promise<Token[]> {
@@ -109,4 +97,8 @@ function valueOf({ variable }: Token): string {
 
 function digest(text: string): Uint8Array {
   return createHash("sha256").update(text).digest();
+}
+
+function identityOf({ name, feature, featureName }: Token): Identity {
+  return { principal: name, feature, featureName };
 }
