@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { editTags, findHeading, parseNote, readProperties, renameTag, Vault } from "../../runtime/notes/mod.ts";
 import { checker } from "../../runtime/shared/schema/check.ts";
+import { repaired } from "../../runtime/shared/schema/values.ts";
 import { foldedMatches, FoldedText } from "../../tools/_folded_text.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
@@ -26,6 +27,15 @@ Deno.test("an object with a great many wrong fields gets the first few named", (
   const problems = check({ a: Object.fromEntries(Array.from({ length: 100_000 }, (_, i) => [`k${i}`, 1])) });
   assert.equal(problems.length, 8);
   assert.match(problems[0], /"a.k0" is not a known field/);
+});
+
+Deno.test("a union that refers to itself cannot make a check go on for ever", () => {
+  const branch = (name) => ({ type: "object", properties: { inner: { $ref: "#" } }, required: [name] });
+  const schema = { anyOf: [branch("a"), branch("b")] };
+  const nested = (depth) => depth === 0 ? { a: 1 } : { a: 1, inner: nested(depth - 1) };
+  assert.deepEqual(checker(schema)(nested(8)), []);
+  assert.deepEqual(repaired(schema, nested(50)), nested(50));
+  assert.throws(() => checker(schema)(nested(50)), { code: "LIMIT", message: /more than \d+ steps/ });
 });
 
 Deno.test("a file of 64 MB is edited, read and replaced within the default memory limit", async () => {

@@ -1,6 +1,7 @@
-import { validate, Validator } from "npm:@cfworker/json-schema@4.1.8";
+import { dereference, validate, type ValidationResult } from "npm:@cfworker/json-schema@4.1.8";
 import { isObject, type JsonObject, type JsonSchema } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { ToolError } from "../result.ts";
 import { didYouMean } from "../suggest.ts";
 import {
   alternativesOf,
@@ -20,23 +21,48 @@ export type Checker = (value: unknown) => string[];
 /** In a union, the alternative with the fewest problems is reported. More than these are not counted. */
 const MOST_COMPARED = 100;
 
+/** How many steps a check may take: these, and some more for each character of the value's JSON. */
+const FREE_STEPS = 50_000;
+const STEPS_PER_CHARACTER = 5;
+
 export function checker(root: JsonSchema): Checker {
-  const validator = new Validator(structuredClone(root), "2020-12");
+  const schema = structuredClone(root);
+  const references = dereference(schema);
   return (value) => {
-    const fault = faultOf(validator, value);
+    const step = stepCounter(value);
+    // The validator can only go round by a reference, so those are what is counted.
+    const counted = new Proxy(references, {
+      get(target, uri: string) {
+        step();
+        return target[uri];
+      },
+    });
+    const fault = faultOf(() => validate(value, schema, "2020-12", counted));
     if (fault === undefined) return [];
     const problems = new Set<string>();
-    for (const problem of problemsIn(root, [root], value, "")) {
+    for (const problem of problemsIn(root, [root], value, "", stepCounter(value))) {
       if (problems.add(problem).size === LIMITS.reportedProblems) break;
     }
     return problems.size > 0 ? [...problems] : [fault];
   };
 }
 
+/** A union that refers to itself can double the work at each level of a value. The function throws when it has. */
+function stepCounter(value: unknown): () => void {
+  let steps = 0;
+  let most: number | undefined;
+  return () => {
+    if (++steps <= FREE_STEPS) return;
+    most ??= FREE_STEPS + STEPS_PER_CHARACTER * JSON.stringify(value).length;
+    if (steps <= most) return;
+    throw new ToolError(`Checking the value takes more than ${most} steps. Nest it less deeply.`, "LIMIT");
+  };
+}
+
 /** What the validator finds wrong, in its own words. */
-function faultOf(validator: Validator, value: unknown): string | undefined {
+function faultOf(run: () => ValidationResult): string | undefined {
   try {
-    const { valid, errors } = validator.validate(value);
+    const { valid, errors } = run();
     if (valid) return undefined;
     const last = errors.at(-1)!;
     return `${last.instanceLocation.slice(2) || "The value"}: ${last.error}`;
@@ -48,7 +74,14 @@ function faultOf(validator: Validator, value: unknown): string | undefined {
 }
 
 /** The validator's own messages follow the schema's structure; these follow the value's, which is what a caller has. */
-function* problemsIn(root: JsonSchema, given: JsonSchema[], value: unknown, path: string): Generator<string> {
+function* problemsIn(
+  root: JsonSchema,
+  given: JsonSchema[],
+  value: unknown,
+  path: string,
+  step: () => void,
+): Generator<string> {
+  step();
   const name = path ? JSON.stringify(path) : "The value";
   const schemas = given.flatMap((schema) => applying(root, schema, value));
   const unmet = schemas.find((schema) => {
@@ -66,7 +99,7 @@ function* problemsIn(root: JsonSchema, given: JsonSchema[], value: unknown, path
   const ambiguous = schemas.find((s) => alternativesOf(s).filter((one) => looksLike(root, one, value)).length > 1);
   if (ambiguous) {
     const each = alternativesOf(ambiguous).filter((one) => looksLike(root, one, value))
-      .map((one) => problemsIn(root, [one], value, path).take(MOST_COMPARED).toArray());
+      .map((one) => problemsIn(root, [one], value, path, step).take(MOST_COMPARED).toArray());
     const [tag] = tagsOf(alternativesOf(ambiguous)[0])[0] ?? [];
     const tags = alternativesOf(ambiguous).flatMap(tagsOf).filter(([key]) => key === tag).flatMap(([, values]) =>
       values
@@ -88,7 +121,7 @@ function* problemsIn(root: JsonSchema, given: JsonSchema[], value: unknown, path
   }
   if (typeof value !== "object" || value === null) return;
   for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    yield* problemsIn(root, inner(schemas, key), item, at(path, key));
+    yield* problemsIn(root, inner(schemas, key), item, at(path, key), step);
   }
 }
 

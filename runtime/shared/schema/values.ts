@@ -19,7 +19,9 @@ export function mapValue(
 
 export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknown): JsonSchema[] {
   // It is nearly always one, and `flatMap` is slow.
-  return given.length === 1 ? applying(root, given[0], value) : given.flatMap((one) => applying(root, one, value));
+  if (given.length === 1) return applying(root, given[0], value);
+  // Alternatives that refer to the same schema would otherwise double the list at each level.
+  return [...new Set(given.flatMap((one) => applying(root, one, value)))];
 }
 
 /**
