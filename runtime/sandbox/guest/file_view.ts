@@ -53,6 +53,7 @@ export class FileView {
   existing(path: string, written: string): Entry {
     const entry = this.draft.get(path);
     if (entry) return entry;
+    this.draft.checkNameIsText(path);
     const missing = [...ancestorsOf(path), path].find((place) => !this.draft.get(place))!;
     const folder = parentOf(missing);
     const names = this.draft.get(folder)?.kind === "directory" ? this.#entries(folder).map(({ name }) => name) : [];
@@ -74,6 +75,8 @@ export class FileView {
     const known = isListed && diskMemory.unchanged(written);
     if (known) return known.version;
     const path = this.resolve(written, "read");
+    // A listed name that is not UTF-8 must not end a scan. Reading the file says what is wrong with it.
+    if (this.draft.isNameBroken(path)) return crypto.randomUUID();
     const entry = this.existing(path, written);
     return "info" in entry ? diskMemory.saw(entry.source, entry.info).version : crypto.randomUUID();
   }

@@ -1,8 +1,8 @@
 // deno-lint-ignore-file require-await -- The work is synchronous, which is faster; `async` turns a throw into a rejection.
 import type { FileEntry, Files, FileStat, WalkOptions } from "../../authoring/files.ts";
-import type { Change, Entry } from "../../shared/files/draft.ts";
+import { type Change, checkFolderDepth, type Entry } from "../../shared/files/draft.ts";
 import { encodeOver } from "../../shared/files/encoding.ts";
-import { absoluteOf, ancestorsOf } from "../../shared/files/relative_path.ts";
+import { absoluteOf, ancestorsOf, parentOf } from "../../shared/files/relative_path.ts";
 import { versionOf } from "../../shared/files/version.ts";
 import { hashOfBytes } from "../../shared/hash_of_bytes.ts";
 import { LIMITS } from "../../shared/limits.ts";
@@ -138,11 +138,15 @@ export class StagedFiles implements Files {
         "NOT_PERMITTED",
       );
     }
-    return this.#view.resolve(written, "change", follow);
+    const path = this.#view.resolve(written, "change", follow);
+    this.#view.draft.checkNameIsText(path);
+    return path;
   }
 
   #stage(change: Change): void {
     const { draft } = this.#view;
+    const folder = change.op === "mkdir" ? change.path : parentOf(change.path);
+    if (!draft.get(folder)) checkFolderDepth(folder);
     for (const path of ancestorsOf(change.path)) if (!draft.get(path)) draft.apply({ op: "mkdir", path });
     if ("from" in change) this.#look(change.from);
     if (change.op !== "mkdir") this.#look(change.path);

@@ -27,6 +27,11 @@ export function targetInfoAt(path: string): Deno.FileInfo | undefined {
   }
 }
 
+/** The bytes that a file takes up: its size, less the holes of a sparse one. */
+export function occupiedBy({ size, blocks }: Deno.FileInfo): number {
+  return blocks === null || Deno.build.os === "windows" ? size : Math.min(size, blocks * 512);
+}
+
 export function leadsToFolder(path: string): boolean {
   return targetInfoAt(path)?.isDirectory ?? false;
 }

@@ -1,6 +1,6 @@
 import { ToolError } from "../result.ts";
-import { infoAt, type Kind, kindOf } from "./disk.ts";
-import { absoluteOf, ancestorsOf, childOf, isWithin, nameOf, parentOf } from "./relative_path.ts";
+import { infoAt, type Kind, kindOf, occupiedBy } from "./disk.ts";
+import { absoluteOf, childOf, isWithin, nameOf, parentOf } from "./relative_path.ts";
 
 /** One step of what a call wants done. Paths are relative to the workspace, with links already resolved. */
 export type Change =
@@ -19,6 +19,11 @@ export type Entry =
 
 type Overlay = { data: Uint8Array } | { source: string } | "folder" | "gone";
 
+/** Each folder of a path is checked along with all above it, so the work grows much faster than the depth. */
+const DEEPEST_NEW_FOLDER = 128;
+/** What a listing shows in place of bytes that are not UTF-8. */
+const REPLACEMENT_CHARACTER = "\ufffd";
+
 /**
  * The workspace as it would be after some changes, with nothing written. A tool's process keeps one so that the tool
  * reads its own writes; the host replays the same changes on another to check them.
@@ -26,6 +31,9 @@ type Overlay = { data: Uint8Array } | { source: string } | "folder" | "gone";
 export class Draft {
   readonly changes: Change[] = [];
   readonly #overlay = new Map<string, Overlay>();
+  /** For each folder, the paths directly in it that have an overlay or lead to one. */
+  readonly #children = new Map<string, Set<string>>();
+  readonly #doubtfulNames = new Map<string, Map<string, number>>();
 
   constructor(readonly root: string) {}
 
@@ -44,6 +52,35 @@ export class Draft {
     return entry?.kind !== "file" ? 0 : "data" in entry ? entry.data.length : entry.info.size;
   }
 
+  /** The room on disk that `path` and all beneath it take up. */
+  occupiedAt(path: string): number {
+    let bytes = 0;
+    for (const [inner, kind] of this.tree(path)) {
+      const entry = kind === "file" ? this.get(inner) : undefined;
+      if (entry?.kind === "file") bytes += "data" in entry ? entry.data.length : occupiedBy(entry.info);
+    }
+    return bytes;
+  }
+
+  /** Whether `path` is how a listing shows a name that is not UTF-8, or lies beneath one. Deno cannot open those. */
+  isNameBroken(path: string): boolean {
+    if (!path.includes(REPLACEMENT_CHARACTER) || this.#overlay.has(path)) return false;
+    const folder = this.get(parentOf(path));
+    if (!folder) return this.isNameBroken(parentOf(path));
+    if (folder.kind !== "directory" || folder.source === undefined) return false;
+    if (!nameOf(path).includes(REPLACEMENT_CHARACTER)) return false;
+    // A file whose name really has the replacement character accounts for one entry that is listed so.
+    return (this.#doubtfulNamesIn(folder.source).get(nameOf(path)) ?? 0) > (this.get(path) ? 1 : 0);
+  }
+
+  checkNameIsText(path: string): void {
+    if (!this.isNameBroken(path)) return;
+    throw new ToolError(
+      `The name of ${JSON.stringify(path)} is not UTF-8, so no file tool can reach it. Rename it with another program.`,
+      "INVALID_INPUT",
+    );
+  }
+
   /** Whether no change has reached `path` or a folder above it. */
   isUntouched(path: string): boolean {
     const overlay = this.#overlayAt(path);
@@ -59,8 +96,8 @@ export class Draft {
         entries.set(entry.name, kindOf(entry));
       }
     }
-    for (const path of this.#overlay.keys()) {
-      if (parentOf(path) !== folder) continue;
+    for (const path of this.#children.get(folder) ?? []) {
+      if (!this.#overlay.has(path)) continue;
       const entry = this.get(path);
       if (entry) entries.set(nameOf(path), entry.kind);
       else entries.delete(nameOf(path));
@@ -81,8 +118,8 @@ export class Draft {
   apply(change: Change): void {
     this.#check(change);
     const { path } = change;
-    if (change.op === "write") this.#overlay.set(path, { data: change.data });
-    else if (change.op === "mkdir") this.#overlay.set(path, "folder");
+    if (change.op === "write") this.#set(path, { data: change.data });
+    else if (change.op === "mkdir") this.#set(path, "folder");
     else if ("from" in change) this.#transfer(change.from, path, change.op === "move");
     else this.#erase(path);
     this.changes.push(change);
@@ -122,8 +159,9 @@ export class Draft {
     if (this.#overlay.size === 0) return { source: path };
     const exact = this.#overlay.get(path);
     if (exact) return exact;
-    const ancestor = ancestorsOf(path).findLast((folder) => this.#overlay.has(folder));
-    if (ancestor === undefined) return { source: path };
+    let ancestor = parentOf(path);
+    while (ancestor !== "" && !this.#overlay.has(ancestor)) ancestor = parentOf(ancestor);
+    if (ancestor === "") return { source: path };
     const above = this.#overlay.get(ancestor)!;
     return typeof above === "object" && "source" in above
       ? { source: above.source + path.slice(ancestor.length) }
@@ -131,18 +169,61 @@ export class Draft {
   }
 
   #transfer(from: string, to: string, erase: boolean): void {
-    const inner = this.get(from)?.kind === "directory"
-      ? [...this.#overlay].filter(([path]) => isWithin(path, from))
-      : [];
-    this.#overlay.set(to, this.#overlayAt(from));
-    for (const [path, overlay] of inner) this.#overlay.set(to + path.slice(from.length), overlay);
+    const inner = [...this.#overlaysBeneath(from)];
+    this.#set(to, this.#overlayAt(from));
+    for (const [path, overlay] of inner) this.#set(to + path.slice(from.length), overlay);
     if (erase) this.#erase(from);
   }
 
   #erase(path: string): void {
-    if (this.get(path)?.kind === "directory") {
-      for (const inner of this.#overlay.keys()) if (isWithin(inner, path)) this.#overlay.delete(inner);
-    }
-    this.#overlay.set(path, "gone");
+    this.#forgetBeneath(path);
+    this.#set(path, "gone");
   }
+
+  /** How often each name with a replacement character is listed in a folder on the disk. */
+  #doubtfulNamesIn(source: string): Map<string, number> {
+    let counts = this.#doubtfulNames.get(source);
+    if (counts) return counts;
+    counts = new Map();
+    for (const { name } of Deno.readDirSync(absoluteOf(this.root, source))) {
+      if (name.includes(REPLACEMENT_CHARACTER)) counts.set(name, (counts.get(name) ?? 0) + 1);
+    }
+    this.#doubtfulNames.set(source, counts);
+    return counts;
+  }
+
+  #set(path: string, overlay: Overlay): void {
+    this.#overlay.set(path, overlay);
+    for (let child = path; child !== ""; child = parentOf(child)) {
+      const siblings = this.#children.get(parentOf(child)) ?? new Set();
+      if (siblings.has(child)) return;
+      this.#children.set(parentOf(child), siblings.add(child));
+    }
+  }
+
+  *#overlaysBeneath(folder: string): Generator<[path: string, overlay: Overlay]> {
+    for (const path of this.#children.get(folder) ?? []) {
+      const overlay = this.#overlay.get(path);
+      if (overlay) yield [path, overlay];
+      yield* this.#overlaysBeneath(path);
+    }
+  }
+
+  #forgetBeneath(folder: string): void {
+    for (const path of this.#children.get(folder) ?? []) {
+      this.#overlay.delete(path);
+      this.#forgetBeneath(path);
+    }
+    this.#children.delete(folder);
+  }
+}
+
+/** Throws if a call may not make a folder at `path`. */
+export function checkFolderDepth(path: string): void {
+  const depth = path.split("/").length;
+  if (depth <= DEEPEST_NEW_FOLDER) return;
+  throw new ToolError(
+    `A new folder can be at most ${DEEPEST_NEW_FOLDER} folders deep, and this one would be ${depth}. Choose a shorter path.`,
+    "LIMIT",
+  );
 }

@@ -21,8 +21,9 @@ export function isWithin(path: string, folder: string): boolean {
 
 /** The folders above `path`, outermost first, without the workspace itself. */
 export function ancestorsOf(path: string): string[] {
-  const parent = parentOf(path);
-  return parent === "" ? [] : [...ancestorsOf(parent), parent];
+  const ancestors: string[] = [];
+  for (let end = path.indexOf("/", 1); end >= 0; end = path.indexOf("/", end + 1)) ancestors.push(path.slice(0, end));
+  return ancestors;
 }
 
 /** A path that is absolute already, as one in the undo journal is, stays as it is. */

@@ -1,6 +1,6 @@
 import { infoAt, isSettling, stampOf } from "./disk.ts";
 
-const LARGEST_SUMMED = 4 * 2 ** 20;
+export const LARGEST_SUMMED = 4 * 2 ** 20;
 
 /** Text that differs once the file has changed. A file so fresh that its stamp might not is told by its content too. */
 export function versionOf(path: string, info: Deno.FileInfo | undefined): string {
@@ -14,8 +14,14 @@ export function isAtVersion(path: string, version: string): boolean {
 }
 
 /** FNV-1a. It only has to notice an edit made by accident within one tick of the clock. */
-function checksumOf(path: string): string {
-  const bytes = Deno.readFileSync(path);
+export function checksumOf(path: string): string {
+  let bytes: Uint8Array;
+  try {
+    bytes = Deno.readFileSync(path);
+  } catch {
+    // A file that may not be read can still be moved or deleted, and one that has just gone is a conflict.
+    return "unreadable";
+  }
   let sum = 0x811c9dc5;
   for (let i = 0; i < bytes.length; i++) sum = Math.imul(sum ^ bytes[i], 0x01000193);
   return String(sum >>> 0);
