@@ -1,83 +1,81 @@
-// How far a plan has got is the name of a file in its scratch folder. Renaming that is a change of the same kind as the
-// plan's own, on the same disk, so the two stay in order whenever the process stops.
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { infoAt } from "../shared/files/disk.ts";
-import { Draft } from "../shared/files/draft.ts";
 import { ToolError } from "../shared/result.ts";
-import { digestAt } from "./digest.ts";
-import type { Plan, Rename } from "./plan.ts";
+import { type ExpectedFiles, WriterWait } from "./expected_files.ts";
+import { exchange } from "./linux_calls.ts";
+import type { Plan } from "./plan.ts";
+import { attempt, markProgress, renameIfFree } from "./renames.ts";
 
-const MARK = "reached-";
-
-export function carryOut({ scratch, renames }: Plan): void {
+/** Makes a plan's renames, none of which destroys anything. If it throws, the plan must be rolled back. */
+export function carryOut({ scratch, renames }: Plan, expected: ExpectedFiles): void {
   for (const [index, { from, to, backup }] of renames.entries()) {
-    mark(scratch, index - 1, index);
-    const present = infoAt(to);
-    if (backup ? !present?.isFile : present) {
-      throw new ToolError(`${to} changed while it was being written.`, "CONFLICT");
+    markProgress(scratch, index - 1, index);
+    if (backup) replace(to, from, backup, expected);
+    else if (!renameIfFree(from, to)) throw savedMeanwhile(infoAt(from) ? to : from);
+  }
+}
+
+/** Throws `CONFLICT` if what the renames displaced holds a save, or may yet get one. */
+export function checkDisplaced({ scratch, renames }: Plan, expected: ExpectedFiles): void {
+  const writers = new WriterWait();
+  for (const { from, to, backup } of renames) {
+    if (backup) {
+      if (!writers.untilClosed(backup)) throw stillOpen(to);
+      if (!expected.covers(backup)) throw savedMeanwhile(to);
+    } else if (dirname(to) === scratch) {
+      // A file that stays open, such as a server's log, can still be deleted.
+      writers.untilClosed(to);
+      if (!expected.covers(to)) throw savedMeanwhile(from);
     }
-    if (backup) keep(to, present!, backup, from);
-    Deno.renameSync(from, to);
   }
 }
 
-/** Takes back as much of a plan as was carried out. Gives a sentence for each later edit that was in the way. */
-export async function rollBack({ scratch, renames }: Plan): Promise<string[]> {
-  const names = infoAt(scratch) ? Array.from(Deno.readDirSync(scratch), ({ name }) => name) : [];
-  const reached = Number(names.find((name) => name.startsWith(MARK))?.slice(MARK.length) ?? -1);
-  const remarks: string[] = [];
-  for (let index = reached; index >= 0; index--) {
-    const remark = await takeBack(renames[index], scratch);
-    if (remark) remarks.push(remark);
-    mark(scratch, index, index - 1);
+/** A replaced file with other names could be edited through them, so the journal gets a copy of its own. */
+export function unshareBackups({ renames }: Plan): void {
+  for (const { backup } of renames) {
+    if (!backup || (infoAt(backup)?.nlink ?? 1) === 1) continue;
+    Deno.copyFileSync(backup, `${backup}.copy`);
+    Deno.renameSync(`${backup}.copy`, backup);
   }
-  return remarks;
-}
-
-async function takeBack({ from, to, backup, digest }: Rename, scratch: string): Promise<string | undefined> {
-  const isEdited = async () => digest !== undefined && await digestAt(new Draft(scratch), to) !== digest;
-  if (backup) {
-    if (infoAt(from) || !infoAt(backup)) return;
-    if (await isEdited()) return putBeside(backup, to);
-    Deno.renameSync(backup, to);
-  } else if (infoAt(to)) {
-    if (infoAt(from)) return dirname(to) === scratch ? putBeside(to, from) : undefined;
-    if (await isEdited()) return `${to} has been edited since, and stays.`;
-    Deno.mkdirSync(dirname(from), { recursive: true });
-    Deno.renameSync(to, from);
-  }
-}
-
-function putBeside(old: string, path: string): string {
-  const beside = `${path}.recovered-${crypto.randomUUID().slice(0, 8)}`;
-  Deno.mkdirSync(dirname(path), { recursive: true });
-  Deno.renameSync(old, beside);
-  return `${path} has been edited since, and stays; its earlier content is in ${beside}.`;
 }
 
 /** The old file stays in place until the new one replaces it in one step, so no reader finds it missing. */
-function keep(file: string, { mode, uid, gid, nlink }: Deno.FileInfo, backup: string, successor: string): void {
-  if (Deno.build.os !== "windows") {
-    attempt(() => Deno.chownSync(successor, uid, gid)) || attempt(() => Deno.chownSync(successor, null, gid));
-    attempt(() => Deno.chmodSync(successor, mode! & 0o7777));
+function replace(file: string, successor: string, backup: string, expected: ExpectedFiles): void {
+  const present = infoAt(file);
+  if (!present?.isFile || !expected.hasStampOf(present)) throw savedMeanwhile(file);
+  copyOwnerAndMode(present, successor);
+
+  Deno.renameSync(successor, backup);
+  const outcome = exchange(backup, file);
+  if (outcome === "done" && expected.hasStampOf(infoAt(backup))) return;
+  if (outcome !== "unavailable") throw savedMeanwhile(file);
+
+  Deno.renameSync(backup, successor);
+  if (!attempt(() => Deno.linkSync(file, backup))) {
+    Deno.copyFileSync(file, backup);
+    expected.add(backup);
   }
-  // A file with other names could be edited through them, backup and all.
-  if (nlink !== 1 || !attempt(() => Deno.linkSync(file, backup))) Deno.copyFileSync(file, backup);
+  if (!expected.hasStampOf(infoAt(file))) throw savedMeanwhile(file);
+  Deno.renameSync(successor, file);
 }
 
-/** For what only some users may do, and only some file systems can. */
-function attempt(action: () => void): boolean {
-  try {
-    action();
-    return true;
-  } catch {
-    return false;
-  }
+function copyOwnerAndMode({ mode, uid, gid }: Deno.FileInfo, to: string): void {
+  if (Deno.build.os === "windows") return;
+  attempt(() => Deno.chownSync(to, uid, gid)) || attempt(() => Deno.chownSync(to, null, gid));
+  attempt(() => Deno.chmodSync(to, mode! & 0o7777));
 }
 
-function mark(scratch: string, from: number, to: number): void {
-  const at = (index: number) => join(scratch, MARK + index);
-  if (from < 0) Deno.writeTextFileSync(at(to), "");
-  else if (to < 0) Deno.removeSync(at(from));
-  else Deno.renameSync(at(from), at(to));
+function savedMeanwhile(path: string): ToolError {
+  return new ToolError(
+    `Another program changed ${path} during the commit, which was rolled back. Read it again, then repeat the call.`,
+    "CONFLICT",
+  );
+}
+
+function stillOpen(path: string): ToolError {
+  return new ToolError(
+    `Another program has ${path} open for writing, and what it writes next would be lost, so the commit was rolled ` +
+      "back. Repeat the call once that program has closed the file.",
+    "CONFLICT",
+  );
 }

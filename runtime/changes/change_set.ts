@@ -1,5 +1,5 @@
 import type { FileAccess, Staged, WireChange } from "../sandbox/frames.ts";
-import { type Change, Draft } from "../shared/files/draft.ts";
+import { type Change, checkFolderDepth, Draft } from "../shared/files/draft.ts";
 import { inWorkspace, locate } from "../shared/files/locate.ts";
 import type { Protection } from "../shared/files/protection.ts";
 import { absoluteOf, isAbsolute, isWithin, parentOf } from "../shared/files/relative_path.ts";
@@ -22,6 +22,8 @@ export class ChangeSet {
   readonly paths = new Set<string>();
   /** The state of the disk that the changes build on. */
   readonly #bases = new Map<string, string>();
+  /** The room that the journal needs for what the changes replace or remove. */
+  #displacedBytes = 0;
 
   /** `reversal` names the journal entry that these changes take back. */
   constructor(private readonly bounds: Bounds, readonly reversal?: { undoes: number; redo?: boolean }) {
@@ -46,6 +48,10 @@ export class ChangeSet {
     const replay = new Draft(root);
     for (const change of this.draft.changes) {
       checkNoLinks(replay, change);
+      // A file that is added within one tick of the clock does not show in its folder's stamp.
+      if (change.op === "remove" && !replay.tree(change.path).every(([inner]) => this.paths.has(inner))) {
+        throw changedMeanwhile(change.path);
+      }
       // Another call may have made the same folder, which is no conflict.
       if (change.op !== "mkdir" || replay.get(change.path)?.kind !== "directory") replay.apply(change);
     }
@@ -84,12 +90,14 @@ export class ChangeSet {
     const from = "from" in change ? change.from : undefined;
     checkNoLinks(draft, change);
     if (change.op === "mkdir" && draft.get(change.path)?.kind === "directory") return;
+    if (change.op === "mkdir" && !this.reversal) checkFolderDepth(change.path);
     if (change.op === "remove" || change.op === "move") this.#checkHoldsNothingFixed(from ?? change.path);
     if (from !== undefined) this.#checkHoldsNothingFixed(change.path);
     this.#touch(change.path);
     if (change.op === "mkdir") this.#bases.delete(change.path);
     if (change.op === "remove" || from !== undefined) {
       for (const [path, kind] of draft.tree(from ?? change.path)) {
+        if (!this.reversal) draft.checkNameIsText(path);
         if (change.op !== "copy") this.#touch(path);
         else if (isAbsolute(path)) { /* It is the journal's own. */ }
         else if (kind === "other") {
@@ -98,7 +106,24 @@ export class ChangeSet {
         if (from !== undefined) this.#touch(change.path + path.slice(from.length));
       }
     }
+    if (change.op === "remove" || change.op === "write") this.#checkCanKeep(change.path);
     draft.apply(change);
+  }
+
+  /** What the journal could not keep is refused here, before anyone is asked. An undo is never too large. */
+  #checkCanKeep(path: string): void {
+    if (this.reversal || path === "") return;
+    this.#displacedBytes += this.draft.occupiedAt(path);
+    if (this.#displacedBytes <= LIMITS.journalBytes) return;
+    const megabytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20)} MB`;
+    throw new ToolError(
+      `With ${JSON.stringify(path)}, this call would delete or replace ${
+        megabytes(this.#displacedBytes)
+      }. That is too ` +
+        `large to keep for undo, which holds ${megabytes(LIMITS.journalBytes)}, so nothing was changed. To delete it ` +
+        "for good, use a shell command.",
+      "LIMIT",
+    );
   }
 
   #touch(path: string): void {

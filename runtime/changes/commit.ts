@@ -1,14 +1,15 @@
 import { join } from "node:path";
 import { infoAt } from "../shared/files/disk.ts";
 import { Draft } from "../shared/files/draft.ts";
-import { lockFile } from "../shared/file_lock.ts";
-import { LIMITS } from "../shared/limits.ts";
 import { makePrivateFolder, removeIfThere } from "../shared/private_file.ts";
 import { messageOf, ToolError } from "../shared/result.ts";
-import { carryOut } from "./carry_out.ts";
+import { carryOut, checkDisplaced, unshareBackups } from "./carry_out.ts";
 import type { ChangeSet } from "./change_set.ts";
 import { copyTree, writeDurably } from "./copy_tree.ts";
-import { type Author, type Journal, JOURNAL_VERSION, type JournalEntry } from "./journal.ts";
+import { ExpectedFiles } from "./expected_files.ts";
+import { holdSignals } from "./hold_signals.ts";
+import { type Author, type Journal, JOURNAL_VERSION, type JournalEntry, type Step } from "./journal.ts";
+import { lockForCommit } from "./locks.ts";
 import { type Plan, prepare, scratchFor } from "./plan.ts";
 import { recover } from "./recover.ts";
 
@@ -20,26 +21,32 @@ export interface Committing {
   notify(line: string): void;
 }
 
+interface Ready {
+  plan: Plan;
+  steps: Step[];
+  bytes: number;
+}
+
+/** The most sentences on other programs' saves that an error message holds. The user is told of all. */
+const REMARKS_IN_ERROR = 5;
+
 /** Makes all of a call's changes or none, and gives the journal entry's id, unless there was nothing left to do. */
 export async function commit(changes: ChangeSet, committing: Committing): Promise<number | undefined> {
   const { journal, signal, notify } = committing;
-  using _lock = await lockFor(journal, signal);
-  (await recover(journal)).forEach(notify);
+  using _lock = await lockForCommit(journal, signal);
+  recover(journal).forEach(notify);
+  await using signals = new AsyncDisposableStack();
   let id: number | undefined;
   try {
-    id = await attempt(changes, committing);
+    const ready = await makeReady(changes, committing);
+    // One rename is all or none by itself.
+    if (ready && ready.plan.renames.length > 1) signals.use(holdSignals());
+    id = ready && await finish(changes, ready, committing);
   } catch (error) {
-    const [, ...remarks] = await recover(journal).catch((second) => {
-      throw new ToolError(
-        `${messageOf(error)} Rolling back failed too, and the next start tries again: ${messageOf(second)}`,
-      );
-    });
-    remarks.forEach(notify);
-    throw explained(error);
+    throw rolledBack(error, committing);
   }
   try {
-    await recover(journal);
-    journal.prune();
+    [...recover(journal), ...journal.prune()].forEach(notify);
   } catch (error) {
     notify(`The undo journal in ${journal.folder} could not be tidied: ${messageOf(error)}`);
   }
@@ -48,11 +55,12 @@ export async function commit(changes: ChangeSet, committing: Committing): Promis
 
 /** Rolls back a commit whose process died, if there is one. */
 export async function recoverAtStart(journal: Journal): Promise<string[]> {
-  using _lock = await lockFor(journal);
-  return await recover(journal);
+  using _lock = await lockForCommit(journal);
+  return recover(journal);
 }
 
-async function attempt(changes: ChangeSet, { journal, author, signal }: Committing): Promise<number | undefined> {
+/** Writes the new content, the plan and the journal's entry, and changes nothing in the workspace. */
+async function makeReady(changes: ChangeSet, { journal, author }: Committing): Promise<Ready | undefined> {
   changes.checkUnchanged();
   makePrivateFolder(journal.pending);
   const scratch = scratchFor(changes.draft, journal);
@@ -74,28 +82,51 @@ async function attempt(changes: ChangeSet, { journal, author, signal }: Committi
     steps,
   };
   await Promise.all([savePlan(journal, plan), writeDurably(join(journal.pending, "entry.json"), jsonBytes(entry))]);
+  return { plan, steps, bytes };
+}
 
-  // From this check to the last rename nothing is awaited.
+async function finish(
+  changes: ChangeSet,
+  { plan, steps, bytes }: Ready,
+  { journal, signal }: Committing,
+): Promise<number> {
+  // From here to the last rename nothing is awaited.
   if (signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
+  const expected = new ExpectedFiles();
+  for (const { from, to, backup } of plan.renames) {
+    expected.add(from);
+    if (backup) expected.add(to);
+  }
+  // This comes second, and so shows that what is expected is also what the call saw.
   changes.checkUnchanged();
-  carryOut(plan);
+  carryOut(plan, expected);
 
+  const besideJournal = plan.scratch === journal.pending;
   for (const step of besideJournal ? [] : steps) {
     if ("kept" in step) {
-      await copyTree(new Draft(scratch), step.kept, join(journal.pending, step.kept), { keepTimes: true });
+      await copyTree(new Draft(plan.scratch), step.kept, join(journal.pending, step.kept), { keepTimes: true });
     }
   }
+  checkDisplaced(plan, expected);
+  if (besideJournal) unshareBackups(plan);
   return journal.file(bytes);
 }
 
-async function lockFor({ folder, workspace }: Journal, signal?: AbortSignal): Promise<Disposable> {
-  const lock = await lockFile(join(folder, "commit.lock"), LIMITS.commitWaitMs, signal);
-  if (lock) return lock;
-  if (signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
-  throw new ToolError(
-    `Another toolcrib has been writing to ${workspace} for too long. Nothing was written.`,
-    "TIMEOUT",
-  );
+/** Rolls back a commit that has failed, and gives the error for its caller. */
+function rolledBack(error: unknown, { journal, notify }: Committing): ToolError {
+  let remarks: string[];
+  try {
+    remarks = recover(journal, { isImmediate: true });
+  } catch (second) {
+    return new ToolError(
+      `${messageOf(error)} Rolling back failed too, and the next start tries again: ${messageOf(second)}`,
+    );
+  }
+  remarks.forEach(notify);
+  const { message, code } = explained(error);
+  const unsaid = remarks.length - REMARKS_IN_ERROR;
+  const more = unsaid > 0 ? [`The same goes for ${unsaid} more.`] : [];
+  return new ToolError([message, ...remarks.slice(0, REMARKS_IN_ERROR), ...more].join(" "), code);
 }
 
 async function savePlan(journal: Journal, plan: Plan): Promise<void> {

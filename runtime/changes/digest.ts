@@ -1,28 +1,87 @@
-import type { Draft } from "../shared/files/draft.ts";
+// A digest is text that is the same for the same content: a file's bytes, a link's target, a folder's names and all
+// beneath. A very large file is told by its size and time instead, so that it need not be read.
+import { isMissing } from "../shared/files/disk.ts";
+import { Draft } from "../shared/files/draft.ts";
 import { absoluteOf, childOf } from "../shared/files/relative_path.ts";
-import { hashOfBytes } from "../shared/hash_of_bytes.ts";
+import { LIMITS } from "../shared/limits.ts";
 import { sha256 } from "../shared/sha256.ts";
 
-const SMALL_BYTES = 2 ** 20;
+const PIECE_BYTES = 2 ** 20;
+/** Up to this size, hashing in JavaScript is quicker than loading node:crypto. */
+const SMALL_BYTES = 16 * 1024;
+const LONGEST_STRETCH_MS = 20;
 
-/** Text that is the same for the same content: a file's bytes, a link's target, a folder's names and all beneath. */
-export async function digestAt(draft: Draft, path: string): Promise<string> {
+/** Work that yields wherever it can pause, so that it can be run with pauses or without. */
+type Work<T> = Generator<void, T>;
+
+export function digestAt(draft: Draft, path: string): Promise<string> {
+  return withPauses(digesting(draft, path, LIMITS.wholeFileBytes));
+}
+
+export function hasDigest(draft: Draft, path: string, digest: string): Promise<boolean> {
+  return withPauses(comparing(draft, path, digest));
+}
+
+/** For an absolute path, which another program may be changing. */
+export function hasDigestSync(path: string, digest: string): boolean {
+  const work = comparing(new Draft(path), path, digest);
+  try {
+    for (;;) {
+      const step = work.next();
+      if (step.done) return step.value;
+    }
+  } catch (error) {
+    if (isMissing(error)) return false;
+    throw error;
+  }
+}
+
+async function withPauses<T>(work: Work<T>): Promise<T> {
+  for (let resumedAt = performance.now();;) {
+    const step = work.next();
+    if (step.done) return step.value;
+    if (performance.now() - resumedAt < LONGEST_STRETCH_MS) continue;
+    await new Promise((resolve) => setTimeout(resolve));
+    resumedAt = performance.now();
+  }
+}
+
+/** Staged content, and every file in an older journal, was hashed whatever its size. So that is tried second. */
+function* comparing(draft: Draft, path: string, digest: string): Work<boolean> {
+  if ((yield* digesting(draft, path, LIMITS.wholeFileBytes)) === digest) return true;
+  if (digest.startsWith("large ")) return false;
+  const holdsLargeFile = draft.tree(path).some(([inner]) => draft.sizeOf(inner) > LIMITS.wholeFileBytes);
+  return holdsLargeFile && (yield* digesting(draft, path, Infinity)) === digest;
+}
+
+function* digesting(draft: Draft, path: string, largestRead: number): Work<string> {
+  yield;
   const entry = draft.get(path);
   if (!entry) return "absent";
-  if ("data" in entry) return await hashOfBytes(entry.data);
+  if ("data" in entry) return hashOf(entry.data);
   if (entry.kind === "directory") {
     const inner: string[][] = [];
     for (const name of [...draft.list(path).keys()].sort()) {
-      inner.push([name, await digestAt(draft, childOf(path, name))]);
+      inner.push([name, yield* digesting(draft, childOf(path, name), largestRead)]);
     }
     return `folder ${sha256(JSON.stringify(inner))}`;
   }
   const source = absoluteOf(draft.root, entry.source);
   if (entry.kind !== "file") return entry.kind === "symlink" ? `link ${Deno.readLinkSync(source)}` : "special";
-  if (entry.info.size <= SMALL_BYTES) return await hashOfBytes(Deno.readFileSync(source));
-  const hash = (await import("node:crypto")).createHash("sha256");
+  const { size, mtime } = entry.info;
+  if (size > largestRead) return `large ${size} ${mtime?.getTime()}`;
+  if (size <= PIECE_BYTES) return hashOf(Deno.readFileSync(source));
+  const hash = nativeHash();
   using file = Deno.openSync(source);
-  const buffer = new Uint8Array(SMALL_BYTES);
-  for (let count; (count = await file.read(buffer)) !== null;) hash.update(buffer.subarray(0, count));
+  const buffer = new Uint8Array(PIECE_BYTES);
+  for (let count; (count = file.readSync(buffer)) !== null; yield) hash.update(buffer.subarray(0, count));
   return hash.digest("hex");
+}
+
+function hashOf(bytes: Uint8Array): string {
+  return bytes.length <= SMALL_BYTES ? sha256(bytes) : nativeHash().update(bytes).digest("hex");
+}
+
+function nativeHash() {
+  return process.getBuiltinModule("node:crypto").createHash("sha256");
 }

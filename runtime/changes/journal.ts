@@ -1,12 +1,15 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { isMissing } from "../shared/files/disk.ts";
 import type { HomeFolders } from "../shared/home.ts";
 import { isObject } from "../shared/json.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { readCached, removeIfThere } from "../shared/private_file.ts";
+import { messageOf } from "../shared/result.ts";
 import { idOf } from "../shared/sha256.ts";
 
 export const JOURNAL_VERSION = 1;
+/** Starts the name of an entry that has left the history, and is being removed. */
+const DROPPED = "dropped-";
 
 /** One change as it was made. `digest` is of what it left at `path`; `kept` names what it took from there. */
 export type Step =
@@ -81,31 +84,60 @@ export class Journal {
     return id;
   }
 
-  /** Drops the oldest entries. The newest always stays, however large. */
-  prune(now = Date.now()): void {
-    let total = 0;
-    const surplus = this.#filed().filter(({ at, bytes }, index) =>
-      ((total += bytes) > LIMITS.journalBytes || index >= LIMITS.journalEntries ||
-        now - at > LIMITS.journalDays * 86_400_000) &&
-      index > 0
-    );
-    for (const { folder } of surplus.reverse()) {
-      removeIfThere(join(folder, "entry.json"));
-      removeIfThere(folder);
+  /** Drops the oldest entries. Gives a sentence for each that cannot be removed; those are tried again in silence. */
+  prune(now = Date.now()): string[] {
+    const names = this.#names();
+    for (const name of names.filter((name) => name.startsWith(DROPPED))) this.#remove(name);
+    const remarks: string[] = [];
+    for (const { folder } of surplusOf(this.#filed(names), now).reverse()) {
+      const name = DROPPED + basename(folder);
+      const remark = this.#remove(name, folder);
+      if (remark) remarks.push(remark);
+    }
+    return remarks;
+  }
+
+  /** An entry is renamed first, so that the history never shows one that is half removed. */
+  #remove(name: string, renamedFrom?: string): string | undefined {
+    const path = join(this.folder, name);
+    try {
+      if (renamedFrom) Deno.renameSync(renamedFrom, path);
+      removeIfThere(path);
+    } catch (error) {
+      return `An old entry of the undo journal in ${this.folder} could not be removed: ${messageOf(error)}`;
     }
   }
 
-  #filed(): Filed[] {
+  #filed(names = this.#names()): Filed[] {
+    return names.filter((name) => /^\d+-\d+-\d+$/.test(name)).map((name) => {
+      const [id, at, bytes] = name.split("-").map(Number);
+      return { id, at, bytes, folder: `${this.folder}/${name}` };
+    }).sort((a, b) => b.id - a.id);
+  }
+
+  #names(): string[] {
     try {
-      return [...Deno.readDirSync(this.folder)].filter(({ name }) => /^\d+-\d+-\d+$/.test(name)).map(({ name }) => {
-        const [id, at, bytes] = name.split("-").map(Number);
-        return { id, at, bytes, folder: `${this.folder}/${name}` };
-      }).sort((a, b) => b.id - a.id);
+      return Array.from(Deno.readDirSync(this.folder), ({ name }) => name);
     } catch (error) {
       if (isMissing(error)) return [];
       throw error;
     }
   }
+}
+
+/**
+ * The entries past the limits, of those given newest first. The newest always stays. The largest is not counted, so
+ * that one huge deletion neither pushes the earlier history out nor is pushed out by the next small change.
+ */
+function surplusOf(entries: Filed[], now: number): Filed[] {
+  let total = 0;
+  let largest = 0;
+  return entries.filter(({ at, bytes }, index) => {
+    total += bytes;
+    largest = Math.max(largest, bytes);
+    const isTooOld = now - at > LIMITS.journalDays * 86_400_000;
+    return index > 0 && (isTooOld || index >= LIMITS.journalEntries || total - largest > LIMITS.journalBytes);
+  });
 }
 
 export function isUndo({ undoes, redo }: JournalEntry): boolean {

@@ -7,6 +7,7 @@ import { ToolError } from "../shared/result.ts";
 import { copyTree, writeDurably } from "./copy_tree.ts";
 import { digestAt } from "./digest.ts";
 import type { Journal, Step } from "./journal.ts";
+import { readOnlyFolderMode } from "./renames.ts";
 
 /** One rename, between absolute paths. With `backup`, a file is at `to` already, and is kept there first. */
 export interface Rename {
@@ -15,6 +16,11 @@ export interface Rename {
   backup?: string;
   /** Of the new content, by which a rollback can tell that nobody has edited it since. */
   digest?: string;
+  /** Of the file that replaces another, by which a rollback knows it under either name. */
+  inode?: number;
+  size?: number;
+  /** Of a read-only folder, which is writable for the moment of its rename. */
+  folderMode?: number;
 }
 
 /** A commit as renames alone: all new content is already complete, in `scratch`. */
@@ -62,8 +68,13 @@ export async function prepare(
     const [to, fresh, kept] = [absoluteOf(root, path), join(scratch, `new-${index}`), `old-${index}`];
     const present = draft.get(path);
     if (change.op === "mkdir" && present?.kind === "directory") continue;
-    if (present) prepared.bytes += bytesIn(draft, path);
-    const add = (step: Step, rename: Rename) => [prepared.steps.push(step), prepared.renames.push(rename)];
+    if (present) prepared.bytes += draft.occupiedAt(path);
+    const renamed = draft.get("from" in change ? change.from : path);
+    const folderMode = readOnlyFolderMode(renamed && "info" in renamed ? renamed.info : undefined);
+    const add = (step: Step, rename: Rename) => {
+      prepared.steps.push(step);
+      prepared.renames.push({ ...rename, folderMode });
+    };
     if (change.op === "write") {
       const digest = await hashOfBytes(change.data);
       if (present && "info" in present) checkWritable(absoluteOf(root, present.source), present.info, path);
@@ -84,6 +95,11 @@ export async function prepare(
     const outcomes = await Promise.allSettled(writes.splice(0, WRITES_AT_ONCE).map((write) => writeDurably(...write)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
+  for (const rename of prepared.renames.filter(({ backup }) => backup)) {
+    const { ino, size } = Deno.lstatSync(rename.from);
+    // Some file systems have no inode numbers, and some have ones that a JavaScript number would round.
+    if (ino && Number.isSafeInteger(ino)) Object.assign(rename, { inode: ino, size });
+  }
   return prepared;
 }
 
@@ -103,10 +119,4 @@ function checkWritable(file: string, { mode, uid }: Deno.FileInfo, shown: string
   } catch {
     throw new ToolError(`${JSON.stringify(shown)} is read-only.`, "NOT_PERMITTED");
   }
-}
-
-function bytesIn(draft: Draft, path: string): number {
-  let bytes = 0;
-  for (const [inner] of draft.tree(path)) bytes += draft.sizeOf(inner);
-  return bytes;
 }

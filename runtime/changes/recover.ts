@@ -2,12 +2,16 @@ import { join } from "node:path";
 import { infoAt } from "../shared/files/disk.ts";
 import { isObject } from "../shared/json.ts";
 import { readCached, removeIfThere } from "../shared/private_file.ts";
-import { rollBack } from "./carry_out.ts";
+import { messageOf } from "../shared/result.ts";
 import { type Journal, JOURNAL_VERSION } from "./journal.ts";
 import type { Plan } from "./plan.ts";
+import { rollBack } from "./roll_back.ts";
 
-/** Settles what a commit left behind, because it failed or its process died. Only under the commit lock. */
-export async function recover(journal: Journal): Promise<string[]> {
+/**
+ * Settles what a commit left behind, because its process died or, with `isImmediate`, because it has just failed. Only
+ * under the commit lock.
+ */
+export function recover(journal: Journal, { isImmediate = false } = {}): string[] {
   const remarks: string[] = [];
   if (infoAt(journal.plan)) {
     const plan = readCached(journal.plan);
@@ -16,20 +20,26 @@ export async function recover(journal: Journal): Promise<string[]> {
         `A later toolcrib left a change to ${journal.workspace} unfinished. Start that one to settle it.`,
       );
     }
-    remarks.push(...isPlan(plan) ? await settle(journal, plan) : [setAside(journal)]);
+    remarks.push(...isPlan(plan) ? settle(journal, plan, isImmediate) : [setAside(journal)]);
   }
   removeIfThere(journal.pending);
   removeIfThere(journal.plan);
   return remarks;
 }
 
-async function settle(journal: Journal, plan: Plan): Promise<string[]> {
+function settle(journal: Journal, plan: Plan, isImmediate: boolean): string[] {
   const isUnfinished = infoAt(journal.pending) !== undefined && plan.renames.length > 0;
-  const remarks = isUnfinished ? await rollBack(plan) : [];
-  removeIfThere(plan.scratch);
-  return isUnfinished
-    ? [`A change to ${journal.workspace} was interrupted, and has been rolled back.`, ...remarks]
-    : [];
+  const remarks = isUnfinished ? rollBack(plan, { isImmediate }) : [];
+  if (isUnfinished && !isImmediate) {
+    remarks.unshift(`A change to ${journal.workspace} was interrupted, and has been rolled back.`);
+  }
+  try {
+    removeIfThere(plan.scratch);
+  } catch (error) {
+    // A deleted tree can hold another user's folder, which must not block every later commit.
+    remarks.push(`${plan.scratch} is no longer needed, but could not be removed: ${messageOf(error)}`);
+  }
+  return remarks;
 }
 
 function setAside({ folder, pending, workspace }: Journal): string {

@@ -3,7 +3,7 @@ import { infoAt } from "../shared/files/disk.ts";
 import { ancestorsOf } from "../shared/files/relative_path.ts";
 import { ToolError } from "../shared/result.ts";
 import { type Bounds, ChangeSet } from "./change_set.ts";
-import { digestAt } from "./digest.ts";
+import { hasDigest } from "./digest.ts";
 import { isUndo, type Journal, type Past, type Step, summaryOf } from "./journal.ts";
 
 /** Up to this size an earlier version is read back, so that the prompt can show it as a diff. */
@@ -60,8 +60,8 @@ async function reverse(step: Step, entry: Past, changes: ChangeSet): Promise<voi
   // A folder that others have put files in since simply stays.
   if (step.op === "mkdir" && (draft.get(path)?.kind !== "directory" || draft.list(path).size > 0)) return;
   changes.observe(path);
-  const digest = await digestAt(draft, path);
-  if (digest !== step.digest) throw inTheWay(entry, path, digest === "absent" ? "has gone" : "has been edited");
+  if (!draft.get(path)) throw inTheWay(entry, path, "has gone");
+  if (!await hasDigest(draft, path, step.digest)) throw inTheWay(entry, path, "has been edited");
   if (step.op !== "replace") return changes.add({ op: "remove", path });
   const from = keptFile(entry, step.kept);
   if (infoAt(from)!.size <= SHOWN_BYTES) return changes.add({ op: "write", path, data: Deno.readFileSync(from) });

@@ -1,5 +1,5 @@
-import { dirname } from "node:path";
-import { isMissing } from "./files/disk.ts";
+import { dirname, join } from "node:path";
+import { infoAt, isMissing } from "./files/disk.ts";
 
 export function makePrivateFolder(path: string): void {
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -27,13 +27,25 @@ export function readCached(path: string): unknown {
   }
 }
 
-/** Removes a file or a whole folder, and says whether there was one. */
+/** Removes a file or a whole folder, with any read-only folders in it, and says whether there was one. */
 export function removeIfThere(path: string): boolean {
   try {
     Deno.removeSync(path, { recursive: true });
-    return true;
   } catch (error) {
     if (isMissing(error)) return false;
-    throw error;
+    if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+    makeFoldersWritable(path);
+    Deno.removeSync(path, { recursive: true });
+  }
+  return true;
+}
+
+/** Links are not followed, and files stay as they are, since a file may have another name elsewhere. */
+function makeFoldersWritable(path: string): void {
+  const info = infoAt(path);
+  if (!info?.isDirectory) return;
+  if (((info.mode ?? 0) & 0o700) !== 0o700) Deno.chmodSync(path, 0o700);
+  for (const { name, isDirectory } of Deno.readDirSync(path)) {
+    if (isDirectory) makeFoldersWritable(join(path, name));
   }
 }

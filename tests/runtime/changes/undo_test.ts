@@ -117,11 +117,11 @@ Deno.test("a page written back over a long file says how much goes, and undo res
   assert.equal(s.read("long.txt"), text);
 });
 
-Deno.test("the journal drops its oldest entries by age and by size, but never the newest", async () => {
+Deno.test("the journal drops its oldest entries by age and by size, but never the newest, nor the largest for its size", async () => {
   await using s = scratch();
   const journal = new Journal(homeFolders(s.home), s.workspace);
   const ids = () => journal.past().map(({ id }) => id).toArray();
-  for (const bytes of [1, LIMITS.journalBytes, 1, 1]) {
+  for (const bytes of [1, LIMITS.journalBytes, LIMITS.journalBytes + 1, 1]) {
     Deno.mkdirSync(journal.pending, { recursive: true });
     journal.file(bytes);
   }

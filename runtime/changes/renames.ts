@@ -1,0 +1,69 @@
+// The renames that a commit and its rollback share, and the record of how far they have got.
+import { join } from "node:path";
+import { infoAt } from "../shared/files/disk.ts";
+import { renameNoReplace } from "./linux_calls.ts";
+
+const MARK = "reached-";
+const OWNER_WRITE = 0o200;
+
+/** Renames unless something is at `to` or nothing at `from`, and says whether it did. */
+export function renameIfFree(from: string, to: string): boolean {
+  const mode = readOnlyFolderMode(infoAt(from));
+  if (mode === undefined) return renameOnce(from, to);
+  // A folder that gets a new parent has its ".." entry rewritten, so it must be writable for that moment.
+  const isUnlocked = attempt(() => Deno.chmodSync(from, mode | OWNER_WRITE));
+  let place = from;
+  try {
+    if (renameOnce(from, to)) place = to;
+    return place === to;
+  } finally {
+    if (isUnlocked) restoreFolderMode(place, mode);
+  }
+}
+
+/** The permissions of a folder that its owner may not write to; `undefined` for anything else. */
+export function readOnlyFolderMode(info: Deno.FileInfo | undefined): number | undefined {
+  if (Deno.build.os === "windows" || !info?.isDirectory || info.mode! & OWNER_WRITE) return undefined;
+  return info.mode! & 0o7777;
+}
+
+/** Makes a folder read-only again, if it is as `renameIfFree` unlocked it. */
+export function restoreFolderMode(path: string, mode: number): void {
+  const info = infoAt(path);
+  if (info?.isDirectory && (info.mode! & 0o7777) === (mode | OWNER_WRITE)) Deno.chmodSync(path, mode);
+}
+
+function renameOnce(from: string, to: string): boolean {
+  const outcome = renameNoReplace(from, to);
+  if (outcome !== "unavailable") return outcome === "done";
+  if (infoAt(to) || !infoAt(from)) return false;
+  Deno.renameSync(from, to);
+  return true;
+}
+
+/**
+ * How far a plan has got is the name of a file in its scratch folder. Renaming that is a change of the same kind as the
+ * plan's own, on the same disk, so the two stay in order whenever the process stops.
+ */
+export function markProgress(scratch: string, from: number, to: number): void {
+  const at = (index: number) => join(scratch, MARK + index);
+  if (from < 0) Deno.writeTextFileSync(at(to), "");
+  else if (to < 0) Deno.removeSync(at(from));
+  else Deno.renameSync(at(from), at(to));
+}
+
+/** The index of the last rename that was begun, or -1. */
+export function progressIn(scratch: string): number {
+  const names = infoAt(scratch) ? Array.from(Deno.readDirSync(scratch), ({ name }) => name) : [];
+  return Number(names.find((name) => name.startsWith(MARK))?.slice(MARK.length) ?? -1);
+}
+
+/** For what only some users may do, and only some file systems can. */
+export function attempt(action: () => void): boolean {
+  try {
+    action();
+    return true;
+  } catch {
+    return false;
+  }
+}
