@@ -33,7 +33,7 @@ const REMARKS_IN_ERROR = 5;
 /** Makes all of a call's changes or none, and gives the journal entry's id, unless there was nothing left to do. */
 export async function commit(changes: ChangeSet, committing: Committing): Promise<number | undefined> {
   const { journal, signal, notify } = committing;
-  using _lock = await lockForCommit(journal, signal);
+  using _lock = await lockForCommit(journal, changes.paths, signal);
   recover(journal).forEach(notify);
   await using signals = new AsyncDisposableStack();
   let id: number | undefined;

@@ -1,39 +1,40 @@
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { lockFile, lockFolder } from "../shared/file_lock.ts";
+import { absoluteOf, parentOf } from "../shared/files/relative_path.ts";
 import { LIMITS } from "../shared/limits.ts";
 import { ToolError } from "../shared/result.ts";
 import type { Journal } from "./journal.ts";
 
+/** Each lock takes a descriptor, of which a process may have as few as 256. */
+const MOST_LOCKED_FOLDERS = 64;
+
 /**
- * Keeps every other toolcrib from committing to the same files. Hosts with different state folders share only the
- * workspace, so the lock is on that folder itself, which leaves nothing in it. The folders above get a shared lock:
- * that keeps out a host whose workspace holds this one, and lets neighbours work side by side.
+ * Keeps other toolcribs from committing to the same files. Hosts with different state folders share only the workspace,
+ * so its folder is locked itself, which leaves nothing in it. So are the folders of `paths`, which a host with a
+ * workspace around or within this one locks too.
  */
-export async function lockForCommit({ folder, workspace }: Journal, signal?: AbortSignal): Promise<Disposable> {
-  const deadline = performance.now() + LIMITS.commitWaitMs;
-  const timeLeft = () => deadline - performance.now();
-  const held = new DisposableStack();
-  const hold = (lock: Disposable | undefined, place: string) => {
-    if (lock) return held.use(lock);
+export async function lockForCommit(
+  { folder, workspace }: Journal,
+  paths: Iterable<string> = [],
+  signal?: AbortSignal,
+): Promise<Disposable> {
+  const journalLock = await lockFile(join(folder, "commit.lock"), LIMITS.commitWaitMs, signal);
+  if (!journalLock) {
     if (signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
     throw new ToolError(
-      `Another toolcrib, or another program, has kept ${place} locked for too long. Nothing was written.`,
+      `Another toolcrib has been writing to ${workspace} for too long. Nothing was written.`,
       "TIMEOUT",
     );
-  };
-  try {
-    hold(await lockFile(join(folder, "commit.lock"), timeLeft(), signal), workspace);
-    for (const place of foldersDownTo(workspace)) {
-      hold(await lockFolder(place, { exclusive: place === workspace, waitMs: timeLeft(), signal }), place);
-    }
-    return held;
-  } catch (error) {
-    held.dispose();
-    throw error;
   }
-}
+  const held = new DisposableStack();
+  held.use(journalLock);
 
-/** Every host locks in this order, so that no two wait for each other. */
-function foldersDownTo(path: string): string[] {
-  return dirname(path) === path ? [path] : [...foldersDownTo(dirname(path)), path];
+  // Every host locks in sorted order, so that no two wait for each other.
+  const folders = [...new Set(["", ...Array.from(paths, parentOf)])].sort().slice(0, MOST_LOCKED_FOLDERS);
+  // Any program can lock a folder, and for good. After the wait, another host's commit is met as an editor's save is.
+  const deadline = performance.now() + LIMITS.turnMs;
+  for (const path of folders) {
+    held.use(await lockFolder(absoluteOf(workspace, path), deadline - performance.now(), signal));
+  }
+  return held;
 }

@@ -167,35 +167,27 @@ Deno.test("two hosts with different state folders edit one file, and lose nothin
   await editFromTwoHosts({ edits: 40, nested: true });
 });
 
-Deno.test({ name: "a commit waits for one in a workspace around it or within it", ignore: !LINUX }, async () => {
+Deno.test({ name: "a commit locks the folders that it changes, and none outside", ignore: !LINUX }, async () => {
   await using s = scratch({ "inner/a": "", "beside/a": "" });
-  await using crib = await runtimeIn(s, { policy: "yolo", workspace: s.at("inner") });
-  const write = (content) => crib.ok("write_file", { path: "a", content });
-  const lock = (path, exclusive) => {
-    const folder = Deno.openSync(s.at(path));
-    folder.lockSync(exclusive);
-    return folder;
+  await using crib = await runtimeIn(s, { policy: "yolo" });
+  const isLocked = (path) => {
+    using folder = Deno.openSync(s.at(path));
+    return !folder.tryLockSync(true);
   };
-  {
-    // These are the locks of a commit in the neighbouring workspace.
-    using _above = lock(".", false), _neighbour = lock("beside", true);
-    await write("first");
-  }
-  for (const [path, exclusive] of [["inner", true], [".", true], ["inner", false]]) {
-    const before = s.read("inner/a");
-    const held = lock(path, exclusive);
-    const written = write(`${before}.`);
-    const [{ name }] = Deno.readDirSync(`${s.home}/state/journal`);
-    await eventually(() => {
-      using own = Deno.openSync(`${s.home}/state/journal/${name}/commit.lock`);
-      return !own.tryLockSync(true) || s.read("inner/a") !== before;
-    });
-    await new Promise((resolve) => setTimeout(resolve, 100));
-    assert.equal(s.read("inner/a"), before);
-    held.close();
-    await written;
-    assert.equal(s.read("inner/a"), `${before}.`);
-  }
+  const places = ["..", ".", "inner", "beside"];
+  let locked;
+  traps = [{ path: s.at("inner/a"), nth: 1, action: () => locked = places.filter(isLocked) }];
+  await crib.ok("write_file", { path: "inner/a", content: "first" });
+  assert.deepEqual([locked, places.filter(isLocked)], [[".", "inner"], []]);
+
+  // Another program's lock delays a commit, and does not stop it.
+  using foreign = Deno.openSync(s.at("inner"));
+  foreign.lockSync(true);
+  const written = crib.ok("write_file", { path: "inner/a", content: "second" });
+  await eventually(() => isLocked("."));
+  assert.equal(s.read("inner/a"), "first");
+  await written;
+  assert.equal(s.read("inner/a"), "second");
 });
 
 Deno.test({ name: "a signal in mid-commit leaves all or none, with no later start", ignore: !LINUX }, async (t) => {
