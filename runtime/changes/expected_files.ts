@@ -11,15 +11,15 @@ const WRITER_POLL_MS = 2;
 
 /** The files that a commit may displace, as they were before its first rename. */
 export class ExpectedFiles {
-  /** A checksum by stamp. Only a file so fresh that a save might leave its stamp as it is has one. */
+  /** A checksum by stamp. Of a whole tree, only the files so fresh that a save might keep their stamp have one. */
   readonly #checksums = new Map<string, string | undefined>();
 
   /** Notes what is at an absolute path now, with all beneath it. */
   add(path: string): void {
     for (const [file, info] of filesAt(path)) {
       if (!info) continue;
-      const isUncertain = info.isFile && info.size <= LARGEST_SUMMED && isSettling(info);
-      this.#checksums.set(movableStampOf(info), isUncertain ? checksumOf(file) : undefined);
+      const isSummed = info.isFile && info.size <= LARGEST_SUMMED && (file === path || isSettling(info));
+      this.#checksums.set(movableStampOf(info), isSummed ? checksumOf(file) : undefined);
     }
   }
 
