@@ -41,7 +41,7 @@ export async function pass(parts: GateParts, request: Request): Promise<CallResu
 }
 
 async function steps(parts: GateParts, request: Request, trail: Trail): Promise<Success> {
-  const { sandbox, turns, home } = parts;
+  const { turns, home } = parts;
   const call = await admit(parts, request, trail);
   const run: Run = (call, options) => runCall(parts, call, (inner) => pass(parts, inner), options);
 
@@ -52,7 +52,7 @@ async function steps(parts: GateParts, request: Request, trail: Trail): Promise<
   using turn = await turns.toWrite(call);
   const staged = isPreviewed(call) ? await slot.spendIfFails(run(call, { warm: true })) : undefined;
   if (staged) verdict = judge(call, staged.changes, trail);
-  if (call.caller.dryRun) return await dryRun(call, verdict, staged, sandbox);
+  if (call.caller.dryRun) return await dryRun(call, verdict, staged, parts);
 
   const asking = { call, verdict, trail, beforeWaiting: () => turn[Symbol.dispose]() };
   const first = await authorize(parts, { ...asking, staged });

@@ -23,6 +23,9 @@ export interface Outcome {
 /** How long a tool has to act on `ctx.signal` before its process is killed. */
 const GRACE_MS = 100;
 
+/** `ctx.files` makes these requests, as often as the number of files calls for. */
+const FILE_SERVICES = ["changes", "judgeAs", "readable"];
+
 /** Sends one request and attends to the process until it answers. After a time-out or a cancellation it has gone. */
 export function exchange(
   process: ToolProcess,
@@ -59,7 +62,7 @@ export function exchange(
     attendant.log?.(level, logRoom > 0 ? shown : `${shown}\n[cut: the tool's further output is dropped]`);
   };
   const serve = async (id: number, service: Service) => {
-    if (service.service !== "changes" && ++served > LIMITS.nestedCalls) {
+    if (!FILE_SERVICES.includes(service.service) && ++served > LIMITS.nestedCalls) {
       return stop(`The tool made more than ${LIMITS.nestedCalls} requests.`, "LIMIT");
     }
     if (stopping || !attendant.serve) return;

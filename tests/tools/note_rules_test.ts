@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { auditRecords } from "../../runtime/gate/audit_trail.ts";
 import { readResource } from "../../runtime/frontends/mcp/resources.ts";
+import { connectMcp } from "../support/mcp_client.ts";
 import { runtimeIn, toolSource } from "../support/runtime.ts";
 import { CHECKOUT, scratch } from "../support/scratch.ts";
 
@@ -176,6 +177,16 @@ Deno.test("errors and results show nothing of a file that the caller may not rea
     }
   });
 
+  await t.step("a dry run gives no diff of it", async () => {
+    const dry = (path, feature) => crib.call("write_file", { path, content: "x" }, { feature, dryRun: true });
+    assert.match((await dry("Public/Open.md")).data.diff, /plain words/);
+    assert.match((await dry("Public/New.md", "blind")).data.diff, /\+x/);
+    for (const { data, notice } of [await dry("Public/Open.md", "blind"), await dry("Private/Diary.md")]) {
+      assert.deepEqual([data.permission, data.diff, data.result], ["APPROVE", undefined, undefined]);
+      assert.match(notice, /left out/);
+    }
+  });
+
   await t.step("so does a rule on the path", async () => {
     for (const [hint, text] of await said("Private", "Diary")) assert.doesNotMatch(text, hint);
     const moved = await crib.ok("move_note", { from: "Open", to: "Public/Shut" });
@@ -183,4 +194,12 @@ Deno.test("errors and results show nothing of a file that the caller may not rea
     assert.match(moved.notice, /leaves out/);
     assert.match(s.read("Private/Diary.md"), /\[\[Shut\]\]/);
   });
+});
+
+Deno.test("a note that is denied is not offered as a completion", async () => {
+  await using s = scratch({ ...VAULT, "../policy.json": JSON.stringify({ rules: [onPrivate("DENY")] }) });
+  await using mcp = await connectMcp(s, { args: ["--policy", s.at("../policy.json")] });
+  const ref = { type: "ref/resource", uri: "obsidian-vault://{vault}/{+path}" };
+  const { completion } = await mcp.client.complete({ ref, argument: { name: "path", value: "" } });
+  assert.deepEqual(completion.values.toSorted(), ["Other/Public/Plan.md", "Public/Open.md", "Public/Own.md"]);
 });

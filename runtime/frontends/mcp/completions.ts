@@ -25,5 +25,7 @@ export async function complete(
   const result = await call("find_files", { workspace, query: value || "*.md", limit: MOST_VALUES });
   if (!result.success) return none;
   const { paths, nextOffset } = result.data as { paths: string[]; nextOffset?: number };
-  return { completion: { values: paths.filter((path) => /\.md$/i.test(path)), hasMore: nextOffset !== undefined } };
+  const values: string[] = [];
+  for (const path of paths) if (/\.md$/i.test(path) && !await session.isDeniedNote(workspace, path)) values.push(path);
+  return { completion: { values, hasMore: nextOffset !== undefined } };
 }

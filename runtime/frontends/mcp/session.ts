@@ -63,6 +63,12 @@ export class Session implements Disposable {
     return this.#host.skills();
   }
 
+  /** Whether the policy denies this client the note, so that nothing should suggest it. */
+  isDeniedNote(workspace: string, path: string): Promise<boolean> {
+    return this.#host.explain("read_note", { workspace, path }, this.#options.feature)
+      .then(({ verdict }) => verdict.permission === "DENY", () => true);
+  }
+
   activate(skill: string): void {
     Session.#activating = this;
     try {
