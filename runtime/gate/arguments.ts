@@ -22,9 +22,6 @@ export interface Arguments {
   folders: string[];
 }
 
-/** Each value is copied and checked several times, and the host serves nobody else meanwhile. */
-const MOST_ARGUMENT_VALUES = 1_000_000;
-
 const checkers = new WeakMap<JsonSchema, Checker>();
 
 /** What a caller sent, as JSON data of our own that the caller cannot change later. Throws if it is no such object. */
@@ -90,8 +87,11 @@ function checkExtent(args: unknown): void {
     }
     const items = Array.isArray(value) ? value : Object.values(value);
     values += items.length;
-    if (values > MOST_ARGUMENT_VALUES) {
-      throw new ToolError(`The arguments hold more than ${MOST_ARGUMENT_VALUES} values. Send less at a time.`, "LIMIT");
+    if (values > LIMITS.argumentValues) {
+      throw new ToolError(
+        `The arguments hold more than ${LIMITS.argumentValues} values. Send less at a time.`,
+        "LIMIT",
+      );
     }
     for (const item of items) visit(item, depth + 1);
   };

@@ -9,6 +9,7 @@ export const LIMITS = {
   mediaBytes: 8 * MB,
   argumentBytes: 16 * MB,
   argumentDepth: 64,
+  argumentValues: 1_000_000,
   resultDepth: 256,
   frameBytes: 128 * MB,
   logBytes: 64 * KB,
