@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { existsSync, globSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { LIMITS } from "../runtime/core/limits.ts";
 import { generated } from "../runtime/packaging/generate.ts";
-import { LIMITS } from "../runtime/shared/limits.ts";
 import { runtimeIn } from "./support/runtime.ts";
 import { CHECKOUT, run, scratch } from "./support/scratch.ts";
 

@@ -3,42 +3,76 @@ import { globSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CHECKOUT } from "./support/scratch.ts";
 
-/** The parts whose code each part may load, beside its own and `shared`. Types may go anywhere. */
-const MAY_IMPORT = {
-  shared: [],
-  authoring: [],
-  notes: [],
-  policy: [],
-  changes: [],
-  audit: [],
-  sandbox: ["policy", "authoring"],
-  catalog: ["sandbox", "policy"],
-  gate: ["catalog", "policy", "sandbox", "changes", "audit"],
-  packaging: ["catalog", "policy", "sandbox"],
-  frontends: ["gate"],
-};
+/** The folders of `runtime/`. Each may import only from those before it, types included. */
+const LAYERS = [
+  "core",
+  "state",
+  "sdk",
+  "guest",
+  "policy",
+  "audit",
+  "changes",
+  "sandbox",
+  "catalog",
+  "workspace",
+  "calls",
+  "approvals",
+  "gate",
+  "host",
+  "frontends",
+  "packaging",
+];
 
+/** What runs in a tool's process may import only these. The host imports neither `sdk` nor `guest`. */
+const GUEST_LAYERS = ["core", "sdk", "guest"];
+
+const RUNTIME_FILES = globSync("runtime/**/*.ts", { cwd: CHECKOUT });
+
+/** Static, lazy and type-only imports alike. */
 function importsOf(file) {
-  const source = Deno.readTextFileSync(join(CHECKOUT, file)).replace(/^(import|export) type [^;]+;/gm, "");
-  return Array.from(
-    source.matchAll(/(?:^(?:import|export|\}).* from |\bimport\()"([^"]+)"/gm),
-    ([, specifier]) => specifier,
-  );
+  const source = Deno.readTextFileSync(join(CHECKOUT, file));
+  const statements = source.matchAll(/(?:^(?:import|export|\}).* from |^import |\bimport\()"([^"]+)"/gm);
+  return Array.from(statements, ([, specifier]) => specifier);
 }
 
-Deno.test("imports point one way, and the host imports no tool", () => {
-  const files = globSync("runtime/**/*.ts", { cwd: CHECKOUT });
-  assert.ok(files.length > 50);
-  for (const file of files) {
-    const part = file.split("/")[1];
-    for (const specifier of importsOf(file).filter((one) => one.startsWith(".") && !one.endsWith(".json"))) {
-      const [top, other] = join(dirname(file), specifier).split("/");
-      assert.ok(
-        top === "runtime" && [part, "shared", ...MAY_IMPORT[part]].includes(other),
-        `${file} imports ${specifier}`,
-      );
-    }
-  }
+function filesImportedBy(file) {
+  const relative = importsOf(file).filter((specifier) => specifier.startsWith(".") && !specifier.endsWith(".json"));
+  return relative.map((specifier) => join(dirname(file), specifier));
+}
+
+/** Each cycle that a depth-first search meets, as `a > b > a`. */
+function cyclesIn(files, next) {
+  const cycles = [];
+  const finished = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) return cycles.push([...path.slice(path.indexOf(file)), file].join(" > "));
+    if (finished.has(file)) return;
+    for (const imported of next(file)) visit(imported, [...path, file]);
+    finished.add(file);
+  };
+  for (const file of files) visit(file, []);
+  return cycles;
+}
+
+function mayImport(layer, other) {
+  if (GUEST_LAYERS.includes(layer) && !GUEST_LAYERS.includes(other)) return false;
+  if (!GUEST_LAYERS.includes(layer) && (other === "sdk" || other === "guest")) return false;
+  return LAYERS.includes(other) && LAYERS.indexOf(other) <= LAYERS.indexOf(layer);
+}
+
+Deno.test("each folder imports only from those before it, and the host imports no tool", () => {
+  assert.deepEqual([...new Set(RUNTIME_FILES.map((file) => file.split("/")[1]))].sort(), LAYERS.toSorted());
+  const upward = RUNTIME_FILES.flatMap((file) =>
+    filesImportedBy(file)
+      .filter((imported) => !imported.startsWith("runtime/") || !mayImport(file.split("/")[1], imported.split("/")[1]))
+      .map((imported) => `${file} imports ${imported}`)
+  );
+  assert.deepEqual(upward, []);
+});
+
+Deno.test("no file imports itself, directly or through others", () => {
+  assert.deepEqual(cyclesIn(["a"], (file) => ({ a: ["b"], b: ["c"], c: ["b"] })[file]), ["b > c > b"]);
+  assert.deepEqual(cyclesIn(RUNTIME_FILES, filesImportedBy), []);
 });
 
 Deno.test("a built-in tool imports nothing that a user's tool cannot", () => {

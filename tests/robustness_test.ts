@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
-import { LIMITS } from "../runtime/shared/limits.ts";
+import { LIMITS } from "../runtime/core/limits.ts";
 import { rawMcp } from "./support/mcp_client.ts";
 import { eventually, processesWith, runtimeIn, toolSource } from "./support/runtime.ts";
 import { run, scratch } from "./support/scratch.ts";

@@ -1,8 +1,8 @@
 import { defineTool, pathArg, ToolError, z } from "toolcrib";
 import { findNote, Vault } from "toolcrib/notes";
 import { joinNotices, Pager, PAGING } from "./_list_page.ts";
-import { LINK_ROW, type LinkRow, LinkSurvey } from "./_notes/link_survey.ts";
 import { SKIPPED, skippedNotice } from "./_notes/link_skipped.ts";
+import { LINK_ROW, type LinkRow, LinkSurvey } from "./_notes/link_survey.ts";
 
 const DIRECTION = z.enum(["outgoing", "backlinks", "broken", "orphans"]);
 

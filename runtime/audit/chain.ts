@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { makePrivateFolder } from "../shared/private_file.ts";
-import { sha256 } from "../shared/sha256.ts";
+import { sha256 } from "../core/sha256.ts";
+import { makePrivateFolder } from "../state/private_file.ts";
 import type { AuditRecord } from "./entry.ts";
 import { createPrivate, filesOf, ifThere, writeAll } from "./folder.ts";
 

@@ -1,4 +1,4 @@
-import { sha256 } from "../shared/sha256.ts";
+import { sha256 } from "../core/sha256.ts";
 
 /** From about this size, native hashing soon wins back the time that node:crypto takes to load. */
 const NATIVE_FROM = 2 * 2 ** 20;

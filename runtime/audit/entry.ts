@@ -1,5 +1,5 @@
-import { isObject } from "../shared/json.ts";
-import type { ErrorCode } from "../shared/result.ts";
+import { isObject } from "../core/json.ts";
+import type { ErrorCode } from "../core/result.ts";
 
 export const FORMAT_VERSION = 1;
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../shared/result.ts";
+import { messageOf } from "../core/result.ts";
 import { Chain } from "./chain.ts";
 import { type Attempt, type Hidden, stamped } from "./entry.ts";
 import { adoptInterrupted, Ticket } from "./pending.ts";

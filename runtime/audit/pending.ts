@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { makePrivateFolder, removeIfThere } from "../shared/private_file.ts";
+import { makePrivateFolder, removeIfThere } from "../state/private_file.ts";
 import { type AuditRecord, parseRecord } from "./entry.ts";
 import { createPrivate, filesOf, ifThere, namesIn, textOf, writeAll } from "./folder.ts";
 

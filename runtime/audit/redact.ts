@@ -1,4 +1,4 @@
-import type { JsonObject } from "../shared/json.ts";
+import type { JsonObject } from "../core/json.ts";
 import { secretsInCommand } from "./command_secrets.ts";
 import { digestOf } from "./digest.ts";
 import type { Attempt, Entry, Hidden } from "./entry.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { removeIfThere, writePrivateFile } from "../shared/private_file.ts";
+import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { chainsIn, filesOf, ifThere, textOf } from "./folder.ts";
 
 /** What a chain takes on disk at the least: a block for the log and one for the head. */

@@ -1,4 +1,4 @@
-import { isObject } from "../shared/json.ts";
+import { isObject } from "../core/json.ts";
 
 export const REDACTED = "[redacted]";
 

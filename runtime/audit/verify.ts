@@ -1,4 +1,4 @@
-import { sha256 } from "../shared/sha256.ts";
+import { sha256 } from "../core/sha256.ts";
 import { FORMAT_VERSION, parseRecord } from "./entry.ts";
 import { chainsIn, filesOf, textOf } from "./folder.ts";
 import { retiredThrough } from "./retention.ts";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
+import { isMissing } from "../core/files/disk.ts";
+import { LIMITS } from "../core/limits.ts";
+import { messageOf } from "../core/result.ts";
+import { Slots } from "../core/slots.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { isMissing } from "../shared/files/disk.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { messageOf } from "../shared/result.ts";
-import { Slots } from "../shared/slots.ts";
 import { defaultNameOf, describeFile, type Description, isDue } from "./describe.ts";
 import type { DescriptionCache } from "./description_cache.ts";
 import type { Mounts } from "./mounted/mounts.ts";

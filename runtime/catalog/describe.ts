@@ -1,9 +1,9 @@
 import { basename, extname } from "node:path";
+import { LIMITS } from "../core/limits.ts";
+import { messageOf, ToolError } from "../core/result.ts";
+import { sha256 } from "../core/sha256.ts";
 import type { Code } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { messageOf, ToolError } from "../shared/result.ts";
-import { sha256 } from "../shared/sha256.ts";
 import { knownManifest } from "./known_manifests.ts";
 import { readManifest } from "./read_manifest.ts";
 import { isTemplateFile, readSources, type Sources, stampAt } from "./sources.ts";

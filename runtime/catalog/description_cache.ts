@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import { isObject } from "../shared/json.ts";
-import { readCached, writePrivateFile } from "../shared/private_file.ts";
-import { idOf } from "../shared/sha256.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { isObject } from "../core/json.ts";
+import { idOf } from "../core/sha256.ts";
+import { readCached, writePrivateFile } from "../state/private_file.ts";
 import type { Description } from "./describe.ts";
 import { pruneCache } from "./prune_cache.ts";
 
@@ -12,7 +12,7 @@ export class DescriptionCache {
   readonly #changed = new Set<string>();
 
   /** `edition` stands for the toolcrib that describes: another may describe the same file differently. */
-  constructor(private readonly place: string, private readonly edition: string) {}
+  constructor(private readonly place: string, private readonly buildId: string) {}
 
   get(file: string): Description | undefined {
     return this.#of(dirname(file)).get(file);
@@ -50,7 +50,7 @@ export class DescriptionCache {
   }
 
   #fileOf(folder: string): string {
-    return join(this.place, "catalog", `${idOf(`${this.edition}\n${folder}`)}.json`);
+    return join(this.place, "catalog", `${idOf(`${this.buildId}\n${folder}`)}.json`);
   }
 }
 

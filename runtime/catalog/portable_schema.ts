@@ -1,8 +1,8 @@
-import { canonicalJson, type JsonSchema } from "../shared/json.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { PATH_FORMAT } from "../shared/manifest.ts";
-import { alternativesOf, propertiesOf, referent, requiredOf, schemasIn, valuesOf } from "../shared/schema/branches.ts";
-import { mapSubschemas } from "../shared/schema/rewrite.ts";
+import { canonicalJson, type JsonSchema } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import { PATH_FORMAT } from "../core/manifest.ts";
+import { alternativesOf, propertiesOf, referent, requiredOf, schemasIn, valuesOf } from "../core/schema/branches.ts";
+import { mapSubschemas } from "../core/schema/rewrite.ts";
 
 const UNPUBLISHED = ["$schema", "$id", "$defs", "definitions"];
 const SAME_VALUE = ["anyOf", "oneOf", "allOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"];

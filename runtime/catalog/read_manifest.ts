@@ -1,15 +1,15 @@
-import { isObject, isStringList, type JsonObject, type JsonSchema, nestsDeeperThan } from "../shared/json.ts";
-import { LIMITS } from "../shared/limits.ts";
+import { isObject, isStringList, type JsonObject, type JsonSchema, nestsDeeperThan } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
 import {
   CAPABILITIES,
   type Classification,
   CLASSIFICATIONS,
   type Manifest,
   type ToolPermissions,
-} from "../shared/manifest.ts";
-import { messageOf } from "../shared/result.ts";
-import { propertiesOf } from "../shared/schema/branches.ts";
-import { didYouMean } from "../shared/suggest.ts";
+} from "../core/manifest.ts";
+import { messageOf } from "../core/result.ts";
+import { propertiesOf } from "../core/schema/branches.ts";
+import { didYouMean } from "../core/suggest.ts";
 import { asOneObject, portable } from "./portable_schema.ts";
 
 type Field = [test: (value: unknown) => boolean, expected: string];

@@ -1,5 +1,5 @@
+import type { Manifest } from "../core/manifest.ts";
 import type { Code } from "../sandbox/grants.ts";
-import type { Manifest } from "../shared/manifest.ts";
 
 /** A tool that has been described and found sound. */
 export interface Tool {

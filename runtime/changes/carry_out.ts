@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import { ToolError } from "../shared/result.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { ToolError } from "../core/result.ts";
 import { type ExpectedFiles, WriterWait } from "./expected_files.ts";
 import { exchange } from "./linux_calls.ts";
 import type { Plan } from "./plan.ts";

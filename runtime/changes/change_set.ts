@@ -1,12 +1,12 @@
-import type { FileAccess, Staged, WireChange } from "../sandbox/frames.ts";
-import { type Change, checkFolderDepth, Draft } from "../shared/files/draft.ts";
-import { inWorkspace, locate } from "../shared/files/locate.ts";
-import type { Protection } from "../shared/files/protection.ts";
-import { absoluteOf, isAbsolute, isWithin, parentOf } from "../shared/files/relative_path.ts";
-import { isAtVersion, versionOf } from "../shared/files/version.ts";
-import { fold } from "../shared/glob.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { ToolError } from "../shared/result.ts";
+import { type Change, checkFolderDepth, Draft } from "../core/files/draft.ts";
+import { inWorkspace, locate } from "../core/files/locate.ts";
+import type { Protection } from "../core/files/protection.ts";
+import { absoluteOf, isAbsolute, isWithin, parentOf } from "../core/files/relative_path.ts";
+import { isAtVersion, versionOf } from "../core/files/version.ts";
+import type { FileAccess, Staged, WireChange } from "../core/frames.ts";
+import { fold } from "../core/glob.ts";
+import { LIMITS } from "../core/limits.ts";
+import { ToolError } from "../core/result.ts";
 
 /** Where a call's changes go, and what it may do there. */
 export interface Bounds {
@@ -147,7 +147,7 @@ export class ChangeSet {
   /** Swapping a folder or link above a protected place would swap that place, whether or not it exists yet. */
   #checkHoldsNothingFixed(path: string): void {
     const { protection } = this.bounds;
-    const fixed = [...protection.rules.frozen, ...protection.rules.hidden];
+    const fixed = [...protection.rules.readOnly, ...protection.rules.hidden];
     const beneath = path === "" ? undefined : fixed.find((place) => isWithin(fold(place), fold(path)));
     if (beneath !== undefined) protection.check(beneath, "change");
   }

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import { Draft } from "../shared/files/draft.ts";
-import { makePrivateFolder, removeIfThere } from "../shared/private_file.ts";
-import { messageOf, ToolError } from "../shared/result.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { Draft } from "../core/files/draft.ts";
+import { messageOf, ToolError } from "../core/result.ts";
+import { makePrivateFolder, removeIfThere } from "../state/private_file.ts";
 import { carryOut, checkDisplaced, unshareBackups } from "./carry_out.ts";
 import type { ChangeSet } from "./change_set.ts";
 import { copyTree, writeDurably } from "./copy_tree.ts";

@@ -1,7 +1,7 @@
-import { occupiedBy } from "../shared/files/disk.ts";
-import type { Draft } from "../shared/files/draft.ts";
-import { absoluteOf, childOf } from "../shared/files/relative_path.ts";
-import { ToolError } from "../shared/result.ts";
+import { occupiedBy } from "../core/files/disk.ts";
+import type { Draft } from "../core/files/draft.ts";
+import { absoluteOf, childOf } from "../core/files/relative_path.ts";
+import { ToolError } from "../core/result.ts";
 import { dataRangesOf } from "./linux_calls.ts";
 
 const PIECE_BYTES = 2 ** 20;

@@ -1,10 +1,10 @@
 // A digest is text that is the same for the same content: a file's bytes, a link's target, a folder's names and all
 // beneath. A very large file is told by its size and time instead, so that it need not be read.
-import { isMissing } from "../shared/files/disk.ts";
-import { Draft } from "../shared/files/draft.ts";
-import { absoluteOf, childOf } from "../shared/files/relative_path.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { sha256 } from "../shared/sha256.ts";
+import { isMissing } from "../core/files/disk.ts";
+import { Draft } from "../core/files/draft.ts";
+import { absoluteOf, childOf } from "../core/files/relative_path.ts";
+import { LIMITS } from "../core/limits.ts";
+import { sha256 } from "../core/sha256.ts";
 
 const PIECE_BYTES = 2 ** 20;
 /** Up to this size, hashing in JavaScript is quicker than loading node:crypto. */

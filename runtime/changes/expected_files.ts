@@ -1,8 +1,8 @@
 // A check before a rename leaves a moment in which a save can still land. So a commit also examines each file after it
 // has taken it out of the workspace, when no program can reach it by its name any more.
-import { infoAt, isSettling } from "../shared/files/disk.ts";
-import { Draft } from "../shared/files/draft.ts";
-import { checksumOf, LARGEST_SUMMED } from "../shared/files/version.ts";
+import { infoAt, isSettling } from "../core/files/disk.ts";
+import { Draft } from "../core/files/draft.ts";
+import { checksumOf, LARGEST_SUMMED } from "../core/files/version.ts";
 import { isOpenForWriting } from "./linux_calls.ts";
 
 /** How long a commit waits, in all, for other programs to close the files that it has displaced. */

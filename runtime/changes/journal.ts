@@ -1,11 +1,11 @@
 import { basename, join } from "node:path";
-import { isMissing } from "../shared/files/disk.ts";
-import type { HomeFolders } from "../shared/home.ts";
-import { isObject } from "../shared/json.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { readCached, removeIfThere } from "../shared/private_file.ts";
-import { messageOf } from "../shared/result.ts";
-import { idOf } from "../shared/sha256.ts";
+import { isMissing } from "../core/files/disk.ts";
+import { isObject } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import { messageOf } from "../core/result.ts";
+import { idOf } from "../core/sha256.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { readCached, removeIfThere } from "../state/private_file.ts";
 
 export const JOURNAL_VERSION = 1;
 /** Starts the name of an entry that has left the history, and is being removed. */

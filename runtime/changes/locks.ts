@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { lockFile, lockFolder } from "../shared/file_lock.ts";
-import { absoluteOf, parentOf } from "../shared/files/relative_path.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { ToolError } from "../shared/result.ts";
+import { absoluteOf, parentOf } from "../core/files/relative_path.ts";
+import { LIMITS } from "../core/limits.ts";
+import { ToolError } from "../core/result.ts";
+import { lockFile, lockFolder } from "../state/file_lock.ts";
 import type { Journal } from "./journal.ts";
 
 /** Each lock takes a descriptor, of which a process may have as few as 256. */

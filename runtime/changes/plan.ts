@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
-import { infoAt, isMissing } from "../shared/files/disk.ts";
-import { type Change, Draft } from "../shared/files/draft.ts";
-import { absoluteOf, ancestorsOf, isAbsolute } from "../shared/files/relative_path.ts";
-import { hashOfBytes } from "../shared/hash_of_bytes.ts";
-import { ToolError } from "../shared/result.ts";
+import { infoAt, isMissing } from "../core/files/disk.ts";
+import { type Change, Draft } from "../core/files/draft.ts";
+import { absoluteOf, ancestorsOf, isAbsolute } from "../core/files/relative_path.ts";
+import { hashOfBytes } from "../core/hash_of_bytes.ts";
+import { ToolError } from "../core/result.ts";
 import { copyTree, writeDurably } from "./copy_tree.ts";
 import { digestAt } from "./digest.ts";
 import type { Journal, Step } from "./journal.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import { isObject } from "../shared/json.ts";
-import { readCached, removeIfThere } from "../shared/private_file.ts";
-import { messageOf } from "../shared/result.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { isObject } from "../core/json.ts";
+import { messageOf } from "../core/result.ts";
+import { readCached, removeIfThere } from "../state/private_file.ts";
 import { type Journal, JOURNAL_VERSION } from "./journal.ts";
 import type { Plan } from "./plan.ts";
 import { rollBack } from "./roll_back.ts";

@@ -1,6 +1,6 @@
 // The renames that a commit and its rollback share, and the record of how far they have got.
 import { join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
+import { infoAt } from "../core/files/disk.ts";
 import { renameNoReplace } from "./linux_calls.ts";
 
 const MARK = "reached-";

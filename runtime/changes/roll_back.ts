@@ -1,8 +1,8 @@
 // Nothing here is awaited, so that no signal handler can end the process among the renames.
 import { basename, dirname, join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { sha256 } from "../shared/sha256.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { LIMITS } from "../core/limits.ts";
+import { sha256 } from "../core/sha256.ts";
 import { hasDigestSync } from "./digest.ts";
 import { WriterWait } from "./expected_files.ts";
 import { exchange } from "./linux_calls.ts";

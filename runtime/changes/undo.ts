@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import { ancestorsOf } from "../shared/files/relative_path.ts";
-import { ToolError } from "../shared/result.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { ancestorsOf } from "../core/files/relative_path.ts";
+import { ToolError } from "../core/result.ts";
 import { type Bounds, ChangeSet } from "./change_set.ts";
 import { hasDigest } from "./digest.ts";
 import { isUndo, type Journal, type Past, type Step, summaryOf } from "./journal.ts";

@@ -1,12 +1,12 @@
+import type { Call } from "../calls/call.ts";
+import type { Caller } from "../calls/caller.ts";
+import type { codeOf } from "../calls/modules.ts";
 import type { HookName, Plugin } from "../catalog/plugins/plugin.ts";
 import { areUnchanged } from "../catalog/sources.ts";
-import { isObject, type JsonObject } from "../shared/json.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { type CallResult, failureOf, messageOf, ToolError } from "../shared/result.ts";
-import type { Call } from "./call.ts";
-import type { Caller } from "./caller.ts";
+import { isObject, type JsonObject } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import { type CallResult, failureOf, messageOf, ToolError } from "../core/result.ts";
 import type { GateParts } from "./gate.ts";
-import type { codeOf } from "./run_module.ts";
 
 const known = new WeakMap<Plugin, Awaited<ReturnType<typeof codeOf>>>();
 
@@ -40,12 +40,12 @@ export async function aroundRun<T>(
   return outcome.value;
 }
 
-function eventOf({ subject, args, site, through, caller }: Call): JsonObject {
+function eventOf({ subject, args, context, through, caller }: Call): JsonObject {
   return {
     tool: subject.name,
     classes: subject.classes,
     args,
-    workspace: site.workspace.name,
+    workspace: context.workspace.name,
     through,
     frontend: caller.frontend,
   };
@@ -88,7 +88,7 @@ async function runHook(
   input: JsonObject,
   caller: Caller,
 ): Promise<unknown> {
-  const { codeOf, runModule } = await import("./run_module.ts");
+  const { codeOf, runModule } = await import("../calls/modules.ts");
   if (!known.has(plugin) || !areUnchanged(known.get(plugin)!)) {
     known.set(plugin, await codeOf(parts, plugin.modules.hooks!));
   }

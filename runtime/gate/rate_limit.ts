@@ -1,11 +1,11 @@
 import { join } from "node:path";
+import type { Call } from "../calls/call.ts";
+import { failureOf, ToolError } from "../core/result.ts";
+import { idOf } from "../core/sha256.ts";
 import { forTool } from "../policy/policy.ts";
-import { lockFile } from "../shared/file_lock.ts";
-import type { HomeFolders } from "../shared/home.ts";
-import { readCached, writePrivateFile } from "../shared/private_file.ts";
-import { failureOf, ToolError } from "../shared/result.ts";
-import { idOf } from "../shared/sha256.ts";
-import type { Call } from "./call.ts";
+import { lockFile } from "../state/file_lock.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { readCached, writePrivateFile } from "../state/private_file.ts";
 
 const MINUTE_MS = 60_000;
 /** How long a call waits for another process to finish counting. */
@@ -15,8 +15,8 @@ const RATE_LOCK_MS = 5_000;
  * Reserves a call's place under the policy's `callsPerMinute`, or throws `LIMIT`. That comes before anyone is asked, so
  * that nobody approves a call for which there is no room. Each token has its own count, which all processes share.
  */
-export async function reserveSlot({ site, subject: { name }, caller }: Call, home: HomeFolders): Promise<RateSlot> {
-  const most = forTool(site.policy.limits.callsPerMinute, name);
+export async function reserveSlot({ context, subject: { name }, caller }: Call, home: HomeFolders): Promise<RateSlot> {
+  const most = forTool(context.policy.limits.callsPerMinute, name);
   if (most === undefined || caller.dryRun) return new RateSlot();
   const folder = join(home.state, "rates", caller.principal === undefined ? "" : idOf(caller.principal));
   const slot = new RateSlot({ tool: name, most, file: join(folder, `${name.toLowerCase()}.json`) });

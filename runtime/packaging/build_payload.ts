@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
+import { filesBeneath } from "../core/files/disk.ts";
 import { isPresetName, loadPolicy } from "../policy/load.ts";
 import { fromPayload, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
-import { filesBeneath } from "../shared/files/disk.ts";
 import { bundle } from "./bundle.ts";
 import { copyTools, describeTools } from "./ship_tools.ts";
 import { shipTypes } from "./ship_types.ts";

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
-import { ConfigError } from "../shared/config_error.ts";
-import { removeIfThere } from "../shared/private_file.ts";
+import { ConfigError } from "../core/config_error.ts";
+import { removeIfThere } from "../state/private_file.ts";
 import { type Baking, buildPayload } from "./build_payload.ts";
 import { compileNative, compilerFault, writeNativeSource } from "./native_executable.ts";
 import { writeShExecutable } from "./sh_executable.ts";

@@ -3,11 +3,11 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
+import { isObject } from "../core/json.ts";
 import type { Installation } from "../sandbox/installation.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
-import { homeFolders } from "../shared/home.ts";
-import { isObject } from "../shared/json.ts";
-import { readCached, writePrivateFile } from "../shared/private_file.ts";
+import { homeFolders } from "../state/home.ts";
+import { readCached, writePrivateFile } from "../state/private_file.ts";
 
 export interface Declarations {
   /** The text of each `.d.ts` file, by its path from the checkout. */

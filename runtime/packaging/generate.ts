@@ -5,12 +5,12 @@ import { KNOWN_MANIFESTS } from "../catalog/known_manifests.ts";
 import { asOneObject, portable } from "../catalog/portable_schema.ts";
 import { readManifest } from "../catalog/read_manifest.ts";
 import { isToolFile, readSources } from "../catalog/sources.ts";
+import type { JsonSchema } from "../core/json.ts";
+import { CLASSIFICATIONS, type Manifest } from "../core/manifest.ts";
+import { propertiesOf, requiredOf, valuesOf } from "../core/schema/branches.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
-import { homeFolders } from "../shared/home.ts";
-import type { JsonSchema } from "../shared/json.ts";
-import { CLASSIFICATIONS, type Manifest } from "../shared/manifest.ts";
-import { propertiesOf, requiredOf, valuesOf } from "../shared/schema/branches.ts";
+import { homeFolders } from "../state/home.ts";
 
 /** The text of each file, by its path in the checkout. `wanted` picks among the files of `tools/`. */
 export async function generated(wanted: (name: string) => boolean = () => true): Promise<Record<string, string>> {

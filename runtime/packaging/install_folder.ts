@@ -1,6 +1,6 @@
 import { delimiter, join, resolve } from "node:path";
-import { ConfigError } from "../shared/config_error.ts";
-import { userHome } from "../shared/home.ts";
+import { ConfigError } from "../core/config_error.ts";
+import { userHome } from "../state/home.ts";
 
 /** Where to install: the first of the usual folders for a user's programs that is on the PATH and writable. */
 export function installFolder(): string {

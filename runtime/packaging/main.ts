@@ -2,11 +2,11 @@
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import project from "../../deno.json" with { type: "json" };
+import { ConfigError } from "../core/config_error.ts";
+import { leadsToFolder } from "../core/files/disk.ts";
+import { messageOf } from "../core/result.ts";
 import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
-import { ConfigError } from "../shared/config_error.ts";
-import { leadsToFolder } from "../shared/files/disk.ts";
-import { messageOf } from "../shared/result.ts";
 import { compile } from "./compile.ts";
 import { installFolder, isOnPath } from "./install_folder.ts";
 import { pack } from "./npm_package.ts";

@@ -3,12 +3,12 @@ import { basename, dirname, join, relative } from "node:path";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { isToolFile, readSources } from "../catalog/sources.ts";
+import { ConfigError } from "../core/config_error.ts";
 import type { Installation } from "../sandbox/installation.ts";
 import type { Packages } from "../sandbox/packages.ts";
 import { type Payload, PAYLOAD_PACKAGES, type ShippedTool } from "../sandbox/payload.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
-import { ConfigError } from "../shared/config_error.ts";
-import { homeFolders } from "../shared/home.ts";
+import { homeFolders } from "../state/home.ts";
 import { shippedLock } from "./shipped_lock.ts";
 
 /** What a package holds for editors and readers, and no program loads. Licences stay. */
@@ -36,7 +36,7 @@ export function copyTools(from: string, to: string): void {
 export async function describeTools(install: Installation, scratch: string): Promise<Payload["tools"]> {
   const home = homeFolders(join(scratch, "home"));
   await using sandbox = new Sandbox(install, home, { required: () => false });
-  const catalog = new Catalog(() => install.toolFolders, sandbox, new DescriptionCache(home.cache, install.edition));
+  const catalog = new Catalog(() => install.toolFolders, sandbox, new DescriptionCache(home.cache, install.buildId));
   await catalog.refresh();
   const problems = catalog.problems.map(({ file, message }) => `${basename(file)}: ${message}`);
   if (problems.length > 0) throw new ConfigError(`Nothing was built, because of these tools:\n${problems.join("\n")}`);

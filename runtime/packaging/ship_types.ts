@@ -10,7 +10,7 @@ const OTHER_PACKAGE = /^import (?:type )?\{([^}]*)\} from "npm:(?!zod@)[^"]*";/g
 export async function shipTypes(install: Installation, payload: string, scratch: string): Promise<void> {
   const { root, imports } = install;
   const folder = join(payload, "types");
-  const sources = { toolcrib: "runtime/authoring/mod.ts", ...TOOL_LIBRARIES };
+  const sources = { toolcrib: "runtime/sdk/mod.ts", ...TOOL_LIBRARIES };
   const { texts, zod } = await declarationsFor(install, [...Object.values(sources), TESTING], scratch);
 
   const copied = new Set<string>();

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, type JsonSchema } from "../shared/json.ts";
-import { alternativesOf, propertiesOf, referent, requiredOf, schemasIn, valuesOf } from "../shared/schema/branches.ts";
+import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
+import { alternativesOf, propertiesOf, referent, requiredOf, schemasIn, valuesOf } from "../core/schema/branches.ts";
 
 /** What a schema has at a dotted name. */
 export interface ArgumentShape {

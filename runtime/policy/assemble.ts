@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { fold } from "../shared/glob.ts";
-import { canonicalJson } from "../shared/json.ts";
-import { type Classification, CLASSIFICATIONS } from "../shared/manifest.ts";
-import { printableLine } from "../shared/printable.ts";
-import { didYouMean } from "../shared/suggest.ts";
+import { fold } from "../core/glob.ts";
+import { canonicalJson } from "../core/json.ts";
+import { type Classification, CLASSIFICATIONS } from "../core/manifest.ts";
+import { printableLine } from "../core/printable.ts";
+import { didYouMean } from "../core/suggest.ts";
 import type { PolicyFile } from "./format.ts";
 import type { Decision, Feature, Permission, Policy, Rule, Server } from "./policy.ts";
 import { DEFAULT_PRESET, type PresetName, PRESETS } from "./presets.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../shared/result.ts";
+import { messageOf } from "../core/result.ts";
 import { policyText } from "./file_text.ts";
 import type { Shape } from "./shape.ts";
 import { yamlSource } from "./yaml_source.ts";

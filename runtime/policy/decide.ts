@@ -1,4 +1,4 @@
-import { printableLine } from "../shared/printable.ts";
+import { printableLine } from "../core/printable.ts";
 import { capped, effectivePermission, guardsStartupFiles, type Layer, STRICTNESS } from "./effective.ts";
 import type { Decision, Policy, Rule, Subject } from "./policy.ts";
 import { type CallFacts, holds, selects } from "./rule_match.ts";

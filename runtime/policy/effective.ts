@@ -1,7 +1,7 @@
-import { ConfigError } from "../shared/config_error.ts";
-import { fold } from "../shared/glob.ts";
-import { printableLine } from "../shared/printable.ts";
-import { didYouMean } from "../shared/suggest.ts";
+import { ConfigError } from "../core/config_error.ts";
+import { fold } from "../core/glob.ts";
+import { printableLine } from "../core/printable.ts";
+import { didYouMean } from "../core/suggest.ts";
 import { type Decision, type Feature, forTool, type Permission, type Policy, type Subject } from "./policy.ts";
 import { quote } from "./source.ts";
 

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { LIMITS } from "../shared/limits.ts";
-import { messageOf } from "../shared/result.ts";
-import { didYouMean } from "../shared/suggest.ts";
+import { LIMITS } from "../core/limits.ts";
+import { messageOf } from "../core/result.ts";
+import { didYouMean } from "../core/suggest.ts";
 import { PRESET_NAMES } from "./presets.ts";
 import { lineAt, refuse } from "./source.ts";
 

@@ -1,9 +1,9 @@
-import { hasGlobSyntax } from "../shared/glob.ts";
-import type { JsonSchema } from "../shared/json.ts";
-import { PATH_FORMAT } from "../shared/manifest.ts";
-import { printableLine } from "../shared/printable.ts";
-import { valuesOf } from "../shared/schema/branches.ts";
-import { didYouMean } from "../shared/suggest.ts";
+import { hasGlobSyntax } from "../core/glob.ts";
+import type { JsonSchema } from "../core/json.ts";
+import { PATH_FORMAT } from "../core/manifest.ts";
+import { printableLine } from "../core/printable.ts";
+import { valuesOf } from "../core/schema/branches.ts";
+import { didYouMean } from "../core/suggest.ts";
 import { argumentShape } from "./argument_schemas.ts";
 import { binds } from "./decide.ts";
 import { effectivePermission, STRICTNESS } from "./effective.ts";

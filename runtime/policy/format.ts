@@ -1,11 +1,23 @@
-import { fold } from "../shared/glob.ts";
+import { fold } from "../core/glob.ts";
 import { hostPattern } from "./host_pattern.ts";
 import { PRESET_NAMES } from "./presets.ts";
-import { permission, rules, tests } from "./rule_format.ts";
-import { flag, jsonObject, list, located, mismatch, oneOf, section, table, text, wholeNumber } from "./shape.ts";
-import type { Named, Shape } from "./shape.ts";
-import { refuse, type Source } from "./source.ts";
 import { servers, tokens } from "./remote_format.ts";
+import { permission, rules, tests } from "./rule_format.ts";
+import {
+  flag,
+  jsonObject,
+  list,
+  located,
+  mismatch,
+  type Named,
+  oneOf,
+  section,
+  type Shape,
+  table,
+  text,
+  wholeNumber,
+} from "./shape.ts";
+import { refuse, type Source } from "./source.ts";
 import { spelling } from "./spelling.ts";
 import { workspaceGlob } from "./workspace_glob.ts";
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../shared/json.ts";
+import type { JsonObject } from "../core/json.ts";
 import { assemble, type Parts } from "./assemble.ts";
 import { policyText } from "./file_text.ts";
 import { type PolicyFile, readPolicy } from "./format.ts";

@@ -1,5 +1,5 @@
-import { type JsonObject, own } from "../shared/json.ts";
-import type { Classification, ToolLimits } from "../shared/manifest.ts";
+import { type JsonObject, own } from "../core/json.ts";
+import type { Classification, ToolLimits } from "../core/manifest.ts";
 
 export type Permission = "APPROVE" | "ASK_USER" | "DENY";
 

@@ -2,7 +2,7 @@ import cautious from "../../policies/cautious.json" with { type: "json" };
 import editMode from "../../policies/edit_mode.json" with { type: "json" };
 import readOnly from "../../policies/read_only.json" with { type: "json" };
 import yolo from "../../policies/yolo.json" with { type: "json" };
-import type { Classification } from "../shared/manifest.ts";
+import type { Classification } from "../core/manifest.ts";
 import type { Permission } from "./policy.ts";
 import { spelled } from "./spelling.ts";
 

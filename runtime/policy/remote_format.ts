@@ -1,5 +1,5 @@
 // The parts of a policy that concern other programs: who may call over HTTP, and which servers are mounted.
-import { CLASSIFICATIONS } from "../shared/manifest.ts";
+import { CLASSIFICATIONS } from "../core/manifest.ts";
 import type { Server } from "./policy.ts";
 import {
   flag,

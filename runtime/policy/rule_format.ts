@@ -1,6 +1,6 @@
-import { textGlob } from "../shared/glob.ts";
-import { CLASSIFICATIONS } from "../shared/manifest.ts";
-import { messageOf } from "../shared/result.ts";
+import { textGlob } from "../core/glob.ts";
+import { CLASSIFICATIONS } from "../core/manifest.ts";
+import { messageOf } from "../core/result.ts";
 import type { Permission } from "./policy.ts";
 import { jsonObject, list, located, mismatch, oneOf, section, type Shape, table, text } from "./shape.ts";
 import { nameOf, refuse } from "./source.ts";

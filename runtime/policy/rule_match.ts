@@ -1,5 +1,5 @@
-import { fold, type Matcher, textGlob } from "../shared/glob.ts";
-import { isObject, isStringList, type JsonObject } from "../shared/json.ts";
+import { fold, type Matcher, textGlob } from "../core/glob.ts";
+import { isObject, isStringList, type JsonObject } from "../core/json.ts";
 import type { Condition, Rule, Subject } from "./policy.ts";
 import { approving, pathMatcher, restricting, type ValueMatcher } from "./value_pattern.ts";
 

@@ -1,5 +1,5 @@
-import { hasGlobSyntax, pathGlob, textGlob } from "../shared/glob.ts";
-import { isWeb, percentDecoded, portOf } from "../shared/url.ts";
+import { hasGlobSyntax, pathGlob, textGlob } from "../core/glob.ts";
+import { isWeb, percentDecoded, portOf } from "../core/url.ts";
 import { lexicalPath } from "./lexical_path.ts";
 
 const PATTERN = /^(?:(https?|\*):\/\/)?(\[[\da-f:.]+\]|[^\s/:?#@\\]+)(?::(\d+|\*))?(\/[^?#]*)?(?:\?([^#]*))?$/i;

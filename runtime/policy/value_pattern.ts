@@ -1,6 +1,6 @@
 // One pattern against one value. A value can be read as text, a path, a URL or a command, and the tool decides which.
 // So a rule that restricts matches if any reading does, and one that approves only if every likely reading does.
-import { fold, type Matcher, pathGlob, textGlob } from "../shared/glob.ts";
+import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { lexicalPath } from "./lexical_path.ts";
 import { bareText, isPlainCommand, simpleCommands } from "./shell_words.ts";
 import { asUrl, urlMatcher } from "./urls.ts";

@@ -1,5 +1,5 @@
-import { pathGlob } from "../shared/glob.ts";
-import { messageOf } from "../shared/result.ts";
+import { pathGlob } from "../core/glob.ts";
+import { messageOf } from "../core/result.ts";
 import { type Shape, text } from "./shape.ts";
 
 /** A glob over the workspace's paths. One that could never match is refused, since it would protect nothing. */

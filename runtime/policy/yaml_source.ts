@@ -1,5 +1,19 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "npm:yaml@2.9.1";
-import type { Alias, Document, Node, Scalar, YAMLError, YAMLMap } from "npm:yaml@2.9.1";
+import {
+  type Alias,
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  type Scalar,
+  visit,
+  type YAMLError,
+  type YAMLMap,
+} from "npm:yaml@2.9.1";
 import { type Entry, keyPath, lineAt, nameOf, type Place, quote, refuse, sizeGuard, type Source } from "./source.ts";
 
 const QUOTE_IT = `Put quotes around a value that starts with * ! & [ { @ or %, as in "*.pem" or "[::1]:8080".`;

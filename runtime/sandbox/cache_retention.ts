@@ -1,8 +1,8 @@
 // Each tool has a cache folder for each workspace and token, and a cache of Deno's. Nothing else would ever remove them.
 import { join } from "node:path";
-import { targetInfoAt } from "../shared/files/disk.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { writePrivateFile } from "../shared/private_file.ts";
+import { targetInfoAt } from "../core/files/disk.ts";
+import { LIMITS } from "../core/limits.ts";
+import { writePrivateFile } from "../state/private_file.ts";
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;

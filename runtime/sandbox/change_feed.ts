@@ -1,7 +1,7 @@
-import { infoAt } from "../shared/files/disk.ts";
-import { absoluteOf, childOf } from "../shared/files/relative_path.ts";
-import { LIMITS } from "../shared/limits.ts";
-import type { Changes } from "./frames.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { absoluteOf, childOf } from "../core/files/relative_path.ts";
+import type { Changes } from "../core/frames.ts";
+import { LIMITS } from "../core/limits.ts";
 import { Inotify } from "./inotify.ts";
 import { WorkspaceScan } from "./workspace_scan.ts";
 

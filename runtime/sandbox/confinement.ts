@@ -1,15 +1,15 @@
 import { join } from "node:path";
-import { idOf } from "../shared/sha256.ts";
+import { idOf } from "../core/sha256.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
 import type { Packages } from "./packages.ts";
 
 /** Absolute paths in a workspace that a process must be kept from. */
-export interface OffLimits {
+export interface ProtectedPaths {
   /** Neither read nor written. */
   hidden: string[];
   /** Not written. */
-  frozen: string[];
+  readOnly: string[];
   /** Those of `hidden` of which a program gets a copy without the credentials, as git cannot work without its config. */
   masked: string[];
   /** Those of `hidden` that are so only because the scan stopped before it came to them. */
@@ -17,20 +17,20 @@ export interface OffLimits {
   /** Not written either. These are the startup files, unless a person has approved this very call. */
   startup: string[];
   /** Symbolic links that leave the workspace or lead to one of the above. */
-  links: { hidden: string[]; frozen: string[] };
+  links: { hidden: string[]; readOnly: string[] };
   /** The folders above those paths that are protected for where they are, not for their names. */
   anchored: string[];
   /** The other links. Moving one could point it anywhere. */
   innerLinks: string[];
 }
 
-export const NOTHING_OFF_LIMITS: OffLimits = {
+export const NO_PROTECTED_PATHS: ProtectedPaths = {
   hidden: [],
-  frozen: [],
+  readOnly: [],
   masked: [],
   unseen: [],
   startup: [],
-  links: { hidden: [], frozen: [] },
+  links: { hidden: [], readOnly: [] },
   anchored: [],
   innerLinks: [],
 };
@@ -45,9 +45,9 @@ export interface Confinement {
   /** Absent while a tool is only described or its arguments checked. */
   workspace?: string;
   cacheDir?: string;
-  offLimits: OffLimits;
+  protectedPaths: ProtectedPaths;
   /** toolcrib's state, and the tools and policies in force, wherever they are. A policy may open folders around them. */
-  elsewhere: { hidden: string[]; frozen: string[] };
+  externalPaths: { hidden: string[]; readOnly: string[] };
 }
 
 /** Each tool has a cache of Deno's to itself, so that it shares neither web storage nor compiled code with another. */

@@ -2,13 +2,13 @@
 // done once, with no tool's code in the process, and each tool's own cache starts as a copy of the result.
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { infoAt } from "../shared/files/disk.ts";
-import { makePrivateFolder } from "../shared/private_file.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { makePrivateFolder } from "../state/private_file.ts";
 import { type Confinement, denoDirOf } from "./confinement.ts";
 import { V8_FLAGS } from "./flags.ts";
 import type { Installation } from "./installation.ts";
 import { runDeno } from "./run_deno.ts";
-import { PACKAGE_FOLDERS } from "./walls/enclosure.ts";
+import { PACKAGE_FOLDERS } from "./walls/wall_spec.ts";
 
 const WARM_MS = 10_000;
 const DATABASE = /^(dep_analysis|v8_code)_cache.*(?<!-shm)$/;

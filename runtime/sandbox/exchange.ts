@@ -1,12 +1,11 @@
-import type { LogLevel } from "../authoring/context.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { type CallResult, type Failure, failureOf } from "../shared/result.ts";
+import type { LogLevel, Request, Service, Staged } from "../core/frames.ts";
+import { LIMITS } from "../core/limits.ts";
+import { type CallResult, type Failure, failureOf } from "../core/result.ts";
 import { Deadline } from "./deadline.ts";
-import type { Request, Service, Staged } from "./frames.ts";
 import type { ToolProcess } from "./tool_process.ts";
 
 /** What the host does for a running call. */
-export interface Attendant {
+export interface CallHandlers {
   signal?: AbortSignal;
   logBytes?: number;
   log?(level: LogLevel, message: string): void;
@@ -31,13 +30,13 @@ export function exchange(
   process: ToolProcess,
   request: Request,
   timeoutMs: number,
-  attendant: Attendant,
+  handlers: CallHandlers,
 ): Promise<Outcome> {
   const { promise, resolve } = Promise.withResolvers<Outcome>();
   let services: AbortController | undefined;
   let served = 0;
   let stopping: { why: Failure; timer: ReturnType<typeof setTimeout> } | undefined;
-  let logRoom = attendant.logBytes ?? LIMITS.logBytes;
+  let logRoom = handlers.logBytes ?? LIMITS.logBytes;
 
   const stop = (error: string, code: Failure["code"]) => {
     const why: Failure = { success: false, error, code };
@@ -51,7 +50,7 @@ export function exchange(
     process.listener = undefined;
     deadline.cancel();
     clearTimeout(stopping?.timer);
-    attendant.signal?.removeEventListener("abort", cancel);
+    handlers.signal?.removeEventListener("abort", cancel);
     services?.abort();
     resolve(outcome);
   };
@@ -59,14 +58,14 @@ export function exchange(
     if (logRoom <= 0) return;
     const shown = message.slice(0, logRoom);
     logRoom -= message.length + 1;
-    attendant.log?.(level, logRoom > 0 ? shown : `${shown}\n[cut: the tool's further output is dropped]`);
+    handlers.log?.(level, logRoom > 0 ? shown : `${shown}\n[cut: the tool's further output is dropped]`);
   };
   const serve = async (id: number, service: Service) => {
     if (!FILE_SERVICES.includes(service.service) && ++served > LIMITS.nestedCalls) {
       return stop(`The tool made more than ${LIMITS.nestedCalls} requests.`, "LIMIT");
     }
-    if (stopping || !attendant.serve) return;
-    const result = await attendant.serve(service, (services ??= new AbortController()).signal, deadline).catch(
+    if (stopping || !handlers.serve) return;
+    const result = await handlers.serve(service, (services ??= new AbortController()).signal, deadline).catch(
       failureOf,
     );
     if (!services.signal.aborted) process.send({ type: "reply", id, result });
@@ -78,15 +77,15 @@ export function exchange(
     frame(frame) {
       if (frame.type === "log") log(frame.level, frame.message);
       else if (frame.type === "progress") {
-        attendant.progress?.({ progress: frame.progress, total: frame.total, message: frame.message });
+        handlers.progress?.({ progress: frame.progress, total: frame.total, message: frame.message });
       } else if (frame.type === "service") serve(frame.id, frame);
       else if (stopping) process.end(stopping.why);
       else if (frame.spent) process.end(frame.result.success ? undefined : frame.result);
       else finish({ result: frame.result, staged: frame.staged });
     },
   };
-  attendant.signal?.addEventListener("abort", cancel);
-  if (attendant.signal?.aborted) cancel();
+  handlers.signal?.addEventListener("abort", cancel);
+  if (handlers.signal?.aborted) cancel();
   else process.send(request);
   return promise;
 }

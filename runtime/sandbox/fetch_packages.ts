@@ -1,9 +1,9 @@
 import { dirname, join, relative, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { leadsToFolder } from "../shared/files/disk.ts";
-import { removeIfThere, writePrivateFile } from "../shared/private_file.ts";
-import { messageOf } from "../shared/result.ts";
-import { sha256 } from "../shared/sha256.ts";
+import { leadsToFolder } from "../core/files/disk.ts";
+import { messageOf } from "../core/result.ts";
+import { sha256 } from "../core/sha256.ts";
+import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import type { Installation } from "./installation.ts";
 import { jsrHost, type Packages } from "./packages.ts";
 import { runDeno } from "./run_deno.ts";

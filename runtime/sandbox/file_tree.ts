@@ -1,8 +1,8 @@
 // A copy in memory of a file or folder that a program must not change, and the way back to it.
 import { basename, dirname, join } from "node:path";
-import { infoAt, realPathOf, stampOf } from "../shared/files/disk.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { ToolError } from "../shared/result.ts";
+import { infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
+import { LIMITS } from "../core/limits.ts";
+import { ToolError } from "../core/result.ts";
 
 /** `data` is a file's content in base64, or a link's target. */
 export interface Entry {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { idOf } from "../shared/sha256.ts";
+import { idOf } from "../core/sha256.ts";
 import { type Confinement, reachOf } from "./confinement.ts";
 import { jsrHost } from "./packages.ts";
 
@@ -51,14 +51,14 @@ export function flagsOf(confinement: Confinement): Flags {
 }
 
 function permissionsOf(confinement: Confinement): Lists {
-  const { grants: { net, run, access, rawWrite, rawWriteFolder }, offLimits } = confinement;
-  const hidden = [...offLimits.hidden, ...offLimits.links.hidden];
+  const { grants: { net, run, access, rawWrite, rawWriteFolder }, protectedPaths } = confinement;
+  const hidden = [...protectedPaths.hidden, ...protectedPaths.links.hidden];
   // A link in an approved folder could lead to another part of the workspace.
-  const exits = rawWriteFolder ? offLimits.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
-  const frozen = [...offLimits.frozen, ...offLimits.startup, ...offLimits.links.frozen, ...exits];
+  const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
+  const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...protectedPaths.links.readOnly, ...exits];
   const { read, write } = reachOf(confinement);
   const lists: Lists = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
-  if (write.length > 0) lists.write = { allow: write, deny: rawWrite ? [...hidden, ...frozen] : undefined };
+  if (write.length > 0) lists.write = { allow: write, deny: rawWrite ? [...hidden, ...readOnly] : undefined };
   if (net) {
     // A denial always beats a grant, so the only way to open one port of a private address is to deny the others.
     const closed = Object.entries(net.ports).flatMap(([address, open]) =>

@@ -1,6 +1,6 @@
+import type { FileAccess, FilledFrom } from "../core/frames.ts";
+import type { Capability, Manifest } from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
-import type { Capability, Manifest } from "../shared/manifest.ts";
-import type { FileAccess, FilledFrom } from "./frames.ts";
 import { type NetworkGrant, networkGrant } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 

@@ -1,8 +1,8 @@
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
-import { infoAt, stampOf } from "../shared/files/disk.ts";
-import { userHome } from "../shared/home.ts";
+import { infoAt, stampOf } from "../core/files/disk.ts";
+import { userHome } from "../state/home.ts";
 import { type Payload, PAYLOAD_FILE, type ShippedTool } from "./payload.ts";
 
 /** Where the parts of this toolcrib are, as a tool's process needs them. */
@@ -33,11 +33,11 @@ export interface Installation {
   /** What no tool may change, should a workspace hold it. */
   ownFiles: string[];
   /** Differs once toolcrib or Deno has changed in a way that could alter a tool's description. */
-  edition: string;
+  buildId: string;
 }
 
 /** The libraries that tools can import beside `toolcrib` itself, as `toolcrib/NAME`, and their sources. */
-export const TOOL_LIBRARIES: Record<string, string> = { notes: "runtime/notes/mod.ts" };
+export const TOOL_LIBRARIES: Record<string, string> = { notes: "runtime/sdk/notes/mod.ts" };
 
 let found: Installation | undefined;
 
@@ -56,15 +56,14 @@ function fromSource(root: string): Installation {
   const url = (path: string) => pathToFileURL(join(root, path)).href;
   const libraries = Object.entries(TOOL_LIBRARIES);
   const runtime = at(
-    "runtime/authoring",
-    "runtime/shared",
-    "runtime/sandbox/guest",
-    ...libraries.map(([, file]) => join(file, "..")),
+    "runtime/sdk",
+    "runtime/core",
+    "runtime/guest",
   );
   const telling = [...at("deno.json", "runtime/catalog"), ...runtime];
   const { zod } = project.imports;
   const imports = {
-    toolcrib: url("runtime/authoring/mod.ts"),
+    toolcrib: url("runtime/sdk/mod.ts"),
     ...Object.fromEntries(libraries.map(([name, file]) => [`toolcrib/${name}`, url(file)])),
     zod,
     "zod/": `${zod.replace(":", ":/")}/`,
@@ -73,14 +72,14 @@ function fromSource(root: string): Installation {
     root,
     command: [Deno.execPath(), "run", "-A", join(root, "cli.ts")],
     deno: Deno.realPathSync(Deno.execPath()),
-    guest: join(root, "runtime/sandbox/guest/main.ts"),
+    guest: join(root, "runtime/guest/main.ts"),
     landlock: join(root, "runtime/sandbox/walls/first_step_main.ts"),
     imports,
     authorImports: { ...imports, "toolcrib/testing": url("runtime/frontends/testing/mod.ts") },
     runtime,
     toolFolders: at("tools"),
     ownFiles: [...at("runtime", "tools", "policies", "cli.ts", "mod.ts", "deno.json", "deno.lock"), ...denoFiles()],
-    edition: [root, Deno.version.deno, ...telling.map((path) => stampOf(infoAt(path)))].join(" "),
+    buildId: [root, Deno.version.deno, ...telling.map((path) => stampOf(infoAt(path)))].join(" "),
   };
 }
 
@@ -104,7 +103,7 @@ export function fromPayload(
     bakedPolicy: payload.bakedPolicy && join(root, payload.bakedPolicy),
     shipped: new Map(Object.entries(payload.tools).map(([file, tool]) => [join(root, file), tool])),
     ownFiles: [root, ...launcher ? [resolve(launcher)] : [], ...denoFiles()],
-    edition: [root, Deno.version.deno, payload.id].join(" "),
+    buildId: [root, Deno.version.deno, payload.id].join(" "),
   };
 }
 

@@ -1,18 +1,18 @@
-import { infoAt } from "../shared/files/disk.ts";
-import { makePrivateFolder, writePrivateFile } from "../shared/private_file.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { makePrivateFolder, writePrivateFile } from "../state/private_file.ts";
 import { markUsed } from "./cache_retention.ts";
 import { type Confinement, denoDirOf } from "./confinement.ts";
 import { makeDenoDir } from "./deno_dir.ts";
 import { flagsOf } from "./flags.ts";
 import { programsOf } from "./programs.ts";
-import { enclosureOf, TRUST_FILES } from "./walls/enclosure.ts";
 import type { Wall } from "./walls/wall.ts";
+import { enclosureOf, TRUST_FILES } from "./walls/wall_spec.ts";
 
 /**
  * Starts a confined process, in a session of its own so that a terminal's Ctrl-C misses it and one signal ends it all.
  * `standIns` are further paths that the wall keeps from being written.
  */
-export function launch(confinement: Confinement, wall: Wall, standIns: string[] = []): Deno.ChildProcess {
+export function launch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Deno.ChildProcess {
   const { install, packages, workspace, cacheDir } = confinement;
   const { args, config } = flagsOf(confinement);
   if (config && infoAt(config.path)?.size !== new Blob([config.text]).size) writePrivateFile(config.path, config.text);
@@ -20,9 +20,9 @@ export function launch(confinement: Confinement, wall: Wall, standIns: string[] 
   markUsed(denoDirOf(confinement));
   makeDenoDir(confinement);
   const plain = { command: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
-  const enclosure = wall.name === "flags" ? undefined : enclosureOf(confinement);
-  const { command, env } = enclosure
-    ? wall.around(plain, { ...enclosure, frozen: [...enclosure.frozen, ...standIns] })
+  const wallSpec = wall.name === "flags" ? undefined : enclosureOf(confinement);
+  const { command, env } = wallSpec
+    ? wall.around(plain, { ...wallSpec, readOnly: [...wallSpec.readOnly, ...placeholders] })
     : plain;
   return new Deno.Command(command[0], {
     args: command.slice(1),

@@ -1,4 +1,4 @@
-import { portOf } from "../shared/url.ts";
+import { portOf } from "../core/url.ts";
 import {
   blocksOf,
   isNonPublicV6,

@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import type { HomeFolders } from "../shared/home.ts";
-import { isObject } from "../shared/json.ts";
-import { readCached, writePrivateFile } from "../shared/private_file.ts";
-import { idOf, sha256 } from "../shared/sha256.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { isObject } from "../core/json.ts";
+import { idOf, sha256 } from "../core/sha256.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { readCached, writePrivateFile } from "../state/private_file.ts";
 import type { Installation } from "./installation.ts";
 import { PAYLOAD_PACKAGES, type ShippedTool } from "./payload.ts";
 
@@ -27,7 +27,7 @@ const NO_PINS = '{"version":"5"}\n';
 /** The packages that every tool's process needs. They are fetched on first use, and again if Deno's cache is cleared. */
 export function basePackages(install: Installation, home: HomeFolders): Promise<Packages> {
   const where = ["DENO_DIR", "XDG_CACHE_HOME", "HOME"].map((name) => Deno.env.get(name));
-  const folder = join(home.cache, "packages", idOf(JSON.stringify([install.edition, where])));
+  const folder = join(home.cache, "packages", idOf(JSON.stringify([install.buildId, where])));
   return recorded(
     join(folder, "packages.json"),
     () =>
@@ -42,7 +42,7 @@ export function basePackages(install: Installation, home: HomeFolders): Promise<
  * Given the `hash` of its sources, the answer is kept for them.
  */
 export function toolPackages(install: Installation, home: HomeFolders, file: string, hash?: string): Promise<Packages> {
-  const folder = join(home.cache, "packages", idOf(`${install.edition} ${file}`));
+  const folder = join(home.cache, "packages", idOf(`${install.buildId} ${file}`));
   const find = () => {
     const shipped = install.shipped?.get(file)?.packages;
     if (shipped) return asShipped(install, folder, shipped);

@@ -1,6 +1,6 @@
 import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { realPathOf } from "../shared/files/disk.ts";
-import { relativeTo } from "../shared/files/relative_path.ts";
+import { realPathOf } from "../core/files/disk.ts";
+import { relativeTo } from "../core/files/relative_path.ts";
 import type { Grants } from "./grants.ts";
 import { PROGRAM_FOLDERS } from "./walls/system_paths.ts";
 

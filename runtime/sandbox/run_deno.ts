@@ -1,4 +1,4 @@
-import { LIMITS } from "../shared/limits.ts";
+import { LIMITS } from "../core/limits.ts";
 
 /** Runs one of Deno's own subcommands, and gives what it printed. Throws its complaint if it fails. */
 export async function runDeno(

@@ -1,37 +1,37 @@
 import { join } from "node:path";
-import { infoAt } from "../shared/files/disk.ts";
-import type { HomeFolders } from "../shared/home.ts";
-import type { JsonObject } from "../shared/json.ts";
-import { LIMITS } from "../shared/limits.ts";
-import type { ToolLimits } from "../shared/manifest.ts";
-import { writePrivateFile } from "../shared/private_file.ts";
-import { ToolError } from "../shared/result.ts";
-import { Slots } from "../shared/slots.ts";
+import { infoAt } from "../core/files/disk.ts";
+import type { GuestConfig, Request } from "../core/frames.ts";
+import type { JsonObject } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import type { ToolLimits } from "../core/manifest.ts";
+import { ToolError } from "../core/result.ts";
+import { Slots } from "../core/slots.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { writePrivateFile } from "../state/private_file.ts";
 import { markUsed, trimCache } from "./cache_retention.ts";
-import { type Confinement, NOTHING_OFF_LIMITS, type OffLimits } from "./confinement.ts";
+import { type Confinement, NO_PROTECTED_PATHS, type ProtectedPaths } from "./confinement.ts";
 import { denoDirIn } from "./deno_dir.ts";
-import { type Attendant, exchange, type Outcome } from "./exchange.ts";
+import { type CallHandlers, exchange, type Outcome } from "./exchange.ts";
 import { flagsOf } from "./flags.ts";
-import type { Request, Setting } from "./frames.ts";
 import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
+import { guardPaths } from "./guard_paths.ts";
+import { withGuestBundle } from "./guest_bundle.ts";
 import type { Installation } from "./installation.ts";
 import { launch } from "./launch.ts";
 import { MemoryWatch } from "./memory_watch.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
 import { Pool } from "./pool.ts";
-import { withQuickGuest } from "./quick_guest.ts";
 import { Reaper } from "./reaper.ts";
 import { Snapshots } from "./snapshots.ts";
-import { standGuard } from "./stand_guard.ts";
 import { ToolProcess } from "./tool_process.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
 /** A tool, in one workspace, under one policy. */
-export interface Job {
+export interface ProcessSpec {
   code: Code;
   grants: Grants;
-  setting: Setting;
-  elsewhere: Confinement["elsewhere"];
+  guestConfig: GuestConfig;
+  externalPaths: Confinement["externalPaths"];
   limits: Required<ToolLimits>;
   /** Runs one call at a time, in order, so that one process can hold its state. */
   stateful: boolean;
@@ -45,7 +45,7 @@ export interface Run {
   args: JsonObject;
   config: JsonObject;
   /** Its `version` differs whenever its lists do. */
-  offLimits: OffLimits & { version: number | string };
+  protectedPaths: ProtectedPaths & { version: number | string };
   /** Calls share a process only if they have the same owner. */
   owner: string;
   /** Whether the process may serve, or may have served, another call. */
@@ -68,7 +68,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #slots = new Slots(LIMITS.processes);
   readonly #turns = new Map<string, Slots>();
   readonly #fetches = new Set<Promise<unknown>>();
-  readonly #markedAt = new WeakMap<Job, number>();
+  readonly #markedAt = new WeakMap<ProcessSpec, number>();
   #base?: Promise<Packages>;
   #bundled?: Promise<Installation>;
   #identity?: Promise<string>;
@@ -126,37 +126,37 @@ export class Sandbox implements AsyncDisposable {
     await this.#inert(code, { type: "check", args }, { signal });
   }
 
-  async flags(job: Job, offLimits: OffLimits): Promise<string[]> {
-    return flagsOf(await this.#confinement(job, offLimits)).args;
+  async flags(spec: ProcessSpec, protectedPaths: ProtectedPaths): Promise<string[]> {
+    return flagsOf(await this.#confinement(spec, protectedPaths)).args;
   }
 
-  async run(job: Job, run: Run, attendant: Attendant): Promise<Outcome> {
+  async run(spec: ProcessSpec, run: Run, handlers: CallHandlers): Promise<Outcome> {
     const { owner, warm, args, config } = run;
-    using _turn = run.nested && !job.stateful ? undefined : await this.#turn(job, run, attendant.signal);
-    const request: Request = { type: "run", args, config, outputBytes: job.limits.outputBytes };
-    this.#keepCache(job);
-    if (job.grants.run.length > 0) return await this.#runPrograms(job, run, request, attendant);
-    const confinement = `${job.fingerprint} ${run.offLimits.version}`;
+    using _turn = run.nested && !spec.stateful ? undefined : await this.#turn(spec, run, handlers.signal);
+    const request: Request = { type: "run", args, config, outputBytes: spec.limits.outputBytes };
+    this.#keepCache(spec);
+    if (spec.grants.run.length > 0) return await this.#runPrograms(spec, run, request, handlers);
+    const confinement = `${spec.fingerprint} ${run.protectedPaths.version}`;
     const process = (warm ? this.#pool.take(owner, confinement) : undefined) ??
-      this.#start(await this.#confinement(job, run.offLimits), await this.sufficientWall(), job);
-    const outcome = await exchange(process, request, job.limits.timeoutMs, attendant);
+      this.#start(await this.#confinement(spec, run.protectedPaths), await this.sufficientWall(), spec);
+    const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
     if (warm && process.usable && !this.closed) this.#pool.put(process, owner, confinement);
     else await process.end();
     return outcome;
   }
 
   /** Such a process is never kept: its programs must end with the call, and only the mounts made at its start hold them. */
-  async #runPrograms(job: Job, run: Run, request: Request, attendant: Attendant): Promise<Outcome> {
-    const [confinement, wall] = [await this.#confinement(job, run.offLimits), await this.sufficientWall()];
-    await (this.#identity ??= (await import("./git_identity.ts")).gitIdentity(job.setting.workspace)).then((text) =>
-      writePrivateFile(join(confinement.packages.folder, ".gitconfig"), text)
-    );
-    const canWrite = job.grants.rawWrite || job.grants.shell?.write.length || wall.name === "flags";
-    const guard = canWrite ? standGuard(confinement, this.home.state, wall.name === "bubblewrap") : undefined;
+  async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
+    const [confinement, wall] = [await this.#confinement(spec, run.protectedPaths), await this.sufficientWall()];
+    await (this.#identity ??= (await import("./git_identity.ts")).gitIdentity(spec.guestConfig.workspace)).then((
+      text,
+    ) => writePrivateFile(join(confinement.packages.folder, ".gitconfig"), text));
+    const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || wall.name === "flags";
+    const guard = canWrite ? guardPaths(confinement, this.home.state, wall.name === "bubblewrap") : undefined;
     let outcome: Outcome, undone: string[];
     try {
-      const process = this.#start(confinement, wall, job, guard?.frozen);
-      outcome = await exchange(process, request, job.limits.timeoutMs, attendant);
+      const process = this.#start(confinement, wall, spec, guard?.readOnly);
+      outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
       await process.end();
     } finally {
       undone = guard?.release() ?? [];
@@ -168,10 +168,10 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Keeps this tool's cache folder among the recent ones, and the whole cache within its bounds. */
-  #keepCache(job: Job): void {
-    if (Date.now() - (this.#markedAt.get(job) ?? 0) < MARK_MS || this.closed) return;
-    this.#markedAt.set(job, Date.now());
-    if (job.setting.cacheDir) markUsed(job.setting.cacheDir);
+  #keepCache(spec: ProcessSpec): void {
+    if (Date.now() - (this.#markedAt.get(spec) ?? 0) < MARK_MS || this.closed) return;
+    this.#markedAt.set(spec, Date.now());
+    if (spec.guestConfig.cacheDir) markUsed(spec.guestConfig.cacheDir);
     this.#track(trimCache(this.home.cache)).catch(() => {});
   }
 
@@ -188,20 +188,23 @@ export class Sandbox implements AsyncDisposable {
     await this.#reaper[Symbol.asyncDispose]();
   }
 
-  async #inert(code: Code, request: Request, attendant: Attendant): Promise<unknown> {
+  async #inert(code: Code, request: Request, handlers: CallHandlers): Promise<unknown> {
     const [install, packages, wall] = await Promise.all([this.#quick(), this.#packagesOf(code), this.sufficientWall()]);
-    const bare = { grants: NO_GRANTS, offLimits: NOTHING_OFF_LIMITS, elsewhere: NOTHING_OFF_LIMITS };
+    const bare = { grants: NO_GRANTS, protectedPaths: NO_PROTECTED_PATHS, externalPaths: NO_PROTECTED_PATHS };
     const process = this.#start({ install, code, packages, ...bare }, wall);
-    const { result } = await exchange(process, request, LIMITS.describeMs, attendant);
+    const { result } = await exchange(process, request, LIMITS.describeMs, handlers);
     await process.end();
     if (!result.success) throw new ToolError(result.error, result.code);
     return result.data;
   }
 
-  async #confinement({ code, grants, setting, elsewhere }: Job, offLimits: OffLimits): Promise<Confinement> {
-    const [workspace, cacheDir] = [setting.workspace || undefined, setting.cacheDir || undefined];
+  async #confinement(
+    { code, grants, guestConfig, externalPaths }: ProcessSpec,
+    protectedPaths: ProtectedPaths,
+  ): Promise<Confinement> {
+    const [workspace, cacheDir] = [guestConfig.workspace || undefined, guestConfig.cacheDir || undefined];
     const [install, packages] = await Promise.all([this.#quick(), this.#packagesOf(code)]);
-    return { install, code, packages, grants, workspace, cacheDir, offLimits, elsewhere };
+    return { install, code, packages, grants, workspace, cacheDir, protectedPaths, externalPaths };
   }
 
   /** The installation as processes are started from it. Deno's cache can be cleared at any time. */
@@ -209,7 +212,7 @@ export class Sandbox implements AsyncDisposable {
     const earlier = this.#bundled;
     const install = await earlier;
     if (install && infoAt(install.guest)) return install;
-    if (this.#bundled === earlier) this.#bundled = this.#track(withQuickGuest(this.install, this.home.cache));
+    if (this.#bundled === earlier) this.#bundled = this.#track(withGuestBundle(this.install, this.home.cache));
     return this.#bundled!;
   }
 
@@ -228,19 +231,19 @@ export class Sandbox implements AsyncDisposable {
     return this.#base!;
   }
 
-  #start(confinement: Confinement, wall: Wall, job?: Job, standIns?: string[]): ToolProcess {
+  #start(confinement: Confinement, wall: Wall, spec?: ProcessSpec, placeholders?: string[]): ToolProcess {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
-    const { code, grants, offLimits: { hidden, frozen, startup, links, innerLinks } } = confinement;
+    const { code, grants, protectedPaths: { hidden, readOnly, startup, links, innerLinks } } = confinement;
     this.snapshots.refuseIfTampered(code.files);
-    const process = new ToolProcess(launch(confinement, wall, standIns), {
+    const process = new ToolProcess(launch(confinement, wall, placeholders), {
       file: code.files[0],
       template: code.template,
       isModule: code.isModule,
       // The guard loads node:fs, which toolcrib's own code need not pay for.
-      guardsDescriptors: wall.name !== "bubblewrap" && !job?.isBuiltIn && !code.template,
-      setting: job?.setting,
-      fixed: grants.rawWrite ? [...hidden, ...frozen, ...startup, ...links.hidden, ...innerLinks] : [],
-      memoryMb: job?.limits.memoryMb ?? LIMITS.memoryMb,
+      guardsDescriptors: wall.name !== "bubblewrap" && !spec?.isBuiltIn && !code.template,
+      guestConfig: spec?.guestConfig,
+      fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
+      memoryMb: spec?.limits.memoryMb ?? LIMITS.memoryMb,
       reaper: this.#reaper,
       memory: this.#memory,
     });
@@ -250,8 +253,8 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Waits until both this owner and the whole runtime have room for one more running call. */
-  async #turn(job: Job, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
-    const turns = this.#turns.get(owner) ?? new Slots(job.stateful ? 1 : LIMITS.processesPerTool);
+  async #turn(spec: ProcessSpec, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
+    const turns = this.#turns.get(owner) ?? new Slots(spec.stateful ? 1 : LIMITS.processesPerTool);
     if (this.#queued >= LIMITS.queuedCalls && (turns.isFull || this.#slots.isFull)) {
       throw new ToolError(`${LIMITS.queuedCalls} calls are already waiting. Try again when some have ended.`, "LIMIT");
     }

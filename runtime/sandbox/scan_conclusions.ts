@@ -1,5 +1,5 @@
-import { realPathOf, targetInfoAt } from "../shared/files/disk.ts";
-import { FROZEN_NAMES, type Protection } from "../shared/files/protection.ts";
+import { realPathOf, targetInfoAt } from "../core/files/disk.ts";
+import { type Protection, READ_ONLY_NAMES } from "../core/files/protection.ts";
 import {
   absoluteOf,
   ancestorsOf,
@@ -8,17 +8,17 @@ import {
   outermost,
   parentOf,
   relativeTo,
-} from "../shared/files/relative_path.ts";
-import { SECRET_PATHS } from "../shared/files/secret_names.ts";
-import { STARTUP_PATHS } from "../shared/files/startup_files.ts";
-import type { OffLimits } from "./confinement.ts";
+} from "../core/files/relative_path.ts";
+import { SECRET_PATHS } from "../core/files/secret_names.ts";
+import { STARTUP_PATHS } from "../core/files/startup_files.ts";
+import type { ProtectedPaths } from "./confinement.ts";
 import { isSettingsFile } from "./secret_content.ts";
 
 /** What a scan came across. Paths are relative to the workspace. */
 export interface Sightings {
   links: string[];
   hidden: string[];
-  frozen: string[];
+  readOnly: string[];
   startup: string[];
   /** Startup files that are known by their place, such as a server's script. They need not exist. */
   scripts: string[];
@@ -38,7 +38,7 @@ export interface Barrier {
 
 export interface Conclusions {
   /** What no process gets at. */
-  offLimits: OffLimits;
+  protectedPaths: ProtectedPaths;
   /** What a process that checks each path itself need not be kept from. */
   unseen: Barrier;
   /** What a process changes only if a person has approved its call. */
@@ -53,7 +53,7 @@ interface Link {
 }
 
 /** Denied at the top of a workspace even before they exist. */
-const LIKELY = [".env", ".obsidian", ".ssh", ...FROZEN_NAMES];
+const LIKELY = [".env", ".obsidian", ".ssh", ...READ_ONLY_NAMES];
 
 /** Follows the links among what a scan saw, and gives the paths for a process's flags and mounts. */
 export function conclude(root: string, protection: Protection, seen: Sightings): Conclusions {
@@ -73,32 +73,32 @@ export function conclude(root: string, protection: Protection, seen: Sightings):
   const secrets = [...new Set([...seen.secrets, ...linkedSecrets])]
     .filter((path) => !protection.isExempt(path) && protection.shieldOf(path) !== "hidden").sort();
   const hidden = [...protection.rules.hidden, ...named, ...secrets, ...seen.unlistable];
-  const frozen = [
-    ...protection.rules.frozen,
+  const readOnly = [
+    ...protection.rules.readOnly,
     ...protection.literalPaths("denied"),
-    ...seen.frozen,
-    ...likely.filter((path) => protection.shieldOf(path) === "frozen"),
+    ...seen.readOnly,
+    ...likely.filter((path) => protection.shieldOf(path) === "readOnly"),
   ];
   const disguisedStartup = [...seen.scripts, ...targetsOf(inside, [...seen.startup, ...seen.scripts], STARTUP_PATHS)];
   const placedStartup = [...STARTUP_PATHS, ...disguisedStartup];
   const startup = [...placedStartup, ...seen.startup];
 
   const unreadable = reaching(inside, [...hidden, ...leaving]);
-  const unwritable = reaching(inside, frozen).difference(unreadable);
+  const unwritable = reaching(inside, readOnly).difference(unreadable);
   // What is known by its name or its content is found again wherever it is moved.
-  const placed = [...protection.rules.hidden, ...named, ...linkedSecrets, ...frozen]
+  const placed = [...protection.rules.hidden, ...named, ...linkedSecrets, ...readOnly]
     .filter((path) => !protection.shieldOf(`\0/${nameOf(path)}`));
   const parentsOf = (paths: string[]) =>
     [...new Set(paths.map(parentOf))].filter(Boolean).map((path) => absoluteOf(root, path));
   const masked = [...named, ...secrets].filter((path) => isSettingsFile(path) && !protection.isListedByUser(path));
   return {
-    offLimits: {
+    protectedPaths: {
       hidden: absolute(hidden),
-      frozen: absolute(frozen),
+      readOnly: absolute(readOnly),
       masked: absolute(masked),
       unseen: [],
       startup: [],
-      links: { hidden: absolute([...leaving, ...unreadable]), frozen: absolute([...unwritable]) },
+      links: { hidden: absolute([...leaving, ...unreadable]), readOnly: absolute([...unwritable]) },
       anchored: parentsOf(placed),
       innerLinks: absolute(inside.map(({ path }) => path)),
     },

@@ -2,11 +2,11 @@
 // While the copy lies in the state folder no host obeys a file that differs from it, and when the call ends each such
 // file is set aside. A copy outlives a host that is killed, and the next one finishes the job.
 import { join } from "node:path";
-import { isMissing } from "../shared/files/disk.ts";
-import { realPlaceOf } from "../shared/files/real_place.ts";
-import { isObject } from "../shared/json.ts";
-import { makePrivateFolder, readCached } from "../shared/private_file.ts";
-import { messageOf, ToolError } from "../shared/result.ts";
+import { isMissing } from "../core/files/disk.ts";
+import { realPlaceOf } from "../core/files/real_place.ts";
+import { isObject } from "../core/json.ts";
+import { messageOf, ToolError } from "../core/result.ts";
+import { makePrivateFolder, readCached } from "../state/private_file.ts";
 import { readTree, restoreTree, type Tree, wasTouched } from "./file_tree.ts";
 
 const VERSION = 1;

@@ -1,8 +1,8 @@
 import { basename, dirname, relative, resolve, sep } from "node:path";
-import { infoAt, isSettling, realPathOf, stampOf } from "../shared/files/disk.ts";
-import { Protection } from "../shared/files/protection.ts";
-import { LIMITS } from "../shared/limits.ts";
-import { sha256 } from "../shared/sha256.ts";
+import { infoAt, isSettling, realPathOf, stampOf } from "../core/files/disk.ts";
+import { Protection } from "../core/files/protection.ts";
+import { LIMITS } from "../core/limits.ts";
+import { sha256 } from "../core/sha256.ts";
 
 /** A tool file and the helpers that it imports, as they were when read. */
 export interface Sources {
@@ -60,7 +60,14 @@ let defaultProtection: Protection | undefined;
 
 /** Such a file is never loaded as code, since a syntax error would quote it. */
 function hasSecretName(path: string): boolean {
-  defaultProtection ??= new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], frozen: [], denied: [] });
+  defaultProtection ??= new Protection({
+    protect: [],
+    unprotect: [],
+    pinned: [],
+    hidden: [],
+    readOnly: [],
+    denied: [],
+  });
   return defaultProtection.shieldOf(basename(path)) === "hidden";
 }
 

@@ -1,9 +1,9 @@
 import { pathToFileURL } from "node:url";
-import { keepAliveFor } from "../shared/keep_alive.ts";
-import { LIMITS } from "../shared/limits.ts";
-import type { Failure } from "../shared/result.ts";
+import type { FilledFrom, GuestConfig, GuestFrame, HostFrame } from "../core/frames.ts";
+import { keepAliveFor } from "../core/keep_alive.ts";
+import { LIMITS } from "../core/limits.ts";
+import type { Failure } from "../core/result.ts";
 import { FrameReader } from "./frame_reader.ts";
-import type { FilledFrom, GuestFrame, HostFrame, Setting } from "./frames.ts";
 import type { MemoryWatch, Watched } from "./memory_watch.ts";
 import { readFrame } from "./read_frame.ts";
 import type { Reaper } from "./reaper.ts";
@@ -35,7 +35,7 @@ export class ToolProcess implements Watched {
     private readonly child: Deno.ChildProcess,
     private readonly options: {
       file: string;
-      setting?: Setting;
+      guestConfig?: GuestConfig;
       fixed: string[];
       template?: FilledFrom;
       isModule?: boolean;
@@ -55,7 +55,7 @@ export class ToolProcess implements Watched {
           type: "load",
           mark,
           url: pathToFileURL(options.file).href,
-          setting: options.setting,
+          guestConfig: options.guestConfig,
           fixed: options.fixed,
           template: options.template,
           isModule: options.isModule,

@@ -1,8 +1,8 @@
-import { infoAt, isMissing, isSettling, stampOf } from "../shared/files/disk.ts";
-import { FROZEN_NAMES, type Protection } from "../shared/files/protection.ts";
-import { absoluteOf, childOf, outermost, parentOf } from "../shared/files/relative_path.ts";
-import { isStartupPath } from "../shared/files/startup_files.ts";
-import { LIMITS } from "../shared/limits.ts";
+import { infoAt, isMissing, isSettling, stampOf } from "../core/files/disk.ts";
+import { type Protection, READ_ONLY_NAMES } from "../core/files/protection.ts";
+import { absoluteOf, childOf, outermost, parentOf } from "../core/files/relative_path.ts";
+import { isStartupPath } from "../core/files/startup_files.ts";
+import { LIMITS } from "../core/limits.ts";
 import { conclude, type Conclusions, type Sightings } from "./scan_conclusions.ts";
 import { holdsSecret, mayHoldSecret } from "./secret_content.ts";
 
@@ -112,7 +112,7 @@ export class WorkspaceScan {
         if (this.#checkSuspects(folder)) changed = true;
         seen.set(path, folder);
         entries += folder.size;
-        found += folder.hidden.length + folder.frozen.length;
+        found += folder.hidden.length + folder.readOnly.length;
         for (const inner of folder.folders) (BULKY.test(inner) ? bulky : stack).push(inner);
         if (performance.now() < turnEnds) continue;
         await new Promise((resolve) => setTimeout(resolve));
@@ -145,7 +145,7 @@ export class WorkspaceScan {
     const stamp = isSettling(info) ? undefined : stampOf(info);
     const folder: Folder = {
       ...{ stamp, size: 0, folders: NONE, suspects: NONE },
-      ...{ links: NONE, hidden: NONE, frozen: NONE, startup: NONE, unlistable: NONE },
+      ...{ links: NONE, hidden: NONE, readOnly: NONE, startup: NONE, unlistable: NONE },
     };
     const absolute = absoluteOf(this.root, path);
     try {
@@ -164,7 +164,7 @@ export class WorkspaceScan {
   /** Puts an entry on the folder's lists that it belongs on. */
   #sort(path: string, { name, isDirectory, isFile, isSymlink }: Deno.DirEntry, folder: Folder): void {
     // Most folders have nothing on most lists, and a large workspace has very many folders.
-    const add = <K extends "links" | "hidden" | "frozen" | "startup" | "unlistable" | "folders" | "suspects">(
+    const add = <K extends "links" | "hidden" | "readOnly" | "startup" | "unlistable" | "folders" | "suspects">(
       list: K,
       item: Folder[K][number],
     ) => {
@@ -173,7 +173,7 @@ export class WorkspaceScan {
     };
     if (isSymlink) add("links", path);
     if (this.protection.hidesEntry(path)) return add("hidden", path);
-    if (FROZEN_NAMES.includes(name.toLowerCase()) || this.protection.deniesChanging(path)) add("frozen", path);
+    if (READ_ONLY_NAMES.includes(name.toLowerCase()) || this.protection.deniesChanging(path)) add("readOnly", path);
     if (isStartupEntry(path)) add("startup", path);
     if (isFile && mayHoldSecret(path, name)) add("suspects", { path });
     if (!isDirectory) return;
@@ -202,7 +202,7 @@ export class WorkspaceScan {
     const conclusions = conclude(this.root, this.protection, {
       links: folders.flatMap(({ links }) => links),
       hidden: folders.flatMap(({ hidden }) => hidden),
-      frozen: folders.flatMap(({ frozen }) => frozen),
+      readOnly: folders.flatMap(({ readOnly }) => readOnly),
       startup: folders.flatMap(({ startup }) => startup),
       scripts: this.options.scripts ?? [],
       unlistable: folders.flatMap(({ unlistable }) => unlistable),

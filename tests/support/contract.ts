@@ -1,9 +1,9 @@
 // One suite, which every front end passes.
 import assert from "node:assert/strict";
+import { piped } from "../runtime/frontends/terminal/running.ts";
 import { accept, codeOf, connectMcp, GENERATIONS, httpMcp } from "./mcp_client.ts";
 import { runtimeIn, toolSource } from "./runtime.ts";
 import { run, scratch } from "./scratch.ts";
-import { piped } from "../runtime/frontends/terminal/running.ts";
 
 /** Each opens a front end that stays running, where it can, and gives `call(name, args, answer)`. */
 export const FRONT_ENDS = {

@@ -1,4 +1,4 @@
-import { openHost } from "../../runtime/gate/host.ts";
+import { openHost } from "../../runtime/host/host.ts";
 import { chooseWall, WALLS } from "../../runtime/sandbox/walls/wall.ts";
 
 /** Why each wall that does not work on this machine does not. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { readBody } from "../../runtime/authoring/read_body.ts";
 import { isClosedV6, networkGrant } from "../../runtime/sandbox/network_grant.ts";
+import { readBody } from "../../runtime/sdk/read_body.ts";
 import { mockServer, runtimeIn, toolSource } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parseNote, Vault } from "../../runtime/notes/mod.ts";
+import { parseNote, Vault } from "../../runtime/sdk/notes/mod.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { auditRecords } from "../../runtime/gate/audit_trail.ts";
 import { readResource } from "../../runtime/frontends/mcp/resources.ts";
+import { auditRecords } from "../../runtime/host/admin/audit.ts";
 import { connectMcp } from "../support/mcp_client.ts";
 import { runtimeIn, toolSource } from "../support/runtime.ts";
 import { CHECKOUT, scratch } from "../support/scratch.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { targetOf } from "../../runtime/gate/services/open_target.ts";
-import { openerCommand } from "../../runtime/gate/services/opener.ts";
-import { Protection } from "../../runtime/shared/files/protection.ts";
+import { Protection } from "../../runtime/core/files/protection.ts";
+import { openerCommand } from "../../runtime/host/services/open.ts";
+import { targetOf } from "../../runtime/host/services/open_target.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -31,7 +31,7 @@ Deno.test("code, launchers, options and what lies outside are refused", async ()
   Deno.chmodSync(s.at("f.md"), 0o755);
   Deno.symlinkSync("a.sh", s.at("link.md"));
   Deno.symlinkSync("../out.txt", s.at("out.md"));
-  const protection = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], frozen: [], denied: [] });
+  const protection = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] });
   const find = (target) => targetOf(target, s.workspace, protection);
   const refused = {
     NOT_PERMITTED: [

@@ -1,6 +1,6 @@
 import MarkdownIt, { type Token } from "npm:markdown-it@15.0.3";
-import { type Alignment, type Block, type Content, type Document, type Marker, type Span, textOf } from "./blocks.ts";
 import { ToolError } from "toolcrib";
+import { type Alignment, type Block, type Content, type Document, type Marker, type Span, textOf } from "./blocks.ts";
 
 const MAX_NESTING = 100;
 /** Deeper lists and quotes are indented no further, so that their text keeps its room. */

@@ -1,4 +1,5 @@
 import { create } from "npm:fontkit@3.0.0";
+
 // Importing something of the package is what has it fetched, and made readable.
 import "npm:dejavu-fonts-ttf@2.37.3/package.json" with { type: "json" };
 import type { Span } from "./blocks.ts";

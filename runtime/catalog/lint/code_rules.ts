@@ -1,4 +1,4 @@
-import type { Manifest } from "../../shared/manifest.ts";
+import type { Manifest } from "../../core/manifest.ts";
 import { codeOnly } from "./code_only.ts";
 import type { Fault } from "./finding.ts";
 

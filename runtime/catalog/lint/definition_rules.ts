@@ -1,4 +1,4 @@
-import type { Manifest } from "../../shared/manifest.ts";
+import type { Manifest } from "../../core/manifest.ts";
 import type { Fault } from "./finding.ts";
 
 export function* definitionFaults(manifest: Manifest): Generator<Fault> {

@@ -1,6 +1,6 @@
-import { isObject, type JsonSchema } from "../../shared/json.ts";
-import { type Manifest, PATH_FORMAT } from "../../shared/manifest.ts";
-import { alternativesOf, propertiesOf, referent, schemasIn, valuesOf } from "../../shared/schema/branches.ts";
+import { isObject, type JsonSchema } from "../../core/json.ts";
+import { type Manifest, PATH_FORMAT } from "../../core/manifest.ts";
+import { alternativesOf, propertiesOf, referent, schemasIn, valuesOf } from "../../core/schema/branches.ts";
 import type { Fault } from "./finding.ts";
 
 /** One argument, with every schema that speaks of it: alternatives, parts and referents. */

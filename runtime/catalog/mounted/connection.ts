@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { Client } from "npm:@modelcontextprotocol/sdk@1.32.3/client";
 import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/transport";
+
 // @ts-types="npm:@modelcontextprotocol/sdk@1.32.3/types"
 import {
   ErrorCode,
@@ -10,11 +11,11 @@ import {
 } from "npm:@modelcontextprotocol/sdk@1.32.3/types.js";
 import project from "../../../deno.json" with { type: "json" };
 import type { Server } from "../../policy/policy.ts";
-import type { Attendant } from "../../sandbox/exchange.ts";
+import type { CallHandlers } from "../../sandbox/exchange.ts";
 import type { Reaper } from "../../sandbox/reaper.ts";
-import type { JsonObject } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import { messageOf, ToolError } from "../../shared/result.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
 import { StdioLink } from "./stdio_link.ts";
 import { withVariables } from "./variables.ts";
 
@@ -59,7 +60,7 @@ export class Connection {
     name: string,
     args: JsonObject,
     timeout: number,
-    { signal, progress }: Attendant,
+    { signal, progress }: CallHandlers,
   ): Promise<JsonObject | undefined> {
     const request = { method: "tools/call", params: { name, arguments: args } };
     const onprogress = (update: { progress: number; total?: number; message?: string }) =>

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
+import { messageOf, ToolError } from "../../core/result.ts";
 import type { Server } from "../../policy/policy.ts";
 import type { Reaper } from "../../sandbox/reaper.ts";
-import { readCached, writePrivateFile } from "../../shared/private_file.ts";
-import { messageOf, ToolError } from "../../shared/result.ts";
+import { readCached, writePrivateFile } from "../../state/private_file.ts";
 import { pruneCache } from "../prune_cache.ts";
 import type { Problem, Tool } from "../tool.ts";
 import type { Connection } from "./connection.ts";

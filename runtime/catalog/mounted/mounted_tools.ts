@@ -1,8 +1,8 @@
+import { textGlob } from "../../core/glob.ts";
+import { canonicalJson, isObject } from "../../core/json.ts";
+import { messageOf } from "../../core/result.ts";
+import { sha256 } from "../../core/sha256.ts";
 import type { Server } from "../../policy/policy.ts";
-import { textGlob } from "../../shared/glob.ts";
-import { canonicalJson, isObject } from "../../shared/json.ts";
-import { messageOf } from "../../shared/result.ts";
-import { sha256 } from "../../shared/sha256.ts";
 import { readManifest } from "../read_manifest.ts";
 import type { Problem, Tool } from "../tool.ts";
 import { secretNamesOf } from "./variables.ts";

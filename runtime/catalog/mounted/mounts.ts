@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { idOf } from "../../core/sha256.ts";
 import type { Server } from "../../policy/policy.ts";
 import { Reaper } from "../../sandbox/reaper.ts";
-import { idOf } from "../../shared/sha256.ts";
 import type { Problem, Tool } from "../tool.ts";
 import { Mount } from "./mount.ts";
 

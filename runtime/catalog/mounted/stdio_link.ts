@@ -1,8 +1,8 @@
 import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/transport";
 import type { JSONRPCMessage } from "npm:@modelcontextprotocol/sdk@1.32.3/types";
+import { LIMITS } from "../../core/limits.ts";
 import { FrameReader } from "../../sandbox/frame_reader.ts";
 import type { Reaper } from "../../sandbox/reaper.ts";
-import { LIMITS } from "../../shared/limits.ts";
 
 /** What MCP hosts pass on to a server, beside its own `env`. */
 const INHERITED = [

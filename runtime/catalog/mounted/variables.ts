@@ -1,5 +1,5 @@
+import { ToolError } from "../../core/result.ts";
 import type { Server } from "../../policy/policy.ts";
-import { ToolError } from "../../shared/result.ts";
 
 /** `${NAME}`, `${env:NAME}` and `${NAME:-fallback}`, as MCP clients write them. */
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;

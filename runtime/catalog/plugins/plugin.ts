@@ -1,5 +1,5 @@
+import type { Content } from "../../core/result.ts";
 import type { Server } from "../../policy/policy.ts";
-import type { Content } from "../../shared/result.ts";
 
 export const HOOKS = ["beforeRun", "afterRun", "beforeCall", "afterCall"] as const;
 

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
+import { ConfigError } from "../../core/config_error.ts";
+import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { type Snapshots, tamperedMessage } from "../../sandbox/snapshots.ts";
-import { ConfigError } from "../../shared/config_error.ts";
-import { infoAt, realPathOf } from "../../shared/files/disk.ts";
 import { stampAt } from "../sources.ts";
 import type { Tool } from "../tool.ts";
 import type { Agent, Plugin, Skill } from "./plugin.ts";

@@ -1,12 +1,12 @@
 import { basename, dirname, extname, join } from "node:path";
+import { infoAt } from "../../core/files/disk.ts";
+import { messageOf } from "../../core/result.ts";
 import { readDataFile } from "../../policy/data_file.ts";
 import type { Server } from "../../policy/policy.ts";
 import { servers } from "../../policy/remote_format.ts";
 import { flag, jsonObject, list, oneOf, prose, section, type Shape, text } from "../../policy/shape.ts";
 import { refuse } from "../../policy/source.ts";
 import { contentOf } from "../../sandbox/read_frame.ts";
-import { infoAt } from "../../shared/files/disk.ts";
-import { messageOf } from "../../shared/result.ts";
 import { type Agent, HOOKS, notLoaded, type Plugin, type Skill } from "./plugin.ts";
 
 const name = text(

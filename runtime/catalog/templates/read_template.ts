@@ -1,12 +1,12 @@
+import type { JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../core/result.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../core/template.ts";
+import { portOf } from "../../core/url.ts";
 import { readDataFile } from "../../policy/data_file.ts";
 import { flag, jsonValue, list, located, oneOf, prose, section, table, text, wholeNumber } from "../../policy/shape.ts";
 import { type Place, refuse, type Source } from "../../policy/source.ts";
 import { spelling } from "../../policy/spelling.ts";
-import type { JsonObject } from "../../shared/json.ts";
-import { messageOf } from "../../shared/result.ts";
-import { didYouMean } from "../../shared/suggest.ts";
-import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../shared/template.ts";
-import { portOf } from "../../shared/url.ts";
 import type { compileCommand } from "./shell_script.ts";
 
 const VERSION = 1;

@@ -9,8 +9,8 @@ import {
   parseShell,
   type Redirection,
   type SyntaxNode,
-} from "../../shared/shell_syntax.ts";
-import { type ValueCheck, variableOf } from "../../shared/template.ts";
+} from "../../core/shell_syntax.ts";
+import { type ValueCheck, variableOf } from "../../core/template.ts";
 import {
   type Argument,
   argumentOf,

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../shared/limits.ts";
-import { ToolError } from "../../shared/result.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { ToolError } from "../../core/result.ts";
 import { functionTool, type Offer } from "../formats/definitions.ts";
 import { cutOff, misspoke, refused, unreachable } from "./complaints.ts";
 import type { Endpoint } from "./endpoint.ts";

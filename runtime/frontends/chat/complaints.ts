@@ -1,4 +1,4 @@
-import { ToolError } from "../../shared/result.ts";
+import { ToolError } from "../../core/result.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { errorTextOf, type WireError } from "./wire.ts";
 

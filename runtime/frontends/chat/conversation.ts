@@ -1,8 +1,8 @@
-import type { Caller } from "../../gate/caller.ts";
-import type { Agent, Host } from "../../gate/host.ts";
-import type { JsonObject } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import { type CallResult, type ErrorCode, type Failure, failureOf, ToolError } from "../../shared/result.ts";
+import type { Caller } from "../../calls/caller.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { type CallResult, type ErrorCode, type Failure, failureOf, ToolError } from "../../core/result.ts";
+import type { Agent, Host } from "../../host/host.ts";
 import type { Offer } from "../formats/definitions.ts";
 import { askModel } from "./ask_model.ts";
 import { delegateOffer } from "./delegation.ts";

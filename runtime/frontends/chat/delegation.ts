@@ -1,4 +1,4 @@
-import type { Agent } from "../../gate/host.ts";
+import type { Agent } from "../../host/host.ts";
 import type { Offer } from "../formats/definitions.ts";
 
 /** The function that hands a task to an agent. A tool that is already named `delegate` keeps its name. */

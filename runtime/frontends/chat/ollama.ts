@@ -1,4 +1,4 @@
-import { isObject } from "../../shared/json.ts";
+import { isObject } from "../../core/json.ts";
 import { argumentsOf, chunkOf, newCallId, objectsIn, type Reply, type ReplyReader, textOf, type Wire } from "./wire.ts";
 
 /** Ollama's own API: a JSON object a line, with each call whole. */

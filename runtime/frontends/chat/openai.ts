@@ -1,6 +1,15 @@
-import { isObject, type JsonObject } from "../../shared/json.ts";
-import { argumentsOf, chunkOf, newCallId, objectsIn, textOf, WireError } from "./wire.ts";
-import type { Reply, ReplyReader, Wire } from "./wire.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import {
+  argumentsOf,
+  chunkOf,
+  newCallId,
+  objectsIn,
+  type Reply,
+  type ReplyReader,
+  textOf,
+  type Wire,
+  WireError,
+} from "./wire.ts";
 
 /** Chat Completions: server-sent events, with each call's arguments in pieces. */
 export const OPENAI: Wire = {

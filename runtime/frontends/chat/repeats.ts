@@ -1,5 +1,5 @@
-import { canonicalJson, type JsonObject } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
+import { canonicalJson, type JsonObject } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
 
 /** Notices a model that is stuck on one call. */
 export class Repeats {

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../shared/limits.ts";
-import type { CallResult, Content } from "../../shared/result.ts";
+import { LIMITS } from "../../core/limits.ts";
+import type { CallResult, Content } from "../../core/result.ts";
 
 /** A result as a model reads it. */
 export function resultText(result: CallResult): string {

@@ -1,7 +1,7 @@
-import type { Caller } from "../../gate/caller.ts";
-import type { Agent, Host } from "../../gate/host.ts";
-import { ConfigError } from "../../shared/config_error.ts";
-import { ToolError } from "../../shared/result.ts";
+import type { Caller } from "../../calls/caller.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { ToolError } from "../../core/result.ts";
+import type { Agent, Host } from "../../host/host.ts";
 import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
 import { Interrupts } from "../terminal/interrupts.ts";

@@ -1,5 +1,5 @@
-import type { Caller } from "../../gate/caller.ts";
-import { printable, printableLine } from "../../shared/printable.ts";
+import type { Caller } from "../../calls/caller.ts";
+import { printable, printableLine } from "../../core/printable.ts";
 import { hooksFor } from "../terminal/call_tool.ts";
 import type { Dialogue } from "../terminal/dialogue.ts";
 import { tell, writeStdout } from "../terminal/output.ts";

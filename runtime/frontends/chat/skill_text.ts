@@ -1,6 +1,6 @@
-import type { Skill } from "../../gate/host.ts";
-import { ConfigError } from "../../shared/config_error.ts";
-import { didYouMean } from "../../shared/suggest.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { Skill } from "../../host/host.ts";
 import { filled } from "../formats/fill_skill.ts";
 import { contentText } from "./result_text.ts";
 

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../shared/limits.ts";
-import { ToolError } from "../../shared/result.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { ToolError } from "../../core/result.ts";
 
 /** The lines of a body, however it is split into chunks. A broken connection ends them; the reader knows if too soon. */
 export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk = () => {}): AsyncGenerator<string> {

@@ -1,4 +1,4 @@
-import type { Agent, Skill } from "../../gate/host.ts";
+import type { Agent, Skill } from "../../host/host.ts";
 import { type SkillArguments, skillText } from "./skill_text.ts";
 
 const ASSISTANT = "You are an assistant with tools that work in the user's workspace. Use them when they help.";

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, jsonOrNothing, nestsDeeperThan } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
+import { isObject, type JsonObject, jsonOrNothing, nestsDeeperThan } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
 
 export interface ModelCall {
   id: string;

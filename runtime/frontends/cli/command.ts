@@ -1,5 +1,5 @@
-import type { Host, HostOptions } from "../../gate/host.ts";
-import { ConfigError } from "../../shared/config_error.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import type { Host, HostOptions } from "../../host/host.ts";
 
 export interface Option {
   /** What its value is called in the help, such as `DIR`. An option without one is a switch. */

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { HostOptions } from "../../gate/host.ts";
+import type { HostOptions } from "../../host/host.ts";
 import { remark } from "../terminal/output.ts";
 import { userPath } from "../terminal/user_path.ts";
 import { type Options, UsageError, type Values } from "./command.ts";

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { realPathOf } from "../../shared/files/disk.ts";
-import { userHome } from "../../shared/home.ts";
+import { realPathOf } from "../../core/files/disk.ts";
+import { userHome } from "../../state/home.ts";
 import { UsageError } from "./command.ts";
 
 /** Desktop clients start servers in `/` or the home folder, which would hand a model every file by accident. */

@@ -1,7 +1,7 @@
-import { ConfigError } from "../../shared/config_error.ts";
-import { own } from "../../shared/json.ts";
-import { messageOf, ToolError } from "../../shared/result.ts";
-import { didYouMean } from "../../shared/suggest.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { own } from "../../core/json.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
+import { didYouMean } from "../../core/suggest.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
 import { print, remark } from "../terminal/output.ts";
@@ -53,7 +53,7 @@ export async function main(args: readonly string[], { commands, version, root }:
         (await import("../terminal/dialogue.ts")).openDialogue(() => Deno.exit(EXIT.interrupted))
       );
       const openHost = async () => {
-        const host = await (await import("../../gate/host.ts")).openHost({ ...hostOptions, offerTrust });
+        const host = await (await import("../../host/host.ts")).openHost({ ...hostOptions, offerTrust });
         closeOnTermination(host);
         return host;
       };

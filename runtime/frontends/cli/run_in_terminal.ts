@@ -1,7 +1,7 @@
-import type { Host } from "../../gate/host.ts";
-import type { LogEntry } from "../../gate/caller.ts";
 import { basename } from "node:path";
-import { printable } from "../../shared/printable.ts";
+import type { LogEntry } from "../../calls/caller.ts";
+import { printable } from "../../core/printable.ts";
+import type { Host } from "../../host/host.ts";
 import { hooksFor, showResult } from "../terminal/call_tool.ts";
 import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT, statusOfResult } from "../terminal/exit_status.ts";

@@ -1,5 +1,5 @@
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import type { JsonObject, JsonSchema } from "../../shared/json.ts";
+import type { JsonObject, JsonSchema } from "../../core/json.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { mcpTool } from "../mcp/listing.ts";
 import { geminiDeclaration } from "./gemini.ts";
 

@@ -1,5 +1,5 @@
-import type { Skill } from "../../gate/host.ts";
-import { own } from "../../shared/json.ts";
+import { own } from "../../core/json.ts";
+import type { Skill } from "../../host/host.ts";
 
 /** A copy with the skill's arguments in place of each `{{name}}`. Other braces are its author's text. */
 export function filled<Json>(value: Json, skill: Skill, given: Record<string, string>): Json {

@@ -1,5 +1,5 @@
-import { isObject, isStringList, type JsonObject, type JsonSchema } from "../../shared/json.ts";
-import { alternativesOf, propertiesOf, requiredOf, valuesOf } from "../../shared/schema/branches.ts";
+import { isObject, isStringList, type JsonObject, type JsonSchema } from "../../core/json.ts";
+import { alternativesOf, propertiesOf, requiredOf, valuesOf } from "../../core/schema/branches.ts";
 import type { Offer } from "./definitions.ts";
 
 const TYPES = ["string", "number", "integer", "boolean", "array", "object"];

@@ -1,12 +1,12 @@
 import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Ask, CallOptions, Confirm } from "../../gate/caller.ts";
-import { type HostOptions, openHost } from "../../gate/host.ts";
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import { ConfigError } from "../../shared/config_error.ts";
-import type { JsonObject } from "../../shared/json.ts";
-import type { CallResult } from "../../shared/result.ts";
-import { didYouMean } from "../../shared/suggest.ts";
+import type { Ask, CallOptions, Confirm } from "../../calls/caller.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { CallResult } from "../../core/result.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { type HostOptions, openHost } from "../../host/host.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 
 type Place = string | URL;
 

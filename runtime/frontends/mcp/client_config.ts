@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
-import { ownCommand } from "../../gate/invocation.ts";
-import { type HostOptions, namedPolicyOf } from "../../gate/options.ts";
+import { ownCommand } from "../../approvals/invocation.ts";
+import { type HostOptions, namedPolicyOf } from "../../host/options.ts";
 import type { ServerEntry } from "./client_config_formats.ts";
 
 /** What starts a server with these options from any folder. Workspaces and tool folders must already be absolute. */

@@ -1,4 +1,4 @@
-import { own } from "../../shared/json.ts";
+import { own } from "../../core/json.ts";
 
 /** How a client starts a server. */
 export interface ServerEntry {

@@ -1,8 +1,8 @@
 // Two fixed tools in place of the catalog, for clients that cap the list or never read it again.
 import type { Tool } from "@modelcontextprotocol/server";
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import { isObject, type JsonObject } from "../../shared/json.ts";
-import type { CallResult, Failure } from "../../shared/result.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import type { CallResult, Failure } from "../../core/result.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 import type { CallParams } from "./round_trips.ts";
 import { searchCatalog } from "./search_catalog.ts";
 

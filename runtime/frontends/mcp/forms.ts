@@ -1,7 +1,7 @@
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
-import type { Caller, Choice, Question } from "../../gate/caller.ts";
-import { isObject, type JsonObject } from "../../shared/json.ts";
-import { printable, printableLine } from "../../shared/printable.ts";
+import type { Caller, Choice, Question } from "../../calls/caller.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { printable, printableLine } from "../../core/printable.ts";
 
 /** How long a form may stay unanswered. */
 export const ANSWER_MS = 10 * 60_000;

@@ -1,6 +1,6 @@
-import { Buffer } from "node:buffer";
 import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
-import { LIMITS } from "../../shared/limits.ts";
+import { Buffer } from "node:buffer";
+import { LIMITS } from "../../core/limits.ts";
 import { LineSplitter, type OversizedLine } from "./line_splitter.ts";
 import { Pacer } from "./pacer.ts";
 import { readMessage, type Unreadable } from "./read_message.ts";

@@ -1,7 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import type { JsonSchema } from "../../shared/json.ts";
-import { propertiesOf } from "../../shared/schema/branches.ts";
+import type { JsonSchema } from "../../core/json.ts";
+import { propertiesOf } from "../../core/schema/branches.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { publishedOutputSchema } from "./output.ts";
 
 /** A tool as `tools/list` gives it. Loads nothing of the SDK. */

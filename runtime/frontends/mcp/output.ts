@@ -1,6 +1,6 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject, type JsonSchema } from "../../shared/json.ts";
-import type { CallResult, Failure, Success } from "../../shared/result.ts";
+import { isObject, type JsonObject, type JsonSchema } from "../../core/json.ts";
+import type { CallResult, Failure, Success } from "../../core/result.ts";
 
 // Before 2026-07-28 structured content must be an object, and a client that meets any other output schema lists no tools
 // at all. Object data goes out as it is, with `notice` added when there is one; all else as `{ result, notice }`.

@@ -1,4 +1,4 @@
-import { LIMITS } from "../../shared/limits.ts";
+import { LIMITS } from "../../core/limits.ts";
 import type { StdioPipes } from "./stdio_pipes.ts";
 
 /** How many requests are started ahead of their replies. */

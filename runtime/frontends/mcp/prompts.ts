@@ -1,5 +1,5 @@
 import type { GetPromptResult, Prompt, PromptMessage } from "@modelcontextprotocol/server";
-import { own } from "../../shared/json.ts";
+import { own } from "../../core/json.ts";
 import { filled } from "../formats/fill_skill.ts";
 import { invalidParams } from "./rpc_codes.ts";
 import type { Session } from "./session.ts";

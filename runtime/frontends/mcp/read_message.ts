@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
 import type { OversizedLine } from "./line_splitter.ts";
 import { INVALID_REQUEST, PARSE_ERROR } from "./rpc_codes.ts";
 

@@ -5,8 +5,8 @@ import {
   type Resource,
   ResourceNotFoundError,
 } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../../shared/json.ts";
-import type { CallResult, Failure, Success } from "../../shared/result.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { CallResult, Failure, Success } from "../../core/result.ts";
 import { decoded } from "./skill_resources.ts";
 
 const ROOT = "obsidian-vault://";

@@ -1,5 +1,5 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
-import type { CallResult } from "../../shared/result.ts";
+import type { CallResult } from "../../core/result.ts";
 import type { Elicit, Form } from "./forms.ts";
 
 export type McpRequest = ServerContext["mcpReq"];

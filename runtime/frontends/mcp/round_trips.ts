@@ -1,7 +1,7 @@
 import type { InputRequiredResult } from "@modelcontextprotocol/server";
-import { canonicalJson, nestsDeeperThan, own } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import type { CallResult } from "../../shared/result.ts";
+import { canonicalJson, nestsDeeperThan, own } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
+import type { CallResult } from "../../core/result.ts";
 import { ANSWER_MS } from "./forms.ts";
 import { type Channel, type McpRequest, type Prompt, ResumableCall } from "./resumable_call.ts";
 import { invalidParams } from "./rpc_codes.ts";

@@ -1,5 +1,5 @@
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import type { JsonObject } from "../../shared/json.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 
 const MATCHES_A_PAGE = 5;
 const SUMMARIES_A_PAGE = 200;

@@ -1,8 +1,8 @@
-import type { Caller } from "../../gate/caller.ts";
-import type { Host, Skill } from "../../gate/host.ts";
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import type { LoggedCaller } from "../../gate/trail.ts";
-import type { CallResult } from "../../shared/result.ts";
+import type { Caller } from "../../calls/caller.ts";
+import type { CallResult } from "../../core/result.ts";
+import type { LoggedCaller } from "../../gate/audit_recorder.ts";
+import type { Host, Skill } from "../../host/host.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { askingThrough } from "./forms.ts";
 import type { Channel } from "./resumable_call.ts";
 import { type CallParams, RoundTrips } from "./round_trips.ts";

@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject } from "../../shared/json.ts";
-import { messageOf } from "../../shared/result.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../core/result.ts";
 import { ANSWER_MS, type Form, takesForms } from "./forms.ts";
 import { listPrompts } from "./prompts.ts";
 import type { Reporting } from "./resumable_call.ts";

@@ -1,6 +1,6 @@
 // The resources that skills embed, readable on their own. Unlike getting the prompt, reading one activates nothing.
 import type { ReadResourceResult, Resource, ResourceTemplateType } from "@modelcontextprotocol/server";
-import type { Skill } from "../../gate/host.ts";
+import type { Skill } from "../../host/host.ts";
 import { filled } from "../formats/fill_skill.ts";
 
 type Contents = ReadResourceResult["contents"][number];

@@ -1,6 +1,6 @@
-import { type HostOptions, openHost } from "../../gate/host.ts";
-import { serveConnection } from "./stdio_connection.ts";
+import { type HostOptions, openHost } from "../../host/host.ts";
 import { onStopSignal } from "../terminal/stop_signal.ts";
+import { serveConnection } from "./stdio_connection.ts";
 
 /**
  * Serves the tools over stdin and stdout. Resolves, with the host disposed of, on SIGTERM or SIGINT, or once stdin has

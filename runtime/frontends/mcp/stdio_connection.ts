@@ -1,5 +1,5 @@
 import type { JSONRPCMessage } from "@modelcontextprotocol/server";
-import type { Host } from "../../gate/host.ts";
+import type { Host } from "../../host/host.ts";
 import { LineTransport } from "./line_transport.ts";
 import type { SdkConnection } from "./sdk_connection.ts";
 import { Session, type SessionOptions } from "./session.ts";

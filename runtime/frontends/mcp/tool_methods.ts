@@ -1,7 +1,7 @@
 // `tools/list` and `tools/call`, for the SDK's servers and for the shortcut alike.
 import type { CallToolResult, InputRequiredResult, ServerCapabilities, Tool } from "@modelcontextprotocol/server";
 import project from "../../../deno.json" with { type: "json" };
-import type { CallResult } from "../../shared/result.ts";
+import type { CallResult } from "../../core/result.ts";
 import { COMPACT_TOOLS, resolveCompact } from "./compact.ts";
 import { mcpTool } from "./listing.ts";
 import { toolResult } from "./output.ts";

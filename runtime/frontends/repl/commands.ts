@@ -1,4 +1,4 @@
-import { printableLine } from "../../shared/printable.ts";
+import { printableLine } from "../../core/printable.ts";
 import { print } from "../terminal/output.ts";
 import { showTool, showToolList } from "../terminal/show_tools.ts";
 import { indent, table } from "../terminal/table.ts";

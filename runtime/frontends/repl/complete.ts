@@ -1,6 +1,6 @@
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import { type JsonSchema, own } from "../../shared/json.ts";
-import { printableLine } from "../../shared/printable.ts";
+import { type JsonSchema, own } from "../../core/json.ts";
+import { printableLine } from "../../core/printable.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { itemsOf, listedValues, propertiesOf, propertyOf, typesOf } from "../terminal/schema_shape.ts";
 import { CALL_SWITCHES, COMMAND_MARK, COMMANDS } from "./commands.ts";
 import { splitWords } from "./split_words.ts";

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { makePrivateFolder, writePrivateFile } from "../../shared/private_file.ts";
-import { messageOf } from "../../shared/result.ts";
+import { messageOf } from "../../core/result.ts";
+import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
 
 const KEPT_LINES = 1000;
 const LONGEST_SAVED_LINE = 10_000;

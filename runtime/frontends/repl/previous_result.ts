@@ -1,6 +1,6 @@
-import { isObject } from "../../shared/json.ts";
-import { ToolError } from "../../shared/result.ts";
-import { didYouMean } from "../../shared/suggest.ts";
+import { isObject } from "../../core/json.ts";
+import { ToolError } from "../../core/result.ts";
+import { didYouMean } from "../../core/suggest.ts";
 
 export type Previous = { data: unknown } | undefined;
 

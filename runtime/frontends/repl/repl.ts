@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { HostOptions } from "../../gate/host.ts";
-import { homeFolders } from "../../shared/home.ts";
-import { printableLine } from "../../shared/printable.ts";
+import { printableLine } from "../../core/printable.ts";
+import type { HostOptions } from "../../host/host.ts";
+import { homeFolders } from "../../state/home.ts";
 import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT } from "../terminal/exit_status.ts";
 import { Interrupts } from "../terminal/interrupts.ts";

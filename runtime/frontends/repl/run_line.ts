@@ -1,12 +1,12 @@
-import { type JsonSchema, own } from "../../shared/json.ts";
-import { type CallResult, failureOf, ToolError } from "../../shared/result.ts";
-import { didYouMean } from "../../shared/suggest.ts";
+import { type JsonSchema, own } from "../../core/json.ts";
+import { type CallResult, failureOf, ToolError } from "../../core/result.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { untilAborted } from "../../core/until_aborted.ts";
 import { callArguments } from "../terminal/call_arguments.ts";
 import { hooksFor, showResult } from "../terminal/call_tool.ts";
 import { EXIT, statusOfError, statusOfResult } from "../terminal/exit_status.ts";
 import { print, remark } from "../terminal/output.ts";
 import { renderJson } from "../terminal/render_data.ts";
-import { untilAborted } from "../../shared/until_aborted.ts";
 import { CALL_SWITCHES, COMMAND_MARK, COMMANDS, type ReplCommand, usageOf } from "./commands.ts";
 import { follow, isReference, type Previous } from "./previous_result.ts";
 import type { Session } from "./session.ts";

@@ -1,4 +1,4 @@
-import { type Host, type HostOptions, openHost } from "../../gate/host.ts";
+import { type Host, type HostOptions, openHost } from "../../host/host.ts";
 import type { Dialogue } from "../terminal/dialogue.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
 import type { Previous } from "./previous_result.ts";

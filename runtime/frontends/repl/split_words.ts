@@ -1,4 +1,4 @@
-import { ToolError } from "../../shared/result.ts";
+import { ToolError } from "../../core/result.ts";
 
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\" };
 

@@ -1,6 +1,6 @@
-import type { ToolInfo } from "../../gate/tool_info.ts";
-import { ERROR_CODES } from "../../shared/result.ts";
-import { requiredOf } from "../../shared/schema/branches.ts";
+import { ERROR_CODES } from "../../core/result.ts";
+import { requiredOf } from "../../core/schema/branches.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { docComment, keyOf, typeText } from "./schema_type.ts";
 
 /** A declaration file for the globals that a script sees. */

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { authoringKit } from "../../gate/workspace_code.ts";
-import { infoAt } from "../../shared/files/disk.ts";
+import { infoAt } from "../../core/files/disk.ts";
+import { authoringKit } from "../../host/admin/tool_files.ts";
 
 /** Its paths are this machine's and this version's, so it is kept apart from deno.json, which can be committed. */
 const IMPORT_MAP = ".toolcrib-imports.json";

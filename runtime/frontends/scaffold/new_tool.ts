@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import type { HostOptions } from "../../gate/options.ts";
-import { Trust } from "../../gate/trust.ts";
-import { authoringKit, fileNamed, isToolFile } from "../../gate/workspace_code.ts";
-import { workspacesOf } from "../../gate/workspaces.ts";
-import { ConfigError } from "../../shared/config_error.ts";
-import { infoAt } from "../../shared/files/disk.ts";
-import { homeFolders } from "../../shared/home.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { infoAt } from "../../core/files/disk.ts";
+import { authoringKit, fileNamed, isToolFile } from "../../host/admin/tool_files.ts";
+import type { HostOptions } from "../../host/options.ts";
+import { homeFolders } from "../../state/home.ts";
+import { Trust } from "../../workspace/trust.ts";
+import { workspacesOf } from "../../workspace/workspace.ts";
 import { type Kind, STARTERS, testSource } from "./starters.ts";
 
 /** Writes a tool and its test, both or neither, and gives what to tell the user. */

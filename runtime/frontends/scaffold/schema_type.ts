@@ -1,6 +1,6 @@
-import { isObject, type JsonSchema } from "../../shared/json.ts";
-import { printableLine } from "../../shared/printable.ts";
-import { alternativesOf, propertiesOf, requiredOf, schemasIn, valuesOf } from "../../shared/schema/branches.ts";
+import { isObject, type JsonSchema } from "../../core/json.ts";
+import { printableLine } from "../../core/printable.ts";
+import { alternativesOf, propertiesOf, requiredOf, schemasIn, valuesOf } from "../../core/schema/branches.ts";
 
 const SIMPLE = ["string", "number", "boolean", "null"];
 const LINE_END = /\r\n|[\n\r\u2028\u2029]/;

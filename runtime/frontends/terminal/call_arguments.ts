@@ -1,6 +1,6 @@
-import type { JsonSchema } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import { messageOf, ToolError } from "../../shared/result.ts";
+import type { JsonSchema } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
 import { pairArguments, type ReadyPair } from "./pair_arguments.ts";
 import { userPath } from "./user_path.ts";
 

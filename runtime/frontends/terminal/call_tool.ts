@@ -1,7 +1,7 @@
-import type { Caller, DryRun } from "../../gate/caller.ts";
-import type { Host } from "../../gate/host.ts";
-import { printable } from "../../shared/printable.ts";
-import type { CallResult } from "../../shared/result.ts";
+import type { Caller, DryRun } from "../../calls/caller.ts";
+import { printable } from "../../core/printable.ts";
+import type { CallResult } from "../../core/result.ts";
+import type { Host } from "../../host/host.ts";
 import { type Dialogue, openDialogue } from "./dialogue.ts";
 import { EXIT, statusOfResult } from "./exit_status.ts";
 import { Interrupts } from "./interrupts.ts";

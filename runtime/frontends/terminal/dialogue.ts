@@ -1,5 +1,5 @@
-import type { Answer, ApprovalRequest, Choice, LogEntry, Progress, Question } from "../../gate/caller.ts";
-import { printableLine } from "../../shared/printable.ts";
+import type { Answer, ApprovalRequest, Choice, LogEntry, Progress, Question } from "../../calls/caller.ts";
+import { printableLine } from "../../core/printable.ts";
 import type { LineSource } from "./line_source.ts";
 import { asRemark, canRedraw, columnsOf, showStatus } from "./output.ts";
 import { stderrPalette as paint } from "./palette.ts";

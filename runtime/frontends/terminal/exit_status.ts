@@ -1,5 +1,5 @@
-import { ConfigError } from "../../shared/config_error.ts";
-import { type CallResult, type ErrorCode, failureOf } from "../../shared/result.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { type CallResult, type ErrorCode, failureOf } from "../../core/result.ts";
 
 export const EXIT = { done: 0, failed: 1, misuse: 2, refused: 3, interrupted: 130 } as const;
 

@@ -1,5 +1,5 @@
-import type { HostOptions } from "../../gate/host.ts";
-import { printableLine } from "../../shared/printable.ts";
+import { printableLine } from "../../core/printable.ts";
+import type { HostOptions } from "../../host/host.ts";
 import type { LineSource } from "./line_source.ts";
 
 /** Asks only a person at a terminal: a piped line is meant for something else. */

@@ -1,4 +1,4 @@
-import { printable } from "../../shared/printable.ts";
+import { printable } from "../../core/printable.ts";
 
 // Writes are synchronous, so that the two streams stay in order and nothing is lost when the process exits.
 

@@ -1,6 +1,6 @@
-import { type JsonObject, jsonOrNothing, type JsonSchema } from "../../shared/json.ts";
-import { messageOf, ToolError } from "../../shared/result.ts";
-import { typeOf } from "../../shared/schema/branches.ts";
+import { type JsonObject, jsonOrNothing, type JsonSchema } from "../../core/json.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
+import { typeOf } from "../../core/schema/branches.ts";
 import { itemsOf, propertiesOf, propertyOf, typesOf } from "./schema_shape.ts";
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;

@@ -1,9 +1,9 @@
-import { ConfigError } from "../../shared/config_error.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import { printableLine } from "../../shared/printable.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { printableLine } from "../../core/printable.ts";
+import { untilAborted } from "../../core/until_aborted.ts";
 import type { LineSource, ReadOptions } from "./line_source.ts";
 import { tell, writeStderr } from "./output.ts";
-import { untilAborted } from "../../shared/until_aborted.ts";
 
 /** Lines from a pipe or a file. Nothing is read until a line is wanted. */
 export class PipedLines implements LineSource {

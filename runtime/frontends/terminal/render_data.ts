@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, own } from "../../shared/json.ts";
-import { printable, printableLine } from "../../shared/printable.ts";
+import { isObject, type JsonObject, own } from "../../core/json.ts";
+import { printable, printableLine } from "../../core/printable.ts";
 import type { Palette } from "./palette.ts";
 import { indent, table } from "./table.ts";
 

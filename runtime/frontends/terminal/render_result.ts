@@ -1,6 +1,6 @@
-import type { DryRun } from "../../gate/caller.ts";
-import { printable, printableLine } from "../../shared/printable.ts";
-import type { Content, Success } from "../../shared/result.ts";
+import type { DryRun } from "../../calls/caller.ts";
+import { printable, printableLine } from "../../core/printable.ts";
+import type { Content, Success } from "../../core/result.ts";
 import type { Palette } from "./palette.ts";
 import { renderData, textLines } from "./render_data.ts";
 

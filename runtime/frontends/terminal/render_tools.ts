@@ -1,6 +1,6 @@
-import type { ToolInfo, ToolReport } from "../../gate/tool_info.ts";
-import { isStringList, type JsonSchema } from "../../shared/json.ts";
-import { printableLine } from "../../shared/printable.ts";
+import { isStringList, type JsonSchema } from "../../core/json.ts";
+import { printableLine } from "../../core/printable.ts";
+import type { ToolInfo, ToolReport } from "../../workspace/tool_list.ts";
 import type { Palette } from "./palette.ts";
 import { textLines } from "./render_data.ts";
 import { itemsOf, listedValues, propertiesOf, typesOf } from "./schema_shape.ts";

@@ -1,5 +1,5 @@
-import { isObject, isStringList, type JsonSchema, own } from "../../shared/json.ts";
-import { typeOf, valuesOf } from "../../shared/schema/branches.ts";
+import { isObject, isStringList, type JsonSchema, own } from "../../core/json.ts";
+import { typeOf, valuesOf } from "../../core/schema/branches.ts";
 
 /** The JSON types that a schema allows. Empty when it does not say. */
 export function typesOf(schema: JsonSchema): Set<string> {

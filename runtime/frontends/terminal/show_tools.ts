@@ -1,4 +1,4 @@
-import type { Host } from "../../gate/host.ts";
+import type { Host } from "../../host/host.ts";
 import { columnsOf, print, remark } from "./output.ts";
 import { stdoutPalette } from "./palette.ts";
 import { renderJson } from "./render_data.ts";

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { userHome } from "../../shared/home.ts";
+import { userHome } from "../../state/home.ts";
 
 /** The absolute form of a path that a person wrote. No shell expands a `~` in the REPL or an MCP client's settings. */
 export function userPath(path: string): string {

@@ -1,12 +1,12 @@
 import { join, resolve } from "node:path";
-import type { HostOptions } from "../../gate/options.ts";
-import { Trust } from "../../gate/trust.ts";
-import { authoringKit } from "../../gate/workspace_code.ts";
-import { workspacesOf } from "../../gate/workspaces.ts";
-import { ConfigError } from "../../shared/config_error.ts";
-import { realPathOf } from "../../shared/files/disk.ts";
-import { relativeTo } from "../../shared/files/relative_path.ts";
-import { homeFolders } from "../../shared/home.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { realPathOf } from "../../core/files/disk.ts";
+import { relativeTo } from "../../core/files/relative_path.ts";
+import { authoringKit } from "../../host/admin/tool_files.ts";
+import type { HostOptions } from "../../host/options.ts";
+import { homeFolders } from "../../state/home.ts";
+import { Trust } from "../../workspace/trust.ts";
+import { workspacesOf } from "../../workspace/workspace.ts";
 
 const TEST_FILE = /[._]test\.m?[tj]s$/;
 

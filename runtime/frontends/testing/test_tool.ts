@@ -1,13 +1,13 @@
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { auditRecords } from "../../gate/audit_trail.ts";
-import type { ApprovalRequest, Caller, CallOptions, Question } from "../../gate/caller.ts";
-import { type Host, openHost } from "../../gate/host.ts";
-import { ConfigError } from "../../shared/config_error.ts";
-import { infoAt, realPathOf } from "../../shared/files/disk.ts";
-import { relativeTo } from "../../shared/files/relative_path.ts";
-import type { CallResult } from "../../shared/result.ts";
-import { didYouMean } from "../../shared/suggest.ts";
+import type { ApprovalRequest, Caller, CallOptions, Question } from "../../calls/caller.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { relativeTo } from "../../core/files/relative_path.ts";
+import type { CallResult } from "../../core/result.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { auditRecords } from "../../host/admin/audit.ts";
+import { type Host, openHost } from "../../host/host.ts";
 import type { TestTool } from "./tool_under_test.ts";
 
 const OPTIONS = ["files", "policy", "approvals", "answers", "vault"];

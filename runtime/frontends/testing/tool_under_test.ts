@@ -1,8 +1,8 @@
 // Only types, and none of the host's own: a built toolcrib ships this file's declarations for editors.
 import type { AuditRecord } from "../../audit/entry.ts";
-import type { Answer, ApprovalRequest, CallOptions, Question } from "../../gate/caller.ts";
-import type { JsonObject } from "../../shared/json.ts";
-import type { CallResult } from "../../shared/result.ts";
+import type { Answer, ApprovalRequest, CallOptions, Question } from "../../calls/caller.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { CallResult } from "../../core/result.ts";
 
 export interface TestOptions {
   /** What the workspace starts with, by relative path. */

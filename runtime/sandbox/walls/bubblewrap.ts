@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { realPathOf } from "../../shared/files/disk.ts";
-import { messageOf } from "../../shared/result.ts";
+import { realPathOf } from "../../core/files/disk.ts";
+import { messageOf } from "../../core/result.ts";
 import { afterFirstStep } from "./first_step.ts";
 import { mountsOf } from "./mounts.ts";
 import type { Wall } from "./wall.ts";
@@ -22,19 +22,19 @@ export async function findBubblewrap(): Promise<Wall["around"] | string> {
   const fault = size.length > 0 ? undefined : await faultOf(bwrap, []);
   if (fault !== undefined) return `it does not work here (${fault})`;
   let nests: boolean | undefined;
-  return (start, enclosure) => {
-    const { args, bulk } = mountsOf(enclosure, () => nests ??= canNest(bwrap));
+  return (start, wallSpec) => {
+    const { args, bulk } = mountsOf(wallSpec, () => nests ??= canNest(bwrap));
     const inner = {
       env: start.env,
       command: [
-        ...[bwrap, ...ISOLATION, ...enclosure.network ? ["--share-net"] : [], ...DEVICES],
-        ...enclosure.startsPrograms ? [...size, "--tmpfs", "/tmp"] : [],
+        ...[bwrap, ...ISOLATION, ...wallSpec.network ? ["--share-net"] : [], ...DEVICES],
+        ...wallSpec.startsPrograms ? [...size, "--tmpfs", "/tmp"] : [],
         ...args,
-        ...["--remount-ro", "/", "--chdir", enclosure.cwd, "--", ...start.command],
+        ...["--remount-ro", "/", "--chdir", wallSpec.cwd, "--", ...start.command],
       ],
     };
     if (bulk.length === 0) return inner;
-    const { command, env } = afterFirstStep(inner, enclosure.scratch, bulk);
+    const { command, env } = afterFirstStep(inner, wallSpec.scratch, bulk);
     return { env, command: [bwrap, ...OUTER, "--", ...command] };
   };
 }

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
-import { infoAt, realPathOf } from "../../shared/files/disk.ts";
-import { ToolError } from "../../shared/result.ts";
+import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { ToolError } from "../../core/result.ts";
 import type { BulkMount } from "./bulk_mounts.ts";
-import type { Enclosure } from "./enclosure.ts";
+import type { WallSpec } from "./wall_spec.ts";
 
 type Mode = "read" | "write" | "hide";
 
@@ -16,7 +16,7 @@ const MOST_BY_BUBBLEWRAP = 300;
  * The file system of a process under bubblewrap: its arguments, and the mounts to make before it starts. All that is
  * not named here does not exist.
  */
-export function mountsOf(enclosure: Enclosure, canMountInBulk: () => boolean): { args: string[]; bulk: BulkMount[] } {
+export function mountsOf(wallSpec: WallSpec, canMountInBulk: () => boolean): { args: string[]; bulk: BulkMount[] } {
   const mounts = new Map<string, Mode>();
   const modeAt = (path: string): Mode | undefined =>
     mounts.get(path) ?? (path === "/" ? undefined : modeAt(dirname(path)));
@@ -25,14 +25,14 @@ export function mountsOf(enclosure: Enclosure, canMountInBulk: () => boolean): {
     mounts.set(folder, "write");
     anchor(dirname(folder));
   };
-  const { open, frozen } = withGitOpened(enclosure);
+  const { open, readOnly } = withGitOpened(wallSpec);
   // Outermost first, so that each step sees what the steps above it have made of its path.
   const steps = [
-    ...[...enclosure.system, ...enclosure.read].map((path) => ({ path, step: "read" })),
-    ...enclosure.write.map((path) => ({ path, step: "write" })),
+    ...[...wallSpec.system, ...wallSpec.read].map((path) => ({ path, step: "read" })),
+    ...wallSpec.write.map((path) => ({ path, step: "write" })),
     ...open.map((path) => ({ path, step: "anchor" })),
-    ...frozen.map((path) => ({ path, step: "freeze" })),
-    ...enclosure.hidden.map((path) => ({ path, step: "hide" })),
+    ...readOnly.map((path) => ({ path, step: "freeze" })),
+    ...wallSpec.hidden.map((path) => ({ path, step: "hide" })),
   ].sort((a, b) => a.path.length - b.path.length);
   for (const { path, step } of steps) {
     const mode = modeAt(path);
@@ -43,19 +43,19 @@ export function mountsOf(enclosure: Enclosure, canMountInBulk: () => boolean): {
       if (realPathOf(path) === path) mounts.set(path, step === "hide" ? "hide" : step === "freeze" ? "read" : "write");
     }
   }
-  enclosure.anchored.filter((folder) => realPathOf(folder) === folder).forEach(anchor);
+  wallSpec.anchored.filter((folder) => realPathOf(folder) === folder).forEach(anchor);
   // With no grant on the workspace, an empty folder stands in for it, even where it lies within the system's own.
-  if (![...enclosure.read, ...enclosure.write].includes(enclosure.cwd) && modeAt(enclosure.cwd) === "read") {
-    mounts.set(enclosure.cwd, "hide");
+  if (![...wallSpec.read, ...wallSpec.write].includes(wallSpec.cwd) && modeAt(wallSpec.cwd) === "read") {
+    mounts.set(wallSpec.cwd, "hide");
   }
-  const needsCwd = modeAt(enclosure.cwd) === undefined;
-  const bulk = takeBulk(mounts, enclosure, canMountInBulk);
-  return { args: argumentsOf(mounts, enclosure, needsCwd), bulk };
+  const needsCwd = modeAt(wallSpec.cwd) === undefined;
+  const bulk = takeBulk(mounts, wallSpec, canMountInBulk);
+  return { args: argumentsOf(mounts, wallSpec, needsCwd), bulk };
 }
 
 /** Takes from `mounts` those in the workspace that bubblewrap would be slow to make, and adds those that it cannot name. */
-function takeBulk(mounts: Map<string, Mode>, enclosure: Enclosure, canMountInBulk: () => boolean): BulkMount[] {
-  const { cwd, hidden, copies, startsPrograms } = enclosure;
+function takeBulk(mounts: Map<string, Mode>, wallSpec: WallSpec, canMountInBulk: () => boolean): BulkMount[] {
+  const { cwd, hidden, copies, startsPrograms } = wallSpec;
   // A tool's own process has no way to spell such a name either.
   const unnamed = startsPrograms ? hidden.filter((path) => path.includes("\ufffd")) : [];
   if (unnamed.length === 0 && mounts.size <= MOST_BY_BUBBLEWRAP) return [];
@@ -82,7 +82,7 @@ function foldersAbove(paths: string[]): Set<string> {
   return folders;
 }
 
-function argumentsOf(mounts: Map<string, Mode>, { cwd, copies }: Enclosure, needsCwd: boolean): string[] {
+function argumentsOf(mounts: Map<string, Mode>, { cwd, copies }: WallSpec, needsCwd: boolean): string[] {
   const paths = [...mounts.keys()].sort((a, b) => a.length - b.length);
   const onTheWay = foldersAbove([cwd, ...paths]).add(cwd);
   const masks: string[] = [];
@@ -98,10 +98,10 @@ function argumentsOf(mounts: Map<string, Mode>, { cwd, copies }: Enclosure, need
 }
 
 /** A program may commit, so for one that is started a repository is open but for its settings. */
-function withGitOpened({ frozen, startsPrograms }: Enclosure): { open: string[]; frozen: string[] } {
-  const open = startsPrograms ? frozen.filter(isRepository) : [];
+function withGitOpened({ readOnly, startsPrograms }: WallSpec): { open: string[]; readOnly: string[] } {
+  const open = startsPrograms ? readOnly.filter(isRepository) : [];
   const settings = open.flatMap((folder) => GIT_SETTINGS.map((name) => `${folder}/${name}`));
-  return { open, frozen: [...frozen.filter((path) => !open.includes(path)), ...settings] };
+  return { open, readOnly: [...readOnly.filter((path) => !open.includes(path)), ...settings] };
 }
 
 export function isRepository(path: string): boolean {

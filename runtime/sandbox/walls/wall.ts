@@ -1,5 +1,5 @@
-import { ConfigError } from "../../shared/config_error.ts";
-import type { Enclosure } from "./enclosure.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import type { WallSpec } from "./wall_spec.ts";
 
 export const WALLS = ["bubblewrap", "landlock", "flags"] as const;
 
@@ -16,7 +16,7 @@ export interface Wall {
   name: WallName;
   /** Why the stronger walls are not in use. */
   passedOver: string[];
-  around(start: Start, enclosure: Enclosure): Start;
+  around(start: Start, wallSpec: WallSpec): Start;
 }
 
 /** The strongest wall that works here, or the one that is asked for. Each is tried, since being installed is not enough. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { homeFolders } from "../../../runtime/shared/home.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { runtimeIn } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { openHost } from "../../../runtime/gate/host.ts";
+import { openHost } from "../../../runtime/host/host.ts";
 import { mockServer, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 

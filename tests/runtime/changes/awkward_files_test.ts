@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { Journal } from "../../../runtime/changes/journal.ts";
-import { homeFolders } from "../../../runtime/shared/home.ts";
-import { LIMITS } from "../../../runtime/shared/limits.ts";
+import { LIMITS } from "../../../runtime/core/limits.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { HAS_OTHER_DISK, otherDisk, snapshot } from "../../support/tree.ts";

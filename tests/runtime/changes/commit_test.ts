@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { ChangeSet } from "../../../runtime/changes/change_set.ts";
-import { Protection } from "../../../runtime/shared/files/protection.ts";
+import { Protection } from "../../../runtime/core/files/protection.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 import { HAS_OTHER_DISK, snapshot } from "../../support/tree.ts";
@@ -85,7 +85,7 @@ Deno.test("the host does not take a process's word for what it may stage", async
     unprotect: [],
     pinned: [],
     hidden: [],
-    frozen: ["conf/tools"],
+    readOnly: ["conf/tools"],
     denied: [],
   });
   const forged = [

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { diffOf } from "../../../runtime/changes/diff.ts";
-import { Draft } from "../../../runtime/shared/files/draft.ts";
-import { LIMITS } from "../../../runtime/shared/limits.ts";
+import { Draft } from "../../../runtime/core/files/draft.ts";
+import { LIMITS } from "../../../runtime/core/limits.ts";
 import { scratch } from "../../support/scratch.ts";
 
 async function diff(files, ...changes) {

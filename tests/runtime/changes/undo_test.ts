@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Journal } from "../../../runtime/changes/journal.ts";
-import { homeFolders } from "../../../runtime/shared/home.ts";
-import { LIMITS } from "../../../runtime/shared/limits.ts";
+import { LIMITS } from "../../../runtime/core/limits.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { seeded } from "../../support/random.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -83,8 +83,8 @@ Deno.test("an undo shows its diff, is judged by the rules on changes, and keeps 
     policy: { preset: "yolo", rules: [{ changes: "journal/**", permission: "DENY" }] },
   });
   await denying.fails("DENIED", "undo_change");
-  await using elsewhere = await runtimeIn(s, { policy: "yolo", workspace: s.at("../other") });
-  await elsewhere.fails("NOT_FOUND", "undo_change", { id: 1 });
+  await using externalPaths = await runtimeIn(s, { policy: "yolo", workspace: s.at("../other") });
+  await externalPaths.fails("NOT_FOUND", "undo_change", { id: 1 });
   await using asking = await runtimeIn(s, { answer: true });
   await asking.ok("undo_change");
   assert.match(asking.asked[0].diff, /^-two\n\+one$/m);

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { admit, verdictOn } from "../../../runtime/gate/admit.ts";
-import { Parked } from "../../../runtime/gate/approvals/parked.ts";
-import { Remembered } from "../../../runtime/gate/approvals/remembered.ts";
-import { openHost } from "../../../runtime/gate/host.ts";
+import { Parked } from "../../../runtime/approvals/parked.ts";
+import { Remembered } from "../../../runtime/approvals/remembered.ts";
+import { resolveCall, verdictOn } from "../../../runtime/gate/resolve_call.ts";
+import { openHost } from "../../../runtime/host/host.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
-import { homeFolders } from "../../../runtime/shared/home.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
@@ -140,7 +140,7 @@ Deno.test("a built-in rule offers only yes and no, and no remembered approval li
   const confirm = (request) => asked.push(request) && answer();
   const caller = { frontend: "library", session: "s", confirm };
   const args = { path: "drafts/a", content: "" };
-  const call = await admit(host.parts, { name: "write_file", args, caller, through: [] });
+  const call = await resolveCall(host.parts, { name: "write_file", args, caller, through: [] });
   const { approvals } = host.parts;
   const obtain = (rule) => approvals.obtain({ call, verdict: { ...verdictOn(call), asking: [rule] } });
   for (const _ of [1, 2]) await obtain("ordinary");

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/gate/approvals/parked.ts";
-import { Remembered } from "../../../runtime/gate/approvals/remembered.ts";
-import { homeFolders } from "../../../runtime/shared/home.ts";
-import { canonicalJson } from "../../../runtime/shared/json.ts";
-import { sha256 } from "../../../runtime/shared/sha256.ts";
+import { Parked } from "../../../runtime/approvals/parked.ts";
+import { Remembered } from "../../../runtime/approvals/remembered.ts";
+import { canonicalJson } from "../../../runtime/core/json.ts";
+import { sha256 } from "../../../runtime/core/sha256.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 

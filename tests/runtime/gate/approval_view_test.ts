@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/gate/approvals/parked.ts";
-import { homeFolders } from "../../../runtime/shared/home.ts";
+import { Parked } from "../../../runtime/approvals/parked.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { codeOf, connectMcp, GENERATIONS } from "../../support/mcp_client.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";

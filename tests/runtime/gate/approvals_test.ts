@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/gate/approvals/parked.ts";
-import { homeFolders } from "../../../runtime/shared/home.ts";
-import { LIMITS } from "../../../runtime/shared/limits.ts";
+import { Parked } from "../../../runtime/approvals/parked.ts";
+import { LIMITS } from "../../../runtime/core/limits.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { codeOf, connectMcp } from "../../support/mcp_client.ts";
 import { eventually, processesWith, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";

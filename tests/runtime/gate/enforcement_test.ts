@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { eventually, mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { dirname } from "node:path";
+import { eventually, mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { atTerminal, hasTerminal } from "../frontends/terminal/running.ts";
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/gate/approvals/parked.ts";
-import { openHost } from "../../../runtime/gate/host.ts";
-import { lockFile } from "../../../runtime/shared/file_lock.ts";
-import { homeFolders } from "../../../runtime/shared/home.ts";
+import { Parked } from "../../../runtime/approvals/parked.ts";
+import { openHost } from "../../../runtime/host/host.ts";
+import { lockFile } from "../../../runtime/state/file_lock.ts";
+import { homeFolders } from "../../../runtime/state/home.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 

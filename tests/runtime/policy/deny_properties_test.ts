@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
+import type { JsonObject } from "../../../runtime/core/json.ts";
 import { decide } from "../../../runtime/policy/decide.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
-import type { JsonObject } from "../../../runtime/shared/json.ts";
 import { type Random, seeded } from "../../support/random.ts";
 import { tool } from "./policy_files.ts";
 

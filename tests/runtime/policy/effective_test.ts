@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
+import { CLASSIFICATIONS } from "../../../runtime/core/manifest.ts";
 import { checkFeature, effectivePermission } from "../../../runtime/policy/effective.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
-import { CLASSIFICATIONS } from "../../../runtime/shared/manifest.ts";
 import { seeded } from "../../support/random.ts";
 import { load, tool } from "./policy_files.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
+import { ConfigError } from "../../../runtime/core/config_error.ts";
 import { forTool } from "../../../runtime/policy/policy.ts";
-import { ConfigError } from "../../../runtime/shared/config_error.ts";
 import { seeded } from "../../support/random.ts";
 import { load } from "./policy_files.ts";
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { join, sep } from "node:path";
+import { ConfigError } from "../../../runtime/core/config_error.ts";
+import type { Classification } from "../../../runtime/core/manifest.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
 import type { Policy, Subject } from "../../../runtime/policy/policy.ts";
-import { ConfigError } from "../../../runtime/shared/config_error.ts";
-import type { Classification } from "../../../runtime/shared/manifest.ts";
 
 /** A folder for policy files that goes away with its `using`. */
 export function policyFolder() {

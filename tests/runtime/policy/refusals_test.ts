@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { LIMITS } from "../../../runtime/shared/limits.ts";
+import { LIMITS } from "../../../runtime/core/limits.ts";
 import { refusal } from "./policy_files.ts";
 
 /** Each case is the file, the line to blame, and words that the message must have. */

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
+import type { JsonObject } from "../../../runtime/core/json.ts";
 import { decide, deniedChanges } from "../../../runtime/policy/decide.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
 import { hostOfUrl } from "../../../runtime/policy/urls.ts";
-import type { JsonObject } from "../../../runtime/shared/json.ts";
 import { load, policyFolder, refusal, tool } from "./policy_files.ts";
 
 const WRITE = tool("write_file", "WRITE");

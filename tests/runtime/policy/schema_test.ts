@@ -1,11 +1,11 @@
-import assert from "node:assert/strict";
 import { Validator } from "@cfworker/json-schema";
+import assert from "node:assert/strict";
 import { parse } from "yaml";
 import schema from "../../../policies/policy.schema.json" with { type: "json" };
+import { isObject, type JsonObject } from "../../../runtime/core/json.ts";
+import { referent } from "../../../runtime/core/schema/branches.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
 import { PRESET_NAMES } from "../../../runtime/policy/presets.ts";
-import { isObject, type JsonObject } from "../../../runtime/shared/json.ts";
-import { referent } from "../../../runtime/shared/schema/branches.ts";
 
 const read = (path: string) => Deno.readTextFileSync(new URL(`../../../${path}`, import.meta.url));
 const complaint = (policy: unknown) => loadPolicy({ named: policy as JsonObject }).then(() => "", (e) => e.message);

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
+import { isSettling } from "../../../runtime/core/files/disk.ts";
+import { Protection } from "../../../runtime/core/files/protection.ts";
 import { ChangeFeed } from "../../../runtime/sandbox/change_feed.ts";
 import { Inotify } from "../../../runtime/sandbox/inotify.ts";
 import { WorkspaceScan } from "../../../runtime/sandbox/workspace_scan.ts";
-import { isSettling } from "../../../runtime/shared/files/disk.ts";
-import { Protection } from "../../../runtime/shared/files/protection.ts";
 import { seeded } from "../../support/random.ts";
 import { eventually, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -21,7 +21,7 @@ Deno.test(
   { ignore: !canWatch() },
   async () => {
     await using s = scratch(NOTES);
-    const protection = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], frozen: [], denied: [] });
+    const protection = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] });
     const feed = new ChangeFeed(new WorkspaceScan(s.workspace, protection));
     let mark;
     const next = async () => {

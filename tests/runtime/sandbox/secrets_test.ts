@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
+import { Protection } from "../../../runtime/core/files/protection.ts";
 import { withoutCredentials } from "../../../runtime/sandbox/secret_content.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { WorkspaceScan } from "../../../runtime/sandbox/workspace_scan.ts";
-import { Protection } from "../../../runtime/shared/files/protection.ts";
 import { seeded } from "../../support/random.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
 
-const NO_RULES = { protect: [], unprotect: [], pinned: [], hidden: [], frozen: [], denied: [] };
+const NO_RULES = { protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] };
 const CAT = toolSource({}, "({ file }) => Deno.readTextFile(file)");
 const KEY = `-----BEGIN OPENSSH PRIVATE KEY-----\n${"SECRET".repeat(10)}\n-----END OPENSSH PRIVATE KEY-----\n`;
 
@@ -159,8 +159,9 @@ Deno.test("whatever the scan's bound, each secret is either found or lies in a f
   await using s = scratch(Object.fromEntries(paths.map((path) => [path, ""])));
   for (const mostEntries of [1, 10, 40, 80, 120, 10_000]) {
     const scan = new WorkspaceScan(s.workspace, new Protection(NO_RULES), { mostEntries });
-    const { offLimits, unseen, complete } = await scan.current();
-    const isDenied = (path) => [...offLimits.hidden, ...unseen.paths].some((one) => `${path}/`.startsWith(`${one}/`));
+    const { protectedPaths, unseen, complete } = await scan.current();
+    const isDenied = (path) =>
+      [...protectedPaths.hidden, ...unseen.paths].some((one) => `${path}/`.startsWith(`${one}/`));
     assert.deepEqual(paths.filter((path) => path.endsWith(".env") && !isDenied(s.at(path))), []);
     assert.equal(complete, mostEntries === 10_000);
     if (complete) assert.deepEqual(paths.filter((path) => !path.endsWith(".env") && isDenied(s.at(path))), []);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
-import { openHost } from "../../../runtime/gate/host.ts";
+import { openHost } from "../../../runtime/host/host.ts";
 import { trimCache } from "../../../runtime/sandbox/cache_retention.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { eventually, toolSource } from "../../support/runtime.ts";

@@ -1,7 +1,7 @@
-import { Remembered, type Stored } from "../../../gate/approvals/remembered.ts";
-import { ConfigError } from "../../../shared/config_error.ts";
-import { homeFolders } from "../../../shared/home.ts";
-import { printableLine } from "../../../shared/printable.ts";
+import { Remembered, type Stored } from "../../../approvals/remembered.ts";
+import { ConfigError } from "../../../core/config_error.ts";
+import { printableLine } from "../../../core/printable.ts";
+import { homeFolders } from "../../../state/home.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";
 import { table } from "../../terminal/table.ts";

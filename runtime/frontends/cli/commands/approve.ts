@@ -1,7 +1,7 @@
-import { Parked } from "../../../gate/approvals/parked.ts";
-import { Remembered } from "../../../gate/approvals/remembered.ts";
-import { ConfigError } from "../../../shared/config_error.ts";
-import { homeFolders } from "../../../shared/home.ts";
+import { Parked } from "../../../approvals/parked.ts";
+import { Remembered } from "../../../approvals/remembered.ts";
+import { ConfigError } from "../../../core/config_error.ts";
+import { homeFolders } from "../../../state/home.ts";
 import { openDialogue } from "../../terminal/dialogue.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
 import { Interrupts } from "../../terminal/interrupts.ts";

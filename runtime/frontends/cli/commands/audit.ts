@@ -1,3 +1,5 @@
+import { counted } from "../../../core/counted.ts";
+import { printableLine } from "../../../core/printable.ts";
 import {
   type AuditRecord,
   auditRecords,
@@ -5,9 +7,7 @@ import {
   OUTCOMES,
   type Verdict,
   verifyAudit,
-} from "../../../gate/audit_trail.ts";
-import { counted } from "../../../shared/counted.ts";
-import { printableLine } from "../../../shared/printable.ts";
+} from "../../../host/admin/audit.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
 import { stdoutPalette } from "../../terminal/palette.ts";
 import { renderJson } from "../../terminal/render_data.ts";

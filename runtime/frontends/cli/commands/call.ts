@@ -1,4 +1,4 @@
-import { failureOf, ToolError } from "../../../shared/result.ts";
+import { failureOf, ToolError } from "../../../core/result.ts";
 import { callArguments } from "../../terminal/call_arguments.ts";
 import { callOnce, showResult } from "../../terminal/call_tool.ts";
 import { defineCommand, UsageError } from "../command.ts";

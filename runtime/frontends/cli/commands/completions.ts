@@ -1,4 +1,4 @@
-import { own } from "../../../shared/json.ts";
+import { own } from "../../../core/json.ts";
 import { print } from "../../terminal/output.ts";
 import { defineCommand, UsageError } from "../command.ts";
 import { SCRIPTS } from "../completion/scripts.ts";

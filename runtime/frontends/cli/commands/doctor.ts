@@ -1,4 +1,4 @@
-import { printableLine } from "../../../shared/printable.ts";
+import { printableLine } from "../../../core/printable.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";
 import { indent, table } from "../../terminal/table.ts";
@@ -10,8 +10,8 @@ export default defineCommand({
   options: { json: { help: "Print the findings as JSON" } },
   async run({ options, hostOptions }) {
     const [{ openHost }, { probeWall }] = await Promise.all([
-      import("../../../gate/host.ts"),
-      import("../../../gate/doctor.ts"),
+      import("../../../host/host.ts"),
+      import("../../../host/admin/wall_probe.ts"),
     ]);
     const problems: string[] = [];
     await using host = await openHost({ ...hostOptions, notify: (line) => problems.push(line), evenWithoutWall: true });

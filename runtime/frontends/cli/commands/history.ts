@@ -1,7 +1,7 @@
-import { callerInWords } from "../../../gate/audit_trail.ts";
-import { historyOf } from "../../../gate/history.ts";
-import { homeFolders } from "../../../shared/home.ts";
-import { printableLine } from "../../../shared/printable.ts";
+import { printableLine } from "../../../core/printable.ts";
+import { callerInWords } from "../../../host/admin/audit.ts";
+import { historyOf } from "../../../host/admin/history.ts";
+import { homeFolders } from "../../../state/home.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";
 import { table } from "../../terminal/table.ts";

@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { POLICY_NAME } from "../../../gate/live_policy.ts";
-import { workspacesOf } from "../../../gate/workspaces.ts";
-import { tidyUp } from "../../../gate/tidy_up.ts";
-import { Trust } from "../../../gate/trust.ts";
-import { trustSummary } from "../../../gate/trust_summary.ts";
-import { infoAt } from "../../../shared/files/disk.ts";
-import { homeFolders } from "../../../shared/home.ts";
+import { infoAt } from "../../../core/files/disk.ts";
+import { trustSummary } from "../../../host/admin/trust_summary.ts";
+import { recoverWorkspace } from "../../../host/assemble.ts";
+import { homeFolders } from "../../../state/home.ts";
+import { POLICY_NAME } from "../../../workspace/live_policy.ts";
+import { Trust } from "../../../workspace/trust.ts";
+import { workspacesOf } from "../../../workspace/workspace.ts";
 import { setUpEditor } from "../../scaffold/editor_config.ts";
 import { remark } from "../../terminal/output.ts";
 import { defineCommand } from "../command.ts";
@@ -32,7 +32,7 @@ export default defineCommand({
   options: {},
   async run({ hostOptions }) {
     for (const { path } of workspacesOf(hostOptions)) {
-      (await tidyUp(homeFolders(), path)).forEach(remark);
+      (await recoverWorkspace(homeFolders(), path)).forEach(remark);
       const [policy, tools] = [join(path, POLICY_NAME), join(path, "tools")];
       const [hadPolicy, hadTools] = [infoAt(policy), infoAt(tools)];
       if (!hadPolicy) Deno.writeTextFileSync(policy, STARTER, { createNew: true });

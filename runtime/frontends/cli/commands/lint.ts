@@ -1,7 +1,7 @@
-import { counted } from "../../../shared/counted.ts";
-import { relativeTo } from "../../../shared/files/relative_path.ts";
-import { printableLine } from "../../../shared/printable.ts";
-import { failureOf } from "../../../shared/result.ts";
+import { counted } from "../../../core/counted.ts";
+import { relativeTo } from "../../../core/files/relative_path.ts";
+import { printableLine } from "../../../core/printable.ts";
+import { failureOf } from "../../../core/result.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";
@@ -19,7 +19,7 @@ Exit status: 0 no findings, 1 findings.`,
   completes: () => "tools",
 
   async run({ options, operands, hostOptions }) {
-    const report = await (await import("../../../gate/lint_tools.ts")).lintTools(hostOptions, operands);
+    const report = await (await import("../../../host/admin/lint.ts")).lintTools(hostOptions, operands);
     const lines = [
       ...report.findings.map(({ file, line, rule, message }) =>
         `${relativeTo(Deno.cwd(), file) ?? file}${line ? `:${line}` : ""}: ${rule}: ${message}`

@@ -1,4 +1,4 @@
-import { own } from "../../../shared/json.ts";
+import { own } from "../../../core/json.ts";
 import { FORMATS } from "../../formats/definitions.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";

@@ -1,5 +1,5 @@
-import type { HostOptions } from "../../../gate/host.ts";
-import { didYouMean } from "../../../shared/suggest.ts";
+import { didYouMean } from "../../../core/suggest.ts";
+import type { HostOptions } from "../../../host/host.ts";
 import { clientNamed, CLIENTS } from "../../mcp/client_config_formats.ts";
 import { print, remark } from "../../terminal/output.ts";
 import { defineCommand, UsageError } from "../command.ts";
@@ -45,7 +45,7 @@ async function printConfig(name: string, hostOptions: HostOptions, compact?: boo
     throw new UsageError(`Unknown client ${JSON.stringify(name)}.${advice}`);
   }
   // A wrong folder, policy or feature is better heard of now than in a client's log.
-  await using _checked = await (await import("../../../gate/host.ts")).openHost(hostOptions);
+  await using _checked = await (await import("../../../host/host.ts")).openHost(hostOptions);
   const text = client.render((await import("../../mcp/client_config.ts")).serverEntry(hostOptions, { compact }));
   print(text);
   remark(`Merge this into ${client.place}.`);

@@ -1,5 +1,5 @@
-import { remark } from "../../terminal/output.ts";
 import { KINDS } from "../../scaffold/starters.ts";
+import { remark } from "../../terminal/output.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 export default defineCommand({

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { printableLine } from "../../../shared/printable.ts";
+import { printableLine } from "../../../core/printable.ts";
 import { print, remark } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";
 import { defineCommand, UsageError } from "../command.ts";

@@ -1,8 +1,8 @@
-import type { Explanation, PolicyReport } from "../../../gate/policy_check.ts";
-import { counted } from "../../../shared/counted.ts";
-import { printableLine } from "../../../shared/printable.ts";
-import { failureOf, ToolError } from "../../../shared/result.ts";
-import { didYouMean } from "../../../shared/suggest.ts";
+import { counted } from "../../../core/counted.ts";
+import { printableLine } from "../../../core/printable.ts";
+import { failureOf, ToolError } from "../../../core/result.ts";
+import { didYouMean } from "../../../core/suggest.ts";
+import type { Explanation, PolicyReport } from "../../../host/admin/policy_check.ts";
 import { callArguments } from "../../terminal/call_arguments.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
 import { print } from "../../terminal/output.ts";
@@ -53,7 +53,7 @@ Exit status of check: 0 sound, 1 a failed test or a finding, 2 an invalid policy
 
 async function explain({ options, hostOptions, openHost }: Request, [name, ...words]: string[]): Promise<number> {
   if (name === undefined) throw new UsageError("Name a tool, as in: toolcrib policy explain write_file path=a.md");
-  const { explainCall } = await import("../../../gate/policy_check.ts");
+  const { explainCall } = await import("../../../host/admin/policy_check.ts");
   await using host = await openHost();
   const tool = await host.outline(name);
   const args = tool && words.length > 0 ? await callArguments(words, tool.inputSchema) : undefined;
@@ -74,8 +74,8 @@ async function check({ options, hostOptions }: Request, [file, ...more]: string[
   if (file !== undefined && hostOptions.policy !== undefined) {
     throw new UsageError("Give the policy once: as FILE, or with --policy.");
   }
-  const { openHost } = await import("../../../gate/host.ts");
-  const { checkPolicy } = await import("../../../gate/policy_check.ts");
+  const { openHost } = await import("../../../host/host.ts");
+  const { checkPolicy } = await import("../../../host/admin/policy_check.ts");
   const policy = file?.startsWith("~") ? userPath(file) : file ?? hostOptions.policy;
   await using host = await openHost({ ...hostOptions, policy });
   const report = await checkPolicy(host);

@@ -1,4 +1,4 @@
-import { failureOf } from "../../../shared/result.ts";
+import { failureOf } from "../../../core/result.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";
 import { userPath } from "../../terminal/user_path.ts";

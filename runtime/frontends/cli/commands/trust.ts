@@ -1,9 +1,9 @@
-import { workspacesOf } from "../../../gate/workspaces.ts";
-import { Trust } from "../../../gate/trust.ts";
-import { trustSummary } from "../../../gate/trust_summary.ts";
-import { realPlaceOf } from "../../../shared/files/real_place.ts";
-import { homeFolders } from "../../../shared/home.ts";
-import { printableLine } from "../../../shared/printable.ts";
+import { realPlaceOf } from "../../../core/files/real_place.ts";
+import { printableLine } from "../../../core/printable.ts";
+import { trustSummary } from "../../../host/admin/trust_summary.ts";
+import { homeFolders } from "../../../state/home.ts";
+import { Trust } from "../../../workspace/trust.ts";
+import { workspacesOf } from "../../../workspace/workspace.ts";
 import { print, remark } from "../../terminal/output.ts";
 import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand } from "../command.ts";

@@ -1,5 +1,5 @@
-import { defineCommand, UsageError } from "../command.ts";
 import { callOnce } from "../../terminal/call_tool.ts";
+import { defineCommand, UsageError } from "../command.ts";
 
 export default defineCommand({
   summary: "Undo the latest change to the workspace, or the one with this ID.",

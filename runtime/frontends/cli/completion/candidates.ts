@@ -1,5 +1,5 @@
-import type { ToolInfo } from "../../../gate/tool_info.ts";
-import { own } from "../../../shared/json.ts";
+import { own } from "../../../core/json.ts";
+import type { ToolInfo } from "../../../workspace/tool_list.ts";
 import { complete } from "../../repl/complete.ts";
 import type { CommandTable, Option, Options } from "../command.ts";
 import { COMMON_OPTIONS, hostOptionsOf } from "../common_options.ts";
@@ -49,7 +49,7 @@ async function valuesOf(option: Option, partial: string, args: string[], options
 /** The catalog as the options on the line make it. Without `offerTrust`, the host has no way to prompt. */
 async function toolsFor(args: string[], options: Options): Promise<ToolInfo[]> {
   const { values } = parseOptions(args, { ...options, ...COMMON_OPTIONS });
-  const { openHost } = await import("../../../gate/host.ts");
+  const { openHost } = await import("../../../host/host.ts");
   await using host = await openHost({ ...hostOptionsOf(values), notify: undefined, inspecting: true });
   // A tool file that hangs must not hang the shell.
   await Promise.race([host.settled(), new Promise((done) => Deno.unrefTimer(setTimeout(done, PATIENCE_MS)))]);

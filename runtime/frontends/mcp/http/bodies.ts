@@ -1,7 +1,7 @@
-import { Buffer } from "node:buffer";
 import { INVALID_REQUEST, PARSE_ERROR } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject } from "../../../shared/json.ts";
-import type { Limits } from "../../../shared/limits.ts";
+import { Buffer } from "node:buffer";
+import { isObject, type JsonObject } from "../../../core/json.ts";
+import type { Limits } from "../../../core/limits.ts";
 import type { Exchange } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import type { Host } from "../../../gate/host.ts";
+import { ConfigError } from "../../../core/config_error.ts";
+import type { Host } from "../../../host/host.ts";
 import type { Token } from "../../../policy/policy.ts";
-import { ConfigError } from "../../../shared/config_error.ts";
 import { type Address, isLoopback } from "./address.ts";
 import { Refusal } from "./refusal.ts";
 

@@ -1,8 +1,8 @@
 import { INTERNAL_ERROR } from "@modelcontextprotocol/server";
-import type { Host } from "../../../gate/host.ts";
-import type { JsonObject } from "../../../shared/json.ts";
-import type { Limits } from "../../../shared/limits.ts";
-import { messageOf } from "../../../shared/result.ts";
+import type { JsonObject } from "../../../core/json.ts";
+import type { Limits } from "../../../core/limits.ts";
+import { messageOf } from "../../../core/result.ts";
+import type { Host } from "../../../host/host.ts";
 import { asId } from "../read_message.ts";
 import { Session, type SessionOptions } from "../session.ts";
 import { type Address, checkSite } from "./address.ts";

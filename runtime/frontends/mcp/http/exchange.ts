@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { LIMITS } from "../../../shared/limits.ts";
+import { LIMITS } from "../../../core/limits.ts";
 
 const NOTIFICATION = /^event: message\ndata: \{(?:"jsonrpc":"2\.0",)?"method":"notifications\/([\w/]+)"/;
 

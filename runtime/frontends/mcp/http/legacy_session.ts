@@ -5,7 +5,7 @@ import {
   type Server,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject } from "../../../shared/json.ts";
+import { isObject, type JsonObject } from "../../../core/json.ts";
 import { asId } from "../read_message.ts";
 import { createLastingServer } from "../server.ts";
 import type { Session } from "../session.ts";

@@ -1,11 +1,11 @@
-import { logFailedSignIns } from "../../../gate/audit_trail.ts";
-import { type HostOptions, openHost } from "../../../gate/host.ts";
-import { LIMITS, type Limits } from "../../../shared/limits.ts";
-import { untilAborted } from "../../../shared/until_aborted.ts";
+import { LIMITS, type Limits } from "../../../core/limits.ts";
+import { untilAborted } from "../../../core/until_aborted.ts";
+import { logFailedSignIns } from "../../../host/admin/audit.ts";
+import { type HostOptions, openHost } from "../../../host/host.ts";
 import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";
 import { remark } from "../../terminal/output.ts";
-import type { SessionOptions } from "../session.ts";
 import { onStopSignal } from "../../terminal/stop_signal.ts";
+import type { SessionOptions } from "../session.ts";
 import { isLoopback, parseAddress, parseHostName } from "./address.ts";
 import { Doorkeeper } from "./doorkeeper.ts";
 import { Endpoint } from "./endpoint.ts";

@@ -1,5 +1,5 @@
 import { McpServer, type Server } from "@modelcontextprotocol/server";
-import type { JsonSchema } from "../../../shared/json.ts";
+import type { JsonSchema } from "../../../core/json.ts";
 import { createServer } from "../server.ts";
 import type { Session } from "../session.ts";
 import { SERVER_INFO } from "../tool_methods.ts";

@@ -1,6 +1,6 @@
 import { createMcpHandler, isLegacyRequest, type McpHttpHandler } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../../../shared/json.ts";
-import type { Limits } from "../../../shared/limits.ts";
+import type { JsonObject } from "../../../core/json.ts";
+import type { Limits } from "../../../core/limits.ts";
 import type { Session } from "../session.ts";
 import { Bodies } from "./bodies.ts";
 import type { Exchange } from "./exchange.ts";

@@ -1,6 +1,6 @@
-import assert from "node:assert/strict";
 import { ToolSchema } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
+import assert from "node:assert/strict";
 import { z } from "zod";
 import { publishedOutputSchema, toolResult } from "../../../../runtime/frontends/mcp/output.ts";
 

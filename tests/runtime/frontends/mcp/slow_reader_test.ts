@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { connect } from "node:net";
-import { auditRecords } from "../../../../runtime/gate/audit_trail.ts";
+import { auditRecords } from "../../../../runtime/host/admin/audit.ts";
 import { envelope, httpMcp, rawMcp } from "../../../support/mcp_client.ts";
 import { eventually, toolSource } from "../../../support/runtime.ts";
 import { scratch } from "../../../support/scratch.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { LIMITS } from "../../../../runtime/shared/limits.ts";
+import { LIMITS } from "../../../../runtime/core/limits.ts";
 import { codeOf, rawMcp } from "../../../support/mcp_client.ts";
 import { eventually } from "../../../support/runtime.ts";
 import { run, scratch } from "../../../support/scratch.ts";

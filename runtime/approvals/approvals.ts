@@ -1,0 +1,238 @@
+import { type Call, onlyReads, throwIfCancelled } from "../calls/call.ts";
+import type { Answer, Confirm } from "../calls/caller.ts";
+import type { ExecutionResult } from "../calls/executor.ts";
+import type { Diff } from "../changes/diff.ts";
+import { canonicalJson } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import { ToolError } from "../core/result.ts";
+import { sha256 } from "../core/sha256.ts";
+import type { Verdict } from "../policy/decide.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { gapsOf } from "../sandbox/walls/wall.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { typedCommand } from "./invocation.ts";
+import { KeyedDigests } from "./keyed_digests.ts";
+import { Parked } from "./parked.ts";
+import { askPerson, type RequestFacts, requestTexts } from "./prompt.ts";
+import type { Redactor } from "./redactor.ts";
+import { type Approval, Remembered, type Stored } from "./remembered.ts";
+import { approvalOf, changesSince, choicesFor, diffOf, needsOwnYes, VIEW } from "./request.ts";
+import { commandInWords, covers, isEnforceable, type Scope } from "./scope.ts";
+
+/** Why a call may go ahead. */
+export interface Authorization {
+  by: string;
+  /** It holds for whatever the tool can do, so that the tool's process may serve the next call too. */
+  isGeneral: boolean;
+  /** A person was shown this very call, and approved no other. */
+  isOwnYes?: boolean;
+  /** Someone was waited for, and the world may have changed meanwhile. */
+  waited?: boolean;
+  /** The folder, host or command to which the approval is limited. */
+  scope?: Scope;
+  /** The id of the remembered approval, if nobody was asked about this very call. */
+  remembered?: string;
+  /** The key of the parked call whose yes was spent. */
+  parkedKey?: string;
+}
+
+/** A call that the policy has judged, and what else decides how a person is asked about it. */
+export interface Asking {
+  call: Call;
+  verdict: Verdict;
+  /** What the tool has already done, if it has run. */
+  staged?: ExecutionResult;
+  /** The leave under which it ran, and which has turned out not to be enough. */
+  earlier?: Authorization;
+  /** No approval for a folder or a host will do. */
+  unscoped?: boolean;
+  beforeWaiting?: () => void;
+}
+
+/** Finds an approval for a call: a remembered one, a person's, or one given at a terminal for a parked call. */
+export class Approvals implements Disposable {
+  readonly remembered: Remembered;
+  readonly #parked: Parked;
+  readonly #digests: KeyedDigests;
+  /** The session of each approval that is to end with one. */
+  readonly #sessions = new Map<string, string>();
+  readonly #used = new Set<string>();
+  /** For each open prompt, what closes it if an answer to another has covered its call. */
+  readonly #open = new Set<() => void>();
+
+  constructor(private readonly home: HomeFolders, private readonly sandbox: Sandbox) {
+    this.remembered = new Remembered(home);
+    this.#parked = new Parked(home);
+    this.#digests = new KeyedDigests(home);
+  }
+
+  /** Throws unless the call may go ahead. Call it through `authorize`. */
+  async obtain(asking: Asking): Promise<Authorization> {
+    const { call, verdict, staged } = asking;
+    if (verdict.permission === "APPROVE") return { by: "policy", isGeneral: verdict.base.permission === "APPROVE" };
+    if (call.caller.commanded && verdict.asking.length === 0) return { by: "user (command)", isGeneral: false };
+    const plain = approvalOf(call, verdict.asking, changedBy(asking));
+    const found = this.#standing(asking, plain);
+    if (found) return this.#leaveBy(found);
+
+    if (!staged && call.tool.manifest.refined) await this.sandbox.check(call.tool.code, call.given, call.caller.signal);
+    const { Redactor } = await import("./redactor.ts");
+    const redactor = new Redactor(call);
+    const wanted = { ...plain, scope: this.#scopeToOffer(asking, plain.scope, redactor) };
+    const diff = staged && await diffOf(staged.changes);
+    const facts = await this.#facts(asking, wanted, diff);
+    if (call.caller.confirm) return await this.#ask(asking, call.caller.confirm, wanted, facts, diff);
+
+    const key = this.#digests.of(canonicalJson([wanted, call.given, diff?.whole?.() ?? diff?.brief]));
+    // Older releases used a plain digest, of the diff as it was shown. That binds a yes only if nothing was cut.
+    const isApproved = this.#parked.take(key) ||
+      (!diff?.whole && this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
+    if (isApproved) return { by: "user (toolcrib approve)", isGeneral: false, isOwnYes: true, parkedKey: key };
+    throw approvalRequired(facts, await this.#park(asking, key, wanted, facts, redactor), this.home);
+  }
+
+  /** Whether an approval that a call has relied on is gone, since this was last asked. */
+  wasAnyRevoked(): boolean {
+    const gone = this.#used.difference(
+      new Set(this.#used.size === 0 ? [] : this.remembered.list().map(({ id }) => id)),
+    );
+    for (const id of gone) this.#used.delete(id);
+    return gone.size > 0;
+  }
+
+  endSession(ended: string): void {
+    for (const [id, session] of this.#sessions) {
+      if (session !== ended) continue;
+      this.remembered.revoke(id);
+      this.#sessions.delete(id);
+      this.#used.delete(id);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    for (const id of this.#sessions.keys()) this.remembered.revoke(id);
+  }
+
+  #standing(asking: Asking, wanted: Approval): Stored | undefined {
+    const { call } = asking;
+    if (needsOwnYes(wanted.rules) || (call.caller.distrusted && !onlyReads(call))) return undefined;
+    const current = this.#earlier(asking, wanted).filter((one) => isCurrent(one, wanted, call));
+    // One without a scope comes first, since the call then runs with all its grants.
+    return current.find(({ scope }) => !scope) ?? current[0];
+  }
+
+  #leaveBy({ id, session, scope }: Stored): Authorization {
+    this.#used.add(id);
+    const by = `remembered approval ${id} (${session ? "session" : scope?.kind ?? "always"})`;
+    return { by, isGeneral: !scope, scope, remembered: id };
+  }
+
+  /** The approvals that cover this call, or would if the tool were still the same. */
+  #earlier(asking: Asking, wanted: Approval): Stored[] {
+    const { caller } = asking.call;
+    return this.remembered.list().filter(({ tool, workspace, session, rules, scope, principal }) =>
+      principal === wanted.principal &&
+      tool === wanted.tool && workspace === wanted.workspace && (!session || session.id === caller.session) &&
+      wanted.rules.every((rule) => rules.includes(rule)) && (!scope || this.#isWithin(scope, asking))
+    );
+  }
+
+  #isWithin(scope: Scope, asking: Asking): boolean {
+    const { call, unscoped } = asking;
+    if (scope.kind !== "command") {
+      return !unscoped && isEnforceable(scope, call) && covers(scope, call, changedBy(asking));
+    }
+    const args = canonicalJson(call.args);
+    return scope.digest === this.#digests.of(args) || scope.digest === sha256(args);
+  }
+
+  /** The scope in the form that may be stored, or nothing if it could not be enforced or would give a secret away. */
+  #scopeToOffer({ call, unscoped }: Asking, scope: Scope | undefined, redactor: Redactor): Scope | undefined {
+    if (!scope || unscoped || !isEnforceable(scope, call)) return undefined;
+    if (scope.kind !== "command") return redactor.isSecret(scope.value) ? undefined : scope;
+    const digest = this.#digests.of(canonicalJson(call.args));
+    return { kind: "command", value: commandInWords(call, redactor.args), digest };
+  }
+
+  async #facts(asking: Asking, wanted: Approval, diff?: Diff): Promise<RequestFacts> {
+    const { call, verdict: { reason } } = asking;
+    const outdated = this.#earlier(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
+    const warnings = [
+      ...outdated ? [changesSince(outdated, wanted)] : [],
+      ...call.spec.grants.run.length > 0 ? gapsOf((await this.sandbox.wall()).name) : [],
+      ...call.caller.principal ? [`The caller is ${call.caller.principal}.`] : [],
+      ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
+    ];
+    const { tool, workspace, grants } = wanted;
+    const { classes } = call.subject;
+    return { tool, classes, args: call.args, workspace, grants, reason, warnings, diff: diff?.brief };
+  }
+
+  async #ask(
+    asking: Asking,
+    confirm: Confirm,
+    wanted: Approval,
+    facts: RequestFacts,
+    diff?: Diff,
+  ): Promise<Authorization> {
+    const { call } = asking;
+    asking.beforeWaiting?.();
+    const covered = new AbortController();
+    const signal = AbortSignal.any([covered.signal, ...call.caller.signal ? [call.caller.signal] : []]);
+    const closeIfCovered = () => this.#standing(asking, wanted) && covered.abort();
+    this.#open.add(closeIfCovered);
+    const answer = await askPerson(confirm, { facts, wholeDiff: diff?.whole, choices: choicesFor(wanted), signal })
+      .finally(() => this.#open.delete(closeIfCovered));
+    throwIfCancelled(call);
+    const meanwhile = covered.signal.aborted && this.#standing(asking, wanted);
+    if (meanwhile) return { ...this.#leaveBy(meanwhile), waited: true };
+    if (answer === "no") throw new ToolError(`The user declined this call of ${wanted.tool}.`, "DECLINED");
+    const scope = answer === wanted.scope?.kind ? wanted.scope : undefined;
+    if (answer !== "yes") this.#remember(call, { ...wanted, scope }, answer);
+    const isGeneral = answer === "session" || answer === "always";
+    return { by: `user (${answer})`, isGeneral, isOwnYes: answer === "yes", waited: true, scope };
+  }
+
+  #remember({ caller }: Call, approval: Approval, answer: Answer): void {
+    const session = answer === "session" ? { id: caller.session, pid: Deno.pid } : undefined;
+    const id = this.remembered.add({ ...approval, session });
+    this.#used.add(id);
+    if (session) this.#sessions.set(id, session.id);
+    for (const closeIfCovered of this.#open) closeIfCovered();
+  }
+
+  /** Gives the parked call's id. The call lies on disk, so its text holds no secret. */
+  async #park(
+    { staged, earlier }: Asking,
+    key: string,
+    approval: Approval,
+    facts: RequestFacts,
+    redactor: Redactor,
+  ): Promise<string> {
+    const diff = staged && await diffOf(staged.changes, (text) => redactor.diff(text));
+    const whole = diff?.whole?.();
+    const { text, wholeText } = requestTexts(redactor.facts(facts, diff?.brief), whole ? () => whole : undefined);
+    const choices = [...choicesFor(approval).filter(({ answer }) => answer !== "session"), ...wholeText ? [VIEW] : []];
+    return this.#parked.park({ key, earlierKey: earlier?.parkedKey, text, choices, approval }, wholeText?.());
+  }
+}
+
+function changedBy({ staged }: Asking): string[] {
+  return [...staged?.changes?.paths ?? []];
+}
+
+/** A built-in tool's code changes with each upgrade, and whoever runs toolcrib trusts that code already. */
+function isCurrent(earlier: Approval, now: Approval, { spec }: Call): boolean {
+  return earlier.reach === now.reach && (spec.isBuiltIn || earlier.sourceHash === now.sourceHash);
+}
+
+function approvalRequired({ tool, reason }: RequestFacts, id: string, home: HomeFolders): ToolError {
+  const command = typedCommand(home);
+  const minutes = LIMITS.parkedMs / 60_000;
+  return new ToolError(
+    `${tool} needs the user's approval (${reason}), and this client cannot ask. Tell the user to run ` +
+      `"toolcrib approve ${id}" in a terminal within ${minutes} minutes, then repeat this very call.` +
+      (command === "toolcrib" ? "" : ` Here, "toolcrib" is: ${command}`),
+    "APPROVAL_REQUIRED",
+  );
+}

@@ -1,0 +1,93 @@
+import { join } from "node:path";
+import type { Choice } from "../calls/caller.ts";
+import { ConfigError } from "../core/config_error.ts";
+import { isMissing } from "../core/files/disk.ts";
+import { LIMITS } from "../core/limits.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
+import { RecordFolder } from "../state/record_folder.ts";
+import type { Approval } from "./remembered.ts";
+
+/** A call from a client that cannot ask, kept for `toolcrib approve`. */
+export interface ParkedCall {
+  /** A digest of the arguments and the whole diff. Only a call with the same one can use the answer. */
+  key: string;
+  /** For changes that a tool staged after a first yes: the key of that yes, which the repeated call needs again. */
+  earlierKey?: string;
+  text: string;
+  choices: Choice[];
+  /** What "always" would store; with the scope, what the narrower choice would. */
+  approval: Approval;
+  /** The length of the uncut text, if `text` is cut. It has a file of its own, so that listing need not read it. */
+  wholeLength?: number;
+  expires: number;
+}
+
+/** How many characters of uncut text the parked calls may hold together. The oldest calls make room. */
+const WHOLE_TEXTS = 256 * 2 ** 20;
+
+export type Waiting = ParkedCall & { id: string };
+
+export class Parked {
+  readonly #waiting: RecordFolder<ParkedCall>;
+  readonly #passes: RecordFolder<{ expires: number }>;
+
+  constructor(home: HomeFolders, private readonly now: () => number = Date.now) {
+    this.#waiting = new RecordFolder(join(home.state, "parked"), 1);
+    this.#passes = new RecordFolder(join(home.state, "parked", "approved"), 1);
+  }
+
+  /** Gives the call's id. Repeating a call does not park it twice. */
+  park(call: Omit<ParkedCall, "expires" | "wholeLength">, wholeText?: string): string {
+    const id = call.key.slice(0, 8);
+    const wholeLength = wholeText?.length;
+    let room = WHOLE_TEXTS - (wholeLength ?? 0);
+    for (const [newer, other] of this.list().filter((other) => other.id !== id).reverse().entries()) {
+      room -= other.wholeLength ?? 0;
+      if (newer + 1 >= LIMITS.parkedCalls || (room < 0 && other.wholeLength)) this.dismiss(other);
+    }
+    if (wholeText !== undefined) writePrivateFile(this.#wholeTextFile(id), wholeText);
+    this.#waiting.put(id, { ...call, wholeLength, expires: this.now() + LIMITS.parkedMs });
+    return id;
+  }
+
+  /** Throws if the call has been dismissed meanwhile, so that a cut text is never taken for the whole. */
+  wholeTextOf({ id }: Waiting): string {
+    try {
+      return Deno.readTextFileSync(this.#wholeTextFile(id));
+    } catch (error) {
+      if (!isMissing(error)) throw error;
+      throw new ConfigError(`The call "${id}" is no longer waiting. Have the client repeat it.`);
+    }
+  }
+
+  /** Oldest first. */
+  list(): Waiting[] {
+    for (const { id, expires } of this.#passes.list()) if (expires <= this.now()) this.#passes.remove(id);
+    return this.#waiting.list().filter((call) => call.expires > this.now() || !this.dismiss(call))
+      .sort((a, b) => a.expires - b.expires);
+  }
+
+  dismiss({ id }: Waiting): boolean {
+    removeIfThere(this.#wholeTextFile(id));
+    return this.#waiting.remove(id);
+  }
+
+  /** Lets the call that the person was shown pass once. */
+  approve(call: Waiting): void {
+    const pass = { expires: this.now() + LIMITS.parkedMs };
+    this.#passes.put(call.key, pass);
+    if (call.earlierKey) this.#passes.put(call.earlierKey, pass);
+    this.dismiss(call);
+  }
+
+  /** Spends the call's pass, if it has one. */
+  take(key: string): boolean {
+    const pass = this.#passes.get(key);
+    return pass !== undefined && this.#passes.remove(key) && pass.expires > this.now();
+  }
+
+  #wholeTextFile(id: string): string {
+    return join(this.#waiting.folder, `${id}.txt`);
+  }
+}

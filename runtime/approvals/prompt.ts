@@ -1,0 +1,76 @@
+import type { Answer, ApprovalRequest, Choice, Confirm } from "../calls/caller.ts";
+import { printable, printableLine } from "../core/printable.ts";
+import { untilAborted } from "../core/until_aborted.ts";
+import { VIEW } from "./request.ts";
+
+interface Prompt {
+  facts: RequestFacts;
+  /** There if the diff in `facts` was cut. */
+  wholeDiff?: () => string;
+  choices: Choice[];
+  signal: AbortSignal;
+}
+
+/** Gives one of `choices`, or "no". If the prompt is cut, the person can have it shown whole and is then asked again. */
+export async function askPerson(confirm: Confirm, { facts, wholeDiff, choices, signal }: Prompt): Promise<Answer> {
+  const put = async (facts: RequestFacts, texts: Pick<ApprovalRequest, "text" | "wholeText">, offered: Choice[]) => {
+    // Copies, so that `confirm` can change neither the call nor what is on offer.
+    const request = { ...structuredClone(facts), ...texts, choices: structuredClone(offered), signal };
+    const said = await untilAborted(Promise.try(confirm, request), signal);
+    return said === true ? "yes" : offered.find(({ answer }) => answer === said)?.answer ?? "no";
+  };
+  const texts = requestTexts(facts, wholeDiff);
+  const answer = await put(facts, texts, texts.wholeText ? [...choices, VIEW] : choices);
+  if (answer !== "view") return answer;
+  const whole = { ...facts, diff: wholeDiff?.() ?? facts.diff };
+  const { text, wholeText } = requestTexts(whole);
+  return await put(whole, { text: wholeText?.() ?? text }, choices);
+}
+
+/** With a diff the arguments are secondary. Without one they are all there is to go by, so they are hardly ever cut. */
+const SHOWN = { besideDiff: 300, alone: 10_000 };
+
+export type RequestFacts = Omit<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
+
+/** A request as a person reads it. `wholeDiff` is there if the diff in `facts` was cut, and `wholeText` if anything is. */
+export function requestTexts(
+  facts: RequestFacts,
+  wholeDiff?: () => string,
+): Pick<ApprovalRequest, "text" | "wholeText"> {
+  const room = facts.diff === undefined ? SHOWN.alone : SHOWN.besideDiff;
+  const brief = argumentLines(facts.args, room, SHOWN.besideDiff);
+  const whole = argumentLines(facts.args, Infinity, Infinity);
+  const text = requestText(facts, brief);
+  if (!wholeDiff && brief.every((line, i) => line === whole[i])) return { text };
+  return { text, wholeText: () => requestText({ ...facts, diff: wholeDiff?.() ?? facts.diff }, whole) };
+}
+
+function argumentLines(args: RequestFacts["args"], valueRoom: number, nameRoom: number): string[] {
+  return Object.entries(args).map(([name, value]) =>
+    `${/^[\w-]{1,64}$/.test(name) ? name : shown(name, nameRoom)}: ${shown(value, valueRoom)}`
+  );
+}
+
+/** Whatever came from the caller or the tool is escaped, and is never at the margin. */
+function requestText({ tool, classes, grants, reason, warnings, diff }: RequestFacts, values: string[]): string {
+  const changes = diff === undefined ? [] : diff === "" ? ["none"] : printable(diff.replace(/\n$/, "")).split("\n");
+  return [
+    `${tool} (${classes.join(", ")}) needs your approval: ${printableLine(reason)}.`,
+    ...section("Arguments", values.map(printableLine)),
+    ...section("It can", grants.map(printableLine)),
+    ...section("Changes", changes),
+    ...section("Take care", warnings.map(printableLine)),
+  ].join("\n");
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : [`${title}:`, ...lines.map((line) => `  ${line}`)];
+}
+
+function shown(value: unknown, room: number): string {
+  // Long runs of spaces would push what follows onto a row of its own, or out of sight.
+  const json = JSON.stringify(value).replace(/\s{17,}/g, (run) => ` [${run.length} spaces] `);
+  if (json.length <= room) return json;
+  const [head, tail] = [json.slice(0, room * 3 / 4), json.slice(-room / 4)];
+  return `${head} [${json.length - room} characters not shown] ${tail}`.toWellFormed();
+}

@@ -1,0 +1,65 @@
+import { join } from "node:path";
+import { canonicalJson } from "../core/json.ts";
+import { idOf } from "../core/sha256.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { RecordFolder } from "../state/record_folder.ts";
+import type { Scope } from "./scope.ts";
+
+/** A yes that outlasts its call. It holds only for the code and the grants that the person saw. */
+export interface Approval {
+  tool: string;
+  workspace: string;
+  /** The remote caller that it was given to. It serves no other. */
+  principal?: string;
+  sourceHash: string;
+  /** A digest of its grants and classes, and the grants in words. */
+  reach: string;
+  grants: string[];
+  /** The policy's ASK_USER rules that the person answered. It lifts no other. */
+  rules: string[];
+  scope?: Scope;
+  /** Absent if it is for always. */
+  session?: { id: string; pid: number };
+  since: string;
+}
+
+export type Stored = Approval & { id: string };
+
+/** Remembered approvals. Those for a session are on disk too, so that another terminal can list and revoke them. */
+export class Remembered {
+  readonly #records: RecordFolder<Approval>;
+
+  constructor(home: HomeFolders) {
+    this.#records = new RecordFolder(join(home.state, "approvals"), 1);
+  }
+
+  get folder(): string {
+    return this.#records.folder;
+  }
+
+  list(): Stored[] {
+    return this.#records.list().filter(({ id, session }) => !session || isRunning(session.pid) || !this.revoke(id))
+      .sort((a, b) => a.since < b.since ? -1 : 1);
+  }
+
+  /** Replaces an earlier approval of the same thing, as for an older version of the tool. */
+  add(approval: Approval): string {
+    const { tool, workspace, scope, rules, session, principal } = approval;
+    const id = idOf(canonicalJson([tool, workspace, scope, rules, session, principal])).slice(0, 12);
+    this.#records.put(id, { ...approval, since: new Date().toISOString() });
+    return id;
+  }
+
+  revoke(id: string): boolean {
+    return this.#records.remove(id);
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    if (pid !== Deno.pid) Deno.kill(pid, 0);
+    return true;
+  } catch (error) {
+    return !(error instanceof Deno.errors.NotFound);
+  }
+}

@@ -1,0 +1,45 @@
+import type { Tool } from "../catalog/tool.ts";
+import type { Bounds } from "../changes/change_set.ts";
+import { ToolError } from "../core/result.ts";
+import type { Subject } from "../policy/policy.ts";
+import type { ProcessSpec } from "../sandbox/sandbox.ts";
+import type { WorkspaceContext } from "../workspace/context.ts";
+import type { Arguments } from "./arguments.ts";
+import type { Caller } from "./caller.ts";
+
+/** A call whose tool is found and whose arguments are valid. */
+export interface Call extends Arguments {
+  tool: Tool;
+  subject: Subject;
+  context: WorkspaceContext;
+  spec: ProcessSpec;
+  caller: Caller;
+  /** The tools through which it was made, outermost first. */
+  through: string[];
+  /** For one request of a running call: the host that it goes to, whatever the other arguments name. */
+  destination?: string;
+  /** The host of the remembered approval under which it runs. `isConfined` if the sandbox allows no other. */
+  approvedHost?: { host: string; isConfined: boolean };
+}
+
+/** Whether the tool can run before it is approved: it can change files, but only by staging them. */
+export function isPreviewed({ tool, spec }: Call): boolean {
+  return tool.manifest.preview && (spec.grants.access === "write" || spec.grants.access === "remove");
+}
+
+export function onlyReads({ subject }: Call): boolean {
+  return subject.classes.every((one) => one === "READ");
+}
+
+/** The values of the variables that the tool is granted. They are kept out of all that it says. */
+export function secretsOf({ spec, tool }: Call): string[] {
+  return (tool.manifest.mounted?.secrets ?? spec.grants.env).flatMap((name) => Deno.env.get(name) || []);
+}
+
+export function throwIfCancelled({ caller }: Call): void {
+  if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
+}
+
+export function boundsOf({ context, spec }: Call): Bounds {
+  return { root: context.workspace.path, access: spec.grants.access, protection: context.protection };
+}

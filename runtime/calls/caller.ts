@@ -1,0 +1,106 @@
+import type { JsonObject } from "../core/json.ts";
+import type { Classification } from "../core/manifest.ts";
+
+/** A call that waits for a person's yes. Only `text` is made safe for a terminal; the other fields are raw. */
+export interface ApprovalRequest {
+  tool: string;
+  /** Every class that the tool draws on. */
+  classes: readonly Classification[];
+  args: JsonObject;
+  workspace: string;
+  /** What the tool's process may do, in words. */
+  grants: string[];
+  /** Why the policy asks. */
+  reason: string;
+  /** What the person should know before answering. */
+  warnings: string[];
+  /** For a tool with `preview`: the changes that a yes commits, as a unified diff. */
+  diff?: string;
+  /** All of the above, ready to show. */
+  text: string;
+  /** Gives `text` with nothing left out. It is there, and "view" is on offer, only if `text` or `diff` was cut. */
+  wholeText?: () => string;
+  /** The answers on offer. */
+  choices: Choice[];
+  /** Aborts when the call is cancelled and the answer is no longer wanted. */
+  signal: AbortSignal;
+}
+
+export interface Choice {
+  answer: Answer;
+  /** The one letter that picks it at a terminal. */
+  key: string;
+  /** Lower case, safe for a terminal: `yes, for this session`. */
+  label: string;
+}
+
+/**
+ * "always" is for the tool in this workspace; "folder", "host" and "command" are for always too, but only that far.
+ * "view" decides nothing: the same request is put again, with nothing cut.
+ */
+export type Answer = "yes" | "no" | "session" | "always" | "folder" | "host" | "command" | "view";
+
+/** Asks a person. `true` is "yes"; anything that is not on offer is "no". */
+export type Confirm = (request: ApprovalRequest) => Answer | boolean | Promise<Answer | boolean>;
+
+/** A tool's question for the user. It approves nothing, and must not be shown so that it looks as if it did. */
+export interface Question {
+  tool: string;
+  question: string;
+  options?: string[];
+  signal: AbortSignal;
+}
+
+/** Returns the answer, or `undefined` when the person gives none. */
+export type Ask = (question: Question) => string | undefined | Promise<string | undefined>;
+
+export interface Progress {
+  progress: number;
+  total?: number;
+  message?: string;
+}
+
+export interface LogEntry {
+  tool: string;
+  level: "debug" | "info" | "warning" | "error";
+  message: string;
+}
+
+export interface CallOptions {
+  feature?: string;
+  signal?: AbortSignal;
+  /** Say what the call would do, and do nothing. The result's data is a `DryRun`. */
+  dryRun?: boolean;
+  onProgress?: (progress: Progress) => void;
+  /** Gets `ctx.log` messages and whatever the tool prints. */
+  onLog?: (entry: LogEntry) => void;
+}
+
+/** Who is calling, as a front end tells the gate. */
+export interface Caller extends CallOptions {
+  frontend: "cli" | "repl" | "mcp" | "mcp-http" | "library" | "script" | "chat";
+  /** Callers with different sessions share no approvals and no tool processes. */
+  session: string;
+  /** The name under which a remote caller was let in. Its approvals and its history are its own. */
+  principal?: string;
+  /** The user's own command is this very call, and so answers the ask of a preset. A rule still asks. */
+  commanded?: boolean;
+  /** The only tools that this caller may use, as for an agent. */
+  only?: string[];
+  /** Why its calls are in doubt. Each that is not READ is then put to a person, whatever was approved before. */
+  distrusted?: string;
+  /** Without one, a call that needs approval gets `APPROVAL_REQUIRED`. */
+  confirm?: Confirm;
+  ask?: Ask;
+}
+
+export interface DryRun {
+  dryRun: true;
+  permission: "APPROVE" | "ASK_USER";
+  reason: string;
+  args: JsonObject;
+  grants: string[];
+  /** Only for a tool with `preview`, the one kind that a dry run executes. */
+  diff?: string;
+  result?: unknown;
+}

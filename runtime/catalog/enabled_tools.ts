@@ -1,0 +1,37 @@
+import { join } from "node:path";
+import { FileWatch } from "../core/files/file_watch.ts";
+import { idOf } from "../core/sha256.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { RecordFolder } from "../state/record_folder.ts";
+import type { Tool } from "./tool.ts";
+
+/** What `toolcrib enable` and `disable` have said, by tool name. It beats a tool's own `enabled`. */
+export class EnabledTools {
+  onChange: () => void = () => {};
+  readonly #records: RecordFolder<{ tool: string; enabled: boolean }>;
+  readonly #watch: FileWatch;
+  #said = new Map<string, boolean>();
+
+  constructor(home: HomeFolders) {
+    this.#records = new RecordFolder(join(home.state, "switches"), 1);
+    this.#watch = new FileWatch([this.#records.folder]);
+    this.refresh();
+  }
+
+  isOn({ manifest }: Tool): boolean {
+    return this.#said.get(manifest.name) ?? manifest.enabled ?? true;
+  }
+
+  refresh(): void {
+    if (!this.#watch.changed()) return;
+    const before = JSON.stringify([...this.#said]);
+    this.#said = new Map(this.#records.list().map(({ tool, enabled }) => [tool, enabled]));
+    if (JSON.stringify([...this.#said]) !== before) this.onChange();
+  }
+
+  /** `undefined` leaves it to the tool again. */
+  set(tool: string, enabled: boolean | undefined): void {
+    if (enabled === undefined) this.#records.remove(idOf(tool));
+    else this.#records.put(idOf(tool), { tool, enabled });
+  }
+}

@@ -1,0 +1,53 @@
+import type { Classification, Manifest } from "../core/manifest.ts";
+import { ToolError } from "../core/result.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { Subject } from "../policy/policy.ts";
+import type { Catalog } from "./catalog.ts";
+import { defaultNameOf } from "./describe.ts";
+import type { Tool } from "./tool.ts";
+
+/** The tool of that name as it is on disk now, and what it draws on. `listed` gives the names that a miss may suggest. */
+export async function lookUp(
+  catalog: Catalog,
+  name: unknown,
+  listed: () => string[],
+): Promise<{ tool: Tool; subject: Subject }> {
+  if (typeof name !== "string") throw new ToolError(`A tool's name is a string, not ${typeof name}.`, "UNKNOWN_TOOL");
+  const tool = await catalog.find(name) ?? miss(catalog, name, listed());
+  const called = new Set(tool.manifest.permissions.call);
+  for (const other of called) {
+    for (const next of (await catalog.find(other))?.manifest.permissions.call ?? []) called.add(next);
+  }
+  return { tool, subject: subjectIn(catalog, tool) };
+}
+
+export function subjectIn(catalog: Catalog, { manifest }: Tool): Subject {
+  return subjectOf(manifest, (name) => catalog.get(name)?.manifest);
+}
+
+function miss(catalog: Catalog, name: string, listed: string[]): never {
+  const quoted = JSON.stringify(name.slice(0, 100));
+  const broken = catalog.problems.find(({ file }) => defaultNameOf(file) === name);
+  if (broken) {
+    throw new ToolError(
+      `The tool ${quoted} could not be loaded from ${broken.file}. ${broken.message}`,
+      "UNKNOWN_TOOL",
+    );
+  }
+  const hint = didYouMean(name, listed) || " List the tools to see which there are.";
+  throw new ToolError(`There is no tool named ${quoted}.${hint}`, "UNKNOWN_TOOL");
+}
+
+/** A tool as the policy sees it. `find` gives the tools that it may call. */
+export function subjectOf(manifest: Manifest, find: (name: string) => Manifest | undefined): Subject {
+  const classes = new Set<Classification>();
+  const reached = new Set([manifest]);
+  for (const { classification, permissions: { run = [], workspace, call = [] } } of reached) {
+    classes.add(classification);
+    if (run.length > 0) classes.add("DESTRUCTIVE").add("EXTERNAL");
+    if (workspace) classes.add(workspace === "read" ? "READ" : "WRITE");
+    for (const called of call.map(find)) if (called) reached.add(called);
+  }
+  const { name, category, alwaysAsk } = manifest;
+  return { name, classes: [...classes], category, alwaysAsk };
+}

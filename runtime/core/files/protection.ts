@@ -1,0 +1,127 @@
+import { fold, hasGlobSyntax, type Matcher, pathGlob } from "../glob.ts";
+import { ToolError } from "../result.ts";
+import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
+import { isSecretPath } from "./secret_names.ts";
+
+/** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
+export const READ_ONLY_NAMES = [".git", ".toolcrib", "toolcrib.yaml"];
+
+/** What is off limits in one workspace. Plain data, since both the host and the tool's process apply it. */
+export interface ProtectionRules {
+  /** Globs that, like the usual secrets, are hidden unless `unprotect` matches too. */
+  protect: string[];
+  unprotect: string[];
+  /** Globs that are hidden whatever `unprotect` says. */
+  pinned: string[];
+  /** Paths that are hidden: toolcrib's state, and the secrets that the workspace's scan found under harmless names. */
+  hidden: string[];
+  /** Paths that can be read but not changed: tools, the policy, toolcrib itself. */
+  readOnly: string[];
+  /** Globs that the policy's rules forbid changing. The gate judges staged changes; this is for a process's flags. */
+  denied: string[];
+}
+
+export type Shield = "hidden" | "readOnly";
+
+/** Says which paths a tool may not read or may not change. Letter case never matters, as on some disks it does not. */
+export class Protection {
+  readonly #own: Matcher;
+  readonly #protect: Matcher;
+  readonly #unprotect: Matcher;
+  readonly #pinned: Matcher;
+  readonly #denied: Matcher[];
+  readonly #hidden: Set<string>;
+  readonly #readOnly: string[];
+
+  constructor(readonly rules: ProtectionRules) {
+    this.#own = anyOf(rules.protect);
+    this.#protect = (path) => this.#own(path) || hasSecretName(path);
+    this.#unprotect = anyOf(rules.unprotect);
+    this.#pinned = anyOf(rules.pinned);
+    this.#denied = rules.denied.map((glob) => pathGlob(glob));
+    this.#hidden = new Set(rules.hidden.map(fold));
+    this.#readOnly = rules.readOnly.map(fold);
+  }
+
+  shieldOf(path: string): Shield | undefined {
+    const chain = [...ancestorsOf(path), path];
+    const folded = fold(path);
+    if (this.#hidden.has("") || chain.some((step) => this.#isListed(step) || this.#pinned(step))) return "hidden";
+    // An exception holds for what it names and beneath; a secret further down is protected in its own right.
+    const deepest = chain.findLastIndex(this.#protect);
+    if (deepest >= 0 && !chain.slice(deepest).some(this.#unprotect)) return "hidden";
+    if (this.#readOnly.some((place) => isWithin(folded, place))) return "readOnly";
+    return folded.split("/").some((name) => READ_ONLY_NAMES.includes(name)) ? "readOnly" : undefined;
+  }
+
+  /** `shieldOf(path) === "hidden"`, quicker for an entry of a folder that is known not to be hidden. */
+  hidesEntry(path: string): boolean {
+    const suspect = this.#protect(path) || this.#pinned(path) || this.#isListed(path);
+    return suspect && this.shieldOf(path) === "hidden";
+  }
+
+  /** Whether a policy's `protect` names this very path, as opposed to its being protected by default. */
+  isListedByUser(path: string): boolean {
+    return this.#own(path) || this.#pinned(path);
+  }
+
+  /** Whether the policy's `unprotect` names this very path. */
+  isExempt(path: string): boolean {
+    return this.#unprotect(path);
+  }
+
+  /** Whether a rule forbids changing `path` and, if it is a folder, all that is in it. */
+  deniesChanging(path: string): boolean {
+    return this.#denied.some((matches) => matches(path));
+  }
+
+  /** The paths that globs stand for outright, as `private/**` does for `private`. They need not exist. */
+  literalPaths(of: "protected" | "denied"): string[] {
+    const globs = of === "denied" ? this.rules.denied : [...this.rules.protect, ...this.rules.pinned];
+    return globs.map((glob) => glob.replace(/(\/\*\*)?\/*$/, "").replace(/^(\.\/)+/, ""))
+      .filter((path) => !hasGlobSyntax(path) && !path.includes("\\"));
+  }
+
+  /** Throws unless `path` is open for the purpose. `shown` is the path as the caller wrote it. */
+  check(path: string, purpose: "read" | "change", shown = path): void {
+    const shield = this.shieldOf(path);
+    const quoted = JSON.stringify(shown || ".");
+    if (shield === "hidden") {
+      throw new ToolError(`${quoted} is protected: no tool may read or change it.`, "NOT_PERMITTED");
+    }
+    if (shield === "readOnly" && purpose === "change") {
+      throw new ToolError(
+        `${quoted} is protected: no tool may change tool folders, the policy, toolcrib's own files or .git.`,
+        "NOT_PERMITTED",
+      );
+    }
+  }
+
+  #isListed(path: string): boolean {
+    return this.#hidden.size > 0 && this.#hidden.has(fold(path));
+  }
+}
+
+function hasSecretName(path: string): boolean {
+  // Folding is most of the cost, and ASCII needs only its lower case.
+  const folded = /[^ -~]/.test(path) ? fold(path) : path.toLowerCase();
+  return isSecretPath(folded, nameOf(folded));
+}
+
+/** As in .gitignore, a pattern with no slash before its end matches a name at any depth. */
+function anyOf(globs: string[]): Matcher {
+  const isName = (glob: string) => !glob.replace(/\/+$/, "").includes("/");
+  const byName = globs.filter(isName).map((glob) => ({ plain: plainPartOf(glob), matches: pathGlob(glob) }));
+  const byPath = globs.filter((glob) => !isName(glob)).map((glob) => pathGlob(glob));
+  return (path) => {
+    if (path === "" || globs.length === 0) return false;
+    const name = nameOf(path);
+    const folded = fold(name);
+    return byName.some(({ plain, matches }) => folded.includes(plain) && matches(name)) || byPath.some((m) => m(path));
+  };
+}
+
+/** Text that is in every name that the glob matches. Looking for it first spares most entries of a listing the glob. */
+function plainPartOf(glob: string): string {
+  return /^\**([\w.-]*)/.exec(fold(glob))![1];
+}

@@ -1,0 +1,88 @@
+// What the host and a tool's process say to each other: one JSON object a line. Lines from the process start with the
+// mark that it was given, so that whatever else a tool prints is only noise. The host trusts nothing in them.
+import type { ProtectionRules } from "./files/protection.ts";
+import type { JsonObject } from "./json.ts";
+import type { Capability, Classification } from "./manifest.ts";
+import type { CallResult } from "./result.ts";
+import type { Template } from "./template.ts";
+
+export type LogLevel = "debug" | "info" | "warning" | "error";
+
+/** What `ctx.open` took its target for, and that target in its normal form. */
+export interface Opened {
+  kind: "url" | "file" | "folder" | "application";
+  target: string;
+}
+
+/** How much of the workspace a tool can reach through `ctx.files`. */
+export type FileAccess = "none" | "read" | "write" | "remove";
+
+/** What a process is told about itself. It only shapes messages and guards: the flags and the host enforce. */
+export interface GuestConfig {
+  tool: string;
+  classification: Classification;
+  preview: boolean;
+  access: FileAccess;
+  programs: string[];
+  /** This and `cacheDir` are empty for a script, which has neither. */
+  workspace: string;
+  cacheDir: string;
+  protection: ProtectionRules;
+}
+
+/** A template, and its input schema. */
+export type FilledFrom = [Template, JsonObject];
+
+export type Request =
+  | { type: "describe" }
+  | { type: "check"; args: JsonObject }
+  | { type: "run"; args: JsonObject; config: JsonObject; outputBytes: number };
+
+/** In `load`, `fixed` holds the paths that the process must not move, nor any folder above them. */
+export type HostFrame =
+  | {
+    type: "load";
+    mark: string;
+    url: string;
+    guestConfig?: GuestConfig;
+    fixed: string[];
+    template?: FilledFrom;
+    isModule?: boolean;
+    /** The wall does not keep the process from changing the mode of a file that it may only read. */
+    guardsDescriptors?: boolean;
+  }
+  | Request
+  | { type: "cancel" }
+  | { type: "reply"; id: number; result: CallResult };
+
+/** A `Change`, with its bytes in base64. */
+export interface WireChange {
+  op: string;
+  path: string;
+  from?: string;
+  data?: string;
+}
+
+export interface Staged {
+  changes: WireChange[];
+  /** The state in which the call first found each path that it went on to change. */
+  bases: [path: string, version: string][];
+}
+
+/** A tool's request of the host. */
+export interface Service {
+  service: "ask" | "call" | "changes" | "judgeAs" | "readable" | Capability;
+  input: JsonObject;
+}
+
+/** The answer to `changes`: the files changed since an earlier `mark`, or `null` if anything may have. */
+export interface Changes {
+  mark: string;
+  files: string[] | null;
+}
+
+export type GuestFrame =
+  | { type: "log"; level: LogLevel; message: string }
+  | { type: "progress"; progress: number; total?: number; message?: string }
+  | { type: "service"; id: number } & Service
+  | { type: "done"; result: CallResult; staged?: Staged; spent?: boolean };

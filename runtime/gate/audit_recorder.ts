@@ -1,0 +1,72 @@
+import type { Attempt, AuditLog, Hidden, Ticket } from "../audit/log.ts";
+import { withoutSecrets } from "../audit/secrets.ts";
+import { type Call, secretsOf } from "../calls/call.ts";
+import type { Caller } from "../calls/caller.ts";
+import type { Tool } from "../catalog/tool.ts";
+import { type CallResult, messageOf } from "../core/result.ts";
+import { grantsInWords } from "../sandbox/grants.ts";
+import type { CallRequest } from "./resolve_call.ts";
+
+export interface LoggedCaller extends Caller {
+  /** For a token, whose `feature` is a ceiling with a made-up name: the feature as the policy file names it. */
+  featureName?: string;
+}
+
+/** What the audit log is to say of one attempt, gathered as it passes the gate. */
+export class AuditRecorder {
+  /** Set once the tool is found and the arguments are valid. */
+  call?: Call;
+  readonly #began = performance.now();
+  readonly #attempt: Attempt;
+  readonly #hidden: Hidden = { fields: [], values: [] };
+  #ticket?: Ticket;
+
+  constructor(private readonly log: AuditLog, { name, caller, through }: CallRequest) {
+    const { frontend, session, principal, feature, featureName, dryRun }: LoggedCaller = caller;
+    const tool = typeof name === "string" ? name : `(${typeof name})`;
+    this.#attempt = {
+      frontend,
+      session,
+      principal,
+      tool,
+      feature: featureName ?? feature,
+      dryRun,
+      args: null,
+      through: through.length > 0 ? through : undefined,
+    };
+  }
+
+  note(facts: Partial<Attempt>): void {
+    Object.assign(this.#attempt, facts);
+  }
+
+  /** Only now can the arguments be kept: until the tool is known, any of them may be sensitive. */
+  found({ manifest, sourceHash }: Tool, args: unknown): void {
+    this.#hidden.fields = manifest.sensitive;
+    this.#hidden.startsPrograms = Boolean(manifest.permissions.run?.length);
+    this.note({ sourceHash, args });
+  }
+
+  admitted(call: Call): void {
+    this.call = call;
+    this.#hidden.values = secretsOf(call);
+    this.note({ args: call.given, grants: grantsInWords(call.spec.grants, call.context.workspace.path) });
+  }
+
+  /** Throws if the call, which is about to have effects, could not be logged. */
+  begin(): void {
+    this.#ticket ??= this.log.begin(this.#attempt, this.#hidden);
+  }
+
+  /** Writes the record, and gives the result as the caller may see it. */
+  end(result: CallResult, warn: (line: string) => void): CallResult {
+    const outcome = result.success ? { outcome: "success" as const } : { outcome: result.code, error: result.error };
+    this.note({ ...outcome, durationMs: performance.now() - this.#began });
+    try {
+      this.log.record(this.#attempt, this.#hidden, this.#ticket);
+    } catch (error) {
+      warn(messageOf(error));
+    }
+    return withoutSecrets(result, this.#hidden.values);
+  }
+}

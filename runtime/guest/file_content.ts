@@ -1,0 +1,105 @@
+// Reading a file on disk in pieces, so that its size does not matter.
+import { decodeText, detectEncoding, SNIFFED_BYTES } from "../core/files/encoding.ts";
+import { ToolError } from "../core/result.ts";
+import { diskMemory } from "./disk_memory.ts";
+
+export const PIECE_BYTES = 256 * 1024;
+
+const LENIENT_UTF8 = new TextDecoder();
+let spare: Uint8Array | undefined;
+
+export function textOfBytes(bytes: Uint8Array, shown: string): string {
+  return textOrNone(bytes) ?? notText(shown);
+}
+
+/** Plain UTF-8, which most files are, is decoded only once. */
+function textOrNone(bytes: Uint8Array): string | undefined {
+  const text = bytes.subarray(0, 64).includes(0) ? undefined : LENIENT_UTF8.decode(bytes);
+  if (text !== undefined && !text.includes("\0") && !text.includes("\ufffd")) return text;
+  const encoding = detectEncoding(bytes);
+  return encoding && decodeText(bytes, encoding);
+}
+
+/** The text of a regular file, unless it is larger than a piece. A file that has not changed is not read again. */
+export function textIfSmall(absolute: string, path: string, isScan: boolean): string | undefined {
+  const seen = diskMemory.unchanged(path) ??
+    (diskMemory.hasText(path) ? diskMemory.saw(path, Deno.lstatSync(absolute)) : undefined);
+  const text = seen?.text ?? readSmall(absolute, path, isScan);
+  return text === false ? notText(path) : text;
+}
+
+function readSmall(absolute: string, path: string, isScan: boolean): string | false | undefined {
+  using file = Deno.openSync(absolute);
+  const info = file.statSync();
+  if (!info.isFile) return undefined;
+  const seen = diskMemory.saw(path, info);
+  const buffer = (spare ??= new Uint8Array(PIECE_BYTES)).subarray(0, info.size);
+  const start = fill(file, buffer.subarray(0, SNIFFED_BYTES));
+  let text: string | false = false;
+  // Most of a vault's bytes are attachments, which their first page gives away.
+  if (!start.includes(0) || detectEncoding(start, start.length < info.size)) {
+    if (info.size >= PIECE_BYTES) return undefined;
+    text = textOrNone(buffer.subarray(0, start.length + fill(file, buffer.subarray(start.length)).length)) ?? false;
+  }
+  // A tool that keeps an index reads each file once, and its process should not hold them all as well.
+  if (isScan || seen.wasRead) diskMemory.keepText(path, seen, text);
+  seen.wasRead = true;
+  return text;
+}
+
+/** A search meets thousands of these, and a stack trace for each would be a good part of its time. */
+function notText(path: string): never {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const error = new ToolError(
+    `${JSON.stringify(path)} is binary, or text in an encoding that is not read here.`,
+    "INVALID_INPUT",
+  );
+  Error.stackTraceLimit = stackTraceLimit;
+  throw error;
+}
+
+/** The first `limit` bytes, or all if there are fewer. */
+export function startOf(absolute: string, limit: number): Uint8Array {
+  using file = Deno.openSync(absolute);
+  return fill(file, new Uint8Array(limit));
+}
+
+/** Web Crypto cannot hash in pieces, and node:crypto takes some 30 ms to load, so only large files come here. */
+export async function hashOfFile(absolute: string): Promise<string> {
+  const hasher = (await import("node:crypto")).createHash("sha256");
+  using file = Deno.openSync(absolute);
+  const buffer = new Uint8Array(PIECE_BYTES);
+  for (let bytes; (bytes = fill(file, buffer)).length > 0;) hasher.update(bytes);
+  return hasher.digest("hex");
+}
+
+export function* textOfFile(absolute: string, shown: string): Generator<string> {
+  using file = Deno.openSync(absolute);
+  const buffer = new Uint8Array(PIECE_BYTES);
+  let bytes = fill(file, buffer);
+  const { charset, bom } = detectEncoding(bytes, true) ?? notText(shown);
+  let decoder = new TextDecoder(charset);
+  if (charset === "utf-8" && !bom) {
+    // ASCII reads the same in UTF-8 and Windows-1252, so the choice waits for the first other byte, however late.
+    for (; bytes.length > 0; bytes = fill(file, buffer)) {
+      const text = decoder.decode(bytes);
+      if (text.length !== bytes.length || text.includes("\ufffd")) break;
+      yield text;
+    }
+    const ascii = Math.max(0, bytes.findIndex((byte) => byte > 127));
+    yield decoder.decode(bytes.subarray(0, ascii));
+    file.seekSync(ascii - bytes.length, Deno.SeekMode.Current);
+    bytes = fill(file, buffer);
+    const isLegacy = detectEncoding(bytes, bytes.length === PIECE_BYTES)?.charset === "windows-1252";
+    decoder = new TextDecoder(isLegacy ? "windows-1252" : "utf-8", { ignoreBOM: true });
+  }
+  for (; bytes.length > 0; bytes = fill(file, buffer)) yield decoder.decode(bytes, { stream: true });
+  yield decoder.decode();
+}
+
+function fill(file: Deno.FsFile, buffer: Uint8Array): Uint8Array {
+  let filled = 0;
+  for (let count; filled < buffer.length && (count = file.readSync(buffer.subarray(filled)));) filled += count;
+  return buffer.subarray(0, filled);
+}

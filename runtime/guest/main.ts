@@ -1,0 +1,62 @@
+// The entry point of every tool process. It imports the tool dynamically because a main module's static imports are
+// exempt from Deno's permissions.
+import type { GuestConfig, HostFrame, Request } from "../core/frames.ts";
+import type { Success } from "../core/result.ts";
+import { Call } from "./call.ts";
+import { Channel } from "./channel.ts";
+import { type LoadedTool, loadTool } from "./definition.ts";
+import { guardDescriptors } from "./descriptor_guard.ts";
+import { explain } from "./explain.ts";
+import { installGuards } from "./guards.ts";
+import { withoutDeniedHints } from "./policy_checks.ts";
+
+const exit = Deno.exit.bind(Deno);
+const channel = new Channel();
+let guestConfig: GuestConfig | undefined;
+let tool: Promise<LoadedTool>;
+let current: Call | undefined;
+
+function receive(frame: HostFrame): void {
+  if (frame.type === "load") {
+    channel.mark = frame.mark;
+    guestConfig = frame.guestConfig;
+    installGuards(guestConfig, frame.fixed);
+    if (frame.guardsDescriptors) guardDescriptors();
+    tool = loadTool(frame);
+    tool.catch(() => {});
+  } else if (frame.type === "cancel") current?.abort();
+  else if (frame.type === "reply") current?.reply(frame.id, frame.result);
+  else serve(frame);
+}
+
+async function serve(request: Request): Promise<void> {
+  const call = current = new Call(channel, guestConfig);
+  try {
+    call.finish(await answer(await tool, request, call));
+  } catch (error) {
+    call.finish(explain(error, guestConfig));
+  }
+}
+
+async function answer(tool: LoadedTool, request: Request, call: Call): Promise<Success> {
+  if (request.type === "describe") return { success: true, data: await tool.describe() };
+  const args = await tool.parseInput(request.args);
+  if (request.type === "check") return { success: true, data: null };
+  const context = call.context(request.args, request.config);
+  try {
+    return await tool.execute(args, context, request.outputBytes);
+  } catch (error) {
+    throw await withoutDeniedHints(error, context.files, guestConfig!);
+  }
+}
+
+/** An error that nothing caught leaves the tool in an unknown state, so its process serves no further call. */
+function crash(event: Event, error: unknown): void {
+  event.preventDefault();
+  if (current?.open) current.finish(explain(error, guestConfig), { spent: true });
+  else exit(1);
+}
+
+addEventListener("error", (event) => crash(event, event.error));
+addEventListener("unhandledrejection", (event) => crash(event, event.reason));
+channel.listen(receive).finally(() => exit(0));

@@ -1,0 +1,221 @@
+// deno-lint-ignore-file require-await -- The work is synchronous, which is faster; `async` turns a throw into a rejection.
+import { type Change, checkFolderDepth, type Entry } from "../core/files/draft.ts";
+import { encodeOver } from "../core/files/encoding.ts";
+import { absoluteOf, ancestorsOf, parentOf } from "../core/files/relative_path.ts";
+import { versionOf } from "../core/files/version.ts";
+import type { Changes, GuestConfig, Staged } from "../core/frames.ts";
+import { hashOfBytes } from "../core/hash_of_bytes.ts";
+import { LIMITS } from "../core/limits.ts";
+import { ToolError } from "../core/result.ts";
+import type { FileEntry, Files, FileStat, WalkOptions } from "../sdk/files.ts";
+import { diskMemory } from "./disk_memory.ts";
+import { hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
+import { FileView } from "./file_view.ts";
+
+const HASHED_AT_ONCE_BYTES = 4 * 1024 * 1024;
+/** For fewer paths, looking at each is quicker than asking the host what has changed. */
+const WORTH_WATCHING = 100;
+
+/** `ctx.files`: reads come from the disk and the call's own changes; changes are only collected, for the host. */
+export class StagedFiles implements Files {
+  readonly #view: FileView;
+  readonly #versions = new Map<string, string>();
+  #open = true;
+  #asking?: Promise<void>;
+
+  constructor(
+    private readonly guestConfig: GuestConfig,
+    private readonly askHost: (since?: string) => Promise<Changes | null>,
+  ) {
+    this.#view = new FileView(guestConfig);
+    diskMemory.doubt();
+  }
+
+  read = async (path: string, { limit = Infinity } = {}): Promise<Uint8Array> => {
+    const entry = this.#file(path);
+    if ("info" in entry && limit < entry.info.size && limit <= LIMITS.wholeFileBytes) {
+      return startOf(absoluteOf(this.guestConfig.workspace, entry.source), limit);
+    }
+    return this.#bytes(entry, path).subarray(0, limit);
+  };
+
+  hash = async (path: string): Promise<string> => {
+    const entry = this.#file(path);
+    return "info" in entry && entry.info.size > HASHED_AT_ONCE_BYTES
+      ? hashOfFile(absoluteOf(this.guestConfig.workspace, entry.source))
+      : hashOfBytes(this.#bytes(entry, path));
+  };
+
+  readText = async (path: string): Promise<string> =>
+    this.#textIfListed(path, false) ?? textOfBytes(this.#bytes(this.#file(path), path), path);
+
+  streamText = (path: string): AsyncIterable<string> => promised(this.#pieces(path));
+
+  list = async (path = "."): Promise<FileEntry[]> => {
+    if (this.#shouldAsk()) await this.#catchUp();
+    return this.#view.list(path);
+  };
+
+  walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> =>
+    promised(this.#view.walk(path, options), () => this.#shouldAsk() ? this.#catchUp() : undefined);
+
+  version = async (path: string): Promise<string> => this.#view.version(path);
+  stat = async (path: string): Promise<FileStat> => this.#view.stat(path);
+  exists = async (path: string): Promise<boolean> => this.#look(this.#view.resolve(path, "read")) !== undefined;
+
+  write = async (written: string, content: string | Uint8Array): Promise<void> => {
+    const path = this.#target(written, "write");
+    if (typeof content !== "string" && !(content instanceof Uint8Array)) {
+      throw new ToolError(`A file's content is a string or a Uint8Array, not ${typeof content}.`);
+    }
+    const data = typeof content === "string" ? encodeOver(content, this.#replacedAt(path)) : new Uint8Array(content);
+    this.#stage({ op: "write", path, data });
+  };
+
+  writeText = (path: string, text: string): Promise<void> => this.write(path, text);
+
+  mkdir = async (written: string): Promise<void> => {
+    const path = this.#target(written, "write");
+    if (this.#view.draft.get(path)?.kind !== "directory") this.#stage({ op: "mkdir", path });
+  };
+
+  copy = async (from: string, to: string): Promise<void> => {
+    const source = this.#view.resolve(from, "read");
+    this.#view.existing(source, from);
+    this.#stage({ op: "copy", from: source, path: this.#target(to, "write", false) });
+  };
+
+  move = async (from: string, to: string): Promise<void> => {
+    const source = this.#target(from, "remove", false);
+    this.#view.existing(source, from);
+    this.#stage({ op: "move", from: source, path: this.#target(to, "remove", false) });
+  };
+
+  remove = async (written: string): Promise<void> => {
+    const path = this.#target(written, "remove", false);
+    this.#view.existing(path, written);
+    this.#stage({ op: "remove", path });
+  };
+
+  /** Ends the call's use of the files, and gives what it staged. */
+  close(): Staged | undefined {
+    this.#open = false;
+    const { changes } = this.#view.draft;
+    if (changes.length === 0) return undefined;
+    const touched = new Set(changes.flatMap((change) => "from" in change ? [change.from, change.path] : [change.path]));
+    return {
+      changes: changes.map((change) => change.op === "write" ? { ...change, data: change.data.toBase64() } : change),
+      bases: [...this.#versions].filter(([path]) => touched.has(path)),
+    };
+  }
+
+  /** A tool that writes by itself, or through a program, must see its own changes at once. */
+  #shouldAsk(): boolean {
+    const { access, preview, programs } = this.guestConfig;
+    return diskMemory.size >= WORTH_WATCHING && diskMemory.isDue && this.#open && programs.length === 0 &&
+      (preview || access === "read");
+  }
+
+  #catchUp(): Promise<void> {
+    diskMemory.doubt();
+    return this.#asking ??= this.askHost(diskMemory.mark).catch(() => null).then((changes) => {
+      diskMemory.told(changes);
+      this.#asking = undefined;
+    });
+  }
+
+  #target(written: string, needs: "write" | "remove", follow = true): string {
+    const { tool, classification, access } = this.guestConfig;
+    if (!this.#open) throw new ToolError("The call has ended. Await each change before returning.");
+    if (access !== "remove" && access !== needs) {
+      const would = needs === "remove"
+        ? "moving and removing need DESTRUCTIVE"
+        : classification === "EXTERNAL"
+        ? 'writing needs permissions.workspace: "write"'
+        : "writing needs WRITE or DESTRUCTIVE";
+      throw new ToolError(
+        `The sandbox refused to change ${JSON.stringify(written)}. ${tool} is ${classification}; ${would}.`,
+        "NOT_PERMITTED",
+      );
+    }
+    const path = this.#view.resolve(written, "change", follow);
+    this.#view.draft.checkNameIsText(path);
+    return path;
+  }
+
+  #stage(change: Change): void {
+    const { draft } = this.#view;
+    const folder = change.op === "mkdir" ? change.path : parentOf(change.path);
+    if (!draft.get(folder)) checkFolderDepth(folder);
+    for (const path of ancestorsOf(change.path)) if (!draft.get(path)) draft.apply({ op: "mkdir", path });
+    if ("from" in change) this.#look(change.from);
+    if (change.op !== "mkdir") this.#look(change.path);
+    draft.apply(change);
+  }
+
+  /** What is at a path. The first look is remembered, so that the host can tell if the file has changed since. */
+  #look(path: string): Entry | undefined {
+    const entry = this.#view.draft.get(path);
+    const source = entry ? entry.source : this.#view.draft.isUntouched(path) ? path : undefined;
+    if (source !== undefined && this.guestConfig.access !== "read" && !this.#versions.has(source)) {
+      this.#versions.set(
+        source,
+        versionOf(absoluteOf(this.guestConfig.workspace, source), entry && "info" in entry ? entry.info : undefined),
+      );
+    }
+    return entry;
+  }
+
+  #file(written: string): Entry {
+    const path = this.#view.resolve(written, "read");
+    const entry = this.#look(path) ?? this.#view.existing(path, written);
+    if (entry.kind === "file") return entry;
+    const what = entry.kind === "directory" ? "a folder" : "a device, pipe or socket";
+    throw new ToolError(`${JSON.stringify(written)} is ${what}, not a file.`, "INVALID_INPUT");
+  }
+
+  #bytes(entry: Entry, written: string): Uint8Array {
+    if (!("info" in entry)) return "data" in entry ? entry.data.slice() : new Uint8Array();
+    if (entry.info.size > LIMITS.wholeFileBytes) {
+      throw new ToolError(
+        `${JSON.stringify(written)} has ${entry.info.size} bytes; at most ${LIMITS.wholeFileBytes} are read at once.`,
+        "LIMIT",
+      );
+    }
+    return Deno.readFileSync(absoluteOf(this.guestConfig.workspace, entry.source));
+  }
+
+  #replacedAt(path: string): Uint8Array | undefined {
+    const entry = this.#look(path);
+    if (entry?.kind !== "file" || ("info" in entry && entry.info.size > LIMITS.wholeFileBytes)) return undefined;
+    return this.#bytes(entry, path);
+  }
+
+  /** A tool that cannot write needs no file's version, so a file that it has just listed takes a quicker way. */
+  #textIfListed(written: string, isScan: boolean): string | undefined {
+    if (this.guestConfig.access !== "read" || this.#view.justListed(written) !== "file") return undefined;
+    return textIfSmall(absoluteOf(this.guestConfig.workspace, written), written, isScan);
+  }
+
+  *#pieces(written: string): Generator<string> {
+    const text = this.#textIfListed(written, true);
+    if (text !== undefined) return yield text;
+    const entry = this.#file(written);
+    if (!("info" in entry) || entry.info.size <= PIECE_BYTES) {
+      yield textOfBytes(this.#bytes(entry, written), written);
+      return;
+    }
+    yield* textOfFile(absoluteOf(this.guestConfig.workspace, entry.source), written);
+  }
+}
+
+/** An async generator would do, at several times the cost for each item. */
+function promised<T>(items: Generator<T>, before?: () => Promise<void> | undefined): AsyncIterableIterator<T> {
+  return {
+    next: async () => before?.()?.then(() => items.next()) ?? items.next(),
+    return: async () => items.return(undefined),
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import { messageOf } from "../../core/result.ts";
+import type { GateParts } from "../../gate/gate.ts";
+import { gapsOf, type WallName } from "../../sandbox/walls/wall.ts";
+import { unseenNotice } from "../../workspace/protected_paths.ts";
+import { isAccessible } from "../../workspace/workspace.ts";
+
+/** How a host stands, for `doctor`. */
+export interface Health {
+  wall: WallName;
+  passedOver: string[];
+  gaps: string[];
+  /** Why no call can run. */
+  fault?: string;
+  workspaces: {
+    path: string;
+    policy: string;
+    trusted: boolean;
+    scan: { entries: number; protected: number; links: number; complete: boolean; notice?: string };
+  }[];
+  tools: number;
+  state: string;
+}
+
+export async function healthOf({ sandbox, workspaces, catalog, home }: GateParts): Promise<Health> {
+  const { name, passedOver } = await sandbox.wall();
+  const reports = await Promise.all(
+    workspaces.entries.filter(({ workspace }) => isAccessible(workspace)).map(async ({ workspace, policy }) => {
+      const context = await workspaces.current(workspace.name);
+      const { entries, protectedPaths: { hidden, readOnly, links }, unseen, complete } = await context.scan("whole")
+        .current();
+      const counts = { entries, protected: hidden.length + readOnly.length, links: links.hidden.length };
+      const scan = { ...counts, complete, ...!complete && { notice: unseenNotice(unseen.paths) } };
+      return { path: workspace.path, policy: policy.known.label, trusted: policy.trusted, scan };
+    }),
+  );
+  const fault = await sandbox.sufficientWall().then(() => undefined, messageOf);
+  return {
+    wall: name,
+    passedOver,
+    gaps: gapsOf(name),
+    fault,
+    workspaces: reports,
+    tools: catalog.tools.length,
+    state: home.state,
+  };
+}

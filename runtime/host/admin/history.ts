@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import type { AuditRecord } from "../../audit/entry.ts";
+import { readLog } from "../../audit/read.ts";
+import { Journal, type Past, summaryOf } from "../../changes/journal.ts";
+import type { HomeFolders } from "../../state/home.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+
+export interface HistoryRow {
+  id: string;
+  time: string;
+  tool: string;
+  principal?: string;
+  /** These two come from the audit log, and are missing once it has dropped the call's record. */
+  frontend?: string;
+  through?: string[];
+  summary: string;
+  undone: boolean;
+  paths: string[];
+  workspace: string;
+}
+
+/** The latest changes to a workspace, newest first. */
+export function historyOf(home: HomeFolders, { path }: Workspace, most: number): HistoryRow[] {
+  const entries = new Journal(home, path).past().take(most).toArray();
+  const records = recordsOf(entries, home, path);
+  return entries.map((entry) => {
+    const record = records.get(String(entry.id));
+    return {
+      id: String(entry.id),
+      time: entry.time,
+      tool: entry.tool,
+      principal: entry.principal,
+      frontend: record?.frontend,
+      through: record?.through,
+      summary: summaryOf(entry),
+      undone: entry.undone,
+      paths: [...new Set(entry.steps.flatMap((step) => "from" in step ? [step.from, step.path] : [step.path]))],
+      workspace: path,
+    };
+  });
+}
+
+/** The records of the calls that made the changes, by the change's id. */
+function recordsOf(entries: Past[], home: HomeFolders, workspace: string): Map<string | undefined, AuditRecord> {
+  const oldest = entries.at(-1);
+  if (!oldest) return new Map();
+  const matches = (record: AuditRecord) => record.changeId !== undefined && record.workspace === workspace;
+  try {
+    const records = readLog(join(home.state, "audit"), { matches, since: Date.parse(oldest.time) });
+    return new Map(records.map((record) => [record.changeId, record]));
+  } catch {
+    // The changes can still be listed and undone. `toolcrib audit` says what is wrong with the log.
+    return new Map();
+  }
+}

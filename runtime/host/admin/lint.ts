@@ -1,0 +1,94 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { defaultNameOf } from "../../catalog/describe.ts";
+import type { Finding } from "../../catalog/lint/finding.ts";
+import { lintTool } from "../../catalog/lint/lint_tool.ts";
+import { isToolFile } from "../../catalog/sources.ts";
+import type { Problem, Tool } from "../../catalog/tool.ts";
+import { ConfigError } from "../../core/config_error.ts";
+import { realPathOf } from "../../core/files/disk.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { installation, isShipped } from "../../sandbox/installation.ts";
+import { homeFolders } from "../../state/home.ts";
+import { Trust } from "../../workspace/trust.ts";
+import { workspacesOf } from "../../workspace/workspace.ts";
+import { type Host, type HostOptions, openHost } from "../host.ts";
+import { untrustedIn } from "../notices.ts";
+
+export type { Finding };
+
+export interface LintReport {
+  ok: boolean;
+  /** How many tool files were looked at. */
+  checked: number;
+  findings: Finding[];
+}
+
+/** Lints the tools and files that are named, or else all that did not come with toolcrib or from another server. */
+export async function lintTools(options: HostOptions, named: string[]): Promise<LintReport> {
+  if (named.length === 0) refuseUntrusted(options);
+  // Broken files are findings here, and need no notice as well.
+  await using host = await openHost({ ...options, notify: undefined });
+  const { tools, problems } = await host.sources();
+  const known = [...tools.filter(({ manifest }) => !manifest.mounted), ...problems];
+  const chosen = new Set(named.length > 0 ? [] : known.filter(({ file }) => !isShipped(file)));
+  for (const name of named) {
+    if (!isPath(name, known)) chosen.add(byName(known, name));
+    else for (const file of toolFilesAt(name, known)) chosen.add(await byFile(host, known, file));
+  }
+  const findings = [...chosen].flatMap((one): Finding[] =>
+    "manifest" in one
+      ? lintTool(one, Deno.readTextFileSync(one.file))
+      : [{ file: one.file, rule: "load_error", message: one.message }]
+  );
+  return { ok: findings.length === 0, checked: chosen.size, findings };
+}
+
+/** Otherwise a fresh clone would pass, with nothing looked at. */
+function refuseUntrusted(options: HostOptions): void {
+  const trust = new Trust(homeFolders(options.home));
+  const inUse = [...installation().toolFolders, ...options.tools ?? []];
+  for (const { path } of workspacesOf(options)) {
+    if (trust.has(path) || !untrustedIn(path, inUse).includes("tools/")) continue;
+    throw new ConfigError(`${path} is not trusted. Run "toolcrib trust" there, or give its folder with --tools.`);
+  }
+}
+
+function nameOf(one: Tool | Problem): string {
+  return "manifest" in one ? one.manifest.name : defaultNameOf(one.file);
+}
+
+function isPath(given: string, known: (Tool | Problem)[]): boolean {
+  return /[./\\]/.test(given) || (!known.map(nameOf).includes(given) && realPathOf(resolve(given)) !== undefined);
+}
+
+/** A shell's `tools/*` also names helpers, tests and their folders. They are left out, as when tools are loaded. */
+function toolFilesAt(given: string, known: (Tool | Problem)[]): string[] {
+  const path = resolve(given);
+  if (!realPathOf(path)) throw new ConfigError(`There is no file or folder ${JSON.stringify(given)}.`);
+  if (!Deno.statSync(path).isDirectory) return isToolFile(basename(path)) ? [path] : [];
+  const parent = Deno.realPathSync(dirname(path));
+  if (basename(path).startsWith("_") || known.some(({ file }) => dirname(file) === parent)) return [];
+  return [...Deno.readDirSync(path)].filter(({ name, isDirectory }) => !isDirectory && isToolFile(name))
+    .map(({ name }) => join(path, name)).sort();
+}
+
+function byName(known: (Tool | Problem)[], name: string): Tool | Problem {
+  const names = known.map(nameOf);
+  // The last, as problems follow tools: a file that lost its name to another is what the author needs to hear of.
+  if (names.includes(name)) return known[names.lastIndexOf(name)];
+  const hint = didYouMean(name, names) || " For one in a folder that is not trusted, give its file.";
+  throw new ConfigError(`There is no tool named ${JSON.stringify(name)} to lint.${hint}`);
+}
+
+async function byFile(host: Host, known: (Tool | Problem)[], path: string): Promise<Tool | Problem> {
+  const file = join(Deno.realPathSync(dirname(path)), basename(path));
+  const listed = known.find((one) => one.file === file);
+  if (listed) return listed;
+  try {
+    await host.register(file);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return { file, message: error.message.replace(`${file}: `, "") };
+  }
+  return (await host.sources()).tools.find((tool) => tool.file === file) ?? { file, message: "It has gone." };
+}

@@ -1,0 +1,112 @@
+// Says what trusting a folder would let run. It reads only data files, and starts nothing.
+import { join } from "node:path";
+import type { Plugin } from "../../catalog/plugins/plugin.ts";
+import { Plugins } from "../../catalog/plugins/plugins.ts";
+import { isToolFile } from "../../catalog/sources.ts";
+import { infoAt, isMissing } from "../../core/files/disk.ts";
+import { printableLine } from "../../core/printable.ts";
+import { messageOf } from "../../core/result.ts";
+import { loadPolicy } from "../../policy/load.ts";
+import type { Decision, Policy, Rule, Server } from "../../policy/policy.ts";
+import { POLICY_NAME } from "../../workspace/live_policy.ts";
+
+/** Lines that are safe to print. There are none for a folder that brings nothing. */
+export async function trustSummary(folder: string): Promise<string[]> {
+  const plugins = new Plugins(() => [join(folder, ".toolcrib", "plugins")]);
+  await plugins.refresh();
+  return [
+    ...await policyLines(join(folder, POLICY_NAME)),
+    ...plugins.all.flatMap(pluginLines),
+    ...listed("Tool files", toolFilesIn(join(folder, "tools"))),
+  ].map(printableLine);
+}
+
+async function policyLines(file: string): Promise<string[]> {
+  let policy: Policy;
+  try {
+    if (infoAt(file)?.isDirectory !== false) return [];
+    policy = await loadPolicy({ workspaceFile: file });
+  } catch (error) {
+    return [`${POLICY_NAME} is not valid, so what it would run is not known: ${messageOf(error)}`];
+  }
+  const { shell } = policy.sandbox;
+  const secrets = Object.entries(policy.secrets).map(([tool, names]) => `${names.join(" and ")} to ${tool}`);
+  return [
+    ...policy.servers.map(serverLine),
+    ...listed("Approved without asking", [
+      ...approved(policy.classes).map((name) => `${name} tools`),
+      ...approved(policy.tools),
+    ]),
+    ...policy.rules.filter(({ permission }) => permission === "APPROVE").map(ruleLine),
+    ...[...policy.features.values()].filter(({ isCeiling }) => !isCeiling).flatMap(({ name, classes, overrides }) =>
+      listed(`Approved under the feature ${name}`, [
+        ...approved(classes).map((name) => `${name} tools`),
+        ...approved(overrides),
+      ])
+    ),
+    ...listed("Variables given to tools", secrets),
+    ...listed("No longer protected", policy.unprotect),
+    ...listed("Private addresses that tools may reach", policy.network.allowPrivate),
+    ...listed("Commands may", [
+      ...shell.network ? ["use the network"] : [],
+      ...shell.read.map((path) => `read ${path}`),
+      ...shell.write.map((path) => `write ${path}`),
+    ]),
+  ];
+}
+
+function approved(decisions: Partial<Record<string, Decision>>): string[] {
+  return Object.keys(decisions).filter((name) => decisions[name]?.permission === "APPROVE");
+}
+
+function ruleLine({ name, tools, classes, categories, when, changes }: Rule): string {
+  const subject = [tools, classes, categories].flatMap((names) => names?.join(" or ") ?? []).join(", ") || "any tool";
+  const conditions = [
+    ...when.map(({ argument, patterns }) => `${argument} is ${patterns.map(quoted).join(" or ")}`),
+    ...changes ? [`it changes ${changes.map(quoted).join(" or ")}`] : [],
+  ];
+  return `Approved by ${name}: ${subject}${conditions.length > 0 ? ` when ${conditions.join(" and ")}` : ""}`;
+}
+
+/** The values of variables and headers may be secrets, so only the variables that they draw on are named. */
+function serverLine(server: Server): string {
+  if (server.plugin) return `Server ${server.name}: started as the plugin ${server.plugin} says`;
+  const settings = server.transport === "stdio" ? server.env : server.headers;
+  const drawnOn = Object.values(settings).flatMap((value) => value.match(/\$\{[^}]*\}/g) ?? []);
+  const details = [
+    ...server.transport === "stdio" && server.cwd ? [`in ${quoted(server.cwd)}`] : [],
+    ...Object.keys(settings).length > 0 ? [`sets ${Object.keys(settings).join(", ")}`] : [],
+    ...drawnOn.length > 0 ? [`gets your ${drawnOn.join(", ")}`] : [],
+  ];
+  const action = server.transport === "stdio"
+    ? `runs outside the sandbox: ${[server.command, ...server.args].map(quoted).join(" ")}`
+    : `connects to: ${server.url}`;
+  return `Server ${server.name} ${action}${details.length > 0 ? ` (${details.join("; ")})` : ""}`;
+}
+
+function pluginLines({ name, problem, hooks, commands, toolFolders, servers }: Plugin): string[] {
+  const details = [
+    ...listed("Hooks", hooks),
+    ...listed("Commands", commands),
+    ...listed("Tool files", toolFolders.flatMap(toolFilesIn)),
+    ...servers.map((server) => `If the policy names it: ${serverLine(server)}`),
+  ];
+  return [`Plugin ${name}${problem ? ` (not valid: ${problem})` : ""}`, ...details.map((line) => `  ${line}`)];
+}
+
+function toolFilesIn(folder: string): string[] {
+  try {
+    const files = [...Deno.readDirSync(folder)].filter(({ name, isDirectory }) => !isDirectory && isToolFile(name));
+    return files.map(({ name }) => name).sort();
+  } catch (error) {
+    return isMissing(error) ? [] : [`not known (${messageOf(error)})`];
+  }
+}
+
+function listed(label: string, items: readonly string[]): string[] {
+  return items.length > 0 ? [`${label}: ${items.join(", ")}`] : [];
+}
+
+function quoted(word: string): string {
+  return /^[\w@%+=:,./*-]+$/.test(word) ? word : JSON.stringify(word);
+}

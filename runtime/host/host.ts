@@ -1,0 +1,218 @@
+import type { Caller } from "../calls/caller.ts";
+import { subjectIn } from "../catalog/look_up.ts";
+import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
+import type { Problem, Tool } from "../catalog/tool.ts";
+import { ConfigError } from "../core/config_error.ts";
+import type { JsonObject, JsonSchema } from "../core/json.ts";
+import type { CallResult } from "../core/result.ts";
+import { type GateParts, handleCall } from "../gate/gate.ts";
+import { aroundRun } from "../gate/hooks.ts";
+import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
+import { listTools, type ToolInfo, toolInfo, type ToolReport, toolReport } from "../workspace/tool_list.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Explanation } from "./admin/explain.ts";
+import type { Health } from "./admin/health.ts";
+import { assembleParts, checkSkill } from "./assemble.ts";
+import { Notices } from "./notices.ts";
+import type { HostOptions } from "./options.ts";
+import { Reloader } from "./reloader.ts";
+import type { Program } from "./scripts.ts";
+
+export type { Agent, HostOptions, Plugin, Skill };
+
+/** Throws a `ConfigError` if the options or the policy are not valid. */
+export async function openHost(options: HostOptions = {}): Promise<Host> {
+  const notices = new Notices(options.notify);
+  const parts = await assembleParts(options, notices);
+  return new Host(parts, new Reloader(parts, notices, options.watch ?? false), options.feature);
+}
+
+/** The runtime, as every front end holds it. What only some commands need is loaded when they ask. */
+export class Host implements AsyncDisposable {
+  readonly #calls = new InFlight();
+
+  /** `feature` is for the calls and listings that name none. */
+  constructor(
+    private readonly parts: GateParts,
+    private readonly reloader: Reloader,
+    private readonly feature?: string,
+  ) {}
+
+  get workspaces(): Workspace[] {
+    return this.parts.workspaces.workspaces;
+  }
+
+  /** The names of the workspaces that are vaults. */
+  get vaults(): string[] {
+    return this.parts.workspaces.entries.filter(({ isVault }) => isVault).map(({ workspace }) => workspace.name);
+  }
+
+  get policyLabel(): string {
+    return [...new Set(this.parts.workspaces.entries.map(({ policy }) => policy.known.label))].join(", ");
+  }
+
+  /** Resolves once `list` reflects the disk as it is now. */
+  settled(): Promise<void> {
+    return this.reloader.settled();
+  }
+
+  /** Calls `listener` whenever `list` may have changed. Gives the function that stops that. */
+  onChange(listener: () => void): () => void {
+    return this.reloader.onChange(listener);
+  }
+
+  /** The tools that the policy does not deny, by name. A session's active skills may offer more. */
+  list(feature = this.feature, session?: string): ToolInfo[] {
+    return listTools(this.parts, feature, session);
+  }
+
+  /** Throws `UNKNOWN_TOOL`. */
+  describe(name: string, feature = this.feature): Promise<ToolReport> {
+    return toolReport(this.parts, name, feature);
+  }
+
+  /** A tool's arguments, for reading them from a command line; nothing if there is no such tool. */
+  async outline(name: string): Promise<Pick<ToolReport, "inputSchema" | "sensitive"> | undefined> {
+    const tool = await this.parts.catalog.find(name).catch(() => undefined);
+    return tool &&
+      { inputSchema: toolInfo(this.parts, tool, this.feature).inputSchema, sensitive: tool.manifest.sensitive };
+  }
+
+  call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
+    return this.#track(caller, (caller) => handleCall(this.parts, { name, args, caller, through: [] }));
+  }
+
+  /** Runs a script or a plugin's command. Throws a `ConfigError` if there is none of that name. */
+  run(program: Program, caller: Caller): Promise<CallResult> {
+    return this.#track(
+      caller,
+      async (caller) => (await import("./scripts.ts")).runNamed(this.parts, program, caller),
+    );
+  }
+
+  /** Runs the plugins' hooks around `work`. Throws `DENIED` if one vetoes. */
+  around<T>(run: JsonObject, caller: Caller, work: () => Promise<T>): Promise<T> {
+    return aroundRun(this.parts, run, caller, work);
+  }
+
+  /** Ends the processes, approvals and skills of a caller that has left. */
+  endSession(session: string): void {
+    this.parts.sandbox.retireIdle(`${session}\n`);
+    this.parts.approvals.endSession(session);
+    this.parts.plugins.endSession(session);
+  }
+
+  /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */
+  async register(file: string): Promise<ToolInfo> {
+    const outcome = await this.parts.catalog.register(file);
+    if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
+    return toolInfo(this.parts, outcome, this.feature);
+  }
+
+  plugins(): Plugin[] {
+    return this.parts.plugins.all;
+  }
+
+  agents(): Agent[] {
+    return this.parts.plugins.agents;
+  }
+
+  skills(): Skill[] {
+    return this.parts.plugins.skills;
+  }
+
+  activeSkills(session: string): Skill[] {
+    return this.parts.plugins.activeSkills(session);
+  }
+
+  /** Throws a `ConfigError` if there is no such skill. */
+  activate(session: string, skill: string): void {
+    checkSkill(this.parts.plugins, skill);
+    this.parts.plugins.activate(session, skill);
+    this.reloader.changed();
+  }
+
+  /** The bearer tokens of the first workspace's policy, as it is now. Throws while that is invalid. */
+  async tokens(): Promise<Token[]> {
+    return (await this.parts.workspaces.entries[0].policy.current()).tokens;
+  }
+
+  async explain(name: string, args: unknown, feature = this.feature): Promise<Explanation> {
+    return (await import("./admin/explain.ts")).explain(this.parts, name, args, feature);
+  }
+
+  /** The catalog's own records. */
+  async sources(): Promise<{ tools: Tool[]; problems: Problem[] }> {
+    await this.settled();
+    return { tools: this.parts.catalog.tools, problems: this.parts.catalog.problems };
+  }
+
+  /** The first workspace's policy, every tool, denied ones too, and the servers whose tools were not asked for. */
+  async inventory(): Promise<
+    { policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[]; notStarted: Server[] }
+  > {
+    const tools = (await this.sources()).tools.map((tool) => ({
+      subject: subjectIn(this.parts.catalog, tool),
+      inputSchema: toolInfo(this.parts, tool, undefined).inputSchema,
+    }));
+    return {
+      policy: (await this.parts.workspaces.any()).policy,
+      tools,
+      notStarted: this.parts.catalog.mounts?.notStarted ?? [],
+    };
+  }
+
+  async manage(verb: "enable" | "disable" | "remove", name: string): Promise<string> {
+    return (await import("./admin/tool_files.ts")).manageTool(this.parts, verb, name);
+  }
+
+  async health(): Promise<Health> {
+    await this.settled();
+    return (await import("./admin/health.ts")).healthOf(this.parts);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const { sandbox, catalog, approvals, audit, workspaces } = this.parts;
+    this.reloader[Symbol.dispose]();
+    await Promise.all([this.#calls, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
+    await workspaces.close();
+    catalog.save();
+    approvals[Symbol.dispose]();
+    audit[Symbol.dispose]();
+  }
+
+  #track(caller: Caller, work: (caller: Caller) => Promise<CallResult>): Promise<CallResult> {
+    return this.#calls.run(
+      caller.signal,
+      (signal) => work({ ...caller, feature: caller.feature ?? this.feature, signal }),
+    );
+  }
+}
+
+/** The calls under way, so that closing can cancel them and wait for their ends. */
+export class InFlight implements AsyncDisposable {
+  readonly #calls = new Map<AbortController, Promise<unknown>>();
+  #closed = false;
+
+  async run(signal: AbortSignal | undefined, call: (signal: AbortSignal) => Promise<CallResult>): Promise<CallResult> {
+    if (this.#closed) return { success: false, error: "The runtime has been closed.", code: "CANCELLED" };
+    const controller = new AbortController();
+    const cancel = () => controller.abort();
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel);
+    const result = call(controller.signal);
+    this.#calls.set(controller, result);
+    try {
+      return await result;
+    } finally {
+      this.#calls.delete(controller);
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closed = true;
+    for (const controller of this.#calls.keys()) controller.abort();
+    await Promise.allSettled(this.#calls.values());
+  }
+}

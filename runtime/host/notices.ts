@@ -1,0 +1,99 @@
+import { join } from "node:path";
+import type { Catalog } from "../catalog/catalog.ts";
+import type { Plugins } from "../catalog/plugins/plugins.ts";
+import { isToolFile } from "../catalog/sources.ts";
+import { infoAt, realPathOf } from "../core/files/disk.ts";
+import { unknownToolWarnings } from "../policy/unknown_tools.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { POLICY_NAME } from "../workspace/live_policy.ts";
+import { unavailable, type WorkspaceRegistry } from "../workspace/registry.ts";
+import { isAccessible } from "../workspace/workspace.ts";
+
+const NEAR_MISSES = ["toolcrib.yml", "toolcrib.json", ".toolcrib.yaml", ".toolcrib.yml"];
+
+/** Tells the user each thing once, and again only if it has been right in between. */
+export class Notices {
+  readonly #told = new Map<string, Set<string>>();
+
+  constructor(private readonly notify: (line: string) => void = () => {}) {}
+
+  /** `lines` is all there is to say on `topic` now. */
+  update(topic: string, lines: string[]): void {
+    const told = this.#told.get(topic);
+    this.#told.set(topic, new Set(lines));
+    for (const line of new Set(lines)) if (!told?.has(line)) this.notify(line);
+  }
+}
+
+export function catalogNotices({ problems }: Catalog): string[] {
+  return problems.map(({ file, message }) => `${file}: ${message}`);
+}
+
+export function unknownToolNotices({ entries }: WorkspaceRegistry, { tools, mounts }: Catalog): string[] {
+  // A server that is not up yet has no tools to be named.
+  const isPending = (tool: string) => mounts?.owning(tool).some(({ found }) => !found.some((one) => "manifest" in one));
+  return entries.flatMap(({ policy: { known } }) =>
+    unknownToolWarnings(
+      { ...known, mentions: known.mentions.filter(({ tool }) => !isPending(tool)) },
+      tools.map(({ manifest }) => manifest.name),
+    )
+  );
+}
+
+export function pluginNotices({ all }: Plugins, { entries: [{ policy }] }: WorkspaceRegistry): string[] {
+  const isBrought = (plugin: string, server: string) =>
+    all.some(({ name, servers }) => name === plugin && servers.some(({ name }) => name === server));
+  return [
+    ...all.filter(({ problem }) => problem).map(({ folder, problem }) =>
+      `The plugin in ${folder} is not loaded. ${problem}`
+    ),
+    ...policy.known.servers.filter(({ name, plugin }) => plugin && !isBrought(plugin, name))
+      .map(({ name, plugin }) => `servers.${name}: No plugin named ${plugin} brings a server of that name.`),
+  ];
+}
+
+/** What the user may believe to be in force, and is not. `inUse` holds the real paths of tool folders. */
+export function policyNotices({ entries }: WorkspaceRegistry, home: HomeFolders, inUse: string[]): string[] {
+  const misnamed = (folder: string, names: string[]) =>
+    names.map((name) => join(folder, name)).filter((file) =>
+      !entries.some(({ policy }) => policy.known.files.includes(file))
+    )
+      .filter(exists).map((file) => `${file} is not read. Name it ${POLICY_NAME}, or give it with --policy.`);
+  return [
+    ...misnamed(home.config, [...NEAR_MISSES, "policy.yaml", "policy.yml", "policy.json"]),
+    ...entries.filter(({ workspace }) => !isAccessible(workspace)).map(({ workspace }) => unavailable(workspace)),
+    ...entries.flatMap(({ workspace: { path }, policy }) => {
+      const ignored = policy.trusted ? [] : untrustedIn(path, [...inUse, ...policy.known.files]);
+      const line = `Ignoring ${ignored.join(" and ")} in ${path} until you run "toolcrib trust" there.`;
+      const fault = policy.fault ? [`No call runs until the policy is valid again. ${policy.fault}`] : [];
+      return [...ignored.length > 0 ? [line] : [], ...misnamed(path, NEAR_MISSES), ...fault];
+    }),
+  ];
+}
+
+/** What trusting a workspace would bring in. */
+export function untrustedIn(workspace: string, inUse: string[]): string[] {
+  const [policy, tools] = [join(workspace, POLICY_NAME), join(workspace, "tools")];
+  const isNew = (path: string) => exists(path) && !inUse.some((used) => realPathOf(used) === realPathOf(path));
+  return [
+    ...isNew(policy) ? [POLICY_NAME] : [],
+    ...isNew(tools) && holdsTools(tools) ? ["tools/"] : [],
+    ...isNew(join(workspace, ".toolcrib", "plugins")) ? [".toolcrib/plugins/"] : [],
+  ];
+}
+
+function exists(path: string): boolean {
+  try {
+    return infoAt(path) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+function holdsTools(folder: string): boolean {
+  try {
+    return [...Deno.readDirSync(folder)].some(({ name }) => isToolFile(name));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,90 @@
+import { covers } from "../../approvals/scope.ts";
+import { placePath } from "../../calls/arguments.ts";
+import { type Call, isPreviewed } from "../../calls/call.ts";
+import type { RunningCall, Waiting } from "../../calls/services.ts";
+import { isObject, isStringList, type JsonObject } from "../../core/json.ts";
+import { type CallResult, ToolError } from "../../core/result.ts";
+import { verdictOn } from "../../gate/resolve_call.ts";
+import { judgeAgain } from "../../gate/step_gate.ts";
+import type { Verdict } from "../../policy/decide.ts";
+import { STRICTNESS } from "../../policy/effective.ts";
+
+const PASSED: CallResult = { success: true, data: null };
+
+/**
+ * Judges a running call on the files that its arguments turned out to name. A name is treated like a symbolic link:
+ * a rule that restricts matches the name or the file, and an approval must cover both. Only the tool vouches for what
+ * a name means, so its word can make the verdict stricter and never milder.
+ */
+export async function judgeAs(running: RunningCall, { names }: JsonObject, waiting: Waiting): Promise<CallResult> {
+  const { call } = running;
+  const files = filesNamed(names, call);
+  const linked = { ...call, paths: withLinks(call.paths, files) };
+  const spelledOut = { ...linked, args: replaced(call.args, files) as JsonObject };
+  const [before, after] = [verdictOn(call), verdictOn(linked)];
+  const step = { changed: differing(call.args, spelledOut.args), paths: linked.paths };
+
+  if (verdictOn(spelledOut).permission === "DENY") return judgeAgain(running, waiting, step);
+  if (after.permission === "DENY") return judgeAgain(running, waiting, { ...step, changed: {} });
+  if (!isPreviewed(call)) {
+    const isNew = outgrowsApproval(running, linked, before, after);
+    const judged = await judgeAgain(running, waiting, { ...step, isNew, cause: causeOf(files) });
+    if (!judged.success) return judged;
+    // The gate judges the call once more before it commits, and would put the same question again.
+    if (isNew || asksMore(after, before)) return PASSED;
+  }
+  // A previewed call is put to the user when it has finished, so the gate asks once, and with the diff.
+  const isMilder = STRICTNESS[after.permission] < STRICTNESS[before.permission] || asksMore(before, after);
+  if (!isMilder) { for (const [name, place] of linked.paths) call.paths.set(name, place); }
+  return PASSED;
+}
+
+/** Each name with the real path of its file. Throws if one is outside the workspace, or protected. */
+function filesNamed(names: unknown, { context }: Call): Map<string, string> {
+  if (!Array.isArray(names) || !names.every((pair) => isStringList(pair) && pair.length === 2)) {
+    throw new ToolError("ctx.files.judgeAs takes a list of [name, path] pairs.", "INVALID_INPUT");
+  }
+  return new Map(names.map(([name, path]) => [name, placePath(path, context).real]));
+}
+
+function withLinks(paths: Call["paths"], files: Map<string, string>): Call["paths"] {
+  const linked = new Map(paths);
+  for (const [name, file] of files) {
+    // A folder approval must still cover the place that the name led to before.
+    for (const place of [paths.get(name), file]) if (place && !linked.has(place)) linked.set(place, place);
+    linked.set(name, file);
+  }
+  return linked;
+}
+
+function replaced(value: unknown, files: Map<string, string>): unknown {
+  if (typeof value === "string") return files.get(value) ?? value;
+  if (Array.isArray(value)) return value.map((item) => replaced(item, files));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, replaced(item, files)]));
+}
+
+function differing(before: JsonObject, after: JsonObject): JsonObject {
+  const differs = (key: string) => JSON.stringify(before[key]) !== JSON.stringify(after[key]);
+  return Object.fromEntries(Object.entries(after).filter(([key]) => differs(key)));
+}
+
+function asksMore(verdict: Verdict, than: Verdict): boolean {
+  return verdict.asking.some((rule) => !than.asking.includes(rule));
+}
+
+/** Whether the call was let through by a rule or a folder approval that covers the names, and not the files. */
+function outgrowsApproval({ call, parts }: RunningCall, linked: Call, before: Verdict, after: Verdict): boolean {
+  if (after.permission !== "ASK_USER" || (call.caller.commanded && after.asking.length === 0)) return false;
+  if (before.permission === "APPROVE") return true;
+  return parts.approvals.remembered.list().some(({ tool, workspace, scope }) =>
+    tool === call.subject.name && workspace === call.context.workspace.path && scope?.kind === "folder" &&
+    covers(scope, call, []) && !covers(scope, linked, [])
+  );
+}
+
+/** A step with a cause gets its own record in the log. A name that lacks only its `.md` is clear enough without. */
+function causeOf(files: Map<string, string>): string | undefined {
+  const isClear = [...files].every(([name, file]) => file === `${name}.md`);
+  return isClear ? undefined : "the call's arguments name this file";
+}

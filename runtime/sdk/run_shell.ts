@@ -1,0 +1,118 @@
+import { ToolError } from "../core/result.ts";
+
+export interface ShellOptions {
+  /** `$1`, `$2` and so on. They are data, whatever they hold. */
+  args?: string[];
+  timeoutMs?: number;
+}
+
+export interface ShellResult {
+  status: number;
+  stdout: string;
+  stderr: string;
+  /** Says that the sandbox may be why the command failed, and which setting would help. */
+  hint?: string;
+}
+
+const KEPT_BYTES = 7_000;
+/** Linux takes no longer argument. */
+const LONGEST_ARGUMENT = 128 * 1024 - 1;
+/** A background job may hold the pipes open. It ends with the call. */
+const DRAIN_MS = 100;
+
+// What is set for Deno's sake is no business of the command's, and a home folder has to be writable.
+const CLEAN_START =
+  'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR" TERM=dumb PAGER=cat GIT_TERMINAL_PROMPT=0; ' +
+  'unset DENO_DIR DENO_NO_PACKAGE_JSON DENO_NO_UPDATE_CHECK JSR_URL; exec sh -c -- "$0" sh "$@"';
+
+const HINTS: [RegExp, string][] = [
+  [
+    /resolve host|name resolution|network is unreachable|connection refused|(failed to|couldn't) connect|getaddrinfo|EAI_AGAIN|socket.*(denied|permitted)/i,
+    "Commands have no network unless the policy sets sandbox.shell.network.",
+  ],
+  [
+    /unsupported file type|only add regular files|(\.env|\.pem|\.key|\.obsidian|\.ssh).*permission denied/i,
+    "Protected files are hidden from commands, unless the policy's unprotect names them.",
+  ],
+  [
+    /read-only file system|permission denied|not permitted|resource busy|: not found|not a git repository|[\s'"‘](\/|\.\.\/).*(no such file|nonexistent)|no such file.*['"]\/|can't cd/i,
+    "Commands see only the workspace and the system's programs, and cannot change tools, the policy or git's settings. " +
+    "The policy's sandbox.shell.read and sandbox.shell.write open other folders.",
+  ],
+];
+
+/** Runs a command with `sh` in the workspace, with no input. It needs `permissions.run: ["sh"]`. */
+export async function runShell(
+  command: string,
+  { args = [], timeoutMs = 15_000 }: ShellOptions = {},
+): Promise<ShellResult> {
+  [command, ...args].forEach(checkPassable);
+  const child = new Deno.Command("sh", {
+    args: ["-c", CLEAN_START, command, ...args],
+    stdin: "null",
+    stdout: "piped",
+    stderr: "piped",
+  }).spawn();
+  const streams = [new Ends(child.stdout), new Ends(child.stderr)];
+  const ended = await within(timeoutMs, child.status);
+  await within(DRAIN_MS, Promise.all(streams.map(({ drained }) => drained)));
+  const [stdout, stderr] = streams.map(String);
+  if (!ended) {
+    const printed = (stdout + stderr).trim().slice(-2_000);
+    throw new ToolError(
+      `The command did not finish within ${timeoutMs} ms, and was ended.${printed && ` It last printed: ${printed}`}`,
+      "TIMEOUT",
+    );
+  }
+  const lines = ended.success ? [] : stderr.split("\n").map((line) => line.slice(0, 500));
+  const [, hint] = HINTS.find(([pattern]) => lines.some((line) => pattern.test(line))) ?? [];
+  return { status: ended.code, stdout, stderr, ...hint && { hint: `The sandbox may be the cause. ${hint}` } };
+}
+
+function checkPassable(text: string): void {
+  if (text.includes("\0") || !text.isWellFormed()) {
+    throw new ToolError("A program cannot be given a NUL, or half of a character. Leave it out.", "INVALID_INPUT");
+  }
+  if (new Blob([text]).size > LONGEST_ARGUMENT) {
+    throw new ToolError(
+      `A command or a value has at most ${LONGEST_ARGUMENT} bytes. Put long text in a file.`,
+      "LIMIT",
+    );
+  }
+}
+
+function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+/** The start and the end of a stream, however long it is. */
+class Ends {
+  readonly drained: Promise<void>;
+  readonly #head = new Uint8Array(KEPT_BYTES);
+  readonly #tail = new Uint8Array(KEPT_BYTES);
+  #total = 0;
+
+  constructor(stream: ReadableStream<Uint8Array>) {
+    this.drained = stream.pipeTo(new WritableStream({ write: (bytes) => this.#take(bytes) })).catch(() => {});
+  }
+
+  toString(): string {
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    const head = decoder.decode(this.#head.subarray(0, this.#total), { stream: this.#total > KEPT_BYTES });
+    const rest = Math.max(0, this.#total - KEPT_BYTES);
+    if (rest <= KEPT_BYTES) return head + decoder.decode(this.#tail.subarray(KEPT_BYTES - rest));
+    return `${head}\n[cut: ${rest - KEPT_BYTES} bytes left out]\n${
+      new TextDecoder().decode(this.#tail).replace(/^\ufffd+/, "")
+    }`;
+  }
+
+  #take(bytes: Uint8Array): void {
+    if (this.#total < KEPT_BYTES) this.#head.set(bytes.subarray(0, KEPT_BYTES - this.#total), this.#total);
+    const last = bytes.subarray(-KEPT_BYTES);
+    this.#tail.copyWithin(0, last.length).set(last, KEPT_BYTES - last.length);
+    this.#total += bytes.length;
+  }
+}

@@ -1,0 +1,51 @@
+import { dirname, join } from "node:path";
+import { infoAt, isMissing } from "../core/files/disk.ts";
+
+export function makePrivateFolder(path: string): void {
+  Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+/** Replaces an owner-only file in one step, so that no reader ever sees a part of it. */
+export function writePrivateFile(path: string, text: string): void {
+  makePrivateFolder(dirname(path));
+  const temporary = `${path}.${crypto.randomUUID()}.tmp`;
+  try {
+    Deno.writeTextFileSync(temporary, text, { mode: 0o600 });
+    Deno.renameSync(temporary, path);
+  } catch (error) {
+    removeIfThere(temporary);
+    throw error;
+  }
+}
+
+/** The file's JSON, or `undefined` if it is missing or damaged. Only for what can be rebuilt. */
+export function readCached(path: string): unknown {
+  try {
+    return JSON.parse(Deno.readTextFileSync(path));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Removes a file or a whole folder, with any read-only folders in it, and says whether there was one. */
+export function removeIfThere(path: string): boolean {
+  try {
+    Deno.removeSync(path, { recursive: true });
+  } catch (error) {
+    if (isMissing(error)) return false;
+    if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+    makeFoldersWritable(path);
+    Deno.removeSync(path, { recursive: true });
+  }
+  return true;
+}
+
+/** Links are not followed, and files stay as they are, since a file may have another name elsewhere. */
+function makeFoldersWritable(path: string): void {
+  const info = infoAt(path);
+  if (!info?.isDirectory) return;
+  if (((info.mode ?? 0) & 0o700) !== 0o700) Deno.chmodSync(path, 0o700);
+  for (const { name, isDirectory } of Deno.readDirSync(path)) {
+    if (isDirectory) makeFoldersWritable(join(path, name));
+  }
+}

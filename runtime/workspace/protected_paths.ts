@@ -1,0 +1,60 @@
+import type { Call } from "../calls/call.ts";
+import { LIMITS } from "../core/limits.ts";
+import { ToolError } from "../core/result.ts";
+import { deniedChanges } from "../policy/decide.ts";
+import { guardsStartupFiles } from "../policy/effective.ts";
+import { NO_PROTECTED_PATHS } from "../sandbox/confinement.ts";
+import type { Run } from "../sandbox/sandbox.ts";
+import type { Findings } from "../sandbox/workspace_scan.ts";
+
+type Facts = Pick<Call, "context" | "subject" | "spec"> & { caller: { feature?: string } };
+
+/**
+ * What a call's process must be kept from, as the workspace is now. `confirmed` says that a person has approved this
+ * very call, which opens the startup files to it.
+ */
+export async function protectedPathsOf(call: Facts, confirmed = false): Promise<Run["protectedPaths"]> {
+  const { context, subject, spec: { grants, isBuiltIn }, caller } = call;
+  const startsPrograms = grants.run.length > 0;
+  if (grants.access === "none") return { ...NO_PROTECTED_PATHS, version: 0 };
+
+  // For a tool that writes by itself, what the policy's rules forbid it to change is off limits too.
+  const denied = grants.rawWrite ? deniedChanges(context.policy, subject) : [];
+  const maxAgeMs = startsPrograms ? LIMITS.scanAgeMs : undefined;
+  const quick = await context.scan("quick", denied).current(maxAgeMs);
+  // A built-in tool checks each path by its name, so it can work where no scan has been.
+  const checksItself = isBuiltIn && !startsPrograms;
+  const findings = quick.complete || checksItself ? quick : await context.scan("whole", denied).current(maxAgeMs);
+  checkUsable(findings, context.workspace.path, checksItself);
+
+  const guardsStartup = grants.rawWrite && !confirmed && guardsStartupFiles(context.policy, caller.feature);
+  const { protectedPaths, startup, version } = findings;
+  const unseen = checksItself ? { paths: [], links: [] } : findings.unseen;
+  if (!guardsStartup && unseen.paths.length === 0) return { ...protectedPaths, version };
+  return {
+    ...protectedPaths,
+    hidden: [...protectedPaths.hidden, ...unseen.paths],
+    unseen: unseen.paths,
+    startup: guardsStartup ? startup.paths : [],
+    links: {
+      hidden: [...protectedPaths.links.hidden, ...unseen.links],
+      readOnly: [...protectedPaths.links.readOnly, ...guardsStartup ? startup.links : []],
+    },
+    anchored: [...protectedPaths.anchored, ...guardsStartup ? startup.anchored : []],
+    version: `${version} ${guardsStartup}`,
+  };
+}
+
+function checkUsable({ protectedPaths, unseen }: Findings, root: string, checksItself?: boolean): void {
+  if (protectedPaths.hidden.includes(root)) {
+    throw new ToolError(`The workspace ${root} cannot be listed, so its secrets cannot be found.`, "NOT_PERMITTED");
+  }
+  if (!checksItself && unseen.paths.includes(root)) throw new ToolError(unseenNotice([root]), "LIMIT");
+}
+
+export function unseenNotice(folders: string[]): string {
+  const more = folders.length > 3 ? ` and ${folders.length - 3} more` : "";
+  return `The search for secrets stopped at its bound of ${LIMITS.scanEntries} entries or ${LIMITS.scanFindings} ` +
+    `protected paths, so programs and your own tools are kept out of ${folders.slice(0, 3).join(", ")}${more}. ` +
+    "Name large folders that they do not need in the policy's protect, or choose a smaller workspace.";
+}

@@ -1,0 +1,58 @@
+import { resolve } from "node:path";
+import { withVariables } from "../catalog/mounted/variables.ts";
+import { targetInfoAt } from "../core/files/disk.ts";
+import { realPlaceOf } from "../core/files/real_place.ts";
+import { relativeTo } from "../core/files/relative_path.ts";
+import type { Server } from "../policy/policy.ts";
+
+const SCRIPT = /\.([cm]?[jt]s|py|rb|php|pl|lua|(ba|z)?sh|ps1|jar|go)$/i;
+const PYTHON = /(^|\/)python[\d.]*$/;
+const READS_PACKAGE_JSON = /(^|\/)(npm|pnpm|yarn|bun)$/;
+
+/**
+ * The files that the policy's stdio servers are started from, relative to the workspace at `root`. A server runs with
+ * no sandbox, so whoever changes one of them runs code as the user. `firstWorkspace` is where servers start.
+ */
+export function serverScripts(servers: Server[], firstWorkspace: string, root: string): string[] {
+  const files = servers.filter(({ plugin }) => !plugin).flatMap((server) => filesOfServer(server, firstWorkspace));
+  const places = files.flatMap((file) => [file, realPlaceOf(file)]).map((file) => relativeTo(root, file));
+  return [...new Set(places.filter((place): place is string => Boolean(place)))];
+}
+
+/** The absolute paths of the files that a server's command names or implies. */
+export function filesOfServer(written: Server, firstWorkspace: string): string[] {
+  const server = filledIn(written);
+  if (server.transport !== "stdio") return [];
+  const cwd = resolve(firstWorkspace, server.cwd ?? ".");
+  const given = [server.command, ...server.args];
+  // A word may be a whole command for `sh -c`, or an option with its value.
+  const words = given.flatMap((word) => word.split(/[\s"'=;&|]+/)).filter(Boolean);
+  const named = [...given, ...words].map((word) => resolve(cwd, word)).filter((path) =>
+    SCRIPT.test(path) || isFile(path)
+  );
+  return [...named, ...implied(words).map((name) => resolve(cwd, name))];
+}
+
+/** What a command runs without naming it as an existing file. */
+function implied(words: string[]): string[] {
+  const option = words.some((word) => PYTHON.test(word)) ? words.indexOf("-m") : -1;
+  const module = option < 0 ? undefined : words.at(option + 1)?.replaceAll(".", "/");
+  return [
+    ...module ? [`${module}.py`, `${module}/__main__.py`, `${module}/__init__.py`] : [],
+    ...words.some((word) => READS_PACKAGE_JSON.test(word)) ? ["package.json"] : [],
+    ...words[0]?.includes("/") ? [words[0]] : [],
+  ];
+}
+
+/** A server that lacks a variable cannot start, but the files that it names plainly still count. */
+function filledIn(server: Server): Server {
+  try {
+    return withVariables(server);
+  } catch {
+    return server;
+  }
+}
+
+function isFile(path: string): boolean {
+  return targetInfoAt(path)?.isFile ?? false;
+}

@@ -1,0 +1,57 @@
+import { basename, join, resolve } from "node:path";
+import { ConfigError } from "../core/config_error.ts";
+import { leadsToFolder, realPathOf } from "../core/files/disk.ts";
+import { realPlaceOf } from "../core/files/real_place.ts";
+import { isObject, isStringList } from "../core/json.ts";
+import type { HostOptions } from "../host/options.ts";
+
+export interface Workspace {
+  name: string;
+  /** Its real path. */
+  path: string;
+  /** It was given as a vault. One that holds `.obsidian` is a vault anyway. */
+  declaredVault: boolean;
+}
+
+/** Of several, some may be missing, as on a disk that is unplugged. That is an error only if all are. */
+export function workspacesOf({ workspace = Deno.cwd(), vaults = [] }: HostOptions): Workspace[] {
+  if (
+    typeof workspace !== "string" &&
+    (!isObject(workspace) || Object.keys(workspace).length === 0 || !isStringList(Object.values(workspace)))
+  ) {
+    throw new ConfigError("The workspace must be a folder's path, or an object of names and paths.");
+  }
+  const given: [string | undefined, string][] = typeof workspace === "string"
+    ? [[undefined, workspace]]
+    : Object.entries(workspace);
+  const all = given.map(([name, folder]) => {
+    if (folder === "") throw new ConfigError('The workspace "" does not exist.');
+    const path = realPlaceOf(resolve(folder));
+    return { name: name ?? (basename(path) || "root"), path, declaredVault: vaults.includes(folder) };
+  });
+  if (!all.some(isAccessible)) existingFolder(given[0][1], "workspace");
+  return all;
+}
+
+export function isAccessible({ path }: Workspace): boolean {
+  return isFolder(path);
+}
+
+export function isVault({ path, declaredVault }: Workspace): boolean {
+  return declaredVault || leadsToFolder(join(path, ".obsidian"));
+}
+
+export function existingFolder(given: string, role: string): string {
+  const path = given === "" ? undefined : realPathOf(resolve(given));
+  if (path === undefined) throw new ConfigError(`The ${role} ${JSON.stringify(given)} does not exist.`);
+  if (!isFolder(path)) throw new ConfigError(`The ${role} ${JSON.stringify(given)} is not a folder.`);
+  return path;
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return Deno.lstatSync(path).isDirectory;
+  } catch {
+    return false;
+  }
+}
