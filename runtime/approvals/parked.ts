@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Choice } from "../calls/caller.ts";
-import { ConfigError } from "../core/config_error.ts";
 import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
+import { ConfigError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { RecordFolder } from "../state/record_folder.ts";

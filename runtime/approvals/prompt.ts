@@ -1,6 +1,6 @@
 import type { Answer, ApprovalRequest, Choice, Confirm } from "../calls/caller.ts";
+import { untilAborted } from "../core/async.ts";
 import { printable, printableLine } from "../core/printable.ts";
-import { untilAborted } from "../core/until_aborted.ts";
 import { VIEW } from "./request.ts";
 
 interface Prompt {

@@ -1,14 +1,13 @@
 import { infoAt } from "../core/files/disk.ts";
-import { Draft } from "../core/files/draft.ts";
-import { inWorkspace, locate } from "../core/files/locate.ts";
+import { Draft, inWorkspace, locate } from "../core/files/draft.ts";
 import { absoluteOf } from "../core/files/relative_path.ts";
 import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type Manifest, PATH_FORMAT } from "../core/manifest.ts";
 import { messageOf, ToolError } from "../core/result.ts";
+import { allApplying, mapValue, repaired, withDefaults } from "../core/schema/branches.ts";
 import { type Checker, checker } from "../core/schema/check.ts";
-import { structureOf } from "../core/schema/structure.ts";
-import { allApplying, mapValue, repaired, withDefaults } from "../core/schema/values.ts";
+import { structureOf } from "../core/schema/rewrite.ts";
 import type { WorkspaceContext } from "../workspace/context.ts";
 
 export interface Arguments {

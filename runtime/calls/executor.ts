@@ -4,7 +4,7 @@ import { LIMITS } from "../core/limits.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { type CallResult, type Success, ToolError } from "../core/result.ts";
 import { type Checker, checker } from "../core/schema/check.ts";
-import { structureOf } from "../core/schema/structure.ts";
+import { structureOf } from "../core/schema/rewrite.ts";
 import type { GateParts } from "../gate/gate.ts";
 import type { CallRequest } from "../gate/resolve_call.ts";
 import type { Outcome } from "../sandbox/exchange.ts";

@@ -1,7 +1,6 @@
-import { fitted } from "../core/fit_output.ts";
+import { untilAborted } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
-import { type CallResult, type Success, ToolError } from "../core/result.ts";
-import { untilAborted } from "../core/until_aborted.ts";
+import { type CallResult, fitted, type Success, ToolError } from "../core/result.ts";
 import type { GateParts } from "../gate/gate.ts";
 import type { CallHandlers } from "../sandbox/exchange.ts";
 import { resultOf } from "../sandbox/read_frame.ts";

@@ -1,7 +1,7 @@
+import { Slots } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
-import { Slots } from "../core/slots.ts";
 import type { Caller } from "./caller.ts";
 import type { HandleCall } from "./executor.ts";
 import { innerCaller, type Waiting } from "./services.ts";

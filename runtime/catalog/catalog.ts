@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import { Slots } from "../core/async.ts";
 import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
-import { Slots } from "../core/slots.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { defaultNameOf, describeFile, type Description, isDue } from "./describe.ts";
 import type { DescriptionCache } from "./description_cache.ts";

@@ -1,6 +1,6 @@
 import type { Classification, Manifest } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/wording.ts";
 import type { Subject } from "../policy/policy.ts";
 import type { Catalog } from "./catalog.ts";
 import { defaultNameOf } from "./describe.ts";

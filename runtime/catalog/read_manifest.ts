@@ -9,7 +9,7 @@ import {
 } from "../core/manifest.ts";
 import { messageOf } from "../core/result.ts";
 import { propertiesOf } from "../core/schema/branches.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/wording.ts";
 import { asOneObject, portable } from "./portable_schema.ts";
 
 type Field = [test: (value: unknown) => boolean, expected: string];

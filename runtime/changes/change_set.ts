@@ -1,5 +1,4 @@
-import { type Change, checkFolderDepth, Draft } from "../core/files/draft.ts";
-import { inWorkspace, locate } from "../core/files/locate.ts";
+import { type Change, checkFolderDepth, Draft, inWorkspace, locate } from "../core/files/draft.ts";
 import type { Protection } from "../core/files/protection.ts";
 import { absoluteOf, isAbsolute, isWithin, parentOf } from "../core/files/relative_path.ts";
 import { isAtVersion, versionOf } from "../core/files/version.ts";

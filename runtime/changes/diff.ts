@@ -1,10 +1,10 @@
 import { structuredPatch } from "npm:diff@10.0.1";
-import { counted } from "../core/counted.ts";
 import { type Change, Draft, type Entry } from "../core/files/draft.ts";
 import { decodeText, detectEncoding, type TextEncoding, UTF8 } from "../core/files/encoding.ts";
 import { absoluteOf, isAbsolute } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
+import { counted } from "../core/wording.ts";
 
 const LARGEST_COMPARED = 16 * 2 ** 20;
 const COMPARE_MS = 300;

@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { infoAt, isMissing } from "../core/files/disk.ts";
 import { type Change, Draft } from "../core/files/draft.ts";
 import { absoluteOf, ancestorsOf, isAbsolute } from "../core/files/relative_path.ts";
-import { hashOfBytes } from "../core/hash_of_bytes.ts";
+import { hashOfBytes } from "../core/files/version.ts";
 import { ToolError } from "../core/result.ts";
 import { copyTree, writeDurably } from "./copy_tree.ts";
 import { digestAt } from "./digest.ts";

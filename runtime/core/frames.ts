@@ -2,9 +2,8 @@
 // mark that it was given, so that whatever else a tool prints is only noise. The host trusts nothing in them.
 import type { ProtectionRules } from "./files/protection.ts";
 import type { JsonObject } from "./json.ts";
-import type { Capability, Classification } from "./manifest.ts";
+import type { Capability, Classification, Template } from "./manifest.ts";
 import type { CallResult } from "./result.ts";
-import type { Template } from "./template.ts";
 
 export type LogLevel = "debug" | "info" | "warning" | "error";
 

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { type Call, isPreviewed } from "../calls/call.ts";
 import { Journal } from "../changes/journal.ts";
+import { Slots } from "../core/async.ts";
 import { LIMITS } from "../core/limits.ts";
 import { idOf } from "../core/sha256.ts";
-import { Slots } from "../core/slots.ts";
 import { lockFile } from "../state/file_lock.ts";
 import type { HomeFolders } from "../state/home.ts";
 

@@ -1,7 +1,6 @@
-import { fitted } from "../core/fit_output.ts";
 import type { HostFrame } from "../core/frames.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
-import { type Success, ToolError } from "../core/result.ts";
+import { fitted, type Success, ToolError } from "../core/result.ts";
 import type { ToolContext } from "../sdk/context.ts";
 import { asJson, outcomeOf } from "./outcome.ts";
 import { schemaOf } from "./schema.ts";

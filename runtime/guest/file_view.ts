@@ -1,10 +1,9 @@
-import { Draft, type Entry } from "../core/files/draft.ts";
-import { inWorkspace, locate } from "../core/files/locate.ts";
+import { Draft, type Entry, inWorkspace, locate } from "../core/files/draft.ts";
 import { Protection } from "../core/files/protection.ts";
 import { ancestorsOf, childOf, nameOf, parentOf } from "../core/files/relative_path.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import { ToolError } from "../core/result.ts";
-import { nearest } from "../core/suggest.ts";
+import { nearest } from "../core/wording.ts";
 import type { FileEntry, FileStat, WalkOptions } from "../sdk/files.ts";
 import { diskMemory } from "./disk_memory.ts";
 

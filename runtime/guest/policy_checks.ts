@@ -1,7 +1,6 @@
 import type { GuestConfig } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
-import { ToolError } from "../core/result.ts";
-import type { RevealingError } from "../core/revealing_error.ts";
+import { type RevealingError, ToolError } from "../core/result.ts";
 import type { PolicyChecks } from "../sdk/files.ts";
 
 type AskHost = <Data>(service: "judgeAs" | "readable", input: JsonObject) => Promise<Data>;

@@ -2,7 +2,7 @@ import type * as z from "npm:zod@4.6.7";
 import { isObject, type JsonSchema } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
-import { withDefaults } from "../core/schema/values.ts";
+import { withDefaults } from "../core/schema/branches.ts";
 
 /** A zod schema or a JSON Schema, behind one face. */
 export interface Schema {

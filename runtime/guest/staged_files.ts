@@ -2,9 +2,8 @@
 import { type Change, checkFolderDepth, type Entry } from "../core/files/draft.ts";
 import { encodeOver } from "../core/files/encoding.ts";
 import { absoluteOf, ancestorsOf, parentOf } from "../core/files/relative_path.ts";
-import { versionOf } from "../core/files/version.ts";
+import { hashOfBytes, versionOf } from "../core/files/version.ts";
 import type { Changes, GuestConfig, Staged } from "../core/frames.ts";
-import { hashOfBytes } from "../core/hash_of_bytes.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { FileEntry, Files, FileStat, WalkOptions } from "../sdk/files.ts";

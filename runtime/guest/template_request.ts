@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, own } from "../core/json.ts";
+import { type HttpTemplate, PLACEHOLDER } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
-import { type HttpTemplate, PLACEHOLDER } from "../core/template.ts";
 
 type Encode = (value: unknown, offset: number) => string;
 

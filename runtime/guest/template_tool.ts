@@ -1,6 +1,6 @@
 import type { JsonObject } from "../core/json.ts";
-import { withDefaults } from "../core/schema/values.ts";
-import { type ShellTemplate, type Template, variableOf } from "../core/template.ts";
+import { type ShellTemplate, type Template, variableOf } from "../core/manifest.ts";
+import { withDefaults } from "../core/schema/branches.ts";
 import type { ToolContext } from "../sdk/context.ts";
 import { readBody } from "../sdk/read_body.ts";
 import { runShell } from "../sdk/run_shell.ts";

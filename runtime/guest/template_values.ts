@@ -1,6 +1,6 @@
 import { type JsonObject, own } from "../core/json.ts";
+import type { ShellTemplate, ValueCheck } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
-import type { ShellTemplate, ValueCheck } from "../core/template.ts";
 
 const RULES: Record<ValueCheck["rule"], { refused: RegExp; why(program: string): string }> = {
   noDash: {

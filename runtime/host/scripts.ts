@@ -1,11 +1,10 @@
 import { basename } from "node:path";
 import type { Caller } from "../calls/caller.ts";
 import { codeOf, runModule } from "../calls/modules.ts";
-import { ConfigError } from "../core/config_error.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
-import { type CallResult, failureOf, messageOf, ToolError } from "../core/result.ts";
+import { type CallResult, ConfigError, failureOf, messageOf, ToolError } from "../core/result.ts";
 import type { GateParts } from "../gate/gate.ts";
 import { aroundRun } from "../gate/hooks.ts";
 import { explain } from "./admin/explain.ts";

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { ConfigError } from "../core/config_error.ts";
+import { ConfigError } from "../core/result.ts";
 import { removeIfThere } from "../state/private_file.ts";
 import { type Baking, buildPayload } from "./build_payload.ts";
 import { compileNative, compilerFault, writeNativeSource } from "./native_executable.ts";

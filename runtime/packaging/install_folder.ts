@@ -1,5 +1,5 @@
 import { delimiter, join, resolve } from "node:path";
-import { ConfigError } from "../core/config_error.ts";
+import { ConfigError } from "../core/result.ts";
 import { userHome } from "../state/home.ts";
 
 /** Where to install: the first of the usual folders for a user's programs that is on the PATH and writable. */

@@ -2,9 +2,8 @@
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import project from "../../deno.json" with { type: "json" };
-import { ConfigError } from "../core/config_error.ts";
 import { leadsToFolder } from "../core/files/disk.ts";
-import { messageOf } from "../core/result.ts";
+import { ConfigError, messageOf } from "../core/result.ts";
 import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
 import { compile } from "./compile.ts";

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { isToolFile, readSources } from "../catalog/sources.ts";
-import { ConfigError } from "../core/config_error.ts";
+import { ConfigError } from "../core/result.ts";
 import type { Installation } from "../sandbox/installation.ts";
 import type { Packages } from "../sandbox/packages.ts";
 import { type Payload, PAYLOAD_PACKAGES, type ShippedTool } from "../sandbox/payload.ts";

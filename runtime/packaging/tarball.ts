@@ -1,6 +1,5 @@
 import { gzipSync } from "node:zlib";
-import { ConfigError } from "../core/config_error.ts";
-import { messageOf } from "../core/result.ts";
+import { ConfigError, messageOf } from "../core/result.ts";
 
 /** A gzipped tar file of some entries of a folder. Every system that toolcrib runs on has a tar. */
 export async function tarball(folder: string, names: string[]): Promise<Uint8Array> {

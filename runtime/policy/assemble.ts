@@ -3,7 +3,7 @@ import { fold } from "../core/glob.ts";
 import { canonicalJson } from "../core/json.ts";
 import { type Classification, CLASSIFICATIONS } from "../core/manifest.ts";
 import { printableLine } from "../core/printable.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/wording.ts";
 import type { PolicyFile } from "./format.ts";
 import type { Decision, Feature, Permission, Policy, Rule, Server } from "./policy.ts";
 import { DEFAULT_PRESET, type PresetName, PRESETS } from "./presets.ts";

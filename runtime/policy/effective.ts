@@ -1,7 +1,7 @@
-import { ConfigError } from "../core/config_error.ts";
 import { fold } from "../core/glob.ts";
 import { printableLine } from "../core/printable.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { ConfigError } from "../core/result.ts";
+import { didYouMean } from "../core/wording.ts";
 import { type Decision, type Feature, forTool, type Permission, type Policy, type Subject } from "./policy.ts";
 import { quote } from "./source.ts";
 

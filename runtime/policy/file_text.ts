@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/wording.ts";
 import { PRESET_NAMES } from "./presets.ts";
 import { lineAt, refuse } from "./source.ts";
 

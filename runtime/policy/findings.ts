@@ -3,7 +3,7 @@ import type { JsonSchema } from "../core/json.ts";
 import { PATH_FORMAT } from "../core/manifest.ts";
 import { printableLine } from "../core/printable.ts";
 import { valuesOf } from "../core/schema/branches.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/wording.ts";
 import { argumentShape } from "./argument_schemas.ts";
 import { binds } from "./decide.ts";
 import { effectivePermission, STRICTNESS } from "./effective.ts";

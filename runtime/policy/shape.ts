@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/json.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/wording.ts";
 import { type Entry, nameOf, type Place, quote, refuse, type Source } from "./source.ts";
 import { spelled, spelling } from "./spelling.ts";
 

@@ -1,6 +1,6 @@
-import { ConfigError } from "../core/config_error.ts";
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
+import { ConfigError } from "../core/result.ts";
 
 /** Where something was written. A policy given as an object has no file and no lines. */
 export interface Place {

@@ -1,4 +1,4 @@
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/wording.ts";
 import type { Policy } from "./policy.ts";
 import { quote } from "./source.ts";
 

@@ -1,11 +1,11 @@
 import { join } from "node:path";
+import { Slots } from "../core/async.ts";
 import { infoAt } from "../core/files/disk.ts";
 import type { GuestConfig, Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
-import { Slots } from "../core/slots.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { writePrivateFile } from "../state/private_file.ts";
 import { markUsed, trimCache } from "./cache_retention.ts";

@@ -1,5 +1,5 @@
 import { realPathOf, targetInfoAt } from "../core/files/disk.ts";
-import { type Protection, READ_ONLY_NAMES } from "../core/files/protection.ts";
+import { type Protection, READ_ONLY_NAMES, SECRET_PATHS } from "../core/files/protection.ts";
 import {
   absoluteOf,
   ancestorsOf,
@@ -9,7 +9,6 @@ import {
   parentOf,
   relativeTo,
 } from "../core/files/relative_path.ts";
-import { SECRET_PATHS } from "../core/files/secret_names.ts";
 import { STARTUP_PATHS } from "../core/files/startup_files.ts";
 import type { ProtectedPaths } from "./confinement.ts";
 import { isSettingsFile } from "./secret_content.ts";

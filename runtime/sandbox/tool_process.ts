@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
+import { keepAliveFor } from "../core/async.ts";
 import type { FilledFrom, GuestConfig, GuestFrame, HostFrame } from "../core/frames.ts";
-import { keepAliveFor } from "../core/keep_alive.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Failure } from "../core/result.ts";
 import { FrameReader } from "./frame_reader.ts";

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { ConfigError } from "../core/config_error.ts";
+import { ConfigError } from "../core/result.ts";
 
 export interface HomeFolders {
   /** The user's own policy and tools. */

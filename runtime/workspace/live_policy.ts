@@ -1,8 +1,7 @@
 import { join } from "node:path";
-import { ConfigError } from "../core/config_error.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
-import { messageOf, ToolError } from "../core/result.ts";
+import { ConfigError, messageOf, ToolError } from "../core/result.ts";
 import type { HostOptions } from "../host/options.ts";
 import { isPresetName, loadPolicy } from "../policy/load.ts";
 import type { Policy } from "../policy/policy.ts";

@@ -1,10 +1,9 @@
 import { join } from "node:path";
-import { ConfigError } from "../core/config_error.ts";
 import { realPlaceOf } from "../core/files/real_place.ts";
 import { outermost, relativeTo } from "../core/files/relative_path.ts";
 import type { Manifest } from "../core/manifest.ts";
-import { ToolError } from "../core/result.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { ConfigError, ToolError } from "../core/result.ts";
+import { didYouMean } from "../core/wording.ts";
 import { type HostOptions, namedPolicyOf } from "../host/options.ts";
 import { Snapshots } from "../sandbox/snapshots.ts";
 import type { HomeFolders } from "../state/home.ts";

@@ -1,8 +1,8 @@
 import { basename, join, resolve } from "node:path";
-import { ConfigError } from "../core/config_error.ts";
 import { leadsToFolder, realPathOf } from "../core/files/disk.ts";
 import { realPlaceOf } from "../core/files/real_place.ts";
 import { isObject, isStringList } from "../core/json.ts";
+import { ConfigError } from "../core/result.ts";
 import type { HostOptions } from "../host/options.ts";
 
 export interface Workspace {

@@ -1,7 +1,7 @@
 // Each input here is one that ran out of time or memory while some step was worse than linear.
 import assert from "node:assert/strict";
+import { repaired } from "../../runtime/core/schema/branches.ts";
 import { checker } from "../../runtime/core/schema/check.ts";
-import { repaired } from "../../runtime/core/schema/values.ts";
 import { editTags, findHeading, parseNote, readProperties, renameTag, Vault } from "../../runtime/sdk/notes/mod.ts";
 import { foldedMatches, FoldedText } from "../../tools/_folded_text.ts";
 import { seeded } from "../support/random.ts";

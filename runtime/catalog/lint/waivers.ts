@@ -1,4 +1,4 @@
-import { didYouMean } from "../../core/suggest.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { type Fault, RULES } from "./finding.ts";
 
 const WAIVER = /(?:^|\s)(?:\/\/|#) ?toolcrib-lint-ignore\b[ \t]*(\w*)[ \t:-]*(.*)/;

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
-import { ConfigError } from "../../core/config_error.ts";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { ConfigError } from "../../core/result.ts";
 import { type Snapshots, tamperedMessage } from "../../sandbox/snapshots.ts";
 import { stampAt } from "../sources.ts";
 import type { Tool } from "../tool.ts";

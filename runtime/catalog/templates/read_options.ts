@@ -1,5 +1,5 @@
 // Splits a program's arguments into options and operands, and keeps every value from becoming an option.
-import type { ValueCheck } from "../../core/template.ts";
+import type { ValueCheck } from "../../core/manifest.ts";
 import { type Argument, argumentOf, type Flow, flowsIn, flowsOf, forbid, isFreeText } from "./argument.ts";
 import { CODE_OPTION, type Grammar } from "./programs.ts";
 

@@ -1,8 +1,8 @@
 import type { JsonObject } from "../../core/json.ts";
+import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../core/manifest.ts";
 import { messageOf } from "../../core/result.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../core/template.ts";
 import { portOf } from "../../core/url.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { readDataFile } from "../../policy/data_file.ts";
 import { flag, jsonValue, list, located, oneOf, prose, section, table, text, wholeNumber } from "../../policy/shape.ts";
 import { type Place, refuse, type Source } from "../../policy/source.ts";

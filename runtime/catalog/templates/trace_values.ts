@@ -1,6 +1,7 @@
 // Follows the parameters' values through a script: into variables, functions, pipes, files and nested shells.
 // The order of commands is ignored. A variable that may hold a value anywhere is taken to hold it everywhere.
 import { basename } from "node:path/posix";
+import { type ValueCheck, variableOf } from "../../core/manifest.ts";
 import {
   type Assignment,
   childrenOf,
@@ -10,7 +11,6 @@ import {
   type Redirection,
   type SyntaxNode,
 } from "../../core/shell_syntax.ts";
-import { type ValueCheck, variableOf } from "../../core/template.ts";
 import {
   type Argument,
   argumentOf,

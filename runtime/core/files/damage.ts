@@ -1,3 +1,5 @@
+import { ToolError } from "../result.ts";
+
 /** What a decoder shows for bytes that are no character. */
 export const MARK = "\ufffd";
 
@@ -35,4 +37,104 @@ function* inUtf16(bytes: Uint8Array, littleEndian: boolean): Generator<[number, 
     if (leads && view.getUint16(at + 2, littleEndian) >> 10 === 0x37) at += 2;
     else if (unit >> 11 === 0x1b || unit === 0xfffd) yield [at, at + 2];
   }
+}
+
+const CONTEXT = 200;
+const MOST_PAIRS = 100_000;
+
+interface Mark {
+  /** How many marks come before it. */
+  index: number;
+  at: number;
+  line: number;
+}
+
+/** How many characters two marks have in common on each side. */
+interface Likeness {
+  left: number;
+  right: number;
+  bytes: string;
+}
+
+/**
+ * For each U+FFFD of `text`, the one of `behind` that it stood for in `old`, or `undefined` if it is new. Marks on
+ * lines that are still there follow their lines; the others are known by their order and by the text around them.
+ */
+export function carryMarks(old: string, behind: string[], text: string): (string | undefined)[] {
+  const [before, after] = [marksByLine(old), marksByLine(text)];
+  const kept = new Array<string | undefined>([...after.values()].reduce((sum, marks) => sum + marks.length, 0));
+  kept.fill(undefined);
+  for (const [line, marks] of after) {
+    const twins = before.get(line);
+    if (twins?.length !== marks.length) continue;
+    marks.forEach(({ index }, i) => kept[index] = behind[twins[i].index]);
+    before.delete(line);
+    after.delete(line);
+  }
+  const [sources, marks] = [before, after].map((lines) => [...lines.values()].flat().sort((a, b) => a.at - b.at));
+  if (sources.length === 0) return kept;
+  if (marks.length > sources.length) throw unclear(marks[0]);
+
+  const alike = sources.every(({ index }) => behind[index] === behind[sources[0].index]);
+  marks.forEach((mark, i) => {
+    const inOrder = marks.length === sources.length;
+    if (alike || (inOrder && marks.length ** 2 > MOST_PAIRS)) {
+      kept[mark.index] = behind[sources[i].index];
+      return;
+    }
+    if (marks.length * sources.length > MOST_PAIRS) throw unclear(mark);
+    const candidates = sources.map(({ at, index }): Likeness => ({
+      left: shared(old, at, text, mark.at, -1),
+      right: shared(old, at, text, mark.at, 1),
+      bytes: behind[index],
+    }));
+    const best = candidates.reduce((a, b) => b.left + b.right > a.left + a.right ? b : a);
+    const clear = candidates.every((other) => other.bytes === best.bytes || beats(best, other));
+    // A mark leaves its place in the order only for one that fits better on both sides.
+    const moved = inOrder && best.left > candidates[i].left && best.right > candidates[i].right;
+    if (inOrder && !moved) kept[mark.index] = candidates[i].bytes;
+    else if (clear) kept[mark.index] = best.bytes;
+    else throw unclear(mark);
+  });
+  // With no mark added or removed, the same bytes must all still be there.
+  if (marks.length === sources.length) {
+    const [had, has] = [sources.map(({ index }) => behind[index]).sort(), marks.map(({ index }) => kept[index]).sort()];
+    if (had.some((bytes, i) => bytes !== has[i])) throw unclear(marks[0]);
+  }
+  return kept;
+}
+
+function marksByLine(text: string): Map<string, Mark[]> {
+  const lines = new Map<string, Mark[]>();
+  let start = 0, index = 0;
+  text.split("\n").forEach((content, line) => {
+    if (content.includes(MARK)) {
+      const key = content.endsWith("\r") ? content.slice(0, -1) : content;
+      const marks = lines.get(key) ?? [];
+      for (let at = -1; (at = content.indexOf(MARK, at + 1)) >= 0;) {
+        marks.push({ index: index++, at: start + at, line: line + 1 });
+      }
+      lines.set(key, marks);
+    }
+    start += content.length + 1;
+  });
+  return lines;
+}
+
+function shared(a: string, inA: number, b: string, inB: number, step: 1 | -1): number {
+  let count = 0;
+  while (count < CONTEXT && a[inA += step] === b[inB += step]) count++;
+  return count;
+}
+
+function beats(a: Likeness, b: Likeness): boolean {
+  return a.left >= b.left && a.right >= b.right && a.left + a.right > b.left + b.right;
+}
+
+function unclear({ line }: Mark): ToolError {
+  return new ToolError(
+    `The file has damaged bytes, shown as U+FFFD, and it is not clear which of them line ${line} of the new text ` +
+      "should keep. Make one change at a time, or replace each U+FFFD there with the character that was meant.",
+    "INVALID_INPUT",
+  );
 }

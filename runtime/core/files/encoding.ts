@@ -1,6 +1,5 @@
 import { ToolError } from "../result.ts";
-import { carryMarks } from "./carry_marks.ts";
-import { bytesBehindMarks, MARK } from "./damage.ts";
+import { bytesBehindMarks, carryMarks, MARK } from "./damage.ts";
 
 export interface TextEncoding {
   charset: "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";

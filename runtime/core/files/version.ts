@@ -26,3 +26,8 @@ export function checksumOf(path: string): string {
   for (let i = 0; i < bytes.length; i++) sum = Math.imul(sum ^ bytes[i], 0x01000193);
   return String(sum >>> 0);
 }
+
+/** SHA-256 by Web Crypto. It is apart from `sha256.ts` so that a tool's process loads no package for it. */
+export async function hashOfBytes(bytes: Uint8Array): Promise<string> {
+  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes as Uint8Array<ArrayBuffer>)).toHex();
+}

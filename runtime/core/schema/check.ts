@@ -2,7 +2,7 @@ import { dereference, validate, type ValidationResult } from "npm:@cfworker/json
 import { isObject, type JsonObject, type JsonSchema } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { ToolError } from "../result.ts";
-import { didYouMean } from "../suggest.ts";
+import { didYouMean } from "../wording.ts";
 import {
   alternativesOf,
   applying,

@@ -1,4 +1,4 @@
-import { ConfigError } from "../../core/config_error.ts";
+import { ConfigError } from "../../core/result.ts";
 import { OLLAMA } from "./ollama.ts";
 import { OPENAI } from "./openai.ts";
 import type { Wire } from "./wire.ts";

@@ -1,7 +1,6 @@
 import { isObject, type JsonObject, jsonOrNothing, type JsonSchema, nestsDeeperThan } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { looksLike } from "../../core/schema/branches.ts";
-import { mapValue } from "../../core/schema/values.ts";
+import { looksLike, mapValue } from "../../core/schema/branches.ts";
 import type { Offer } from "../formats/definitions.ts";
 import { argumentsOf, type ModelCall, newCallId, objectsIn } from "./wire.ts";
 

@@ -1,6 +1,5 @@
 import type { Caller } from "../../calls/caller.ts";
-import { ConfigError } from "../../core/config_error.ts";
-import { ToolError } from "../../core/result.ts";
+import { ConfigError, ToolError } from "../../core/result.ts";
 import type { Agent, Host } from "../../host/host.ts";
 import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";

@@ -1,5 +1,5 @@
-import { ConfigError } from "../../core/config_error.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { ConfigError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
 import type { Skill } from "../../host/host.ts";
 import { filled } from "../formats/fill_skill.ts";
 import { contentText } from "./result_text.ts";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../../core/config_error.ts";
+import { ConfigError } from "../../core/result.ts";
 import type { Host, HostOptions } from "../../host/host.ts";
 
 export interface Option {

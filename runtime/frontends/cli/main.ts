@@ -1,7 +1,6 @@
-import { ConfigError } from "../../core/config_error.ts";
 import { own } from "../../core/json.ts";
-import { messageOf, ToolError } from "../../core/result.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
 import { print, remark } from "../terminal/output.ts";

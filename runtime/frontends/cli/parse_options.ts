@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { own } from "../../core/json.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { type Options, UsageError, type Values } from "./command.ts";
 
 /** Takes the first operand out of `args`. Only the options given here may have a value before it. */

@@ -1,10 +1,9 @@
 import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Ask, CallOptions, Confirm } from "../../calls/caller.ts";
-import { ConfigError } from "../../core/config_error.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { CallResult } from "../../core/result.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { type CallResult, ConfigError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { type HostOptions, openHost } from "../../host/host.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 

@@ -1,6 +1,6 @@
 import { isObject } from "../../core/json.ts";
 import { ToolError } from "../../core/result.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { didYouMean } from "../../core/wording.ts";
 
 export type Previous = { data: unknown } | undefined;
 

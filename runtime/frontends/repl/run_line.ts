@@ -1,7 +1,7 @@
+import { untilAborted } from "../../core/async.ts";
 import { type JsonSchema, own } from "../../core/json.ts";
 import { type CallResult, failureOf, ToolError } from "../../core/result.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { untilAborted } from "../../core/until_aborted.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { callArguments } from "../terminal/call_arguments.ts";
 import { hooksFor, showResult } from "../terminal/call_tool.ts";
 import { EXIT, statusOfError, statusOfResult } from "../terminal/exit_status.ts";

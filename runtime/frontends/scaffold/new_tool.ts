@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { ConfigError } from "../../core/config_error.ts";
 import { infoAt } from "../../core/files/disk.ts";
+import { ConfigError } from "../../core/result.ts";
 import { authoringKit, fileNamed, isToolFile } from "../../host/admin/tool_files.ts";
 import type { HostOptions } from "../../host/options.ts";
 import { homeFolders } from "../../state/home.ts";

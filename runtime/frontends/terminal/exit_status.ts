@@ -1,5 +1,4 @@
-import { ConfigError } from "../../core/config_error.ts";
-import { type CallResult, type ErrorCode, failureOf } from "../../core/result.ts";
+import { type CallResult, ConfigError, type ErrorCode, failureOf } from "../../core/result.ts";
 
 export const EXIT = { done: 0, failed: 1, misuse: 2, refused: 3, interrupted: 130 } as const;
 

@@ -1,7 +1,7 @@
-import { ConfigError } from "../../core/config_error.ts";
+import { untilAborted } from "../../core/async.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { printableLine } from "../../core/printable.ts";
-import { untilAborted } from "../../core/until_aborted.ts";
+import { ConfigError } from "../../core/result.ts";
 import type { LineSource, ReadOptions } from "./line_source.ts";
 import { tell, writeStderr } from "./output.ts";
 

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
-import { ConfigError } from "../../core/config_error.ts";
 import { realPathOf } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
+import { ConfigError } from "../../core/result.ts";
 import { authoringKit } from "../../host/admin/tool_files.ts";
 import type { HostOptions } from "../../host/options.ts";
 import { homeFolders } from "../../state/home.ts";

@@ -1,11 +1,10 @@
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ApprovalRequest, Caller, CallOptions, Question } from "../../calls/caller.ts";
-import { ConfigError } from "../../core/config_error.ts";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
-import type { CallResult } from "../../core/result.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { type CallResult, ConfigError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { auditRecords } from "../../host/admin/audit.ts";
 import { type Host, openHost } from "../../host/host.ts";
 import type { TestTool } from "./tool_under_test.ts";

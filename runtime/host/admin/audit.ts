@@ -4,9 +4,8 @@ import { FailedSignIns } from "../../audit/failed_sign_ins.ts";
 import { AuditLog } from "../../audit/log.ts";
 import { readLog } from "../../audit/read.ts";
 import { type Verdict, verifyLog } from "../../audit/verify.ts";
-import { ConfigError } from "../../core/config_error.ts";
 import { realPathOf } from "../../core/files/disk.ts";
-import { ERROR_CODES, messageOf } from "../../core/result.ts";
+import { ConfigError, ERROR_CODES, messageOf } from "../../core/result.ts";
 import { homeFolders } from "../../state/home.ts";
 import type { HostOptions } from "../options.ts";
 

@@ -1,9 +1,9 @@
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { need, type RunningCall, type Waiting } from "../../calls/services.ts";
+import { keepAliveFor } from "../../core/async.ts";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { keepAliveFor } from "../../core/keep_alive.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
 import { judgeAgain } from "../../gate/step_gate.ts";
 import type { Target } from "./open_target.ts";

@@ -2,9 +2,9 @@ import { boundsOf } from "../../calls/call.ts";
 import { NestedCalls } from "../../calls/nested_calls.ts";
 import { need, type RunningCall, type Waiting } from "../../calls/services.ts";
 import { Journal } from "../../changes/journal.ts";
+import { untilAborted } from "../../core/async.ts";
 import { isStringList, type JsonObject } from "../../core/json.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
-import { untilAborted } from "../../core/until_aborted.ts";
 import { isAccessible } from "../../workspace/workspace.ts";
 
 export async function ask(

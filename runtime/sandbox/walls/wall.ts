@@ -1,4 +1,4 @@
-import { ConfigError } from "../../core/config_error.ts";
+import { ConfigError } from "../../core/result.ts";
 import type { WallSpec } from "./wall_spec.ts";
 
 export const WALLS = ["bubblewrap", "landlock", "flags"] as const;

@@ -1,5 +1,4 @@
-import { ToolError } from "../../core/result.ts";
-import { RevealingError } from "../../core/revealing_error.ts";
+import { RevealingError, ToolError } from "../../core/result.ts";
 import { readProperties } from "./front_matter.ts";
 import { syntaxTree } from "./grammar.ts";
 import { type Heading, onlyHeading } from "./headings.ts";

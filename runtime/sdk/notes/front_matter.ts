@@ -1,5 +1,5 @@
 import { type Document, isMap, isScalar, parseDocument, visit } from "npm:yaml@2.9.1";
-import { RevealingError } from "../../core/revealing_error.ts";
+import { RevealingError } from "../../core/result.ts";
 import { lineFinder } from "./lines.ts";
 import type { Span } from "./splice.ts";
 

@@ -1,5 +1,5 @@
-import { RevealingError } from "../../core/revealing_error.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { RevealingError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { type Fold, HeadingIndex } from "./heading_index.ts";
 import type { Span } from "./splice.ts";
 

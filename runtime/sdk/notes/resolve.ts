@@ -1,6 +1,6 @@
 import { nameOf, parentOf } from "../../core/files/relative_path.ts";
 import { ToolError } from "../../core/result.ts";
-import { nearest } from "../../core/suggest.ts";
+import { nearest } from "../../core/wording.ts";
 import type { Files, PolicyChecks } from "../files.ts";
 import { Namesakes } from "./namesakes.ts";
 import { mentionTest } from "./relink_mentions.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { keepAliveFor } from "../../../runtime/core/keep_alive.ts";
+import { keepAliveFor } from "../../../runtime/core/async.ts";
 
 // The moment between a child's end and its status cannot be aimed at, so this asks throughout many short lives.
 Deno.test("a child can be waited for or let go at any moment of its end", async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
+import { repaired } from "../../../runtime/core/schema/branches.ts";
 import { checker } from "../../../runtime/core/schema/check.ts";
-import { structureOf } from "../../../runtime/core/schema/structure.ts";
-import { repaired } from "../../../runtime/core/schema/values.ts";
+import { structureOf } from "../../../runtime/core/schema/rewrite.ts";
 import { seeded } from "../../support/random.ts";
 
 function generators() {

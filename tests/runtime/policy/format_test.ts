@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { ConfigError } from "../../../runtime/core/config_error.ts";
+import { ConfigError } from "../../../runtime/core/result.ts";
 import { forTool } from "../../../runtime/policy/policy.ts";
 import { seeded } from "../../support/random.ts";
 import { load } from "./policy_files.ts";

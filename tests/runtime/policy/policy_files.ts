@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join, sep } from "node:path";
-import { ConfigError } from "../../../runtime/core/config_error.ts";
 import type { Classification } from "../../../runtime/core/manifest.ts";
+import { ConfigError } from "../../../runtime/core/result.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
 import type { Policy, Subject } from "../../../runtime/policy/policy.ts";
 

@@ -1,6 +1,6 @@
 import { Remembered, type Stored } from "../../../approvals/remembered.ts";
-import { ConfigError } from "../../../core/config_error.ts";
 import { printableLine } from "../../../core/printable.ts";
+import { ConfigError } from "../../../core/result.ts";
 import { homeFolders } from "../../../state/home.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";

@@ -1,6 +1,6 @@
 import { Parked } from "../../../approvals/parked.ts";
 import { Remembered } from "../../../approvals/remembered.ts";
-import { ConfigError } from "../../../core/config_error.ts";
+import { ConfigError } from "../../../core/result.ts";
 import { homeFolders } from "../../../state/home.ts";
 import { openDialogue } from "../../terminal/dialogue.ts";
 import { EXIT } from "../../terminal/exit_status.ts";

@@ -1,5 +1,5 @@
-import { counted } from "../../../core/counted.ts";
 import { printableLine } from "../../../core/printable.ts";
+import { counted } from "../../../core/wording.ts";
 import {
   type AuditRecord,
   auditRecords,

@@ -1,7 +1,7 @@
-import { counted } from "../../../core/counted.ts";
 import { relativeTo } from "../../../core/files/relative_path.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { failureOf } from "../../../core/result.ts";
+import { counted } from "../../../core/wording.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render_data.ts";

@@ -1,4 +1,4 @@
-import { didYouMean } from "../../../core/suggest.ts";
+import { didYouMean } from "../../../core/wording.ts";
 import type { HostOptions } from "../../../host/host.ts";
 import { clientNamed, CLIENTS } from "../../mcp/client_config_formats.ts";
 import { print, remark } from "../../terminal/output.ts";

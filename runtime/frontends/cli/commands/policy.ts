@@ -1,7 +1,6 @@
-import { counted } from "../../../core/counted.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { failureOf, ToolError } from "../../../core/result.ts";
-import { didYouMean } from "../../../core/suggest.ts";
+import { counted, didYouMean } from "../../../core/wording.ts";
 import type { Explanation, PolicyReport } from "../../../host/admin/policy_check.ts";
 import { callArguments } from "../../terminal/call_arguments.ts";
 import { EXIT } from "../../terminal/exit_status.ts";

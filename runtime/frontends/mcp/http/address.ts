@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { ConfigError } from "../../../core/config_error.ts";
+import { ConfigError } from "../../../core/result.ts";
 import { Refusal } from "./refusal.ts";
 
 export interface Address {

@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { ConfigError } from "../../../core/config_error.ts";
+import { ConfigError } from "../../../core/result.ts";
 import type { Host } from "../../../host/host.ts";
 import type { Token } from "../../../policy/policy.ts";
 import { type Address, isLoopback } from "./address.ts";

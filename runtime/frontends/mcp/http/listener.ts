@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import { ConfigError } from "../../../core/config_error.ts";
 import type { Limits } from "../../../core/limits.ts";
-import { messageOf } from "../../../core/result.ts";
+import { ConfigError, messageOf } from "../../../core/result.ts";
 import { type Address, withoutBrackets } from "./address.ts";
 import { Exchange } from "./exchange.ts";
 import { Pipeline } from "./pipeline.ts";

@@ -1,5 +1,5 @@
+import { untilAborted } from "../../../core/async.ts";
 import { LIMITS, type Limits } from "../../../core/limits.ts";
-import { untilAborted } from "../../../core/until_aborted.ts";
 import { logFailedSignIns } from "../../../host/admin/audit.ts";
 import { type HostOptions, openHost } from "../../../host/host.ts";
 import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";

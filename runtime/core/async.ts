@@ -42,3 +42,23 @@ export class Slots {
     else this.#free++;
   }
 }
+
+/** What `work` gives, or nothing as soon as `signal` aborts. The work itself goes on. */
+export function untilAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const stop = () => resolve(undefined);
+    if (signal?.aborted) stop();
+    signal?.addEventListener("abort", stop);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", stop));
+  });
+}
+
+/** Says whether this process waits for `child`. Deno throws if the child has ended and its status is still on the way. */
+export function keepAliveFor(child: Deno.ChildProcess, keep: boolean): void {
+  try {
+    if (keep) child.ref();
+    else child.unref();
+  } catch (error) {
+    if (!(error instanceof Deno.errors.BadResource)) throw error;
+  }
+}

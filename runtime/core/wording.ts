@@ -39,3 +39,8 @@ function distance(a: string, b: string): number {
   }
   return previous[b.length];
 }
+
+/** `1 file`, `2 files`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
