@@ -1,35 +1,35 @@
 #!/usr/bin/env -S deno run -A
 import project from "./deno.json" with { type: "json" };
-import { followLauncher } from "./runtime/frontends/cli/launcher_watch.ts";
+import { followLauncher } from "./runtime/frontends/cli/main.ts";
 import { main } from "./runtime/frontends/cli/main.ts";
 
 // The first command is the default. Each is loaded only when it runs, or for `--help`.
 const commands = {
-  repl: () => import("./runtime/frontends/cli/commands/repl.ts"),
-  list: () => import("./runtime/frontends/cli/commands/list.ts"),
-  describe: () => import("./runtime/frontends/cli/commands/describe.ts"),
-  call: () => import("./runtime/frontends/cli/commands/call.ts"),
-  mcp: () => import("./runtime/frontends/cli/commands/mcp.ts"),
-  run: () => import("./runtime/frontends/cli/commands/run.ts"),
-  chat: () => import("./runtime/frontends/cli/commands/chat.ts"),
-  plugin: () => import("./runtime/frontends/cli/commands/plugin.ts"),
-  enable: async () => (await import("./runtime/frontends/cli/commands/manage.ts")).manageCommand("enable"),
-  disable: async () => (await import("./runtime/frontends/cli/commands/manage.ts")).manageCommand("disable"),
-  remove: async () => (await import("./runtime/frontends/cli/commands/manage.ts")).manageCommand("remove"),
-  history: () => import("./runtime/frontends/cli/commands/history.ts"),
-  undo: () => import("./runtime/frontends/cli/commands/undo.ts"),
-  policy: () => import("./runtime/frontends/cli/commands/policy.ts"),
-  approve: () => import("./runtime/frontends/cli/commands/approve.ts"),
-  approvals: () => import("./runtime/frontends/cli/commands/approvals.ts"),
-  audit: () => import("./runtime/frontends/cli/commands/audit.ts"),
-  init: () => import("./runtime/frontends/cli/commands/init.ts"),
-  new: () => import("./runtime/frontends/cli/commands/new.ts"),
-  test: () => import("./runtime/frontends/cli/commands/test.ts"),
-  lint: () => import("./runtime/frontends/cli/commands/lint.ts"),
-  types: () => import("./runtime/frontends/cli/commands/types.ts"),
-  trust: () => import("./runtime/frontends/cli/commands/trust.ts"),
-  doctor: () => import("./runtime/frontends/cli/commands/doctor.ts"),
-  completions: () => import("./runtime/frontends/cli/commands/completions.ts"),
+  repl: async () => (await import("./runtime/frontends/cli/commands/interactive.ts")).replCommand,
+  list: async () => (await import("./runtime/frontends/cli/commands/tools.ts")).listCommand,
+  describe: async () => (await import("./runtime/frontends/cli/commands/tools.ts")).describeCommand,
+  call: async () => (await import("./runtime/frontends/cli/commands/call.ts")).callCommand,
+  mcp: async () => (await import("./runtime/frontends/cli/commands/mcp.ts")).mcpCommand,
+  run: async () => (await import("./runtime/frontends/cli/commands/call.ts")).runCommand,
+  chat: async () => (await import("./runtime/frontends/cli/commands/interactive.ts")).chatCommand,
+  plugin: async () => (await import("./runtime/frontends/cli/commands/plugin.ts")).pluginCommand,
+  enable: async () => (await import("./runtime/frontends/cli/commands/tools.ts")).manageCommand("enable"),
+  disable: async () => (await import("./runtime/frontends/cli/commands/tools.ts")).manageCommand("disable"),
+  remove: async () => (await import("./runtime/frontends/cli/commands/tools.ts")).manageCommand("remove"),
+  history: async () => (await import("./runtime/frontends/cli/commands/history.ts")).historyCommand,
+  undo: async () => (await import("./runtime/frontends/cli/commands/history.ts")).undoCommand,
+  policy: async () => (await import("./runtime/frontends/cli/commands/policy.ts")).policyCommand,
+  approve: async () => (await import("./runtime/frontends/cli/commands/approve.ts")).approveCommand,
+  approvals: async () => (await import("./runtime/frontends/cli/commands/approve.ts")).approvalsCommand,
+  audit: async () => (await import("./runtime/frontends/cli/commands/audit.ts")).auditCommand,
+  init: async () => (await import("./runtime/frontends/cli/commands/trust.ts")).initCommand,
+  new: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).newCommand,
+  test: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).testCommand,
+  lint: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).lintCommand,
+  types: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).typesCommand,
+  trust: async () => (await import("./runtime/frontends/cli/commands/trust.ts")).trustCommand,
+  doctor: async () => (await import("./runtime/frontends/cli/commands/doctor.ts")).doctorCommand,
+  completions: async () => (await import("./runtime/frontends/cli/commands/completions.ts")).completionsCommand,
 };
 
 if (Deno.build.standalone) {

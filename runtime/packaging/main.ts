@@ -1,14 +1,36 @@
-// `deno task compile`, `deno task install` and `deno task pack`.
-import { dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import project from "../../deno.json" with { type: "json" };
 import { leadsToFolder } from "../core/files/disk.ts";
 import { ConfigError, messageOf } from "../core/result.ts";
 import { isPresetName } from "../policy/load.ts";
 import { installation } from "../sandbox/installation.ts";
-import { compile } from "./compile.ts";
-import { installFolder, isOnPath } from "./install_folder.ts";
-import { pack } from "./npm_package.ts";
+import { userHome } from "../state/home.ts";
+import { compile, pack } from "./artifacts.ts";
+
+/** Where to install: the first of the usual folders for a user's programs that is on the PATH and writable. */
+export function installFolder(): string {
+  const [root, home] = [Deno.env.get("DENO_INSTALL_ROOT"), userHome()];
+  if (root) return /[\\/]bin$/.test(root) ? resolve(root) : resolve(root, "bin");
+  if (!home) throw new ConfigError("HOME is not set. Say where to install with --dir.");
+  const own = [".local/bin", ".deno/bin", "bin"].map((folder) => join(home, folder));
+  return own.find(isOnPath) ?? ["/usr/local/bin"].find((folder) => isOnPath(folder) && isWritable(folder)) ?? own[0];
+}
+
+export function isOnPath(folder: string): boolean {
+  return (Deno.env.get("PATH") ?? "").split(delimiter).some((entry) => entry !== "" && resolve(entry) === folder);
+}
+
+function isWritable(folder: string): boolean {
+  try {
+    Deno.removeSync(Deno.makeTempFileSync({ dir: folder }));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// `deno task compile`, `deno task install` and `deno task pack`.
 
 const USAGE =
   `deno task compile [--output FILE] [--launcher native|sh] [--compiler DENO] [--tools DIR]... [--policy FILE]

@@ -1,17 +1,13 @@
 import type { Caller } from "../../calls/caller.ts";
-import type { JsonObject } from "../../core/json.ts";
+import { canonicalJson, type JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, type ErrorCode, type Failure, failureOf, ToolError } from "../../core/result.ts";
 import type { Agent, Host } from "../../host/host.ts";
 import type { Offer } from "../formats/definitions.ts";
 import { askModel } from "./ask_model.ts";
-import { delegateOffer } from "./delegation.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { resultText, type SkillArguments, systemPrompt } from "./model_text.ts";
 import { recoverCalls } from "./recover_calls.ts";
-import type { Repeats } from "./repeats.ts";
-import { resultText } from "./result_text.ts";
-import type { SkillArguments } from "./skill_text.ts";
-import { systemPrompt } from "./system_prompt.ts";
 import type { Message, ModelCall, Reply } from "./wire.ts";
 
 /** The user's side of a chat. All text is raw. */
@@ -159,4 +155,39 @@ export class Conversation {
 
 function failure(code: ErrorCode, error: string): Failure {
   return { success: false, code, error };
+}
+
+/** The function that hands a task to an agent. A tool that is already named `delegate` keeps its name. */
+export function delegateOffer(agents: Agent[], tools: Offer[], name = "delegate"): Offer {
+  if (tools.some((tool) => tool.name === name)) return delegateOffer(agents, tools, `${name}_`);
+  return {
+    name,
+    description: [
+      "Hand a task to an agent and get its answer. It sees only the task, so say all that it needs. The agents:",
+      ...agents.map(({ name, description }) => `- ${name}: ${description}`),
+    ].join("\n"),
+    inputSchema: {
+      type: "object",
+      properties: {
+        agent: { type: "string", enum: agents.map(({ name }) => name), description: "The agent's name" },
+        task: { type: "string", description: "What it is to do" },
+      },
+      required: ["agent", "task"],
+      additionalProperties: false,
+    },
+  };
+}
+
+/** Notices a model that is stuck on one call. */
+export class Repeats {
+  #recent: { key: string; at: number }[] = [];
+
+  /** Counts the call if it may run. A refused one is not counted, so that the refusal ends. */
+  admits(name: string, args: JsonObject, now = performance.now()): boolean {
+    const key = canonicalJson([name, args]);
+    this.#recent = this.#recent.filter(({ at }) => now - at < LIMITS.chatRepeatMs);
+    if (this.#recent.filter((one) => one.key === key).length >= LIMITS.chatRepeats) return false;
+    this.#recent.push({ key, at: now });
+    return true;
+  }
 }

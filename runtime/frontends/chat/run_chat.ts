@@ -1,17 +1,17 @@
 import type { Caller } from "../../calls/caller.ts";
+import { printable, printableLine } from "../../core/printable.ts";
 import { ConfigError, ToolError } from "../../core/result.ts";
 import type { Agent, Host } from "../../host/host.ts";
-import { openDialogue } from "../terminal/dialogue.ts";
+import { hooksFor } from "../terminal/call_tool.ts";
+import { type Dialogue, openDialogue } from "../terminal/dialogue.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
-import { Interrupts } from "../terminal/interrupts.ts";
+import { clip } from "../terminal/layout.ts";
 import type { LineSource } from "../terminal/line_source.ts";
-import { stdoutIsClosed } from "../terminal/output.ts";
-import { stderrPalette } from "../terminal/palette.ts";
-import { Conversation } from "./conversation.ts";
+import { stderrPalette, stdoutIsClosed, tell, writeStdout } from "../terminal/output.ts";
+import { Interrupts } from "../terminal/signals.ts";
+import { type Audience, Conversation, Repeats } from "./conversation.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { Repeats } from "./repeats.ts";
-import { Screen } from "./screen.ts";
-import { skillArgumentsOf } from "./skill_text.ts";
+import { skillArgumentsOf } from "./model_text.ts";
 
 export interface ChatOptions {
   prompt?: string;
@@ -97,4 +97,44 @@ function agentNamed(host: Host, name: string): Agent {
   throw new ConfigError(
     `There is no agent "${name}". ${names ? `The agents are: ${names}.` : "No plugin brings one."}`,
   );
+}
+
+const STEP_COLUMNS = 300;
+
+/** A chat at a terminal: the model's words on stdout as they come, and all else on stderr. */
+export class Screen implements Audience {
+  /** The first half of a CRLF or of a surrogate pair, which cannot be judged alone. */
+  #held = "";
+  #midLine = false;
+
+  constructor(private readonly dialogue: Dialogue) {}
+
+  text(piece: string): void {
+    const text = this.#held + piece;
+    this.#held = /^[\r\ud800-\udbff]$/.test(text.slice(-1)) ? text.slice(-1) : "";
+    this.#write(text.slice(0, text.length - this.#held.length));
+  }
+
+  endText(): void {
+    if (this.#midLine || this.#held) this.#write(`${this.#held}\n`);
+    this.#held = "";
+  }
+
+  step(line: string): void {
+    tell(stderrPalette.dim(clip(`-> ${printableLine(line)}`, STEP_COLUMNS)));
+  }
+
+  remark(text: string): void {
+    this.dialogue.remark(text);
+  }
+
+  hooksFor(tool: string): Partial<Caller> {
+    return hooksFor(this.dialogue, tool);
+  }
+
+  #write(text: string): void {
+    if (text === "") return;
+    this.#midLine = !text.endsWith("\n");
+    writeStdout(printable(text.replaceAll("\r\n", "\n")));
+  }
 }

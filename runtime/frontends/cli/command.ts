@@ -52,7 +52,7 @@ export interface Command<Of extends Options = Options> {
   onError?(error: unknown, args: readonly string[]): void;
 }
 
-export type CommandTable = Record<string, () => Promise<{ default: Command }>>;
+export type CommandTable = Record<string, () => Promise<Command>>;
 
 /** Infers the types of a command's option values from its options. */
 export function defineCommand<const Of extends Options>(command: Command<Of>): Command {

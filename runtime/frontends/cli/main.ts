@@ -2,14 +2,12 @@ import { own } from "../../core/json.ts";
 import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
+import { indent, table } from "../terminal/layout.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
 import { print, remark } from "../terminal/output.ts";
-import { closeOnTermination, terminationStatus } from "../terminal/stop_signal.ts";
-import { type Command, type CommandTable, UsageError } from "./command.ts";
-import { COMMON_OPTIONS, hostOptionsOf } from "./common_options.ts";
-import { commandHelp, programHelp, usageLine } from "./help.ts";
-import { parseOptions, takeOperand } from "./parse_options.ts";
-import { returnToUserFolder } from "./user_folder.ts";
+import { closeOnTermination, terminationStatus } from "../terminal/signals.ts";
+import { type Command, type CommandTable, type Options, UsageError } from "./command.ts";
+import { COMMON_OPTIONS, hostOptionsOf, parseOptions, takeOperand } from "./options.ts";
 
 export interface Program {
   commands: CommandTable;
@@ -25,7 +23,7 @@ const CALLS_TOOLS = ["repl", "call", "run", "chat", "mcp"];
 export async function main(args: readonly string[], { commands, version, root }: Program): Promise<number> {
   // Not in the table: help must not list it, and its arguments are a half-typed line that would not parse.
   if (args[0] === "__complete") {
-    await (await import("./completion/answer.ts")).answerShell(args.slice(1), commands);
+    await (await import("./completion.ts")).answerShell(args.slice(1), commands);
     return EXIT.done;
   }
   const { operand, rest } = takeOperand(args, COMMON_OPTIONS);
@@ -35,9 +33,9 @@ export async function main(args: readonly string[], { commands, version, root }:
   let command: Command | undefined;
   try {
     const load = own(commands, name);
-    const plugins = load ? undefined : await import("./plugin_command.ts");
-    command = plugins?.pluginCommand(name, (offered) => unknownCommand(name, [...builtIn, ...offered])) ??
-      (await load!()).default;
+    const plugins = load ? undefined : await import("./commands/plugin.ts");
+    command = plugins?.commandFromPlugin(name, (offered) => unknownCommand(name, [...builtIn, ...offered])) ??
+      await load!();
     const { values, operands } = parseOptions(plugins?.passingOn(rest, COMMON_OPTIONS) ?? rest, {
       ...command.options,
       ...COMMON_OPTIONS,
@@ -84,4 +82,74 @@ function explain(error: unknown, command: string | undefined): string {
   // The system's errors carry a code and explain themselves. Any other is a fault in toolcrib, and its stack helps.
   const expected = error instanceof ConfigError || error instanceof ToolError || Object.hasOwn(Object(error), "code");
   return expected || !(error instanceof Error) ? messageOf(error) : error.stack ?? error.message;
+}
+
+export async function programHelp(commands: CommandTable): Promise<string> {
+  const rows = await Promise.all(
+    Object.entries(commands).map(async ([name, load]) => [name, (await load()).summary]),
+  );
+  return paragraphs(
+    "toolcrib runs TypeScript files as tools for AI agents, each in a sandbox and under a policy.",
+    "Usage: toolcrib [COMMAND] [OPTIONS]",
+    section("Commands:", rows),
+    section("Options, before or after any command:", optionRows(COMMON_OPTIONS)),
+    `"toolcrib COMMAND --help" says more about a command.`,
+  );
+}
+
+export function commandHelp(name: string, command: Command): string {
+  return paragraphs(
+    command.summary,
+    `Usage: ${usageLine(name, command)}`,
+    command.details,
+    section("Options:", optionRows({ ...command.options, ...COMMON_OPTIONS })),
+  );
+}
+
+export function usageLine(name: string, { usage }: Command): string {
+  return ["toolcrib", name, usage, "[OPTIONS]"].filter(Boolean).join(" ");
+}
+
+function optionRows(options: Options): string[][] {
+  return Object.entries(options).map(([name, { value, short, help }]) => [
+    `--${name}${value ? ` ${value}` : ""}${short ? `, -${short}` : ""}`,
+    help,
+  ]);
+}
+
+function section(title: string, rows: string[][]): string {
+  return [title, ...indent(table(rows))].join("\n");
+}
+
+function paragraphs(...texts: (string | undefined)[]): string {
+  return texts.filter(Boolean).join("\n\n");
+}
+
+/**
+ * Returns to the folder that the user is in. `deno task` moves to the checkout's root and leaves the way back in
+ * INIT_CWD. Anywhere else that variable was left by some unrelated parent, and means nothing.
+ */
+export function returnToUserFolder(checkout: string | undefined): void {
+  const origin = Deno.env.get("INIT_CWD");
+  if (!origin || !checkout) return;
+  try {
+    if (Deno.realPathSync(Deno.cwd()) === Deno.realPathSync(checkout)) Deno.chdir(origin);
+  } catch (error) {
+    if (!(error instanceof Deno.errors.NotFound)) throw error;
+  }
+}
+
+const POLL_MS = 250;
+
+/** Ends this process once the launcher that started it is gone: one that is killed outright can pass no signal on. */
+export function followLauncher(): void {
+  const launcher = Deno.ppid;
+  // The variable is inherited, so it counts only when it names the parent.
+  if (Deno.env.get("TOOLCRIB_LAUNCHER_PID") !== String(launcher)) return;
+  const timer = setInterval(() => {
+    if (Deno.ppid === launcher) return;
+    clearInterval(timer);
+    Deno.kill(Deno.pid, "SIGTERM");
+  }, POLL_MS);
+  Deno.unrefTimer(timer);
 }

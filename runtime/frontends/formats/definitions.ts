@@ -1,7 +1,7 @@
-import type { JsonObject, JsonSchema } from "../../core/json.ts";
+import { isObject, isStringList, type JsonObject, type JsonSchema } from "../../core/json.ts";
+import { alternativesOf, propertiesOf, requiredOf, valuesOf } from "../../core/schema/branches.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
-import { mcpTool } from "../mcp/listing.ts";
-import { geminiDeclaration } from "./gemini.ts";
+import { mcpTool } from "../mcp/tool_format.ts";
 
 /** All that a model is told of a function. */
 export type Offer = Pick<ToolInfo, "name" | "description" | "inputSchema">;
@@ -27,4 +27,73 @@ function anthropicTool({ name, description, inputSchema }: Offer): JsonObject {
 /** Some servers refuse an object schema that has no `properties`. */
 function objectSchema(schema: JsonSchema): JsonSchema {
   return { ...schema, type: "object", properties: schema.properties ?? {} };
+}
+
+const TYPES = ["string", "number", "integer", "boolean", "array", "object"];
+const PARAMETER_NAME = /^[A-Za-z_]\w{0,63}$/;
+/** Keywords that give a value its shape, and that the subset has no word for. */
+const STRUCTURAL = ["$ref", "allOf", "prefixItems", "patternProperties"];
+/** Keywords that the subset leaves out. A model still does better for knowing them. */
+const HINTS = [
+  ...["default", "format", "pattern", "minLength", "maxLength"],
+  ...["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"],
+];
+
+/** `parameters` takes a subset of OpenAPI 3.0. A schema whose shape does not fit goes whole in `parametersJsonSchema`. */
+export function geminiDeclaration({ name, description, inputSchema }: Offer): JsonObject {
+  const isOpen = Boolean(inputSchema.additionalProperties) || STRUCTURAL.some((keyword) => keyword in inputSchema);
+  if (Object.keys(propertiesOf(inputSchema)).length === 0 && !isOpen) return { name, description };
+  const parameters = inSubset(inputSchema);
+  return parameters ? { name, description, parameters } : { name, description, parametersJsonSchema: inputSchema };
+}
+
+function inSubset(schema: unknown): JsonSchema | undefined {
+  if (!isObject(schema) || STRUCTURAL.some((keyword) => keyword in schema)) return undefined;
+  if (alternativesOf(schema).length > 0) return nullableInSubset(schema);
+  const values = valuesOf(schema)?.filter((value) => value !== null);
+  const types = [schema.type ?? (isStringList(values) ? "string" : [])].flat().map(String);
+  const [type, ...others] = types.filter((one) => one !== "null");
+  if (!TYPES.includes(type) || others.length > 0) return undefined;
+  const inside = type === "object" ? fieldsInSubset(schema) : type === "array" ? itemsInSubset(schema) : {};
+  if (!inside) return undefined;
+  // Only strings can be listed.
+  const isEnum = type === "string" && isStringList(values);
+  const description = described(schema, isEnum ? undefined : values);
+  return {
+    type: type.toUpperCase(),
+    ...description && { description },
+    ...(types.includes("null") || valuesOf(schema)?.includes(null)) && { nullable: true },
+    ...isEnum && { format: "enum", enum: values },
+    ...inside,
+  };
+}
+
+/** The one union that every version of the API takes: a value or null. */
+function nullableInSubset(schema: JsonSchema): JsonSchema | undefined {
+  const { anyOf: _any, oneOf: _one, ...rest } = schema;
+  const alternatives = alternativesOf(schema);
+  const real = alternatives.filter(({ type }) => type !== "null");
+  const only = real.length === 1 && !("properties" in rest) ? inSubset({ ...real[0], ...rest }) : undefined;
+  return only && alternatives.length > 1 ? { ...only, nullable: true } : only;
+}
+
+function fieldsInSubset(schema: JsonSchema): JsonSchema | undefined {
+  const fields = Object.entries(propertiesOf(schema)).map(([name, field]) => [name, inSubset(field)] as const);
+  if (fields.length === 0 || schema.additionalProperties) return undefined;
+  if (fields.some(([name, field]) => !field || !PARAMETER_NAME.test(name))) return undefined;
+  const required = requiredOf(schema).filter((name) => Object.hasOwn(propertiesOf(schema), name));
+  return { properties: Object.fromEntries(fields), ...required.length > 0 && { required } };
+}
+
+function itemsInSubset({ items, minItems, maxItems }: JsonSchema): JsonSchema | undefined {
+  const item = inSubset(items);
+  return item && { items: item, ...minItems !== undefined && { minItems }, ...maxItems !== undefined && { maxItems } };
+}
+
+function described(schema: JsonSchema, values: unknown[] | undefined): string {
+  // Zod gives every integer the bounds of a safe one, which tell a model nothing.
+  const hints = HINTS.filter((key) => key in schema && Math.abs(Number(schema[key])) !== Number.MAX_SAFE_INTEGER)
+    .map((key) => `${key}: ${JSON.stringify(schema[key])}`);
+  if (values) hints.unshift(`one of: ${JSON.stringify(values)}`);
+  return [schema.description, hints.length > 0 && `(${hints.join(", ")})`].filter(Boolean).join(" ");
 }

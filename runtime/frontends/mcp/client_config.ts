@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import { ownCommand } from "../../approvals/invocation.ts";
+import { own } from "../../core/json.ts";
 import { type HostOptions, namedPolicyOf } from "../../host/options.ts";
-import type { ServerEntry } from "./client_config_formats.ts";
 
 /** What starts a server with these options from any folder. Workspaces and tool folders must already be absolute. */
 export function serverEntry(
@@ -40,4 +40,83 @@ function workspaceValues(workspace: string | Record<string, string>): [path: str
 function option(name: string, value: HostOptions["policy"]): string[] {
   if (typeof value !== "string") return [];
   return value.startsWith("-") ? [`--${name}=${value}`] : [`--${name}`, value];
+}
+
+/** How a client starts a server. */
+export interface ServerEntry {
+  command: string;
+  args: string[];
+  env?: Record<string, string>;
+}
+
+export interface ClientFormat {
+  /** The file that the configuration belongs in, in words. */
+  place: string;
+  /** What the client takes for a variable, even inside a path. */
+  variable?: RegExp;
+  render(server: ServerEntry): string;
+}
+
+const BRACED = /\$\{[^}]*\}/;
+
+export const CLIENTS: Record<string, ClientFormat> = {
+  "claude-desktop": {
+    place: Deno.build.os === "darwin"
+      ? "~/Library/Application Support/Claude/claude_desktop_config.json"
+      : Deno.build.os === "windows"
+      ? "%APPDATA%\\Claude\\claude_desktop_config.json"
+      : "claude_desktop_config.json (Settings > Developer > Edit Config)",
+    render: json("mcpServers"),
+  },
+  "claude-code": {
+    place: ".mcp.json in the project",
+    variable: BRACED,
+    render: json("mcpServers", { type: "stdio" }),
+  },
+  cursor: {
+    place: ".cursor/mcp.json in the project, or ~/.cursor/mcp.json",
+    variable: BRACED,
+    render: json("mcpServers"),
+  },
+  vscode: {
+    place: ".vscode/mcp.json in the project",
+    variable: BRACED,
+    render: json("servers", { type: "stdio" }),
+  },
+  codex: { place: "~/.codex/config.toml, or .codex/config.toml in a trusted project", render: toml },
+  gemini: {
+    place: ".gemini/settings.json in the project, or ~/.gemini/settings.json",
+    variable: /\$(\w+|\{[^}]*\})/,
+    render: json("mcpServers"),
+  },
+};
+
+const ALIASES: Record<string, string> = { visualstudiocode: "vscode", openaicodex: "codex" };
+
+/** The client that `written` names, whatever its case and separators, and with or without "CLI". */
+export function clientNamed(written: string): ClientFormat | undefined {
+  const squeeze = (name: string) => name.toLowerCase().replace(/[\s_-]/g, "").replace(/cli$/, "");
+  const wanted = own(ALIASES, squeeze(written)) ?? squeeze(written);
+  return Object.entries(CLIENTS).find(([name]) => squeeze(name) === wanted)?.[1];
+}
+
+function json(key: string, fields: Record<string, string> = {}): ClientFormat["render"] {
+  return (server) => escapeControls(JSON.stringify({ [key]: { toolcrib: { ...fields, ...server } } }, null, 2));
+}
+
+function toml({ command, args, env }: ServerEntry): string {
+  // Every escape that JSON writes means the same in a TOML basic string.
+  const quote = (text: string) => escapeControls(JSON.stringify(text));
+  const variables = Object.entries(env ?? {}).map(([name, value]) => `${name} = ${quote(value)}`);
+  return [
+    "[mcp_servers.toolcrib]",
+    `command = ${quote(command)}`,
+    `args = [${args.map(quote).join(", ")}]`,
+    ...env ? [`env = { ${variables.join(", ")} }`] : [],
+  ].join("\n");
+}
+
+/** JSON leaves these as they are, but TOML forbids DEL, and a terminal acts on the others. */
+function escapeControls(text: string): string {
+  return text.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
 }

@@ -1,4 +1,6 @@
 import {
+  type CompleteRequestParams,
+  type CompleteResult,
   INVALID_PARAMS,
   ProtocolError,
   type ReadResourceResult,
@@ -7,7 +9,8 @@ import {
 } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../core/json.ts";
 import type { CallResult, Failure, Success } from "../../core/result.ts";
-import { decoded } from "./skill_resources.ts";
+import type { Session } from "./session.ts";
+import { decoded } from "./skills.ts";
 
 const ROOT = "obsidian-vault://";
 const MOST_PAGES = 100;
@@ -83,4 +86,32 @@ function refusal(uri: string, { code, error }: Failure): Error {
   return code === "NOT_FOUND"
     ? new ResourceNotFoundError(uri, error)
     : new ProtocolError(INVALID_PARAMS, `${code}: ${error}`, { code });
+}
+
+/** The most that the protocol allows. */
+const MOST_VALUES = 100;
+
+/** Suggests the vault and the path of a note's URI. A skill's arguments are free text, and get no suggestions. */
+export async function complete(
+  session: Session,
+  { ref, argument: { name, value }, context }: CompleteRequestParams,
+  call: CallTool,
+): Promise<CompleteResult> {
+  const none = { completion: { values: [] } };
+  if (ref.type !== "ref/resource" || ref.uri !== NOTE_TEMPLATE.uriTemplate) return none;
+  // Nobody wants a question for each key that they press.
+  const tools = await session.list();
+  const runsUnasked = (tool: string) => tools.some(({ name, permission }) => name === tool && permission === "APPROVE");
+  if (name === "vault" && runsUnasked("list_vaults")) {
+    const values = session.vaults.filter((vault) => vault.toLowerCase().includes(value.toLowerCase()));
+    return { completion: { values: values.slice(0, MOST_VALUES), hasMore: values.length > MOST_VALUES } };
+  }
+  const workspace = context?.arguments?.vault ?? session.vaults[0];
+  if (name !== "path" || !session.vaults.includes(workspace) || !runsUnasked("find_files")) return none;
+  const result = await call("find_files", { workspace, query: value || "*.md", limit: MOST_VALUES });
+  if (!result.success) return none;
+  const { paths, nextOffset } = result.data as { paths: string[]; nextOffset?: number };
+  const values: string[] = [];
+  for (const path of paths) if (/\.md$/i.test(path) && !await session.isDeniedNote(workspace, path)) values.push(path);
+  return { completion: { values, hasMore: nextOffset !== undefined } };
 }

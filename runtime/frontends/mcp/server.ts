@@ -1,12 +1,9 @@
 import { CLIENT_CAPABILITIES_META_KEY, Server } from "@modelcontextprotocol/server";
-import { complete } from "./completions.ts";
 import { ANSWER_MS, type Elicit, takesForms } from "./forms.ts";
-import { getPrompt, listPrompts } from "./prompts.ts";
-import { type CallTool, isVaultUri, NOTE_TEMPLATE, readResource, resourcesOf } from "./resources.ts";
-import type { McpRequest } from "./resumable_call.ts";
-import type { CallParams } from "./round_trips.ts";
+import { type CallTool, complete, isVaultUri, NOTE_TEMPLATE, readResource, resourcesOf } from "./resources.ts";
+import type { CallParams, McpRequest } from "./round_trips.ts";
 import type { Session } from "./session.ts";
-import { readSkillResource, skillResources, skillTemplates } from "./skill_resources.ts";
+import { getPrompt, listPrompts, readSkillResource, skillResources, skillTemplates } from "./skills.ts";
 import { callTool, capabilitiesOf, listTools, SERVER_INFO } from "./tool_methods.ts";
 
 /** An SDK server for any transport. The `legacy` era is the revisions up to 2025-11-25, `modern` is 2026-07-28. */

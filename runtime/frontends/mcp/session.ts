@@ -4,8 +4,7 @@ import type { LoggedCaller } from "../../gate/audit_recorder.ts";
 import type { Host, Skill } from "../../host/host.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { askingThrough } from "./forms.ts";
-import type { Channel } from "./resumable_call.ts";
-import { type CallParams, RoundTrips } from "./round_trips.ts";
+import { type CallParams, type Channel, RoundTrips } from "./round_trips.ts";
 
 /** Long enough for a cold start, since some clients list only once; short enough that a hanging file fails no client. */
 const LIST_WAIT_MS = 3_000;

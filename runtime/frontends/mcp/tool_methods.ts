@@ -3,10 +3,9 @@ import type { CallToolResult, InputRequiredResult, ServerCapabilities, Tool } fr
 import project from "../../../deno.json" with { type: "json" };
 import type { CallResult } from "../../core/result.ts";
 import { COMPACT_TOOLS, resolveCompact } from "./compact.ts";
-import { mcpTool } from "./listing.ts";
-import { toolResult } from "./output.ts";
 import type { CallParams } from "./round_trips.ts";
 import type { Session } from "./session.ts";
+import { mcpTool, toolResult } from "./tool_format.ts";
 
 export const SERVER_INFO = { name: "toolcrib", version: project.version };
 

@@ -1,7 +1,7 @@
 import { printableLine } from "../../core/printable.ts";
+import { indent, table } from "../terminal/layout.ts";
 import { print } from "../terminal/output.ts";
 import { showTool, showToolList } from "../terminal/show_tools.ts";
-import { indent, table } from "../terminal/table.ts";
 import { userPath } from "../terminal/user_path.ts";
 import type { Session } from "./session.ts";
 

@@ -1,15 +1,14 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { printableLine } from "../../core/printable.ts";
+import { messageOf } from "../../core/result.ts";
 import type { HostOptions } from "../../host/host.ts";
 import { homeFolders } from "../../state/home.ts";
+import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
 import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT } from "../terminal/exit_status.ts";
-import { Interrupts } from "../terminal/interrupts.ts";
-import { remark, stdoutIsClosed, tell } from "../terminal/output.ts";
-import { stderrPalette } from "../terminal/palette.ts";
-import { closeOnTermination } from "../terminal/stop_signal.ts";
+import { remark, stderrPalette, stdoutIsClosed, tell } from "../terminal/output.ts";
+import { closeOnTermination, Interrupts } from "../terminal/signals.ts";
 import { complete } from "./complete.ts";
-import { History } from "./history.ts";
 import { runLine } from "./run_line.ts";
 import { Session } from "./session.ts";
 
@@ -56,4 +55,46 @@ async function runScript(session: Session, interrupts: Interrupts): Promise<numb
     status ||= outcome.status;
   }
   return signal.aborted ? EXIT.interrupted : status;
+}
+
+const KEPT_LINES = 1000;
+const LONGEST_SAVED_LINE = 10_000;
+const OWNER_ONLY = 0o600;
+
+/** The lines typed so far, and their file. Lines are appended one by one, so that several REPLs can share it. */
+export class History {
+  /** Newest first. */
+  readonly lines: string[] = [];
+  #usable = true;
+
+  constructor(private readonly file: string, private readonly warn: (text: string) => void) {
+    this.#withFile(() => {
+      makePrivateFolder(dirname(file));
+      this.#append("");
+      const saved = Deno.readTextFileSync(file).split("\n").filter(Boolean);
+      const kept = saved.slice(-KEPT_LINES);
+      if (saved.length > 2 * KEPT_LINES) writePrivateFile(file, `${kept.join("\n")}\n`);
+      this.lines.push(...kept.reverse());
+    });
+  }
+
+  /** Makes a line available to the arrow keys and, with `save`, to later runs. */
+  add(line: string, { save }: { save: boolean }): void {
+    if (line.trim() === "" || line === this.lines[0]) return;
+    this.lines.unshift(line);
+    if (save && !/^\s/.test(line) && line.length <= LONGEST_SAVED_LINE) this.#withFile(() => this.#append(`${line}\n`));
+  }
+
+  #append(text: string): void {
+    Deno.writeTextFileSync(this.file, text, { append: true, mode: OWNER_ONLY });
+  }
+
+  #withFile(use: () => void): void {
+    try {
+      if (this.#usable) use();
+    } catch (error) {
+      this.#usable = false;
+      this.warn(`History will not be saved: ${messageOf(error)}`);
+    }
+  }
 }

@@ -6,10 +6,9 @@ import { callArguments } from "../terminal/call_arguments.ts";
 import { hooksFor, showResult } from "../terminal/call_tool.ts";
 import { EXIT, statusOfError, statusOfResult } from "../terminal/exit_status.ts";
 import { print, remark } from "../terminal/output.ts";
-import { renderJson } from "../terminal/render_data.ts";
+import { renderJson } from "../terminal/render.ts";
 import { CALL_SWITCHES, COMMAND_MARK, COMMANDS, type ReplCommand, usageOf } from "./commands.ts";
-import { follow, isReference, type Previous } from "./previous_result.ts";
-import type { Session } from "./session.ts";
+import { follow, isReference, type Previous, type Session } from "./session.ts";
 import { readWords, type Word } from "./split_words.ts";
 
 export interface Outcome {

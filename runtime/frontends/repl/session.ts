@@ -1,7 +1,9 @@
+import { isObject } from "../../core/json.ts";
+import { ToolError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { type Host, type HostOptions, openHost } from "../../host/host.ts";
 import type { Dialogue } from "../terminal/dialogue.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
-import type { Previous } from "./previous_result.ts";
 
 /** What lasts from one line of a REPL to the next. */
 export class Session implements AsyncDisposable {
@@ -28,4 +30,45 @@ export class Session implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     await this.host[Symbol.asyncDispose]();
   }
+}
+
+export type Previous = { data: unknown } | undefined;
+
+/** Whether text, as it was typed, refers to the previous result. `$5` and `$HOME` do not. */
+export function isReference(typed: string): boolean {
+  return /^\$($|[.[])/.test(typed);
+}
+
+/** The part of the previous result that `$.field[0].name` leads to. A negative index counts from the end. */
+export function follow(reference: string, previous: Previous): unknown {
+  if (!previous) throw misuse(`${reference} needs a previous result, and no call has succeeded yet.`);
+  const step = /\.([^.[\]"'\\]+)|\[(-?\d+)\]/y;
+  let value = previous.data;
+  for (step.lastIndex = 1; step.lastIndex < reference.length;) {
+    const reached = reference.slice(0, step.lastIndex);
+    const [found, field, index] = step.exec(reference) ?? [];
+    if (!found) throw misuse(`${reference} is not of the form $.field[0].name.`);
+    value = field === undefined ? itemOf(value, Number(index), reached) : fieldOf(value, field, reached);
+  }
+  return value;
+}
+
+function fieldOf(value: unknown, field: string, reached: string): unknown {
+  if (Array.isArray(value)) throw misuse(`${reached} is a list. Pick an item, as in ${reached}[0].${field}.`);
+  if (!isObject(value)) throw misuse(`${reached} is not an object, so it has no "${field}".`);
+  if (Object.hasOwn(value, field)) return value[field];
+  const names = Object.keys(value).slice(0, 50);
+  throw misuse(
+    `${reached} has no "${field}".${didYouMean(field, names) || ` It has: ${names.join(", ") || "nothing"}.`}`,
+  );
+}
+
+function itemOf(value: unknown, index: number, reached: string): unknown {
+  if (!Array.isArray(value)) throw misuse(`${reached} is not a list, so it has no [${index}].`);
+  if (index < value.length && index >= -value.length) return value.at(index);
+  throw misuse(`${reached} has no [${index}]: its length is ${value.length}.`);
+}
+
+function misuse(message: string): ToolError {
+  return new ToolError(`${message} For plain text, put it in quotes.`, "INVALID_INPUT");
 }

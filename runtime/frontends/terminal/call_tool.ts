@@ -1,14 +1,13 @@
-import type { Caller, DryRun } from "../../calls/caller.ts";
+import { basename } from "node:path";
+import type { Caller, DryRun, LogEntry } from "../../calls/caller.ts";
 import { printable } from "../../core/printable.ts";
 import type { CallResult } from "../../core/result.ts";
 import type { Host } from "../../host/host.ts";
 import { type Dialogue, openDialogue } from "./dialogue.ts";
 import { EXIT, statusOfResult } from "./exit_status.ts";
-import { Interrupts } from "./interrupts.ts";
-import { clearStatus, print, remark, tell } from "./output.ts";
-import { stderrPalette, stdoutPalette } from "./palette.ts";
-import { renderJson } from "./render_data.ts";
-import { renderDryRun, renderSuccess } from "./render_result.ts";
+import { clearStatus, print, remark, stderrPalette, stdoutPalette, tell } from "./output.ts";
+import { renderDryRun, renderJson, renderSuccess } from "./render.ts";
+import { Interrupts } from "./signals.ts";
 
 export interface CallStyle {
   json?: boolean;
@@ -49,4 +48,27 @@ export function showResult(result: CallResult, { json, dryRun }: CallStyle = {})
   const lines = dryRun ? renderDryRun(result.data as DryRun, stdoutPalette) : renderSuccess(result, stdoutPalette);
   if (lines.length > 0) print(lines.join("\n"));
   if (result.notice) remark(result.notice);
+}
+
+/** Runs a script or a plugin's command, whose own prints are its output, and gives the exit status. */
+export async function runInTerminal(
+  host: Host,
+  program: Parameters<Host["run"]>[0],
+  { json = false } = {},
+): Promise<number> {
+  using interrupts = new Interrupts();
+  const signal = interrupts.nextStep();
+  using dialogue = await openDialogue(interrupts.interrupt);
+  const name = basename(program.name);
+  const onLog = (entry: LogEntry) =>
+    entry.tool === name && entry.level === "info" && !json ? print(printable(entry.message)) : dialogue.log(entry);
+  const result = await host.run(program, {
+    frontend: "script",
+    session: crypto.randomUUID(),
+    signal,
+    ...hooksFor(dialogue, name),
+    onLog,
+  });
+  showResult(result, { json });
+  return signal.aborted && !result.success ? EXIT.interrupted : statusOfResult(result);
 }

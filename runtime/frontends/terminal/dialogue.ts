@@ -1,11 +1,9 @@
 import type { Answer, ApprovalRequest, Choice, LogEntry, Progress, Question } from "../../calls/caller.ts";
 import { printableLine } from "../../core/printable.ts";
-import type { LineSource } from "./line_source.ts";
-import { asRemark, canRedraw, columnsOf, showStatus } from "./output.ts";
-import { stderrPalette as paint } from "./palette.ts";
-import { PipedLines } from "./piped_lines.ts";
-import { textLines } from "./render_data.ts";
-import { clip, wrap } from "./text_width.ts";
+import { clip, wrap } from "./layout.ts";
+import { type LineSource, PipedLines } from "./line_source.ts";
+import { asRemark, canRedraw, columnsOf, showStatus, stderrPalette as paint } from "./output.ts";
+import { textLines } from "./render.ts";
 
 type Prompt = Pick<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
 

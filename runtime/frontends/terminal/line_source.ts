@@ -1,3 +1,9 @@
+import { untilAborted } from "../../core/async.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { printableLine } from "../../core/printable.ts";
+import { ConfigError } from "../../core/result.ts";
+import { tell, writeStderr } from "./output.ts";
+
 export interface ReadOptions {
   /** Ends the wait. The line that was waited for stays for the next read. */
   signal?: AbortSignal;
@@ -17,4 +23,57 @@ export interface LineSource extends Disposable {
   read(prompt: string, options?: ReadOptions): Promise<string | undefined>;
   /** Writes a line to stderr without garbling what is being typed. */
   interject(text: string): void;
+}
+
+/** Lines from a pipe or a file. Nothing is read until a line is wanted. */
+export class PipedLines implements LineSource {
+  readonly interactive = false;
+  #decoder = new TextDecoder();
+  #lines: string[] = [];
+  #partial = "";
+  #ended = false;
+  #filling?: Promise<void>;
+
+  constructor(private readonly stream: { read(into: Uint8Array): Promise<number | null> } = Deno.stdin) {}
+
+  async read(prompt: string, { signal, question }: ReadOptions = {}): Promise<string | undefined> {
+    if (question !== undefined) writeStderr(`${question}\n${prompt}`);
+    while (this.#lines.length === 0 && !this.#ended && !signal?.aborted) {
+      // A read of stdin cannot be taken back, so one that was abandoned is picked up again.
+      this.#filling ??= this.#fill().finally(() => this.#filling = undefined);
+      await untilAborted(this.#filling, signal);
+    }
+    const line = signal?.aborted ? undefined : this.#lines.shift()?.replace(/\r$/, "");
+    if (question !== undefined) tell(signal?.aborted ? "" : echo(line));
+    return line;
+  }
+
+  interject(text: string): void {
+    tell(text);
+  }
+
+  [Symbol.dispose](): void {}
+
+  async #fill(): Promise<void> {
+    const buffer = new Uint8Array(64 * 1024);
+    const size = await this.stream.read(buffer);
+    this.#ended = size === null;
+    const pieces = this.#decoder.decode(buffer.subarray(0, size ?? 0), { stream: !this.#ended }).split("\n");
+    pieces[0] = this.#partial + pieces[0];
+    this.#partial = pieces.pop()!;
+    this.#lines = pieces;
+    if (this.#ended && this.#partial !== "") this.#lines.push(this.#partial);
+    if (this.#partial.length > LIMITS.argumentBytes) {
+      throw new ConfigError(`A line of input is longer than ${LIMITS.argumentBytes} characters.`);
+    }
+  }
+}
+
+/** Only one short word is shown: a longer line may be the next command, or a secret that a tool asked for. */
+function echo(line: string | undefined): string {
+  return line === undefined
+    ? "(end of input)"
+    : /^\s*\p{L}{0,8}\s*$/u.test(line)
+    ? printableLine(line)
+    : "(a piped line)";
 }

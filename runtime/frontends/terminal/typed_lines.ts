@@ -3,7 +3,7 @@ import { clearScreenDown, createInterface, type Interface, moveCursor } from "no
 import { PassThrough } from "node:stream";
 import type { LineSource, ReadOptions } from "./line_source.ts";
 import { clearStatus, tell, writeStderr } from "./output.ts";
-import { stopsByItself } from "./stop_signal.ts";
+import { stopsByItself } from "./signals.ts";
 
 const CTRL_C = "\x03";
 const QUIET_MS = 30;

@@ -6,7 +6,7 @@ import { attempt, logFolder, NOTHING } from "./log_folder.ts";
 function audit(s, ...args) {
   const cli = import.meta.resolve("../../../runtime/frontends/cli/main.ts").replace("main.ts", "");
   const source = `import { main } from "${cli}main.ts";
-    const commands = { audit: () => import("${cli}commands/audit.ts") };
+    const commands = { audit: async () => (await import("${cli}commands/audit.ts")).auditCommand };
     Deno.exit(await main(${JSON.stringify(["audit", ...args])}, { commands, version: "0" }));`;
   return run(Deno.execPath(), ["eval", source], { env: { TOOLCRIB_HOME: s.home, NO_COLOR: "1" } });
 }

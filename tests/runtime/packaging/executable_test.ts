@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { writeNativeSource } from "../../../runtime/packaging/native_executable.ts";
+import { writeNativeSource } from "../../../runtime/packaging/artifacts.ts";
 import { FRONT_ENDS, keepsContract } from "../../support/contract.ts";
 import { MOCK_IMPORTS, registry } from "../../support/registry.ts";
 import { eventually, mockServer, processesWith, toolSource } from "../../support/runtime.ts";

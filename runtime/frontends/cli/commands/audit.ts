@@ -8,17 +8,16 @@ import {
   type Verdict,
   verifyAudit,
 } from "../../../host/admin/audit.ts";
-import { columnsOf, print, remark } from "../../terminal/output.ts";
-import { stdoutPalette } from "../../terminal/palette.ts";
-import { renderJson } from "../../terminal/render_data.ts";
-import { table } from "../../terminal/table.ts";
+import { table } from "../../terminal/layout.ts";
+import { columnsOf, print, remark, stdoutPalette } from "../../terminal/output.ts";
+import { renderJson } from "../../terminal/render.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 const DEFAULT_LIMIT = 50;
 const FILTERS = ["tool", "outcome", "frontend", "principal", "through", "since", "limit"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
-export default defineCommand({
+export const auditCommand = defineCommand({
   summary: "List the calls that were attempted, or verify that their log is whole.",
   usage: "[verify]",
   details: "The list covers every workspace and feature, unless --workspace or --feature is given.\n" +

@@ -1,9 +1,12 @@
 import { failureOf, ToolError } from "../../../core/result.ts";
 import { callArguments } from "../../terminal/call_arguments.ts";
-import { callOnce, showResult } from "../../terminal/call_tool.ts";
+import { callOnce, runInTerminal, showResult } from "../../terminal/call_tool.ts";
+import { print } from "../../terminal/output.ts";
+import { renderJson } from "../../terminal/render.ts";
+import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
-export default defineCommand({
+export const callCommand = defineCommand({
   summary: "Call one tool.",
   usage: "TOOL [JSON | key=value ... | @file.json]",
   details: `Examples:
@@ -34,5 +37,20 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 3 refused, 130 interrupted.
   onError(error, args) {
     const cause = error instanceof UsageError ? new ToolError(error.message, "INVALID_INPUT") : error;
     if (args.includes("--json")) showResult(failureOf(cause), { json: true });
+  },
+});
+
+export const runCommand = defineCommand({
+  summary: "Run a TypeScript script whose only reach is await tools.NAME(args).",
+  usage: "SCRIPT [ARGUMENT ...]",
+  details: 'The script gets the arguments as "args". Put "--" before any that start with "-".',
+  operands: { least: 1, most: Infinity },
+  options: { json: { help: "Print the result object, with the script's default export as its data" } },
+  async run({ operands: [file, ...args], options, openHost }) {
+    await using host = await openHost();
+    return await runInTerminal(host, { kind: "script", name: userPath(file), args }, options);
+  },
+  onError(error, args) {
+    if (args.includes("--json")) print(renderJson(failureOf(error)));
   },
 });

@@ -1,10 +1,10 @@
 import { printableLine } from "../../../core/printable.ts";
+import { indent, table } from "../../terminal/layout.ts";
 import { print } from "../../terminal/output.ts";
-import { renderJson } from "../../terminal/render_data.ts";
-import { indent, table } from "../../terminal/table.ts";
+import { renderJson } from "../../terminal/render.ts";
 import { defineCommand } from "../command.ts";
 
-export default defineCommand({
+export const doctorCommand = defineCommand({
   summary: "Say which wall confines the tools, and prove it with a live probe.",
   details: "The probe runs in a temporary folder. Exit status 1 means that something is not as it should be.",
   options: { json: { help: "Print the findings as JSON" } },

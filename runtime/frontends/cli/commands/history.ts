@@ -2,12 +2,13 @@ import { printableLine } from "../../../core/printable.ts";
 import { callerInWords } from "../../../host/admin/audit.ts";
 import { historyOf } from "../../../host/admin/history.ts";
 import { homeFolders } from "../../../state/home.ts";
+import { callOnce } from "../../terminal/call_tool.ts";
+import { table } from "../../terminal/layout.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
-import { renderJson } from "../../terminal/render_data.ts";
-import { table } from "../../terminal/table.ts";
+import { renderJson } from "../../terminal/render.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
-export default defineCommand({
+export const historyCommand = defineCommand({
   summary: "List the changes that tools have made to the workspace, newest first.",
   options: { limit: { value: "N", help: "The most to list (default: 50)" }, json: { help: "Print them as JSON" } },
   async run({ options: { limit = "50", json }, openHost }) {
@@ -32,5 +33,25 @@ export default defineCommand({
       )
         .join("\n"),
     );
+  },
+});
+
+export const undoCommand = defineCommand({
+  summary: "Undo the latest change to the workspace, or the one with this ID.",
+  usage: "[ID]",
+  details: "Repeat it to step further back. An undo has an ID of its own, and undoing that makes the change again.",
+  operands: { least: 0, most: 1 },
+  options: {
+    json: { help: "Print the result object" },
+    "dry-run": { help: "Show what it would change, and do nothing" },
+  },
+  async run({ operands: [id], options, openHost }) {
+    await using host = await openHost();
+    if (host.workspaces.length > 1) throw new UsageError("undo works in one workspace. Give --workspace once.");
+    return await callOnce(host, "undo_change", { id }, {
+      json: options.json,
+      dryRun: options["dry-run"],
+      commanded: true,
+    });
   },
 });

@@ -1,13 +1,15 @@
+import { dirname } from "node:path";
+import { realPathOf } from "../../../core/files/disk.ts";
 import { didYouMean } from "../../../core/wording.ts";
 import type { HostOptions } from "../../../host/host.ts";
-import { clientNamed, CLIENTS } from "../../mcp/client_config_formats.ts";
+import { userHome } from "../../../state/home.ts";
+import { clientNamed, CLIENTS, serverEntry } from "../../mcp/client_config.ts";
 import { print, remark } from "../../terminal/output.ts";
 import { defineCommand, UsageError } from "../command.ts";
-import { checkImplicitWorkspace } from "../implicit_workspace.ts";
 
 const CLIENT_NAMES = Object.keys(CLIENTS);
 
-export default defineCommand({
+export const mcpCommand = defineCommand({
   summary: "Serve the tools to MCP clients, on stdin and stdout or over HTTP.",
   details: `A client may start the server in any folder, so give --workspace as an absolute path.
 Without it, the server refuses to start in / or your home folder.
@@ -46,9 +48,22 @@ async function printConfig(name: string, hostOptions: HostOptions, compact?: boo
   }
   // A wrong folder, policy or feature is better heard of now than in a client's log.
   await using _checked = await (await import("../../../host/host.ts")).openHost(hostOptions);
-  const text = client.render((await import("../../mcp/client_config.ts")).serverEntry(hostOptions, { compact }));
+  const text = client.render(serverEntry(hostOptions, { compact }));
   print(text);
   remark(`Merge this into ${client.place}.`);
   const variable = client.variable?.exec(text)?.[0];
   if (variable) remark(`This client may take ${variable} for a variable. Rename that path, or use a link to it.`);
+}
+
+/** Desktop clients start servers in `/` or the home folder, which would hand a model every file by accident. */
+export function checkImplicitWorkspace(): void {
+  const here = realPathOf(Deno.cwd()) ?? Deno.cwd();
+  const home = userHome();
+  const isRoot = dirname(here) === here;
+  if (!isRoot && !(home && realPathOf(home) === here)) return;
+  throw new UsageError(
+    `No --workspace is given, and the current folder, ${JSON.stringify(here)}, is ` +
+      `${isRoot ? "the root of the file system" : "your home folder"}. Give --workspace with the absolute path of a ` +
+      "project. To serve this whole folder on purpose, name it with --workspace.",
+  );
 }

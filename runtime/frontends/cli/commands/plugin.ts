@@ -1,10 +1,12 @@
 import { dirname } from "node:path";
+import { parseArgs } from "node:util";
 import { printableLine } from "../../../core/printable.ts";
+import { runInTerminal } from "../../terminal/call_tool.ts";
 import { print, remark } from "../../terminal/output.ts";
-import { renderJson } from "../../terminal/render_data.ts";
-import { defineCommand, UsageError } from "../command.ts";
+import { renderJson } from "../../terminal/render.ts";
+import { type Command, defineCommand, type Options, UsageError } from "../command.ts";
 
-export default defineCommand({
+export const pluginCommand = defineCommand({
   summary: "List the plugins, what each brings, and why one failed to load.",
   usage: "list",
   operands: { least: 0, most: 1 },
@@ -38,3 +40,38 @@ export default defineCommand({
     }
   },
 });
+
+/** What a name that is none of toolcrib's commands runs: a plugin's command, or else the refusal. */
+export function commandFromPlugin(name: string, unknown: (offered: string[]) => UsageError): Command {
+  return defineCommand({
+    summary: "A plugin's command.",
+    options: {},
+    operands: { least: 0, most: Infinity },
+    async run({ operands, openHost }) {
+      await using host = await openHost();
+      const offered = host.plugins().flatMap(({ commands }) => commands);
+      if (!offered.includes(name)) throw unknown(offered);
+      return await runInTerminal(host, { kind: "command", name, args: operands });
+    },
+  });
+}
+
+/** Moves all but the `known` options behind a `--`, so that the plugin gets them as they were typed. The user's own `--` goes. */
+export function passingOn(args: readonly string[], known: Options): string[] {
+  const options = Object.fromEntries(
+    Object.entries(known).filter(([, { value }]) => value).map(([name]) => [name, { type: "string" as const }]),
+  );
+  const { tokens } = parseArgs({ args: [...args], options, strict: false, tokens: true });
+  const terminator = tokens.find(({ kind }) => kind === "option-terminator")?.index;
+  const ours = tokens
+    .flatMap((token) =>
+      token.kind === "option" && Object.hasOwn(options, token.name)
+        ? token.inlineValue ? [token.index] : [token.index, token.index + 1]
+        : []
+    );
+  return [
+    ...args.filter((_, index) => ours.includes(index)),
+    "--",
+    ...args.filter((_, index) => !ours.includes(index) && index !== terminator),
+  ];
+}

@@ -4,9 +4,9 @@ import { counted, didYouMean } from "../../../core/wording.ts";
 import type { Explanation, PolicyReport } from "../../../host/admin/policy_check.ts";
 import { callArguments } from "../../terminal/call_arguments.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
+import { indent, table } from "../../terminal/layout.ts";
 import { print } from "../../terminal/output.ts";
-import { renderJson } from "../../terminal/render_data.ts";
-import { indent, table } from "../../terminal/table.ts";
+import { renderJson } from "../../terminal/render.ts";
 import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand, type Invocation, UsageError } from "../command.ts";
 
@@ -14,7 +14,7 @@ const OPTIONS = { json: { help: "Print a JSON object" } } as const;
 
 type Request = Invocation<typeof OPTIONS>;
 
-export default defineCommand({
+export const policyCommand = defineCommand({
   summary: "Explain what the policy says to a call, or check the policy.",
   usage: "explain TOOL [JSON | key=value ... | @file.json] | check [FILE]",
   details: `Examples:

@@ -3,20 +3,20 @@ import type { JsonObject } from "../../../core/json.ts";
 import type { Limits } from "../../../core/limits.ts";
 import { messageOf } from "../../../core/result.ts";
 import type { Host } from "../../../host/host.ts";
-import { asId } from "../read_message.ts";
+import { asId } from "../json_rpc.ts";
 import { Session, type SessionOptions } from "../session.ts";
 import { type Address, checkSite } from "./address.ts";
-import type { Doorkeeper, Identity } from "./doorkeeper.ts";
 import type { Exchange } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 import { isRequest, Tenant } from "./tenant.ts";
+import type { Identity, TokenAuthenticator } from "./token_authenticator.ts";
 
 const SWEEP_MS = 60_000;
 
 export interface EndpointOptions {
   address: Address;
   hostNames: string[];
-  doorkeeper: Doorkeeper;
+  authenticator: TokenAuthenticator;
   limits: Limits;
   sessionOptions(identity: Identity): SessionOptions;
   report(line: string): void;
@@ -36,13 +36,16 @@ export class Endpoint {
 
   async handle(exchange: Exchange): Promise<Response> {
     const { path, request: { method, headers } } = exchange;
-    const { address, hostNames, doorkeeper, report } = this.options;
+    const { address, hostNames, authenticator, report } = this.options;
     let message: JsonObject | undefined;
     try {
       checkSite(headers, address, hostNames);
       if (path === "/healthz") return await this.#health();
       if (path !== "/mcp") throw new Refusal(404, "There is nothing here. MCP is at /mcp.");
-      const identity = await doorkeeper.identify(headers.get("authorization"), exchange.incoming.socket.remoteAddress);
+      const identity = await authenticator.identify(
+        headers.get("authorization"),
+        exchange.incoming.socket.remoteAddress,
+      );
       if (method === "POST") message = await this.#tenantOf(identity).bodies.read(exchange);
       // The calls that are being finished may still need their answers and cancellations.
       if (this.#draining && (!message || isRequest(message))) throw new Refusal(503, "The server is shutting down.");
@@ -80,7 +83,7 @@ export class Endpoint {
   }
 
   async #dismissRevoked(): Promise<void> {
-    const welcome = (await this.options.doorkeeper.welcome()).map(keyOf);
+    const welcome = (await this.options.authenticator.welcome()).map(keyOf);
     for (const [key, tenant] of this.#tenants) {
       if (welcome.includes(key)) continue;
       this.#tenants.delete(key);

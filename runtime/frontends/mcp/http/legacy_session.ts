@@ -6,7 +6,7 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../core/json.ts";
-import { asId } from "../read_message.ts";
+import { asId } from "../json_rpc.ts";
 import { createLastingServer } from "../server.ts";
 import type { Session } from "../session.ts";
 import type { Exchange } from "./exchange.ts";

@@ -4,12 +4,12 @@ import { logFailedSignIns } from "../../../host/admin/audit.ts";
 import { type HostOptions, openHost } from "../../../host/host.ts";
 import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";
 import { remark } from "../../terminal/output.ts";
-import { onStopSignal } from "../../terminal/stop_signal.ts";
+import { onStopSignal } from "../../terminal/signals.ts";
 import type { SessionOptions } from "../session.ts";
 import { isLoopback, parseAddress, parseHostName } from "./address.ts";
-import { Doorkeeper } from "./doorkeeper.ts";
 import { Endpoint } from "./endpoint.ts";
 import { listen } from "./listener.ts";
+import { TokenAuthenticator } from "./token_authenticator.ts";
 
 /** How long last words may take to reach a client that is slow to read. */
 const FLUSH_MS = 1_000;
@@ -36,15 +36,15 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   await using outer = new AsyncDisposableStack();
   await using running = new AsyncDisposableStack();
   const host = running.use(await openHost({ ...hostOptions, notify: report, watch: true }));
-  const doorkeeper = await Doorkeeper.open(host, address, hostOptions.feature);
+  const authenticator = await TokenAuthenticator.open(host, address, hostOptions.feature);
   // The tokens are those of the first workspace's policy.
-  doorkeeper.onRefusal = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report)).add;
+  authenticator.onRefusal = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report)).add;
   const endpoint = new Endpoint(host, {
     address,
     hostNames,
     limits,
     report,
-    doorkeeper,
+    authenticator,
     sessionOptions: (identity) => ({
       ...identity,
       frontend: "mcp-http",

@@ -1,12 +1,18 @@
-import { createMcpHandler, isLegacyRequest, type McpHttpHandler } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../../../core/json.ts";
+import {
+  createMcpHandler,
+  isLegacyRequest,
+  type McpHttpHandler,
+  McpServer,
+  type Server,
+} from "@modelcontextprotocol/server";
+import type { JsonObject, JsonSchema } from "../../../core/json.ts";
 import type { Limits } from "../../../core/limits.ts";
+import { createServer } from "../server.ts";
 import type { Session } from "../session.ts";
-import { Bodies } from "./bodies.ts";
-import type { Exchange } from "./exchange.ts";
+import { SERVER_INFO } from "../tool_methods.ts";
+import { Bodies, type Exchange } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
 import { Refusal } from "./refusal.ts";
-import { StatelessServer } from "./stateless_server.ts";
 
 const SESSION_NOT_FOUND = -32001;
 
@@ -104,4 +110,21 @@ export class Tenant {
 /** As opposed to a notification, or a reply to a request of the server's. */
 export function isRequest(message: JsonObject | undefined): boolean {
   return message?.method !== undefined && message.id !== undefined;
+}
+
+/**
+ * The server of one 2026 request. A proxy may route or judge by the headers that mirror `x-mcp-header` arguments, so
+ * they must agree with the body, and the SDK checks that only for an `McpServer` that can give it the schema.
+ */
+export class StatelessServer extends McpServer {
+  override readonly server: Server;
+
+  constructor(private readonly session: Session) {
+    super(SERVER_INFO);
+    this.server = createServer(session, "modern");
+  }
+
+  override toolInputSchemaJson(name: string): JsonSchema | undefined {
+    return this.session.compact ? undefined : this.session.tool(name)?.inputSchema;
+  }
 }

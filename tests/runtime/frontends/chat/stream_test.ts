@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { OLLAMA } from "../../../../runtime/frontends/chat/ollama.ts";
-import { OPENAI } from "../../../../runtime/frontends/chat/openai.ts";
-import { Repeats } from "../../../../runtime/frontends/chat/repeats.ts";
-import { linesOf } from "../../../../runtime/frontends/chat/stream_lines.ts";
+import { linesOf } from "../../../../runtime/frontends/chat/ask_model.ts";
+import { Repeats } from "../../../../runtime/frontends/chat/conversation.ts";
+import { OLLAMA, OPENAI } from "../../../../runtime/frontends/chat/wire.ts";
 import { wireText } from "./mock_model.ts";
 
 // A socket may join the chunks that a mock splits. Here they stay apart.

@@ -2,7 +2,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { clientNamed, CLIENTS } from "../../../../runtime/frontends/mcp/client_config_formats.ts";
+import { clientNamed, CLIENTS } from "../../../../runtime/frontends/mcp/client_config.ts";
 import { CHECKOUT, run, scratch } from "../../../support/scratch.ts";
 
 const CLI = ["run", "-A", join(CHECKOUT, "cli.ts")];

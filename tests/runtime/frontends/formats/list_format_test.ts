@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { geminiDeclaration } from "../../../../runtime/frontends/formats/gemini.ts";
+import { geminiDeclaration } from "../../../../runtime/frontends/formats/definitions.ts";
 import { scratch } from "../../../support/scratch.ts";
 
 const SUBSET = "type format description nullable enum items minItems maxItems properties required".split(" ");

@@ -2,7 +2,7 @@ import { ToolSchema } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import assert from "node:assert/strict";
 import { z } from "zod";
-import { publishedOutputSchema, toolResult } from "../../../../runtime/frontends/mcp/output.ts";
+import { publishedOutputSchema, toolResult } from "../../../../runtime/frontends/mcp/tool_format.ts";
 
 const tree = z.object({
   get children() {

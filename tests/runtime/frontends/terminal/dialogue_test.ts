@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Dialogue } from "../../../../runtime/frontends/terminal/dialogue.ts";
-import { PipedLines } from "../../../../runtime/frontends/terminal/piped_lines.ts";
+import { PipedLines } from "../../../../runtime/frontends/terminal/line_source.ts";
 
 const choices = [
   { answer: "yes", key: "y", label: "yes" },

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { pairArguments } from "../../../../runtime/frontends/terminal/pair_arguments.ts";
+import { pairArguments } from "../../../../runtime/frontends/terminal/call_arguments.ts";
 
 const schema = {
   properties: {

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { palette } from "../../../../runtime/frontends/terminal/palette.ts";
-import { renderData, renderJson } from "../../../../runtime/frontends/terminal/render_data.ts";
-import { renderSuccess } from "../../../../runtime/frontends/terminal/render_result.ts";
-import { wrap } from "../../../../runtime/frontends/terminal/text_width.ts";
+import { wrap } from "../../../../runtime/frontends/terminal/layout.ts";
+import { palette } from "../../../../runtime/frontends/terminal/output.ts";
+import { renderData, renderJson, renderSuccess } from "../../../../runtime/frontends/terminal/render.ts";
 
 const plain = palette(false);
 

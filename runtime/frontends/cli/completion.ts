@@ -1,0 +1,86 @@
+import { own } from "../../core/json.ts";
+import type { ToolInfo } from "../../workspace/tool_list.ts";
+import { complete } from "../repl/complete.ts";
+import { splitWords } from "../repl/split_words.ts";
+import { print } from "../terminal/output.ts";
+import type { CommandTable, Option, Options } from "./command.ts";
+import { COMMON_OPTIONS, hostOptionsOf, parseOptions, takeOperand } from "./options.ts";
+
+/** Names and values come from tool files, and bash puts them on the line unquoted: only these need no quotes. */
+const PLAIN = /^[\p{L}\p{N}_@%+=:,./-]+$/u;
+
+/**
+ * The hidden command. It takes `words WORD... PARTIAL`, or from bash, whose own words break at `=` and `:`,
+ * `line LINE TAIL`, where TAIL is the end of the line that bash will replace. It prints `files`, `folders`, or `words`
+ * and then one candidate a line.
+ */
+export async function answerShell([form, ...given]: readonly string[], commands: CommandTable): Promise<void> {
+  try {
+    // The extra letter makes a last word even where the line ends in a space.
+    const words = form === "line" ? splitWords(`${given[0]}x`).slice(1) : [...given];
+    const partial = (form === "line" ? words.pop()?.slice(0, -1) : words.pop()) ?? "";
+    const found = await candidatesFor(words, partial, commands);
+    if (typeof found === "string") return print(found);
+    const kept = form === "line" ? Math.max(0, partial.length - (given[1] ?? partial).length) : 0;
+    const fitting = [...new Set(found)].filter((word) => word.startsWith(partial) && PLAIN.test(word)).sort();
+    print(["words", ...fitting.map((word) => word.slice(kept))].join("\n"));
+  } catch {
+    // An open quote or a broken policy. A message would garble the line, and running it will tell the user.
+    print("files");
+  }
+}
+
+/** Words, not yet narrowed to those that fit, or the kind of path that the shell should complete by itself. */
+export type Candidates = readonly string[] | "files" | "folders";
+
+const PATIENCE_MS = 3000;
+
+/** What may stand where `partial` is, after the words `before`. */
+export async function candidatesFor(before: string[], partial: string, commands: CommandTable): Promise<Candidates> {
+  const { operand: name, rest } = takeOperand(before, COMMON_OPTIONS);
+  const command = name === undefined ? undefined : await own(commands, name)?.();
+  const options: Options = { ...command?.options, ...COMMON_OPTIONS };
+
+  const pending = /^--([^=]+)$/.exec(rest.at(-1) ?? "");
+  const inline = /^(--([^=]+)=)(.*)$/s.exec(partial);
+  const option = own(options, pending?.[1] ?? "");
+  const attached = own(options, inline?.[2] ?? "");
+  if (option?.value) return valuesOf(option, partial, rest.slice(0, -1), options);
+  if (inline && attached?.value) {
+    const values = await valuesOf(attached, inline[3], rest, options);
+    return typeof values === "string" ? values : values.map((value) => inline[1] + value);
+  }
+  if (partial.startsWith("-")) return Object.keys(options).map((known) => `--${known}`);
+  if (name === undefined || (name === "help" && before.at(-1) === name)) return [...Object.keys(commands), "help"];
+
+  const { operands } = parseOptions(rest, options);
+  const wanted = command?.completes?.(operands) ?? [];
+  if (wanted === "tools") return namesOf(await toolsFor(rest, options));
+  if (typeof wanted === "string" || !("tool" in wanted)) return wanted;
+  if (partial.startsWith("@")) return "files";
+  const tools = await toolsFor(rest, options);
+  // Only the names of the earlier arguments matter, and their values may hold anything.
+  const earlier = wanted.given.map((word) => /^[{@]/.test(word) ? "@" : /^[\w.-]+=/.exec(word)?.[0] ?? "");
+  const [words] = complete([wanted.tool, ...earlier, partial].join(" "), tools);
+  return words.length === 0 && partial.includes("=") ? "files" : words.map((word) => word.trimEnd());
+}
+
+async function valuesOf(option: Option, partial: string, args: string[], options: Options): Promise<Candidates> {
+  if (option.choices === "tools") return namesOf(await toolsFor(args, options));
+  if (option.choices?.some((choice) => choice.startsWith(partial))) return option.choices;
+  return option.value?.endsWith("DIR") ? "folders" : option.value?.endsWith("FILE") ? "files" : [];
+}
+
+/** The catalog as the options on the line make it. Without `offerTrust`, the host has no way to prompt. */
+async function toolsFor(args: string[], options: Options): Promise<ToolInfo[]> {
+  const { values } = parseOptions(args, { ...options, ...COMMON_OPTIONS });
+  const { openHost } = await import("../../host/host.ts");
+  await using host = await openHost({ ...hostOptionsOf(values), notify: undefined, inspecting: true });
+  // A tool file that hangs must not hang the shell.
+  await Promise.race([host.settled(), new Promise((done) => Deno.unrefTimer(setTimeout(done, PATIENCE_MS)))]);
+  return host.list();
+}
+
+function namesOf(tools: ToolInfo[]): string[] {
+  return tools.map(({ name }) => name);
+}

@@ -1,0 +1,154 @@
+import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../core/result.ts";
+import { ANSWER_MS, type Form, takesForms } from "./forms.ts";
+import { INTERNAL_ERROR } from "./json_rpc.ts";
+import type { Reporting } from "./round_trips.ts";
+import type { Session } from "./session.ts";
+import { listPrompts } from "./skills.ts";
+import { callTool, capabilitiesOf, listTools, SERVER_INFO } from "./tool_methods.ts";
+
+const REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+interface Message {
+  id?: RequestId;
+  method?: string;
+  params?: JsonObject;
+  result?: unknown;
+}
+
+/**
+ * Answers what a 2025 client sends every day. Loading the SDK would be half of the start-up time and a third of the
+ * memory, so it is left for the rest: other methods, the 2026 revision, and calls that are not well formed.
+ */
+export class FastPath implements Disposable {
+  /** The `initialize` request, if it was answered here. */
+  greeting?: JSONRPCMessage;
+  readonly #calls = new Map<unknown, AbortController>();
+  readonly #forms = new Map<unknown, (response: unknown) => void>();
+  #isFirst = true;
+  #takesForms = false;
+  #level = 0;
+  #announcing = false;
+  #unwatch = () => {};
+
+  constructor(private readonly session: Session, private readonly write: (message: JSONRPCMessage) => void) {}
+
+  /** Whether it has dealt with the message. */
+  take(message: JSONRPCMessage): boolean {
+    const { id, method, params = {}, result }: Message = message;
+    const isFirst = this.#isFirst;
+    this.#isFirst = false;
+    if (!this.greeting) {
+      return isFirst && method === "initialize" && id !== undefined && this.#greet(message, id, params);
+    }
+    if (method === undefined) return this.#settleForm(id, result);
+    if (id === undefined) {
+      const call = method === "notifications/cancelled" ? this.#calls.get(params.requestId) : undefined;
+      call?.abort();
+      return call !== undefined || method === "notifications/initialized";
+    }
+    const work = this.#workFor(method, params);
+    if (work) this.#answer(id, work);
+    return work !== undefined;
+  }
+
+  [Symbol.dispose](): void {
+    this.#unwatch();
+    for (const call of this.#calls.values()) call.abort();
+  }
+
+  #greet(message: JSONRPCMessage, id: RequestId, { protocolVersion, capabilities, clientInfo }: JsonObject): boolean {
+    if (!REVISIONS.includes(protocolVersion as string) || !isObject(capabilities) || !isObject(clientInfo)) {
+      return false;
+    }
+    this.greeting = message;
+    this.#takesForms = takesForms(capabilities);
+    if (!this.session.compact) this.#unwatch = this.session.onChange(() => this.#announceChange());
+    this.#send({
+      id,
+      result: { protocolVersion, capabilities: capabilitiesOf(this.session), serverInfo: SERVER_INFO },
+    });
+    return true;
+  }
+
+  #workFor(method: string, params: JsonObject): ((signal: AbortSignal) => unknown) | undefined {
+    const { name, level, _meta } = params;
+    const args = params.arguments ?? undefined;
+    if (method === "ping") return () => ({});
+    if (params.cursor !== undefined) return undefined;
+    if (method === "tools/list") return () => listTools(this.session);
+    if (method === "prompts/list") return () => listPrompts(this.session);
+    if (method === "logging/setLevel" && LEVELS.includes(level as string)) {
+      return () => (this.#level = LEVELS.indexOf(level as string), {});
+    }
+    if (method !== "tools/call" || typeof name !== "string" || !(args === undefined || isObject(args))) {
+      return undefined;
+    }
+    const request: Reporting = {
+      _meta: isObject(_meta) ? _meta : undefined,
+      notify: (notification) => Promise.resolve(this.#send({ ...notification })),
+      log: (level, data, logger) =>
+        Promise.resolve(
+          LEVELS.indexOf(level) < this.#level
+            ? undefined
+            : this.#send({ method: "notifications/message", params: { level, data, logger } }),
+        ),
+    };
+    const elicit = this.#takesForms ? (form: Form, signal: AbortSignal) => this.#elicit(form, signal) : undefined;
+    return (signal) =>
+      callTool(
+        this.session,
+        { name, arguments: args },
+        (call) => this.session.call(call, { signal, request: () => request, elicit }),
+      );
+  }
+
+  async #answer(id: RequestId, work: (signal: AbortSignal) => unknown): Promise<void> {
+    const call = new AbortController();
+    this.#calls.set(id, call);
+    const reply = await Promise.try(work, call.signal).then(
+      (result) => ({ result }),
+      (error) => ({ error: { code: INTERNAL_ERROR, message: messageOf(error) } }),
+    );
+    if (this.#calls.get(id) === call) this.#calls.delete(id);
+    // A cancelled request gets no reply.
+    if (!call.signal.aborted) this.#send({ id, ...reply });
+  }
+
+  #elicit(form: Form, signal: AbortSignal): Promise<unknown> {
+    if (signal.aborted) return Promise.resolve(undefined);
+    const id = `form-${crypto.randomUUID()}`;
+    const { promise, resolve } = Promise.withResolvers<unknown>();
+    const withdraw = () =>
+      this.#settleForm(id, undefined) && this.#send({ method: "notifications/cancelled", params: { requestId: id } });
+    const timer = setTimeout(withdraw, ANSWER_MS);
+    signal.addEventListener("abort", withdraw);
+    this.#forms.set(id, resolve);
+    this.#send({ id, method: "elicitation/create", params: form });
+    return promise.finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", withdraw);
+    });
+  }
+
+  #settleForm(id: unknown, response: unknown): boolean {
+    this.#forms.get(id)?.(response);
+    return this.#forms.delete(id);
+  }
+
+  /** Once for a burst of changes. */
+  #announceChange(): void {
+    if (this.#announcing) return;
+    this.#announcing = true;
+    queueMicrotask(() => {
+      this.#announcing = false;
+      this.#send({ method: "notifications/tools/list_changed" });
+    });
+  }
+
+  #send(fields: JsonObject): void {
+    this.write({ jsonrpc: "2.0", ...fields } as JSONRPCMessage);
+  }
+}

@@ -1,0 +1,110 @@
+import type {
+  GetPromptResult,
+  Prompt,
+  PromptMessage,
+  ReadResourceResult,
+  Resource,
+  ResourceTemplateType,
+} from "@modelcontextprotocol/server";
+import { own } from "../../core/json.ts";
+import type { Skill } from "../../host/host.ts";
+import { filled } from "../formats/fill_skill.ts";
+import { invalidParams } from "./json_rpc.ts";
+import type { Session } from "./session.ts";
+
+export async function listPrompts(session: Session): Promise<{ prompts: Prompt[] }> {
+  return {
+    prompts: (await session.skills()).map(({ name, description, arguments: args }) => ({
+      name,
+      description,
+      arguments: args,
+    })),
+  };
+}
+
+/** A skill as a prompt. Getting it activates the skill for this client. */
+export async function getPrompt(
+  session: Session,
+  name: string,
+  given: Record<string, string> = {},
+): Promise<GetPromptResult> {
+  const skill = (await session.skills()).find((one) => one.name === name);
+  if (!skill) throw invalidParams(`There is no prompt named ${JSON.stringify(name)}.`);
+  const missing = skill.arguments.find(({ name, required }) => required && own(given, name) === undefined);
+  if (missing) throw invalidParams(`The prompt ${name} needs the argument "${missing.name}".`);
+  const items = filled([...skill.content, { type: "text", text: skill.instructions }], skill, given);
+  session.activate(name);
+  return {
+    description: skill.description,
+    messages: items.map((content) => ({ role: "user", content: content as PromptMessage["content"] })),
+  };
+}
+
+// The resources that skills embed, readable on their own. Unlike getting the prompt, reading one activates nothing.
+
+type Contents = ReadResourceResult["contents"][number];
+
+interface Embedded {
+  skill: Skill;
+  contents: Contents;
+  /** The URI's fixed parts, at the even places, and the arguments between them. */
+  parts: string[];
+}
+
+export function skillResources(skills: Skill[]): Resource[] {
+  return embeddedIn(skills).filter(({ parts }) => parts.length === 1).map((one) => ({
+    uri: one.contents.uri,
+    ...about(one),
+  }));
+}
+
+export function skillTemplates(skills: Skill[]): ResourceTemplateType[] {
+  return embeddedIn(skills).filter(({ parts }) => parts.length > 1).map((one) => ({
+    uriTemplate: one.parts.map((part, at) => at % 2 ? `{${part}}` : part).join(""),
+    ...about(one),
+  }));
+}
+
+export function readSkillResource(skills: Skill[], uri: string): ReadResourceResult | undefined {
+  for (const { skill, contents, parts } of embeddedIn(skills).sort((a, b) => a.parts.length - b.parts.length)) {
+    const given = argumentsIn(uri, parts);
+    if (given) return { contents: [{ ...filled(contents, skill, given), uri }] };
+  }
+}
+
+export function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function embeddedIn(skills: Skill[]): Embedded[] {
+  return skills.flatMap((skill) =>
+    skill.content.flatMap((item) => {
+      // Without a scheme of its own, a URI could stand for any resource at all.
+      if (item.type !== "resource" || !/^[a-z][a-z\d+.-]*:/i.test(item.resource.uri)) return [];
+      return [{ skill, contents: item.resource as Contents, parts: item.resource.uri.split(/\{\{([\w-]+)\}\}/) }];
+    })
+  );
+}
+
+function about({ skill, contents: { uri, mimeType } }: Embedded) {
+  return { name: `${skill.name}: ${uri}`, description: skill.description, mimeType };
+}
+
+/** Each argument runs up to the next fixed part. A regular expression could be made to hang by a long URI. */
+function argumentsIn(uri: string, parts: string[]): Record<string, string> | undefined {
+  if (!uri.startsWith(parts[0])) return undefined;
+  const given: [string, string][] = [];
+  let from = parts[0].length;
+  for (let at = 1; at < parts.length; at += 2) {
+    const after = parts[at + 1];
+    const end = at + 2 === parts.length ? uri.length - after.length : uri.indexOf(after, from + 1);
+    if (end <= from || !uri.startsWith(after, end) || uri.slice(from, end).includes("/")) return undefined;
+    given.push([parts[at], decoded(uri.slice(from, end))]);
+    from = end + after.length;
+  }
+  return from === uri.length ? Object.fromEntries(given) : undefined;
+}
