@@ -4,8 +4,7 @@ import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ConfigError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
-import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
-import { RecordFolder } from "../state/record_folder.ts";
+import { RecordFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import type { Approval } from "./remembered.ts";
 
 /** A call from a client that cannot ask, kept for `toolcrib approve`. */

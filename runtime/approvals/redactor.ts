@@ -1,7 +1,16 @@
 import { secretsInCommand } from "../audit/command_secrets.ts";
 import { isSecretName, withoutSecretShapes } from "../audit/secret_shapes.ts";
-import { formsOf, formsOfSecrets, REDACTED, SHORTEST_SECRET, withoutAny, withoutCovered } from "../audit/secrets.ts";
-import { isSensitive, pathTo, sensitiveValues } from "../audit/sensitive.ts";
+import {
+  formsOf,
+  formsOfSecrets,
+  isSensitive,
+  pathTo,
+  REDACTED,
+  sensitiveValues,
+  SHORTEST_SECRET,
+  withoutAny,
+  withoutCovered,
+} from "../audit/secrets.ts";
 import { type Call, secretsOf } from "../calls/call.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import type { RequestFacts } from "./prompt.ts";

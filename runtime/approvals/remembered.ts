@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { canonicalJson } from "../core/json.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
-import { RecordFolder } from "../state/record_folder.ts";
+import { RecordFolder } from "../state/private_file.ts";
 import type { Scope } from "./scope.ts";
 
 /** A yes that outlasts its call. It holds only for the code and the grants that the person saw. */

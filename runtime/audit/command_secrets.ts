@@ -1,8 +1,16 @@
 // Finds the secrets in a command line. What is hidden is always the literal text of a value: never an operator, a
 // substitution or a program's name. Any quoted word may be a script, so it is searched as a command line of its own.
+import {
+  ASSIGNMENT,
+  joined,
+  readShell,
+  type Roles,
+  rolesOf,
+  runsEnvironment,
+  type SimpleCommand,
+  type Word,
+} from "./command_spans.ts";
 import { isSecretName, isSecretParameter, namedValueSpans, tokenSpans } from "./secret_shapes.ts";
-import { ASSIGNMENT, type Roles, rolesOf, runsEnvironment } from "./shell_roles.ts";
-import { joined, readShell, type SimpleCommand, type Word } from "./shell_words.ts";
 
 /** How many layers of quotes are taken off. */
 const DEEPEST = 6;

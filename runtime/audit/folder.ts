@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
 
 /** Where the files of the chain `name` are. Heads have a folder of their own, so that they outlast a removed log. */
 export function filesOf(folder: string, name: string): { log: string; head: string; retired: string } {
@@ -37,4 +38,47 @@ export function createPrivate(path: string): Deno.FsFile {
 
 export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
   for (let done = 0; done < bytes.length;) done += file.writeSync(done === 0 ? bytes : bytes.subarray(done));
+}
+
+/** What a chain takes on disk at the least: a block for the log and one for the head. */
+export const UNIT = 8192;
+const SWEEPS_PER_TURNOVER = 16;
+
+/**
+ * Counts growth in a file that all processes append to, a byte for each unit, and sweeps when enough has added up.
+ * That spares a one-call process from listing thousands of files.
+ */
+export function noteGrowth(folder: string, units: number, keepBytes: number, current: string): void {
+  const tally = join(folder, "growth");
+  Deno.writeTextFileSync(tally, ".".repeat(units), { append: true, mode: 0o600 });
+  if (Deno.statSync(tally).size * UNIT < keepBytes / SWEEPS_PER_TURNOVER) return;
+  Deno.truncateSync(tally);
+  sweep(folder, keepBytes, current);
+}
+
+/** The time of the newest record that retention has dropped. */
+export function retiredThrough(folder: string): string | undefined {
+  return textOf(join(folder, "retired"))?.trim();
+}
+
+function sweep(folder: string, keepBytes: number, current: string): void {
+  const chains = chainsIn(folder).map((name) => {
+    const files = filesOf(folder, name);
+    // The head of a removed log is evidence, and stays for as long as the log would have.
+    const stat = ifThere(() => Deno.statSync(files.log)) ?? ifThere(() => Deno.statSync(files.head));
+    return { name, files, size: Math.ceil((stat?.size ?? 0) / UNIT) * UNIT, written: stat?.mtime?.getTime() ?? 0 };
+  }).sort((a, b) => a.written - b.written);
+  let total = chains.reduce((sum, { size }) => sum + size, 0);
+  let through = 0;
+  for (const { name, files, size, written } of chains) {
+    if (total <= keepBytes) break;
+    if (name === current || (ifThere(() => Deno.statSync(files.log))?.mtime?.getTime() ?? 0) > written) continue;
+    // In this order, a sweep that is killed leaves nothing that looks like a removal.
+    ifThere(() => Deno.renameSync(files.head, files.retired));
+    removeIfThere(files.log);
+    removeIfThere(files.retired);
+    total -= size;
+    through = written;
+  }
+  if (through > 0) writePrivateFile(join(folder, "retired"), `${new Date(through).toISOString()}\n`);
 }

@@ -1,6 +1,6 @@
 import { type AuditRecord, parseRecord } from "./entry.ts";
 import { filesOf, ifThere, namesIn, textOf } from "./folder.ts";
-import { pendingRecords } from "./pending.ts";
+import { pendingRecords } from "./log.ts";
 
 export interface Query {
   matches?(record: AuditRecord): boolean;

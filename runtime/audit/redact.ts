@@ -1,10 +1,21 @@
 import type { JsonObject } from "../core/json.ts";
+import { sha256 } from "../core/sha256.ts";
 import { secretsInCommand } from "./command_secrets.ts";
-import { digestOf } from "./digest.ts";
 import type { Attempt, Entry, Hidden } from "./entry.ts";
 import { isSecretName, secretsInText } from "./secret_shapes.ts";
-import { formsOf, formsOfSecrets, occurrencesOf, REDACTED, SHORTEST_SECRET, withoutCovered } from "./secrets.ts";
-import { hasNoFields, isSensitive, pathTo, sensitiveValues, withoutQuotes } from "./sensitive.ts";
+import {
+  formsOf,
+  formsOfSecrets,
+  hasNoFields,
+  isSensitive,
+  occurrencesOf,
+  pathTo,
+  REDACTED,
+  sensitiveValues,
+  SHORTEST_SECRET,
+  withoutCovered,
+  withoutQuotes,
+} from "./secrets.ts";
 
 const LONGEST_TEXT = 2048;
 /** Linux passes no longer argument to a program, so every command that a shell can be given is kept whole. */
@@ -186,4 +197,17 @@ function commandsFirst(keys: string[]): string[] {
 function holdsSecret(name: string, value: unknown): boolean {
   if (value === undefined || value === null || typeof value === "boolean") return false;
   return isSecretName(name) && !(typeof value === "number" && /tokens/i.test(name));
+}
+
+/** From about this size, native hashing soon wins back the time that node:crypto takes to load. */
+const NATIVE_FROM = 2 * 2 ** 20;
+
+/** What the log keeps of content that is too large for it. */
+export function digestOf(content: string | Uint8Array): { bytes: number; sha256: string } {
+  const data = typeof content === "string" ? new TextEncoder().encode(content) : content;
+  // deno-lint-ignore no-process-global
+  const hex = data.length < NATIVE_FROM
+    ? sha256(data)
+    : process.getBuiltinModule("node:crypto").createHash("sha256").update(data).digest("hex");
+  return { bytes: data.length, sha256: hex };
 }

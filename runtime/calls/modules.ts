@@ -1,4 +1,3 @@
-import { readSources } from "../catalog/sources.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
@@ -8,6 +7,7 @@ import { NO_PROTECTED_PATHS } from "../sandbox/confinement.ts";
 import type { CallHandlers } from "../sandbox/exchange.ts";
 import { type Code, NO_GRANTS } from "../sandbox/grants.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
+import { readSources } from "../sandbox/sources.ts";
 import type { Caller } from "./caller.ts";
 import { NestedCalls } from "./nested_calls.ts";
 

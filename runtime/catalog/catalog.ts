@@ -4,11 +4,11 @@ import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { areUnchanged } from "../sandbox/sources.ts";
 import { defaultNameOf, describeFile, type Description, isDue } from "./describe.ts";
 import type { DescriptionCache } from "./description_cache.ts";
 import type { Mounts } from "./mounted/mounts.ts";
-import { areUnchanged, isToolFile } from "./sources.ts";
-import type { Problem, Tool } from "./tool.ts";
+import { isToolFile, type Problem, type Tool } from "./tool.ts";
 
 interface Entry {
   file: string;

@@ -4,7 +4,6 @@ import { isObject } from "../core/json.ts";
 import { idOf } from "../core/sha256.ts";
 import { readCached, writePrivateFile } from "../state/private_file.ts";
 import type { Description } from "./describe.ts";
-import { pruneCache } from "./prune_cache.ts";
 
 /** Descriptions from earlier runs, one file for each tool folder. Losing it costs only time. */
 export class DescriptionCache {
@@ -57,4 +56,20 @@ export class DescriptionCache {
 function isDescription(value: unknown): boolean {
   if (!isObject(value) || !isObject(value.sources) || !Array.isArray(value.sources.stamps)) return false;
   return value.tool === undefined || (isObject(value.tool) && isObject(value.tool.manifest));
+}
+
+/** Each tool folder, version of toolcrib and server setting has a cache file, and nothing says when one is obsolete. */
+const MOST_CACHE_FILES = 200;
+
+/** Removes all but the most recently written files of a cache folder. What is removed costs only time to rebuild. */
+export function pruneCache(folder: string): void {
+  try {
+    const paths = Array.from(Deno.readDirSync(folder), ({ name }) => join(folder, name));
+    if (paths.length <= MOST_CACHE_FILES) return;
+    const dated = paths.map((path) => ({ path, time: Deno.lstatSync(path).mtime?.getTime() ?? 0 }));
+    dated.sort((a, b) => b.time - a.time);
+    for (const { path } of dated.slice(MOST_CACHE_FILES)) Deno.removeSync(path);
+  } catch {
+    // Another toolcrib may be pruning too. The next write tries again.
+  }
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { FileWatch } from "../core/files/file_watch.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
-import { RecordFolder } from "../state/record_folder.ts";
+import { RecordFolder } from "../state/private_file.ts";
 import type { Tool } from "./tool.ts";
 
 /** What `toolcrib enable` and `disable` have said, by tool name. It beats a tool's own `enabled`. */

@@ -1,11 +1,16 @@
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { isObject } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
+import { sha256 } from "../core/sha256.ts";
 import { readCached, removeIfThere } from "../state/private_file.ts";
+import { WriterWait } from "./apply_plan.ts";
+import { hasDigestSync } from "./digest.ts";
 import { type Journal, JOURNAL_VERSION } from "./journal.ts";
-import type { Plan } from "./plan.ts";
-import { rollBack } from "./roll_back.ts";
+import { exchange } from "./linux_calls.ts";
+import type { Plan, Rename } from "./plan.ts";
+import { markProgress, progressIn, renameIfFree, restoreFolderMode } from "./renames.ts";
 
 /**
  * Settles what a commit left behind, because its process died or, with `isImmediate`, because it has just failed. Only
@@ -50,4 +55,115 @@ function setAside({ folder, pending, workspace }: Journal): string {
 
 function isPlan(value: unknown): value is Plan {
   return isObject(value) && typeof value.scratch === "string" && Array.isArray(value.renames);
+}
+
+// Nothing here is awaited, so that no signal handler can end the process among the renames.
+
+/** So many characters, of four bytes each, still leave room for the suffix in a name of 255 bytes. */
+const SHORTENED_NAME = 59;
+const LONGEST_WHOLE_NAME_BYTES = 4 * SHORTENED_NAME;
+
+interface Rollback {
+  scratch: string;
+  writers: WriterWait;
+  /** The commit has failed just now, so no person has had time to build on its content. */
+  isImmediate: boolean;
+}
+
+/** Takes back as much of a plan as was carried out. Gives a sentence for each later edit that was in the way. */
+export function rollBack({ scratch, renames }: Plan, { isImmediate }: { isImmediate: boolean }): string[] {
+  const rollback = { scratch, writers: new WriterWait(), isImmediate };
+  const remarks: string[] = [];
+  for (let index = progressIn(scratch); index >= 0; index--) {
+    const remark = takeBack(renames[index], rollback);
+    if (remark) remarks.push(remark);
+    markProgress(scratch, index, index - 1);
+  }
+  return remarks;
+}
+
+function takeBack(rename: Rename, rollback: Rollback): string | undefined {
+  const { from, to, backup, digest, folderMode } = rename;
+  if (folderMode !== undefined) {
+    restoreFolderMode(from, folderMode);
+    restoreFolderMode(to, folderMode);
+  }
+  if (backup) return takeBackReplacement(rename, backup, rollback);
+  if (digest !== undefined) return takeBackCreation(rename, rollback);
+  if (!infoAt(to) || putAt(to, from)) return;
+  if (dirname(to) === rollback.scratch) return keepEarlier(to, from);
+}
+
+function takeBackCreation({ from, to, digest }: Rename, { writers }: Rollback): string | undefined {
+  const stays = `${to} has been edited since, and stays.`;
+  if (!infoAt(from)) {
+    if (!infoAt(to)) return;
+    if (!hasDigestSync(to, digest!)) return stays;
+    if (!putAt(to, from)) return;
+  }
+  writers.untilClosed(from);
+  if (hasDigestSync(from, digest!)) return;
+  return putAt(from, to) ? stays : keepEarlier(from, to);
+}
+
+function takeBackReplacement(rename: Rename, backup: string, rollback: Rollback): string | undefined {
+  const { from, to, digest, inode } = rename;
+  const held = infoAt(backup);
+  if (infoAt(from) || !held) return;
+  // Before the exchange, and again once that is taken back, it is the new file that has the backup's name.
+  const holdsNewFile = inode === undefined ? hasDigestSync(backup, digest!) : held.ino === inode;
+  if (holdsNewFile) return hasDigestSync(backup, digest!) ? undefined : keepEarlier(backup, to);
+
+  const { isImmediate, writers } = rollback;
+  const canTakeBack = hasDigestSync(to, digest!) || (isImmediate && appendedTo(to, rename, backup) !== undefined);
+  if (!canTakeBack) return keepEarlier(backup, to);
+  const outcome = exchange(backup, to);
+  if (outcome === "blocked") return keepEarlier(backup, to);
+  if (outcome === "unavailable") {
+    if (!hasDigestSync(to, digest!)) return keepEarlier(backup, to);
+    return void Deno.renameSync(backup, to);
+  }
+
+  // The new file is out of the workspace now, and is dropped only if it holds nothing of anyone else's.
+  const isClosed = writers.untilClosed(backup);
+  if (isClosed && hasDigestSync(backup, digest!)) return;
+  const appended = isClosed && isImmediate && appendedTo(backup, rename, to);
+  if (appended) return void Deno.writeFileSync(to, appended, { append: true });
+  exchange(backup, to);
+  return keepEarlier(backup, to);
+}
+
+/** What another program has appended to the new content in `file`, if it did no more than that. */
+function appendedTo(file: string, { digest, inode, size }: Rename, earlierFile: string): Uint8Array | undefined {
+  if (size === undefined || infoAt(file)?.ino !== inode) return undefined;
+  const [content, earlier] = [smallContentOf(file), smallContentOf(earlierFile)];
+  const startsAsNew = (bytes: Uint8Array) => sha256(bytes.subarray(0, size)) === digest;
+  // If the earlier content starts the same way, an editor's save of that would pass for an append.
+  if (!content || !earlier || !startsAsNew(content) || startsAsNew(earlier)) return undefined;
+  return content.subarray(size);
+}
+
+function smallContentOf(file: string): Uint8Array | undefined {
+  try {
+    const info = Deno.lstatSync(file);
+    return info.isFile && info.size <= LIMITS.wholeFileBytes ? Deno.readFileSync(file) : undefined;
+  } catch {
+    // An editor can take the file away at any moment.
+    return undefined;
+  }
+}
+
+/** Puts a version of `path` beside it, since another program's save has its place. */
+function keepEarlier(version: string, path: string): string {
+  const name = basename(path);
+  const fits = new TextEncoder().encode(name).length <= LONGEST_WHOLE_NAME_BYTES;
+  const stem = fits ? name : [...name].slice(0, SHORTENED_NAME).join("");
+  const beside = join(dirname(path), `${stem}.recovered-${crypto.randomUUID().slice(0, 8)}`);
+  if (!putAt(version, beside)) throw new Error(`${version} could not be moved to ${beside}.`);
+  return `${path} has been edited since, and stays; its earlier content is in ${beside}.`;
+}
+
+function putAt(from: string, to: string): boolean {
+  Deno.mkdirSync(dirname(to), { recursive: true });
+  return renameIfFree(from, to);
 }

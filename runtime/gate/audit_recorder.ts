@@ -1,4 +1,5 @@
-import type { Attempt, AuditLog, Hidden, Ticket } from "../audit/log.ts";
+import type { Attempt, Hidden } from "../audit/entry.ts";
+import type { AuditLog, Ticket } from "../audit/log.ts";
 import { withoutSecrets } from "../audit/secrets.ts";
 import { type Call, secretsOf } from "../calls/call.ts";
 import type { Caller } from "../calls/caller.ts";

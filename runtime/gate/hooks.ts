@@ -2,10 +2,10 @@ import type { Call } from "../calls/call.ts";
 import type { Caller } from "../calls/caller.ts";
 import type { codeOf } from "../calls/modules.ts";
 import type { HookName, Plugin } from "../catalog/plugins/plugin.ts";
-import { areUnchanged } from "../catalog/sources.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type CallResult, failureOf, messageOf, ToolError } from "../core/result.ts";
+import { areUnchanged } from "../sandbox/sources.ts";
 import type { GateParts } from "./gate.ts";
 
 const known = new WeakMap<Plugin, Awaited<ReturnType<typeof codeOf>>>();

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
-import { isToolFile } from "../catalog/sources.ts";
+import { isToolFile } from "../catalog/tool.ts";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
-import { unknownToolWarnings } from "../policy/unknown_tools.ts";
+import { unknownToolWarnings } from "../policy/findings.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { POLICY_NAME } from "../workspace/live_policy.ts";
 import { unavailable, type WorkspaceRegistry } from "../workspace/registry.ts";

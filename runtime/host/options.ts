@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { JsonObject } from "../core/json.ts";
-import { isPresetName } from "../policy/load.ts";
+import { isPresetName } from "../policy/policy.ts";
 import { installation } from "../sandbox/installation.ts";
 import { existingFolder } from "../workspace/workspace.ts";
 

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { filesBeneath } from "../core/files/disk.ts";
-import { isPresetName, loadPolicy } from "../policy/load.ts";
+import { loadPolicy } from "../policy/load.ts";
+import { isPresetName } from "../policy/policy.ts";
 import { fromPayload, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
 import { bundle } from "./bundle.ts";

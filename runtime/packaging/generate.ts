@@ -1,15 +1,15 @@
 // `deno task generate`: rewrites the two files that are derived from the built-in tools. A test checks that it was run.
 import { basename, join } from "node:path";
-import { defaultNameOf } from "../catalog/describe.ts";
-import { KNOWN_MANIFESTS } from "../catalog/known_manifests.ts";
+import { defaultNameOf, KNOWN_MANIFESTS } from "../catalog/describe.ts";
 import { asOneObject, portable } from "../catalog/portable_schema.ts";
 import { readManifest } from "../catalog/read_manifest.ts";
-import { isToolFile, readSources } from "../catalog/sources.ts";
+import { isToolFile } from "../catalog/tool.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS, type Manifest } from "../core/manifest.ts";
 import { propertiesOf, requiredOf, valuesOf } from "../core/schema/branches.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
+import { readSources } from "../sandbox/sources.ts";
 import { homeFolders } from "../state/home.ts";
 
 /** The text of each file, by its path in the checkout. `wanted` picks among the files of `tools/`. */

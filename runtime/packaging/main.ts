@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import project from "../../deno.json" with { type: "json" };
 import { leadsToFolder } from "../core/files/disk.ts";
 import { ConfigError, messageOf } from "../core/result.ts";
-import { isPresetName } from "../policy/load.ts";
+import { isPresetName } from "../policy/policy.ts";
 import { installation } from "../sandbox/installation.ts";
 import { userHome } from "../state/home.ts";
 import { compile, pack } from "./artifacts.ts";

@@ -2,12 +2,13 @@ import { cpSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
-import { isToolFile, readSources } from "../catalog/sources.ts";
+import { isToolFile } from "../catalog/tool.ts";
 import { ConfigError } from "../core/result.ts";
 import type { Installation } from "../sandbox/installation.ts";
 import type { Packages } from "../sandbox/packages.ts";
 import { type Payload, PAYLOAD_PACKAGES, type ShippedTool } from "../sandbox/payload.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
+import { readSources } from "../sandbox/sources.ts";
 import { homeFolders } from "../state/home.ts";
 import { shippedLock } from "./shipped_lock.ts";
 

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
-import { PRESET_NAMES } from "./presets.ts";
+import { PRESET_NAMES } from "./policy.ts";
 import { lineAt, refuse } from "./source.ts";
 
 /** The text of a policy file, with no byte-order mark and with `\n` for every line end. */

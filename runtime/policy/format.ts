@@ -1,6 +1,6 @@
 import { fold } from "../core/glob.ts";
-import { hostPattern } from "./host_pattern.ts";
-import { PRESET_NAMES } from "./presets.ts";
+import { hostPattern, workspaceGlob } from "./pattern_format.ts";
+import { PRESET_NAMES } from "./policy.ts";
 import { servers, tokens } from "./remote_format.ts";
 import { permission, rules, tests } from "./rule_format.ts";
 import {
@@ -17,9 +17,7 @@ import {
   text,
   wholeNumber,
 } from "./shape.ts";
-import { refuse, type Source } from "./source.ts";
-import { spelling } from "./spelling.ts";
-import { workspaceGlob } from "./workspace_glob.ts";
+import { refuse, type Source, spelling } from "./source.ts";
 
 const VERSION = 1;
 

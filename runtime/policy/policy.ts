@@ -1,5 +1,10 @@
+import cautious from "../../policies/cautious.json" with { type: "json" };
+import editMode from "../../policies/edit_mode.json" with { type: "json" };
+import readOnly from "../../policies/read_only.json" with { type: "json" };
+import yolo from "../../policies/yolo.json" with { type: "json" };
 import { type JsonObject, own } from "../core/json.ts";
 import type { Classification, ToolLimits } from "../core/manifest.ts";
+import { spelled } from "./source.ts";
 
 export type Permission = "APPROVE" | "ASK_USER" | "DENY";
 
@@ -123,4 +128,23 @@ export interface Policy extends PolicySettings {
 /** A tool's entry in one of a policy's tables. Their keys are in lower case, since tool names match ignoring case. */
 export function forTool<T>(table: Readonly<Record<string, T>> | undefined, tool: string): T | undefined {
   return own(table, tool.toLowerCase());
+}
+
+export const PRESET_NAMES = ["read_only", "cautious", "edit_mode", "yolo"] as const;
+
+export type PresetName = typeof PRESET_NAMES[number];
+
+/** In force when no policy is given, and the base of `custom`. */
+export const DEFAULT_PRESET: PresetName = "cautious";
+
+// A JSON module types its strings as `string`. The tests load each of these files as a policy, which checks them.
+export const PRESETS = {
+  read_only: readOnly.classifications,
+  cautious: cautious.classifications,
+  edit_mode: editMode.classifications,
+  yolo: yolo.classifications,
+} as Record<PresetName, Record<Classification, Permission>>;
+
+export function isPresetName(text: string): boolean {
+  return spelled(text, PRESET_NAMES) !== undefined;
 }

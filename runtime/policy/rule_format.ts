@@ -1,11 +1,11 @@
 import { textGlob } from "../core/glob.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
 import { messageOf } from "../core/result.ts";
+import { workspaceGlob } from "./pattern_format.ts";
 import type { Permission } from "./policy.ts";
 import { jsonObject, list, located, mismatch, oneOf, section, type Shape, table, text } from "./shape.ts";
 import { nameOf, refuse } from "./source.ts";
 import { urlMatcher } from "./urls.ts";
-import { workspaceGlob } from "./workspace_glob.ts";
 
 export const permission = oneOf<Permission>(["APPROVE", "ASK_USER", "DENY"], { allow: "APPROVE", ask: "ASK_USER" });
 

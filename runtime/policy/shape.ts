@@ -1,7 +1,6 @@
 import type { JsonObject } from "../core/json.ts";
 import { didYouMean } from "../core/wording.ts";
-import { type Entry, nameOf, type Place, quote, refuse, type Source } from "./source.ts";
-import { spelled, spelling } from "./spelling.ts";
+import { type Entry, nameOf, type Place, quote, refuse, type Source, spelled, spelling } from "./source.ts";
 
 /** Gives a piece of source its meaning, or refuses it with its place. */
 export type Shape<T> = (source: Source) => T;

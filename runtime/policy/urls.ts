@@ -1,6 +1,5 @@
 import { hasGlobSyntax, pathGlob, textGlob } from "../core/glob.ts";
 import { isWeb, percentDecoded, portOf } from "../core/url.ts";
-import { lexicalPath } from "./lexical_path.ts";
 
 const PATTERN = /^(?:(https?|\*):\/\/)?(\[[\da-f:.]+\]|[^\s/:?#@\\]+)(?::(\d+|\*))?(\/[^?#]*)?(?:\?([^#]*))?$/i;
 
@@ -68,4 +67,17 @@ function hostnameOf({ hostname }: URL): string {
   let end = hostname.length;
   while (end > 1 && hostname[end - 1] === ".") end--;
   return hostname.slice(0, end);
+}
+
+/**
+ * `text` as a path with no `.`, empty or inner `..` steps, with either kind of slash. It takes linear time, which
+ * `node:path` does not on a long run of `../`.
+ */
+export function lexicalPath(text: string): string {
+  const names: string[] = [];
+  for (const name of text.split(/[/\\]/)) {
+    if (name === ".." && names.length > 0 && names.at(-1) !== "..") names.pop();
+    else if (name !== "" && name !== ".") names.push(name);
+  }
+  return /^[/\\]/.test(text) ? `/${names.filter((name) => name !== "..").join("/")}` : names.join("/");
 }

@@ -14,6 +14,9 @@ import {
   type YAMLError,
   type YAMLMap,
 } from "npm:yaml@2.9.1";
+import { messageOf } from "../core/result.ts";
+import { policyText } from "./file_text.ts";
+import type { Shape } from "./shape.ts";
 import { type Entry, keyPath, lineAt, nameOf, type Place, quote, refuse, sizeGuard, type Source } from "./source.ts";
 
 const QUOTE_IT = `Put quotes around a value that starts with * ! & [ { @ or %, as in "*.pem" or "[::1]:8080".`;
@@ -148,4 +151,14 @@ function aliasTargets(document: Document): Map<Alias, Node | undefined> {
     },
   });
   return targets;
+}
+
+/** Reads another YAML or JSON file as a policy is read. An error gives the line, and leaves the file's name to the caller. */
+export async function readDataFile<T>(file: string, noun: string, shape: Shape<T>): Promise<T> {
+  try {
+    return shape(yamlSource(await policyText(file), file));
+  } catch (error) {
+    const message = messageOf(error).replace(`${file}:`, "").replace(/^(\d+):/, "Line $1:").trim();
+    throw new Error(message.replace(/\b(The|the|a) policy\b(?!')/g, `$1 ${noun}`));
+  }
 }

@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import { infoAt, isMissing } from "../core/files/disk.ts";
+import { isObject } from "../core/json.ts";
 
 export function makePrivateFolder(path: string): void {
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -47,5 +48,43 @@ function makeFoldersWritable(path: string): void {
   if (((info.mode ?? 0) & 0o700) !== 0o700) Deno.chmodSync(path, 0o700);
   for (const { name, isDirectory } of Deno.readDirSync(path)) {
     if (isDirectory) makeFoldersWritable(join(path, name));
+  }
+}
+
+/**
+ * Small records, an owner-only JSON file each, so that several processes need no lock. They all grant something, so
+ * one that is damaged or of another version counts as absent.
+ */
+export class RecordFolder<T extends object> {
+  constructor(readonly folder: string, private readonly version: number) {}
+
+  fileOf(id: string): string {
+    return join(this.folder, `${id}.json`);
+  }
+
+  get(id: string): T & { id: string } | undefined {
+    const stored = /^[\w-]+$/.test(id) ? readCached(this.fileOf(id)) : undefined;
+    return isObject(stored) && stored.version === this.version ? { ...stored as T, id } : undefined;
+  }
+
+  list(): (T & { id: string })[] {
+    try {
+      const names = Array.from(Deno.readDirSync(this.folder), ({ name }) => name).filter((name) =>
+        name.endsWith(".json")
+      );
+      return names.sort().flatMap((name) => this.get(name.slice(0, -".json".length)) ?? []);
+    } catch (error) {
+      if (isMissing(error)) return [];
+      throw error;
+    }
+  }
+
+  put(id: string, record: T): void {
+    writePrivateFile(this.fileOf(id), `${JSON.stringify({ version: this.version, ...record }, null, 2)}\n`);
+  }
+
+  /** Of several processes that remove one record, just one is told that it did. */
+  remove(id: string): boolean {
+    return /^[\w-]+$/.test(id) && removeIfThere(this.fileOf(id));
   }
 }

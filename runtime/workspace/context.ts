@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { isBuiltIn } from "../catalog/known_manifests.ts";
+import { isBuiltIn } from "../catalog/describe.ts";
 import type { Tool } from "../catalog/tool.ts";
 import { Protection, type ProtectionRules } from "../core/files/protection.ts";
 import { realPlaceOf } from "../core/files/real_place.ts";

@@ -1,8 +1,7 @@
 import type { Call } from "../calls/call.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
-import { deniedChanges } from "../policy/decide.ts";
-import { guardsStartupFiles } from "../policy/effective.ts";
+import { deniedChanges, guardsStartupFiles } from "../policy/decide.ts";
 import { NO_PROTECTED_PATHS } from "../sandbox/confinement.ts";
 import type { Run } from "../sandbox/sandbox.ts";
 import type { Findings } from "../sandbox/workspace_scan.ts";

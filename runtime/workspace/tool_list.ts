@@ -6,7 +6,7 @@ import type { JsonSchema } from "../core/json.ts";
 import type { Classification, Manifest, ToolLimits } from "../core/manifest.ts";
 import { propertiesOf, requiredOf } from "../core/schema/branches.ts";
 import type { GateParts } from "../gate/gate.ts";
-import { effectivePermission } from "../policy/effective.ts";
+import { effectivePermission } from "../policy/decide.ts";
 import type { Permission, Subject } from "../policy/policy.ts";
 import { grantsInWords } from "../sandbox/grants.ts";
 import { installation } from "../sandbox/installation.ts";

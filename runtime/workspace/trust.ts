@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
-import { RecordFolder } from "../state/record_folder.ts";
+import { RecordFolder } from "../state/private_file.ts";
 
 interface Trusted {
   folder: string;

@@ -2,10 +2,9 @@ import { dirname, join } from "node:path";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { ConfigError } from "../../core/result.ts";
 import { type Snapshots, tamperedMessage } from "../../sandbox/snapshots.ts";
-import { stampAt } from "../sources.ts";
+import { stampAt } from "../../sandbox/sources.ts";
 import type { Tool } from "../tool.ts";
-import type { Agent, Plugin, Skill } from "./plugin.ts";
-import { WEB_RESEARCH } from "./web_research.ts";
+import { type Agent, type Plugin, type Skill, WEB_RESEARCH } from "./plugin.ts";
 
 /** The plugins in some folders, kept in step with the disk, and which of their skills are active for whom. */
 export class Plugins {

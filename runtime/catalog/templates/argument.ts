@@ -1,4 +1,5 @@
 // What is known of a shell word before any call: its fixed text, and which parameters flow into it.
+import type { ValueCheck } from "../../core/manifest.ts";
 
 export interface Param {
   name: string;
@@ -30,6 +31,27 @@ export interface Argument {
   flows: Flow[];
   /** It is an optional placeholder on its own, so the words after it may move up. */
   mayVanish?: boolean;
+}
+
+/** Records that each call's value must pass `rule`. */
+export type Require = (flows: Flow[], rule: ValueCheck["rule"], program: string) => void;
+
+/** The shell around a command. */
+export interface Shell {
+  /** What the command may read on its descriptors, and its text if that is fixed. */
+  input: Flow[];
+  inputText?: string;
+  /** What any of the script's own variables may hold. */
+  environment: Flow[];
+  everyParam: Flow[];
+  assign(name: string, flows: Flow[]): void;
+  setArguments(words: Argument[]): void;
+  /** What the script may have written to this file. */
+  contentOf(file: Argument): Flow[];
+  write(file: Argument, flows: Flow[]): void;
+  /** Checks a nested script, and gives what may flow into its output. */
+  runScript(text: string): Flow[];
+  require: Require;
 }
 
 export function argumentOf(pieces: Piece[]): Argument {

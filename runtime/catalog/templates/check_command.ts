@@ -10,6 +10,7 @@ import {
   outlineOf,
   type Piece,
   selected,
+  type Shell,
   stored,
 } from "./argument.ts";
 import { checkEvaluated, checkInterpreter, checkShell, checkSqlClient, forbidAsScript } from "./check_interpreter.ts";
@@ -30,25 +31,7 @@ import {
   type Wrapper,
   WRAPPERS,
 } from "./programs.ts";
-import { forbidAsCode, keepFromBeingOption, type Option, readOptions, type Require } from "./read_options.ts";
-
-/** The shell around a command. */
-export interface Shell {
-  /** What the command may read on its descriptors, and its text if that is fixed. */
-  input: Flow[];
-  inputText?: string;
-  /** What any of the script's own variables may hold. */
-  environment: Flow[];
-  everyParam: Flow[];
-  assign(name: string, flows: Flow[]): void;
-  setArguments(words: Argument[]): void;
-  /** What the script may have written to this file. */
-  contentOf(file: Argument): Flow[];
-  write(file: Argument, flows: Flow[]): void;
-  /** Checks a nested script, and gives what may flow into its output. */
-  runScript(text: string): Flow[];
-  require: Require;
-}
+import { forbidAsCode, keepFromBeingOption, type Option, readOptions } from "./read_options.ts";
 
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 const NAME_AND_EQUALS = /^([A-Za-z_]\w*)=/;

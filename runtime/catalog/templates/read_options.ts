@@ -1,10 +1,15 @@
 // Splits a program's arguments into options and operands, and keeps every value from becoming an option.
-import type { ValueCheck } from "../../core/manifest.ts";
-import { type Argument, argumentOf, type Flow, flowsIn, flowsOf, forbid, isFreeText } from "./argument.ts";
+import {
+  type Argument,
+  argumentOf,
+  type Flow,
+  flowsIn,
+  flowsOf,
+  forbid,
+  isFreeText,
+  type Require,
+} from "./argument.ts";
 import { CODE_OPTION, type Grammar } from "./programs.ts";
-
-/** Records that each call's value must pass `rule`. */
-export type Require = (flows: Flow[], rule: ValueCheck["rule"], program: string) => void;
 
 export interface Option {
   /** `-x` or `--name`. */

@@ -3,10 +3,9 @@ import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } fro
 import { messageOf } from "../../core/result.ts";
 import { portOf } from "../../core/url.ts";
 import { didYouMean } from "../../core/wording.ts";
-import { readDataFile } from "../../policy/data_file.ts";
 import { flag, jsonValue, list, located, oneOf, prose, section, table, text, wholeNumber } from "../../policy/shape.ts";
-import { type Place, refuse, type Source } from "../../policy/source.ts";
-import { spelling } from "../../policy/spelling.ts";
+import { type Place, refuse, type Source, spelling } from "../../policy/source.ts";
+import { readDataFile } from "../../policy/yaml_source.ts";
 import type { compileCommand } from "./shell_script.ts";
 
 const VERSION = 1;

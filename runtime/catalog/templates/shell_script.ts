@@ -1,7 +1,7 @@
 // A value never enters the script: each placeholder becomes a reference to a variable, quoted to suit where it stands.
 // The finished script is then parsed again, to follow where those variables go.
 import { PLACEHOLDER, type ShellTemplate, variableOf } from "../../core/manifest.ts";
-import { childrenOf, parseShell, type SyntaxNode } from "../../core/shell_syntax.ts";
+import { childrenOf, parseShell, type SyntaxNode } from "../../core/shell_parser.ts";
 import type { Param } from "./argument.ts";
 import { traceValues } from "./trace_values.ts";
 

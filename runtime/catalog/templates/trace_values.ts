@@ -10,7 +10,7 @@ import {
   parseShell,
   type Redirection,
   type SyntaxNode,
-} from "../../core/shell_syntax.ts";
+} from "../../core/shell_parser.ts";
 import {
   type Argument,
   argumentOf,
@@ -25,9 +25,10 @@ import {
   type Param,
   type Piece,
   selected,
+  type Shell,
   stored,
 } from "./argument.ts";
-import { checkCommand, type Shell } from "./check_command.ts";
+import { checkCommand } from "./check_command.ts";
 import { CODE_VARIABLE } from "./programs.ts";
 
 /** A function is traced at each call, so a short script could otherwise take very long. */

@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
+import { type Verdict, verifyLog } from "../../audit/chain.ts";
 import type { AuditRecord } from "../../audit/entry.ts";
 import { FailedSignIns } from "../../audit/failed_sign_ins.ts";
 import { AuditLog } from "../../audit/log.ts";
 import { readLog } from "../../audit/read.ts";
-import { type Verdict, verifyLog } from "../../audit/verify.ts";
 import { realPathOf } from "../../core/files/disk.ts";
 import { ConfigError, ERROR_CODES, messageOf } from "../../core/result.ts";
 import { homeFolders } from "../../state/home.ts";

@@ -4,8 +4,7 @@ import { lookUp } from "../../catalog/look_up.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { GateParts } from "../../gate/gate.ts";
 import { resolveCall, verdictOn } from "../../gate/resolve_call.ts";
-import type { Verdict } from "../../policy/decide.ts";
-import { effectivePermission } from "../../policy/effective.ts";
+import { effectivePermission, type Verdict } from "../../policy/decide.ts";
 import type { Subject } from "../../policy/policy.ts";
 
 export interface Explanation {

@@ -1,9 +1,7 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { defaultNameOf } from "../../catalog/describe.ts";
-import type { Finding } from "../../catalog/lint/finding.ts";
-import { lintTool } from "../../catalog/lint/lint_tool.ts";
-import { isToolFile } from "../../catalog/sources.ts";
-import type { Problem, Tool } from "../../catalog/tool.ts";
+import { type Finding, lintTool } from "../../catalog/lint.ts";
+import { isToolFile, type Problem, type Tool } from "../../catalog/tool.ts";
 import { realPathOf } from "../../core/files/disk.ts";
 import { ConfigError } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";

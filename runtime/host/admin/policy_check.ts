@@ -1,8 +1,7 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
-import { placeholders } from "../../policy/argument_schemas.ts";
 import type { Verdict } from "../../policy/decide.ts";
-import { findings } from "../../policy/findings.ts";
+import { findings, placeholders } from "../../policy/findings.ts";
 import type { Permission, PolicyTest, Rule, Server } from "../../policy/policy.ts";
 import type { Host } from "../host.ts";
 

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { defaultNameOf } from "../../catalog/describe.ts";
 import { lookUp } from "../../catalog/look_up.ts";
-import { isToolFile } from "../../catalog/sources.ts";
+import { isToolFile } from "../../catalog/tool.ts";
 import { infoAt } from "../../core/files/disk.ts";
 import { ConfigError } from "../../core/result.ts";
 import type { GateParts } from "../../gate/gate.ts";

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Plugin } from "../../catalog/plugins/plugin.ts";
 import { Plugins } from "../../catalog/plugins/plugins.ts";
-import { isToolFile } from "../../catalog/sources.ts";
+import { isToolFile } from "../../catalog/tool.ts";
 import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";

@@ -6,8 +6,7 @@ import { isObject, isStringList, type JsonObject } from "../../core/json.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
 import { verdictOn } from "../../gate/resolve_call.ts";
 import { judgeAgain } from "../../gate/step_gate.ts";
-import type { Verdict } from "../../policy/decide.ts";
-import { STRICTNESS } from "../../policy/effective.ts";
+import { STRICTNESS, type Verdict } from "../../policy/decide.ts";
 
 const PASSED: CallResult = { success: true, data: null };
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { LogEntry } from "../../calls/caller.ts";
 import { need, type RunningCall, type Waiting } from "../../calls/services.ts";
-import { codeOnly } from "../../catalog/lint/code_only.ts";
+import { codeOnly } from "../../catalog/code_only.ts";
 import { realPlaceOf } from "../../core/files/real_place.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { existsSync, globSync } from "node:fs";
 import { join } from "node:path";
+import { verifyLog } from "../../../runtime/audit/chain.ts";
 import { AuditLog } from "../../../runtime/audit/log.ts";
 import { readLog } from "../../../runtime/audit/read.ts";
-import { verifyLog } from "../../../runtime/audit/verify.ts";
 import { eventually } from "../../support/runtime.ts";
 import { attempt, logFolder, NOTHING } from "./log_folder.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { verifyLog } from "../../../runtime/audit/verify.ts";
+import { verifyLog } from "../../../runtime/audit/chain.ts";
 import { seeded } from "../../support/random.ts";
 import { logFolder } from "./log_folder.ts";
 

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { RULES } from "../../../runtime/catalog/lint/finding.ts";
-import { lintTool } from "../../../runtime/catalog/lint/lint_tool.ts";
+import { lintTool, RULES } from "../../../runtime/catalog/lint.ts";
 import { readManifest } from "../../../runtime/catalog/read_manifest.ts";
 import { toolSource } from "../../support/runtime.ts";
 import { CHECKOUT, scratch } from "../../support/scratch.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Mount } from "../../../runtime/catalog/mounted/mount.ts";
+import { Mount } from "../../../runtime/catalog/mounted/mounts.ts";
 import { eventually, mockServer, processesWith, runtimeIn } from "../../support/runtime.ts";
 import { CHECKOUT, scratch } from "../../support/scratch.ts";
 import { piped } from "../frontends/terminal/running.ts";

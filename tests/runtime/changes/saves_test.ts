@@ -236,7 +236,7 @@ Deno.test({ name: "a signal in mid-commit leaves all or none, with no later star
   await t.step("unless it ignores the signal", async () => {
     const holding = s.write(
       "../holding.js",
-      `import { holdSignals } from ${JSON.stringify(import.meta.resolve("../../../runtime/changes/hold_signals.ts"))};
+      `import { holdSignals } from ${JSON.stringify(import.meta.resolve("../../../runtime/changes/commit.ts"))};
       {
         await using _held = holdSignals();
         Deno.kill(Deno.pid, "SIGHUP");

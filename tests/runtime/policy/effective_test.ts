@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { CLASSIFICATIONS } from "../../../runtime/core/manifest.ts";
-import { checkFeature, effectivePermission } from "../../../runtime/policy/effective.ts";
+import { checkFeature, effectivePermission } from "../../../runtime/policy/decide.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
 import { seeded } from "../../support/random.ts";
 import { load, tool } from "./policy_files.ts";

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { effectivePermission } from "../../../runtime/policy/effective.ts";
-import { isPresetName, loadPolicy } from "../../../runtime/policy/load.ts";
-import { unknownToolWarnings } from "../../../runtime/policy/unknown_tools.ts";
+import { effectivePermission } from "../../../runtime/policy/decide.ts";
+import { unknownToolWarnings } from "../../../runtime/policy/findings.ts";
+import { loadPolicy } from "../../../runtime/policy/load.ts";
+import { isPresetName } from "../../../runtime/policy/policy.ts";
 import { load, policyFolder, tool } from "./policy_files.ts";
 
 const OWN = `preset: read_only

@@ -5,7 +5,7 @@ import schema from "../../../policies/policy.schema.json" with { type: "json" };
 import { isObject, type JsonObject } from "../../../runtime/core/json.ts";
 import { referent } from "../../../runtime/core/schema/branches.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
-import { PRESET_NAMES } from "../../../runtime/policy/presets.ts";
+import { PRESET_NAMES } from "../../../runtime/policy/policy.ts";
 
 const read = (path: string) => Deno.readTextFileSync(new URL(`../../../${path}`, import.meta.url));
 const complaint = (policy: unknown) => loadPolicy({ named: policy as JsonObject }).then(() => "", (e) => e.message);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { PRESET_NAMES } from "../../../../runtime/policy/presets.ts";
+import { PRESET_NAMES } from "../../../../runtime/policy/policy.ts";
 import { CHECKOUT, run, scratch } from "../../../support/scratch.ts";
 
 const PAINT = `import { defineTool, z } from "toolcrib";
