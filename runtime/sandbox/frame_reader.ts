@@ -1,8 +1,9 @@
+import { LineSplitter } from "../core/lines.ts";
+
 /** Splits a process's output into frames (lines that start with `mark`) and noise, holding a bounded amount of either. */
 export class FrameReader {
-  readonly #decoder = new TextDecoder();
-  /** The start of the current line, while it may still turn out to be a frame. */
-  #line = "";
+  readonly #lines = new LineSplitter();
+  /** What the unfinished line is known to be. */
   #state: "undecided" | "frame" | "noise" = "undecided";
 
   constructor(
@@ -12,29 +13,32 @@ export class FrameReader {
   ) {}
 
   push(bytes: Uint8Array): void {
-    const text = this.#decoder.decode(bytes, { stream: true });
     let noise = "";
-    for (let start = 0; start < text.length;) {
-      const newline = text.indexOf("\n", start);
-      const end = newline < 0 ? text.length : newline;
-      this.#line += text.slice(start, end);
-      start = end + 1;
-      if (this.#state === "undecided") {
-        if (this.#line.startsWith(this.mark)) this.#state = "frame";
-        else if (!this.mark.startsWith(this.#line)) this.#state = "noise";
-      }
-      if (this.#state === "frame" && this.#line.length > this.limit) {
-        [this.#line, this.#state] = ["", "noise"];
-        this.to.overflow();
-      }
-      if (this.#state === "frame") {
-        if (newline >= 0) this.to.frame(this.#line.slice(this.mark.length));
-      } else if (this.#state === "noise" || (newline >= 0 && this.#line !== "")) {
-        noise += newline < 0 ? this.#line : `${this.#line}\n`;
-        this.#line = "";
-      }
-      if (newline >= 0) [this.#line, this.#state] = ["", "undecided"];
+    for (const line of this.#lines.push(bytes)) {
+      this.#classify(line);
+      if (this.#isOversized(line)) this.to.overflow();
+      else if (this.#state === "frame") this.to.frame(line.slice(this.mark.length));
+      else if (this.#state === "noise" || line !== "") noise += `${line}\n`;
+      this.#state = "undecided";
     }
+    this.#classify(this.#lines.partial);
+    if (this.#isOversized(this.#lines.partial)) {
+      this.#lines.takePartial();
+      this.#state = "noise";
+      this.to.overflow();
+    }
+    // Noise is passed on without waiting for its line to end, so that it takes no memory here.
+    if (this.#state === "noise") noise += this.#lines.takePartial();
     if (noise !== "") this.to.noise(noise);
+  }
+
+  #classify(line: string): void {
+    if (this.#state !== "undecided") return;
+    if (line.startsWith(this.mark)) this.#state = "frame";
+    else if (!this.mark.startsWith(line)) this.#state = "noise";
+  }
+
+  #isOversized(line: string): boolean {
+    return this.#state === "frame" && line.length > this.limit;
   }
 }

@@ -1,4 +1,5 @@
 import { LIMITS } from "../../core/limits.ts";
+import { LineSplitter } from "../../core/lines.ts";
 import { ToolError } from "../../core/result.ts";
 import { functionTool, type Offer } from "../formats/definitions.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -77,24 +78,22 @@ async function startOf(lines: AsyncIterable<string>): Promise<string> {
 
 /** The lines of a body, however it is split into chunks. A broken connection ends them; the reader knows if too soon. */
 export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk = () => {}): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
-  let partial = "";
+  const splitter = new LineSplitter();
   let bytes = 0;
   try {
     for await (const chunk of body ?? []) {
       onChunk();
       bytes += chunk.length;
-      const lines = decoder.decode(chunk, { stream: true }).split("\n");
-      lines[0] = partial + lines[0];
-      partial = lines.pop()!;
-      if (bytes > LIMITS.chatStreamBytes || partial.length > 4 * LIMITS.chatReplyChars) throw tooLong();
+      const lines = splitter.push(chunk);
+      if (bytes > LIMITS.chatStreamBytes || splitter.partial.length > 4 * LIMITS.chatReplyChars) throw tooLong();
       for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
     }
   } catch (error) {
     if (error instanceof ToolError) throw error;
     return;
   }
-  if (partial !== "") yield partial;
+  const last = splitter.end();
+  if (last !== "") yield last;
 }
 
 export function tooLong(): ToolError {

@@ -2,6 +2,7 @@ import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
 import { Buffer } from "node:buffer";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { LineSplitter } from "../../core/lines.ts";
 
 // The SDK has these too, but a stdio server answers most clients without loading it.
 export const PARSE_ERROR = -32700;
@@ -76,8 +77,8 @@ export function asId(value: unknown): RequestId | null {
   return typeof value === "string" || (typeof value === "number" && Number.isFinite(value)) ? value : null;
 }
 
-const LINE_FEED = 0x0a;
-const EDGE_BYTES = 512;
+/** How much is kept of each end of an oversized line, to find the message's id in. */
+const EDGE_CHARACTERS = 512;
 
 /** What is left of a line that was too long to keep. */
 export interface OversizedLine {
@@ -86,46 +87,35 @@ export interface OversizedLine {
   tail: string;
 }
 
-/** Cuts a byte stream into lines, and never holds much more than `mostBytes` of one. */
-export class LineSplitter {
-  readonly #mostBytes: number;
-  #pieces: Buffer[] = [];
-  #bytes = 0;
+/** Splits stdin into lines. Of a line over `LIMITS.messageBytes` it keeps only the size and the two ends. */
+export class MessageLines {
+  readonly #splitter = new LineSplitter(new TextDecoder("utf-8", { ignoreBOM: true }));
   /** Set while the rest of an oversized line is being skipped. */
-  #head: string | undefined;
+  #oversized?: OversizedLine;
 
-  constructor(mostBytes: number) {
-    this.#mostBytes = mostBytes;
-  }
-
-  /** The lines that `chunk` completes. */
-  push(chunk: Buffer): (string | OversizedLine)[] {
-    const lines = [];
-    let start = 0;
-    for (let end; (end = chunk.indexOf(LINE_FEED, start)) >= 0; start = end + 1) {
-      this.#add(chunk.subarray(start, end));
-      lines.push(this.take());
-    }
-    if (start < chunk.length) this.#add(chunk.subarray(start));
+  /** Returns the lines that `chunk` completes. */
+  push(chunk: Uint8Array): (string | OversizedLine)[] {
+    const lines = this.#splitter.push(chunk).map((line) => this.#finish(line));
+    const isTooLong = this.#splitter.partial.length > LIMITS.messageBytes;
+    if (this.#oversized || isTooLong) this.#skip(this.#splitter.takePartial());
     return lines;
   }
 
-  /** The line so far, as if it ended here. */
-  take(): string | OversizedLine {
-    const text = (this.#pieces.length === 1 ? this.#pieces[0] : Buffer.concat(this.#pieces)).toString();
-    const line = this.#head === undefined ? text : { bytes: this.#bytes, head: this.#head, tail: text };
-    this.#pieces = [];
-    this.#bytes = 0;
-    this.#head = undefined;
+  /** Returns the last line, once input has ended. */
+  end(): string | OversizedLine {
+    return this.#finish(this.#splitter.end());
+  }
+
+  #finish(text: string): string | OversizedLine {
+    if (this.#oversized || Buffer.byteLength(text) > LIMITS.messageBytes) this.#skip(text);
+    const line = this.#oversized ?? text;
+    this.#oversized = undefined;
     return line;
   }
 
-  #add(piece: Buffer): void {
-    this.#pieces.push(piece);
-    this.#bytes += piece.length;
-    if (this.#bytes <= this.#mostBytes) return;
-    const kept = Buffer.concat(this.#pieces);
-    this.#head ??= kept.subarray(0, EDGE_BYTES).toString();
-    this.#pieces = [Buffer.from(kept.subarray(-EDGE_BYTES))];
+  #skip(text: string): void {
+    this.#oversized ??= { bytes: 0, head: text.slice(0, EDGE_CHARACTERS), tail: "" };
+    this.#oversized.bytes += Buffer.byteLength(text);
+    this.#oversized.tail = (this.#oversized.tail + text).slice(-EDGE_CHARACTERS);
   }
 }

@@ -1,7 +1,6 @@
 import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
-import { Buffer } from "node:buffer";
 import { LIMITS } from "../../core/limits.ts";
-import { INTERNAL_ERROR, LineSplitter, type OversizedLine, readMessage, type Unreadable } from "./json_rpc.ts";
+import { INTERNAL_ERROR, MessageLines, type OversizedLine, readMessage, type Unreadable } from "./json_rpc.ts";
 
 const PROBE_MS = 1_000;
 const NO_MORE_INPUT = { code: INTERNAL_ERROR, message: "The client closed its input without answering." };
@@ -36,9 +35,9 @@ export class LineTransport implements Transport {
   }
 
   start(): Promise<void> {
-    const lines = new LineSplitter(LIMITS.messageBytes);
+    const lines = new MessageLines();
     const end = async () => {
-      await this.#receiveAll([lines.take()]);
+      await this.#receiveAll([lines.end()]);
       this.#inputEnded = true;
       for (const id of this.#awaited) this.#fail(id, NO_MORE_INPUT);
       this.#finishIfDone();
@@ -48,7 +47,7 @@ export class LineTransport implements Transport {
     };
     // The requests that were held back must not start once nobody can have their replies.
     this.#pipes.onBroken = () => this.close();
-    this.#pipes.read((chunk) => this.#receiveAll(lines.push(Buffer.from(chunk.buffer)))).then(end);
+    this.#pipes.read((chunk) => this.#receiveAll(lines.push(chunk))).then(end);
     return Promise.resolve();
   }
 

@@ -1,5 +1,6 @@
 import { untilAborted } from "../../core/async.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { LineSplitter } from "../../core/lines.ts";
 import { printableLine } from "../../core/printable.ts";
 import { ConfigError } from "../../core/result.ts";
 import { tell, writeStderr } from "./output.ts";
@@ -28,9 +29,8 @@ export interface LineSource extends Disposable {
 /** Lines from a pipe or a file. Nothing is read until a line is wanted. */
 export class PipedLines implements LineSource {
   readonly interactive = false;
-  #decoder = new TextDecoder();
+  readonly #splitter = new LineSplitter();
   #lines: string[] = [];
-  #partial = "";
   #ended = false;
   #filling?: Promise<void>;
 
@@ -57,13 +57,14 @@ export class PipedLines implements LineSource {
   async #fill(): Promise<void> {
     const buffer = new Uint8Array(64 * 1024);
     const size = await this.stream.read(buffer);
-    this.#ended = size === null;
-    const pieces = this.#decoder.decode(buffer.subarray(0, size ?? 0), { stream: !this.#ended }).split("\n");
-    pieces[0] = this.#partial + pieces[0];
-    this.#partial = pieces.pop()!;
-    this.#lines = pieces;
-    if (this.#ended && this.#partial !== "") this.#lines.push(this.#partial);
-    if (this.#partial.length > LIMITS.argumentBytes) {
+    if (size === null) {
+      this.#ended = true;
+      const last = this.#splitter.end();
+      if (last !== "") this.#lines.push(last);
+      return;
+    }
+    this.#lines = this.#splitter.push(buffer.subarray(0, size));
+    if (this.#splitter.partial.length > LIMITS.argumentBytes) {
       throw new ConfigError(`A line of input is longer than ${LIMITS.argumentBytes} characters.`);
     }
   }

@@ -1,0 +1,34 @@
+/**
+ * Splits a stream of bytes into lines of text, wherever its chunks end. It sets no limit itself: a reader checks
+ * `partial` after each `push`, and decides what to do with a line that is too long.
+ */
+export class LineSplitter {
+  #partial = "";
+
+  constructor(private readonly decoder = new TextDecoder()) {}
+
+  /** The text after the last line feed. */
+  get partial(): string {
+    return this.#partial;
+  }
+
+  /** Returns the lines that `chunk` completes, without their line feeds. Carriage returns are kept. */
+  push(chunk: Uint8Array): string[] {
+    const lines = this.decoder.decode(chunk, { stream: true }).split("\n");
+    lines[0] = this.#partial + lines[0];
+    this.#partial = lines.pop()!;
+    return lines;
+  }
+
+  /** Returns `partial` and forgets it. The next line that `push` returns is then the rest of that line. */
+  takePartial(): string {
+    const text = this.#partial;
+    this.#partial = "";
+    return text;
+  }
+
+  /** Returns the last line of a stream that has ended. It is empty if the stream ended with a line feed. */
+  end(): string {
+    return this.takePartial() + this.decoder.decode();
+  }
+}
