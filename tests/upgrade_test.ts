@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { join } from "node:path";
-import { hasTerminal } from "./runtime/frontends/terminal/running.ts";
 import { approve, clientThatCannotAsk, FIXTURE, openFixture, SITE } from "./support/fixture.ts";
+import { hasTerminal } from "./support/running.ts";
 import { CHECKOUT } from "./support/scratch.ts";
 
 /** The log's lines, read without toolcrib. */

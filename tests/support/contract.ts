@@ -1,7 +1,7 @@
 // One suite, which every front end passes.
 import assert from "node:assert/strict";
-import { piped } from "../runtime/frontends/terminal/running.ts";
 import { accept, codeOf, connectMcp, GENERATIONS, httpMcp } from "./mcp_client.ts";
+import { piped } from "./running.ts";
 import { runtimeIn, toolSource } from "./runtime.ts";
 import { run, scratch } from "./scratch.ts";
 

@@ -1,8 +1,8 @@
 // Stored records name their workspace and their hosts, so a fixture works only at the path and port it was recorded at.
 import { cpSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { atTerminal } from "../runtime/frontends/terminal/running.ts";
 import { codeOf, rawMcp } from "./mcp_client.ts";
+import { atTerminal } from "./running.ts";
 import { eventually } from "./runtime.ts";
 import { CHECKOUT, removeTree, run, scratch } from "./scratch.ts";
 

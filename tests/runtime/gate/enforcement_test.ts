@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { dirname } from "node:path";
 import { eventually, mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
-import { atTerminal, hasTerminal } from "../frontends/terminal/running.ts";
 
 const write = (path) => ({ path, content: "x" });
 const records = async (s) => {
@@ -82,19 +81,6 @@ Deno.test("init writes a policy that passes its own check, and overwrites nothin
   await s.cli(["init"]);
   assert.equal((await s.call("write_file", write("a"))).code, "DENIED");
 });
-
-Deno.test(
-  { name: "a terminal is offered to trust the workspace, and a pipe is not", ignore: !hasTerminal },
-  async () => {
-    await using s = scratch({ "tools/local.ts": toolSource({}) });
-    assert.equal((await s.call("local", {}, [], { stdin: "y\n" })).code, "UNKNOWN_TOOL");
-    await using terminal = atTerminal(s, "call", "local");
-    await terminal.sees("Trust this folder?");
-    await terminal.send("y\n");
-    await terminal.sees("ran");
-    assert.equal(await terminal.finished, 0);
-  },
-);
 
 Deno.test("a rate limit is shared by all processes", async () => {
   await using s = scratch({ "../policy.yaml": "limits: { callsPerMinute: { get_time: 2 } }" });

@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
-import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
-import { behind, wallTest } from "../../support/walls.ts";
 
 const SETTINGS = [
   ".mcp.json",
@@ -68,21 +66,4 @@ Deno.test("no rule or override approves such a change, by whatever way it comes,
   ]);
   assert.equal(JSON.parse(explained.stdout).permission, "ASK_USER");
   for (const call of calls) await crib.ok(...call, { feature: "free" });
-});
-
-wallTest(WALLS, "raw writes and commands change such a file only in a call that a person approved", async (wall) => {
-  await using s = scratch({ ".vscode/tasks.json": "old", "app/.mcp.json": "old" });
-  s.tool("raw", toolSource({ classification: "WRITE" }, "({ file }) => Deno.writeTextFile(file, 'new')"));
-  const files = [".vscode/tasks.json", "app/.mcp.json", ".mcp.json"];
-  const contents = () => files.map((file) => s.exists(file) && s.read(file));
-  const command = `for file in ${files.join(" ")} .vscode/other.json; do printf new > $file; done`;
-  await using unasked = await behind(wall, s, { policy: ALL_APPROVED });
-  for (const file of files) assert.match((await unasked.call("raw", { file })).error, /a person must approve/);
-  assert.match((await unasked.call("run_shell", { command })).error, /\.mcp\.json is protected/);
-  await unasked.call("run_shell", { command: "mv .vscode aside; mkdir .vscode; echo > .vscode/tasks.json" });
-  assert.deepEqual(contents(), ["old", "old", false]);
-
-  await using asked = await behind(wall, s, { policy: "cautious" });
-  assert.equal((await asked.call("run_shell", { command }, { confirm: () => "yes" })).success, true);
-  assert.deepEqual([...contents(), s.read(".vscode/other.json")], ["new", "new", "new", "new"]);
 });

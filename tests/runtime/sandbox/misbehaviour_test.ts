@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
+import { piped } from "../../support/running.ts";
 import { eventually, processesWith, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
-import { piped } from "../frontends/terminal/running.ts";
 
 const FOR_EVER = "new Promise(() => setInterval(() => {}, 1000))";
 const onBad = (body) => `async ({ bad }, ctx) => { if (bad) { ${body} } return "fine"; }`;

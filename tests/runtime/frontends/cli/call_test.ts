@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { piped, plainTool, WAITING_TOOL } from "../../../support/running.ts";
 import { scratch } from "../../../support/scratch.ts";
-import { piped, plainTool, WAITING_TOOL } from "../terminal/running.ts";
 
 const WRITE = ["call", "write_file", "path=a.txt", "content=hi"];
 

@@ -85,3 +85,10 @@ Deno.test("a closed pipe ends the output quietly", async () => {
   await child.stdout.cancel();
   assert.deepEqual([await new Response(child.stderr).text(), (await child.status).code], ["", 0]);
 });
+
+Deno.test("an unknown shell is refused", async () => {
+  await using s = scratch({});
+  const { code, stderr } = await s.cli(["completions", "csh"]);
+  assert.equal(code, 2);
+  assert.match(stderr, /bash, zsh and fish/);
+});

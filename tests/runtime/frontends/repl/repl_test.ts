@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { seeded } from "../../../support/random.ts";
+import { piped, plainTool } from "../../../support/running.ts";
 import { scratch } from "../../../support/scratch.ts";
-import { piped, plainTool } from "../terminal/running.ts";
 
 Deno.test("piped lines run in order, and a prompt takes its answer from the next line", async () => {
   await using s = scratch({});

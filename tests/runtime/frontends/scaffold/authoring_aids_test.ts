@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { testTool } from "../../../../runtime/frontends/testing/mod.ts";
 import { toolSource } from "../../../support/runtime.ts";
+import { check, scaffoldsTestsAndLints } from "../../../support/scaffolding.ts";
 import { scratch } from "../../../support/scratch.ts";
-import { check, scaffoldsTestsAndLints } from "./scaffolding.ts";
 
 Deno.test("each kind of new tool passes its own test and lint, as does the manual's test", async () => {
   await using s = scratch();

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { literalFinder } from "../../tools/_line_finder.ts";
-import { foldUnit, Sieve } from "../../tools/_sieve.ts";
-import { seeded } from "../support/random.ts";
+import { literalFinder } from "../../../tools/_line_finder.ts";
+import { foldUnit, Sieve } from "../../../tools/_sieve.ts";
+import { seeded } from "../../support/random.ts";
 
 Deno.test("characters that a search takes for each other fold alike", () => {
   const all = Array.from({ length: 2 ** 16 }, (_, unit) => String.fromCharCode(unit)).filter((c) => c.isWellFormed());

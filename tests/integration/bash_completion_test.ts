@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { PRESET_NAMES } from "../../../../runtime/policy/policy.ts";
-import { CHECKOUT, run, scratch } from "../../../support/scratch.ts";
+import { PRESET_NAMES } from "../../runtime/policy/policy.ts";
+import { CHECKOUT, run, scratch } from "../support/scratch.ts";
 
 const PAINT = `import { defineTool, z } from "toolcrib";
 export default defineTool({
@@ -51,11 +51,4 @@ Deno.test("a new tool and its arguments complete, and nothing that it says reach
   assert.deepEqual(await offered(s, "--tools ../tools call paint "), ["colour="]);
   assert.deepEqual(await offered(s, "--tools ../tools call paint colour="), ["red"]);
   assert.ok(!s.exists("evaluated"));
-});
-
-Deno.test("an unknown shell is refused", async () => {
-  await using s = scratch({});
-  const { code, stderr } = await s.cli(["completions", "csh"]);
-  assert.equal(code, 2);
-  assert.match(stderr, /bash, zsh and fish/);
 });

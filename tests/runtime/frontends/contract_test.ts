@@ -1,4 +1,4 @@
-import { FRONT_ENDS, keepsContract } from "./support/contract.ts";
+import { FRONT_ENDS, keepsContract } from "../../support/contract.ts";
 
 for (const [name, open] of Object.entries(FRONT_ENDS)) {
   Deno.test(`${name} keeps the contract`, (t) => keepsContract(t, open));

@@ -1,7 +1,7 @@
 // What an author does first, from source and with the executable.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { CHECKOUT, run } from "../../../support/scratch.ts";
+import { CHECKOUT, run } from "./scratch.ts";
 
 const example = (page, file) =>
   Deno.readTextFileSync(join(CHECKOUT, "docs", page)).split(`// ${file}\n`)[1].split("```")[0];

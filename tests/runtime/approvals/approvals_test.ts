@@ -2,10 +2,8 @@ import assert from "node:assert/strict";
 import { Parked } from "../../../runtime/approvals/parked.ts";
 import { LIMITS } from "../../../runtime/core/limits.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
-import { codeOf, connectMcp } from "../../support/mcp_client.ts";
 import { eventually, processesWith, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
-import { atTerminal, hasTerminal } from "../frontends/terminal/running.ts";
 
 const write = (path, content = "") => ({ path, content });
 const once = (...answers) => () => answers.shift() ?? "no";
@@ -115,25 +113,6 @@ Deno.test("a yes does not carry over to a tool or a policy that changed while th
   await using crib = await runtimeIn(s, { policy, answer: () => Boolean(edits.shift()()) });
   assert.match(await crib.fails("CONFLICT", "raw"), /^The tool changed/);
   assert.match(await crib.fails("CONFLICT", "raw"), /^The policy changed/);
-});
-
-Deno.test({ name: "a parked call passes once, after a yes at a real terminal", ignore: !hasTerminal }, async () => {
-  await using s = scratch();
-  await using mcp = await connectMcp(s);
-  const args = write("a.txt", "one");
-  const [, id] = /"toolcrib approve (\w+)"/.exec((await mcp.call("write_file", args)).content[0].text);
-  assert.equal((await s.cli(["approve", id], { stdin: "y\n" })).code, 2);
-  assert.equal(codeOf(await mcp.call("write_file", args)), "APPROVAL_REQUIRED");
-
-  await using terminal = atTerminal(s, "approve");
-  await terminal.sees("+one");
-  await terminal.sees("Allow?");
-  await terminal.send("y\n");
-  assert.equal(await terminal.finished, 0);
-  assert.equal(codeOf(await mcp.call("write_file", write("a.txt", "two"))), "APPROVAL_REQUIRED");
-  assert.equal(codeOf(await mcp.call("write_file", args)), undefined);
-  Deno.removeSync(s.at("a.txt"));
-  assert.equal(codeOf(await mcp.call("write_file", args)), "APPROVAL_REQUIRED");
 });
 
 Deno.test("parked calls and their approvals expire, are bounded, and hold no sensitive value", async () => {

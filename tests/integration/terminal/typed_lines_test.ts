@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { scratch } from "../../../support/scratch.ts";
-import { atTerminal, hasTerminal, plainTool, WAITING_TOOL } from "./running.ts";
+import { atTerminal, hasTerminal, plainTool, WAITING_TOOL } from "../../support/running.ts";
+import { scratch } from "../../support/scratch.ts";
 
 const options = { ignore: !hasTerminal };
 

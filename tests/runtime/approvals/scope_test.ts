@@ -3,11 +3,9 @@ import { Parked } from "../../../runtime/approvals/parked.ts";
 import { Remembered } from "../../../runtime/approvals/remembered.ts";
 import { resolveCall, verdictOn } from "../../../runtime/gate/resolve_call.ts";
 import { openHost } from "../../../runtime/host/host.ts";
-import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
-import { behind, wallTest } from "../../support/walls.ts";
 
 const once = (...answers) => () => answers.shift() ?? "no";
 const offered = (request) => request.choices.map(({ answer }) => answer);
@@ -31,23 +29,6 @@ Deno.test("an approval for a folder does not cover what a tool without a preview
   assert.match(crib.asked[1].text, /outside drafts\/[^]*\+\+\+ b\/top\.md\n.*\n {2}\+new/);
   await crib.ok("stage", args);
   assert.equal(s.read("top.md"), "new\n");
-});
-
-wallTest(WALLS, "an approval for a folder covers raw writes there, and nowhere else", async (wall) => {
-  await using s = scratch({ "drafts/a.md": "", "other/a.md": "" });
-  Deno.symlinkSync("../other", s.at("drafts/exit"));
-  const execute = `({ to }, ctx) => Deno.writeTextFile(ctx.workspace + "/" + to, "raw")`;
-  s.tool("raw", toolSource({ classification: "WRITE", inputSchema }, execute));
-  await using host = await behind(wall, s, { policy: "cautious" });
-  const [asked, answer] = [[], once("folder", "no", "no", "yes")];
-  const confirm = (request) => asked.push(request) && answer();
-  const write = (to) => host.call("raw", { path: "drafts/a.md", to }, { confirm });
-  for (const to of ["drafts/a.md", "drafts/b.md"]) assert.equal((await write(to)).success, true);
-  assert.deepEqual([asked.length, s.read("drafts/b.md")], [1, "raw"]);
-  for (const to of ["top.md", "drafts/exit/a.md"]) assert.equal((await write(to)).code, "DECLINED");
-  assert.deepEqual([s.exists("top.md"), s.read("other/a.md")], [false, ""]);
-  assert.deepEqual(offered(asked[1]), ["yes", "no", "session", "always"]);
-  assert.deepEqual([(await write("top.md")).success, s.read("top.md")], [true, "raw"]);
 });
 
 Deno.test("a folder is neither offered to nor honoured for a tool that calls others", async () => {

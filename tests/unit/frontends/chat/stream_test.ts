@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { linesOf } from "../../../../runtime/frontends/chat/ask_model.ts";
 import { Repeats } from "../../../../runtime/frontends/chat/conversation.ts";
 import { OLLAMA, OPENAI } from "../../../../runtime/frontends/chat/wire.ts";
-import { wireText } from "./mock_model.ts";
+import { wireText } from "../../../runtime/frontends/chat/mock_model.ts";
 
 // A socket may join the chunks that a mock splits. Here they stay apart.
 for (const [api, wire] of [["ollama", OLLAMA], ["openai", OPENAI]]) {

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { writeNativeSource } from "../../../runtime/packaging/artifacts.ts";
-import { FRONT_ENDS, keepsContract } from "../../support/contract.ts";
-import { MOCK_IMPORTS, registry } from "../../support/registry.ts";
-import { eventually, mockServer, processesWith, toolSource } from "../../support/runtime.ts";
-import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
-import { check, scaffoldsTestsAndLints } from "../frontends/scaffold/scaffolding.ts";
-import { piped, WAITING_TOOL } from "../frontends/terminal/running.ts";
+import { writeNativeSource } from "../../runtime/packaging/artifacts.ts";
+import { FRONT_ENDS, keepsContract } from "../support/contract.ts";
+import { MOCK_IMPORTS, registry } from "../support/registry.ts";
+import { piped, WAITING_TOOL } from "../support/running.ts";
+import { eventually, mockServer, processesWith, toolSource } from "../support/runtime.ts";
+import { check, scaffoldsTestsAndLints } from "../support/scaffolding.ts";
+import { CHECKOUT, run, scratch } from "../support/scratch.ts";
 
 /** A Deno that can be its own stub for `deno compile`. CI has one. */
 const COMPILER = Deno.env.get("TOOLCRIB_TEST_COMPILER");

@@ -4,7 +4,6 @@ import { homeFolders } from "../../../runtime/state/home.ts";
 import { codeOf, connectMcp, GENERATIONS } from "../../support/mcp_client.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
-import { atTerminal, hasTerminal } from "../frontends/terminal/running.ts";
 
 const padding = (count) => "some padding\n".repeat(count);
 const around = (middle, count = 2000) => `${padding(count)}${middle}\n${padding(count)}`;
@@ -60,22 +59,6 @@ for (const generation of GENERATIONS) {
     assert.match(forms[2], /^Part 2 of 2 /);
   });
 }
-
-Deno.test({ name: "toolcrib approve can view all of a parked call", ignore: !hasTerminal }, async () => {
-  await using s = scratch();
-  await using crib = await runtimeIn(s);
-  const args = { path: "a", content: around("MIDDLE") };
-  await crib.fails("APPROVAL_REQUIRED", "write_file", args);
-  await using terminal = atTerminal(s, "approve");
-  await terminal.sees("Allow? [y/n/a/v]");
-  await terminal.send("v\n");
-  await terminal.sees("+MIDDLE");
-  await terminal.sees("Allow? [y/n/a]");
-  await terminal.send("y\n");
-  assert.equal(await terminal.finished, 0);
-  await crib.ok("write_file", args);
-  assert.deepEqual([...Deno.readDirSync(`${s.home}/state/parked`)].map(({ name }) => name), ["approved"]);
-});
 
 Deno.test("a parked call's yes is bound to the part of the diff that was cut too", async () => {
   await using s = scratch({ source: around("one") });

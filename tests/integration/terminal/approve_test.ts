@@ -1,0 +1,58 @@
+import assert from "node:assert/strict";
+import { codeOf, connectMcp } from "../../support/mcp_client.ts";
+import { atTerminal, hasTerminal } from "../../support/running.ts";
+import { runtimeIn, toolSource } from "../../support/runtime.ts";
+import { scratch } from "../../support/scratch.ts";
+
+const write = (path, content = "") => ({ path, content });
+
+Deno.test({ name: "a parked call passes once, after a yes at a real terminal", ignore: !hasTerminal }, async () => {
+  await using s = scratch();
+  await using mcp = await connectMcp(s);
+  const args = write("a.txt", "one");
+  const [, id] = /"toolcrib approve (\w+)"/.exec((await mcp.call("write_file", args)).content[0].text);
+  assert.equal((await s.cli(["approve", id], { stdin: "y\n" })).code, 2);
+  assert.equal(codeOf(await mcp.call("write_file", args)), "APPROVAL_REQUIRED");
+
+  await using terminal = atTerminal(s, "approve");
+  await terminal.sees("+one");
+  await terminal.sees("Allow?");
+  await terminal.send("y\n");
+  assert.equal(await terminal.finished, 0);
+  assert.equal(codeOf(await mcp.call("write_file", write("a.txt", "two"))), "APPROVAL_REQUIRED");
+  assert.equal(codeOf(await mcp.call("write_file", args)), undefined);
+  Deno.removeSync(s.at("a.txt"));
+  assert.equal(codeOf(await mcp.call("write_file", args)), "APPROVAL_REQUIRED");
+});
+
+const padding = (count) => "some padding\n".repeat(count);
+const around = (middle, count = 2000) => `${padding(count)}${middle}\n${padding(count)}`;
+
+Deno.test({ name: "toolcrib approve can view all of a parked call", ignore: !hasTerminal }, async () => {
+  await using s = scratch();
+  await using crib = await runtimeIn(s);
+  const args = { path: "a", content: around("MIDDLE") };
+  await crib.fails("APPROVAL_REQUIRED", "write_file", args);
+  await using terminal = atTerminal(s, "approve");
+  await terminal.sees("Allow? [y/n/a/v]");
+  await terminal.send("v\n");
+  await terminal.sees("+MIDDLE");
+  await terminal.sees("Allow? [y/n/a]");
+  await terminal.send("y\n");
+  assert.equal(await terminal.finished, 0);
+  await crib.ok("write_file", args);
+  assert.deepEqual([...Deno.readDirSync(`${s.home}/state/parked`)].map(({ name }) => name), ["approved"]);
+});
+
+Deno.test(
+  { name: "a terminal is offered to trust the workspace, and a pipe is not", ignore: !hasTerminal },
+  async () => {
+    await using s = scratch({ "tools/local.ts": toolSource({}) });
+    assert.equal((await s.call("local", {}, [], { stdin: "y\n" })).code, "UNKNOWN_TOOL");
+    await using terminal = atTerminal(s, "call", "local");
+    await terminal.sees("Trust this folder?");
+    await terminal.send("y\n");
+    await terminal.sees("ran");
+    assert.equal(await terminal.finished, 0);
+  },
+);
