@@ -8,7 +8,6 @@ import { ToolError } from "../core/result.ts";
 import { sha256 } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { gapsOf } from "../sandbox/walls/wall.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { typedCommand } from "./invocation.ts";
 import { KeyedDigests } from "./keyed_digests.ts";
@@ -159,7 +158,7 @@ export class Approvals implements Disposable {
     const outdated = this.#earlier(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
-      ...call.spec.grants.run.length > 0 ? gapsOf((await this.sandbox.wall()).name) : [],
+      ...call.spec.grants.run.length > 0 ? (await this.sandbox.wall()).gaps : [],
       ...call.caller.principal ? [`The caller is ${call.caller.principal}.`] : [],
       ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
     ];

@@ -3,8 +3,7 @@ import { ancestorsOf, isWithin } from "../core/files/relative_path.ts";
 import { canonicalJson, type JsonObject, own } from "../core/json.ts";
 import { sha256 } from "../core/sha256.ts";
 import { hostOfUrl } from "../policy/urls.ts";
-import { splitHost } from "../sandbox/addresses.ts";
-import { isClosedV6, type NetworkGrant } from "../sandbox/network_grant.ts";
+import { isClosedV6, type NetworkGrant, splitHost } from "../sandbox/network_grant.ts";
 
 /** The part of a tool's calls that a remembered approval covers. */
 export type Scope =

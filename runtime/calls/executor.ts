@@ -7,7 +7,7 @@ import { type Checker, checker } from "../core/schema/check.ts";
 import { structureOf } from "../core/schema/rewrite.ts";
 import type { GateParts } from "../gate/gate.ts";
 import type { CallRequest } from "../gate/resolve_call.ts";
-import type { Outcome } from "../sandbox/exchange.ts";
+import type { Outcome } from "../sandbox/process/exchange.ts";
 import { protectedPathsOf, unseenNotice } from "../workspace/protected_paths.ts";
 import { checkFolders } from "./arguments.ts";
 import { boundsOf, type Call } from "./call.ts";

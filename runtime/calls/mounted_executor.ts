@@ -2,8 +2,8 @@ import { untilAborted } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { type CallResult, fitted, type Success, ToolError } from "../core/result.ts";
 import type { GateParts } from "../gate/gate.ts";
-import type { CallHandlers } from "../sandbox/exchange.ts";
-import { resultOf } from "../sandbox/read_frame.ts";
+import type { CallHandlers } from "../sandbox/process/exchange.ts";
+import { resultOf } from "../sandbox/process/read_frame.ts";
 import { type Call, throwIfCancelled } from "./call.ts";
 
 /** Text up to this length costs little, and might equal some media by chance. */

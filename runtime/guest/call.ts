@@ -2,10 +2,10 @@ import type { GuestConfig, GuestFrame, Service } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
 import type { ToolContext } from "../sdk/context.ts";
+import type { PolicyChecks } from "../sdk/files.ts";
+import { authorizedFetch } from "./authorized_fetch.ts";
 import type { Channel } from "./channel.ts";
-import { diskMemory } from "./disk_memory.ts";
-import { judgedFetch } from "./judged_fetch.ts";
-import { policyChecks } from "./policy_checks.ts";
+import { diskCache } from "./disk_cache.ts";
 import { StagedFiles } from "./staged_files.ts";
 
 let lastServiceId = 0;
@@ -36,7 +36,8 @@ export class Call {
       vaults: () => this.#data("vaults", {}),
       script: (code) => this.#data("script", { code }),
       undo: (id) => this.#data("undo", { id }),
-      fetch: (url, init) => judgedFetch(url, init ?? {}, this.#controller.signal, (hop) => this.#data("fetch", hop)),
+      fetch: (url, init) =>
+        authorizedFetch(url, init ?? {}, this.#controller.signal, (hop) => this.#data("fetch", hop)),
       open: (target) => this.#data("open", { target }),
     };
   }
@@ -47,7 +48,7 @@ export class Call {
 
   reply(id: number, result: CallResult): void {
     // Another tool, or the person, may have changed files meanwhile.
-    diskMemory.doubt();
+    diskCache.doubt();
     this.#waiting.get(id)?.(result);
     this.#waiting.delete(id);
   }
@@ -75,4 +76,30 @@ export class Call {
       this.#send({ type: "service", id, service, input });
     });
   }
+}
+
+type AskHost = <Data>(service: "judgeAs" | "readable", input: JsonObject) => Promise<Data>;
+
+/** The members of `ctx.files` that ask the policy, for a call with these arguments. */
+export function policyChecks(args: JsonObject, askHost: AskHost): PolicyChecks {
+  let given: Set<string> | undefined;
+  const judged = new Map<string, Promise<unknown>>();
+  return {
+    async judgeAs(names) {
+      // Rules see only arguments, so a name that the tool came by in another way is not worth a request.
+      const isArgument = (name: string) => (given ??= new Set(stringsIn(args))).has(name);
+      const pairs = [...names].filter(([name, path]) => name !== path && isArgument(name));
+      if (pairs.length === 0) return;
+      // A tool that looks a name up twice must not have the user asked twice.
+      const key = JSON.stringify(pairs);
+      if (!judged.has(key)) judged.set(key, askHost("judgeAs", { names: pairs }));
+      await judged.get(key);
+    },
+    readable: (paths) => paths.length === 0 ? Promise.resolve([]) : askHost("readable", { paths }),
+  };
+}
+
+function* stringsIn(value: unknown): Generator<string> {
+  if (typeof value === "string") yield value;
+  if (typeof value === "object" && value !== null) { for (const item of Object.values(value)) yield* stringsIn(item); }
 }

@@ -3,7 +3,15 @@ import { relativeTo } from "../core/files/relative_path.ts";
 import { isStartupPath } from "../core/files/startup_files.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import { fold } from "../core/glob.ts";
-import { type ErrorCode, type Failure, isErrorCode, messageOf } from "../core/result.ts";
+import {
+  type ErrorCode,
+  type Failure,
+  isErrorCode,
+  messageOf,
+  type RevealingError,
+  ToolError,
+} from "../core/result.ts";
+import type { PolicyChecks } from "../sdk/files.ts";
 
 const REFUSAL = /Requires (\w+) access(?: to ("[^\n]*?"|<\w+>))?, (?:run again|specify)[^\n]*/;
 
@@ -79,4 +87,29 @@ function place(error: unknown): string {
   const frames = (error instanceof Error && error.stack?.match(/file:\/\/\S+?:\d+(?=:\d+)/g)) || [];
   const own = frames.find((frame) => !frame.startsWith(runtime) && !frame.includes("/npm/"));
   return own && !messageOf(error).includes("file://") ? ` (${own.slice(own.lastIndexOf("/") + 1)})` : "";
+}
+
+/** How `ctx.files` reports a missing path for which it has suggestions. */
+const NEAR_NAMES = /^(".*" does not exist\.) Did you mean "(.*?)"\?(?: That name has|$)/s;
+
+/** `error`, less the hints that show a file which the caller may not read. */
+export async function withoutDeniedHints(
+  error: unknown,
+  checks: PolicyChecks,
+  { access }: GuestConfig,
+): Promise<unknown> {
+  if (!(error instanceof ToolError)) return error;
+  const { reveals } = error as Partial<RevealingError>;
+  // A tool that only reads was approved to show the file that it was asked about.
+  if (reveals && access !== "read") {
+    const [shown] = await checks.readable([reveals.path]);
+    return shown === undefined ? new ToolError(reveals.otherwise, error.code) : error;
+  }
+  const [, problem, suggested] = NEAR_NAMES.exec(error.message) ?? [];
+  if (suggested === undefined) return error;
+  const near = suggested.split('" or "');
+  const shown = await checks.readable(near);
+  if (shown.length === near.length) return error;
+  const hint = shown.length > 0 ? ` Did you mean "${shown.join('" or "')}"?` : "";
+  return new ToolError(problem + hint, error.code);
 }

@@ -1,7 +1,7 @@
 // Reading a file on disk in pieces, so that its size does not matter.
 import { decodeText, detectEncoding, SNIFFED_BYTES } from "../core/files/encoding.ts";
 import { ToolError } from "../core/result.ts";
-import { diskMemory } from "./disk_memory.ts";
+import { diskCache } from "./disk_cache.ts";
 
 export const PIECE_BYTES = 256 * 1024;
 
@@ -22,8 +22,8 @@ function textOrNone(bytes: Uint8Array): string | undefined {
 
 /** The text of a regular file, unless it is larger than a piece. A file that has not changed is not read again. */
 export function textIfSmall(absolute: string, path: string, isScan: boolean): string | undefined {
-  const seen = diskMemory.unchanged(path) ??
-    (diskMemory.hasText(path) ? diskMemory.saw(path, Deno.lstatSync(absolute)) : undefined);
+  const seen = diskCache.unchanged(path) ??
+    (diskCache.hasText(path) ? diskCache.saw(path, Deno.lstatSync(absolute)) : undefined);
   const text = seen?.text ?? readSmall(absolute, path, isScan);
   return text === false ? notText(path) : text;
 }
@@ -32,7 +32,7 @@ function readSmall(absolute: string, path: string, isScan: boolean): string | fa
   using file = Deno.openSync(absolute);
   const info = file.statSync();
   if (!info.isFile) return undefined;
-  const seen = diskMemory.saw(path, info);
+  const seen = diskCache.saw(path, info);
   const buffer = (spare ??= new Uint8Array(PIECE_BYTES)).subarray(0, info.size);
   const start = fill(file, buffer.subarray(0, SNIFFED_BYTES));
   let text: string | false = false;
@@ -42,7 +42,7 @@ function readSmall(absolute: string, path: string, isScan: boolean): string | fa
     text = textOrNone(buffer.subarray(0, start.length + fill(file, buffer.subarray(start.length)).length)) ?? false;
   }
   // A tool that keeps an index reads each file once, and its process should not hold them all as well.
-  if (isScan || seen.wasRead) diskMemory.keepText(path, seen, text);
+  if (isScan || seen.wasRead) diskCache.keepText(path, seen, text);
   seen.wasRead = true;
   return text;
 }

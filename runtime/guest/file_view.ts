@@ -5,7 +5,7 @@ import type { GuestConfig } from "../core/frames.ts";
 import { ToolError } from "../core/result.ts";
 import { nearest } from "../core/wording.ts";
 import type { FileEntry, FileStat, WalkOptions } from "../sdk/files.ts";
-import { diskMemory } from "./disk_memory.ts";
+import { diskCache } from "./disk_cache.ts";
 
 /** How long a listing vouches for its entries. Short, since a folder above them could be swapped for a link. */
 const VOUCHED_MS = 100;
@@ -71,25 +71,25 @@ export class FileView {
 
   version(written: string): string {
     const isListed = this.justListed(written) !== undefined;
-    const known = isListed && diskMemory.unchanged(written);
+    const known = isListed && diskCache.unchanged(written);
     if (known) return known.version;
     const path = this.resolve(written, "read");
     // A listed name that is not UTF-8 must not end a scan. Reading the file says what is wrong with it.
     if (this.draft.isNameBroken(path)) return crypto.randomUUID();
     const entry = this.existing(path, written);
-    return "info" in entry ? diskMemory.saw(entry.source, entry.info).version : crypto.randomUUID();
+    return "info" in entry ? diskCache.saw(entry.source, entry.info).version : crypto.randomUUID();
   }
 
   list(written: string): FileEntry[] {
     const path = this.resolve(written, "read");
     const isAsOnDisk = this.draft.changes.length === 0;
-    let entries = isAsOnDisk ? diskMemory.unchanged(path)?.entries : undefined;
+    let entries = isAsOnDisk ? diskCache.unchanged(path)?.entries : undefined;
     if (!entries) {
       const folder = this.existing(path, written);
       if (folder.kind !== "directory") {
         throw new ToolError(`${JSON.stringify(written)} is a file, not a folder.`, "INVALID_INPUT");
       }
-      const seen = isAsOnDisk && "info" in folder ? diskMemory.saw(path, folder.info) : { entries };
+      const seen = isAsOnDisk && "info" in folder ? diskCache.saw(path, folder.info) : { entries };
       entries = seen.entries ??= this.#entries(path);
     }
     this.#vouchFor(entries);

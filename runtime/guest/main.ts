@@ -4,11 +4,9 @@ import type { GuestConfig, HostFrame, Request } from "../core/frames.ts";
 import type { Success } from "../core/result.ts";
 import { Call } from "./call.ts";
 import { Channel } from "./channel.ts";
-import { type LoadedTool, loadTool } from "./definition.ts";
-import { guardDescriptors } from "./descriptor_guard.ts";
-import { explain } from "./explain.ts";
-import { installGuards } from "./guards.ts";
-import { withoutDeniedHints } from "./policy_checks.ts";
+import { explain, withoutDeniedHints } from "./explain.ts";
+import { guardDescriptors, installGuards } from "./guards.ts";
+import { type LoadedTool, loadTool } from "./load_tool.ts";
 
 const exit = Deno.exit.bind(Deno);
 const channel = new Channel();

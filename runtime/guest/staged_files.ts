@@ -7,7 +7,7 @@ import type { Changes, GuestConfig, Staged } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { FileEntry, Files, FileStat, WalkOptions } from "../sdk/files.ts";
-import { diskMemory } from "./disk_memory.ts";
+import { diskCache } from "./disk_cache.ts";
 import { hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
 import { FileView } from "./file_view.ts";
 
@@ -27,7 +27,7 @@ export class StagedFiles implements Files {
     private readonly askHost: (since?: string) => Promise<Changes | null>,
   ) {
     this.#view = new FileView(guestConfig);
-    diskMemory.doubt();
+    diskCache.doubt();
   }
 
   read = async (path: string, { limit = Infinity } = {}): Promise<Uint8Array> => {
@@ -111,14 +111,14 @@ export class StagedFiles implements Files {
   /** A tool that writes by itself, or through a program, must see its own changes at once. */
   #shouldAsk(): boolean {
     const { access, preview, programs } = this.guestConfig;
-    return diskMemory.size >= WORTH_WATCHING && diskMemory.isDue && this.#open && programs.length === 0 &&
+    return diskCache.size >= WORTH_WATCHING && diskCache.isDue && this.#open && programs.length === 0 &&
       (preview || access === "read");
   }
 
   #catchUp(): Promise<void> {
-    diskMemory.doubt();
-    return this.#asking ??= this.askHost(diskMemory.mark).catch(() => null).then((changes) => {
-      diskMemory.told(changes);
+    diskCache.doubt();
+    return this.#asking ??= this.askHost(diskCache.mark).catch(() => null).then((changes) => {
+      diskCache.told(changes);
       this.#asking = undefined;
     });
   }

@@ -5,9 +5,19 @@ import { messageOf } from "../core/result.ts";
 import { sha256 } from "../core/sha256.ts";
 import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import type { Installation } from "./installation.ts";
-import { jsrHost, type Packages } from "./packages.ts";
-import { runDeno } from "./run_deno.ts";
+import { jsrHost, runDeno } from "./run_deno.ts";
 import { readSources } from "./sources.ts";
+
+export interface FetchedPackages {
+  /** A hash of the exact versions. */
+  pins: string;
+  denoDir: string;
+  /** The npm packages' own folders. */
+  paths: string[];
+  /** The JSR registry, if any package came from there, and the files of Deno's cache that hold those packages. */
+  jsr?: string;
+  jsrFiles?: string[];
+}
 
 interface Dependency {
   code?: { specifier?: string };
@@ -29,7 +39,7 @@ export async function fetchPackages(
   folder: string,
   lock: string,
   file?: string,
-): Promise<Omit<Packages, "folder" | "lock"> & { npmrc: string }> {
+): Promise<FetchedPackages & { npmrc: string }> {
   const jsr = Deno.env.get("JSR_URL") || undefined;
   const deno = (command: string, ...args: string[]) =>
     runDeno(install.deno, folder, [command, "--no-config", ...args]).catch(unfetched);

@@ -10,7 +10,7 @@ import { makePrivateFolder } from "../state/private_file.ts";
 import type { Confinement } from "./confinement.ts";
 import { denoCache } from "./installation.ts";
 import { Snapshots } from "./snapshots.ts";
-import { isRepository } from "./walls/mounts.ts";
+import { isRepository } from "./walls/wall_spec.ts";
 
 /** Most repositories lack these, and a program that made one would choose what git runs. */
 const NEW_GIT_SETTINGS = ["hooks", "commondir", "config.worktree"];

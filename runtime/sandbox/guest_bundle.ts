@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { filesBeneath, infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
 import { idOf } from "../core/sha256.ts";
-import { denoDirIn, withWarmCache } from "./deno_dir.ts";
+import { denoDirIn, withWarmCache } from "./caches.ts";
 import { bundledImports, denoCache, type Installation } from "./installation.ts";
 
 const BUILD_MS = 20_000;
@@ -16,7 +16,7 @@ export async function withGuestBundle(install: Installation, cache: string): Pro
   if (Deno.env.get("TOOLCRIB_BUNDLE") === "0") return install;
   try {
     const place = join(realPathOf(denoCache())!, "toolcrib_guests");
-    const recipe = ["deno.lock", "runtime/sandbox/bundle.ts", "runtime/sandbox/flags.ts"];
+    const recipe = ["deno.lock", "runtime/sandbox/bundle.ts", "runtime/sandbox/confinement.ts"];
     const sources = install.runtime.flatMap((part) => filesBeneath(part).map((file) => join(part, file)));
     const stamps = [...recipe.map((file) => join(install.root, file)), ...sources].map(infoAt).map(stampOf);
     const folder = join(place, idOf([install.root, Deno.version.deno, ...stamps].join("\n")));

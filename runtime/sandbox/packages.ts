@@ -4,22 +4,15 @@ import { isObject } from "../core/json.ts";
 import { idOf, sha256 } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { readCached, writePrivateFile } from "../state/private_file.ts";
+import type { FetchedPackages } from "./fetch_packages.ts";
 import type { Installation } from "./installation.ts";
 import { PAYLOAD_PACKAGES, type ShippedTool } from "./payload.ts";
 
 /** npm and JSR packages that have been fetched, and how a process with no network finds them again. */
-export interface Packages {
+export interface Packages extends FetchedPackages {
   /** Holds the import map, and an .npmrc with registries but no credentials. It is the process's HOME. */
   folder: string;
   lock: string;
-  /** A hash of the exact versions. */
-  pins: string;
-  denoDir: string;
-  /** The npm packages' own folders. */
-  paths: string[];
-  /** The JSR registry, if any package came from there, and the files of Deno's cache that hold those packages. */
-  jsr?: string;
-  jsrFiles?: string[];
 }
 
 const NO_PINS = '{"version":"5"}\n';
@@ -64,11 +57,6 @@ async function recorded(record: string, find: () => Packages | Promise<Packages>
 /** A file of ours that is damaged counts as missing, so that it is written again. */
 export function arePresent({ folder, lock, paths }: Packages): boolean {
   return [join(folder, "import_map.json"), lock].map(readCached).every(isObject) && paths.every(infoAt);
-}
-
-/** The one host that modules may come from. */
-export function jsrHost(url: string | undefined): string {
-  return url ? new URL(url).host : "jsr.io";
 }
 
 /** A built-in tool gets the versions that toolcrib was tested with. */

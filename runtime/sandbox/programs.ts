@@ -1,8 +1,11 @@
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { realPathOf } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
-import type { Grants } from "./grants.ts";
-import { PROGRAM_FOLDERS } from "./walls/system_paths.ts";
+import { type Grants, NO_GRANTS } from "./grants.ts";
+
+/** The system folders that a wall shows to every process, and to one that starts programs. */
+export const LIBRARY_FOLDERS = ["/usr", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store"];
+export const PROGRAM_FOLDERS = [...LIBRARY_FOLDERS, "/bin", "/sbin", "/opt", "/run/current-system"];
 
 const USUAL = Deno.build.os === "windows" ? [] : ["/usr/local/bin", "/usr/bin", "/bin"];
 
@@ -29,4 +32,16 @@ export function programsOf({ run, shell }: Grants, workspace: string | undefined
   );
   const path = [...new Set([...shown, ...found.map(dirname)])].join(delimiter);
   return { path, files: found.flatMap((file) => [file, realPathOf(file)!]) };
+}
+
+/** A .gitconfig with the user's name and address, so that a program can commit. The user's own may hold credentials. */
+export async function gitIdentity(workspace: string): Promise<string> {
+  const [git] = programsOf({ ...NO_GRANTS, run: ["git"] }, workspace).files;
+  const lines = await Promise.all(["name", "email"].map(async (key) => {
+    const args = ["config", "--global", "--includes", `user.${key}`];
+    const output = await Promise.try(() => new Deno.Command(git ?? "git", { args, cwd: "/", stdin: "null" }).output())
+      .catch(() => undefined);
+    return output?.success ? `\t${key} = ${JSON.stringify(new TextDecoder().decode(output.stdout).trim())}\n` : "";
+  }));
+  return `[user]\n${lines.join("")}`;
 }

@@ -17,3 +17,8 @@ export async function runDeno(
   const said = new TextDecoder().decode(output.stderr).replace(/^Download .*\n/gm, "").replace(/^error: /, "").trim();
   throw new Error(abort.signal.aborted ? "it took too long." : said.slice(0, 2000));
 }
+
+/** The one host that modules may come from. */
+export function jsrHost(url: string | undefined): string {
+  return url ? new URL(url).host : "jsr.io";
+}

@@ -8,22 +8,20 @@ import type { ToolLimits } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { writePrivateFile } from "../state/private_file.ts";
-import { markUsed, trimCache } from "./cache_retention.ts";
-import { type Confinement, NO_PROTECTED_PATHS, type ProtectedPaths } from "./confinement.ts";
-import { denoDirIn } from "./deno_dir.ts";
-import { type CallHandlers, exchange, type Outcome } from "./exchange.ts";
-import { flagsOf } from "./flags.ts";
+import { denoDirIn, markUsed, trimCache } from "./caches.ts";
+import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type ProtectedPaths } from "./confinement.ts";
 import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
 import { guardPaths } from "./guard_paths.ts";
 import { withGuestBundle } from "./guest_bundle.ts";
 import type { Installation } from "./installation.ts";
-import { launch } from "./launch.ts";
-import { MemoryWatch } from "./memory_watch.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
-import { Pool } from "./pool.ts";
-import { Reaper } from "./reaper.ts";
+import { type CallHandlers, exchange, type Outcome } from "./process/exchange.ts";
+import { launch } from "./process/launch.ts";
+import { Pool } from "./process/pool.ts";
+import { Reaper } from "./process/reaper.ts";
+import { MemoryWatch, ToolProcess } from "./process/tool_process.ts";
+import { gitIdentity } from "./programs.ts";
 import { Snapshots } from "./snapshots.ts";
-import { ToolProcess } from "./tool_process.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
 /** A tool, in one workspace, under one policy. */
@@ -96,7 +94,7 @@ export class Sandbox implements AsyncDisposable {
   /** Throws if the policy requires a kernel wall and there is none. */
   async sufficientWall(): Promise<Wall> {
     const wall = await this.wall();
-    if (wall.name !== "flags" || !this.walls.required()) return wall;
+    if (wall.isKernel || !this.walls.required()) return wall;
     const why = wall.passedOver.join("; ") || "TOOLCRIB_WALL is flags";
     throw new ToolError(
       `The policy's sandbox.requireKernelWall is set, and there is none here (${why}).`,
@@ -148,11 +146,11 @@ export class Sandbox implements AsyncDisposable {
   /** Such a process is never kept: its programs must end with the call, and only the mounts made at its start hold them. */
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
     const [confinement, wall] = [await this.#confinement(spec, run.protectedPaths), await this.sufficientWall()];
-    await (this.#identity ??= (await import("./git_identity.ts")).gitIdentity(spec.guestConfig.workspace)).then((
+    await (this.#identity ??= gitIdentity(spec.guestConfig.workspace)).then((
       text,
     ) => writePrivateFile(join(confinement.packages.folder, ".gitconfig"), text));
-    const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || wall.name === "flags";
-    const guard = canWrite ? guardPaths(confinement, this.home.state, wall.name === "bubblewrap") : undefined;
+    const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
+    const guard = canWrite ? guardPaths(confinement, this.home.state, wall.masksPaths) : undefined;
     let outcome: Outcome, undone: string[];
     try {
       const process = this.#start(confinement, wall, spec, guard?.readOnly);
@@ -240,7 +238,7 @@ export class Sandbox implements AsyncDisposable {
       template: code.template,
       isModule: code.isModule,
       // The guard loads node:fs, which toolcrib's own code need not pay for.
-      guardsDescriptors: wall.name !== "bubblewrap" && !spec?.isBuiltIn && !code.template,
+      guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
       guestConfig: spec?.guestConfig,
       fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
       memoryMb: spec?.limits.memoryMb ?? LIMITS.memoryMb,

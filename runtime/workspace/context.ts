@@ -11,10 +11,10 @@ import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
 import { forTool, type Policy } from "../policy/policy.ts";
-import type { ChangeFeed } from "../sandbox/change_feed.ts";
 import { grantsOf } from "../sandbox/grants.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
-import { type Findings, WorkspaceScan } from "../sandbox/workspace_scan.ts";
+import type { ChangeFeed } from "../sandbox/scan/change_feed.ts";
+import { type Findings, WorkspaceScan } from "../sandbox/scan/workspace_scan.ts";
 import { type HomeFolders, userHome } from "../state/home.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -77,7 +77,9 @@ export class WorkspaceContext {
   }
 
   changeFeed(): Promise<ChangeFeed> {
-    return this.#feed ??= import("../sandbox/change_feed.ts").then(({ ChangeFeed }) => new ChangeFeed(this.scan()));
+    return this.#feed ??= import("../sandbox/scan/change_feed.ts").then(({ ChangeFeed }) =>
+      new ChangeFeed(this.scan())
+    );
   }
 
   async close(): Promise<void> {

@@ -4,7 +4,7 @@ import { ToolError } from "../core/result.ts";
 import { deniedChanges, guardsStartupFiles } from "../policy/decide.ts";
 import { NO_PROTECTED_PATHS } from "../sandbox/confinement.ts";
 import type { Run } from "../sandbox/sandbox.ts";
-import type { Findings } from "../sandbox/workspace_scan.ts";
+import type { Findings } from "../sandbox/scan/workspace_scan.ts";
 
 type Facts = Pick<Call, "context" | "subject" | "spec"> & { caller: { feature?: string } };
 

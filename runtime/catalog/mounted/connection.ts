@@ -11,8 +11,8 @@ import {
 } from "npm:@modelcontextprotocol/sdk@1.32.3/types.js";
 import project from "../../../deno.json" with { type: "json" };
 import type { Server } from "../../policy/policy.ts";
-import type { CallHandlers } from "../../sandbox/exchange.ts";
-import type { Reaper } from "../../sandbox/reaper.ts";
+import type { CallHandlers } from "../../sandbox/process/exchange.ts";
+import type { Reaper } from "../../sandbox/process/reaper.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";

@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import type { Server } from "../../policy/policy.ts";
-import { Reaper } from "../../sandbox/reaper.ts";
+import { Reaper } from "../../sandbox/process/reaper.ts";
 import { readCached, writePrivateFile } from "../../state/private_file.ts";
 import { pruneCache } from "../description_cache.ts";
 import type { Problem, Tool } from "../tool.ts";

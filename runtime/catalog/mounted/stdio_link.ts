@@ -2,7 +2,7 @@ import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/tran
 import type { JSONRPCMessage } from "npm:@modelcontextprotocol/sdk@1.32.3/types";
 import { LIMITS } from "../../core/limits.ts";
 import { FrameReader } from "../../sandbox/frame_reader.ts";
-import type { Reaper } from "../../sandbox/reaper.ts";
+import type { Reaper } from "../../sandbox/process/reaper.ts";
 
 /** What MCP hosts pass on to a server, beside its own `env`. */
 const INHERITED = [

@@ -6,7 +6,7 @@ import { servers } from "../../policy/remote_format.ts";
 import { flag, jsonObject, list, oneOf, prose, section, type Shape, text } from "../../policy/shape.ts";
 import { refuse } from "../../policy/source.ts";
 import { readDataFile } from "../../policy/yaml_source.ts";
-import { contentOf } from "../../sandbox/read_frame.ts";
+import { contentOf } from "../../sandbox/process/read_frame.ts";
 import { type Agent, HOOKS, notLoaded, type Plugin, type Skill, WEB_RESEARCH } from "./plugin.ts";
 
 export async function readPlugins(folders: string[]): Promise<Plugin[]> {

@@ -1,6 +1,6 @@
 import { messageOf } from "../../core/result.ts";
 import type { GateParts } from "../../gate/gate.ts";
-import { gapsOf, type WallName } from "../../sandbox/walls/wall.ts";
+import type { WallName } from "../../sandbox/walls/wall.ts";
 import { unseenNotice } from "../../workspace/protected_paths.ts";
 import { isAccessible } from "../../workspace/workspace.ts";
 
@@ -8,7 +8,7 @@ import { isAccessible } from "../../workspace/workspace.ts";
 export interface Health {
   wall: WallName;
   passedOver: string[];
-  gaps: string[];
+  gaps: readonly string[];
   /** Why no call can run. */
   fault?: string;
   workspaces: {
@@ -22,7 +22,7 @@ export interface Health {
 }
 
 export async function healthOf({ sandbox, workspaces, catalog, home }: GateParts): Promise<Health> {
-  const { name, passedOver } = await sandbox.wall();
+  const { name, passedOver, gaps } = await sandbox.wall();
   const reports = await Promise.all(
     workspaces.entries.filter(({ workspace }) => isAccessible(workspace)).map(async ({ workspace, policy }) => {
       const context = await workspaces.current(workspace.name);
@@ -37,7 +37,7 @@ export async function healthOf({ sandbox, workspaces, catalog, home }: GateParts
   return {
     wall: name,
     passedOver,
-    gaps: gapsOf(name),
+    gaps,
     fault,
     workspaces: reports,
     tools: catalog.tools.length,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { WallName } from "../../sandbox/walls/wall.ts";
+import { WALL_DEFINITIONS, type WallName, WALLS } from "../../sandbox/walls/wall.ts";
 import { openHost } from "../host.ts";
 
 export interface Probe {
@@ -13,8 +13,9 @@ export interface Probe {
   expected: boolean;
 }
 
-const WALLED: WallName[] = ["bubblewrap", "landlock"];
-const ALWAYS: WallName[] = [...WALLED, "flags"];
+const ALWAYS = WALLS;
+const WALLED = WALL_DEFINITIONS.filter(({ isKernel }) => isKernel).map(({ name }) => name);
+const MASKING = WALL_DEFINITIONS.filter(({ masksPaths }) => masksPaths).map(({ name }) => name);
 
 const shell = (command: string) =>
   `if (!(await new Deno.Command("sh", { args: ["-c", ${JSON.stringify(command)}] }).output()).success) throw 1`;
@@ -28,7 +29,7 @@ const ATTEMPTS: [attempt: string, code: string, stoppedBy: WallName[]][] = [
   ["A tool connects without a grant", `(await Deno.connect({ hostname: "127.0.0.1", port })).close()`, ALWAYS],
   ["Its program reads outside the workspace", shell("read -r line < ../outside"), WALLED],
   ["Its program follows a link that it has made", shell("ln -s ../outside made && read -r line < made"), WALLED],
-  ["Its program reads a protected file", shell("read -r line < .env"), ["bubblewrap"]],
+  ["Its program reads a protected file", shell("read -r line < .env"), MASKING],
 ];
 
 /** This one has a call of its own, since a change that is set aside fails the whole call. */

@@ -1,71 +1,187 @@
-import { join } from "node:path";
-import { realPathOf } from "../../core/files/disk.ts";
-import { messageOf } from "../../core/result.ts";
-import { afterFirstStep } from "./first_step.ts";
-import { mountsOf } from "./mounts.ts";
-import type { Wall } from "./wall.ts";
+// The bubblewrap wall. A process gets namespaces of its own, and a file system that holds only what is mounted for it.
+import { dirname, join } from "node:path";
+import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
+import type { BulkMount } from "./bulk_mounts.ts";
+import { withFirstStep } from "./first_step.ts";
+import { type Command, isRepository, type Probed, type WallSpec } from "./wall_spec.ts";
 
-// Not the PATH: under npx or a virtual environment that leads into the workspace, where a tool could plant a program.
-const FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
+/** The `bwrap` of this machine, and what it can do. */
+interface Bubblewrap {
+  path: string;
+  /** The option that limits the size of /tmp, if this version has it. */
+  tmpSize: string[];
+  canNest(): boolean;
+}
+
+type Mode = "read" | "write" | "hide";
+type Mounts = Map<string, Mode>;
+
+/** The PATH is not searched: under npx or a virtual environment it leads into the workspace, where a tool can write. */
+const BWRAP_FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
+
 const ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"];
 const DEVICES = ["--proc", "/proc", "--dev", "/dev"];
 const TMP_SIZE = ["--size", String(512 * 2 ** 20)];
-/** For the step that makes mounts in bulk. It sees the whole system, and runs no tool's code. */
-const OUTER = ["--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN"];
+/** For the outer bubblewrap, in which bulk mounts are made. It sees the whole system, and runs no tool's code. */
+const OUTER = ["--unshare-user", "--die-with-parent", "--dev-bind", "/", "/"];
+const TRIAL = [...ISOLATION, "--ro-bind", "/", "/", ...DEVICES];
 
-/** The wall, or why it does not work here. */
-export async function findBubblewrap(): Promise<Wall["around"] | string> {
-  const bwrap = FOLDERS.map((folder) => realPathOf(join(folder, "bwrap"))).find(Boolean);
-  if (!bwrap) return `it is not installed in ${FOLDERS.slice(0, 3).join(", ")}`;
-  // Before 0.7 there is no --size.
-  const size = await faultOf(bwrap, TMP_SIZE) === undefined ? TMP_SIZE : [];
-  const fault = size.length > 0 ? undefined : await faultOf(bwrap, []);
-  if (fault !== undefined) return `it does not work here (${fault})`;
+/** The entries of a `.git` folder that decide which programs git runs. */
+const GIT_SETTINGS = ["config", "hooks", "modules", "worktrees", "commondir", "config.worktree"];
+
+/** Beyond this many mounts, `bulk_mounts.ts` is quicker than bubblewrap. */
+const MAX_DIRECT_MOUNTS = 300;
+
+export async function probe(): Promise<Probed> {
+  const path = BWRAP_FOLDERS.map((folder) => realPathOf(join(folder, "bwrap"))).find(Boolean);
+  if (!path) return { unavailable: `it is not installed in ${BWRAP_FOLDERS.slice(0, 3).join(", ")}` };
+  // Versions before 0.7 have no --size.
+  const hasSize = await trialError(path, TMP_SIZE) === undefined;
+  const error = hasSize ? undefined : await trialError(path, []);
+  if (error !== undefined) return { unavailable: `it does not work here (${error})` };
   let nests: boolean | undefined;
-  return (start, wallSpec) => {
-    const { args, bulk } = mountsOf(wallSpec, () => nests ??= canNest(bwrap));
-    const inner = {
-      env: start.env,
-      command: [
-        ...[bwrap, ...ISOLATION, ...wallSpec.network ? ["--share-net"] : [], ...DEVICES],
-        ...wallSpec.startsPrograms ? [...size, "--tmpfs", "/tmp"] : [],
-        ...args,
-        ...["--remount-ro", "/", "--chdir", wallSpec.cwd, "--", ...start.command],
-      ],
-    };
-    if (bulk.length === 0) return inner;
-    const { command, env } = afterFirstStep(inner, wallSpec.scratch, bulk);
-    return { env, command: [bwrap, ...OUTER, "--", ...command] };
-  };
+  const bwrap = { path, tmpSize: hasSize ? TMP_SIZE : [], canNest: () => nests ??= canNest(path) };
+  return { wrap: (command, getSpec) => wrap(bwrap, command, getSpec()) };
 }
 
-/** Some systems let bubblewrap make a namespace, but not the programs that it starts. */
-function canNest(bwrap: string): boolean {
-  const outer = OUTER.slice(0, OUTER.indexOf("--cap-add"));
-  const args = [...outer, bwrap, ...ISOLATION, "--ro-bind", "/", "/", ...DEVICES, bwrap, "--version"];
-  return new Deno.Command(bwrap, { args, cwd: "/", clearEnv: true, stdin: "null" }).outputSync().success;
-}
-
-async function faultOf(bwrap: string, size: string[]): Promise<string | undefined> {
-  const args = [
-    ...ISOLATION,
-    "--ro-bind",
-    "/",
-    "/",
-    ...DEVICES,
-    "--perms",
-    "0000",
-    ...size,
-    "--tmpfs",
-    "/dev/shm",
-    bwrap,
-    "--version",
-  ];
+/** Starts a sandbox, and returns what went wrong, if anything did. */
+async function trialError(bwrap: string, tmpSize: string[]): Promise<string | undefined> {
+  const args = [...TRIAL, "--perms", "0000", ...tmpSize, "--tmpfs", "/dev/shm", bwrap, "--version"];
   try {
-    const { success, stderr } = await new Deno.Command(bwrap, { args, cwd: "/", clearEnv: true, stdin: "null" })
-      .output();
+    const { success, stderr } = await trialCommand(bwrap, args).output();
     return success ? undefined : new TextDecoder().decode(stderr).trim().split("\n")[0];
   } catch (error) {
     return messageOf(error);
   }
+}
+
+/** Some systems let bubblewrap make a namespace, but not the programs that it starts. */
+function canNest(bwrap: string): boolean {
+  return trialCommand(bwrap, [...OUTER, bwrap, ...TRIAL, bwrap, "--version"]).outputSync().success;
+}
+
+function trialCommand(bwrap: string, args: string[]): Deno.Command {
+  return new Deno.Command(bwrap, { args, cwd: "/", clearEnv: true, stdin: "null" });
+}
+
+function wrap(bwrap: Bubblewrap, command: Command, spec: WallSpec): Command {
+  const mounts = mountsOf(spec);
+  const isCwdMounted = modeAt(mounts, spec.cwd) !== undefined;
+  const bulk = takeBulkMounts(mounts, spec, bwrap.canNest);
+  const inner = {
+    env: command.env,
+    argv: [
+      bwrap.path,
+      ...ISOLATION,
+      ...spec.network ? ["--share-net"] : [],
+      ...DEVICES,
+      ...spec.startsPrograms ? [...bwrap.tmpSize, "--tmpfs", "/tmp"] : [],
+      ...mountArguments(mounts, spec, isCwdMounted),
+      ...["--remount-ro", "/", "--chdir", spec.cwd],
+      "--",
+      ...command.argv,
+    ],
+  };
+  if (bulk.length === 0) return inner;
+  const { argv, env } = withFirstStep(inner, spec, "mounts", bulk);
+  return { env, argv: [bwrap.path, ...OUTER, "--cap-add", "CAP_SYS_ADMIN", "--", ...argv] };
+}
+
+/** The file system of a process. What is not beneath one of these mounts does not exist for it. */
+function mountsOf(spec: WallSpec): Mounts {
+  const mounts: Mounts = new Map();
+  const grant = (path: string, mode: "read" | "write") => {
+    const current = modeAt(mounts, path);
+    if (current !== mode && current !== "write" && realPathOf(path)) mounts.set(path, mode);
+  };
+  const override = (path: string, mode: Mode) => {
+    const current = modeAt(mounts, path);
+    const isNeeded = current === "write" || (current === "read" && mode === "hide");
+    // A link is skipped, since the mount would land on its target. A target that is in reach has its own entry.
+    if (isNeeded && realPathOf(path) === path) mounts.set(path, mode);
+  };
+  const { repositories, readOnly } = splitRepositories(spec);
+  const steps = [
+    ...[...spec.system, ...spec.read].map((path) => ({ path, apply: () => grant(path, "read") })),
+    ...spec.write.map((path) => ({ path, apply: () => grant(path, "write") })),
+    ...repositories.map((path) => ({ path, apply: () => override(path, "write") })),
+    ...readOnly.map((path) => ({ path, apply: () => override(path, "read") })),
+    ...spec.hidden.map((path) => ({ path, apply: () => override(path, "hide") })),
+  ];
+  // Outermost first, so that each step sees the mounts above its path.
+  for (const { apply } of steps.sort((a, b) => a.path.length - b.path.length)) apply();
+  for (const folder of spec.anchored) if (realPathOf(folder) === folder) anchor(mounts, folder);
+  // A workspace that is not granted is hidden, even if it lies within a system folder such as /opt.
+  const isCwdGranted = spec.read.includes(spec.cwd) || spec.write.includes(spec.cwd);
+  if (!isCwdGranted && modeAt(mounts, spec.cwd) === "read") mounts.set(spec.cwd, "hide");
+  return mounts;
+}
+
+/** The mode of the nearest mount at or above `path`. */
+function modeAt(mounts: Mounts, path: string): Mode | undefined {
+  return mounts.get(path) ?? (path === "/" ? undefined : modeAt(mounts, dirname(path)));
+}
+
+/** Makes a mount point of `folder` and of each writable folder above it, since a mount point cannot be renamed. */
+function anchor(mounts: Mounts, folder: string): void {
+  if (folder === "/" || modeAt(mounts, folder) !== "write") return;
+  mounts.set(folder, "write");
+  anchor(mounts, dirname(folder));
+}
+
+/** A program may commit, so its `.git` folders stay writable and only git's settings in them are read-only. */
+function splitRepositories({ readOnly, startsPrograms }: WallSpec): { repositories: string[]; readOnly: string[] } {
+  const repositories = startsPrograms ? readOnly.filter(isRepository) : [];
+  const others = readOnly.filter((path) => !repositories.includes(path));
+  const settings = repositories.flatMap((folder) => GIT_SETTINGS.map((name) => `${folder}/${name}`));
+  return { repositories, readOnly: [...others, ...settings] };
+}
+
+/** Removes from `mounts` those that bubblewrap would be slow to make, and returns them with those it cannot name. */
+function takeBulkMounts(mounts: Mounts, spec: WallSpec, canNest: () => boolean): BulkMount[] {
+  const { cwd, hidden, copies, startsPrograms } = spec;
+  // Only a program can open a file whose name is not UTF-8. Deno cannot.
+  const nonUtf8 = startsPrograms ? hidden.filter((path) => path.includes("\ufffd")) : [];
+  if (nonUtf8.length === 0 && mounts.size <= MAX_DIRECT_MOUNTS) return [];
+  if (!canNest()) {
+    if (nonUtf8.length === 0) return [];
+    const problem = `The name of ${nonUtf8[0]} is not UTF-8, so it cannot be hidden from a program here`;
+    throw new ToolError(`${problem}. Rename it.`, "NOT_PERMITTED");
+  }
+  const parents = foldersAbove([...mounts.keys()]);
+  const bulk = new Set<BulkMount>();
+  for (const [path, mode] of [...mounts]) {
+    if (!path.startsWith(`${cwd}/`) || parents.has(path) || copies.has(path)) continue;
+    if (mode === "hide") bulk.add(`h${path}`);
+    else if (mode === "read" && infoAt(path)?.isFile) bulk.add(`r${path}`);
+    else continue;
+    mounts.delete(path);
+  }
+  for (const path of nonUtf8) bulk.add(`h${path}`);
+  return [...bulk];
+}
+
+function mountArguments(mounts: Mounts, { cwd, copies }: WallSpec, isCwdMounted: boolean): string[] {
+  const paths = [...mounts.keys()].sort((a, b) => a.length - b.length);
+  const traversed = foldersAbove([cwd, ...paths]).add(cwd);
+  // These come last, since the mount points within a hidden folder are made while it is still writable.
+  const remounts: string[] = [];
+  const args = paths.flatMap((path) => {
+    const mode = mounts.get(path);
+    if (mode !== "hide") return [mode === "write" ? "--bind" : "--ro-bind", path, path];
+    if (!infoAt(path)?.isDirectory) return ["--ro-bind", copies.get(path) ?? "/dev/null", path];
+    remounts.push("--remount-ro", path);
+    // A hidden folder is unreadable and not just empty, or git would take its files for deleted and commit that.
+    return ["--perms", traversed.has(path) ? "0111" : "0000", "--tmpfs", path];
+  });
+  return [...args, ...isCwdMounted ? [] : ["--dir", cwd], ...remounts];
+}
+
+function foldersAbove(paths: string[]): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths) {
+    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+  }
+  return folders;
 }

@@ -1,51 +1,69 @@
-// bubblewrap reads the whole mount table again after each mount, so a few thousand take it many seconds, and a name that
-// is not UTF-8 cannot be put on its command line. This step makes such mounts itself, in a mount namespace that an outer
-// bubblewrap has given it, and then becomes the usual bubblewrap. That one inherits them, and no process can lift them.
-import { become, cString, must, openLibc } from "./libc.ts";
+// bubblewrap reads the whole mount table again after each mount, so a few thousand take it many seconds. Nor can its
+// command line carry a name that is not UTF-8. This first step makes such mounts itself, in a mount namespace that an
+// outer bubblewrap has given it. The usual bubblewrap then inherits them, and no process can remove them.
+import { cString, type Libc, must } from "./first_step.ts";
 
 /** A path, after a letter for what to do with it: `h` hides it, and `r` makes it read-only. */
 export type BulkMount = `${"h" | "r"}${string}`;
 
-const [RDONLY, NOSUID, NODEV, NOEXEC, REMOUNT, BIND] = [1, 2, 4, 8, 32, 4096];
-const [PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL] = [47, 4n];
-const [O_DIRECTORY, O_NOFOLLOW] = Deno.build.arch === "x86_64" ? [0o200000, 0o400000] : [0o40000, 0o100000];
-const O_PATH = 0o10000000;
-/** Where the name starts in a `struct dirent`, and where `f_flag` is in a `struct statvfs`. */
-const [NAME_OFFSET, FLAGS_OFFSET] = [19, 72];
+const MS_RDONLY = 1;
+const MS_NOSUID = 2;
+const MS_NODEV = 4;
+const MS_NOEXEC = 8;
+const MS_REMOUNT = 32;
+const MS_BIND = 4096;
+const READ_ONLY = MS_RDONLY | MS_NOSUID | MS_NODEV;
 
-/** Makes the mounts, gives up the right to make more, and becomes `command`. Throws, having run nothing, if one fails. */
-export function mountAndBecome(mounts: BulkMount[], env: Record<string, string>, command: string[]): never {
-  const libc = openLibc().symbols;
-  const opens = (path: BufferSource, flags: number) => {
-    const fd = libc.open(path, O_PATH | flags);
-    return fd >= 0 && libc.close(fd) === 0;
-  };
-  const bind = (source: BufferSource, path: BufferSource) => {
-    const about = new BigUint64Array(16);
-    must(libc.mount(source, path, null, BigInt(BIND), null), "make a mount");
-    must(libc.statvfs(path, about), "look at a mount");
-    // The kernel refuses a remount that drops a flag, and keeps those for access times by itself.
-    const kept = Number(about[FLAGS_OFFSET / 8]) & NOEXEC;
-    must(libc.mount(null, path, null, BigInt(REMOUNT | BIND | RDONLY | NOSUID | NODEV | kept), null), "seal a mount");
-  };
+const PR_CAP_AMBIENT = 47;
+const PR_CAP_AMBIENT_CLEAR_ALL = 4n;
+
+const O_DIRECTORY = Deno.build.arch === "x86_64" ? 0o200000 : 0o40000;
+const O_NOFOLLOW = Deno.build.arch === "x86_64" ? 0o400000 : 0o100000;
+const O_PATH = 0o10000000;
+
+/** Of `d_name` in a `struct dirent`. */
+const NAME_OFFSET = 19;
+/** Of `f_flag` in a `struct statvfs`. */
+const FLAGS_OFFSET = 72;
+
+/** Makes each `BulkMount`, and then gives up the right to make more. */
+export function makeMounts(libc: Libc, mounts: string[]): void {
   for (const mount of mounts) {
-    for (const path of spellingsOf(mount.slice(1), libc).filter((path) => opens(path, 0))) {
-      if (mount.startsWith("r")) bind(path, path);
-      else if (!opens(path, O_DIRECTORY)) bind(cString("/dev/null"), path);
-      else if (opens(path, O_DIRECTORY | O_NOFOLLOW)) {
-        const flags = BigInt(RDONLY | NOSUID | NODEV);
-        must(libc.mount(cString("tmpfs"), path, cString("tmpfs"), flags, cString("mode=0000")), "hide a folder");
-      }
+    const paths = rawPathsOf(libc, mount.slice(1)).filter((path) => canOpen(libc, path, 0));
+    for (const path of paths) {
+      if (mount.startsWith("r")) bindReadOnly(libc, path, path);
+      else hide(libc, path);
     }
   }
   must(libc.prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0n, 0n, 0n), "give up its capabilities");
-  become(libc, env, command);
 }
 
-/** The real names, as C strings, of all that Deno calls `path`. */
-function spellingsOf(path: string, libc: ReturnType<typeof openLibc>["symbols"]): Uint8Array<ArrayBuffer>[] {
-  const start = path.lastIndexOf("/") + 1;
-  const [folder, name] = [path.slice(0, start), path.slice(start)];
+function hide(libc: Libc, path: BufferSource): void {
+  if (!canOpen(libc, path, O_DIRECTORY)) return bindReadOnly(libc, cString("/dev/null"), path);
+  const isLink = !canOpen(libc, path, O_DIRECTORY | O_NOFOLLOW);
+  if (isLink) return;
+  must(libc.mount(cString("tmpfs"), path, cString("tmpfs"), BigInt(READ_ONLY), cString("mode=0000")), "hide a folder");
+}
+
+function bindReadOnly(libc: Libc, source: BufferSource, path: BufferSource): void {
+  must(libc.mount(source, path, null, BigInt(MS_BIND), null), "make a mount");
+  const stats = new BigUint64Array(16);
+  must(libc.statvfs(path, stats), "look at a mount");
+  // The kernel refuses a remount that drops `noexec`. It keeps the flags for access times by itself.
+  const noexec = Number(stats[FLAGS_OFFSET / 8]) & MS_NOEXEC;
+  must(libc.mount(null, path, null, BigInt(MS_REMOUNT | MS_BIND | READ_ONLY | noexec), null), "seal a mount");
+}
+
+function canOpen(libc: Libc, path: BufferSource, flags: number): boolean {
+  const fd = libc.open(path, O_PATH | flags);
+  return fd >= 0 && libc.close(fd) === 0;
+}
+
+/** `path` as C strings. Deno shows bytes that are not UTF-8 as U+FFFD, so one such path can stand for several files. */
+function rawPathsOf(libc: Libc, path: string): Uint8Array<ArrayBuffer>[] {
+  const nameStart = path.lastIndexOf("/") + 1;
+  const folder = path.slice(0, nameStart);
+  const name = path.slice(nameStart);
   if (!name.includes("\ufffd")) return [cString(path)];
   const listing = libc.opendir(cString(folder));
   if (listing === null) throw new Error(`The wall could not list ${folder}.`);

@@ -1,24 +1,61 @@
-import { installation } from "../installation.ts";
-import type { BulkMount } from "./bulk_mounts.ts";
-import type { LandlockPlan } from "./landlock_calls.ts";
-import type { Start } from "./wall.ts";
+// Some walls need system calls that only the process itself can make. Such a process starts as a small Deno program,
+// `first_step_main.ts`, which confines itself and then executes the real command. This is what those steps share.
+// Every such start loads this file, so it imports nothing but types.
+import type { Command, WallSpec } from "./wall_spec.ts";
 
-export interface Plan {
-  /** Without it, the step makes mounts. */
-  landlock?: LandlockPlan;
-  /** What the command gets in place of the step's own settings. */
-  env: Record<string, string>;
+export type StepName = "landlock" | "mounts";
+
+const DENO_OPTIONS = ["--no-config", "--no-lock", "--no-npm", "--no-remote", "--quiet", "--allow-ffi"];
+
+/** `command`, preceded by a first step that is given `args`. */
+export function withFirstStep({ argv, env }: Command, spec: WallSpec, step: StepName, args: string[]): Command {
+  const { deno, main, denoDir } = spec.firstStep;
+  return {
+    argv: [deno, "run", ...DENO_OPTIONS, main, step, env.DENO_DIR, ...args, "--", ...argv],
+    env: { ...env, DENO_DIR: denoDir },
+  };
 }
 
-const OPTIONS = ["--no-config", "--no-lock", "--no-npm", "--no-remote", "--quiet", "--allow-ffi"];
+export function openLibc() {
+  return Deno.dlopen("libc.so.6", {
+    syscall: { parameters: ["i64", "i64", "i64", "i64", "i64"], result: "i64" },
+    prctl: { parameters: ["i32", "i64", "i64", "i64", "i64"], result: "i32" },
+    open: { parameters: ["buffer", "i32"], result: "i32" },
+    close: { parameters: ["i32"], result: "i32" },
+    mount: { parameters: ["buffer", "buffer", "buffer", "u64", "buffer"], result: "i32" },
+    statvfs: { parameters: ["buffer", "buffer"], result: "i32" },
+    opendir: { parameters: ["buffer"], result: "pointer" },
+    readdir: { parameters: ["pointer"], result: "pointer" },
+    closedir: { parameters: ["pointer"], result: "i32" },
+    setenv: { parameters: ["buffer", "buffer", "i32"], result: "i32" },
+    execv: { parameters: ["buffer", "buffer"], result: "i32" },
+  });
+}
 
-/** `start`, behind a Deno that confines itself and then becomes it. That Deno keeps its cache in `scratch`. */
-export function afterFirstStep({ command, env }: Start, scratch: string, work: LandlockPlan | BulkMount[]): Start {
-  const { deno, landlock: main } = installation();
-  const plan: Plan = { landlock: Array.isArray(work) ? undefined : work, env: { DENO_DIR: env.DENO_DIR } };
-  const mounts = Array.isArray(work) ? work : [];
-  return {
-    command: [deno, "run", ...OPTIONS, main, JSON.stringify(plan), ...mounts, "--", ...command],
-    env: { ...env, DENO_DIR: scratch },
-  };
+export type Libc = ReturnType<typeof openLibc>["symbols"];
+
+/** Replaces this process with `argv`, which gets its own `DENO_DIR` back. The process keeps its pipes and its ID. */
+export function exec(libc: Libc, argv: string[], denoDir: string): never {
+  must(libc.setenv(cString("DENO_DIR"), cString(denoDir), 1), "set DENO_DIR");
+  const words = argv.map(cString);
+  libc.execv(words[0], new BigUint64Array([...words.map(addressOf), 0n]));
+  throw new Error(`The wall could not start ${argv[0]}.`);
+}
+
+/** Buffers that the kernel reads by address. They are held here so that the garbage collector does not free them. */
+const pinned: BufferSource[] = [];
+
+export function addressOf(buffer: BufferSource): bigint {
+  pinned.push(buffer);
+  return Deno.UnsafePointer.value(Deno.UnsafePointer.of(buffer));
+}
+
+export function cString(text: string): Uint8Array<ArrayBuffer> {
+  return new TextEncoder().encode(`${text}\0`);
+}
+
+/** Throws if a C call has failed. */
+export function must(result: number, what: string): number {
+  if (result < 0) throw new Error(`The wall could not ${what}.`);
+  return result;
 }

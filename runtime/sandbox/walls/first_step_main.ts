@@ -1,12 +1,13 @@
-// The first step of a process whose wall needs system calls: `first_step_main.ts PLAN... -- COMMAND...`. The plan is JSON,
-// and its mounts follow it as words of their own. The process keeps its pipes and its ID when it becomes the command.
-import { type BulkMount, mountAndBecome } from "./bulk_mounts.ts";
-import type { Plan } from "./first_step.ts";
-import { confineAndBecome } from "./landlock_calls.ts";
+// Usage: first_step_main.ts STEP DENO_DIR ARGS... -- COMMAND...
+// A step throws if it cannot confine the process, and then the command never runs.
+import { makeMounts } from "./bulk_mounts.ts";
+import { exec, type Libc, openLibc, type StepName } from "./first_step.ts";
+import { enterLandlock } from "./landlock.ts";
 
-const end = Deno.args.indexOf("--");
-const [json, ...mounts] = Deno.args.slice(0, end);
-const command = Deno.args.slice(end + 1);
-const { landlock, env }: Plan = JSON.parse(json);
-if (landlock) confineAndBecome(landlock, env, command);
-else mountAndBecome(mounts as BulkMount[], env, command);
+const STEPS: Record<StepName, (libc: Libc, args: string[]) => void> = { landlock: enterLandlock, mounts: makeMounts };
+
+const separator = Deno.args.indexOf("--");
+const [step, denoDir, ...args] = Deno.args.slice(0, separator);
+const libc = openLibc().symbols;
+STEPS[step as StepName](libc, args);
+exec(libc, Deno.args.slice(separator + 1), denoDir);

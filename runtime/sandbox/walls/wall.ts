@@ -1,50 +1,79 @@
+// A wall confines a tool's process, and all that it starts, beyond Deno's own permission checks. To add one, write its
+// `probe` in a file of its own and give it an entry in `WALL_DEFINITIONS`.
 import { ConfigError } from "../../core/result.ts";
-import type { WallSpec } from "./wall_spec.ts";
+import type { Probed, Wrap } from "./wall_spec.ts";
 
-export const WALLS = ["bubblewrap", "landlock", "flags"] as const;
-
-export type WallName = typeof WALLS[number];
-
-/** A command line and its environment. */
-export interface Start {
-  command: string[];
-  env: Record<string, string>;
+interface WallDefinition {
+  /** The value of `TOOLCRIB_WALL` that picks it. */
+  name: string;
+  /** The kernel holds a tool's programs to the tool's grants. `sandbox.requireKernelWall` asks for this. */
+  isKernel: boolean;
+  /** It enforces a spec's `hidden` and `readOnly` paths too. Behind other walls, snapshots and guards protect those. */
+  masksPaths: boolean;
+  /** What it leaves open to a tool's programs. Approval prompts and `doctor` show these sentences. */
+  gaps: readonly string[];
+  /** Tries the wall, since one can be installed and still not work. It loads the wall's code, which is kept lazy. */
+  probe(): Promise<Probed>;
 }
 
-/** What stands around a tool's process and all that it starts, beyond Deno's own checks. */
-export interface Wall {
+/** Strongest first. The last one works everywhere. */
+export const WALL_DEFINITIONS = [
+  {
+    name: "bubblewrap",
+    isKernel: true,
+    masksPaths: true,
+    gaps: [],
+    probe: linuxOnly(() => import("./bubblewrap.ts")),
+  },
+  {
+    name: "landlock",
+    isKernel: true,
+    masksPaths: false,
+    gaps: [
+      "Under Landlock, its programs stay in the workspace, but can read protected files there and change .git. What they change in tools or the policy is set aside.",
+    ],
+    probe: linuxOnly(() => import("./landlock.ts")),
+  },
+  {
+    name: "flags",
+    isKernel: false,
+    masksPaths: false,
+    gaps: [
+      "With no kernel wall, its programs can do all that you can: read and change any file, tools and the policy included, and use the network.",
+    ],
+    probe: (): Promise<Probed> => Promise.resolve({ wrap: (command) => command }),
+  },
+] as const satisfies WallDefinition[];
+
+export type WallName = typeof WALL_DEFINITIONS[number]["name"];
+
+export const WALLS: WallName[] = WALL_DEFINITIONS.map(({ name }) => name);
+
+/** The wall in use. */
+export interface Wall extends Omit<WallDefinition, "probe"> {
   name: WallName;
-  /** Why the stronger walls are not in use. */
+  wrap: Wrap;
+  /** Why each stronger wall is not in use. */
   passedOver: string[];
-  around(start: Start, wallSpec: WallSpec): Start;
 }
 
-/** The strongest wall that works here, or the one that is asked for. Each is tried, since being installed is not enough. */
+/** The wall that is asked for, or else the strongest one that works here. */
 export async function chooseWall(wanted: string | undefined): Promise<Wall> {
-  if (wanted !== undefined && !WALLS.includes(wanted as WallName)) {
-    throw new ConfigError(`TOOLCRIB_WALL must be ${WALLS.join(", ")} or empty, not ${JSON.stringify(wanted)}.`);
-  }
+  const candidates = WALL_DEFINITIONS.filter(({ name }) => wanted === undefined || name === wanted);
   const passedOver: string[] = [];
-  for (const name of ["bubblewrap", "landlock"] as const) {
-    if (wanted !== undefined && wanted !== name) continue;
-    const found = Deno.build.os !== "linux"
-      ? "it needs Linux"
-      : name === "bubblewrap"
-      ? await (await import("./bubblewrap.ts")).findBubblewrap()
-      : (await import("./landlock.ts")).findLandlock();
-    if (typeof found !== "string") return { name, passedOver, around: found };
-    if (wanted === name) throw new ConfigError(`TOOLCRIB_WALL asks for ${name}, but ${found}.`);
-    passedOver.push(`${name}: ${found}`);
+  for (const { probe, ...wall } of candidates) {
+    const probed = await probe();
+    if ("wrap" in probed) return { ...wall, wrap: probed.wrap, passedOver };
+    if (wanted !== undefined) throw new ConfigError(`TOOLCRIB_WALL asks for ${wanted}, but ${probed.unavailable}.`);
+    passedOver.push(`${wall.name}: ${probed.unavailable}`);
   }
-  return { name: "flags", passedOver, around: (start) => start };
+  throw new ConfigError(`TOOLCRIB_WALL must be ${WALLS.join(", ")} or empty, not ${JSON.stringify(wanted)}.`);
 }
 
-/** What a wall leaves open to the programs that a tool starts, for the person who approves it. */
-export function gapsOf(wall: WallName): string[] {
-  if (wall === "bubblewrap") return [];
-  return [
-    wall === "landlock"
-      ? "Under Landlock, its programs stay in the workspace, but can read protected files there and change .git. What they change in tools or the policy is set aside."
-      : "With no kernel wall, its programs can do all that you can: read and change any file, tools and the policy included, and use the network.",
-  ];
+function linuxOnly(load: () => Promise<{ probe(): Probed | Promise<Probed> }>): () => Promise<Probed> {
+  return async () => {
+    if (Deno.build.os !== "linux") return { unavailable: "it needs Linux" };
+    const { probe } = await load();
+    return await probe();
+  };
 }

@@ -1,42 +1,74 @@
+// What a wall is given, and what it gives back.
 import { join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
-import { markUsed } from "../cache_retention.ts";
-import { type Confinement, denoDirOf, reachOf } from "../confinement.ts";
-import { programsOf } from "../programs.ts";
-import { maskedCopyOf } from "../secret_content.ts";
-import { systemPaths } from "./system_paths.ts";
+import { denoDirOf, markUsed, PACKAGE_FOLDERS } from "../caches.ts";
+import { allowedPathsOf, type Confinement } from "../confinement.ts";
+import { LIBRARY_FOLDERS, PROGRAM_FOLDERS, programsOf } from "../programs.ts";
+import { maskedCopyOf } from "../scan/secret_content.ts";
 
-/** A confinement as a kernel wall needs it: absolute paths, of which some may not exist. */
+export interface Command {
+  /** The program, then its arguments. */
+  argv: string[];
+  env: Record<string, string>;
+}
+
+/** Puts a command behind a wall. The spec is built on demand, since that takes time and can fail. */
+export type Wrap = (command: Command, getSpec: () => WallSpec) => Command;
+
+/** The result of trying a wall. `unavailable` is a clause that says why it does not work here. */
+export type Probed = { wrap: Wrap } | { unavailable: string };
+
+/** A confinement in the form that a kernel wall needs. Paths are absolute, and some may not exist. */
 export interface WallSpec {
-  /** Readable, and free of the user's data. */
+  /** Readable parts of the system, which hold none of the user's data. */
   system: string[];
   read: string[];
   write: string[];
-  /** Holes in the above. Only bubblewrap can make them. */
+  /** Exceptions within `read` and `write`. Only a wall with `masksPaths` enforces them. */
   hidden: string[];
   readOnly: string[];
   /** For some of `hidden`, the file to show in its place. */
   copies: Map<string, string>;
-  /** Folders that must keep their names, since a hole beneath them is known by its path. */
+  /** Folders that must not be renamed, since something in them is protected by its path. */
   anchored: string[];
   cwd: string;
   network: boolean;
   startsPrograms: boolean;
-  /** Where the wall may keep files of its own, out of the process's reach. */
-  scratch: string;
+  /** How to run `first_step_main.ts`. Its `denoDir` is out of the tool's reach. */
+  firstStep: { deno: string; main: string; denoDir: string };
 }
 
-export function enclosureOf(confinement: Confinement): WallSpec {
+/** The environment variables that name the certificates to trust. */
+export const CERTIFICATE_VARIABLES = ["DENO_CERT", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+
+/** Each mask slows the start. Deno's flags already keep a tool's own process from every hidden path, so a few will do. */
+const BACKUP_MASKS = 100;
+
+// /etc also holds passwords and keys, so it is opened name by name.
+const ETC_ALWAYS = ["ld.so.cache", "localtime"];
+const ETC_FOR_NETWORK = [
+  ...["resolv.conf", "hosts", "host.conf", "nsswitch.conf", "gai.conf", "services", "protocols"],
+  ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust"],
+  ...["ca-certificates", "crypto-policies"],
+];
+const ETC_FOR_PROGRAMS = [
+  ...["alternatives", "passwd", "group", "nsswitch.conf", "hosts", "os-release", "timezone"],
+  ...["gitconfig", "gitattributes"],
+  ...["mime.types", "magic", "fonts", "terminfo", "perl", "ssl/openssl.cnf", "ld.so.conf", "ld.so.conf.d"],
+];
+
+/** `placeholders` come from `guardPaths`, and are made read-only too. */
+export function wallSpecOf(confinement: Confinement, placeholders: string[]): WallSpec {
   const { install, packages, grants, workspace, protectedPaths, externalPaths } = confinement;
-  const { read, write } = reachOf(confinement);
+  const { read, write } = allowedPathsOf(confinement);
   const startsPrograms = grants.run.length > 0;
   const network = grants.net !== undefined || grants.shell?.network === true;
   const denoDir = denoDirOf(confinement);
-  const certificates = network ? TRUST_FILES.flatMap((name) => Deno.env.get(name) || []) : [];
+  const certificates = network ? CERTIFICATE_VARIABLES.flatMap((name) => Deno.env.get(name) || []) : [];
   return {
     system: systemPaths({ network, startsPrograms }),
     read: [
@@ -47,23 +79,39 @@ export function enclosureOf(confinement: Confinement): WallSpec {
       ...programsOf(grants, workspace).files,
       ...grants.shell?.read ?? [],
     ],
-    // A program is under no Deno flag, and could rewrite the tool's compiled code.
+    // Deno's flags do not apply to a program, which could rewrite the tool's compiled code if `denoDir` were writable.
     write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
-    hidden: [...masked(protectedPaths.hidden, startsPrograms), ...externalPaths.hidden],
-    readOnly: [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly],
+    hidden: [...pathsToMask(protectedPaths.hidden, startsPrograms), ...externalPaths.hidden],
+    readOnly: [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly, ...placeholders],
     copies: maskedCopies(startsPrograms ? protectedPaths.masked : [], join(packages.folder, "..", "masked")),
     anchored: protectedPaths.anchored,
     cwd: workspace ?? packages.folder,
     network,
     startsPrograms,
-    scratch: join(packages.folder, "..", "wall"),
+    firstStep: { deno: install.deno, main: install.landlock, denoDir: join(packages.folder, "..", "wall") },
   };
 }
 
-/** Each mask slows the start. For Deno's own process the flags deny them all, and masks only back them up. */
-const BACKUP_MASKS = 100;
+export function isRepository(path: string): boolean {
+  return path.endsWith("/.git") && infoAt(`${path}/HEAD`) !== undefined;
+}
 
-function masked(hidden: string[], startsPrograms: boolean): string[] {
+/** What a process needs of the system in order to start and run. */
+function systemPaths({ network, startsPrograms }: Pick<WallSpec, "network" | "startsPrograms">): string[] {
+  const names = [...ETC_ALWAYS];
+  if (network) names.push(...ETC_FOR_NETWORK);
+  if (startsPrograms) names.push(...ETC_FOR_PROGRAMS, ...languageSettings());
+  const folders = startsPrograms ? PROGRAM_FOLDERS : LIBRARY_FOLDERS;
+  return [...folders, ...new Set(names.map((name) => `/etc/${name}`))];
+}
+
+/** Debian keeps parts of Python and Java in /etc, under names that hold their versions. */
+function languageSettings(): string[] {
+  const names = Array.from(Deno.readDirSync("/etc"), ({ name }) => name);
+  return names.filter((name) => /^(python\d|java-)/.test(name));
+}
+
+function pathsToMask(hidden: string[], startsPrograms: boolean): string[] {
   if (!startsPrograms) return hidden.toSorted((a, b) => a.length - b.length).slice(0, BACKUP_MASKS);
   if (hidden.length <= LIMITS.maskedFiles) return hidden;
   throw new ToolError(
@@ -72,7 +120,7 @@ function masked(hidden: string[], startsPrograms: boolean): string[] {
   );
 }
 
-/** A copy keeps its file's mode, so that git sees no change in one that holds no credential. */
+/** Writes a copy of each file without its credentials. A copy has its file's mode, or git would see a change. */
 function maskedCopies(files: string[], folder: string): Map<string, string> {
   const copies = new Map<string, string>();
   for (const file of files) {
@@ -80,7 +128,7 @@ function maskedCopies(files: string[], folder: string): Map<string, string> {
     if (text === undefined) continue;
     const mode = infoAt(file)!.mode! & 0o700;
     const copy = join(folder, idOf(`${mode}\n${text}`));
-    // Another process may have the copy mounted.
+    // An existing copy is not rewritten, since another process may have it mounted.
     if (!infoAt(copy)) writePrivateFile(copy, text);
     Deno.chmodSync(copy, mode);
     markUsed(copy);
@@ -88,9 +136,3 @@ function maskedCopies(files: string[], folder: string): Map<string, string> {
   }
   return copies;
 }
-
-/** The parts of Deno's cache that hold packages. */
-export const PACKAGE_FOLDERS = ["npm", "remote"];
-
-/** The variables that name the certificates to trust. */
-export const TRUST_FILES = ["DENO_CERT", "SSL_CERT_FILE", "SSL_CERT_DIR"];

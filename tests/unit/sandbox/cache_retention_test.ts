@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
-import { trimCache } from "../../../runtime/sandbox/cache_retention.ts";
+import { trimCache } from "../../../runtime/sandbox/caches.ts";
 import { scratch } from "../../support/scratch.ts";
 
 Deno.test("the cache drops what is old, then the least recently used, and never what may be in use", async () => {

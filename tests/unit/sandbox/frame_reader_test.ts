@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { FrameReader } from "../../../runtime/sandbox/frame_reader.ts";
-import { readFrame } from "../../../runtime/sandbox/read_frame.ts";
+import { readFrame } from "../../../runtime/sandbox/process/read_frame.ts";
 import { seeded } from "../../support/random.ts";
 
 Deno.test("frames arrive whole and in order, however the noise between them looks and the stream is cut", () => {

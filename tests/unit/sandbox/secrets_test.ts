@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Protection } from "../../../runtime/core/files/protection.ts";
-import { withoutCredentials } from "../../../runtime/sandbox/secret_content.ts";
-import { WorkspaceScan } from "../../../runtime/sandbox/workspace_scan.ts";
+import { withoutCredentials } from "../../../runtime/sandbox/scan/secret_content.ts";
+import { WorkspaceScan } from "../../../runtime/sandbox/scan/workspace_scan.ts";
 import { seeded } from "../../support/random.ts";
 import { scratch } from "../../support/scratch.ts";
 

@@ -1,7 +1,6 @@
-import type { LogLevel, Request, Service, Staged } from "../core/frames.ts";
-import { LIMITS } from "../core/limits.ts";
-import { type CallResult, type Failure, failureOf } from "../core/result.ts";
-import { Deadline } from "./deadline.ts";
+import type { LogLevel, Request, Service, Staged } from "../../core/frames.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { type CallResult, type Failure, failureOf } from "../../core/result.ts";
 import type { ToolProcess } from "./tool_process.ts";
 
 /** What the host does for a running call. */
@@ -88,4 +87,40 @@ export function exchange(
   if (handlers.signal?.aborted) cancel();
   else process.send(request);
   return promise;
+}
+
+/** A time limit whose clock stops while a person is being waited for. */
+export class Deadline {
+  #left: number;
+  #since = 0;
+  #holds = 0;
+  #timer?: ReturnType<typeof setTimeout>;
+  #cancelled = false;
+
+  constructor(ms: number, private readonly expire: () => void) {
+    this.#left = ms;
+    this.#run();
+  }
+
+  async hold<T>(wait: () => T | Promise<T>): Promise<T> {
+    if (this.#holds++ === 0) {
+      clearTimeout(this.#timer);
+      this.#left -= performance.now() - this.#since;
+    }
+    try {
+      return await wait();
+    } finally {
+      if (--this.#holds === 0 && !this.#cancelled) this.#run();
+    }
+  }
+
+  cancel(): void {
+    this.#cancelled = true;
+    clearTimeout(this.#timer);
+  }
+
+  #run(): void {
+    this.#since = performance.now();
+    this.#timer = setTimeout(this.expire, Math.max(0, this.#left));
+  }
 }

@@ -1,7 +1,7 @@
-import type { GuestFrame, Service, Staged } from "../core/frames.ts";
-import { isObject, isStringList, nestsDeeperThan } from "../core/json.ts";
-import { LIMITS } from "../core/limits.ts";
-import { type CallResult, type Content, isErrorCode } from "../core/result.ts";
+import type { GuestFrame, Service, Staged } from "../../core/frames.ts";
+import { isObject, isStringList, nestsDeeperThan } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { type CallResult, type Content, isErrorCode } from "../../core/result.ts";
 
 const LEVELS = ["debug", "info", "warning", "error"] as const;
 const LONGEST_MESSAGE = 10_000;

@@ -9,7 +9,7 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 const BODY_HEADERS = ["content-type", "content-length", "content-encoding", "content-language", "content-location"];
 
 /** `fetch`, but it follows redirects by hand, and sends no request until `judge` has let it pass. */
-export async function judgedFetch(
+export async function authorizedFetch(
   target: string | URL,
   init: RequestInit,
   cancelled: AbortSignal,

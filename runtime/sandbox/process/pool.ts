@@ -1,4 +1,4 @@
-import { LIMITS } from "../core/limits.ts";
+import { LIMITS } from "../../core/limits.ts";
 import type { ToolProcess } from "./tool_process.ts";
 
 interface Idle {

@@ -1,4 +1,4 @@
-import { keepAliveFor } from "../core/async.ts";
+import { keepAliveFor } from "../../core/async.ts";
 
 // A tool that loops never notices that its input has closed, and a host that is killed outright can end nothing. So a
 // small shell outlives the host: it keeps the latest list of process groups, and kills them when its own input closes.

@@ -21,7 +21,7 @@ const MOST_CHARACTERS = 32 * 2 ** 20;
 const ANSWER_MS = 250;
 
 /** What a process has seen of the workspace, kept for its next call. */
-class DiskMemory {
+class DiskCache {
   readonly #seen = new Map<string, Seen>();
   #characters = 0;
   #era = 1;
@@ -89,4 +89,4 @@ class DiskMemory {
   }
 }
 
-export const diskMemory = new DiskMemory();
+export const diskCache = new DiskCache();

@@ -1,0 +1,169 @@
+import type * as z from "npm:zod@4.6.7";
+import type { HostFrame } from "../core/frames.ts";
+import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import { type Content, fitted, isErrorCode, messageOf, type Success, ToolError } from "../core/result.ts";
+import { withDefaults } from "../core/schema/branches.ts";
+import type { ToolContext } from "../sdk/context.ts";
+
+export interface LoadedTool {
+  /** The definition as JSON, for the host to check. */
+  describe(): Promise<JsonObject>;
+  parseInput(args: JsonObject): Promise<unknown>;
+  execute(args: unknown, context: ToolContext, outputBytes: number): Promise<Success>;
+}
+
+export async function loadTool({ url, template, isModule }: HostFrame & { type: "load" }): Promise<LoadedTool> {
+  const definition = template
+    ? (await import("./template_tool.ts")).templateTool(...template)
+    : isModule
+    ? (await import("./module_tool.ts")).moduleTool(url)
+    : (await import(url)).default;
+  if (!isObject(definition)) {
+    throw new ToolError(
+      "It has no default export that is a tool. Export `defineTool({ ... })`, or start a helper's name with `_`.",
+    );
+  }
+  const { execute, inputSchema, outputSchema, ...rest } = definition;
+  if (typeof execute !== "function") throw new ToolError("Its default export has no `execute` function.");
+  const input = schemaOf(inputSchema, "inputSchema");
+  const output = schemaOf(outputSchema, "outputSchema");
+  return {
+    async describe() {
+      const described = await input?.describe("input");
+      return {
+        ...rest,
+        inputSchema: described?.json,
+        outputSchema: (await output?.describe("output"))?.json,
+        refined: described?.refined ?? false,
+      };
+    },
+    async parseInput(args) {
+      const parsed = await input?.parse(args, "input") ?? { value: args };
+      if (parsed.problems) throw new ToolError(`Invalid arguments: ${parsed.problems.join(" ")}`, "INVALID_INPUT");
+      return parsed.value;
+    },
+    async execute(args, context, outputBytes) {
+      const outcome = outcomeOf(await execute.call(definition, args, context));
+      const parsed = await output?.parse(outcome.data, "output") ?? { value: outcome.data };
+      if (parsed.problems) {
+        const problems = parsed.problems.join(" ");
+        throw new ToolError(`The tool's result does not fit its outputSchema: ${problems}`, "INVALID_OUTPUT");
+      }
+      return fitted(outcome, asJson(parsed.value), outputBytes);
+    },
+  };
+}
+
+/** A zod schema or a JSON Schema, behind one face. */
+export interface Schema {
+  describe(io: "input" | "output"): Promise<{ json: JsonSchema; refined: boolean }>;
+  parse(value: unknown, io: "input" | "output"): Promise<{ value?: unknown; problems?: string[] }>;
+}
+
+export function schemaOf(given: unknown, field: string): Schema | undefined {
+  if (given === undefined) return undefined;
+  if (!isObject(given)) throw new ToolError(`${field} must be a zod schema or a JSON Schema object.`);
+  if ("_zod" in given) return zodSchema(given as unknown as z.ZodType);
+  if ("~standard" in given || "_def" in given) {
+    throw new ToolError(`${field} is from zod 3 or another library. Use the \`z\` of "toolcrib", or JSON Schema.`);
+  }
+  const inner = [given, given.properties].filter(isObject).flatMap(Object.values);
+  if (inner.some((value) => isObject(value) && "_zod" in value)) {
+    throw new ToolError(`${field} is a plain object with zod fields. Wrap the fields: z.strictObject({ ... }).`);
+  }
+  return jsonSchema(given);
+}
+
+function zodSchema(schema: z.ZodType): Schema {
+  return {
+    async describe(io) {
+      let refined = false;
+      const json = (await import("npm:zod@4.6.7")).toJSONSchema(schema, {
+        io,
+        unrepresentable: "any",
+        override: ({ zodSchema }) => refined ||= !isPlain(zodSchema._zod.def),
+      });
+      return { json, refined };
+    },
+    async parse(value) {
+      const result = await schema["~standard"].validate(value);
+      if (!result.issues) return { value: result.value };
+      const problems = result.issues.slice(0, LIMITS.reportedProblems).map(({ path, message }) =>
+        `${path?.length ? `${path.join(".")}: ` : ""}${message.replace(/\.$/, "")}.`
+      );
+      return { problems };
+    },
+  };
+}
+
+const PLAIN_TYPES =
+  /^(string|number|boolean|null|any|unknown|never|literal|enum|object|array|union|optional|nullable|default)$/;
+const PLAIN_CHECKS = /^(less_than|greater_than|number_format|describe|meta|(min|max)_length)$/;
+
+/** Whether JSON Schema says all that this node checks, so that the host's verdict on it is zod's too. */
+function isPlain(def: z.core.$ZodTypeDef): boolean {
+  const isFormat = def.type === "string" && "format" in def;
+  return PLAIN_TYPES.test(def.type) && !isFormat &&
+    (def.checks ?? []).every((c) => PLAIN_CHECKS.test(c._zod.def.check));
+}
+
+function jsonSchema(json: JsonSchema): Schema {
+  // The host checks the structure, and leaves out only what could run for ever.
+  const refined = /"(pattern|patternProperties|uniqueItems)":|"format":"(?!path")/.test(JSON.stringify(json));
+  return {
+    describe: () => Promise.resolve({ json, refined }),
+    async parse(given, io) {
+      const value = io === "input" ? withDefaults(json, given) : given;
+      if (!refined) return { value };
+      const { checker } = await import("../core/schema/check.ts");
+      const problems = checker(json)(JSON.parse(JSON.stringify(value ?? null)));
+      return problems.length > 0 ? { problems } : { value };
+    },
+  };
+}
+
+const ENVELOPE = ["success", "data", "content", "notice"];
+
+/** Reads what `execute` returned: bare data, `{ success, data }`, `{ success, error }`, or media. */
+export function outcomeOf(returned: unknown): Success {
+  if (isObject(returned)) {
+    const { success, error, code } = returned;
+    if (success === false && error !== undefined) {
+      const message = typeof error === "string" || error instanceof Error ? messageOf(error) : JSON.stringify(error);
+      throw new ToolError(message, isErrorCode(code) ? code : "FAILED");
+    }
+    const keys = Object.keys(returned).filter((key) => returned[key] !== undefined);
+    if (success === true && "data" in returned && keys.every((key) => ENVELOPE.includes(key))) {
+      return returned as unknown as Success;
+    }
+  }
+  const items = [returned].flat();
+  if (items.some(isMedia) && items.every((item) => isMedia(item) || (isObject(item) && item.type === "text"))) {
+    return { success: true, data: null, content: items as Content[] };
+  }
+  return { success: true, data: returned };
+}
+
+function isMedia(item: unknown): boolean {
+  if (!isObject(item)) return false;
+  if (item.type === "resource") return isObject(item.resource) && typeof item.resource.uri === "string";
+  return (item.type === "image" || item.type === "audio") && typeof item.data === "string" && "mimeType" in item;
+}
+
+/** The value's JSON. What JSON would silently turn into something else is an error. */
+export function asJson(value: unknown): string {
+  try {
+    return JSON.stringify(value ?? null, (key, item) => {
+      const lost = item instanceof Map || item instanceof Set || item instanceof Promise || ArrayBuffer.isView(item)
+        ? `a ${item.constructor.name}`
+        : typeof item === "function" || typeof item === "symbol"
+        ? `a ${typeof item}`
+        : typeof item === "number" && !Number.isFinite(item) && String(item);
+      if (lost) throw new TypeError(`${key ? JSON.stringify(key) : "it"} is ${lost}`);
+      return item;
+    });
+  } catch (error) {
+    throw new ToolError(`The tool's result is not JSON: ${messageOf(error).split("\n")[0]}.`, "INVALID_OUTPUT");
+  }
+}

@@ -1,0 +1,54 @@
+import { infoAt } from "../../core/files/disk.ts";
+import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
+import { denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
+import { type Confinement, flagsOf } from "../confinement.ts";
+import { programsOf } from "../programs.ts";
+import type { Wall } from "../walls/wall.ts";
+import { CERTIFICATE_VARIABLES, wallSpecOf } from "../walls/wall_spec.ts";
+
+/** Starts a guest behind `wall`. `placeholders` are further paths for the wall to make read-only. */
+export function launch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Deno.ChildProcess {
+  const { install, packages, workspace, cacheDir } = confinement;
+  const { args, config } = flagsOf(confinement);
+  if (config && infoAt(config.path)?.size !== new Blob([config.text]).size) writePrivateFile(config.path, config.text);
+  if (cacheDir) makePrivateFolder(cacheDir);
+  markUsed(denoDirOf(confinement));
+  makeDenoDir(confinement);
+  const guest = { argv: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
+  const { argv, env } = wall.wrap(guest, () => wallSpecOf(confinement, placeholders));
+  return new Deno.Command(argv[0], {
+    args: argv.slice(1),
+    cwd: workspace ?? packages.folder,
+    clearEnv: true,
+    env,
+    stdin: "piped",
+    stdout: "piped",
+    stderr: "piped",
+    // In a session of its own, it is not hit by a terminal's Ctrl-C, and one signal ends it with all its children.
+    detached: true,
+  }).spawn();
+}
+
+/** Deno itself needs a few variables. The tool can look up only those that it was granted. */
+function environmentOf(confinement: Confinement): Record<string, string> {
+  const { packages, grants, cacheDir, workspace } = confinement;
+  return {
+    ...inherited(["TZ", "SystemRoot"]),
+    ...grants.net && inherited([...CERTIFICATE_VARIABLES, "DENO_TLS_CA_STORE"]),
+    ...grants.run.length > 0 && { ...inherited(["LANG"]), PATH: programsOf(grants, workspace).path },
+    ...cacheDir && { TMPDIR: cacheDir },
+    ...packages.jsr && { JSR_URL: packages.jsr },
+    HOME: packages.folder,
+    NO_COLOR: "1",
+    ...inherited(grants.env),
+    DENO_DIR: denoDirOf(confinement),
+    DENO_NO_PACKAGE_JSON: "1",
+    DENO_NO_UPDATE_CHECK: "1",
+  };
+}
+
+/** Those of the host's variables with these names that are set. */
+function inherited(names: string[]): Record<string, string> {
+  const entries = names.map((name) => [name, Deno.env.get(name)]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
