@@ -5,18 +5,18 @@ import type { Diff } from "../changes/diff.ts";
 import { canonicalJson } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
-import { sha256 } from "../core/sha256.ts";
+import { idOf, sha256 } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
+import { grantsInWords } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { typedCommand } from "./invocation.ts";
 import { KeyedDigests } from "./keyed_digests.ts";
 import { Parked } from "./parked.ts";
-import { askPerson, type RequestFacts, requestTexts } from "./prompt.ts";
+import { askPerson, choicesFor, diffOf, needsOwnYes, type RequestFacts, requestTexts, VIEW } from "./prompt.ts";
 import type { Redactor } from "./redactor.ts";
 import { type Approval, Remembered, type Stored } from "./remembered.ts";
-import { approvalOf, changesSince, choicesFor, diffOf, needsOwnYes, VIEW } from "./request.ts";
-import { commandInWords, covers, isEnforceable, type Scope } from "./scope.ts";
+import { commandInWords, covers, isEnforceable, type Scope, scopeFor } from "./scope.ts";
 
 /** Why a call may go ahead. */
 export interface Authorization {
@@ -25,7 +25,7 @@ export interface Authorization {
   isGeneral: boolean;
   /** A person was shown this very call, and approved no other. */
   isOwnYes?: boolean;
-  /** Someone was waited for, and the world may have changed meanwhile. */
+  /** A person was waited for, so the tool or the policy may have changed meanwhile. */
   waited?: boolean;
   /** The folder, host or command to which the approval is limited. */
   scope?: Scope;
@@ -41,7 +41,7 @@ export interface Asking {
   verdict: Verdict;
   /** What the tool has already done, if it has run. */
   staged?: ExecutionResult;
-  /** The leave under which it ran, and which has turned out not to be enough. */
+  /** The authorization under which it ran, and which has turned out not to be enough. */
   earlier?: Authorization;
   /** No approval for a folder or a host will do. */
   unscoped?: boolean;
@@ -56,7 +56,7 @@ export class Approvals implements Disposable {
   /** The session of each approval that is to end with one. */
   readonly #sessions = new Map<string, string>();
   readonly #used = new Set<string>();
-  /** For each open prompt, what closes it if an answer to another has covered its call. */
+  /** For each open prompt, a function that closes it if the answer to another prompt has covered its call. */
   readonly #open = new Set<() => void>();
 
   constructor(private readonly home: HomeFolders, private readonly sandbox: Sandbox) {
@@ -65,14 +65,14 @@ export class Approvals implements Disposable {
     this.#digests = new KeyedDigests(home);
   }
 
-  /** Throws unless the call may go ahead. Call it through `authorize`. */
+  /** Throws unless the call may go ahead. Call it through `Authorizer.authorize`. */
   async obtain(asking: Asking): Promise<Authorization> {
     const { call, verdict, staged } = asking;
     if (verdict.permission === "APPROVE") return { by: "policy", isGeneral: verdict.base.permission === "APPROVE" };
     if (call.caller.commanded && verdict.asking.length === 0) return { by: "user (command)", isGeneral: false };
     const plain = approvalOf(call, verdict.asking, changedBy(asking));
-    const found = this.#standing(asking, plain);
-    if (found) return this.#leaveBy(found);
+    const found = this.#findRemembered(asking, plain);
+    if (found) return this.#authorizationBy(found);
 
     if (!staged && call.tool.manifest.refined) await this.sandbox.check(call.tool.code, call.given, call.caller.signal);
     const { Redactor } = await import("./redactor.ts");
@@ -92,9 +92,8 @@ export class Approvals implements Disposable {
 
   /** Whether an approval that a call has relied on is gone, since this was last asked. */
   wasAnyRevoked(): boolean {
-    const gone = this.#used.difference(
-      new Set(this.#used.size === 0 ? [] : this.remembered.list().map(({ id }) => id)),
-    );
+    if (this.#used.size === 0) return false;
+    const gone = this.#used.difference(new Set(this.remembered.list().map(({ id }) => id)));
     for (const id of gone) this.#used.delete(id);
     return gone.size > 0;
   }
@@ -112,22 +111,22 @@ export class Approvals implements Disposable {
     for (const id of this.#sessions.keys()) this.remembered.revoke(id);
   }
 
-  #standing(asking: Asking, wanted: Approval): Stored | undefined {
+  #findRemembered(asking: Asking, wanted: Approval): Stored | undefined {
     const { call } = asking;
     if (needsOwnYes(wanted.rules) || (call.caller.distrusted && !onlyReads(call))) return undefined;
-    const current = this.#earlier(asking, wanted).filter((one) => isCurrent(one, wanted, call));
+    const current = this.#matching(asking, wanted).filter((one) => isCurrent(one, wanted, call));
     // One without a scope comes first, since the call then runs with all its grants.
     return current.find(({ scope }) => !scope) ?? current[0];
   }
 
-  #leaveBy({ id, session, scope }: Stored): Authorization {
+  #authorizationBy({ id, session, scope }: Stored): Authorization {
     this.#used.add(id);
     const by = `remembered approval ${id} (${session ? "session" : scope?.kind ?? "always"})`;
     return { by, isGeneral: !scope, scope, remembered: id };
   }
 
   /** The approvals that cover this call, or would if the tool were still the same. */
-  #earlier(asking: Asking, wanted: Approval): Stored[] {
+  #matching(asking: Asking, wanted: Approval): Stored[] {
     const { caller } = asking.call;
     return this.remembered.list().filter(({ tool, workspace, session, rules, scope, principal }) =>
       principal === wanted.principal &&
@@ -155,7 +154,7 @@ export class Approvals implements Disposable {
 
   async #facts(asking: Asking, wanted: Approval, diff?: Diff): Promise<RequestFacts> {
     const { call, verdict: { reason } } = asking;
-    const outdated = this.#earlier(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
+    const outdated = this.#matching(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
       ...call.spec.grants.run.length > 0 ? (await this.sandbox.wall()).gaps : [],
@@ -178,29 +177,28 @@ export class Approvals implements Disposable {
     asking.beforeWaiting?.();
     const covered = new AbortController();
     const signal = AbortSignal.any([covered.signal, ...call.caller.signal ? [call.caller.signal] : []]);
-    const closeIfCovered = () => this.#standing(asking, wanted) && covered.abort();
+    const closeIfCovered = () => this.#findRemembered(asking, wanted) && covered.abort();
     this.#open.add(closeIfCovered);
     const answer = await askPerson(confirm, { facts, wholeDiff: diff?.whole, choices: choicesFor(wanted), signal })
       .finally(() => this.#open.delete(closeIfCovered));
     throwIfCancelled(call);
-    const meanwhile = covered.signal.aborted && this.#standing(asking, wanted);
-    if (meanwhile) return { ...this.#leaveBy(meanwhile), waited: true };
+    const meanwhile = covered.signal.aborted && this.#findRemembered(asking, wanted);
+    if (meanwhile) return { ...this.#authorizationBy(meanwhile), waited: true };
     if (answer === "no") throw new ToolError(`The user declined this call of ${wanted.tool}.`, "DECLINED");
     const scope = answer === wanted.scope?.kind ? wanted.scope : undefined;
-    if (answer !== "yes") this.#remember(call, { ...wanted, scope }, answer);
+    if (answer !== "yes") this.#remember(call, wanted, answer);
     const isGeneral = answer === "session" || answer === "always";
     return { by: `user (${answer})`, isGeneral, isOwnYes: answer === "yes", waited: true, scope };
   }
 
   #remember({ caller }: Call, approval: Approval, answer: Answer): void {
-    const session = answer === "session" ? { id: caller.session, pid: Deno.pid } : undefined;
-    const id = this.remembered.add({ ...approval, session });
+    const id = this.remembered.addAnswer(approval, answer, caller.session);
     this.#used.add(id);
-    if (session) this.#sessions.set(id, session.id);
+    if (answer === "session") this.#sessions.set(id, caller.session);
     for (const closeIfCovered of this.#open) closeIfCovered();
   }
 
-  /** Gives the parked call's id. The call lies on disk, so its text holds no secret. */
+  /** Gives the parked call's id. It is stored on disk, so secrets are removed from its text. */
   async #park(
     { staged, earlier }: Asking,
     key: string,
@@ -214,6 +212,33 @@ export class Approvals implements Disposable {
     const choices = [...choicesFor(approval).filter(({ answer }) => answer !== "session"), ...wholeText ? [VIEW] : []];
     return this.#parked.park({ key, earlierKey: earlier?.parkedKey, text, choices, approval }, wholeText?.());
   }
+}
+
+/** What a yes to this call would be bound to, with the narrower scope that suits it. */
+function approvalOf(call: Call, rules: string[], changed: string[]): Approval {
+  const { tool, subject, spec, context } = call;
+  return {
+    tool: subject.name,
+    workspace: context.workspace.path,
+    principal: call.caller.principal,
+    sourceHash: tool.sourceHash,
+    reach: idOf(canonicalJson([spec.grants, subject.classes])),
+    grants: grantsInWords(spec.grants, context.workspace.path),
+    rules,
+    scope: scopeFor(call, changed),
+    since: "",
+  };
+}
+
+/** How the tool differs from the one that `earlier` was given for. */
+function changesSince(earlier: Approval, now: Approval): string {
+  const changes: string[] = [];
+  if (earlier.sourceHash !== now.sourceHash) changes.push("its code or its description has changed");
+  if (earlier.reach !== now.reach) {
+    const gained = now.grants.filter((grant) => !earlier.grants.includes(grant));
+    changes.push(gained.length > 0 ? `it can now ${gained.join("; ")}` : "its grants have changed");
+  }
+  return `You approved ${now.tool} on ${earlier.since.slice(0, 10)}, but since then ${changes.join(", and ")}.`;
 }
 
 function changedBy({ staged }: Asking): string[] {

@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import type { Choice } from "../calls/caller.ts";
+import type { Answer, Choice } from "../calls/caller.ts";
 import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ConfigError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { RecordFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
-import type { Approval } from "./remembered.ts";
+import { type Approval, Remembered } from "./remembered.ts";
 
 /** A call from a client that cannot ask, kept for `toolcrib approve`. */
 export interface ParkedCall {
@@ -27,11 +27,12 @@ const WHOLE_TEXTS = 256 * 2 ** 20;
 
 export type Waiting = ParkedCall & { id: string };
 
+/** The calls that wait for `toolcrib approve`, and a one-time pass for each that it has approved. */
 export class Parked {
   readonly #waiting: RecordFolder<ParkedCall>;
   readonly #passes: RecordFolder<{ expires: number }>;
 
-  constructor(home: HomeFolders, private readonly now: () => number = Date.now) {
+  constructor(private readonly home: HomeFolders, private readonly now: () => number = Date.now) {
     this.#waiting = new RecordFolder(join(home.state, "parked"), 1);
     this.#passes = new RecordFolder(join(home.state, "parked", "approved"), 1);
   }
@@ -63,13 +64,24 @@ export class Parked {
   /** Oldest first. */
   list(): Waiting[] {
     for (const { id, expires } of this.#passes.list()) if (expires <= this.now()) this.#passes.remove(id);
-    return this.#waiting.list().filter((call) => call.expires > this.now() || !this.dismiss(call))
-      .sort((a, b) => a.expires - b.expires);
+    const waiting: Waiting[] = [];
+    for (const call of this.#waiting.list()) {
+      if (call.expires > this.now()) waiting.push(call);
+      else this.dismiss(call);
+    }
+    return waiting.sort((a, b) => a.expires - b.expires);
   }
 
-  dismiss({ id }: Waiting): boolean {
+  dismiss({ id }: Waiting): void {
     removeIfThere(this.#wholeTextFile(id));
-    return this.#waiting.remove(id);
+    this.#waiting.remove(id);
+  }
+
+  /** Acts on a person's answer, so that the call passes if the client repeats it. */
+  answer(call: Waiting, answer: Answer): void {
+    if (answer === "yes") return this.approve(call);
+    this.dismiss(call);
+    if (answer !== "no") new Remembered(this.home).addAnswer(call.approval, answer);
   }
 
   /** Lets the call that the person was shown pass once. */

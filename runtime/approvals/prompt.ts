@@ -1,7 +1,11 @@
+// What a person is shown when a call needs approval, and the answers that they can give.
 import type { Answer, ApprovalRequest, Choice, Confirm } from "../calls/caller.ts";
+import type { ChangeSet } from "../changes/change_set.ts";
+import type { Diff } from "../changes/diff.ts";
 import { untilAborted } from "../core/async.ts";
 import { printable, printableLine } from "../core/printable.ts";
-import { VIEW } from "./request.ts";
+import type { Approval } from "./remembered.ts";
+import { scopeInWords } from "./scope.ts";
 
 interface Prompt {
   facts: RequestFacts;
@@ -27,7 +31,31 @@ export async function askPerson(confirm: Confirm, { facts, wholeDiff, choices, s
   return await put(whole, { text: wholeText?.() ?? text }, choices);
 }
 
-/** With a diff the arguments are secondary. Without one they are all there is to go by, so they are hardly ever cut. */
+/** A built-in rule guards files that make other programs run code, so each such change needs a yes of its own. */
+export function needsOwnYes(rules: readonly string[]): boolean {
+  return rules.some((rule) => rule.startsWith("builtin:"));
+}
+
+export const VIEW: Choice = { answer: "view", key: "v", label: "view all of it" };
+
+export function choicesFor({ rules, scope }: Approval): Choice[] {
+  const once: Choice[] = [{ answer: "yes", key: "y", label: "yes" }, { answer: "no", key: "n", label: "no" }];
+  if (needsOwnYes(rules)) return once;
+  return [
+    ...once,
+    { answer: "session", key: "s", label: "yes, for this session" },
+    ...scope
+      ? [{ answer: scope.kind, key: scope.kind[0], label: printableLine(`always, ${scopeInWords(scope)}`) }]
+      : [],
+    { answer: "always", key: "a", label: "always, for this tool" },
+  ];
+}
+
+export async function diffOf(changes: ChangeSet | undefined, clean?: (text: string) => string): Promise<Diff> {
+  return changes ? (await import("../changes/diff.ts")).compare(changes.draft, clean) : { brief: "" };
+}
+
+/** How many characters of an argument are shown. With a diff the arguments are secondary. */
 const SHOWN = { besideDiff: 300, alone: 10_000 };
 
 export type RequestFacts = Omit<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
@@ -51,7 +79,7 @@ function argumentLines(args: RequestFacts["args"], valueRoom: number, nameRoom: 
   );
 }
 
-/** Whatever came from the caller or the tool is escaped, and is never at the margin. */
+/** Text from the caller or the tool is escaped and indented, so that it cannot pass for toolcrib's own. */
 function requestText({ tool, classes, grants, reason, warnings, diff }: RequestFacts, values: string[]): string {
   const changes = diff === undefined ? [] : diff === "" ? ["none"] : printable(diff.replace(/\n$/, "")).split("\n");
   return [

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Answer } from "../calls/caller.ts";
 import { canonicalJson } from "../core/json.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -12,8 +13,9 @@ export interface Approval {
   /** The remote caller that it was given to. It serves no other. */
   principal?: string;
   sourceHash: string;
-  /** A digest of its grants and classes, and the grants in words. */
+  /** A digest of its grants and classes. */
   reach: string;
+  /** Its grants in words. */
   grants: string[];
   /** The policy's ASK_USER rules that the person answered. It lifts no other. */
   rules: string[];
@@ -38,8 +40,19 @@ export class Remembered {
   }
 
   list(): Stored[] {
-    return this.#records.list().filter(({ id, session }) => !session || isRunning(session.pid) || !this.revoke(id))
-      .sort((a, b) => a.since < b.since ? -1 : 1);
+    const current: Stored[] = [];
+    for (const approval of this.#records.list()) {
+      if (approval.session && !isRunning(approval.session.pid)) this.revoke(approval.id);
+      else current.push(approval);
+    }
+    return current.sort((a, b) => a.since < b.since ? -1 : 1);
+  }
+
+  /** Stores an answer that outlasts its call. `offered` has the scope that the prompt offered, if it offered one. */
+  addAnswer(offered: Approval, answer: Answer, sessionId = ""): string {
+    const scope = answer === offered.scope?.kind ? offered.scope : undefined;
+    const session = answer === "session" ? { id: sessionId, pid: Deno.pid } : undefined;
+    return this.add({ ...offered, scope, session });
   }
 
   /** Replaces an earlier approval of the same thing, as for an older version of the tool. */

@@ -17,13 +17,13 @@ export interface Arguments {
   args: JsonObject;
   /** Each path argument in its normal form, and where that really leads. */
   paths: Map<string, string>;
-  /** Where those lead that were written with a final slash. */
+  /** The real paths of the arguments that were written with a final slash. */
   folders: string[];
 }
 
 const checkers = new WeakMap<JsonSchema, Checker>();
 
-/** What a caller sent, as JSON data of our own that the caller cannot change later. Throws if it is no such object. */
+/** Copies what a caller sent, so that the caller cannot change it later. Throws unless it is a JSON object. */
 export function receive(raw: unknown): JsonObject {
   const invalid = (why: string) => new ToolError(why, "INVALID_INPUT");
   checkExtent(raw);

@@ -1,20 +1,33 @@
 import type { Tool } from "../catalog/tool.ts";
 import type { Bounds } from "../changes/change_set.ts";
-import { ToolError } from "../core/result.ts";
+import { type CallResult, ToolError } from "../core/result.ts";
 import type { Subject } from "../policy/policy.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { WorkspaceContext } from "../workspace/context.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Caller } from "./caller.ts";
 
+/** A call as it reaches the gate. Nothing in it has been checked yet. */
+export interface CallRequest {
+  name: string;
+  args: unknown;
+  caller: Caller;
+  /** The tools through which it was made, outermost first. */
+  through: string[];
+}
+
+/** The gate's entry point, for the code below it that makes calls of its own. */
+export type HandleCall = (request: CallRequest) => Promise<CallResult>;
+
 /** A call whose tool is found and whose arguments are valid. */
 export interface Call extends Arguments {
   tool: Tool;
+  /** The tool as the policy sees it. */
   subject: Subject;
   context: WorkspaceContext;
+  /** How the tool's process is confined. */
   spec: ProcessSpec;
   caller: Caller;
-  /** The tools through which it was made, outermost first. */
   through: string[];
   /** For one request of a running call: the host that it goes to, whatever the other arguments name. */
   destination?: string;
@@ -31,15 +44,17 @@ export function onlyReads({ subject }: Call): boolean {
   return subject.classes.every((one) => one === "READ");
 }
 
-/** The values of the variables that the tool is granted. They are kept out of all that it says. */
+/** The values of the variables that the tool is granted. They are removed from all of its output. */
 export function secretsOf({ spec, tool }: Call): string[] {
-  return (tool.manifest.mounted?.secrets ?? spec.grants.env).flatMap((name) => Deno.env.get(name) || []);
+  const names = tool.manifest.mounted?.secrets ?? spec.grants.env;
+  return names.flatMap((name) => Deno.env.get(name) || []);
 }
 
 export function throwIfCancelled({ caller }: Call): void {
   if (caller.signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
 }
 
+/** What the call's staged changes must stay within. */
 export function boundsOf({ context, spec }: Call): Bounds {
   return { root: context.workspace.path, access: spec.grants.access, protection: context.protection };
 }

@@ -79,15 +79,17 @@ export interface CallOptions {
 /** Who is calling, as a front end tells the gate. */
 export interface Caller extends CallOptions {
   frontend: "cli" | "repl" | "mcp" | "mcp-http" | "library" | "script" | "chat";
+  /** For a token, whose `feature` is a ceiling with a made-up name: the feature as the policy file names it. */
+  featureName?: string;
   /** Callers with different sessions share no approvals and no tool processes. */
   session: string;
-  /** The name under which a remote caller was let in. Its approvals and its history are its own. */
+  /** The name of a remote caller's token. Each has its own approvals and history. */
   principal?: string;
-  /** The user's own command is this very call, and so answers the ask of a preset. A rule still asks. */
+  /** The user typed this very call, which counts as a yes where a preset would ask. A rule still asks. */
   commanded?: boolean;
   /** The only tools that this caller may use, as for an agent. */
   only?: string[];
-  /** Why its calls are in doubt. Each that is not READ is then put to a person, whatever was approved before. */
+  /** Why its calls cannot be trusted. Each that is not READ then asks, whatever was approved before. */
   distrusted?: string;
   /** Without one, a call that needs approval gets `APPROVAL_REQUIRED`. */
   confirm?: Confirm;

@@ -1,23 +1,21 @@
+import type { Catalog } from "../catalog/catalog.ts";
 import { ChangeSet } from "../changes/change_set.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Manifest } from "../core/manifest.ts";
-import { type CallResult, type Success, ToolError } from "../core/result.ts";
+import { type Success, ToolError } from "../core/result.ts";
 import { type Checker, checker } from "../core/schema/check.ts";
 import { structureOf } from "../core/schema/rewrite.ts";
-import type { GateParts } from "../gate/gate.ts";
-import type { CallRequest } from "../gate/resolve_call.ts";
-import type { Outcome } from "../sandbox/process/exchange.ts";
+import type { CallHandlers, Outcome } from "../sandbox/process/exchange.ts";
+import type { Run, Sandbox } from "../sandbox/sandbox.ts";
 import { protectedPathsOf, unseenNotice } from "../workspace/protected_paths.ts";
 import { checkFolders } from "./arguments.ts";
 import { boundsOf, type Call } from "./call.ts";
-import { handlersOf, type RunningCall } from "./services.ts";
-
-/** The gate, for the calls that a tool makes. */
-export type HandleCall = (request: CallRequest) => Promise<CallResult>;
+import { handlersOf, type RunningCall, type Services } from "./services.ts";
 
 export interface ExecutionResult {
   result: Success;
+  /** What the tool has staged. It is not committed yet. */
   changes?: ChangeSet;
 }
 
@@ -28,58 +26,84 @@ export interface RunOptions {
   confirmed?: boolean;
 }
 
-/** Runs a call in the sandbox and checks what comes back. Throws if it fails. Commits nothing. */
-export async function runCall(
-  parts: GateParts,
-  call: Call,
-  handleCall: HandleCall,
-  { warm, confirmed }: RunOptions,
-): Promise<ExecutionResult> {
-  const { tool, context, spec, caller, given, through } = call;
-  const { rawWrite } = spec.grants;
-  const run = {
-    args: given,
-    config: context.configOf(tool),
-    protectedPaths: await protectedPathsOf(call, confirmed),
-    owner: [caller.session, tool.manifest.name, context.workspace.path, caller.feature].join("\n"),
-    warm,
-    nested: through.length > 0,
-  };
-  const running: RunningCall = { call, parts, handleCall };
-  const { result, staged }: Outcome = tool.manifest.mounted
-    ? { result: await (await import("./mounted_executor.ts")).runMounted(parts, call, handlersOf(running)) }
-    : await parts.sandbox.run(spec, run, handlersOf(running)).finally(() => rawWrite && context.expireScans());
-  const keptOut = run.protectedPaths.unseen.length > 0 ? [unseenNotice(run.protectedPaths.unseen)] : [];
-  if (!result.success) throw new ToolError([result.error, ...keptOut].join(" "), result.code);
-  checkOutput(tool.manifest, result, spec.limits.outputBytes);
-  if (keptOut.length > 0) result.notice = [result.notice ?? [], keptOut].flat().join(" ");
-  if (staged && running.undo) throw new ToolError("A call that undoes a change can make no other.");
-  const changes = staged ? ChangeSet.of(staged, boundsOf(call)) : running.undo;
-  if (changes) checkFolders(call, changes.draft);
-  return { result, changes };
+/** Runs a call, in the sandbox or on its mounted server, and checks what comes back. It never asks or commits. */
+export class Executor {
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly catalog: Catalog,
+    private readonly services: Services,
+  ) {}
+
+  /** Throws if the call fails. */
+  async run(call: Call, { warm, confirmed }: RunOptions): Promise<ExecutionResult> {
+    const { tool, spec } = call;
+    const protectedPaths = await protectedPathsOf(call, confirmed);
+    const running: RunningCall = { call };
+    const handlers = handlersOf(running, this.services);
+    const { result, staged } = tool.manifest.mounted
+      ? await this.#runMounted(call, handlers)
+      : await this.#runSandboxed(call, { protectedPaths, warm }, handlers);
+
+    const notices = protectedPaths.unseen.length > 0 ? [unseenNotice(protectedPaths.unseen)] : [];
+    if (!result.success) throw new ToolError([result.error, ...notices].join(" "), result.code);
+    checkOutput(tool.manifest, result, spec.limits.outputBytes);
+    if (notices.length > 0) result.notice = [result.notice ?? [], notices].flat().join(" ");
+
+    if (staged && running.undo) throw new ToolError("A call that undoes a change can make no other.");
+    const changes = staged ? ChangeSet.of(staged, boundsOf(call)) : running.undo;
+    if (changes) checkFolders(call, changes.draft);
+    return { result, changes };
+  }
+
+  /** Runs only the checks in the tool's schema that JSON Schema cannot express. Throws if one fails. */
+  async checkArguments({ tool, given, caller }: Call): Promise<void> {
+    if (tool.manifest.refined) await this.sandbox.check(tool.code, given, caller.signal);
+  }
+
+  async #runMounted(call: Call, handlers: CallHandlers): Promise<Outcome> {
+    const { runMounted } = await import("./mounted_call.ts");
+    return { result: await runMounted(this.catalog, call, handlers) };
+  }
+
+  async #runSandboxed(
+    call: Call,
+    options: Pick<Run, "protectedPaths" | "warm">,
+    handlers: CallHandlers,
+  ): Promise<Outcome> {
+    const { tool, context, spec, caller, given, through } = call;
+    const owner = [caller.session, tool.manifest.name, context.workspace.path, caller.feature].join("\n");
+    const run = { ...options, args: given, config: context.configOf(tool), owner, nested: through.length > 0 };
+    try {
+      return await this.sandbox.run(spec, run, handlers);
+    } finally {
+      if (spec.grants.rawWrite) context.expireScans();
+    }
+  }
 }
 
-/** What cutting a result to its limit can break. */
-const SIZES = ["minLength", "maxLength", "minItems"];
+/** The keywords that a result may no longer satisfy once it has been cut to its limit. */
+const SIZE_KEYWORDS = ["minLength", "maxLength", "minItems"];
 
-const checkers = new WeakMap<JsonSchema, { whole: Checker; cut?: Checker }>();
+const outputCheckers = new WeakMap<JsonSchema, { whole: Checker; cut?: Checker }>();
 
-/** The tool's process has checked and cut its result, but runs the tool's code: the host does not take its word. */
-export function checkOutput({ outputSchema }: Manifest, result: Success, outputBytes: number): void {
+/** The guest has checked and cut the result already. The host checks again, since the guest runs the tool's code. */
+function checkOutput({ outputSchema }: Manifest, result: Success, outputBytes: number): void {
   if (JSON.stringify(result.data).length > outputBytes) {
     throw new ToolError(`The tool's result is over its limit of ${outputBytes} bytes.`, "LIMIT");
   }
   if (result.content && JSON.stringify(result.content).length * 3 / 4 > LIMITS.mediaBytes) {
-    throw new ToolError(
-      `The tool's images and other content are over the limit of ${LIMITS.mediaBytes} bytes.`,
-      "LIMIT",
-    );
+    const problem = `The tool's images and other content are over the limit of ${LIMITS.mediaBytes} bytes.`;
+    throw new ToolError(problem, "LIMIT");
   }
   if (!outputSchema) return;
-  if (!checkers.has(outputSchema)) checkers.set(outputSchema, { whole: checker(structureOf(outputSchema)) });
-  const known = checkers.get(outputSchema)!;
-  const check = result.notice ? known.cut ??= checker(structureOf(outputSchema, SIZES)) : known.whole;
-  const problems = check(result.data);
+  const problems = outputChecker(outputSchema, Boolean(result.notice))(result.data);
   if (problems.length === 0) return;
   throw new ToolError(`The tool's result does not fit its outputSchema: ${problems.join(" ")}`, "INVALID_OUTPUT");
+}
+
+function outputChecker(schema: JsonSchema, mayBeCut: boolean): Checker {
+  if (!outputCheckers.has(schema)) outputCheckers.set(schema, { whole: checker(structureOf(schema)) });
+  const known = outputCheckers.get(schema)!;
+  if (!mayBeCut) return known.whole;
+  return known.cut ??= checker(structureOf(schema, SIZE_KEYWORDS));
 }

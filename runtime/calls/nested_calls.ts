@@ -2,17 +2,25 @@ import { Slots } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
+import type { Deadline } from "../sandbox/process/exchange.ts";
+import type { HandleCall } from "./call.ts";
 import type { Caller } from "./caller.ts";
-import type { HandleCall } from "./executor.ts";
-import { innerCaller, type Waiting } from "./services.ts";
+
+/** The running call that waits for an answer from the host. */
+export interface Waiting {
+  /** Aborts when that call ends. */
+  signal: AbortSignal;
+  /** Its time limit, which is paused while a person is asked. */
+  deadline: Deadline;
+}
 
 /** The calls that one running tool or script makes. They skip the runtime's queue, so they have one of their own. */
 export class NestedCalls {
   readonly #slots = new Slots(LIMITS.processesPerTool);
-  /** How many calls have not given their maker an answer. */
+  /** How many of the calls have not returned to the tool or script. */
   unanswered = 0;
 
-  /** `through` ends with the maker's name. With a `workspace`, the calls are held to it. */
+  /** `through` ends with the name of the tool or script. With a `workspace`, every call runs in that one. */
   constructor(
     private readonly handleCall: HandleCall,
     private readonly caller: Caller,
@@ -39,4 +47,17 @@ export class NestedCalls {
       if (!waiting.signal.aborted) this.unanswered--;
     }
   }
+}
+
+/** The caller of what a running call starts. A command that the user typed approves only the outer call. */
+export function innerCaller(caller: Caller, { signal, deadline }: Waiting): Caller {
+  const { confirm, ask } = caller;
+  return {
+    ...caller,
+    signal,
+    commanded: false,
+    onProgress: undefined,
+    confirm: confirm && ((request) => deadline.hold(() => confirm(request))),
+    ask: ask && ((question) => deadline.hold(() => ask(question))),
+  };
 }

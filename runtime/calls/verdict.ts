@@ -1,30 +1,53 @@
-import { isStringList, type JsonObject } from "../core/json.ts";
-import { type CallResult, ToolError } from "../core/result.ts";
-import type { GateParts } from "../gate/gate.ts";
+// What the policy says to a call. Nothing here asks, logs or throws for a DENY: that is the gate's job.
+import type { ChangeSet } from "../changes/change_set.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { absoluteOf } from "../core/files/relative_path.ts";
+import { ToolError } from "../core/result.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { Permission } from "../policy/policy.ts";
 import { placePath } from "./arguments.ts";
 import type { Call } from "./call.ts";
-import type { RunningCall } from "./services.ts";
 
-/** Tells a tool which files its caller could read unasked, and so what an error or a report may show of them. */
-export function readable({ call, parts }: RunningCall, { paths }: JsonObject): Promise<CallResult> {
-  if (!isStringList(paths)) throw new ToolError("ctx.files.readable takes a list of paths.", "INVALID_INPUT");
-  // Where a link leads is none of the business of a tool that has no workspace.
-  const asked = call.spec.grants.access === "none" ? [] : paths;
-  const data = asked.filter((path) => permissionToRead(parts, call, path) === "APPROVE");
-  return Promise.resolve({ success: true, data });
+/** What a call has staged, or only the paths that stand for that. */
+type Changes = Pick<ChangeSet, "paths"> & Partial<Pick<ChangeSet, "draft">>;
+
+export function verdictOn(call: Call, changes?: Changes): Verdict {
+  const isLink = (path: string) => changes?.draft?.get(path)?.kind === "symlink";
+  const verdict = verdictOnPaths(call, changes?.paths, isLink);
+  const writesUnstaged = !changes && call.spec.grants.rawWrite && call.paths.size > 0;
+  if (!writesUnstaged || verdict.permission === "DENY") return verdict;
+  return verdictOnRawWrites(call) ?? verdict;
+}
+
+/** Raw writes are never staged, so the path arguments stand in for them. Gives nothing if no rule objects. */
+function verdictOnRawWrites(call: Call): Verdict | undefined {
+  const named = [...call.paths.values()];
+  const missing = named.filter((path) => !infoAt(absoluteOf(call.context.workspace.path, path)));
+  // The tool may only mean to read a file that exists, and a deny flag keeps it from writing there.
+  const onMissing = verdictOnPaths(call, missing);
+  if (onMissing.permission === "DENY") return onMissing;
+  const verdicts = [verdictOnPaths(call, named), onMissing];
+  return verdicts.find(({ permission, asking }) => permission === "ASK_USER" && asking.length > 0);
+}
+
+function verdictOnPaths(call: Call, changes?: Iterable<string>, isLink?: (path: string) => boolean): Verdict {
+  const { context, subject, args, paths, caller } = call;
+  const startupFiles = changes && context.startupFilesAmong(changes, isLink);
+  return decide(context.policy, subject, { args, paths, changes, startupFiles }, caller.feature);
+}
+
+/** Whether a rule asks in `verdict` that does not ask in `than`. */
+export function asksMore(verdict: Verdict, than: Verdict): boolean {
+  return verdict.asking.some((rule) => !than.asking.includes(rule));
 }
 
 /**
  * What the policy says to this caller reading a file: the mildest verdict among the tools that read it, unless a rule
  * restricts one of them.
  */
-export function permissionToRead({ workspaces }: GateParts, call: Call, path: string): Permission {
-  const isInVault = workspaces.entries.some(({ workspace, isVault }) =>
-    isVault && workspace.path === call.context.workspace.path
-  );
-  const readers = (isInVault && /\.md$/i.test(path) ? ["read_file", "read_note"] : ["read_file"])
+export function permissionToRead(call: Call, path: string): Permission {
+  const isNote = call.context.isVault() && /\.md$/i.test(path);
+  const readers = (isNote ? ["read_file", "read_note"] : ["read_file"])
     .filter((name) => call.caller.only?.includes(name) ?? true);
   try {
     const verdicts = readers.map((name) => verdictOnReading(call, name, path));
@@ -42,5 +65,6 @@ export function permissionToRead({ workspaces }: GateParts, call: Call, path: st
 function verdictOnReading({ context, caller }: Call, name: string, path: string): Verdict {
   const { normal, real } = placePath(path, context);
   const subject = { name, classes: ["READ" as const], category: "read_only", alwaysAsk: false };
-  return decide(context.policy, subject, { args: { path: normal }, paths: new Map([[normal, real]]) }, caller.feature);
+  const facts = { args: { path: normal }, paths: new Map([[normal, real]]) };
+  return decide(context.policy, subject, facts, caller.feature);
 }

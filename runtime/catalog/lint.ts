@@ -2,8 +2,8 @@ import { isObject, type JsonSchema } from "../core/json.ts";
 import { type Manifest, PATH_FORMAT } from "../core/manifest.ts";
 import { alternativesOf, propertiesOf, referent, schemasIn, valuesOf } from "../core/schema/branches.ts";
 import { didYouMean } from "../core/wording.ts";
-import { codeOnly } from "./code_only.ts";
 import { isTemplateFile } from "../sandbox/sources.ts";
+import { codeOnly } from "./code_only.ts";
 import type { Tool } from "./tool.ts";
 
 /** Scripts and waivers name these, so an id never changes. */

@@ -1,19 +1,12 @@
 import type { Attempt, Hidden } from "../audit/entry.ts";
 import type { AuditLog, Ticket } from "../audit/log.ts";
 import { withoutSecrets } from "../audit/secrets.ts";
-import { type Call, secretsOf } from "../calls/call.ts";
-import type { Caller } from "../calls/caller.ts";
+import { type Call, type CallRequest, secretsOf } from "../calls/call.ts";
 import type { Tool } from "../catalog/tool.ts";
 import { type CallResult, messageOf } from "../core/result.ts";
 import { grantsInWords } from "../sandbox/grants.ts";
-import type { CallRequest } from "./resolve_call.ts";
 
-export interface LoggedCaller extends Caller {
-  /** For a token, whose `feature` is a ceiling with a made-up name: the feature as the policy file names it. */
-  featureName?: string;
-}
-
-/** What the audit log is to say of one attempt, gathered as it passes the gate. */
+/** Gathers the audit record of one call as that passes the gate, and then writes it. */
 export class AuditRecorder {
   /** Set once the tool is found and the arguments are valid. */
   call?: Call;
@@ -23,7 +16,7 @@ export class AuditRecorder {
   #ticket?: Ticket;
 
   constructor(private readonly log: AuditLog, { name, caller, through }: CallRequest) {
-    const { frontend, session, principal, feature, featureName, dryRun }: LoggedCaller = caller;
+    const { frontend, session, principal, feature, featureName, dryRun } = caller;
     const tool = typeof name === "string" ? name : `(${typeof name})`;
     this.#attempt = {
       frontend,
@@ -48,13 +41,13 @@ export class AuditRecorder {
     this.note({ sourceHash, args });
   }
 
-  admitted(call: Call): void {
+  resolved(call: Call): void {
     this.call = call;
     this.#hidden.values = secretsOf(call);
     this.note({ args: call.given, grants: grantsInWords(call.spec.grants, call.context.workspace.path) });
   }
 
-  /** Throws if the call, which is about to have effects, could not be logged. */
+  /** Logs that the call is about to have effects. Throws if it cannot, which stops the call. */
   begin(): void {
     this.#ticket ??= this.log.begin(this.#attempt, this.#hidden);
   }

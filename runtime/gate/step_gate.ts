@@ -1,14 +1,17 @@
+import type { AuditLog } from "../audit/log.ts";
 import type { Call } from "../calls/call.ts";
-import { innerCaller, type RunningCall, type Waiting } from "../calls/services.ts";
+import { innerCaller, type Waiting } from "../calls/nested_calls.ts";
+import { asksMore, verdictOn } from "../calls/verdict.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type CallResult, failureOf, ToolError } from "../core/result.ts";
 import { hostOfUrl } from "../policy/urls.ts";
+import type { HomeFolders } from "../state/home.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
-import { authorize } from "./authorize.ts";
+import type { Authorizer } from "./authorizer.ts";
 import { reserveSlot } from "./rate_limit.ts";
-import { enforcePolicy, verdictOn } from "./resolve_call.ts";
+import { enforcePolicy } from "./resolve_call.ts";
 
-/** What a running call is about to do, where that is not just what its arguments said. */
+/** Something that a running call is about to do and that its arguments did not say, such as following a redirect. */
 export interface Step {
   /** The arguments that differ. */
   changed: JsonObject;
@@ -21,46 +24,63 @@ export interface Step {
   refusal?: string;
 }
 
-const PASSED: CallResult = { success: true, data: null };
+export const ALLOWED: CallResult = { success: true, data: null };
 
-/** Judges a step like a call of the same tool: a DENY holds, and a rule that has not asked yet asks. */
-export async function judgeAgain({ call, parts }: RunningCall, waiting: Waiting, step: Step): Promise<CallResult> {
-  const { name } = call.subject;
-  const destination = Object.values(step.changed).map(hostOfUrl).find(Boolean);
-  const again: Call = {
-    ...call,
-    destination,
-    args: { ...call.args, ...step.changed },
-    given: { ...call.given, ...step.changed },
-    paths: step.paths ?? call.paths,
-    caller: innerCaller(call.caller, waiting),
-    // These arguments are the host's making, and not for the tool's schema to check.
-    tool: { ...call.tool, manifest: { ...call.tool.manifest, refined: false } },
-  };
-  const [before, now] = [verdictOn(call), verdictOn(again)];
-  const { approvedHost } = call;
-  const leavesHost = approvedHost && destination !== undefined && destination !== approvedHost.host;
-  const needsLeave = step.isNew || leavesHost || now.asking.some((rule) => !before.asking.includes(rule));
-  if (!needsLeave && !step.cause && !step.refusal && now.permission !== "DENY") return PASSED;
+/** Judges a step of a running call like a call of the same tool: a DENY holds, and a rule that has not asked yet asks. */
+export class StepGate {
+  constructor(
+    private readonly authorizer: Authorizer,
+    private readonly audit: AuditLog,
+    private readonly home: HomeFolders,
+    private readonly warn: (line: string) => void,
+  ) {}
 
-  const recorder = new AuditRecorder(parts.audit, { ...again, name, through: [...call.through, name] });
-  recorder.found(call.tool, again.given);
-  recorder.admitted(again);
-  recorder.note({ workspace: call.context.workspace.path });
-  const steps = async () => {
-    const verdict = enforcePolicy(again, undefined, recorder);
+  async handleStep(outer: Call, step: Step, waiting: Waiting): Promise<CallResult> {
+    const call = callFor(outer, step, waiting);
+    const verdict = verdictOn(call);
+    const needsApproval = step.isNew || leavesApprovedHost(call) || asksMore(verdict, verdictOn(outer));
+    if (!needsApproval && !step.cause && !step.refusal && verdict.permission !== "DENY") return ALLOWED;
+
+    const { name } = outer.subject;
+    const recorder = new AuditRecorder(this.audit, { ...call, name, through: [...outer.through, name] });
+    recorder.found(outer.tool, call.given);
+    recorder.resolved(call);
+    recorder.note({ workspace: outer.context.workspace.path });
+    const outcome = await this.#decide(call, step, needsApproval, recorder).catch(failureOf);
+    return recorder.end(outcome, this.warn);
+  }
+
+  async #decide(call: Call, step: Step, needsApproval: boolean, recorder: AuditRecorder): Promise<CallResult> {
+    const verdict = enforcePolicy(call, undefined, recorder);
     const reason = step.cause ? `${step.cause}; ${verdict.reason}` : verdict.reason;
     recorder.note({ reason });
     if (step.refusal) throw new ToolError(step.refusal, "NOT_PERMITTED");
-    if (leavesHost && approvedHost.isConfined) {
-      throw new ToolError(`${name} may not connect to ${destination} in this call.`, "NOT_PERMITTED");
+    if (leavesApprovedHost(call) && call.approvedHost?.isConfined) {
+      throw new ToolError(`${call.subject.name} may not connect to ${call.destination} in this call.`, "NOT_PERMITTED");
     }
-    await using slot = step.isNew ? await reserveSlot(again, parts.home) : undefined;
-    if (needsLeave) await authorize(parts, { call: again, verdict: { ...verdict, reason }, recorder });
+    await using rateSlot = step.isNew ? await reserveSlot(call, this.home) : undefined;
+    if (needsApproval) await this.authorizer.authorize({ call, verdict: { ...verdict, reason }, recorder });
     else recorder.note({ approvedBy: "the outer call's approval" });
-    await slot?.spend();
+    await rateSlot?.spend();
     recorder.begin();
-    return PASSED;
+    return ALLOWED;
+  }
+}
+
+/** The call that the step would be, had the caller asked for it. */
+function callFor(outer: Call, step: Step, waiting: Waiting): Call {
+  return {
+    ...outer,
+    destination: Object.values(step.changed).map(hostOfUrl).find(Boolean),
+    args: { ...outer.args, ...step.changed },
+    given: { ...outer.given, ...step.changed },
+    paths: step.paths ?? outer.paths,
+    caller: innerCaller(outer.caller, waiting),
+    // The host made these arguments, so the tool's own checks do not apply to them.
+    tool: { ...outer.tool, manifest: { ...outer.tool.manifest, refined: false } },
   };
-  return recorder.end(await steps().catch(failureOf), parts.warn);
+}
+
+function leavesApprovedHost({ approvedHost, destination }: Call): boolean {
+  return approvedHost !== undefined && destination !== undefined && destination !== approvedHost.host;
 }

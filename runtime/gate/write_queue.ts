@@ -4,18 +4,19 @@ import { Journal } from "../changes/journal.ts";
 import { Slots } from "../core/async.ts";
 import { LIMITS } from "../core/limits.ts";
 import { idOf } from "../core/sha256.ts";
+import type { Verdict } from "../policy/decide.ts";
 import { lockFile } from "../state/file_lock.ts";
 import type { HomeFolders } from "../state/home.ts";
 
 const NO_TURN: Disposable = { [Symbol.dispose]() {} };
 /** While turns end at least this often, a long wait is due to many quick calls, and goes on. */
-const BRISK_MS = 1_000;
+const MOVING_MS = 1_000;
 /** Paths share 4,096 lock files, so that their number is bounded. */
 const LOCK_NAME_LENGTH = 3;
 
 /**
- * Lets calls that change one workspace go one after another, so that each builds on the last. It is a courtesy that
- * spares them a `CONFLICT`: safety lies in the commit's own check. So a turn is short, and no wait is for ever.
+ * Lets calls that change one workspace go one after another, so that each builds on the last. This only
+ * spares them a `CONFLICT`; the commit's own check is what keeps files safe. So every turn and every wait is bounded.
  */
 export class WriteQueue {
   readonly #queues = new Map<string, Slots>();
@@ -24,17 +25,18 @@ export class WriteQueue {
 
   constructor(private readonly home: HomeFolders) {}
 
-  /** For the time from staging to commit. It may be disposed of early, and twice. */
-  async toWrite(call: Call): Promise<Disposable> {
+  /** The turn lasts from staging to commit. It may be disposed of early, and twice. */
+  async waitToWrite(call: Call): Promise<Disposable> {
     const { spec: { grants }, context: { workspace }, caller, paths } = call;
-    const isBrief = grants.rawWrite && paths.size > 0 && !grants.net && grants.run.length + grants.call.length === 0;
-    if (caller.dryRun || !(isPreviewed(call) || isBrief)) return NO_TURN;
+    const isBriefRawWrite = grants.rawWrite && paths.size > 0 && !grants.net &&
+      grants.run.length + grants.call.length === 0;
+    if (caller.dryRun || !(isPreviewed(call) || isBriefRawWrite)) return NO_TURN;
     const { folder } = new Journal(this.home, workspace.path);
     const held = new DisposableStack();
-    const patience = this.#patience(workspace.path);
-    const signal = AbortSignal.any([patience.signal, ...caller.signal ? [caller.signal] : []]);
+    const waitLimit = this.#waitLimit(workspace.path);
+    const signal = AbortSignal.any([waitLimit.signal, ...caller.signal ? [caller.signal] : []]);
     const hasTurn = await this.#take(join(folder, "turn.lock"), signal, held);
-    patience[Symbol.dispose]();
+    waitLimit[Symbol.dispose]();
 
     // Calls that have stopped waiting for a slow one still take turns with those about the same file.
     const [path] = paths.values();
@@ -50,12 +52,12 @@ export class WriteQueue {
     };
   }
 
-  /** Aborts after `turnMs`, however many slow calls are ahead. */
-  #patience(workspace: string): Disposable & { signal: AbortSignal } {
+  /** Aborts after `turnMs`, however many slow calls are ahead, unless the queue is moving. */
+  #waitLimit(workspace: string): Disposable & { signal: AbortSignal } {
     const controller = new AbortController();
     const check = () => {
       const idleMs = performance.now() - (this.#lastHandOver.get(workspace) ?? -Infinity);
-      if (idleMs < BRISK_MS) timer = setTimeout(check, BRISK_MS - idleMs);
+      if (idleMs < MOVING_MS) timer = setTimeout(check, MOVING_MS - idleMs);
       else controller.abort();
     };
     let timer = setTimeout(check, LIMITS.turnMs);
@@ -69,10 +71,10 @@ export class WriteQueue {
     return held.use(await lockFile(lock, LIMITS.commitWaitMs, signal).catch(() => undefined)) !== undefined;
   }
 
-  /** For calls about one file that a person will be shown: each diff is then made after the last answer. */
-  toAsk(call: Call): Promise<Disposable> | Disposable {
+  /** Queues the prompts about one file, so that each diff is made after the answer to the one before. */
+  waitToAsk(call: Call, { permission }: Verdict): Promise<Disposable> | Disposable {
     const { caller, context, paths } = call;
-    if (!caller.confirm || caller.dryRun || !isPreviewed(call)) return NO_TURN;
+    if (permission !== "ASK_USER" || !caller.confirm || caller.dryRun || !isPreviewed(call)) return NO_TURN;
     const signal = AbortSignal.any([AbortSignal.timeout(LIMITS.commitWaitMs), ...caller.signal ? [caller.signal] : []]);
     return this.#queue([caller.session, context.workspace.path, [...paths.values()][0]].join("\n"), signal);
   }

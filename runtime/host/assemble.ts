@@ -1,6 +1,9 @@
 import { dirname, join } from "node:path";
 import { Approvals } from "../approvals/approvals.ts";
 import { AuditLog } from "../audit/log.ts";
+import type { HandleCall } from "../calls/call.ts";
+import { Executor } from "../calls/executor.ts";
+import { ModuleRunner } from "../calls/modules.ts";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { EnabledTools } from "../catalog/enabled_tools.ts";
@@ -10,8 +13,10 @@ import { infoAt } from "../core/files/disk.ts";
 import { realPlaceOf } from "../core/files/real_place.ts";
 import { ConfigError, messageOf } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
-import type { GateParts } from "../gate/gate.ts";
-import { WriteQueue } from "../gate/write_queue.ts";
+import { Authorizer } from "../gate/authorizer.ts";
+import { Gate } from "../gate/gate.ts";
+import { Hooks } from "../gate/hooks.ts";
+import { StepGate } from "../gate/step_gate.ts";
 import { checkFeature } from "../policy/decide.ts";
 import { isPresetName } from "../policy/policy.ts";
 import { clearPlaceholders } from "../sandbox/guard_paths.ts";
@@ -20,65 +25,135 @@ import { Sandbox } from "../sandbox/sandbox.ts";
 import { Snapshots } from "../sandbox/snapshots.ts";
 import { type HomeFolders, homeFolders } from "../state/home.ts";
 import { WorkspaceRegistry } from "../workspace/registry.ts";
-import { listTools } from "../workspace/tool_list.ts";
+import { ToolList } from "../workspace/tool_list.ts";
 import { Trust } from "../workspace/trust.ts";
 import { workspacesOf } from "../workspace/workspace.ts";
 import { type Notices, untrustedIn } from "./notices.ts";
 import { type HostOptions, namedPolicyOf, toolFoldersOf } from "./options.ts";
+import { createServices } from "./services/services.ts";
+
+/** The long-lived objects of one host. Only the `Host` and its `Reloader` hold them all; the rest take what they use. */
+export interface Components {
+  home: HomeFolders;
+  workspaces: WorkspaceRegistry;
+  plugins: Plugins;
+  sandbox: Sandbox;
+  catalog: Catalog;
+  enabledTools: EnabledTools;
+  tools: ToolList;
+  approvals: Approvals;
+  audit: AuditLog;
+  modules: ModuleRunner;
+  hooks: Hooks;
+  executor: Executor;
+  gate: Gate;
+}
 
 /** Throws a `ConfigError` if the options or the policy are not valid. Tools are described later, as they are needed. */
-export async function assembleParts(options: HostOptions, notices: Notices): Promise<GateParts> {
-  const [home, install] = [homeFolders(options.home), installation()];
-  const fixed = [...install.toolFolders, join(home.config, "tools"), ...toolFoldersOf(options)];
-  if (options.offerTrust) await offerTrust(options, home, fixed);
-  const workspaces = await WorkspaceRegistry.open(options, home);
-  for (const { policy } of workspaces.entries) checkFeature(policy.known, options.feature);
-  for (const { path } of workspaces.workspaces) notices.update(path, await recoverWorkspace(home, path));
-
-  const pluginPlaces =
-    () => [join(home.config, "plugins"), ...workspaces.trusted.map((path) => join(path, ".toolcrib", "plugins"))];
-  const plugins = new Plugins(pluginPlaces, options.skills, new Snapshots(home.state));
-  await plugins.refresh();
-  for (const skill of options.skills ?? []) checkSkill(plugins, skill);
-
-  const sandbox = await openSandbox(options, workspaces, home);
-  const folders = () => [
-    ...new Set(
-      [
-        ...fixed,
-        ...workspaces.trusted.map((path) => join(path, "tools")),
-        ...plugins.all.flatMap(({ toolFolders }) => toolFolders),
-      ].map(realPlaceOf),
-    ),
-  ];
-  const catalog = new Catalog(folders, sandbox, new DescriptionCache(home.cache, install.buildId));
-  const untrusted = options.inspecting ? untrustedPolicyFolder(options, home) : undefined;
-  if (untrusted !== undefined) {
-    const { Mounts } = await import("../catalog/mounted/mounts.ts");
-    const why = `its policy is in ${untrusted}, which is not trusted. Run "toolcrib trust" there to start it.`;
-    catalog.mounts = new Mounts(workspaces.workspaces[0].path, home.cache, why);
-  }
+export async function assemble(options: HostOptions, notices: Notices): Promise<Components> {
+  const home = homeFolders(options.home);
+  const toolFolders = [...installation().toolFolders, join(home.config, "tools"), ...toolFoldersOf(options)];
+  if (options.offerTrust) await offerTrust(options, home, toolFolders);
+  const workspaces = await openWorkspaces(options, home, notices);
+  const plugins = await openPlugins(options, home, workspaces);
+  const sandbox = await openSandbox(options, home, workspaces);
+  const catalog = new Catalog(
+    () => allToolFolders(toolFolders, workspaces, plugins),
+    sandbox,
+    new DescriptionCache(home.cache, installation().buildId),
+  );
+  if (options.inspecting) await holdBackUntrustedServers(options, home, workspaces, catalog);
   workspaces.toolFiles = () => [
-    ...install.ownFiles,
-    ...fixed,
-    ...pluginPlaces(),
+    ...installation().ownFiles,
+    ...toolFolders,
+    ...pluginFolders(home, workspaces),
     ...plugins.all.map(({ folder }) => folder),
     ...catalog.files,
   ];
-  const parts: GateParts = {
-    ...{ home, catalog, plugins, workspaces, sandbox },
-    enabledTools: new EnabledTools(home),
-    approvals: new Approvals(home, sandbox),
-    writeQueue: new WriteQueue(home),
-    audit: new AuditLog(join(home.state, "audit")),
-    listed: (feature) => listTools(parts, feature).map(({ name }) => name),
-    warn: (line) => notices.update("latest", [line]),
+
+  const enabledTools = new EnabledTools(home);
+  const tools = new ToolList(catalog, enabledTools, plugins, workspaces);
+  const approvals = new Approvals(home, sandbox);
+  const audit = new AuditLog(join(home.state, "audit"));
+  const warn = (line: string) => notices.update("latest", [line]);
+
+  // Tools and scripts make calls of their own, which go through the same gate.
+  const handleCall: HandleCall = (request) => gate.handleCall(request);
+  const modules = new ModuleRunner(sandbox, handleCall);
+  const hooks = new Hooks(plugins, modules, warn);
+  const authorizer = new Authorizer(approvals, catalog, workspaces);
+  const stepGate = new StepGate(authorizer, audit, home, warn);
+  const services = createServices({
+    handleCall,
+    stepGate,
+    modules,
+    workspaces,
+    remembered: approvals.remembered,
+    home,
+  });
+  const executor = new Executor(sandbox, catalog, services);
+  const gate: Gate = new Gate(tools, hooks, authorizer, executor, audit, home, warn);
+  return {
+    home,
+    workspaces,
+    plugins,
+    sandbox,
+    catalog,
+    enabledTools,
+    tools,
+    approvals,
+    audit,
+    modules,
+    hooks,
+    executor,
+    gate,
   };
-  return parts;
+}
+
+async function openWorkspaces(options: HostOptions, home: HomeFolders, notices: Notices): Promise<WorkspaceRegistry> {
+  const { notify = () => {} } = options;
+  const workspaces = await WorkspaceRegistry.open(workspacesOf(options), {
+    named: namedPolicyOf(options),
+    home,
+    notify,
+  });
+  for (const { policy } of workspaces.entries) checkFeature(policy.known, options.feature);
+  for (const { path } of workspaces.all) notices.update(path, await recoverWorkspace(home, path));
+  return workspaces;
+}
+
+async function openPlugins(options: HostOptions, home: HomeFolders, workspaces: WorkspaceRegistry): Promise<Plugins> {
+  const plugins = new Plugins(() => pluginFolders(home, workspaces), options.skills, new Snapshots(home.state));
+  await plugins.refresh();
+  for (const skill of options.skills ?? []) checkSkill(plugins, skill);
+  return plugins;
+}
+
+function pluginFolders(home: HomeFolders, { trusted }: WorkspaceRegistry): string[] {
+  return [join(home.config, "plugins"), ...trusted.map((path) => join(path, ".toolcrib", "plugins"))];
+}
+
+function allToolFolders(given: string[], { trusted }: WorkspaceRegistry, plugins: Plugins): string[] {
+  const ofWorkspaces = trusted.map((path) => join(path, "tools"));
+  const ofPlugins = plugins.all.flatMap(({ toolFolders }) => toolFolders);
+  return [...new Set([...given, ...ofWorkspaces, ...ofPlugins].map(realPlaceOf))];
+}
+
+async function holdBackUntrustedServers(
+  options: HostOptions,
+  home: HomeFolders,
+  workspaces: WorkspaceRegistry,
+  catalog: Catalog,
+): Promise<void> {
+  const folder = untrustedPolicyFolder(options, home);
+  if (folder === undefined) return;
+  const { Mounts } = await import("../catalog/mounted/mounts.ts");
+  const why = `its policy is in ${folder}, which is not trusted. Run "toolcrib trust" there to start it.`;
+  catalog.mounts = new Mounts(workspaces.all[0].path, home.cache, why);
 }
 
 /** The folder of a policy file that was named, unless that folder is trusted or the file is the user's own or baked in. */
-function untrustedPolicyFolder(options: HostOptions, home: GateParts["home"]): string | undefined {
+function untrustedPolicyFolder(options: HostOptions, home: HomeFolders): string | undefined {
   const file = namedPolicyOf(options);
   if (typeof file !== "string" || isPresetName(file) || file === installation().bakedPolicy) return undefined;
   const folder = realPlaceOf(dirname(file));
@@ -93,11 +168,7 @@ export function checkSkill({ skills }: Plugins, name: string): void {
   );
 }
 
-async function openSandbox(
-  options: HostOptions,
-  workspaces: WorkspaceRegistry,
-  home: GateParts["home"],
-): Promise<Sandbox> {
+async function openSandbox(options: HostOptions, home: HomeFolders, workspaces: WorkspaceRegistry): Promise<Sandbox> {
   const required = () => workspaces.entries.some(({ policy }) => policy.known.sandbox.requireKernelWall);
   const wanted = options.wall ?? (Deno.env.get("TOOLCRIB_WALL") || undefined);
   const sandbox = new Sandbox(installation(), home, { wanted, required });
@@ -111,7 +182,7 @@ async function openSandbox(
 }
 
 /** Asks about each workspace whose own policy or tools would otherwise be ignored. */
-export async function offerTrust(options: HostOptions, home: HomeFolders, toolFolders: string[]): Promise<void> {
+async function offerTrust(options: HostOptions, home: HomeFolders, toolFolders: string[]): Promise<void> {
   const trust = new Trust(home);
   const named = namedPolicyOf(options);
   for (const { path } of workspacesOf(options)) {
@@ -124,7 +195,7 @@ export async function offerTrust(options: HostOptions, home: HomeFolders, toolFo
   }
 }
 
-/** Settles what a killed toolcrib has left in a workspace. Gives what the user should hear. */
+/** Cleans up what a killed toolcrib has left in a workspace. Gives the warnings for the user. */
 export async function recoverWorkspace(home: HomeFolders, workspace: string): Promise<string[]> {
   clearPlaceholders(workspace, join(home.state, "locks"));
   const journal = new Journal(home, workspace);

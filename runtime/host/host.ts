@@ -4,14 +4,12 @@ import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
 import { type CallResult, ConfigError } from "../core/result.ts";
-import { type GateParts, handleCall } from "../gate/gate.ts";
-import { aroundRun } from "../gate/hooks.ts";
 import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
-import { listTools, type ToolInfo, toolInfo, type ToolReport, toolReport } from "../workspace/tool_list.ts";
+import type { ToolInfo, ToolReport } from "../workspace/tool_list.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
 import type { Health } from "./admin/health.ts";
-import { assembleParts, checkSkill } from "./assemble.ts";
+import { assemble, checkSkill, type Components } from "./assemble.ts";
 import { Notices } from "./notices.ts";
 import type { HostOptions } from "./options.ts";
 import { Reloader } from "./reloader.ts";
@@ -22,32 +20,32 @@ export type { Agent, HostOptions, Plugin, Skill };
 /** Throws a `ConfigError` if the options or the policy are not valid. */
 export async function openHost(options: HostOptions = {}): Promise<Host> {
   const notices = new Notices(options.notify);
-  const parts = await assembleParts(options, notices);
-  return new Host(parts, new Reloader(parts, notices, options.watch ?? false), options.feature);
+  const components = await assemble(options, notices);
+  return new Host(components, new Reloader(components, notices, options.watch ?? false), options.feature);
 }
 
-/** The runtime, as every front end holds it. What only some commands need is loaded when they ask. */
+/** The API that every front end uses. Code that only some commands need is loaded when they ask for it. */
 export class Host implements AsyncDisposable {
   readonly #calls = new InFlight();
 
   /** `feature` is for the calls and listings that name none. */
   constructor(
-    private readonly parts: GateParts,
+    private readonly components: Components,
     private readonly reloader: Reloader,
     private readonly feature?: string,
   ) {}
 
   get workspaces(): Workspace[] {
-    return this.parts.workspaces.workspaces;
+    return this.components.workspaces.all;
   }
 
   /** The names of the workspaces that are vaults. */
   get vaults(): string[] {
-    return this.parts.workspaces.entries.filter(({ isVault }) => isVault).map(({ workspace }) => workspace.name);
+    return this.components.workspaces.entries.filter(({ isVault }) => isVault).map(({ workspace }) => workspace.name);
   }
 
   get policyLabel(): string {
-    return [...new Set(this.parts.workspaces.entries.map(({ policy }) => policy.known.label))].join(", ");
+    return [...new Set(this.components.workspaces.entries.map(({ policy }) => policy.known.label))].join(", ");
   }
 
   /** Resolves once `list` reflects the disk as it is now. */
@@ -62,88 +60,94 @@ export class Host implements AsyncDisposable {
 
   /** The tools that the policy does not deny, by name. A session's active skills may offer more. */
   list(feature = this.feature, session?: string): ToolInfo[] {
-    return listTools(this.parts, feature, session);
+    return this.components.tools.list(feature, session);
   }
 
   /** Throws `UNKNOWN_TOOL`. */
   describe(name: string, feature = this.feature): Promise<ToolReport> {
-    return toolReport(this.parts, name, feature);
+    const { tools, sandbox } = this.components;
+    return tools.report(name, feature, sandbox);
   }
 
   /** A tool's arguments, for reading them from a command line; nothing if there is no such tool. */
   async outline(name: string): Promise<Pick<ToolReport, "inputSchema" | "sensitive"> | undefined> {
-    const tool = await this.parts.catalog.find(name).catch(() => undefined);
+    const tool = await this.components.catalog.find(name).catch(() => undefined);
     return tool &&
-      { inputSchema: toolInfo(this.parts, tool, this.feature).inputSchema, sensitive: tool.manifest.sensitive };
+      { inputSchema: this.components.tools.info(tool, this.feature).inputSchema, sensitive: tool.manifest.sensitive };
   }
 
   call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
-    return this.#track(caller, (caller) => handleCall(this.parts, { name, args, caller, through: [] }));
+    return this.#track(caller, (caller) => this.components.gate.handleCall({ name, args, caller, through: [] }));
   }
 
   /** Runs a script or a plugin's command. Throws a `ConfigError` if there is none of that name. */
   run(program: Program, caller: Caller): Promise<CallResult> {
-    return this.#track(
-      caller,
-      async (caller) => (await import("./scripts.ts")).runNamed(this.parts, program, caller),
-    );
+    return this.#track(caller, async (caller) => {
+      const { Scripts } = await import("./scripts.ts");
+      const { modules, hooks, plugins, workspaces, tools } = this.components;
+      return await new Scripts(modules, hooks, plugins, workspaces, tools).run(program, caller);
+    });
   }
 
   /** Runs the plugins' hooks around `work`. Throws `DENIED` if one vetoes. */
   around<T>(run: JsonObject, caller: Caller, work: () => Promise<T>): Promise<T> {
-    return aroundRun(this.parts, run, caller, work);
+    return this.components.hooks.aroundRun(run, caller, work);
   }
 
   /** Ends the processes, approvals and skills of a caller that has left. */
   endSession(session: string): void {
-    this.parts.sandbox.retireIdle(`${session}\n`);
-    this.parts.approvals.endSession(session);
-    this.parts.plugins.endSession(session);
+    this.components.sandbox.retireIdle(`${session}\n`);
+    this.components.approvals.endSession(session);
+    this.components.plugins.endSession(session);
   }
 
   /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */
   async register(file: string): Promise<ToolInfo> {
-    const outcome = await this.parts.catalog.register(file);
+    const outcome = await this.components.catalog.register(file);
     if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
-    return toolInfo(this.parts, outcome, this.feature);
+    return this.components.tools.info(outcome, this.feature);
   }
 
   plugins(): Plugin[] {
-    return this.parts.plugins.all;
+    return this.components.plugins.all;
   }
 
   agents(): Agent[] {
-    return this.parts.plugins.agents;
+    return this.components.plugins.agents;
   }
 
   skills(): Skill[] {
-    return this.parts.plugins.skills;
+    return this.components.plugins.skills;
   }
 
   activeSkills(session: string): Skill[] {
-    return this.parts.plugins.activeSkills(session);
+    return this.components.plugins.activeSkills(session);
   }
 
   /** Throws a `ConfigError` if there is no such skill. */
   activate(session: string, skill: string): void {
-    checkSkill(this.parts.plugins, skill);
-    this.parts.plugins.activate(session, skill);
+    checkSkill(this.components.plugins, skill);
+    this.components.plugins.activate(session, skill);
     this.reloader.changed();
   }
 
   /** The bearer tokens of the first workspace's policy, as it is now. Throws while that is invalid. */
   async tokens(): Promise<Token[]> {
-    return (await this.parts.workspaces.entries[0].policy.current()).tokens;
+    return (await this.components.workspaces.entries[0].policy.current()).tokens;
   }
 
+  /** What the policy would say to a call, or with no `args` to the tool. Nothing is asked, logged or changed. */
   async explain(name: string, args: unknown, feature = this.feature): Promise<Explanation> {
-    return (await import("./admin/explain.ts")).explain(this.parts, name, args, feature);
+    const { explainCall, explainTool } = await import("./admin/explain.ts");
+    const { tools, workspaces, executor } = this.components;
+    if (args === undefined) return await explainTool(tools, workspaces, name, feature);
+    return await explainCall(tools, executor, name, args, feature);
   }
 
   /** The catalog's own records. */
   async sources(): Promise<{ tools: Tool[]; problems: Problem[] }> {
     await this.settled();
-    return { tools: this.parts.catalog.tools, problems: this.parts.catalog.problems };
+    return { tools: this.components.catalog.tools, problems: this.components.catalog.problems };
   }
 
   /** The first workspace's policy, every tool, denied ones too, and the servers whose tools were not asked for. */
@@ -151,27 +155,33 @@ export class Host implements AsyncDisposable {
     { policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[]; notStarted: Server[] }
   > {
     const tools = (await this.sources()).tools.map((tool) => ({
-      subject: subjectIn(this.parts.catalog, tool),
-      inputSchema: toolInfo(this.parts, tool, undefined).inputSchema,
+      subject: subjectIn(this.components.catalog, tool),
+      inputSchema: this.components.tools.info(tool, undefined).inputSchema,
     }));
     return {
-      policy: (await this.parts.workspaces.any()).policy,
+      policy: (await this.components.workspaces.any()).policy,
       tools,
-      notStarted: this.parts.catalog.mounts?.notStarted ?? [],
+      notStarted: this.components.catalog.mounts?.notStarted ?? [],
     };
   }
 
+  /** Says what was done. */
   async manage(verb: "enable" | "disable" | "remove", name: string): Promise<string> {
-    return (await import("./admin/tool_files.ts")).manageTool(this.parts, verb, name);
+    const { removeTool, setEnabled } = await import("./admin/tool_files.ts");
+    const { catalog, enabledTools, home } = this.components;
+    if (verb === "remove") return await removeTool(catalog, enabledTools, home, name);
+    return await setEnabled(catalog, enabledTools, name, verb === "enable");
   }
 
   async health(): Promise<Health> {
     await this.settled();
-    return (await import("./admin/health.ts")).healthOf(this.parts);
+    const { healthOf } = await import("./admin/health.ts");
+    const { sandbox, workspaces, catalog, home } = this.components;
+    return await healthOf(sandbox, workspaces, catalog, home);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const { sandbox, catalog, approvals, audit, workspaces } = this.parts;
+    const { sandbox, catalog, approvals, audit, workspaces } = this.components;
     this.reloader[Symbol.dispose]();
     await Promise.all([this.#calls, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
     await workspaces.close();

@@ -11,13 +11,13 @@ import { isAccessible } from "../workspace/workspace.ts";
 
 const NEAR_MISSES = ["toolcrib.yml", "toolcrib.json", ".toolcrib.yaml", ".toolcrib.yml"];
 
-/** Tells the user each thing once, and again only if it has been right in between. */
+/** Shows each warning once. One that clears and comes back is shown again. */
 export class Notices {
   readonly #told = new Map<string, Set<string>>();
 
   constructor(private readonly notify: (line: string) => void = () => {}) {}
 
-  /** `lines` is all there is to say on `topic` now. */
+  /** `lines` holds all the current warnings on `topic`. */
   update(topic: string, lines: string[]): void {
     const told = this.#told.get(topic);
     this.#told.set(topic, new Set(lines));
@@ -52,7 +52,7 @@ export function pluginNotices({ all }: Plugins, { entries: [{ policy }] }: Works
   ];
 }
 
-/** What the user may believe to be in force, and is not. `inUse` holds the real paths of tool folders. */
+/** Warns of files that the user may believe to be in force, and that are not. `inUse` holds the real paths of tool folders. */
 export function policyNotices({ entries }: WorkspaceRegistry, home: HomeFolders, inUse: string[]): string[] {
   const misnamed = (folder: string, names: string[]) =>
     names.map((name) => join(folder, name)).filter((file) =>

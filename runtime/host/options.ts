@@ -2,13 +2,9 @@ import { resolve } from "node:path";
 import type { JsonObject } from "../core/json.ts";
 import { isPresetName } from "../policy/policy.ts";
 import { installation } from "../sandbox/installation.ts";
-import { existingFolder } from "../workspace/workspace.ts";
+import { existingFolder, type WorkspaceOptions } from "../workspace/workspace.ts";
 
-export interface HostOptions {
-  /** The folder that tools work in, or several by name. Default: the current folder. */
-  workspace?: string | Record<string, string>;
-  /** Those of the workspaces, as they are written there, that are vaults even without `.obsidian`. */
-  vaults?: string[];
+export interface HostOptions extends WorkspaceOptions {
   /** Folders of tools, beside the built-in ones, the user's own and a trusted workspace's. */
   tools?: string[];
   /** A preset's name, a file, or the policy itself. */
@@ -29,7 +25,7 @@ export interface HostOptions {
   inspecting?: boolean;
   /** Follow the tool folders and the policy between calls too, so that listeners hear of changes. */
   watch?: boolean;
-  /** Hears what the user should know: a broken tool file, a setting with no effect. */
+  /** Gets what the user should know: a broken tool file, a setting with no effect. */
   notify?(line: string): void;
 }
 

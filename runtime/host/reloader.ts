@@ -1,34 +1,39 @@
 import { join } from "node:path";
+import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
-import type { GateParts } from "../gate/gate.ts";
 import type { Server } from "../policy/policy.ts";
+import type { Components } from "./assemble.ts";
 import { catalogNotices, type Notices, pluginNotices, policyNotices, unknownToolNotices } from "./notices.ts";
 
 const POLL_MS = 300;
 
-/** Keeps the gate's parts in step with the disk and with one another, and tells the user what is amiss. */
+/** Reloads policies, plugins, tools and servers when their files change, and warns the user of what is wrong with them. */
 export class Reloader implements Disposable {
   readonly #listeners = new Set<() => void>();
   readonly #approvalsWatch: FileWatch;
   #servers = "[]";
-  #poll?: ReturnType<typeof setTimeout>;
+  #timer?: ReturnType<typeof setTimeout>;
 
   /** With `watch` it also does so between calls. */
-  constructor(private readonly parts: GateParts, private readonly notices: Notices, private readonly watch: boolean) {
-    const { catalog, enabledTools, workspaces, plugins, approvals } = parts;
+  constructor(
+    private readonly components: Components,
+    private readonly notices: Notices,
+    private readonly watch: boolean,
+  ) {
+    const { catalog, enabledTools, workspaces, plugins, approvals } = components;
     this.#approvalsWatch = new FileWatch([approvals.remembered.folder]);
     catalog.beforeMiss = () => this.#useServers();
     catalog.onChange = enabledTools.onChange = () => this.changed();
     plugins.onChange = () => this.#rulesChanged();
     for (const { policy } of workspaces.entries) policy.onChange = () => this.#rulesChanged();
-    this.#tellOfRules();
+    this.#warnOfRules();
     if (!watch) return;
-    this.#follow().then(() => this.#prepare()).catch(() => {});
+    this.#poll().then(() => this.#prepare()).catch(() => {});
   }
 
   /** Resolves once a listing reflects the disk as it is now. */
   async settled(): Promise<void> {
-    const { catalog, enabledTools, workspaces, plugins, sandbox } = this.parts;
+    const { catalog, enabledTools, workspaces, plugins, sandbox } = this.components;
     await Promise.all(workspaces.entries.map(({ policy }) => policy.refresh()));
     await plugins.refresh();
     enabledTools.refresh();
@@ -45,41 +50,34 @@ export class Reloader implements Disposable {
   }
 
   changed(): void {
-    this.parts.workspaces.expire();
+    this.components.workspaces.expire();
     for (const listener of this.#listeners) listener();
   }
 
   [Symbol.dispose](): void {
-    clearTimeout(this.#poll);
+    clearTimeout(this.#timer);
     this.#listeners.clear();
   }
 
   #rulesChanged(): void {
-    this.parts.sandbox.retireIdle();
-    this.parts.catalog.rescan();
-    this.#tellOfRules();
+    this.components.sandbox.retireIdle();
+    this.components.catalog.rescan();
+    this.#warnOfRules();
     this.changed();
   }
 
-  #tellOfRules(): void {
-    const { workspaces, home, catalog, plugins } = this.parts;
+  #warnOfRules(): void {
+    const { workspaces, home, catalog, plugins } = this.components;
     const inUse = [...catalog.folders(), join(home.config, "plugins")];
     this.notices.update("policy", [...policyNotices(workspaces, home, inUse), ...pluginNotices(plugins, workspaces)]);
   }
 
-  /** Most policies mount none, and then none of that code is loaded. */
+  /** Mounts the policy's servers. Most policies name none, and then that code is never loaded. */
   async #useServers(): Promise<void> {
-    const { workspaces: { entries: [{ policy, workspace }] }, catalog, plugins, sandbox, home } = this.parts;
-    const brought = ({ plugin, ...named }: Server): Server[] => {
-      const owner = plugins.all.find(({ name }) => name === plugin);
-      const server = owner?.servers.find(({ name }) => name === named.name);
-      // The classes are the user's word alone.
-      const { classification, classified } = named;
-      return owner && server
-        ? [{ ...server, ...server.transport === "stdio" && { cwd: owner.folder }, classification, classified }]
-        : [];
-    };
-    const servers = policy.known.servers.flatMap((server) => server.plugin ? brought(server) : [server]);
+    const { workspaces: { entries: [{ policy, workspace }] }, catalog, plugins, sandbox, home } = this.components;
+    const servers = policy.known.servers.flatMap((server) =>
+      server.plugin ? serverOfPlugin(plugins, server) ?? [] : server
+    );
     if (JSON.stringify(servers) === this.#servers) return;
     const { Mounts } = await import("../catalog/mounted/mounts.ts");
     const { filesOfServer } = await import("../workspace/server_scripts.ts");
@@ -95,23 +93,33 @@ export class Reloader implements Disposable {
   async #startServers(): Promise<void> {
     await this.#useServers();
     const [cached, fresh] = this.watch ? [0, 1_000] : [1_000, 10_000];
-    await this.parts.catalog.mounts?.start(({ wasCached }) => wasCached ? cached : fresh);
+    await this.components.catalog.mounts?.start(({ wasCached }) => wasCached ? cached : fresh);
   }
 
   /** Does what the first call would wait for, once the first listing is out of the way. */
   async #prepare(): Promise<void> {
-    const { workspaces, sandbox } = this.parts;
+    const { workspaces, sandbox } = this.components;
     await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve)));
     if (!sandbox.closed) await sandbox.prepare();
-    for (const { name } of workspaces.workspaces) if (!sandbox.closed) await (await workspaces.current(name)).refresh();
+    for (const { name } of workspaces.all) if (!sandbox.closed) await (await workspaces.current(name)).refresh();
   }
 
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */
-  #follow(): Promise<void> {
+  #poll(): Promise<void> {
     const round = this.settled().catch(() => {});
     // A process that was kept under an approval ends when that is revoked.
-    if (this.#approvalsWatch.changed() && this.parts.approvals.wasAnyRevoked()) this.parts.sandbox.retireIdle();
-    Deno.unrefTimer(this.#poll = setTimeout(() => this.#follow(), POLL_MS));
+    if (this.#approvalsWatch.changed() && this.components.approvals.wasAnyRevoked()) {
+      this.components.sandbox.retireIdle();
+    }
+    Deno.unrefTimer(this.#timer = setTimeout(() => this.#poll(), POLL_MS));
     return round;
   }
+}
+
+/** The server that a policy's entry takes from a plugin. Only the policy may classify its tools. */
+function serverOfPlugin(plugins: Plugins, { plugin, name, classification, classified }: Server): Server | undefined {
+  const owner = plugins.all.find((one) => one.name === plugin);
+  const server = owner?.servers.find((one) => one.name === name);
+  if (!owner || !server) return undefined;
+  return { ...server, ...server.transport === "stdio" && { cwd: owner.folder }, classification, classified };
 }

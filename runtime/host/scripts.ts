@@ -1,13 +1,16 @@
 import { basename } from "node:path";
 import type { Caller } from "../calls/caller.ts";
-import { codeOf, runModule } from "../calls/modules.ts";
+import type { ModuleRunner } from "../calls/modules.ts";
+import { verdictOn } from "../calls/verdict.ts";
+import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type CallResult, ConfigError, failureOf, messageOf, ToolError } from "../core/result.ts";
-import type { GateParts } from "../gate/gate.ts";
-import { aroundRun } from "../gate/hooks.ts";
-import { explain } from "./admin/explain.ts";
+import type { Hooks } from "../gate/hooks.ts";
+import { resolveCall } from "../gate/resolve_call.ts";
+import type { WorkspaceRegistry } from "../workspace/registry.ts";
+import type { ToolList } from "../workspace/tool_list.ts";
 
 /** A script file, or a plugin's command, with the words that follow it. */
 export interface Program {
@@ -16,50 +19,62 @@ export interface Program {
   args: string[];
 }
 
-/** Runs what the user has asked for by name. Its only reach is the tools, through the gate. */
-export async function runNamed(parts: GateParts, program: Program, caller: Caller): Promise<CallResult> {
-  const { kind, name, args } = program;
-  const file = kind === "script"
-    ? name
-    : parts.plugins.all.find(({ commands }) => commands.includes(name))?.modules.commands;
-  if (!file || !infoAt(file)) throw new ConfigError(`There is no ${kind} ${JSON.stringify(name)}.`);
-  if (infoAt(file)?.isDirectory) throw new ConfigError(`${JSON.stringify(file)} is a folder, not a ${kind}.`);
-  const vet = (helpers: string[]) => vetHelpers(parts, helpers, caller.feature);
-  try {
-    const { limits } = (await parts.workspaces.any()).policy;
-    return await aroundRun(parts, { kind, name: basename(name), input: args }, caller, async () =>
-      runModule(parts, {
-        name: basename(name),
-        code: await codeOf(parts, file, kind === "script" ? vet : undefined),
-        entry: kind === "command" ? name : undefined,
-        input: args,
-        limits: { ...limits, timeoutMs: limits.timeoutMs ?? LIMITS.scriptMs },
-        caller,
-        calls: { through: [] },
-      }));
-  } catch (error) {
-    return failureOf(error);
-  }
-}
+const CODE_FILE = /\.[cm]?[tj]sx?$/;
 
-/**
- * Throws unless a script may import these files. To import is to read, and a script lies among the user's files, not in a
- * folder of its own: so the policy judges each as it would `read_file`, and outside the workspaces only code passes.
- */
-export async function vetHelpers(parts: GateParts, helpers: string[], feature?: string): Promise<void> {
-  for (const file of helpers) {
-    const refusal = (why: string) => new ToolError(`The script may not import ${file}: ${why}`, "NOT_PERMITTED");
-    const places = parts.workspaces.workspaces.map(({ name, path }) => ({
-      workspace: name,
-      path: relativeTo(path, file),
-    }))
-      .filter(({ path }) => path !== undefined);
-    if (places.length === 0 && !/\.[cm]?[tj]sx?$/.test(file)) throw refusal("it is data, and outside the workspace.");
-    for (const args of places) {
-      const { verdict } = await explain(parts, "read_file", args, feature)
-        .catch((error) => Promise.reject(refusal(messageOf(error))));
-      if (verdict.permission === "APPROVE") continue;
-      throw refusal(`the policy does not approve read_file for it (${verdict.reason}).`);
+/** Runs the scripts and plugin commands that the user asks for. They can do nothing but call tools, through the gate. */
+export class Scripts {
+  constructor(
+    private readonly modules: ModuleRunner,
+    private readonly hooks: Hooks,
+    private readonly plugins: Plugins,
+    private readonly workspaces: WorkspaceRegistry,
+    private readonly tools: ToolList,
+  ) {}
+
+  /** Throws a `ConfigError` if there is no such program. */
+  async run(program: Program, caller: Caller): Promise<CallResult> {
+    const { kind, args: input } = program;
+    const file = this.#fileOf(program);
+    const name = basename(program.name);
+    const entry = kind === "command" ? program.name : undefined;
+    const checkHelpers = kind === "script" ? (helpers: string[]) => this.#checkHelpers(helpers, caller) : undefined;
+    try {
+      const { policy } = await this.workspaces.any();
+      const limits = { ...policy.limits, timeoutMs: policy.limits.timeoutMs ?? LIMITS.scriptMs };
+      return await this.hooks.aroundRun({ kind, name, input }, caller, async () => {
+        const code = await this.modules.load(file, checkHelpers);
+        return await this.modules.run({ name, code, entry, input, limits, caller, calls: { through: [] } });
+      });
+    } catch (error) {
+      return failureOf(error);
+    }
+  }
+
+  #fileOf({ kind, name }: Program): string {
+    const plugin = this.plugins.all.find(({ commands }) => commands.includes(name));
+    const file = kind === "script" ? name : plugin?.modules.commands;
+    if (!file || !infoAt(file)) throw new ConfigError(`There is no ${kind} ${JSON.stringify(name)}.`);
+    if (infoAt(file)?.isDirectory) throw new ConfigError(`${JSON.stringify(file)} is a folder, not a ${kind}.`);
+    return file;
+  }
+
+  /**
+   * Throws unless a script may import these files. Importing a file reads it, and a script lies among the user's own
+   * files. So the policy judges each helper as it would `read_file`, and outside the workspaces only code passes.
+   */
+  async #checkHelpers(helpers: string[], caller: Caller): Promise<void> {
+    for (const file of helpers) {
+      const refusal = (why: string) => new ToolError(`The script may not import ${file}: ${why}`, "NOT_PERMITTED");
+      const places = this.workspaces.all
+        .map(({ name, path }) => ({ workspace: name, path: relativeTo(path, file) }))
+        .filter(({ path }) => path !== undefined);
+      if (places.length === 0 && !CODE_FILE.test(file)) throw refusal("it is data, and outside the workspace.");
+      for (const args of places) {
+        const read = await resolveCall(this.tools, { name: "read_file", args, caller, through: [] })
+          .catch((error) => Promise.reject(refusal(messageOf(error))));
+        const { permission, reason } = verdictOn(read);
+        if (permission !== "APPROVE") throw refusal(`the policy does not approve read_file for it (${reason}).`);
+      }
     }
   }
 }

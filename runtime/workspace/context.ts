@@ -18,9 +18,9 @@ import { type Findings, WorkspaceScan } from "../sandbox/scan/workspace_scan.ts"
 import { type HomeFolders, userHome } from "../state/home.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** A workspace under one policy: what is off limits there, and how each tool is confined. */
+/** A workspace under one policy: what is protected there, and how each tool is confined. */
 export class WorkspaceContext {
-  /** By name, and by what the last `refresh` found. */
+  /** What is protected by its name, and what the last `refresh` found. */
   protection: Protection;
   readonly #rules: ProtectionRules;
   readonly #scans = new Map<string, WorkspaceScan>();
@@ -29,15 +29,17 @@ export class WorkspaceContext {
   /** By tool, and then by the remote caller's name. */
   #specs = new WeakMap<Tool, Map<string | undefined, ProcessSpec>>();
 
-  /** `scripts` are the files, relative to the workspace, that mounted servers are started from. */
   constructor(
     readonly workspace: Workspace,
     readonly policy: Policy,
     private readonly home: HomeFolders,
-    readonly fixed: string[],
-    readonly scripts: string[] = [],
+    /** The absolute paths of the tools, plugins and settings that decide what runs. No tool may change them. */
+    readonly ownFiles: string[],
+    /** The files, relative to the workspace, that mounted servers are started from. */
+    readonly serverScripts: string[],
+    readonly isVault: () => boolean,
   ) {
-    this.#rules = protectionRules(workspace.path, policy, home, fixed);
+    this.#rules = protectionRules(workspace.path, policy, home, ownFiles);
     this.protection = new Protection(this.#rules);
   }
 
@@ -49,7 +51,7 @@ export class WorkspaceContext {
       const mostWithBulky = extent === "quick" ? LIMITS.quickScanEntries : undefined;
       this.#scans.set(
         key,
-        new WorkspaceScan(this.workspace.path, protection, { mostWithBulky, scripts: this.scripts }),
+        new WorkspaceScan(this.workspace.path, protection, { mostWithBulky, scripts: this.serverScripts }),
       );
     }
     return this.#scans.get(key)!;
@@ -66,9 +68,9 @@ export class WorkspaceContext {
     this.#specs = new WeakMap();
   }
 
-  /** Those of `paths` that make another program run code. `isLink` tells of what a call would leave at a path. */
+  /** Those of `paths` that make another program run code. `isLink` says where a call would leave a link. */
   startupFilesAmong(paths: Iterable<string>, isLink: (path: string) => boolean = () => false): string[] {
-    const disguised = (this.#disguised?.startup ?? this.scripts).map(fold);
+    const disguised = (this.#disguised?.startup ?? this.serverScripts).map(fold);
     return [...paths].filter((path) => {
       const folded = fold(path);
       if (isStartupPath(folded) || disguised.some((place) => isWithin(folded, place))) return true;
@@ -103,44 +105,53 @@ export class WorkspaceContext {
   }
 
   #newSpec(tool: Tool, principal: string | undefined): ProcessSpec {
-    const { manifest, code, sourceHash, file } = tool;
-    const { name, classification, preview, annotations } = manifest;
-    const { path } = this.workspace;
-    const { sandbox, sandbox: { shell } } = this.policy;
-    const places = (paths: string[]) =>
-      paths.map((one) => realPlaceOf(resolve(path, one.replace(/^~(?=\/|$)/, () => userHome() ?? "~"))));
-    const opened = { ...shell, read: places(shell.read), write: places(shell.write) };
-    const grants = grantsOf(manifest, { ...this.policy, sandbox: { ...sandbox, shell: opened } });
-    const externalPaths = {
-      hidden: [this.home.state, this.home.cache, join(userHome() ?? "/", ".ssh")].map(realPlaceOf),
-      readOnly: withRealPlaces([...this.fixed, ...this.policy.files]),
-    };
-    const limit = (key: keyof ToolLimits) => {
-      const [own, ceiling] = [manifest.limits[key], this.policy.limits[key]];
-      return Math.min(own ?? ceiling ?? LIMITS[key], ceiling ?? Infinity);
-    };
-    const limits = { timeoutMs: limit("timeoutMs"), memoryMb: limit("memoryMb"), outputBytes: limit("outputBytes") };
-    const owner = idOf([file, path, ...principal === undefined ? [] : [principal]].join("\n"));
-    const cacheDir = join(realPlaceOf(this.home.cache), "tools", `${name}-${owner}`);
-    const protection = this.protection.rules;
+    const { manifest, code, sourceHash } = tool;
+    const grants = grantsOf(manifest, this.#policyWithRealPaths());
+    const limits = limitsOf(manifest.limits, this.policy.limits);
     const guestConfig = {
-      tool: name,
-      classification,
-      preview,
+      tool: manifest.name,
+      classification: manifest.classification,
+      preview: manifest.preview,
       access: grants.access,
       programs: grants.run,
-      workspace: path,
-      cacheDir,
-      protection,
+      workspace: this.workspace.path,
+      cacheDir: this.#cacheDirOf(tool, principal),
+      protection: this.protection.rules,
+    };
+    const externalPaths = {
+      hidden: [this.home.state, this.home.cache, join(userHome() ?? "/", ".ssh")].map(realPlaceOf),
+      readOnly: withRealPlaces([...this.ownFiles, ...this.policy.files]),
     };
     const fingerprint = idOf(JSON.stringify([sourceHash, code.files, grants, guestConfig, limits]));
-    const stateful = annotations.stateful ?? false;
+    const stateful = manifest.annotations.stateful ?? false;
     return { code, grants, guestConfig, externalPaths, limits, stateful, isBuiltIn: isBuiltIn(tool), fingerprint };
+  }
+
+  /** The paths in `sandbox.shell` may be relative to the workspace, or start with `~`. */
+  #policyWithRealPaths(): Policy {
+    const { sandbox } = this.policy;
+    const real = (path: string) => {
+      const expanded = path.replace(/^~(?=\/|$)/, () => userHome() ?? "~");
+      return realPlaceOf(resolve(this.workspace.path, expanded));
+    };
+    const shell = { ...sandbox.shell, read: sandbox.shell.read.map(real), write: sandbox.shell.write.map(real) };
+    return { ...this.policy, sandbox: { ...sandbox, shell } };
+  }
+
+  #cacheDirOf({ file, manifest }: Tool, principal: string | undefined): string {
+    const owner = [file, this.workspace.path, ...principal === undefined ? [] : [principal]];
+    return join(realPlaceOf(this.home.cache), "tools", `${manifest.name}-${idOf(owner.join("\n"))}`);
   }
 }
 
-/** `fixed` holds the absolute paths that decide what runs; those in the workspace cannot be changed there. */
-function protectionRules(root: string, policy: Policy, home: HomeFolders, fixed: string[]): ProtectionRules {
+/** A limit in the policy is both the default and the ceiling for a tool's own. */
+function limitsOf(ofTool: ToolLimits, ofPolicy: ToolLimits): Required<ToolLimits> {
+  const limit = (key: keyof ToolLimits) =>
+    Math.min(ofTool[key] ?? ofPolicy[key] ?? LIMITS[key], ofPolicy[key] ?? Infinity);
+  return { timeoutMs: limit("timeoutMs"), memoryMb: limit("memoryMb"), outputBytes: limit("outputBytes") };
+}
+
+function protectionRules(root: string, policy: Policy, home: HomeFolders, ownFiles: string[]): ProtectionRules {
   const within = (paths: string[]) => {
     const places = withRealPlaces(paths).map((path) => relativeTo(root, path));
     return [...new Set(places.filter((place) => place !== undefined))].sort();
@@ -150,7 +161,7 @@ function protectionRules(root: string, policy: Policy, home: HomeFolders, fixed:
     unprotect: policy.unprotect,
     pinned: policy.pinnedProtect,
     hidden: within([home.state, home.cache]),
-    readOnly: within([...fixed, ...policy.files]),
+    readOnly: within([...ownFiles, ...policy.files]),
     denied: [],
   };
 }

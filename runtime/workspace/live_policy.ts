@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
+import type { JsonObject } from "../core/json.ts";
 import { ConfigError, messageOf, ToolError } from "../core/result.ts";
-import type { HostOptions } from "../host/options.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { isPresetName, type Policy } from "../policy/policy.ts";
 import { Snapshots, tamperedMessage } from "../sandbox/snapshots.ts";
@@ -11,11 +11,12 @@ import type { Trust } from "./trust.ts";
 
 export const POLICY_NAME = "toolcrib.yaml";
 
-/** An editor may empty a file before it fills it, and an empty policy is a valid one. */
+/** A reload waits this long, since an editor may empty a file before it fills it, and an empty policy is valid. */
 const SAVE_MS = 25;
 
 export interface PolicyPlaces {
-  named: HostOptions["policy"];
+  /** A preset's name, a file or the policy itself, if the user gave one. */
+  named: string | JsonObject | undefined;
   workspace: string;
   home: HomeFolders;
   trust: Trust;
@@ -24,10 +25,10 @@ export interface PolicyPlaces {
 
 /** The policy in force in one workspace, kept in step with its files. */
 export class LivePolicy {
-  /** The last that loaded. */
+  /** The last policy that loaded. */
   known!: Policy;
   trusted = false;
-  /** Grows whenever the files, or the set of trusted folders, may have changed. */
+  /** Counts the times that the files, or the set of trusted folders, may have changed. */
   reloads = 0;
   /** Why the files cannot be used now. */
   fault: string | undefined;
@@ -37,7 +38,7 @@ export class LivePolicy {
   readonly #userFile: string;
   readonly #files: string[];
   #pending?: Promise<void>;
-  /** The files are not being followed for the moment, because a tool's program has written to one. */
+  /** Reloading is suspended, because a tool's program has written to one of the files. */
   #isHeld = false;
 
   private constructor(private readonly places: PolicyPlaces) {
@@ -94,7 +95,7 @@ export class LivePolicy {
     if (!this.#holdIfTampered()) this.known = await loading;
   }
 
-  /** What a program has written is never obeyed. The last policy stands until its call has ended and put it right. */
+  /** What a program has written is never obeyed. The last policy stays in force until that call has ended. */
   #holdIfTampered(): boolean {
     const snapshots = new Snapshots(this.places.home.state);
     for (const line of snapshots.recover()) this.places.notify(line);
@@ -111,7 +112,7 @@ function textOf(policy: Policy): string {
   return JSON.stringify(policy, (_key, value) => value instanceof Map ? [...value] : value);
 }
 
-/** A folder of that name is a sandbox's stand-in for the missing file. */
+/** A folder of that name is a sandbox's placeholder for the missing file. */
 function isThere(file: string): boolean {
   return infoAt(file)?.isDirectory === false;
 }

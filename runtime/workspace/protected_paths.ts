@@ -1,23 +1,30 @@
-import type { Call } from "../calls/call.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import { deniedChanges, guardsStartupFiles } from "../policy/decide.ts";
+import type { Subject } from "../policy/policy.ts";
 import { NO_PROTECTED_PATHS } from "../sandbox/confinement.ts";
-import type { Run } from "../sandbox/sandbox.ts";
+import type { ProcessSpec, Run } from "../sandbox/sandbox.ts";
 import type { Findings } from "../sandbox/scan/workspace_scan.ts";
+import type { WorkspaceContext } from "./context.ts";
 
-type Facts = Pick<Call, "context" | "subject" | "spec"> & { caller: { feature?: string } };
+/** The parts of a call that decide what is protected from it. */
+interface CallFacts {
+  context: WorkspaceContext;
+  subject: Subject;
+  spec: ProcessSpec;
+  caller: { feature?: string };
+}
 
 /**
  * What a call's process must be kept from, as the workspace is now. `confirmed` says that a person has approved this
  * very call, which opens the startup files to it.
  */
-export async function protectedPathsOf(call: Facts, confirmed = false): Promise<Run["protectedPaths"]> {
+export async function protectedPathsOf(call: CallFacts, confirmed = false): Promise<Run["protectedPaths"]> {
   const { context, subject, spec: { grants, isBuiltIn }, caller } = call;
   const startsPrograms = grants.run.length > 0;
   if (grants.access === "none") return { ...NO_PROTECTED_PATHS, version: 0 };
 
-  // For a tool that writes by itself, what the policy's rules forbid it to change is off limits too.
+  // For a tool that writes by itself, the paths that the policy's rules forbid it to change are protected too.
   const denied = grants.rawWrite ? deniedChanges(context.policy, subject) : [];
   const maxAgeMs = startsPrograms ? LIMITS.scanAgeMs : undefined;
   const quick = await context.scan("quick", denied).current(maxAgeMs);

@@ -4,21 +4,20 @@ import { outermost, relativeTo } from "../core/files/relative_path.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { ConfigError, ToolError } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
-import { type HostOptions, namedPolicyOf } from "../host/options.ts";
 import { Snapshots } from "../sandbox/snapshots.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { WorkspaceContext } from "./context.ts";
-import { LivePolicy, POLICY_NAME } from "./live_policy.ts";
+import { LivePolicy, POLICY_NAME, type PolicyPlaces } from "./live_policy.ts";
 import { Trust } from "./trust.ts";
-import { isAccessible, isVault, type Workspace, workspacesOf } from "./workspace.ts";
+import { isAccessible, isVault, type Workspace } from "./workspace.ts";
 
 interface Entry {
   workspace: Workspace;
   policy: LivePolicy;
-  /** As last seen. One that has become unavailable stays what it was. */
+  /** As last seen. A vault that has become unavailable still counts as one. */
   isVault: boolean;
   context?: WorkspaceContext;
-  /** The policy's `reloads` when the site was last found to be right. */
+  /** The policy's `reloads` when the context was last found to be up to date. */
   checkedAt?: number;
 }
 
@@ -31,27 +30,22 @@ export class WorkspaceRegistry {
 
   private constructor(readonly entries: Entry[], private readonly home: HomeFolders, private readonly trust: Trust) {}
 
-  static async open(options: HostOptions, home: HomeFolders): Promise<WorkspaceRegistry> {
+  /** Throws a `ConfigError` if a policy is not valid. */
+  static async open(
+    workspaces: Workspace[],
+    { named, home, notify }: Pick<PolicyPlaces, "named" | "home" | "notify">,
+  ): Promise<WorkspaceRegistry> {
     const trust = new Trust(home);
-    const named = namedPolicyOf(options);
-    const notify = options.notify ?? (() => {});
     for (const line of new Snapshots(home.state).recover()) notify(line);
-    const entries = await Promise.all(
-      workspacesOf(options).map(async (workspace) => {
-        if ([home.state, home.cache].some((folder) => relativeTo(realPlaceOf(folder), workspace.path) !== undefined)) {
-          throw new ConfigError(`The workspace ${workspace.path} lies within toolcrib's own state. Choose another.`);
-        }
-        return {
-          workspace,
-          isVault: isVault(workspace),
-          policy: await LivePolicy.open({ named, workspace: workspace.path, home, trust, notify }),
-        };
-      }),
-    );
+    const entries = await Promise.all(workspaces.map(async (workspace) => {
+      refuseIfInState(workspace, home);
+      const policy = await LivePolicy.open({ named, workspace: workspace.path, home, trust, notify });
+      return { workspace, isVault: isVault(workspace), policy };
+    }));
     return new WorkspaceRegistry(entries, home, trust);
   }
 
-  get workspaces(): Workspace[] {
+  get all(): Workspace[] {
     return this.entries.map(({ workspace }) => workspace);
   }
 
@@ -75,33 +69,38 @@ export class WorkspaceRegistry {
     return changed.length > 0;
   }
 
-  /** The site of the first workspace that is there, if possible one that suits the tool. */
+  /** The context of the first workspace that is available, if possible one that suits the tool. */
   any(manifest?: Manifest): Promise<WorkspaceContext> {
     const candidates = [...this.suitedTo(manifest), ...this.entries];
     return this.#contextOf(candidates.find(({ workspace }) => isAccessible(workspace)) ?? candidates[0]);
   }
 
-  /** The site of the workspace that a call names, as the policy stands at this moment. */
+  /** The context of the workspace that a call names, as the policy stands at this moment. */
   async current(name: unknown, manifest?: Manifest): Promise<WorkspaceContext> {
     return await this.#contextOf(this.#named(name, manifest));
   }
 
   async #contextOf(entry: Entry): Promise<WorkspaceContext> {
-    if (!isAccessible(entry.workspace)) throw new ToolError(unavailable(entry.workspace), "NOT_FOUND");
+    const { workspace } = entry;
+    if (!isAccessible(workspace)) throw new ToolError(unavailable(workspace), "NOT_FOUND");
     const policy = await entry.policy.current();
-    const scripts = await this.#serverScripts(entry);
-    const hasSameScripts = entry.context?.scripts.join("\n") === scripts.join("\n");
-    if (entry.context && hasSameScripts && entry.checkedAt === entry.policy.reloads) return entry.context;
-    const { home, trust } = this;
-    // Any trusted folder may lie within this workspace, and its files count wherever it is the workspace.
-    const own = [...trust.list(), home.config].flatMap((folder) => OWN_NAMES.map((name) => join(folder, name)));
-    const fixed = outermost([...this.toolFiles(), ...own]);
+    const serverScripts = await this.#serverScripts(entry);
+    const known = entry.context && isSameList(entry.context.serverScripts, serverScripts) ? entry.context : undefined;
+    if (known && entry.checkedAt === entry.policy.reloads) return known;
+
+    const ownFiles = this.#ownFiles();
     entry.checkedAt = entry.policy.reloads;
-    const isSame = entry.context?.policy === policy && hasSameScripts &&
-      entry.context.fixed.join("\n") === fixed.join("\n");
-    if (entry.context && isSame) return entry.context;
+    if (known?.policy === policy && isSameList(known.ownFiles, ownFiles)) return known;
     entry.context?.close();
-    return entry.context = new WorkspaceContext(entry.workspace, policy, home, fixed, scripts);
+    entry.context = new WorkspaceContext(workspace, policy, this.home, ownFiles, serverScripts, () => entry.isVault);
+    return entry.context;
+  }
+
+  /** The files that decide what toolcrib runs. Those of every trusted folder count, as one may lie in a workspace. */
+  #ownFiles(): string[] {
+    const folders = [...this.trust.list(), this.home.config];
+    const inFolders = folders.flatMap((folder) => OWN_NAMES.map((name) => join(folder, name)));
+    return outermost([...this.toolFiles(), ...inFolders]);
   }
 
   /** The first workspace's policy mounts the servers, but their files may lie in any. */
@@ -130,16 +129,28 @@ export class WorkspaceRegistry {
       );
     }
     const entry = entries.find(({ workspace }) => workspace.name === name);
-    if (entry || (entries.length === 1 && (name === undefined || name === null))) return entry ?? entries[0];
+    if (entry) return entry;
+    if (entries.length === 1 && (name === undefined || name === null)) return entries[0];
     const names = entries.map(({ workspace }) => workspace.name);
-    const choice = names.map((one) => JSON.stringify(one)).join(", ");
-    const fault = typeof name === "string"
-      ? `There is no ${manifest?.vault ? "vault" : "workspace"} ${JSON.stringify(name.slice(0, 100))}.${
-        didYouMean(name, names)
-      }`
-      : '"workspace" must name a workspace.';
-    throw new ToolError(`${fault} Give one of ${choice}.`, "INVALID_INPUT");
+    throw unknownWorkspaceError(name, names, manifest?.vault ? "vault" : "workspace");
   }
+}
+
+function unknownWorkspaceError(name: unknown, names: string[], kind: string): ToolError {
+  const problem = typeof name === "string"
+    ? `There is no ${kind} ${JSON.stringify(name.slice(0, 100))}.${didYouMean(name, names)}`
+    : '"workspace" must name a workspace.';
+  const choices = names.map((one) => JSON.stringify(one)).join(", ");
+  return new ToolError(`${problem} Give one of ${choices}.`, "INVALID_INPUT");
+}
+
+function refuseIfInState({ path }: Workspace, home: HomeFolders): void {
+  if ([home.state, home.cache].every((folder) => relativeTo(realPlaceOf(folder), path) === undefined)) return;
+  throw new ConfigError(`The workspace ${path} lies within toolcrib's own state. Choose another.`);
+}
+
+function isSameList(a: string[], b: string[]): boolean {
+  return a.length === b.length && a.every((item, i) => item === b[i]);
 }
 
 export function unavailable({ name, path }: Workspace): string {

@@ -1,16 +1,23 @@
 import { dirname } from "node:path";
+import type { Catalog } from "../catalog/catalog.ts";
+import type { EnabledTools } from "../catalog/enabled_tools.ts";
 import { lookUp, subjectIn } from "../catalog/look_up.ts";
+import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { asOneObject, portable } from "../catalog/portable_schema.ts";
 import type { Tool } from "../catalog/tool.ts";
 import type { JsonSchema } from "../core/json.ts";
 import type { Classification, Manifest, ToolLimits } from "../core/manifest.ts";
+import { ToolError } from "../core/result.ts";
 import { propertiesOf, requiredOf } from "../core/schema/branches.ts";
-import type { GateParts } from "../gate/gate.ts";
 import { effectivePermission } from "../policy/decide.ts";
 import type { Permission, Subject } from "../policy/policy.ts";
 import { grantsInWords } from "../sandbox/grants.ts";
 import { installation } from "../sandbox/installation.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { WorkspaceContext } from "./context.ts";
 import { protectedPathsOf } from "./protected_paths.ts";
+import type { WorkspaceRegistry } from "./registry.ts";
+import type { Workspace } from "./workspace.ts";
 
 /** A tool, as it is listed. */
 export interface ToolInfo {
@@ -28,7 +35,7 @@ export interface ToolInfo {
   annotations: { readOnly: boolean; destructive: boolean; openWorld: boolean; idempotent: boolean; stateful: boolean };
 }
 
-/** All there is to say of a tool, for `describe`. Unlike a listing, it covers denied tools too. */
+/** What `describe` shows of a tool. Unlike a listing, it covers denied tools too. */
 export interface ToolReport extends ToolInfo {
   file: string;
   sourceHash: string;
@@ -44,85 +51,110 @@ export interface ToolReport extends ToolInfo {
   limits: Required<ToolLimits>;
 }
 
-type Parts = Pick<GateParts, "catalog" | "enabledTools" | "plugins" | "workspaces" | "sandbox">;
+/** The catalog's tools as callers see them: which are offered, in which workspaces, and with what permission. */
+export class ToolList {
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly enabledTools: EnabledTools,
+    private readonly plugins: Plugins,
+    private readonly workspaces: WorkspaceRegistry,
+  ) {}
 
-/** The tools that are enabled, have a workspace to work in and are not denied there, by name. */
-export function listTools(parts: Parts, feature: string | undefined, session?: string): ToolInfo[] {
-  return parts.catalog.tools.filter((tool) => isOffered(parts, tool, session))
-    .map((tool) => toolInfo(parts, tool, feature))
-    .filter(({ permission }) => permission !== "DENY")
-    .sort((a, b) => a.name < b.name ? -1 : 1);
-}
+  /** The workspace of every call, if there is just one. */
+  get onlyWorkspace(): Workspace | undefined {
+    const { entries } = this.workspaces;
+    return entries.length === 1 ? entries[0].workspace : undefined;
+  }
 
-/** An active skill offers its tools even if they are disabled. The policy has its say afterwards. */
-export function isOffered({ plugins, enabledTools }: Parts, tool: Tool, session?: string): boolean {
-  return plugins.offers(tool, session) ?? enabledTools.isOn(tool);
-}
+  /** The tools that are enabled, have a workspace to work in and are not denied there, by name. */
+  list(feature: string | undefined, session?: string): ToolInfo[] {
+    return this.catalog.tools.filter((tool) => this.#isEnabled(tool, session))
+      .map((tool) => this.info(tool, feature))
+      .filter(({ permission }) => permission !== "DENY")
+      .sort((a, b) => a.name < b.name ? -1 : 1);
+  }
 
-export function toolInfo({ catalog, workspaces }: Parts, tool: Tool, feature: string | undefined): ToolInfo {
-  const subject = subjectIn(catalog, tool);
-  const suited = workspaces.suitedTo(tool.manifest);
-  const open = suited
-    .map(({ workspace, policy }) => ({ name: workspace.name, ...effectivePermission(policy.known, subject, feature) }))
-    .filter(({ permission }) => permission !== "DENY");
-  const permission = (open.find(({ permission }) => permission === "ASK_USER") ?? open.at(0))?.permission ?? "DENY";
-  const choice = { names: open.map(({ name }) => name), required: suited.length > 1 && !spansWorkspaces(tool) };
-  return infoOf(tool, subject, permission, workspaces.entries.length > 1 ? choice : undefined);
+  /** The tool as it is on disk now. Throws `UNKNOWN_TOOL`, and then suggests only tools that `feature` lists. */
+  find(name: string, feature: string | undefined): Promise<{ tool: Tool; subject: Subject }> {
+    return lookUp(this.catalog, name, () => this.list(feature).map(({ name }) => name));
+  }
+
+  /** Throws `UNKNOWN_TOOL` if the tool is disabled, or belongs to a skill that the session has not activated. */
+  requireEnabled(tool: Tool, session: string): void {
+    this.enabledTools.refresh();
+    if (this.#isEnabled(tool, session)) return;
+    const { name } = tool.manifest;
+    const why = this.plugins.offers(tool) === false
+      ? "belongs to a skill that is not active"
+      : `is disabled. The user can run "toolcrib enable ${name}"`;
+    throw new ToolError(`${name} ${why}.`, "UNKNOWN_TOOL");
+  }
+
+  /** Where a call runs. `workspace` is the call's argument of that name. Throws if it names none that suits the tool. */
+  contextFor(tool: Tool, workspace: unknown): Promise<WorkspaceContext> {
+    if (spansWorkspaces(tool) && !workspace) return this.workspaces.any(tool.manifest);
+    return this.workspaces.current(workspace, tool.manifest);
+  }
+
+  /** With several workspaces, the permission is the stricter of those that do not deny the tool. */
+  info(tool: Tool, feature: string | undefined): ToolInfo {
+    const subject = subjectIn(this.catalog, tool);
+    const suited = this.workspaces.suitedTo(tool.manifest);
+    const allowed = suited
+      .map(({ workspace, policy }) => ({
+        name: workspace.name,
+        ...effectivePermission(policy.known, subject, feature),
+      }))
+      .filter(({ permission }) => permission !== "DENY");
+    const strictest = allowed.find(({ permission }) => permission === "ASK_USER") ?? allowed.at(0);
+    const info = infoOf(tool, subject, strictest?.permission ?? "DENY");
+    if (this.onlyWorkspace) return info;
+    const isRequired = suited.length > 1 && !spansWorkspaces(tool);
+    const names = allowed.map(({ name }) => name);
+    return { ...info, inputSchema: withWorkspaceArgument(info.inputSchema, names, isRequired) };
+  }
+
+  /** Throws `UNKNOWN_TOOL`. With several workspaces, the report is for the first that suits the tool. */
+  async report(name: string, feature: string | undefined, sandbox: Sandbox): Promise<ToolReport> {
+    const { tool, subject } = await this.find(name, feature);
+    const context = await this.workspaces.any(tool.manifest);
+    const spec = context.specOf(tool);
+    const { permission, reason } = effectivePermission(context.policy, subject, feature);
+    const flags = tool.manifest.mounted
+      ? []
+      : await sandbox.flags(spec, await protectedPathsOf({ context, subject, spec, caller: { feature } }));
+    return {
+      ...this.info(tool, feature),
+      permission,
+      reason,
+      file: tool.file,
+      sourceHash: tool.sourceHash,
+      sensitive: tool.manifest.sensitive,
+      classes: subject.classes,
+      grants: grantsInWords(spec.grants, context.workspace.path),
+      flags,
+      limits: spec.limits,
+    };
+  }
+
+  /** An active skill offers its tools even if they are disabled. The policy still judges each call. */
+  #isEnabled(tool: Tool, session?: string): boolean {
+    return this.plugins.offers(tool, session) ?? this.enabledTools.isOn(tool);
+  }
 }
 
 /** Such a tool is about the workspaces themselves, so its call need not name one. */
-export function spansWorkspaces({ manifest }: Tool): boolean {
+function spansWorkspaces({ manifest }: Tool): boolean {
   return manifest.permissions.host?.includes("vaults") ?? false;
 }
 
-/** Throws `UNKNOWN_TOOL`. With several workspaces, the report is for the first that suits the tool. */
-export async function toolReport(parts: Parts, name: string, feature: string | undefined): Promise<ToolReport> {
-  const { catalog, workspaces, sandbox } = parts;
-  const { tool, subject } = await lookUp(catalog, name, () => listTools(parts, feature).map(({ name }) => name));
-  const context = await workspaces.any(tool.manifest);
-  const spec = context.specOf(tool);
-  const { permission, reason } = effectivePermission(context.policy, subject, feature);
-  return {
-    ...toolInfo(parts, tool, feature),
-    permission,
-    reason,
-    file: tool.file,
-    sourceHash: tool.sourceHash,
-    sensitive: tool.manifest.sensitive,
-    classes: subject.classes,
-    grants: grantsInWords(spec.grants, context.workspace.path),
-    flags: tool.manifest.mounted
-      ? []
-      : await sandbox.flags(spec, await protectedPathsOf({ context, subject, spec, caller: { feature } })),
-    limits: spec.limits,
-  };
-}
-
-const published = new WeakMap<Manifest, { input: JsonSchema; output?: JsonSchema }>();
-
-interface Choice {
-  names: string[];
-  required: boolean;
-}
-
-/** A tool as callers see it. `workspaces` are those to choose from; with just one there is no choice to offer. */
-export function infoOf(
-  { manifest, file }: Tool,
-  { classes }: Subject,
-  permission: Permission,
-  workspaces?: Choice,
-): ToolInfo {
-  const { name, displayName, description, classification, category, outputSchema, annotations } = manifest;
-  if (!published.has(manifest)) {
-    published.set(manifest, {
-      input: asOneObject(portable(manifest.inputSchema)),
-      output: outputSchema && portable(outputSchema),
-    });
-  }
-  const { input: inputSchema, output } = published.get(manifest)!;
+function infoOf({ manifest, file }: Tool, { classes }: Subject, permission: Permission): ToolInfo {
+  const { name, displayName, description, classification, category, annotations } = manifest;
+  const { input, output } = publishedSchemas(manifest);
   // A script can do what any tool can.
-  const isOpen = manifest.permissions.host?.includes("script") ?? false;
-  const readOnly = !isOpen && classes.every((one) => one === "READ");
+  const runsScripts = manifest.permissions.host?.includes("script") ?? false;
+  const readOnly = !runsScripts && classes.every((one) => one === "READ");
+  const isUnclassifiedMount = manifest.mounted !== undefined && classification === "EXTERNAL";
   return {
     name,
     ...displayName !== undefined && { displayName },
@@ -131,24 +163,36 @@ export function infoOf(
     ...category !== undefined && { category },
     permission,
     builtIn: dirname(file) === installation().toolFolders[0],
-    inputSchema: workspaces ? withWorkspace(inputSchema, workspaces) : inputSchema,
+    inputSchema: input,
     ...output && { outputSchema: output },
     annotations: {
       readOnly,
-      destructive: isOpen || classes.includes("DESTRUCTIVE") ||
-        (manifest.mounted !== undefined && classification === "EXTERNAL"),
-      openWorld: isOpen || classes.includes("EXTERNAL"),
+      destructive: runsScripts || classes.includes("DESTRUCTIVE") || isUnclassifiedMount,
+      openWorld: runsScripts || classes.includes("EXTERNAL"),
       idempotent: annotations.idempotent ?? readOnly,
       stateful: annotations.stateful ?? false,
     },
   };
 }
 
-function withWorkspace(schema: JsonSchema, { names, required }: Choice): JsonSchema {
+const published = new WeakMap<Manifest, { input: JsonSchema; output?: JsonSchema }>();
+
+function publishedSchemas(manifest: Manifest): { input: JsonSchema; output?: JsonSchema } {
+  if (!published.has(manifest)) {
+    const { inputSchema, outputSchema } = manifest;
+    published.set(manifest, {
+      input: asOneObject(portable(inputSchema)),
+      output: outputSchema && portable(outputSchema),
+    });
+  }
+  return published.get(manifest)!;
+}
+
+function withWorkspaceArgument(schema: JsonSchema, names: string[], isRequired: boolean): JsonSchema {
   const workspace = { type: "string", enum: names, description: "The workspace to work in" };
   return {
     ...schema,
     properties: { workspace, ...propertiesOf(schema) },
-    required: [...required ? ["workspace"] : [], ...requiredOf(schema)],
+    required: [...isRequired ? ["workspace"] : [], ...requiredOf(schema)],
   };
 }

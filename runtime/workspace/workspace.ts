@@ -3,7 +3,13 @@ import { leadsToFolder, realPathOf } from "../core/files/disk.ts";
 import { realPlaceOf } from "../core/files/real_place.ts";
 import { isObject, isStringList } from "../core/json.ts";
 import { ConfigError } from "../core/result.ts";
-import type { HostOptions } from "../host/options.ts";
+
+export interface WorkspaceOptions {
+  /** The folder that tools work in, or several by name. Default: the current folder. */
+  workspace?: string | Record<string, string>;
+  /** Those of the workspaces, as they are written there, that are vaults even without `.obsidian`. */
+  vaults?: string[];
+}
 
 export interface Workspace {
   name: string;
@@ -14,11 +20,10 @@ export interface Workspace {
 }
 
 /** Of several, some may be missing, as on a disk that is unplugged. That is an error only if all are. */
-export function workspacesOf({ workspace = Deno.cwd(), vaults = [] }: HostOptions): Workspace[] {
-  if (
-    typeof workspace !== "string" &&
-    (!isObject(workspace) || Object.keys(workspace).length === 0 || !isStringList(Object.values(workspace)))
-  ) {
+export function workspacesOf({ workspace = Deno.cwd(), vaults = [] }: WorkspaceOptions): Workspace[] {
+  const isNamedPaths = isObject(workspace) && Object.keys(workspace).length > 0 &&
+    isStringList(Object.values(workspace));
+  if (typeof workspace !== "string" && !isNamedPaths) {
     throw new ConfigError("The workspace must be a folder's path, or an object of names and paths.");
   }
   const given: [string | undefined, string][] = typeof workspace === "string"

@@ -1,6 +1,5 @@
 import type { Caller } from "../../calls/caller.ts";
 import type { CallResult } from "../../core/result.ts";
-import type { LoggedCaller } from "../../gate/audit_recorder.ts";
 import type { Host, Skill } from "../../host/host.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { askingThrough } from "./forms.ts";
@@ -9,8 +8,7 @@ import { type CallParams, type Channel, RoundTrips } from "./round_trips.ts";
 /** Long enough for a cold start, since some clients list only once; short enough that a hanging file fails no client. */
 const LIST_WAIT_MS = 3_000;
 
-export interface SessionOptions
-  extends Partial<Pick<LoggedCaller, "frontend" | "feature" | "featureName" | "principal">> {
+export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal">> {
   /** Offer a search and a call in place of the tools themselves. */
   compact?: boolean;
   /** How to reach a person when the client shows no forms. */
@@ -93,7 +91,7 @@ export class Session implements Disposable {
 
   call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
     const { frontend = "mcp", feature, featureName, principal, operator } = this.#options;
-    const caller: LoggedCaller = {
+    const caller: Caller = {
       frontend,
       session: this.#id,
       feature,

@@ -1,10 +1,13 @@
+import type { Catalog } from "../../catalog/catalog.ts";
 import { messageOf } from "../../core/result.ts";
-import type { GateParts } from "../../gate/gate.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { WallName } from "../../sandbox/walls/wall.ts";
+import type { HomeFolders } from "../../state/home.ts";
 import { unseenNotice } from "../../workspace/protected_paths.ts";
+import type { WorkspaceRegistry } from "../../workspace/registry.ts";
 import { isAccessible } from "../../workspace/workspace.ts";
 
-/** How a host stands, for `doctor`. */
+/** The state of a host, as `doctor` shows it. */
 export interface Health {
   wall: WallName;
   passedOver: string[];
@@ -21,7 +24,12 @@ export interface Health {
   state: string;
 }
 
-export async function healthOf({ sandbox, workspaces, catalog, home }: GateParts): Promise<Health> {
+export async function healthOf(
+  sandbox: Sandbox,
+  workspaces: WorkspaceRegistry,
+  catalog: Catalog,
+  home: HomeFolders,
+): Promise<Health> {
   const { name, passedOver, gaps } = await sandbox.wall();
   const reports = await Promise.all(
     workspaces.entries.filter(({ workspace }) => isAccessible(workspace)).map(async ({ workspace, policy }) => {

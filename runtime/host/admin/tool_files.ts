@@ -1,32 +1,42 @@
+// What the commands that create, switch and remove a user's tool files need from the host.
 import { basename, dirname, join } from "node:path";
+import type { Catalog } from "../../catalog/catalog.ts";
 import { defaultNameOf } from "../../catalog/describe.ts";
+import type { EnabledTools } from "../../catalog/enabled_tools.ts";
 import { lookUp } from "../../catalog/look_up.ts";
-import { isToolFile } from "../../catalog/tool.ts";
+import { isToolFile, type Tool } from "../../catalog/tool.ts";
 import { infoAt } from "../../core/files/disk.ts";
 import { ConfigError } from "../../core/result.ts";
-import type { GateParts } from "../../gate/gate.ts";
 import { installation, isShipped } from "../../sandbox/installation.ts";
+import type { HomeFolders } from "../../state/home.ts";
 import { makePrivateFolder } from "../../state/private_file.ts";
 
-/** Enables, disables or removes a tool, and says what was done. */
-export async function manageTool(
-  parts: GateParts,
-  verb: "enable" | "disable" | "remove",
+/** Says what was done. */
+export async function setEnabled(
+  catalog: Catalog,
+  enabledTools: EnabledTools,
+  name: string,
+  isOn: boolean,
+): Promise<string> {
+  await existingTool(catalog, name);
+  enabledTools.set(name, isOn);
+  return `${name} is ${isOn ? "enabled" : "disabled"}, in every workspace.`;
+}
+
+/** Deletes one of the user's own tool files, even a broken one, and keeps a copy. Says what was done. */
+export async function removeTool(
+  catalog: Catalog,
+  enabledTools: EnabledTools,
+  home: HomeFolders,
   name: string,
 ): Promise<string> {
-  const { catalog, enabledTools, sandbox, home } = parts;
   const found = await catalog.find(name);
-  const broken = verb === "remove" && !found && catalog.problems.find(({ file }) => defaultNameOf(file) === name);
-  const { file } = broken ||
-    (await lookUp(catalog, name, () => catalog.tools.map(({ manifest }) => manifest.name))).tool;
-  if (verb !== "remove") {
-    enabledTools.set(name, verb === "enable");
-    return `${name} is ${verb}d, in every workspace.`;
-  }
+  const broken = catalog.problems.find(({ file }) => defaultNameOf(file) === name);
+  const { file } = found ?? broken ?? await existingTool(catalog, name);
   if (found?.manifest.mounted) {
     throw new ConfigError(`${name} belongs to ${file} in the policy. Remove it there, or disable it.`);
   }
-  if (isShipped(file, sandbox.install)) {
+  if (isShipped(file)) {
     throw new ConfigError(
       `${name} is among toolcrib's own tools, in ${dirname(file)}. "toolcrib disable ${name}" unlists it.`,
     );
@@ -37,6 +47,12 @@ export async function manageTool(
   Deno.removeSync(file);
   enabledTools.set(name, undefined);
   return `Removed ${file}. A copy is in ${kept}.`;
+}
+
+/** Throws `UNKNOWN_TOOL`, and then may suggest a tool that is disabled or denied. */
+async function existingTool(catalog: Catalog, name: string): Promise<Tool> {
+  const { tool } = await lookUp(catalog, name, () => catalog.tools.map(({ manifest }) => manifest.name));
+  return tool;
 }
 
 export { isToolFile };

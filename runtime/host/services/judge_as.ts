@@ -1,41 +1,46 @@
+import type { Remembered } from "../../approvals/remembered.ts";
 import { covers } from "../../approvals/scope.ts";
 import { placePath } from "../../calls/arguments.ts";
 import { type Call, isPreviewed } from "../../calls/call.ts";
-import type { RunningCall, Waiting } from "../../calls/services.ts";
+import type { Waiting } from "../../calls/nested_calls.ts";
+import { asksMore, verdictOn } from "../../calls/verdict.ts";
 import { isObject, isStringList, type JsonObject } from "../../core/json.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
-import { verdictOn } from "../../gate/resolve_call.ts";
-import { judgeAgain } from "../../gate/step_gate.ts";
+import { ALLOWED, type StepGate } from "../../gate/step_gate.ts";
 import { STRICTNESS, type Verdict } from "../../policy/decide.ts";
-
-const PASSED: CallResult = { success: true, data: null };
 
 /**
  * Judges a running call on the files that its arguments turned out to name. A name is treated like a symbolic link:
- * a rule that restricts matches the name or the file, and an approval must cover both. Only the tool vouches for what
- * a name means, so its word can make the verdict stricter and never milder.
+ * a rule that restricts matches the name or the file, and an approval must cover both. The host cannot check what
+ * the tool says a name means, so that can make the verdict stricter and never milder.
  */
-export async function judgeAs(running: RunningCall, { names }: JsonObject, waiting: Waiting): Promise<CallResult> {
-  const { call } = running;
+export async function judgeAs(
+  stepGate: StepGate,
+  remembered: Remembered,
+  call: Call,
+  { names }: JsonObject,
+  waiting: Waiting,
+): Promise<CallResult> {
   const files = filesNamed(names, call);
   const linked = { ...call, paths: withLinks(call.paths, files) };
   const spelledOut = { ...linked, args: replaced(call.args, files) as JsonObject };
   const [before, after] = [verdictOn(call), verdictOn(linked)];
   const step = { changed: differing(call.args, spelledOut.args), paths: linked.paths };
 
-  if (verdictOn(spelledOut).permission === "DENY") return judgeAgain(running, waiting, step);
-  if (after.permission === "DENY") return judgeAgain(running, waiting, { ...step, changed: {} });
+  if (verdictOn(spelledOut).permission === "DENY") return stepGate.handleStep(call, step, waiting);
+  if (after.permission === "DENY") return stepGate.handleStep(call, { ...step, changed: {} }, waiting);
   if (!isPreviewed(call)) {
-    const isNew = outgrowsApproval(running, linked, before, after);
-    const judged = await judgeAgain(running, waiting, { ...step, isNew, cause: causeOf(files) });
+    const isNew = outgrowsApproval(remembered, call, linked, before, after);
+    const judged = await stepGate.handleStep(call, { ...step, isNew, cause: causeOf(files) }, waiting);
     if (!judged.success) return judged;
     // The gate judges the call once more before it commits, and would put the same question again.
-    if (isNew || asksMore(after, before)) return PASSED;
+    if (isNew || asksMore(after, before)) return ALLOWED;
   }
   // A previewed call is put to the user when it has finished, so the gate asks once, and with the diff.
   const isMilder = STRICTNESS[after.permission] < STRICTNESS[before.permission] || asksMore(before, after);
-  if (!isMilder) { for (const [name, place] of linked.paths) call.paths.set(name, place); }
-  return PASSED;
+  if (isMilder) return ALLOWED;
+  for (const [name, place] of linked.paths) call.paths.set(name, place);
+  return ALLOWED;
 }
 
 /** Each name with the real path of its file. Throws if one is outside the workspace, or protected. */
@@ -68,15 +73,11 @@ function differing(before: JsonObject, after: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(after).filter(([key]) => differs(key)));
 }
 
-function asksMore(verdict: Verdict, than: Verdict): boolean {
-  return verdict.asking.some((rule) => !than.asking.includes(rule));
-}
-
 /** Whether the call was let through by a rule or a folder approval that covers the names, and not the files. */
-function outgrowsApproval({ call, parts }: RunningCall, linked: Call, before: Verdict, after: Verdict): boolean {
+function outgrowsApproval(remembered: Remembered, call: Call, linked: Call, before: Verdict, after: Verdict): boolean {
   if (after.permission !== "ASK_USER" || (call.caller.commanded && after.asking.length === 0)) return false;
   if (before.permission === "APPROVE") return true;
-  return parts.approvals.remembered.list().some(({ tool, workspace, scope }) =>
+  return remembered.list().some(({ tool, workspace, scope }) =>
     tool === call.subject.name && workspace === call.context.workspace.path && scope?.kind === "folder" &&
     covers(scope, call, []) && !covers(scope, linked, [])
   );

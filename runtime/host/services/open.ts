@@ -1,33 +1,37 @@
 import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { need, type RunningCall, type Waiting } from "../../calls/services.ts";
+import type { Call } from "../../calls/call.ts";
+import type { Waiting } from "../../calls/nested_calls.ts";
+import { requireCapability } from "../../calls/services.ts";
 import { keepAliveFor } from "../../core/async.ts";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
-import { judgeAgain } from "../../gate/step_gate.ts";
-import type { Target } from "./open_target.ts";
+import type { StepGate } from "../../gate/step_gate.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import { type Target, targetOf } from "./open_target.ts";
 
 /** Hands a target to the desktop. */
 export async function open(
-  running: RunningCall,
+  stepGate: StepGate,
+  workspaces: Workspace[],
+  call: Call,
   { target: written }: JsonObject,
   waiting: Waiting,
 ): Promise<CallResult> {
-  const { call: { context, args }, parts } = running;
-  need(running.call, "open");
-  const { targetOf } = await import("./open_target.ts");
+  const { context, args } = call;
+  requireCapability(call, "open");
   const find = () => targetOf(written, context.workspace.path, context.protection);
   const { kind, target, real } = find();
   // Rules saw the target as it was written, and a path has many spellings.
   const argument = Object.keys(args).find((name) => args[name] === written) ?? "target";
   const paths = real === undefined ? undefined : new Map([[target, real]]);
-  const judged = await judgeAgain(running, waiting, { changed: { [argument]: target }, paths });
+  const judged = await stepGate.handleStep(call, { changed: { [argument]: target }, paths }, waiting);
   if (!judged.success) return judged;
   waiting.signal.throwIfAborted();
-  // Looked at again, as the file may have changed while a person was asked.
+  // The target is looked up again, as the file may have changed while a person was asked.
   await startOpener(find(), {
-    workspaces: parts.workspaces.workspaces.map(({ path }) => path),
+    workspaces: workspaces.map(({ path }) => path),
     secrets: Object.values(context.policy.secrets).flat(),
   });
   return { success: true, data: { kind, target } };
@@ -44,7 +48,7 @@ export function openerCommand(os: typeof Deno.build.os, { kind, operand }: Pick<
 }
 
 /** Starts the platform's opener with the user's environment, less the variables named in `secrets`. */
-export async function startOpener(
+async function startOpener(
   target: Target,
   { workspaces, secrets }: { workspaces: string[]; secrets: string[] },
 ): Promise<void> {

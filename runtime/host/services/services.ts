@@ -1,17 +1,54 @@
-import { boundsOf } from "../../calls/call.ts";
-import { NestedCalls } from "../../calls/nested_calls.ts";
-import { need, type RunningCall, type Waiting } from "../../calls/services.ts";
+import type { Remembered } from "../../approvals/remembered.ts";
+import { boundsOf, type Call, type HandleCall } from "../../calls/call.ts";
+import type { ModuleRunner } from "../../calls/modules.ts";
+import { NestedCalls, type Waiting } from "../../calls/nested_calls.ts";
+import { requireCapability, type RunningCall, type Services } from "../../calls/services.ts";
+import { permissionToRead } from "../../calls/verdict.ts";
 import { Journal } from "../../changes/journal.ts";
 import { untilAborted } from "../../core/async.ts";
 import { isStringList, type JsonObject } from "../../core/json.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
+import type { StepGate } from "../../gate/step_gate.ts";
+import type { HomeFolders } from "../../state/home.ts";
+import type { WorkspaceRegistry } from "../../workspace/registry.ts";
 import { isAccessible } from "../../workspace/workspace.ts";
+import { authorizeFetch } from "./fetch.ts";
+import { judgeAs } from "./judge_as.ts";
 
-export async function ask(
-  { call: { caller, subject } }: RunningCall,
-  input: JsonObject,
-  { signal, deadline }: Waiting,
-): Promise<CallResult> {
+interface Dependencies {
+  handleCall: HandleCall;
+  stepGate: StepGate;
+  modules: ModuleRunner;
+  workspaces: WorkspaceRegistry;
+  remembered: Remembered;
+  home: HomeFolders;
+}
+
+/** What a running tool can ask of the host, through its `ctx`. The small services are in this file. */
+export function createServices(
+  { handleCall, stepGate, modules, workspaces, remembered, home }: Dependencies,
+): Services {
+  return {
+    ask: ({ call }, input, waiting) => ask(call, input, waiting),
+    call: (running, input, waiting) => callTool(handleCall, running, input, waiting),
+    changes: ({ call }, input) => changedFiles(call, input),
+    fetch: ({ call }, input, waiting) => authorizeFetch(stepGate, call, input, waiting),
+    judgeAs: ({ call }, input, waiting) => judgeAs(stepGate, remembered, call, input, waiting),
+    readable: ({ call }, input) => Promise.resolve(readable(call, input)),
+    undo: (running, input) => undo(home, running, input),
+    vaults: ({ call }) => Promise.resolve(listVaults(workspaces, call)),
+    async open({ call }, input, waiting) {
+      const { open } = await import("./open.ts");
+      return await open(stepGate, workspaces.all, call, input, waiting);
+    },
+    async script(running, input, waiting) {
+      const { runScript } = await import("./script.ts");
+      return await runScript(modules, home, running, input, waiting);
+    },
+  };
+}
+
+async function ask({ caller, subject }: Call, input: JsonObject, { signal, deadline }: Waiting): Promise<CallResult> {
   if (!caller.ask) throw new ToolError("This client cannot put a question to the user. Ask in your own reply instead.");
   const options = isStringList(input.options) &&
     { options: input.options.slice(0, 100).map((one) => one.slice(0, 200)) };
@@ -21,42 +58,51 @@ export async function ask(
   return { success: true, data: answer };
 }
 
-export async function callOther(running: RunningCall, input: JsonObject, waiting: Waiting): Promise<CallResult> {
+async function callTool(
+  handleCall: HandleCall,
+  running: RunningCall,
+  input: JsonObject,
+  waiting: Waiting,
+): Promise<CallResult> {
   const { caller, subject: { name }, spec, context, through } = running.call;
   if (typeof input.tool !== "string" || !spec.grants.call.includes(input.tool)) {
-    throw new ToolError(
-      `${name} may not call ${JSON.stringify(input.tool)}: that needs permissions.call.`,
-      "NOT_PERMITTED",
-    );
+    const problem = `${name} may not call ${JSON.stringify(input.tool)}: that needs permissions.call.`;
+    throw new ToolError(problem, "NOT_PERMITTED");
   }
-  running.nested ??= new NestedCalls(running.handleCall, caller, [...through, name], context.workspace.name);
+  running.nested ??= new NestedCalls(handleCall, caller, [...through, name], context.workspace.name);
   return await running.nested.call(input, waiting);
 }
 
-/** What `ctx.files` asks, to know how much of what it remembers still holds. It names only files that a tool may list. */
-export async function changes({ call: { spec, context } }: RunningCall, { since }: JsonObject): Promise<CallResult> {
-  const answer = spec.grants.access === "none" ? undefined : await (await context.changeFeed()).since(since);
-  return { success: true, data: answer ?? null };
+/** Tells `ctx.files` which of the files that it has cached have changed. It names only files that a tool may list. */
+async function changedFiles({ spec, context }: Call, { since }: JsonObject): Promise<CallResult> {
+  if (spec.grants.access === "none") return { success: true, data: null };
+  const feed = await context.changeFeed();
+  return { success: true, data: await feed.since(since) ?? null };
 }
 
-export async function undo(running: RunningCall, { id }: JsonObject): Promise<CallResult> {
-  const { call, parts } = running;
-  need(call, "undo");
+/** Tells a tool which files its caller could read unasked, and so what an error or a report may show of them. */
+function readable(call: Call, { paths }: JsonObject): CallResult {
+  if (!isStringList(paths)) throw new ToolError("ctx.files.readable takes a list of paths.", "INVALID_INPUT");
+  // The answer would tell a tool that has no workspace where a link leads.
+  if (call.spec.grants.access === "none") return { success: true, data: [] };
+  return { success: true, data: paths.filter((path) => permissionToRead(call, path) === "APPROVE") };
+}
+
+/** Stages the undoing of a change. The gate judges and commits it when the call has ended. */
+async function undo(home: HomeFolders, running: RunningCall, { id }: JsonObject): Promise<CallResult> {
+  const { call } = running;
+  requireCapability(call, "undo");
   if (running.undo) throw new ToolError("One call can undo one change.");
   const { stageUndo } = await import("../../changes/undo.ts");
   const which = { id: id === undefined ? undefined : String(id), principal: call.caller.principal };
-  const { changes, undone } = await stageUndo(
-    new Journal(parts.home, call.context.workspace.path),
-    boundsOf(call),
-    which,
-  );
+  const { changes, undone } = await stageUndo(new Journal(home, call.context.workspace.path), boundsOf(call), which);
   running.undo = changes;
   return { success: true, data: undone };
 }
 
-export function vaults({ call, parts }: RunningCall): Promise<CallResult> {
-  need(call, "vaults");
-  const data = parts.workspaces.entries.filter(({ isVault }) => isVault)
+function listVaults({ entries }: WorkspaceRegistry, call: Call): CallResult {
+  requireCapability(call, "vaults");
+  const data = entries.filter(({ isVault }) => isVault)
     .map(({ workspace }) => ({ name: workspace.name, path: workspace.path, isAccessible: isAccessible(workspace) }));
-  return Promise.resolve({ success: true, data });
+  return { success: true, data };
 }

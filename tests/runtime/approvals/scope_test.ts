@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { Parked } from "../../../runtime/approvals/parked.ts";
 import { Remembered } from "../../../runtime/approvals/remembered.ts";
-import { resolveCall, verdictOn } from "../../../runtime/gate/resolve_call.ts";
+import { verdictOn } from "../../../runtime/calls/verdict.ts";
+import { resolveCall } from "../../../runtime/gate/resolve_call.ts";
 import { openHost } from "../../../runtime/host/host.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
@@ -121,8 +122,8 @@ Deno.test("a built-in rule offers only yes and no, and no remembered approval li
   const confirm = (request) => asked.push(request) && answer();
   const caller = { frontend: "library", session: "s", confirm };
   const args = { path: "drafts/a", content: "" };
-  const call = await resolveCall(host.parts, { name: "write_file", args, caller, through: [] });
-  const { approvals } = host.parts;
+  const call = await resolveCall(host.components.tools, { name: "write_file", args, caller, through: [] });
+  const { approvals } = host.components;
   const obtain = (rule) => approvals.obtain({ call, verdict: { ...verdictOn(call), asking: [rule] } });
   for (const _ of [1, 2]) await obtain("ordinary");
   const [{ id: _id, ...approval }] = approvals.remembered.list();

@@ -34,12 +34,7 @@ export const approveCommand = defineCommand({
     for (const call of waiting) {
       const answer = await dialogue.confirm({ ...call, wholeText: () => parked.wholeTextOf(call), signal });
       if (signal.aborted) return EXIT.interrupted;
-      const { approval } = call;
-      if (answer === "yes") parked.approve(call);
-      else parked.dismiss(call);
-      if (answer !== "yes" && answer !== "no") {
-        new Remembered(home).add({ ...approval, scope: answer === "always" ? undefined : approval.scope });
-      }
+      parked.answer(call, answer);
       remark(answer === "no" ? "Declined." : "Approved. Have the client repeat the call.");
     }
   },

@@ -1,7 +1,7 @@
+import type { Catalog } from "../catalog/catalog.ts";
 import { untilAborted } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { type CallResult, fitted, type Success, ToolError } from "../core/result.ts";
-import type { GateParts } from "../gate/gate.ts";
 import type { CallHandlers } from "../sandbox/process/exchange.ts";
 import { resultOf } from "../sandbox/process/read_frame.ts";
 import { type Call, throwIfCancelled } from "./call.ts";
@@ -10,9 +10,9 @@ import { type Call, throwIfCancelled } from "./call.ts";
 const SHORT_TEXT = 256;
 
 /** Hands an approved call to a mounted server, and holds its reply to the same limits as a tool's. */
-export async function runMounted(parts: GateParts, call: Call, handlers: CallHandlers): Promise<CallResult> {
+export async function runMounted(catalog: Catalog, call: Call, handlers: CallHandlers): Promise<CallResult> {
   // Sessions expire while they are idle, and then a second try opens a new one.
-  const reply = await send(parts, call, handlers) ?? await send(parts, call, handlers);
+  const reply = await send(catalog, call, handlers) ?? await send(catalog, call, handlers);
   if (!reply) throw new ToolError(`The server ${call.tool.manifest.mounted!.server} keeps forgetting its session.`);
   const result = resultOf(asResult(reply))!;
   if (!result.success) return result;
@@ -29,7 +29,7 @@ function withoutCopiesOfMedia({ data, content = [] }: Success): unknown {
   return long.size === 0 ? data : JSON.parse(JSON.stringify(data, (_key, value) => long.has(value) ? "" : value));
 }
 
-async function send({ catalog }: GateParts, call: Call, handlers: CallHandlers): Promise<JsonObject | undefined> {
+async function send(catalog: Catalog, call: Call, handlers: CallHandlers): Promise<JsonObject | undefined> {
   const { tool, subject, spec: { limits }, caller, args } = call;
   const { server, tool: name } = tool.manifest.mounted!;
   const connection = await untilAborted(
