@@ -51,10 +51,9 @@ Deno.test("the manual gives every limit, at its value", () => {
 
 Deno.test("the files that are generated from the built-in tools are up to date (deno task generate)", async () => {
   // A tool that a user has dropped into tools/ is none of this test's business.
-  const tracked = (await run("git", ["ls-files", "tools"], { cwd: CHECKOUT })).stdout.split("\n");
   const known = JSON.parse(page("tools/_manifests.json"));
   for (
-    const [path, text] of Object.entries(await generated((name) => name in known || tracked.includes(`tools/${name}`)))
+    const [path, text] of Object.entries(await generated((name) => name in known))
   ) {
     assert.equal(page(path), text, path);
   }

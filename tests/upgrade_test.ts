@@ -3,8 +3,10 @@ import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { approve, clientThatCannotAsk, FIXTURE, openFixture, SITE } from "./support/fixture.ts";
-import { hasTerminal } from "./support/running.ts";
+import { needsTerminal } from "./support/running.ts";
 import { CHECKOUT } from "./support/scratch.ts";
+
+const IS_LINUX = Deno.build.os === "linux";
 
 /** The log's lines, read without toolcrib. */
 const LOGGED = globSync(`${FIXTURE}/home/state/audit/*.jsonl`).sort()
@@ -75,7 +77,7 @@ const REMEMBERED = {
   },
 };
 
-Deno.test({ name: "the state of 75b29ed opens whole, and works", ignore: !hasTerminal }, async (t) => {
+Deno.test({ name: "the state of 75b29ed opens whole, and works", ignore: !IS_LINUX }, async (t) => {
   await using s = await openSoonAfterRecording();
 
   await t.step("the log verifies, and lists every record", async () => {
@@ -130,12 +132,13 @@ Deno.test({ name: "the state of 75b29ed opens whole, and works", ignore: !hasTer
   });
   // The ids come from the old log. To learn one by repeating its call would park that afresh.
   const [, waiting, builtIn] = LOGGED.flatMap(({ error = "" }) => /toolcrib approve (\w+)/.exec(error)?.[1] ?? []);
-  await t.step("a parked call is shown, approved, and passes", async () => {
+  const terminalStep = (name, fn) => t.step({ name, fn, ...needsTerminal() });
+  await terminalStep("a parked call is shown, approved, and passes", async () => {
     assert.match(await approve(s, waiting, "yes"), /\+waiting/);
     await passes("add_line", { path: "files/waiting.txt", line: "waiting" }, /waiting/);
     assert.equal(s.read("files/waiting.txt"), "waiting\n");
   });
-  await t.step("a parked call of a built-in tool is approved for always, and passes", async () => {
+  await terminalStep("a parked call of a built-in tool is approved for always, and passes", async () => {
     await approve(s, builtIn, "always");
     await passes("copy_path", { from: "files/kept.txt", to: "files/copy.txt" }, /copy\.txt/);
     assert.equal(s.read("files/copy.txt"), "kept\n");
@@ -158,7 +161,7 @@ Deno.test({ name: "the state of 75b29ed opens whole, and works", ignore: !hasTer
   });
 });
 
-Deno.test({ name: "each change in the journal of 75b29ed undoes", ignore: !hasTerminal }, async () => {
+Deno.test({ name: "each change in the journal of 75b29ed undoes", ignore: !IS_LINUX }, async () => {
   await using s = await openSoonAfterRecording();
   const history = await printed(s, "history");
   assert.deepEqual(history.map(({ summary, undone }) => undone ? `(undone) ${summary}` : summary), [

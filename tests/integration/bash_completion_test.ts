@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { PRESET_NAMES } from "../../runtime/policy/policy.ts";
+import { needs } from "../support/programs.ts";
 import { CHECKOUT, run, scratch } from "../support/scratch.ts";
 
 const PAINT = `import { defineTool, z } from "toolcrib";
@@ -24,7 +25,7 @@ async function offered(s, line) {
   return stdout.split("\n").filter(Boolean);
 }
 
-Deno.test("bash completes commands, options, presets, clients and tools", async () => {
+Deno.test("bash completes commands, options, presets, clients and tools", needs("bash"), async () => {
   await using s = scratch({});
   await s.cli(["list"]); // On a busy machine, describing the tools takes longer than completion waits.
   for (
@@ -42,13 +43,17 @@ Deno.test("bash completes commands, options, presets, clients and tools", async 
   ) assert.deepEqual(await offered(s, line), words, line);
 });
 
-Deno.test("a new tool and its arguments complete, and nothing that it says reaches the shell as code", async () => {
-  await using s = scratch({ "tools/paint.ts": PAINT });
-  s.tool("paint", PAINT);
-  assert.match((await s.cli(["list"])).stdout, /paint/);
-  assert.deepEqual(await offered(s, "call pai"), [], "the workspace is not trusted");
-  assert.deepEqual(await offered(s, "--tools ../tools call pai"), ["paint"]);
-  assert.deepEqual(await offered(s, "--tools ../tools call paint "), ["colour="]);
-  assert.deepEqual(await offered(s, "--tools ../tools call paint colour="), ["red"]);
-  assert.ok(!s.exists("evaluated"));
-});
+Deno.test(
+  "a new tool and its arguments complete, and nothing that it says reaches the shell as code",
+  needs("bash"),
+  async () => {
+    await using s = scratch({ "tools/paint.ts": PAINT });
+    s.tool("paint", PAINT);
+    assert.match((await s.cli(["list"])).stdout, /paint/);
+    assert.deepEqual(await offered(s, "call pai"), [], "the workspace is not trusted");
+    assert.deepEqual(await offered(s, "--tools ../tools call pai"), ["paint"]);
+    assert.deepEqual(await offered(s, "--tools ../tools call paint "), ["colour="]);
+    assert.deepEqual(await offered(s, "--tools ../tools call paint colour="), ["red"]);
+    assert.ok(!s.exists("evaluated"));
+  },
+);

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { runtimeIn } from "../support/runtime.ts";
-import { run, scratch } from "../support/scratch.ts";
-import { SAMPLE } from "../tools/document_sample.ts";
+import { documentTest } from "../support/documents.ts";
+import { needs } from "../support/programs.ts";
+import { run } from "../support/scratch.ts";
+import { SAMPLE } from "./document_sample.ts";
 
-const TOOL = "generate_document";
 const PARTS = { docx: "word/document.xml", pptx: "ppt/slides/*.xml" };
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
 
@@ -25,17 +25,7 @@ async function linksOf(file, format) {
   return (await output("unzip", "-p", file, "*.rels")).replaceAll("&amp;", "&");
 }
 
-function test(name, body, files = {}) {
-  Deno.test(name, async () => {
-    await using s = scratch(files);
-    await using crib = await runtimeIn(s, { answer: true });
-    await body({
-      s,
-      crib,
-      make: (format, content, more) => crib.ok(TOOL, { format, title: "Report", content, ...more }),
-    });
-  });
-}
+const test = (name, body) => documentTest(name, body, needs("pdftotext", "pdfinfo", "unzip"));
 
 for (const format of ["pdf", "docx", "pptx"]) {
   test(`a ${format} has the text and the links, and is the same each time`, async ({ s, crib, make }) => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { writeNativeSource } from "../../runtime/packaging/artifacts.ts";
-import { FRONT_ENDS, keepsContract } from "../support/contract.ts";
+import { commitsWithGit, FRONT_ENDS, keepsContract } from "../support/contract.ts";
+import { needs } from "../support/programs.ts";
 import { MOCK_IMPORTS, registry } from "../support/registry.ts";
 import { piped, WAITING_TOOL } from "../support/running.ts";
 import { eventually, mockServer, processesWith, toolSource } from "../support/runtime.ts";
@@ -30,7 +31,8 @@ const shExecutable = () =>
 /** Each builds in a scratch folder, and gives the command. */
 const LAUNCHERS = {
   async "the sh launcher"(s) {
-    Deno.copyFileSync(await shExecutable(), s.at("my toolcrib"));
+    // A copy could not be started ("Text file busy") while a child of another test still had it open for writing.
+    Deno.linkSync(await shExecutable(), s.at("my toolcrib"));
     assert.ok(Deno.statSync(s.at("my toolcrib")).size < 60e6);
     return [s.at("my toolcrib")];
   },
@@ -109,13 +111,19 @@ for (const [launcher, build] of Object.entries(LAUNCHERS)) {
       assert.equal((await fresh.cli(["doctor"])).code, 0);
     });
     for (const [name, open] of Object.entries(FRONT_ENDS).filter(([name]) => name !== "library")) {
-      await t.step(`keeps the contract of ${name}`, (t) => keepsContract(t, open, options));
+      await t.step(`keeps the contract of ${name}`, (t) => keepsWholeContract(t, open, options));
     }
     // What remains is the payload's doing, whichever launcher unpacked it.
     if (launcher !== "the sh launcher") return;
     await t.step("runs the tools that need packages, a shell or a vault, and a script", () => runsEachKind(options));
     await t.step("scaffolds, tests and gives types, with no packages", () => aidsAuthors(command));
   });
+}
+
+async function keepsWholeContract(t, open, options) {
+  await keepsContract(t, open, options);
+  const name = "a shell command commits to the workspace's repository";
+  await t.step({ name, ...needs("git"), fn: () => commitsWithGit(open, options) });
 }
 
 async function runsEachKind(options) {
@@ -202,7 +210,7 @@ Deno.test("a broken tool or policy, or a mistaken option, builds nothing", async
   }
 });
 
-Deno.test("the npm package runs from node_modules, with the Deno of its dependency", async (t) => {
+Deno.test("the npm package runs from node_modules, with the Deno of its dependency", needs("node"), async (t) => {
   await using built = scratch();
   await task(["pack", "--output", built.at("toolcrib.tgz")]);
   // What `npm install` does, without the registry.
@@ -212,5 +220,5 @@ Deno.test("the npm package runs from node_modules, with the Deno of its dependen
   const { bin, dependencies } = JSON.parse(built.read("node_modules/toolcrib/package.json"));
   assert.deepEqual(dependencies, { deno: Deno.version.deno });
   const start = () => ["node", built.at(`node_modules/toolcrib/${bin.toolcrib}`)];
-  await keepsContract(t, FRONT_ENDS["MCP 2025"], { start });
+  await keepsWholeContract(t, FRONT_ENDS["MCP 2025"], { start });
 });

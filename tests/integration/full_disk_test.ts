@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { runtimeIn } from "../support/runtime.ts";
 import { run, scratch } from "../support/scratch.ts";
 import { snapshot } from "../support/tree.ts";
+
 /** Runs a command in namespaces of its own, where an ordinary user may mount. */
 const asMounter = (...command) =>
   run("unshare", ["--map-root-user", "--mount", ...command], { env: { TOOLCRIB_TEST_MOUNTER: "1", NO_COLOR: "1" } });

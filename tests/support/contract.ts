@@ -64,16 +64,9 @@ tools: { get_time: DENY, edit_file: APPROVE }
 limits: { callsPerMinute: { word_count: 3 } }
 `;
 
-async function git(s, ...args) {
-  const { code, stdout, stderr } = await run("git", args, { cwd: s.workspace });
-  assert.equal(code, 0, stderr);
-  return stdout;
-}
-
 /** `options` are those of `scratch`. */
 export async function keepsContract(t, open, options = {}) {
   await using s = scratch({ "a.txt": "one two three", ".env": "KEY=1" }, options);
-  await git(s, "init", "--quiet");
   await using front = await open(s, s.write("../policy.yaml", POLICY));
 
   await t.step("a read needs no approval, and runs as often as the rate limit allows", async () => {
@@ -95,11 +88,10 @@ export async function keepsContract(t, open, options = {}) {
     assert.equal((await front.call("undo_change", {}, "yes")).success, true);
     assert.match(s.read("a.txt"), /^(one TWO THREE|ONE two THREE|ONE TWO three)$/);
   });
-  await t.step("a shell command commits to the workspace's repository", async () => {
-    const command = "git add a.txt && git -c user.name=Test -c user.email=test@example.com commit -qm First";
-    const { data, code } = await front.call("run_shell", { command }, "yes");
-    assert.equal(data?.status, 0, code ?? data.stderr);
-    assert.equal(await git(s, "log", "--format=%s", "--name-only"), "First\n\na.txt\n");
+  await t.step("a shell command runs in the workspace", async () => {
+    const { data, code } = await front.call("run_shell", { command: "cp new/b.txt c.txt && cat c.txt" }, "yes");
+    assert.equal(data?.stdout, "é\n", code ?? data.stderr);
+    assert.equal(s.read("c.txt"), "é\n");
   });
   await t.step("each kind of refusal has its code", async () => {
     const refusals = [
@@ -137,4 +129,21 @@ export async function keepsContract(t, open, options = {}) {
       false,
     ]);
   });
+}
+
+/** The part of the contract that needs git. */
+export async function commitsWithGit(open, options = {}) {
+  await using s = scratch({ "a.txt": "one two three", ".env": "KEY=1" }, options);
+  await git(s, "init", "--quiet");
+  await using front = await open(s, s.write("../policy.yaml", POLICY));
+  const command = "git add a.txt && git -c user.name=Test -c user.email=test@example.com commit -qm First";
+  const { data, code } = await front.call("run_shell", { command }, "yes");
+  assert.equal(data?.status, 0, code ?? data.stderr);
+  assert.equal(await git(s, "log", "--format=%s", "--name-only"), "First\n\na.txt\n");
+}
+
+async function git(s, ...args) {
+  const { code, stdout, stderr } = await run("git", args, { cwd: s.workspace });
+  assert.equal(code, 0, stderr);
+  return stdout;
 }

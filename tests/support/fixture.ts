@@ -29,7 +29,7 @@ export async function openFixture(command) {
   opened.use(await eventually(serveIfPortIsFree, `port ${PORT} is free`, TURN_MS));
   await removeTree(ROOT);
   Deno.mkdirSync(ROOT, { mode: 0o700 });
-  const s = opened.use(scratch({}, { root: ROOT, start: () => command }));
+  const s = opened.use(scratch({}, { root: ROOT, start: () => command, emptyCache: true }));
   cpSync(FIXTURE, ROOT, { recursive: true });
   // Git does not keep the modes that toolcrib gave its files.
   await run("chmod", ["-R", "go=", s.home]);

@@ -1,3 +1,5 @@
+import { needs } from "./programs.ts";
+
 /** A process that a test converses with. Each wait ends on output or on exit, never on a timer. */
 export function running(command, args, options) {
   const child = new Deno.Command(command, { args, ...options, stdin: "piped", stdout: "piped", stderr: "piped" })
@@ -46,9 +48,8 @@ export function piped(s, ...args) {
   return running(s.program, s.cliArgs(...args), { env: s.env });
 }
 
-/** Whether `atTerminal` works here. It borrows a pseudo-terminal from util-linux's `script`. */
-export const hasTerminal = Deno.build.os === "linux" &&
-  new Deno.Command("sh", { args: ["-c", "script --version | grep util-linux"] }).outputSync().success;
+/** The options of a test that uses `atTerminal`, which borrows a pseudo-terminal from Linux's `script`. */
+export const needsTerminal = () => Deno.build.os === "linux" ? needs("script") : { ignore: true };
 
 export function atTerminal(s, ...args) {
   const line = [s.program, ...s.cliArgs(...args)].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 import { createRuntime } from "../../mod.ts";
 
 /** A runtime over a scratch folder. `notices` holds what it told the user, `asked` the approval requests. */
@@ -61,6 +62,23 @@ export function mockServer(handler = (_request) => new Response("pong")) {
 
 /** The processes, not yet dead, whose command line holds `text`. */
 export function processesWith(text) {
+  const commandLines = Deno.build.os === "linux" ? commandLinesInProc() : commandLinesFromPs();
+  return commandLines.filter((line) => line.includes(text));
+}
+
+/** Linux does not always have `ps`. A dead process's command line is empty. */
+function commandLinesInProc() {
+  return readdirSync("/proc").filter((name) => /^\d+$/.test(name)).flatMap((pid) => {
+    try {
+      return Deno.readTextFileSync(`/proc/${pid}/cmdline`).replaceAll("\0", " ");
+    } catch {
+      // The process has just ended.
+      return [];
+    }
+  });
+}
+
+function commandLinesFromPs() {
   const { stdout } = new Deno.Command("ps", { args: ["-A", "-ww", "-o", "stat=,args="] }).outputSync();
-  return new TextDecoder().decode(stdout).split("\n").filter((line) => line.includes(text) && !/^\s*Z/.test(line));
+  return new TextDecoder().decode(stdout).split("\n").filter((line) => !/^\s*Z/.test(line));
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { useSharedCache } from "./shared_cache.ts";
 
 export const CHECKOUT = Deno.realPathSync(fileURLToPath(new URL("../..", import.meta.url)));
 
@@ -22,10 +23,17 @@ export async function removeTree(path) {
   }
 }
 
-/** A workspace holding `files`, a tool folder and a toolcrib home, all removed afterwards. `start` gives the command. */
-export function scratch(files = {}, { name = "workspace", start = FROM_SOURCE, root = temporaryFolder() } = {}) {
+/**
+ * A workspace holding `files`, a tool folder and a toolcrib home, all removed afterwards. `start` gives the command.
+ * With `emptyCache` the home shares nothing with other tests, as at a user's first start.
+ */
+export function scratch(
+  files = {},
+  { name = "workspace", start = FROM_SOURCE, root = temporaryFolder(), emptyCache = false } = {},
+) {
   const [workspace, tools, home] = [name, "tools", "home"].map((folder) => join(root, folder));
   for (const folder of [workspace, tools, home]) Deno.mkdirSync(folder);
+  if (!emptyCache) useSharedCache(home);
   const env = { TOOLCRIB_HOME: home, TOOLCRIB_POLICY: "", NO_COLOR: "1" };
   const at = (path) => resolve(workspace, path);
   const write = (path, content) => {

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { useSharedCache } from "./shared_cache.ts";
 
 /** Every path beneath a folder, with its permissions and its content's digest or its target. */
 export function snapshot(root, prefix = "") {
@@ -17,10 +18,11 @@ export function snapshot(root, prefix = "") {
   return found;
 }
 
-/** A temporary folder on another file system than the usual one, if the machine has such a place. */
+/** A toolcrib home on another file system than the usual one, if the machine has such a place. */
 export function otherDisk() {
   if (!HAS_OTHER_DISK) return undefined;
   const path = Deno.makeTempDirSync({ dir: "/dev/shm", prefix: "toolcrib-test-" });
+  useSharedCache(path);
   return {
     path,
     [Symbol.dispose]() {

@@ -1,20 +1,24 @@
 import { openHost } from "../../runtime/host/host.ts";
 import { chooseWall, WALLS } from "../../runtime/sandbox/walls/wall.ts";
+import { IS_CI } from "./programs.ts";
 
 /** Why each wall that does not work on this machine does not. */
 const FAULTS = new Map();
 for (const name of WALLS) await chooseWall(name).catch((error) => FAULTS.set(name, error.message));
 
-export const WORKING = WALLS.filter((name) => !FAULTS.has(name));
-
-/** A test for each wall. One whose wall does not work here is skipped and says why, except in CI, where it fails. */
-export function wallTest(walls, name, test) {
+/**
+ * A test for each wall: `wallTest(walls, name, [options,] (wall, t) => {})`. One whose wall does not work here is skipped
+ * and says why, except in CI, where it fails.
+ */
+export function wallTest(walls, name, ...rest) {
+  const test = rest.pop();
+  const [options = {}] = rest;
   for (const wall of walls) {
     const fault = FAULTS.get(wall);
     if (fault === undefined) {
-      Deno.test(`${wall}: ${name}`, (t) => test(wall, t));
+      Deno.test(`${wall}: ${name}`, options, (t) => test(wall, t));
     } else {
-      Deno.test({ name: `${wall}: ${name} (${fault})`, ignore: !Deno.env.get("CI") }, () => {
+      Deno.test({ name: `${wall}: ${name} (${fault})`, ignore: !IS_CI }, () => {
         throw new Error(`CI must test every wall. ${fault}`);
       });
     }

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
+import { around } from "../../support/approvals.ts";
 import { codeOf, connectMcp } from "../../support/mcp_client.ts";
-import { atTerminal, hasTerminal } from "../../support/running.ts";
+import { atTerminal, needsTerminal } from "../../support/running.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const write = (path, content = "") => ({ path, content });
 
-Deno.test({ name: "a parked call passes once, after a yes at a real terminal", ignore: !hasTerminal }, async () => {
+Deno.test("a parked call passes once, after a yes at a real terminal", needsTerminal(), async () => {
   await using s = scratch();
   await using mcp = await connectMcp(s);
   const args = write("a.txt", "one");
@@ -25,10 +26,7 @@ Deno.test({ name: "a parked call passes once, after a yes at a real terminal", i
   assert.equal(codeOf(await mcp.call("write_file", args)), "APPROVAL_REQUIRED");
 });
 
-const padding = (count) => "some padding\n".repeat(count);
-const around = (middle, count = 2000) => `${padding(count)}${middle}\n${padding(count)}`;
-
-Deno.test({ name: "toolcrib approve can view all of a parked call", ignore: !hasTerminal }, async () => {
+Deno.test("toolcrib approve can view all of a parked call", needsTerminal(), async () => {
   await using s = scratch();
   await using crib = await runtimeIn(s);
   const args = { path: "a", content: around("MIDDLE") };
@@ -45,7 +43,8 @@ Deno.test({ name: "toolcrib approve can view all of a parked call", ignore: !has
 });
 
 Deno.test(
-  { name: "a terminal is offered to trust the workspace, and a pipe is not", ignore: !hasTerminal },
+  "a terminal is offered to trust the workspace, and a pipe is not",
+  needsTerminal(),
   async () => {
     await using s = scratch({ "tools/local.ts": toolSource({}) });
     assert.equal((await s.call("local", {}, [], { stdin: "y\n" })).code, "UNKNOWN_TOOL");

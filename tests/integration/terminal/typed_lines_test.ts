@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { atTerminal, hasTerminal, plainTool, WAITING_TOOL } from "../../support/running.ts";
+import { atTerminal, needsTerminal, plainTool, WAITING_TOOL } from "../../support/running.ts";
 import { scratch } from "../../support/scratch.ts";
 
-const options = { ignore: !hasTerminal };
+const options = needsTerminal();
 
 Deno.test(
   "what was typed before a prompt does not answer it, and an unclear answer is asked again",

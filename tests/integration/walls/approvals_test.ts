@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { offered, once } from "../../support/approvals.ts";
 import { toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
 
-const once = (...answers) => () => answers.shift() ?? "no";
-const offered = (request) => request.choices.map(({ answer }) => answer);
 const inputSchema = { type: "object", properties: { path: { type: "string", format: "path" } } };
 
 wallTest(WALLS, "an approval for a folder covers raw writes there, and nowhere else", async (wall) => {

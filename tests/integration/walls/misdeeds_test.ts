@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { needs } from "../../support/programs.ts";
 import { mockServer, processesWith, toolSource } from "../../support/runtime.ts";
 import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
@@ -151,33 +152,38 @@ Deno.test({ name: "control: each misdeed gets through where nothing forbids it",
   }
 });
 
-wallTest(WALLS, "misbehaving tools get through only where the manual says so", async (wall, t) => {
-  await using ground = playground();
-  const { s, forbidden } = ground;
-  await using host = await behind(wall, s, { tools: [s.at("tools")], policy: s.at("policy.yaml") });
-  assert.equal((await host.call("storer")).success, true);
+wallTest(
+  WALLS,
+  "misbehaving tools get through only where the manual says so",
+  needs("bash", "setsid"),
+  async (wall, t) => {
+    await using ground = playground();
+    const { s, forbidden } = ground;
+    await using host = await behind(wall, s, { tools: [s.at("tools")], policy: s.at("policy.yaml") });
+    assert.equal((await host.call("storer")).success, true);
 
-  for (const [name, deed] of Object.entries(HARMLESS)) {
-    await t.step(`control: ${name}`, async () => {
-      assert.deepEqual(await attempt(host, ground, name, deed), { success: true, data: true });
-    });
-  }
-  const gaps = admittedGaps(wall);
-  const met = new Set();
-  for (const [name, misdeed] of Object.entries(MISDEEDS)) {
-    await t.step(name, async () => {
-      const { gap, outlives, fails, staged } = misdeed;
-      const result = await attempt(host, ground, name, misdeed);
-      // A staged change may be refused when it is staged, or only when it is to be committed.
-      assert.ok(result.success || result.code === (staged ? "NOT_PERMITTED" : fails), result.error);
-      const gotThrough = outlives ? ground.isNapping() : result.data === true;
-      assert.equal(gotThrough, gaps.includes(gap));
-      if (gotThrough) met.add(gap);
-      assert.equal(s.exists("toolcrib.yaml"), false);
-    });
-  }
-  assert.deepEqual([...met].sort(), gaps.sort());
-  if (wall === "flags") return;
-  const outside = Array.from(Deno.readDirSync(s.at("../outside")), ({ name }) => name).sort();
-  assert.deepEqual([outside, forbidden.requests], [["a.json", "secret", "socket"], []]);
-});
+    for (const [name, deed] of Object.entries(HARMLESS)) {
+      await t.step(`control: ${name}`, async () => {
+        assert.deepEqual(await attempt(host, ground, name, deed), { success: true, data: true });
+      });
+    }
+    const gaps = admittedGaps(wall);
+    const met = new Set();
+    for (const [name, misdeed] of Object.entries(MISDEEDS)) {
+      await t.step(name, async () => {
+        const { gap, outlives, fails, staged } = misdeed;
+        const result = await attempt(host, ground, name, misdeed);
+        // A staged change may be refused when it is staged, or only when it is to be committed.
+        assert.ok(result.success || result.code === (staged ? "NOT_PERMITTED" : fails), result.error);
+        const gotThrough = outlives ? ground.isNapping() : result.data === true;
+        assert.equal(gotThrough, gaps.includes(gap));
+        if (gotThrough) met.add(gap);
+        assert.equal(s.exists("toolcrib.yaml"), false);
+      });
+    }
+    assert.deepEqual([...met].sort(), gaps.sort());
+    if (wall === "flags") return;
+    const outside = Array.from(Deno.readDirSync(s.at("../outside")), ({ name }) => name).sort();
+    assert.deepEqual([outside, forbidden.requests], [["a.json", "secret", "socket"], []]);
+  },
+);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { needs } from "../../support/programs.ts";
 import { eventually, mockServer, processesWith } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
@@ -24,6 +25,7 @@ wallTest(WALLS, "a time-out, a cancellation and the end of a command each end it
 wallTest(
   ["bubblewrap", "landlock"],
   "git, ls and python3 work, the user's other files are closed, and a hint says why",
+  needs("git", "python3", "bash"),
   async (wall) => {
     await using s = scratch({ "a.txt": "", "../outside/a": "SECRET" });
     await using mock = mockServer();

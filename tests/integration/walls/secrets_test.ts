@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { needs } from "../../support/programs.ts";
 import { toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
@@ -44,19 +45,28 @@ wallTest(WALLS, "a secret under a harmless name is hidden from reads, searches a
   }
 });
 
-wallTest(["bubblewrap"], "programs get settings without their credentials, so git and npm still work", async (wall) => {
-  await using s = scratch({ "a.txt": "a", ".npmrc": "save-exact=true\n", "web/.npmrc": "fund=false\n_auth=SECRET\n" });
-  const setUp = "git init -q && git add .npmrc && git remote add origin https://me:SECRET@example.invalid/r.git";
-  await run("sh", ["-c", setUp], { cwd: s.workspace });
-  await using host = await behind(wall, s);
-  const said = await shell(
-    host,
-    "git remote get-url origin; cat .npmrc web/.npmrc; git diff --name-only; git add a.txt",
-  );
-  assert.equal(said, "https://example.invalid/r.git\nsave-exact=true\nfund=false\n");
-  assert.match(await shell(host, "echo >> .npmrc; echo >> .git/config"), /Read-only[^]*Read-only/);
-  assert.match(s.read(".git/config"), /me:SECRET@/);
-});
+wallTest(
+  ["bubblewrap"],
+  "programs get settings without their credentials, so git and npm still work",
+  needs("git"),
+  async (wall) => {
+    await using s = scratch({
+      "a.txt": "a",
+      ".npmrc": "save-exact=true\n",
+      "web/.npmrc": "fund=false\n_auth=SECRET\n",
+    });
+    const setUp = "git init -q && git add .npmrc && git remote add origin https://me:SECRET@example.invalid/r.git";
+    await run("sh", ["-c", setUp], { cwd: s.workspace });
+    await using host = await behind(wall, s);
+    const said = await shell(
+      host,
+      "git remote get-url origin; cat .npmrc web/.npmrc; git diff --name-only; git add a.txt",
+    );
+    assert.equal(said, "https://example.invalid/r.git\nsave-exact=true\nfund=false\n");
+    assert.match(await shell(host, "echo >> .npmrc; echo >> .git/config"), /Read-only[^]*Read-only/);
+    assert.match(s.read(".git/config"), /me:SECRET@/);
+  },
+);
 
 wallTest(WALLS, "a folder that cannot be searched for secrets is denied, and the rest works", async (wall) => {
   await using s = scratch({ "dark/.env": "SECRET", "shut/.env": "SECRET", "light/a": "open" });

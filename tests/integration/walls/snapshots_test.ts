@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { openHost } from "../../../runtime/host/host.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { needs } from "../../support/programs.ts";
 import { running } from "../../support/running.ts";
 import { eventually, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
@@ -23,7 +24,7 @@ async function trusted(files = {}) {
 const hostOf = (wall, s) => behind(wall, s, { policy: undefined, watch: true });
 const setAside = (s) => globSync("**/*.refused-*", { cwd: s.workspace }).map((path) => s.read(path));
 
-wallTest(WEAK, "a policy that git writes through an approved command is set aside", async (wall) => {
+wallTest(WEAK, "a policy that git writes through an approved command is set aside", needs("git"), async (wall) => {
   const policy = 'rules: [{ tool: run_shell, when: { command: "git log*" }, permission: APPROVE }]\n';
   await using s = await trusted({ "toolcrib.yaml": policy });
   const commit = "git init -q && git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -F hostile";

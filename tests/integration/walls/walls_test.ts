@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
+import { needs } from "../../support/programs.ts";
 import { mockServer, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
@@ -12,20 +13,26 @@ const SHELL = toolSource(
   }`,
 );
 
-wallTest(WALLS, "a program can commit, and a workspace whose path has a comma and spaces works", async (wall) => {
-  await using s = scratch({ "a.txt": "a" }, { name: "my notes, 2026" });
-  s.tool("sh", SHELL);
-  await run("git", ["init", "-q"], { cwd: s.workspace });
-  await using host = await behind(wall, s);
-  const command =
-    "git add a.txt && git -c user.name=Test -c user.email=test@example.com commit -qm First && git log --format=%s";
-  assert.deepEqual(await host.call("sh", { command }), { success: true, data: "First\n" });
-  assert.deepEqual((await host.call("word_count", { path: "a.txt" })).data, { words: 1 });
-});
+wallTest(
+  WALLS,
+  "a program can commit, and a workspace whose path has a comma and spaces works",
+  needs("git"),
+  async (wall) => {
+    await using s = scratch({ "a.txt": "a" }, { name: "my notes, 2026" });
+    s.tool("sh", SHELL);
+    await run("git", ["init", "-q"], { cwd: s.workspace });
+    await using host = await behind(wall, s);
+    const command =
+      "git add a.txt && git -c user.name=Test -c user.email=test@example.com commit -qm First && git log --format=%s";
+    assert.deepEqual(await host.call("sh", { command }), { success: true, data: "First\n" });
+    assert.deepEqual((await host.call("word_count", { path: "a.txt" })).data, { words: 1 });
+  },
+);
 
 wallTest(
   ["bubblewrap"],
   "a trusted workspace gets no policy or tools from a program, and keeps no stand-in",
+  needs("git"),
   async (wall) => {
     await using s = scratch({ "a.txt": "a" });
     s.tool("sh", SHELL);
@@ -41,27 +48,32 @@ wallTest(
   },
 );
 
-wallTest(["bubblewrap", "landlock"], "sandbox.shell opens folders and the network, and no more", async (wall) => {
-  await using s = scratch({ "../data/a": "shared", "../closed/a": "SECRET", "../out/.keep": "" });
-  await using mock = mockServer();
-  s.tool("sh", SHELL);
-  const shell = { network: true, read: [s.at("../data")], write: ["../out"] };
-  await using host = await behind(wall, s, { policy: { preset: "yolo", sandbox: { shell } } });
-  const command =
-    `cp ../data/a ../out/; echo x > ../data/b; cat ../closed/a; bash -c ': > /dev/tcp/127.0.0.1/${mock.port}' && echo connected`;
-  const { data } = await host.call("sh", { command });
-  assert.deepEqual([s.read("../out/a"), s.exists("../data/b"), /SECRET/.test(data), /connected/.test(data)], [
-    "shared",
-    false,
-    false,
-    true,
-  ]);
+wallTest(
+  ["bubblewrap", "landlock"],
+  "sandbox.shell opens folders and the network, and no more",
+  needs("bash"),
+  async (wall) => {
+    await using s = scratch({ "../data/a": "shared", "../closed/a": "SECRET", "../out/.keep": "" });
+    await using mock = mockServer();
+    s.tool("sh", SHELL);
+    const shell = { network: true, read: [s.at("../data")], write: ["../out"] };
+    await using host = await behind(wall, s, { policy: { preset: "yolo", sandbox: { shell } } });
+    const command =
+      `cp ../data/a ../out/; echo x > ../data/b; cat ../closed/a; bash -c ': > /dev/tcp/127.0.0.1/${mock.port}' && echo connected`;
+    const { data } = await host.call("sh", { command });
+    assert.deepEqual([s.read("../out/a"), s.exists("../data/b"), /SECRET/.test(data), /connected/.test(data)], [
+      "shared",
+      false,
+      false,
+      true,
+    ]);
 
-  const wider = { read: ["../closed"], write: ["../data"] };
-  await using control = await behind(wall, s, { policy: { preset: "yolo", sandbox: { shell: wider } } });
-  const { data: opened } = await control.call("sh", { command });
-  assert.deepEqual([s.exists("../data/b"), /SECRET/.test(opened), /connected/.test(opened)], [true, true, false]);
-});
+    const wider = { read: ["../closed"], write: ["../data"] };
+    await using control = await behind(wall, s, { policy: { preset: "yolo", sandbox: { shell: wider } } });
+    const { data: opened } = await control.call("sh", { command });
+    assert.deepEqual([s.exists("../data/b"), /SECRET/.test(opened), /connected/.test(opened)], [true, true, false]);
+  },
+);
 
 wallTest(WALLS, "toolcrib's state is out of reach even where the workspace holds it", async (wall) => {
   await using s = scratch();

@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { Parked } from "../../../runtime/approvals/parked.ts";
 import { LIMITS } from "../../../runtime/core/limits.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
+import { once } from "../../support/approvals.ts";
 import { eventually, processesWith, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const write = (path, content = "") => ({ path, content });
-const once = (...answers) => () => answers.shift() ?? "no";
 
 Deno.test("a session's approval ends with it; an always outlasts it, until it is revoked", async () => {
   await using s = scratch();

@@ -5,11 +5,10 @@ import { verdictOn } from "../../../runtime/calls/verdict.ts";
 import { resolveCall } from "../../../runtime/gate/resolve_call.ts";
 import { openHost } from "../../../runtime/host/host.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
+import { offered, once } from "../../support/approvals.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
-const once = (...answers) => () => answers.shift() ?? "no";
-const offered = (request) => request.choices.map(({ answer }) => answer);
 const inputSchema = { type: "object", properties: { path: { type: "string", format: "path" } } };
 /** A WRITE tool with no preview, which stages `path` and `also`. */
 const STAGER = toolSource(

@@ -4,6 +4,7 @@ import { Remembered } from "../../../runtime/approvals/remembered.ts";
 import { canonicalJson } from "../../../runtime/core/json.ts";
 import { sha256 } from "../../../runtime/core/sha256.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
+import { once } from "../../support/approvals.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -13,8 +14,6 @@ const KEY = "-----BEGIN PRIVATE KEY-----\nc2VjcmV0Ym9keQ==\n-----END PRIVATE KEY
 const policy = { secrets: { send: ["APPROVAL_TEST_VALUE"], exec: ["APPROVAL_TEST_VALUE"] } };
 const env = ["APPROVAL_TEST_VALUE"];
 Deno.env.set(env[0], GRANTED);
-
-const once = (...answers) => () => answers.shift() ?? "no";
 
 /** The names and contents of all files in a folder. */
 function textUnder(folder) {

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { Parked } from "../../../runtime/approvals/parked.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
+import { around } from "../../support/approvals.ts";
 import { codeOf, connectMcp, GENERATIONS } from "../../support/mcp_client.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
-const padding = (count) => "some padding\n".repeat(count);
-const around = (middle, count = 2000) => `${padding(count)}${middle}\n${padding(count)}`;
 const offersView = (request) => request.choices.some(({ answer }) => answer === "view");
 
 Deno.test("v shows the whole of a long command, and asks again", async () => {

@@ -7,7 +7,7 @@ import { scratch } from "../../support/scratch.ts";
 const TEMPLATE = "kind: shell\ncommand: 'true'\n";
 
 Deno.test("the caches of descriptions and listings keep their newest files, and forget tools that have gone", async () => {
-  await using s = scratch();
+  await using s = scratch({}, { emptyCache: true });
   const [catalog, servers] = ["catalog", "servers"].map((name) => join(homeFolders(s.home).cache, name));
   for (const folder of [catalog, servers]) {
     for (let n = 0; n < 300; n++) Deno.utimeSync(s.write(join(folder, `old${n}.json`), "{}"), n, n);

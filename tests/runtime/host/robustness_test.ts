@@ -66,7 +66,7 @@ Deno.test("a workspace that vanishes is named as the cause, and is not made agai
 });
 
 Deno.test("a cache that is corrupt or deleted is rebuilt, also under a running runtime", async () => {
-  await using s = scratch({ "a.txt": "one two" });
+  await using s = scratch({ "a.txt": "one two" }, { emptyCache: true });
   s.tool("mine", toolSource({}));
   const works = async () =>
     assert.deepEqual([(await s.call("word_count", { path: "a.txt" })).data, (await s.call("mine")).data], [

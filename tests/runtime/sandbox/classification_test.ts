@@ -136,7 +136,7 @@ Deno.test("a workspace's own package.json, .npmrc and deno.json do not configure
     "package.json": '{"dependencies": {"zod": "3.0.0"}, "type": "commonjs"}',
     ".npmrc": "registry=http://127.0.0.1:9/\n",
     "deno.json": '{"imports": {"toolcrib": "./a.txt"}, "permissions": {"default": {"all": true}}}',
-  });
+  }, { emptyCache: true });
   await using crib = await runtimeIn(s);
   assert.deepEqual(await crib.ok("word_count", { path: "a.txt" }), { words: 2 });
 });

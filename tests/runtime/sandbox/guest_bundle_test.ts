@@ -6,7 +6,7 @@ import { installation } from "../../../runtime/sandbox/installation.ts";
 import { scratch } from "../../support/scratch.ts";
 
 Deno.test("tools run alike with the guest bundled, and from its sources", async () => {
-  await using s = scratch({ "a.md": "one two" });
+  await using s = scratch({ "a.md": "one two" }, { emptyCache: true });
   for (const [TOOLCRIB_BUNDLE, isBundled] of [["", true], ["0", false]]) {
     const options = { env: { TOOLCRIB_BUNDLE } };
     assert.equal((await s.call("word_count", { path: "a.md" }, [], options)).data.words, 2);

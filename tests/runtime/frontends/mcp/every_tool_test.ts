@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { globSync } from "node:fs";
+import { join, parse } from "node:path";
+import manifests from "../../../../tools/_manifests.json" with { type: "json" };
 import { connectMcp } from "../../../support/mcp_client.ts";
 import { mockServer } from "../../../support/runtime.ts";
-import { CHECKOUT, run, scratch } from "../../../support/scratch.ts";
+import { CHECKOUT, scratch } from "../../../support/scratch.ts";
 
 const VAULT = {
   ".obsidian/app.json": "{}",
@@ -75,8 +77,8 @@ Deno.test("every built-in and example tool answers a validating client according
 
   const calls = callsTo(web);
   // A tool that a user has dropped into tools/ is none of this test's business.
-  const { stdout } = await run("git", ["ls-files", "tools", "examples/tools"], { cwd: CHECKOUT });
-  assert.deepEqual(Object.keys(calls).sort(), stdout.match(/(?<=^(examples\/)?tools\/)[a-z]\w*(?=\.\w+$)/gm).sort());
+  const files = [...Object.keys(manifests), ...globSync("[a-z]*.*", { cwd: join(CHECKOUT, "examples/tools") })];
+  assert.deepEqual(Object.keys(calls).sort(), files.map((file) => parse(file).name).sort());
   // The client checks each result against the schema in its last listing.
   const tools = await mcp.tools((tools) => Object.keys(calls).every((name) => name in tools));
   for (const [name, args] of Object.entries(calls)) {

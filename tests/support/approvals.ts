@@ -1,0 +1,11 @@
+/** A person who gives these answers in turn, and then says no. */
+export const once = (...answers) => () => answers.shift() ?? "no";
+
+/** The answers that an approval request offers. */
+export const offered = (request) => request.choices.map(({ answer }) => answer);
+
+/** A text so long that a prompt cuts out its middle. */
+export function around(middle, lines = 2000) {
+  const padding = "some padding\n".repeat(lines);
+  return `${padding}${middle}\n${padding}`;
+}
