@@ -1,56 +1,58 @@
 import { LIMITS } from "../../core/limits.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import { ToolError } from "../../core/result.ts";
-import { functionTool, type Offer } from "../formats/definitions.ts";
+import { type FunctionSpec, functionTool } from "../formats/definitions.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { cutOff, misspoke, refused, unreachable } from "./model_errors.ts";
+import { connectionError, httpError, incompleteReplyError, replyTooLongError, streamError } from "./model_errors.ts";
 import { type Message, type Reply, WireError } from "./wire.ts";
 
 export interface ModelRequest {
   model: string;
   messages: Message[];
-  offers: Offer[];
+  tools: FunctionSpec[];
   signal?: AbortSignal;
   onText?: (text: string) => void;
 }
 
 const ERROR_BODY_CHARS = 16_000;
 
-/** One request and its whole reply. Throws a `ToolError` whose message is for the user. */
+/** Sends one request and reads the whole reply. Throws a `ToolError` whose message is for the user. */
 export async function askModel(endpoint: Endpoint, request: ModelRequest): Promise<Reply> {
   const silence = new AbortController();
   const signal = AbortSignal.any([silence.signal, ...request.signal ? [request.signal] : []]);
   let timer: ReturnType<typeof setTimeout> | undefined;
-  const wait = () => {
+  const restartTimer = () => {
     clearTimeout(timer);
     timer = setTimeout(() => silence.abort(), LIMITS.chatSilenceMs);
   };
   try {
-    wait();
+    restartTimer();
     const response = await post(endpoint, request, signal);
-    const lines = linesOf(response.body, wait);
-    if (!response.ok) throw refused(endpoint, request.model, response.status, await startOf(lines));
+    const lines = linesOf(response.body, restartTimer);
+    if (!response.ok) throw httpError(endpoint, request.model, response.status, await startOf(lines));
     return await replyIn(lines, endpoint, request);
   } catch (error) {
     if (request.signal?.aborted) throw new ToolError("The turn was cancelled.", "CANCELLED");
-    if (!silence.signal.aborted) throw error instanceof WireError ? misspoke(endpoint, error) : error;
-    throw new ToolError(`The model server sent nothing for ${LIMITS.chatSilenceMs / 60_000} minutes.`, "TIMEOUT");
+    if (silence.signal.aborted) {
+      throw new ToolError(`The model server sent nothing for ${LIMITS.chatSilenceMs / 60_000} minutes.`, "TIMEOUT");
+    }
+    throw error instanceof WireError ? streamError(endpoint, error) : error;
   } finally {
     clearTimeout(timer);
   }
 }
 
-function post(endpoint: Endpoint, { model, messages, offers }: ModelRequest, signal: AbortSignal): Promise<Response> {
+function post(endpoint: Endpoint, { model, messages, tools }: ModelRequest, signal: AbortSignal): Promise<Response> {
   const { url, key, wire } = endpoint;
-  const tools = offers.length > 0 ? offers.map(functionTool) : undefined;
+  const definitions = tools.length > 0 ? tools.map(functionTool) : undefined;
   return fetch(url, {
     method: "POST",
     headers: { "content-type": "application/json", ...key && { authorization: `Bearer ${key}` } },
-    body: JSON.stringify({ model, messages: messages.map(wire.message), tools, stream: true }),
-    // The conversation goes only where the user said.
+    body: JSON.stringify({ model, messages: messages.map(wire.message), tools: definitions, stream: true }),
+    // Redirects are not followed, so that the conversation goes only to the URL that the user gave.
     redirect: "manual",
     signal,
-  }).catch((error) => Promise.reject(unreachable(endpoint, error)));
+  }).catch((error) => Promise.reject(connectionError(endpoint, error)));
 }
 
 async function replyIn(lines: AsyncIterable<string>, { wire }: Endpoint, { onText }: ModelRequest): Promise<Reply> {
@@ -58,25 +60,30 @@ async function replyIn(lines: AsyncIterable<string>, { wire }: Endpoint, { onTex
   let size = 0;
   for await (const line of lines) {
     const text = reader.take(line);
-    if ((size += text.length) > LIMITS.chatReplyChars) throw tooLong();
+    size += text.length;
+    if (size > LIMITS.chatReplyChars) throw replyTooLongError();
     if (text) onText?.(text);
     if (reader.ended) break;
   }
   const reply = reader.reply();
-  if (!reply) throw cutOff();
-  if (size + (reply.thinking?.length ?? 0) + JSON.stringify(reply.calls).length > LIMITS.chatReplyChars) {
-    throw tooLong();
-  }
+  if (!reply) throw incompleteReplyError();
+  size += (reply.thinking?.length ?? 0) + JSON.stringify(reply.calls).length;
+  if (size > LIMITS.chatReplyChars) throw replyTooLongError();
   return reply;
 }
 
 async function startOf(lines: AsyncIterable<string>): Promise<string> {
   let text = "";
-  for await (const line of lines) if ((text += `${line}\n`).length > ERROR_BODY_CHARS) break;
+  for await (const line of lines) {
+    text += `${line}\n`;
+    if (text.length > ERROR_BODY_CHARS) break;
+  }
   return text;
 }
 
-/** The lines of a body, however it is split into chunks. A broken connection ends them; the reader knows if too soon. */
+/**
+ * The lines of a response body. A broken connection just ends them, and the `ReplyReader` notices an incomplete reply.
+ */
 export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk = () => {}): AsyncGenerator<string> {
   const splitter = new LineSplitter();
   let bytes = 0;
@@ -85,7 +92,9 @@ export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk 
       onChunk();
       bytes += chunk.length;
       const lines = splitter.push(chunk);
-      if (bytes > LIMITS.chatStreamBytes || splitter.partial.length > 4 * LIMITS.chatReplyChars) throw tooLong();
+      if (bytes > LIMITS.chatStreamBytes || splitter.partial.length > 4 * LIMITS.chatReplyChars) {
+        throw replyTooLongError();
+      }
       for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
     }
   } catch (error) {
@@ -94,8 +103,4 @@ export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk 
   }
   const last = splitter.end();
   if (last !== "") yield last;
-}
-
-export function tooLong(): ToolError {
-  return new ToolError("The model's reply is too long, so it was stopped. No call in that reply was run.", "LIMIT");
 }

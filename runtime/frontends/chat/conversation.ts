@@ -3,60 +3,61 @@ import { canonicalJson, type JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, type ErrorCode, type Failure, failureOf, ToolError } from "../../core/result.ts";
 import type { Agent, Host } from "../../host/host.ts";
-import type { Offer } from "../formats/definitions.ts";
+import type { FunctionSpec } from "../formats/definitions.ts";
 import { askModel } from "./ask_model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { resultText, type SkillArguments, systemPrompt } from "./model_text.ts";
 import { recoverCalls } from "./recover_calls.ts";
 import type { Message, ModelCall, Reply } from "./wire.ts";
 
-/** The user's side of a chat. All text is raw. */
-export interface Audience {
+/** Shows a chat to the user. The text passed in has not been escaped for a terminal. */
+export interface ChatView {
   text(piece: string): void;
   endText(): void;
-  /** What is being done, in a line. */
+  /** Shows one line about a tool call. */
   step(line: string): void;
   remark(text: string): void;
   hooksFor(tool: string): Partial<Caller>;
 }
 
-export interface Setting {
+export interface ConversationOptions {
   host: Host;
   endpoint: Endpoint;
-  audience: Audience;
-  repeats: Repeats;
+  view: ChatView;
+  repeats: RepeatLimiter;
   model: string;
   skillArguments: SkillArguments;
   agent?: Agent;
-  /** A worker answers to another model, and not to the user. */
+  /** Set for an agent that was delegated to. Its answer goes to the delegating model, not to the user. */
   isWorker?: boolean;
 }
 
 const RECOVERED = "the model wrote this call in its text, where it may only have been quoting it";
-const LAST_WORD = "No more tools can be called in this turn. Answer with what you have, and say what is left undone.";
+const FINAL_ROUND_PROMPT =
+  "No more tools can be called in this turn. Answer with what you have, and say what is left undone.";
 
 /** The loop between a model and the gate. */
 export class Conversation {
-  /** Whole turns, so that no call is forgotten without its result. */
+  /** The history, grouped by turn so that trimming never separates a call from its result. */
   #turns: Message[][] = [];
 
-  constructor(private readonly setting: Setting) {}
+  constructor(private readonly options: ConversationOptions) {}
 
   clear(): void {
     this.#turns = [];
   }
 
-  /** Gives the model's final answer. Throws a `ToolError`. */
+  /** Runs one turn and returns the model's final answer. Throws a `ToolError`. */
   async turn(input: string, caller: Caller): Promise<string> {
     const turn: Message[] = [{ role: "user", text: input }];
-    this.#forgetOldest();
+    this.#trimHistory();
     this.#turns.push(turn);
     try {
-      const reply = await this.#rounds(turn, { ...caller, only: this.setting.agent?.tools });
+      const reply = await this.#rounds(turn, { ...caller, only: this.options.agent?.tools });
       turn.push({ role: "assistant", text: reply.text, calls: [] });
       return reply.text;
     } catch (error) {
-      // Calls that ran have had their effects, so the model must go on knowing of them.
+      // A turn that made calls stays in the history, because their effects remain.
       if (turn.length === 1) this.#turns.pop();
       else turn.push({ role: "assistant", text: "[This turn ended early.]", calls: [] });
       throw error;
@@ -64,13 +65,13 @@ export class Conversation {
   }
 
   async #rounds(turn: Message[], caller: Caller): Promise<Reply> {
-    const { audience, isWorker } = this.setting;
+    const { view, isWorker } = this.options;
     const rounds = isWorker ? LIMITS.chatWorkerRounds : LIMITS.chatRounds;
     for (let round = 0; round < rounds; round++) {
-      const { offers, delegate } = await this.#offers(caller);
-      const reply = await this.#ask(offers, caller);
+      const { tools, delegate } = await this.#listTools(caller);
+      const reply = await this.#ask(tools, caller);
       const recovered = reply.calls.length === 0;
-      const calls = recovered ? recoverCalls(reply.text, offers) : reply.calls;
+      const calls = recovered ? recoverCalls(reply.text, tools) : reply.calls;
       if (calls.length === 0) return reply;
       if (calls.length > LIMITS.chatCallsPerReply) {
         const most = LIMITS.chatCallsPerReply;
@@ -80,72 +81,82 @@ export class Conversation {
         );
       }
       turn.push({ role: "assistant", ...reply, calls });
-      // One at a time: a later call may rest on an earlier one, and approvals come in the order of the calls.
+      // Calls run one at a time: a later one may depend on an earlier one, and approvals must come in order.
       for (const call of calls) {
         const result = await this.#run(call, recovered ? { ...caller, distrusted: RECOVERED } : caller, delegate);
         turn.push({ role: "tool", call, text: resultText(result) });
       }
     }
     if (!isWorker && !caller.signal?.aborted) {
-      audience.remark(`That was ${rounds} rounds of tools. Asking for an answer.`);
+      view.remark(`That was ${rounds} rounds of tools. Asking for an answer.`);
     }
-    return await this.#ask([], caller, [{ role: "user", text: LAST_WORD }]);
+    return await this.#ask([], caller, [{ role: "user", text: FINAL_ROUND_PROMPT }]);
   }
 
-  /** Listed anew each round, since a call may create a tool. An agent that could delegate would escape its tool list. */
-  async #offers({ session, only }: Caller): Promise<{ offers: Offer[]; delegate?: string }> {
-    const { host, agent } = this.setting;
+  /**
+   * Lists the tools again each round, since a call may create one. Agents cannot delegate, or they could escape their
+   * tool list.
+   */
+  async #listTools({ session, only }: Caller): Promise<{ tools: FunctionSpec[]; delegate?: string }> {
+    const { host, agent } = this.options;
     await host.settled();
     const tools = host.list(undefined, session).filter(({ name }) => only?.includes(name) ?? true);
-    if (agent || host.agents().length === 0) return { offers: tools };
-    const delegate = delegateOffer(host.agents(), tools);
-    return { offers: [...tools, delegate], delegate: delegate.name };
+    if (agent || host.agents().length === 0) return { tools };
+    const delegate = delegateTool(host.agents(), tools);
+    return { tools: [...tools, delegate], delegate: delegate.name };
   }
 
-  async #ask(offers: Offer[], { session, signal }: Caller, more: Message[] = []): Promise<Reply> {
-    const { host, endpoint, audience, model, skillArguments, agent, isWorker } = this.setting;
+  async #ask(tools: FunctionSpec[], { session, signal }: Caller, more: Message[] = []): Promise<Reply> {
+    const { host, endpoint, view, model, skillArguments, agent, isWorker } = this.options;
     const system: Message = { role: "system", text: systemPrompt(agent, host.activeSkills(session), skillArguments) };
     const messages = [system, ...this.#turns.flat(), ...more];
-    const onText = isWorker ? undefined : (piece: string) => audience.text(piece);
-    const reply = await askModel(endpoint, { model, messages, offers, signal, onText })
-      .finally(() => audience.endText());
-    if (reply.cutShort) audience.remark(`The server ended the model's reply early (${reply.cutShort}).`);
+    const onText = isWorker ? undefined : (piece: string) => view.text(piece);
+    const reply = await askModel(endpoint, { model, messages, tools, signal, onText })
+      .finally(() => view.endText());
+    if (reply.cutShort) view.remark(`The server ended the model's reply early (${reply.cutShort}).`);
     return reply;
   }
 
-  async #run({ name, args }: ModelCall, caller: Caller, delegate?: string): Promise<CallResult> {
+  async #run(call: ModelCall, caller: Caller, delegate?: string): Promise<CallResult> {
     if (caller.signal?.aborted) return failure("CANCELLED", "The user cancelled the turn before this call.");
-    const { host, audience, repeats, agent, isWorker } = this.setting;
-    const label = isWorker ? `${agent?.name}: ${name}` : name;
-    audience.step(label);
-    const result = !args
-      ? failure("INVALID_INPUT", "The arguments are not a JSON object. Send the call again with one.")
-      : !repeats.admits(name, args)
-      ? failure("LIMIT", `This same call was just made ${LIMITS.chatRepeats} times. Use its result, or do another.`)
-      : name === delegate
-      ? await this.#delegate(args, caller)
-      : await host.call(name, args, { ...caller, ...audience.hooksFor(name) });
-    if (!result.success) audience.step(`${label}: ${result.code}: ${result.error}`);
+    const { view, agent, isWorker } = this.options;
+    const label = isWorker ? `${agent?.name}: ${call.name}` : call.name;
+    view.step(label);
+    const result = await this.#resultOf(call, caller, delegate);
+    if (!result.success) view.step(`${label}: ${result.code}: ${result.error}`);
     return result;
   }
 
-  /** The worker inherits `caller`, and with it any doubt about the call that started it. */
+  async #resultOf({ name, args }: ModelCall, caller: Caller, delegate?: string): Promise<CallResult> {
+    const { host, view, repeats } = this.options;
+    if (!args) return failure("INVALID_INPUT", "The arguments are not a JSON object. Send the call again with one.");
+    if (!repeats.allows(name, args)) {
+      return failure(
+        "LIMIT",
+        `This same call was just made ${LIMITS.chatRepeats} times. Use its result, or do another.`,
+      );
+    }
+    if (name === delegate) return await this.#delegate(args, caller);
+    return await host.call(name, args, { ...caller, ...view.hooksFor(name) });
+  }
+
+  /** The worker inherits `caller`, so if the delegating call is distrusted, the worker's calls are too. */
   async #delegate({ agent: name, task }: JsonObject, caller: Caller): Promise<CallResult> {
-    const agents = this.setting.host.agents();
+    const agents = this.options.host.agents();
     const agent = agents.find((one) => one.name === name);
     if (!agent || typeof task !== "string" || task.trim() === "") {
       const names = agents.map(({ name }) => name).join(", ");
       return failure("INVALID_INPUT", `Give "task" as text, and "agent" as one of: ${names}.`);
     }
-    const model = agent.model ?? this.setting.model;
-    const worker = new Conversation({ ...this.setting, agent, model, isWorker: true });
+    const model = agent.model ?? this.options.model;
+    const worker = new Conversation({ ...this.options, agent, model, isWorker: true });
     return await worker.turn(task, caller).then((data): CallResult => ({ success: true, data }), failureOf);
   }
 
-  #forgetOldest(): void {
+  #trimHistory(): void {
     const sizes = this.#turns.map((turn) => JSON.stringify(turn).length);
     let size = sizes.reduce((sum, one) => sum + one, 0);
-    if (size > LIMITS.chatHistoryChars) this.setting.audience.remark("The oldest turns are forgotten to make room.");
+    if (size > LIMITS.chatHistoryChars) this.options.view.remark("The oldest turns are forgotten to make room.");
     while (size > LIMITS.chatHistoryChars) {
       size -= sizes.shift()!;
       this.#turns.shift();
@@ -158,8 +169,8 @@ function failure(code: ErrorCode, error: string): Failure {
 }
 
 /** The function that hands a task to an agent. A tool that is already named `delegate` keeps its name. */
-export function delegateOffer(agents: Agent[], tools: Offer[], name = "delegate"): Offer {
-  if (tools.some((tool) => tool.name === name)) return delegateOffer(agents, tools, `${name}_`);
+function delegateTool(agents: Agent[], tools: FunctionSpec[], name = "delegate"): FunctionSpec {
+  if (tools.some((tool) => tool.name === name)) return delegateTool(agents, tools, `${name}_`);
   return {
     name,
     description: [
@@ -178,12 +189,12 @@ export function delegateOffer(agents: Agent[], tools: Offer[], name = "delegate"
   };
 }
 
-/** Notices a model that is stuck on one call. */
-export class Repeats {
+/** Detects a model that keeps repeating one call. */
+export class RepeatLimiter {
   #recent: { key: string; at: number }[] = [];
 
-  /** Counts the call if it may run. A refused one is not counted, so that the refusal ends. */
-  admits(name: string, args: JsonObject, now = performance.now()): boolean {
+  /** Returns whether the call may run. Refused calls are not counted, so that the refusal expires. */
+  allows(name: string, args: JsonObject, now = performance.now()): boolean {
     const key = canonicalJson([name, args]);
     this.#recent = this.#recent.filter(({ at }) => now - at < LIMITS.chatRepeatMs);
     if (this.#recent.filter((one) => one.key === key).length >= LIMITS.chatRepeats) return false;

@@ -8,10 +8,10 @@ export interface Endpoint {
   key?: string;
 }
 
-/** Throws a `ConfigError`. No message repeats the key or the URL, which may hold one. */
+/** Throws a `ConfigError`. Its message never includes the key, or the URL, which may contain one. */
 export function endpointOf({ api = "ollama", url }: { api?: string; url?: string }, givenKey?: string): Endpoint {
   if (api !== "ollama" && api !== "openai") throw new ConfigError(`There is no API "${api}". Use ollama or openai.`);
-  // No default, so that no file's content leaves this machine unless the user names where to.
+  // This API has no default URL, so that nothing leaves the machine unless the user says where to.
   if (api === "openai" && url === undefined) {
     throw new ConfigError("--api openai needs the server's base URL, such as --url https://api.openai.com/v1.");
   }

@@ -2,7 +2,7 @@ import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, ConfigError, type Content } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";
 import type { Agent, Skill } from "../../host/host.ts";
-import { filled } from "../formats/fill_skill.ts";
+import { fillSkillArguments } from "../formats/fill_skill.ts";
 
 const ASSISTANT = "You are an assistant with tools that work in the user's workspace. Use them when they help.";
 
@@ -37,26 +37,26 @@ export function skillArgumentsOf(words: readonly string[], skills: Skill[]): Ski
 }
 
 /** A skill as a model reads it. */
-export function skillText(skill: Skill, given: SkillArguments): string {
+function skillText(skill: Skill, given: SkillArguments): string {
   const text = [...skill.content.map(contentText), skill.instructions].join("\n\n");
-  return filled(text, skill, Object.fromEntries(given)).trim();
+  return fillSkillArguments(text, skill, Object.fromEntries(given)).trim();
 }
 
 /** A result as a model reads it. */
 export function resultText(result: CallResult): string {
-  if (!result.success) return bounded(`${result.code}: ${result.error}`);
+  if (!result.success) return truncated(`${result.code}: ${result.error}`);
   const { data = null, content = [], notice } = result;
   const text = [typeof data === "string" ? data : JSON.stringify(data), ...content.map(contentText)].join("\n");
-  return notice ? `${bounded(text)}\n${bounded(notice)}` : bounded(text);
+  return notice ? `${truncated(text)}\n${truncated(notice)}` : truncated(text);
 }
 
-export function contentText(content: Content): string {
+function contentText(content: Content): string {
   if (content.type === "text") return content.text;
   if (content.type === "resource") return content.resource.text ?? `[${content.resource.uri} is binary, and left out.]`;
   return `[Media of type ${content.mimeType} is left out.]`;
 }
 
-function bounded(text: string): string {
+function truncated(text: string): string {
   const most = LIMITS.chatResultChars;
   if (text.length <= most) return text;
   return `${text.slice(0, most).toWellFormed()}\n[Cut after ${most} of ${text.length} characters. Ask for less.]`;

@@ -1,31 +1,34 @@
 import { isObject, type JsonObject, jsonOrNothing, type JsonSchema, nestsDeeperThan } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { looksLike, mapValue } from "../../core/schema/branches.ts";
-import type { Offer } from "../formats/definitions.ts";
+import type { FunctionSpec } from "../formats/definitions.ts";
 import { argumentsOf, type ModelCall, newCallId, objectsIn } from "./wire.ts";
 
 /** Text that opens objects and never closes them would otherwise take quadratic time. */
 const MOST_FALSE_STARTS = 64;
 
-/** The calls of offered functions that a model wrote as JSON in its text. Fences, tags and lists around them don't matter. */
-export function recoverCalls(text: string, offers: readonly Offer[]): ModelCall[] {
-  // A call that the model only thinks about is not one that it makes.
+/** Finds tool calls that a model wrote as JSON in its text. Code fences, tags and lists around them are ignored. */
+export function recoverCalls(text: string, tools: readonly FunctionSpec[]): ModelCall[] {
+  // Calls inside the model's reasoning do not count.
   const said = text.replace(/^\s*<think>.*?(<\/think>|$)/s, "");
   return [...objectsInText(said)]
     .flatMap((found) => "tool_calls" in found ? objectsIn(found.tool_calls) : [found])
-    .flatMap((found) => callIn(isObject(found.function) ? found.function : found, offers) ?? []);
+    .flatMap((found) => callIn(isObject(found.function) ? found.function : found, tools) ?? []);
 }
 
-function callIn(found: JsonObject, offers: readonly Offer[]): ModelCall | undefined {
-  const offer = offers.find(({ name }) => name === found.name);
+function callIn(found: JsonObject, tools: readonly FunctionSpec[]): ModelCall | undefined {
+  const tool = tools.find(({ name }) => name === found.name);
   const key = ["arguments", "parameters"].find((key) => key in found);
   const args = key === undefined ? undefined : argumentsOf(found[key]);
-  // With a description and a schema, it is a definition that the model repeats.
-  if (!offer || !args || ("description" in found && args.type === "object")) return undefined;
-  return { id: newCallId(), name: offer.name, args: withTypes(offer.inputSchema, args) };
+  // An object with a description and a schema is the model quoting a tool's definition, not calling it.
+  if (!tool || !args || ("description" in found && args.type === "object")) return undefined;
+  return { id: newCallId(), name: tool.name, args: withTypes(tool.inputSchema, args) };
 }
 
-/** Small models quote everything. Text becomes what it spells only where the schema takes that and does not take text. */
+/**
+ * Corrects argument types, since small models quote everything. A value is converted only if the schema rejects it as
+ * sent and accepts the result.
+ */
 function withTypes(root: JsonSchema, args: JsonObject): JsonObject {
   return mapValue(root, args, (part, given) => {
     const takes = (value: unknown) => given.some((schema) => looksLike(root, schema, value));
@@ -34,16 +37,18 @@ function withTypes(root: JsonSchema, args: JsonObject): JsonObject {
     if (typeof part !== "string") return part;
     const value = jsonOrNothing(/^(true|false)$/i.test(part) ? part.toLowerCase() : part);
     const isLossy = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-    return value === undefined || isLossy || nestsDeeperThan(value, LIMITS.argumentDepth) || !takes(value)
-      ? part
-      : value;
+    if (value === undefined || isLossy || nestsDeeperThan(value, LIMITS.argumentDepth)) return part;
+    return takes(value) ? value : part;
   }) as JsonObject;
 }
 
 /** The outermost JSON objects only, so that a call inside another's arguments stays data. */
 function* objectsInText(text: string): Generator<JsonObject> {
   const opening = /\{\s*"/g;
-  for (let falseStarts = 0, match; falseStarts < MOST_FALSE_STARTS && (match = opening.exec(text));) {
+  let falseStarts = 0;
+  while (falseStarts < MOST_FALSE_STARTS) {
+    const match = opening.exec(text);
+    if (!match) return;
     const end = endOfObject(text, match.index);
     const found = end === undefined ? undefined : jsonOrNothing(text.slice(match.index, end));
     if (isObject(found)) {
@@ -54,7 +59,9 @@ function* objectsInText(text: string): Generator<JsonObject> {
 }
 
 function endOfObject(text: string, start: number): number | undefined {
-  for (let at = start, depth = 0, inString = false; at < text.length; at++) {
+  let depth = 0;
+  let inString = false;
+  for (let at = start; at < text.length; at++) {
     const char = text[at];
     if (char === '"') inString = !inString;
     else if (inString) at += char === "\\" ? 1 : 0;

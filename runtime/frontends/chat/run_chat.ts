@@ -9,7 +9,7 @@ import { clip } from "../terminal/layout.ts";
 import type { LineSource } from "../terminal/line_source.ts";
 import { stderrPalette, stdoutIsClosed, tell, writeStdout } from "../terminal/output.ts";
 import { Interrupts } from "../terminal/signals.ts";
-import { type Audience, Conversation, Repeats } from "./conversation.ts";
+import { type ChatView, Conversation, RepeatLimiter } from "./conversation.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { skillArgumentsOf } from "./model_text.ts";
 
@@ -25,10 +25,10 @@ interface Chat {
   host: Host;
   session: string;
   conversation: Conversation;
-  screen: Screen;
+  view: TerminalView;
 }
 
-/** Answers the prompt, or else each line of stdin, and gives the exit status. */
+/** Answers the prompt, or else each line of stdin, and returns the exit status. */
 export async function runChat(host: Host, endpoint: Endpoint, options: ChatOptions): Promise<number> {
   if (options.prompt?.trim() === "") throw new ConfigError("The prompt is empty. Leave it out to chat line by line.");
   await host.settled();
@@ -40,19 +40,19 @@ export async function runChat(host: Host, endpoint: Endpoint, options: ChatOptio
 
   using interrupts = new Interrupts();
   using dialogue = await openDialogue(interrupts.interrupt);
-  const screen = new Screen(dialogue);
-  const repeats = new Repeats();
-  const conversation = new Conversation({ host, endpoint, audience: screen, repeats, model, skillArguments, agent });
-  const chat = { host, session, conversation, screen };
+  const view = new TerminalView(dialogue);
+  const repeats = new RepeatLimiter();
+  const conversation = new Conversation({ host, endpoint, view, repeats, model, skillArguments, agent });
+  const chat = { host, session, conversation, view };
   if (options.prompt !== undefined) return await takeTurn(chat, options.prompt, interrupts.nextStep());
   if (dialogue.lines.interactive) {
-    screen.remark(`${model} at ${endpoint.url.origin}. Policy: ${host.policyLabel}. Type /clear or /exit.`);
+    view.remark(`${model} at ${endpoint.url.origin}. Policy: ${host.policyLabel}. Type /clear or /exit.`);
   }
-  return await converse(chat, dialogue.lines, interrupts);
+  return await chatLoop(chat, dialogue.lines, interrupts);
 }
 
 /** For piped lines, the first turn that fails sets the status, and Ctrl-C ends them all, as in the REPL. */
-async function converse(chat: Chat, lines: LineSource, interrupts: Interrupts): Promise<number> {
+async function chatLoop(chat: Chat, lines: LineSource, interrupts: Interrupts): Promise<number> {
   const history: string[] = [];
   let status: number = EXIT.done;
   while (!stdoutIsClosed()) {
@@ -62,7 +62,7 @@ async function converse(chat: Chat, lines: LineSource, interrupts: Interrupts): 
     if (line === "/exit" || (line === undefined && !signal.aborted)) break;
     if (line === "/clear") chat.conversation.clear();
     else if (lines.interactive && /^\/[a-z?]+$/.test(line ?? "")) {
-      chat.screen.remark("The commands are /clear and /exit.");
+      chat.view.remark("The commands are /clear and /exit.");
     } else if (line) {
       history.unshift(line);
       const outcome = await takeTurn(chat, line, signal);
@@ -74,18 +74,18 @@ async function converse(chat: Chat, lines: LineSource, interrupts: Interrupts): 
 }
 
 async function takeTurn(
-  { host, session, conversation, screen }: Chat,
+  { host, session, conversation, view }: Chat,
   input: string,
   signal: AbortSignal,
 ): Promise<number> {
   const caller: Caller = { frontend: "chat", session, signal };
   try {
     const answer = await host.around({ kind: "chat", input }, caller, () => conversation.turn(input, caller));
-    if (answer.trim() === "") screen.remark("The model gave no answer.");
+    if (answer.trim() === "") view.remark("The model gave no answer.");
     return EXIT.done;
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
-    screen.remark(error.message);
+    view.remark(error.message);
     return signal.aborted ? EXIT.interrupted : statusOfError(error);
   }
 }
@@ -101,9 +101,9 @@ function agentNamed(host: Host, name: string): Agent {
 
 const STEP_COLUMNS = 300;
 
-/** A chat at a terminal: the model's words on stdout as they come, and all else on stderr. */
-export class Screen implements Audience {
-  /** The first half of a CRLF or of a surrogate pair, which cannot be judged alone. */
+/** Shows a chat in a terminal. The model's text streams to stdout, and everything else goes to stderr. */
+class TerminalView implements ChatView {
+  /** A trailing CR or high surrogate, held back until the next piece shows what follows it. */
   #held = "";
   #midLine = false;
 

@@ -11,7 +11,7 @@ export interface ModelCall {
 export interface Reply {
   text: string;
   calls: ModelCall[];
-  /** Ollama wants a model's reasoning back with its calls. */
+  /** The model's reasoning, which Ollama expects back with its calls. */
   thinking?: string;
   /** Why the server ended the reply before the model did. */
   cutShort?: string;
@@ -24,15 +24,15 @@ export type Message =
 
 /** Puts one reply together from the lines of a stream. */
 export interface ReplyReader {
-  /** Gives the text that the line adds. Throws a `WireError`. */
+  /** Returns the text that the line adds to the reply. Throws a `WireError`. */
   take(line: string): string;
   /** Whether the server has said that nothing follows. */
   readonly ended: boolean;
-  /** Nothing while the reply is incomplete. */
+  /** Returns `undefined` while the reply is incomplete. */
   reply(): Reply | undefined;
 }
 
-/** What differs between two model APIs. */
+/** The wire format of one model API. */
 export interface Wire {
   path: string;
   message(message: Message): JsonObject;
@@ -46,7 +46,7 @@ export class WireError extends Error {
   }
 }
 
-export function chunkOf(text: string): JsonObject {
+function chunkOf(text: string): JsonObject {
   const chunk = jsonOrNothing(text);
   if (!isObject(chunk)) throw new WireError("malformed", text);
   if (chunk.error) throw new WireError("reported", errorTextOf(text));
@@ -70,7 +70,7 @@ export function newCallId(): string {
   return `call_${crypto.randomUUID().slice(-12)}`;
 }
 
-export function textOf(value: unknown): string {
+function textOf(value: unknown): string {
   return typeof value === "string" ? value : "";
 }
 
@@ -78,7 +78,7 @@ export function objectsIn(value: unknown): JsonObject[] {
   return Array.isArray(value) ? value.filter(isObject) : [];
 }
 
-/** Ollama's own API: a JSON object a line, with each call whole. */
+/** Ollama's own API: one JSON object per line, with each tool call complete in one object. */
 export const OLLAMA: Wire = {
   path: "/api/chat",
   message(message) {
@@ -107,7 +107,8 @@ class OllamaReader implements ReplyReader {
     const { content, thinking, tool_calls } = isObject(message) ? message : {} as Record<string, unknown>;
     this.#reply.text += textOf(content);
     this.#reply.thinking += textOf(thinking);
-    for (const called of objectsIn(objectsIn(tool_calls).map((call) => call.function))) {
+    const functions = objectsIn(tool_calls).map((call) => call.function);
+    for (const called of objectsIn(functions)) {
       this.#reply.calls.push({ id: newCallId(), name: textOf(called.name), args: argumentsOf(called.arguments) });
     }
     if (done_reason === "length") this.#reply.cutShort = done_reason;
@@ -130,7 +131,7 @@ export const OPENAI: Wire = {
     return {
       role: "assistant",
       content: message.text || null,
-      // Arguments that were not JSON go back as none: some servers parse the history, and would refuse it.
+      // Invalid arguments are sent back as `{}`, because some servers parse the history and would reject them.
       tool_calls: message.calls.map(({ id, name, args = {} }) => ({
         id,
         type: "function",
@@ -141,7 +142,7 @@ export const OPENAI: Wire = {
   reader: () => new OpenAiReader(),
 };
 
-interface Draft {
+interface PartialCall {
   id: string;
   name: string;
   json: string;
@@ -152,13 +153,13 @@ class OpenAiReader implements ReplyReader {
   #text = "";
   #finish = "";
   #data: string[] = [];
-  readonly #drafts: Draft[] = [];
-  readonly #byIndex = new Map<unknown, Draft>();
+  readonly #calls: PartialCall[] = [];
+  readonly #byIndex = new Map<unknown, PartialCall>();
 
   take(line: string): string {
     if (line.startsWith("data:")) this.#data.push(line.slice("data:".length));
     else if (/^\s*[{<]/.test(line)) {
-      // A body that is not a stream at all, which may yet be an error of the API.
+      // The body is not an event stream. If it is one of the API's errors, `chunkOf` throws that.
       chunkOf(line);
       throw new WireError("malformed", line);
     }
@@ -172,7 +173,7 @@ class OpenAiReader implements ReplyReader {
     if (!this.ended && !this.#finish) return undefined;
     return {
       text: this.#text,
-      calls: this.#drafts.map(({ id, name, json }) => ({ id: id || newCallId(), name, args: argumentsOf(json) })),
+      calls: this.#calls.map(({ id, name, json }) => ({ id: id || newCallId(), name, args: argumentsOf(json) })),
       ...["length", "content_filter"].includes(this.#finish) && { cutShort: this.#finish },
     };
   }
@@ -189,15 +190,17 @@ class OpenAiReader implements ReplyReader {
 
   #takePiece(piece: JsonObject): void {
     const called = isObject(piece.function) ? piece.function : {};
-    const [id, name] = [textOf(piece.id), textOf(called.name)];
-    let draft = this.#byIndex.get(piece.index);
+    const id = textOf(piece.id);
+    const name = textOf(called.name);
+    let call = this.#byIndex.get(piece.index);
     // Some compatible servers give every call the same index, or none, and tell them apart by id.
-    if (!draft || (name && id && draft.id && id !== draft.id)) {
-      this.#drafts.push(draft = { id, name, json: "" });
-      this.#byIndex.set(piece.index, draft);
+    if (!call || (name && id && call.id && id !== call.id)) {
+      call = { id, name, json: "" };
+      this.#calls.push(call);
+      this.#byIndex.set(piece.index, call);
     }
-    draft.id ||= id;
-    draft.name ||= name;
-    draft.json += isObject(called.arguments) ? JSON.stringify(called.arguments) : textOf(called.arguments);
+    call.id ||= id;
+    call.name ||= name;
+    call.json += isObject(called.arguments) ? JSON.stringify(called.arguments) : textOf(called.arguments);
   }
 }

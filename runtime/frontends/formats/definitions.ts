@@ -3,10 +3,10 @@ import { alternativesOf, propertiesOf, requiredOf, valuesOf } from "../../core/s
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { mcpTool } from "../mcp/tool_format.ts";
 
-/** All that a model is told of a function. */
-export type Offer = Pick<ToolInfo, "name" | "description" | "inputSchema">;
+/** What a model is told about a function that it can call. */
+export type FunctionSpec = Pick<ToolInfo, "name" | "description" | "inputSchema">;
 
-/** Each gives the value of that API's `tools` field. */
+/** For each API, a function that returns the value of its `tools` field. */
 export const FORMATS = {
   mcp: (tools) => tools.map(mcpTool),
   openai: (tools) => tools.map(functionTool),
@@ -16,11 +16,11 @@ export const FORMATS = {
 } satisfies Record<string, (tools: ToolInfo[]) => unknown[]>;
 
 /** The shape of OpenAI's Chat Completions, which Ollama shares. */
-export function functionTool({ name, description, inputSchema }: Offer): JsonObject {
+export function functionTool({ name, description, inputSchema }: FunctionSpec): JsonObject {
   return { type: "function", function: { name, description, parameters: objectSchema(inputSchema) } };
 }
 
-function anthropicTool({ name, description, inputSchema }: Offer): JsonObject {
+function anthropicTool({ name, description, inputSchema }: FunctionSpec): JsonObject {
   return { name, description, input_schema: objectSchema(inputSchema) };
 }
 
@@ -31,16 +31,16 @@ function objectSchema(schema: JsonSchema): JsonSchema {
 
 const TYPES = ["string", "number", "integer", "boolean", "array", "object"];
 const PARAMETER_NAME = /^[A-Za-z_]\w{0,63}$/;
-/** Keywords that give a value its shape, and that the subset has no word for. */
+/** Keywords that affect a value's structure, and that Gemini's schema subset cannot express. */
 const STRUCTURAL = ["$ref", "allOf", "prefixItems", "patternProperties"];
-/** Keywords that the subset leaves out. A model still does better for knowing them. */
+/** Keywords that Gemini's subset lacks. They are added to the description, where they still help the model. */
 const HINTS = [
   ...["default", "format", "pattern", "minLength", "maxLength"],
   ...["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"],
 ];
 
-/** `parameters` takes a subset of OpenAPI 3.0. A schema whose shape does not fit goes whole in `parametersJsonSchema`. */
-export function geminiDeclaration({ name, description, inputSchema }: Offer): JsonObject {
+/** Gemini's `parameters` takes a subset of OpenAPI 3.0. A schema that does not fit goes in `parametersJsonSchema`. */
+export function geminiDeclaration({ name, description, inputSchema }: FunctionSpec): JsonObject {
   const isOpen = Boolean(inputSchema.additionalProperties) || STRUCTURAL.some((keyword) => keyword in inputSchema);
   if (Object.keys(propertiesOf(inputSchema)).length === 0 && !isOpen) return { name, description };
   const parameters = inSubset(inputSchema);
@@ -54,9 +54,9 @@ function inSubset(schema: unknown): JsonSchema | undefined {
   const types = [schema.type ?? (isStringList(values) ? "string" : [])].flat().map(String);
   const [type, ...others] = types.filter((one) => one !== "null");
   if (!TYPES.includes(type) || others.length > 0) return undefined;
-  const inside = type === "object" ? fieldsInSubset(schema) : type === "array" ? itemsInSubset(schema) : {};
+  const inside = contentsInSubset(type, schema);
   if (!inside) return undefined;
-  // Only strings can be listed.
+  // Gemini allows `enum` only for strings.
   const isEnum = type === "string" && isStringList(values);
   const description = described(schema, isEnum ? undefined : values);
   return {
@@ -68,13 +68,18 @@ function inSubset(schema: unknown): JsonSchema | undefined {
   };
 }
 
-/** The one union that every version of the API takes: a value or null. */
+/** Converts "a value or null", the only union that every version of the API accepts. */
 function nullableInSubset(schema: JsonSchema): JsonSchema | undefined {
   const { anyOf: _any, oneOf: _one, ...rest } = schema;
   const alternatives = alternativesOf(schema);
   const real = alternatives.filter(({ type }) => type !== "null");
   const only = real.length === 1 && !("properties" in rest) ? inSubset({ ...real[0], ...rest }) : undefined;
   return only && alternatives.length > 1 ? { ...only, nullable: true } : only;
+}
+
+function contentsInSubset(type: string, schema: JsonSchema): JsonSchema | undefined {
+  if (type === "object") return fieldsInSubset(schema);
+  return type === "array" ? itemsInSubset(schema) : {};
 }
 
 function fieldsInSubset(schema: JsonSchema): JsonSchema | undefined {

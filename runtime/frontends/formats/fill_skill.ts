@@ -1,8 +1,8 @@
 import { own } from "../../core/json.ts";
 import type { Skill } from "../../host/host.ts";
 
-/** A copy with the skill's arguments in place of each `{{name}}`. Other braces are its author's text. */
-export function filled<Json>(value: Json, skill: Skill, given: Record<string, string>): Json {
+/** Copies `value`, replacing each `{{name}}` that is one of the skill's arguments. Other braces are left alone. */
+export function fillSkillArguments<Json>(value: Json, skill: Skill, given: Record<string, string>): Json {
   const fill = (text: string) =>
     text.replace(
       /\{\{([\w-]+)\}\}/g,

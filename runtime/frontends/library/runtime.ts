@@ -7,26 +7,26 @@ import { didYouMean } from "../../core/wording.ts";
 import { type HostOptions, openHost } from "../../host/host.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 
-type Place = string | URL;
+type PathOrUrl = string | URL;
 
 export interface RuntimeOptions {
   /** The folder that tools work in, or several by name. Default: the current folder. */
-  workspace?: Place | Record<string, string>;
+  workspace?: PathOrUrl | Record<string, string>;
   /** Workspaces that are vaults, even without `.obsidian`. */
-  vault?: Place | Record<string, string>;
+  vault?: PathOrUrl | Record<string, string>;
   /** Folders of tools, beside the built-in ones. */
-  tools?: Place | readonly Place[];
+  tools?: PathOrUrl | readonly PathOrUrl[];
   /** A preset's name, a file, or the policy itself. */
-  policy?: Place | JsonObject;
+  policy?: PathOrUrl | JsonObject;
   /** The feature for calls that name none. */
   feature?: string;
   /** The folder for configuration and state, in place of `TOOLCRIB_HOME`. */
-  home?: Place;
+  home?: PathOrUrl;
   /** Asks a person about a call. Without it, a call that needs approval gets `APPROVAL_REQUIRED`. */
   confirm?: Confirm;
   /** Puts a tool's question to a person. */
   ask?: Ask;
-  /** Hears of broken tool files and of settings with no effect. Default: they go to stderr. */
+  /** Receives warnings about broken tool files and settings with no effect. Default: they go to stderr. */
   notify?(line: string): void;
 }
 
@@ -35,8 +35,8 @@ export interface Runtime extends AsyncDisposable {
   list(options?: { feature?: string }): ToolInfo[];
   /** Never rejects: a failure is a result. */
   call<Data = unknown>(name: string, args?: unknown, options?: CallOptions): Promise<CallResult<Data>>;
-  /** Adds one tool file, from anywhere. Rejects if it is not a sound tool, or its name is taken. */
-  register(file: Place): Promise<ToolInfo>;
+  /** Adds one tool file, from anywhere. Rejects if it is not a valid tool, or its name is taken. */
+  register(file: PathOrUrl): Promise<ToolInfo>;
   /** Cancels the calls under way and ends every process. `await using` does the same. */
   close(): Promise<void>;
 }
@@ -49,11 +49,11 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   if (unknown) throw new ConfigError(`createRuntime has no option "${unknown}".${didYouMean(unknown, OPTIONS)}`);
   const { workspace, tools = [], policy, feature, confirm, ask } = options;
   const host = await openHost({
-    ...withVaults(pathOr(workspace), pathOr(options.vault)),
-    tools: [tools].flat().map(pathOr),
-    policy: pathOr(policy),
+    ...withVaults(urlToPath(workspace), urlToPath(options.vault)),
+    tools: [tools].flat().map(urlToPath),
+    policy: urlToPath(policy),
     feature,
-    home: pathOr(options.home),
+    home: urlToPath(options.home),
     notify: options.notify ?? ((line) => console.error(`toolcrib: ${line}`)),
     watch: true,
   });
@@ -64,7 +64,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     list: ({ feature } = {}) => structuredClone(host.list(feature)),
     call: <Data>(name: string, args: unknown, options?: CallOptions) =>
       host.call(name, args, { confirm, ask, ...options, frontend: "library", session }) as Promise<CallResult<Data>>,
-    register: async (file) => await host.register(resolve(pathOr(file))),
+    register: async (file) => await host.register(resolve(urlToPath(file))),
     close,
     [Symbol.asyncDispose]: close,
   };
@@ -72,20 +72,25 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
 function withVaults(workspace: HostOptions["workspace"], vault: HostOptions["workspace"]): HostOptions {
   if (vault === undefined) return { workspace };
-  const named = (folders: HostOptions["workspace"] = {}) =>
-    typeof folders === "string" ? { [basename(resolve(folders))]: folders } : folders;
-  const twice = Object.keys(named(vault)).find((name) =>
-    Object.hasOwn(named(workspace), name) && named(workspace)[name] !== named(vault)[name]
+  const workspaces = byName(workspace);
+  const vaults = byName(vault);
+  const twice = Object.keys(vaults).find((name) =>
+    Object.hasOwn(workspaces, name) && workspaces[name] !== vaults[name]
   );
   if (twice) {
     throw new ConfigError(
       `A workspace and a vault are both named "${twice}". Give them as objects, with names of their own.`,
     );
   }
-  return { workspace: { ...named(workspace), ...named(vault) }, vaults: Object.values(named(vault)) };
+  return { workspace: { ...workspaces, ...vaults }, vaults: Object.values(vaults) };
 }
 
-function pathOr<T>(value: T | URL): T | string {
+function byName(folders: HostOptions["workspace"] = {}): Record<string, string> {
+  return typeof folders === "string" ? { [basename(resolve(folders))]: folders } : folders;
+}
+
+/** Turns a file URL into a path, and leaves any other value alone. */
+function urlToPath<T>(value: T | URL): T | string {
   return value instanceof URL || (typeof value === "string" && value.startsWith("file:"))
     ? fileURLToPath(value)
     : value;

@@ -3,7 +3,7 @@ import { ownCommand } from "../../approvals/invocation.ts";
 import { own } from "../../core/json.ts";
 import { type HostOptions, namedPolicyOf } from "../../host/options.ts";
 
-/** What starts a server with these options from any folder. Workspaces and tool folders must already be absolute. */
+/** The command that starts a server with these options from any folder. The paths in them must be absolute. */
 export function serverEntry(
   { workspace = Deno.cwd(), vaults = [], tools = [], policy, feature, skills = [] }: HostOptions,
   { compact = false } = {},
@@ -23,7 +23,8 @@ export function serverEntry(
   ];
   // A client does not pass on the environment of the user's shell.
   const env: Record<string, string> = {};
-  const [home, ambientPolicy] = [Deno.env.get("TOOLCRIB_HOME"), namedPolicyOf({})];
+  const home = Deno.env.get("TOOLCRIB_HOME");
+  const ambientPolicy = namedPolicyOf({});
   if (home) env.TOOLCRIB_HOME = resolve(home);
   if (typeof ambientPolicy === "string") env.TOOLCRIB_POLICY = ambientPolicy;
   return { command, args, ...Object.keys(env).length > 0 && { env } };
@@ -31,10 +32,11 @@ export function serverEntry(
 
 function workspaceValues(workspace: string | Record<string, string>): [path: string, value: string][] {
   if (typeof workspace === "string") return [[workspace, workspace]];
-  // A name taken from a folder may hold `=`, which NAME=DIR cannot say. Left out, it is taken from the folder again.
-  return Object.entries(workspace).map((
-    [name, path],
-  ) => [path, name === basename(path) && !/^[^=\\]+$/.test(name) ? path : `${name}=${path}`]);
+  return Object.entries(workspace).map(([name, path]) => {
+    // NAME=DIR cannot express a name that holds `=`. If the name is the folder's own, the server derives it again.
+    const omitName = name === basename(path) && !/^[^=\\]+$/.test(name);
+    return [path, omitName ? path : `${name}=${path}`];
+  });
 }
 
 function option(name: string, value: HostOptions["policy"]): string[] {
@@ -50,9 +52,9 @@ export interface ServerEntry {
 }
 
 export interface ClientFormat {
-  /** The file that the configuration belongs in, in words. */
+  /** Where the user must put the configuration, in words. */
   place: string;
-  /** What the client takes for a variable, even inside a path. */
+  /** Matches text that the client would expand as a variable, even inside a path. */
   variable?: RegExp;
   render(server: ServerEntry): string;
 }
@@ -61,11 +63,7 @@ const BRACED = /\$\{[^}]*\}/;
 
 export const CLIENTS: Record<string, ClientFormat> = {
   "claude-desktop": {
-    place: Deno.build.os === "darwin"
-      ? "~/Library/Application Support/Claude/claude_desktop_config.json"
-      : Deno.build.os === "windows"
-      ? "%APPDATA%\\Claude\\claude_desktop_config.json"
-      : "claude_desktop_config.json (Settings > Developer > Edit Config)",
+    place: claudeDesktopFile(),
     render: json("mcpServers"),
   },
   "claude-code": {
@@ -100,6 +98,12 @@ export function clientNamed(written: string): ClientFormat | undefined {
   return Object.entries(CLIENTS).find(([name]) => squeeze(name) === wanted)?.[1];
 }
 
+function claudeDesktopFile(): string {
+  if (Deno.build.os === "darwin") return "~/Library/Application Support/Claude/claude_desktop_config.json";
+  if (Deno.build.os === "windows") return "%APPDATA%\\Claude\\claude_desktop_config.json";
+  return "claude_desktop_config.json (Settings > Developer > Edit Config)";
+}
+
 function json(key: string, fields: Record<string, string> = {}): ClientFormat["render"] {
   return (server) => escapeControls(JSON.stringify({ [key]: { toolcrib: { ...fields, ...server } } }, null, 2));
 }
@@ -116,7 +120,7 @@ function toml({ command, args, env }: ServerEntry): string {
   ].join("\n");
 }
 
-/** JSON leaves these as they are, but TOML forbids DEL, and a terminal acts on the others. */
+/** Escapes DEL and the C1 controls. JSON leaves them alone, but TOML forbids DEL and terminals act on the rest. */
 function escapeControls(text: string): string {
   return text.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
 }

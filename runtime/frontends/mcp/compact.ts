@@ -1,6 +1,6 @@
-// Two fixed tools in place of the catalog, for clients that cap the list or never read it again.
+// Compact mode offers two fixed tools in place of the catalog, for clients that cap the tool list or never reread it.
 import type { Tool } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject, jsonOrNothing } from "../../core/json.ts";
 import type { CallResult, Failure } from "../../core/result.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import type { CallParams } from "./round_trips.ts";
@@ -33,7 +33,9 @@ export const COMPACT_TOOLS: Tool[] = [{
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
 }];
 
-/** The call that the gate is to get, or the result if none is needed. */
+/**
+ * Turns `call_tool` into the call that it wraps. A search or a malformed call gets its result here, without the gate.
+ */
 export async function resolveCompact(
   sent: CallParams,
   list: () => Promise<ToolInfo[]>,
@@ -41,12 +43,12 @@ export async function resolveCompact(
   const args = isObject(sent.arguments) ? sent.arguments : {};
   if (sent.name === "call_tool") return innerCall(args);
   if (sent.name !== "search_tools") {
-    const error = `The only tools here are search_tools and call_tool. Give ${
-      JSON.stringify(sent.name)
-    } to call_tool as its name.`;
+    const name = JSON.stringify(sent.name);
+    const error = `The only tools here are search_tools and call_tool. Give ${name} to call_tool as its name.`;
     return { success: false, code: "UNKNOWN_TOOL", error };
   }
-  const [query, offset] = [args.query ?? "", Number(args.offset ?? 0)];
+  const query = args.query ?? "";
+  const offset = Number(args.offset ?? 0);
   if (typeof query !== "string" || !Number.isInteger(offset) || offset < 0 || hasOthers(args, "query", "offset")) {
     return invalid('search_tools takes only "query", a string, and "offset", a whole number.');
   }
@@ -54,22 +56,15 @@ export async function resolveCompact(
 }
 
 function innerCall(args: JsonObject): CallParams | Failure {
-  const inner = parsedIfText(args.arguments ?? {});
+  const given = args.arguments ?? {};
+  // Models often send an object as a JSON string.
+  const inner = typeof given === "string" ? jsonOrNothing(given) : given;
   if (typeof args.name === "string" && isObject(inner) && !hasOthers(args, "name", "arguments")) {
     return { name: args.name, arguments: inner };
   }
   return invalid(
     'call_tool takes { "name": "TOOL", "arguments": { ... } }, with all that is for the tool in "arguments".',
   );
-}
-
-/** Models send objects as JSON strings. */
-function parsedIfText(value: unknown): unknown {
-  try {
-    return typeof value === "string" ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
 }
 
 function hasOthers(args: JsonObject, ...known: string[]): boolean {
@@ -85,8 +80,8 @@ const SUMMARIES_A_PAGE = 200;
 const SUMMARY_CHARACTERS = 160;
 const MOST_TERMS = 32;
 
-/** One page of the tools that match `query`, best first and in full; of all tools in brief if it has no words. */
-export function searchCatalog(tools: ToolInfo[], query: string, offset: number): JsonObject {
+/** One page of the tools that match `query`, best first, with their schemas. An empty query lists summaries of all. */
+function searchCatalog(tools: ToolInfo[], query: string, offset: number): JsonObject {
   const browsing = wordsOf(query).length === 0;
   const found = browsing ? tools : ranked(tools, query);
   const end = offset + (browsing ? SUMMARIES_A_PAGE : MATCHES_A_PAGE);
@@ -107,15 +102,18 @@ function ranked(tools: ToolInfo[], query: string): ToolInfo[] {
   }));
   for (const term of [...new Set(wordsOf(query))].slice(0, MOST_TERMS)) {
     const matches = (word: string) => word === term || (term.length > 2 && word.startsWith(term));
-    const weights = entries.map(({ title, text }) => title.some(matches) ? 3 : text.some(matches) ? 1 : 0);
-    // A word that most tools have, such as "the", says little.
+    const weights = entries.map(({ title, text }): number => {
+      if (title.some(matches)) return 3;
+      return text.some(matches) ? 1 : 0;
+    });
+    // A word that most tools have, such as "the", counts for less.
     const rarity = Math.log(1 + entries.length / (weights.filter(Boolean).length || 1));
     entries.forEach((entry, i) => entry.score += weights[i] * rarity);
   }
   return entries.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score).map(({ tool }) => tool);
 }
 
-/** Lower case, and without a plural's "s". */
+/** The words of `text` in lower case, with camelCase split and a plural "s" removed. */
 function wordsOf(text: string): string[] {
   const words = text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   return words.map((word) => word.length > 3 ? word.replace(/s$/, "") : word);

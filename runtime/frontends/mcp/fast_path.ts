@@ -1,7 +1,7 @@
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { messageOf } from "../../core/result.ts";
-import { ANSWER_MS, type Form, takesForms } from "./forms.ts";
+import { ANSWER_MS, type Form, supportsForms } from "./forms.ts";
 import { INTERNAL_ERROR } from "./json_rpc.ts";
 import type { Reporting } from "./round_trips.ts";
 import type { Session } from "./session.ts";
@@ -19,29 +19,29 @@ interface Message {
 }
 
 /**
- * Answers what a 2025 client sends every day. Loading the SDK would be half of the start-up time and a third of the
- * memory, so it is left for the rest: other methods, the 2026 revision, and calls that are not well formed.
+ * Answers the common requests of a 2025 client without the SDK, which would take half of the start-up time and a third
+ * of the memory. The SDK is loaded for the rest: other methods, the 2026 revision and malformed calls.
  */
 export class FastPath implements Disposable {
   /** The `initialize` request, if it was answered here. */
-  greeting?: JSONRPCMessage;
+  initializeRequest?: JSONRPCMessage;
   readonly #calls = new Map<unknown, AbortController>();
   readonly #forms = new Map<unknown, (response: unknown) => void>();
   #isFirst = true;
-  #takesForms = false;
+  #supportsForms = false;
   #level = 0;
   #announcing = false;
   #unwatch = () => {};
 
   constructor(private readonly session: Session, private readonly write: (message: JSONRPCMessage) => void) {}
 
-  /** Whether it has dealt with the message. */
+  /** Returns whether the message was handled here. If not, it is for the SDK. */
   take(message: JSONRPCMessage): boolean {
     const { id, method, params = {}, result }: Message = message;
     const isFirst = this.#isFirst;
     this.#isFirst = false;
-    if (!this.greeting) {
-      return isFirst && method === "initialize" && id !== undefined && this.#greet(message, id, params);
+    if (!this.initializeRequest) {
+      return isFirst && method === "initialize" && id !== undefined && this.#initialize(message, id, params);
     }
     if (method === undefined) return this.#settleForm(id, result);
     if (id === undefined) {
@@ -49,9 +49,9 @@ export class FastPath implements Disposable {
       call?.abort();
       return call !== undefined || method === "notifications/initialized";
     }
-    const work = this.#workFor(method, params);
-    if (work) this.#answer(id, work);
-    return work !== undefined;
+    const handler = this.#handlerFor(method, params);
+    if (handler) this.#answer(id, handler);
+    return handler !== undefined;
   }
 
   [Symbol.dispose](): void {
@@ -59,12 +59,16 @@ export class FastPath implements Disposable {
     for (const call of this.#calls.values()) call.abort();
   }
 
-  #greet(message: JSONRPCMessage, id: RequestId, { protocolVersion, capabilities, clientInfo }: JsonObject): boolean {
+  #initialize(
+    message: JSONRPCMessage,
+    id: RequestId,
+    { protocolVersion, capabilities, clientInfo }: JsonObject,
+  ): boolean {
     if (!REVISIONS.includes(protocolVersion as string) || !isObject(capabilities) || !isObject(clientInfo)) {
       return false;
     }
-    this.greeting = message;
-    this.#takesForms = takesForms(capabilities);
+    this.initializeRequest = message;
+    this.#supportsForms = supportsForms(capabilities);
     if (!this.session.compact) this.#unwatch = this.session.onChange(() => this.#announceChange());
     this.#send({
       id,
@@ -73,7 +77,7 @@ export class FastPath implements Disposable {
     return true;
   }
 
-  #workFor(method: string, params: JsonObject): ((signal: AbortSignal) => unknown) | undefined {
+  #handlerFor(method: string, params: JsonObject): ((signal: AbortSignal) => unknown) | undefined {
     const { name, level, _meta } = params;
     const args = params.arguments ?? undefined;
     if (method === "ping") return () => ({});
@@ -81,34 +85,37 @@ export class FastPath implements Disposable {
     if (method === "tools/list") return () => listTools(this.session);
     if (method === "prompts/list") return () => listPrompts(this.session);
     if (method === "logging/setLevel" && LEVELS.includes(level as string)) {
-      return () => (this.#level = LEVELS.indexOf(level as string), {});
+      return () => {
+        this.#level = LEVELS.indexOf(level as string);
+        return {};
+      };
     }
-    if (method !== "tools/call" || typeof name !== "string" || !(args === undefined || isObject(args))) {
-      return undefined;
-    }
-    const request: Reporting = {
-      _meta: isObject(_meta) ? _meta : undefined,
-      notify: (notification) => Promise.resolve(this.#send({ ...notification })),
-      log: (level, data, logger) =>
-        Promise.resolve(
-          LEVELS.indexOf(level) < this.#level
-            ? undefined
-            : this.#send({ method: "notifications/message", params: { level, data, logger } }),
-        ),
+    if (method !== "tools/call" || typeof name !== "string") return undefined;
+    if (args !== undefined && !isObject(args)) return undefined;
+    const reporting = this.#reporting(_meta);
+    const elicit = this.#supportsForms ? (form: Form, signal: AbortSignal) => this.#elicit(form, signal) : undefined;
+    return (signal) => {
+      const channel = { signal, request: () => reporting, elicit };
+      return callTool(this.session, { name, arguments: args }, (call) => this.session.call(call, channel));
     };
-    const elicit = this.#takesForms ? (form: Form, signal: AbortSignal) => this.#elicit(form, signal) : undefined;
-    return (signal) =>
-      callTool(
-        this.session,
-        { name, arguments: args },
-        (call) => this.session.call(call, { signal, request: () => request, elicit }),
-      );
   }
 
-  async #answer(id: RequestId, work: (signal: AbortSignal) => unknown): Promise<void> {
+  #reporting(meta: unknown): Reporting {
+    return {
+      _meta: isObject(meta) ? meta : undefined,
+      notify: (notification) => Promise.resolve(this.#send({ ...notification })),
+      log: (level, data, logger) => {
+        const isWanted = LEVELS.indexOf(level) >= this.#level;
+        if (isWanted) this.#send({ method: "notifications/message", params: { level, data, logger } });
+        return Promise.resolve();
+      },
+    };
+  }
+
+  async #answer(id: RequestId, handler: (signal: AbortSignal) => unknown): Promise<void> {
     const call = new AbortController();
     this.#calls.set(id, call);
-    const reply = await Promise.try(work, call.signal).then(
+    const reply = await Promise.try(handler, call.signal).then(
       (result) => ({ result }),
       (error) => ({ error: { code: INTERNAL_ERROR, message: messageOf(error) } }),
     );
@@ -121,8 +128,10 @@ export class FastPath implements Disposable {
     if (signal.aborted) return Promise.resolve(undefined);
     const id = `form-${crypto.randomUUID()}`;
     const { promise, resolve } = Promise.withResolvers<unknown>();
-    const withdraw = () =>
-      this.#settleForm(id, undefined) && this.#send({ method: "notifications/cancelled", params: { requestId: id } });
+    const withdraw = () => {
+      const wasOpen = this.#settleForm(id, undefined);
+      if (wasOpen) this.#send({ method: "notifications/cancelled", params: { requestId: id } });
+    };
     const timer = setTimeout(withdraw, ANSWER_MS);
     signal.addEventListener("abort", withdraw);
     this.#forms.set(id, resolve);
@@ -138,7 +147,7 @@ export class FastPath implements Disposable {
     return this.#forms.delete(id);
   }
 
-  /** Once for a burst of changes. */
+  /** Sends one notification for a burst of changes. */
   #announceChange(): void {
     if (this.#announcing) return;
     this.#announcing = true;

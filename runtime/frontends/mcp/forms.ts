@@ -15,8 +15,8 @@ export type Form = ElicitRequestFormParams;
 /** Shows a form and returns the client's response unchecked, or `undefined` when there is none. */
 export type Elicit = (form: Form, signal: AbortSignal) => Promise<unknown>;
 
-/** The gate's two ways of asking a person, as elicitation forms. */
-export function askingThrough(elicit: Elicit): Required<Pick<Caller, "confirm" | "ask">> {
+/** Implements a caller's `confirm` and `ask` with elicitation forms. */
+export function formPrompts(elicit: Elicit): Required<Pick<Caller, "confirm" | "ask">> {
   return {
     async confirm({ text, choices, signal }) {
       const pages = pagesOf(text);
@@ -37,8 +37,8 @@ export function askingThrough(elicit: Elicit): Required<Pick<Caller, "confirm" |
   };
 }
 
-/** A bare `elicitation: {}` dates from before there were modes, and means forms. */
-export function takesForms(capabilities: unknown): boolean {
+/** Whether the client can show forms. A bare `elicitation: {}` predates elicitation modes, and means that it can. */
+export function supportsForms(capabilities: unknown): boolean {
   if (!isObject(capabilities) || !isObject(capabilities.elicitation)) return false;
   return capabilities.elicitation.form !== undefined || capabilities.elicitation.url === undefined;
 }
@@ -47,9 +47,9 @@ function pagesOf(text: string): string[] {
   const pages: string[] = [];
   for (let start = 0, end; start < text.length; start = end) {
     end = start + FORM_CHARACTERS;
-    // A page never ends between the halves of a character.
+    // Do not split a surrogate pair.
     if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++;
-    // The indent keeps the caller's text off the margin, where it could pass for toolcrib's own.
+    // A page may start in the middle of the caller's text. The indent keeps that from looking like toolcrib's own.
     pages.push((start === 0 ? "" : "  ") + text.slice(start, end));
   }
   return pages;
@@ -61,7 +61,7 @@ function approvalForm(text: string, choices: Choice[]): Form {
     type: "string" as const,
     title: "Allow this call?",
     enum: choices.map((choice) => choice.answer),
-    // The one way to label choices that every revision with elicitation knows.
+    // `enumNames` is the only way to label choices that every protocol revision supports.
     enumNames: choices.map((choice) => choice.label),
   };
   return {
@@ -71,7 +71,7 @@ function approvalForm(text: string, choices: Choice[]): Form {
   };
 }
 
-/** The first line and the field are ours, and every line of the tool's is quoted, so it cannot pass for an approval. */
+/** The tool's text is quoted line by line under a fixed heading, so that it cannot imitate an approval prompt. */
 function questionForm({ tool, question, options }: Question): Form {
   const answer = {
     type: "string" as const,

@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { LineSplitter } from "../../core/lines.ts";
 
-// The SDK has these too, but a stdio server answers most clients without loading it.
+// The SDK defines these codes too, but the stdio server answers most clients without loading the SDK.
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const INVALID_PARAMS = -32602;
@@ -15,11 +15,11 @@ export function invalidParams(message: string, data?: unknown): Error {
   return Object.assign(new Error(message), { code: INVALID_PARAMS, data });
 }
 
-/** Why a line is no message, and what can be told of it all the same. */
+/** A line that is not a valid message: the error to send, and the id if one could be found. */
 export interface Unreadable {
   unreadable: { code: number; message: string };
   id: RequestId | null;
-  /** It was meant as a reply, so that `id` is one of ours. */
+  /** The line looks like a reply, so `id` belongs to one of the server's own requests. */
   isReply: boolean;
 }
 
@@ -41,7 +41,7 @@ export function readMessage(line: string | OversizedLine): JSONRPCMessage | Unre
   return { unreadable: { code: INVALID_REQUEST, message }, id: asId(fields.id), isReply };
 }
 
-/** As strict as the SDK, which silently drops what it does not take for a message. */
+/** This must be as strict as the SDK, which would drop an invalid message without a reply. */
 function isMessage(value: unknown): value is JSONRPCMessage {
   if (!isObject(value) || value.jsonrpc !== "2.0") return false;
   const { id, method, params = {}, result, error } = value;
@@ -55,8 +55,8 @@ function isMessage(value: unknown): value is JSONRPCMessage {
   return isObject(error) && hasOnly("error") && Number.isInteger(error.code) && typeof error.message === "string";
 }
 
-// Clients write the id before the bulk of a message or after it. Between it and the outer brace there may be only
-// plain members, so that an `id` inside the arguments is never taken for it.
+// These find the id at either end of an oversized message. Only `jsonrpc` and `method` may stand between it and the
+// outer brace, so that an `id` inside the arguments is never mistaken for it.
 const PLAIN = String.raw`\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`;
 const ID = String.raw`\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*`;
 const LEADING_ID = new RegExp(String.raw`^\s*\{(?:${PLAIN},)*${ID},`);

@@ -17,19 +17,19 @@ export class LineTransport implements Transport {
   readonly #pipes = new StdioPipes();
   readonly #pacer = new Pacer(this.#pipes);
   readonly #finished = Promise.withResolvers<void>();
-  /** How many replies are owed for each id. Scripts do use one id twice. */
-  readonly #owed = new Map<unknown, number>();
-  /** Our requests that have no reply yet. */
-  readonly #awaited = new Set<RequestId>();
+  /** How many replies are outstanding for each id. It is a count, because scripts do reuse an id. */
+  readonly #pendingReplies = new Map<unknown, number>();
+  /** The server's own requests that the client has not answered yet. */
+  readonly #ownRequests = new Set<RequestId>();
   #inputEnded = false;
   #closed = false;
 
-  /** Resolves when input has ended and no reply is owed, or when nobody reads the output any more. */
+  /** Resolves when input has ended and every request has its reply, or when nobody reads the output any more. */
   get finished(): Promise<void> {
     return this.#finished.promise;
   }
 
-  /** Resolves when all that was sent has left this process, or never can. */
+  /** Resolves when everything sent has been written, or the pipe has broken. */
   flushed(): Promise<void> {
     return this.#pipes.flushed();
   }
@@ -39,13 +39,13 @@ export class LineTransport implements Transport {
     const end = async () => {
       await this.#receiveAll([lines.end()]);
       this.#inputEnded = true;
-      for (const id of this.#awaited) this.#fail(id, NO_MORE_INPUT);
+      for (const id of this.#ownRequests) this.#fail(id, NO_MORE_INPUT);
       this.#finishIfDone();
-      // Only a write tells a client that waits for its replies from one that has gone. JSON may start with spaces.
+      // Only a failed write shows that the client has gone, so keep writing a space, which JSON parsers skip.
       const probe = setInterval(() => this.#pipes.writeOnce(" "), PROBE_MS);
       this.finished.then(() => clearInterval(probe));
     };
-    // The requests that were held back must not start once nobody can have their replies.
+    // Closing keeps the queued requests from starting, since nobody could read their replies.
     this.#pipes.onBroken = () => this.close();
     this.#pipes.read((chunk) => this.#receiveAll(lines.push(chunk))).then(end);
     return Promise.resolve();
@@ -54,11 +54,11 @@ export class LineTransport implements Transport {
   send(message: JSONRPCMessage): Promise<void> {
     if (!("method" in message)) {
       this.#write(message);
-      this.#owe(message.id, -1);
+      this.#countPending(message.id, -1);
       this.#pacer.replied();
       this.#finishIfDone();
     } else if ("id" in message) {
-      this.#awaited.add(message.id);
+      this.#ownRequests.add(message.id);
       if (this.#inputEnded) this.#fail(message.id, NO_MORE_INPUT);
       else this.#write(message);
     } else if (message.method.endsWith("/list_changed")) {
@@ -92,12 +92,14 @@ export class LineTransport implements Transport {
   #receive(message: JSONRPCMessage | Unreadable): void {
     if ("unreadable" in message) return this.#refuse(message);
     if (!("method" in message)) {
-      if (message.id !== undefined) this.#awaited.delete(message.id);
+      if (message.id !== undefined) this.#ownRequests.delete(message.id);
     } else if ("id" in message) {
       this.#pacer.started();
       // A subscription gets its reply only when the connection closes, so closing cannot wait for it.
-      if (message.method !== "subscriptions/listen") this.#owe(message.id, 1);
-    } else if (message.method === "notifications/cancelled") this.#owe(message.params?.requestId, -1);
+      if (message.method !== "subscriptions/listen") this.#countPending(message.id, 1);
+    } else if (message.method === "notifications/cancelled") {
+      this.#countPending(message.params?.requestId, -1);
+    }
     this.onmessage?.(message);
   }
 
@@ -106,63 +108,63 @@ export class LineTransport implements Transport {
     this.#write({ jsonrpc: "2.0", id: isReply ? null : id, error });
   }
 
-  /** Ends the wait for a reply that will never come. */
+  /** Fails one of the server's own requests, whose reply will never come. */
   #fail(id: RequestId, error: { code: number; message: string }): void {
-    if (this.#awaited.delete(id)) this.onmessage?.({ jsonrpc: "2.0", id, error });
+    if (this.#ownRequests.delete(id)) this.onmessage?.({ jsonrpc: "2.0", id, error });
   }
 
   #write(message: object): void {
     if (!this.#closed) this.#pipes.write(JSON.stringify(message) + "\n");
   }
 
-  #owe(id: unknown, change: 1 | -1): void {
-    const count = (this.#owed.get(id) ?? 0) + change;
-    if (count > 0) this.#owed.set(id, count);
-    else this.#owed.delete(id);
+  #countPending(id: unknown, change: 1 | -1): void {
+    const count = (this.#pendingReplies.get(id) ?? 0) + change;
+    if (count > 0) this.#pendingReplies.set(id, count);
+    else this.#pendingReplies.delete(id);
   }
 
   #finishIfDone(): void {
-    if (this.#inputEnded && this.#owed.size === 0) this.#finished.resolve();
+    if (this.#inputEnded && this.#pendingReplies.size === 0) this.#finished.resolve();
   }
 }
 
-/** How many requests are started ahead of their replies. */
-const REQUESTS_AHEAD = 32;
-/** When no reply has come for this long, the requests are slow ones, and must not hold up those behind them. */
+/** The most requests that may be running without a reply. */
+const MAX_RUNNING = 32;
+/** After this long without a reply the running requests count as slow, and no longer hold up the next ones. */
 const SLOW_REQUEST_MS = 250;
 
 /**
- * Decides when a client's next request may start. A reply cannot be held back once its call runs, so requests start
- * only as fast as the client reads.
+ * Applies backpressure. A reply cannot be held back once its call runs, so requests start only as fast as the client
+ * reads replies.
  */
-export class Pacer {
-  #ahead = 0;
+class Pacer {
+  #running = 0;
   #onReply?: () => void;
 
   constructor(private readonly pipes: StdioPipes) {}
 
   get isReady(): boolean {
-    return this.pipes.backlog < LIMITS.unreadBytes && this.#ahead < REQUESTS_AHEAD;
+    return this.pipes.backlog < LIMITS.unreadBytes && this.#running < MAX_RUNNING;
   }
 
   /** Only one caller may wait at a time. */
   async ready(): Promise<void> {
     while (!this.isReady) {
       if (this.pipes.backlog >= LIMITS.unreadBytes) await this.pipes.flushed();
-      else if (!await this.#replyComes()) this.#ahead = 0;
+      else if (!await this.#waitForReply()) this.#running = 0;
     }
   }
 
   started(): void {
-    this.#ahead++;
+    this.#running++;
   }
 
   replied(): void {
-    this.#ahead = Math.max(0, this.#ahead - 1);
+    this.#running = Math.max(0, this.#running - 1);
     this.#onReply?.();
   }
 
-  async #replyComes(): Promise<boolean> {
+  async #waitForReply(): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const timer = setTimeout(resolve, SLOW_REQUEST_MS, false);
     this.#onReply = () => resolve(true);
@@ -176,9 +178,11 @@ export class Pacer {
 const READ_AHEAD_BYTES = 16 * 2 ** 20;
 const CHUNK_OVERHEAD_BYTES = 256;
 
-/** Stdin and stdout, for a server. Node's streams would add 20 ms to its start, and a blocking write could stall its timers. */
-export class StdioPipes {
-  /** Hears that nobody reads the output any more. */
+/**
+ * Asynchronous stdin and stdout. Node's streams would add 20 ms to start-up, and a blocking write would stall timers.
+ */
+class StdioPipes {
+  /** Called when a write fails, which means that nobody reads the output any more. */
   onBroken: () => void = () => {};
   /** The bytes that have not been written yet. */
   backlog = 0;
@@ -188,7 +192,7 @@ export class StdioPipes {
   /** The texts that `writeOnce` has put in the queue. */
   readonly #queuedOnce = new Set<string>();
 
-  /** Resolves when all input has been received. Each chunk is the receiver's to keep, and waits for the one before. */
+  /** Passes each chunk of stdin to `receive`, one at a time. Resolves when the last has been handled. */
   async read(receive: (chunk: Uint8Array) => Promise<void>): Promise<void> {
     const buffer = new Uint8Array(256 * 1024);
     let received = Promise.resolve();
@@ -218,7 +222,7 @@ export class StdioPipes {
     this.write(text);
   }
 
-  /** Resolves when all that was written has left this process, or never can. */
+  /** Resolves when the queue has been written, or the pipe has broken. */
   flushed(): Promise<void> {
     return this.#writing ?? Promise.resolve();
   }
@@ -241,9 +245,13 @@ export class StdioPipes {
   }
 }
 
-/** A client may have left the pipe non-blocking, and then a full one is an error. */
-function writeSome(bytes: Uint8Array): Promise<number> {
-  return Deno.stdout.write(bytes).catch((error) =>
-    error.code === "EAGAIN" ? new Promise((resolve) => setTimeout(resolve, 5, 0)) : Promise.reject(error)
-  );
+/** Returns how many bytes were written. If the client made the pipe non-blocking, a full pipe gives EAGAIN. */
+async function writeSome(bytes: Uint8Array): Promise<number> {
+  try {
+    return await Deno.stdout.write(bytes);
+  } catch (error) {
+    if ((error as { code?: string }).code !== "EAGAIN") throw error;
+    await new Promise((resolve) => setTimeout(resolve, 5));
+    return 0;
+  }
 }

@@ -22,7 +22,7 @@ export const NOTE_TEMPLATE = {
   mimeType: "text/markdown",
 };
 
-/** The gate. A resource is only another way to make a call. */
+/** Calls a tool through the gate. Resources are read with tool calls, so that the policy applies to them. */
 export type CallTool = (name: string, args: JsonObject) => Promise<CallResult>;
 
 interface Vaults {
@@ -50,9 +50,8 @@ export async function readResource(uri: string, call: CallTool): Promise<ReadRes
   const [, vault, path] = /^obsidian-vault:\/\/([^/]*)\/?(.*)$/is.exec(uri)?.map(decoded) ?? [];
   if (vault === undefined) throw new ResourceNotFoundError(uri);
   if (path !== "") {
-    return {
-      contents: [{ uri, mimeType: "text/markdown", text: await noteText(uri, { workspace: vault, path }, call) }],
-    };
+    const text = await noteText(uri, { workspace: vault, path }, call);
+    return { contents: [{ uri, mimeType: "text/markdown", text }] };
   }
   const all = succeeded(uri, await call("list_vaults", {})).data as Vaults;
   const wanted = vault === "" ? all : all.vaults.find(({ name }) => name === vault);
@@ -60,17 +59,16 @@ export async function readResource(uri: string, call: CallTool): Promise<ReadRes
   return { contents: [{ uri, mimeType: "application/json", text: JSON.stringify(wanted) }] };
 }
 
-/** A resource has no pages, so those of `read_note` are joined. */
+/** Reads a whole note by joining the pages of `read_note`, since MCP resources are not paginated. */
 async function noteText(uri: string, args: JsonObject, call: CallTool): Promise<string> {
   let text = "";
-  for (let page = 0, from: JsonObject | undefined = {}; from; page++) {
+  let from: JsonObject | undefined = {};
+  for (let page = 0; from; page++) {
     if (page === MOST_PAGES) {
       throw new ProtocolError(INVALID_PARAMS, "LIMIT: The note is too long for a resource. Use read_note.");
     }
-    const { content, next } = succeeded(uri, await call("read_note", { ...args, ...from })).data as {
-      content: string;
-      next?: JsonObject;
-    };
+    const result = await call("read_note", { ...args, ...from });
+    const { content, next } = succeeded(uri, result).data as { content: string; next?: JsonObject };
     text += content;
     from = next;
   }
@@ -88,7 +86,7 @@ function refusal(uri: string, { code, error }: Failure): Error {
     : new ProtocolError(INVALID_PARAMS, `${code}: ${error}`, { code });
 }
 
-/** The most that the protocol allows. */
+/** The most completion values that the protocol allows in one reply. */
 const MOST_VALUES = 100;
 
 /** Suggests the vault and the path of a note's URI. A skill's arguments are free text, and get no suggestions. */
@@ -99,19 +97,22 @@ export async function complete(
 ): Promise<CompleteResult> {
   const none = { completion: { values: [] } };
   if (ref.type !== "ref/resource" || ref.uri !== NOTE_TEMPLATE.uriTemplate) return none;
-  // Nobody wants a question for each key that they press.
+  // Only tools that need no approval are used, or every key press would raise a prompt.
   const tools = await session.list();
-  const runsUnasked = (tool: string) => tools.some(({ name, permission }) => name === tool && permission === "APPROVE");
-  if (name === "vault" && runsUnasked("list_vaults")) {
+  const needsNoApproval = (tool: string) =>
+    tools.some(({ name, permission }) => name === tool && permission === "APPROVE");
+  if (name === "vault" && needsNoApproval("list_vaults")) {
     const values = session.vaults.filter((vault) => vault.toLowerCase().includes(value.toLowerCase()));
     return { completion: { values: values.slice(0, MOST_VALUES), hasMore: values.length > MOST_VALUES } };
   }
   const workspace = context?.arguments?.vault ?? session.vaults[0];
-  if (name !== "path" || !session.vaults.includes(workspace) || !runsUnasked("find_files")) return none;
+  if (name !== "path" || !session.vaults.includes(workspace) || !needsNoApproval("find_files")) return none;
   const result = await call("find_files", { workspace, query: value || "*.md", limit: MOST_VALUES });
   if (!result.success) return none;
   const { paths, nextOffset } = result.data as { paths: string[]; nextOffset?: number };
   const values: string[] = [];
-  for (const path of paths) if (/\.md$/i.test(path) && !await session.isDeniedNote(workspace, path)) values.push(path);
+  for (const path of paths) {
+    if (/\.md$/i.test(path) && !await session.isDeniedNote(workspace, path)) values.push(path);
+  }
   return { completion: { values, hasMore: nextOffset !== undefined } };
 }

@@ -24,11 +24,12 @@ interface Waiting {
 }
 
 /**
- * Asking under revision 2026-07-28, where a server replies "input required" and the client sends the request again with
- * the answer. The gate call waits here meanwhile, so an answer reaches only the very call that the person was shown.
+ * Asks a person under revision 2026-07-28, where the server replies "input required" and the client repeats the request
+ * with the answer. The gate call stays suspended here meanwhile, so an answer reaches only the call that the person was
+ * shown.
  */
 export class RoundTrips implements Disposable {
-  /** By request state, oldest first. */
+  /** The waiting calls by request state, oldest first. */
   readonly #waiting = new Map<string, Waiting>();
   readonly #answerMs: number;
 
@@ -36,16 +37,17 @@ export class RoundTrips implements Disposable {
     this.#answerMs = answerMs;
   }
 
-  /** Starts a call. Any `inputResponses` on this request answer nothing that was asked, and are not read. */
+  /** Starts a call. Any `inputResponses` on this first request are unsolicited, and are ignored. */
   begin(params: CallParams, request: McpRequest, run: (channel: Channel) => Promise<CallResult>): Promise<Reply> {
     return this.#advance(new ResumableCall(request, run), params, request);
   }
 
-  /** Continues the call that `state` was issued for. A state is spent by its first use, right or wrong. */
+  /** Continues the call that `state` was issued for. A state works once, even if that use is rejected. */
   resume(state: string, params: CallParams, request: McpRequest): Promise<Reply> {
     const waiting = this.#take(state);
     if (!waiting) throw invalidState("is unknown, already used or expired");
-    if (nestsDeeperThan(params.arguments, 2 * LIMITS.argumentDepth) || bindingOf(params) !== waiting.binding) {
+    const isTooDeep = nestsDeeperThan(params.arguments, 2 * LIMITS.argumentDepth);
+    if (isTooDeep || bindingOf(params) !== waiting.binding) {
       waiting.call.cancel();
       throw invalidState("was issued for another tool or other arguments");
     }
@@ -62,7 +64,7 @@ export class RoundTrips implements Disposable {
   async #advance(call: ResumableCall, params: CallParams, request: McpRequest): Promise<Reply> {
     const step = await call.advance(request);
     if ("success" in step) return step;
-    // A client that gives up does not say so. Refusing new calls instead would let the forgotten ones block all asking.
+    // Drop the oldest call when full. Clients abandon calls silently, and those must not block all new prompts.
     const [oldest] = this.#waiting.keys();
     if (this.#waiting.size >= MOST_WAITING) this.#abandon(oldest);
     const state = crypto.randomUUID();
@@ -99,10 +101,10 @@ function invalidState(why: string): Error {
 
 export type McpRequest = ServerContext["mcpReq"];
 
-/** The part of a request through which a call reports. */
+/** The part of a request that carries progress and log messages. */
 export type Reporting = Pick<McpRequest, "_meta" | "notify" | "log">;
 
-/** What a gate call needs of the client, whichever revision that speaks. */
+/** What a gate call needs from the client, in any protocol revision. */
 export interface Channel {
   signal: AbortSignal;
   /** The request to which progress and log messages belong now. There is none between two round trips. */
@@ -111,13 +113,13 @@ export interface Channel {
   elicit?: Elicit;
 }
 
-export interface Prompt {
+interface Prompt {
   form: Form;
   answer(response: unknown): void;
 }
 
-/** One gate call that spans several requests: each runs it until it has a result or needs an answer. */
-export class ResumableCall {
+/** One gate call that spans several requests. Each request runs it until it has a result or needs an answer. */
+class ResumableCall {
   readonly #cancelled = new AbortController();
   /** A tool may ask several things at once; they are shown one at a time. */
   readonly #prompts = new Set<Prompt>();
@@ -141,13 +143,15 @@ export class ResumableCall {
     this.#result.then(end, end);
   }
 
-  /** Lends the call `request` until its result, or the first prompt without an answer. */
+  /** Attaches `request` to the call, and waits for the result or for an unanswered prompt. */
   async advance(request: McpRequest): Promise<CallResult | Prompt> {
     const cancel = () => this.cancel();
     this.#request = request;
     if (request.signal.aborted) cancel();
     request.signal.addEventListener("abort", cancel);
-    while (!this.#ended && this.#prompts.size === 0) await new Promise<void>((resolve) => this.#wake = resolve);
+    while (!this.#ended && this.#prompts.size === 0) {
+      await new Promise<void>((resolve) => this.#wake = resolve);
+    }
     request.signal.removeEventListener("abort", cancel);
     this.#request = undefined;
     const [prompt] = this.#prompts;

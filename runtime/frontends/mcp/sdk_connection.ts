@@ -1,35 +1,43 @@
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import { createLastingServer, createServer } from "./server.ts";
+import { createNotifyingServer, createServer } from "./server.ts";
 import type { Session } from "./session.ts";
 
-const REPLAYED = "toolcrib-replayed-greeting";
+const REPLAYED = "toolcrib-replayed-initialize";
 
 export interface SdkConnection {
   take(message: JSONRPCMessage): void;
   close(): Promise<void>;
 }
 
-/** The SDK's side of a stdio connection. If the shortcut has greeted the client, the SDK is told so, and its reply dropped. */
+/**
+ * The SDK's side of a stdio connection. If the fast path has already answered `initialize`, that request is replayed to
+ * the SDK and the second reply is dropped.
+ */
 export async function connectSdk(
   session: Session,
   write: (message: JSONRPCMessage) => void,
-  greeting?: JSONRPCMessage,
+  initializeRequest?: JSONRPCMessage,
 ): Promise<SdkConnection> {
-  const [started, greeted] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  const started = Promise.withResolvers<void>();
+  const initialized = Promise.withResolvers<void>();
   const transport: Transport = {
     start: () => Promise.resolve(started.resolve()),
-    send: (message) => Promise.resolve("id" in message && message.id === REPLAYED ? greeted.resolve() : write(message)),
+    send(message) {
+      if ("id" in message && message.id === REPLAYED) initialized.resolve();
+      else write(message);
+      return Promise.resolve();
+    },
     close: () => Promise.resolve(transport.onclose?.()),
   };
-  const connection = serveStdio(({ era }) => (greeting ? createServer : createLastingServer)(session, era), {
-    transport,
-  });
+  // A fast path that has answered `initialize` announces changes to the tool list itself.
+  const create = initializeRequest ? createServer : createNotifyingServer;
+  const connection = serveStdio(({ era }) => create(session, era), { transport });
   const take = (message: JSONRPCMessage) => transport.onmessage?.(message);
   await started.promise;
-  if (greeting) {
-    take({ ...greeting, id: REPLAYED });
-    await greeted.promise;
+  if (initializeRequest) {
+    take({ ...initializeRequest, id: REPLAYED });
+    await initialized.promise;
     take({ jsonrpc: "2.0", method: "notifications/initialized" });
   }
   return { take, close: () => connection.close() };

@@ -1,5 +1,5 @@
 import { CLIENT_CAPABILITIES_META_KEY, Server } from "@modelcontextprotocol/server";
-import { ANSWER_MS, type Elicit, takesForms } from "./forms.ts";
+import { ANSWER_MS, type Elicit, supportsForms } from "./forms.ts";
 import { type CallTool, complete, isVaultUri, NOTE_TEMPLATE, readResource, resourcesOf } from "./resources.ts";
 import type { CallParams, McpRequest } from "./round_trips.ts";
 import type { Session } from "./session.ts";
@@ -23,35 +23,27 @@ export function createServer(session: Session, era: "legacy" | "modern"): Server
     return next(request, context);
   });
 
-  server.setRequestHandler(
-    "tools/call",
-    ({ params }, { mcpReq: request }) =>
-      callTool(
-        session,
-        params,
-        (call) =>
-          era === "modern"
-            ? modernCall(session, call, request)
-            : legacyCall(session, call, request, server.getClientCapabilities()),
-      ),
-  );
+  server.setRequestHandler("tools/call", ({ params }, { mcpReq: request }) => {
+    if (era === "modern") return callTool(session, params, (call) => modernCall(session, call, request));
+    return callTool(session, params, (call) => legacyCall(session, call, request, server.getClientCapabilities()));
+  });
 
   if (session.hasResources) serveResources(server, session);
   return server;
 }
 
-/** A server that lasts as long as a connection, and so can tell its client when the list changes. */
-export function createLastingServer(session: Session, era: "legacy" | "modern"): Server {
+/** A server that lives as long as its connection, and so can notify the client when the tool list changes. */
+export function createNotifyingServer(session: Session, era: "legacy" | "modern"): Server {
   const server = createServer(session, era);
   if (session.compact) return server;
   server.onclose = session.onChange(() => {
-    const greeted = era === "modern" || server.getClientCapabilities() !== undefined;
-    if (greeted) server.sendToolListChanged().catch(() => {});
+    const isInitialized = era === "modern" || server.getClientCapabilities() !== undefined;
+    if (isInitialized) server.sendToolListChanged().catch(() => {});
   });
   return server;
 }
 
-/** A read that the policy asks about is parked: it has no request of its own to put a form in. */
+/** Resource requests show no forms, so a read that needs approval goes to the operator or is parked. */
 function serveResources(server: Server, session: Session): void {
   const offers = async (tool: string) => (await session.list()).some(({ name }) => name === tool);
   const through = (request: McpRequest): CallTool => (name, args) =>
@@ -66,7 +58,7 @@ function serveResources(server: Server, session: Session): void {
     resourceTemplates: [...await offers("read_note") ? [NOTE_TEMPLATE] : [], ...skillTemplates(await session.skills())],
   }));
   server.setRequestHandler("resources/read", async ({ params: { uri } }, { mcpReq }) => {
-    // No skill can pass its text off as a note.
+    // Vault URIs never match a skill's resource, so that a skill cannot impersonate a note.
     const embedded = isVaultUri(uri) ? undefined : readSkillResource(await session.skills(), uri);
     return embedded ?? readResource(uri, through(mcpReq));
   });
@@ -76,23 +68,23 @@ function serveResources(server: Server, session: Session): void {
   );
 }
 
-/** The client declared its capabilities once, and is asked by a request of ours while its own stays open. */
+/** A 2025 client declares its capabilities once. The server asks it with a request of its own, during the call. */
 function legacyCall(session: Session, params: CallParams, request: McpRequest, capabilities: unknown) {
   const elicit: Elicit = (form, signal) =>
     request.send({ method: "elicitation/create", params: form }, { signal, timeout: ANSWER_MS }).catch(() => undefined);
   return session.call(params, {
     signal: request.signal,
     request: () => request,
-    elicit: takesForms(capabilities) ? elicit : undefined,
+    elicit: supportsForms(capabilities) ? elicit : undefined,
   });
 }
 
-/** The client declares its capabilities with each request, and is asked by the reply. */
+/** A 2026 client declares its capabilities in each request. The server asks it by replying "input required". */
 function modernCall(session: Session, params: CallParams, request: McpRequest) {
   const state = request.requestState<string>();
   if (state !== undefined) return session.roundTrips.resume(state, params, request);
   const envelope: Record<string, unknown> = request.envelope ?? {};
-  return takesForms(envelope[CLIENT_CAPABILITIES_META_KEY])
+  return supportsForms(envelope[CLIENT_CAPABILITIES_META_KEY])
     ? session.roundTrips.begin(params, request, (channel) => session.call(params, channel))
     : session.call(params, { signal: request.signal, request: () => request });
 }

@@ -2,10 +2,13 @@ import type { Caller } from "../../calls/caller.ts";
 import type { CallResult } from "../../core/result.ts";
 import type { Host, Skill } from "../../host/host.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
-import { askingThrough } from "./forms.ts";
+import { formPrompts } from "./forms.ts";
 import { type CallParams, type Channel, RoundTrips } from "./round_trips.ts";
 
-/** Long enough for a cold start, since some clients list only once; short enough that a hanging file fails no client. */
+/**
+ * How long a listing waits for tools to load. Some clients list only once, so it must cover a cold start; but a tool
+ * file that hangs must not make the client time out.
+ */
 const LIST_WAIT_MS = 3_000;
 
 export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal">> {
@@ -16,9 +19,9 @@ export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "featu
   listWaitMs?: number;
 }
 
-/** One client's view of the host. It outlives any one SDK server, of which a connection may make several. */
+/** One client's view of the host. A connection may create several SDK servers, which all share its session. */
 export class Session implements Disposable {
-  /** The session whose skill is being activated. The host tells all listeners, but it is no other client's business. */
+  /** The session that is activating a skill. The host notifies every listener, but only this session's list changes. */
   static #activating: Session | undefined;
   readonly roundTrips = new RoundTrips();
   readonly #id = `mcp-${crypto.randomUUID()}`;
@@ -60,7 +63,7 @@ export class Session implements Disposable {
     return this.#host.skills();
   }
 
-  /** Whether the policy denies this client the note, so that nothing should suggest it. */
+  /** Whether the policy denies this client the note, in which case completions must not suggest it. */
   isDeniedNote(workspace: string, path: string): Promise<boolean> {
     return this.#host.explain("read_note", { workspace, path }, this.#options.feature)
       .then(({ verdict }) => verdict.permission === "DENY", () => true);
@@ -75,13 +78,15 @@ export class Session implements Disposable {
     }
   }
 
-  /** A listed tool, without the cost of a listing on each call. */
+  /** Looks up a tool in the last listing, to avoid listing again on each call. */
   tool(name: string): ToolInfo | undefined {
     if (!this.#known.has(name)) this.#refresh();
     return this.#known.get(name);
   }
 
-  /** Reports changes to the list. The tools found while starting are none: the first listing waits for them. */
+  /**
+   * Reports changes to the tool list. Tools found during start-up do not count, as the first listing waits for them.
+   */
   onChange(listener: () => void): () => void {
     return this.#host.onChange(() => {
       const isOwnChange = Session.#activating === undefined || Session.#activating === this;
@@ -99,7 +104,7 @@ export class Session implements Disposable {
       principal,
       signal: channel.signal,
       ...reportingTo(channel),
-      ...(channel.elicit ? askingThrough(channel.elicit) : operator),
+      ...(channel.elicit ? formPrompts(channel.elicit) : operator),
     };
     return this.#host.call(name, args, caller);
   }
@@ -118,9 +123,12 @@ export class Session implements Disposable {
 
   #settled(): Promise<void> {
     return new Promise((resolve) => {
-      // Tools that are slow to load hold up one listing, and not every one until they are done.
-      const patience = this.#isBehind ? 0 : this.#options.listWaitMs ?? LIST_WAIT_MS;
-      const timer = setTimeout(() => resolve(void (this.#isBehind = true)), patience);
+      // After one wait has timed out, later listings do not wait until loading has caught up.
+      const waitMs = this.#isBehind ? 0 : this.#options.listWaitMs ?? LIST_WAIT_MS;
+      const timer = setTimeout(() => {
+        this.#isBehind = true;
+        resolve();
+      }, waitMs);
       const done = () => {
         this.#isBehind = false;
         clearTimeout(timer);
@@ -131,16 +139,16 @@ export class Session implements Disposable {
   }
 }
 
-/** A notification that cannot be sent is no reason to fail the call, hence the empty catches. */
+/** Sends a call's progress and log messages. A failure to send one is ignored, and does not fail the call. */
 function reportingTo(channel: Channel): Pick<Caller, "onProgress" | "onLog"> {
   let reached = -Infinity;
-  // A cancelled tool gets a moment to stop, and its client has forgotten the request by then.
+  // A cancelled tool may run a little longer, but its client has already forgotten the request.
   const listening = () => channel.signal.aborted ? undefined : channel.request();
   return {
     onProgress(update) {
       const request = listening();
       const progressToken = request?._meta?.progressToken;
-      // The protocol wants each value to be greater than the last.
+      // The protocol requires each progress value to be greater than the last.
       if (!request || progressToken === undefined || !(update.progress > reached)) return;
       reached = update.progress;
       request.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});

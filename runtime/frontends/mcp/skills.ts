@@ -8,18 +8,13 @@ import type {
 } from "@modelcontextprotocol/server";
 import { own } from "../../core/json.ts";
 import type { Skill } from "../../host/host.ts";
-import { filled } from "../formats/fill_skill.ts";
+import { fillSkillArguments } from "../formats/fill_skill.ts";
 import { invalidParams } from "./json_rpc.ts";
 import type { Session } from "./session.ts";
 
 export async function listPrompts(session: Session): Promise<{ prompts: Prompt[] }> {
-  return {
-    prompts: (await session.skills()).map(({ name, description, arguments: args }) => ({
-      name,
-      description,
-      arguments: args,
-    })),
-  };
+  const skills = await session.skills();
+  return { prompts: skills.map(({ name, description, arguments: args }) => ({ name, description, arguments: args })) };
 }
 
 /** A skill as a prompt. Getting it activates the skill for this client. */
@@ -32,7 +27,7 @@ export async function getPrompt(
   if (!skill) throw invalidParams(`There is no prompt named ${JSON.stringify(name)}.`);
   const missing = skill.arguments.find(({ name, required }) => required && own(given, name) === undefined);
   if (missing) throw invalidParams(`The prompt ${name} needs the argument "${missing.name}".`);
-  const items = filled([...skill.content, { type: "text", text: skill.instructions }], skill, given);
+  const items = fillSkillArguments([...skill.content, { type: "text", text: skill.instructions }], skill, given);
   session.activate(name);
   return {
     description: skill.description,
@@ -47,7 +42,7 @@ type Contents = ReadResourceResult["contents"][number];
 interface Embedded {
   skill: Skill;
   contents: Contents;
-  /** The URI's fixed parts, at the even places, and the arguments between them. */
+  /** The URI, split so that fixed text is at the even indexes and argument names are at the odd ones. */
   parts: string[];
 }
 
@@ -66,9 +61,10 @@ export function skillTemplates(skills: Skill[]): ResourceTemplateType[] {
 }
 
 export function readSkillResource(skills: Skill[], uri: string): ReadResourceResult | undefined {
-  for (const { skill, contents, parts } of embeddedIn(skills).sort((a, b) => a.parts.length - b.parts.length)) {
+  const fewestArgumentsFirst = embeddedIn(skills).sort((a, b) => a.parts.length - b.parts.length);
+  for (const { skill, contents, parts } of fewestArgumentsFirst) {
     const given = argumentsIn(uri, parts);
-    if (given) return { contents: [{ ...filled(contents, skill, given), uri }] };
+    if (given) return { contents: [{ ...fillSkillArguments(contents, skill, given), uri }] };
   }
 }
 
@@ -83,7 +79,7 @@ export function decoded(text: string): string {
 function embeddedIn(skills: Skill[]): Embedded[] {
   return skills.flatMap((skill) =>
     skill.content.flatMap((item) => {
-      // Without a scheme of its own, a URI could stand for any resource at all.
+      // A URI without a fixed scheme could match any resource, so it is left out.
       if (item.type !== "resource" || !/^[a-z][a-z\d+.-]*:/i.test(item.resource.uri)) return [];
       return [{ skill, contents: item.resource as Contents, parts: item.resource.uri.split(/\{\{([\w-]+)\}\}/) }];
     })
@@ -94,16 +90,19 @@ function about({ skill, contents: { uri, mimeType } }: Embedded) {
   return { name: `${skill.name}: ${uri}`, description: skill.description, mimeType };
 }
 
-/** Each argument runs up to the next fixed part. A regular expression could be made to hang by a long URI. */
+/** Matches `uri` against a template. This avoids a regular expression, which a long URI could make hang. */
 function argumentsIn(uri: string, parts: string[]): Record<string, string> | undefined {
   if (!uri.startsWith(parts[0])) return undefined;
   const given: [string, string][] = [];
   let from = parts[0].length;
   for (let at = 1; at < parts.length; at += 2) {
     const after = parts[at + 1];
-    const end = at + 2 === parts.length ? uri.length - after.length : uri.indexOf(after, from + 1);
-    if (end <= from || !uri.startsWith(after, end) || uri.slice(from, end).includes("/")) return undefined;
-    given.push([parts[at], decoded(uri.slice(from, end))]);
+    const isLast = at + 2 === parts.length;
+    const end = isLast ? uri.length - after.length : uri.indexOf(after, from + 1);
+    if (end <= from || !uri.startsWith(after, end)) return undefined;
+    const value = uri.slice(from, end);
+    if (value.includes("/")) return undefined;
+    given.push([parts[at], decoded(value)]);
     from = end + after.length;
   }
   return from === uri.length ? Object.fromEntries(given) : undefined;

@@ -18,7 +18,7 @@ export async function serveMcpStdio(options: HostOptions, { compact = false } = 
 }
 
 /** Serves the one client at the other end of stdin and stdout, until it is done or `signal` aborts. */
-export async function serveConnection(host: Host, options: SessionOptions, signal: AbortSignal): Promise<void> {
+async function serveConnection(host: Host, options: SessionOptions, signal: AbortSignal): Promise<void> {
   if (signal.aborted) return;
   using session = new Session(host, options);
   const transport = new LineTransport();
@@ -27,9 +27,12 @@ export async function serveConnection(host: Host, options: SessionOptions, signa
   let sdk: Promise<SdkConnection> | undefined;
   transport.onmessage = (message) => {
     if (fastPath.take(message)) return;
-    // A cancellation or an answer that comes too late is common, and no reason to load the SDK.
-    if (fastPath.greeting && !sdk && !("method" in message && "id" in message)) return;
-    sdk ??= import("./sdk_connection.ts").then(({ connectSdk }) => connectSdk(session, write, fastPath.greeting));
+    // Late cancellations and answers are common, and not worth loading the SDK for.
+    const isRequest = "method" in message && "id" in message;
+    if (fastPath.initializeRequest && !sdk && !isRequest) return;
+    sdk ??= import("./sdk_connection.ts").then(({ connectSdk }) =>
+      connectSdk(session, write, fastPath.initializeRequest)
+    );
     sdk.then(({ take }) => take(message));
   };
   await transport.start();

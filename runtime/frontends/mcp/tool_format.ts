@@ -4,7 +4,7 @@ import type { CallResult, Failure, Success } from "../../core/result.ts";
 import { propertiesOf } from "../../core/schema/branches.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 
-/** A tool as `tools/list` gives it. Loads nothing of the SDK. */
+/** A tool as `tools/list` returns it. This file imports only types from the SDK, so the fast path can use it. */
 export function mcpTool(tool: ToolInfo): Tool {
   const { name, displayName, description, inputSchema, outputSchema, annotations, builtIn } = tool;
   const title = displayName === undefined ? {} : { title: displayName };
@@ -26,18 +26,18 @@ export function mcpTool(tool: ToolInfo): Tool {
 }
 
 /**
- * The names and types of the top fields. Every conversation pays for the built-in tools' listing, and their results
- * explain themselves. The gate still checks results against the whole schema, which `describe` shows.
+ * Keeps only the names and types of the top-level fields, since the built-in tools' listing costs tokens in every
+ * conversation. The gate still checks results against the whole schema, which `describe` shows.
  */
 function abridged(schema: JsonSchema): JsonSchema {
   if (schema.type !== "object" || !schema.properties) return schema;
-  const fields = Object.entries(propertiesOf(schema)).filter(([, field]) => !allowsAnything(field)).map((
-    [name, field],
-  ) => [name, field.type ? { type: field.type } : field]);
+  const fields = Object.entries(propertiesOf(schema))
+    .filter(([, field]) => !allowsAnything(field))
+    .map(([name, field]) => [name, field.type ? { type: field.type } : field]);
   return { type: "object", properties: Object.fromEntries(fields) };
 }
 
-/** Portability checks warn of such a field, and leaving it out allows the same results. */
+/** Portability checks warn about a field with no constraints. Leaving it out allows the same results. */
 function allowsAnything(field: JsonSchema): boolean {
   return Object.keys(field).every((keyword) => keyword === "description");
 }
@@ -45,7 +45,7 @@ function allowsAnything(field: JsonSchema): boolean {
 // Before 2026-07-28 structured content must be an object, and a client that meets any other output schema lists no tools
 // at all. Object data goes out as it is, with `notice` added when there is one; all else as `{ result, notice }`.
 
-/** The keywords under which one more property, once declared, cannot make an object invalid. */
+/** A schema that uses only these keywords still accepts an object after `notice` is added to it. */
 const EXTENSIBLE = new Set([
   ...["type", "properties", "required", "additionalProperties"],
   ...["$schema", "$defs", "definitions", "$comment", "title", "description", "examples"],
@@ -54,12 +54,15 @@ const EXTENSIBLE = new Set([
 /** The schema of the structured content that `toolResult` makes from data of this schema. */
 export function publishedOutputSchema(schema: JsonSchema): NonNullable<Tool["outputSchema"]> {
   // Clients refuse dialects that they don't know, and keep compiled schemas by `$id` even after the tool has changed.
-  const { $schema: _dialect, $id: _id, ...bare } = allowingCuts(schema);
+  const { $schema: _dialect, $id: _id, ...bare } = allowingTruncation(schema);
   if (takesNotice(schema)) return { ...bare, type: "object" };
   return { type: "object", properties: { result: movedUnderResult(bare) }, required: ["result"] };
 }
 
-/** Some hosts show a model only the text and others only the structured content, so each says everything. */
+/**
+ * A result as `tools/call` returns it. Some hosts show only the text and others only the structured content, so both
+ * are complete.
+ */
 export function toolResult(result: CallResult, schema: JsonSchema | undefined): CallToolResult {
   if (!result.success) return errorResult(result);
   const { data = null, content: media = [], notice } = result;
@@ -74,7 +77,7 @@ export function toolResult(result: CallResult, schema: JsonSchema | undefined): 
   return { content, structuredContent: structured(result, schema) };
 }
 
-/** No structured content: clients check it against the output schema even on an error. */
+/** An error has no structured content, because clients would check that against the output schema. */
 function errorResult({ code, error }: Failure): CallToolResult {
   return { isError: true, content: [{ type: "text", text: `${code}: ${error}` }], _meta: { "toolcrib/code": code } };
 }
@@ -84,28 +87,35 @@ function structured({ data = null, notice }: Success, schema: JsonSchema | undef
   return notice ? { ...data, [freeName({ ...fieldsOf(schema), ...data })]: notice } : data;
 }
 
-/** Whether the schema is of an object to which a string can be added, and is in the shape that clients insist on. */
+/** Whether the schema describes a plain object, in the form that clients require, to which `notice` can be added. */
 function takesNotice(schema: JsonSchema): boolean {
   const others = schema.additionalProperties;
-  return schema.type === "object" && Object.keys(schema).every((keyword) => EXTENSIBLE.has(keyword)) &&
-    Object.values(fieldsOf(schema)).every(isObject) && !(isObject(others) && Object.keys(others).length > 0);
+  if (schema.type !== "object") return false;
+  if (!Object.keys(schema).every((keyword) => EXTENSIBLE.has(keyword))) return false;
+  const constrainsOthers = isObject(others) && Object.keys(others).length > 0;
+  return Object.values(fieldsOf(schema)).every(isObject) && !constrainsOthers;
 }
 
 function fieldsOf(schema: JsonSchema | undefined): JsonObject {
   return isObject(schema?.properties) ? schema.properties : {};
 }
 
-/** A tool's own field named `notice` keeps its name. */
+/** The key for the notice. It gets leading underscores if the tool has a field of that name. */
 function freeName(taken: JsonObject, name = "notice"): string {
   return Object.hasOwn(taken, name) ? freeName(taken, `_${name}`) : name;
 }
 
-/** Data over the output limit is cut after it is validated, and gets a notice: a client must not refuse it for either. */
-function allowingCuts(schema: JsonSchema): JsonSchema {
+/**
+ * Loosens a schema. Data over the output limit is truncated after validation and gets a notice, and a client must not
+ * reject the result for either change.
+ */
+function allowingTruncation(schema: JsonSchema): JsonSchema {
   const { pattern: _pattern, minLength: _shortest, maxLength: _longest, minItems: _fewest, ...kept } = schema;
   if (kept.additionalProperties === false) delete kept.additionalProperties;
-  const loosen = (part: unknown): unknown =>
-    Array.isArray(part) ? part.map(loosen) : isObject(part) ? allowingCuts(part) : part;
+  const loosen = (part: unknown): unknown => {
+    if (Array.isArray(part)) return part.map(loosen);
+    return isObject(part) ? allowingTruncation(part) : part;
+  };
   for (const keyword of ["items", "prefixItems", "additionalProperties", "anyOf", "allOf"]) {
     if (keyword in kept) kept[keyword] = loosen(kept[keyword]);
   }
@@ -116,7 +126,7 @@ function allowingCuts(schema: JsonSchema): JsonSchema {
   return kept;
 }
 
-/** References start at the root of the document, which is now two levels up. */
+/** Rewrites each `$ref` of a schema that is being nested under `properties.result`. */
 function movedUnderResult(schema: JsonSchema): JsonSchema {
   return JSON.parse(
     JSON.stringify(schema),

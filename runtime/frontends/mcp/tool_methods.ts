@@ -1,4 +1,4 @@
-// `tools/list` and `tools/call`, for the SDK's servers and for the shortcut alike.
+// `tools/list` and `tools/call`, shared by the SDK's servers and the fast path.
 import type { CallToolResult, InputRequiredResult, ServerCapabilities, Tool } from "@modelcontextprotocol/server";
 import project from "../../../deno.json" with { type: "json" };
 import type { CallResult } from "../../core/result.ts";
@@ -22,7 +22,7 @@ export async function listTools(session: Session): Promise<{ tools: Tool[] }> {
   return { tools: session.compact ? COMPACT_TOOLS : (await session.list()).map(mcpTool) };
 }
 
-/** `run` makes the gate call, asking the client in the way of its revision. */
+/** `run` makes the gate call, since how the client is asked for approval depends on its protocol revision. */
 export async function callTool(
   session: Session,
   sent: CallParams,

@@ -13,6 +13,7 @@ export type { TestOptions, ToolUnderTest } from "./tool_under_test.ts";
 
 const OPTIONS = ["files", "policy", "approvals", "answers", "vault"];
 
+/** The export of `toolcrib/testing`: runs a tool behind the real gate and sandbox, in a temporary workspace. */
 export const testTool: TestTool = async (given, options = {}) => {
   const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
   if (unknown) throw new ConfigError(`testTool has no option "${unknown}".${didYouMean(unknown, OPTIONS)}`);
@@ -22,14 +23,15 @@ export const testTool: TestTool = async (given, options = {}) => {
   await using setUp = new AsyncDisposableStack();
   const root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-tool-test-" }));
   setUp.defer(() => Deno.remove(root, { recursive: true }));
-  const [workspace, home] = [join(root, "workspace"), join(root, "home")];
+  const workspace = join(root, "workspace");
+  const home = join(root, "home");
   Deno.mkdirSync(workspace);
   for (const [path, content] of Object.entries(files)) {
     const place = within(workspace, path);
     Deno.mkdirSync(dirname(place), { recursive: true });
     Deno.writeFileSync(place, typeof content === "string" ? new TextEncoder().encode(content) : content);
   }
-  // The whole folder, so that the tool can call its neighbours.
+  // The tool's whole folder is loaded, so that it can call the tools beside it.
   const tools = [dirname(file)];
   const host = setUp.use(await openHost({ workspace, home, policy, tools, vaults: vault ? [workspace] : [] }));
   const name = await nameOf(host, file);

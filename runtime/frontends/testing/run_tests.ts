@@ -10,7 +10,10 @@ import { workspacesOf } from "../../workspace/workspace.ts";
 
 const TEST_FILE = /[._]test\.m?[tj]s$/;
 
-/** Runs test files with toolcrib's own Deno, and gives the exit status. They get every permission, hence the trust. */
+/**
+ * Runs test files with toolcrib's own Deno, and returns the exit status. Tests are not sandboxed, so the workspace must
+ * be trusted.
+ */
 export async function runTests(options: HostOptions, named: string[], filter?: string): Promise<number> {
   const trust = new Trust(homeFolders(options.home));
   const workspaces = workspacesOf(options).map(({ path }) => path);
@@ -21,7 +24,8 @@ export async function runTests(options: HostOptions, named: string[], filter?: s
     );
   }
   const folders = workspaces.map((path) => join(path, "tools"));
-  const files = (named.length > 0 ? named : folders.filter(realPathOf)).flatMap((path) => testsAt(path, workspaces));
+  const paths = named.length > 0 ? named : folders.filter(realPathOf);
+  const files = paths.flatMap((path) => testsAt(path, workspaces));
   if (files.length === 0) {
     const places = (named.length > 0 ? named : folders).join(", ");
     throw new ConfigError(`There is no *_test.ts in ${places}. "toolcrib new NAME" starts a tool and its test.`);
@@ -39,7 +43,8 @@ export async function runTests(options: HostOptions, named: string[], filter?: s
     RUST_BACKTRACE: "0",
     ...!Deno.stdout.isTerminal() && { NO_COLOR: "1" },
   };
-  return (await new Deno.Command(deno, { args, env, cwd: workspaces[0], stdin: "null" }).spawn().status).code;
+  const child = new Deno.Command(deno, { args, env, cwd: workspaces[0], stdin: "null" }).spawn();
+  return (await child.status).code;
 }
 
 function testsAt(given: string, workspaces: string[]): string[] {

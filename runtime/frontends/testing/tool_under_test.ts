@@ -1,4 +1,4 @@
-// Only types, and none of the host's own: a built toolcrib ships this file's declarations for editors.
+// A build ships this file's declarations for editors, so it holds only types and imports none from the host.
 import type { AuditRecord } from "../../audit/entry.ts";
 import type { Answer, ApprovalRequest, CallOptions, Question } from "../../calls/caller.ts";
 import type { JsonObject } from "../../core/json.ts";
@@ -11,7 +11,7 @@ export interface TestOptions {
   policy?: string | JsonObject;
   /** The answers to approval prompts, in order. Once they run out, the answer is no. */
   approvals?: readonly (Answer | boolean)[];
-  /** The answers to `ctx.ask`, in order. Once they run out, none comes. */
+  /** The answers to `ctx.ask`, in order. Once they run out, questions go unanswered. */
   answers?: readonly string[];
   /** Makes the workspace a vault. */
   vault?: boolean;

@@ -32,24 +32,23 @@ export function withoutBrackets(hostname: string): string {
 }
 
 /**
- * Keeps web pages out: one that has pointed its own name at this machine shows in Host, any other in Origin. Nobody
- * can repoint an IP address, so a server that is open to the network answers to all of those.
+ * Rejects requests from web pages. DNS rebinding shows in the Host header, and any other page in Origin. An IP address
+ * cannot be rebound, so a server that is open to the network accepts any of those as Host.
  */
-export function checkSite(headers: Headers, bound: Address, hostNames: string[]): void {
+export function checkHostAndOrigin(headers: Headers, bound: Address, hostNames: string[]): void {
   const host = headers.get("host") ?? "";
   const name = hostnameOf(host.replace(/:\d+$/, "")) ?? "";
-  const known = isLoopback(name) || name === bound.hostname || hostNames.includes(name) ||
-    (!isLoopback(bound.hostname) && isIP(withoutBrackets(name)) !== 0);
-  if (!known) {
+  const isOwnName = isLoopback(name) || name === bound.hostname || hostNames.includes(name);
+  const isNetworkAddress = !isLoopback(bound.hostname) && isIP(withoutBrackets(name)) !== 0;
+  if (!isOwnName && !isNetworkAddress) {
     throw new Refusal(
       403,
       `This server does not answer to the Host ${JSON.stringify(host)}. Start it with --allow-host to add a name.`,
     );
   }
   const origin = headers.get("origin");
-  if (
-    origin === null || ["http", "https"].some((scheme) => origin.toLowerCase() === `${scheme}://${host.toLowerCase()}`)
-  ) return;
+  const ownOrigins = ["http", "https"].map((scheme) => `${scheme}://${host.toLowerCase()}`);
+  if (origin === null || ownOrigins.includes(origin.toLowerCase())) return;
   throw new Refusal(
     403,
     `Requests from the Origin ${JSON.stringify(origin)} are not accepted. Connect from a program, not a web page.`,

@@ -5,7 +5,7 @@ import { messageOf } from "../../../core/result.ts";
 import type { Host } from "../../../host/host.ts";
 import { asId } from "../json_rpc.ts";
 import { Session, type SessionOptions } from "../session.ts";
-import { type Address, checkSite } from "./address.ts";
+import { type Address, checkHostAndOrigin } from "./address.ts";
 import type { Exchange } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 import { isRequest, Tenant } from "./tenant.ts";
@@ -22,7 +22,7 @@ export interface EndpointOptions {
   report(line: string): void;
 }
 
-/** Takes each request through the checks, in order, to the tenant of its token. */
+/** Checks each request's Host, Origin, path and token, then passes it to that token's tenant. */
 export class Endpoint {
   readonly #tenants = new Map<string, Tenant>();
   readonly #unwatch: () => void;
@@ -30,8 +30,8 @@ export class Endpoint {
   #draining = false;
 
   constructor(private readonly host: Host, private readonly options: EndpointOptions) {
-    // While the policy is invalid nobody is let in, and nobody loses a session over it.
-    this.#unwatch = host.onChange(() => this.#dismissRevoked().catch(() => {}));
+    // While the policy is invalid this rejects. New requests are then refused, but existing sessions are kept.
+    this.#unwatch = host.onChange(() => this.#closeRevoked().catch(() => {}));
   }
 
   async handle(exchange: Exchange): Promise<Response> {
@@ -39,7 +39,7 @@ export class Endpoint {
     const { address, hostNames, authenticator, report } = this.options;
     let message: JsonObject | undefined;
     try {
-      checkSite(headers, address, hostNames);
+      checkHostAndOrigin(headers, address, hostNames);
       if (path === "/healthz") return await this.#health();
       if (path !== "/mcp") throw new Refusal(404, "There is nothing here. MCP is at /mcp.");
       const identity = await authenticator.identify(
@@ -47,7 +47,7 @@ export class Endpoint {
         exchange.incoming.socket.remoteAddress,
       );
       if (method === "POST") message = await this.#tenantOf(identity).bodies.read(exchange);
-      // The calls that are being finished may still need their answers and cancellations.
+      // While draining, only answers and cancellations are accepted, since running calls may need them.
       if (this.#draining && (!message || isRequest(message))) throw new Refusal(503, "The server is shutting down.");
       return await this.#tenantOf(identity).handle(exchange, message);
     } catch (error) {
@@ -82,17 +82,17 @@ export class Endpoint {
     return tenant;
   }
 
-  async #dismissRevoked(): Promise<void> {
-    const welcome = (await this.options.authenticator.welcome()).map(keyOf);
+  async #closeRevoked(): Promise<void> {
+    const validIdentities = (await this.options.authenticator.validIdentities()).map(keyOf);
     for (const [key, tenant] of this.#tenants) {
-      if (welcome.includes(key)) continue;
+      if (validIdentities.includes(key)) continue;
       this.#tenants.delete(key);
       await tenant.close();
     }
   }
 }
 
-/** A token that is given another feature starts afresh. */
+/** The key includes the feature, so a token that is moved to another feature gets a new tenant. */
 function keyOf({ principal, feature, featureName }: Identity): string {
   return JSON.stringify([principal, feature, featureName]);
 }

@@ -8,26 +8,30 @@ import { Refusal } from "./refusal.ts";
 const NOTIFICATION = /^event: message\ndata: \{(?:"jsonrpc":"2\.0",)?"method":"notifications\/([\w/]+)"/;
 
 /**
- * One request and its response, in the web's types for the SDK. It stands on `node:http`, which says how much a client
- * has left unread, and tells a disconnect from a finished response.
+ * One request and its response, as the web types that the SDK takes. It is built on `node:http`, which reports how much
+ * a client has left unread and tells a disconnect from a finished response.
  */
 export class Exchange {
-  /** Without its body. Its signal aborts only if the client leaves before the response is whole. */
+  /** The request without its body. Its signal aborts only if the client disconnects before the response is complete. */
   readonly request: Request;
   readonly path: string;
   /** Resolves once the response is sent or the client has left. */
   readonly ended: Promise<void>;
   /** Held here because a `Request` follows its signal only weakly. */
-  readonly #left = new AbortController();
+  readonly #disconnected = new AbortController();
   #isChangeUnsent = false;
 
   constructor(readonly incoming: IncomingMessage, private readonly outgoing: ServerResponse) {
     const headers = Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]);
     this.path = (incoming.url ?? "").replace(/\/?(\?.*)?$/s, "");
-    this.request = new Request("http://localhost/mcp", { method: incoming.method, headers, signal: this.#left.signal });
+    this.request = new Request("http://localhost/mcp", {
+      method: incoming.method,
+      headers,
+      signal: this.#disconnected.signal,
+    });
     this.ended = new Promise((resolve) =>
       outgoing.once("close", () => {
-        if (!outgoing.writableEnded) this.#left.abort();
+        if (!outgoing.writableEnded) this.#disconnected.abort();
         resolve();
       })
     );
@@ -35,7 +39,7 @@ export class Exchange {
 
   async respond(response: Response): Promise<void> {
     const { outgoing } = this;
-    if (this.#left.signal.aborted) return await response.body?.cancel();
+    if (this.#disconnected.signal.aborted) return await response.body?.cancel();
     outgoing.statusCode = response.status;
     for (const [name, value] of response.headers) outgoing.setHeader(name, value);
     if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
@@ -44,11 +48,15 @@ export class Exchange {
     outgoing.flushHeaders();
     const events = response.body.getReader();
     this.ended.then(() => events.cancel()).catch(() => {});
-    for (let event; (event = (await events.read()).value);) this.#sendEvent(event);
+    while (true) {
+      const { value: event } = await events.read();
+      if (!event) break;
+      this.#sendEvent(event);
+    }
     outgoing.end();
   }
 
-  /** A client that is behind misses progress and keep-alive comments, and hears only once that the list has changed. */
+  /** For a client that reads too slowly, drops progress and keep-alive events and queues at most one `list_changed`. */
   #sendEvent(event: Uint8Array): void {
     const { outgoing } = this;
     if (outgoing.writableLength <= LIMITS.unreadBytes) return void outgoing.write(event);
@@ -62,11 +70,11 @@ export class Exchange {
   }
 }
 
-/** Answers and cancellations are this small, and must get through when the server is full: they are what empties it. */
+/** A body this small is accepted even when the server is full, since answers and cancellations are what free it. */
 const ALWAYS_FITS_BYTES = 16 * 1024;
 
-/** Reads one token's request bodies. Each counts against its allowance until its exchange ends. */
-export class Bodies {
+/** Reads one token's request bodies. Each counts against the token's memory limit until its exchange ends. */
+export class BodyReader {
   #held = 0;
 
   constructor(private readonly limits: Limits) {}
@@ -86,11 +94,12 @@ export class Bodies {
     return new Promise((resolve, reject) => {
       let pieces: Buffer[] = [];
       let bytes = 0;
-      // The rest is read and thrown away, since a client that is cut off while it writes never sees the refusal.
+      // The rest of the body is discarded, not cut off: a client whose write fails never reads the error response.
       const stop = (refusal: Refusal) => {
         incoming.off("data", take).resume();
         this.#held -= bytes;
-        [pieces, bytes] = [[], 0];
+        pieces = [];
+        bytes = 0;
         reject(refusal);
       };
       const take = (piece: Buffer) => {
@@ -104,11 +113,10 @@ export class Bodies {
         }
       };
       incoming.on("data", take).on("end", () => resolve(Buffer.concat(pieces.splice(0)).toString()));
-      ended.then(() =>
-        incoming.complete && pieces.length === 0
-          ? this.#held -= bytes
-          : stop(new Refusal(400, "The body was cut short."))
-      );
+      ended.then(() => {
+        if (incoming.complete && pieces.length === 0) this.#held -= bytes;
+        else stop(new Refusal(400, "The body was cut short."));
+      });
     });
   }
 }

@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import { asId } from "../json_rpc.ts";
-import { createLastingServer } from "../server.ts";
+import { createNotifyingServer } from "../server.ts";
 import type { Session } from "../session.ts";
 import type { Exchange } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
@@ -18,13 +18,13 @@ export class LegacySession {
   readonly #transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => this.id });
   readonly #server: Server;
   readonly #connected: Promise<void>;
-  /** The requests whose replies are owed. */
-  readonly #owed = new Map<RequestId, Exchange>();
+  /** The requests that have no reply yet. */
+  readonly #pending = new Map<RequestId, Exchange>();
   #exchanges = 0;
   #lastUsed = performance.now();
 
   constructor(session: Session, onClose: () => void) {
-    this.#server = createLastingServer(session, "legacy");
+    this.#server = createNotifyingServer(session, "legacy");
     this.#transport.onclose = () => {
       session[Symbol.dispose]();
       onClose();
@@ -41,10 +41,10 @@ export class LegacySession {
     const id = message?.method === undefined ? null : asId(message.id);
     if (id !== null) {
       // The transport routes replies by id, and would give one request the other's.
-      if (this.#owed.has(id)) {
+      if (this.#pending.has(id)) {
         throw new Refusal(400, `The id ${JSON.stringify(id)} is in use. Give each request its own.`, INVALID_REQUEST);
       }
-      this.#owed.set(id, exchange);
+      this.#pending.set(id, exchange);
     }
     this.#exchanges++;
     const responding = this.#connected.then(() =>
@@ -62,24 +62,27 @@ export class LegacySession {
     return this.#server.close();
   }
 
-  /** Streams cannot be resumed here, so the reply to a client that has hung up could never be had: that cancels. */
+  /**
+   * Cancels the request if its client has disconnected: streams are not resumable, so the reply could never be read.
+   */
   #finish(exchange: Exchange, id: RequestId | null): void {
     this.#exchanges--;
     this.#lastUsed = performance.now();
-    if (id === null || this.#owed.get(id) !== exchange) return;
+    if (id === null || this.#pending.get(id) !== exchange) return;
     if (exchange.request.signal.aborted) {
       this.#transport.onmessage?.({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } });
       this.#forget(id);
     }
-    this.#owed.delete(id);
+    this.#pending.delete(id);
   }
 
-  /** A cancelled request gets no reply, but only a reply makes the transport let go of it. This one goes nowhere. */
+  /**
+   * Makes the transport release a cancelled request. It does that only on a reply, so one is sent to the closed stream.
+   */
   #forget(id: RequestId | null): void {
-    if (id === null || !this.#owed.delete(id)) return;
+    if (id === null || !this.#pending.delete(id)) return;
     this.#transport.closeSSEStream(id);
-    this.#transport.send({ jsonrpc: "2.0", id, error: { code: INTERNAL_ERROR, message: "Cancelled." } }).catch(
-      () => {},
-    );
+    const error = { code: INTERNAL_ERROR, message: "Cancelled." };
+    this.#transport.send({ jsonrpc: "2.0", id, error }).catch(() => {});
   }
 }

@@ -11,12 +11,12 @@ const KEEP_ALIVE_MS = 120_000;
 
 export interface Listener {
   url: string;
-  /** Resolves when the responses now being sent are. */
+  /** Resolves when the responses in progress have been sent. */
   flushed(): Promise<unknown>;
   close(): void;
 }
 
-/** Throws a `ConfigError` if the address cannot be had. */
+/** Throws a `ConfigError` if it cannot listen on the address. */
 export async function listen(
   { hostname, port }: Address,
   limits: Limits,
@@ -46,7 +46,7 @@ export async function listen(
     pipeline.add(() => serve(incoming, outgoing));
   });
   server.maxConnections = limits.httpConnections;
-  // Left to a resolver, "localhost" need not be this machine.
+  // A resolver could map "localhost" to another address, so it is not asked.
   server.listen(port, hostname === "localhost" ? "127.0.0.1" : withoutBrackets(hostname));
   await once(server, "listening").catch((error) => {
     throw new ConfigError(
@@ -67,10 +67,10 @@ export async function listen(
 const MOST_PIPELINED = 32;
 
 /**
- * The requests of one connection. HTTP lets a client send the next before it has read a response, and the server would
- * otherwise run them all and keep every response in memory. Here each waits until the one before it has been sent.
+ * Serves the requests of one connection one at a time. HTTP pipelining lets a client send requests without reading
+ * responses, and the server would otherwise run them all and hold every response in memory.
  */
-export class Pipeline {
+class Pipeline {
   readonly #waiting: (() => Promise<unknown>)[] = [];
   #isServing = false;
 
@@ -88,7 +88,9 @@ export class Pipeline {
 
   async #serveAll(): Promise<void> {
     this.#isServing = true;
-    for (let serve; !this.socket.destroyed && (serve = this.#waiting.shift());) {
+    while (!this.socket.destroyed) {
+      const serve = this.#waiting.shift();
+      if (!serve) break;
       if (this.#waiting.length === MOST_PIPELINED) this.socket.resume();
       await serve();
     }

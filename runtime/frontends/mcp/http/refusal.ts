@@ -1,13 +1,13 @@
 import type { RequestId } from "@modelcontextprotocol/server";
 
 const SERVER_ERROR = -32000;
-const ADVICE: Record<number, Record<string, string>> = {
+const HEADERS_BY_STATUS: Record<number, Record<string, string>> = {
   401: { "www-authenticate": 'Bearer realm="toolcrib"' },
   429: { "retry-after": "1" },
   503: { "retry-after": "1" },
 };
 
-/** A request that goes no further. Its body is a JSON-RPC error, which is what clients show. */
+/** An HTTP error response. Its body is a JSON-RPC error, because that is what clients show. */
 export class Refusal extends Error {
   override name = "Refusal";
 
@@ -17,6 +17,9 @@ export class Refusal extends Error {
 
   response(id: RequestId | null = null): Response {
     const { status, code, message } = this;
-    return Response.json({ jsonrpc: "2.0", id, error: { code, message } }, { status, headers: ADVICE[status] });
+    return Response.json({ jsonrpc: "2.0", id, error: { code, message } }, {
+      status,
+      headers: HEADERS_BY_STATUS[status],
+    });
   }
 }

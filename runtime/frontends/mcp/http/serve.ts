@@ -11,7 +11,7 @@ import { Endpoint } from "./endpoint.ts";
 import { listen } from "./listener.ts";
 import { TokenAuthenticator } from "./token_authenticator.ts";
 
-/** How long last words may take to reach a client that is slow to read. */
+/** How long shutdown waits for the final responses to reach a slow client. */
 const FLUSH_MS = 1_000;
 
 export interface HttpOptions {
@@ -27,8 +27,10 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   const address = parseAddress(options.address);
   const hostNames = (options.hostNames ?? []).map(parseHostName);
   const limits = { ...LIMITS, ...options.limits };
-  const [stopped, hurried] = [new AbortController(), new AbortController()];
-  const stop = () => (stopped.signal.aborted ? hurried : stopped).abort();
+  // The first signal starts a graceful shutdown, and the second cancels the running calls.
+  const stopped = new AbortController();
+  const forced = new AbortController();
+  const stop = () => (stopped.signal.aborted ? forced : stopped).abort();
   using _signals = onStopSignal(stop);
   using dialogue = Deno.stdin.isTerminal() ? await openDialogue(stop) : undefined;
   const report = (line: string) => dialogue ? dialogue.remark(line) : remark(line);
@@ -61,17 +63,17 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   await untilAborted(new Promise(() => {}), stopped.signal);
   const drained = endpoint.drain();
   report("Finishing the calls in progress. Another signal cancels them.");
-  const patience = setTimeout(stop, limits.httpDrainMs);
-  await untilAborted(drained, hurried.signal);
-  clearTimeout(patience);
-  // The host goes first, so that the calls which it cancels can still say so.
+  const drainTimer = setTimeout(stop, limits.httpDrainMs);
+  await untilAborted(drained, forced.signal);
+  clearTimeout(drainTimer);
+  // Close the host before the endpoint, so that the calls it cancels can still send their replies.
   await running.disposeAsync();
   await untilAborted(drained, AbortSignal.timeout(FLUSH_MS));
   await endpoint.close();
   await untilAborted(listener.flushed(), AbortSignal.timeout(FLUSH_MS));
 }
 
-/** The person at the server's terminal, who is told which caller each prompt is for. */
+/** Asks the person at the server's terminal, naming the caller in each approval prompt. */
 function operatorAt(dialogue: Dialogue, principal: string | undefined): SessionOptions["operator"] {
   const caller = principal === undefined ? "a client on this machine" : `the token "${principal}"`;
   return {

@@ -10,24 +10,24 @@ import type { Limits } from "../../../core/limits.ts";
 import { createServer } from "../server.ts";
 import type { Session } from "../session.ts";
 import { SERVER_INFO } from "../tool_methods.ts";
-import { Bodies, type Exchange } from "./exchange.ts";
+import { BodyReader, type Exchange } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
 import { Refusal } from "./refusal.ts";
 
 const SESSION_NOT_FOUND = -32001;
 
-/** All that the server keeps for one token. No session or request state can be reached through another tenant. */
+/** The server's state for one token. One tenant cannot reach the sessions or request states of another. */
 export class Tenant {
-  readonly bodies: Bodies;
+  readonly bodies: BodyReader;
   readonly #sessions = new Map<string, LegacySession>();
-  /** The one session of all its 2026 requests, which carry nothing else to tell clients apart by. */
+  /** All of the token's 2026 requests share this session, since they carry no session id. */
   readonly #shared: Session;
   readonly #stateless: McpHttpHandler;
   readonly #unwatch: () => void;
   readonly #open = { requests: new Set<Exchange>(), streams: new Set<Exchange>() };
 
   constructor(private readonly newSession: () => Session, private readonly limits: Limits) {
-    this.bodies = new Bodies(limits);
+    this.bodies = new BodyReader(limits);
     this.#shared = newSession();
     this.#stateless = createMcpHandler(() => new StatelessServer(this.#shared), { legacy: "reject" });
     this.#unwatch = this.#shared.onChange(() => this.#stateless.notify.toolsChanged());
@@ -36,8 +36,8 @@ export class Tenant {
   /** `message` is the body of a POST. Throws a `Refusal`. */
   async handle(exchange: Exchange, message: JsonObject | undefined): Promise<Response> {
     const { request } = exchange;
-    if (request.method === "GET" || message?.method === "subscriptions/listen") this.#admit(exchange, "streams");
-    else if (isRequest(message)) this.#admit(exchange, "requests");
+    if (request.method === "GET" || message?.method === "subscriptions/listen") this.#countOpen(exchange, "streams");
+    else if (isRequest(message)) this.#countOpen(exchange, "requests");
     if (message && !await isLegacyRequest(request, message)) {
       return this.#stateless.fetch(request, { parsedBody: message });
     }
@@ -76,9 +76,10 @@ export class Tenant {
     this.#shared[Symbol.dispose]();
   }
 
-  #admit(exchange: Exchange, kind: "requests" | "streams"): void {
+  #countOpen(exchange: Exchange, kind: "requests" | "streams"): void {
     const open = this.#open[kind];
-    if (open.size >= this.limits[kind === "requests" ? "httpRequests" : "httpStreams"]) {
+    const limit = kind === "requests" ? this.limits.httpRequests : this.limits.httpStreams;
+    if (open.size >= limit) {
       throw new Refusal(
         429,
         `This caller has ${open.size} ${kind} open, which is the most. Try again when one has ended.`,
@@ -89,7 +90,7 @@ export class Tenant {
   }
 
   async #initialize(exchange: Exchange, message: JsonObject): Promise<Response> {
-    if (this.#sessions.size >= this.limits.httpSessions) this.#makeRoom();
+    if (this.#sessions.size >= this.limits.httpSessions) this.#evictIdlest();
     const session: LegacySession = new LegacySession(this.newSession(), () => this.#sessions.delete(session.id));
     this.#sessions.set(session.id, session);
     const response = await session.handle(exchange, message);
@@ -97,7 +98,7 @@ export class Tenant {
     return response;
   }
 
-  #makeRoom(): void {
+  #evictIdlest(): void {
     const idlest = [...this.#sessions.values()].reduce((a, b) => b.idleMs > a.idleMs ? b : a);
     if (idlest.idleMs > this.limits.httpYieldMs) return void idlest.close();
     throw new Refusal(
@@ -107,16 +108,16 @@ export class Tenant {
   }
 }
 
-/** As opposed to a notification, or a reply to a request of the server's. */
+/** Whether the message is a request, and not a notification or a reply. */
 export function isRequest(message: JsonObject | undefined): boolean {
   return message?.method !== undefined && message.id !== undefined;
 }
 
 /**
- * The server of one 2026 request. A proxy may route or judge by the headers that mirror `x-mcp-header` arguments, so
- * they must agree with the body, and the SDK checks that only for an `McpServer` that can give it the schema.
+ * The server for one 2026 request. A proxy may route or authorize by the headers that mirror `x-mcp-header` arguments,
+ * so they must match the body. The SDK checks that only for an `McpServer` that can give it the tool's schema.
  */
-export class StatelessServer extends McpServer {
+class StatelessServer extends McpServer {
   override readonly server: Server;
 
   constructor(private readonly session: Session) {

@@ -10,22 +10,22 @@ const SHORTEST_TOKEN = 16;
 /** Who a request is from. The fields are absent on a loopback server without tokens. */
 export interface Identity {
   principal?: string;
-  /** The ceiling that the policy makes for this token, under a name of its own. */
+  /** The internal name of the feature that the policy generates to cap this token's permissions. */
   feature?: string;
   /** The feature that the policy file names for the token. */
   featureName?: string;
 }
 
-/** Tells callers apart by the policy's bearer tokens, as they are at each request. */
+/** Identifies callers by the policy's bearer tokens, which it looks up again for each request. */
 export class TokenAuthenticator {
-  /** It never goes back to false: taking the last token out of the policy must not let everyone in. */
+  /** Once true this stays true, so that removing the last token from the policy does not open the server to all. */
   #needsToken = false;
-  /** Hears of each request that is turned away for its token. */
+  /** Called for each request that is rejected for a missing or wrong token. */
   onRefusal: (address: string, reason: string) => void = () => {};
 
   private constructor(private readonly host: Host) {}
 
-  /** Throws a `ConfigError` if the tokens are unsound, or missing where `address` needs them. */
+  /** Throws a `ConfigError` if a token is invalid, or if the address needs tokens and there are none. */
   static async open(host: Host, { hostname }: Address, feature: string | undefined): Promise<TokenAuthenticator> {
     const authenticator = new TokenAuthenticator(host);
     const tokens = await authenticator.#tokens();
@@ -42,16 +42,16 @@ export class TokenAuthenticator {
     return authenticator;
   }
 
-  /** Throws a `Refusal` unless the header lets its sender in. */
+  /** Returns who sent the `Authorization` header. Throws a `Refusal` if it holds no valid token. */
   async identify(authorization: string | null, address = "unknown"): Promise<Identity> {
-    const tokens = await this.#soundTokens();
+    const tokens = await this.#validTokens();
     if (!this.#needsToken) return {};
     const [, given] = /^Bearer +(\S+)$/i.exec(authorization ?? "") ?? [];
     if (given === undefined) {
       this.onRefusal(address, "No bearer token was sent.");
       throw new Refusal(401, 'This server needs the header "Authorization: Bearer TOKEN".');
     }
-    // Digests have one length, and every token is compared, so the time tells nothing of any value.
+    // Every token is compared, by digests of equal length, so that timing reveals nothing about any of them.
     const offered = digest(given);
     const [token] = tokens.filter((token) => timingSafeEqual(offered, digest(valueOf(token))));
     if (token) return identityOf(token);
@@ -60,13 +60,13 @@ export class TokenAuthenticator {
     throw new Refusal(401, reason);
   }
 
-  /** All who would be let in now. */
-  async welcome(): Promise<Identity[]> {
-    const tokens = await this.#soundTokens();
+  /** Every identity that `identify` could return now. */
+  async validIdentities(): Promise<Identity[]> {
+    const tokens = await this.#validTokens();
     return this.#needsToken ? tokens.map(identityOf) : [{}];
   }
 
-  async #soundTokens(): Promise<Token[]> {
+  async #validTokens(): Promise<Token[]> {
     const tokens = await this.#tokens().catch(() => {
       throw new Refusal(503, "The server's policy is not valid at the moment. The server's log says why.");
     });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { linesOf } from "../../../../runtime/frontends/chat/ask_model.ts";
-import { Repeats } from "../../../../runtime/frontends/chat/conversation.ts";
+import { RepeatLimiter } from "../../../../runtime/frontends/chat/conversation.ts";
 import { OLLAMA, OPENAI } from "../../../../runtime/frontends/chat/wire.ts";
 import { wireText } from "../../../runtime/frontends/chat/mock_model.ts";
 
@@ -17,8 +17,8 @@ for (const [api, wire] of [["ollama", OLLAMA], ["openai", OPENAI]]) {
 }
 
 Deno.test("the fourth identical call within 30 s is refused, whatever the order of its keys", () => {
-  const repeats = new Repeats();
-  const at = (now) => repeats.admits("tool", now % 2 ? { a: 1, b: 2 } : { b: 2, a: 1 }, now);
+  const repeats = new RepeatLimiter();
+  const at = (now) => repeats.allows("tool", now % 2 ? { a: 1, b: 2 } : { b: 2, a: 1 }, now);
   assert.deepEqual([0, 1, 2, 3, 29_999, 30_000].map(at), [true, true, true, false, false, true]);
-  assert.ok(repeats.admits("tool", { a: 2 }, 30_000));
+  assert.ok(repeats.allows("tool", { a: 2 }, 30_000));
 });
