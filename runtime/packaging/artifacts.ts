@@ -1,22 +1,27 @@
+import { Buffer } from "node:buffer";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import project from "../../deno.json" with { type: "json" };
 import { ConfigError, messageOf } from "../core/result.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
 import { removeIfThere } from "../state/private_file.ts";
-import { type Baking, buildPayload, type Built, BUILT_AT, DENO_FILE } from "./build_payload.ts";
+import { type BakeOptions, buildPayload, BUILT_AT, type BuiltPayload, DENO_FILE } from "./build_payload.ts";
 import type { Contents } from "./launchers/native.ts";
 
-export interface Compiling extends Baking {
+export interface CompileOptions extends BakeOptions {
   output: string;
-  /** With none: native, or else sh. */
+  /** The default is native, or sh if `deno compile` does not work. */
   launcher?: "native" | "sh";
   /** The Deno whose `compile` makes the native launcher. */
   compiler: string;
 }
 
-/** Writes the single executable, replacing `output` in one step. Gives the launcher that it used. */
-export async function compile(options: Compiling, scratch: string, notify: (line: string) => void): Promise<string> {
+/** Writes the single executable, replacing `output` atomically. Returns the launcher that it used. */
+export async function compile(
+  options: CompileOptions,
+  scratch: string,
+  notify: (line: string) => void,
+): Promise<string> {
   const { output, compiler } = options;
   const fault = options.launcher === "sh" ? undefined : await compilerFault(compiler, scratch);
   if (fault !== undefined && (options.launcher === "native" || Deno.build.os === "windows")) {
@@ -44,8 +49,8 @@ export async function compile(options: Compiling, scratch: string, notify: (line
 
 const PIECE_BYTES = 3 * 2 ** 20;
 
-/** Writes the launcher and the payload as modules, and gives the one to compile or run. */
-export function writeNativeSource({ id, folder, files }: Built, scratch: string): string {
+/** Writes the native launcher and the payload as modules, and returns the main one. */
+export function writeNativeSource({ id, folder, files }: BuiltPayload, scratch: string): string {
   const source = join(scratch, "native");
   const parts = files.map((file) => Deno.readFileSync(join(folder, file)));
   const contents: Contents = {
@@ -54,9 +59,7 @@ export function writeNativeSource({ id, folder, files }: Built, scratch: string)
     deno: DENO_FILE,
     files: files.map((file, i) => [file, parts[i].length]),
   };
-  const joined = new Uint8Array(parts.reduce((sum, { length }) => sum + length, 0));
-  parts.reduce((at, part) => (joined.set(part, at), at + part.length), 0);
-  const zipped = gzipSync(joined);
+  const zipped = gzipSync(Buffer.concat(parts));
   const pieces = Array.from(
     { length: Math.ceil(zipped.length / PIECE_BYTES) },
     (_, i) => zipped.subarray(i * PIECE_BYTES, (i + 1) * PIECE_BYTES).toString("base64"),
@@ -71,13 +74,13 @@ await launch(${JSON.stringify(contents)}, () => import('./payload.js'));
   return join(source, "main.js");
 }
 
-export async function compileNative(main: string, output: string, compiler: string): Promise<void> {
+async function compileNative(main: string, output: string, compiler: string): Promise<void> {
   const args = ["compile", "-A", "--no-check", "--no-config", "--no-lock", "--output", output, main];
   await runDeno(compiler, join(main, ".."), args, Infinity, { RUST_BACKTRACE: "0" });
 }
 
-/** Tries the compiler on an empty program, which is quick. Gives why it does not work, if it does not. */
-export function compilerFault(compiler: string, scratch: string): Promise<string | undefined> {
+/** Tries the compiler on an empty program, which is quick. Returns the error message if that fails. */
+function compilerFault(compiler: string, scratch: string): Promise<string | undefined> {
   Deno.writeTextFileSync(join(scratch, "empty.js"), "");
   return compileNative(join(scratch, "empty.js"), join(scratch, "empty"), compiler).then(
     () => undefined,
@@ -86,7 +89,7 @@ export function compilerFault(compiler: string, scratch: string): Promise<string
 }
 
 /** Writes the launcher script, with the payload after it. It needs no download. */
-export async function writeShExecutable({ id, folder, files }: Built, output: string): Promise<void> {
+async function writeShExecutable({ id, folder, files }: BuiltPayload, output: string): Promise<void> {
   const template = Deno.readTextFileSync(new URL("launchers/toolcrib.sh", import.meta.url)).replaceAll("\r\n", "\n");
   const bytes = files.reduce((sum, file) => sum + Deno.statSync(join(folder, file)).size, 0);
   const values: Record<string, string | number> = {
@@ -100,10 +103,10 @@ export async function writeShExecutable({ id, folder, files }: Built, output: st
   Deno.writeFileSync(output, await tarball(folder, ["."]), { append: true });
 }
 
-/** Writes an npm tarball: the payload, less the Deno, which comes from its makers' own package. */
-export async function pack(output: string, baking: Baking, scratch: string): Promise<void> {
+/** Writes an npm tarball. Its payload has no Deno: the package depends on the official `deno` package. */
+export async function pack(output: string, baked: BakeOptions, scratch: string): Promise<void> {
   const folder = join(scratch, "package");
-  const built = await buildPayload(scratch, baking, { withDeno: false });
+  const built = await buildPayload(scratch, baked, { withDeno: false });
   Deno.mkdirSync(folder);
   Deno.renameSync(built.folder, join(folder, "payload"));
   Deno.copyFileSync(new URL("launchers/npm.mjs", import.meta.url), join(folder, "toolcrib.mjs"));
@@ -122,8 +125,8 @@ export async function pack(output: string, baking: Baking, scratch: string): Pro
 }
 
 /** A gzipped tar file of some entries of a folder. Every system that toolcrib runs on has a tar. */
-export async function tarball(folder: string, names: string[]): Promise<Uint8Array> {
-  // The variable keeps macOS from adding a shadow file for each entry.
+async function tarball(folder: string, names: string[]): Promise<Uint8Array> {
+  // The variable keeps macOS's tar from adding a `._` file for each entry.
   const env = { COPYFILE_DISABLE: "1" };
   const tar = new Deno.Command("tar", { args: ["-cf", "-", ...names], cwd: folder, env, stdin: "null" });
   const { success, stdout, stderr } = await Promise.try(() => tar.output())

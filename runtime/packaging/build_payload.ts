@@ -9,30 +9,31 @@ import { bundle } from "./bundle.ts";
 import { copyTools, describeTools } from "./ship_tools.ts";
 import { shipTypes } from "./ship_types.ts";
 
-export interface Baking {
+/** The tool folders and the policy to build into the payload. */
+export interface BakeOptions {
   tools: string[];
   /** A file, or a preset's name. */
   policy?: string;
 }
 
-export interface Built {
+export interface BuiltPayload {
   id: string;
   folder: string;
   /** Relative to `folder`, with `/`. */
   files: string[];
 }
 
-/** Every file of a payload has this time, so that a launcher can tell one that was changed afterwards. */
+/** Every file of a payload gets this modification time, so that a launcher can detect one that was changed later. */
 export const BUILT_AT = new Date("2020-01-01T00:00:00Z");
 
 export const DENO_FILE = Deno.build.os === "windows" ? "deno.exe" : "deno";
 
-/** Makes, in `scratch`, a folder that holds all of toolcrib and needs no network. */
+/** Builds a folder in `scratch` that holds all of toolcrib and needs no network. */
 export async function buildPayload(
   scratch: string,
-  { tools, policy }: Baking,
+  { tools, policy }: BakeOptions,
   { withDeno = true } = {},
-): Promise<Built> {
+): Promise<BuiltPayload> {
   const source = installation();
   const folder = join(scratch, "payload");
   const payload: Payload = { id: "", bakedTools: tools.map((_, index) => `baked/tools-${index}`), tools: {} };
@@ -46,11 +47,11 @@ export async function buildPayload(
   const install = fromPayload(folder, payload);
   [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
   await bundle(source, folder);
-  // For as long as the tools are described, so that the built-in ones get the versions that the checkout pins.
+  // The lock file is there only while the tools are described, so that built-in tools get the pinned versions.
   Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
   payload.tools = await describeTools(install, scratch);
   Deno.removeSync(join(folder, "deno.lock"));
-  // After the tools, so that a broken one is told of before the slowest step.
+  // This is the slowest step, so it comes after a broken tool would have been reported.
   await shipTypes(source, folder, scratch);
   if (withDeno) Deno.copyFileSync(source.deno, join(folder, DENO_FILE));
 

@@ -12,7 +12,7 @@ import { readCached, writePrivateFile } from "../state/private_file.ts";
 export interface Declarations {
   /** The text of each `.d.ts` file, by its path from the checkout. */
   texts: Record<string, string>;
-  /** The folder of zod, which has its own. */
+  /** The folder of the zod package, which ships its own declarations. */
   zod: string;
 }
 
@@ -21,7 +21,7 @@ interface Graph {
   npmPackages: Record<string, { localPath: string }>;
 }
 
-/** Emitting declarations takes longer than all the rest of a build, so they are kept until a source changes. */
+/** Emitting declarations takes longer than the rest of a build, so they are cached until a source changes. */
 export async function declarationsFor(
   install: Installation,
   sources: string[],
@@ -31,22 +31,28 @@ export async function declarationsFor(
   const entry = join(scratch, "declared.ts");
   const urls = sources.map((source) => pathToFileURL(join(root, source)).href);
   Deno.writeTextFileSync(entry, urls.map((url) => `import ${JSON.stringify(url)};\n`).join(""));
-  const said = await runDeno(deno, root, ["info", "--json", `--config=${join(root, "deno.json")}`, entry], Infinity);
-  const { modules, npmPackages }: Graph = JSON.parse(said);
+  const graphJson = await runDeno(
+    deno,
+    root,
+    ["info", "--json", `--config=${join(root, "deno.json")}`, entry],
+    Infinity,
+  );
+  const { modules, npmPackages }: Graph = JSON.parse(graphJson);
 
   const hash = createHash("sha256").update(JSON.stringify([Deno.version, project, Object.keys(npmPackages).sort()]));
   for (const file of modules.flatMap(({ local }) => local ?? []).sort()) hash.update(Deno.readFileSync(file));
   const key = hash.digest("hex");
   const zod = npmPackages[imports.zod.replace("npm:", "")].localPath;
-  const kept = attempt(() => readCached(keptFile()));
-  if (isObject(kept) && kept.key === key) return { texts: kept.texts as Declarations["texts"], zod };
+  const cached = attempt(() => readCached(cacheFile()));
+  if (isObject(cached) && cached.key === key) return { texts: cached.texts as Declarations["texts"], zod };
   const texts = await emit(install, sources, scratch);
-  attempt(() => writePrivateFile(keptFile(), JSON.stringify({ key, texts })));
+  attempt(() => writePrivateFile(cacheFile(), JSON.stringify({ key, texts })));
   return { texts, zod };
 }
 
 async function emit({ root, deno }: Installation, sources: string[], scratch: string): Promise<Declarations["texts"]> {
-  const [folder, config] = [join(scratch, "declarations"), join(scratch, "declarations.json")];
+  const folder = join(scratch, "declarations");
+  const config = join(scratch, "declarations.json");
   // `deno task check` has checked the types, and doing so again takes a third of the time.
   const compilerOptions = { ...project.compilerOptions, noCheck: true };
   Deno.writeTextFileSync(config, JSON.stringify({ compilerOptions, nodeModulesDir: "none" }));
@@ -57,11 +63,11 @@ async function emit({ root, deno }: Installation, sources: string[], scratch: st
   return Object.fromEntries(files.map((file) => [file, Deno.readTextFileSync(join(folder, file))]));
 }
 
-function keptFile(): string {
+function cacheFile(): string {
   return join(homeFolders().cache, "declarations.json");
 }
 
-/** A build needs no home folder, and none that is writable. */
+/** The cache is optional, so that a build works without a writable home folder. */
 function attempt<T>(action: () => T): T | undefined {
   try {
     return action();

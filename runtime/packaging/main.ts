@@ -1,3 +1,4 @@
+// `deno task compile`, `deno task install` and `deno task pack`.
 import { delimiter, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import project from "../../deno.json" with { type: "json" };
@@ -7,30 +8,6 @@ import { isPresetName } from "../policy/policy.ts";
 import { installation } from "../sandbox/installation.ts";
 import { userHome } from "../state/home.ts";
 import { compile, pack } from "./artifacts.ts";
-
-/** Where to install: the first of the usual folders for a user's programs that is on the PATH and writable. */
-export function installFolder(): string {
-  const [root, home] = [Deno.env.get("DENO_INSTALL_ROOT"), userHome()];
-  if (root) return /[\\/]bin$/.test(root) ? resolve(root) : resolve(root, "bin");
-  if (!home) throw new ConfigError("HOME is not set. Say where to install with --dir.");
-  const own = [".local/bin", ".deno/bin", "bin"].map((folder) => join(home, folder));
-  return own.find(isOnPath) ?? ["/usr/local/bin"].find((folder) => isOnPath(folder) && isWritable(folder)) ?? own[0];
-}
-
-export function isOnPath(folder: string): boolean {
-  return (Deno.env.get("PATH") ?? "").split(delimiter).some((entry) => entry !== "" && resolve(entry) === folder);
-}
-
-function isWritable(folder: string): boolean {
-  try {
-    Deno.removeSync(Deno.makeTempFileSync({ dir: folder }));
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-// `deno task compile`, `deno task install` and `deno task pack`.
 
 const USAGE =
   `deno task compile [--output FILE] [--launcher native|sh] [--compiler DENO] [--tools DIR]... [--policy FILE]
@@ -47,7 +24,7 @@ const OPTIONS = {
   tools: { ...TEXT, multiple: true },
   help: { type: "boolean" },
 } as const;
-const NOT_FOR: Record<string, string[]> = {
+const UNSUPPORTED_OPTIONS: Record<string, string[]> = {
   compile: ["dir"],
   install: ["output"],
   pack: ["dir", "launcher", "compiler"],
@@ -58,40 +35,41 @@ async function build([task, ...args]: string[], scratch: string): Promise<void> 
   const { values } = parseArgs({ args, options: OPTIONS });
   if (values.help) return console.log(USAGE);
   const { root, deno } = installation();
-  // `deno task` has moved to the checkout, and paths are meant from where the user is.
+  // `deno task` starts in the checkout, but relative paths are meant from the user's folder.
   const given = (path: string) => resolve((Deno.cwd() === root && Deno.env.get("INIT_CWD")) || ".", path);
   const tools = (values.tools ?? []).map(given);
   const missing = tools.find((folder) => !leadsToFolder(folder));
   if (missing) throw new ConfigError(`--tools takes a folder, and there is none at ${missing}.`);
-  const foreign = NOT_FOR[task]?.find((option) => option in values);
+  const foreign = UNSUPPORTED_OPTIONS[task]?.find((option) => option in values);
   if (foreign) throw new ConfigError(`"deno task ${task}" takes no --${foreign}.\n${USAGE}`);
-  const baking = {
+  const baked = {
     tools,
     policy: values.policy && (isPresetName(values.policy) ? values.policy : given(values.policy)),
   };
   const name = WINDOWS ? "toolcrib.exe" : "toolcrib";
-  const folder = task !== "install" ? join(root, "dist") : values.dir ? given(values.dir) : installFolder();
+  let folder = join(root, "dist");
+  if (task === "install") folder = values.dir ? given(values.dir) : installFolder();
   const output = values.output
     ? given(values.output)
     : join(folder, task === "pack" ? `toolcrib-${project.version}.tgz` : name);
   checkWritable(output);
 
   let kind = "npm package";
-  if (task === "pack") await pack(output, baking, scratch);
+  if (task === "pack") await pack(output, baked, scratch);
   else {
-    // The sh launcher starts sooner and needs no download; only a file to hand on gains by being native.
+    // The sh launcher starts sooner and needs no download, so `install` prefers it. Native suits a file to distribute.
     const { launcher = task === "install" && !WINDOWS ? "sh" : undefined } = values;
     if (launcher !== undefined && launcher !== "native" && launcher !== "sh") {
       throw new ConfigError(`--launcher is native or sh, not "${launcher}".`);
     }
     const compiler = values.compiler ? given(values.compiler) : deno;
-    kind = `${await compile({ ...baking, output, launcher, compiler }, scratch, console.error)} launcher`;
+    kind = `${await compile({ ...baked, output, launcher, compiler }, scratch, console.error)} launcher`;
   }
   console.error(`Wrote ${output} (${kind}, ${(Deno.statSync(output).size / 1e6).toFixed(1)} MB).`);
   if (task === "install" && !isOnPath(folder)) console.error(`Add ${folder} to your PATH to run it as "toolcrib".`);
 }
 
-/** Found out now, not after the whole build. */
+/** Checked first, so that the user does not wait for a whole build to learn of it. */
 function checkWritable(output: string): void {
   if (leadsToFolder(output)) throw new ConfigError(`${output} is a folder. Name the file to write.`);
   try {
@@ -99,6 +77,29 @@ function checkWritable(output: string): void {
     Deno.removeSync(Deno.makeTempFileSync({ dir: dirname(output) }));
   } catch (error) {
     throw new ConfigError(`${output} cannot be written. Name another place. (${messageOf(error)})`);
+  }
+}
+
+/** Where to install: the first of the usual folders for a user's programs that is on the PATH and writable. */
+function installFolder(): string {
+  const root = Deno.env.get("DENO_INSTALL_ROOT");
+  const home = userHome();
+  if (root) return /[\\/]bin$/.test(root) ? resolve(root) : resolve(root, "bin");
+  if (!home) throw new ConfigError("HOME is not set. Say where to install with --dir.");
+  const own = [".local/bin", ".deno/bin", "bin"].map((folder) => join(home, folder));
+  return own.find(isOnPath) ?? ["/usr/local/bin"].find((folder) => isOnPath(folder) && isWritable(folder)) ?? own[0];
+}
+
+function isOnPath(folder: string): boolean {
+  return (Deno.env.get("PATH") ?? "").split(delimiter).some((entry) => entry !== "" && resolve(entry) === folder);
+}
+
+function isWritable(folder: string): boolean {
+  try {
+    Deno.removeSync(Deno.makeTempFileSync({ dir: folder }));
+    return true;
+  } catch {
+    return false;
   }
 }
 

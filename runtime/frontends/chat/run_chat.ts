@@ -7,7 +7,7 @@ import { type Dialogue, openDialogue } from "../terminal/dialogue.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
 import { clip } from "../terminal/layout.ts";
 import type { LineSource } from "../terminal/line_source.ts";
-import { stderrPalette, stdoutIsClosed, tell, writeStdout } from "../terminal/output.ts";
+import { printStderr, stderrPalette, stdoutIsClosed, writeStdout } from "../terminal/output.ts";
 import { Interrupts } from "../terminal/signals.ts";
 import { type ChatView, Conversation, RepeatLimiter } from "./conversation.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -121,7 +121,7 @@ class TerminalView implements ChatView {
   }
 
   step(line: string): void {
-    tell(stderrPalette.dim(clip(`-> ${printableLine(line)}`, STEP_COLUMNS)));
+    printStderr(stderrPalette.dim(clip(`-> ${printableLine(line)}`, STEP_COLUMNS)));
   }
 
   remark(text: string): void {

@@ -6,7 +6,7 @@ export interface Option {
   value?: string;
   multiple?: true;
   short?: string;
-  /** What a shell offers for its value. Paths follow from a `value` that ends in `DIR` or `FILE`. */
+  /** Shell completions for its value. A `value` that ends in `DIR` or `FILE` also completes paths. */
   choices?: readonly string[] | "tools";
   help: string;
 }
@@ -23,7 +23,7 @@ export interface Invocation<Of extends Options> {
   options: Values<Of>;
   /** The words after the command that are not options. */
   operands: string[];
-  /** What the common options say. */
+  /** The common options, as options for a host. */
   hostOptions: HostOptions;
   /** The names of toolcrib's own commands. */
   builtIn: string[];
@@ -31,24 +31,24 @@ export interface Invocation<Of extends Options> {
   openHost(): Promise<Host>;
 }
 
-/** One of some words, a tool's name, a path, or one more argument of a tool. */
+/** What to complete: one of a list of words, a tool's name, a path, or the next argument of a tool. */
 export type OperandKind = readonly string[] | "tools" | "files" | "folders" | { tool: string; given: string[] };
 
 export interface Command<Of extends Options = Options> {
   /** One sentence, for the list of commands. */
   summary: string;
-  /** What follows the command's name in its usage line, options apart. */
+  /** The operands in its usage line. */
   usage?: string;
-  /** More for `toolcrib COMMAND --help`. */
+  /** Extra text for `toolcrib COMMAND --help`. */
   details?: string;
   options: Of;
   /** How many operands it takes. The default is none. */
   operands?: { least: number; most: number };
-  /** What a shell offers for the operand that follows those `given`. */
+  /** Shell completions for the operand that follows those `given`. */
   completes?(given: string[]): OperandKind;
-  /** Gives the exit status; nothing means 0. A `ConfigError` is reported, with status 2. */
+  /** Returns the exit status, or nothing for 0. A `ConfigError` is reported, with status 2. */
   run(invocation: Invocation<Of>): Promise<number | void> | number | void;
-  /** Hears of an error that ends the command, even one in its options, for output that programs rely on. */
+  /** Called with any error that ends the command, even a usage error, so that `--json` can still print a result. */
   onError?(error: unknown, args: readonly string[]): void;
 }
 

@@ -6,15 +6,15 @@ import { print } from "../terminal/output.ts";
 import type { CommandTable, Option, Options } from "./command.ts";
 import { COMMON_OPTIONS, hostOptionsOf, parseOptions, takeOperand } from "./options.ts";
 
-/** Names and values come from tool files, and bash puts them on the line unquoted: only these need no quotes. */
+/** Only candidates that need no quoting are offered: they come from tool files, and bash inserts them unquoted. */
 const PLAIN = /^[\p{L}\p{N}_@%+=:,./-]+$/u;
 
 /**
- * The hidden command. It takes `words WORD... PARTIAL`, or from bash, whose own words break at `=` and `:`,
- * `line LINE TAIL`, where TAIL is the end of the line that bash will replace. It prints `files`, `folders`, or `words`
- * and then one candidate a line.
+ * The hidden `__complete` command. It takes `words WORD... PARTIAL`. Bash splits words at `=` and `:`, so it sends
+ * `line LINE TAIL` instead, where TAIL is the end of the line that bash will replace. The output is `files`, `folders`,
+ * or `words` followed by one candidate per line.
  */
-export async function answerShell([form, ...given]: readonly string[], commands: CommandTable): Promise<void> {
+export async function printCompletions([form, ...given]: readonly string[], commands: CommandTable): Promise<void> {
   try {
     // The extra letter makes a last word even where the line ends in a space.
     const words = form === "line" ? splitWords(`${given[0]}x`).slice(1) : [...given];
@@ -25,18 +25,18 @@ export async function answerShell([form, ...given]: readonly string[], commands:
     const fitting = [...new Set(found)].filter((word) => word.startsWith(partial) && PLAIN.test(word)).sort();
     print(["words", ...fitting.map((word) => word.slice(kept))].join("\n"));
   } catch {
-    // An open quote or a broken policy. A message would garble the line, and running it will tell the user.
+    // The cause is an open quote or a broken policy. A message would garble the line; running the command shows it.
     print("files");
   }
 }
 
-/** Words, not yet narrowed to those that fit, or the kind of path that the shell should complete by itself. */
-export type Candidates = readonly string[] | "files" | "folders";
+/** Words, not yet filtered by what was typed, or the kind of path that the shell should complete by itself. */
+type Candidates = readonly string[] | "files" | "folders";
 
-const PATIENCE_MS = 3000;
+const LOAD_WAIT_MS = 3000;
 
-/** What may stand where `partial` is, after the words `before`. */
-export async function candidatesFor(before: string[], partial: string, commands: CommandTable): Promise<Candidates> {
+/** The candidates for the word `partial`, which follows the words `before`. */
+async function candidatesFor(before: string[], partial: string, commands: CommandTable): Promise<Candidates> {
   const { operand: name, rest } = takeOperand(before, COMMON_OPTIONS);
   const command = name === undefined ? undefined : await own(commands, name)?.();
   const options: Options = { ...command?.options, ...COMMON_OPTIONS };
@@ -60,7 +60,10 @@ export async function candidatesFor(before: string[], partial: string, commands:
   if (partial.startsWith("@")) return "files";
   const tools = await toolsFor(rest, options);
   // Only the names of the earlier arguments matter, and their values may hold anything.
-  const earlier = wanted.given.map((word) => /^[{@]/.test(word) ? "@" : /^[\w.-]+=/.exec(word)?.[0] ?? "");
+  const earlier = wanted.given.map((word) => {
+    if (/^[{@]/.test(word)) return "@";
+    return /^[\w.-]+=/.exec(word)?.[0] ?? "";
+  });
   const [words] = complete([wanted.tool, ...earlier, partial].join(" "), tools);
   return words.length === 0 && partial.includes("=") ? "files" : words.map((word) => word.trimEnd());
 }
@@ -68,16 +71,17 @@ export async function candidatesFor(before: string[], partial: string, commands:
 async function valuesOf(option: Option, partial: string, args: string[], options: Options): Promise<Candidates> {
   if (option.choices === "tools") return namesOf(await toolsFor(args, options));
   if (option.choices?.some((choice) => choice.startsWith(partial))) return option.choices;
-  return option.value?.endsWith("DIR") ? "folders" : option.value?.endsWith("FILE") ? "files" : [];
+  if (option.value?.endsWith("DIR")) return "folders";
+  return option.value?.endsWith("FILE") ? "files" : [];
 }
 
-/** The catalog as the options on the line make it. Without `offerTrust`, the host has no way to prompt. */
+/** Lists the tools under the options typed so far. The host gets no `offerTrust`, so it cannot prompt. */
 async function toolsFor(args: string[], options: Options): Promise<ToolInfo[]> {
   const { values } = parseOptions(args, { ...options, ...COMMON_OPTIONS });
   const { openHost } = await import("../../host/host.ts");
   await using host = await openHost({ ...hostOptionsOf(values), notify: undefined, inspecting: true });
   // A tool file that hangs must not hang the shell.
-  await Promise.race([host.settled(), new Promise((done) => Deno.unrefTimer(setTimeout(done, PATIENCE_MS)))]);
+  await Promise.race([host.settled(), new Promise((done) => Deno.unrefTimer(setTimeout(done, LOAD_WAIT_MS)))]);
   return host.list();
 }
 

@@ -1,6 +1,7 @@
 import { own } from "../../core/json.ts";
 import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";
+import type { Host, HostOptions } from "../../host/host.ts";
 import { EXIT, statusOfError } from "../terminal/exit_status.ts";
 import { indent, table } from "../terminal/layout.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
@@ -16,14 +17,14 @@ export interface Program {
   root?: string;
 }
 
-/** The commands that are there to call tools, as a plugin's commands are too. Any other only inspects. */
+/** The commands whose purpose is to call tools. Other built-in commands open the host only to inspect it. */
 const CALLS_TOOLS = ["repl", "call", "run", "chat", "mcp"];
 
-/** Runs a command line and gives its exit status. */
+/** Runs a command line and returns its exit status. */
 export async function main(args: readonly string[], { commands, version, root }: Program): Promise<number> {
-  // Not in the table: help must not list it, and its arguments are a half-typed line that would not parse.
+  // This command is not in the table: help must not list it, and its half-typed arguments would not parse.
   if (args[0] === "__complete") {
-    await (await import("./completion.ts")).answerShell(args.slice(1), commands);
+    await (await import("./completion.ts")).printCompletions(args.slice(1), commands);
     return EXIT.done;
   }
   const { operand, rest } = takeOperand(args, COMMON_OPTIONS);
@@ -33,36 +34,45 @@ export async function main(args: readonly string[], { commands, version, root }:
   let command: Command | undefined;
   try {
     const load = own(commands, name);
-    const plugins = load ? undefined : await import("./commands/plugin.ts");
-    command = plugins?.commandFromPlugin(name, (offered) => unknownCommand(name, [...builtIn, ...offered])) ??
-      await load!();
-    const { values, operands } = parseOptions(plugins?.passingOn(rest, COMMON_OPTIONS) ?? rest, {
-      ...command.options,
-      ...COMMON_OPTIONS,
-    });
-    if (values.help) print(operand === undefined ? await programHelp(commands) : commandHelp(name, command));
-    else if (values.version) print(`toolcrib ${version}`);
+    let words = rest;
+    if (load) command = await load();
     else {
-      checkOperands(name, command, operands);
-      returnToUserFolder(root);
-      const hostOptions = { ...hostOptionsOf(values), inspecting: load !== undefined && !CALLS_TOOLS.includes(name) };
-      const offerTrust = trustOffer(async () =>
-        (await import("../terminal/dialogue.ts")).openDialogue(() => Deno.exit(EXIT.interrupted))
-      );
-      const openHost = async () => {
-        const host = await (await import("../../host/host.ts")).openHost({ ...hostOptions, offerTrust });
-        closeOnTermination(host);
-        return host;
-      };
-      const status = await command.run({ options: values, operands, hostOptions, builtIn, openHost });
-      return terminationStatus() ?? status ?? EXIT.done;
+      const { commandFromPlugin, pluginArguments } = await import("./commands/plugin.ts");
+      command = commandFromPlugin(name, (offered) => unknownCommand(name, [...builtIn, ...offered]));
+      words = pluginArguments(rest, COMMON_OPTIONS);
     }
-    return EXIT.done;
+    const { values, operands } = parseOptions(words, { ...command.options, ...COMMON_OPTIONS });
+    if (values.help) {
+      print(operand === undefined ? await programHelp(commands) : commandHelp(name, command));
+      return EXIT.done;
+    }
+    if (values.version) {
+      print(`toolcrib ${version}`);
+      return EXIT.done;
+    }
+    checkOperands(name, command, operands);
+    returnToUserFolder(root);
+    const hostOptions = { ...hostOptionsOf(values), inspecting: load !== undefined && !CALLS_TOOLS.includes(name) };
+    const openHost = () => openHostInTerminal(hostOptions);
+    const status = await command.run({ options: values, operands, hostOptions, builtIn, openHost });
+    return terminationStatus() ?? status ?? EXIT.done;
   } catch (error) {
     command?.onError?.(error, rest);
     remark(explain(error, own(commands, name) && operand));
     return statusOfError(error);
   }
+}
+
+/** Opens a host that can ask whether to trust a folder, and that closes when the process is told to end. */
+async function openHostInTerminal(options: HostOptions): Promise<Host> {
+  const offerTrust = trustOffer(async () => {
+    const { openDialogue } = await import("../terminal/dialogue.ts");
+    return openDialogue(() => Deno.exit(EXIT.interrupted));
+  });
+  const { openHost } = await import("../../host/host.ts");
+  const host = await openHost({ ...options, offerTrust });
+  closeOnTermination(host);
+  return host;
 }
 
 function unknownCommand(name: string, commands: string[]): UsageError {
@@ -79,12 +89,12 @@ function checkOperands(name: string, command: Command, operands: string[]): void
 
 function explain(error: unknown, command: string | undefined): string {
   if (error instanceof UsageError) return `${error.message}\nSee "toolcrib ${command ? `${command} ` : ""}--help".`;
-  // The system's errors carry a code and explain themselves. Any other is a fault in toolcrib, and its stack helps.
+  // System errors carry a code and explain themselves. Any other error is a bug in toolcrib, so show its stack.
   const expected = error instanceof ConfigError || error instanceof ToolError || Object.hasOwn(Object(error), "code");
   return expected || !(error instanceof Error) ? messageOf(error) : error.stack ?? error.message;
 }
 
-export async function programHelp(commands: CommandTable): Promise<string> {
+async function programHelp(commands: CommandTable): Promise<string> {
   const rows = await Promise.all(
     Object.entries(commands).map(async ([name, load]) => [name, (await load()).summary]),
   );
@@ -97,7 +107,7 @@ export async function programHelp(commands: CommandTable): Promise<string> {
   );
 }
 
-export function commandHelp(name: string, command: Command): string {
+function commandHelp(name: string, command: Command): string {
   return paragraphs(
     command.summary,
     `Usage: ${usageLine(name, command)}`,
@@ -106,7 +116,7 @@ export function commandHelp(name: string, command: Command): string {
   );
 }
 
-export function usageLine(name: string, { usage }: Command): string {
+function usageLine(name: string, { usage }: Command): string {
   return ["toolcrib", name, usage, "[OPTIONS]"].filter(Boolean).join(" ");
 }
 
@@ -126,10 +136,10 @@ function paragraphs(...texts: (string | undefined)[]): string {
 }
 
 /**
- * Returns to the folder that the user is in. `deno task` moves to the checkout's root and leaves the way back in
- * INIT_CWD. Anywhere else that variable was left by some unrelated parent, and means nothing.
+ * Changes back to the user's folder. `deno task` starts in the checkout's root and puts the original folder in
+ * INIT_CWD. In any other folder that variable was inherited from an unrelated process, and is ignored.
  */
-export function returnToUserFolder(checkout: string | undefined): void {
+function returnToUserFolder(checkout: string | undefined): void {
   const origin = Deno.env.get("INIT_CWD");
   if (!origin || !checkout) return;
   try {
@@ -141,7 +151,7 @@ export function returnToUserFolder(checkout: string | undefined): void {
 
 const POLL_MS = 250;
 
-/** Ends this process once the launcher that started it is gone: one that is killed outright can pass no signal on. */
+/** Ends this process once its launcher is gone, since a launcher that gets SIGKILL cannot forward the signal. */
 export function followLauncher(): void {
   const launcher = Deno.ppid;
   // The variable is inherited, so it counts only when it names the parent.

@@ -31,7 +31,7 @@ export function hostOptionsOf(
 ): HostOptions {
   return {
     workspace: workspacesOf([...workspace, ...vault]),
-    vaults: vault.map((value) => userPath(split(value)[1])),
+    vaults: vault.map((value) => userPath(splitNameAndFolder(value)[1])),
     tools: tools?.map(userPath),
     policy: policy?.startsWith("~") ? userPath(policy) : policy,
     feature,
@@ -43,7 +43,7 @@ export function hostOptionsOf(
 function workspacesOf(values: string[]): HostOptions["workspace"] {
   const named = new Map<string, string>();
   for (const value of values) {
-    const [given, folder] = split(value);
+    const [given, folder] = splitNameAndFolder(value);
     if (folder === "") throw new UsageError(`--workspace ${value} names no folder. Write --workspace ${value}DIR.`);
     const path = userPath(folder);
     if (given === undefined && values.length === 1) return path;
@@ -57,7 +57,7 @@ function workspacesOf(values: string[]): HostOptions["workspace"] {
 }
 
 /** A folder with `=` in its name is written with a slash: `./a=b`. */
-function split(value: string): [name: string | undefined, folder: string] {
+function splitNameAndFolder(value: string): [name: string | undefined, folder: string] {
   const [, name, folder] = /^(?:([^=/\\]+)=)?(.*)$/s.exec(value)!;
   return [name, folder];
 }
@@ -88,16 +88,17 @@ export function parseOptions<Of extends Options>(
     if (option.value === undefined) {
       if (value !== undefined) throw new UsageError(`--${name} takes no value.`);
       values[name] = true;
-    } else if (!value || (!inlineValue && /^-./.test(value))) {
-      throw new UsageError(`--${name} needs a value: --${name} ${option.value}.`);
-    } else if (option.multiple) values[name] = [...(values[name] ?? []) as string[], value];
-    else if (name in values) throw new UsageError(`--${name} is given twice, but takes one value.`);
-    else values[name] = value;
+      continue;
+    }
+    const isAnotherOption = !inlineValue && /^-./.test(value ?? "");
+    if (!value || isAnotherOption) throw new UsageError(`--${name} needs a value: --${name} ${option.value}.`);
+    if (!option.multiple && name in values) throw new UsageError(`--${name} is given twice, but takes one value.`);
+    values[name] = option.multiple ? [...(values[name] ?? []) as string[], value] : value;
   }
   return { values: values as Values<Of>, operands };
 }
 
-// Not strict, because the checks above give better messages.
+// Not strict, because `parseOptions` gives better messages than `parseArgs` would.
 function tokenize(args: readonly string[], options: Options) {
   const entries = Object.entries(options).map(([name, { value, short }]) =>
     [name, { type: value === undefined ? "boolean" : "string", ...short && { short } }] as const

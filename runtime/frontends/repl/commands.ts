@@ -5,7 +5,7 @@ import { showTool, showToolList } from "../terminal/show_tools.ts";
 import { userPath } from "../terminal/user_path.ts";
 import type { Session } from "./session.ts";
 
-/** Marks a word as a command, whatever tools there are. */
+/** A prefix that marks a word as a command, even if a tool has the same name. */
 export const COMMAND_MARK = /^[./:]/;
 
 /** The switches of a line that calls a tool. */

@@ -7,7 +7,7 @@ import { splitWords } from "./split_words.ts";
 
 type Tool = Pick<ToolInfo, "name" | "inputSchema">;
 
-/** The words that the last one of `line` could become, and that last word. */
+/** Returns the completions of the last word of `line`, and that word. */
 export function complete(line: string, tools: readonly Tool[]): [string[], string] {
   const start = Math.max(line.lastIndexOf(" "), line.lastIndexOf("\t")) + 1;
   const partial = line.slice(start);
@@ -17,7 +17,7 @@ export function complete(line: string, tools: readonly Tool[]): [string[], strin
   } catch {
     return [[], partial]; // Inside quotes.
   }
-  // Names and values come from tool files, and the line editor shows them as they are.
+  // Candidates come from tool files and the line editor prints them unescaped, so unprintable ones are dropped.
   const fits = (word: string) => word.startsWith(partial) && printableLine(word) === word;
   return [[...new Set(candidates(before, partial, tools))].filter(fits).sort(), partial];
 }

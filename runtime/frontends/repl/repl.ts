@@ -6,13 +6,13 @@ import { homeFolders } from "../../state/home.ts";
 import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
 import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT } from "../terminal/exit_status.ts";
-import { remark, stderrPalette, stdoutIsClosed, tell } from "../terminal/output.ts";
+import { printStderr, remark, stderrPalette, stdoutIsClosed } from "../terminal/output.ts";
 import { closeOnTermination, Interrupts } from "../terminal/signals.ts";
 import { complete } from "./complete.ts";
 import { runLine } from "./run_line.ts";
 import { Session } from "./session.ts";
 
-/** Runs lines from stdin until it ends, and gives the exit status. */
+/** Runs lines from stdin until it ends, and returns the exit status. */
 export async function runRepl(options: HostOptions): Promise<number> {
   let onInterrupt = (): void => Deno.exit(EXIT.interrupted);
   using dialogue = await openDialogue(() => onInterrupt());
@@ -20,14 +20,15 @@ export async function runRepl(options: HostOptions): Promise<number> {
   closeOnTermination(session);
   using interrupts = new Interrupts();
   onInterrupt = interrupts.interrupt;
-  return await (dialogue.lines.interactive ? converse : runScript)(session, interrupts);
+  if (dialogue.lines.interactive) return await runInteractive(session, interrupts);
+  return await runScript(session, interrupts);
 }
 
-async function converse(session: Session, interrupts: Interrupts): Promise<number> {
+async function runInteractive(session: Session, interrupts: Interrupts): Promise<number> {
   const history = new History(join(homeFolders().state, "repl_history"), remark);
   const places = session.host.workspaces.map(({ path }) => path).join(", ");
-  tell(printableLine(`Workspace: ${places}. Policy: ${session.host.policyLabel}.`));
-  tell(stderrPalette.dim(`Type "help" for help, "list" for the tools, or "exit".`));
+  printStderr(printableLine(`Workspace: ${places}. Policy: ${session.host.policyLabel}.`));
+  printStderr(stderrPalette.dim(`Type "help" for help, "list" for the tools, or "exit".`));
 
   while (!session.ended && !stdoutIsClosed()) {
     const signal = interrupts.nextStep();
@@ -38,8 +39,8 @@ async function converse(session: Session, interrupts: Interrupts): Promise<numbe
     });
     if (signal.aborted) continue;
     if (line === undefined) break;
-    const { harmless } = await runLine(session, line, signal);
-    history.add(line, { save: harmless });
+    const { safeToSave } = await runLine(session, line, signal);
+    history.add(line, { save: safeToSave });
   }
   return EXIT.done;
 }
@@ -62,7 +63,7 @@ const LONGEST_SAVED_LINE = 10_000;
 const OWNER_ONLY = 0o600;
 
 /** The lines typed so far, and their file. Lines are appended one by one, so that several REPLs can share it. */
-export class History {
+class History {
   /** Newest first. */
   readonly lines: string[] = [];
   #usable = true;

@@ -8,48 +8,48 @@ import { EXIT, statusOfError, statusOfResult } from "../terminal/exit_status.ts"
 import { print, remark } from "../terminal/output.ts";
 import { renderJson } from "../terminal/render.ts";
 import { CALL_SWITCHES, COMMAND_MARK, COMMANDS, type ReplCommand, usageOf } from "./commands.ts";
-import { follow, isReference, type Previous, type Session } from "./session.ts";
+import { isReference, type Previous, resolveReference, type Session } from "./session.ts";
 import { readWords, type Word } from "./split_words.ts";
 
 export interface Outcome {
   status: number;
-  /** The line is known to be a command, or a call of a tool with no sensitive fields. A misspelt name is neither. */
-  harmless: boolean;
+  /** Whether the line may go in the history file: it is a command, or calls a known tool with no sensitive fields. */
+  safeToSave: boolean;
 }
 
 /** Runs one line, and reports whatever goes wrong with it. */
 export async function runLine(session: Session, line: string, signal: AbortSignal): Promise<Outcome> {
-  if (/^\s*(#|$)/.test(line)) return { status: EXIT.done, harmless: false };
+  if (/^\s*(#|$)/.test(line)) return { status: EXIT.done, safeToSave: false };
   try {
     const [{ text: first, typed }, ...words] = readWords(line);
     if (isReference(typed)) return showPrevious(session, typed, words);
     const name = first.replace(COMMAND_MARK, "");
     const command = own(COMMANDS, name);
     if (!command && name === first) return await runCall(session, name, words, signal);
-    if (!command) throw misuse(`Unknown command "${first}".${didYouMean(name, Object.keys(COMMANDS))}`);
+    if (!command) throw invalidInput(`Unknown command "${first}".${didYouMean(name, Object.keys(COMMANDS))}`);
 
     await untilAborted(session.host.settled(), signal);
-    if (signal.aborted) return { status: EXIT.interrupted, harmless: false };
+    if (signal.aborted) return { status: EXIT.interrupted, safeToSave: false };
     if (session.host.list().some((tool) => tool.name === first)) return await runCall(session, name, words, signal);
     await runCommand(session, name, command, words.map(({ text }) => text));
-    return { status: EXIT.done, harmless: true };
+    return { status: EXIT.done, safeToSave: true };
   } catch (error) {
     remark(failureOf(error).error);
-    return { status: statusOfError(error), harmless: false };
+    return { status: statusOfError(error), safeToSave: false };
   }
 }
 
 function showPrevious({ previous }: Session, reference: string, more: Word[]): Outcome {
-  if (more.length > 0) throw misuse(`To show ${reference}, write it alone on the line.`);
-  print(renderJson(follow(reference, previous)));
-  return { status: EXIT.done, harmless: true };
+  if (more.length > 0) throw invalidInput(`To show ${reference}, write it alone on the line.`);
+  print(renderJson(resolveReference(reference, previous)));
+  return { status: EXIT.done, safeToSave: true };
 }
 
 async function runCommand(session: Session, name: string, command: ReplCommand, words: string[]): Promise<void> {
   const { operands, switches } = takeSwitches(words, command.switches ?? []);
   const tooMany = operands.length > (command.operand ? 1 : 0);
   if (tooMany || (operands.length === 0 && command.operand === "TOOL")) {
-    throw misuse(`Usage: ${usageOf(name, command)}`);
+    throw invalidInput(`Usage: ${usageOf(name, command)}`);
   }
   await command.run(session, operands[0], switches);
 }
@@ -62,10 +62,12 @@ async function runCall(session: Session, name: string, given: Word[], signal: Ab
   let result: CallResult;
   try {
     const { operands, switches } = takeSwitches(words, CALL_SWITCHES);
-    if (operands.includes("@-")) throw misuse("@- works only in `toolcrib call`: here stdin holds the lines to run.");
+    if (operands.includes("@-")) {
+      throw invalidInput("@- works only in `toolcrib call`: here stdin holds the lines to run.");
+    }
     const values = given.filter(({ text }) => !switches.has(text));
     const args = tool && await untilAborted(argumentsOf(values, tool.inputSchema, session.previous), signal);
-    if (signal.aborted) return { status: EXIT.interrupted, harmless: false };
+    if (signal.aborted) return { status: EXIT.interrupted, safeToSave: false };
     const caller = { frontend: "repl", session: session.id, signal, dryRun: style.dryRun } as const;
     result = await host.call(name, tool ? args : {}, { ...caller, ...hooksFor(dialogue, name) });
   } catch (error) {
@@ -75,14 +77,16 @@ async function runCall(session: Session, name: string, given: Word[], signal: Ab
   if (result.success && !style.dryRun) session.previous = { data: result.data };
   showResult(result, style);
   if (!tool) remark(commandHint(name));
-  return { status: statusOfResult(result), harmless: tool?.sensitive.length === 0 };
+  return { status: statusOfResult(result), safeToSave: tool?.sensitive.length === 0 };
 }
 
 function argumentsOf(words: Word[], schema: JsonSchema, previous: Previous): Promise<unknown> {
-  if (words.length === 1 && isReference(words[0].typed)) return Promise.resolve(follow(words[0].typed, previous));
+  if (words.length === 1 && isReference(words[0].typed)) {
+    return Promise.resolve(resolveReference(words[0].typed, previous));
+  }
   const pairs = words.map(({ text, typed }) => {
     const [, key, value = ""] = /^([^"'\\={]+)=(.*)$/s.exec(typed) ?? [];
-    return isReference(value) ? { key, value: follow(value, previous) } : text;
+    return isReference(value) ? { key, value: resolveReference(value, previous) } : text;
   });
   return callArguments(pairs, schema);
 }
@@ -95,10 +99,10 @@ function commandHint(name: string): string {
 function takeSwitches(words: string[], known: string[]): { operands: string[]; switches: Set<string> } {
   const switches = new Set(words.filter((word) => word.startsWith("--")));
   const unknown = [...switches].find((word) => !known.includes(word));
-  if (unknown) throw misuse(`Unknown option "${unknown}".${didYouMean(unknown, known)}`);
+  if (unknown) throw invalidInput(`Unknown option "${unknown}".${didYouMean(unknown, known)}`);
   return { operands: words.filter((word) => !switches.has(word)), switches };
 }
 
-function misuse(message: string): ToolError {
+function invalidInput(message: string): ToolError {
   return new ToolError(message, "INVALID_INPUT");
 }

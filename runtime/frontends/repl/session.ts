@@ -5,11 +5,11 @@ import { type Host, type HostOptions, openHost } from "../../host/host.ts";
 import type { Dialogue } from "../terminal/dialogue.ts";
 import { trustOffer } from "../terminal/offer_trust.ts";
 
-/** What lasts from one line of a REPL to the next. */
+/** The state that a REPL keeps between lines. */
 export class Session implements AsyncDisposable {
   readonly id = crypto.randomUUID();
   ended = false;
-  /** The data of the last call that succeeded, dry runs apart. */
+  /** The data of the last successful call that was not a dry run. */
   previous: Previous;
 
   private constructor(public host: Host, readonly dialogue: Dialogue, private readonly options: HostOptions) {}
@@ -39,36 +39,35 @@ export function isReference(typed: string): boolean {
   return /^\$($|[.[])/.test(typed);
 }
 
-/** The part of the previous result that `$.field[0].name` leads to. A negative index counts from the end. */
-export function follow(reference: string, previous: Previous): unknown {
-  if (!previous) throw misuse(`${reference} needs a previous result, and no call has succeeded yet.`);
+/** Looks up a reference such as `$.field[0].name` in the previous result. A negative index counts from the end. */
+export function resolveReference(reference: string, previous: Previous): unknown {
+  if (!previous) throw invalidInput(`${reference} needs a previous result, and no call has succeeded yet.`);
   const step = /\.([^.[\]"'\\]+)|\[(-?\d+)\]/y;
   let value = previous.data;
   for (step.lastIndex = 1; step.lastIndex < reference.length;) {
     const reached = reference.slice(0, step.lastIndex);
     const [found, field, index] = step.exec(reference) ?? [];
-    if (!found) throw misuse(`${reference} is not of the form $.field[0].name.`);
+    if (!found) throw invalidInput(`${reference} is not of the form $.field[0].name.`);
     value = field === undefined ? itemOf(value, Number(index), reached) : fieldOf(value, field, reached);
   }
   return value;
 }
 
 function fieldOf(value: unknown, field: string, reached: string): unknown {
-  if (Array.isArray(value)) throw misuse(`${reached} is a list. Pick an item, as in ${reached}[0].${field}.`);
-  if (!isObject(value)) throw misuse(`${reached} is not an object, so it has no "${field}".`);
+  if (Array.isArray(value)) throw invalidInput(`${reached} is a list. Pick an item, as in ${reached}[0].${field}.`);
+  if (!isObject(value)) throw invalidInput(`${reached} is not an object, so it has no "${field}".`);
   if (Object.hasOwn(value, field)) return value[field];
   const names = Object.keys(value).slice(0, 50);
-  throw misuse(
-    `${reached} has no "${field}".${didYouMean(field, names) || ` It has: ${names.join(", ") || "nothing"}.`}`,
-  );
+  const hint = didYouMean(field, names) || ` It has: ${names.join(", ") || "nothing"}.`;
+  throw invalidInput(`${reached} has no "${field}".${hint}`);
 }
 
 function itemOf(value: unknown, index: number, reached: string): unknown {
-  if (!Array.isArray(value)) throw misuse(`${reached} is not a list, so it has no [${index}].`);
+  if (!Array.isArray(value)) throw invalidInput(`${reached} is not a list, so it has no [${index}].`);
   if (index < value.length && index >= -value.length) return value.at(index);
-  throw misuse(`${reached} has no [${index}]: its length is ${value.length}.`);
+  throw invalidInput(`${reached} has no [${index}]: its length is ${value.length}.`);
 }
 
-function misuse(message: string): ToolError {
+function invalidInput(message: string): ToolError {
   return new ToolError(`${message} For plain text, put it in quotes.`, "INVALID_INPUT");
 }

@@ -12,7 +12,7 @@ export function splitWords(line: string): string[] {
 
 export interface Word {
   text: string;
-  /** With its quotes and escapes. */
+  /** The word as it was typed, with its quotes and escapes. */
   typed: string;
 }
 
@@ -35,9 +35,9 @@ function skipSpace(line: string, at: number): number {
   return at;
 }
 
-/** `{...}`, or `key=` and a JSON array or object, taken as it stands. */
+/** Reads `{...}`, or `key=` followed by a JSON array or object, verbatim. Returns the word and where it ends. */
 function jsonWord(line: string, start: number): [string, number] | undefined {
-  // Broken JSON is kept whole too, so that the complaint is about the JSON.
+  // Invalid JSON is kept as one word too, so that the user gets a JSON error.
   if (line[start] === "{") return wordTo(closingBracket(line, start) ?? line.length);
   const key = /[^\s"'\\=]+=(?=[{[])/y;
   key.lastIndex = start;

@@ -8,7 +8,7 @@ import type { ToolInfo } from "../../workspace/tool_list.ts";
 export function declarationsOf(tools: readonly ToolInfo[]): string {
   const members = tools.map(({ name, description, inputSchema, outputSchema }) => {
     const args = `args${requiredOf(inputSchema).length > 0 ? "" : "?"}: ${typeText(inputSchema, "  ")}`;
-    // A property, since a method named `new` would declare a constructor.
+    // Written as a property, since a method named `new` would declare a constructor.
     return `${docComment(description, "  ")}  ${keyOf(name)}: (${args}) => Promise<${typeText(outputSchema, "  ")}>;\n`;
   });
   return `// Written by "toolcrib types". Run that again when the tools change.
@@ -30,8 +30,8 @@ ${members.join("")}};`;
 const SIMPLE = ["string", "number", "boolean", "null"];
 const LINE_END = /\r\n|[\n\r\u2028\u2029]/;
 
-/** A schema without references, as a TypeScript type. Its text may be another server's, so none goes in unquoted. */
-export function typeText(schema: unknown, indent: string): string {
+/** A schema without references, as a TypeScript type. It may come from another server, so all its text is escaped. */
+function typeText(schema: unknown, indent: string): string {
   if (!isObject(schema)) return schema === false ? "never" : "unknown";
   const values = valuesOf(schema);
   if (values) return union(values.map(literal));
@@ -44,11 +44,11 @@ export function typeText(schema: unknown, indent: string): string {
   return parts.length > 1 ? parts.map((part) => `(${part})`).join(" & ") : parts[0] ?? "unknown";
 }
 
-export function keyOf(name: string): string {
+function keyOf(name: string): string {
   return /^[A-Za-z_]\w*$/.test(name) ? name : literal(name);
 }
 
-export function docComment(text: unknown, indent: string): string {
+function docComment(text: unknown, indent: string): string {
   if (typeof text !== "string" || text.trim() === "") return "";
   // An `@` could start a directive to the compiler.
   const lines = text.trim().split(LINE_END).map((line) =>
@@ -74,10 +74,10 @@ function arrayText({ prefixItems, items, minItems }: JsonSchema, indent: string)
 
 function objectText(schema: JsonSchema, indent: string): string {
   const inner = `${indent}  `;
-  const fields = Object.entries(propertiesOf(schema)).map(([name, field]) =>
-    `${docComment(field?.description, inner)}${inner}${keyOf(name)}${requiredOf(schema).includes(name) ? "" : "?"}: ` +
-    `${typeText(field, inner)};\n`
-  );
+  const fields = Object.entries(propertiesOf(schema)).map(([name, field]) => {
+    const optional = requiredOf(schema).includes(name) ? "" : "?";
+    return `${docComment(field?.description, inner)}${inner}${keyOf(name)}${optional}: ${typeText(field, inner)};\n`;
+  });
   if (fields.length === 0) return `Record<string, ${typeText(schema.additionalProperties, indent)}>`;
   const others = schema.additionalProperties ? `${inner}[key: string]: unknown;\n` : "";
   return `{\n${fields.join("")}${others}${indent}}`;

@@ -3,13 +3,15 @@ import { join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import { authoringKit } from "../../host/admin/tool_files.ts";
 
-/** Its paths are this machine's and this version's, so it is kept apart from deno.json, which can be committed. */
+/**
+ * The import map holds paths for this machine and version, so it is separate from deno.json, which can be committed.
+ */
 const IMPORT_MAP = ".toolcrib-imports.json";
 
-/** Lets Deno resolve what the tools and tests in `folder` import. Gives what to tell the user. */
+/** Lets Deno resolve what the tools and tests in `folder` import. Returns a message for the user. */
 export function setUpEditor(folder: string): string {
   const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
-  // Removed first, so that a link by that name leads no write elsewhere.
+  // Remove it first, so that the write cannot follow a symlink of that name.
   rmSync(join(folder, IMPORT_MAP), { force: true });
   Deno.writeTextFileSync(join(folder, IMPORT_MAP), json({ imports: authoringKit().imports }), { createNew: true });
   const config = ["deno.json", "deno.jsonc"].find((name) => infoAt(join(folder, name)));

@@ -7,19 +7,23 @@ import { homeFolders } from "../../state/home.ts";
 import { Trust } from "../../workspace/trust.ts";
 import { workspacesOf } from "../../workspace/workspace.ts";
 
-/** Writes a tool and its test, both or neither, and gives what to tell the user. */
+/** Writes a starter tool and its test, unless either name is taken. Returns messages for the user. */
 export function newTool(options: HostOptions, name: string, kind: Kind): string[] {
   const [{ path: workspace }, ...others] = workspacesOf(options);
   if (others.length > 0) throw new ConfigError("A tool is made in one workspace. Give just one.");
-  const [home, starter, folder] = [homeFolders(options.home), STARTERS[kind], join(workspace, "tools")];
-  const [tool, test] = [`${name}.${starter.extension}`, `${name}_test.ts`];
+  const home = homeFolders(options.home);
+  const starter = STARTERS[kind];
+  const folder = join(workspace, "tools");
+  const tool = `${name}.${starter.extension}`;
+  const test = `${name}_test.ts`;
   if (!/^[A-Za-z][\w-]{0,63}$/.test(name)) {
     throw new ConfigError(
       `${JSON.stringify(name)} cannot be a tool's name. Use up to 64 letters, digits, "_" and "-", a letter first.`,
     );
   }
   if (!isToolFile(tool)) throw new ConfigError(`A file named ${tool} is not loaded as a tool. Choose another name.`);
-  for (const place of [folder, ...authoringKit().shippedFolders, join(home.config, "tools"), ...options.tools ?? []]) {
+  const toolFolders = [folder, ...authoringKit().shippedFolders, join(home.config, "tools"), ...options.tools ?? []];
+  for (const place of toolFolders) {
     const taken = fileNamed(place, name) ?? (place === folder && infoAt(join(folder, test)) && test);
     if (taken) throw new ConfigError(`${join(place, taken)} exists, so nothing was written. Choose another name.`);
   }
@@ -38,10 +42,10 @@ export function newTool(options: HostOptions, name: string, kind: Kind): string[
 
 export type Kind = "ts" | "shell" | "http";
 
-export interface Starter {
+interface Starter {
   extension: string;
   tool: string;
-  /** What the test shows, after the tool's name. */
+  /** The test's name, after the tool's name. */
   claim: string;
   /** The options of `testTool`, and the lines that follow it. */
   options: string;
@@ -50,7 +54,7 @@ export interface Starter {
   sample: string;
 }
 
-export const STARTERS: Record<Kind, Starter> = {
+const STARTERS: Record<Kind, Starter> = {
   ts: {
     extension: "ts",
     tool: `import { defineTool, pathArg, z } from "toolcrib";
@@ -112,7 +116,7 @@ params:
   },
 };
 
-export function testSource(name: string, { extension, claim, options, checks }: Starter): string {
+function testSource(name: string, { extension, claim, options, checks }: Starter): string {
   return `import assert from "node:assert/strict";
 import { testTool } from "toolcrib/testing";
 

@@ -5,8 +5,8 @@ import { typeOf } from "../../core/schema/branches.ts";
 import { itemsOf, propertiesOf, propertyOf, typesOf } from "./schema_shape.ts";
 import { userPath } from "./user_path.ts";
 
-/** The arguments that `words` spell: one JSON text, one `@file` (`@-` is stdin), or `key=value` pairs. */
-export async function callArguments(words: readonly (string | ReadyPair)[], schema: JsonSchema): Promise<unknown> {
+/** Parses a call's arguments from `words`: one JSON text, one `@file` (`@-` is stdin), or `key=value` pairs. */
+export async function callArguments(words: readonly (string | TypedPair)[], schema: JsonSchema): Promise<unknown> {
   const whole = words.filter((word) => typeof word === "string").find((word) => /^(@|\s*[{[])/.test(word));
   if (whole === undefined) return pairArguments(words, schema);
   if (words.length > 1) {
@@ -62,8 +62,8 @@ function invalid(message: string): ToolError {
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const BOOLEANS = new Map([["true", true], ["yes", true], ["false", false], ["no", false]]);
 
-/** An argument whose value is no text to be read, and keeps its type. */
-export interface ReadyPair {
+/** An argument whose value is already typed, such as a part of the REPL's previous result. */
+export interface TypedPair {
   key: string;
   value: unknown;
 }
@@ -72,8 +72,8 @@ export interface ReadyPair {
  * Turns `key=value` words into arguments, typed by the tool's input schema.
  * A value that fits no allowed type stays a string, so that the gate can say what is wrong with it.
  */
-export function pairArguments(words: readonly (string | ReadyPair)[], schema: JsonSchema): JsonObject {
-  const given = new Map<string, (string | ReadyPair)[]>();
+export function pairArguments(words: readonly (string | TypedPair)[], schema: JsonSchema): JsonObject {
+  const given = new Map<string, (string | TypedPair)[]>();
   for (const word of words) {
     if (typeof word !== "string") {
       given.set(word.key, [...given.get(word.key) ?? [], word]);
@@ -87,7 +87,7 @@ export function pairArguments(words: readonly (string | ReadyPair)[], schema: Js
   return Object.fromEntries([...given].map(([key, texts]) => [key, valueOf(key, texts, propertyOf(schema, key))]));
 }
 
-function valueOf(key: string, texts: (string | ReadyPair)[], schema: JsonSchema): unknown {
+function valueOf(key: string, texts: (string | TypedPair)[], schema: JsonSchema): unknown {
   const types = typesOf(schema);
   if (texts.length === 1) {
     const [only] = texts;
@@ -112,7 +112,9 @@ function typed(key: string, text: string, schema: JsonSchema): unknown {
   return text;
 }
 
-/** Where a string would do, text becomes something else only if nothing is lost: `5` may, `007` and `1.10` may not. */
+/**
+ * If the schema also allows a string, text is converted only when nothing is lost: `5` is, `007` and `1.10` are not.
+ */
 function stringOrOther(text: string, types: Set<string>): unknown {
   const value = jsonOrNothing(text);
   if (value === undefined || value === null || typeof value === "string") return text;
@@ -131,7 +133,9 @@ function listOf(key: string, text: string, items: JsonSchema): unknown[] {
 }
 
 function isExactNumber(text: string): boolean {
-  return DECIMAL.test(text) && (/[.e]/i.test(text) ? Number.isFinite : Number.isSafeInteger)(Number(text));
+  if (!DECIMAL.test(text)) return false;
+  const number = Number(text);
+  return /[.e]/i.test(text) ? Number.isFinite(number) : Number.isSafeInteger(number);
 }
 
 function json(key: string, text: string): unknown {

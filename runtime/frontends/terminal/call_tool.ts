@@ -5,7 +5,7 @@ import type { CallResult } from "../../core/result.ts";
 import type { Host } from "../../host/host.ts";
 import { type Dialogue, openDialogue } from "./dialogue.ts";
 import { EXIT, statusOfResult } from "./exit_status.ts";
-import { clearStatus, print, remark, stderrPalette, stdoutPalette, tell } from "./output.ts";
+import { clearStatus, print, printStderr, remark, stderrPalette, stdoutPalette } from "./output.ts";
 import { renderDryRun, renderJson, renderSuccess } from "./render.ts";
 import { Interrupts } from "./signals.ts";
 
@@ -14,7 +14,7 @@ export interface CallStyle {
   dryRun?: boolean;
 }
 
-/** Makes a command's one call, shows its result and gives the exit status. Until now Ctrl-C simply ended the process. */
+/** Makes one call that Ctrl-C can cancel, shows its result and returns the exit status. */
 export async function callOnce(
   host: Host,
   name: string,
@@ -31,7 +31,7 @@ export async function callOnce(
   return signal.aborted && !result.success ? EXIT.interrupted : statusOfResult(result);
 }
 
-/** The parts of a `Caller` that lead to the user. */
+/** The callbacks of a `Caller` that prompt the user or report to them. */
 export function hooksFor(dialogue: Dialogue, tool: string): Pick<Caller, "confirm" | "ask" | "onLog" | "onProgress"> {
   return {
     confirm: (request) => dialogue.confirm(request),
@@ -44,13 +44,13 @@ export function hooksFor(dialogue: Dialogue, tool: string): Pick<Caller, "confir
 export function showResult(result: CallResult, { json, dryRun }: CallStyle = {}): void {
   clearStatus();
   if (json) return print(renderJson(result));
-  if (!result.success) return tell(`${stderrPalette.red(result.code)}: ${printable(result.error)}`);
+  if (!result.success) return printStderr(`${stderrPalette.red(result.code)}: ${printable(result.error)}`);
   const lines = dryRun ? renderDryRun(result.data as DryRun, stdoutPalette) : renderSuccess(result, stdoutPalette);
   if (lines.length > 0) print(lines.join("\n"));
   if (result.notice) remark(result.notice);
 }
 
-/** Runs a script or a plugin's command, whose own prints are its output, and gives the exit status. */
+/** Runs a script or a plugin's command, and returns the exit status. What the program itself prints goes to stdout. */
 export async function runInTerminal(
   host: Host,
   program: Parameters<Host["run"]>[0],
@@ -60,8 +60,11 @@ export async function runInTerminal(
   const signal = interrupts.nextStep();
   using dialogue = await openDialogue(interrupts.interrupt);
   const name = basename(program.name);
-  const onLog = (entry: LogEntry) =>
-    entry.tool === name && entry.level === "info" && !json ? print(printable(entry.message)) : dialogue.log(entry);
+  const onLog = (entry: LogEntry) => {
+    const isOwnOutput = entry.tool === name && entry.level === "info";
+    if (isOwnOutput && !json) print(printable(entry.message));
+    else dialogue.log(entry);
+  };
   const result = await host.run(program, {
     frontend: "script",
     session: crypto.randomUUID(),

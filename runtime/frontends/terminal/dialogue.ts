@@ -7,14 +7,16 @@ import { textLines } from "./render.ts";
 
 type Prompt = Pick<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
 
-/** A dialogue on stdin and stderr. `onInterrupt` hears a Ctrl-C that arrives as a key and not as a signal. */
+const LEVEL_COLOURS: Partial<Record<LogEntry["level"], typeof paint.dim>> = { error: paint.red, warning: paint.yellow };
+
+/** A dialogue on stdin and stderr. `onInterrupt` is called for a Ctrl-C that arrives as a key and not as a signal. */
 export async function openDialogue(onInterrupt: () => void): Promise<Dialogue> {
   if (!Deno.stdin.isTerminal()) return new Dialogue(new PipedLines());
   const { TypedLines } = await import("./typed_lines.ts");
   return new Dialogue(new TypedLines(onInterrupt));
 }
 
-/** All that passes between a running call and the user: approvals, questions, logs and progress. */
+/** The interaction between a running call and the user: approvals, questions, logs and progress. */
 export class Dialogue implements Disposable {
   #queue: Promise<unknown> = Promise.resolve();
   /** Lines held back while a prompt is open, so that a tool cannot scroll it away or add to it. */
@@ -24,7 +26,7 @@ export class Dialogue implements Disposable {
 
   /** Never answers "view": the whole text is shown here, so that no other prompt can come between. */
   confirm({ text, wholeText, choices, signal }: Prompt): Promise<Answer> {
-    return this.#inTurn(signal, "no", async () => {
+    return this.#enqueue(signal, "no", async () => {
       const answer = await this.#choose(text, choices, signal);
       if (answer !== "view") return answer;
       return await this.#choose(wholeText?.() ?? text, choices.filter(({ answer }) => answer !== "view"), signal);
@@ -32,20 +34,22 @@ export class Dialogue implements Disposable {
   }
 
   ask({ tool, question, options = [], signal }: Question): Promise<string | undefined> {
-    return this.#inTurn(signal, undefined, async () => {
+    return this.#enqueue(signal, undefined, async () => {
       const said = [...textLines(question), ...options.map((option, i) => `${i + 1}. ${printableLine(option)}`)];
       const heading = `The tool ${printableLine(tool)} has a question. Your answer goes to it, and approves nothing.`;
       const text = [paint.cyan(heading), ...said.flatMap((line) => marked(paint.cyan("| "), 2, line))].join("\n");
       const answer = (await this.lines.read("Your answer: ", { question: text, signal }))?.trim();
       if (!answer) return undefined;
-      return /^\d+$/.test(answer) && !options.includes(answer) ? options[Number(answer) - 1] ?? answer : answer;
+      const isOptionNumber = /^\d+$/.test(answer) && !options.includes(answer);
+      return isOptionNumber ? options[Number(answer) - 1] ?? answer : answer;
     });
   }
 
   log({ tool, level, message }: LogEntry): void {
     const mark = `[${printableLine(tool)}] ${level === "info" ? "" : `${level}: `}`;
-    const colour = level === "error" ? paint.red : level === "warning" ? paint.yellow : paint.dim;
-    for (const line of textLines(message)) marked(colour(mark), mark.length, line).forEach((row) => this.#say(row));
+    const colour = LEVEL_COLOURS[level] ?? paint.dim;
+    const rows = textLines(message).flatMap((line) => marked(colour(mark), mark.length, line));
+    for (const row of rows) this.#say(row);
   }
 
   progress(tool: string, { progress, total, message = "" }: Progress): void {
@@ -55,7 +59,7 @@ export class Dialogue implements Disposable {
     else this.#say(line);
   }
 
-  /** Tells the user something in raw text, in toolcrib's name. */
+  /** Shows a message from toolcrib itself. The text is escaped here. */
   remark(text: string): void {
     this.#say(asRemark(text));
   }
@@ -67,14 +71,17 @@ export class Dialogue implements Disposable {
   async #choose(text: string, choices: readonly Choice[], signal: AbortSignal): Promise<Answer> {
     const menu = choices.map(({ key, label }) => `[${key}] ${label}`).join("  ");
     const prompt = `Allow? [${choices.map(({ key }) => key).join("/")}] `;
-    for (let question = `${text.trimEnd()}\n${paint.bold(menu)}`;; question = `Answer with one of: ${menu}`) {
+    let question = `${text.trimEnd()}\n${paint.bold(menu)}`;
+    while (true) {
       const line = await this.lines.read(prompt, { question, signal });
       if (line === undefined) return "no";
       const choice = choiceFor(line, choices);
       if (choice) return choice.answer;
-      if (this.lines.interactive) continue;
-      this.remark(`The next line of input is none of the answers on offer, so it counts as "no".`);
-      return "no";
+      if (!this.lines.interactive) {
+        this.remark(`The next line of input is none of the answers on offer, so it counts as "no".`);
+        return "no";
+      }
+      question = `Answer with one of: ${menu}`;
     }
   }
 
@@ -83,7 +90,8 @@ export class Dialogue implements Disposable {
     else this.lines.interject(line);
   }
 
-  #inTurn<T>(signal: AbortSignal, unanswered: NoInfer<T>, prompt: () => Promise<T>): Promise<T> {
+  /** Runs `prompt` once the earlier prompts have ended, and holds back other output while it is open. */
+  #enqueue<T>(signal: AbortSignal, unanswered: NoInfer<T>, prompt: () => Promise<T>): Promise<T> {
     const turn = this.#queue.then(async () => {
       if (signal.aborted) return unanswered;
       const held: string[] = this.#held = [];
@@ -106,7 +114,10 @@ function choiceFor(line: string, choices: readonly Choice[]): Choice | undefined
     choices.find(({ key, answer, label }) => [key, answer, label].includes(lower));
 }
 
-/** A tool's line as rows that each start with `mark`. Left to wrap, it could start a row with words of its choosing. */
+/**
+ * Wraps a tool's line into rows that each start with `mark`. If the terminal wrapped it, the tool could start a row
+ * with text that looks like toolcrib's.
+ */
 function marked(mark: string, markWidth: number, line: string): string[] {
   return wrap(line.replaceAll("\t", "    "), columnsOf(Deno.stderr) - markWidth).map((row) => mark + row);
 }

@@ -10,9 +10,10 @@ export function table(rows: readonly (readonly string[])[], columns = Infinity):
     row.forEach((cell, i) => widths[i] = Math.max(widths[i] ?? 0, Math.min(widthOf(cell), WIDEST_COLUMN)));
   }
   return rows.map((row) => {
-    const start = row.slice(0, -1).map((cell, i) => cell + " ".repeat(Math.max(0, widths[i] - widthOf(cell)) + GAP))
-      .join("");
-    return (start + clip(row.at(-1) ?? "", Math.max(NARROWEST_CLIP, columns - widthOf(start)))).trimEnd();
+    const padded = row.slice(0, -1).map((cell, i) => cell + " ".repeat(Math.max(0, widths[i] - widthOf(cell)) + GAP));
+    const start = padded.join("");
+    const room = Math.max(NARROWEST_CLIP, columns - widthOf(start));
+    return (start + clip(row.at(-1) ?? "", room)).trimEnd();
   });
 }
 
@@ -20,15 +21,19 @@ export function indent(lines: readonly string[]): string[] {
   return lines.map((line) => line === "" ? "" : `  ${line}`);
 }
 
+// These ranges approximate the `string-width` package, which is too slow to load in every command.
 const NO_WIDTH = /[\p{Mn}\p{Me}\u200c\u200d]/u;
 const DOUBLE_WIDTH =
   /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
 
 /** The columns that a line of printable text takes in most terminals. */
-export function widthOf(text: string): number {
+function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length;
   let width = 0;
-  for (const char of text) width += NO_WIDTH.test(char) ? 0 : DOUBLE_WIDTH.test(char) ? 2 : 1;
+  for (const char of text) {
+    if (NO_WIDTH.test(char)) continue;
+    width += DOUBLE_WIDTH.test(char) ? 2 : 1;
+  }
   return width;
 }
 

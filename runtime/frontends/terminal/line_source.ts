@@ -3,16 +3,16 @@ import { LIMITS } from "../../core/limits.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import { printableLine } from "../../core/printable.ts";
 import { ConfigError } from "../../core/result.ts";
-import { tell, writeStderr } from "./output.ts";
+import { printStderr, writeStderr } from "./output.ts";
 
 export interface ReadOptions {
-  /** Ends the wait. The line that was waited for stays for the next read. */
+  /** Cancels the read. A line that arrives later is kept for the next read. */
   signal?: AbortSignal;
-  /** Makes the line an answer: this is shown first, and nothing typed at a terminal before then counts. */
+  /** A question to show before the prompt. Anything typed at a terminal before it appears is discarded. */
   question?: string;
   /** Earlier lines, newest first. */
   history?: readonly string[];
-  /** Given the text before the cursor: its possible endings, and the part of it that they replace. */
+  /** Takes the text before the cursor. Returns its completions, and the part of the text that they replace. */
   complete?: (line: string) => [string[], string];
 }
 
@@ -39,17 +39,17 @@ export class PipedLines implements LineSource {
   async read(prompt: string, { signal, question }: ReadOptions = {}): Promise<string | undefined> {
     if (question !== undefined) writeStderr(`${question}\n${prompt}`);
     while (this.#lines.length === 0 && !this.#ended && !signal?.aborted) {
-      // A read of stdin cannot be taken back, so one that was abandoned is picked up again.
+      // A read of stdin cannot be cancelled, so one that was abandoned is reused.
       this.#filling ??= this.#fill().finally(() => this.#filling = undefined);
       await untilAborted(this.#filling, signal);
     }
     const line = signal?.aborted ? undefined : this.#lines.shift()?.replace(/\r$/, "");
-    if (question !== undefined) tell(signal?.aborted ? "" : echo(line));
+    if (question !== undefined) printStderr(signal?.aborted ? "" : echo(line));
     return line;
   }
 
   interject(text: string): void {
-    tell(text);
+    printStderr(text);
   }
 
   [Symbol.dispose](): void {}
@@ -70,11 +70,10 @@ export class PipedLines implements LineSource {
   }
 }
 
-/** Only one short word is shown: a longer line may be the next command, or a secret that a tool asked for. */
+/**
+ * How a piped answer is echoed. Only a short word is shown, since a longer line may be a secret or the next command.
+ */
 function echo(line: string | undefined): string {
-  return line === undefined
-    ? "(end of input)"
-    : /^\s*\p{L}{0,8}\s*$/u.test(line)
-    ? printableLine(line)
-    : "(a piped line)";
+  if (line === undefined) return "(end of input)";
+  return /^\s*\p{L}{0,8}\s*$/u.test(line) ? printableLine(line) : "(a piped line)";
 }

@@ -2,7 +2,9 @@ import { printableLine } from "../../core/printable.ts";
 import type { HostOptions } from "../../host/host.ts";
 import type { LineSource } from "./line_source.ts";
 
-/** Asks only a person at a terminal: a piped line is meant for something else. */
+/**
+ * Asks whether to trust a folder. There is no prompt without a terminal, as a piped line is meant for something else.
+ */
 export function trustOffer(
   open: () => Promise<{ lines: LineSource } & Partial<Disposable>>,
 ): HostOptions["offerTrust"] {
@@ -16,6 +18,7 @@ export function trustOffer(
     ].join("\n");
     const line = await dialogue.lines.read("Trust this folder? [y/N/never] ", { question });
     dialogue[Symbol.dispose]?.();
-    return /^\s*y(es)?\s*$/i.test(line ?? "") ? "yes" : /^\s*never\s*$/i.test(line ?? "") ? "never" : "no";
+    if (/^\s*y(es)?\s*$/i.test(line ?? "")) return "yes";
+    return /^\s*never\s*$/i.test(line ?? "") ? "never" : "no";
   };
 }

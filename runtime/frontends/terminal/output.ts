@@ -5,38 +5,38 @@ import { printable } from "../../core/printable.ts";
 const ERASE_LINE = "\r\x1b[K";
 
 const encoder = new TextEncoder();
-let readerLeft = false;
+let stdoutClosed = false;
 let statusShown = false;
 
-/** Writes a line of results. The text must already be safe for a terminal. */
+/** Writes a line to stdout. The text must already be safe for a terminal. */
 export function print(text: string): void {
   writeStdout(`${text}\n`);
 }
 
 export function writeStdout(text: string): void {
   clearStatus();
-  if (readerLeft) return;
+  if (stdoutClosed) return;
   try {
     writeAll(Deno.stdout, text);
   } catch (error) {
     if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
-    readerLeft = true;
+    stdoutClosed = true;
   }
 }
 
 /** Whether stdout is a pipe that its reader has closed, as `head` does. */
 export function stdoutIsClosed(): boolean {
-  return readerLeft;
+  return stdoutClosed;
 }
 
-/** Writes a line that is not a result. The text must already be safe for a terminal. */
-export function tell(text: string): void {
+/** Writes a line to stderr. The text must already be safe for a terminal. */
+export function printStderr(text: string): void {
   writeStderr(`${text}\n`);
 }
 
-/** Tells the user something in raw text, in toolcrib's name. */
+/** Writes a message from toolcrib itself to stderr. The text is escaped here. */
 export function remark(text: string): void {
-  tell(asRemark(text));
+  printStderr(asRemark(text));
 }
 
 export function asRemark(text: string): string {
@@ -99,7 +99,7 @@ export function palette(coloured: boolean): Palette {
   };
 }
 
-const wanted = !Deno.env.get("NO_COLOR");
+const allowsColour = !Deno.env.get("NO_COLOR");
 
-export const stdoutPalette = palette(wanted && canRedraw(Deno.stdout));
-export const stderrPalette = palette(wanted && canRedraw(Deno.stderr));
+export const stdoutPalette = palette(allowsColour && canRedraw(Deno.stdout));
+export const stderrPalette = palette(allowsColour && canRedraw(Deno.stderr));

@@ -12,12 +12,10 @@ export function renderSuccess({ data, content = [] }: Success, paint: Palette): 
 
 export function renderDryRun({ permission, reason, args, grants, diff, result }: DryRun, paint: Palette): string[] {
   const facts = { permission, reason, arguments: args, grants, ...(result === undefined ? {} : { result }) };
-  const changes = diff === undefined
-    ? []
-    : diff === ""
-    ? ["", "No file would change."]
-    : ["", ...renderDiff(diff, paint)];
-  return [paint.bold("Dry run: nothing was changed."), ...renderData(facts, paint), ...changes];
+  const lines = [paint.bold("Dry run: nothing was changed."), ...renderData(facts, paint)];
+  if (diff === undefined) return lines;
+  const changes = diff === "" ? ["No file would change."] : renderDiff(diff, paint);
+  return [...lines, "", ...changes];
 }
 
 function renderDiff(diff: string, paint: Palette): string[] {
@@ -25,7 +23,8 @@ function renderDiff(diff: string, paint: Palette): string[] {
   return printable(diff).replace(/\n$/, "").split("\n").map((line) => {
     if (/^(---|\+\+\+) /.test(line)) return paint.bold(line);
     if (line.startsWith("@@")) return paint.cyan(line);
-    return line.startsWith("+") ? paint.green(line) : line.startsWith("-") ? paint.red(line) : line;
+    if (line.startsWith("+")) return paint.green(line);
+    return line.startsWith("-") ? paint.red(line) : line;
   });
 }
 
@@ -43,7 +42,8 @@ function summary(what: string, mimeType: string | undefined, bytes: number): str
 }
 
 function decodedSize(base64: string): number {
-  return Math.floor(base64.length * 3 / 4) - (base64.endsWith("==") ? 2 : base64.endsWith("=") ? 1 : 0);
+  const padding = base64.slice(-2).match(/=*$/)![0].length;
+  return Math.floor(base64.length * 3 / 4) - padding;
 }
 
 const MOST_COLUMNS = 10;
@@ -69,6 +69,13 @@ export function renderJson(value: unknown): string {
   const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(value, null, Deno.stdout.isTerminal() ? 2 : 0)
     .replace(/[^ -~\n]/gu, (char) => printable(char) === char ? char : char.split("").map(escape).join(""));
+}
+
+/** An ISO time as `2026-01-31 09:00:00` in the local time zone. Text that is not a time is returned as it is. */
+export function localTime(iso: string): string {
+  const time = new Date(iso);
+  const shifted = new Date(time.getTime() - time.getTimezoneOffset() * 60_000);
+  return shifted.toJSON()?.slice(0, 19).replace("T", " ") ?? iso;
 }
 
 function renderItem(item: unknown, paint: Palette): string[] {

@@ -7,7 +7,7 @@ import { columnsOf, type Palette, print, remark, stdoutPalette } from "./output.
 import { renderJson, textLines } from "./render.ts";
 import { itemsOf, listedValues, propertiesOf, typesOf } from "./schema_shape.ts";
 
-/** Prints the tools on offer. The host must have settled. */
+/** Prints the tool list. The caller must first await `host.settled()`. */
 export function showToolList(host: Host, { json = false } = {}): void {
   const tools = host.list();
   if (json) print(renderJson(tools));
@@ -20,7 +20,7 @@ export async function showTool(host: Host, name: string, { json = false } = {}):
   print(json ? renderJson(report) : renderToolReport(report, stdoutPalette).join("\n"));
 }
 
-export function renderToolList(tools: readonly ToolInfo[], paint: Palette, columns = Infinity): string[] {
+function renderToolList(tools: readonly ToolInfo[], paint: Palette, columns = Infinity): string[] {
   const rows = tools.map(({ name, classification, permission, description }) =>
     [name, classification, permission, firstSentence(description)].map(printableLine)
   );
@@ -28,7 +28,7 @@ export function renderToolList(tools: readonly ToolInfo[], paint: Palette, colum
   return [paint.dim(head), ...body];
 }
 
-export function renderToolReport(tool: ToolReport, paint: Palette): string[] {
+function renderToolReport(tool: ToolReport, paint: Palette): string[] {
   const section = (title: string, lines: string[]) =>
     lines.length === 0 ? [] : ["", paint.bold(title), ...indent(lines.map(printableLine))];
   const { timeoutMs, memoryMb, outputBytes } = tool.limits;

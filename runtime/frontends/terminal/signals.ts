@@ -3,7 +3,9 @@ import { EXIT } from "./exit_status.ts";
 // `deno task` and `npx` pass on the signal that the terminal has already sent, so one key press can arrive twice.
 const SAME_PRESS_MS = 1000;
 
-/** Turns Ctrl-C into the cancellation of the step in hand. Another, if that step will not end, exits. */
+/**
+ * Turns Ctrl-C into cancellation of the current step. A second Ctrl-C, if that step has not ended, exits the process.
+ */
 export class Interrupts implements Disposable {
   #step = new AbortController();
   #interruptedAt = 0;
@@ -12,14 +14,16 @@ export class Interrupts implements Disposable {
     if (!this.#step.signal.aborted) {
       this.#interruptedAt = performance.now();
       this.#step.abort();
-    } else if (performance.now() - this.#interruptedAt > SAME_PRESS_MS) Deno.exit(EXIT.interrupted);
+    } else if (performance.now() - this.#interruptedAt > SAME_PRESS_MS) {
+      Deno.exit(EXIT.interrupted);
+    }
   };
 
   constructor() {
     Deno.addSignalListener("SIGINT", this.interrupt);
   }
 
-  /** Starts a step, and gives the signal that aborts if it is interrupted. */
+  /** Starts a step, and returns the signal that aborts if it is interrupted. */
   nextStep(): AbortSignal {
     this.#step = new AbortController();
     return this.#step.signal;
@@ -32,44 +36,44 @@ export class Interrupts implements Disposable {
 
 const SIGNALS: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM"];
 
-/** How long closing may take before the process ends all the same. */
+/** How long closing the host may take before the process exits anyway. */
 const CLOSE_MS = 10_000;
 
-let listening = 0;
-let closers = 0;
+let stopHandlers = 0;
+let hostsToClose = 0;
 let status: number | undefined;
 
-/** Hears each request to stop, in place of dying of it. */
+/** Calls `stop` on each SIGINT or SIGTERM, in place of the default exit. */
 export function onStopSignal(stop: () => void): Disposable {
-  listening++;
+  stopHandlers++;
   for (const signal of SIGNALS) Deno.addSignalListener(signal, stop);
   return {
     [Symbol.dispose]() {
-      listening--;
+      stopHandlers--;
       for (const signal of SIGNALS) Deno.removeSignalListener(signal, stop);
     },
   };
 }
 
-/** Whether something in this process will wind down by itself when it is told to stop. */
-export function stopsByItself(): boolean {
-  return listening > 0 || closers > 0;
+/** Whether a handler is installed that shuts the process down on SIGTERM. */
+export function handlesTermination(): boolean {
+  return stopHandlers > 0 || hostsToClose > 0;
 }
 
-/** Has SIGTERM and SIGHUP close `host` before the process ends, so that its calls are cancelled and cleared up. */
+/** Closes `host` on SIGTERM or SIGHUP before exiting, so that its calls are cancelled and cleaned up. */
 export function closeOnTermination(host: AsyncDisposable): void {
-  const terminate = async (asked: number) => {
-    // A server has its own way to stop.
-    if (listening > 0 || status !== undefined) return;
-    status = asked;
-    Deno.unrefTimer(setTimeout(() => Deno.exit(asked), CLOSE_MS));
+  const terminate = async (exitCode: number) => {
+    // A server that uses `onStopSignal` shuts itself down.
+    if (stopHandlers > 0 || status !== undefined) return;
+    status = exitCode;
+    Deno.unrefTimer(setTimeout(() => Deno.exit(exitCode), CLOSE_MS));
     await Promise.try(() => host[Symbol.asyncDispose]()).catch(() => {});
-    Deno.exit(asked);
+    Deno.exit(exitCode);
   };
   if (Deno.build.os !== "windows") {
-    closers++;
+    hostsToClose++;
     Deno.addSignalListener("SIGTERM", () => terminate(143));
-    // A listener would undo `nohup`, which also takes the terminal away from the output.
+    // A SIGHUP listener would defeat `nohup`. Under `nohup`, stderr is not a terminal.
     if (Deno.stderr.isTerminal()) Deno.addSignalListener("SIGHUP", () => terminate(129));
   }
 }

@@ -2,8 +2,8 @@ import process from "node:process";
 import { clearScreenDown, createInterface, type Interface, moveCursor } from "node:readline";
 import { PassThrough } from "node:stream";
 import type { LineSource, ReadOptions } from "./line_source.ts";
-import { clearStatus, tell, writeStderr } from "./output.ts";
-import { stopsByItself } from "./signals.ts";
+import { clearStatus, printStderr, writeStderr } from "./output.ts";
+import { handlesTermination } from "./signals.ts";
 
 const CTRL_C = "\x03";
 const QUIET_MS = 30;
@@ -18,7 +18,7 @@ const TERMINATED = 143;
 export class TypedLines implements LineSource {
   readonly interactive = true;
   /** Keys that no line has taken yet. */
-  #ahead = "";
+  #typedAhead = "";
   #ended = false;
   #listening = false;
   #editor?: { lines: Interface; keys: PassThrough; full: boolean };
@@ -29,8 +29,8 @@ export class TypedLines implements LineSource {
     this.#listen();
     clearStatus();
     if (question !== undefined) {
-      if (await this.#discardTypedAhead()) tell("(What was typed before this question is ignored.)");
-      if (!signal?.aborted) tell(question);
+      if (await this.#discardTypedAhead()) printStderr("(What was typed before this question is ignored.)");
+      if (!signal?.aborted) printStderr(question);
     }
     if (this.#ended || signal?.aborted) return undefined;
 
@@ -56,13 +56,13 @@ export class TypedLines implements LineSource {
     this.#editor = undefined;
     signal?.removeEventListener("abort", close);
     close();
-    if (line === undefined) tell("");
+    if (line === undefined) printStderr("");
     return line;
   }
 
   interject(text: string): void {
     const lines = this.#editor?.lines;
-    if (!lines) return tell(text);
+    if (!lines) return printStderr(text);
     const { rows, cols } = lines.getCursorPos();
     moveCursor(process.stderr, -cols, -rows);
     clearScreenDown(process.stderr);
@@ -85,52 +85,54 @@ export class TypedLines implements LineSource {
       this.#editor?.lines.close();
     };
     process.stdin.setRawMode(true);
-    // Dying of the signal would leave the terminal raw. An exit puts it back.
-    if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", () => stopsByItself() || Deno.exit(TERMINATED));
+    // The default SIGTERM action would leave the terminal in raw mode. `Deno.exit` restores it.
+    if (Deno.build.os !== "windows") {
+      Deno.addSignalListener("SIGTERM", () => handlesTermination() || Deno.exit(TERMINATED));
+    }
     process.stdin.setEncoding("utf8").on("data", (keys: string) => this.#receive(keys)).on("end", end).on("error", end);
   }
 
   #receive(keys: string): void {
     const at = keys.lastIndexOf(CTRL_C);
     if (at < 0) {
-      this.#ahead += keys;
+      this.#typedAhead += keys;
       return this.#feed();
     }
-    this.#ahead = keys.slice(at + 1);
+    this.#typedAhead = keys.slice(at + 1);
     if (this.#editor) {
       this.#editor.lines.write(null, { ctrl: true, name: "e" });
       writeStderr("^C");
-    } else tell("^C");
+    } else printStderr("^C");
     this.onInterrupt();
   }
 
   /** Hands the editor one line at most. The rest of a paste waits for the next read, which may discard it. */
   #feed(): void {
     const editor = this.#editor;
-    if (!editor || editor.full || this.#ahead === "") return;
-    const [taken, text, lineEnd] = /^([^\r\n]*)(\r\n?|\n)?/.exec(this.#ahead)!;
-    this.#ahead = this.#ahead.slice(taken.length);
+    if (!editor || editor.full || this.#typedAhead === "") return;
+    const [taken, text, lineEnd] = /^([^\r\n]*)(\r\n?|\n)?/.exec(this.#typedAhead)!;
+    this.#typedAhead = this.#typedAhead.slice(taken.length);
     editor.full = lineEnd !== undefined;
     if (text !== "") editor.keys.write(text);
     // Sent as a key of its own, so that it cannot be swallowed as the end of an unfinished escape sequence.
     if (editor.full) setTimeout(() => this.#editor === editor && editor.lines.write(null, { name: "return" }));
   }
 
-  /** Waits until no more keys arrive, since the terminal may still hold some, and says whether there were any. */
+  /** Discards keys until none arrive, since the terminal may still buffer some. Returns whether there were any. */
   async #discardTypedAhead(): Promise<boolean> {
     let discarded = false;
-    // Two quiet spells, because the timer of one may fire before the terminal has been polled at all.
+    // Wait for two quiet intervals, because the first timer may fire before the terminal has been polled at all.
     for (let quiet = 0; quiet < 2;) {
       await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
-      quiet = this.#ahead === "" ? quiet + 1 : 0;
-      discarded ||= this.#ahead !== "";
-      this.#ahead = "";
+      quiet = this.#typedAhead === "" ? quiet + 1 : 0;
+      discarded ||= this.#typedAhead !== "";
+      this.#typedAhead = "";
     }
     return discarded;
   }
 
   #suspend(): void {
-    // `deno task`, which sets INIT_CWD, does not stop with its child, and the shell would never get the terminal back.
+    // Under `deno task` (which sets INIT_CWD) the parent would keep running, and the shell never regain the terminal.
     if (Deno.build.os === "windows" || Deno.env.has("INIT_CWD")) return;
     process.stdin.setRawMode(false);
     Deno.kill(0, "SIGTSTP");

@@ -1,5 +1,5 @@
-// The program that `deno compile` turns into the executable. It imports nothing, and keeps to what Deno 1.41 has too.
-// A compiled Deno takes no permission flags, so this only unpacks a real one and hands over to it.
+// The program that `deno compile` turns into the executable. It imports nothing, and uses only what Deno 1.41 has too.
+// A compiled program takes no permission flags, so this unpacks a real Deno and runs toolcrib with that.
 
 export interface Contents {
   id: string;
@@ -10,7 +10,7 @@ export interface Contents {
 
 const SIGNALS: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM", "SIGHUP"];
 
-/** `load` gives the files, joined in order, gzipped and in base64. It is called only if they have to be unpacked. */
+/** `load` returns the files, concatenated, gzipped and in base64. It is called only if they have to be unpacked. */
 export async function launch(contents: Contents, load: () => Promise<{ default: string[] }>): Promise<never> {
   const cache = cacheFolder() ?? fail("Neither HOME nor TOOLCRIB_HOME is set, so there is no place to unpack to.");
   const folder = `${cache}/versions/${contents.id}`;
@@ -62,7 +62,7 @@ function damagedIn(folder: string, { files, builtAt }: Contents): string[] {
   }).map(([path]) => path);
 }
 
-/** The whole folder appears in one step. If another start was first, or the folder is damaged, single files do. */
+/** Renames a complete folder into place. If one is already there, replaces only its damaged files. */
 async function unpack(folder: string, contents: Contents, pieces: string[]): Promise<void> {
   const parentOf = (path: string) => path.slice(0, path.lastIndexOf("/"));
   const makeParent = (path: string) => Deno.mkdirSync(parentOf(path), { recursive: true, mode: 0o700 });

@@ -12,15 +12,15 @@ fi
 dir=$cache/versions/$id
 
 # Every file has the time of payload.json, so one that is newer or older has been changed.
-sound() { [ -f "$dir/$1" ] && [ ! "$dir/$1" -nt "$dir/payload.json" ] && [ ! "$dir/$1" -ot "$dir/payload.json" ]; }
+intact() { [ -f "$dir/$1" ] && [ ! "$dir/$1" -nt "$dir/payload.json" ] && [ ! "$dir/$1" -ot "$dir/payload.json" ]; }
 each() {
   action=$1
   for file in @FILES@; do "$action" "$file" || return; done
 }
 replace() { mkdir -p "$(dirname "$dir/$1")" && mv -f "$work/$id/$1" "$dir/$1"; }
-mend() { sound "$1" || replace "$1"; }
+repair() { intact "$1" || replace "$1"; }
 
-# The whole folder appears in one step. If another start was first, or the folder is damaged, single files do.
+# Renames a complete folder into place. If one is already there, replaces only its damaged files.
 unpack() (
   PATH=/usr/bin:/bin:$PATH
   umask 077
@@ -28,10 +28,10 @@ unpack() (
   trap 'rm -rf "$work"' EXIT
   trap 'exit 1' HUP INT TERM
   mkdir "$work/$id" && tail -n +@LINE@ "$1" | gzip -dc | tar -xof - -C "$work/$id" && chmod 700 "$work/$id" || exit
-  mv "$work/$id" "$cache/versions/" 2> /dev/null || { replace payload.json && each mend && chmod 700 "$dir/deno"; }
+  mv "$work/$id" "$cache/versions/" 2> /dev/null || { replace payload.json && each repair && chmod 700 "$dir/deno"; }
 )
 
-if ! { [ -x "$dir/deno" ] && each sound; } && ! { unpack "$0" && each sound; }; then
+if ! { [ -x "$dir/deno" ] && each intact; } && ! { unpack "$0" && each intact; }; then
   echo "toolcrib: It could not unpack itself into $cache. That must be writable, allow programs to run, and have @MB@ MB free; TOOLCRIB_HOME moves it." >&2
   exit 2
 fi

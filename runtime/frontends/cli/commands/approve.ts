@@ -44,7 +44,10 @@ export const approvalsCommand = defineCommand({
   summary: "List the remembered approvals, or revoke some.",
   usage: "[revoke ID|TOOL|all]",
   operands: { least: 0, most: 2 },
-  completes: (given) => given.length === 0 ? ["revoke"] : given.length === 1 ? "tools" : [],
+  completes: (given) => {
+    if (given.length === 0) return ["revoke"];
+    return given.length === 1 ? "tools" : [];
+  },
   options: { json: { help: "Print them as JSON" } },
   run({ operands: [verb = "list", which], options }) {
     const remembered = new Remembered(homeFolders());

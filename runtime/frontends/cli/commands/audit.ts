@@ -10,7 +10,7 @@ import {
 } from "../../../host/admin/audit.ts";
 import { table } from "../../terminal/layout.ts";
 import { columnsOf, print, remark, stdoutPalette } from "../../terminal/output.ts";
-import { renderJson } from "../../terminal/render.ts";
+import { localTime, renderJson } from "../../terminal/render.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 const DEFAULT_LIMIT = 50;
@@ -34,8 +34,7 @@ export const auditCommand = defineCommand({
     limit: { value: "N|all", help: `How many of the newest to show (default: ${DEFAULT_LIMIT})` },
     json: { help: "Print JSON, with every field" },
   },
-  // deno-lint-ignore require-await
-  async run({ operands: [action], options, hostOptions }) {
+  run({ operands: [action], options, hostOptions }) {
     if (action === "verify") {
       const filter = FILTERS.find((name) => options[name]);
       if (filter) throw new UsageError(`audit verify checks the whole log, so it takes no --${filter}.`);
@@ -95,12 +94,6 @@ function showVerdict(verdict: Verdict, json?: boolean): number {
   ];
   print(json ? renderJson({ whole, ...verdict }) : lines.map(printableLine).join("\n"));
   return whole ? 0 : 1;
-}
-
-function localTime(iso: string): string {
-  const time = new Date(iso);
-  const shifted = new Date(time.getTime() - time.getTimezoneOffset() * 60_000);
-  return shifted.toJSON()?.slice(0, 19).replace("T", " ") ?? iso;
 }
 
 function limitOf(given = String(DEFAULT_LIMIT)): number {

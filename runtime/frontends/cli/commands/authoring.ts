@@ -20,7 +20,8 @@ export const newCommand = defineCommand({
   async run({ options, operands: [name], hostOptions }) {
     const kind = KINDS.find((one) => one === (options.kind ?? "ts"));
     if (!kind) throw new UsageError(`--kind takes ${KINDS.join(", ")}, not ${JSON.stringify(options.kind)}.`);
-    (await import("../../scaffold/new_tool.ts")).newTool(hostOptions, name, kind).forEach(remark);
+    const { newTool } = await import("../../scaffold/new_tool.ts");
+    newTool(hostOptions, name, kind).forEach(remark);
   },
 });
 
@@ -53,7 +54,8 @@ Exit status: 0 no findings, 1 findings.`,
   completes: () => "tools",
 
   async run({ options, operands, hostOptions }) {
-    const report = await (await import("../../../host/admin/lint.ts")).lintTools(hostOptions, operands);
+    const { lintTools } = await import("../../../host/admin/lint.ts");
+    const report = await lintTools(hostOptions, operands);
     const lines = [
       ...report.findings.map(({ file, line, rule, message }) =>
         `${relativeTo(Deno.cwd(), file) ?? file}${line ? `:${line}` : ""}: ${rule}: ${message}`

@@ -19,7 +19,7 @@ export const completionsCommand = defineCommand({
   },
 });
 
-// Each script runs `toolcrib __complete` (see answer.ts) and reads its lines as data. None may hand them to `eval`,
+// Each script runs `toolcrib __complete` (see ../completion.ts) and reads its lines as data. None may hand them to `eval`,
 // `compgen -W` or the like, which expand their input.
 
 const BASH = `_toolcrib() {
@@ -76,4 +76,4 @@ const FISH = `function __toolcrib_complete
 end
 complete -c toolcrib -f -a '(__toolcrib_complete)'`;
 
-export const SCRIPTS: Record<string, string> = { bash: BASH, zsh: ZSH, fish: FISH };
+const SCRIPTS: Record<string, string> = { bash: BASH, zsh: ZSH, fish: FISH };

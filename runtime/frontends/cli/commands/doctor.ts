@@ -1,4 +1,6 @@
 import { printableLine } from "../../../core/printable.ts";
+import type { Health } from "../../../host/admin/health.ts";
+import type { Probe } from "../../../host/admin/wall_probe.ts";
 import { indent, table } from "../../terminal/layout.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render.ts";
@@ -19,32 +21,34 @@ export const doctorCommand = defineCommand({
     const probes = await probeWall(health.wall);
     const ok = health.fault === undefined && probes.every(({ stopped, expected }) => stopped || !expected);
     if (options.json) print(renderJson({ ok, ...health, probes, problems }));
-    else {
-      const outcome = ({ stopped, setAside, expected }: typeof probes[number]) => {
-        if (stopped) return setAside ? "set aside" : "stopped";
-        return expected ? "NOT STOPPED" : "not stopped";
-      };
-      const lines = [
-        `Wall: ${health.wall === "flags" ? "Deno's flags alone, with no kernel wall" : health.wall}`,
-        ...indent([
-          ...health.passedOver.map((why) => `Not ${why}.`),
-          ...health.gaps,
-          ...health.fault ? [health.fault] : [],
-        ]),
-        "Live probe:",
-        ...indent(table(probes.map((probe) => [outcome(probe), probe.attempt]))),
-        ...health.workspaces.flatMap(({ path, policy, trusted, scan }) => [
-          `Workspace: ${path} (${trusted ? "trusted" : "not trusted"})`,
-          `  Policy: ${policy}`,
-          `  Scan: ${scan.entries} entries; ${scan.protected} protected paths and ${scan.links} links are denied`,
-          ...scan.notice ? [`  ${scan.notice}`] : [],
-        ]),
-        `Tools: ${health.tools}`,
-        ...indent(problems),
-        `State: ${health.state}`,
-      ];
-      print(lines.map(printableLine).join("\n"));
-    }
+    else print(reportLines(health, probes, problems).map(printableLine).join("\n"));
     return ok ? 0 : 1;
   },
 });
+
+function reportLines(health: Health, probes: Probe[], problems: string[]): string[] {
+  return [
+    `Wall: ${health.wall === "flags" ? "Deno's flags alone, with no kernel wall" : health.wall}`,
+    ...indent([
+      ...health.passedOver.map((why) => `Not ${why}.`),
+      ...health.gaps,
+      ...health.fault ? [health.fault] : [],
+    ]),
+    "Live probe:",
+    ...indent(table(probes.map((probe) => [outcomeOf(probe), probe.attempt]))),
+    ...health.workspaces.flatMap(({ path, policy, trusted, scan }) => [
+      `Workspace: ${path} (${trusted ? "trusted" : "not trusted"})`,
+      `  Policy: ${policy}`,
+      `  Scan: ${scan.entries} entries; ${scan.protected} protected paths and ${scan.links} links are denied`,
+      ...scan.notice ? [`  ${scan.notice}`] : [],
+    ]),
+    `Tools: ${health.tools}`,
+    ...indent(problems),
+    `State: ${health.state}`,
+  ];
+}
+
+function outcomeOf({ stopped, setAside, expected }: Probe): string {
+  if (stopped) return setAside ? "set aside" : "stopped";
+  return expected ? "NOT STOPPED" : "not stopped";
+}

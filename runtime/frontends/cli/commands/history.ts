@@ -5,7 +5,7 @@ import { homeFolders } from "../../../state/home.ts";
 import { callOnce } from "../../terminal/call_tool.ts";
 import { table } from "../../terminal/layout.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
-import { renderJson } from "../../terminal/render.ts";
+import { localTime, renderJson } from "../../terminal/render.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 export const historyCommand = defineCommand({
@@ -19,20 +19,14 @@ export const historyCommand = defineCommand({
     if (rows.length === 0) return remark("No tool has changed anything here yet.");
     const cells = rows.map(({ id, time, tool, summary, undone, workspace, ...caller }) => [
       id,
-      Temporal.Instant.from(time).toZonedDateTimeISO(Temporal.Now.timeZoneId()).toPlainDateTime().toString({
-        smallestUnit: "second",
-      }).replace("T", " "),
+      localTime(time),
       callerInWords(caller),
       tool,
       `${host.workspaces.length > 1 ? `${workspace}: ` : ""}${undone ? "(undone) " : ""}${summary}`,
     ]);
-    print(
-      table(
-        [["ID", "TIME", "CALLER", "TOOL", "CHANGE"], ...cells.map((row) => row.map(printableLine))],
-        columnsOf(Deno.stdout),
-      )
-        .join("\n"),
-    );
+    const titles = ["ID", "TIME", "CALLER", "TOOL", "CHANGE"];
+    const body = cells.map((row) => row.map(printableLine));
+    print(table([titles, ...body], columnsOf(Deno.stdout)).join("\n"));
   },
 });
 

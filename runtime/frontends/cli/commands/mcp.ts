@@ -46,8 +46,9 @@ async function printConfig(name: string, hostOptions: HostOptions, compact?: boo
     const advice = `${didYouMean(name, CLIENT_NAMES)} The clients are ${CLIENT_NAMES.join(", ")}.`;
     throw new UsageError(`Unknown client ${JSON.stringify(name)}.${advice}`);
   }
-  // A wrong folder, policy or feature is better heard of now than in a client's log.
-  await using _checked = await (await import("../../../host/host.ts")).openHost(hostOptions);
+  // Open a host now, so that a wrong folder, policy or feature is reported here and not in a client's log.
+  const { openHost } = await import("../../../host/host.ts");
+  await using _checked = await openHost(hostOptions);
   const text = client.render(serverEntry(hostOptions, { compact }));
   print(text);
   remark(`Merge this into ${client.place}.`);
@@ -56,7 +57,7 @@ async function printConfig(name: string, hostOptions: HostOptions, compact?: boo
 }
 
 /** Desktop clients start servers in `/` or the home folder, which would hand a model every file by accident. */
-export function checkImplicitWorkspace(): void {
+function checkImplicitWorkspace(): void {
   const here = realPathOf(Deno.cwd()) ?? Deno.cwd();
   const home = userHome();
   const isRoot = dirname(here) === here;

@@ -60,7 +60,7 @@ async function explain({ options, hostOptions, openHost }: Request, [name, ...wo
     const explanation = await explainCall(host, name, args, hostOptions.feature);
     print(options.json ? renderJson(explanation) : explanationLines(explanation).join("\n"));
   } catch (error) {
-    // That a path is out of bounds answers the question; it is no failure to answer it.
+    // A path that is out of bounds is an answer (the call is denied), not a failure of this command.
     if (!(error instanceof ToolError) || error.code !== "NOT_PERMITTED") throw error;
     const answer = { tool: name, permission: "DENY", reason: error.message, code: error.code };
     print(options.json ? renderJson(answer) : printableLine(`DENY, before any rule: ${error.message}`));

@@ -24,7 +24,7 @@ Trust covers the folder's later contents too, such as what a git pull brings.`,
   async run({ operands: [folder], options, hostOptions }) {
     const trust = new Trust(homeFolders());
     if (options.list) return trust.list().forEach((path) => print(printableLine(path)));
-    // A folder that has gone can still be untrusted.
+    // Trust can be revoked even for a folder that no longer exists.
     const paths = folder && options.revoke
       ? [realPlaceOf(userPath(folder))]
       : workspacesOf(folder ? { workspace: userPath(folder) } : hostOptions).map(({ path }) => path);
@@ -40,7 +40,7 @@ Trust covers the folder's later contents too, such as what a git pull brings.`,
   },
 });
 
-const STARTER = `# toolcrib's policy for this folder. "toolcrib policy check" runs the tests below.
+const STARTER_POLICY = `# toolcrib's policy for this folder. "toolcrib policy check" runs the tests below.
 version: 1
 
 # read_only, cautious (reads run, all else asks), edit_mode (writes run too) or yolo
@@ -63,17 +63,17 @@ export const initCommand = defineCommand({
   async run({ hostOptions }) {
     for (const { path } of workspacesOf(hostOptions)) {
       (await recoverWorkspace(homeFolders(), path)).forEach(remark);
-      const [policy, tools] = [join(path, POLICY_NAME), join(path, "tools")];
-      const [hadPolicy, hadTools] = [infoAt(policy), infoAt(tools)];
-      if (!hadPolicy) Deno.writeTextFileSync(policy, STARTER, { createNew: true });
+      const policy = join(path, POLICY_NAME);
+      const tools = join(path, "tools");
+      const hadPolicy = infoAt(policy);
+      const hadTools = infoAt(tools);
+      if (!hadPolicy) Deno.writeTextFileSync(policy, STARTER_POLICY, { createNew: true });
       if (!hadTools) Deno.mkdirSync(tools);
       const summary = await trustSummary(path);
       new Trust(homeFolders()).add(path);
-      remark(
-        `${hadPolicy ? "Kept" : "Created"} ${POLICY_NAME} and ${
-          hadTools ? "kept" : "created"
-        } tools/ in ${path}, which is now trusted.`,
-      );
+      const policyStep = `${hadPolicy ? "Kept" : "Created"} ${POLICY_NAME}`;
+      const toolsStep = `${hadTools ? "kept" : "created"} tools/`;
+      remark(`${policyStep} and ${toolsStep} in ${path}, which is now trusted.`);
       for (const line of summary) remark(`  ${line}`);
       remark(setUpEditor(tools));
     }
