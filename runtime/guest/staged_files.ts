@@ -1,6 +1,6 @@
 // deno-lint-ignore-file require-await -- The work is synchronous, which is faster; `async` turns a throw into a rejection.
 import { type Change, checkFolderDepth, type Entry } from "../core/files/draft.ts";
-import { encodeOver } from "../core/files/encoding.ts";
+import { encodeOver } from "../core/files/reencode.ts";
 import { absoluteOf, ancestorsOf, parentOf } from "../core/files/relative_path.ts";
 import { hashOfBytes, versionOf } from "../core/files/version.ts";
 import type { Changes, GuestConfig, Staged } from "../core/frames.ts";

@@ -1,4 +1,5 @@
-// `deno task generate`: rewrites the two files that are derived from the built-in tools. A test checks that it was run.
+// `deno task generate`: rewrites the files that are derived from the built-in tools and from the policy's format.
+// A test checks that it was run.
 import { basename, join } from "node:path";
 import { defaultNameOf, KNOWN_MANIFESTS } from "../catalog/describe.ts";
 import { asOneObject, portable } from "../catalog/portable_schema.ts";
@@ -7,6 +8,7 @@ import { isToolFile } from "../catalog/tool.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS, type Manifest } from "../core/manifest.ts";
 import { propertiesOf, requiredOf, valuesOf } from "../core/schema/branches.ts";
+import { policySchema } from "../policy/format.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { readSources } from "../sandbox/sources.ts";
@@ -36,6 +38,7 @@ export async function generated(wanted: (name: string) => boolean = () => true):
   const lines = Object.entries(known).map(([name, entry]) => `${JSON.stringify(name)}: ${JSON.stringify(entry)}`);
   return {
     [`tools/${KNOWN_MANIFESTS}`]: `{\n${lines.join(",\n")}\n}\n`,
+    "policies/policy.schema.json": `${JSON.stringify(policySchema(), null, 2)}\n`,
     "docs/built-in-tools.md": reference(Object.values(known).map(({ manifest }) => manifest)),
   };
 }

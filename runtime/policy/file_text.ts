@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { decodeText } from "../core/files/encoding.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
@@ -13,16 +14,11 @@ export async function policyText(file: string): Promise<string> {
   if (bytes.length > LIMITS.policyBytes) {
     refuse({ file }, `The file is over ${LIMITS.policyBytes} bytes, the limit for a policy.`);
   }
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
+  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   // A guess at another encoding could turn a protected name into one that matches nothing.
   const bad = text.search(/[\0\ufffd]/);
   if (bad >= 0) refuse({ file, line: lineAt(text, bad) }, "This line is not UTF-8 text. Save the file as UTF-8.");
   return text;
-}
-
-function encodingOf([first, second]: Uint8Array): string {
-  if (first === 0xff && second === 0xfe) return "utf-16le";
-  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
 }
 
 /** Does not go by the file's stated size, since a pipe (`--policy <(...)`) has none. */

@@ -1,108 +1,168 @@
+// The definition of a policy file. It both validates a policy and yields policies/policy.schema.json.
+// To add a key, start at settings.ts.
 import { fold } from "../core/glob.ts";
-import { hostPattern, workspaceGlob } from "./pattern_format.ts";
-import { PRESET_NAMES } from "./policy.ts";
-import { servers, tokens } from "./remote_format.ts";
+import type { JsonSchema } from "../core/json.ts";
+import { CLASSIFICATIONS } from "../core/manifest.ts";
+import { PRESET_NAMES, type Server } from "./policy.ts";
 import { permission, rules, tests } from "./rule_format.ts";
+import { perTool, SETTINGS } from "./settings.ts";
 import {
+  defineShape,
+  described,
   flag,
-  jsonObject,
+  ignored,
+  type KeyRules,
   list,
   located,
   mismatch,
   type Named,
   oneOf,
+  SCALAR_SCHEMA,
   section,
-  type Shape,
   table,
   text,
-  wholeNumber,
 } from "./shape.ts";
 import { refuse, type Source, spelling } from "./source.ts";
 
 const VERSION = 1;
+const SHORT_NAME = /^[A-Za-z0-9][\w-]{0,31}$/;
+const TOKEN_VARIABLE = /^[A-Z_][A-Z0-9_]*$/;
 
-/** A timer set for longer than this fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-const version: Shape<number> = (source) => {
+const version = defineShape({ const: VERSION }, (source) => {
   const number = source.kind === "scalar" ? Number(source.text) : NaN;
   if (number > VERSION) {
     refuse(source.at, `The policy is version ${number}, and this toolcrib reads version ${VERSION}. Upgrade toolcrib.`);
   }
   return number === VERSION ? VERSION : mismatch(source, String(VERSION));
-};
+});
 
 const preset = located(oneOf([...PRESET_NAMES, "custom"]));
 
-const classifications = section({
-  READ: located(permission),
-  WRITE: located(permission),
-  DESTRUCTIVE: located(permission),
-  EXTERNAL: located(permission),
-});
+const classifications = described(
+  "Changes single cells of the preset.",
+  section({
+    READ: located(permission),
+    WRITE: located(permission),
+    DESTRUCTIVE: located(permission),
+    EXTERNAL: located(permission),
+  }),
+);
 
-/** Unlike other refusals, this one does not quote what it found: the likely slip is to type the secret itself. */
-const variables: Shape<string[]> = (source) => {
-  const wrong = ({ at }: Source) =>
-    refuse(at, `${source.at.path} must be a list of variable names, such as [GITHUB_TOKEN], and never their values.`);
-  if (source.kind === "map" || source.kind === "scalar") wrong(source);
-  return list((item) => item.kind === "scalar" && /^[A-Za-z_]\w*$/.test(item.text) ? item.text : wrong(item))(source);
+const features = table(
+  { identity: fold, problem: (name) => name.trim() ? undefined : "A feature needs a name." },
+  section({ preset, classifications, overrides: perTool(permission) }),
+);
+
+/** The names of tokens and servers. */
+const SHORT_NAMES: KeyRules = {
+  identity: (name) => name.toLowerCase(),
+  pattern: SHORT_NAME,
+  problem: (name) => SHORT_NAME.test(name) ? undefined : 'Use up to 32 letters, digits, "_" and "-".',
 };
 
-const publicHosts = list(hostPattern({ ranges: false }));
+/** Its errors do not quote the value that they found, because the likely mistake is to type the token itself. */
+const token = defineShape({ ...tokenFields().schema, required: ["env", "feature"] }, (source) => {
+  if (source.kind !== "map") refuseToken(source);
+  const { env, feature } = tokenFields(source)(source);
+  if (!env || !feature) refuseToken(source);
+  return { variable: env, feature: { ...feature, name: feature.value } };
+});
 
-/** Elsewhere an empty list and no list mean the same. Here they are opposites. */
-const allowOnly: Shape<string[]> = (source) =>
-  source.kind === "empty"
-    ? mismatch(source, "a list", " Write [] to allow no public host, or remove the key to allow all.")
-    : publicHosts(source);
-
-function perTool<T>(shape: Shape<T>): Shape<Named<T>[]> {
-  return table({ identity: (name) => name.toLowerCase(), problem: toolNameProblem }, shape);
+/** A wrong variable name is reported at the place of `token`, the mapping that holds it. */
+function tokenFields(token?: Source) {
+  const env = defineShape({ type: "string", pattern: TOKEN_VARIABLE.source }, (source) => {
+    if (source.kind === "scalar" && TOKEN_VARIABLE.test(source.text)) return source.text;
+    refuseToken(token ?? source);
+  });
+  return section({ env, feature: located(text("a feature's name")) });
 }
 
-function toolNameProblem(name: string): string | undefined {
-  if (/^[\w-]+$/.test(name)) return undefined;
-  if (/^[\w-]+:\S/.test(name)) return "Put a space after the colon.";
-  return `Name one tool, in letters, digits, "_" and "-"; patterns and lists do not work here.`;
+function refuseToken({ at }: Source): never {
+  refuse(at, `${at.path} must be { env: VARIABLE, feature: NAME }. A token's value never goes in a policy.`);
 }
 
-const feature = section({ preset, classifications, overrides: perTool(permission) });
+const word = defineShape(SCALAR_SCHEMA, (source) => source.kind === "scalar" ? source.text : mismatch(source, "text"));
+const words = table({ identity: (name) => name }, word);
+const classification = oneOf(CLASSIFICATIONS);
+
+const serverFields = section({
+  type: oneOf(["stdio", "http", "sse"], { "streamable-http": "http" }),
+  command: text("a program"),
+  args: list(word),
+  env: words,
+  cwd: text("a folder"),
+  url: text("a URL", (url) => /^(https?:\/\/|\$\{)/i.test(url) ? undefined : "Start it with http:// or https://."),
+  headers: words,
+  plugin: text("a plugin's name"),
+  disabled: flag,
+  classification,
+  tools: table({ identity: (name) => name }, classification),
+});
+
+/** A disabled server is checked like any other, and then gives `undefined`. */
+const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> | undefined => {
+  const fields = serverFields(source);
+  const { type, command, args = [], cwd, url, plugin, disabled } = fields;
+  const classes = {
+    classification: fields.classification ?? "EXTERNAL",
+    classified: (fields.tools ?? []).map(({ name, value }): Server["classified"][number] => [name, value]),
+  };
+  const hasCommand = command !== undefined;
+  const hasUrl = url !== undefined;
+  if (plugin !== undefined && !hasCommand && !hasUrl) {
+    return disabled ? undefined : { ...classes, plugin, transport: "stdio" };
+  }
+  const typeFits = type === undefined || (type === "stdio") === hasCommand;
+  if (hasCommand === hasUrl || !typeFits) {
+    refuse(source.at, `${source.at.path} needs one of a command, for stdio, a url, for HTTP, and a plugin.`);
+  }
+  if (disabled) return undefined;
+  const connection = hasUrl
+    ? { transport: type ?? "http", url, headers: recordOf(fields.headers) }
+    : { transport: "stdio", command, args, env: recordOf(fields.env), cwd } as const;
+  return { ...classes, ...connection };
+});
+
+const serverTable = table(SHORT_NAMES, server);
+
+/** The servers that are not disabled. A plugin's manifest has this key too. */
+export const servers = defineShape(
+  serverTable.schema,
+  (source) => serverTable(source).flatMap(({ name, value }) => value ? [{ name, ...value } as Server] : []),
+);
+
+function recordOf(entries: Named<string>[] = []): Record<string, string> {
+  return Object.fromEntries(entries.map(({ name, value }) => [name, value]));
+}
 
 const policyFile = section({
   version,
   preset,
   classifications,
-  tools: perTool(permission),
-  features: table({ identity: fold, problem: (name) => name.trim() ? undefined : "A feature needs a name." }, feature),
-  rules,
-  protect: list(workspaceGlob),
-  unprotect: list(workspaceGlob),
-  network: section({ allowPrivate: list(hostPattern({ ranges: true })), allowOnly }),
-  secrets: perTool(variables),
-  config: perTool(jsonObject),
-  sandbox: section({
-    requireKernelWall: flag,
-    shell: section({ network: flag, read: list(text("a path")), write: list(text("a path")) }),
-  }),
-  limits: section({
-    timeoutMs: wholeNumber("milliseconds", LONGEST_TIMER_MS),
-    memoryMb: wholeNumber("megabytes"),
-    outputBytes: wholeNumber("bytes"),
-    callsPerMinute: perTool(wholeNumber("calls")),
-  }),
-  tests,
-  tokens,
-  servers,
-  $schema: () => undefined,
+  tools: described("A permission for each named tool.", perTool(permission)),
+  features: described("Variations of the policy, chosen with --feature.", features),
+  rules: described("Judge single calls. Among those that match, DENY beats ASK_USER beats APPROVE.", rules),
+  ...SETTINGS,
+  tests: described("Run by `toolcrib policy check`.", tests),
+  tokens: described(
+    "Bearer tokens for mcp --http, each with the feature that is its ceiling.",
+    table(SHORT_NAMES, token),
+  ),
+  servers: described("Other MCP servers, whose tools are mounted under these names.", servers),
+  $schema: defineShape({ type: "string" }, ignored),
 });
 
-/** All that one policy says, checked, with nothing filled in. */
+/** A validated policy file, before presets and the user's own policy are applied. */
 export type PolicyFile = ReturnType<typeof policyFile>;
 
 export function readPolicy(source: Source): PolicyFile {
-  // The version goes first, wherever it stands: the new keys of a later format are not slips to be corrected.
+  // The version is checked first, so that a newer format gives "upgrade toolcrib" and not "unknown key".
   const stated = source.kind === "map" && source.entries.find(({ key }) => spelling(key) === "version");
   if (stated) version(stated.value);
   return policyFile(source);
+}
+
+/** The JSON Schema that editors use to complete a policy file. */
+export function policySchema(): JsonSchema {
+  return { $schema: "http://json-schema.org/draft-07/schema#", title: "toolcrib policy", ...policyFile.schema };
 }

@@ -16,9 +16,9 @@ import {
   type PresetName,
   PRESETS,
   type Rule,
-  type Server,
 } from "./policy.ts";
-import type { Located, Named } from "./shape.ts";
+import { byTool, settingsOf, toolEntriesIn } from "./settings.ts";
+import type { Located } from "./shape.ts";
 import { OBJECT_LABEL, objectSource, type Place, placeText, quote, refuse, spelled } from "./source.ts";
 
 export interface PolicySources {
@@ -29,6 +29,19 @@ export interface PolicySources {
   /** The absolute path of the user's own policy, if there is one. */
   userFile?: string;
 }
+
+/** What a policy is assembled from. */
+interface Parts {
+  label: string;
+  files: string[];
+  inForce: PolicyFile;
+  /** The preset that applies if `inForce` names none. */
+  preset?: PresetName;
+  /** The user's own policy, unless that is the one in force. Its denials apply whatever `inForce` says. */
+  pinned?: PolicyFile;
+}
+
+type ItemOf<Key extends "features" | "tokens" | "rules"> = NonNullable<PolicyFile[Key]>[number];
 
 /** Loads the first policy that is given, or the default preset. Whatever is wrong with it is a `ConfigError`. */
 export async function loadPolicy({ named, workspaceFile, userFile }: PolicySources = {}): Promise<Policy> {
@@ -43,7 +56,7 @@ export async function loadPolicy({ named, workspaceFile, userFile }: PolicySourc
 async function partsOf(chosen: string | JsonObject): Promise<Parts> {
   if (typeof chosen !== "string") return { label: OBJECT_LABEL, files: [], inForce: readPolicy(objectSource(chosen)) };
   const preset = spelled(chosen, PRESET_NAMES);
-  if (preset) return { label: preset, files: [], inForce: {}, preset };
+  if (preset) return { label: preset, files: [], inForce: readPolicy(objectSource({})), preset };
   return { label: chosen, files: [chosen], inForce: await readFile(chosen) };
 }
 
@@ -59,84 +72,61 @@ async function sameFile(a: string, b: string): Promise<boolean> {
   return realA === realB;
 }
 
-export interface Parts {
-  label: string;
-  files: string[];
-  inForce: PolicyFile;
-  /** The preset that holds where `inForce` names none. */
-  preset?: PresetName;
-  /** The user's own policy, unless that is the one in force. */
-  pinned?: PolicyFile;
-}
-
-/** Fills in what the files leave out, and words every reason now so that deciding a call only has to look one up. */
-export function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Parts): Policy {
-  const { features = [], network, sandbox, limits: { callsPerMinute, ...limits } = {} } = inForce;
-  const overrides = features.map(({ value }) => value.overrides);
-  const named = features.map(({ name, value }): Feature => (
-    {
-      name,
-      preset: value.preset?.value,
-      overrides: byTool(value.overrides, stated),
-      classes: classDecisions(value, name),
-    }
-  ));
-  const tokens = (inForce.tokens ?? []).map(({ name, value: { variable, feature } }) => {
-    const found = named.find((one) => fold(one.name) === fold(feature.name)) ??
-      refuse(
-        feature.at,
-        `There is no feature ${quote(feature.name)}.${didYouMean(feature.name, named.map(({ name }) => name))}`,
-      );
-    return { name, variable, featureName: found.name, ceiling: { ...found, name: `token:${name}`, isCeiling: true } };
-  });
+/** Applies presets and the user's own policy. Each decision gets its reason here, so that a call only looks it up. */
+function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Parts): Policy {
+  const { tools = [], features = [], rules = [], tests = [], servers = [] } = inForce;
+  const namedFeatures = features.map(featureOf);
+  const tokens = (inForce.tokens ?? []).map((token) => tokenOf(token, namedFeatures));
+  const allFeatures = [...namedFeatures, ...tokens.map(({ ceiling }) => ceiling)];
+  const pinnedTools = (pinned?.tools ?? []).filter(({ value }) => value === "DENY");
+  const pinnedRules = (pinned?.rules ?? []).filter(({ value }) => value.permission === "DENY");
+  const toolEntries = [...tools, ...features.flatMap(({ value }) => value.overrides ?? []), ...toolEntriesIn(inForce)];
   return {
+    ...settingsOf(inForce),
     label,
     files,
     preset: inForce.preset?.value ?? preset,
     classes: { ...presetDecisions(preset), ...classDecisions(inForce) },
-    tools: byTool(inForce.tools, stated),
-    features: new Map(
-      [...named, ...tokens.map(({ ceiling }) => ceiling)].map((feature) => [fold(feature.name), feature]),
-    ),
+    tools: byTool(tools, decisionOf),
+    features: new Map(allFeatures.map((feature) => [fold(feature.name), feature])),
     tokens: tokens.map(({ ceiling, ...token }) => ({ ...token, feature: ceiling.name })),
-    servers: (inForce.servers ?? []).flatMap(({ name, value }) => value ? [{ name, ...value } as Server] : []),
-    pinnedDenials: byTool(pinned?.tools?.filter(({ value }) => value === "DENY"), ({ at }) => ({
+    servers,
+    rules: [...rules.map((rule) => ruleOf(rule, false)), ...pinnedRules.map((rule) => ruleOf(rule, true))],
+    tests: tests.map(({ value, at }) => ({ ...value, name: value.name || at.path, place: placeText(at) })),
+    mentions: toolEntries.map(({ name, at }) => ({ tool: name, place: placeText(at) })),
+    pinnedProtect: pinned?.protect ?? [],
+    pinnedDenials: byTool(pinnedTools, ({ at }) => ({
       permission: "DENY",
       reason: `${at.path} is DENY in the user's own policy${cite(at)}`,
     })),
-    rules: [
-      ...(inForce.rules ?? []).map((rule) => ruleOf(rule, false)),
-      ...(pinned?.rules ?? []).filter(({ value }) => value.permission === "DENY").map((rule) => ruleOf(rule, true)),
-    ],
-    tests: (inForce.tests ?? []).map(({ value, at }) => ({
-      ...value,
-      name: value.name || at.path,
-      place: placeText(at),
-    })),
-    mentions: [inForce.tools, ...overrides, inForce.secrets, inForce.config, callsPerMinute]
-      .flatMap((entries) => (entries ?? []).map(({ name, at }) => ({ tool: name, place: placeText(at) }))),
-    protect: inForce.protect ?? [],
-    unprotect: inForce.unprotect ?? [],
-    pinnedProtect: pinned?.protect ?? [],
-    network: { allowPrivate: [], ...network },
-    secrets: byTool(inForce.secrets, valueOf),
-    config: byTool(inForce.config, valueOf),
-    sandbox: {
-      requireKernelWall: false,
-      ...sandbox,
-      shell: { network: false, read: [], write: [], ...sandbox?.shell },
-    },
-    limits: { ...limits, callsPerMinute: byTool(callsPerMinute, valueOf) },
   };
 }
 
-function ruleOf({ value, at }: NonNullable<PolicyFile["rules"]>[number], pinned: boolean): Rule {
+function featureOf({ name, value }: ItemOf<"features">): Feature {
+  return {
+    name,
+    preset: value.preset?.value,
+    overrides: byTool(value.overrides, decisionOf),
+    classes: classDecisions(value, name),
+  };
+}
+
+function tokenOf({ name, value: { variable, feature } }: ItemOf<"tokens">, features: Feature[]) {
+  const found = features.find((one) => fold(one.name) === fold(feature.name));
+  if (!found) {
+    const hint = didYouMean(feature.name, features.map((one) => one.name));
+    refuse(feature.at, `There is no feature ${quote(feature.name)}.${hint}`);
+  }
+  return { name, variable, featureName: found.name, ceiling: { ...found, name: `token:${name}`, isCeiling: true } };
+}
+
+function ruleOf({ value, at }: ItemOf<"rules">, pinned: boolean): Rule {
   const { tool: tools, classification: classes, category: categories, changes, permission, reason } = value;
   const when = (value.when ?? []).map(({ name, value }) => ({ argument: name, patterns: value }))
     .sort((a, b) => a.argument < b.argument ? -1 : 1);
   const content = { tools, classes, categories, when, changes, permission };
   const owner = pinned ? " in the user's own policy" : "";
-  // The clause goes into sentences that end themselves.
+  // The reason is used inside other sentences, so it loses its full stop.
   const why = reason ? `: ${printableLine(reason).replace(/\.$/, "")}` : "";
   return {
     ...content,
@@ -156,7 +146,7 @@ function classDecisions(
   const decisions: Feature["classes"] = preset ? presetDecisions(preset.value, owner, cite(preset.at)) : {};
   for (const classification of CLASSIFICATIONS) {
     const entry = classifications?.[classification];
-    if (entry) decisions[classification] = stated(entry);
+    if (entry) decisions[classification] = decisionOf(entry);
   }
   return decisions;
 }
@@ -169,19 +159,11 @@ function presetDecisions(name: PresetName | "custom", owner = "", place = ""): R
   return Object.fromEntries(CLASSIFICATIONS.map((c) => [c, decision(c)])) as Record<Classification, Decision>;
 }
 
-function stated({ value, at }: Located<Permission>): Decision {
+function decisionOf({ value, at }: Located<Permission>): Decision {
   return { permission: value, reason: `${printableLine(at.path)} is ${value}${cite(at)}` };
 }
 
 /** A reason is read by models and shown in prompts, so it names the file but not the folders above it. */
 function cite({ file, line }: Place): string {
   return ` (${placeText({ file: file && basename(file), line })})`;
-}
-
-function byTool<T, U>(entries: Named<T>[] | undefined, convert: (entry: Named<T>) => U): Record<string, U> {
-  return Object.fromEntries((entries ?? []).map((entry) => [entry.name.toLowerCase(), convert(entry)]));
-}
-
-function valueOf<T>({ value }: Located<T>): T {
-  return value;
 }

@@ -1,6 +1,7 @@
+// The two kinds of pattern that a policy holds: globs over the workspace, and hosts.
 import { pathGlob } from "../core/glob.ts";
 import { messageOf } from "../core/result.ts";
-import { mismatch, type Shape, text } from "./shape.ts";
+import { defineShape, mismatch, type Shape, text } from "./shape.ts";
 
 /** A glob over the workspace's paths. One that could never match is refused, since it would protect nothing. */
 export const workspaceGlob: Shape<string> = text("a glob relative to the workspace", (glob) => {
@@ -31,21 +32,23 @@ const LAST_PORT = 65_535;
 export function hostPattern({ ranges }: { ranges: boolean }): Shape<string> {
   const wanted = `a host, host:port, [IPv6]:port${ranges ? ", *.domain or an IPv4 range" : " or *.domain"}`;
   const read = text(wanted);
-  return (source) => {
+  return defineShape(read.schema, (source) => {
     const typed = read(source);
     if (ranges && RANGE.test(typed)) return typed;
     return normalHost(typed) ?? mismatch(source, wanted, advice(typed, ranges));
-  };
+  });
 }
 
 function normalHost(typed: string): string | undefined {
   const [, wildcard = "", host, port] = HOST.exec(typed) ?? [];
   if (host === undefined || Number(port) > LAST_PORT) return undefined;
   const name = URL.parse(`http://${host}`)?.hostname.replace(/\.$/, "") ?? "";
-  const [ipv4, ipv6] = [/^[\d.]+$/.test(name), name.startsWith("[")];
+  const isIpv4 = /^[\d.]+$/.test(name);
+  const isAddress = isIpv4 || name.startsWith("[");
   // A URL reads `010.0.0.1` as 8.0.0.1 and `8080` as 0.0.31.144, which is not what anyone who types them means.
-  if (ipv4 && name !== host) return undefined;
-  if (ipv4 || ipv6 ? wildcard : !NAME.test(name)) return undefined;
+  if (isIpv4 && name !== host) return undefined;
+  if (isAddress && wildcard) return undefined;
+  if (!isAddress && !NAME.test(name)) return undefined;
   return `${wildcard}${name}${port ? `:${port}` : ""}`;
 }
 

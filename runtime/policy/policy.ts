@@ -3,7 +3,8 @@ import editMode from "../../policies/edit_mode.json" with { type: "json" };
 import readOnly from "../../policies/read_only.json" with { type: "json" };
 import yolo from "../../policies/yolo.json" with { type: "json" };
 import { type JsonObject, own } from "../core/json.ts";
-import type { Classification, ToolLimits } from "../core/manifest.ts";
+import type { Classification } from "../core/manifest.ts";
+import type { Settings } from "./settings.ts";
 import { spelled } from "./source.ts";
 
 export type Permission = "APPROVE" | "ASK_USER" | "DENY";
@@ -11,7 +12,7 @@ export type Permission = "APPROVE" | "ASK_USER" | "DENY";
 /** What the policy knows of a tool. */
 export interface Subject {
   name: string;
-  /** Every class that it draws on; its own comes first. */
+  /** Its own classification, then those of what it can do through its permissions and the tools that it calls. */
   classes: readonly Classification[];
   category?: string;
   alwaysAsk: boolean;
@@ -23,27 +24,19 @@ export interface Decision {
   reason: string;
 }
 
-/** The settings of a loaded policy that shape a tool's process. Every field is present, empty where the file is silent. */
-export interface PolicySettings {
+/** The part of a loaded policy that configures a tool's process. */
+export interface PolicySettings extends Settings {
   /** Absolute paths of the files that this policy was read from. */
   files: string[];
-  protect: string[];
-  unprotect: string[];
   /** The user's own `protect` list while another policy is in force. It is not in `protect`; no `unprotect` lifts it. */
   pinnedProtect: string[];
-  network: { allowPrivate: string[]; allowOnly?: string[] };
-  /** Tool name to the environment variables that it may have. Read this, `config` and `callsPerMinute` with `forTool`. */
-  secrets: Record<string, string[]>;
-  config: Record<string, JsonObject>;
-  sandbox: { requireKernelWall: boolean; shell: { network: boolean; read: string[]; write: string[] } };
-  limits: ToolLimits & { callsPerMinute: Record<string, number> };
 }
 
 /** A bearer token for HTTP. Its value is in the environment. */
 export interface Token {
   name: string;
   variable: string;
-  /** The feature for its calls: the one that the file names, as a ceiling. */
+  /** The feature that its calls run under: a copy of the one that the file names, marked `isCeiling`. */
   feature: string;
   /** That feature's name in the file, for the log. */
   featureName: string;
@@ -52,7 +45,8 @@ export interface Token {
 /** Another MCP server, whose tools are mounted under its name. Its texts may hold `${VARIABLE}`. */
 export type Server =
   & {
-    name: string; /** The plugin that says how to start it. */
+    name: string;
+    /** The plugin that says how to start it. */
     plugin?: string;
     classification: Classification;
     classified: [glob: string, classification: Classification][];
@@ -66,11 +60,11 @@ export interface Feature {
   /** As the file spells it. */
   name: string;
   overrides: Record<string, Decision>;
-  /** Absent if it names none. */
+  /** Absent if the feature names no preset. */
   preset?: string;
-  /** For a token: only the feature's own overrides can allow more than its classes do. */
+  /** Set for a token. Neither `tools` nor a rule can then allow more than this feature does. */
   isCeiling?: boolean;
-  /** A class that is missing here falls to the global preset. */
+  /** The global preset decides a class that is missing here. */
   classes: Partial<Record<Classification, Decision>>;
 }
 
@@ -82,7 +76,7 @@ export interface Condition {
 
 /** Every selector and condition that is present must hold. Each list is of alternatives. */
 export interface Rule extends Decision {
-  /** What it selects and decides, as text. Its place and its `reason` are no part of it. */
+  /** The rule's content as canonical JSON, without its place and `reason`. Stored approvals refer to it. */
   id: string;
   /** Such as `rules[2]`. */
   name: string;
@@ -100,7 +94,7 @@ export interface PolicyTest {
   name: string;
   place: string;
   tool: string;
-  /** With none, the test is of the tool's effective permission. */
+  /** If this is absent, the test is of the tool's effective permission. */
   args?: JsonObject;
   feature?: string;
   expect: Permission;

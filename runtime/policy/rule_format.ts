@@ -1,9 +1,24 @@
+// The format of a policy's `rules` and `tests`.
 import { textGlob } from "../core/glob.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
 import { messageOf } from "../core/result.ts";
 import { workspaceGlob } from "./pattern_format.ts";
 import type { Permission } from "./policy.ts";
-import { jsonObject, list, located, mismatch, oneOf, section, type Shape, table, text } from "./shape.ts";
+import {
+  defineShape,
+  described,
+  jsonObject,
+  list,
+  located,
+  mismatch,
+  oneOf,
+  prose,
+  SCALAR_SCHEMA,
+  section,
+  type Shape,
+  table,
+  text,
+} from "./shape.ts";
 import { nameOf, refuse } from "./source.ts";
 import { urlMatcher } from "./urls.ts";
 
@@ -11,13 +26,14 @@ export const permission = oneOf<Permission>(["APPROVE", "ASK_USER", "DENY"], { a
 
 const AS_A_LIST = `Write several as a list: ["one", "another"].`;
 
-/** One value, or a list of alternatives. A blank is refused: read as "any" or as "none", it would surprise someone. */
+/** One value, or a list of alternatives. An empty list is refused, since it could mean "any" or "none". */
 function alternatives<T>(shape: Shape<T>): Shape<T[]> {
-  return (source) => {
+  const schema = { anyOf: [shape.schema, { type: "array", items: shape.schema, minItems: 1 }] };
+  return defineShape(schema, (source) => {
     if (source.kind !== "list") return [shape(source)];
     if (source.items.length === 0) refuse(source.at, `${nameOf(source.at)} is an empty list, which nothing matches.`);
     return source.items.map((item) => shape(item));
-  };
+  });
 }
 
 function globProblem(glob: string): string | undefined {
@@ -32,7 +48,7 @@ function globProblem(glob: string): string | undefined {
   }
 }
 
-/** A comma and a space outside braces: a list that lost its brackets. */
+/** A comma and a space outside braces most likely mean a list that was written without its brackets. */
 function listProblem(typed: string): string | undefined {
   return /, /.test(typed.replace(/\{[^{}]*\}/g, "")) ? AS_A_LIST : undefined;
 }
@@ -48,66 +64,83 @@ const patternText = text("a glob, a literal or a list of them", (pattern) => {
   return `Write a URL as "https://host/path/**", with no user name and no "#".`;
 });
 
-const pattern: Shape<string> = (source) => {
+const pattern = defineShape(SCALAR_SCHEMA, (source) => {
   if (source.kind === "map") mismatch(source, "a glob or a literal", ` Name a nested argument with dots: "a.b".`);
   return source.kind === "scalar" && source.text === "" ? "" : patternText(source);
-};
-
-const conditions = table({
-  identity: (name) => name,
-  problem: (name) =>
-    name.trim() === "" ? "Name an argument." : /:\S/.test(name) ? "Put a space after the colon." : undefined,
-}, alternatives(pattern));
-
-const when: typeof conditions = (source) => {
-  const read = conditions(source);
-  // Most often its arguments are indented wrongly, and the rule would hold for every call.
-  return read.length > 0 ? read : refuse(source.at, `${nameOf(source.at)} names no argument. Add one, or remove it.`);
-};
-
-const changed: Shape<string> = (source) => {
-  const glob = workspaceGlob(source);
-  return listProblem(glob) ? mismatch(source, "one glob", ` ${AS_A_LIST}`) : glob;
-};
-
-/** Free text, which YAML lets run over several lines. */
-const prose: Shape<string> = (source) =>
-  source.kind === "scalar" || source.kind === "empty"
-    ? (source.kind === "scalar" ? source.text : "").replace(/\s+/g, " ").trim()
-    : mismatch(source, "text");
-
-const ruleFields = section({
-  tool: alternatives(toolGlob),
-  classification: alternatives(oneOf(CLASSIFICATIONS)),
-  category: alternatives(
-    text("a category", (name) => /[*?]/.test(name) ? "Patterns do not work here." : listProblem(name)),
-  ),
-  when,
-  changes: alternatives(changed),
-  permission,
-  reason: prose,
 });
 
-export const rules = list(located((source) => {
-  const { permission, ...rule } = ruleFields(source);
+const conditions = table({ identity: (name) => name, problem: argumentNameProblem }, alternatives(pattern));
+
+function argumentNameProblem(name: string): string | undefined {
+  if (name.trim() === "") return "Name an argument.";
+  if (/:\S/.test(name)) return "Put a space after the colon.";
+}
+
+const when = defineShape({ ...conditions.schema, minProperties: 1 }, (source) => {
+  const read = conditions(source);
+  // An empty `when` usually comes from wrong indentation, and would make the rule match every call.
+  return read.length > 0 ? read : refuse(source.at, `${nameOf(source.at)} names no argument. Add one, or remove it.`);
+});
+
+const changedPath = defineShape(workspaceGlob.schema, (source) => {
+  const glob = workspaceGlob(source);
+  return listProblem(glob) ? mismatch(source, "one glob", ` ${AS_A_LIST}`) : glob;
+});
+
+const category = text("a category", (name) => /[*?]/.test(name) ? "Patterns do not work here." : listProblem(name));
+
+/** Free text, joined into one line. */
+const oneLine = defineShape(prose.schema, (source) => prose(source).replace(/\s+/g, " ").trim());
+
+const ruleFields = section({
+  tool: described("Tool names or globs.", alternatives(toolGlob)),
+  classification: described(
+    "APPROVE needs every class that a tool draws on; the others need one.",
+    alternatives(oneOf(CLASSIFICATIONS)),
+  ),
+  category: described("Tool categories.", alternatives(category)),
+  when: described(
+    "Argument names, dotted for nested ones, each with a glob, a literal or a list of alternatives. All must match.",
+    when,
+  ),
+  changes: described("Globs for the paths that a call changes, whichever tool does it.", alternatives(changedPath)),
+  permission,
+  reason: described("Shown with the decision.", oneLine),
+});
+
+/** A rule needs at least one of these keys. */
+const SELECTORS = ["tool", "classification", "category", "when", "changes"] as const;
+
+const ruleSchema = {
+  ...ruleFields.schema,
+  required: ["permission"],
+  anyOf: SELECTORS.map((key) => ({ required: [key] })),
+};
+
+const rule = defineShape(ruleSchema, (source) => {
+  const { permission, ...rest } = ruleFields(source);
   if (!permission) refuse(source.at, `${nameOf(source.at)} has no permission. Add APPROVE, ASK_USER or DENY.`);
-  if (!(rule.tool ?? rule.classification ?? rule.category ?? rule.when ?? rule.changes)) {
+  if (!SELECTORS.some((key) => rest[key])) {
     refuse(source.at, `${nameOf(source.at)} does not say which calls it is for. For all, add tool: "*".`);
   }
-  return { ...rule, permission };
-}));
+  return { ...rest, permission };
+});
+
+export const rules = list(located(rule));
 
 const testFields = section({
-  name: prose,
+  name: oneLine,
   tool: text("a tool's name"),
   args: jsonObject,
   feature: text("a feature's name"),
   expect: permission,
 });
 
-export const tests = list(located((source) => {
-  const { tool, expect, ...test } = testFields(source);
+const test = defineShape({ ...testFields.schema, required: ["tool", "expect"] }, (source) => {
+  const { tool, expect, ...rest } = testFields(source);
   if (!tool) refuse(source.at, `${nameOf(source.at)} has no tool. Add the name of the one to test.`);
   if (!expect) refuse(source.at, `${nameOf(source.at)} has no expect. Add APPROVE, ASK_USER or DENY.`);
-  return { ...test, tool, expect };
-}));
+  return { ...rest, tool, expect };
+});
+
+export const tests = list(located(test));

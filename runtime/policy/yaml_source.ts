@@ -16,7 +16,6 @@ import {
 } from "npm:yaml@2.9.1";
 import { messageOf } from "../core/result.ts";
 import { policyText } from "./file_text.ts";
-import type { Shape } from "./shape.ts";
 import { type Entry, keyPath, lineAt, nameOf, type Place, quote, refuse, sizeGuard, type Source } from "./source.ts";
 
 const QUOTE_IT = `Put quotes around a value that starts with * ! & [ { @ or %, as in "*.pem" or "[::1]:8080".`;
@@ -154,9 +153,9 @@ function aliasTargets(document: Document): Map<Alias, Node | undefined> {
 }
 
 /** Reads another YAML or JSON file as a policy is read. An error gives the line, and leaves the file's name to the caller. */
-export async function readDataFile<T>(file: string, noun: string, shape: Shape<T>): Promise<T> {
+export async function readDataFile<T>(file: string, noun: string, read: (source: Source) => T): Promise<T> {
   try {
-    return shape(yamlSource(await policyText(file), file));
+    return read(yamlSource(await policyText(file), file));
   } catch (error) {
     const message = messageOf(error).replace(`${file}:`, "").replace(/^(\d+):/, "Line $1:").trim();
     throw new Error(message.replace(/\b(The|the|a) policy\b(?!')/g, `$1 ${noun}`));

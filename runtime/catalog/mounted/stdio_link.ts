@@ -1,5 +1,6 @@
 import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/transport";
 import type { JSONRPCMessage } from "npm:@modelcontextprotocol/sdk@1.32.3/types";
+import { decodeText, UTF8 } from "../../core/files/encoding.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { FrameReader } from "../../sandbox/frame_reader.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
@@ -74,7 +75,7 @@ export class StdioLink implements Transport {
       );
     const drained = Promise.all([
       drain(child.stdout, (bytes) => lines.push(bytes)),
-      drain(child.stderr, (bytes) => noise(new TextDecoder().decode(bytes))),
+      drain(child.stderr, (bytes) => noise(decodeText(bytes, UTF8))),
     ]);
     await child.status;
     this.#kill();

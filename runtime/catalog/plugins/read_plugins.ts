@@ -1,9 +1,19 @@
 import { basename, dirname, extname, join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import { messageOf } from "../../core/result.ts";
-import type { Server } from "../../policy/policy.ts";
-import { servers } from "../../policy/remote_format.ts";
-import { flag, jsonObject, list, oneOf, prose, section, type Shape, text } from "../../policy/shape.ts";
+import { servers } from "../../policy/format.ts";
+import {
+  defineShape,
+  flag,
+  ignored,
+  jsonObject,
+  list,
+  oneOf,
+  prose,
+  section,
+  type Shape,
+  text,
+} from "../../policy/shape.ts";
 import { refuse } from "../../policy/source.ts";
 import { readDataFile } from "../../policy/yaml_source.ts";
 import { contentOf } from "../../sandbox/process/read_frame.ts";
@@ -40,9 +50,12 @@ const name = text(
   (name) => /^[A-Za-z0-9][\w-]{0,63}$/.test(name) ? undefined : 'Use up to 64 letters, digits, "_" and "-".',
 );
 const toolName = text("a tool's name");
-const ignored = () => undefined;
-const content: Shape<Skill["content"][number]> = (source) =>
-  contentOf(jsonObject(source)) ?? refuse(source.at, `${source.at.path} must be an MCP text, image or resource item.`);
+const content = defineShape(
+  jsonObject.schema,
+  (source) =>
+    contentOf(jsonObject(source)) ??
+      refuse(source.at, `${source.at.path} must be an MCP text, image or resource item.`),
+);
 
 const MANIFEST = section({
   name,
@@ -96,7 +109,7 @@ export async function readPlugin(folder: string): Promise<Plugin> {
       ...{ name, folder, version, description, commands, hooks, skills, agents },
       modules: { commands: moduleFor(folder, "commands", commands), hooks: guard.modules.hooks },
       toolFolders: [join(folder, "tools"), ...skills.flatMap(({ toolFolder }) => toolFolder ?? [])],
-      servers: servers.flatMap(({ name, value }) => value ? [{ name, ...value } as Server] : []),
+      servers,
     };
   } catch (error) {
     return notLoaded(guard, messageOf(error));

@@ -3,7 +3,20 @@ import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } fro
 import { messageOf } from "../../core/result.ts";
 import { portOf } from "../../core/url.ts";
 import { didYouMean } from "../../core/wording.ts";
-import { flag, jsonValue, list, located, oneOf, prose, section, table, text, wholeNumber } from "../../policy/shape.ts";
+import {
+  defineShape,
+  flag,
+  ignored,
+  jsonValue,
+  list,
+  located,
+  oneOf,
+  prose,
+  section,
+  table,
+  text,
+  wholeNumber,
+} from "../../policy/shape.ts";
 import { type Place, refuse, type Source, spelling } from "../../policy/source.ts";
 import { readDataFile } from "../../policy/yaml_source.ts";
 import type { compileCommand } from "./shell_script.ts";
@@ -26,12 +39,12 @@ const param = section({
   description: prose,
   required: flag,
   type: oneOf(["string", "number", "integer", "boolean", "path"]),
-  default: (source) => jsonValue(source) ?? undefined,
+  default: defineShape(jsonValue.schema, (source) => jsonValue(source) ?? undefined),
   sensitive: flag,
 });
 
 const FORMAT = section({
-  version: (source) => wholeNumber("versions", VERSION)(source),
+  version: wholeNumber("versions", VERSION),
   name: text("a name"),
   description: prose,
   enabled: flag,
@@ -48,7 +61,7 @@ const FORMAT = section({
   ),
   body: located(jsonValue),
   timeoutMs: wholeNumber("milliseconds", 2 ** 30),
-  $schema: () => undefined,
+  $schema: ignored,
 });
 
 type Compile = typeof compileCommand;

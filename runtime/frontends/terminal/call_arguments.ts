@@ -1,3 +1,4 @@
+import { charsetOfJson, decodeText } from "../../core/files/encoding.ts";
 import { type JsonObject, jsonOrNothing, type JsonSchema } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
@@ -47,12 +48,9 @@ async function readBounded(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Pro
   return await new Blob(chunks).bytes();
 }
 
-/** Windows PowerShell redirects to UTF-16. JSON starts with an ASCII character, so a zero byte shows it with no BOM. */
+/** Windows PowerShell redirects to UTF-16. */
 function decode(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  const little = (first === 0xff && second === 0xfe) || second === 0;
-  const big = (first === 0xfe && second === 0xff) || first === 0;
-  return new TextDecoder(little ? "utf-16le" : big ? "utf-16be" : "utf-8", { fatal: true }).decode(bytes);
+  return decodeText(bytes, { charset: charsetOfJson(bytes), fatal: true });
 }
 
 function invalid(message: string): ToolError {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { decodeText, detectEncoding, encodeOver } from "../../../runtime/core/files/encoding.ts";
+import { decodeText, detectEncoding } from "../../../runtime/core/files/encoding.ts";
+import { encodeOver } from "../../../runtime/core/files/reencode.ts";
 import { seeded } from "../../support/random.ts";
 
 const raw = (text) => Buffer.from(text, "latin1");

@@ -1,13 +1,101 @@
+// Encodes the edited text of a file so that what was not edited keeps its bytes: the same encoding, the same byte order
+// mark, and the same invalid bytes. A decoder shows invalid bytes as U+FFFD, which this file calls a mark.
 import { ToolError } from "../result.ts";
+import { type Charset, decodeText, detectEncoding, type TextEncoding, UTF8 } from "./encoding.ts";
 
-/** What a decoder shows for bytes that are no character. */
-export const MARK = "\ufffd";
+const MARK = "\ufffd";
+/** How many characters on each side of a mark are compared. */
+const CONTEXT = 200;
+const MOST_PAIRS = 100_000;
+
+interface Mark {
+  /** How many marks come before it. */
+  index: number;
+  at: number;
+  line: number;
+}
+
+/** How many characters two marks have in common on each side. */
+interface Likeness {
+  left: number;
+  right: number;
+  bytes: string;
+}
+
+/**
+ * The bytes for `text`, which replaces a file that held `replaced`. Each U+FFFD that stood for invalid bytes gets those
+ * bytes back. Throws where that cannot be done without a guess.
+ */
+export function encodeOver(text: string, replaced: Uint8Array | undefined): Uint8Array {
+  if (!text.isWellFormed()) {
+    const half = JSON.stringify(text.match(/\p{Cs}/u)![0]);
+    throw new ToolError(`The text holds ${half}, half of a character. Complete it or leave it out.`, "INVALID_INPUT");
+  }
+  const encoding = replaced && detectEncoding(replaced);
+  if (!encoding) return encodeText(text, UTF8);
+  const { charset, bom } = encoding;
+  if (charset === "windows-1252" || !/[\ufeff\ufffd]/.test(text)) return encodeText(text, encoding);
+  const old = decodeText(replaced, encoding);
+  // A leading U+FEFF is the caller's copy of the byte order mark, unless the old text itself held that character.
+  const whole = bom && (!text.startsWith("\ufeff") || old.includes("\ufeff")) ? `\ufeff${text}` : text;
+  const plain = (piece: string) => encodeText(piece, { charset, bom: false });
+  if (!text.includes(MARK) || !old.includes(MARK)) return plain(whole);
+
+  const realMark = String.fromCharCode(...plain(MARK));
+  const behind = bytesBehindMarks(replaced, charset);
+  if (behind.every((bytes) => bytes === realMark)) return plain(whole);
+  const bytes = withDamage(plain(whole), charset, carryMarks(old, behind, text).map((kept) => kept ?? realMark));
+  if (new TextDecoder(charset, { ignoreBOM: true }).decode(bytes) === whole) return bytes;
+  throw new ToolError(
+    "The file has damaged bytes, shown as U+FFFD, and after this change they would run into the text beside them. " +
+      "Replace the U+FFFD next to the change as well.",
+    "INVALID_INPUT",
+  );
+}
+
+/** Replaces each encoded U+FFFD by the next of `kept`, which has a character for each byte and is at most 1 longer. */
+function withDamage(encoded: Uint8Array, charset: Charset, kept: string[]): Uint8Array {
+  const mark = encodeText(MARK, { charset, bom: false });
+  const step = charset === "utf-8" ? 1 : 2;
+  const bytes = new Uint8Array(encoded.length + kept.length);
+  let length = 0;
+  for (let at = 0, next = 0; at < encoded.length;) {
+    if (at % step === 0 && encoded[at] === mark[0] && mark.every((byte, i) => encoded[at + i] === byte)) {
+      for (const char of kept[next++]) bytes[length++] = char.charCodeAt(0);
+      at += mark.length;
+    } else bytes[length++] = encoded[at++];
+  }
+  return bytes.slice(0, length);
+}
+
+function encodeText(text: string, { charset, bom }: TextEncoding): Uint8Array {
+  const marked = bom && !text.startsWith("\ufeff") ? `\ufeff${text}` : text;
+  if (charset === "utf-8") return new TextEncoder().encode(marked);
+  if (charset === "windows-1252") return toWindows1252(text);
+  const view = new DataView(new ArrayBuffer(marked.length * 2));
+  for (let i = 0; i < marked.length; i++) view.setUint16(i * 2, marked.charCodeAt(i), charset === "utf-16le");
+  return new Uint8Array(view.buffer);
+}
+
+function toWindows1252(text: string): Uint8Array {
+  const all = decodeText(Uint8Array.from({ length: 256 }, (_, byte) => byte), { charset: "windows-1252" });
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) {
+    const byte = text.charCodeAt(i) < 0x80 ? text.charCodeAt(i) : all.indexOf(text[i]);
+    if (byte < 0) {
+      const char = JSON.stringify(String.fromCodePoint(text.codePointAt(i)!));
+      throw new ToolError(`The file is in Windows-1252, which has no ${char}. Leave it out.`, "INVALID_INPUT");
+    }
+    bytes[i] = byte;
+  }
+  return bytes;
+}
 
 /**
  * The bytes behind each U+FFFD of the decoded text, in order, as strings with a character for each byte. A U+FFFD that
- * the file really holds is among them. The cuts are those of the WHATWG decoders, which `TextDecoder` follows.
+ * the file really holds is among them. Invalid bytes are grouped as `TextDecoder` groups them.
  */
-export function bytesBehindMarks(bytes: Uint8Array, charset: "utf-8" | "utf-16le" | "utf-16be"): string[] {
+function bytesBehindMarks(bytes: Uint8Array, charset: "utf-8" | "utf-16le" | "utf-16be"): string[] {
   const spans = charset === "utf-8" ? inUtf8(bytes) : inUtf16(bytes, charset === "utf-16le");
   return Array.from(spans, ([start, end]) => String.fromCharCode(...bytes.subarray(start, end)));
 }
@@ -39,28 +127,11 @@ function* inUtf16(bytes: Uint8Array, littleEndian: boolean): Generator<[number, 
   }
 }
 
-const CONTEXT = 200;
-const MOST_PAIRS = 100_000;
-
-interface Mark {
-  /** How many marks come before it. */
-  index: number;
-  at: number;
-  line: number;
-}
-
-/** How many characters two marks have in common on each side. */
-interface Likeness {
-  left: number;
-  right: number;
-  bytes: string;
-}
-
 /**
- * For each U+FFFD of `text`, the one of `behind` that it stood for in `old`, or `undefined` if it is new. Marks on
- * lines that are still there follow their lines; the others are known by their order and by the text around them.
+ * For each mark in `text`, the item of `behind` that it stood for in `old`, or `undefined` if the mark is new. Marks on
+ * unchanged lines are matched by their lines; the others by their order and by the text around them.
  */
-export function carryMarks(old: string, behind: string[], text: string): (string | undefined)[] {
+function carryMarks(old: string, behind: string[], text: string): (string | undefined)[] {
   const [before, after] = [marksByLine(old), marksByLine(text)];
   const kept = new Array<string | undefined>([...after.values()].reduce((sum, marks) => sum + marks.length, 0));
   kept.fill(undefined);
@@ -90,7 +161,7 @@ export function carryMarks(old: string, behind: string[], text: string): (string
     }));
     const best = candidates.reduce((a, b) => b.left + b.right > a.left + a.right ? b : a);
     const clear = candidates.every((other) => other.bytes === best.bytes || beats(best, other));
-    // A mark leaves its place in the order only for one that fits better on both sides.
+    // A mark counts as moved only if the text on both its sides fits another old mark better.
     const moved = inOrder && best.left > candidates[i].left && best.right > candidates[i].right;
     if (inOrder && !moved) kept[mark.index] = candidates[i].bytes;
     else if (clear) kept[mark.index] = best.bytes;

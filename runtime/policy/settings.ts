@@ -1,0 +1,130 @@
+// The policy keys that are plain settings, as opposed to permissions and rules.
+//
+// To add a key:
+// 1. Add it to `SETTINGS` or to one of its sections. That entry gives its validation, default and type in `Policy`.
+// 2. Read it where it takes effect, as `policy.sandbox.requireKernelWall` is read.
+// 3. Describe it in docs/policy.md, and run `deno task generate` to update policies/policy.schema.json.
+import type { JsonObject } from "../core/json.ts";
+import { hostPattern, workspaceGlob } from "./pattern_format.ts";
+import {
+  defineShape,
+  described,
+  flag,
+  jsonObject,
+  list,
+  mismatch,
+  type Named,
+  section,
+  type SectionOf,
+  type Shape,
+  table,
+  text,
+  wholeNumber,
+  withDefault,
+} from "./shape.ts";
+import { refuse, type Source } from "./source.ts";
+
+/** A timer set for longer than this fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const TOOL_NAME = /^[\w-]+$/;
+const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
+
+const network = section({
+  allowPrivate: withDefault(
+    [],
+    described("Private hosts and IPv4 ranges that tools may reach.", list(hostPattern({ ranges: true }))),
+  ),
+  allowOnly: described("The only public hosts that tools may reach.", publicHosts()),
+});
+
+const shell = section({
+  network: withDefault(false, flag),
+  read: withDefault([], list(text("a path"))),
+  write: withDefault([], list(text("a path"))),
+});
+
+const sandbox = section({
+  requireKernelWall: withDefault(false, described("Run tools only behind a kernel sandbox.", flag)),
+  shell: withDefault({}, described("What shell commands get besides the workspace.", shell)),
+});
+
+const limits = section({
+  timeoutMs: wholeNumber("milliseconds", LONGEST_TIMER_MS),
+  memoryMb: wholeNumber("megabytes"),
+  outputBytes: wholeNumber("bytes"),
+  callsPerMinute: perTool(wholeNumber("calls")),
+});
+
+/** A key with no `withDefault` is `undefined` when the policy leaves it out. */
+export const SETTINGS = {
+  protect: withDefault([], described("Globs that no tool may read or write.", list(workspaceGlob))),
+  unprotect: withDefault([], described("Globs that are exempt from protection.", list(workspaceGlob))),
+  network: withDefault({}, network),
+  secrets: described("Per tool, the names of the environment variables that it may have.", perTool(variableNames())),
+  config: described("Per tool, the data that it gets as ctx.config.", perTool(jsonObject)),
+  sandbox: withDefault({}, sandbox),
+  limits: withDefault({}, limits),
+};
+
+type WrittenSettings = SectionOf<typeof SETTINGS>;
+
+/** The settings of a loaded policy. Read the three per-tool tables with `forTool`. */
+export interface Settings extends Omit<WrittenSettings, "secrets" | "config" | "limits"> {
+  secrets: Record<string, string[]>;
+  config: Record<string, JsonObject>;
+  limits: Omit<WrittenSettings["limits"], "callsPerMinute"> & { callsPerMinute: Record<string, number> };
+}
+
+/** Picks the settings out of a policy file, and turns each per-tool list into a table. */
+export function settingsOf(file: WrittenSettings): Settings {
+  const entries = Object.entries(file).filter(([key]) => key in SETTINGS);
+  return {
+    ...Object.fromEntries(entries) as WrittenSettings,
+    secrets: byTool(file.secrets, ({ value }) => value),
+    config: byTool(file.config, ({ value }) => value),
+    limits: { ...file.limits, callsPerMinute: byTool(file.limits.callsPerMinute, ({ value }) => value) },
+  };
+}
+
+/** Every entry of a setting that names a tool, so that a misspelt name can be reported. */
+export function toolEntriesIn({ secrets = [], config = [], limits }: WrittenSettings): Named<unknown>[] {
+  return [...secrets, ...config, ...limits.callsPerMinute ?? []];
+}
+
+/** A mapping from tool names to values. */
+export function perTool<T>(shape: Shape<T>): Shape<Named<T>[]> {
+  return table({ identity: (name) => name.toLowerCase(), pattern: TOOL_NAME, problem: toolNameProblem }, shape);
+}
+
+/** The entries of a `perTool` mapping, keyed by the tool's name in lower case. */
+export function byTool<T, U>(entries: Named<T>[] | undefined, convert: (entry: Named<T>) => U): Record<string, U> {
+  return Object.fromEntries((entries ?? []).map((entry) => [entry.name.toLowerCase(), convert(entry)]));
+}
+
+function toolNameProblem(name: string): string | undefined {
+  if (TOOL_NAME.test(name)) return undefined;
+  if (/^[\w-]+:\S/.test(name)) return "Put a space after the colon.";
+  return `Name one tool, in letters, digits, "_" and "-"; patterns and lists do not work here.`;
+}
+
+/** A blank is refused. For other keys it means an empty list, but here an empty list is the opposite of no list. */
+function publicHosts(): Shape<string[]> {
+  const hosts = list(hostPattern({ ranges: false }));
+  return defineShape(hosts.schema, (source) => {
+    if (source.kind !== "empty") return hosts(source);
+    mismatch(source, "a list", " Write [] to allow no public host, or remove the key to allow all.");
+  });
+}
+
+/** The error does not quote the value that it found, because the likely mistake is to type the secret itself. */
+function variableNames(): Shape<string[]> {
+  return defineShape({ type: "array", items: { type: "string", pattern: VARIABLE_NAME.source } }, (source) => {
+    const wrong = ({ at }: Source) =>
+      refuse(at, `${source.at.path} must be a list of variable names, such as [GITHUB_TOKEN], and never their values.`);
+    if (source.kind === "empty") return [];
+    if (source.kind !== "list") return wrong(source);
+    return source.items.map((item) =>
+      item.kind === "scalar" && VARIABLE_NAME.test(item.text) ? item.text : wrong(item)
+    );
+  });
+}
