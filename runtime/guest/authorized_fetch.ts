@@ -2,18 +2,18 @@ import { messageOf, ToolError } from "../core/result.ts";
 import { isWeb } from "../core/url.ts";
 
 /** One request of a chain. `from` is the URL that redirected to it. */
-export type Hop = { url: string; method: string; from?: string; hasBody: boolean };
+type Hop = { url: string; method: string; from?: string; hasBody: boolean };
 
-const MOST_REDIRECTS = 10;
+const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const BODY_HEADERS = ["content-type", "content-length", "content-encoding", "content-language", "content-location"];
 
-/** `fetch`, but it follows redirects by hand, and sends no request until `judge` has let it pass. */
+/** `fetch`, but it follows redirects by hand, and sends no request until `authorize` has allowed it. */
 export async function authorizedFetch(
   target: string | URL,
   init: RequestInit,
   cancelled: AbortSignal,
-  judge: (hop: Hop) => Promise<unknown>,
+  authorize: (hop: Hop) => Promise<unknown>,
 ): Promise<Response> {
   const first = URL.parse(target);
   if (!first || !isWeb(first)) {
@@ -24,34 +24,37 @@ export async function authorizedFetch(
   }
   const signal = AbortSignal.any([cancelled, ...init.signal ? [init.signal] : []]);
   let { method, headers, body } = await replayable(first, init);
-  let url: URL = first, from: string | undefined;
+  let url: URL = first;
+  let from: string | undefined;
   for (let followed = 0;; followed++) {
-    await judge({ url: withoutUser(url), method, from, hasBody: body !== undefined });
+    await authorize({ url: withoutLogin(url), method, from, hasBody: body !== undefined });
     const response = await send(url, { ...init, method, headers, body, signal, redirect: "manual" });
     const { status } = response;
     const location = response.headers.get("location");
     if (!REDIRECTS.includes(status) || location === null || init.redirect === "manual") {
       return Object.defineProperties(response, {
-        url: { value: withoutUser(url) },
+        url: { value: withoutLogin(url) },
         redirected: { value: followed > 0 },
       });
     }
     await response.body?.cancel();
-    from = withoutUser(url);
+    from = withoutLogin(url);
     const next = URL.parse(asUtf8(location), url);
     if (init.redirect === "error") throw new ToolError(`${from} redirects, and this request follows no redirect.`);
     if (!next || !isWeb(next)) {
       throw new ToolError(`${from} redirects to ${JSON.stringify(location)}, which is not an http(s) URL.`);
     }
-    if (followed === MOST_REDIRECTS) {
-      throw new ToolError(`${withoutUser(first)} redirects more than ${MOST_REDIRECTS} times.`, "LIMIT");
+    if (followed === MAX_REDIRECTS) {
+      throw new ToolError(`${withoutLogin(first)} redirects more than ${MAX_REDIRECTS} times.`, "LIMIT");
     }
-    if (status === 303 ? method !== "HEAD" : status < 303 && method === "POST") {
-      [method, body] = ["GET", undefined];
+    const becomesGet = status === 303 ? method !== "HEAD" : status < 303 && method === "POST";
+    if (becomesGet) {
+      method = "GET";
+      body = undefined;
       for (const name of BODY_HEADERS) headers.delete(name);
     }
     if (next.origin !== url.origin) {
-      // Any header may hold a key, whatever its name.
+      // No header goes to another origin, since any of them may hold a secret.
       headers = new Headers();
       next.username = next.password = "";
     }
@@ -59,12 +62,12 @@ export async function authorizedFetch(
   }
 }
 
-/** The request, checked, with its body as bytes, since a 307 sends it again. */
+/** Checks the request, and reads its body into bytes, since a 307 redirect sends it again. */
 async function replayable(url: URL, init: RequestInit) {
   let request: Request;
   try {
     const method = (init.method ?? "GET").toUpperCase();
-    request = new Request(withoutUser(url), { method, headers: init.headers, body: init.body });
+    request = new Request(withoutLogin(url), { method, headers: init.headers, body: init.body });
   } catch (error) {
     throw new ToolError(`That is not a valid request: ${messageOf(error)}`, "INVALID_INPUT");
   }
@@ -78,7 +81,7 @@ async function send(url: URL, init: RequestInit): Promise<Response> {
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
     const why = messageOf(error.cause ?? error);
-    // The sandbox's own refusals are explained where the call ends.
+    // `explain` rewords the sandbox's own refusals when the call ends.
     if (why.includes("Requires net access")) throw error;
     throw new ToolError(`The request to ${url.host} failed: ${why.replace(/^.*? for url \(\S*\): /, "")}`);
   }
@@ -89,6 +92,6 @@ function asUtf8(location: string): string {
   return location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-function withoutUser(url: URL): string {
+function withoutLogin(url: URL): string {
   return Object.assign(new URL(url), { username: "", password: "" }).href;
 }

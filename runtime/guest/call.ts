@@ -8,6 +8,8 @@ import type { Channel } from "./channel.ts";
 import { diskCache } from "./disk_cache.ts";
 import { StagedFiles } from "./staged_files.ts";
 
+type AskHost = <Data>(service: "judgeAs" | "readable", input: JsonObject) => Promise<Data>;
+
 let lastServiceId = 0;
 
 /** One call, as the tool's process sees it. Once it has finished, nothing that the tool does through it has effect. */
@@ -21,9 +23,9 @@ export class Call {
 
   context(args: JsonObject, config: JsonObject): ToolContext {
     const guestConfig = this.guestConfig!;
-    this.#files = new StagedFiles(guestConfig, (since) => this.#data("changes", { since }));
+    this.#files = new StagedFiles(guestConfig, (since) => this.#requestData("changes", { since }));
     return {
-      files: Object.assign(this.#files, policyChecks(args, (service, input) => this.#data(service, input))),
+      files: Object.assign(this.#files, policyChecks(args, (service, input) => this.#requestData(service, input))),
       workspace: guestConfig.workspace,
       cacheDir: guestConfig.cacheDir,
       config,
@@ -31,14 +33,14 @@ export class Call {
       log: (message, level = "info") =>
         this.#send({ type: "log", level, message: typeof message === "string" ? message : Deno.inspect(message) }),
       progress: (progress, total, message) => this.#send({ type: "progress", progress, total, message }),
-      ask: (question, options) => this.#data("ask", { question, options }),
+      ask: (question, options) => this.#requestData("ask", { question, options }),
       call: <Data>(tool: string, args = {}) => this.#request("call", { tool, args }) as Promise<CallResult<Data>>,
-      vaults: () => this.#data("vaults", {}),
-      script: (code) => this.#data("script", { code }),
-      undo: (id) => this.#data("undo", { id }),
+      vaults: () => this.#requestData("vaults", {}),
+      script: (code) => this.#requestData("script", { code }),
+      undo: (id) => this.#requestData("undo", { id }),
       fetch: (url, init) =>
-        authorizedFetch(url, init ?? {}, this.#controller.signal, (hop) => this.#data("fetch", hop)),
-      open: (target) => this.#data("open", { target }),
+        authorizedFetch(url, init ?? {}, this.#controller.signal, (hop) => this.#requestData("fetch", hop)),
+      open: (target) => this.#requestData("open", { target }),
     };
   }
 
@@ -47,8 +49,8 @@ export class Call {
   }
 
   reply(id: number, result: CallResult): void {
-    // Another tool, or the person, may have changed files meanwhile.
-    diskCache.doubt();
+    // Another tool, or the user, may have changed files meanwhile.
+    diskCache.distrust();
     this.#waiting.get(id)?.(result);
     this.#waiting.delete(id);
   }
@@ -63,7 +65,7 @@ export class Call {
     if (this.open) this.channel.send(frame);
   }
 
-  async #data<Data>(service: Service["service"], input: JsonObject): Promise<Data> {
+  async #requestData<Data>(service: Service["service"], input: JsonObject): Promise<Data> {
     const result = await this.#request(service, input);
     if (!result.success) throw new ToolError(result.error, result.code);
     return result.data as Data;
@@ -78,22 +80,20 @@ export class Call {
   }
 }
 
-type AskHost = <Data>(service: "judgeAs" | "readable", input: JsonObject) => Promise<Data>;
-
 /** The members of `ctx.files` that ask the policy, for a call with these arguments. */
-export function policyChecks(args: JsonObject, askHost: AskHost): PolicyChecks {
-  let given: Set<string> | undefined;
-  const judged = new Map<string, Promise<unknown>>();
+function policyChecks(args: JsonObject, askHost: AskHost): PolicyChecks {
+  let argumentStrings: Set<string> | undefined;
+  const answers = new Map<string, Promise<unknown>>();
   return {
     async judgeAs(names) {
-      // Rules see only arguments, so a name that the tool came by in another way is not worth a request.
-      const isArgument = (name: string) => (given ??= new Set(stringsIn(args))).has(name);
+      // The policy's rules see only arguments, so the host is not asked about names that came from elsewhere.
+      const isArgument = (name: string) => (argumentStrings ??= new Set(stringsIn(args))).has(name);
       const pairs = [...names].filter(([name, path]) => name !== path && isArgument(name));
       if (pairs.length === 0) return;
-      // A tool that looks a name up twice must not have the user asked twice.
+      // If a tool looks a name up twice, the user is still asked only once.
       const key = JSON.stringify(pairs);
-      if (!judged.has(key)) judged.set(key, askHost("judgeAs", { names: pairs }));
-      await judged.get(key);
+      if (!answers.has(key)) answers.set(key, askHost("judgeAs", { names: pairs }));
+      await answers.get(key);
     },
     readable: (paths) => paths.length === 0 ? Promise.resolve([]) : askHost("readable", { paths }),
   };
@@ -101,5 +101,6 @@ export function policyChecks(args: JsonObject, askHost: AskHost): PolicyChecks {
 
 function* stringsIn(value: unknown): Generator<string> {
   if (typeof value === "string") yield value;
-  if (typeof value === "object" && value !== null) { for (const item of Object.values(value)) yield* stringsIn(item); }
+  if (typeof value !== "object" || value === null) return;
+  for (const item of Object.values(value)) yield* stringsIn(item);
 }

@@ -1,14 +1,15 @@
 import type { GuestFrame, HostFrame } from "../core/frames.ts";
 
-// Taken before any tool code runs, since the guards then point the public ones elsewhere.
+// These are saved before any tool code runs, since the guards then replace the public ones.
 const read = Deno.stdin.read.bind(Deno.stdin);
 const write = Deno.stdout.writeSync.bind(Deno.stdout);
 const { parse, stringify } = JSON;
 
 const PIECE_CHARACTERS = 64 * 1024;
 
-/** The process's end of the conversation with the host, over stdin and stdout. */
+/** The guest's end of the connection to the host, over stdin and stdout. */
 export class Channel {
+  /** Starts each frame, so that the host can tell frames from other output. */
   mark = "";
   readonly #encoder = new TextEncoder();
 

@@ -3,89 +3,94 @@ import { parentOf } from "../core/files/relative_path.ts";
 import type { Changes } from "../core/frames.ts";
 import type { FileEntry } from "../sdk/files.ts";
 
-/** What was last seen at a path. What was read from it is good for as long as this object stands for the path. */
-export interface Seen {
-  /** Differs once the file or folder has changed. */
+/** What is known about one path. When the path changes on disk, it gets a new object. */
+interface CacheEntry {
+  /** Changes when the file or folder does. */
   version: string;
-  /** The era in which it was looked at. Until the host names it as changed, or the era ends, it needs no other look. */
-  era: number;
+  /** The epoch in which it was last checked, or 0. It is trusted until that ends or the host reports a change. */
+  epoch: number;
   wasRead: boolean;
   entries?: FileEntry[];
   /** `false` for a binary file. */
   text?: string | false;
 }
 
-const MOST_PATHS = 200_000;
-const MOST_CHARACTERS = 32 * 2 ** 20;
-/** How long the host's answer holds within a call. */
-const ANSWER_MS = 250;
+const MAX_PATHS = 200_000;
+const MAX_CHARACTERS = 32 * 2 ** 20;
+/** How long the host's list of changes is trusted within a call. */
+const TRUST_MS = 250;
 
-/** What a process has seen of the workspace, kept for its next call. */
+/** Listings and text from the workspace, kept for the process's next call. The host's `ChangeFeed` says what is stale. */
 class DiskCache {
-  readonly #seen = new Map<string, Seen>();
+  readonly #entries = new Map<string, CacheEntry>();
   #characters = 0;
-  #era = 1;
+  #epoch = 1;
   #isWatched = false;
   #askedAt = -Infinity;
-  /** The host's word for what this process has been told. */
+  /** This process's position in the host's feed of changes. */
   mark?: string;
 
   get size(): number {
-    return this.#seen.size;
+    return this.#entries.size;
   }
 
-  get isDue(): boolean {
-    return performance.now() - this.#askedAt > ANSWER_MS;
+  get needsChanges(): boolean {
+    return performance.now() - this.#askedAt > TRUST_MS;
   }
 
-  /** Until the host is asked again, everything is looked at. */
-  doubt(): void {
+  /** Makes every path be checked on disk until the host has been asked for changes again. */
+  distrust(): void {
     this.#askedAt = -Infinity;
     this.#isWatched = false;
   }
 
-  told(changes: Changes | null): void {
+  /** `changes` is `null` if the host cannot watch the workspace. */
+  applyChanges(changes: Changes | null): void {
     this.#askedAt = performance.now();
     this.#isWatched = changes !== null;
     this.mark = changes?.mark;
-    if (!changes?.files) this.#era++;
+    if (!changes?.files) this.#epoch++;
     for (const path of changes?.files ?? []) {
-      for (const seen of [this.#seen.get(path), this.#seen.get(parentOf(path))]) if (seen) seen.era = 0;
+      for (const cached of [this.#entries.get(path), this.#entries.get(parentOf(path))]) if (cached) cached.epoch = 0;
     }
   }
 
   hasText(path: string): boolean {
-    return this.#seen.get(path)?.text !== undefined;
+    return this.#entries.get(path)?.text !== undefined;
   }
 
-  /** What is at `path`, if that is known without a look. */
-  unchanged(path: string): Seen | undefined {
-    const seen = this.#isWatched ? this.#seen.get(path) : undefined;
-    return seen?.era === this.#era ? seen : undefined;
+  /** The entry for `path`, if it can be trusted without a check on disk. */
+  unchanged(path: string): CacheEntry | undefined {
+    const cached = this.#isWatched ? this.#entries.get(path) : undefined;
+    return cached?.epoch === this.#epoch ? cached : undefined;
   }
 
-  /** `info` must be from before anything is read. When full it takes no more: a pass would evict all it needs next. */
-  saw(path: string, info: Deno.FileInfo): Seen {
+  /**
+   * Records a check on disk. `info` must be taken before the content is read. A full cache takes no new paths: if it
+   * evicted old ones, each pass over the workspace would evict what the next pass needs first.
+   */
+  record(path: string, info: Deno.FileInfo): CacheEntry {
     // A stamp that cannot be trusted yet gives a version that will never match.
     const isFresh = isSettling(info);
     const version = isFresh ? crypto.randomUUID() : stampOf(info);
-    let seen = this.#seen.get(path);
-    if (seen?.version !== version) {
-      this.#characters -= (seen?.text || "").length;
-      const isKept = seen !== undefined || this.#seen.size < MOST_PATHS;
-      seen = { version, era: 0, wasRead: false, entries: undefined, text: undefined };
-      if (isKept) this.#seen.set(path, seen);
+    let cached = this.#entries.get(path);
+    if (cached?.version !== version) {
+      this.#characters -= (cached?.text || "").length;
+      const isKept = cached !== undefined || this.#entries.size < MAX_PATHS;
+      cached = { version, epoch: 0, wasRead: false, entries: undefined, text: undefined };
+      if (isKept) this.#entries.set(path, cached);
     }
-    // A file with a second name can change through that one, where nothing watches.
-    seen.era = this.#isWatched && !isFresh && (info.isDirectory || info.nlink === 1) ? this.#era : 0;
-    return seen;
+    // A file with a second hard link can be changed through that link, which may not be watched.
+    const hasOneName = info.isDirectory || info.nlink === 1;
+    cached.epoch = this.#isWatched && !isFresh && hasOneName ? this.#epoch : 0;
+    return cached;
   }
 
-  keepText(path: string, seen: Seen, text: string | false): void {
+  keepText(path: string, cached: CacheEntry, text: string | false): void {
     const length = (text || "").length;
-    if (this.#characters + length > MOST_CHARACTERS || this.#seen.get(path) !== seen) return;
+    if (this.#characters + length > MAX_CHARACTERS || this.#entries.get(path) !== cached) return;
     this.#characters += length;
-    seen.text = text;
+    cached.text = text;
   }
 }
 

@@ -1,3 +1,4 @@
+// Rewords what a tool threw for its caller.
 import { Protection } from "../core/files/protection.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import { isStartupPath } from "../core/files/startup_files.ts";
@@ -19,9 +20,7 @@ const REFUSAL = /Requires (\w+) access(?: to ("[^\n]*?"|<\w+>))?, (?:run again|s
 export function explain(error: unknown, guestConfig: GuestConfig | undefined): Failure {
   const failure = (text: string, code: ErrorCode): Failure => ({ success: false, error: text, code });
   const message = messageOf(error);
-  const { name, code, cause } = error instanceof Error
-    ? error as Error & { code?: unknown }
-    : {} as Partial<Error & Failure>;
+  const { name, code, cause }: Partial<Error> & { code?: unknown } = error instanceof Error ? error : {};
   if (name === "ToolError") return failure(message, isErrorCode(code) ? code : "FAILED");
   const refusal = REFUSAL.exec(cause === undefined ? message : `${message}\n${messageOf(cause)}`);
   if (refusal) {
@@ -32,19 +31,15 @@ export function explain(error: unknown, guestConfig: GuestConfig | undefined): F
   // Deno looks a program up before it checks the permission, and a tool that may start none has no PATH.
   const [, program] = /^(?:Failed to spawn '|spawn(?:Sync)? )([^' ]+)/.exec(message) ?? [];
   if (program !== undefined && !guestConfig?.programs.includes(program)) {
-    return failure(
-      `The sandbox refused run access to "${program}". ${adviceFor("run", program, guestConfig)}`,
-      "NOT_PERMITTED",
-    );
+    const advice = adviceFor("run", program, guestConfig);
+    return failure(`The sandbox refused run access to "${program}". ${advice}`, "NOT_PERMITTED");
   }
   if (name === "NotCapable" || name === "PermissionDenied" || ["EACCES", "EPERM", "EROFS"].includes(String(code))) {
     return failure(`The sandbox or the file's own permissions refused this: ${message}`, "NOT_PERMITTED");
   }
   if (name === "NotFound" || code === "ENOENT") return failure(message, "NOT_FOUND");
-  return failure(
-    `${name && name !== "Error" ? `${name}: ` : ""}${message || "The tool failed."}${place(error)}`,
-    "FAILED",
-  );
+  const prefix = name && name !== "Error" ? `${name}: ` : "";
+  return failure(`${prefix}${message || "The tool failed."}${locationOf(error)}`, "FAILED");
 }
 
 function adviceFor(kind: string, target: string, guestConfig: GuestConfig | undefined): string {
@@ -55,25 +50,24 @@ function adviceFor(kind: string, target: string, guestConfig: GuestConfig | unde
   }
   const { tool, classification, workspace } = guestConfig;
   if (!workspace) return "Scripts and plugins have no permissions. Call a tool: await tools.NAME(args).";
-  const is = `${tool} is ${classification}`;
+  const toolIs = `${tool} is ${classification}`;
   if (kind === "net") {
     return classification === "EXTERNAL"
       ? "The host must be in the tool's permissions.net; a private address also needs the policy's network.allowPrivate."
-      : `${is}; the network needs EXTERNAL, with the host in permissions.net.`;
+      : `${toolIs}; the network needs EXTERNAL, with the host in permissions.net.`;
   }
-  if (kind === "run") return `${is}; starting a program needs DESTRUCTIVE or EXTERNAL, with it in permissions.run.`;
+  if (kind === "run") return `${toolIs}; starting a program needs DESTRUCTIVE or EXTERNAL, with it in permissions.run.`;
   if (kind !== "read" && kind !== "write") return "No classification allows that.";
   const path = relativeTo(workspace, target);
   if (path === undefined) return "No classification reaches outside the workspace.";
   const shield = new Protection(guestConfig.protection).shieldOf(path);
   if (shield === "hidden" || (shield && kind === "write")) return "It is protected, under every classification.";
-  if (
-    classification === "EXTERNAL" && (kind === "write" ? guestConfig.access !== "write" : guestConfig.access === "none")
-  ) {
-    return `${is}; it needs permissions.workspace: "${kind}" for that.`;
+  const lacksAccess = kind === "write" ? guestConfig.access !== "write" : guestConfig.access === "none";
+  if (classification === "EXTERNAL" && lacksAccess) {
+    return `${toolIs}; it needs permissions.workspace: "${kind}" for that.`;
   }
   if (kind === "write" && guestConfig.preview) return "A tool with `preview: true` writes through ctx.files alone.";
-  if (kind === "write" && classification === "READ") return `${is}; writing needs WRITE or DESTRUCTIVE.`;
+  if (kind === "write" && classification === "READ") return `${toolIs}; writing needs WRITE or DESTRUCTIVE.`;
   if (kind === "write" && isStartupPath(fold(path))) {
     return "It can make another program run code, so a person must approve the change. Write it through ctx.files.";
   }
@@ -82,7 +76,7 @@ function adviceFor(kind: string, target: string, guestConfig: GuestConfig | unde
 }
 
 /** Where in the tool's own code an error arose. */
-function place(error: unknown): string {
+function locationOf(error: unknown): string {
   const runtime = new URL(import.meta.url.endsWith(".ts") ? "../" : "./", import.meta.url).href;
   const frames = (error instanceof Error && error.stack?.match(/file:\/\/\S+?:\d+(?=:\d+)/g)) || [];
   const own = frames.find((frame) => !frame.startsWith(runtime) && !frame.includes("/npm/"));
@@ -92,7 +86,7 @@ function place(error: unknown): string {
 /** How `ctx.files` reports a missing path for which it has suggestions. */
 const NEAR_NAMES = /^(".*" does not exist\.) Did you mean "(.*?)"\?(?: That name has|$)/s;
 
-/** `error`, less the hints that show a file which the caller may not read. */
+/** Removes from `error` any hint that would reveal a file which the caller may not read. */
 export async function withoutDeniedHints(
   error: unknown,
   checks: PolicyChecks,

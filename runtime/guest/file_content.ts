@@ -6,7 +6,7 @@ import { diskCache } from "./disk_cache.ts";
 export const PIECE_BYTES = 256 * 1024;
 
 const LENIENT_UTF8 = new TextDecoder();
-let spare: Uint8Array | undefined;
+let sharedBuffer: Uint8Array | undefined;
 
 export function textOfBytes(bytes: Uint8Array, shown: string): string {
   return textOrNone(bytes) ?? notText(shown);
@@ -22,9 +22,9 @@ function textOrNone(bytes: Uint8Array): string | undefined {
 
 /** The text of a regular file, unless it is larger than a piece. A file that has not changed is not read again. */
 export function textIfSmall(absolute: string, path: string, isScan: boolean): string | undefined {
-  const seen = diskCache.unchanged(path) ??
-    (diskCache.hasText(path) ? diskCache.saw(path, Deno.lstatSync(absolute)) : undefined);
-  const text = seen?.text ?? readSmall(absolute, path, isScan);
+  let cached = diskCache.unchanged(path);
+  if (!cached && diskCache.hasText(path)) cached = diskCache.record(path, Deno.lstatSync(absolute));
+  const text = cached?.text ?? readSmall(absolute, path, isScan);
   return text === false ? notText(path) : text;
 }
 
@@ -32,18 +32,19 @@ function readSmall(absolute: string, path: string, isScan: boolean): string | fa
   using file = Deno.openSync(absolute);
   const info = file.statSync();
   if (!info.isFile) return undefined;
-  const seen = diskCache.saw(path, info);
-  const buffer = (spare ??= new Uint8Array(PIECE_BYTES)).subarray(0, info.size);
+  const cached = diskCache.record(path, info);
+  const buffer = (sharedBuffer ??= new Uint8Array(PIECE_BYTES)).subarray(0, info.size);
   const start = fill(file, buffer.subarray(0, SNIFFED_BYTES));
   let text: string | false = false;
-  // Most of a vault's bytes are attachments, which their first page gives away.
+  // Most of a vault's bytes are attachments. Their first bytes show that they are binary, so the rest is not read.
   if (!start.includes(0) || detectEncoding(start, start.length < info.size)) {
     if (info.size >= PIECE_BYTES) return undefined;
-    text = textOrNone(buffer.subarray(0, start.length + fill(file, buffer.subarray(start.length)).length)) ?? false;
+    const rest = fill(file, buffer.subarray(start.length));
+    text = textOrNone(buffer.subarray(0, start.length + rest.length)) ?? false;
   }
-  // A tool that keeps an index reads each file once, and its process should not hold them all as well.
-  if (isScan || seen.wasRead) diskCache.keepText(path, seen, text);
-  seen.wasRead = true;
+  // Text is cached only for a search or on a second read. A tool that keeps an index reads each file just once.
+  if (isScan || cached.wasRead) diskCache.keepText(path, cached, text);
+  cached.wasRead = true;
   return text;
 }
 
@@ -98,6 +99,7 @@ export function* textOfFile(absolute: string, shown: string): Generator<string> 
   yield decoder.decode();
 }
 
+/** Reads until `buffer` is full or the file ends, and returns the part that was filled. */
 function fill(file: Deno.FsFile, buffer: Uint8Array): Uint8Array {
   let filled = 0;
   for (let count; filled < buffer.length && (count = file.readSync(buffer.subarray(filled)));) filled += count;

@@ -7,26 +7,26 @@ import { nearest } from "../core/wording.ts";
 import type { FileEntry, FileStat, WalkOptions } from "../sdk/files.ts";
 import { diskCache } from "./disk_cache.ts";
 
-/** How long a listing vouches for its entries. Short, since a folder above them could be swapped for a link. */
-const VOUCHED_MS = 100;
+/** How long a listed path is trusted. It is short, since a folder above the path could be replaced by a link. */
+const LISTED_MS = 100;
 const LOOK_ALIKE = /(?! )[\p{Z}\p{Cf}\p{Cc}\u2010-\u2015\u2018\u2019\u201c\u201d]/gu;
 
 let protection: Protection | undefined;
 
-/** Finding and listing paths for one call: the workspace with its staged changes, less what is protected. */
+/** Resolves and lists paths for one call. It shows the workspace with the staged changes, and hides what is protected. */
 export class FileView {
   readonly draft: Draft;
   readonly #protection: Protection;
   /** Paths just listed, and so known to be real and not hidden. Resolving each anew would double a search's time. */
-  readonly #vouched = new Map<string, FileEntry["type"]>();
-  #vouchedUntil = 0;
+  readonly #listed = new Map<string, FileEntry["type"]>();
+  #listedUntil = 0;
 
   constructor(private readonly guestConfig: GuestConfig) {
     this.draft = new Draft(guestConfig.workspace);
     this.#protection = protection ??= new Protection(guestConfig.protection);
   }
 
-  /** Where `written` really leads. Throws unless both it and that place are open for the purpose. */
+  /** Where `written` really leads. Throws if either path is protected against `purpose`. */
   resolve(written: string, purpose: "read" | "change", follow = true): string {
     if (this.guestConfig.access === "none") {
       throw new ToolError(
@@ -44,8 +44,8 @@ export class FileView {
 
   /** What a listing showed at `path` a moment ago, if one did and it is not a link. */
   justListed(path: string): FileEntry["type"] | undefined {
-    const type = this.#vouched.get(path);
-    return type && this.draft.changes.length === 0 && performance.now() < this.#vouchedUntil ? type : undefined;
+    const type = this.#listed.get(path);
+    return type && this.draft.changes.length === 0 && performance.now() < this.#listedUntil ? type : undefined;
   }
 
   /** What is at a resolved path. If nothing is, the error suggests names that are near. */
@@ -57,14 +57,16 @@ export class FileView {
     const folder = parentOf(missing);
     const names = this.draft.get(folder)?.kind === "directory" ? this.#entries(folder).map(({ name }) => name) : [];
     const near = nearest(nameOf(missing), names).map((name) => childOf(folder, name) + path.slice(missing.length));
-    const hint = near.length > 0 ? ` Did you mean "${near.join('" or "')}"?${spelledOut(near[0])}` : "";
+    const hint = near.length > 0 ? ` Did you mean "${near.join('" or "')}"?${lookAlikeHint(near[0])}` : "";
     throw new ToolError(`${JSON.stringify(written)} does not exist.${hint}`, "NOT_FOUND");
   }
 
   stat(written: string): FileStat {
     const path = this.resolve(written, "read");
     const entry = this.existing(path, written);
-    const size = "info" in entry ? entry.info.size : "data" in entry ? entry.data.length : 0;
+    let size = 0;
+    if ("info" in entry) size = entry.info.size;
+    else if ("data" in entry) size = entry.data.length;
     const modified = (("info" in entry && entry.info.mtime) || new Date()).toISOString();
     return { name: nameOf(path), path: path || ".", type: entry.kind, size, modified };
   }
@@ -77,7 +79,7 @@ export class FileView {
     // A listed name that is not UTF-8 must not end a scan. Reading the file says what is wrong with it.
     if (this.draft.isNameBroken(path)) return crypto.randomUUID();
     const entry = this.existing(path, written);
-    return "info" in entry ? diskCache.saw(entry.source, entry.info).version : crypto.randomUUID();
+    return "info" in entry ? diskCache.record(entry.source, entry.info).version : crypto.randomUUID();
   }
 
   list(written: string): FileEntry[] {
@@ -89,10 +91,11 @@ export class FileView {
       if (folder.kind !== "directory") {
         throw new ToolError(`${JSON.stringify(written)} is a file, not a folder.`, "INVALID_INPUT");
       }
-      const seen = isAsOnDisk && "info" in folder ? diskCache.saw(path, folder.info) : { entries };
-      entries = seen.entries ??= this.#entries(path);
+      const cached = isAsOnDisk && "info" in folder ? diskCache.record(path, folder.info) : undefined;
+      entries = cached?.entries ?? this.#entries(path);
+      if (cached) cached.entries = entries;
     }
-    this.#vouchFor(entries);
+    this.#rememberListed(entries);
     return entries.map(({ name, path, type }) => ({ name, path, type }));
   }
 
@@ -116,12 +119,12 @@ export class FileView {
     }
   }
 
-  #vouchFor(entries: FileEntry[]): void {
-    if (performance.now() >= this.#vouchedUntil) {
-      this.#vouched.clear();
-      this.#vouchedUntil = performance.now() + VOUCHED_MS;
+  #rememberListed(entries: FileEntry[]): void {
+    if (performance.now() >= this.#listedUntil) {
+      this.#listed.clear();
+      this.#listedUntil = performance.now() + LISTED_MS;
     }
-    for (const { path, type } of entries) if (type !== "symlink") this.#vouched.set(path, type);
+    for (const { path, type } of entries) if (type !== "symlink") this.#listed.set(path, type);
   }
 
   #entries(folder: string): FileEntry[] {
@@ -131,8 +134,8 @@ export class FileView {
   }
 }
 
-/** A name that differs by a character that looks like another is no help until that character is spelled out. */
-function spelledOut(path: string): string {
+/** A suggestion that looks just like the wrong name is no help, so its look-alike characters are shown as escapes. */
+function lookAlikeHint(path: string): string {
   const json = JSON.stringify(path);
   const escaped = json.replace(
     LOOK_ALIKE,

@@ -1,13 +1,17 @@
-// What no flag can switch off. These guards run in the tool's own process, so they stop accidents, not a tool that
-// sets out to get round them; the flags, the kernel wall and the host's checks do not depend on them.
+// Guards against what Deno's flags cannot forbid. They run in the tool's own process, so they stop accidents, not a tool
+// that sets out to get round them. The flags, the kernel wall and the host's checks do not depend on them.
 import { realPathOf } from "../core/files/disk.ts";
 import { isWithin, nameOf, parentOf, relativeTo } from "../core/files/relative_path.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import { fold } from "../core/glob.ts";
 import { ToolError } from "../core/result.ts";
 
+type Callback = (error: unknown, fd?: number) => void;
+type Method = (...args: unknown[]) => unknown;
+
+/** `fixed` are the paths that the process must not move, nor any folder above them. */
 export function installGuards(guestConfig: GuestConfig | undefined, fixed: string[]): void {
-  keepOffTheChannel();
+  redirectStdio();
   // Web storage needs no permission and outlives the process.
   for (const name of ["localStorage", "sessionStorage", "caches"]) Reflect.deleteProperty(globalThis, name);
   if (guestConfig?.access === "write" && !guestConfig.preview) forbidRemoving(guestConfig);
@@ -15,7 +19,7 @@ export function installGuards(guestConfig: GuestConfig | undefined, fixed: strin
 }
 
 /** Whatever a tool prints goes to stderr, and its stdin is empty. */
-function keepOffTheChannel(): void {
+function redirectStdio(): void {
   for (const method of ["log", "info", "debug"] as const) console[method] = console.error;
   Object.defineProperties(Deno.stdout, {
     write: { value: (bytes: Uint8Array) => Deno.stderr.write(bytes) },
@@ -31,33 +35,24 @@ function keepOffTheChannel(): void {
   });
 }
 
-/** No flag tells writing from deleting. node:fs removes and renames through these same functions. */
+/** Deno's write permission includes deleting. node:fs removes and renames through these same functions. */
 function forbidRemoving({ tool, classification, cacheDir }: GuestConfig): void {
   const check = (verb: string, paths: unknown[]) => {
     const outside = paths.map(String).find((path) =>
       !path.startsWith(cacheDir) || relativeTo(cacheDir, path) === undefined
     );
     if (outside === undefined) return;
-    throw new ToolError(
-      `The sandbox refused to ${verb} ${
-        JSON.stringify(outside)
-      }. ${tool} is ${classification}; that needs DESTRUCTIVE.`,
-      "NOT_PERMITTED",
-    );
+    const refusal = `The sandbox refused to ${verb} ${JSON.stringify(outside)}.`;
+    throw new ToolError(`${refusal} ${tool} is ${classification}; that needs DESTRUCTIVE.`, "NOT_PERMITTED");
   };
-  const { remove, removeSync, rename, renameSync } = Deno;
-  Object.assign(Deno, {
-    remove: async (...args: Parameters<typeof remove>) => (check("remove", [args[0]]), await remove(...args)),
-    removeSync: (...args: Parameters<typeof remove>) => (check("remove", [args[0]]), removeSync(...args)),
-    rename: async (...args: Parameters<typeof rename>) => (check("rename", args), await rename(...args)),
-    renameSync: (...args: Parameters<typeof rename>) => (check("rename", args), renameSync(...args)),
-  });
+  checkBefore("remove", ([path]) => check("remove", [path]));
+  checkBefore("rename", (paths) => check("rename", paths));
 }
 
 /** A deny flag names a path, so renaming a folder above it would lift it. */
 function forbidMoving({ workspace }: GuestConfig, fixed: string[]): void {
   const places = fixed.flatMap((path) => relativeTo(workspace, path) ?? []).map(fold);
-  const check = (paths: (string | URL)[]) => {
+  checkBefore("rename", (paths) => {
     for (const given of paths) {
       const written = given instanceof URL ? decodeURIComponent(given.pathname) : String(given);
       const trimmed = written.replace(/(?<=.)\/+$/, "");
@@ -69,24 +64,29 @@ function forbidMoving({ workspace }: GuestConfig, fixed: string[]): void {
         "NOT_PERMITTED",
       );
     }
-  };
-  const { rename, renameSync } = Deno;
-  Object.assign(Deno, {
-    rename: async (...args: Parameters<typeof rename>) => (check(args), await rename(...args)),
-    renameSync: (...args: Parameters<typeof rename>) => (check(args), renameSync(...args)),
   });
 }
 
-// Deno checks no permission when node:fs changes a file's mode, owner or times through a descriptor, even one that was
-// opened only for reading. bubblewrap's read-only mounts refuse that; behind the other walls, this guard does.
+/** Runs `check` on the arguments before each call of this Deno function or its synchronous twin. */
+function checkBefore(name: "remove" | "rename", check: (args: unknown[]) => void): void {
+  wrap(Deno, name, (original) => async (...args) => {
+    check(args);
+    return await original(...args);
+  });
+  wrap(Deno, `${name}Sync`, (original) => (...args) => {
+    check(args);
+    return original(...args);
+  });
+}
 
-type Callback = (error: unknown, fd?: number) => void;
-type Method = (...args: unknown[]) => unknown;
-
+/**
+ * Deno checks no permission when node:fs changes a file's mode, owner or times through a descriptor, even one that was
+ * opened only for reading. bubblewrap's read-only mounts refuse that; behind the other walls, this guard does.
+ */
 export function guardDescriptors(): void {
   const fs = process.getBuiltinModule("node:fs");
   const writable = new Set<number>();
-  const note = (fd: number, path: unknown) => {
+  const track = (fd: number, path: unknown) => {
     const { state } = Deno.permissions.querySync({ name: "write", path: path instanceof URL ? path : String(path) });
     if (state === "granted") writable.add(fd);
     else writable.delete(fd);
@@ -101,13 +101,13 @@ export function guardDescriptors(): void {
 
   wrap(fs, "openSync", (open) => (path, ...rest) => {
     const fd = open(path, ...rest) as number;
-    note(fd, path);
+    track(fd, path);
     return fd;
   });
   wrap(fs, "open", (open) => (path, ...rest) => {
     const callback = rest.pop() as Callback;
     open(path, ...rest, (error: unknown, fd: number) => {
-      if (!error) note(fd, path);
+      if (!error) track(fd, path);
       callback(error, fd);
     });
   });
@@ -122,7 +122,7 @@ export function guardDescriptors(): void {
   }
   wrap(fs.promises, "open", (open) => async (path, ...rest) => {
     const handle = await open(path, ...rest) as { fd: number };
-    note(handle.fd, path);
+    track(handle.fd, path);
     for (const name of ["chmod", "chown", "utimes"]) {
       wrap(handle, name, (change) => async (...args) => {
         check(handle.fd);

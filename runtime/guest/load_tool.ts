@@ -1,3 +1,4 @@
+// Loads a tool's definition, and checks its arguments and its result against it.
 import type * as z from "npm:zod@4.6.7";
 import type { HostFrame } from "../core/frames.ts";
 import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
@@ -13,12 +14,10 @@ export interface LoadedTool {
   execute(args: unknown, context: ToolContext, outputBytes: number): Promise<Success>;
 }
 
-export async function loadTool({ url, template, isModule }: HostFrame & { type: "load" }): Promise<LoadedTool> {
-  const definition = template
-    ? (await import("./template_tool.ts")).templateTool(...template)
-    : isModule
-    ? (await import("./module_tool.ts")).moduleTool(url)
-    : (await import(url)).default;
+type LoadFrame = Extract<HostFrame, { type: "load" }>;
+
+export async function loadTool(frame: LoadFrame): Promise<LoadedTool> {
+  const { definition } = await importDefinition(frame);
   if (!isObject(definition)) {
     throw new ToolError(
       "It has no default export that is a tool. Export `defineTool({ ... })`, or start a helper's name with `_`.",
@@ -55,13 +54,27 @@ export async function loadTool({ url, template, isModule }: HostFrame & { type: 
   };
 }
 
-/** A zod schema or a JSON Schema, behind one face. */
-export interface Schema {
+async function importDefinition({ url, template, isModule }: LoadFrame): Promise<{ definition: unknown }> {
+  if (template) {
+    const { templateTool } = await import("./template_tool.ts");
+    return { definition: templateTool(...template) };
+  }
+  if (isModule) {
+    const { moduleTool } = await import("./module_tool.ts");
+    return { definition: moduleTool(url) };
+  }
+  // The export is wrapped so that it is not awaited if it is a promise.
+  return { definition: (await import(url)).default };
+}
+
+/** A zod schema or a JSON Schema. */
+interface Schema {
+  /** `refined` says that the host's check against `json` is not enough, so the guest must check too. */
   describe(io: "input" | "output"): Promise<{ json: JsonSchema; refined: boolean }>;
   parse(value: unknown, io: "input" | "output"): Promise<{ value?: unknown; problems?: string[] }>;
 }
 
-export function schemaOf(given: unknown, field: string): Schema | undefined {
+function schemaOf(given: unknown, field: string): Schema | undefined {
   if (given === undefined) return undefined;
   if (!isObject(given)) throw new ToolError(`${field} must be a zod schema or a JSON Schema object.`);
   if ("_zod" in given) return zodSchema(given as unknown as z.ZodType);
@@ -89,9 +102,10 @@ function zodSchema(schema: z.ZodType): Schema {
     async parse(value) {
       const result = await schema["~standard"].validate(value);
       if (!result.issues) return { value: result.value };
-      const problems = result.issues.slice(0, LIMITS.reportedProblems).map(({ path, message }) =>
-        `${path?.length ? `${path.join(".")}: ` : ""}${message.replace(/\.$/, "")}.`
-      );
+      const problems = result.issues.slice(0, LIMITS.reportedProblems).map(({ path, message }) => {
+        const where = path?.length ? `${path.join(".")}: ` : "";
+        return `${where}${message.replace(/\.$/, "")}.`;
+      });
       return { problems };
     },
   };
@@ -101,7 +115,7 @@ const PLAIN_TYPES =
   /^(string|number|boolean|null|any|unknown|never|literal|enum|object|array|union|optional|nullable|default)$/;
 const PLAIN_CHECKS = /^(less_than|greater_than|number_format|describe|meta|(min|max)_length)$/;
 
-/** Whether JSON Schema says all that this node checks, so that the host's verdict on it is zod's too. */
+/** Whether JSON Schema can express all that this node checks, so that the host and zod agree about any value. */
 function isPlain(def: z.core.$ZodTypeDef): boolean {
   const isFormat = def.type === "string" && "format" in def;
   return PLAIN_TYPES.test(def.type) && !isFormat &&
@@ -109,7 +123,7 @@ function isPlain(def: z.core.$ZodTypeDef): boolean {
 }
 
 function jsonSchema(json: JsonSchema): Schema {
-  // The host checks the structure, and leaves out only what could run for ever.
+  // The host checks the structure, but leaves to the guest the keywords that could take for ever to check.
   const refined = /"(pattern|patternProperties|uniqueItems)":|"format":"(?!path")/.test(JSON.stringify(json));
   return {
     describe: () => Promise.resolve({ json, refined }),
@@ -126,7 +140,7 @@ function jsonSchema(json: JsonSchema): Schema {
 const ENVELOPE = ["success", "data", "content", "notice"];
 
 /** Reads what `execute` returned: bare data, `{ success, data }`, `{ success, error }`, or media. */
-export function outcomeOf(returned: unknown): Success {
+function outcomeOf(returned: unknown): Success {
   if (isObject(returned)) {
     const { success, error, code } = returned;
     if (success === false && error !== undefined) {
@@ -151,19 +165,24 @@ function isMedia(item: unknown): boolean {
   return (item.type === "image" || item.type === "audio") && typeof item.data === "string" && "mimeType" in item;
 }
 
-/** The value's JSON. What JSON would silently turn into something else is an error. */
-export function asJson(value: unknown): string {
+/** The value's JSON. Throws for a value that JSON would silently turn into something else. */
+function asJson(value: unknown): string {
   try {
     return JSON.stringify(value ?? null, (key, item) => {
-      const lost = item instanceof Map || item instanceof Set || item instanceof Promise || ArrayBuffer.isView(item)
-        ? `a ${item.constructor.name}`
-        : typeof item === "function" || typeof item === "symbol"
-        ? `a ${typeof item}`
-        : typeof item === "number" && !Number.isFinite(item) && String(item);
+      const lost = describeNonJson(item);
       if (lost) throw new TypeError(`${key ? JSON.stringify(key) : "it"} is ${lost}`);
       return item;
     });
   } catch (error) {
     throw new ToolError(`The tool's result is not JSON: ${messageOf(error).split("\n")[0]}.`, "INVALID_OUTPUT");
   }
+}
+
+function describeNonJson(item: unknown): string | undefined {
+  if (item instanceof Map || item instanceof Set || item instanceof Promise || ArrayBuffer.isView(item)) {
+    return `a ${item.constructor.name}`;
+  }
+  if (typeof item === "function" || typeof item === "symbol") return `a ${typeof item}`;
+  if (typeof item === "number" && !Number.isFinite(item)) return String(item);
+  return undefined;
 }

@@ -21,6 +21,7 @@ function receive(frame: HostFrame): void {
     installGuards(guestConfig, frame.fixed);
     if (frame.guardsDescriptors) guardDescriptors();
     tool = loadTool(frame);
+    // A failure to load is reported as the answer to the first request.
     tool.catch(() => {});
   } else if (frame.type === "cancel") current?.abort();
   else if (frame.type === "reply") current?.reply(frame.id, frame.result);

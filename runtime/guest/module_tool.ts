@@ -21,14 +21,13 @@ export function moduleTool(url: string): JsonObject {
 function exportNamed(module: JsonObject, name: string): unknown {
   const camelCase = name.replace(/[-_](\w)/g, (_, letter: string) => letter.toUpperCase());
   const tables = [module, module.default, module.commands, module.hooks].filter(isObject);
-  const found = tables.flatMap((table) => [own(table, name), own(table, camelCase)]).find((value) =>
-    typeof value === "function"
-  );
+  const candidates = tables.flatMap((table) => [own(table, name), own(table, camelCase)]);
+  const found = candidates.find((value) => typeof value === "function");
   if (!found) throw new ToolError(`It exports no function named ${camelCase}.`);
   return found;
 }
 
-/** `await tools.NAME(args)` gives a tool's data, or throws an error with its `code`. */
+/** `await tools.NAME(args)` returns a tool's data, or throws an error with its `code`. */
 function toolsOf(ctx: ToolContext): unknown {
   const call = async (name: string, args?: JsonObject) => {
     const result = await ctx.call(name, args);
@@ -36,7 +35,7 @@ function toolsOf(ctx: ToolContext): unknown {
     if (result.notice) ctx.log(`${name}: ${result.notice}`, "warning");
     return result.data;
   };
-  // Without the exception, awaiting `tools` itself would call a tool.
+  // `then` is left out, or awaiting `tools` itself would call a tool of that name.
   return new Proxy({}, {
     get: (_, name) => typeof name === "string" && name !== "then" ? (args?: JsonObject) => call(name, args) : undefined,
   });

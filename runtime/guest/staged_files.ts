@@ -12,8 +12,8 @@ import { hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile 
 import { FileView } from "./file_view.ts";
 
 const HASHED_AT_ONCE_BYTES = 4 * 1024 * 1024;
-/** For fewer paths, looking at each is quicker than asking the host what has changed. */
-const WORTH_WATCHING = 100;
+/** With fewer cached paths, checking each is quicker than asking the host what has changed. */
+const MIN_PATHS_TO_WATCH = 100;
 
 /** `ctx.files`: reads come from the disk and the call's own changes; changes are only collected, for the host. */
 export class StagedFiles implements Files {
@@ -27,7 +27,7 @@ export class StagedFiles implements Files {
     private readonly askHost: (since?: string) => Promise<Changes | null>,
   ) {
     this.#view = new FileView(guestConfig);
-    diskCache.doubt();
+    diskCache.distrust();
   }
 
   read = async (path: string, { limit = Infinity } = {}): Promise<Uint8Array> => {
@@ -48,26 +48,26 @@ export class StagedFiles implements Files {
   readText = async (path: string): Promise<string> =>
     this.#textIfListed(path, false) ?? textOfBytes(this.#bytes(this.#file(path), path), path);
 
-  streamText = (path: string): AsyncIterable<string> => promised(this.#pieces(path));
+  streamText = (path: string): AsyncIterable<string> => toAsync(this.#pieces(path));
 
   list = async (path = "."): Promise<FileEntry[]> => {
-    if (this.#shouldAsk()) await this.#catchUp();
+    if (this.#shouldCatchUp()) await this.#catchUp();
     return this.#view.list(path);
   };
 
   walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> =>
-    promised(this.#view.walk(path, options), () => this.#shouldAsk() ? this.#catchUp() : undefined);
+    toAsync(this.#view.walk(path, options), () => this.#shouldCatchUp() ? this.#catchUp() : undefined);
 
   version = async (path: string): Promise<string> => this.#view.version(path);
   stat = async (path: string): Promise<FileStat> => this.#view.stat(path);
-  exists = async (path: string): Promise<boolean> => this.#look(this.#view.resolve(path, "read")) !== undefined;
+  exists = async (path: string): Promise<boolean> => this.#entryAt(this.#view.resolve(path, "read")) !== undefined;
 
   write = async (written: string, content: string | Uint8Array): Promise<void> => {
     const path = this.#target(written, "write");
     if (typeof content !== "string" && !(content instanceof Uint8Array)) {
       throw new ToolError(`A file's content is a string or a Uint8Array, not ${typeof content}.`);
     }
-    const data = typeof content === "string" ? encodeOver(content, this.#replacedAt(path)) : new Uint8Array(content);
+    const data = typeof content === "string" ? encodeOver(content, this.#currentBytes(path)) : new Uint8Array(content);
     this.#stage({ op: "write", path, data });
   };
 
@@ -96,7 +96,7 @@ export class StagedFiles implements Files {
     this.#stage({ op: "remove", path });
   };
 
-  /** Ends the call's use of the files, and gives what it staged. */
+  /** Ends the call's use of the files, and returns what it staged. */
   close(): Staged | undefined {
     this.#open = false;
     const { changes } = this.#view.draft;
@@ -108,32 +108,31 @@ export class StagedFiles implements Files {
     };
   }
 
-  /** A tool that writes by itself, or through a program, must see its own changes at once. */
-  #shouldAsk(): boolean {
+  /** Whether to ask the host what has changed. A tool that writes directly never does: it must see its own writes at once. */
+  #shouldCatchUp(): boolean {
     const { access, preview, programs } = this.guestConfig;
-    return diskCache.size >= WORTH_WATCHING && diskCache.isDue && this.#open && programs.length === 0 &&
-      (preview || access === "read");
+    const onlyStages = programs.length === 0 && (preview || access === "read");
+    return onlyStages && this.#open && diskCache.size >= MIN_PATHS_TO_WATCH && diskCache.needsChanges;
   }
 
   #catchUp(): Promise<void> {
-    diskCache.doubt();
+    diskCache.distrust();
     return this.#asking ??= this.askHost(diskCache.mark).catch(() => null).then((changes) => {
-      diskCache.told(changes);
+      diskCache.applyChanges(changes);
       this.#asking = undefined;
     });
   }
 
+  /** Resolves a path that is about to be changed. Throws if the tool may not change it. */
   #target(written: string, needs: "write" | "remove", follow = true): string {
     const { tool, classification, access } = this.guestConfig;
     if (!this.#open) throw new ToolError("The call has ended. Await each change before returning.");
     if (access !== "remove" && access !== needs) {
-      const would = needs === "remove"
-        ? "moving and removing need DESTRUCTIVE"
-        : classification === "EXTERNAL"
-        ? 'writing needs permissions.workspace: "write"'
-        : "writing needs WRITE or DESTRUCTIVE";
+      let advice = "writing needs WRITE or DESTRUCTIVE";
+      if (needs === "remove") advice = "moving and removing need DESTRUCTIVE";
+      else if (classification === "EXTERNAL") advice = 'writing needs permissions.workspace: "write"';
       throw new ToolError(
-        `The sandbox refused to change ${JSON.stringify(written)}. ${tool} is ${classification}; ${would}.`,
+        `The sandbox refused to change ${JSON.stringify(written)}. ${tool} is ${classification}; ${advice}.`,
         "NOT_PERMITTED",
       );
     }
@@ -147,27 +146,26 @@ export class StagedFiles implements Files {
     const folder = change.op === "mkdir" ? change.path : parentOf(change.path);
     if (!draft.get(folder)) checkFolderDepth(folder);
     for (const path of ancestorsOf(change.path)) if (!draft.get(path)) draft.apply({ op: "mkdir", path });
-    if ("from" in change) this.#look(change.from);
-    if (change.op !== "mkdir") this.#look(change.path);
+    if ("from" in change) this.#entryAt(change.from);
+    if (change.op !== "mkdir") this.#entryAt(change.path);
     draft.apply(change);
   }
 
-  /** What is at a path. The first look is remembered, so that the host can tell if the file has changed since. */
-  #look(path: string): Entry | undefined {
+  /** What is at a path. Its version is recorded the first time, so that the host can tell if it changes later. */
+  #entryAt(path: string): Entry | undefined {
     const entry = this.#view.draft.get(path);
-    const source = entry ? entry.source : this.#view.draft.isUntouched(path) ? path : undefined;
+    let source = entry?.source;
+    if (!entry && this.#view.draft.isUntouched(path)) source = path;
     if (source !== undefined && this.guestConfig.access !== "read" && !this.#versions.has(source)) {
-      this.#versions.set(
-        source,
-        versionOf(absoluteOf(this.guestConfig.workspace, source), entry && "info" in entry ? entry.info : undefined),
-      );
+      const info = entry && "info" in entry ? entry.info : undefined;
+      this.#versions.set(source, versionOf(absoluteOf(this.guestConfig.workspace, source), info));
     }
     return entry;
   }
 
   #file(written: string): Entry {
     const path = this.#view.resolve(written, "read");
-    const entry = this.#look(path) ?? this.#view.existing(path, written);
+    const entry = this.#entryAt(path) ?? this.#view.existing(path, written);
     if (entry.kind === "file") return entry;
     const what = entry.kind === "directory" ? "a folder" : "a device, pipe or socket";
     throw new ToolError(`${JSON.stringify(written)} is ${what}, not a file.`, "INVALID_INPUT");
@@ -184,13 +182,13 @@ export class StagedFiles implements Files {
     return Deno.readFileSync(absoluteOf(this.guestConfig.workspace, entry.source));
   }
 
-  #replacedAt(path: string): Uint8Array | undefined {
-    const entry = this.#look(path);
+  #currentBytes(path: string): Uint8Array | undefined {
+    const entry = this.#entryAt(path);
     if (entry?.kind !== "file" || ("info" in entry && entry.info.size > LIMITS.wholeFileBytes)) return undefined;
     return this.#bytes(entry, path);
   }
 
-  /** A tool that cannot write needs no file's version, so a file that it has just listed takes a quicker way. */
+  /** A fast path for files that were just listed. It records no version, so it is only for tools that cannot write. */
   #textIfListed(written: string, isScan: boolean): string | undefined {
     if (this.guestConfig.access !== "read" || this.#view.justListed(written) !== "file") return undefined;
     return textIfSmall(absoluteOf(this.guestConfig.workspace, written), written, isScan);
@@ -208,8 +206,8 @@ export class StagedFiles implements Files {
   }
 }
 
-/** An async generator would do, at several times the cost for each item. */
-function promised<T>(items: Generator<T>, before?: () => Promise<void> | undefined): AsyncIterableIterator<T> {
+/** Makes a generator asynchronous. An async generator would cost several times as much for each item. */
+function toAsync<T>(items: Generator<T>, before?: () => Promise<void> | undefined): AsyncIterableIterator<T> {
   return {
     next: async () => before?.()?.then(() => items.next()) ?? items.next(),
     return: async () => items.return(undefined),

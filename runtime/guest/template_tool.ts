@@ -1,3 +1,4 @@
+// Runs a template tool: it fills the arguments into a shell command or an HTTP request, where they can only be data.
 import { isObject, type JsonObject, own } from "../core/json.ts";
 import {
   type HttpTemplate,
@@ -15,12 +16,14 @@ import { runShell } from "../sdk/run_shell.ts";
 
 const BODY_BYTES = 40_000;
 
-/** The definition that carries a template out. The host has checked the arguments against `inputSchema`. */
+/** The definition that runs a template. The host has checked the arguments against `inputSchema`. */
 export function templateTool(template: Template, inputSchema: JsonObject): JsonObject {
   return {
     async execute(given: JsonObject, { signal }: ToolContext) {
       const args = withDefaults(inputSchema, given) as JsonObject;
-      if (template.kind === "shell") return await shell(template, args, withDefaults(inputSchema, {}) as JsonObject);
+      if (template.kind === "shell") {
+        return await runShellTemplate(template, args, withDefaults(inputSchema, {}) as JsonObject);
+      }
       const { url, ...init } = requestOf(template, args, (name) => Deno.env.get(name));
       const response = await fetch(url, { ...init, signal });
       const { text, ...about } = await readBody(response, BODY_BYTES);
@@ -29,7 +32,8 @@ export function templateTool(template: Template, inputSchema: JsonObject): JsonO
   };
 }
 
-function shell(template: ShellTemplate, args: JsonObject, defaults: JsonObject) {
+/** The values are passed as arguments and assigned to variables, so the shell never parses them as code. */
+function runShellTemplate(template: ShellTemplate, args: JsonObject, defaults: JsonObject) {
   const values = shellValuesOf(template, args, defaults);
   const given = template.params.filter((name) => values.has(name));
   const assignments = given.map((name, at) => `${variableOf(template.params.indexOf(name))}=\${${at + 1}}; `);
@@ -72,8 +76,8 @@ const RULES: Record<ValueCheck["rule"], { refused: RegExp; why(program: string):
   },
 };
 
-/** The text that the command gets for each parameter that has a value. Throws if a value would be more than data. */
-export function shellValuesOf(
+/** The text that the command gets for each parameter that has a value. Throws if a program could take one for code. */
+function shellValuesOf(
   { params, paths, checks }: ShellTemplate,
   args: JsonObject,
   defaults: JsonObject,
@@ -97,7 +101,7 @@ export function shellValuesOf(
 type Encode = (value: unknown, offset: number) => string;
 
 /** Fills in an HTTP template, in one pass, encoding each value for the place where it stands. */
-export function requestOf(
+function requestOf(
   { method, url, headers, body, params }: HttpTemplate,
   args: JsonObject,
   secret: (name: string) => string | undefined,
@@ -109,13 +113,16 @@ export function requestOf(
       if (!dollar) return params.includes(name) ? encode(own(args, name), offset) : whole;
       return encode(secret(name) ?? missingSecret(name), offset);
     });
-  /** The parameter that is all of `text`, if one is. */
-  const sole = (text: unknown) => params.find((name) => text === `{${name}}`);
-  const isLeftOut = (text: unknown) => sole(text) !== undefined && own(args, sole(text)!) === undefined;
-  const fillPairs = (pairs: string) =>
-    fill(pairs.split("&").filter((pair) => !isLeftOut(pair.replace(/^[^=]*=/, ""))).join("&"), inUrl);
+  /** The name of the parameter, if `text` is just one placeholder. */
+  const soleParameter = (text: unknown) => params.find((name) => text === `{${name}}`);
+  const isLeftOut = (text: unknown) =>
+    soleParameter(text) !== undefined && own(args, soleParameter(text)!) === undefined;
+  const fillPairs = (pairs: string) => {
+    const kept = pairs.split("&").filter((pair) => !isLeftOut(pair.replace(/^[^=]*=/, "")));
+    return fill(kept.join("&"), inUrl);
+  };
   const fillData = (data: unknown): unknown => {
-    if (typeof data === "string") return sole(data) ? own(args, sole(data)!) : fill(data, plain);
+    if (typeof data === "string") return soleParameter(data) ? own(args, soleParameter(data)!) : fill(data, plain);
     if (Array.isArray(data)) return data.filter((item) => !isLeftOut(item)).map(fillData);
     return isObject(data) ? Object.fromEntries(Object.entries(data).map(([key, item]) => [key, fillData(item)])) : data;
   };
@@ -125,7 +132,8 @@ export function requestOf(
   if (/\/(\.|%2e){1,2}(\/|$)/i.test(path)) throw invalid('A value in the path cannot be "." or "..".');
   const sent = new Headers();
   for (const [name, value] of Object.entries(headers)) if (!isLeftOut(value)) sent.set(name, fill(value, inHeader));
-  const request = { url: fillPairs(query) ? `${path}?${fillPairs(query)}` : path, method, headers: sent };
+  const search = fillPairs(query);
+  const request = { url: search ? `${path}?${search}` : path, method, headers: sent };
   if (body === undefined || body === null) return request;
 
   const isJson = typeof body !== "string" || /^\s*(\{\s*"|\[)/.test(body);
@@ -137,10 +145,8 @@ export function requestOf(
     return { ...request, body: isForm ? formOf(data as JsonObject) : JSON.stringify(data) };
   }
   if (isForm) return { ...request, body: fillPairs(body.trimEnd()) };
-  return {
-    ...request,
-    body: fill(body, type.includes("json") ? inJson(body) : /xml|html/.test(type) ? inMarkup : plain),
-  };
+  if (type.includes("json")) return { ...request, body: fill(body, inJson(body)) };
+  return { ...request, body: fill(body, /xml|html/.test(type) ? inMarkup : plain) };
 }
 
 /** A list repeats its key, and a mapping goes as JSON. */

@@ -1,3 +1,4 @@
+// What one process may reach, and the flags that make Deno enforce it.
 import { join } from "node:path";
 import { idOf } from "../core/sha256.ts";
 import type { Code, Grants } from "./grants.ts";
@@ -11,15 +12,15 @@ export interface ProtectedPaths {
   hidden: string[];
   /** Not written. */
   readOnly: string[];
-  /** Those of `hidden` of which a program gets a copy without the credentials, as git cannot work without its config. */
+  /** The hidden settings files that programs need, such as git's config. They get a copy without the credentials. */
   masked: string[];
-  /** Those of `hidden` that are so only because the scan stopped before it came to them. */
+  /** The folders that are hidden only because the scan hit its limit before it reached them. */
   unseen: string[];
-  /** Not written either. These are the startup files, unless a person has approved this very call. */
+  /** Startup files, which are not written either. Empty if a person has approved this particular call. */
   startup: string[];
   /** Symbolic links that leave the workspace or lead to one of the above. */
   links: { hidden: string[]; readOnly: string[] };
-  /** The folders above those paths that are protected for where they are, not for their names. */
+  /** Folders that must not be renamed, since something in them is protected by its path and not by its name. */
   anchored: string[];
   /** The other links. Moving one could point it anywhere. */
   innerLinks: string[];
@@ -51,7 +52,22 @@ export interface Confinement {
   externalPaths: { hidden: string[]; readOnly: string[] };
 }
 
-/** The paths that a process may read, and those that it may write, before `offLimits` is taken out. */
+/** The arguments of `deno run` for a process. */
+interface Flags {
+  args: string[];
+  /** Permissions that a command line cannot carry. The caller writes them to `path` first. */
+  config?: { path: string; text: string };
+}
+
+/** By kind (`read`, `net` and so on), as in a Deno config file. */
+type Permissions = Record<string, { allow?: string[] | true; deny?: string[] }>;
+
+/** By default V8 keeps some 50 MB for new objects, and lets the rest of the heap grow to several times what is in use. */
+export const V8_FLAGS = "--v8-flags=--max-semi-space-size=4,--heap-growing-percent=50";
+
+const MAX_FLAG_LENGTH = 100_000;
+
+/** The paths that a process may read and write, before the protected paths are taken out. */
 export function allowedPathsOf(
   { install, code, grants, workspace, cacheDir }: Confinement,
 ): { read: string[]; write: string[] } {
@@ -69,28 +85,9 @@ export function allowedPathsOf(
   return { read, write };
 }
 
-type Lists = Record<string, { allow?: string[] | true; deny?: string[] }>;
-
-/** The arguments of `deno run` for a process. */
-export interface Flags {
-  args: string[];
-  /** Permissions that a command line cannot carry, to be written to `path` first. */
-  config?: { path: string; text: string };
-}
-
-/** Left to itself, V8 keeps some 50 MB for new objects, and lets the rest grow to several times what is in use. */
-export const V8_FLAGS = "--v8-flags=--max-semi-space-size=4,--heap-growing-percent=50";
-
-const LONGEST_FLAG = 100_000;
-
 export function flagsOf(confinement: Confinement): Flags {
   const { install, packages, grants, cacheDir, code } = confinement;
-  const lists = permissionsOf(confinement);
-  const permissions = Object.entries(lists).flatMap(([kind, { allow, deny }]) => [
-    ...allow === true ? [`--allow-${kind}`] : allow?.length ? [`--allow-${kind}=${allow.join(",")}`] : [],
-    ...deny?.length ? [`--deny-${kind}=${deny.join(",")}`] : [],
-  ]);
-  const fixed = [
+  const common = [
     "--quiet",
     "--no-prompt",
     V8_FLAGS,
@@ -104,36 +101,47 @@ export function flagsOf(confinement: Confinement): Flags {
     "--ignore-env",
     ...grants.env.length > 0 ? [`--allow-env=${grants.env.join(",")}`] : [],
   ];
-  const values = Object.values(lists).flatMap((
-    { allow, deny },
-  ) => [...allow === true ? [] : allow ?? [], ...deny ?? []]);
-  // A flag has no way to escape a comma, and the kernel limits its length.
-  if (!values.some((value) => value.includes(",")) && permissions.every((flag) => flag.length < LONGEST_FLAG)) {
-    return { args: ["--no-config", ...fixed, ...permissions] };
-  }
-  const text = JSON.stringify({ permissions: { default: lists } });
+  const permissions = permissionsOf(confinement);
+  const flags = permissionFlags(permissions);
+  if (flags) return { args: ["--no-config", ...common, ...flags] };
+  const text = JSON.stringify({ permissions: { default: permissions } });
   const path = join(packages.folder, `permissions-${idOf(text)}.json`);
-  return { args: [`--config=${path}`, "--permission-set", ...fixed], config: { path, text } };
+  return { args: [`--config=${path}`, "--permission-set", ...common], config: { path, text } };
 }
 
-function permissionsOf(confinement: Confinement): Lists {
+/** `undefined` if they do not fit in flags: a flag has no way to escape a comma, and the kernel limits its length. */
+function permissionFlags(permissions: Permissions): string[] | undefined {
+  const flags: string[] = [];
+  for (const [kind, { allow = [], deny = [] }] of Object.entries(permissions)) {
+    const allowed = allow === true ? [] : allow;
+    if ([...allowed, ...deny].some((value) => value.includes(","))) return undefined;
+    if (allow === true) flags.push(`--allow-${kind}`);
+    if (allowed.length > 0) flags.push(`--allow-${kind}=${allowed.join(",")}`);
+    if (deny.length > 0) flags.push(`--deny-${kind}=${deny.join(",")}`);
+  }
+  return flags.every((flag) => flag.length < MAX_FLAG_LENGTH) ? flags : undefined;
+}
+
+function permissionsOf(confinement: Confinement): Permissions {
   const { grants: { net, run, access, rawWrite, rawWriteFolder }, protectedPaths } = confinement;
   const hidden = [...protectedPaths.hidden, ...protectedPaths.links.hidden];
   // A link in an approved folder could lead to another part of the workspace.
   const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
   const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...protectedPaths.links.readOnly, ...exits];
   const { read, write } = allowedPathsOf(confinement);
-  const lists: Lists = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
-  if (write.length > 0) lists.write = { allow: write, deny: rawWrite ? [...hidden, ...readOnly] : undefined };
+  const permissions: Permissions = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
+  if (write.length > 0) permissions.write = { allow: write, deny: rawWrite ? [...hidden, ...readOnly] : undefined };
   if (net) {
-    // A denial always beats a grant, so the only way to open one port of a private address is to deny the others.
-    const closed = Object.entries(net.ports).flatMap(([address, open]) =>
-      Array.from({ length: 65_536 }, (_, port) => port).filter((port) => !open.includes(port)).map((p) =>
-        `${address}:${p}`
-      )
-    );
-    lists.net = { allow: net.allow === "public" || net.allow, deny: [...net.deny, ...closed] };
+    permissions.net = { allow: net.allow === "public" || net.allow, deny: [...net.deny, ...closedPorts(net.ports)] };
   }
-  if (run.length > 0) lists.run = { allow: run };
-  return lists;
+  if (run.length > 0) permissions.run = { allow: run };
+  return permissions;
+}
+
+/** A denial always beats a grant, so the only way to open one port of a private address is to deny all the others. */
+function closedPorts(openPorts: Record<string, number[]>): string[] {
+  return Object.entries(openPorts).flatMap(([address, open]) => {
+    const ports = Array.from({ length: 65_536 }, (_, port) => port);
+    return ports.filter((port) => !open.includes(port)).map((port) => `${address}:${port}`);
+  });
 }

@@ -9,23 +9,23 @@ export interface Code {
   /** The tool file first. */
   files: string[];
   packages?: Packages;
-  /** In place of `packages` until they are first needed: the hash of the sources that import them. */
+  /** The hash of the sources, if they import packages that will be fetched when first needed. */
   packagesFor?: string;
-  /** For a tool with no code. */
+  /** Set for a template tool, which has no code. */
   template?: FilledFrom;
-  /** It is a script, or a plugin's commands or hooks, and no tool. */
+  /** The code is not a tool, but a script or a plugin's commands or hooks. */
   isModule?: boolean;
-  /** For code that runs once: where Deno keeps what it compiles, to be removed with it. */
+  /** A temporary Deno cache, for code that runs only once. */
   denoDir?: string;
 }
 
-/** What a tool may reach beyond its own code and cache folder. Both walls are built from this, and so is the prompt. */
+/** What a tool may reach beyond its own code and cache folder. The flags, the wall and the prompt come from this. */
 export interface Grants {
   /** What it can do to the workspace through `ctx.files`. */
   access: FileAccess;
-  /** Whether its process can also write there by itself. */
+  /** Whether its process can also write there directly, with `Deno.*` or `node:fs`. */
   rawWrite: boolean;
-  /** The one folder in which it can, under an approval for that folder. Absent if it is the whole workspace. */
+  /** Limits `rawWrite` to one folder, when an approval covers only that folder. */
   rawWriteFolder?: string;
   net?: NetworkGrant;
   run: string[];
@@ -35,7 +35,7 @@ export interface Grants {
   env: string[];
   call: string[];
   host: Capability[];
-  /** The tool is this server's, and no wall confines it. */
+  /** The mounted server that the tool belongs to. No wall confines it. */
   server?: string;
 }
 
@@ -43,7 +43,7 @@ export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env
 
 const SHELL = /(^|\/)(ba|da|z)?sh$/;
 
-/** The classification table. */
+/** What a tool's classification and permissions come to under a policy. */
 export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets" | "sandbox">): Grants {
   const { name, classification, permissions, preview, mounted } = manifest;
   if (mounted) return { ...NO_GRANTS, server: `${mounted.server} (${mounted.place})` };
@@ -72,11 +72,9 @@ export function grantsInWords(
   workspace: string,
 ): string[] {
   if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
-  const verbs = { none: "", read: "read", write: "read and write", remove: "read, write, move and delete" }[access];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
-  const isStaged = !rawWrite && (access === "write" || access === "remove");
   const words = [
-    verbs && (isStaged ? `read files in ${workspace}, and make the changes shown` : `${verbs} files in ${workspace}`),
+    accessInWords(access, rawWrite, workspace),
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
     run.length > 0 && `run ${run.join(", ")}`,
     (shell?.network || (net && run.length > 0)) && "let its programs connect to any host",
@@ -90,4 +88,11 @@ export function grantsInWords(
     host.includes("open") && "open a URL, a workspace file or an application, which then runs outside the sandbox",
   ].filter((phrase): phrase is string => Boolean(phrase));
   return words.length > 0 ? words : ["nothing beyond its own cache folder"];
+}
+
+function accessInWords(access: FileAccess, rawWrite: boolean, workspace: string): string | undefined {
+  if (access === "none") return undefined;
+  if (access === "read") return `read files in ${workspace}`;
+  if (!rawWrite) return `read files in ${workspace}, and make the changes shown`;
+  return `${access === "write" ? "read and write" : "read, write, move and delete"} files in ${workspace}`;
 }

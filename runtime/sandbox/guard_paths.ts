@@ -1,5 +1,6 @@
-// A mount can cover only what exists and is not a link. While a tool that starts programs runs, this keeps the other
-// protected places: empty folders stand in for those that would count at once, and a snapshot covers the rest.
+// A mount can cover only a path that exists and is not a link. While a tool's programs run, this guards the other
+// protected paths. Where a new file would take effect at once, it makes an empty placeholder folder for the wall to
+// mount. A snapshot covers the rest.
 import { basename, dirname, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { realPlaceOf } from "../core/files/real_place.ts";
@@ -15,123 +16,122 @@ import { isRepository } from "./walls/wall_spec.ts";
 /** Most repositories lack these, and a program that made one would choose what git runs. */
 const NEW_GIT_SETTINGS = ["hooks", "commondir", "config.worktree"];
 
-export interface Guard {
-  /** The stand-ins, for the wall to mount. */
-  readOnly: string[];
-  /** Call it once the process has gone. Gives a sentence for each thing that had to be put right. */
+interface Guard {
+  /** Paths for the wall to mount read-only. */
+  placeholders: string[];
+  /** Call it once the process has ended. Returns a sentence for each repair that it had to make. */
   release(): string[];
 }
 
-/** `mounts` says whether the wall keeps a program off the protected paths that exist. */
-export function guardPaths(confinement: Confinement, state: string, mounts: boolean): Guard {
-  const { workspace, protectedPaths, externalPaths } = confinement;
+/** `masksPaths` says whether the wall keeps a program away from the protected paths that exist. */
+export function guardPaths(confinement: Confinement, state: string, masksPaths: boolean): Guard {
   const locks = join(state, "locks");
-  const restore = new Snapshots(state).take(rootsToCopy(confinement, mounts));
+  const restore = new Snapshots(state).take(rootsToCopy(confinement, masksPaths));
   makePrivateFolder(locks);
-  // Every process with a sandbox in this workspace shares the lock, and the last to leave clears up for all.
-  const ledger = Deno.openSync(ledgerOf(workspace!, locks), {
-    create: true,
-    read: true,
-    append: true,
-    mode: 0o600,
-  });
+  // Every host with a program running in this workspace shares the lock. The last to leave removes all placeholders.
+  const ledgerPath = ledgerOf(confinement.workspace!, locks);
+  const ledger = Deno.openSync(ledgerPath, { create: true, read: true, append: true, mode: 0o600 });
   ledger.lockSync(false);
-  const hooks = protectedPaths.readOnly.filter(isRepository).map((folder) => join(folder, "hooks"));
-  const inForce = [...externalPaths.readOnly, join(workspace!, ".git"), ...hooks];
-  const readOnly = !mounts
-    ? []
-    : inForce.filter((path) => path.startsWith(`${workspace}/`)).flatMap((path) => standIn(path, ledger));
   return {
-    readOnly,
+    placeholders: masksPaths ? pathsToReserve(confinement).flatMap((path) => makePlaceholder(path, ledger)) : [],
     release() {
       try {
         return restore();
       } finally {
         ledger.unlockSync();
-        if (ledger.tryLockSync(true)) clear(ledger);
+        if (ledger.tryLockSync(true)) removePlaceholders(ledger);
         ledger.close();
       }
     },
   };
 }
 
-/** What a program could change in spite of the wall, and must not. */
-function rootsToCopy(confinement: Confinement, mounts: boolean): string[] {
+/** The places in the workspace where toolcrib or git would obey a new file at once. */
+function pathsToReserve({ workspace, protectedPaths, externalPaths }: Confinement): string[] {
+  const hooks = protectedPaths.readOnly.filter(isRepository).map((folder) => join(folder, "hooks"));
+  const paths = [...externalPaths.readOnly, join(workspace!, ".git"), ...hooks];
+  return paths.filter((path) => path.startsWith(`${workspace}/`));
+}
+
+/** The protected paths that a program could change in spite of the wall. */
+function rootsToCopy(confinement: Confinement, masksPaths: boolean): string[] {
   const { install, workspace, grants, protectedPaths, externalPaths } = confinement;
-  const open = [workspace!, ...grants.shell?.write ?? []];
-  const isOpen = (path: string) => open.some((folder) => relativeTo(folder, path));
-  if (!mounts && externalPaths.readOnly.includes(workspace!)) {
+  const writable = [workspace!, ...grants.shell?.write ?? []];
+  const isWritable = (path: string) => writable.some((folder) => relativeTo(folder, path));
+  if (!masksPaths && externalPaths.readOnly.includes(workspace!)) {
     const problem = "The workspace is itself a tool folder, which only bubblewrap can keep a program from changing";
     throw new ToolError(`${problem}. Keep the tools in a folder of their own.`, "NOT_PERMITTED");
   }
   // Deno and its cache are too large to copy, and an installed toolcrib checks its own files when it starts.
-  const isTooLarge = (path: string) =>
-    [install.deno, denoCache(), ...install.shipped ? [install.root, ...install.command] : []].includes(path);
+  const tooLarge = [install.deno, denoCache(), ...install.shipped ? [install.root, ...install.command] : []];
   const obeyed = [
-    ...externalPaths.readOnly.filter((path) => !isTooLarge(path)),
+    ...externalPaths.readOnly.filter((path) => !tooLarge.includes(path)),
     ...protectedPaths.readOnly.filter((path) => /^(toolcrib\.yaml|\.toolcrib)$/.test(basename(path))),
     ...protectedPaths.startup,
   ];
+  const repositories = protectedPaths.readOnly.filter(isRepository);
   const git = [
-    ...mounts ? [join(workspace!, ".git")] : [],
-    ...protectedPaths.readOnly.filter(isRepository).flatMap((folder) =>
-      NEW_GIT_SETTINGS.map((name) => join(folder, name))
-    ),
+    ...masksPaths ? [join(workspace!, ".git")] : [],
+    ...repositories.flatMap((folder) => NEW_GIT_SETTINGS.map((name) => join(folder, name))),
   ];
-  const rootsOf = (paths: string[]) => paths.filter(isOpen).flatMap(withLinksOnTheWay).filter(isOpen);
+  const rootsOf = (paths: string[]) => paths.filter(isWritable).flatMap(withLinksAbove).filter(isWritable);
   const isUnmountable = (path: string) => infoAt(path)?.isSymlink ?? true;
   const roots = [
-    ...rootsOf(obeyed).filter((path) => !mounts || isUnmountable(path)),
+    ...rootsOf(obeyed).filter((path) => !masksPaths || isUnmountable(path)),
     ...rootsOf(git).filter(isUnmountable),
   ];
   return [...new Set(roots)];
 }
 
-/** Where `path` really lies, and each link by which it is reached: replacing one of those would replace it too. */
-function withLinksOnTheWay(path: string): string[] {
+/** The real place of `path`, and each link on the way to it. Replacing one of those links would replace it too. */
+function withLinksAbove(path: string): string[] {
   const parent = dirname(path);
   const realParent = realPlaceOf(parent);
   if (realParent === parent) return [path];
-  return [...withLinksOnTheWay(parent).filter((one) => infoAt(one)?.isSymlink), join(realParent, basename(path))];
+  return [...withLinksAbove(parent).filter((one) => infoAt(one)?.isSymlink), join(realParent, basename(path))];
 }
 
-/** Removes the stand-ins that a host left when it was killed. */
+/** Removes the placeholders that a killed host left behind. */
 export function clearPlaceholders(workspace: string, locks: string): void {
   try {
     if (!infoAt(ledgerOf(workspace, locks))?.size) return;
     using ledger = Deno.openSync(ledgerOf(workspace, locks), { read: true, write: true });
-    if (ledger.tryLockSync(true)) clear(ledger);
+    if (ledger.tryLockSync(true)) removePlaceholders(ledger);
   } catch {
     // They are only empty folders, and the next sandbox here clears them too.
   }
 }
 
+/** The file that lists a workspace's placeholders. Every version of toolcrib must use the same name for it. */
 function ledgerOf(workspace: string, locks: string): string {
   return join(locks, `${idOf(workspace)}.stand-ins`);
 }
 
-/** Makes the outermost missing folder on the way to `path`. An empty folder may be another process's stand-in. */
-function standIn(path: string, ledger: Deno.FsFile): string[] {
-  let missing = path;
+/** Makes the outermost missing folder on the way to `path`, and returns what the wall must mount. */
+function makePlaceholder(path: string, ledger: Deno.FsFile): string[] {
+  // What exists is mounted too, since it may be another host's placeholder.
   if (infoAt(path)) return isRepository(path) ? [] : [path];
+  let missing = path;
   while (!infoAt(dirname(missing))) missing = dirname(missing);
   try {
     ledger.writeSync(new TextEncoder().encode(`${JSON.stringify(missing)}\n`));
     Deno.mkdirSync(missing);
   } catch (error) {
-    // What the user cannot create, a program cannot.
+    // If the host cannot create the folder, neither can a program.
     if (!(error instanceof Deno.errors.AlreadyExists)) return [];
   }
   return [missing];
 }
 
-function clear(ledger: Deno.FsFile): void {
+function removePlaceholders(ledger: Deno.FsFile): void {
   const bytes = new Uint8Array(ledger.statSync().size);
   ledger.seekSync(0, Deno.SeekMode.Start);
   ledger.readSync(bytes);
-  for (const line of new TextDecoder().decode(bytes).split("\n").filter(Boolean).reverse()) {
+  const lines = new TextDecoder().decode(bytes).split("\n").filter(Boolean);
+  for (const line of lines.reverse()) {
     try {
-      if (infoAt(JSON.parse(line))?.isDirectory) Deno.removeSync(JSON.parse(line));
+      const path = JSON.parse(line);
+      if (infoAt(path)?.isDirectory) Deno.removeSync(path);
     } catch {
       // The user has put something in it, so it stays.
     }

@@ -1,4 +1,4 @@
-/** What a built toolcrib knows of itself, in `payload.json`. Paths are relative to that file's folder, with `/`. */
+/** The `payload.json` of a built toolcrib. Paths are relative to that file's folder, and use `/`. */
 export interface Payload {
   /** A digest of all the other files. */
   id: string;
@@ -10,7 +10,7 @@ export interface Payload {
 }
 
 export interface ShippedTool {
-  /** Of its sources when it was built. */
+  /** The hash of its sources when it was built. */
   hash: string;
   manifest: unknown;
   packages?: { lock: string; npmrc: string; paths: string[]; jsr?: string };
@@ -18,5 +18,5 @@ export interface ShippedTool {
 
 export const PAYLOAD_FILE = "payload.json";
 
-/** The folder of a payload that stands in for Deno's package cache. */
+/** The folder of a payload that serves as Deno's package cache. */
 export const PAYLOAD_PACKAGES = "packages";

@@ -1,3 +1,4 @@
+// What the programs that a tool starts take from the user's system.
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { realPathOf } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
@@ -7,7 +8,7 @@ import { type Grants, NO_GRANTS } from "./grants.ts";
 export const LIBRARY_FOLDERS = ["/usr", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store"];
 export const PROGRAM_FOLDERS = [...LIBRARY_FOLDERS, "/bin", "/sbin", "/opt", "/run/current-system"];
 
-const USUAL = Deno.build.os === "windows" ? [] : ["/usr/local/bin", "/usr/bin", "/bin"];
+const DEFAULT_PATH = Deno.build.os === "windows" ? [] : ["/usr/local/bin", "/usr/bin", "/bin"];
 
 /**
  * The PATH for a tool that starts programs, and the files of those that it names. On Linux the user's PATH is cut to the
@@ -15,33 +16,40 @@ const USUAL = Deno.build.os === "windows" ? [] : ["/usr/local/bin", "/usr/bin", 
  */
 export function programsOf({ run, shell }: Grants, workspace: string | undefined): { path: string; files: string[] } {
   if (run.length === 0) return { path: "", files: [] };
-  const within = (folder: string, places: string[]) => places.some((place) => relativeTo(place, folder) !== undefined);
-  // A folder in the workspace would let whoever writes there choose what "git" means.
-  const folders = [...new Set([...Deno.env.get("PATH")?.split(delimiter) ?? [], ...USUAL])]
-    .filter((folder) =>
-      isAbsolute(folder) && !(workspace && workspace !== "/" && within(realPathOf(folder) ?? folder, [workspace]))
-    );
+  const folders = searchFolders(workspace);
   if (Deno.build.os !== "linux") return { path: folders.join(delimiter), files: [] };
-  const shown = folders.filter((folder) =>
-    within(folder, [...PROGRAM_FOLDERS, ...shell?.read ?? [], ...shell?.write ?? []])
-  );
-  const found = run.flatMap((program) =>
-    (isAbsolute(program) ? [program] : [...shown, ...folders].map((folder) => join(folder, program))).find(
-      realPathOf,
-    ) ?? []
-  );
+  const shownPlaces = [...PROGRAM_FOLDERS, ...shell?.read ?? [], ...shell?.write ?? []];
+  const shown = folders.filter((folder) => shownPlaces.some((place) => isInside(folder, place)));
+  const found = run.flatMap((program) => {
+    const candidates = isAbsolute(program) ? [program] : [...shown, ...folders].map((folder) => join(folder, program));
+    return candidates.find(realPathOf) ?? [];
+  });
   const path = [...new Set([...shown, ...found.map(dirname)])].join(delimiter);
   return { path, files: found.flatMap((file) => [file, realPathOf(file)!]) };
 }
 
-/** A .gitconfig with the user's name and address, so that a program can commit. The user's own may hold credentials. */
+/** The user's PATH without the folders in the workspace, where a tool could plant its own `git`. */
+function searchFolders(workspace: string | undefined): string[] {
+  const userPath = Deno.env.get("PATH")?.split(delimiter) ?? [];
+  const folders = [...new Set([...userPath, ...DEFAULT_PATH])].filter(isAbsolute);
+  if (!workspace || workspace === "/") return folders;
+  return folders.filter((folder) => !isInside(realPathOf(folder) ?? folder, workspace));
+}
+
+function isInside(path: string, folder: string): boolean {
+  return relativeTo(folder, path) !== undefined;
+}
+
+/** A .gitconfig with only the user's name and address, so that a program can commit. The real one may hold credentials. */
 export async function gitIdentity(workspace: string): Promise<string> {
-  const [git] = programsOf({ ...NO_GRANTS, run: ["git"] }, workspace).files;
+  const [git = "git"] = programsOf({ ...NO_GRANTS, run: ["git"] }, workspace).files;
   const lines = await Promise.all(["name", "email"].map(async (key) => {
     const args = ["config", "--global", "--includes", `user.${key}`];
-    const output = await Promise.try(() => new Deno.Command(git ?? "git", { args, cwd: "/", stdin: "null" }).output())
-      .catch(() => undefined);
-    return output?.success ? `\t${key} = ${JSON.stringify(new TextDecoder().decode(output.stdout).trim())}\n` : "";
+    const command = new Deno.Command(git, { args, cwd: "/", stdin: "null" });
+    const output = await Promise.try(() => command.output()).catch(() => undefined);
+    if (!output?.success) return "";
+    const value = new TextDecoder().decode(output.stdout).trim();
+    return `\t${key} = ${JSON.stringify(value)}\n`;
   }));
   return `[user]\n${lines.join("")}`;
 }

@@ -1,6 +1,6 @@
 import { LIMITS } from "../core/limits.ts";
 
-/** Runs one of Deno's own subcommands, and gives what it printed. Throws its complaint if it fails. */
+/** Runs one of Deno's own subcommands, and returns its output. If it fails, throws its error message. */
 export async function runDeno(
   deno: string,
   cwd: string,
@@ -14,8 +14,9 @@ export async function runDeno(
   const command = new Deno.Command(deno, { args, cwd, env, stdin: "null", signal: abort.signal });
   const output = await Promise.try(() => command.output()).finally(() => clearTimeout(timer));
   if (output.success) return new TextDecoder().decode(output.stdout);
-  const said = new TextDecoder().decode(output.stderr).replace(/^Download .*\n/gm, "").replace(/^error: /, "").trim();
-  throw new Error(abort.signal.aborted ? "it took too long." : said.slice(0, 2000));
+  const message = new TextDecoder().decode(output.stderr).replace(/^Download .*\n/gm, "").replace(/^error: /, "")
+    .trim();
+  throw new Error(abort.signal.aborted ? "it took too long." : message.slice(0, 2000));
 }
 
 /** The one host that modules may come from. */

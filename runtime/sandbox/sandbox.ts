@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { Slots } from "../core/async.ts";
 import { infoAt } from "../core/files/disk.ts";
 import type { GuestConfig, Request } from "../core/frames.ts";
@@ -24,7 +25,7 @@ import { gitIdentity } from "./programs.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
-/** A tool, in one workspace, under one policy. */
+/** What decides how a tool's process is started: the tool, in one workspace, under one policy. */
 export interface ProcessSpec {
   code: Code;
   grants: Grants;
@@ -35,24 +36,25 @@ export interface ProcessSpec {
   stateful: boolean;
   /** Its code is toolcrib's own, which reaches files only through `ctx.files`. */
   isBuiltIn?: boolean;
-  /** Differs whenever any of the above does. */
+  /** Changes whenever another field does. */
   fingerprint: string;
 }
 
+/** What belongs to one call. */
 export interface Run {
   args: JsonObject;
   config: JsonObject;
-  /** Its `version` differs whenever its lists do. */
+  /** `version` changes whenever the lists do. */
   protectedPaths: ProtectedPaths & { version: number | string };
   /** Calls share a process only if they have the same owner. */
   owner: string;
   /** Whether the process may serve, or may have served, another call. */
   warm: boolean;
-  /** A call made by a tool queues only behind a stateful tool's other calls, or it could wait for its own caller. */
+  /** The call was made by a tool. It skips the queue, where it could wait for its caller, unless its tool is stateful. */
   nested: boolean;
 }
 
-/** How often the cache folder of a tool that is in use is marked as such. */
+/** How often a busy tool's cache folder is marked as used. */
 const MARK_MS = 600_000;
 
 /** Starts, reuses and ends the processes in which tool code runs. */
@@ -64,16 +66,16 @@ export class Sandbox implements AsyncDisposable {
   readonly #memory = new MemoryWatch();
   readonly #live = new Set<ToolProcess>();
   readonly #slots = new Slots(LIMITS.processes);
-  readonly #turns = new Map<string, Slots>();
-  readonly #fetches = new Set<Promise<unknown>>();
+  readonly #ownerSlots = new Map<string, Slots>();
+  readonly #pendingTasks = new Set<Promise<unknown>>();
   readonly #markedAt = new WeakMap<ProcessSpec, number>();
-  #base?: Promise<Packages>;
+  #basePackages?: Promise<Packages>;
   #bundled?: Promise<Installation>;
-  #identity?: Promise<string>;
+  #gitIdentity?: Promise<string>;
   #wall?: Promise<Wall>;
   #queued = 0;
 
-  /** `wall.required` is asked before each start, since a policy can change. */
+  /** `walls.required` is called before each start, since the policy can change. */
   constructor(
     readonly install: Installation,
     private readonly home: HomeFolders,
@@ -86,9 +88,9 @@ export class Sandbox implements AsyncDisposable {
     return this.#wall ??= chooseWall(this.walls.wanted);
   }
 
-  /** Does what the first start of a process would wait for. */
+  /** Does the slow work ahead of time, so that the first call need not wait for it. */
   async prepare(): Promise<void> {
-    await Promise.all([this.wall(), this.#quick(), this.#packagesOf({ files: [] })]);
+    await Promise.all([this.wall(), this.#bundledInstall(), this.#packagesOf({ files: [] })]);
   }
 
   /** Throws if the policy requires a kernel wall and there is none. */
@@ -107,13 +109,13 @@ export class Sandbox implements AsyncDisposable {
     return await this.#track(toolPackages(this.install, this.home, file));
   }
 
-  /** Loads a tool with no grants at all, and gives its definition as it reports it. */
+  /** Loads a tool with no grants at all, and returns the definition that it reports. */
   async describe(code: Code): Promise<unknown> {
-    if (code.packages) return await this.#inert(code, { type: "describe" }, {});
-    // Deno's cache takes a megabyte, which is not kept for a tool that may never be called.
+    if (code.packages) return await this.#runWithoutGrants(code, { type: "describe" }, {});
+    // A Deno cache takes a megabyte, so a tool that may never be called gets a temporary one.
     const denoDir = denoDirIn(this.home.cache, crypto.randomUUID());
     try {
-      return await this.#inert({ ...code, denoDir }, { type: "describe" }, {});
+      return await this.#runWithoutGrants({ ...code, denoDir }, { type: "describe" }, {});
     } finally {
       await this.#track(Deno.remove(denoDir, { recursive: true })).catch(() => {});
     }
@@ -121,7 +123,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** Runs a tool's own checks of its arguments, with no grants at all. Throws if they fail. */
   async check(code: Code, args: JsonObject, signal?: AbortSignal): Promise<void> {
-    await this.#inert(code, { type: "check", args }, { signal });
+    await this.#runWithoutGrants(code, { type: "check", args }, { signal });
   }
 
   async flags(spec: ProcessSpec, protectedPaths: ProtectedPaths): Promise<string[]> {
@@ -130,50 +132,55 @@ export class Sandbox implements AsyncDisposable {
 
   async run(spec: ProcessSpec, run: Run, handlers: CallHandlers): Promise<Outcome> {
     const { owner, warm, args, config } = run;
-    using _turn = run.nested && !spec.stateful ? undefined : await this.#turn(spec, run, handlers.signal);
+    const skipsQueue = run.nested && !spec.stateful;
+    using _slot = skipsQueue ? undefined : await this.#waitForSlot(spec, run, handlers.signal);
     const request: Request = { type: "run", args, config, outputBytes: spec.limits.outputBytes };
-    this.#keepCache(spec);
+    this.#maintainCache(spec);
     if (spec.grants.run.length > 0) return await this.#runPrograms(spec, run, request, handlers);
-    const confinement = `${spec.fingerprint} ${run.protectedPaths.version}`;
-    const process = (warm ? this.#pool.take(owner, confinement) : undefined) ??
-      this.#start(await this.#confinement(spec, run.protectedPaths), await this.sufficientWall(), spec);
+    const fingerprint = `${spec.fingerprint} ${run.protectedPaths.version}`;
+    let process = warm ? this.#pool.take(owner, fingerprint) : undefined;
+    process ??= this.#start(await this.#confinement(spec, run.protectedPaths), await this.sufficientWall(), spec);
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
-    if (warm && process.usable && !this.closed) this.#pool.put(process, owner, confinement);
+    if (warm && process.usable && !this.closed) this.#pool.put(process, owner, fingerprint);
     else await process.end();
     return outcome;
   }
 
-  /** Such a process is never kept: its programs must end with the call, and only the mounts made at its start hold them. */
+  /**
+   * A process that starts programs is never reused. Its programs must end with the call, and its mounts cover only the
+   * protected paths that were there when it started.
+   */
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
-    const [confinement, wall] = [await this.#confinement(spec, run.protectedPaths), await this.sufficientWall()];
-    await (this.#identity ??= gitIdentity(spec.guestConfig.workspace)).then((
-      text,
-    ) => writePrivateFile(join(confinement.packages.folder, ".gitconfig"), text));
+    const confinement = await this.#confinement(spec, run.protectedPaths);
+    const wall = await this.sufficientWall();
+    this.#gitIdentity ??= gitIdentity(spec.guestConfig.workspace);
+    writePrivateFile(join(confinement.packages.folder, ".gitconfig"), await this.#gitIdentity);
     const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
     const guard = canWrite ? guardPaths(confinement, this.home.state, wall.masksPaths) : undefined;
-    let outcome: Outcome, undone: string[];
+    let outcome: Outcome;
+    let repairs: string[];
     try {
-      const process = this.#start(confinement, wall, spec, guard?.readOnly);
+      const process = this.#start(confinement, wall, spec, guard?.placeholders);
       outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
       await process.end();
     } finally {
-      undone = guard?.release() ?? [];
+      repairs = guard?.release() ?? [];
     }
-    if (undone.length === 0) return outcome;
-    const more = undone.length > LIMITS.reportedProblems ? ` That is ${undone.length} paths in all.` : "";
-    const said = undone.slice(0, LIMITS.reportedProblems).join(" ");
-    throw new ToolError(`The call ran, but: ${said}${more}`, "NOT_PERMITTED");
+    if (repairs.length === 0) return outcome;
+    const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
+    const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
+    throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");
   }
 
-  /** Keeps this tool's cache folder among the recent ones, and the whole cache within its bounds. */
-  #keepCache(spec: ProcessSpec): void {
+  /** Marks this tool's cache folder as used, and trims the whole cache to its limits. */
+  #maintainCache(spec: ProcessSpec): void {
     if (Date.now() - (this.#markedAt.get(spec) ?? 0) < MARK_MS || this.closed) return;
     this.#markedAt.set(spec, Date.now());
     if (spec.guestConfig.cacheDir) markUsed(spec.guestConfig.cacheDir);
     this.#track(trimCache(this.home.cache)).catch(() => {});
   }
 
-  /** Ends the processes that wait for a call, as they may hold grants that no longer stand. */
+  /** Ends idle processes, which may hold grants that the policy no longer gives. */
   retireIdle(ownerPrefix = ""): void {
     this.#pool.clear(ownerPrefix);
   }
@@ -181,15 +188,20 @@ export class Sandbox implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     this.closed = true;
     this.#pool[Symbol.dispose]();
-    await Promise.allSettled([...[...this.#live].map((process) => process.end()), ...this.#fetches]);
+    const ending = Array.from(this.#live, (process) => process.end());
+    await Promise.allSettled([...ending, ...this.#pendingTasks]);
     this.#memory[Symbol.dispose]();
     await this.#reaper[Symbol.asyncDispose]();
   }
 
-  async #inert(code: Code, request: Request, handlers: CallHandlers): Promise<unknown> {
-    const [install, packages, wall] = await Promise.all([this.#quick(), this.#packagesOf(code), this.sufficientWall()]);
-    const bare = { grants: NO_GRANTS, protectedPaths: NO_PROTECTED_PATHS, externalPaths: NO_PROTECTED_PATHS };
-    const process = this.#start({ install, code, packages, ...bare }, wall);
+  async #runWithoutGrants(code: Code, request: Request, handlers: CallHandlers): Promise<unknown> {
+    const [install, packages, wall] = await Promise.all([
+      this.#bundledInstall(),
+      this.#packagesOf(code),
+      this.sufficientWall(),
+    ]);
+    const noAccess = { grants: NO_GRANTS, protectedPaths: NO_PROTECTED_PATHS, externalPaths: NO_PROTECTED_PATHS };
+    const process = this.#start({ install, code, packages, ...noAccess }, wall);
     const { result } = await exchange(process, request, LIMITS.describeMs, handlers);
     await process.end();
     if (!result.success) throw new ToolError(result.error, result.code);
@@ -200,13 +212,14 @@ export class Sandbox implements AsyncDisposable {
     { code, grants, guestConfig, externalPaths }: ProcessSpec,
     protectedPaths: ProtectedPaths,
   ): Promise<Confinement> {
-    const [workspace, cacheDir] = [guestConfig.workspace || undefined, guestConfig.cacheDir || undefined];
-    const [install, packages] = await Promise.all([this.#quick(), this.#packagesOf(code)]);
+    const workspace = guestConfig.workspace || undefined;
+    const cacheDir = guestConfig.cacheDir || undefined;
+    const [install, packages] = await Promise.all([this.#bundledInstall(), this.#packagesOf(code)]);
     return { install, code, packages, grants, workspace, cacheDir, protectedPaths, externalPaths };
   }
 
-  /** The installation as processes are started from it. Deno's cache can be cleared at any time. */
-  async #quick(): Promise<Installation> {
+  /** The installation with its guest bundle. The bundle is made again if Deno's cache has been cleared. */
+  async #bundledInstall(): Promise<Installation> {
     const earlier = this.#bundled;
     const install = await earlier;
     if (install && infoAt(install.guest)) return install;
@@ -220,27 +233,30 @@ export class Sandbox implements AsyncDisposable {
       code.packages = await this.#track(toolPackages(this.install, this.home, code.files[0], code.packagesFor));
     }
     if (code.packages) {
-      return arePresent(code.packages) ? code.packages : code.packages = await this.fetchPackages(code.files[0]);
+      if (!arePresent(code.packages)) code.packages = await this.fetchPackages(code.files[0]);
+      return code.packages;
     }
-    const earlier = this.#base;
+    const earlier = this.#basePackages;
     const packages = await earlier?.catch(() => undefined);
     if (packages && arePresent(packages)) return packages;
-    if (this.#base === earlier) this.#base = this.#track(basePackages(this.install, this.home));
-    return this.#base!;
+    if (this.#basePackages === earlier) this.#basePackages = this.#track(basePackages(this.install, this.home));
+    return this.#basePackages!;
   }
 
   #start(confinement: Confinement, wall: Wall, spec?: ProcessSpec, placeholders?: string[]): ToolProcess {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
     const { code, grants, protectedPaths: { hidden, readOnly, startup, links, innerLinks } } = confinement;
     this.snapshots.refuseIfTampered(code.files);
-    const process = new ToolProcess(launch(confinement, wall, placeholders), {
-      file: code.files[0],
-      template: code.template,
-      isModule: code.isModule,
-      // The guard loads node:fs, which toolcrib's own code need not pay for.
-      guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
+    const load = {
+      url: pathToFileURL(code.files[0]).href,
       guestConfig: spec?.guestConfig,
       fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
+      template: code.template,
+      isModule: code.isModule,
+      // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
+      guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
+    };
+    const process = new ToolProcess(launch(confinement, wall, placeholders), load, {
       memoryMb: spec?.limits.memoryMb ?? LIMITS.memoryMb,
       reaper: this.#reaper,
       memory: this.#memory,
@@ -251,28 +267,29 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Waits until both this owner and the whole runtime have room for one more running call. */
-  async #turn(spec: ProcessSpec, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
-    const turns = this.#turns.get(owner) ?? new Slots(spec.stateful ? 1 : LIMITS.processesPerTool);
-    if (this.#queued >= LIMITS.queuedCalls && (turns.isFull || this.#slots.isFull)) {
+  async #waitForSlot(spec: ProcessSpec, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
+    const ownerSlots = this.#ownerSlots.get(owner) ?? new Slots(spec.stateful ? 1 : LIMITS.processesPerTool);
+    if (this.#queued >= LIMITS.queuedCalls && (ownerSlots.isFull || this.#slots.isFull)) {
       throw new ToolError(`${LIMITS.queuedCalls} calls are already waiting. Try again when some have ended.`, "LIMIT");
     }
-    this.#turns.set(owner, turns);
+    this.#ownerSlots.set(owner, ownerSlots);
     this.#queued++;
-    const own = await turns.take(signal);
+    const own = await ownerSlots.take(signal);
     const shared = own && !nested ? await this.#slots.take(signal) : undefined;
     this.#queued--;
     const release = () => {
       shared?.[Symbol.dispose]();
       own?.[Symbol.dispose]();
-      if (turns.unused) this.#turns.delete(owner);
+      if (ownerSlots.unused) this.#ownerSlots.delete(owner);
     };
     if (shared || (own && nested)) return { [Symbol.dispose]: release };
     release();
     throw new ToolError("The call was cancelled.", "CANCELLED");
   }
 
-  #track<T>(fetch: Promise<T>): Promise<T> {
-    this.#fetches.add(fetch);
-    return fetch.finally(() => this.#fetches.delete(fetch));
+  /** Makes disposal wait for `task`. */
+  #track<T>(task: Promise<T>): Promise<T> {
+    this.#pendingTasks.add(task);
+    return task.finally(() => this.#pendingTasks.delete(task));
   }
 }

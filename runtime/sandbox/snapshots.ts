@@ -1,6 +1,6 @@
-// Where a wall cannot keep a program off the policy, the tools and the startup files, they are copied before it starts.
-// While the copy lies in the state folder no host obeys a file that differs from it, and when the call ends each such
-// file is set aside. A copy outlives a host that is killed, and the next one finishes the job.
+// Where a wall cannot keep a program away from the policy, the tools and the startup files, they are copied before it
+// starts. While that snapshot is in the state folder, no host loads a file that differs from it. When the call ends, each
+// such file is set aside and the original is put back. If the host is killed first, the next host does that.
 import { basename, dirname, join } from "node:path";
 import { infoAt, isMissing, realPathOf, stampOf } from "../core/files/disk.ts";
 import { realPlaceOf } from "../core/files/real_place.ts";
@@ -10,6 +10,21 @@ import { messageOf, ToolError } from "../core/result.ts";
 import { makePrivateFolder, readCached } from "../state/private_file.ts";
 
 const VERSION = 1;
+
+/** `data` is a file's content in base64, or a link's target. */
+interface Entry {
+  kind: "file" | "link" | "other";
+  stamp: string;
+  mode: number;
+  hardLinks: number;
+  data: string;
+}
+
+/** A copy of all the files and links beneath a root, by absolute path. It is empty if the root does not exist. */
+type Tree = Record<string, Entry>;
+
+/** A project's `tools` folder often holds its build scripts too. Only files that toolcrib could load are copied. */
+const LOADABLE = /\.([cm]?[tj]s|[tj]sx|json|wasm|ya?ml)$/i;
 
 /** The trees by their roots. */
 type Snapshot = Record<string, Tree>;
@@ -22,17 +37,17 @@ export class Snapshots {
   }
 
   /**
-   * Copies `roots`, which have no link above them. Gives the function that puts them back once the program has gone,
-   * and says what that took.
+   * Copies `roots`, which must have no link above them. Returns a function to call once the program has ended, which
+   * restores them and returns a sentence for each repair.
    */
   take(roots: string[]): () => string[] {
     using _lock = this.#lock();
-    // Another call's program may have changed a file already, so that call's copy is the one to go by.
+    // Another call's program may have changed a file already, so that call's copy is reused.
     const earlier: Snapshot = Object.assign({}, ...this.#files().map(readSnapshot));
     const trees = Object.fromEntries(roots.map((root) => [root, earlier[root] ?? readTree(root)]));
     const file = join(this.#folder, `${crypto.randomUUID()}.json`);
     Deno.writeTextFileSync(file, JSON.stringify({ version: VERSION, trees }), { mode: 0o600 });
-    // The lock ends with this process, which is how others know whether the call still runs.
+    // The lock is released if this host dies, which tells other hosts that the snapshot is abandoned.
     const held = Deno.openSync(file);
     held.lockSync(true);
     return () => {
@@ -42,22 +57,24 @@ export class Snapshots {
     };
   }
 
-  /** Finishes for hosts that were killed while a program ran. Gives what the user should hear. */
+  /** Restores the snapshots of hosts that were killed while a program ran. Returns a sentence for each repair. */
   recover(): string[] {
     if (this.#files().length === 0) return [];
     using _lock = this.#lock();
     return this.#restoreAbandoned();
   }
 
-  /** The first of `paths` that a program may have written to during a call that has not been cleared up yet. */
+  /** The first of `paths` that a program may have written to during a call whose snapshot is not restored yet. */
   firstTampered(paths: string[]): string | undefined {
     const trees = this.#files().flatMap((file) => Object.entries(readSnapshot(file)));
+    if (trees.length === 0) return undefined;
     const isWithin = (path: string, folder: string) => path === folder || path.startsWith(`${folder}/`);
     const isTampered = (path: string) =>
-      trees.some(([root, tree]) =>
-        isWithin(path, root) ? wasTouched(path, tree) : isWithin(root, path) && wasTouched(root, tree)
-      );
-    return trees.length === 0 ? undefined : paths.find((path) => isTampered(path) || isTampered(realPlaceOf(path)));
+      trees.some(([root, tree]) => {
+        if (isWithin(path, root)) return wasTouched(path, tree);
+        return isWithin(root, path) && wasTouched(root, tree);
+      });
+    return paths.find((path) => isTampered(path) || isTampered(realPlaceOf(path)));
   }
 
   /** Throws if code is about to be loaded from a file that a program has written to. */
@@ -92,7 +109,7 @@ export function tamperedMessage(path: string): string {
   return `${path} was written to while a tool's program ran, so it is not loaded. Try again once that has ended.`;
 }
 
-/** One that is not whole was never finished, and so its program never started. */
+/** A file that cannot be parsed counts as empty: it was never finished, so its program never started. */
 function readSnapshot(file: string): Snapshot {
   const stored = readCached(file);
   return isObject(stored) && stored.version === VERSION ? stored.trees as Snapshot : {};
@@ -103,10 +120,10 @@ function isAbandoned(file: string): boolean {
   return handle.tryLockSync(true);
 }
 
-/** The snapshot stays until all of it is back, so that what could not be put right is still not obeyed. */
+/** The snapshot is kept until all of it is restored, so that no host loads a file that could not be put back. */
 function restore(file: string, trees: Snapshot): string[] {
   let isDone = true;
-  const said = Object.entries(trees).flatMap(([root, tree]) => {
+  const repairs = Object.entries(trees).flatMap(([root, tree]) => {
     try {
       return restoreTree(root, tree);
     } catch (error) {
@@ -115,49 +132,36 @@ function restore(file: string, trees: Snapshot): string[] {
     }
   });
   if (isDone) Deno.removeSync(file);
-  return said;
+  return repairs;
 }
-
-// A copy in memory of a file or folder that a program must not change, and the way back to it.
-
-/** `data` is a file's content in base64, or a link's target. */
-export interface Entry {
-  kind: "file" | "link" | "other";
-  stamp: string;
-  mode: number;
-  hardLinks: number;
-  data: string;
-}
-
-/** All but the folders, by absolute path. It is empty where nothing exists. */
-export type Tree = Record<string, Entry>;
-
-/** A project's `tools` folder often holds its build scripts too. toolcrib loads none of those. */
-const LOADABLE = /\.([cm]?[tj]s|[tj]sx|json|wasm|ya?ml)$/i;
 
 /** Throws `LIMIT` if there is too much to keep. */
-export function readTree(root: string): Tree {
+function readTree(root: string): Tree {
   const tree: Tree = {};
   const isToolFolder = basename(root) === "tools";
-  let [files, bytes] = [0, 0];
-  for (const pending = [root]; pending.length > 0;) {
+  const pending = [root];
+  let files = 0;
+  let bytes = 0;
+  while (pending.length > 0) {
     const path = pending.pop()!;
     const info = infoAt(path);
-    if (info?.isDirectory) {
+    if (!info) continue;
+    if (info.isDirectory) {
       for (const { name } of Deno.readDirSync(path)) if (name !== ".git") pending.push(join(path, name));
-    } else if (info && !(isToolFolder && info.isFile && path !== root && !LOADABLE.test(path))) {
-      // toolcrib refuses to load a larger file, so its size is all that matters.
-      const isKept = info.size <= LIMITS.toolFileBytes;
-      if (isKept) bytes += info.size;
-      if (++files > LIMITS.snapshotFiles || bytes > LIMITS.snapshotBytes) throw tooLarge(root);
-      if (isKept) tree[path] = entryAt(path, info);
+      continue;
     }
+    if (isToolFolder && info.isFile && path !== root && !LOADABLE.test(path)) continue;
+    // toolcrib refuses to load a larger file, so its content does not matter.
+    const isKept = info.size <= LIMITS.toolFileBytes;
+    if (isKept) bytes += info.size;
+    if (++files > LIMITS.snapshotFiles || bytes > LIMITS.snapshotBytes) throw tooLarge(root);
+    if (isKept) tree[path] = entryAt(path, info);
   }
   return tree;
 }
 
 /** Whether anything at or beneath `path` has been written since `before` was read, even if only to be put back. */
-export function wasTouched(path: string, before: Tree): boolean {
+function wasTouched(path: string, before: Tree): boolean {
   try {
     const now = readTree(path);
     const known = Object.keys(before).filter((one) => one === path || one.startsWith(`${path}/`));
@@ -169,14 +173,14 @@ export function wasTouched(path: string, before: Tree): boolean {
   }
 }
 
-/** Puts `root` back as it was, and gives a sentence for each thing that had changed. */
-export function restoreTree(root: string, before: Tree): string[] {
-  const said: string[] = [];
+/** Puts `root` back as it was, and returns a sentence for each thing that had changed. */
+function restoreTree(root: string, before: Tree): string[] {
+  const repairs: string[] = [];
   let now: Tree;
   try {
     now = readTree(root);
   } catch {
-    said.push(setAside(root));
+    repairs.push(setAside(root));
     now = {};
   }
   const changed = [...new Set([...Object.keys(now), ...Object.keys(before)])]
@@ -187,20 +191,20 @@ export function restoreTree(root: string, before: Tree): string[] {
   if (changed.length > 0 && Object.keys(before).length === 0) return [setAside(root)];
   for (const path of changed) {
     const obstacle = swappedFolderAbove(path);
-    if (obstacle) said.push(setAside(obstacle));
-    if (infoAt(path)) said.push(setAside(path));
-    else if (before[path]) said.push(`${path} is protected, so it has been put back.`);
+    if (obstacle) repairs.push(setAside(obstacle));
+    if (infoAt(path)) repairs.push(setAside(path));
+    else if (before[path]) repairs.push(`${path} is protected, so it has been put back.`);
     if (before[path]) putBack(path, before[path]);
   }
-  return said;
+  return repairs;
 }
 
 function entryAt(path: string, info: Deno.FileInfo): Entry {
-  const about = { stamp: stampOf(info), mode: (info.mode ?? 0o644) & 0o777, hardLinks: info.nlink ?? 1 };
-  if (info.isSymlink) return { ...about, kind: "link", data: Deno.readLinkSync(path) };
+  const metadata = { stamp: stampOf(info), mode: (info.mode ?? 0o644) & 0o777, hardLinks: info.nlink ?? 1 };
+  if (info.isSymlink) return { ...metadata, kind: "link", data: Deno.readLinkSync(path) };
   return info.isFile
-    ? { ...about, kind: "file", data: Deno.readFileSync(path).toBase64() }
-    : { ...about, kind: "other", data: "" };
+    ? { ...metadata, kind: "file", data: Deno.readFileSync(path).toBase64() }
+    : { ...metadata, kind: "other", data: "" };
 }
 
 /** A new hard link counts as a change, since the file could later be written under that unprotected name. */
@@ -210,14 +214,14 @@ function isSame(before: Entry | undefined, now: Entry | undefined): boolean {
   return hasSameContent && before.mode === now.mode && now.hardLinks <= before.hardLinks;
 }
 
-/** The outermost link or file that stands where a folder above `path` was. */
+/** The outermost link or file that has replaced a folder above `path`. */
 function swappedFolderAbove(path: string): string | undefined {
   const parent = dirname(path);
   if (parent === path || (realPathOf(parent) === parent && infoAt(parent)?.isDirectory)) return undefined;
   return swappedFolderAbove(parent) ?? (infoAt(parent) ? parent : undefined);
 }
 
-/** Nothing is deleted: it may have been the user who saved the file just then. */
+/** The file is renamed and not deleted, since it may be the user who has just saved it. */
 function setAside(path: string): string {
   const aside = `${path}.refused-${crypto.randomUUID().slice(0, 8)}`;
   makeWritable(dirname(path));
@@ -232,7 +236,7 @@ function putBack(path: string, { kind, data, mode }: Entry): void {
   if (kind === "file") Deno.writeFileSync(path, Uint8Array.fromBase64(data), { createNew: true, mode });
 }
 
-/** A program may have locked the folder behind it. */
+/** A program may have made the folder read-only after it wrote there. */
 function makeWritable(folder: string): void {
   const mode = infoAt(folder)?.mode ?? 0o700;
   if ((mode & 0o700) !== 0o700) Deno.chmodSync(folder, mode | 0o700);

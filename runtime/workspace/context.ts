@@ -48,10 +48,10 @@ export class WorkspaceContext {
     const key = [extent, ...denied].join("\n");
     if (!this.#scans.has(key)) {
       const protection = new Protection({ ...this.#rules, denied });
-      const mostWithBulky = extent === "quick" ? LIMITS.quickScanEntries : undefined;
+      const maxWithBulky = extent === "quick" ? LIMITS.quickScanEntries : undefined;
       this.#scans.set(
         key,
-        new WorkspaceScan(this.workspace.path, protection, { mostWithBulky, scripts: this.serverScripts }),
+        new WorkspaceScan(this.workspace.path, protection, { maxWithBulky, scripts: this.serverScripts }),
       );
     }
     return this.#scans.get(key)!;

@@ -9,7 +9,7 @@ export interface CallHandlers {
   logBytes?: number;
   log?(level: LogLevel, message: string): void;
   progress?(progress: { progress: number; total?: number; message?: string }): void;
-  /** `signal` aborts when the call ends; `deadline` can be held while a person thinks. */
+  /** `signal` aborts when the call ends; `deadline` can be paused while a person is asked. */
   serve?(request: Service, signal: AbortSignal, deadline: Deadline): Promise<CallResult>;
 }
 
@@ -21,10 +21,10 @@ export interface Outcome {
 /** How long a tool has to act on `ctx.signal` before its process is killed. */
 const GRACE_MS = 100;
 
-/** `ctx.files` makes these requests, as often as the number of files calls for. */
+/** Requests that `ctx.files` makes. They do not count towards the limit, as their number grows with the files. */
 const FILE_SERVICES = ["changes", "judgeAs", "readable"];
 
-/** Sends one request and attends to the process until it answers. After a time-out or a cancellation it has gone. */
+/** Sends one request, and serves the process until it answers. A time-out or a cancellation ends the process. */
 export function exchange(
   process: ToolProcess,
   request: Request,
@@ -35,7 +35,7 @@ export function exchange(
   let services: AbortController | undefined;
   let served = 0;
   let stopping: { why: Failure; timer: ReturnType<typeof setTimeout> } | undefined;
-  let logRoom = handlers.logBytes ?? LIMITS.logBytes;
+  let logBytesLeft = handlers.logBytes ?? LIMITS.logBytes;
 
   const stop = (error: string, code: Failure["code"]) => {
     const why: Failure = { success: false, error, code };
@@ -54,19 +54,18 @@ export function exchange(
     resolve(outcome);
   };
   const log = (level: LogLevel, message: string) => {
-    if (logRoom <= 0) return;
-    const shown = message.slice(0, logRoom);
-    logRoom -= message.length + 1;
-    handlers.log?.(level, logRoom > 0 ? shown : `${shown}\n[cut: the tool's further output is dropped]`);
+    if (logBytesLeft <= 0) return;
+    const shown = message.slice(0, logBytesLeft);
+    logBytesLeft -= message.length + 1;
+    handlers.log?.(level, logBytesLeft > 0 ? shown : `${shown}\n[cut: the tool's further output is dropped]`);
   };
   const serve = async (id: number, service: Service) => {
     if (!FILE_SERVICES.includes(service.service) && ++served > LIMITS.nestedCalls) {
       return stop(`The tool made more than ${LIMITS.nestedCalls} requests.`, "LIMIT");
     }
     if (stopping || !handlers.serve) return;
-    const result = await handlers.serve(service, (services ??= new AbortController()).signal, deadline).catch(
-      failureOf,
-    );
+    services ??= new AbortController();
+    const result = await handlers.serve(service, services.signal, deadline).catch(failureOf);
     if (!services.signal.aborted) process.send({ type: "reply", id, result });
   };
 
@@ -74,13 +73,18 @@ export function exchange(
     printed: (text) => log("info", text.replace(/\n$/, "")),
     ended: (why) => finish({ result: stopping?.why ?? why }),
     frame(frame) {
-      if (frame.type === "log") log(frame.level, frame.message);
-      else if (frame.type === "progress") {
-        handlers.progress?.({ progress: frame.progress, total: frame.total, message: frame.message });
-      } else if (frame.type === "service") serve(frame.id, frame);
-      else if (stopping) process.end(stopping.why);
-      else if (frame.spent) process.end(frame.result.success ? undefined : frame.result);
-      else finish({ result: frame.result, staged: frame.staged });
+      switch (frame.type) {
+        case "log":
+          return log(frame.level, frame.message);
+        case "progress":
+          return handlers.progress?.({ progress: frame.progress, total: frame.total, message: frame.message });
+        case "service":
+          return serve(frame.id, frame);
+        case "done":
+          if (stopping) return process.end(stopping.why);
+          if (frame.spent) return process.end(frame.result.success ? undefined : frame.result);
+          return finish({ result: frame.result, staged: frame.staged });
+      }
     },
   };
   handlers.signal?.addEventListener("abort", cancel);
@@ -91,26 +95,26 @@ export function exchange(
 
 /** A time limit whose clock stops while a person is being waited for. */
 export class Deadline {
-  #left: number;
-  #since = 0;
+  #remainingMs: number;
+  #startedAt = 0;
   #holds = 0;
   #timer?: ReturnType<typeof setTimeout>;
   #cancelled = false;
 
   constructor(ms: number, private readonly expire: () => void) {
-    this.#left = ms;
-    this.#run();
+    this.#remainingMs = ms;
+    this.#resume();
   }
 
   async hold<T>(wait: () => T | Promise<T>): Promise<T> {
     if (this.#holds++ === 0) {
       clearTimeout(this.#timer);
-      this.#left -= performance.now() - this.#since;
+      this.#remainingMs -= performance.now() - this.#startedAt;
     }
     try {
       return await wait();
     } finally {
-      if (--this.#holds === 0 && !this.#cancelled) this.#run();
+      if (--this.#holds === 0 && !this.#cancelled) this.#resume();
     }
   }
 
@@ -119,8 +123,8 @@ export class Deadline {
     clearTimeout(this.#timer);
   }
 
-  #run(): void {
-    this.#since = performance.now();
-    this.#timer = setTimeout(this.expire, Math.max(0, this.#left));
+  #resume(): void {
+    this.#startedAt = performance.now();
+    this.#timer = setTimeout(this.expire, Math.max(0, this.#remainingMs));
   }
 }

@@ -3,11 +3,12 @@ import type { ToolProcess } from "./tool_process.ts";
 
 interface Idle {
   owner: string;
-  confinement: string;
+  /** Identifies how the process is confined. */
+  fingerprint: string;
   since: number;
 }
 
-/** Processes that wait for their tool's next call. The longest idle retire first. */
+/** Processes that wait for their tool's next call. When there are too many, those idle longest are ended. */
 export class Pool implements Disposable {
   readonly #idle = new Map<ToolProcess, Idle>();
   readonly #timer = setInterval(
@@ -19,25 +20,25 @@ export class Pool implements Disposable {
     Deno.unrefTimer(this.#timer);
   }
 
-  /** A process of this owner, confined in just this way. Those of its processes that are confined otherwise are ended. */
-  take(owner: string, confinement: string): ToolProcess | undefined {
-    this.#retire((idle) => idle.owner === owner && idle.confinement !== confinement);
+  /** Takes a process with this owner and fingerprint. The owner's processes with another fingerprint are ended. */
+  take(owner: string, fingerprint: string): ToolProcess | undefined {
+    this.#retire((idle) => idle.owner === owner && idle.fingerprint !== fingerprint);
     const [process] = [...this.#idle].findLast(([, idle]) => idle.owner === owner) ?? [];
     if (process) this.#idle.delete(process);
     process?.keepHostAlive(true);
     return process;
   }
 
-  put(process: ToolProcess, owner: string, confinement: string): void {
+  put(process: ToolProcess, owner: string, fingerprint: string): void {
     process.keepHostAlive(false);
-    this.#idle.set(process, { owner, confinement, since: Date.now() });
+    this.#idle.set(process, { owner, fingerprint, since: Date.now() });
     if (this.#idle.size <= LIMITS.idleProcesses) return;
-    // An owner starts with its caller's session.
+    // The first line of an owner is the caller's session.
     const caller = owner.slice(0, owner.indexOf("\n") + 1);
     const all = [...this.#idle.values()];
     const own = all.filter((idle) => idle.owner.startsWith(caller));
-    const oldest = own.length > LIMITS.idleProcesses ? own[0] : all.length > LIMITS.allIdleProcesses && all[0];
-    this.#retire((idle) => idle === oldest);
+    if (own.length > LIMITS.idleProcesses) this.#retire((idle) => idle === own[0]);
+    else this.#retire((idle) => all.length > LIMITS.allIdleProcesses && idle === all[0]);
   }
 
   clear(ownerPrefix = ""): void {
@@ -49,6 +50,7 @@ export class Pool implements Disposable {
     this.clear();
   }
 
+  /** Ends the processes that are due, and drops those that have died. */
   #retire(isDue: (idle: Idle) => boolean): void {
     for (const [process, idle] of this.#idle) {
       if (process.usable && !isDue(idle)) continue;

@@ -4,9 +4,9 @@ import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, type Content, isErrorCode } from "../../core/result.ts";
 
 const LEVELS = ["debug", "info", "warning", "error"] as const;
-const LONGEST_MESSAGE = 10_000;
+const MAX_MESSAGE_LENGTH = 10_000;
 
-/** Rebuilds a frame from what a tool's process sent, keeping only what is well formed. `undefined` if it is not one. */
+/** Rebuilds a frame from what a tool's process sent, keeping only what is well formed. `undefined` if it is no frame. */
 export function readFrame(json: string): GuestFrame | undefined {
   let frame: unknown;
   try {
@@ -22,11 +22,10 @@ export function readFrame(json: string): GuestFrame | undefined {
   if (type === "progress") {
     return { type, progress: number(frame.progress) ?? 0, total: number(frame.total), message: text(frame.message) };
   }
-  if (
-    type === "service" && typeof id === "number" && isObject(frame.input) &&
-    !nestsDeeperThan(frame.input, LIMITS.resultDepth)
-  ) {
-    return { type, id, service: text(frame.service) as Service["service"], input: frame.input };
+  if (type === "service") {
+    const { service, input } = frame;
+    if (typeof id !== "number" || !isObject(input) || nestsDeeperThan(input, LIMITS.resultDepth)) return undefined;
+    return { type, id, service: text(service) as Service["service"], input };
   }
   if (type !== "done") return undefined;
   const result = resultOf(frame.result);
@@ -87,7 +86,7 @@ function isBase64(value: unknown): value is string {
 
 function text(value: unknown): string | undefined {
   if (typeof value !== "string") return undefined;
-  return value.length > LONGEST_MESSAGE ? `${value.slice(0, LONGEST_MESSAGE)} [cut]` : value;
+  return value.length > MAX_MESSAGE_LENGTH ? `${value.slice(0, MAX_MESSAGE_LENGTH)} [cut]` : value;
 }
 
 function number(value: unknown): number | undefined {

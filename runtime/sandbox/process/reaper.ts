@@ -1,10 +1,13 @@
 import { keepAliveFor } from "../../core/async.ts";
 
-// A tool that loops never notices that its input has closed, and a host that is killed outright can end nothing. So a
-// small shell outlives the host: it keeps the latest list of process groups, and kills them when its own input closes.
+/** Keeps the latest line of process groups, and kills them when its input closes. */
 const SCRIPT =
   'trap "" HUP INT TERM; while read -r line; do live=$line; done; for group in $live; do kill -s KILL -- -$group; done';
 
+/**
+ * Kills the host's child processes when the host dies. A killed host cannot do that itself, and a tool that loops never
+ * notices that its input has closed. So a small shell outlives the host and does it.
+ */
 export class Reaper implements AsyncDisposable {
   readonly #groups = new Set<number>();
   #shell?: { process: Deno.ChildProcess; input: WritableStreamDefaultWriter<Uint8Array> };
@@ -12,14 +15,15 @@ export class Reaper implements AsyncDisposable {
   /** Resolves once the group is sure to end with the host. */
   async watch(group: number): Promise<void> {
     this.#groups.add(group);
-    await this.#tell().catch(() => {
+    await this.#sendGroups().catch(() => {
+      // The shell has died, so a new one is started.
       this.#shell = undefined;
-      return this.#tell();
+      return this.#sendGroups();
     });
   }
 
   forget(group: number): void {
-    if (this.#groups.delete(group) && this.#shell) this.#tell().catch(() => {});
+    if (this.#groups.delete(group) && this.#shell) this.#sendGroups().catch(() => {});
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -30,7 +34,7 @@ export class Reaper implements AsyncDisposable {
     await shell?.process.status;
   }
 
-  async #tell(): Promise<void> {
+  async #sendGroups(): Promise<void> {
     // On Windows, Deno puts its children in a job that ends with it.
     if (Deno.build.os === "windows") return;
     if (!this.#shell) {

@@ -1,68 +1,53 @@
-import { pathToFileURL } from "node:url";
+// A running guest as the host sees it: its frames, its memory and its end.
 import { keepAliveFor } from "../../core/async.ts";
-import type { FilledFrom, GuestConfig, GuestFrame, HostFrame } from "../../core/frames.ts";
+import type { GuestFrame, HostFrame } from "../../core/frames.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Failure } from "../../core/result.ts";
 import { FrameReader } from "../frame_reader.ts";
 import { readFrame } from "./read_frame.ts";
 import type { Reaper } from "./reaper.ts";
 
-/** Whoever is waiting on the process at the moment. */
-export interface Listener {
+/** The call that is waiting on the process at the moment. */
+interface Listener {
   frame(frame: GuestFrame): void;
   printed(text: string): void;
-  /** The process has gone, and all that it started. */
+  /** The process and all its children have ended. */
   ended(why: Failure): void;
 }
 
+/** What the guest is told to load. */
+type Load = Omit<Extract<HostFrame, { type: "load" }>, "type" | "mark">;
+
 const encoder = new TextEncoder();
-const LAST_WORDS = 1_000;
+/** How much of a process's last output is quoted if it dies. */
+const LAST_OUTPUT_LENGTH = 1_000;
 const DRAIN_MS = 200;
 
-/** One running sandbox, as the host holds it. It serves one call at a time, so that no call can spoil another. */
-export class ToolProcess implements Watched {
+/** It serves one call at a time, so that no call can interfere with another. */
+export class ToolProcess {
   listener?: Listener;
   /** Resolves once the process has gone. */
   readonly gone: Promise<void>;
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
-  #loaded: Promise<void> | undefined;
-  #verdict?: Failure;
+  #loading: Promise<void> | undefined;
+  #endReason?: Failure;
   #exited = false;
-  #lastWords = "";
+  #lastOutput = "";
 
   constructor(
     private readonly child: Deno.ChildProcess,
-    private readonly options: {
-      file: string;
-      guestConfig?: GuestConfig;
-      fixed: string[];
-      template?: FilledFrom;
-      isModule?: boolean;
-      guardsDescriptors: boolean;
-      memoryMb: number;
-      reaper: Reaper;
-      memory: MemoryWatch;
-    },
+    load: Load,
+    private readonly options: { memoryMb: number; reaper: Reaper; memory: MemoryWatch },
   ) {
     const mark = crypto.randomUUID();
     this.#input = child.stdin.getWriter();
     options.memory.add(this);
     // No tool code is loaded until the process is sure to end with the host.
-    this.#loaded = options.reaper.watch(child.pid).then(
-      () =>
-        this.#write({
-          type: "load",
-          mark,
-          url: pathToFileURL(options.file).href,
-          guestConfig: options.guestConfig,
-          fixed: options.fixed,
-          template: options.template,
-          isModule: options.isModule,
-          guardsDescriptors: options.guardsDescriptors,
-        }),
+    this.#loading = options.reaper.watch(child.pid).then(
+      () => this.#write({ type: "load", mark, ...load }),
       (error) => void this.end(failure(`The tool's process could not be supervised: ${error}`, "FAILED")),
-    ).finally(() => this.#loaded = undefined);
-    this.gone = this.#follow(mark);
+    ).finally(() => this.#loading = undefined);
+    this.gone = this.#supervise(mark);
   }
 
   get pid(): number {
@@ -74,27 +59,28 @@ export class ToolProcess implements Watched {
   }
 
   get usable(): boolean {
-    return !this.#exited && !this.#verdict;
+    return !this.#exited && !this.#endReason;
   }
 
   send(frame: HostFrame): void {
-    if (this.#loaded) this.#loaded.then(() => this.#write(frame));
+    if (this.#loading) this.#loading.then(() => this.#write(frame));
     else this.#write(frame);
   }
 
-  /** An idle process must not keep a program alive that has forgotten to dispose of its runtime. */
+  /** An idle process must not keep the host from exiting, in case the host never disposes of its runtime. */
   keepHostAlive(keep: boolean): void {
     keepAliveFor(this.child, keep);
   }
 
-  measured(bytes: number): void {
+  /** `bytes` is the resident memory of the process and all its children. */
+  checkMemory(bytes: number): void {
     const { memoryMb } = this.options;
     if (bytes > memoryMb * 2 ** 20) this.end(failure(`The tool used more than its ${memoryMb} MB of memory.`, "LIMIT"));
   }
 
-  /** Kills the process and all that it started. A listener hears `why`. */
+  /** Kills the process and all that it started. The listener is given `why`. */
   end(why: Failure = failure("The tool's process was ended.", "CANCELLED")): Promise<void> {
-    this.#verdict ??= why;
+    this.#endReason ??= why;
     if (!this.#exited) {
       this.keepHostAlive(true);
       this.#killGroup();
@@ -103,7 +89,7 @@ export class ToolProcess implements Watched {
   }
 
   #write(frame: HostFrame): void {
-    // A write fails only when the process has gone, which `#follow` reports.
+    // A write fails only when the process has gone, which `#supervise` reports.
     if (this.usable) this.#input.write(encoder.encode(`${JSON.stringify(frame)}\n`)).catch(() => {});
   }
 
@@ -112,13 +98,13 @@ export class ToolProcess implements Watched {
       if (Deno.build.os === "windows") this.child.kill("SIGKILL");
       else Deno.kill(-this.pid, "SIGKILL");
     } catch {
-      // Nothing of it is left.
+      // The whole group has ended already.
     }
   }
 
-  async #follow(mark: string): Promise<void> {
+  async #supervise(mark: string): Promise<void> {
     const printed = (text: string) => {
-      this.#lastWords = (this.#lastWords + text.slice(-LAST_WORDS)).slice(-LAST_WORDS);
+      this.#lastOutput = (this.#lastOutput + text.slice(-LAST_OUTPUT_LENGTH)).slice(-LAST_OUTPUT_LENGTH);
       this.listener?.printed(text);
     };
     const frames = new FrameReader(mark, LIMITS.frameBytes, {
@@ -127,7 +113,7 @@ export class ToolProcess implements Watched {
       frame: (json) => {
         const frame = readFrame(json);
         if (!frame) this.end(failure("The tool's process sent something that is not a reply.", "FAILED"));
-        else if (!this.#verdict) this.listener?.frame(frame);
+        else if (!this.#endReason) this.listener?.frame(frame);
       },
     });
     const decoder = new TextDecoder();
@@ -146,11 +132,11 @@ export class ToolProcess implements Watched {
     await Promise.all([drained, this.#input.abort().catch(() => {})]);
     clearTimeout(timer);
     const how = signal ? `was killed by ${signal}` : `exited with status ${code}`;
-    const said = this.#lastWords.trim() && ` It last printed: ${this.#lastWords.trim()}`;
-    const isOutOfMemory = /out of memory/i.test(said) && code !== 0;
+    const quote = this.#lastOutput.trim() && ` It last printed: ${this.#lastOutput.trim()}`;
+    const isOutOfMemory = /out of memory/i.test(quote) && code !== 0;
     this.listener?.ended(
-      this.#verdict ??
-        failure(`The tool's process ${how} before it answered.${said}`, isOutOfMemory ? "LIMIT" : "FAILED"),
+      this.#endReason ??
+        failure(`The tool's process ${how} before it answered.${quote}`, isOutOfMemory ? "LIMIT" : "FAILED"),
     );
   }
 }
@@ -167,30 +153,25 @@ function failure(error: string, code: Failure["code"]): Failure {
   return { success: false, error, code };
 }
 
-// V8's own limit does not count typed arrays or child processes, so memory is measured from outside.
-
+/** How often busy and idle processes are measured. */
 const BUSY_MS = Deno.build.os === "linux" ? 50 : 250;
 const IDLE_MS = 1_000;
 
-export interface Watched {
-  readonly pid: number;
-  readonly busy: boolean;
-  /** Told the resident bytes of the process and all that it has started. */
-  measured(bytes: number): void;
-}
-
+/** V8's own limit does not count typed arrays or child processes, so memory is measured from outside. */
 export class MemoryWatch implements Disposable {
-  readonly #watched = new Set<Watched>();
+  readonly #watched = new Set<ToolProcess>();
   readonly #parents = new Map<number, number>();
   #timer?: ReturnType<typeof setInterval>;
-  #lastRound = 0;
+  #idleMeasuredAt = 0;
 
-  add(process: Watched): void {
+  add(process: ToolProcess): void {
     this.#watched.add(process);
-    if (this.#timer === undefined) Deno.unrefTimer(this.#timer = setInterval(() => this.#round(), BUSY_MS));
+    if (this.#timer !== undefined) return;
+    this.#timer = setInterval(() => this.#measure(), BUSY_MS);
+    Deno.unrefTimer(this.#timer);
   }
 
-  delete(process: Watched): void {
+  delete(process: ToolProcess): void {
     this.#watched.delete(process);
     if (this.#watched.size === 0) this[Symbol.dispose]();
   }
@@ -201,21 +182,21 @@ export class MemoryWatch implements Disposable {
     this.#parents.clear();
   }
 
-  #round(): void {
-    const isFull = Date.now() - this.#lastRound >= IDLE_MS;
-    const due = [...this.#watched].filter(({ busy }) => busy || isFull);
-    if (isFull) this.#lastRound = Date.now();
+  #measure(): void {
+    const includesIdle = Date.now() - this.#idleMeasuredAt >= IDLE_MS;
+    const due = [...this.#watched].filter(({ busy }) => busy || includesIdle);
+    if (includesIdle) this.#idleMeasuredAt = Date.now();
     if (due.length === 0 || Deno.build.os === "windows") return;
-    const residentOf = Deno.build.os === "linux" ? this.#readProc() : this.#askPs();
+    const residentOf = Deno.build.os === "linux" ? this.#readProc() : this.#readPs();
     const children = Map.groupBy(this.#parents.keys(), (pid) => this.#parents.get(pid));
     for (const process of due) {
       const tree = new Set([process.pid]);
       for (const pid of tree) for (const child of children.get(pid) ?? []) tree.add(child);
-      process.measured([...tree].reduce((sum, pid) => sum + residentOf(pid), 0));
+      process.checkMemory([...tree].reduce((sum, pid) => sum + residentOf(pid), 0));
     }
   }
 
-  /** A process keeps the parent that it was first seen with, so one that is orphaned still counts. */
+  /** Updates `#parents`. A process keeps the parent that it was first seen with, so that an orphan still counts. */
   #readProc(): (pid: number) => number {
     const live = new Set(Array.from(Deno.readDirSync("/proc"), ({ name }) => Number(name)).filter(Number.isInteger));
     for (const pid of this.#parents.keys()) if (!live.has(pid)) this.#parents.delete(pid);
@@ -223,7 +204,7 @@ export class MemoryWatch implements Disposable {
     return (pid) => statusField(pid, /^VmRSS:\s+(\d+)/m) * 1024;
   }
 
-  #askPs(): (pid: number) => number {
+  #readPs(): (pid: number) => number {
     const { stdout } = new Deno.Command("/bin/ps", { args: ["-A", "-o", "pid=,ppid=,rss="] }).outputSync();
     const rows = new TextDecoder().decode(stdout).trim().split("\n").map((row) => row.trim().split(/\s+/).map(Number));
     this.#parents.clear();

@@ -5,113 +5,139 @@ import type { Changes } from "../../core/frames.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { WorkspaceScan } from "./workspace_scan.ts";
 
-const MOST_CHANGES = 2_000;
+const MAX_CHANGES = 2_000;
 
-/** A stretch of time in which every folder was watched and none was made, moved or removed. */
-interface Era {
+/** A period in which every folder was watched, and none was made, moved or removed. */
+interface Epoch {
   id: string;
-  ends: number;
+  endsAt: number;
   root: string;
   changed: string[];
 }
 
 /**
- * Tells a tool's process which files have changed since it last asked, so that it need not look at them all. When in
- * doubt it starts a new era, in which the process trusts nothing that it has not looked at again.
+ * Tells a tool's process which files have changed since it last asked, so that it need not check them all. Whenever a
+ * change could have been missed, a new epoch starts, and the process checks every file again.
  */
 export class ChangeFeed {
   #inotify?: Inotify;
   #folders = new Map<number, string>();
-  #era?: Era;
+  #epoch?: Epoch;
   #starting?: Promise<void>;
   #hasOwnScan = false;
   #retryAt = 0;
-  #idle?: ReturnType<typeof setTimeout>;
+  #idleTimer?: ReturnType<typeof setTimeout>;
 
   /** The scan that each call makes anyway is shared, unless the workspace is too large for it. */
   constructor(private scan: WorkspaceScan) {}
 
-  /** `seen` is the `mark` of an earlier answer. There is no answer where changes could go unnoticed. */
+  /** `seen` is the `mark` of an earlier answer. Returns `undefined` if the workspace cannot be watched reliably. */
   async since(seen: unknown): Promise<Changes | undefined> {
     await this.#starting;
-    let era = this.#catchUp();
-    if (!era && performance.now() >= this.#retryAt) {
-      await (this.#starting ??= this.#start().finally(() => this.#starting = undefined));
-      era = this.#catchUp();
+    let epoch = this.#catchUp();
+    if (!epoch && performance.now() >= this.#retryAt) {
+      this.#starting ??= this.#start().finally(() => this.#starting = undefined);
+      await this.#starting;
+      epoch = this.#catchUp();
     }
-    if (!era) return undefined;
+    if (!epoch) return undefined;
     const [id, count] = String(seen).split(" ");
-    return { mark: `${era.id} ${era.changed.length}`, files: id === era.id ? era.changed.slice(Number(count)) : null };
+    return {
+      mark: `${epoch.id} ${epoch.changed.length}`,
+      files: id === epoch.id ? epoch.changed.slice(Number(count)) : null,
+    };
   }
 
   close(): void {
-    clearTimeout(this.#idle);
+    clearTimeout(this.#idleTimer);
     this.#inotify?.[Symbol.dispose]();
-    this.#inotify = this.#era = undefined;
+    this.#inotify = this.#epoch = undefined;
     this.#folders.clear();
   }
 
-  #catchUp(): Era | undefined {
-    const era = this.#era;
-    if (!era || performance.now() > era.ends || era.root !== this.#root()) return this.#era = undefined;
-    for (const { watch, file } of this.#inotify!.take(MOST_CHANGES)) {
+  /** Adds the queued events to the current epoch, or ends it if it can no longer be trusted. */
+  #catchUp(): Epoch | undefined {
+    const epoch = this.#epoch;
+    if (!epoch || performance.now() > epoch.endsAt || epoch.root !== this.#rootId()) return this.#epoch = undefined;
+    for (const { watch, file } of this.#inotify!.take(MAX_CHANGES)) {
       const folder = this.#folders.get(watch);
-      if (file === undefined || folder === undefined || era.changed.length > MOST_CHANGES) return this.#era = undefined;
+      if (file === undefined || folder === undefined || epoch.changed.length > MAX_CHANGES) {
+        return this.#epoch = undefined;
+      }
       const path = childOf(folder, file);
-      if (!this.scan.protection.hidesEntry(path)) era.changed.push(path);
+      if (!this.scan.protection.hidesEntry(path)) epoch.changed.push(path);
     }
-    return era;
+    return epoch;
   }
 
   async #start(): Promise<void> {
     const inotify = this.#inotify ??= Inotify.open(this.scan.root);
     if (inotify && !this.#hasOwnScan && !(await this.scan.current()).complete) {
-      this.scan = new WorkspaceScan(this.scan.root, this.scan.protection, { mostEntries: LIMITS.watchedEntries });
+      this.scan = new WorkspaceScan(this.scan.root, this.scan.protection, { maxEntries: LIMITS.watchedEntries });
       this.#hasOwnScan = true;
     }
-    const root = this.#root();
-    const folders = new Map<number, string>();
-    let isWhole = false;
-    if (inotify && inotify === this.#inotify) {
-      isWhole = true;
-      inotify.take(Infinity);
-      const [device, most] = [infoAt(this.scan.root)?.dev, Math.min(Inotify.share(), LIMITS.watchedFolders)];
-      // Each folder is watched before it is read, so whatever the scan misses is an event.
-      const { complete } = await this.scan.visit((path) => {
-        if (!(isWhole &&= folders.size < most && this.#inotify === inotify)) return;
-        const watch = inotify.add(absoluteOf(this.scan.root, path));
-        isWhole = watch >= 0 && !folders.has(watch);
-        folders.set(watch, path);
-      }, (info) => isWhole &&= info?.dev === device);
-      isWhole &&= complete && this.#inotify === inotify;
-    }
-    if (!isWhole) {
+    const root = this.#rootId();
+    const folders = inotify && await this.#watchFolders(inotify);
+    if (!folders || inotify !== this.#inotify) {
       this.#retryAt = performance.now() + LIMITS.watchMs;
       return this.close();
     }
-    for (const watch of this.#folders.keys()) if (!folders.has(watch)) inotify!.remove(watch);
+    for (const watch of this.#folders.keys()) if (!folders.has(watch)) inotify.remove(watch);
     this.#folders = folders;
-    // A write through a memory map, or through a hard link that was made elsewhere meanwhile, has no event.
-    this.#era = { id: crypto.randomUUID(), ends: performance.now() + LIMITS.watchMs, root, changed: [] };
-    clearTimeout(this.#idle);
-    Deno.unrefTimer(this.#idle = setTimeout(() => this.close(), LIMITS.watchMs + LIMITS.idleMs));
+    // An epoch expires, because a write through a memory map or through a new hard link causes no event.
+    this.#epoch = { id: crypto.randomUUID(), endsAt: performance.now() + LIMITS.watchMs, root, changed: [] };
+    clearTimeout(this.#idleTimer);
+    this.#idleTimer = setTimeout(() => this.close(), LIMITS.watchMs + LIMITS.idleMs);
+    Deno.unrefTimer(this.#idleTimer);
   }
 
-  /** A folder above the workspace can be renamed or mounted over with no event within it. */
-  #root(): string {
+  /** Returns the folders by their watch numbers, or `undefined` if any cannot be watched. */
+  async #watchFolders(inotify: Inotify): Promise<Map<number, string> | undefined> {
+    const isOpen = () => inotify === this.#inotify;
+    if (!isOpen()) return undefined;
+    inotify.take(Infinity);
+    const device = infoAt(this.scan.root)?.dev;
+    const maxFolders = Math.min(Inotify.watchBudget(), LIMITS.watchedFolders);
+    const folders = new Map<number, string>();
+    let watchesAll = true;
+    const watchFolder = (path: string) => {
+      watchesAll &&= folders.size < maxFolders && isOpen();
+      if (!watchesAll) return;
+      const watch = inotify.add(absoluteOf(this.scan.root, path));
+      watchesAll = watch >= 0 && !folders.has(watch);
+      folders.set(watch, path);
+    };
+    // Each folder is watched before it is read, so any change that the scan misses causes an event.
+    const { complete } = await this.scan.visit(watchFolder, (info) => watchesAll &&= info?.dev === device);
+    return watchesAll && complete ? folders : undefined;
+  }
+
+  /** Identifies the workspace folder. A folder above it can be renamed or mounted over without any event. */
+  #rootId(): string {
     const info = infoAt(this.scan.root);
     return `${info?.dev} ${info?.ino}`;
   }
 }
 
-// The kernel's interface, as described in inotify(7). `Deno.watchFs` delivers events some time later, and so can never
-// say that nothing has changed. The kernel queues an event before the change returns, and this reads that queue.
-
-const [MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE, DELETE] = [0x2, 0x4, 0x8, 0x40, 0x80, 0x100, 0x200];
-const [DELETE_SELF, MOVE_SELF, IGNORED] = [0x400, 0x800, 0x8000];
-const [ONLYDIR, DONT_FOLLOW, ISDIR] = [0x1000000, 0x2000000, 0x40000000];
+// From inotify(7).
+const MODIFY = 0x2;
+const ATTRIB = 0x4;
+const CLOSE_WRITE = 0x8;
+const MOVED_FROM = 0x40;
+const MOVED_TO = 0x80;
+const CREATE = 0x100;
+const DELETE = 0x200;
+const DELETE_SELF = 0x400;
+const MOVE_SELF = 0x800;
+const IGNORED = 0x8000;
+const ONLYDIR = 0x1000000;
+const DONT_FOLLOW = 0x2000000;
+const ISDIR = 0x40000000;
 const WANTED = MODIFY | ATTRIB | CLOSE_WRITE | MOVED_FROM | MOVED_TO | CREATE | DELETE | DELETE_SELF | MOVE_SELF;
-const [NONBLOCK, CLOEXEC] = [0o4000, 0o2000000];
+const NONBLOCK = 0o4000;
+const CLOEXEC = 0o2000000;
+/** The size of a `struct inotify_event` without its name. */
+const HEADER_BYTES = 16;
 
 /** ext2 to 4, XFS, Btrfs, tmpfs, F2FS, ZFS and overlay. On a network or shared disk, changes come with no event. */
 const LOCAL_DISKS = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0xf2f52010, 0x2fc12fc1, 0x794c7630];
@@ -126,31 +152,37 @@ function openLibc() {
   });
 }
 
-export interface FolderEvent {
+interface FolderEvent {
   watch: number;
-  /** Of a file in the watched folder. Without it, folders have changed or events were lost. */
+  /** The name of a file in the watched folder. It is absent if a folder has changed or events were lost. */
   file?: string;
 }
 
+/**
+ * `Deno.watchFs` delivers events some time later, so it can never say that nothing has changed. The kernel queues an
+ * event before the change returns, and this class reads that queue directly.
+ */
 export class Inotify implements Disposable {
   readonly #buffer = new Uint8Array(64 * 1024);
 
   private constructor(private readonly libc: ReturnType<typeof openLibc>, private readonly queue: number) {}
 
-  /** Nothing, unless every change beneath `root` would be told of. */
+  /** `undefined` unless every change beneath `root` would cause an event. */
   static open(root: string): Inotify | undefined {
     try {
       if (Deno.build.os !== "linux" || !LOCAL_DISKS.includes(statfsSync(root).type >>> 0)) return undefined;
       const libc = openLibc();
       const queue = libc.symbols.inotify_init1(NONBLOCK | CLOEXEC);
-      return queue >= 0 ? new Inotify(libc, queue) : void libc.close();
+      if (queue >= 0) return new Inotify(libc, queue);
+      libc.close();
+      return undefined;
     } catch {
       return undefined;
     }
   }
 
-  /** Watches are counted for the whole user, whose editor needs some too. */
-  static share(): number {
+  /** How many watches to use at most. The kernel's limit is for each user, whose editor needs some too. */
+  static watchBudget(): number {
     try {
       return Number(Deno.readTextFileSync("/proc/sys/fs/inotify/max_user_watches")) / 4;
     } catch {
@@ -158,7 +190,7 @@ export class Inotify implements Disposable {
     }
   }
 
-  /** The number by which events name the folder; below 0 if it cannot be watched. */
+  /** Returns the watch number that the folder's events carry, or a negative one if it cannot be watched. */
   add(folder: string): number {
     const path = new TextEncoder().encode(`${folder}\0`);
     return this.libc.symbols.inotify_add_watch(this.queue, path, WANTED | ONLYDIR | DONT_FOLLOW);
@@ -168,20 +200,22 @@ export class Inotify implements Disposable {
     this.libc.symbols.inotify_rm_watch(this.queue, watch);
   }
 
-  /** All that has happened since the last time, up to about `most` events. It never waits. */
-  take(most: number): FolderEvent[] {
+  /** Empties the queue without waiting. With more than `max` events, it reports that events were lost. */
+  take(max: number): FolderEvent[] {
     const events: FolderEvent[] = [];
     const buffer = this.#buffer;
     const view = new DataView(buffer.buffer);
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     for (let size; (size = Number(this.libc.symbols.read(this.queue, buffer, BigInt(buffer.length)))) > 0;) {
-      for (let at = 0, length; at < size; at += 16 + length) {
-        const [watch, mask] = [view.getInt32(at, true), view.getUint32(at + 4, true)];
-        length = view.getUint32(at + 12, true);
-        const name = decoder.decode(buffer.subarray(at + 16, at + 16 + length)).replace(/\0+$/, "");
+      for (let at = 0; at < size;) {
+        const watch = view.getInt32(at, true);
+        const mask = view.getUint32(at + 4, true);
+        const nameStart = at + HEADER_BYTES;
+        at = nameStart + view.getUint32(at + 12, true);
+        const name = decoder.decode(buffer.subarray(nameStart, at)).replace(/\0+$/, "");
         if (mask !== IGNORED) events.push({ watch, file: name && !(mask & ISDIR) ? name : undefined });
       }
-      if (events.length > most) return [{ watch: -1 }];
+      if (events.length > max) return [{ watch: -1 }];
     }
     return events;
   }

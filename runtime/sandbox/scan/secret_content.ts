@@ -1,8 +1,8 @@
 // Some files are secret only because of what they hold: a key under a name of its owner's choosing, or a settings file
 // with a token in it. Reading every file would be too slow, so the scan reads only those whose names suggest it.
 
-/** A larger file is no key, and a larger settings file is hidden unread. */
-const LARGEST_BYTES = 256 * 1024;
+/** A larger file is not a key. A larger settings file is hidden without being read. */
+const MAX_BYTES = 256 * 1024;
 
 const SETTINGS =
   /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|\.gitconfig|\.gitmodules|pip\.conf|\.git\/(.+\/)?config(\.worktree)?)$/i;
@@ -27,14 +27,14 @@ export function mayHoldSecret(path: string, name: string): boolean {
   return isSettingsFile(path) || (KEY_WORD.test(name) && KEY_EXTENSION.test(name));
 }
 
-/** For a file that `mayHoldSecret` names. */
+/** Reads the file, so call it only if `mayHoldSecret` is true. */
 export function holdsSecret(file: string): boolean {
   const text = smallText(file);
   if (!isSettingsFile(file)) return text !== undefined && PRIVATE_KEY.test(text);
   return text === undefined || withoutCredentials(text) !== text;
 }
 
-/** What a program is shown in place of a settings file. Nothing if the file cannot be read. */
+/** What a program is shown in place of a settings file. `undefined` if the file cannot be read. */
 export function maskedCopyOf(file: string): string | undefined {
   const text = smallText(file);
   if (text === undefined) return undefined;
@@ -53,7 +53,7 @@ export function withoutCredentials(text: string): string {
 function smallText(file: string): string | undefined {
   try {
     const { isFile, size } = Deno.statSync(file);
-    return isFile && size <= LARGEST_BYTES ? Deno.readTextFileSync(file) : undefined;
+    return isFile && size <= MAX_BYTES ? Deno.readTextFileSync(file) : undefined;
   } catch {
     return undefined;
   }

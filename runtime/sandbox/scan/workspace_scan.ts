@@ -1,3 +1,5 @@
+// Deno's flags take paths, not patterns, and they follow links. So the host scans the workspace for the paths and links
+// that its protection rules cover.
 import { infoAt, isMissing, isSettling, realPathOf, stampOf, targetInfoAt } from "../../core/files/disk.ts";
 import { type Protection, READ_ONLY_NAMES, SECRET_PATHS } from "../../core/files/protection.ts";
 import {
@@ -14,9 +16,47 @@ import { LIMITS } from "../../core/limits.ts";
 import type { ProtectedPaths } from "../confinement.ts";
 import { holdsSecret, isSettingsFile, mayHoldSecret } from "./secret_content.ts";
 
+/** What a scan found. Paths are relative to the workspace. */
+interface ScanLists {
+  links: string[];
+  hidden: string[];
+  readOnly: string[];
+  startup: string[];
+  /** Startup files that are known by their place, such as a server's script. They need not exist. */
+  scripts: string[];
+  /** Files that are secret because of what they hold. */
+  secrets: string[];
+  /** Folders that could not be read, and so may hold anything. */
+  unlistable: string[];
+  /** Folders that the scan did not reach before its limit. */
+  unseen: string[];
+}
+
+/** Paths to keep a process from, with the links that lead to them. They are absolute. */
+interface PathsAndLinks {
+  paths: string[];
+  links: string[];
+}
+
+interface Conclusions {
+  /** What every process is kept from. */
+  protectedPaths: ProtectedPaths;
+  /** What the scan did not reach. It is hidden too, except from built-in tools, which check each path by its name. */
+  unseen: PathsAndLinks;
+  /** What a process changes only if a person has approved its call. */
+  startup: PathsAndLinks & { anchored: string[] };
+  /** Secrets and startup files with harmless names, which checks by name would miss. These paths are relative. */
+  disguised: { secrets: string[]; startup: string[] };
+}
+
+interface Link {
+  path: string;
+  target: string;
+}
+
 /** What one folder held when it was last read. Paths are relative to the workspace. */
-interface Folder extends Omit<Sightings, "scripts" | "secrets" | "unseen"> {
-  /** `undefined` while it is too fresh to rely on. */
+interface Folder extends Omit<ScanLists, "scripts" | "secrets" | "unseen"> {
+  /** `undefined` if the folder had changed too recently for its stamp to be trusted. */
   stamp: string | undefined;
   size: number;
   folders: string[];
@@ -25,17 +65,17 @@ interface Folder extends Omit<Sightings, "scripts" | "secrets" | "unseen"> {
 }
 
 export interface Findings extends Conclusions {
-  /** Differs whenever the lists do. */
+  /** Changes whenever the lists do. */
   version: number;
   entries: number;
-  /** False if the scan stopped at its bound. */
+  /** False if the scan stopped at its limit. */
   complete: boolean;
 }
 
-export interface ScanOptions {
-  mostEntries?: number;
+interface ScanOptions {
+  maxEntries?: number;
   /** The number of entries after which folders of packages and build output are left out. */
-  mostWithBulky?: number;
+  maxWithBulky?: number;
   /** Startup files beside the well-known ones, relative to the workspace. */
   scripts?: string[];
 }
@@ -45,75 +85,84 @@ interface Visitor {
   after(info: Deno.FileInfo | undefined): void;
 }
 
-/** Large, and seldom the user's own work: these come last, so that it is they that a bound cuts off. */
+/** Folders that are large and seldom the user's own work. They are scanned last, so that the limit cuts them off first. */
 const BULKY = /(^|\/)(node_modules|\.git\/objects|\.venv|venv|target|__pycache__|\.cache)$/;
 
-/** Looking again may take this share of the time, no more. In a small workspace that means before every call. */
+/** The share of the host's time that scanning again may take. */
 const TIME_SHARE = 1 / 25;
+/** A scan that is quicker than this is repeated before every call. */
 const CHEAP_MS = 0.1;
-const TURN_MS = 10;
+/** How long a scan runs before it yields to the event loop. */
+const SLICE_MS = 10;
 
-/** Each denied path slows every file access, so more unseen folders than this are denied by the folders above them. */
-const MOST_UNSEEN = 200;
+/** Each denied path slows every file access, so beyond this many, unseen folders are merged into their parents. */
+const MAX_UNSEEN = 200;
 
 /** Deno gives this in place of the bytes of a name that are not UTF-8. Such a name cannot be opened. */
 const LOST_BYTE = "\ufffd";
 
+/** Denied at the top of a workspace even before they exist. */
+const ALWAYS_DENIED = [".env", ".obsidian", ".ssh", ...READ_ONLY_NAMES];
+
+/** Shared by all empty lists: most folders have nothing on most lists, and a large workspace has very many folders. */
 const NONE: never[] = [];
 
 let lastVersion = 0;
 
-/** Deno's flags take paths, not patterns, and follow links. This finds the paths that stand for a workspace's rules. */
+/** It remembers each folder, and reads again only those that have changed. */
 export class WorkspaceScan {
   #folders = new Map<string, Folder>();
   #findings?: Findings;
-  #concluded = "";
+  #conclusionsJson = "";
   #version = 0;
-  #ended = 0;
+  #endedAt = 0;
   #freshMs = 0;
   #expiredAt = -1;
   #pending?: Promise<Findings>;
 
   constructor(readonly root: string, readonly protection: Protection, readonly options: ScanOptions = {}) {}
 
-  /** `maxAgeMs` asks for a fresher look than a large workspace would otherwise get. */
+  /** The findings, from a new scan if one is due. A large workspace is scanned less often, but `maxAgeMs` caps that. */
   current(maxAgeMs = Infinity): Promise<Findings> {
-    const age = performance.now() - this.#ended;
+    const age = performance.now() - this.#endedAt;
     if (this.#findings && age < Math.min(this.#freshMs, maxAgeMs)) return Promise.resolve(this.#findings);
     return this.#pending ??= this.#scan().finally(() => this.#pending = undefined);
   }
 
-  /** Scans now, telling of each folder before it is looked at, and then of what it is. */
+  /** Scans now. For each folder it calls `before`, then reads its metadata, and passes that to `after`. */
   async visit(before: Visitor["before"], after: Visitor["after"]): Promise<Findings> {
     while (this.#pending) await this.#pending;
     return this.#pending = this.#scan({ before, after }).finally(() => this.#pending = undefined);
   }
 
-  /** Makes the next call look again. */
+  /** Makes the next `current` scan again. */
   expire(): void {
     this.#freshMs = 0;
     this.#expiredAt = performance.now();
   }
 
   async #scan(visitor?: Visitor): Promise<Findings> {
-    const { mostEntries = LIMITS.scanEntries, mostWithBulky = mostEntries } = this.options;
+    const { maxEntries = LIMITS.scanEntries, maxWithBulky = maxEntries } = this.options;
     const seen = new Map<string, Folder>();
-    // Depth first, so that what a bound cuts off is a few whole folders, and not the depths of all of them.
+    // The scan is depth first, so that the limit cuts off a few whole folders and not the deep parts of all of them.
     const ordinary = [""];
     const bulky: string[] = [];
-    let [entries, found, rereadMs, changed] = [0, 0, 0, !this.#findings];
+    let entries = 0;
+    let found = 0;
+    let rereadMs = 0;
+    let changed = !this.#findings;
     const began = performance.now();
-    let turnEnds = began + TURN_MS;
-    for (const [stack, bound] of [[ordinary, mostEntries], [bulky, mostWithBulky]] as const) {
-      while (stack.length > 0 && entries < bound && found < LIMITS.scanFindings) {
+    let sliceEnds = began + SLICE_MS;
+    for (const [stack, limit] of [[ordinary, maxEntries], [bulky, maxWithBulky]] as const) {
+      while (stack.length > 0 && entries < limit && found < LIMITS.scanFindings) {
         const path = stack.pop()!;
         visitor?.before(path);
         const info = this.#info(path);
         visitor?.after(info);
-        let folder = this.#known(path, info);
+        let folder = this.#unchangedFolder(path, info);
         if (!folder) {
           const from = performance.now();
-          folder = this.#read(path, info, mostEntries);
+          folder = this.#read(path, info, maxEntries);
           rereadMs += performance.now() - from;
           changed = true;
         }
@@ -122,21 +171,22 @@ export class WorkspaceScan {
         entries += folder.size;
         found += folder.hidden.length + folder.readOnly.length;
         for (const inner of folder.folders) (BULKY.test(inner) ? bulky : stack).push(inner);
-        if (performance.now() < turnEnds) continue;
+        if (performance.now() < sliceEnds) continue;
         await new Promise((resolve) => setTimeout(resolve));
-        turnEnds = performance.now() + TURN_MS;
+        sliceEnds = performance.now() + SLICE_MS;
       }
     }
     this.#folders = seen;
     const cost = performance.now() - began - rereadMs;
-    if (changed) this.#findings = this.#conclude([...ordinary, ...bulky], entries, mostEntries);
-    const oldest = LIMITS.scanAgeMs * Math.max(1, entries / LIMITS.quickScanEntries);
-    this.#freshMs = cost < CHEAP_MS || this.#expiredAt >= began ? 0 : Math.min(cost / TIME_SHARE, oldest);
-    this.#ended = performance.now();
+    if (changed) this.#findings = this.#conclude([...ordinary, ...bulky], entries, maxEntries);
+    const maxAgeMs = LIMITS.scanAgeMs * Math.max(1, entries / LIMITS.quickScanEntries);
+    const isDueAgain = cost < CHEAP_MS || this.#expiredAt >= began;
+    this.#freshMs = isDueAgain ? 0 : Math.min(cost / TIME_SHARE, maxAgeMs);
+    this.#endedAt = performance.now();
     return this.#findings!;
   }
 
-  #known(path: string, info: Deno.FileInfo | undefined): Folder | undefined {
+  #unchangedFolder(path: string, info: Deno.FileInfo | undefined): Folder | undefined {
     const folder = this.#folders.get(path);
     return folder?.stamp !== undefined && folder.stamp === stampOf(info) ? folder : undefined;
   }
@@ -149,7 +199,7 @@ export class WorkspaceScan {
     }
   }
 
-  #read(path: string, info: Deno.FileInfo | undefined, mostEntries: number): Folder {
+  #read(path: string, info: Deno.FileInfo | undefined, maxEntries: number): Folder {
     const stamp = isSettling(info) ? undefined : stampOf(info);
     const folder: Folder = {
       ...{ stamp, size: 0, folders: NONE, suspects: NONE },
@@ -157,11 +207,11 @@ export class WorkspaceScan {
     };
     const absolute = absoluteOf(this.root, path);
     try {
-      // A folder can be listed and yet not entered, until its owner, who is also the tool's, changes its mode.
+      // This throws for a folder that can be listed but not entered. It must be denied, as a tool could change its mode.
       if (((info?.mode ?? 0o111) & 0o111) !== 0o111) Deno.lstatSync(`${absolute}/.`);
       for (const entry of Deno.readDirSync(absolute)) {
-        if (++folder.size >= mostEntries) break;
-        this.#sort(childOf(path, entry.name), entry, folder);
+        if (++folder.size >= maxEntries) break;
+        this.#classify(childOf(path, entry.name), entry, folder);
       }
     } catch (error) {
       if (!isMissing(error) || path.includes(LOST_BYTE)) folder.unlistable = [path];
@@ -169,9 +219,8 @@ export class WorkspaceScan {
     return folder;
   }
 
-  /** Puts an entry on the folder's lists that it belongs on. */
-  #sort(path: string, { name, isDirectory, isFile, isSymlink }: Deno.DirEntry, folder: Folder): void {
-    // Most folders have nothing on most lists, and a large workspace has very many folders.
+  /** Adds an entry to each of its folder's lists that applies. */
+  #classify(path: string, { name, isDirectory, isFile, isSymlink }: Deno.DirEntry, folder: Folder): void {
     const add = <K extends "links" | "hidden" | "readOnly" | "startup" | "unlistable" | "folders" | "suspects">(
       list: K,
       item: Folder[K][number],
@@ -186,10 +235,11 @@ export class WorkspaceScan {
     if (isFile && mayHoldSecret(path, name)) add("suspects", { path });
     if (!isDirectory) return;
     // Of two folders that Deno gives the same name, only one can be opened.
-    add(name.includes(LOST_BYTE) && folder.folders.includes(path) ? "unlistable" : "folders", path);
+    const isDuplicate = name.includes(LOST_BYTE) && folder.folders.includes(path);
+    add(isDuplicate ? "unlistable" : "folders", path);
   }
 
-  /** Says whether any has become secret, or has stopped being so. */
+  /** Reads the suspects that have changed. Returns whether any has become secret or stopped being so. */
   #checkSuspects({ suspects }: Folder): boolean {
     let changed = false;
     for (const suspect of suspects) {
@@ -203,10 +253,10 @@ export class WorkspaceScan {
     return changed;
   }
 
-  #conclude(unvisited: string[], entries: number, mostEntries: number): Findings {
+  #conclude(unvisited: string[], entries: number, maxEntries: number): Findings {
     const folders = [...this.#folders.values()];
-    const cutShort = [...this.#folders].filter(([, { size }]) => size >= mostEntries).map(([path]) => path);
-    const unseen = fewFolders([...unvisited, ...cutShort]);
+    const cutShort = [...this.#folders].filter(([, { size }]) => size >= maxEntries).map(([path]) => path);
+    const unseen = coveringFolders([...unvisited, ...cutShort]);
     const conclusions = conclude(this.root, this.protection, {
       links: folders.flatMap(({ links }) => links),
       hidden: folders.flatMap(({ hidden }) => hidden),
@@ -217,73 +267,35 @@ export class WorkspaceScan {
       secrets: folders.flatMap(({ suspects }) => suspects).filter(({ isSecret }) => isSecret).map(({ path }) => path),
       unseen,
     });
-    // A process that was started in a folder stays there, even once another has taken its name.
+    // The root's inode counts too: if the workspace folder is replaced, running processes are still in the old one.
     const text = JSON.stringify([conclusions, this.#info("")?.ino]);
-    if (text !== this.#concluded) [this.#concluded, this.#version] = [text, ++lastVersion];
+    if (text !== this.#conclusionsJson) {
+      this.#conclusionsJson = text;
+      this.#version = ++lastVersion;
+    }
     return { ...conclusions, version: this.#version, entries, complete: unseen.length === 0 };
   }
 }
 
-/** The outermost startup file or folder on a path. Nobody opens an installed package as a project. */
+/** Whether `path` is a startup file or folder and not inside one. Nobody opens an installed package as a project. */
 function isStartupEntry(path: string): boolean {
   const folded = path.toLowerCase();
   return isStartupPath(folded) && !isStartupPath(parentOf(folded)) && !folded.includes("node_modules/");
 }
 
-/** At most `MOST_UNSEEN` folders that hold all of `paths`. The deepest give way to their parents first. */
-function fewFolders(paths: string[]): string[] {
+/** At most `MAX_UNSEEN` folders that hold all of `paths`. The deepest are replaced by their parents first. */
+function coveringFolders(paths: string[]): string[] {
   const depthOf = (path: string) => path.split("/").length;
   let folders = outermost(paths);
-  while (folders.length > MOST_UNSEEN) {
+  while (folders.length > MAX_UNSEEN) {
     const deepest = folders.reduce((most, path) => Math.max(most, depthOf(path)), 0);
     folders = outermost(folders.map((path) => depthOf(path) === deepest ? parentOf(path) : path));
   }
   return folders.includes("") ? [""] : folders;
 }
 
-/** What a scan came across. Paths are relative to the workspace. */
-export interface Sightings {
-  links: string[];
-  hidden: string[];
-  readOnly: string[];
-  startup: string[];
-  /** Startup files that are known by their place, such as a server's script. They need not exist. */
-  scripts: string[];
-  /** Files that are secret because of what they hold. */
-  secrets: string[];
-  /** Folders that could not be read, and so may hold anything. */
-  unlistable: string[];
-  /** Folders that lie past the scan's bound. */
-  unseen: string[];
-}
-
-/** Paths to keep a process from, with the links that lead to them. They are absolute. */
-export interface Barrier {
-  paths: string[];
-  links: string[];
-}
-
-export interface Conclusions {
-  /** What no process gets at. */
-  protectedPaths: ProtectedPaths;
-  /** What a process that checks each path itself need not be kept from. */
-  unseen: Barrier;
-  /** What a process changes only if a person has approved its call. */
-  startup: Barrier & { anchored: string[] };
-  /** Relative paths whose names do not give them away, for the checks that go by name. */
-  disguised: { secrets: string[]; startup: string[] };
-}
-
-interface Link {
-  path: string;
-  target: string;
-}
-
-/** Denied at the top of a workspace even before they exist. */
-const LIKELY = [".env", ".obsidian", ".ssh", ...READ_ONLY_NAMES];
-
-/** Follows the links among what a scan saw, and gives the paths for a process's flags and mounts. */
-export function conclude(root: string, protection: Protection, seen: Sightings): Conclusions {
+/** Follows the links that a scan found, and returns the paths for a process's flags and mounts. */
+function conclude(root: string, protection: Protection, seen: ScanLists): Conclusions {
   const absolute = (paths: string[]) => outermost(paths).map((path) => absoluteOf(root, path));
   const links = seen.links.map((path) => {
     const real = realPathOf(absoluteOf(root, path));
@@ -294,7 +306,7 @@ export function conclude(root: string, protection: Protection, seen: Sightings):
   const inside = links.filter((link): link is Link => link.target !== undefined);
 
   const literals = protection.literalPaths("protected");
-  const likely = [...LIKELY, ...literals];
+  const likely = [...ALWAYS_DENIED, ...literals];
   const named = [...seen.hidden, ...likely.filter((path) => protection.shieldOf(path) === "hidden")];
   const linkedSecrets = targetsOf(inside, named, SECRET_PATHS.filter((path) => !protection.isExempt(path)));
   const secrets = [...new Set([...seen.secrets, ...linkedSecrets])]
@@ -310,9 +322,9 @@ export function conclude(root: string, protection: Protection, seen: Sightings):
   const placedStartup = [...STARTUP_PATHS, ...disguisedStartup];
   const startup = [...placedStartup, ...seen.startup];
 
-  const unreadable = reaching(inside, [...hidden, ...leaving]);
-  const unwritable = reaching(inside, readOnly).difference(unreadable);
-  // What is known by its name or its content is found again wherever it is moved.
+  const unreadable = linksReaching(inside, [...hidden, ...leaving]);
+  const unwritable = linksReaching(inside, readOnly).difference(unreadable);
+  // Only what is protected by its place needs an anchor. What has a telling name or content is found again if moved.
   const placed = [...protection.rules.hidden, ...named, ...linkedSecrets, ...readOnly]
     .filter((path) => !protection.shieldOf(`\0/${nameOf(path)}`));
   const parentsOf = (paths: string[]) =>
@@ -329,10 +341,10 @@ export function conclude(root: string, protection: Protection, seen: Sightings):
       anchored: parentsOf(placed),
       innerLinks: absolute(inside.map(({ path }) => path)),
     },
-    unseen: { paths: absolute(seen.unseen), links: absolute([...reaching(inside, seen.unseen)]) },
+    unseen: { paths: absolute(seen.unseen), links: absolute([...linksReaching(inside, seen.unseen)]) },
     startup: {
       paths: absolute(startup),
-      links: absolute([...reaching(inside, startup)]),
+      links: absolute([...linksReaching(inside, startup)]),
       anchored: parentsOf(placedStartup.filter((path) => targetInfoAt(absoluteOf(root, path)))),
     },
     disguised: { secrets, startup: disguisedStartup },
@@ -344,36 +356,40 @@ export function conclude(root: string, protection: Protection, seen: Sightings):
  * count at any depth. A link to the workspace itself protects nothing, or no tool could work there.
  */
 function targetsOf(links: Link[], paths: string[], patterns: string[]): string[] {
-  const [fromRoot, anywhere] = [restsByFolder(paths), restsByFolder(patterns)];
+  const fromRoot = suffixesByFolder(paths);
+  const anywhere = suffixesByFolder(patterns);
   return links.flatMap(({ path, target }) => {
     const names = path.split("/");
     const endings = [1, 2].map((count) => names.slice(-count).join("/"));
-    const rests = [...fromRoot.get(path) ?? [], ...endings.flatMap((ending) => anywhere.get(ending) ?? [])];
-    return rests.map((rest) => childOf(target, rest)).filter((real) => real !== "");
+    const suffixes = [...fromRoot.get(path) ?? [], ...endings.flatMap((ending) => anywhere.get(ending) ?? [])];
+    return suffixes.map((suffix) => childOf(target, suffix)).filter((real) => real !== "");
   });
 }
 
 /** For each path, and each folder above it, what remains of the path from there. */
-function restsByFolder(paths: string[]): Map<string, string[]> {
-  const rests = new Map<string, string[]>();
+function suffixesByFolder(paths: string[]): Map<string, string[]> {
+  const suffixes = new Map<string, string[]>();
   for (const path of paths) {
     for (const start of [...ancestorsOf(path), path]) {
-      if (!rests.has(start)) rests.set(start, []);
-      rests.get(start)!.push(path.slice(start.length + 1));
+      if (!suffixes.has(start)) suffixes.set(start, []);
+      suffixes.get(start)!.push(path.slice(start.length + 1));
     }
   }
-  return rests;
+  return suffixes;
 }
 
 /** The links through which one of `denied` can be reached, directly or by way of other links. */
-function reaching(links: Link[], denied: string[]): Set<string> {
+function linksReaching(links: Link[], denied: string[]): Set<string> {
   const found = new Set<string>();
   const chainOf = (path: string) => ["", ...ancestorsOf(path), path];
-  for (let latest = denied; latest.length > 0 && links.length > 0;) {
-    const [targets, above] = [new Set(latest), new Set(latest.flatMap(chainOf))];
+  let latest = denied;
+  while (latest.length > 0 && links.length > 0) {
+    const targets = new Set(latest);
+    const above = new Set(latest.flatMap(chainOf));
     const reaches = ({ target }: Link) => above.has(target) || chainOf(target).some((step) => targets.has(step));
-    const groups = Object.groupBy(links, (link) => reaches(link) ? "found" : "left");
-    [latest, links] = [(groups.found ?? []).map(({ path }) => path), groups.left ?? []];
+    const { matching = [], others = [] } = Object.groupBy(links, (link) => reaches(link) ? "matching" : "others");
+    latest = matching.map(({ path }) => path);
+    links = others;
     for (const path of latest) found.add(path);
   }
   return found;

@@ -43,13 +43,13 @@ Deno.test("whatever the scan's bound, each secret is either found or lies in a f
   const folder = () => random.list(4, () => random.pick(["a", "b", "c", "node_modules"]));
   const paths = Array.from({ length: 150 }, (_, n) => [...folder(), random.chance(0.2) ? ".env" : `${n}`].join("/"));
   await using s = scratch(Object.fromEntries(paths.map((path) => [path, ""])));
-  for (const mostEntries of [1, 10, 40, 80, 120, 10_000]) {
-    const scan = new WorkspaceScan(s.workspace, new Protection(NO_RULES), { mostEntries });
+  for (const maxEntries of [1, 10, 40, 80, 120, 10_000]) {
+    const scan = new WorkspaceScan(s.workspace, new Protection(NO_RULES), { maxEntries });
     const { protectedPaths, unseen, complete } = await scan.current();
     const isDenied = (path) =>
       [...protectedPaths.hidden, ...unseen.paths].some((one) => `${path}/`.startsWith(`${one}/`));
     assert.deepEqual(paths.filter((path) => path.endsWith(".env") && !isDenied(s.at(path))), []);
-    assert.equal(complete, mostEntries === 10_000);
+    assert.equal(complete, maxEntries === 10_000);
     if (complete) assert.deepEqual(paths.filter((path) => !path.endsWith(".env") && isDenied(s.at(path))), []);
   }
 });
