@@ -23,7 +23,7 @@ export interface Authorization {
   by: string;
   /** It holds for whatever the tool can do, so that the tool's process may serve the next call too. */
   isGeneral: boolean;
-  /** A person was shown this very call, and approved no other. */
+  /** A person was shown this very call. */
   isOwnYes?: boolean;
   /** A person was waited for, so the tool or the policy may have changed meanwhile. */
   waited?: boolean;
@@ -188,7 +188,7 @@ export class Approvals implements Disposable {
     const scope = answer === wanted.scope?.kind ? wanted.scope : undefined;
     if (answer !== "yes") this.#remember(call, wanted, answer);
     const isGeneral = answer === "session" || answer === "always";
-    return { by: `user (${answer})`, isGeneral, isOwnYes: answer === "yes", waited: true, scope };
+    return { by: `user (${answer})`, isGeneral, isOwnYes: true, waited: true, scope };
   }
 
   #remember({ caller }: Call, approval: Approval, answer: Answer): void {

@@ -34,6 +34,9 @@ const USER_OPTION = /(?<!\S)(?:-u|--user|--proxy-user)[ =]["']?[^\s:]{1,128}:([^
 
 const NAME = /(?<![\w.%-])([\w.%-]+)(?:\\?["']?\]?[ \t]{0,8}([:=])[ \t]{0,8}|[ \t]{1,8}(?!-))/g;
 const QUOTED = /\\"[^]*?(?:\\"|$)|"(?:[^"\\]|\\[^])*"?|'[^']*'?/y;
+/** Source code that computes a value: `await`, `new`, a call, or a property that ends a statement or an argument. */
+const EXPRESSION =
+  /(?:await|new) |[A-Za-z_$][\w$]{0,63}(?:(?:\.[A-Za-z_$][\w$]{0,63}){0,8}\(|(?:\.[A-Za-z_$][\w$]{0,63}){1,8}[;,)])/y;
 const REST_OF_LINE = /[^\r\n"']+/y;
 const QUERY_VALUE = /[^\s&#"']+/y;
 const WORD = /(?:(?:Bearer|Basic) )?(?:\\[^]|\S)+/y;
@@ -79,6 +82,7 @@ export function namedValueSpans(text: string): Span[] {
     const inQuery = separator === "=" && /[?&]/.test(text.charAt(match.index - 1));
     if (!isSecretName(name) && !(inQuery && isSecretParameter(name))) continue;
     const start = NAME.lastIndex;
+    if (/[ \t]/.test(text[start - 1]) && endOf(EXPRESSION, text, start) !== undefined) continue;
     const end = endOf(QUOTED, text, start) ??
       endOf(inQuery ? QUERY_VALUE : separator === ":" ? REST_OF_LINE : WORD, text, start);
     if (end === undefined) continue;

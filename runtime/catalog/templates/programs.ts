@@ -74,7 +74,7 @@ const TEXT_FIRST = { operandIsText: true, optionsFirst: false };
 export const INTERPRETERS = byName<Interpreter>({
   "python pypy": interpreter("-c", "-m", "-W -X", "--check-hash-based-pycs", { last: ["-c", "-m"] }),
   "node nodejs tsx ts-node": interpreter("-e -p -pe --eval --print", "", "-r --require --import --loader", ""),
-  "deno bun": interpreter("-e -p --eval --print", "", "-c --config --import-map --preload -r", ""),
+  "deno bun": interpreter("-e -p --eval --print", "", "-c --config --import-map --preload -r", "--filter"),
   perl: interpreter("-e -E", "", "-M -m -I", "", { attached: ["-i", "-F"] }),
   ruby: interpreter("-e", "", "-r -I", "-C -E", { attached: ["-i", "-F"] }),
   php: interpreter("-r -R -B -E", "-f -F", "-d -c -z", ""),

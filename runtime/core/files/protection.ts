@@ -148,11 +148,17 @@ const SECRET_NAME = new RegExp(`^(?:${SECRET_NAMES.join("|")})${COPY}$`, "s");
 
 const SAMPLE = "(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)";
 
-/** Names that match the above and hold no secret: samples, notes, public keys and Python's list of authorities. */
-const PUBLIC_NAME = new RegExp(
-  String.raw`^(?:\.(?:env|dev\.vars).*[._-]${SAMPLE}|(?:.*[._-])?${SAMPLE}\.env|.*\.(?:md|pub)|cacert\.pem)$`,
-  "s",
-);
+/** Names that match the above and hold no secret. */
+const PUBLIC_NAMES = [
+  // Samples.
+  String.raw`\.(?:env|dev\.vars).*[._-]${SAMPLE}|(?:.*[._-])?${SAMPLE}\.env|client_secret.*[._-]${SAMPLE}\.json`,
+  // Notes, public keys and Python's list of certificate authorities.
+  String.raw`.*\.(?:md|pub)|cacert\.pem`,
+  // Source code that is about keys.
+  String.raw`id_\w+\.(?:[cm]?[jt]sx?|py|go|rs|rb|java|[ch]|cpp)`,
+];
+
+const PUBLIC_NAME = new RegExp(`^(?:${PUBLIC_NAMES.join("|")})$`, "s");
 
 /** Logins whose own name is too common to protect. They are known by the folders above them, at any depth. */
 export const SECRET_PATHS = [
@@ -175,6 +181,8 @@ const SECRET_PATH = new RegExp(`(?:^|/)(?:${SECRET_PATHS.join("|").replaceAll(".
 
 /** `path` and `name`, which is its last part, are folded. */
 export function isSecretPath(path: string, name: string): boolean {
+  // Many published packages include an .npmrc. The scan still hides one that holds a login.
+  if (name === ".npmrc" && path.includes("node_modules/")) return false;
   if (SECRET_NAME.test(name)) return !PUBLIC_NAME.test(name);
   return (path.startsWith(".") || path.includes("/.")) && SECRET_PATH.test(path);
 }

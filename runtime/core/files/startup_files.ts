@@ -27,13 +27,14 @@ export const STARTUP_PATHS = [
   ".windsurf/hooks.json",
   ".aider.conf.yml",
   ".devcontainer.json",
-  ".devcontainer/devcontainer.json",
+  ".devcontainer",
   "claude_desktop_config.json",
   // Git runs these as hooks, once their manager is installed.
   ".husky",
   ".githooks",
   ".pre-commit-config.yaml",
-  "lefthook.yml",
+  ...["lefthook", ".lefthook", "lefthook-local", ".lefthook-local"].flatMap((name) => [`${name}.yml`, `${name}.yaml`]),
+  ".lefthook",
 ];
 
 const alternatives = STARTUP_PATHS.map(fold).join("|").replaceAll(".", "\\.");

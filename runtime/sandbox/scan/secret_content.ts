@@ -31,7 +31,7 @@ export function mayHoldSecret(path: string, name: string): boolean {
 export function holdsSecret(file: string): boolean {
   const text = smallText(file);
   if (!isSettingsFile(file)) return text !== undefined && PRIVATE_KEY.test(text);
-  return text === undefined || withoutCredentials(text) !== text;
+  return text === undefined || maskedCopyOf(file) !== text;
 }
 
 /** What a program is shown in place of a settings file. `undefined` if the file cannot be read. */

@@ -319,8 +319,7 @@ function conclude(root: string, protection: Protection, seen: ScanLists): Conclu
     ...likely.filter((path) => protection.shieldOf(path) === "readOnly"),
   ];
   const disguisedStartup = [...seen.scripts, ...targetsOf(inside, [...seen.startup, ...seen.scripts], STARTUP_PATHS)];
-  const placedStartup = [...STARTUP_PATHS, ...disguisedStartup];
-  const startup = [...placedStartup, ...seen.startup];
+  const startup = [...STARTUP_PATHS, ...disguisedStartup, ...seen.startup];
 
   const unreadable = linksReaching(inside, [...hidden, ...leaving]);
   const unwritable = linksReaching(inside, readOnly).difference(unreadable);
@@ -345,7 +344,7 @@ function conclude(root: string, protection: Protection, seen: ScanLists): Conclu
     startup: {
       paths: absolute(startup),
       links: absolute([...linksReaching(inside, startup)]),
-      anchored: parentsOf(placedStartup.filter((path) => targetInfoAt(absoluteOf(root, path)))),
+      anchored: parentsOf(startup.filter((path) => targetInfoAt(absoluteOf(root, path)))),
     },
     disguised: { secrets, startup: disguisedStartup },
   };

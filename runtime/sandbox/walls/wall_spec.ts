@@ -8,7 +8,7 @@ import { writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, markUsed, PACKAGE_FOLDERS } from "../caches.ts";
 import { allowedPathsOf, type Confinement } from "../confinement.ts";
 import { LIBRARY_FOLDERS, PROGRAM_FOLDERS, programsOf } from "../programs.ts";
-import { maskedCopyOf } from "../scan/secret_content.ts";
+import { holdsSecret, maskedCopyOf } from "../scan/secret_content.ts";
 
 export interface Command {
   /** The program, then its arguments. */
@@ -69,6 +69,10 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
   const network = grants.net !== undefined || grants.shell?.network === true;
   const denoDir = denoDirOf(confinement);
   const certificates = network ? CERTIFICATE_VARIABLES.flatMap((name) => Deno.env.get(name) || []) : [];
+  // A settings file with no credentials in it needs no mask, and git and npm can then change it.
+  const harmless = startsPrograms ? protectedPaths.masked.filter((file) => !holdsSecret(file)) : [];
+  const hidden = protectedPaths.hidden.filter((path) => !harmless.includes(path));
+  const masked = startsPrograms ? protectedPaths.masked.filter((path) => !harmless.includes(path)) : [];
   return {
     system: systemPaths({ network, startsPrograms }),
     read: [
@@ -81,9 +85,9 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     ],
     // Deno's flags do not apply to a program, which could rewrite the tool's compiled code if `denoDir` were writable.
     write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
-    hidden: [...pathsToMask(protectedPaths.hidden, startsPrograms), ...externalPaths.hidden],
+    hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden],
     readOnly: [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly, ...placeholders],
-    copies: maskedCopies(startsPrograms ? protectedPaths.masked : [], join(packages.folder, "..", "masked")),
+    copies: maskedCopies(masked, join(packages.folder, "..", "masked")),
     anchored: protectedPaths.anchored,
     cwd: workspace ?? packages.folder,
     network,

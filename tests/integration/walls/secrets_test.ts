@@ -63,7 +63,9 @@ wallTest(
       "git remote get-url origin; cat .npmrc web/.npmrc; git diff --name-only; git add a.txt",
     );
     assert.equal(said, "https://example.invalid/r.git\nsave-exact=true\nfund=false\n");
-    assert.match(await shell(host, "echo >> .npmrc; echo >> .git/config"), /Read-only[^]*Read-only/);
+    assert.match(await shell(host, "echo >> web/.npmrc; echo >> .git/config"), /Read-only[^]*Read-only/);
+    assert.equal(await shell(host, "echo fund=false >> .npmrc"), "");
+    assert.equal(s.read(".npmrc"), "save-exact=true\nfund=false\n");
     assert.match(s.read(".git/config"), /me:SECRET@/);
   },
 );

@@ -142,3 +142,13 @@ wallTest(WALLS, "a call that is told to stop leaves nothing in the workspace", a
   }
   assert.match((await s.cli(["audit", "--json"])).stdout, /CANCELLED/);
 });
+
+wallTest(WALLS, "a startup file in a subfolder cannot be replaced by moving its folder away", async (wall) => {
+  await using s = await trusted({ "app/.vscode/settings.json": "old", "app/src/a.txt": "a" });
+  await using host = await hostOf(wall, s);
+  const swap = (folder, file) => `mv ${folder} ${folder}.old && mkdir ${folder} && echo new > ${folder}/${file}`;
+  await host.call("run_shell", { command: swap("app/.vscode", "settings.json") });
+  assert.equal(s.read("app/.vscode/settings.json"), "old");
+  await host.call("run_shell", { command: swap("app/src", "a.txt") });
+  assert.equal(s.read("app/src/a.txt"), "new\n");
+});

@@ -163,6 +163,7 @@ const SAFE = [
   "jq -r --arg k {a} '.[$k]' {p}",
   "git -C {p} log -n {n} --grep {a} -- {q}",
   "git commit -m {a}",
+  "deno test --filter {a}",
   "highlight --language python {p}",
   "npx prettier --check {p}",
   "make {a}",

@@ -23,6 +23,7 @@ Deno.test("a file that makes another program run code changes only on a yes, and
   let answer = "no";
   await using crib = await runtimeIn(s, { policy: { preset: "edit_mode", servers }, answer: () => answer });
   const guarded = [...SETTINGS, "server.sh", "a/b.py", "shared/zed/tasks.json", "app/.MCP.json", ".claude/hooks/a.sh"];
+  guarded.push(".devcontainer/web/devcontainer.json", "lefthook-local.yaml");
   for (const path of guarded) await crib.fails("DECLINED", "write_file", { path, content: "new" });
   assert.deepEqual([s.read(".mcp.json"), s.read("server.sh"), s.exists("app")], ["old", "old", false]);
   assert.match(crib.asked[0].text, /\.mcp\.json can make another program run code/);

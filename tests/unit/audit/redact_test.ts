@@ -49,6 +49,13 @@ Deno.test("common token shapes are hidden, also where a message is cut", () => {
   }
 });
 
+Deno.test("code that computes a secret stays, and a literal beside it goes", () => {
+  const code = "const token = getToken(req);\nconst password = form.password;\nlet secret = await load();";
+  assert.equal(kept({ content: code }).args.content, code);
+  const literals = "token = hunter2.abc\nPASSWORD=pass(word\npassword = 'a(b)';";
+  assert.doesNotMatch(kept({ content: literals }).args.content, /hunter2|word\n|a\(b/);
+});
+
 Deno.test("ordinary arguments stay as they are", () => {
   const args = {
     path: "src/tokenizer/task-runner-with-a-rather-long-name.ts",

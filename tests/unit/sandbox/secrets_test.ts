@@ -14,7 +14,8 @@ Deno.test("the usual secrets are protected by name, and their samples and namesa
     .config/gh/hosts.yml .config/gcloud/credentials.db terraform.tfstate.backup .obsidian/app.json`;
   const open = `.env.example .env.sample .env.local.example .env.template .env.dist example.env app.sample.env
     environment.md .environment.md credentials.md src/config src/env.ts vite-env.d.ts id_rsa.pub cacert.pem
-    .aws/task.json docs/config.json keyboard.ts .github/config.json`;
+    .aws/task.json docs/config.json keyboard.ts .github/config.json src/id_rsa_parser.ts
+    client_secret.example.json node_modules/b/.npmrc`;
   const protection = new Protection(NO_RULES);
   const isHidden = (path) => protection.shieldOf(path) === "hidden";
   assert.deepEqual(hidden.split(/\s+/).filter((path) => !isHidden(path)), []);
