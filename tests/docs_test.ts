@@ -6,7 +6,7 @@ import { generated } from "../runtime/packaging/generate.ts";
 import { runtimeIn } from "./support/runtime.ts";
 import { CHECKOUT, run, scratch } from "./support/scratch.ts";
 
-const PAGES = ["README.md", ...globSync("docs/*.md", { cwd: CHECKOUT })];
+const PAGES = ["README.md", "CONTRIBUTING.md", ...globSync("docs/*.md", { cwd: CHECKOUT })];
 const page = (name) => Deno.readTextFileSync(join(CHECKOUT, name));
 
 /** The code blocks whose first line is a comment with a file's name. */
