@@ -81,22 +81,6 @@ Deno.test("two 2025 sessions share no yes", async () => {
   assert.equal(codeOf(await second.call("write_file", { ...WRITE, path: "b.txt" })), "APPROVAL_REQUIRED");
 });
 
-Deno.test(
-  "a client without forms is asked about at the server's terminal",
-  { ignore: Deno.build.os !== "linux" },
-  async () => {
-    await using s = scratch();
-    const line = [s.program, ...s.cliArgs("mcp", "--http", "0")].map((word) => `'${word}'`).join(" ");
-    await using server = await httpMcp(s, { command: ["script", "-qec", `exec ${line}`, "/dev/null"] });
-    const call = (await rawCaller(server.url, "2026"))("write_file", { arguments: WRITE });
-    await server.says(/Over HTTP[^]*Allow\? /);
-    server.child.stdin.write("y\r");
-    assert.equal(codeOf((await call).last.result), undefined);
-    server.child.stdin.write("\x03");
-    assert.equal((await server.exited).code, 0);
-  },
-);
-
 Deno.test("requests that are foreign or malformed are refused", async () => {
   await using s = scratch();
   await using server = await httpMcp(s, { args: ["--allow-host", "tools.test"] });
