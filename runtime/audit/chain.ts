@@ -1,12 +1,17 @@
+// The hash chain that makes the log tamper-evident: how it is written, and how it is verified.
 import { dirname } from "node:path";
+import { writeAll } from "../core/files/disk.ts";
 import { sha256 } from "../core/sha256.ts";
 import { makePrivateFolder } from "../state/private_file.ts";
 import { type AuditRecord, FORMAT_VERSION, parseRecord } from "./entry.ts";
-import { chainsIn, createPrivate, filesOf, ifThere, retiredThrough, textOf, writeAll } from "./folder.ts";
+import { chainsIn, createPrivate, filesOf, ifThere, retiredThrough, textOf } from "./folder.ts";
 
 const encoder = new TextEncoder();
 
-/** One file of records, each holding the hash of the one before, and a head that names the last. It has one writer. */
+/**
+ * One log file with one writer. Each record holds the hash of the one before. A separate head file holds the number and
+ * hash of the last record, so that a cut tail is noticed.
+ */
 export class Chain implements Disposable {
   readonly name: string;
   bytes = 0;
@@ -19,7 +24,7 @@ export class Chain implements Disposable {
   #failed = false;
 
   constructor(folder: string, writer: string) {
-    // Starting from the name ties the records to their file.
+    // The first record's `prev` is the file's name, so records cannot be moved to another file.
     this.#last = this.name = `${new Date().toISOString().replace(/[-:.]/g, "")}-${writer}`;
     const { log, head } = filesOf(folder, this.name);
     this.#path = log;
@@ -55,7 +60,7 @@ export class Chain implements Disposable {
       this.#head.seekSync(0, Deno.SeekMode.Start);
       writeAll(this.#head, encoder.encode(`${++this.#seq} ${hash}\n`));
     } catch {
-      // The record is safe, and a head may be one behind, but no more: this file ends here.
+      // The record is written, but verification lets a head lag by only one record, so this file takes no more.
       this.#failed = true;
     }
     return line.length;
@@ -86,6 +91,7 @@ export interface Verdict {
 
 type Finding = { records: number; torn: boolean } | Omit<Fault, "file"> | undefined;
 
+/** The end of a line, which holds the hash of all before it. */
 const SEAL = /^,"hash":"([\da-f]{64})"\}$/;
 const SEAL_LENGTH = ',"hash":""}'.length + 64;
 const LOOKS = 3;
@@ -94,7 +100,7 @@ export function verifyLog(folder: string): Verdict {
   const verdict: Verdict = { files: 0, records: 0, faults: [], torn: [], retiredThrough: retiredThrough(folder) };
   for (const name of chainsIn(folder)) {
     let found = examine(folder, name);
-    // Writers and sweeps go on meanwhile, and a head can be read in the middle of a write. A real fault stays.
+    // A concurrent write or sweep can look like a fault for a moment, so only a fault that persists is reported.
     for (let look = 1; look < LOOKS && found && "problem" in found; look++) found = examine(folder, name);
     if (!found) continue;
     const file = filesOf(folder, name).log;

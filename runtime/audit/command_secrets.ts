@@ -95,7 +95,7 @@ class Search {
     const isText = this.use === "data" || PRINTER.test(program) || STARTS_FIELDS.test(words[programAt]?.text ?? "");
     let hidesRest = false;
     for (const [at, word] of words.entries()) {
-      // In another language, as in `token = run()`, this is a call.
+      // A word before `(` is a function call in another language, as in `token = run()`, and no secret.
       if (this.text[word.to.at(-1) ?? -1] === "(" && !word.quote.some(Boolean)) continue;
       if (showsSettings && word.text.includes("=") && (at < programAt || program === "export")) continue;
       const variable = ASSIGNMENT.exec(word.text)?.[1];
@@ -145,7 +145,7 @@ class Search {
 
   #searchInside(word: Word, use: Use): void {
     const isOpaque = use === "code" && CODED_CHARACTER.test(word.text);
-    // They can also make a line break of `\n`.
+    // `printf`, `echo` and `$'…'` can also turn `\n` into a line break.
     const text = use === "code" ? word.text.replaceAll("\\n", " \n") : word.text;
     const inner = new Search(text, use, isOpaque ? Infinity : this.depth + 1);
     inner.covered.forEach((isCovered, at) => isCovered && this.#hide(word, at, at + 1));

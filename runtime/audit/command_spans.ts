@@ -1,5 +1,5 @@
 // Splits a command line into words, and remembers where each character came from, so that redaction can hide a value
-// in place. A parser would refuse the text that is no shell at all, and the log has to take any text.
+// in place. core/shell_parser.ts cannot do this job: it refuses invalid text, and the log has to take any text.
 
 /** Text with its quoting taken off. The arrays have an item for each character of `text`. */
 export interface Word {
@@ -34,6 +34,7 @@ const DEEPEST = 32;
 const REDIRECTION = /\d{0,9}(?:<<<|<<-?|[<>]&|>[>|]?|<>?)(?!\()/y;
 const DELIMITER = /^[A-Za-z_][\w .-]*$/;
 
+/** Thrown where the text is invalid, or shells would read it differently. */
 class Unsure extends Error {}
 
 interface HereDocument {
@@ -274,8 +275,6 @@ class Reader {
   }
 }
 
-// Which words of a command name the program, and which are run as code. Redaction must leave both readable.
-
 export const ASSIGNMENT = /^([A-Za-z_]\w*)\+?=/;
 
 const KEYWORD = /^(?:[!{]|if|then|elif|else|while|until|do|coproc)$/;
@@ -301,6 +300,7 @@ const LAUNCHERS = new Map(Object.entries({
   xargs: "EILPadns",
 }));
 
+/** Which words of a command name the program, and which are run as code. Redaction must leave both readable. */
 export interface Roles {
   /** The index of the word that names the program. It is the number of words if there is none. */
   programAt: number;

@@ -3,6 +3,7 @@ import type { ErrorCode } from "../core/result.ts";
 
 export const FORMAT_VERSION = 1;
 
+/** One call, allowed or not, before redaction. */
 export interface Attempt {
   frontend: string;
   session: string;
@@ -30,6 +31,7 @@ export interface Attempt {
   count?: number;
 }
 
+/** What redaction must remove from an attempt, besides what looks like a secret. */
 export interface Hidden {
   /** The tool's `sensitive` names, which may be dotted. */
   fields: readonly string[];
@@ -49,7 +51,7 @@ export interface Entry extends Omit<Attempt, "outcome"> {
 export interface AuditRecord extends Entry {
   v: number;
   time: string;
-  /** Only for an attempt that was announced before it ran. */
+  /** Only for an attempt that was logged as pending before it ran. */
   id?: string;
   /** These three are missing while the attempt is not in a chain yet. */
   seq?: number;
@@ -66,6 +68,6 @@ export function parseRecord(line: string): AuditRecord | undefined {
     const value: unknown = JSON.parse(line);
     if (isObject(value) && typeof value.time === "string") return value as unknown as AuditRecord;
   } catch {
-    // Torn or damaged. Verifying says which.
+    // The line is incomplete or damaged. `verifyLog` reports it.
   }
 }

@@ -6,7 +6,7 @@ const FIRST_WAIT_MS = 1_000;
 const LONGEST_WAIT_MS = 3_600_000;
 const MOST_ADDRESSES = 10;
 
-/** It is no valid name for a tool, so no call can be taken for a sign-in. */
+/** Not a valid tool name, so that no call can be mistaken for a sign-in. */
 const SIGN_IN = "(sign-in)";
 
 /**

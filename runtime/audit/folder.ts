@@ -1,3 +1,4 @@
+// The audit folder on disk: where its files are, and how the oldest are dropped to keep it within its size.
 import { join } from "node:path";
 import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
 
@@ -19,7 +20,7 @@ export function namesIn(folder: string, suffix: string): string[] {
   return names.filter((name) => name.endsWith(suffix)).map((name) => name.slice(0, -suffix.length));
 }
 
-/** Another process may remove a file at any moment. */
+/** The result of `use`, or `undefined` if its file is missing. Another process may remove a file at any moment. */
 export function ifThere<T>(use: () => T): T | undefined {
   try {
     return use();
@@ -36,17 +37,14 @@ export function createPrivate(path: string): Deno.FsFile {
   return Deno.openSync(path, { write: true, createNew: true, mode: 0o600 });
 }
 
-export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
-  for (let done = 0; done < bytes.length;) done += file.writeSync(done === 0 ? bytes : bytes.subarray(done));
-}
-
-/** What a chain takes on disk at the least: a block for the log and one for the head. */
+/** The least disk space that a chain takes: a block for the log and one for the head. */
 export const UNIT = 8192;
+/** A sweep is due each time that the log has grown by this fraction of its size limit. */
 const SWEEPS_PER_TURNOVER = 16;
 
 /**
  * Counts growth in a file that all processes append to, a byte for each unit, and sweeps when enough has added up.
- * That spares a one-call process from listing thousands of files.
+ * A process that makes only one call then does not have to list thousands of files.
  */
 export function noteGrowth(folder: string, units: number, keepBytes: number, current: string): void {
   const tally = join(folder, "growth");
@@ -73,7 +71,7 @@ function sweep(folder: string, keepBytes: number, current: string): void {
   for (const { name, files, size, written } of chains) {
     if (total <= keepBytes) break;
     if (name === current || (ifThere(() => Deno.statSync(files.log))?.mtime?.getTime() ?? 0) > written) continue;
-    // In this order, a sweep that is killed leaves nothing that looks like a removal.
+    // With the steps in this order, a sweep that is killed leaves nothing that `verifyLog` reports as tampering.
     ifThere(() => Deno.renameSync(files.head, files.retired));
     removeIfThere(files.log);
     removeIfThere(files.retired);

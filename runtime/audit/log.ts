@@ -1,9 +1,10 @@
 import { join } from "node:path";
+import { writeAll } from "../core/files/disk.ts";
 import { messageOf } from "../core/result.ts";
 import { makePrivateFolder, removeIfThere } from "../state/private_file.ts";
 import { Chain } from "./chain.ts";
 import { type Attempt, type AuditRecord, type Hidden, parseRecord, stamped } from "./entry.ts";
-import { createPrivate, filesOf, ifThere, namesIn, noteGrowth, textOf, UNIT, writeAll } from "./folder.ts";
+import { createPrivate, filesOf, ifThere, namesIn, noteGrowth, textOf, UNIT } from "./folder.ts";
 import { redact } from "./redact.ts";
 
 /** One process's part of the audit log. It touches no disk until it is used. */
@@ -14,7 +15,7 @@ export class AuditLog implements Disposable {
   readonly #writer = crypto.randomUUID().slice(-12);
   #serial = 0;
   #chain: Chain | undefined;
-  /** The bytes that retention has not heard of yet. */
+  /** Bytes that were written and have not been passed to `noteGrowth` yet. */
   #growth = 0;
 
   constructor(folder: string, options: { rotateBytes?: number; keepBytes?: number } = {}) {
@@ -23,7 +24,7 @@ export class AuditLog implements Disposable {
     this.#keepBytes = options.keepBytes ?? 128 * 2 ** 20;
   }
 
-  /** Announces a call that changes something, or throws. Without a `record` later, it shows as interrupted. */
+  /** Logs a call as pending before it changes anything, or throws. If no `record` follows, it shows as interrupted. */
   begin(attempt: Attempt, hidden: Hidden): Ticket {
     try {
       this.#open();
@@ -88,8 +89,8 @@ function tidy(chore: () => void): void {
 const pathOf = (folder: string, id: string) => join(folder, "pending", `${id}.json`);
 
 /**
- * An attempt that is under way, in a file of its own. Nobody waits for its lock: the kernel drops the lock with the
- * process, which tells a dead owner from a slow one where a process id could mislead.
+ * An attempt that is under way, in a locked file of its own. The kernel drops the lock when the process dies, so the
+ * lock shows whether the call is still running. A process id would not, since ids are reused.
  */
 export class Ticket {
   readonly id: string;
@@ -111,12 +112,12 @@ export class Ticket {
     }
   }
 
-  /** The attempt has its record. */
+  /** Removes the file, once the attempt's final record is written. */
   settle(): void {
     try {
       removeIfThere(this.#path);
     } catch {
-      // Whoever finds the file also finds the record.
+      // A leftover file is harmless: `adoptInterrupted` sees that the attempt has a record.
     }
     this.abandon();
   }
@@ -128,7 +129,7 @@ export class Ticket {
   }
 }
 
-/** The attempts that were announced and are not settled, each `running` or `interrupted`. */
+/** The attempts that have no final record yet, each `running` or `interrupted`. */
 export function pendingRecords(folder: string): AuditRecord[] {
   const records: AuditRecord[] = [];
   visitPending(folder, (record) => records.push(record));
@@ -147,7 +148,7 @@ export function adoptInterrupted(folder: string, append: (record: AuditRecord) =
 function visitPending(folder: string, visit: (record: AuditRecord, id: string) => void): void {
   for (const id of namesIn(join(folder, "pending"), ".json")) {
     const path = pathOf(folder, id);
-    // A file that is not whole belongs to a call that has not started.
+    // An incomplete file belongs to a call that has not started.
     const record = parseRecord(textOf(path) ?? "");
     using file = record && ifThere(() => Deno.openSync(path));
     if (!record || !file) continue;
@@ -156,9 +157,10 @@ function visitPending(folder: string, visit: (record: AuditRecord, id: string) =
   }
 }
 
-/** The owner may have died between writing the record and settling. An id starts with its writer's. */
+/** A process may die after it writes the record and before it removes the pending file. */
 function isRecorded(folder: string, id: string): boolean {
-  return namesIn(folder, ".jsonl").filter((name) => name.includes(`-${id.split("-")[0]}-`)).some((name) =>
-    textOf(filesOf(folder, name).log)?.split("\n").some((line) => line.includes(id) && parseRecord(line)?.id === id)
-  );
+  const [writer] = id.split("-");
+  const chains = namesIn(folder, ".jsonl").filter((name) => name.includes(`-${writer}-`));
+  const isItsRecord = (line: string) => line.includes(id) && parseRecord(line)?.id === id;
+  return chains.some((name) => textOf(filesOf(folder, name).log)?.split("\n").some(isItsRecord));
 }

@@ -13,10 +13,10 @@ export interface Query {
 /** Some file systems round modification times down by up to this much. */
 const CLOCK_SLACK_MS = 2000;
 
-/** The records of all processes, oldest first. It passes over damaged lines, and verifies nothing. */
+/** The records of all processes, oldest first. It skips damaged lines, and verifies nothing. */
 export function readLog(folder: string, { matches, since = -Infinity, limit = Infinity }: Query = {}): AuditRecord[] {
   const wanted = (record: AuditRecord) => Date.parse(record.time) >= since && (matches?.(record) ?? true);
-  // Read first, so that a call that ends meanwhile is seen twice, which its id shows, and is not missed.
+  // Pending calls are read first, so that one that ends meanwhile is not missed. `isNew` drops the duplicate.
   const pending = pendingRecords(folder);
   const files = namesIn(folder, ".jsonl").sort().reverse().map((name) => {
     const path = filesOf(folder, name).log;

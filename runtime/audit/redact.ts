@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/json.ts";
-import { sha256 } from "../core/sha256.ts";
+import { nativeSha256, sha256 } from "../core/sha256.ts";
 import { secretsInCommand } from "./command_secrets.ts";
 import type { Attempt, Entry, Hidden } from "./entry.ts";
 import { isSecretName, secretsInText } from "./secret_shapes.ts";
@@ -67,7 +67,7 @@ export function redact(attempt: Attempt, hidden: Hidden): Entry {
     decision: attempt.decision,
     reason: message(attempt.reason),
     approvedBy: attempt.approvedBy && text(attempt.approvedBy),
-    // Not by shape: a grant such as `secrets: API_KEY` names a secret without holding one.
+    // Only known values are removed here: a grant such as `secrets: API_KEY` names a secret without holding one.
     grants: attempt.grants && firstOf(attempt.grants, (grant) => cleaned(grant, LONGEST_TEXT, forms)),
     changed,
     changedCount: changed?.length === attempt.changed?.length ? undefined : attempt.changed?.length,
@@ -93,7 +93,7 @@ function cleaned(raw: string, longest: number, forms: readonly string[], find?: 
   return `${shown.toWellFormed()}… (${raw.length - longest} of ${raw.length} characters cut)`;
 }
 
-/** Messages name the feature and the caller, and a name such as `token:ci` looks like a secret with its label. */
+/** Finds secrets, but not within `names`. A message may name the feature `token:ci`, which looks like a secret. */
 function sparing(names: (string | undefined)[]): Finder {
   const lookAlikes = names.filter((name) => typeof name === "string").filter((name) => /[:=]/.test(name));
   return (text) => secretsInText(lookAlikes.reduce((all, name) => all.replaceAll(name, "x".repeat(name.length)), text));
@@ -189,7 +189,7 @@ function summaryOf(
   }
 }
 
-/** No other argument can then use up the room before the command has had its turn. */
+/** Commands go first, so that other arguments cannot use up the record's size limit and push them out. */
 function commandsFirst(keys: string[]): string[] {
   return [...keys.filter((key) => COMMAND_FIELD.test(key)), ...keys.filter((key) => !COMMAND_FIELD.test(key))];
 }
@@ -199,15 +199,12 @@ function holdsSecret(name: string, value: unknown): boolean {
   return isSecretName(name) && !(typeof value === "number" && /tokens/i.test(name));
 }
 
-/** From about this size, native hashing soon wins back the time that node:crypto takes to load. */
+/** From about this size, native hashing saves more time than loading node:crypto costs. */
 const NATIVE_FROM = 2 * 2 ** 20;
 
 /** What the log keeps of content that is too large for it. */
 export function digestOf(content: string | Uint8Array): { bytes: number; sha256: string } {
   const data = typeof content === "string" ? new TextEncoder().encode(content) : content;
-  // deno-lint-ignore no-process-global
-  const hex = data.length < NATIVE_FROM
-    ? sha256(data)
-    : process.getBuiltinModule("node:crypto").createHash("sha256").update(data).digest("hex");
+  const hex = data.length < NATIVE_FROM ? sha256(data) : nativeSha256().update(data).digest("hex");
   return { bytes: data.length, sha256: hex };
 }

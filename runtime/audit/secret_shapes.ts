@@ -1,10 +1,11 @@
+// Finds secrets whose values are not known, by how they look or by the name before them.
 import { withoutCovered } from "./secrets.ts";
 
 /** The start of a secret in a text, and its end. */
 export type Span = [from: number, to: number];
 
-// Each pattern starts at a fixed prefix or at the start of a word and cannot run over the next such start and then
-// fail, which keeps the time linear.
+// These patterns must run in linear time. Each starts at a fixed prefix or at the start of a word, and none can scan
+// past the next such start and then fail.
 
 const SECRET_NAME = new RegExp(
   "passw(?:or)?d|passphrase|passcode|secret(?!ar)|credential|authori[sz]ation|cookie|token(?!i[sz]|count|limit|type)|" +
@@ -27,7 +28,7 @@ const TOKEN = new RegExp(
   "g",
 );
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[^]*?(?:-----END [A-Z ]{0,50}-----|$)/g;
-// The group of each of these is the secret, and ends the match.
+// In each of the next three, the capture group is the secret and ends the match.
 const BEARER = /\b[Bb]earer {1,4}([\w.~+/=-]{12,})/g;
 const USER_INFO = /:\/\/([^\s/?#]+)(?=@)/g;
 const USER_OPTION = /(?<!\S)(?:-u|--user|--proxy-user)[ =]["']?[^\s:]{1,128}:([^\s"']+)/g;
@@ -71,7 +72,7 @@ export function tokenSpans(text: string): Span[] {
   return spansOf(TOKEN, text);
 }
 
-/** The values that the text before them gives away: a secret-like name, `Bearer`, `--user` or a URL's scheme. */
+/** The values that follow something that announces a secret: a secret-like name, `Bearer`, `--user` or a URL's scheme. */
 export function namedValueSpans(text: string): Span[] {
   if (!/[:= \t]/.test(text)) return [];
   const spans = [BEARER, USER_INFO, USER_OPTION].flatMap((pattern) => spansOf(pattern, text));

@@ -1,3 +1,4 @@
+// Removes secrets whose values are known: those granted to a tool, and those in its `sensitive` arguments.
 import { isObject } from "../core/json.ts";
 
 export const REDACTED = "[redacted]";
@@ -62,7 +63,7 @@ export function formsOf(secret: string): string[] {
   return [...new Set(forms)].filter((form) => form !== "");
 }
 
-/** Inside longer data, as in `user:secret`, a secret starts at one of three offsets, each with its own letters. */
+/** Inside longer data, as in `user:secret`, a secret starts at one of three offsets, and each encodes differently. */
 function base64FormsOf(bytes: Uint8Array): string[] {
   const inside = [0, 1, 2].map((offset) => {
     const shifted = new Uint8Array(offset + bytes.length);
@@ -124,7 +125,7 @@ export function isSensitive(path: string, sensitivePaths: readonly string[]): bo
   return sensitivePaths.some((sensitive) => path.endsWith(sensitive));
 }
 
-/** Every value in the sensitive fields of `args`, or `undefined` if there are too many or they cannot be told. */
+/** Every value in the sensitive fields of `args`, or `undefined` if there are too many or one cannot be read. */
 export function sensitiveValues(args: unknown, sensitivePaths: readonly string[]): string[] | undefined {
   if (sensitivePaths.length === 0) return [];
   const values = new Set<string>();

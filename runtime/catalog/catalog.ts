@@ -23,9 +23,9 @@ interface Entry {
 /** The tools in some folders, kept in step with the disk. It runs no tool code itself: the sandbox describes. */
 export class Catalog {
   onChange: () => void = () => {};
-  /** Brings `mounts` up to date. */
+  /** Called before a mounted server is asked for a tool, to bring `mounts` up to date. */
   beforeMiss: () => Promise<void> = () => Promise.resolve();
-  /** Other servers' tools. They never take a name from a file. */
+  /** Other servers' tools. If a name clashes with a tool file's, the file wins. */
   mounts?: Mounts;
   readonly #registered: string[] = [];
   readonly #slots = new Slots(navigator.hardwareConcurrency + 1);
@@ -50,9 +50,10 @@ export class Catalog {
 
   /** Every tool file, and the helpers of those that are described. */
   get files(): string[] {
-    return [...this.#entries.values()].flatMap((
-      { file, description },
-    ) => [file, ...description?.tool?.code.files ?? []]);
+    return [...this.#entries.values()].flatMap(({ file, description }) => {
+      const sources = description?.tool?.code.files ?? [];
+      return [file, ...sources];
+    });
   }
 
   /** The tool of that name, as far as is known now. */
@@ -65,7 +66,7 @@ export class Catalog {
   async find(name: string): Promise<Tool | undefined> {
     const known = this.get(name);
     if (known && !known.manifest.mounted && !this.#isStale(this.#entries.get(known.file)!)) return known;
-    // A mounted tool is judged by what its server says of it now, not by the listing that was kept.
+    // A mounted tool is judged by what its server says of it now, not by the cached listing.
     if (known?.manifest.mounted) return await this.#fromServers(name);
     this.rescan();
     const likely = [...this.#entries.values()].filter(({ stem }) => stem === name.toLowerCase());
@@ -73,7 +74,8 @@ export class Catalog {
     const found = this.get(name);
     if (found && likely.some(({ file }) => file === found.file)) return found;
     if (!likely.some(({ description }) => description?.problem)) await this.refresh();
-    return this.get(name)?.manifest.mounted === undefined && this.get(name) || await this.#fromServers(name);
+    const tool = this.get(name);
+    return tool && !tool.manifest.mounted ? tool : await this.#fromServers(name);
   }
 
   async #fromServers(name: string): Promise<Tool | undefined> {
@@ -190,13 +192,14 @@ export class Catalog {
       }
     }
     for (const found of this.mounts?.found ?? []) {
-      const name = "manifest" in found ? found.manifest.name.toLowerCase() : "";
-      if (!("manifest" in found)) index.problems.push(found);
-      else if (!owners.has(name) && !index.tools.has(name)) index.tools.set(name, found);
-      else {index.problems.push({
-          file: found.file,
-          message: `The name "${name}" is taken. Give the server another name.`,
-        });}
+      if (!("manifest" in found)) {
+        index.problems.push(found);
+        continue;
+      }
+      const name = found.manifest.name.toLowerCase();
+      const message = `The name "${name}" is taken. Give the server another name.`;
+      if (owners.has(name) || index.tools.has(name)) index.problems.push({ file: found.file, message });
+      else index.tools.set(name, found);
     }
     return this.#index = index;
   }

@@ -1,6 +1,6 @@
 const COMMENT_OR_TEXT = /\/\/.*|\/\*[^]*?(?:\*\/|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`(?:\\[^]|[^`\\])*`?/g;
 
-/** A source with its comments and quoted text blanked, and all else in its place. A regular expression can mislead it. */
+/** JavaScript source with comments and strings replaced by spaces. A quote inside a regex literal can mislead it. */
 export function codeOnly(source: string): string {
   return source.replace(COMMENT_OR_TEXT, (text) => text.replace(/[^\n]/g, " "));
 }

@@ -10,7 +10,7 @@ export class DescriptionCache {
   readonly #folders = new Map<string, Map<string, Description>>();
   readonly #changed = new Set<string>();
 
-  /** `edition` stands for the toolcrib that describes: another may describe the same file differently. */
+  /** `buildId` is part of the key, since another build of toolcrib may describe the same file differently. */
   constructor(private readonly place: string, private readonly buildId: string) {}
 
   get(file: string): Description | undefined {
@@ -19,7 +19,7 @@ export class DescriptionCache {
 
   set(file: string, description: Description | undefined): void {
     const descriptions = this.#of(dirname(file));
-    // A failure may have been the machine's. Only a time-out is so slow to repeat that the next start should skip it.
+    // A failure that may be temporary is not cached, unless it was a time-out, which would slow down every start.
     if (description && (description.retryAt === undefined || description.timedOut)) descriptions.set(file, description);
     else descriptions.delete(file);
     this.#changed.add(dirname(file));
@@ -32,7 +32,7 @@ export class DescriptionCache {
         for (const file of this.#of(folder).keys()) if (!infoAt(file)) this.#of(folder).delete(file);
         writePrivateFile(this.#fileOf(folder), JSON.stringify(Object.fromEntries(this.#of(folder))));
       } catch {
-        // A full or read-only disk makes the next start slower, no more.
+        // A full or read-only disk only makes the next start slower.
       }
     }
     if (this.#changed.size > 0) pruneCache(join(this.place, "catalog"));

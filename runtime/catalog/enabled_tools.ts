@@ -5,7 +5,7 @@ import type { HomeFolders } from "../state/home.ts";
 import { RecordFolder } from "../state/private_file.ts";
 import type { Tool } from "./tool.ts";
 
-/** What `toolcrib enable` and `disable` have said, by tool name. It beats a tool's own `enabled`. */
+/** The choices made with `toolcrib enable` and `disable`, by tool name. They override a tool's own `enabled`. */
 export class EnabledTools {
   onChange: () => void = () => {};
   readonly #records: RecordFolder<{ tool: string; enabled: boolean }>;
@@ -29,7 +29,7 @@ export class EnabledTools {
     if (JSON.stringify([...this.#said]) !== before) this.onChange();
   }
 
-  /** `undefined` leaves it to the tool again. */
+  /** `undefined` removes the override. */
   set(tool: string, enabled: boolean | undefined): void {
     if (enabled === undefined) this.#records.remove(idOf(tool));
     else this.#records.put(idOf(tool), { tool, enabled });

@@ -1,3 +1,4 @@
+// The rules of `toolcrib lint`: for a tool's definition, then for its input schema, then for its code.
 import { isObject, type JsonSchema } from "../core/json.ts";
 import { type Manifest, PATH_FORMAT } from "../core/manifest.ts";
 import { alternativesOf, propertiesOf, referent, schemasIn, valuesOf } from "../core/schema/branches.ts";
@@ -38,7 +39,7 @@ export interface Finding {
 /** A finding, before it is tied to its tool. */
 export type Fault = Omit<Finding, "file" | "tool">;
 
-/** What is amiss with a tool, judged from its manifest and the text of its file. No tool code runs. */
+/** What is wrong with a tool, judged from its manifest and the text of its file. No tool code runs. */
 export function lintTool({ manifest, file }: Pick<Tool, "manifest" | "file">, source: string): Finding[] {
   const faults = [
     ...definitionFaults(manifest),
@@ -87,7 +88,7 @@ export function* definitionFaults(manifest: Manifest): Generator<Fault> {
   }
 }
 
-/** One argument, with every schema that speaks of it: alternatives, parts and referents. */
+/** One argument, with every schema that applies to it through unions, `allOf` and references. */
 interface Argument {
   /** Dotted, with `[]` for a list's items. Empty for the arguments as a whole. */
   path: string;
@@ -128,11 +129,10 @@ function* shapeFaults({ path, schemas, recursive }: Argument): Generator<Fault> 
       : [],
   ];
   if (unportable.length > 0) {
+    const features = unportable.join(" and ");
     yield {
       rule: "unportable_schema",
-      message: `${subject} has ${
-        unportable.join(" and ")
-      }, which not every model API takes. Use plain objects and lists.`,
+      message: `${subject} has ${features}, which not every model API takes. Use plain objects and lists.`,
     };
   }
 }
@@ -198,6 +198,7 @@ function expand(root: JsonSchema, given: JsonSchema[]): JsonSchema[] {
   return [...found];
 }
 
+/** A call in a tool's code, whether the manifest allows it, and what the manifest would need. */
 type Reach = [call: RegExp, isAllowed: boolean, needs: string];
 
 // No parser runs on a tool's text in the host, so these rules see only what is written plainly.

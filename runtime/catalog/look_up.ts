@@ -6,7 +6,7 @@ import type { Catalog } from "./catalog.ts";
 import { defaultNameOf } from "./describe.ts";
 import type { Tool } from "./tool.ts";
 
-/** The tool of that name as it is on disk now, and what it draws on. `listed` gives the names that a miss may suggest. */
+/** The named tool as it is on disk now, and the policy's view of it. `listed` gives the names that an error may suggest. */
 export async function lookUp(
   catalog: Catalog,
   name: unknown,
@@ -14,6 +14,7 @@ export async function lookUp(
 ): Promise<{ tool: Tool; subject: Subject }> {
   if (typeof name !== "string") throw new ToolError(`A tool's name is a string, not ${typeof name}.`, "UNKNOWN_TOOL");
   const tool = await catalog.find(name) ?? miss(catalog, name, listed());
+  // `subjectIn` needs every tool that this one can reach to have been described.
   const called = new Set(tool.manifest.permissions.call);
   for (const other of called) {
     for (const next of (await catalog.find(other))?.manifest.permissions.call ?? []) called.add(next);

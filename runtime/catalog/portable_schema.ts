@@ -13,7 +13,8 @@ const SAME_VALUE = ["anyOf", "oneOf", "allOf", "not", "if", "then", "else", "dep
  */
 export function portable(root: JsonSchema): JsonSchema {
   let nodes = 0;
-  // `open` holds the schemas being inlined, and `idle` those of them entered since the value last got smaller.
+  // `open` holds the schemas being inlined. `idle` holds those of them that apply to the same value, with no step into
+  // a property or an item since: a reference to one of those would loop for ever.
   const inline = (schema: JsonSchema, open: JsonSchema[], idle: JsonSchema[]): JsonSchema => {
     if (++nodes > LIMITS.schemaNodes) throw new Error(`it has more than ${LIMITS.schemaNodes} parts`);
     const { $ref, ...rest } = schema;

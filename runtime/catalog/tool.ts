@@ -1,7 +1,7 @@
 import type { Manifest } from "../core/manifest.ts";
 import type { Code } from "../sandbox/grants.ts";
 
-/** A tool that has been described and found sound. */
+/** A tool that has been described and has a valid manifest. */
 export interface Tool {
   manifest: Manifest;
   /** The tool file, as it lies in its folder. */
@@ -11,7 +11,7 @@ export interface Tool {
   code: Code;
 }
 
-/** A file that should be a tool and is not. */
+/** A tool file, folder or server that could not be loaded. */
 export interface Problem {
   file: string;
   message: string;

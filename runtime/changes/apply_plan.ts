@@ -1,3 +1,5 @@
+// Applies a plan without losing what another program writes meanwhile. A check before a rename leaves a moment in which
+// a write can still land, so each replaced or removed file is checked again once it is out of the workspace.
 import { dirname } from "node:path";
 import { infoAt, isSettling } from "../core/files/disk.ts";
 import { Draft } from "../core/files/draft.ts";
@@ -6,6 +8,10 @@ import { ToolError } from "../core/result.ts";
 import { exchange, isOpenForWriting } from "./linux_calls.ts";
 import type { Plan } from "./plan.ts";
 import { attempt, markProgress, renameIfFree } from "./renames.ts";
+
+/** How long a commit waits, in all, for other programs to close the files that it has displaced. */
+const WRITER_WAIT_MS = 500;
+const WRITER_POLL_MS = 2;
 
 /** Makes a plan's renames, none of which destroys anything. If it throws, the plan must be rolled back. */
 export function applyPlan({ scratch, renames }: Plan, expected: ExpectedFiles): void {
@@ -16,7 +22,7 @@ export function applyPlan({ scratch, renames }: Plan, expected: ExpectedFiles): 
   }
 }
 
-/** Throws `CONFLICT` if what the renames displaced holds a save, or may yet get one. */
+/** Throws `CONFLICT` if another program has written to a replaced or removed file, or still has it open for writing. */
 export function checkDisplaced({ scratch, renames }: Plan, expected: ExpectedFiles): void {
   const writers = new WriterWait();
   for (const { from, to, backup } of renames) {
@@ -31,7 +37,7 @@ export function checkDisplaced({ scratch, renames }: Plan, expected: ExpectedFil
   }
 }
 
-/** A replaced file with other names could be edited through them, so the journal gets a copy of its own. */
+/** A replaced file with hard links could still be edited through them, so the journal gets a copy of its own. */
 export function unshareBackups({ renames }: Plan): void {
   for (const { backup } of renames) {
     if (!backup || (infoAt(backup)?.nlink ?? 1) === 1) continue;
@@ -51,6 +57,7 @@ function replace(file: string, successor: string, backup: string, expected: Expe
   if (outcome === "done" && expected.hasStampOf(infoAt(backup))) return;
   if (outcome !== "unavailable") throw savedMeanwhile(file);
 
+  // This system cannot swap two files, so the old one is linked or copied to the backup first.
   Deno.renameSync(backup, successor);
   if (!attempt(() => Deno.linkSync(file, backup))) {
     Deno.copyFileSync(file, backup);
@@ -62,7 +69,8 @@ function replace(file: string, successor: string, backup: string, expected: Expe
 
 function copyOwnerAndMode({ mode, uid, gid }: Deno.FileInfo, to: string): void {
   if (Deno.build.os === "windows") return;
-  attempt(() => Deno.chownSync(to, uid, gid)) || attempt(() => Deno.chownSync(to, null, gid));
+  const keptOwner = attempt(() => Deno.chownSync(to, uid, gid));
+  if (!keptOwner) attempt(() => Deno.chownSync(to, null, gid));
   attempt(() => Deno.chmodSync(to, mode! & 0o7777));
 }
 
@@ -81,16 +89,9 @@ function stillOpen(path: string): ToolError {
   );
 }
 
-// A check before a rename leaves a moment in which a save can still land. So a commit also examines each file after it
-// has taken it out of the workspace, when no program can reach it by its name any more.
-
-/** How long a commit waits, in all, for other programs to close the files that it has displaced. */
-const WRITER_WAIT_MS = 500;
-const WRITER_POLL_MS = 2;
-
 /** The files that a commit may displace, as they were before its first rename. */
 export class ExpectedFiles {
-  /** A checksum by stamp. Of a whole tree, only the files so fresh that a save might keep their stamp have one. */
+  /** Checksums by stamp. Within a folder, only files so new that a write might not change their stamp have one. */
   readonly #checksums = new Map<string, string | undefined>();
 
   /** Notes what is at an absolute path now, with all beneath it. */
@@ -134,7 +135,7 @@ export class WriterWait {
   }
 }
 
-/** All but the folders. A file that has just gone, or whose name is not UTF-8, has no info. */
+/** Everything at or beneath `path` but folders. A file that has just gone, or whose name is not UTF-8, has no info. */
 function* filesAt(path: string): Generator<[file: string, info: Deno.FileInfo | undefined]> {
   for (const [file, kind] of new Draft(path).tree(path)) {
     if (kind !== "directory") yield [file, infoAt(file)];

@@ -1,3 +1,4 @@
+import type { Kind } from "../core/files/disk.ts";
 import { type Change, checkFolderDepth, Draft, inWorkspace, locate } from "../core/files/draft.ts";
 import type { Protection } from "../core/files/protection.ts";
 import { absoluteOf, isAbsolute, isWithin, parentOf } from "../core/files/relative_path.ts";
@@ -19,12 +20,12 @@ export class ChangeSet {
   readonly draft: Draft;
   /** Every path that would be created, changed or removed, with all that lies in a moved or removed folder. */
   readonly paths = new Set<string>();
-  /** The state of the disk that the changes build on. */
+  /** The version that each path had when the changes were staged. */
   readonly #bases = new Map<string, string>();
-  /** The room that the journal needs for what the changes replace or remove. */
+  /** The disk space that the journal needs for what the changes replace or remove. */
   #displacedBytes = 0;
 
-  /** `reversal` names the journal entry that these changes take back. */
+  /** `reversal` names the journal entry that these changes undo. */
   constructor(private readonly bounds: Bounds, readonly reversal?: { undoes: number; redo?: boolean }) {
     this.draft = new Draft(bounds.root);
   }
@@ -98,10 +99,7 @@ export class ChangeSet {
       for (const [path, kind] of draft.tree(from ?? change.path)) {
         if (!this.reversal) draft.checkNameIsText(path);
         if (change.op !== "copy") this.#touch(path);
-        else if (isAbsolute(path)) { /* It is the journal's own. */ }
-        else if (kind === "other") {
-          throw new ToolError(`${JSON.stringify(path)} is a special file, and cannot be copied.`);
-        } else this.#note(path, "read");
+        else this.#noteCopied(path, kind);
         if (from !== undefined) this.#touch(change.path + path.slice(from.length));
       }
     }
@@ -109,16 +107,22 @@ export class ChangeSet {
     draft.apply(change);
   }
 
-  /** What the journal could not keep is refused here, before anyone is asked. An undo is never too large. */
+  #noteCopied(path: string, kind: Kind): void {
+    // An absolute path is a file in the journal, which needs no check.
+    if (isAbsolute(path)) return;
+    if (kind === "other") throw new ToolError(`${JSON.stringify(path)} is a special file, and cannot be copied.`);
+    this.#note(path, "read");
+  }
+
+  /** Refuses a change that is too large for the undo journal, before anyone is asked to approve it. An undo is exempt. */
   #checkCanKeep(path: string): void {
     if (this.reversal || path === "") return;
     this.#displacedBytes += this.draft.occupiedAt(path);
     if (this.#displacedBytes <= LIMITS.journalBytes) return;
     const megabytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20)} MB`;
+    const size = megabytes(this.#displacedBytes);
     throw new ToolError(
-      `With ${JSON.stringify(path)}, this call would delete or replace ${
-        megabytes(this.#displacedBytes)
-      }. That is too ` +
+      `With ${JSON.stringify(path)}, this call would delete or replace ${size}. That is too ` +
         `large to keep for undo, which holds ${megabytes(LIMITS.journalBytes)}, so nothing was changed. To delete it ` +
         "for good, use a shell command.",
       "LIMIT",
@@ -135,15 +139,14 @@ export class ChangeSet {
   #note(path: string, purpose: "read" | "change"): void {
     this.bounds.protection.check(path, purpose);
     const entry = this.draft.get(path);
-    const source = entry ? entry.source : this.draft.isUntouched(path) ? path : undefined;
+    if (!entry && !this.draft.isUntouched(path)) return;
+    const source = entry ? entry.source : path;
     if (source === undefined || isAbsolute(source) || this.#bases.has(source)) return;
-    this.#bases.set(
-      source,
-      versionOf(absoluteOf(this.bounds.root, source), entry && "info" in entry ? entry.info : undefined),
-    );
+    const info = entry && "info" in entry ? entry.info : undefined;
+    this.#bases.set(source, versionOf(absoluteOf(this.bounds.root, source), info));
   }
 
-  /** Swapping a folder or link above a protected place would swap that place, whether or not it exists yet. */
+  /** Replacing a folder or link above a protected path would replace that path too, even if it does not exist yet. */
   #checkHoldsNothingFixed(path: string): void {
     const { protection } = this.bounds;
     const fixed = [...protection.rules.readOnly, ...protection.rules.hidden];

@@ -16,7 +16,7 @@ export interface Committing {
   journal: Journal;
   author: Author;
   signal?: AbortSignal;
-  /** Hears of an earlier commit that had to be rolled back. */
+  /** Gets a message for the user, such as that an earlier commit had to be rolled back. */
   notify(line: string): void;
 }
 
@@ -26,7 +26,7 @@ interface Ready {
   bytes: number;
 }
 
-/** The most sentences on other programs' saves that an error message holds. The user is told of all. */
+/** How many of a rollback's remarks go into the error message. `notify` gets all of them. */
 const REMARKS_IN_ERROR = 5;
 
 /** Makes all of a call's changes or none, and gives the journal entry's id, unless there was nothing left to do. */
@@ -38,7 +38,7 @@ export async function commit(changes: ChangeSet, committing: Committing): Promis
   let id: number | undefined;
   try {
     const ready = await makeReady(changes, committing);
-    // One rename is all or none by itself.
+    // A single rename is atomic, so it needs no protection from signals.
     if (ready && ready.plan.renames.length > 1) signals.use(holdSignals());
     id = ready && await finish(changes, ready, committing);
   } catch (error) {
@@ -96,7 +96,7 @@ async function finish(
     expected.add(from);
     if (backup) expected.add(to);
   }
-  // This comes second, and so shows that what is expected is also what the call saw.
+  // Checking after `expected` is filled proves that it describes the files as the call saw them.
   changes.checkUnchanged();
   applyPlan(plan, expected);
 
@@ -151,9 +151,9 @@ function explained(error: unknown): ToolError {
 const MOST_LOCKED_FOLDERS = 64;
 
 /**
- * Keeps other toolcribs from committing to the same files. Hosts with different state folders share only the workspace,
- * so its folder is locked itself, which leaves nothing in it. So are the folders of `paths`, which a host with a
- * workspace around or within this one locks too.
+ * Keeps other toolcribs from committing to the same files. Hosts with different state folders do not share the journal's
+ * lock, so the workspace folder itself is locked too, which needs no lock file. The folders of `paths` are locked for
+ * the sake of hosts whose workspace contains this one, or lies within it.
  */
 export async function lockForCommit(
   { folder, workspace }: Journal,
@@ -173,15 +173,13 @@ export async function lockForCommit(
 
   // Every host locks in sorted order, so that no two wait for each other.
   const folders = [...new Set(["", ...Array.from(paths, parentOf)])].sort().slice(0, MOST_LOCKED_FOLDERS);
-  // Any program can lock a folder, and for good. After the wait, another host's commit is met as an editor's save is.
+  // Any program can hold a folder's lock for ever, so after the deadline the commit relies on its conflict checks alone.
   const deadline = performance.now() + LIMITS.turnMs;
   for (const path of folders) {
     held.use(await lockFolder(absoluteOf(workspace, path), deadline - performance.now(), signal));
   }
   return held;
 }
-
-// A signal that nothing listens for ends the process at once, which could be between two renames of a commit.
 
 const STOP_SIGNALS = ["SIGHUP", "SIGINT", "SIGTERM"] as const;
 /** The same three, as bits of the kernel's signal masks. */
@@ -191,8 +189,8 @@ type StopSignal = typeof STOP_SIGNALS[number];
 const LONGEST_DELIVERY_MS = 1_000;
 
 /**
- * Puts off the signals that could end the process. One that arrives is sent again when the hold is disposed of. Deno
- * does not say whether `Deno.addSignalListener` has other listeners, so those hear it twice.
+ * Delays the signals that could end the process between two renames. One that arrives is sent again on disposal. Deno
+ * does not say whether `Deno.addSignalListener` has other listeners, so those get it twice.
  */
 export function holdSignals(): AsyncDisposable {
   let received: StopSignal | undefined;
@@ -207,7 +205,7 @@ export function holdSignals(): AsyncDisposable {
   };
 }
 
-/** A signal that has a listener needs no hold, since a listener cannot run among the renames. */
+/** A signal that has a listener need not be delayed, since no listener can run between the synchronous renames. */
 function signalsToHold(): StopSignal[] {
   return mayIgnoreStopSignal() ? [] : STOP_SIGNALS.filter((signal) => process.listenerCount(signal) === 0);
 }
@@ -222,7 +220,7 @@ function mayIgnoreStopSignal(): boolean {
   }
 }
 
-/** Deno drops a signal whose listener goes before it is delivered. So this sends a harmless one after it, and waits. */
+/** Deno drops a signal whose listener is removed before delivery. This sends SIGURG after it, and waits for that. */
 async function untilDelivered(): Promise<void> {
   const { promise, resolve } = Promise.withResolvers<void>();
   const timer = setTimeout(resolve, LONGEST_DELIVERY_MS);

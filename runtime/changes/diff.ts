@@ -33,7 +33,7 @@ export interface Diff {
 interface Described {
   line: string;
   patch: string;
-  /** For a file that was too large to compare at once: describes it after all. */
+  /** Set for a file that was too large to compare at once. It compares the file on demand. */
   inFull?: () => Described;
 }
 
@@ -120,16 +120,11 @@ function written(
   const [old, now] = [textOf(before ?? new Uint8Array(), largest), textOf(after, largest)];
   const size = sizeOf(before);
   if (!old || !now) return { line: `${verb} ${path} (${size} bytes become ${after.length}; not compared)`, patch: "" };
-  const compared = old.text !== "" && now.text !== "";
-  const hunks = old.text === now.text
-    ? []
-    : (compared ? structuredPatch("", "", old.text, now.text, "", "", { context: 3, timeout })?.hunks : undefined) ??
-      [replacement(old.text, now.text)];
+  const hunks = hunksBetween(old.text, now.text, timeout);
   const count = (sign: string) => hunks.reduce((sum, { lines }) => sum + lines.filter((l) => l[0] === sign).length, 0);
   const notes = before instanceof Uint8Array && size > 0 && after.length > 0 ? unseenChanges(old, now) : [];
-  const line = `${verb} ${path} (${
-    [`${counted(count("+"), "line")} added, ${count("-")} removed`, ...notes].join("; ")
-  })`;
+  const totals = `${counted(count("+"), "line")} added, ${count("-")} removed`;
+  const line = `${verb} ${path} (${[totals, ...notes].join("; ")})`;
   if (hunks.length === 0) return { line, patch: "" };
   const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
   const body = hunks.map((hunk) =>
@@ -139,6 +134,13 @@ function written(
     line,
     patch: [`--- ${before === undefined ? "/dev/null" : `a/${path}`}`, `+++ b/${path}`, ...body].join("\n"),
   };
+}
+
+function hunksBetween(before: string, after: string, timeout: number) {
+  if (before === after) return [];
+  if (before === "" || after === "") return [replacement(before, after)];
+  const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout });
+  return patch?.hunks ?? [replacement(before, after)];
 }
 
 /** One hunk for all between the common start and the common end, for texts too different to compare in time. */
@@ -161,7 +163,7 @@ function replacement(before: string, after: string) {
   };
 }
 
-/** Shares the room among the files, so that one long diff cannot push the others out of sight. */
+/** Divides the size limit among the files, so that one long diff cannot push the others out of sight. */
 function cut(patches: string[]): string[] {
   const shown = patches.slice(0, 50);
   const room = Math.floor(LIMITS.diffCharacters / shown.length);
@@ -172,7 +174,7 @@ function cut(patches: string[]): string[] {
     const rest = counted(patch.slice(half, -half).split("\n").length, "more line");
     const tail = patch.slice(-half);
     const start = tail.indexOf("\n") + 1;
-    // A tail that starts within a line gets a lead, so that it cannot pass for a line of the diff.
+    // A tail that starts within a line gets "...", so that it cannot be mistaken for a whole line of the diff.
     const end = start > 0 ? tail.slice(start) : `...${tail}`;
     return `${patch.slice(0, half)}\n[cut: ${rest} of this diff not shown]\n${end}`.toWellFormed();
   });
@@ -183,7 +185,8 @@ function cut(patches: string[]): string[] {
 
 /** A file's bytes, or only their number if they are too many to compare. */
 function bytesOf(root: string, entry: Entry | undefined, largest: number): Uint8Array | number | undefined {
-  if (!entry || !("info" in entry)) return entry && "data" in entry ? entry.data : undefined;
+  if (entry && "data" in entry) return entry.data;
+  if (!entry || !("info" in entry)) return undefined;
   return entry.info.size > largest ? entry.info.size : Deno.readFileSync(absoluteOf(root, entry.source));
 }
 
@@ -220,12 +223,14 @@ function nameOf({ charset, bom }: TextEncoding): string {
 }
 
 function extent(draft: Draft, path: string): string {
-  let files = 0, bytes = 0;
+  let files = 0;
+  let bytes = 0;
   for (const [inner, kind] of draft.tree(path)) {
     if (kind === "directory") continue;
     const entry = draft.get(inner);
     files++;
-    bytes += !entry ? 0 : "info" in entry ? entry.info.size : "data" in entry ? entry.data.length : 0;
+    if (entry && "info" in entry) bytes += entry.info.size;
+    if (entry && "data" in entry) bytes += entry.data.length;
   }
   const kind = draft.get(path)?.kind;
   if (kind === "symlink") return "a symbolic link";

@@ -1,10 +1,10 @@
 // A digest is text that is the same for the same content: a file's bytes, a link's target, a folder's names and all
-// beneath. A very large file is told by its size and time instead, so that it need not be read.
+// beneath. A very large file is identified by its size and time instead, so that it need not be read.
 import { isMissing } from "../core/files/disk.ts";
 import { Draft } from "../core/files/draft.ts";
 import { absoluteOf, childOf } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
-import { sha256 } from "../core/sha256.ts";
+import { nativeSha256, sha256 } from "../core/sha256.ts";
 
 const PIECE_BYTES = 2 ** 20;
 /** Up to this size, hashing in JavaScript is quicker than loading node:crypto. */
@@ -22,7 +22,7 @@ export function hasDigest(draft: Draft, path: string, digest: string): Promise<b
   return withPauses(comparing(draft, path, digest));
 }
 
-/** For an absolute path, which another program may be changing. */
+/** `path` is absolute. A file that vanishes while it is read counts as different. */
 export function hasDigestSync(path: string, digest: string): boolean {
   const work = comparing(new Draft(path), path, digest);
   try {
@@ -46,7 +46,7 @@ async function withPauses<T>(work: Work<T>): Promise<T> {
   }
 }
 
-/** Staged content, and every file in an older journal, was hashed whatever its size. So that is tried second. */
+/** Staged content and older journals hash even very large files, so a full hash is tried if the first digest differs. */
 function* comparing(draft: Draft, path: string, digest: string): Work<boolean> {
   if ((yield* digesting(draft, path, LIMITS.wholeFileBytes)) === digest) return true;
   if (digest.startsWith("large ")) return false;
@@ -71,7 +71,7 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   const { size, mtime } = entry.info;
   if (size > largestRead) return `large ${size} ${mtime?.getTime()}`;
   if (size <= PIECE_BYTES) return hashOf(Deno.readFileSync(source));
-  const hash = nativeHash();
+  const hash = nativeSha256();
   using file = Deno.openSync(source);
   const buffer = new Uint8Array(PIECE_BYTES);
   for (let count; (count = file.readSync(buffer)) !== null; yield) hash.update(buffer.subarray(0, count));
@@ -79,9 +79,5 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
 }
 
 function hashOf(bytes: Uint8Array): string {
-  return bytes.length <= SMALL_BYTES ? sha256(bytes) : nativeHash().update(bytes).digest("hex");
-}
-
-function nativeHash() {
-  return process.getBuiltinModule("node:crypto").createHash("sha256");
+  return bytes.length <= SMALL_BYTES ? sha256(bytes) : nativeSha256().update(bytes).digest("hex");
 }

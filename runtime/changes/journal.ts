@@ -11,7 +11,7 @@ export const JOURNAL_VERSION = 1;
 /** Starts the name of an entry that has left the history, and is being removed. */
 const DROPPED = "dropped-";
 
-/** One change as it was made. `digest` is of what it left at `path`; `kept` names what it took from there. */
+/** One change as it was made. `digest` is of the new content at `path`; `kept` names the backup of the old content. */
 export type Step =
   | { op: "create" | "mkdir"; path: string; digest: string }
   | { op: "replace"; path: string; digest: string; kept: string }
@@ -20,7 +20,7 @@ export type Step =
 
 export interface Author {
   tool: string;
-  /** The name under which a remote caller was let in. Each has a history of its own. */
+  /** The name of a remote caller's token. Each token has its own history. */
   principal?: string;
 }
 
@@ -28,9 +28,9 @@ export interface JournalEntry extends Author {
   version: number;
   time: string;
   workspace: string;
-  /** The entry that this one took back. */
+  /** The id of the entry that this one undoes. */
   undoes?: number;
-  /** What it took back was itself an undo, so it counts as a step forward. */
+  /** The entry that it undoes was itself an undo. */
   redo?: boolean;
   steps: Step[];
 }
@@ -47,9 +47,9 @@ export type Past = JournalEntry & Filed & { undone: boolean };
 /** One workspace's commits: a folder each, named `ID-TIME-BYTES`, with `entry.json` and the files that it displaced. */
 export class Journal {
   readonly folder: string;
-  /** The commit under way. Renaming this folder is what makes a commit count. */
+  /** The commit under way. A commit is final once this folder is renamed. */
   readonly pending: string;
-  /** Exists from before the workspace is touched until all is tidy again. */
+  /** This file exists from before the workspace is changed until the commit has been cleaned up. */
   readonly plan: string;
 
   constructor(home: HomeFolders, readonly workspace: string) {
@@ -63,28 +63,20 @@ export class Journal {
     const undone = new Set<number | undefined>();
     for (const filed of this.#filed()) {
       const stored = readCached(join(filed.folder, "entry.json"));
-      const entry = isObject(stored) && stored.version === JOURNAL_VERSION && Array.isArray(stored.steps)
-        ? stored as unknown as JournalEntry
-        : {
-          version: 0,
-          tool: "(unreadable)",
-          time: new Date(filed.at).toISOString(),
-          workspace: this.workspace,
-          steps: [],
-        };
+      const entry = isEntry(stored) ? stored : unreadableEntry(this.workspace, filed.at);
       undone.add(entry.undoes);
       yield { ...entry, ...filed, undone: undone.has(filed.id) };
     }
   }
 
-  /** Makes the pending commit count, and gives its id. Only under the commit lock. */
+  /** Makes the pending commit final, and gives its id. The caller must hold the commit lock. */
   file(bytes: number): number {
     const id = (this.#filed().at(0)?.id ?? 0) + 1;
     Deno.renameSync(this.pending, join(this.folder, `${id}-${Date.now()}-${bytes}`));
     return id;
   }
 
-  /** Drops the oldest entries. Gives a sentence for each that cannot be removed; those are tried again in silence. */
+  /** Drops the oldest entries. Gives a sentence for each that cannot be removed; later calls retry those without a message. */
   prune(now = Date.now()): string[] {
     const names = this.#names();
     for (const name of names.filter((name) => name.startsWith(DROPPED))) this.#remove(name);
@@ -125,6 +117,14 @@ export class Journal {
   }
 }
 
+function isEntry(value: unknown): value is JournalEntry {
+  return isObject(value) && value.version === JOURNAL_VERSION && Array.isArray(value.steps);
+}
+
+function unreadableEntry(workspace: string, at: number): JournalEntry {
+  return { version: 0, tool: "(unreadable)", time: new Date(at).toISOString(), workspace, steps: [] };
+}
+
 /**
  * The entries past the limits, of those given newest first. The newest always stays. The largest is not counted, so
  * that one huge deletion neither pushes the earlier history out nor is pushed out by the next small change.
@@ -147,14 +147,11 @@ export function isUndo({ undoes, redo }: JournalEntry): boolean {
 /** An entry in a few words: `change a.md, delete old, and 3 more`. */
 export function summaryOf({ steps, undoes }: JournalEntry): string {
   const verbs = { create: "create", mkdir: "create folder", replace: "change", remove: "delete" };
-  const telling = steps.some(({ op }) => op !== "mkdir") ? steps.filter(({ op }) => op !== "mkdir") : steps;
-  const phrases = [
-    ...new Set(
-      telling.map((step) =>
-        step.op === "move" ? `move ${step.from} to ${step.path}` : `${verbs[step.op]} ${step.path}`
-      ),
-    ),
-  ];
+  const phraseOf = (step: Step) =>
+    step.op === "move" ? `move ${step.from} to ${step.path}` : `${verbs[step.op]} ${step.path}`;
+  // New folders are mentioned only if the entry made nothing else.
+  const otherSteps = steps.filter(({ op }) => op !== "mkdir");
+  const phrases = [...new Set((otherSteps.length > 0 ? otherSteps : steps).map(phraseOf))];
   const shown = phrases.length > 4 ? [...phrases.slice(0, 3), `and ${phrases.length - 3} more`] : phrases;
   return `${undoes === undefined ? "" : `undo ${undoes}: `}${shown.join(", ")}`;
 }

@@ -54,7 +54,7 @@ export function dataRangesOf(file: string): { start: number; end: number }[] | u
   });
 }
 
-/** These refuse a lease whenever their server has granted none, whether or not the file is open. */
+/** Network file systems refuse a lease whenever their server has granted none, whether or not the file is open. */
 function isOnNetworkDisk(file: string): boolean {
   return NETWORK_DISKS.includes(process.getBuiltinModule("node:fs").statfsSync(file).type >>> 0);
 }

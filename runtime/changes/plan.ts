@@ -1,5 +1,6 @@
+// Prepares a commit: writes all new content to a scratch folder, and lists the renames that will put it in place.
 import { dirname, join } from "node:path";
-import { infoAt, isMissing, occupiedBy } from "../core/files/disk.ts";
+import { infoAt, isMissing, occupiedBy, writeAll } from "../core/files/disk.ts";
 import { type Change, Draft } from "../core/files/draft.ts";
 import { absoluteOf, ancestorsOf, childOf, isAbsolute } from "../core/files/relative_path.ts";
 import { hashOfBytes } from "../core/files/version.ts";
@@ -14,12 +15,12 @@ export interface Rename {
   from: string;
   to: string;
   backup?: string;
-  /** Of the new content, by which a rollback can tell that nobody has edited it since. */
+  /** The digest of the new content, by which a rollback can tell that nobody has edited it since. */
   digest?: string;
-  /** Of the file that replaces another, by which a rollback knows it under either name. */
+  /** The inode and size of a replacing file, by which a rollback recognises it under either name. */
   inode?: number;
   size?: number;
-  /** Of a read-only folder, which is writable for the moment of its rename. */
+  /** The mode of a read-only folder, which has to be made writable for its rename. */
   folderMode?: number;
 }
 
@@ -31,18 +32,18 @@ export interface Plan {
 }
 
 const WRITES_AT_ONCE = 16;
+const PIECE_BYTES = 2 ** 20;
 
-/** A rename cannot leave its file system. Where the journal is on another, a folder in the workspace stands in for a moment. */
+/** A rename cannot cross file systems. If the journal is on another one, the scratch folder goes in the workspace. */
 export function scratchFor({ root, changes }: Draft, journal: Journal): string {
-  const folders = ["", ...ancestorsOf(changes[0].path)].map((path) => absoluteOf(root, path)).filter((path) =>
-    infoAt(path)?.isDirectory
-  );
+  const ancestors = ["", ...ancestorsOf(changes[0].path)].map((path) => absoluteOf(root, path));
+  const folders = ancestors.filter((path) => infoAt(path)?.isDirectory);
   const near = folders.at(-1)!;
   if (canRename(journal.pending, near)) return journal.pending;
   return join(folders.find((folder) => canRename(folder, near))!, `.toolcrib-${crypto.randomUUID()}`);
 }
 
-/** Two mounts of one device are apart too. Linux says so before it looks for the file. */
+/** A rename also fails between two mounts of one device. Linux reports that even for a missing file, so this tries one. */
 function canRename(from: string, to: string): boolean {
   if (Deno.statSync(from).dev !== Deno.statSync(to).dev) return false;
   const absent = crypto.randomUUID();
@@ -65,7 +66,9 @@ export async function prepare(
   const writes: [path: string, data: Uint8Array][] = [];
   for (const [index, change] of changes.entries()) {
     const { path } = change;
-    const [to, fresh, kept] = [absoluteOf(root, path), join(scratch, `new-${index}`), `old-${index}`];
+    const to = absoluteOf(root, path);
+    const fresh = join(scratch, `new-${index}`);
+    const kept = `old-${index}`;
     const present = draft.get(path);
     if (change.op === "mkdir" && present?.kind === "directory") continue;
     if (present) prepared.bytes += draft.occupiedAt(path);
@@ -103,7 +106,7 @@ export async function prepare(
   return prepared;
 }
 
-/** Gives where the new folder or copy is. What an undo brings back is taken out of the journal itself, if it can be. */
+/** Makes the new folder or copy, and gives its path. An undo uses the journal's own file in place of a copy if it can. */
 async function make(draft: Draft, change: Change, fresh: string, besideJournal: boolean): Promise<string> {
   if (!("from" in change)) Deno.mkdirSync(fresh);
   else if (isAbsolute(change.from) && besideJournal && infoAt(dirname(change.from))) return change.from;
@@ -120,8 +123,6 @@ function checkWritable(file: string, { mode, uid }: Deno.FileInfo, shown: string
     throw new ToolError(`${JSON.stringify(shown)} is read-only.`, "NOT_PERMITTED");
   }
 }
-
-const PIECE_BYTES = 2 ** 20;
 
 /** Makes on disk, at `to`, what a draft holds at `path`. Files go from disk to disk; links stay links. */
 export async function copyTree(draft: Draft, path: string, to: string, { keepTimes = false } = {}): Promise<void> {
@@ -172,8 +173,4 @@ export async function writeDurably(path: string, data: Uint8Array): Promise<void
   using file = Deno.openSync(path, { createNew: true, write: true });
   writeAll(file, data);
   await file.syncData();
-}
-
-function writeAll(file: Deno.FsFile, data: Uint8Array): void {
-  for (let written = 0; written < data.length;) written += file.writeSync(data.subarray(written));
 }

@@ -1,3 +1,5 @@
+// Rolls back a commit that failed or was interrupted. Nothing here is awaited, so that no signal handler can end the
+// process between two renames.
 import { basename, dirname, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { isObject } from "../core/json.ts";
@@ -13,8 +15,8 @@ import type { Plan, Rename } from "./plan.ts";
 import { markProgress, progressIn, renameIfFree, restoreFolderMode } from "./renames.ts";
 
 /**
- * Settles what a commit left behind, because its process died or, with `isImmediate`, because it has just failed. Only
- * under the commit lock.
+ * Cleans up after a commit, and rolls it back if it is unfinished: because its process died or, with `isImmediate`,
+ * because it has just failed. Gives remarks for the user. The caller must hold the commit lock.
  */
 export function recover(journal: Journal, { isImmediate = false } = {}): string[] {
   const remarks: string[] = [];
@@ -57,9 +59,7 @@ function isPlan(value: unknown): value is Plan {
   return isObject(value) && typeof value.scratch === "string" && Array.isArray(value.renames);
 }
 
-// Nothing here is awaited, so that no signal handler can end the process among the renames.
-
-/** So many characters, of four bytes each, still leave room for the suffix in a name of 255 bytes. */
+/** This many characters, of up to four bytes each, still leave room for the suffix in a name of 255 bytes. */
 const SHORTENED_NAME = 59;
 const LONGEST_WHOLE_NAME_BYTES = 4 * SHORTENED_NAME;
 
@@ -70,7 +70,7 @@ interface Rollback {
   isImmediate: boolean;
 }
 
-/** Takes back as much of a plan as was carried out. Gives a sentence for each later edit that was in the way. */
+/** Reverses the renames of a plan that were made. Gives a sentence for each later edit that was in the way. */
 export function rollBack({ scratch, renames }: Plan, { isImmediate }: { isImmediate: boolean }): string[] {
   const rollback = { scratch, writers: new WriterWait(), isImmediate };
   const remarks: string[] = [];
@@ -110,7 +110,7 @@ function takeBackReplacement(rename: Rename, backup: string, rollback: Rollback)
   const { from, to, digest, inode } = rename;
   const held = infoAt(backup);
   if (infoAt(from) || !held) return;
-  // Before the exchange, and again once that is taken back, it is the new file that has the backup's name.
+  // Before the exchange, and again once that is reversed, it is the new file that has the backup's name.
   const holdsNewFile = inode === undefined ? hasDigestSync(backup, digest!) : held.ino === inode;
   if (holdsNewFile) return hasDigestSync(backup, digest!) ? undefined : keepEarlier(backup, to);
 
@@ -124,7 +124,7 @@ function takeBackReplacement(rename: Rename, backup: string, rollback: Rollback)
     return void Deno.renameSync(backup, to);
   }
 
-  // The new file is out of the workspace now, and is dropped only if it holds nothing of anyone else's.
+  // The new file is out of the workspace now, and is dropped only if no other program has written to it.
   const isClosed = writers.untilClosed(backup);
   if (isClosed && hasDigestSync(backup, digest!)) return;
   const appended = isClosed && isImmediate && appendedTo(backup, rename, to);
@@ -153,7 +153,7 @@ function smallContentOf(file: string): Uint8Array | undefined {
   }
 }
 
-/** Puts a version of `path` beside it, since another program's save has its place. */
+/** Moves an earlier version of `path` next to it, because another program has since written to `path` itself. */
 function keepEarlier(version: string, path: string): string {
   const name = basename(path);
   const fits = new TextEncoder().encode(name).length <= LONGEST_WHOLE_NAME_BYTES;

@@ -42,8 +42,8 @@ function renameOnce(from: string, to: string): boolean {
 }
 
 /**
- * How far a plan has got is the name of a file in its scratch folder. Renaming that is a change of the same kind as the
- * plan's own, on the same disk, so the two stay in order whenever the process stops.
+ * Records how far a plan has got, in the name of a file in its scratch folder. This is a rename on the same disk as the
+ * plan's own renames, so a crash cannot reorder the two.
  */
 export function markProgress(scratch: string, from: number, to: number): void {
   const at = (index: number) => join(scratch, MARK + index);
@@ -58,7 +58,7 @@ export function progressIn(scratch: string): number {
   return Number(names.find((name) => name.startsWith(MARK))?.slice(MARK.length) ?? -1);
 }
 
-/** For what only some users may do, and only some file systems can. */
+/** Whether `action` worked. It is for steps that some users may not take, or that some file systems lack. */
 export function attempt(action: () => void): boolean {
   try {
     action();

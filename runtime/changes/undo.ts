@@ -32,7 +32,8 @@ export async function stageUndo(
 function choose(journal: Journal, id: string | undefined, principal: string | undefined): Past {
   for (const entry of journal.past()) {
     if (principal !== undefined && entry.principal !== principal) continue;
-    if (id === undefined ? entry.undone || isUndo(entry) : String(entry.id) !== id) continue;
+    const isWanted = id === undefined ? !entry.undone && !isUndo(entry) : String(entry.id) === id;
+    if (!isWanted) continue;
     if (entry.undone) throw new ToolError(`Change ${id} has been undone already.`, "CONFLICT");
     if (entry.steps.length > 0) return entry;
     throw new ToolError(`The journal's record of change ${entry.id} cannot be read. Name an earlier change by its id.`);

@@ -1,4 +1,6 @@
-/** Lets a fixed number of tasks run at once; the rest wait in order. */
+// Waiting: for a free slot, for an abort, for a child process.
+
+/** A semaphore: lets a fixed number of tasks run at once, while the rest wait in order. */
 export class Slots {
   #free: number;
   readonly #waiting = new Set<() => void>();
@@ -24,13 +26,13 @@ export class Slots {
       return Promise.resolve(slot);
     }
     return new Promise((resolve) => {
-      const leave = (taken?: Disposable) => {
+      const finish = (taken?: Disposable) => {
         this.#waiting.delete(grant);
         signal?.removeEventListener("abort", giveUp);
         resolve(taken);
       };
-      const grant = () => leave(slot);
-      const giveUp = () => leave();
+      const grant = () => finish(slot);
+      const giveUp = () => finish();
       this.#waiting.add(grant);
       signal?.addEventListener("abort", giveUp);
     });
@@ -43,7 +45,7 @@ export class Slots {
   }
 }
 
-/** What `work` gives, or nothing as soon as `signal` aborts. The work itself goes on. */
+/** The result of `work`, or `undefined` as soon as `signal` aborts. The work itself is not stopped. */
 export function untilAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
     const stop = () => resolve(undefined);
@@ -53,12 +55,13 @@ export function untilAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise
   });
 }
 
-/** Says whether this process waits for `child`. Deno throws if the child has ended and its status is still on the way. */
+/** Sets whether `child` keeps this process from exiting. */
 export function keepAliveFor(child: Deno.ChildProcess, keep: boolean): void {
   try {
     if (keep) child.ref();
     else child.unref();
   } catch (error) {
+    // Deno throws this if the child has ended and its status has not arrived yet.
     if (!(error instanceof Deno.errors.BadResource)) throw error;
   }
 }

@@ -1,5 +1,5 @@
 // What the host and a tool's process say to each other: one JSON object a line. Lines from the process start with the
-// mark that it was given, so that whatever else a tool prints is only noise. The host trusts nothing in them.
+// mark that it was given, so that anything else that a tool prints is ignored. The host trusts nothing in them.
 import type { ProtectionRules } from "./files/protection.ts";
 import type { JsonObject } from "./json.ts";
 import type { Capability, Classification, Template } from "./manifest.ts";
@@ -16,7 +16,7 @@ export interface Opened {
 /** How much of the workspace a tool can reach through `ctx.files`. */
 export type FileAccess = "none" | "read" | "write" | "remove";
 
-/** What a process is told about itself. It only shapes messages and guards: the flags and the host enforce. */
+/** What a process is told about itself, for clear errors and early checks. The sandbox and the host do the enforcing. */
 export interface GuestConfig {
   tool: string;
   classification: Classification;
@@ -64,7 +64,7 @@ export interface WireChange {
 
 export interface Staged {
   changes: WireChange[];
-  /** The state in which the call first found each path that it went on to change. */
+  /** For each path that the call changes, its version when the call first saw it. */
   bases: [path: string, version: string][];
 }
 

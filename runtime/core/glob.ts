@@ -52,9 +52,12 @@ function nameMatcher(glob: string): Matcher {
     matches(tokens, [...text], (t) => t.kind === "star", (t, char) => t.kind === "one" && t.accepts(char));
 }
 
-/** Wildcard matching that only ever returns to the latest star. */
+/** Wildcard matching that backtracks only to the latest star, and so never takes exponential time. */
 function matches<P, T>(pattern: P[], text: T[], isStar: (p: P) => boolean, same: (p: P, t: T) => boolean): boolean {
-  let p = 0, t = 0, star = -1, resume = 0;
+  let p = 0;
+  let t = 0;
+  let star = -1;
+  let resume = 0;
   while (t < text.length) {
     if (p < pattern.length && isStar(pattern[p])) [star, resume] = [p++, t];
     else if (p < pattern.length && same(pattern[p], text[t])) [p, t] = [p + 1, t + 1];

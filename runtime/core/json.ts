@@ -1,6 +1,6 @@
 export type JsonObject = Record<string, unknown>;
 
-/** A JSON Schema. Keywords are read one at a time, since they come from tool files. */
+/** A JSON Schema. It is untyped, because it comes from a tool file and each keyword has to be checked on use. */
 export type JsonSchema = JsonObject;
 
 export function isObject(value: unknown): value is JsonObject {
@@ -11,7 +11,7 @@ export function isStringList(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((item) => typeof item === "string");
 }
 
-/** `record[key]`, blind to what every object inherits (`constructor`, `__proto__`). */
+/** `record[key]`, ignoring inherited properties (`constructor`, `__proto__`). */
 export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return record && Object.hasOwn(record, key) ? record[key] : undefined;
 }

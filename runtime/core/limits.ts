@@ -27,7 +27,7 @@ export const LIMITS = {
   allIdleProcesses: 64,
   idleMs: 120_000,
   queuedCalls: 1_000,
-  // The slack lets arguments just over their limit reach the gate, whose refusal a model gets to read.
+  // Larger than `argumentBytes`, so that arguments just over that limit reach the gate and get a readable error.
   messageBytes: 17 * MB,
   unreadBytes: MB,
   httpBodiesBytes: 128 * MB,

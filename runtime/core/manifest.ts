@@ -1,3 +1,4 @@
+// A tool's definition as plain data: its manifest and, for a tool with no code, its template.
 import type { JsonSchema } from "./json.ts";
 
 export const CLASSIFICATIONS = ["READ", "WRITE", "DESTRUCTIVE", "EXTERNAL"] as const;
@@ -63,7 +64,7 @@ export interface Manifest {
 /** The `format` by which a schema says that a string is a path in the workspace. */
 export const PATH_FORMAT = "path";
 
-/** A tool with no code, as the host has checked it and its process carries it out. */
+/** A tool with no code. The host checks and compiles it, and the tool's process runs it. */
 export type Template = ShellTemplate | HttpTemplate;
 
 export interface ShellTemplate {
@@ -77,7 +78,7 @@ export interface ShellTemplate {
   timeoutMs: number;
 }
 
-/** Some values of `param` would be more than data to `program`, so each call's value is checked against `rule`. */
+/** `program` would read some values of `param` as an option or as code, so each call's value must pass `rule`. */
 export interface ValueCheck {
   param: string;
   program: string;

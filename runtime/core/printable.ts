@@ -7,7 +7,7 @@ export function printable(text: string): string {
   return text.replace(HIDDEN, (char) => char === "\n" || char === "\t" ? char : escaped(char));
 }
 
-/** The same, kept to one line. */
+/** Like `printable`, but it escapes line feeds and tabs too. */
 export function printableLine(text: string): string {
   return text.replace(HIDDEN, escaped);
 }

@@ -1,3 +1,4 @@
+// The result of a call, and the errors that become one.
 import { isObject } from "./json.ts";
 
 export const ERROR_CODES = [
@@ -65,7 +66,7 @@ export function failureOf(error: unknown): Failure {
   return { success: false, error: messageOf(error), code: error instanceof ToolError ? error.code : "FAILED" };
 }
 
-/** An error whose message shows something of a file. A caller who may not read `path` is told `otherwise`. */
+/** An error whose message quotes a file's content. A caller who may not read `path` gets the `otherwise` message. */
 export class RevealingError extends ToolError {
   constructor(message: string, code: ErrorCode, readonly reveals: { path: string; otherwise: string }) {
     super(message, code);
@@ -80,22 +81,31 @@ export class ConfigError extends Error {
 const encoder = new TextEncoder();
 const SHORTEST_CUT_TEXT = 200;
 
-/** The outcome with `json` as its data, cut to `limit` bytes if need be. The data keeps its shape, and says so. */
+/** `outcome` with `json` as its data. Data over `limit` bytes has its texts and lists cut, and gets a notice. */
 export function fitted(outcome: Success, json: string, limit: number): Success {
   const data: unknown = JSON.parse(json);
   if (fits(json, limit)) return { ...outcome, data };
+  const shortened = largestCutThatFits(data, limit);
+  const size = `The result had ${encoder.encode(json).length} bytes, and the limit is ${limit}.`;
+  if (shortened === undefined) throw new ToolError(`${size} Ask for less at a time.`, "LIMIT");
+  const notice = `${size} Its longest texts and lists are cut. Ask for less at a time.`;
+  return { ...outcome, data: shortened, notice: outcome.notice ? `${outcome.notice} ${notice}` : notice };
+}
+
+/** A binary search for how many characters each text, and how many items each list, may keep. */
+function largestCutThatFits(data: unknown, limit: number): unknown {
   let best: unknown;
-  // The largest allowance, for the characters of each text and the items of each list, that fits.
   for (let low = 1, high = limit; low <= high;) {
     const allowance = (low + high) >> 1;
     const candidate = cut(data, allowance);
-    if (fits(JSON.stringify(candidate), limit)) [best, low] = [candidate, allowance + 1];
-    else high = allowance - 1;
+    if (fits(JSON.stringify(candidate), limit)) {
+      best = candidate;
+      low = allowance + 1;
+    } else {
+      high = allowance - 1;
+    }
   }
-  const size = `The result had ${encoder.encode(json).length} bytes, and the limit is ${limit}.`;
-  if (best === undefined) throw new ToolError(`${size} Ask for less at a time.`, "LIMIT");
-  const notice = `${size} Its longest texts and lists are cut. Ask for less at a time.`;
-  return { ...outcome, data: best, notice: outcome.notice ? `${outcome.notice} ${notice}` : notice };
+  return best;
 }
 
 function fits(json: string, limit: number): boolean {

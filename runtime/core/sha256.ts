@@ -8,7 +8,13 @@ export function sha256(data: string | Uint8Array): string {
   return bytesToHex(hasher(typeof data === "string" ? encoder.encode(data) : data));
 }
 
-/** A name for a folder or file that stands for `text`. */
+/** An incremental hash that is much faster on large data. The first call loads node:crypto. */
+export function nativeSha256() {
+  // deno-lint-ignore no-process-global
+  return process.getBuiltinModule("node:crypto").createHash("sha256");
+}
+
+/** A short hash of `text`, for use as the name of a file or folder. */
 export function idOf(text: string): string {
   return sha256(text).slice(0, 24);
 }

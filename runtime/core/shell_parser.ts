@@ -1,4 +1,5 @@
-// The one place that names the shell parser. Import this module lazily, since most starts read no shell text.
+// A strict parser for shell scripts, for code that must refuse what it cannot understand. audit/command_spans.ts and
+// policy/command_match.ts read shell text too, but accept any input. Import this module lazily: the parser is large.
 import { forEachChild, parse, type ParsedScript, type SyntaxNode } from "npm:unbash@6.0.6";
 
 export type { Assignment, Command, ParameterExpansionPart, Redirection, SyntaxNode, Word } from "npm:unbash@6.0.6";

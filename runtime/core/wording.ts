@@ -1,4 +1,6 @@
-/** The candidates that `word` is likely a slip for, best first. */
+// Pieces of messages: suggestions for a mistyped name, and plurals.
+
+/** The candidates that `word` is likely a typo of, best first. */
 export function nearest(word: string, candidates: Iterable<string>, most = 3): string[] {
   const wanted = loosen(word);
   if (wanted.length > 200) return [];

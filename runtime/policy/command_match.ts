@@ -1,3 +1,6 @@
+// The forms of a command line against which a rule's pattern is matched. It splits on characters and is no parser, so
+// each function errs on the strict side. For a syntax tree, see core/shell_parser.ts.
+
 /** Words that run the command after them. */
 const WRAPPERS = new Set(
   ("! if then elif else while until do time command builtin exec eval env nice nohup timeout xargs sudo doas " +
@@ -5,8 +8,8 @@ const WRAPPERS = new Set(
 );
 
 /**
- * Whether a shell would run `text` as one program with the arguments that it shows. Quotes excuse nothing, since shells
- * disagree on what they quote.
+ * Whether a shell would run `text` as one program with the arguments that it shows. An operator inside quotes counts
+ * too, since shells differ in how they read quotes.
  */
 export function isPlainCommand(text: string): boolean {
   if (/[;&|<>()`${}\\\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u.test(text.replaceAll("\t", " "))) return false;
@@ -20,15 +23,16 @@ export function bareText(text: string): string {
 }
 
 /**
- * What `text` may run, each as `bareText`. It splits inside quotes too, where `sh -c` and `"$(...)"` keep commands: for
- * a rule that restricts, a command too many is the safe error.
+ * The commands that `text` may run, each as `bareText`. It splits inside quotes too, because `sh -c` and `"$(...)"`
+ * hold commands there. Only rules that restrict use this, so finding too many is safe.
  */
 export function simpleCommands(text: string): string[] {
   const parts = unquoted(text).replace(/\$\{IFS\}|\$IFS\b/g, " ").split(/[;&|\n\r()`{}]/);
   const commands = new Set<string>();
   for (const part of new Set(parts)) {
     const command = bareText(part);
-    const words = bareText(command.replace(/(?<!\S)\d(?=[<>])/g, "").replace(/[<>]+ ?[^ <>]*/g, " ")).split(" ");
+    const withoutRedirections = command.replace(/(?<!\S)\d(?=[<>])/g, "").replace(/[<>]+ ?[^ <>]*/g, " ");
+    const words = bareText(withoutRedirections).split(" ");
     const start = words.findIndex((word) => !WRAPPERS.has(programOf(word)) && !/^(\w+=|-|\d+[smh]?$)/.test(word));
     commands.add(command).add(words.join(" "));
     for (const [program, ...rest] of [words, words.slice(Math.max(start, 0))]) {

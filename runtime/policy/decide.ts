@@ -1,3 +1,4 @@
+// Decides APPROVE, ASK_USER or DENY: first for the tool, from presets and overrides, then for the call, from rules.
 import { fold } from "../core/glob.ts";
 import { printableLine } from "../core/printable.ts";
 import { ConfigError } from "../core/result.ts";
@@ -19,9 +20,9 @@ export interface Verdict extends Decision {
   base: Decision & { layers: Layer[] };
   /** Every rule that matches, in the order written. */
   matched: Decision[];
-  /** Set when a rule decided. It stands for what that rule says, so it survives a move to another line. */
+  /** The id of the rule that decided, if one did. */
   rule?: string;
-  /** The same for each matching rule that asks. */
+  /** The ids of all matching rules that say ASK_USER. */
   asking: string[];
 }
 
@@ -34,7 +35,7 @@ export function decide(policy: Policy, subject: Subject, facts: CallFacts, featu
   }
   const others = startupFiles.length > 1 ? ` and ${startupFiles.length - 1} more` : "";
   const reason = `${printableLine(startupFiles[0])}${others} can make another program run code, outside the sandbox`;
-  // Each file counts as a rule of its own, so that a yes to one does not cover the next.
+  // Each file counts as a rule of its own, so that approving one does not approve the next.
   const ids = startupFiles.map((path) => `builtin:startup file ${path}`);
   return {
     ...verdict,
@@ -74,13 +75,13 @@ export function deniedChanges(policy: Policy, subject: Subject): string[] {
 
 export interface Layer {
   name: "feature override" | "tool" | "feature preset" | "global preset";
-  /** What it says of the tool, before `alwaysAsk`; nothing if it is silent. */
+  /** This layer's decision for the tool, before `alwaysAsk` is applied; `undefined` if it has none. */
   said: Decision | undefined;
 }
 
 export const STRICTNESS: Record<Permission, number> = { APPROVE: 0, ASK_USER: 1, DENY: 2 };
 
-/** What a tool may do before any one call is looked at. `layers` holds all four, in the order that they are asked. */
+/** A tool's permission before any rule is applied. `layers` lists all four sources, highest priority first. */
 export function effectivePermission(
   policy: Policy,
   subject: Subject,
@@ -103,13 +104,12 @@ export function effectivePermission(
 /** `decision`, or what a token's feature says of the tool if that is stricter. */
 export function capped(decision: Decision, policy: Policy, subject: Subject, feature?: string): Decision {
   const chosen = featureOf(policy, feature);
-  const ceiling = chosen?.isCeiling
-    ? forTool(chosen.overrides, subject.name) ?? strictest(subject, chosen.classes)
-    : undefined;
+  if (!chosen?.isCeiling) return decision;
+  const ceiling = forTool(chosen.overrides, subject.name) ?? strictest(subject, chosen.classes);
   return ceiling && STRICTNESS[ceiling.permission] > STRICTNESS[decision.permission] ? ceiling : decision;
 }
 
-/** Whether a change to a file that makes another program run code needs a person's yes. */
+/** Whether a change to a file that makes another program run code needs a person's approval. */
 export function guardsStartupFiles(policy: Policy, feature?: string): boolean {
   return (featureOf(policy, feature)?.preset ?? policy.preset) !== "yolo";
 }
@@ -130,7 +130,7 @@ function featureOf(policy: Policy, name: string | undefined): Feature | undefine
   throw new ConfigError(printableLine(`The policy (${policy.label}) has no feature ${quote(name)}.${help}`));
 }
 
-/** Class by class, so that a feature that speaks of one class does not answer for a tool's others. */
+/** Decides each of the tool's classes separately: by the feature if that sets the class, else by the global preset. */
 function byPresets(policy: Policy, subject: Subject, feature: Feature | undefined): Decision {
   const decision = strictest(subject, feature?.classes ?? policy.classes, policy.classes) ??
     { permission: "DENY", reason: `${subject.name} has no classification` };

@@ -21,7 +21,7 @@ export async function policyText(file: string): Promise<string> {
   return text;
 }
 
-/** Does not go by the file's stated size, since a pipe (`--policy <(...)`) has none. */
+/** Ignores the size that `stat` gives, since a pipe (`--policy <(...)`) has none. */
 async function readAtMost(file: string, most: number): Promise<Uint8Array> {
   using handle = await Deno.open(file);
   const bytes = new Uint8Array(most);

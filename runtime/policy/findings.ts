@@ -1,3 +1,4 @@
+// For `toolcrib policy check`: finds settings and rules that are valid but have no effect.
 import { hasGlobSyntax } from "../core/glob.ts";
 import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
 import { PATH_FORMAT } from "../core/manifest.ts";
@@ -9,12 +10,14 @@ import type { Condition, Policy, Rule, Subject } from "./policy.ts";
 import { approving, isCommand, restricting, selects } from "./rule_match.ts";
 import { quote } from "./source.ts";
 
+const DEEPEST_PLACEHOLDER = 8;
+
 export interface KnownTool {
   subject: Subject;
   inputSchema: JsonSchema;
 }
 
-/** What a valid policy says to no effect, a line each. The user's own rules are checked with the user's own file. */
+/** One line for each finding. Rules from the user's own policy are skipped: they are checked with that file. */
 export function findings(policy: Policy, tools: readonly KnownTool[]): string[] {
   return [
     ...unknownToolWarnings(policy, tools.map(({ subject }) => subject.name)),
@@ -97,7 +100,7 @@ function whyIdle(rule: Rule, policy: Policy, subjects: Subject[]): string | unde
   }
   const twin = policy.rules.slice(0, policy.rules.indexOf(rule)).find(({ id }) => id === rule.id);
   if (twin) return `repeats ${twin.name}.`;
-  // A second lock on a door is no mistake, so only a rule that promises more than a DENY is held to what follows.
+  // A redundant DENY is harmless, so the remaining checks are only for the other permissions.
   if (rule.permission === "DENY") return undefined;
   const features = [undefined, ...policy.features.keys()];
   const open = subjects.filter((subject) =>
@@ -139,15 +142,13 @@ export function unknownToolWarnings(policy: Policy, tools: readonly string[]): s
   );
 }
 
-/** What a schema has at a dotted name. */
+/** What a tool's input schema says of the argument with some dotted name. */
 export interface ArgumentShape {
   /** Every schema that may apply to it, or to its items. Empty if the tool takes no such argument. */
   schemas: JsonSchema[];
   /** The names that exist where the search ended, for a suggestion. */
   nearby: string[];
 }
-
-const DEEPEST_PLACEHOLDER = 8;
 
 export function argumentShape(root: JsonSchema, name: string, anyCase: boolean): ArgumentShape {
   const normal = (text: string) => anyCase ? text.toLowerCase() : text;
@@ -180,7 +181,7 @@ function reach(root: JsonSchema, schema: JsonSchema): JsonSchema[] {
   return [...found];
 }
 
-/** Stand-ins for the required arguments that `args` leaves out, so that a question about a path needs no content. */
+/** Dummy values for the required arguments that `args` leaves out, so that a policy test can give only a path. */
 export function placeholders(root: JsonSchema, args: JsonObject): JsonObject {
   function missing(schema: JsonSchema, given: JsonObject, depth: number): JsonObject {
     const names = requiredOf(schema).filter((name) => !Object.hasOwn(given, name));

@@ -1,3 +1,5 @@
+// Whether a rule matches a call. A tool may read a value as text, a path, a URL or a command, and the policy cannot tell
+// which. So a rule that restricts matches if any reading does, and one that approves only if every likely reading does.
 import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { isObject, isStringList, type JsonObject } from "../core/json.ts";
 import { bareText, isPlainCommand, simpleCommands } from "./command_match.ts";
@@ -9,7 +11,7 @@ export interface CallFacts {
   args: JsonObject;
   /** Each path argument, and where it really leads through symlinks. The workspace is ".". */
   paths: ReadonlyMap<string, string>;
-  /** Every path that the call stages. Nothing if that is not known, yet or ever. */
+  /** Every path that the call changes. Absent before the changes are staged, and for a tool that stages none. */
   changes?: Iterable<string>;
   /** Those of `changes` that make another program run code. */
   startupFiles?: string[];
@@ -21,7 +23,7 @@ interface Compiled {
   changes?: Matcher[];
 }
 
-/** Kept beside the policy, which stays plain data so that two can be compared. */
+/** The matchers are cached outside the policy, which must stay plain data so that two policies can be compared. */
 const compiledRules = new WeakMap<Rule, Compiled>();
 
 function compiled(rule: Rule): Compiled {
@@ -66,7 +68,7 @@ export function isCommand({ classes }: Subject, argument: string): boolean {
     /(^|[._-])(command|cmd|script)s?$/i.test(argument);
 }
 
-/** One match is enough to restrict. Approval takes all, and all of nothing is not enough. */
+/** A rule that restricts needs one value to match. A rule that approves needs all, and at least one. */
 function enough<T>({ permission }: Rule, values: readonly T[], matches: (value: T) => boolean): boolean {
   return permission === "APPROVE" ? values.length > 0 && values.every(matches) : values.some(matches);
 }
@@ -96,9 +98,7 @@ function leaves(value: unknown, command: boolean): unknown[] {
   return command && isStringList(value) && value.length > 1 ? [...inner, value.join(" ")] : inner;
 }
 
-// One pattern against one value. A value can be read as text, a path, a URL or a command, and the tool decides which.
-// So a rule that restricts matches if any reading does, and one that approves only if every likely reading does.
-
+/** The ways in which a tool may read a value, besides as text. */
 export interface Reading {
   /** Where the value really leads, if it is a path argument. */
   real?: string;
@@ -116,6 +116,7 @@ export function widenedGlobs(glob: string): string[] {
   return roots.map((root) => /(^|\/)\*\*$/.test(root) ? root : `${root}/**`);
 }
 
+/** `wide` is for rules that restrict: the match ignores case and uses `widenedGlobs`. */
 export function pathMatcher(glob: string, wide: boolean): Matcher {
   if (!wide) return pathGlob(glob.endsWith("/") ? `${glob}**` : glob, { ignoreCase: false });
   // Widened, these would match every path.
@@ -124,6 +125,7 @@ export function pathMatcher(glob: string, wide: boolean): Matcher {
   return (path) => matchers.some((matches) => matches(path));
 }
 
+/** For DENY and ASK_USER. */
 export function restricting(pattern: string): ValueMatcher {
   const text = textGlob(pattern, { ignoreCase: true });
   const command = textGlob(bareText(pattern), { ignoreCase: true });
@@ -139,11 +141,13 @@ export function restricting(pattern: string): ValueMatcher {
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
     const lexical = lexicalPath(value);
-    // The workspace's own place is not known here, so a path from outside may enter it at any name.
-    return !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical) ? pathAnywhere(lexical) : path(lexical);
+    // The workspace's location is not known here, so in a path that starts outside it the pattern may match at any depth.
+    const startsOutside = !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical);
+    return startsOutside ? pathAnywhere(lexical) : path(lexical);
   };
 }
 
+/** For APPROVE. */
 export function approving(pattern: string): ValueMatcher {
   const text = textGlob(pattern);
   const command = textGlob(spaced(pattern));
@@ -156,11 +160,12 @@ export function approving(pattern: string): ValueMatcher {
     if (reading.real !== undefined && !(path(value) && path(reading.real))) return false;
     if (value === pattern) return true;
     if (reading.command && !isPlainCommand(value)) return false;
-    if (/(^|[\s/\\=])\.\.($|[\s/\\])/.test(reading.command ? bareText(value) : value) && !asUrl(value)) return false;
+    const hasParentStep = /(^|[\s/\\=])\.\.($|[\s/\\])/.test(reading.command ? bareText(value) : value);
+    if (hasParentStep && !asUrl(value)) return false;
     if (everything) return true;
     if (!otherScheme && (reading.address || asUrl(value) || /^https?:/i.test(pattern))) {
       const address = addressIn(value, reading);
-      // Parsers disagree on where the host of such a URL ends.
+      // Parsers disagree on where the host ends in a URL with spaces, backslashes or controls.
       return !/[\s\\\p{Cc}]/u.test(value) && address !== undefined && url !== undefined && url(address);
     }
     return reading.real !== undefined || (reading.command ? command(spaced(value)) : text(value));

@@ -1,3 +1,4 @@
+// A policy as it was written, as a tree that remembers each value's file and line.
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
 import { ConfigError } from "../core/result.ts";
@@ -17,7 +18,7 @@ export interface Entry {
   value: Source;
 }
 
-/** A policy as it was written, before any of it has a meaning. Repeated keys are still in it. */
+/** A parsed value that has not been validated. A map may still have repeated keys. */
 export type Source =
   | { kind: "map"; at: Place; entries: Entry[] }
   | { kind: "list"; at: Place; items: Source[] }
@@ -37,11 +38,12 @@ export function placeText({ file = OBJECT_LABEL, line }: Partial<Place>): string
   return printableLine(line === undefined ? file : `${file}:${line}`);
 }
 
+/** Throws a `ConfigError` that starts with the file and line. */
 export function refuse(at: Partial<Place>, message: string): never {
   throw new ConfigError(`${placeText(at)}: ${printableLine(message)}`);
 }
 
-/** The subject of a sentence about what stands at a place. */
+/** How an error message names the value at a place. */
 export function nameOf(at: Place): string {
   return at.path || "The policy";
 }
@@ -109,7 +111,7 @@ export function spelling(word: string): string {
   return word.toLowerCase().replace(/[ _-]/g, "");
 }
 
-/** The one of `words` that `text` spells. */
+/** The item of `words` that equals `text`, ignoring case, spaces, `_` and `-`. */
 export function spelled<Word extends string>(text: string, words: readonly Word[]): Word | undefined {
   const wanted = spelling(text);
   return words.find((word) => spelling(word) === wanted);

@@ -10,7 +10,7 @@ export function hostOfUrl(value: unknown): string | undefined {
   return url.port ? `${hostnameOf(url)}:${url.port}` : hostnameOf(url);
 }
 
-/** `text` as a URL, if it is one. "note: milk" parses, but is not. */
+/** `text` as a URL, if it is one. "note: milk" parses as a URL, but does not count, as it has no host. */
 export function asUrl(text: string): URL | undefined {
   const url = URL.parse(text);
   return url && (url.host !== "" || url.protocol === "file:") ? url : undefined;
@@ -18,7 +18,7 @@ export function asUrl(text: string): URL | undefined {
 
 /**
  * Matches http(s) URLs part by part; nothing if `pattern` is not `[scheme://]host[:port][/path][?query]`. `wide` is for
- * rules that restrict: what the pattern leaves open, or a server may take for the same thing, matches too.
+ * rules that restrict: it also matches other ports, subpaths, and spellings that a server may treat as the same.
  */
 export function urlMatcher(pattern: string, wide: boolean): ((url: URL) => boolean) | undefined {
   const [, typedScheme = "*", typedHost, port, path, query] = PATTERN.exec(pattern) ?? [];

@@ -23,7 +23,7 @@ const TOO_DEEP = "The policy nests too deeply to be read.";
 
 type Locate = (offset: number | undefined) => { file: string; line: number };
 
-/** What pasting from a page or a chat leaves behind. The parser would blame something else, or nest keys wrongly. */
+/** Leftovers of pasting from a web page or a chat. The parser would report a misleading error, or nest keys wrongly. */
 const PASTE_MARKS: [RegExp, string][] = [
   [/^```/m, "This line is a Markdown code fence. Remove it, and the one that closes it."],
   [
@@ -152,7 +152,7 @@ function aliasTargets(document: Document): Map<Alias, Node | undefined> {
   return targets;
 }
 
-/** Reads another YAML or JSON file as a policy is read. An error gives the line, and leaves the file's name to the caller. */
+/** Reads a template or a plugin's file. An error has the line but no file name, and says `noun` in place of "policy". */
 export async function readDataFile<T>(file: string, noun: string, read: (source: Source) => T): Promise<T> {
   try {
     return read(yamlSource(await policyText(file), file));

@@ -11,7 +11,7 @@ export async function lockFile(path: string, waitMs: number, signal?: AbortSigna
   return await lock(file, waitMs, signal);
 }
 
-/** The same for a folder. It also gives `undefined` if there is none, or as on Windows it cannot be locked. */
+/** Like `lockFile`. It also gives `undefined` if the folder is missing or cannot be locked, as on Windows. */
 export async function lockFolder(path: string, waitMs: number, signal?: AbortSignal): Promise<Disposable | undefined> {
   try {
     return infoAt(path)?.isDirectory ? await lock(Deno.openSync(path), waitMs, signal) : undefined;

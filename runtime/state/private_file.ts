@@ -1,3 +1,4 @@
+// The owner-only files and folders in which toolcrib keeps its state.
 import { dirname, join } from "node:path";
 import { infoAt, isMissing } from "../core/files/disk.ts";
 import { isObject } from "../core/json.ts";
@@ -52,8 +53,8 @@ function makeFoldersWritable(path: string): void {
 }
 
 /**
- * Small records, an owner-only JSON file each, so that several processes need no lock. They all grant something, so
- * one that is damaged or of another version counts as absent.
+ * Small records, each in its own JSON file, so that several processes need no lock. A record grants something, so it
+ * is safe to treat one that is damaged or of another version as absent.
  */
 export class RecordFolder<T extends object> {
   constructor(readonly folder: string, private readonly version: number) {}
@@ -69,10 +70,9 @@ export class RecordFolder<T extends object> {
 
   list(): (T & { id: string })[] {
     try {
-      const names = Array.from(Deno.readDirSync(this.folder), ({ name }) => name).filter((name) =>
-        name.endsWith(".json")
-      );
-      return names.sort().flatMap((name) => this.get(name.slice(0, -".json".length)) ?? []);
+      const names = Array.from(Deno.readDirSync(this.folder), ({ name }) => name).sort();
+      const ids = names.filter((name) => name.endsWith(".json")).map((name) => name.slice(0, -".json".length));
+      return ids.flatMap((id) => this.get(id) ?? []);
     } catch (error) {
       if (isMissing(error)) return [];
       throw error;
@@ -83,7 +83,7 @@ export class RecordFolder<T extends object> {
     writePrivateFile(this.fileOf(id), `${JSON.stringify({ version: this.version, ...record }, null, 2)}\n`);
   }
 
-  /** Of several processes that remove one record, just one is told that it did. */
+  /** If several processes remove one record at once, only one of them gets `true`. */
   remove(id: string): boolean {
     return /^[\w-]+$/.test(id) && removeIfThere(this.fileOf(id));
   }

@@ -21,7 +21,7 @@ import { withVariables } from "./variables.ts";
 
 class SessionForgotten extends ToolError {}
 
-/** One session with a mounted server. Replies are passed on unchecked: the SDK would run a server's patterns here. */
+/** One session with a mounted server. Replies are not validated, as the SDK would run the server's regexes in the host. */
 export class Connection {
   closed = false;
   onToolsChanged: () => void = () => {};
@@ -80,10 +80,8 @@ export class Connection {
     }
     const options = { requestInit: { headers: server.headers, redirect: "error" as const } };
     if (server.transport === "sse") {
-      return new (await import("npm:@modelcontextprotocol/sdk@1.32.3/client/sse.js")).SSEClientTransport(
-        new URL(server.url),
-        options,
-      );
+      const { SSEClientTransport } = await import("npm:@modelcontextprotocol/sdk@1.32.3/client/sse.js");
+      return new SSEClientTransport(new URL(server.url), options);
     }
     const { StreamableHTTPClientTransport } = await import(
       "npm:@modelcontextprotocol/sdk@1.32.3/client/streamableHttp.js"
@@ -112,7 +110,7 @@ export class Connection {
         this.closed = true;
         throw new SessionForgotten(`${name} has forgotten its session.`);
       }
-      // The next call starts anew, since some servers give 400 for a lost session. Those in flight may yet succeed.
+      // Some servers give 400 for a lost session, so the next call reconnects. Calls in flight may still succeed.
       if (status !== undefined) {
         this.closed ||= status === 400 || status === 404;
         throw new ToolError(`${name} refused with HTTP ${status}: ${message}`);

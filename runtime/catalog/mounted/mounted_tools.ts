@@ -20,11 +20,7 @@ export function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] 
   return listing.filter(isObject).map(({ name, title, description, inputSchema, outputSchema }) => {
     try {
       if (typeof name !== "string") throw new Error("It has no name.");
-      const classes = server.classified.filter(([glob]) => textGlob(glob)(name)).map(([, classification]) =>
-        classification
-      );
-      const classification = STRICTEST_FIRST.find((one) => classes.some((given) => given === one)) ??
-        server.classification;
+      const classification = classificationOf(server, name);
       const described = {
         displayName: title ?? undefined,
         description: description ?? undefined,
@@ -42,7 +38,7 @@ export function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] 
           mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server) },
         },
         file,
-        // So that an approval ends when the server, or what it says of the tool, changes.
+        // The hash covers all of this, so that an approval ends when the server or its description of the tool changes.
         sourceHash: sha256(canonicalJson([{ ...server, classified: [] }, name, described])),
         code: { files: [] },
       };
@@ -53,4 +49,10 @@ export function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] 
       };
     }
   });
+}
+
+function classificationOf(server: Server, tool: string): string {
+  const matching = server.classified.filter(([glob]) => textGlob(glob)(tool));
+  const classes: string[] = matching.map(([, classification]) => classification);
+  return STRICTEST_FIRST.find((one) => classes.includes(one)) ?? server.classification;
 }

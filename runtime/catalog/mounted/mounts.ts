@@ -66,14 +66,17 @@ export class Mounts implements AsyncDisposable {
     return [...this.#mounts.values()].filter(({ server }) => tool.startsWith(`${server.name}_`));
   }
 
-  /** Starts those that are not up. A listing waits for a server once at most, and no longer than `patience` says. */
-  async start(patience: (mount: Mount) => number): Promise<void> {
+  /** Starts the servers that are not running. It waits for each only the first time, for at most `waitMs`. */
+  async start(waitMs: (mount: Mount) => number): Promise<void> {
     await Promise.all(Array.from(this.#mounts.values(), (mount) => {
       const connecting = mount.keepUp();
       if (this.#started.has(mount)) return;
       return new Promise<void>((resolve) => {
-        const timer = setTimeout(resolve, patience(mount));
-        connecting.then(() => [clearTimeout(timer), resolve()]);
+        const timer = setTimeout(resolve, waitMs(mount));
+        connecting.then(() => {
+          clearTimeout(timer);
+          resolve();
+        });
       }).then(() => this.#started.add(mount));
     }));
   }
@@ -101,15 +104,15 @@ export interface MountPlaces {
 
 /** One mounted server. It is started when it is needed, and again after it has died. */
 export class Mount implements AsyncDisposable {
-  /** Whether an earlier run has left word of its tools, or of having none. */
+  /** Whether an earlier run cached its listing, even an empty one. */
   readonly wasCached: boolean;
   readonly #closing = new AbortController();
-  /** By remote caller, since a server may keep state. */
+  /** One for each remote caller, since a server may keep state. */
   readonly #connections = new Map<string | undefined, Promise<Connection>>();
   #listing = "";
   #found: (Tool | Problem)[] = [];
   #fault?: { error: ToolError; count: number; until: number };
-  /** How many times in a row it has come up only to die, and when it last came up. */
+  /** How many times in a row it has died soon after starting, and when it last started. */
   #lives = { count: 0, since: -Infinity };
 
   constructor(readonly server: Server, private readonly places: MountPlaces) {
@@ -128,7 +131,7 @@ export class Mount implements AsyncDisposable {
       : this.#found;
   }
 
-  /** Starts it with no call waiting, but ever less often if it keeps dying. A call does not wait for that pause. */
+  /** Starts the server in the background, with a backoff if it keeps dying. A call is not subject to that backoff. */
   async keepUp(): Promise<void> {
     if (Date.now() >= this.#lives.since + pauseAfter(this.#lives.count)) await this.connection().catch(() => {});
   }
@@ -182,13 +185,14 @@ export class Mount implements AsyncDisposable {
   #take(listing: unknown[]): void {
     const text = JSON.stringify(listing);
     if (text === this.#listing) return;
-    [this.#listing, this.#found] = [text, toolsOf(this.server, listing)];
+    this.#found = toolsOf(this.server, listing);
+    this.#listing = text;
     this.places.onChange();
     try {
       writePrivateFile(this.places.cacheFile, text);
       pruneCache(dirname(this.places.cacheFile));
     } catch {
-      // The next start lists these tools a little later, no more.
+      // Without the cache, the next start only lists these tools a little later.
     }
   }
 }

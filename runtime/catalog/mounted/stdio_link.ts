@@ -28,7 +28,7 @@ export interface Program {
   cwd: string;
 }
 
-/** A server's stdio. Unlike the SDK's own, it bounds a line, and its whole process group ends with the host. */
+/** A server's stdio. Unlike the SDK's transport, it limits a line's size, and its process group ends with the host. */
 export class StdioLink implements Transport {
   onmessage?: Transport["onmessage"];
   onclose?: Transport["onclose"];
@@ -92,7 +92,7 @@ export class StdioLink implements Transport {
       if (Deno.build.os === "windows") this.#child?.kill("SIGKILL");
       else if (this.#child) Deno.kill(-this.#child.pid, "SIGKILL");
     } catch {
-      // Nothing of it is left.
+      // The process group has already gone.
     }
   }
 }

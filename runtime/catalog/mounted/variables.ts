@@ -19,7 +19,6 @@ export function withVariables(server: Server): Server {
 /** The variables in a server's `env` and `headers`. Their values are kept out of results and the log. */
 export function secretNamesOf(server: Server): string[] {
   const texts = Object.values(server.transport === "stdio" ? server.env : server.headers);
-  return texts.flatMap((text) => Array.from(text.matchAll(VARIABLE), ([, name]) => name)).filter((name) =>
-    !/^(HOME|PATH|USER)$/.test(name)
-  );
+  const names = texts.flatMap((text) => Array.from(text.matchAll(VARIABLE), ([, name]) => name));
+  return names.filter((name) => !/^(HOME|PATH|USER)$/.test(name));
 }

@@ -26,7 +26,7 @@ export interface Agent {
   model?: string;
 }
 
-/** A plugin folder, as data. One with a `problem` brings only its hooks, so that a typo lifts no veto. */
+/** A plugin folder, as data. One with a `problem` keeps only its hooks, so that a typo cannot switch off a hook that blocks calls. */
 export interface Plugin {
   name: string;
   folder: string;
@@ -35,7 +35,7 @@ export interface Plugin {
   description?: string;
   commands: string[];
   hooks: HookName[];
-  /** It is meant to have hooks, which cannot be found. That counts as a veto, as when one fails. */
+  /** The plugin should have hooks, but they cannot be found. This blocks calls, as a failing hook does. */
   hooksLost?: boolean;
   /** The module that exports the commands, and the one that exports the hooks. */
   modules: { commands?: string; hooks?: string };
@@ -54,6 +54,7 @@ export function notLoaded(
   return { name, folder, problem, hooks, hooksLost, modules: { hooks: modules.hooks }, ...nothing };
 }
 
+/** The one built-in skill. */
 export const WEB_RESEARCH: Skill = {
   name: "web-research",
   description: "Answer a question from the web, with sources.",

@@ -42,7 +42,7 @@ export class Plugins {
     return this.skills.filter(({ name }) => this.always.includes(name) || this.#active.get(session)?.has(name));
   }
 
-  /** Whether a skill offers the tool; or `false` if it is a skill's own and that is not active; else `undefined`. */
+  /** `true` if an active skill offers the tool, `false` if it belongs to an inactive skill, else `undefined`. */
   offers({ manifest, file }: Tool, session?: string): boolean | undefined {
     if (this.always.length + this.#active.size + this.all.length === 0) return undefined;
     const owns = ({ toolFolder }: Skill) => toolFolder === dirname(file);
@@ -58,22 +58,14 @@ export class Plugins {
   }
 
   async #reread(): Promise<void> {
-    const folders = [...new Set(this.places().flatMap(entriesOf).flatMap((path) => realPathOf(path) ?? []))].filter((
-      path,
-    ) => infoAt(path)?.isDirectory);
-    const files = folders.flatMap((
-      folder,
-    ) => [
-      folder,
-      join(folder, "plugin.json"),
-      ...treeOf(join(folder, "skills"), 2),
-      ...treeOf(join(folder, "agents"), 1),
-    ]);
+    const paths = this.places().flatMap(entriesOf).flatMap((path) => realPathOf(path) ?? []);
+    const folders = [...new Set(paths)].filter((path) => infoAt(path)?.isDirectory);
+    const files = folders.flatMap(watchedPathsOf);
     const stamps = files.map(stampAt);
     const seen = files.map((file, index) => `${file} ${stamps[index]}`).join("\n");
     if (seen === this.#seen) return;
     const found = folders.length === 0 ? [] : await (await import("./read_plugins.ts")).readPlugins(folders);
-    // What a program has written is never obeyed. The plugins stay as they were until its call has put that right.
+    // A plugin file that a tool's program has written is never loaded. The old plugins stay until the file is restored.
     const tampered = this.snapshots?.firstTampered([...this.places(), ...folders]);
     if (tampered !== undefined && this.#hasRead) return;
     if (tampered !== undefined) throw new ConfigError(tamperedMessage(tampered));
@@ -84,11 +76,16 @@ export class Plugins {
   }
 }
 
+function watchedPathsOf(folder: string): string[] {
+  const skills = treeOf(join(folder, "skills"), 2);
+  const agents = treeOf(join(folder, "agents"), 1);
+  return [folder, join(folder, "plugin.json"), ...skills, ...agents];
+}
+
 function entriesOf(folder: string): string[] {
   try {
-    return Array.from(Deno.readDirSync(folder), ({ name }) => name).filter((name) => !/^[._]/.test(name)).sort().map((
-      name,
-    ) => join(folder, name));
+    const names = Array.from(Deno.readDirSync(folder), ({ name }) => name);
+    return names.filter((name) => !/^[._]/.test(name)).sort().map((name) => join(folder, name));
   } catch {
     return [];
   }

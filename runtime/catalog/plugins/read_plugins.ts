@@ -28,17 +28,16 @@ function withoutShadows(plugins: Plugin[]): Plugin[] {
   const owners = new Map([[`skill ${WEB_RESEARCH.name}`, "toolcrib"]]);
   return plugins.map((plugin) => {
     const { name, folder, commands, skills, agents, problem } = plugin;
+    if (problem) return plugin;
     const claims = [
       `plugin ${name}`,
       ...commands.map((one) => `command ${one}`),
       ...skills.map((one) => `skill ${one.name}`),
       ...agents.map((one) => `agent ${one.name}`),
     ];
-    const taken = problem
-      ? undefined
-      : claims.find((claim, index) => owners.has(claim) || claims.indexOf(claim) < index);
+    const taken = claims.find((claim, index) => owners.has(claim) || claims.indexOf(claim) < index);
     if (taken === undefined) {
-      for (const claim of problem ? [] : claims) owners.set(claim, folder);
+      for (const claim of claims) owners.set(claim, folder);
       return plugin;
     }
     return notLoaded(plugin, `The ${taken} is taken by ${owners.get(taken) ?? "another of its own"}.`);
@@ -87,6 +86,7 @@ const AGENT = section({
 
 /** Reads a plugin's data files. It runs none of its code, and never throws. */
 export async function readPlugin(folder: string): Promise<Plugin> {
+  // What survives an error: the hooks, as far as they have been read.
   const guard: Parameters<typeof notLoaded>[0] = { name: basename(folder), folder, hooks: [], modules: {} };
   const read = <T>(file: string, shape: Shape<T>) =>
     readDataFile(join(folder, file), "file", shape).catch((error) =>
@@ -116,7 +116,7 @@ export async function readPlugin(folder: string): Promise<Plugin> {
   }
 }
 
-/** `NAME.yaml`, or `NAME/skill.yaml` beside a folder of tools. Markdown in their place is refused, not overlooked. */
+/** `NAME.yaml`, or `NAME/skill.yaml` beside a folder of tools. A Markdown file in their place is an error. */
 function dataFilesIn(folder: string, kind: "skills" | "agents"): string[] {
   const filesIn = (path: string) =>
     infoAt(join(folder, path))?.isDirectory

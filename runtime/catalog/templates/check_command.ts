@@ -191,7 +191,7 @@ function checkTest(program: string, words: Argument[], shell: Shell): Flow[] {
   return [];
 }
 
-/** Gives nothing if anything that the program is given may be in its output. */
+/** What may flow into the program's output, or `undefined` if all that it is given may. */
 function checkProgram(program: string, words: Argument[], shell: Shell): Flow[] | undefined {
   if (SHELLS.includes(program)) return checkShell(program, words, shell);
   if (INTERPRETERS.has(program)) return void checkInterpreter(program, words, shell);
@@ -219,7 +219,7 @@ function checkProgram(program: string, words: Argument[], shell: Shell): Flow[] 
   return outputOf(program, options, operands, shell);
 }
 
-/** Gives nothing if the program is not known to print less than it is given. */
+/** What may flow into the output of a program that is known to print less than it is given; else `undefined`. */
 function outputOf(program: string, options: Option[], operands: Argument[], shell: Shell): Flow[] | undefined {
   const flows = flowsOf([...options.flatMap(({ value }) => value ?? []), ...operands]);
   const inside = flows.map((flow): Flow => flow.how === "start" ? { ...flow, how: "inside" } : flow);

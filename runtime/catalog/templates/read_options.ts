@@ -85,7 +85,8 @@ function takesValue({ valued = [], code = [] }: Grammar, name: string): boolean 
 /** Most programs accept the start of a long option for the whole. That matters where the option takes code. */
 function spelledOut(grammar: Grammar, name: string): string {
   const mayBeShortened = /^--../.test(name) && !takesValue(grammar, name);
-  return mayBeShortened && grammar.code?.find((option) => option.startsWith(name)) || name;
+  if (!mayBeShortened) return name;
+  return grammar.code?.find((option) => option.startsWith(name)) ?? name;
 }
 
 function splits({ pieces }: Argument): boolean {

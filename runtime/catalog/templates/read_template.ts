@@ -100,9 +100,8 @@ function toolOf(written: Written, at: Place, compile?: Compile): { definition: J
     }
     return value as Param;
   });
-  const foreign = (kind === "shell" ? ["url", "method", "headers", "bearer", "body"] : ["command", "env"]).find((key) =>
-    key in written
-  );
+  const keysOfOtherKind = kind === "shell" ? ["url", "method", "headers", "bearer", "body"] : ["command", "env"];
+  const foreign = keysOfOtherKind.find((key) => key in written);
   if (foreign) refuse(at, `"${foreign}" does not go with "kind: ${kind}".`);
   const { template, ...reach } = kind === "shell"
     ? shellTool(written, params, at, compile)

@@ -34,7 +34,7 @@ import { CODE_VARIABLE } from "./programs.ts";
 /** A function is traced at each call, so a short script could otherwise take very long. */
 const MOST_STEPS = 200_000;
 
-/** The name under which `$1`, `$@` and their kin are traced, all as one. */
+/** The name under which `$1`, `$@` and the other positional parameters are traced, all as one. */
 const POSITIONAL = "@";
 
 /** What a command may read on its descriptors. `text` is known for a here-document with nothing to expand. */
@@ -207,7 +207,7 @@ class Trace {
     });
   }
 
-  /** Gives the assignment as one word, which is how `export` and its kin get it. */
+  /** Gives the assignment as one word, which is how `export` and similar commands get it. */
   #assignment({ name, value, index }: Assignment, input: Input): Argument {
     if (index) this.#arithmetic(index, input);
     if (value.type === "Word") {

@@ -1,14 +1,16 @@
 export type Kind = "file" | "directory" | "symlink" | "other";
 
 export function kindOf(info: { isFile: boolean; isDirectory: boolean; isSymlink: boolean }): Kind {
-  return info.isFile ? "file" : info.isDirectory ? "directory" : info.isSymlink ? "symlink" : "other";
+  if (info.isFile) return "file";
+  if (info.isDirectory) return "directory";
+  return info.isSymlink ? "symlink" : "other";
 }
 
 export function isMissing(error: unknown): boolean {
   return error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory;
 }
 
-/** What is at `path` itself, without following a final link; `undefined` if nothing is. */
+/** `lstat`, or `undefined` if nothing is at `path`. */
 export function infoAt(path: string): Deno.FileInfo | undefined {
   try {
     return Deno.lstatSync(path);
@@ -18,7 +20,7 @@ export function infoAt(path: string): Deno.FileInfo | undefined {
   }
 }
 
-/** What `path` leads to; `undefined` if that cannot be found out, for whatever reason. */
+/** `stat`, which follows links, or `undefined` on any error. */
 export function targetInfoAt(path: string): Deno.FileInfo | undefined {
   try {
     return Deno.statSync(path);
@@ -51,12 +53,17 @@ export function realPathOf(path: string): string | undefined {
   }
 }
 
-/** Text that differs once a file or folder has been changed or replaced, to the precision of the file system's clock. */
+/** One `writeSync` may write only a part. */
+export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
+  for (let done = 0; done < bytes.length;) done += file.writeSync(done === 0 ? bytes : bytes.subarray(done));
+}
+
+/** A stamp is a file's inode, size and times as text. It changes when the file is changed or replaced. */
 export function stampOf(info: Deno.FileInfo | undefined): string {
   return info ? `${info.ino}:${info.size}:${info.mtime?.getTime()}:${info.ctime?.getTime()}` : "absent";
 }
 
-// File systems stamp in ticks, so a second change within the same tick leaves the stamp as it was. Deno gives
+// File times advance in ticks, so a second change within the same tick leaves the stamp as it was. Deno gives
 // `ctime` in whole seconds, so on Unix the coarse tick applies.
 const TICK_MS = 20;
 const COARSE_TICK_MS = 2_100;

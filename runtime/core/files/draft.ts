@@ -2,12 +2,12 @@ import { ToolError } from "../result.ts";
 import { infoAt, type Kind, kindOf, occupiedBy, realPathOf } from "./disk.ts";
 import { absoluteOf, childOf, isAbsolute, isWithin, nameOf, namesOf, parentOf, relativeTo } from "./relative_path.ts";
 
-/** One step of what a call wants done. Paths are relative to the workspace, with links already resolved. */
+/** One change that a call has staged. Paths are relative to the workspace, with links already resolved. */
 export type Change =
   | { op: "write"; path: string; data: Uint8Array }
   | { op: "mkdir"; path: string }
   | { op: "remove"; path: string }
-  /** An undo brings a file back as a copy from its absolute path in the journal. */
+  /** In an undo, `from` is the absolute path of a file in the journal. */
   | { op: "copy"; from: string; path: string }
   | { op: "move"; from: string; path: string };
 
@@ -23,6 +23,10 @@ type Overlay = { data: Uint8Array } | { source: string } | "folder" | "gone";
 const DEEPEST_NEW_FOLDER = 128;
 /** What a listing shows in place of bytes that are not UTF-8. */
 const REPLACEMENT_CHARACTER = "\ufffd";
+
+const MOST_LINKS = 40;
+const LONGEST_PATH = 4096;
+const LONGEST_NAME = 255;
 
 /**
  * The workspace as it would be after some changes, with nothing written. A tool's process keeps one so that the tool
@@ -49,10 +53,11 @@ export class Draft {
   /** The bytes of the file at `path`; 0 for anything else. */
   sizeOf(path: string): number {
     const entry = this.get(path);
-    return entry?.kind !== "file" ? 0 : "data" in entry ? entry.data.length : entry.info.size;
+    if (entry?.kind !== "file") return 0;
+    return "data" in entry ? entry.data.length : entry.info.size;
   }
 
-  /** The room on disk that `path` and all beneath it take up. */
+  /** The disk space that `path` and all beneath it take up. */
   occupiedAt(path: string): number {
     let bytes = 0;
     for (const [inner, kind] of this.tree(path)) {
@@ -163,9 +168,8 @@ export class Draft {
     while (ancestor !== "" && !this.#overlay.has(ancestor)) ancestor = parentOf(ancestor);
     if (ancestor === "") return { source: path };
     const above = this.#overlay.get(ancestor)!;
-    return typeof above === "object" && "source" in above
-      ? { source: above.source + path.slice(ancestor.length) }
-      : "gone";
+    if (typeof above !== "object" || !("source" in above)) return "gone";
+    return { source: above.source + path.slice(ancestor.length) };
   }
 
   #transfer(from: string, to: string, erase: boolean): void {
@@ -228,10 +232,6 @@ export function checkFolderDepth(path: string): void {
   );
 }
 
-const MOST_LINKS = 40;
-const LONGEST_PATH = 4096;
-const LONGEST_NAME = 255;
-
 /** A path as a caller wrote it, made relative to the workspace. Throws if it points outside. */
 export function inWorkspace(root: string, written: string): string {
   if (typeof written !== "string") throw new ToolError(`A path is a string, not ${typeof written}.`, "INVALID_INPUT");
@@ -261,7 +261,7 @@ export function inWorkspace(root: string, written: string): string {
 export function locate(draft: Draft, path: string, follow: boolean): string {
   const absolute = absoluteOf(draft.root, path);
   if (draft.changes.length === 0 && realPathOf(absolute) === absolute) return path;
-  const leaves = () =>
+  const leadsOutside = () =>
     new ToolError(`${JSON.stringify(path)} leads out of the workspace through a symbolic link.`, "NOT_PERMITTED");
   let pending = namesOf(path);
   let reached = "";
@@ -269,10 +269,10 @@ export function locate(draft: Draft, path: string, follow: boolean): string {
     const name = pending.shift()!;
     if (name === "..") {
       if (reached !== "") reached = parentOf(reached);
-      else pending = namesOf(relativeTo(draft.root, ["..", ...pending].join("/")) ?? raise(leaves()));
+      else pending = namesOf(relativeTo(draft.root, ["..", ...pending].join("/")) ?? raise(leadsOutside()));
       continue;
     }
-    const next = childOf(reached, spelling(draft, reached, name));
+    const next = childOf(reached, nameOnDisk(draft, reached, name));
     const entry = draft.get(next);
     if (entry?.kind !== "symlink" || (pending.length === 0 && !follow)) {
       reached = next;
@@ -281,7 +281,7 @@ export function locate(draft: Draft, path: string, follow: boolean): string {
     if (++links > MOST_LINKS) throw new ToolError(`${JSON.stringify(path)} is a loop of symbolic links.`, "NOT_FOUND");
     let target = Deno.readLinkSync(absoluteOf(draft.root, entry.source));
     if (isAbsolute(target)) {
-      target = relativeTo(draft.root, target) ?? throughAlias(draft.root, target) ?? raise(leaves());
+      target = relativeTo(draft.root, target) ?? throughAlias(draft.root, target) ?? raise(leadsOutside());
       reached = "";
     }
     pending.unshift(...namesOf(target));
@@ -300,7 +300,8 @@ function throughAlias(root: string, written: string): string | undefined {
   }
 }
 
-function spelling(draft: Draft, folder: string, name: string): string {
+/** `name` in the Unicode form, composed or not, that the folder's entry has. */
+function nameOnDisk(draft: Draft, folder: string, name: string): string {
   if (/^[ -~]*$/.test(name) || draft.get(childOf(folder, name)) || draft.get(folder)?.kind !== "directory") return name;
   const composed = name.normalize("NFC");
   return [...draft.list(folder).keys()].find((other) => other.normalize("NFC") === composed) ?? name;

@@ -1,15 +1,15 @@
 import { dirname } from "node:path";
 import { infoAt, isSettling, stampOf, targetInfoAt } from "./disk.ts";
 
-/** Tells, for the price of a `stat` each, whether any of some files may have changed since it was last asked. */
+/** Polls some files, with one `stat` each, to tell whether any may have changed since the last poll. */
 export class FileWatch {
   #seen: string | undefined;
-  /** A `stat` that fails costs five that succeed, so a missing file is watched by the nearest folder above it. */
+  /** A failing `stat` is five times slower, so for a missing file the nearest existing folder is polled instead. */
   readonly #missing = new Map<string, { folder: string; stamp: string }>();
 
   constructor(private readonly paths: readonly string[]) {}
 
-  /** Whether the last look was too soon after a change to be relied on. */
+  /** Whether the last poll was too soon after a change to be relied on. */
   get settling(): boolean {
     return this.#seen === undefined;
   }
@@ -35,7 +35,7 @@ export class FileWatch {
     for (let lacking = path, folder; (folder = dirname(lacking)) !== lacking; lacking = folder) {
       const info = targetInfoAt(folder);
       if (!info) continue;
-      // A link that dangles can come to life with no change to its folder.
+      // The target of a dangling link can appear with no change to the link's folder, so such a link is always polled.
       if (!isSettling(info) && hasNoEntry(lacking)) this.#missing.set(path, { folder, stamp: stampOf(info) });
       return;
     }

@@ -5,7 +5,7 @@ import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
 /** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
 export const READ_ONLY_NAMES = [".git", ".toolcrib", "toolcrib.yaml"];
 
-/** What is off limits in one workspace. Plain data, since both the host and the tool's process apply it. */
+/** The protected paths of one workspace. Plain data, since both the host and the tool's process apply it. */
 export interface ProtectionRules {
   /** Globs that, like the usual secrets, are hidden unless `unprotect` matches too. */
   protect: string[];
@@ -46,7 +46,7 @@ export class Protection {
     const chain = [...ancestorsOf(path), path];
     const folded = fold(path);
     if (this.#hidden.has("") || chain.some((step) => this.#isListed(step) || this.#pinned(step))) return "hidden";
-    // An exception holds for what it names and beneath; a secret further down is protected in its own right.
+    // `unprotect` covers what it names and all beneath, except a deeper path that is itself protected.
     const deepest = chain.findLastIndex(this.#protect);
     if (deepest >= 0 && !chain.slice(deepest).some(this.#unprotect)) return "hidden";
     if (this.#readOnly.some((place) => isWithin(folded, place))) return "readOnly";
@@ -74,7 +74,7 @@ export class Protection {
     return this.#denied.some((matches) => matches(path));
   }
 
-  /** The paths that globs stand for outright, as `private/**` does for `private`. They need not exist. */
+  /** The paths that globs name with no wildcard, as `private/**` names `private`. They need not exist. */
   literalPaths(of: "protected" | "denied"): string[] {
     const globs = of === "denied" ? this.rules.denied : [...this.rules.protect, ...this.rules.pinned];
     return globs.map((glob) => glob.replace(/(\/\*\*)?\/*$/, "").replace(/^(\.\/)+/, ""))
@@ -120,12 +120,13 @@ function anyOf(globs: string[]): Matcher {
   };
 }
 
-/** Text that is in every name that the glob matches. Looking for it first spares most entries of a listing the glob. */
+/** Text that is in every name that the glob matches. A quick search for it rules out most names before the glob runs. */
 function plainPartOf(glob: string): string {
   return /^\**([\w.-]*)/.exec(fold(glob))![1];
 }
 
-// The files that are hidden from tools unless the policy's `unprotect` names them. docs/security.md lists them too.
+// The rest of this file lists what is hidden from tools unless the policy's `unprotect` names it.
+// docs/security.md has the same list.
 
 /** What an editor or a person adds to the name of a copy: `id_rsa.bak`, `prod.env~`, `key.pem.1`. */
 const COPY = String.raw`(?:[._ -](?:bak|backup|old|orig|save|swp|copy|\d{1,14})|~){0,3}`;
@@ -179,7 +180,7 @@ export const SECRET_PATHS = [
 
 const SECRET_PATH = new RegExp(`(?:^|/)(?:${SECRET_PATHS.join("|").replaceAll(".", "\\.")})${COPY}$`);
 
-/** `path` and `name`, which is its last part, are folded. */
+/** `name` is the last part of `path`. Both must have been through `fold`. */
 export function isSecretPath(path: string, name: string): boolean {
   // Many published packages include an .npmrc. The scan still hides one that holds a login.
   if (name === ".npmrc" && path.includes("node_modules/")) return false;

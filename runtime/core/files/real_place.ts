@@ -1,7 +1,8 @@
+// Kept out of disk.ts, which every guest loads, because it imports node:path.
 import { basename, dirname, join } from "node:path";
 import { realPathOf } from "./disk.ts";
 
-/** Where an absolute path leads, or would lead once it existed. */
+/** `realpath` for a path that need not exist: the missing names are appended to the real path of the rest. */
 export function realPlaceOf(path: string): string {
   return realPathOf(path) ?? (dirname(path) === path ? path : join(realPlaceOf(dirname(path)), basename(path)));
 }

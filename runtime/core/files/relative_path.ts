@@ -11,7 +11,7 @@ export function nameOf(path: string): string {
 }
 
 export function childOf(folder: string, name: string): string {
-  return folder === "" ? name : name === "" ? folder : `${folder}/${name}`;
+  return folder === "" || name === "" ? folder + name : `${folder}/${name}`;
 }
 
 /** Whether `path` is `folder` or lies beneath it. */
@@ -29,7 +29,8 @@ export function ancestorsOf(path: string): string[] {
 /** A path that is absolute already, as one in the undo journal is, stays as it is. */
 export function absoluteOf(root: string, path: string): string {
   if (isAbsolute(path)) return path;
-  return path === "" ? root : root.endsWith("/") ? root + path : `${root}/${path}`;
+  if (path === "") return root;
+  return root.endsWith("/") ? root + path : `${root}/${path}`;
 }
 
 export function isAbsolute(path: string): boolean {

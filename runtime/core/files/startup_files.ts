@@ -1,11 +1,11 @@
 // A startup file makes another program run a command: an editor's task, an agent's hook, an MCP server's entry. That
-// command runs outside every sandbox, so a change to such a file needs a person's yes. docs/security.md lists them too.
+// command runs outside every sandbox, so a person must approve a change to such a file. See also docs/security.md.
 import { fold } from "../glob.ts";
 import { ancestorsOf } from "./relative_path.ts";
 
 const inFolder = (folder: string, ...names: string[]) => names.map((name) => `${folder}/${name}`);
 
-/** They count at any depth, since any folder can be opened as a project. A folder counts with all that is in it. */
+/** These match at any depth, since any folder can be opened as a project. A folder includes all that is in it. */
 export const STARTUP_PATHS = [
   ".mcp.json",
   ".claude.json",
@@ -40,12 +40,12 @@ export const STARTUP_PATHS = [
 const alternatives = STARTUP_PATHS.map(fold).join("|").replaceAll(".", "\\.");
 const STARTUP_FILE = new RegExp(`(?:(?:^|/)(?:${alternatives})|\\.code-workspace)(?:/|$)`);
 
-/** Whether a link at `path` would decide what a startup file holds, as one named `.vscode` would. It is folded. */
+/** Whether a link at `path` would decide what a startup file holds, as `.vscode` would. `path` is folded. */
 export function leadsToStartupPaths(path: string): boolean {
   return STARTUP_PATHS.flatMap(ancestorsOf).some((folder) => `/${path}`.endsWith(`/${folder}`));
 }
 
-/** `path` is folded. */
+/** `path` must have been through `fold`. */
 export function isStartupPath(path: string): boolean {
   return STARTUP_FILE.test(path);
 }

@@ -1,8 +1,9 @@
+// Tells whether a file has changed between two moments.
 import { infoAt, isSettling, stampOf } from "./disk.ts";
 
 export const LARGEST_SUMMED = 4 * 2 ** 20;
 
-/** Text that differs once the file has changed. A file so fresh that its stamp might not is told by its content too. */
+/** The file's stamp, with a checksum too if the file is so new that another change might leave the stamp the same. */
 export function versionOf(path: string, info: Deno.FileInfo | undefined): string {
   const isUncertain = info?.isFile && info.size <= LARGEST_SUMMED && isSettling(info);
   return isUncertain ? `${stampOf(info)}#${checksumOf(path)}` : stampOf(info);

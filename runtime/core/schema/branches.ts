@@ -1,7 +1,9 @@
+// Walks a value together with its JSON Schema, through references and unions, without validating it.
 import { isObject, type JsonObject, jsonOrNothing, type JsonSchema, own } from "../json.ts";
 
 export function typeOf(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+  if (value === null) return "null";
+  return Array.isArray(value) ? "array" : typeof value;
 }
 
 /** The schema that a local `$ref` names. */
@@ -33,7 +35,8 @@ export function requiredOf(schema: JsonSchema): string[] {
 
 /** The values that a schema allows, if it lists them. */
 export function valuesOf(schema: JsonSchema): unknown[] | undefined {
-  return "const" in schema ? [schema.const] : Array.isArray(schema.enum) ? schema.enum : undefined;
+  if ("const" in schema) return [schema.const];
+  return Array.isArray(schema.enum) ? schema.enum : undefined;
 }
 
 /** `schema` and all that it pulls in for `value`: references, `allOf`, and the alternatives that look like a fit. */
@@ -78,7 +81,7 @@ function partsOf(root: JsonSchema, schema: JsonSchema): JsonSchema[] {
   return [...target ? [target] : [], ...schemasIn(schema.allOf)];
 }
 
-/** A copy of `value` in which `change` has seen each part, outermost first, with the schemas that were given for it. */
+/** A copy of `value` with `change` applied to each part, outermost first. `change` also gets that part's schemas. */
 export function mapValue(
   root: JsonSchema,
   value: unknown,
@@ -95,7 +98,7 @@ export function mapValue(
 }
 
 export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknown): JsonSchema[] {
-  // It is nearly always one, and `flatMap` is slow.
+  // There is nearly always just one schema, and `flatMap` is slow.
   if (given.length === 1) return applying(root, given[0], value);
   // Alternatives that refer to the same schema would otherwise double the list at each level.
   return [...new Set(given.flatMap((one) => applying(root, one, value)))];
@@ -103,7 +106,7 @@ export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknow
 
 /**
  * Undoes two habits of models: an object or a list sent as JSON text, and `null` for a field that is left out.
- * `vet` sees what each such text holds before any time is spent on it, and may throw.
+ * `vet` gets each value that was parsed from such a text, before that value is walked, and may throw.
  */
 export function repaired(root: JsonSchema, value: unknown, vet?: (unpacked: unknown) => void): unknown {
   const takes = (schemas: JsonSchema[], part: unknown) => schemas.some((schema) => looksLike(root, schema, part));
@@ -114,11 +117,12 @@ export function repaired(root: JsonSchema, value: unknown, vet?: (unpacked: unkn
     }
     if (!isObject(part) || !Object.values(part).includes(null)) return part;
     const schemas = allApplying(root, given, part);
-    const isOmitted = (key: string) =>
-      !schemas.some((schema) => requiredOf(schema).includes(key)) &&
-      (inner(schemas, key).length > 0
-        ? !takes(inner(schemas, key), null)
-        : schemas.some((schema) => schema.additionalProperties === false));
+    const isOmitted = (key: string) => {
+      if (schemas.some((schema) => requiredOf(schema).includes(key))) return false;
+      const forKey = inner(schemas, key);
+      if (forKey.length > 0) return !takes(forKey, null);
+      return schemas.some((schema) => schema.additionalProperties === false);
+    };
     return Object.fromEntries(Object.entries(part).filter(([key, item]) => item !== null || !isOmitted(key)));
   });
 }

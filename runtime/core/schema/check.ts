@@ -30,7 +30,7 @@ export function checker(root: JsonSchema): Checker {
   const references = dereference(schema);
   return (value) => {
     const step = stepCounter(value);
-    // The validator can only go round by a reference, so those are what is counted.
+    // The validator can only recurse through a reference, so each lookup of one counts as a step.
     const counted = new Proxy(references, {
       get(target, uri: string) {
         step();
@@ -47,7 +47,7 @@ export function checker(root: JsonSchema): Checker {
   };
 }
 
-/** A union that refers to itself can double the work at each level of a value. The function throws when it has. */
+/** A union that refers to itself can double the work at each level of a value. The result throws past the step limit. */
 function stepCounter(value: unknown): () => void {
   let steps = 0;
   let most: number | undefined;
@@ -67,13 +67,13 @@ function faultOf(run: () => ValidationResult): string | undefined {
     const last = errors.at(-1)!;
     return `${last.instanceLocation.slice(2) || "The value"}: ${last.error}`;
   } catch (error) {
-    // It lists every wrong field of an object, and a great many of them overflow the stack.
+    // The validator lists every wrong field of an object, and a great many of them overflow the stack.
     if (error instanceof RangeError) return "The value has too many wrong fields to list.";
     throw error;
   }
 }
 
-/** The validator's own messages follow the schema's structure; these follow the value's, which is what a caller has. */
+/** Describes problems by their place in the value. The validator's own messages go by the schema, which is less clear. */
 function* problemsIn(
   root: JsonSchema,
   given: JsonSchema[],
@@ -89,21 +89,18 @@ function* problemsIn(
     return alternatives.length > 0 && !alternatives.some((alternative) => looksLike(root, alternative, value));
   });
   if (unmet) {
-    const [tag] = tagsOf(alternativesOf(unmet)[0])[0] ?? [];
-    const tags = alternativesOf(unmet).flatMap(tagsOf).filter(([key]) => key === tag).flatMap(([, values]) => values);
+    const { tag, tags } = discriminatorOf(unmet);
     yield isObject(value) && tag
       ? `${JSON.stringify(at(path, tag))} must be ${expected({ enum: tags })}, not ${shown(value[tag])}.`
       : `${name} must be ${expected(unmet)}, not ${shown(value)}.`;
     return;
   }
-  const ambiguous = schemas.find((s) => alternativesOf(s).filter((one) => looksLike(root, one, value)).length > 1);
+  const candidatesIn = (union: JsonSchema) => alternativesOf(union).filter((one) => looksLike(root, one, value));
+  const ambiguous = schemas.find((schema) => candidatesIn(schema).length > 1);
   if (ambiguous) {
-    const each = alternativesOf(ambiguous).filter((one) => looksLike(root, one, value))
+    const each = candidatesIn(ambiguous)
       .map((one) => problemsIn(root, [one], value, path, step).take(MOST_COMPARED).toArray());
-    const [tag] = tagsOf(alternativesOf(ambiguous)[0])[0] ?? [];
-    const tags = alternativesOf(ambiguous).flatMap(tagsOf).filter(([key]) => key === tag).flatMap(([, values]) =>
-      values
-    );
+    const { tag, tags } = discriminatorOf(ambiguous);
     if (isObject(value) && tag && !(tag in value)) yield missing(at(path, tag), { enum: tags });
     else yield* each.sort((a, b) => a.length - b.length)[0];
     return;
@@ -116,8 +113,8 @@ function* problemsIn(
       yield `${name} must be ${expected(schema)}, not ${shown(value)}.${hint}`;
       return;
     }
-    yield* bounds(schema, value, name);
-    if (isObject(value)) yield* keys(schema, value, path);
+    yield* boundProblems(schema, value, name);
+    if (isObject(value)) yield* keyProblems(schema, value, path);
   }
   if (typeof value !== "object" || value === null) return;
   for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
@@ -125,7 +122,15 @@ function* problemsIn(
   }
 }
 
-function* keys(schema: JsonSchema, value: JsonObject, path: string): Generator<string> {
+/** The property that tells a union's alternatives apart, if there is one, and all its values. */
+function discriminatorOf(union: JsonSchema): { tag: string | undefined; tags: unknown[] } {
+  const alternatives = alternativesOf(union);
+  const [tag] = tagsOf(alternatives[0])[0] ?? [];
+  const tags = alternatives.flatMap(tagsOf).filter(([key]) => key === tag).flatMap(([, values]) => values);
+  return { tag, tags };
+}
+
+function* keyProblems(schema: JsonSchema, value: JsonObject, path: string): Generator<string> {
   const properties = propertiesOf(schema);
   const known = Object.keys(properties);
   if (schema.additionalProperties === false && !schema.patternProperties) {
@@ -153,7 +158,7 @@ const BOUNDS: Record<string, (limit: unknown) => string> = {
   format: (format) => `be a valid ${format}`,
 };
 
-function* bounds(schema: JsonSchema, value: unknown, name: string): Generator<string> {
+function* boundProblems(schema: JsonSchema, value: unknown, name: string): Generator<string> {
   for (const [keyword, phrase] of Object.entries(BOUNDS)) {
     if (keyword in schema && !validate(value, { [keyword]: schema[keyword] }).valid) {
       yield `${name} must ${phrase(schema[keyword])}; it is ${shown(value)}.`;
@@ -184,5 +189,6 @@ function withArticle(noun: string): string {
 }
 
 function at(path: string, key: string | number): string {
-  return typeof key === "number" ? `${path}[${key}]` : path ? `${path}.${key}` : key;
+  if (typeof key === "number") return `${path}[${key}]`;
+  return path ? `${path}.${key}` : key;
 }

@@ -1,6 +1,8 @@
+// Derives one JSON Schema from another.
 import { isObject, type JsonSchema } from "../json.ts";
 import { PATH_FORMAT } from "../manifest.ts";
 
+// The keywords that hold one subschema, a list of them, and a mapping of them.
 const ONE = [
   "items",
   "additionalProperties",
@@ -55,6 +57,7 @@ export function structureOf(root: JsonSchema, alsoWithout: string[] = []): JsonS
   return loosened ? monotonic(stripped) : stripped;
 }
 
+/** Drops the keywords that could reject a value because one of their parts has been loosened. */
 function monotonic(schema: JsonSchema): JsonSchema {
   const { oneOf, ...kept } = mapSubschemas(schema, monotonic);
   for (const keyword of INVERTING) delete kept[keyword];
