@@ -1,8 +1,8 @@
 import { secretsInCommand } from "../audit/command_secrets.ts";
 import { isSecretName, withoutSecretShapes } from "../audit/secret_shapes.ts";
 import {
-  formsOf,
-  formsOfSecrets,
+  encodingsOf,
+  encodingsOfSecrets,
   isSensitive,
   pathTo,
   REDACTED,
@@ -46,7 +46,7 @@ export class Redactor {
     const long = this.#sensitive?.filter(({ length }) => length >= SHORTEST_SECRET) ?? [];
     const short = this.#sensitive?.filter(({ length }) => length < SHORTEST_SECRET) ?? [];
     this.#secrets = [...granted, ...long].filter(({ length }) => length >= SHORTEST_SECRET);
-    this.#forms = [...formsOfSecrets(granted), ...long.flatMap(formsOf)];
+    this.#forms = [...encodingsOfSecrets(granted), ...long.flatMap(encodingsOf)];
     const words = short.map((value) => RegExp.escape(value)).join("|");
     this.#shortValues = words ? new RegExp(`(?<![A-Za-z\\d])(?:${words})(?![A-Za-z\\d])`, "g") : undefined;
   }

@@ -92,16 +92,16 @@ export interface Verdict {
 type Finding = { records: number; torn: boolean } | Omit<Fault, "file"> | undefined;
 
 /** The end of a line, which holds the hash of all before it. */
-const SEAL = /^,"hash":"([\da-f]{64})"\}$/;
-const SEAL_LENGTH = ',"hash":""}'.length + 64;
-const LOOKS = 3;
+const HASH_SUFFIX = /^,"hash":"([\da-f]{64})"\}$/;
+const HASH_SUFFIX_LENGTH = ',"hash":""}'.length + 64;
+const TRIES = 3;
 
 export function verifyLog(folder: string): Verdict {
   const verdict: Verdict = { files: 0, records: 0, faults: [], torn: [], retiredThrough: retiredThrough(folder) };
   for (const name of chainsIn(folder)) {
-    let found = examine(folder, name);
+    let found = verifyChain(folder, name);
     // A concurrent write or sweep can look like a fault for a moment, so only a fault that persists is reported.
-    for (let look = 1; look < LOOKS && found && "problem" in found; look++) found = examine(folder, name);
+    for (let tries = 1; tries < TRIES && found && "problem" in found; tries++) found = verifyChain(folder, name);
     if (!found) continue;
     const file = filesOf(folder, name).log;
     verdict.files++;
@@ -114,7 +114,7 @@ export function verifyLog(folder: string): Verdict {
   return verdict;
 }
 
-function examine(folder: string, name: string): Finding {
+function verifyChain(folder: string, name: string): Finding {
   const files = filesOf(folder, name);
   const [before, text, after] = [files.head, files.log, files.head].map(textOf);
   if (after === undefined) {
@@ -132,9 +132,11 @@ function examine(folder: string, name: string): Finding {
   let prev = name;
   for (const [index, written] of lines.entries()) {
     const line = index + 1;
-    const hash = SEAL.exec(written.slice(-SEAL_LENGTH))?.[1];
+    const hash = HASH_SUFFIX.exec(written.slice(-HASH_SUFFIX_LENGTH))?.[1];
     const record = parseRecord(written);
-    if (!record || hash !== sha256(written.slice(0, -SEAL_LENGTH))) return { line, problem: "The record was edited." };
+    if (!record || hash !== sha256(written.slice(0, -HASH_SUFFIX_LENGTH))) {
+      return { line, problem: "The record was edited." };
+    }
     if (record.v !== FORMAT_VERSION) return { line, problem: `Format ${record.v} needs another version of toolcrib.` };
     if (record.seq !== line) {
       return { line, problem: `Record ${record.seq} is in the place of ${line}: records were removed or reordered.` };

@@ -58,13 +58,13 @@ class Search {
   constructor(private readonly text: string, private readonly use: Use, private readonly depth: number) {
     this.covered = new Uint8Array(text.length);
     if (depth > DEEPEST) {
-      this.#hideBlindly(0);
+      this.#hideUnparsed(0);
       return;
     }
     const { commands, scripts, unsureFrom } = readShell(text);
     const all = commands.map((command) => ({ command, roles: rolesOf(command.words) }));
     const runsText = unsureFrom < text.length || all.some(({ roles }) => roles.runsText);
-    this.#hideBlindly(unsureFrom);
+    this.#hideUnparsed(unsureFrom);
     addVariables(this.#codeVariables, text.slice(unsureFrom));
     for (const script of scripts) this.#searchInside(script, "code");
     const consumed = withConsumedOutput(all);
@@ -155,7 +155,7 @@ class Search {
   }
 
   /** Where the quotes are not known, a value ends at the first character that a shell could act on. */
-  #hideBlindly(start: number): void {
+  #hideUnparsed(start: number): void {
     const rest = this.text.slice(start);
     // In code, even a space may come before a program's name.
     const harmless = this.use === "data" ? /^(\\?["']?)([^;&|`$()<>\n]*)/ : /^(\\?["']?)([^;&|`$()<>\s"'\\]*)/;

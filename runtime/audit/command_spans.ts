@@ -282,7 +282,9 @@ const SHELL = /^(?:a|ba|da|k|mk|z|c|tc|fi)?sh$/;
 const LISTS_VARIABLES = /^(?:env|set)$/;
 /** These put their arguments together, and give them to a shell. */
 const EVALUATOR = /^(?:eval|trap|watch|ssh|su|runuser|script|parallel)$/;
-/** Programs that start the program named after their options, each with the letters of the options that take a value. */
+/**
+ * Programs that start the program named after their options, each with the letters of the options that take a value.
+ */
 const LAUNCHERS = new Map(Object.entries({
   builtin: "",
   busybox: "",

@@ -25,32 +25,32 @@ export class AuditLog implements Disposable {
   }
 
   /** Logs a call as pending before it changes anything, or throws. If no `record` follows, it shows as interrupted. */
-  begin(attempt: Attempt, hidden: Hidden): Ticket {
+  begin(attempt: Attempt, hidden: Hidden): PendingAttempt {
     try {
       this.#open();
       const id = this.#nextId();
-      return new Ticket(this.#folder, id, stamped(redact(attempt, hidden), id));
+      return new PendingAttempt(this.#folder, id, stamped(redact(attempt, hidden), id));
     } catch (error) {
       throw this.#unwritable(error);
     }
   }
 
   /** Writes the attempt's one record, or throws. */
-  record(attempt: Attempt, hidden: Hidden, ticket?: Ticket): void {
+  record(attempt: Attempt, hidden: Hidden, pending?: PendingAttempt): void {
     let chain: Chain;
     try {
       chain = this.#open();
-      const bytes = chain.append(stamped(redact(attempt, hidden), ticket?.id));
+      const bytes = chain.append(stamped(redact(attempt, hidden), pending?.id));
       this.#growth += bytes;
     } catch (error) {
-      ticket?.abandon();
+      pending?.abandon();
       throw this.#unwritable(error);
     }
-    ticket?.settle();
+    pending?.settle();
     if (this.#growth < UNIT) return;
     const units = Math.floor(this.#growth / UNIT);
     this.#growth %= UNIT;
-    tidy(() => noteGrowth(this.#folder, units, this.#keepBytes, chain.name));
+    ignoringErrors(() => noteGrowth(this.#folder, units, this.#keepBytes, chain.name));
   }
 
   /** Closes the files. A call that ends later is still recorded, in a new file. */
@@ -64,7 +64,7 @@ export class AuditLog implements Disposable {
     this[Symbol.dispose]();
     const chain = this.#chain = new Chain(this.#folder, this.#nextId());
     this.#growth += UNIT;
-    tidy(() => adoptInterrupted(this.#folder, (record) => chain.append(record)));
+    ignoringErrors(() => adoptInterrupted(this.#folder, (record) => chain.append(record)));
     if (!chain.isIntact()) throw new Error("its new file did not stay as it was written");
     return chain;
   }
@@ -78,7 +78,7 @@ export class AuditLog implements Disposable {
   }
 }
 
-function tidy(chore: () => void): void {
+function ignoringErrors(chore: () => void): void {
   try {
     chore();
   } catch {
@@ -92,7 +92,7 @@ const pathOf = (folder: string, id: string) => join(folder, "pending", `${id}.js
  * An attempt that is under way, in a locked file of its own. The kernel drops the lock when the process dies, so the
  * lock shows whether the call is still running. A process id would not, since ids are reused.
  */
-export class Ticket {
+export class PendingAttempt {
   readonly id: string;
   readonly #path: string;
   #file: Deno.FsFile | undefined;
@@ -137,7 +137,7 @@ export function pendingRecords(folder: string): AuditRecord[] {
 }
 
 /** Hands each attempt of a dead process to `append`, once. */
-export function adoptInterrupted(folder: string, append: (record: AuditRecord) => void): void {
+function adoptInterrupted(folder: string, append: (record: AuditRecord) => void): void {
   visitPending(folder, (record, id) => {
     if (record.outcome !== "interrupted") return;
     if (!isRecorded(folder, id)) append(record);

@@ -4,8 +4,8 @@ import { secretsInCommand } from "./command_secrets.ts";
 import type { Attempt, Entry, Hidden } from "./entry.ts";
 import { isSecretName, secretsInText } from "./secret_shapes.ts";
 import {
-  formsOf,
-  formsOfSecrets,
+  encodingsOf,
+  encodingsOfSecrets,
   hasNoFields,
   isSensitive,
   occurrencesOf,
@@ -14,7 +14,7 @@ import {
   sensitiveValues,
   SHORTEST_SECRET,
   withoutCovered,
-  withoutQuotes,
+  withoutSensitive,
 } from "./secrets.ts";
 
 const LONGEST_TEXT = 2048;
@@ -41,13 +41,13 @@ interface Cleaners {
 export function redact(attempt: Attempt, hidden: Hidden): Entry {
   const paths = hidden.fields.map((field) => pathTo("", field));
   const sensitive = sensitiveValues(attempt.args, paths);
-  const granted = formsOfSecrets(hidden.values);
-  const forms = granted.concat(sensitive?.filter(({ length }) => length >= SHORTEST_SECRET).flatMap(formsOf) ?? []);
+  const granted = encodingsOfSecrets(hidden.values);
+  const forms = granted.concat(sensitive?.filter(({ length }) => length >= SHORTEST_SECRET).flatMap(encodingsOf) ?? []);
   const text = (raw: string) => cleaned(raw, LONGEST_TEXT, forms, secretsInText);
   const command = (raw: string) => cleaned(raw, LONGEST_COMMAND, forms, secretsInCommand);
   const name = (raw: string) => cleaned(raw, LONGEST_NAME, []);
-  const inMessage = sparing([attempt.feature, attempt.principal]);
-  const message = (raw?: string) => raw && withoutQuotes(cleaned(raw, LONGEST_TEXT, granted, inMessage), sensitive);
+  const inMessage = secretFinderExcept([attempt.feature, attempt.principal]);
+  const message = (raw?: string) => raw && withoutSensitive(cleaned(raw, LONGEST_TEXT, granted, inMessage), sensitive);
   const changed = attempt.changed && firstOf(attempt.changed, text);
   const isKnownTool = attempt.sourceHash !== undefined;
   return {
@@ -94,7 +94,7 @@ function cleaned(raw: string, longest: number, forms: readonly string[], find?: 
 }
 
 /** Finds secrets, but not within `names`. A message may name the feature `token:ci`, which looks like a secret. */
-function sparing(names: (string | undefined)[]): Finder {
+function secretFinderExcept(names: (string | undefined)[]): Finder {
   const lookAlikes = names.filter((name) => typeof name === "string").filter((name) => /[:=]/.test(name));
   return (text) => secretsInText(lookAlikes.reduce((all, name) => all.replaceAll(name, "x".repeat(name.length)), text));
 }
@@ -203,7 +203,7 @@ function holdsSecret(name: string, value: unknown): boolean {
 const NATIVE_FROM = 2 * 2 ** 20;
 
 /** What the log keeps of content that is too large for it. */
-export function digestOf(content: string | Uint8Array): { bytes: number; sha256: string } {
+function digestOf(content: string | Uint8Array): { bytes: number; sha256: string } {
   const data = typeof content === "string" ? new TextEncoder().encode(content) : content;
   const hex = data.length < NATIVE_FROM ? sha256(data) : nativeSha256().update(data).digest("hex");
   return { bytes: data.length, sha256: hex };

@@ -72,7 +72,9 @@ export function tokenSpans(text: string): Span[] {
   return spansOf(TOKEN, text);
 }
 
-/** The values that follow something that announces a secret: a secret-like name, `Bearer`, `--user` or a URL's scheme. */
+/**
+ * The values that follow something that announces a secret: a secret-like name, `Bearer`, `--user` or a URL's scheme.
+ */
 export function namedValueSpans(text: string): Span[] {
   if (!/[:= \t]/.test(text)) return [];
   const spans = [BEARER, USER_INFO, USER_OPTION].flatMap((pattern) => spansOf(pattern, text));

@@ -6,14 +6,14 @@ export const REDACTED = "[redacted]";
 /** Anything shorter turns up by chance, and replacing it would ruin ordinary results. */
 export const SHORTEST_SECRET = 4;
 const SHORTEST_IN_BASE64 = 8;
-const MOST_REMEMBERED = 64;
+const MOST_CACHED = 64;
 
-const remembered = new Map<string, string[]>();
+const encodingsCache = new Map<string, string[]>();
 
 /** A copy of JSON data with each secret replaced, also where it is base64, hex, URL-encoded or JSON-escaped. */
 export function withoutSecrets<T>(value: T, secrets: readonly string[]): T {
   if (secrets.length === 0) return value;
-  const forms = formsOfSecrets(secrets);
+  const forms = encodingsOfSecrets(secrets);
   const longForms = forms.filter((form) => form.length >= SHORTEST_IN_BASE64);
   const clean = (item: unknown): unknown => {
     if (typeof item === "string") return withoutAny(item, forms);
@@ -31,16 +31,16 @@ export function withoutSecrets<T>(value: T, secrets: readonly string[]): T {
   return clean(value) as T;
 }
 
-export function formsOfSecrets(secrets: readonly string[]): string[] {
+export function encodingsOfSecrets(secrets: readonly string[]): string[] {
   return secrets.filter((secret) => secret.length >= SHORTEST_SECRET).flatMap((secret) => {
-    if (remembered.size > MOST_REMEMBERED) remembered.clear();
-    if (!remembered.has(secret)) remembered.set(secret, formsOf(secret));
-    return remembered.get(secret)!;
+    if (encodingsCache.size > MOST_CACHED) encodingsCache.clear();
+    if (!encodingsCache.has(secret)) encodingsCache.set(secret, encodingsOf(secret));
+    return encodingsCache.get(secret)!;
   });
 }
 
 /** The ways in which programs commonly write `secret`. */
-export function formsOf(secret: string): string[] {
+export function encodingsOf(secret: string): string[] {
   const bytes = new TextEncoder().encode(secret);
   const json = JSON.stringify(secret).slice(1, -1);
   const url = encodeURIComponent(secret.toWellFormed());
@@ -73,7 +73,9 @@ function base64FormsOf(bytes: Uint8Array): string[] {
   return [bytes.toBase64(), bytes.toBase64({ omitPadding: true }), ...inside].filter((form) => form.length >= 6);
 }
 
-/** Replaces every occurrence of the `forms`. All are found first, so that none that overlaps another is left in part. */
+/**
+ * Replaces every occurrence of the `forms`. All are found first, so that none that overlaps another is left in part.
+ */
 export function withoutAny(text: string, forms: readonly string[]): string {
   const covered = occurrencesOf(forms, text);
   return covered ? withoutCovered(text, covered) : text;
@@ -157,17 +159,17 @@ export function hasNoFields(args: unknown): boolean {
 }
 
 /** A message without the `values`, however short, and without any fragment of one. */
-export function withoutQuotes(message: string, values: readonly string[] | undefined): string {
+export function withoutSensitive(message: string, values: readonly string[] | undefined): string {
   if (values === undefined) return REDACTED;
   if (values.length === 0) return message;
-  const forms = values.flatMap(formsOf);
+  const forms = values.flatMap(encodingsOf);
   const starts = Math.max(0, message.length - FRAGMENT + 1);
   const fragments = Array.from({ length: starts }, (_, at) => message.slice(at, at + FRAGMENT));
-  const innocent = new Set(fragments);
+  const unrelated = new Set(fragments);
   for (const form of forms) {
-    for (let at = 0; at + FRAGMENT <= form.length; at++) innocent.delete(form.slice(at, at + FRAGMENT));
+    for (let at = 0; at + FRAGMENT <= form.length; at++) unrelated.delete(form.slice(at, at + FRAGMENT));
   }
   const covered = new Uint8Array(message.length);
-  fragments.forEach((fragment, at) => innocent.has(fragment) || covered.fill(1, at, at + FRAGMENT));
+  fragments.forEach((fragment, at) => unrelated.has(fragment) || covered.fill(1, at, at + FRAGMENT));
   return withoutAny(withoutCovered(message, covered), forms.filter((form) => form.length < FRAGMENT));
 }

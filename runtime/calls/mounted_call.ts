@@ -1,7 +1,7 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import { untilAborted } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
-import { type CallResult, fitted, type Success, ToolError } from "../core/result.ts";
+import { type CallResult, fitOutput, type Success, ToolError } from "../core/result.ts";
 import type { CallHandlers } from "../sandbox/process/exchange.ts";
 import { resultOf } from "../sandbox/process/read_frame.ts";
 import { type Call, throwIfCancelled } from "./call.ts";
@@ -17,7 +17,7 @@ export async function runMounted(catalog: Catalog, call: Call, handlers: CallHan
   const result = resultOf(asResult(reply))!;
   if (!result.success) return result;
   const data = withoutCopiesOfMedia(result);
-  return fitted({ ...result, data }, JSON.stringify(data), call.spec.limits.outputBytes);
+  return fitOutput({ ...result, data }, JSON.stringify(data), call.spec.limits.outputBytes);
 }
 
 /** Some servers repeat an image in their structured content, from where it would reach a model as pages of base64. */

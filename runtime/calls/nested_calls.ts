@@ -1,4 +1,4 @@
-import { Slots } from "../core/async.ts";
+import { Semaphore } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
@@ -16,7 +16,7 @@ export interface Waiting {
 
 /** The calls that one running tool or script makes. They skip the runtime's queue, so they have one of their own. */
 export class NestedCalls {
-  readonly #slots = new Slots(LIMITS.processesPerTool);
+  readonly #slots = new Semaphore(LIMITS.processesPerTool);
   /** How many of the calls have not returned to the tool or script. */
   unanswered = 0;
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Slots } from "../core/async.ts";
+import { Semaphore } from "../core/async.ts";
 import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
@@ -17,7 +17,7 @@ interface Entry {
   description?: Description;
   pending?: Promise<void>;
   /** Lets a description that is waiting for its turn start at once. */
-  hurry?: () => void;
+  skipQueue?: () => void;
 }
 
 /** The tools in some folders, kept in step with the disk. It runs no tool code itself: the sandbox describes. */
@@ -28,7 +28,7 @@ export class Catalog {
   /** Other servers' tools. If a name clashes with a tool file's, the file wins. */
   mounts?: Mounts;
   readonly #registered: string[] = [];
-  readonly #slots = new Slots(navigator.hardwareConcurrency + 1);
+  readonly #slots = new Semaphore(navigator.hardwareConcurrency + 1);
   #entries = new Map<string, Entry>();
   #folderProblems: Problem[] = [];
   #index?: { tools: Map<string, Tool>; problems: Problem[] };
@@ -147,7 +147,7 @@ export class Catalog {
 
   async #update(entry: Entry, urgent = false): Promise<void> {
     if (entry.pending) {
-      if (urgent) entry.hurry?.();
+      if (urgent) entry.skipQueue?.();
       await entry.pending;
     }
     if (!entry.pending && !this.#isStale(entry)) return;
@@ -155,9 +155,9 @@ export class Catalog {
   }
 
   async #describe(entry: Entry, urgent: boolean): Promise<void> {
-    const hurried = new AbortController();
-    entry.hurry = () => hurried.abort();
-    using _slot = urgent ? undefined : await this.#slots.take(hurried.signal);
+    const skipping = new AbortController();
+    entry.skipQueue = () => skipping.abort();
+    using _slot = urgent ? undefined : await this.#slots.take(skipping.signal);
     const before = entry.description;
     const description = await describeFile(entry.file, this.sandbox, before ?? this.cache.get(entry.file));
     if (this.sandbox.closed) return;

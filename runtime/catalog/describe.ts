@@ -22,13 +22,18 @@ export interface Description {
   timedOut?: boolean;
 }
 
+type Loaded = Omit<Description, "sources">;
+
+/** Turns one kind of tool file into a tool, or into a problem. It never throws. */
+type ToolLoader = (file: string, sources: Sources, sandbox: Sandbox) => Promise<Loaded>;
+
 const RETRY_MS = 30_000;
 
 export function defaultNameOf(file: string): string {
   return basename(file, extname(file));
 }
 
-/** Describes a tool file in a process with no grants, unless `earlier` is of the very same sources. Never throws. */
+/** Describes a tool file, or reuses `earlier` if that is of the same sources. It never throws. */
 export async function describeFile(file: string, sandbox: Sandbox, earlier?: Description): Promise<Description> {
   let sources: Sources;
   try {
@@ -37,45 +42,51 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
     const stamps: Sources["stamps"] = [[file, stampAt(file)]];
     return { sources: { hash: "", stamps }, problem: messageOf(error), retryAt: Date.now() + RETRY_MS };
   }
-  const { hash, stamps, files, usesPackages } = sources;
+  const { hash, stamps, files } = sources;
   const isSame = earlier?.sources.hash === hash && (!earlier.tool || earlier.tool.code.files[0] === files[0]);
   if (isSame && !isDue(earlier)) return { ...earlier, sources: { hash, stamps } };
-  if (isTemplateFile(file)) return { sources: { hash, stamps }, ...await describeTemplate(file, sources) };
-  let code: Code;
-  let described: unknown;
+  const load: ToolLoader = isTemplateFile(file) ? loadTemplate : loadModule;
+  return { sources: { hash, stamps }, ...await load(file, sources, sandbox) };
+}
+
+/** A module is code, so it is loaded in a sandbox with no grants, which reports its definition. */
+async function loadModule(file: string, { hash, files, usesPackages }: Sources, sandbox: Sandbox): Promise<Loaded> {
+  const code: Code = { files };
+  let definition: unknown;
   try {
-    described = knownManifest(sandbox.install, file, hash);
-    // The packages of a known tool are pinned with toolcrib's own, and can wait for its first call.
-    code = {
-      files,
-      ...usesPackages && (described ? { packagesFor: hash } : { packages: await sandbox.fetchPackages(files[0]) }),
-    };
-    described ??= await sandbox.describe(code);
+    definition = knownManifest(sandbox.install, file, hash);
+    // The packages of a known tool are pinned with toolcrib's own, so fetching them can wait for its first call.
+    if (usesPackages && definition) code.packagesFor = hash;
+    else if (usesPackages) code.packages = await sandbox.fetchPackages(files[0]);
+    definition ??= await sandbox.describe(code);
   } catch (error) {
-    const timedOut = error instanceof ToolError && error.code === "TIMEOUT";
-    const problem = timedOut
-      ? `It did not finish loading within ${LIMITS.describeMs / 1000} s. Move slow work into \`execute\`.`
-      : messageOf(error);
-    // A file that a program has written to can be loaded as soon as it has been put back.
-    const pauseMs = error instanceof ToolError && error.code === "CONFLICT" ? 0 : RETRY_MS;
-    return { sources: { hash, stamps }, problem, retryAt: Date.now() + pauseMs, timedOut };
+    return failedToLoad(error);
   }
   try {
-    const manifest = readManifest(described, defaultNameOf(file));
+    const manifest = readManifest(definition, defaultNameOf(file));
     const sourceHash = code.packages ? sha256(hash + code.packages.pins) : hash;
-    return { sources: { hash, stamps }, tool: { manifest, file, sourceHash, code } };
+    return { tool: { manifest, file, sourceHash, code } };
   } catch (error) {
-    return { sources: { hash, stamps }, problem: messageOf(error) };
+    return { problem: messageOf(error) };
   }
 }
 
+function failedToLoad(error: unknown): Loaded {
+  const code = error instanceof ToolError ? error.code : undefined;
+  const timedOut = code === "TIMEOUT";
+  const problem = timedOut
+    ? `It did not finish loading within ${LIMITS.describeMs / 1000} s. Move slow work into \`execute\`.`
+    : messageOf(error);
+  // CONFLICT means that a tool's program wrote to the file. It can be loaded as soon as it has been restored.
+  const pauseMs = code === "CONFLICT" ? 0 : RETRY_MS;
+  return { problem, retryAt: Date.now() + pauseMs, timedOut };
+}
+
 /** A template is data, so the host reads it itself. */
-async function describeTemplate(
-  file: string,
-  { files, hash }: Sources,
-): Promise<Pick<Description, "tool" | "problem">> {
+async function loadTemplate(file: string, { files, hash }: Sources): Promise<Loaded> {
   try {
-    const read = await (await import("./templates/read_template.ts")).readTemplate(file);
+    const { readTemplate } = await import("./templates/read_template.ts");
+    const read = await readTemplate(file);
     if (!read) return {};
     const manifest = readManifest(read.definition, defaultNameOf(file));
     return {
@@ -90,12 +101,15 @@ export function isDue({ retryAt }: Description): boolean {
   return retryAt !== undefined && Date.now() >= retryAt;
 }
 
-/** Beside the built-in tools: what each said of itself when `deno task generate` last ran, with the hash of its sources. */
+/** A file in `tools/`, written by `deno task generate`: each built-in tool's manifest and the hash of its sources. */
 export const KNOWN_MANIFESTS = "_manifests.json";
 
 let ofCheckout: unknown;
 
-/** The description of a built-in or baked tool with just these sources, so that a first start need not load them all. */
+/**
+ * The stored manifest of a built-in or baked tool, if its sources still match. It saves a first start from loading the
+ * tool.
+ */
 export function knownManifest(install: Installation, file: string, hash: string): unknown {
   const [builtIn] = install.toolFolders;
   const table = !install.shipped && dirname(file) === builtIn &&
@@ -104,7 +118,9 @@ export function knownManifest(install: Installation, file: string, hash: string)
   return isObject(known) && known.hash === hash ? known.manifest : undefined;
 }
 
-/** Whether a tool's code is toolcrib's own. One that a user has added to a checkout's `tools`, or edited there, is not. */
+/**
+ * Whether a tool's code is toolcrib's own. One that a user has added to a checkout's `tools`, or edited there, is not.
+ */
 export function isBuiltIn({ file, sourceHash }: Tool): boolean {
   const install = installation();
   return dirname(file) === install.toolFolders[0] && knownManifest(install, file, sourceHash) !== undefined;

@@ -10,7 +10,7 @@ export class EnabledTools {
   onChange: () => void = () => {};
   readonly #records: RecordFolder<{ tool: string; enabled: boolean }>;
   readonly #watch: FileWatch;
-  #said = new Map<string, boolean>();
+  #overrides = new Map<string, boolean>();
 
   constructor(home: HomeFolders) {
     this.#records = new RecordFolder(join(home.state, "switches"), 1);
@@ -19,14 +19,14 @@ export class EnabledTools {
   }
 
   isOn({ manifest }: Tool): boolean {
-    return this.#said.get(manifest.name) ?? manifest.enabled ?? true;
+    return this.#overrides.get(manifest.name) ?? manifest.enabled ?? true;
   }
 
   refresh(): void {
     if (!this.#watch.changed()) return;
-    const before = JSON.stringify([...this.#said]);
-    this.#said = new Map(this.#records.list().map(({ tool, enabled }) => [tool, enabled]));
-    if (JSON.stringify([...this.#said]) !== before) this.onChange();
+    const before = JSON.stringify([...this.#overrides]);
+    this.#overrides = new Map(this.#records.list().map(({ tool, enabled }) => [tool, enabled]));
+    if (JSON.stringify([...this.#overrides]) !== before) this.onChange();
   }
 
   /** `undefined` removes the override. */

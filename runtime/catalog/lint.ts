@@ -37,7 +37,7 @@ export interface Finding {
 }
 
 /** A finding, before it is tied to its tool. */
-export type Fault = Omit<Finding, "file" | "tool">;
+type Fault = Omit<Finding, "file" | "tool">;
 
 /** What is wrong with a tool, judged from its manifest and the text of its file. No tool code runs. */
 export function lintTool({ manifest, file }: Pick<Tool, "manifest" | "file">, source: string): Finding[] {
@@ -52,7 +52,7 @@ export function lintTool({ manifest, file }: Pick<Tool, "manifest" | "file">, so
 const WAIVER = /(?:^|\s)(?:\/\/|#) ?toolcrib-lint-ignore\b[ \t]*(\w*)[ \t:-]*(.*)/;
 
 /** A waiver covers its whole file, as most findings have no line. One without a reason waives nothing. */
-export function withoutWaived(faults: Fault[], source: string): Fault[] {
+function withoutWaived(faults: Fault[], source: string): Fault[] {
   const waived = new Set<string>();
   const invalid: Fault[] = [];
   source.split("\n").forEach((text, index) => {
@@ -66,7 +66,7 @@ export function withoutWaived(faults: Fault[], source: string): Fault[] {
   return [...faults.filter(({ rule }) => !waived.has(rule)), ...invalid];
 }
 
-export function* definitionFaults(manifest: Manifest): Generator<Fault> {
+function* definitionFaults(manifest: Manifest): Generator<Fault> {
   const { name, description, outputSchema, classification, annotations } = manifest;
   if (description.trim() === "") {
     yield { rule: "missing_description", message: "It has no description. Say what it does, and when to call it." };
@@ -102,7 +102,7 @@ const SECRET_WORD =
 const CURSOR_WORD = /(^|_)(page|next|continuation|sync)_token$/;
 const UNPORTABLE = ["not", "if", "allOf", "patternProperties", "prefixItems", "dependentSchemas", "dependentRequired"];
 
-export function* schemaFaults({ inputSchema, sensitive }: Manifest): Generator<Fault> {
+function* schemaFaults({ inputSchema, sensitive }: Manifest): Generator<Fault> {
   for (const argument of argumentsIn(inputSchema, "", [inputSchema], [])) {
     yield* shapeFaults(argument);
     if (argument.path !== "" && !argument.path.endsWith("[]")) yield* namedFaults(argument, inputSchema, sensitive);
@@ -204,7 +204,7 @@ type Reach = [call: RegExp, isAllowed: boolean, needs: string];
 // No parser runs on a tool's text in the host, so these rules see only what is written plainly.
 const REFINEMENT = /\.(refine|superRefine|check)(?=\()|\bz\.(custom|instanceof|date|bigint|map|set)(?=[(<])/g;
 
-export function* codeFaults(manifest: Manifest, source: string): Generator<Fault> {
+function* codeFaults(manifest: Manifest, source: string): Generator<Fault> {
   const code = codeOnly(source);
   const lineAt = (index: number) => code.slice(0, index).split("\n").length;
   for (const [call, isAllowed, needs] of reachesOf(manifest, code.includes("cacheDir"))) {

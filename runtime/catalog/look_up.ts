@@ -6,7 +6,9 @@ import type { Catalog } from "./catalog.ts";
 import { defaultNameOf } from "./describe.ts";
 import type { Tool } from "./tool.ts";
 
-/** The named tool as it is on disk now, and the policy's view of it. `listed` gives the names that an error may suggest. */
+/**
+ * The named tool as it is on disk now, and the policy's view of it. `listed` gives the names that an error may suggest.
+ */
 export async function lookUp(
   catalog: Catalog,
   name: unknown,
@@ -40,7 +42,7 @@ function miss(catalog: Catalog, name: string, listed: string[]): never {
 }
 
 /** A tool as the policy sees it. `find` gives the tools that it may call. */
-export function subjectOf(manifest: Manifest, find: (name: string) => Manifest | undefined): Subject {
+function subjectOf(manifest: Manifest, find: (name: string) => Manifest | undefined): Subject {
   const classes = new Set<Classification>();
   const reached = new Set([manifest]);
   for (const { classification, permissions: { run = [], workspace, call = [] } } of reached) {

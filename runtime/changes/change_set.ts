@@ -91,8 +91,8 @@ export class ChangeSet {
     checkNoLinks(draft, change);
     if (change.op === "mkdir" && draft.get(change.path)?.kind === "directory") return;
     if (change.op === "mkdir" && !this.reversal) checkFolderDepth(change.path);
-    if (change.op === "remove" || change.op === "move") this.#checkHoldsNothingFixed(from ?? change.path);
-    if (from !== undefined) this.#checkHoldsNothingFixed(change.path);
+    if (change.op === "remove" || change.op === "move") this.#checkNoProtectedPathBeneath(from ?? change.path);
+    if (from !== undefined) this.#checkNoProtectedPathBeneath(change.path);
     this.#touch(change.path);
     if (change.op === "mkdir") this.#bases.delete(change.path);
     if (change.op === "remove" || from !== undefined) {
@@ -103,7 +103,7 @@ export class ChangeSet {
         if (from !== undefined) this.#touch(change.path + path.slice(from.length));
       }
     }
-    if (change.op === "remove" || change.op === "write") this.#checkCanKeep(change.path);
+    if (change.op === "remove" || change.op === "write") this.#checkFitsInJournal(change.path);
     draft.apply(change);
   }
 
@@ -114,8 +114,10 @@ export class ChangeSet {
     this.#note(path, "read");
   }
 
-  /** Refuses a change that is too large for the undo journal, before anyone is asked to approve it. An undo is exempt. */
-  #checkCanKeep(path: string): void {
+  /**
+   * Refuses a change that is too large for the undo journal, before anyone is asked to approve it. An undo is exempt.
+   */
+  #checkFitsInJournal(path: string): void {
     if (this.reversal || path === "") return;
     this.#displacedBytes += this.draft.occupiedAt(path);
     if (this.#displacedBytes <= LIMITS.journalBytes) return;
@@ -147,7 +149,7 @@ export class ChangeSet {
   }
 
   /** Replacing a folder or link above a protected path would replace that path too, even if it does not exist yet. */
-  #checkHoldsNothingFixed(path: string): void {
+  #checkNoProtectedPathBeneath(path: string): void {
     const { protection } = this.bounds;
     const fixed = [...protection.rules.readOnly, ...protection.rules.hidden];
     const beneath = path === "" ? undefined : fixed.find((place) => isWithin(fold(place), fold(path)));

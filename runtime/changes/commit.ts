@@ -12,7 +12,7 @@ import { type Author, type Journal, JOURNAL_VERSION, type JournalEntry, type Ste
 import { copyTree, type Plan, prepare, scratchFor, writeDurably } from "./plan.ts";
 import { recover } from "./recover.ts";
 
-export interface Committing {
+export interface CommitOptions {
   journal: Journal;
   author: Author;
   signal?: AbortSignal;
@@ -20,7 +20,7 @@ export interface Committing {
   notify(line: string): void;
 }
 
-interface Ready {
+interface Prepared {
   plan: Plan;
   steps: Step[];
   bytes: number;
@@ -30,19 +30,19 @@ interface Ready {
 const REMARKS_IN_ERROR = 5;
 
 /** Makes all of a call's changes or none, and gives the journal entry's id, unless there was nothing left to do. */
-export async function commit(changes: ChangeSet, committing: Committing): Promise<number | undefined> {
-  const { journal, signal, notify } = committing;
+export async function commit(changes: ChangeSet, options: CommitOptions): Promise<number | undefined> {
+  const { journal, signal, notify } = options;
   using _lock = await lockForCommit(journal, changes.paths, signal);
   recover(journal).forEach(notify);
   await using signals = new AsyncDisposableStack();
   let id: number | undefined;
   try {
-    const ready = await makeReady(changes, committing);
+    const ready = await prepareCommit(changes, options);
     // A single rename is atomic, so it needs no protection from signals.
     if (ready && ready.plan.renames.length > 1) signals.use(holdSignals());
-    id = ready && await finish(changes, ready, committing);
+    id = ready && await applyCommit(changes, ready, options);
   } catch (error) {
-    throw rolledBack(error, committing);
+    throw rollBackAfter(error, options);
   }
   try {
     [...recover(journal), ...journal.prune()].forEach(notify);
@@ -59,7 +59,7 @@ export async function recoverAtStart(journal: Journal): Promise<string[]> {
 }
 
 /** Writes the new content, the plan and the journal's entry, and changes nothing in the workspace. */
-async function makeReady(changes: ChangeSet, { journal, author }: Committing): Promise<Ready | undefined> {
+async function prepareCommit(changes: ChangeSet, { journal, author }: CommitOptions): Promise<Prepared | undefined> {
   changes.checkUnchanged();
   makePrivateFolder(journal.pending);
   const scratch = scratchFor(changes.draft, journal);
@@ -84,10 +84,10 @@ async function makeReady(changes: ChangeSet, { journal, author }: Committing): P
   return { plan, steps, bytes };
 }
 
-async function finish(
+async function applyCommit(
   changes: ChangeSet,
-  { plan, steps, bytes }: Ready,
-  { journal, signal }: Committing,
+  { plan, steps, bytes }: Prepared,
+  { journal, signal }: CommitOptions,
 ): Promise<number> {
   // From here to the last rename nothing is awaited.
   if (signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
@@ -108,11 +108,11 @@ async function finish(
   }
   checkDisplaced(plan, expected);
   if (besideJournal) unshareBackups(plan);
-  return journal.file(bytes);
+  return journal.finalize(bytes);
 }
 
 /** Rolls back a commit that has failed, and gives the error for its caller. */
-function rolledBack(error: unknown, { journal, notify }: Committing): ToolError {
+function rollBackAfter(error: unknown, { journal, notify }: CommitOptions): ToolError {
   let remarks: string[];
   try {
     remarks = recover(journal, { isImmediate: true });
@@ -122,7 +122,7 @@ function rolledBack(error: unknown, { journal, notify }: Committing): ToolError 
     );
   }
   remarks.forEach(notify);
-  const { message, code } = explained(error);
+  const { message, code } = commitError(error);
   const unsaid = remarks.length - REMARKS_IN_ERROR;
   const more = unsaid > 0 ? [`The same goes for ${unsaid} more.`] : [];
   return new ToolError([message, ...remarks.slice(0, REMARKS_IN_ERROR), ...more].join(" "), code);
@@ -139,7 +139,7 @@ function jsonBytes(value: unknown): Uint8Array {
   return new TextEncoder().encode(JSON.stringify(value));
 }
 
-function explained(error: unknown): ToolError {
+function commitError(error: unknown): ToolError {
   if (error instanceof ToolError) return error;
   const { code } = error as { code?: string };
   const cause = code === "EXDEV" ? "one call cannot change files on two file systems" : messageOf(error);
@@ -151,11 +151,11 @@ function explained(error: unknown): ToolError {
 const MOST_LOCKED_FOLDERS = 64;
 
 /**
- * Keeps other toolcribs from committing to the same files. Hosts with different state folders do not share the journal's
- * lock, so the workspace folder itself is locked too, which needs no lock file. The folders of `paths` are locked for
- * the sake of hosts whose workspace contains this one, or lies within it.
+ * Keeps other toolcribs from committing to the same files. Hosts with different state folders do not share the
+ * journal's lock, so the workspace folder itself is locked too, which needs no lock file. The folders of `paths` are
+ * locked for the sake of hosts whose workspace contains this one, or lies within it.
  */
-export async function lockForCommit(
+async function lockForCommit(
   { folder, workspace }: Journal,
   paths: Iterable<string> = [],
   signal?: AbortSignal,
@@ -173,7 +173,8 @@ export async function lockForCommit(
 
   // Every host locks in sorted order, so that no two wait for each other.
   const folders = [...new Set(["", ...Array.from(paths, parentOf)])].sort().slice(0, MOST_LOCKED_FOLDERS);
-  // Any program can hold a folder's lock for ever, so after the deadline the commit relies on its conflict checks alone.
+  // Any program can hold a folder's lock for ever, so after the deadline the commit relies on its conflict checks
+  // alone.
   const deadline = performance.now() + LIMITS.turnMs;
   for (const path of folders) {
     held.use(await lockFolder(absoluteOf(workspace, path), deadline - performance.now(), signal));
@@ -210,7 +211,9 @@ function signalsToHold(): StopSignal[] {
   return mayIgnoreStopSignal() ? [] : STOP_SIGNALS.filter((signal) => process.listenerCount(signal) === 0);
 }
 
-/** Deno's first listener of any kind makes all three fatal, which would defeat nohup. Only Linux tells what is ignored. */
+/**
+ * Deno's first listener of any kind makes all three fatal, which would defeat nohup. Only Linux tells what is ignored.
+ */
 function mayIgnoreStopSignal(): boolean {
   try {
     const [, digits] = /^SigIgn:\s*(\w+)/m.exec(Deno.readTextFileSync("/proc/self/status"))!;

@@ -99,10 +99,10 @@ function describeWrite(draft: Draft, path: string, after: Uint8Array, effort: Ef
   const entry = draft.get(path);
   const read = (largest: number) => bytesOf(draft.root, entry, largest);
   const before = read(effort.largest);
-  const described = written(printableLine(path), before, after, effort);
+  const described = describeContents(printableLine(path), before, after, effort);
   if (Math.max(sizeOf(before), after.length) <= effort.largest) return described;
   const largest = Math.max(LIMITS.wholeFileBytes, after.length);
-  const inFull = () => written(printableLine(path), read(largest), after, { timeout: 1, largest });
+  const inFull = () => describeContents(printableLine(path), read(largest), after, { timeout: 1, largest });
   return { ...described, inFull };
 }
 
@@ -110,7 +110,7 @@ function sizeOf(bytes: Uint8Array | number | undefined): number {
   return typeof bytes === "number" ? bytes : bytes?.length ?? 0;
 }
 
-function written(
+function describeContents(
   path: string,
   before: Uint8Array | number | undefined,
   after: Uint8Array,
@@ -122,7 +122,7 @@ function written(
   if (!old || !now) return { line: `${verb} ${path} (${size} bytes become ${after.length}; not compared)`, patch: "" };
   const hunks = hunksBetween(old.text, now.text, timeout);
   const count = (sign: string) => hunks.reduce((sum, { lines }) => sum + lines.filter((l) => l[0] === sign).length, 0);
-  const notes = before instanceof Uint8Array && size > 0 && after.length > 0 ? unseenChanges(old, now) : [];
+  const notes = before instanceof Uint8Array && size > 0 && after.length > 0 ? invisibleChanges(old, now) : [];
   const totals = `${counted(count("+"), "line")} added, ${count("-")} removed`;
   const line = `${verb} ${path} (${[totals, ...notes].join("; ")})`;
   if (hunks.length === 0) return { line, patch: "" };
@@ -197,7 +197,7 @@ function textOf(bytes: Uint8Array | number, largest: number): Decoded | undefine
 }
 
 /** What changes that a diff of the text shows badly, or not at all. */
-function unseenChanges(old: Decoded, now: Decoded): string[] {
+function invisibleChanges(old: Decoded, now: Decoded): string[] {
   const notes: string[] = [];
   if (nameOf(old.encoding) !== nameOf(now.encoding)) {
     notes.push(`${nameOf(old.encoding)} becomes ${nameOf(now.encoding)}`);

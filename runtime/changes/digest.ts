@@ -46,7 +46,9 @@ async function withPauses<T>(work: Work<T>): Promise<T> {
   }
 }
 
-/** Staged content and older journals hash even very large files, so a full hash is tried if the first digest differs. */
+/**
+ * Staged content and older journals hash even very large files, so a full hash is tried if the first digest differs.
+ */
 function* comparing(draft: Draft, path: string, digest: string): Work<boolean> {
   if ((yield* digesting(draft, path, LIMITS.wholeFileBytes)) === digest) return true;
   if (digest.startsWith("large ")) return false;

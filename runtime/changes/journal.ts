@@ -35,14 +35,14 @@ export interface JournalEntry extends Author {
   steps: Step[];
 }
 
-export interface Filed {
+export interface EntryFolder {
   id: number;
   folder: string;
   at: number;
   bytes: number;
 }
 
-export type Past = JournalEntry & Filed & { undone: boolean };
+export type HistoryEntry = JournalEntry & EntryFolder & { undone: boolean };
 
 /** One workspace's commits: a folder each, named `ID-TIME-BYTES`, with `entry.json` and the files that it displaced. */
 export class Journal {
@@ -59,29 +59,32 @@ export class Journal {
   }
 
   /** Newest first. An entry that is damaged, or from a later toolcrib, is given with no steps. */
-  *past(): Generator<Past> {
+  *history(): Generator<HistoryEntry> {
     const undone = new Set<number | undefined>();
-    for (const filed of this.#filed()) {
-      const stored = readCached(join(filed.folder, "entry.json"));
-      const entry = isEntry(stored) ? stored : unreadableEntry(this.workspace, filed.at);
+    for (const entryFolder of this.#entryFolders()) {
+      const stored = readCached(join(entryFolder.folder, "entry.json"));
+      const entry = isEntry(stored) ? stored : unreadableEntry(this.workspace, entryFolder.at);
       undone.add(entry.undoes);
-      yield { ...entry, ...filed, undone: undone.has(filed.id) };
+      yield { ...entry, ...entryFolder, undone: undone.has(entryFolder.id) };
     }
   }
 
   /** Makes the pending commit final, and gives its id. The caller must hold the commit lock. */
-  file(bytes: number): number {
-    const id = (this.#filed().at(0)?.id ?? 0) + 1;
+  finalize(bytes: number): number {
+    const id = (this.#entryFolders().at(0)?.id ?? 0) + 1;
     Deno.renameSync(this.pending, join(this.folder, `${id}-${Date.now()}-${bytes}`));
     return id;
   }
 
-  /** Drops the oldest entries. Gives a sentence for each that cannot be removed; later calls retry those without a message. */
+  /**
+   * Drops the oldest entries. Gives a sentence for each that cannot be removed; later calls retry those without a
+   * message.
+   */
   prune(now = Date.now()): string[] {
     const names = this.#names();
     for (const name of names.filter((name) => name.startsWith(DROPPED))) this.#remove(name);
     const remarks: string[] = [];
-    for (const { folder } of surplusOf(this.#filed(names), now).reverse()) {
+    for (const { folder } of overLimits(this.#entryFolders(names), now).reverse()) {
       const name = DROPPED + basename(folder);
       const remark = this.#remove(name, folder);
       if (remark) remarks.push(remark);
@@ -100,7 +103,7 @@ export class Journal {
     }
   }
 
-  #filed(names = this.#names()): Filed[] {
+  #entryFolders(names = this.#names()): EntryFolder[] {
     return names.filter((name) => /^\d+-\d+-\d+$/.test(name)).map((name) => {
       const [id, at, bytes] = name.split("-").map(Number);
       return { id, at, bytes, folder: `${this.folder}/${name}` };
@@ -129,7 +132,7 @@ function unreadableEntry(workspace: string, at: number): JournalEntry {
  * The entries past the limits, of those given newest first. The newest always stays. The largest is not counted, so
  * that one huge deletion neither pushes the earlier history out nor is pushed out by the next small change.
  */
-function surplusOf(entries: Filed[], now: number): Filed[] {
+function overLimits(entries: EntryFolder[], now: number): EntryFolder[] {
   let total = 0;
   let largest = 0;
   return entries.filter(({ at, bytes }, index) => {

@@ -43,7 +43,9 @@ export function scratchFor({ root, changes }: Draft, journal: Journal): string {
   return join(folders.find((folder) => canRename(folder, near))!, `.toolcrib-${crypto.randomUUID()}`);
 }
 
-/** A rename also fails between two mounts of one device. Linux reports that even for a missing file, so this tries one. */
+/**
+ * A rename also fails between two mounts of one device. Linux reports that even for a missing file, so this tries one.
+ */
 function canRename(from: string, to: string): boolean {
   if (Deno.statSync(from).dev !== Deno.statSync(to).dev) return false;
   const absent = crypto.randomUUID();
@@ -106,7 +108,9 @@ export async function prepare(
   return prepared;
 }
 
-/** Makes the new folder or copy, and gives its path. An undo uses the journal's own file in place of a copy if it can. */
+/**
+ * Makes the new folder or copy, and gives its path. An undo uses the journal's own file in place of a copy if it can.
+ */
 async function make(draft: Draft, change: Change, fresh: string, besideJournal: boolean): Promise<string> {
   if (!("from" in change)) Deno.mkdirSync(fresh);
   else if (isAbsolute(change.from) && besideJournal && infoAt(dirname(change.from))) return change.from;

@@ -27,14 +27,14 @@ export function recover(journal: Journal, { isImmediate = false } = {}): string[
         `A later toolcrib left a change to ${journal.workspace} unfinished. Start that one to settle it.`,
       );
     }
-    remarks.push(...isPlan(plan) ? settle(journal, plan, isImmediate) : [setAside(journal)]);
+    remarks.push(...isPlan(plan) ? cleanUpPlan(journal, plan, isImmediate) : [setAside(journal)]);
   }
   removeIfThere(journal.pending);
   removeIfThere(journal.plan);
   return remarks;
 }
 
-function settle(journal: Journal, plan: Plan, isImmediate: boolean): string[] {
+function cleanUpPlan(journal: Journal, plan: Plan, isImmediate: boolean): string[] {
   const isUnfinished = infoAt(journal.pending) !== undefined && plan.renames.length > 0;
   const remarks = isUnfinished ? rollBack(plan, { isImmediate }) : [];
   if (isUnfinished && !isImmediate) {
@@ -71,30 +71,30 @@ interface Rollback {
 }
 
 /** Reverses the renames of a plan that were made. Gives a sentence for each later edit that was in the way. */
-export function rollBack({ scratch, renames }: Plan, { isImmediate }: { isImmediate: boolean }): string[] {
+function rollBack({ scratch, renames }: Plan, { isImmediate }: { isImmediate: boolean }): string[] {
   const rollback = { scratch, writers: new WriterWait(), isImmediate };
   const remarks: string[] = [];
   for (let index = progressIn(scratch); index >= 0; index--) {
-    const remark = takeBack(renames[index], rollback);
+    const remark = reverseRename(renames[index], rollback);
     if (remark) remarks.push(remark);
     markProgress(scratch, index, index - 1);
   }
   return remarks;
 }
 
-function takeBack(rename: Rename, rollback: Rollback): string | undefined {
+function reverseRename(rename: Rename, rollback: Rollback): string | undefined {
   const { from, to, backup, digest, folderMode } = rename;
   if (folderMode !== undefined) {
     restoreFolderMode(from, folderMode);
     restoreFolderMode(to, folderMode);
   }
-  if (backup) return takeBackReplacement(rename, backup, rollback);
-  if (digest !== undefined) return takeBackCreation(rename, rollback);
+  if (backup) return reverseReplacement(rename, backup, rollback);
+  if (digest !== undefined) return reverseCreation(rename, rollback);
   if (!infoAt(to) || putAt(to, from)) return;
   if (dirname(to) === rollback.scratch) return keepEarlier(to, from);
 }
 
-function takeBackCreation({ from, to, digest }: Rename, { writers }: Rollback): string | undefined {
+function reverseCreation({ from, to, digest }: Rename, { writers }: Rollback): string | undefined {
   const stays = `${to} has been edited since, and stays.`;
   if (!infoAt(from)) {
     if (!infoAt(to)) return;
@@ -106,7 +106,7 @@ function takeBackCreation({ from, to, digest }: Rename, { writers }: Rollback): 
   return putAt(from, to) ? stays : keepEarlier(from, to);
 }
 
-function takeBackReplacement(rename: Rename, backup: string, rollback: Rollback): string | undefined {
+function reverseReplacement(rename: Rename, backup: string, rollback: Rollback): string | undefined {
   const { from, to, digest, inode } = rename;
   const held = infoAt(backup);
   if (infoAt(from) || !held) return;
@@ -115,8 +115,8 @@ function takeBackReplacement(rename: Rename, backup: string, rollback: Rollback)
   if (holdsNewFile) return hasDigestSync(backup, digest!) ? undefined : keepEarlier(backup, to);
 
   const { isImmediate, writers } = rollback;
-  const canTakeBack = hasDigestSync(to, digest!) || (isImmediate && appendedTo(to, rename, backup) !== undefined);
-  if (!canTakeBack) return keepEarlier(backup, to);
+  const canReverse = hasDigestSync(to, digest!) || (isImmediate && appendedTo(to, rename, backup) !== undefined);
+  if (!canReverse) return keepEarlier(backup, to);
   const outcome = exchange(backup, to);
   if (outcome === "blocked") return keepEarlier(backup, to);
   if (outcome === "unavailable") {

@@ -4,7 +4,7 @@ import { ancestorsOf } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
 import { type Bounds, ChangeSet } from "./change_set.ts";
 import { hasDigest } from "./digest.ts";
-import { isUndo, type Journal, type Past, type Step, summaryOf } from "./journal.ts";
+import { type HistoryEntry, isUndo, type Journal, type Step, summaryOf } from "./journal.ts";
 
 /** Up to this size an earlier version is read back, so that the prompt can show it as a diff. */
 const SHOWN_BYTES = 16 * 2 ** 20;
@@ -25,12 +25,12 @@ export async function stageUndo(
   const entry = choose(journal, id, principal);
   const changes = new ChangeSet(bounds, { undoes: entry.id, ...isUndo(entry) && { redo: true } });
   for (const step of entry.steps.toReversed()) await reverse(step, entry, changes);
-  if (changes.draft.changes.length === 0) throw inTheWay(entry, entry.steps[0].path, "holds other files now");
+  if (changes.draft.changes.length === 0) throw conflictError(entry, entry.steps[0].path, "holds other files now");
   return { changes, undone: { id: String(entry.id), tool: entry.tool, time: entry.time, summary: summaryOf(entry) } };
 }
 
-function choose(journal: Journal, id: string | undefined, principal: string | undefined): Past {
-  for (const entry of journal.past()) {
+function choose(journal: Journal, id: string | undefined, principal: string | undefined): HistoryEntry {
+  for (const entry of journal.history()) {
     if (principal !== undefined && entry.principal !== principal) continue;
     const isWanted = id === undefined ? !entry.undone && !isUndo(entry) : String(entry.id) === id;
     if (!isWanted) continue;
@@ -42,15 +42,15 @@ function choose(journal: Journal, id: string | undefined, principal: string | un
   throw new ToolError(`${what} in this workspace. "toolcrib history" lists those that are kept.`, "NOT_FOUND");
 }
 
-async function reverse(step: Step, entry: Past, changes: ChangeSet): Promise<void> {
+async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet): Promise<void> {
   const { draft } = changes;
   const { path } = step;
   const makeRoomAt = (place: string) => {
-    if (draft.get(place)) throw inTheWay(entry, place, "exists again");
+    if (draft.get(place)) throw conflictError(entry, place, "exists again");
     for (const folder of ancestorsOf(place)) if (!draft.get(folder)) changes.add({ op: "mkdir", path: folder });
   };
   if (step.op === "move") {
-    if (!draft.get(path)) throw inTheWay(entry, path, "has gone");
+    if (!draft.get(path)) throw conflictError(entry, path, "has gone");
     makeRoomAt(step.from);
     return changes.add({ op: "move", from: path, path: step.from });
   }
@@ -61,8 +61,8 @@ async function reverse(step: Step, entry: Past, changes: ChangeSet): Promise<voi
   // A folder that others have put files in since simply stays.
   if (step.op === "mkdir" && (draft.get(path)?.kind !== "directory" || draft.list(path).size > 0)) return;
   changes.observe(path);
-  if (!draft.get(path)) throw inTheWay(entry, path, "has gone");
-  if (!await hasDigest(draft, path, step.digest)) throw inTheWay(entry, path, "has been edited");
+  if (!draft.get(path)) throw conflictError(entry, path, "has gone");
+  if (!await hasDigest(draft, path, step.digest)) throw conflictError(entry, path, "has been edited");
   if (step.op !== "replace") return changes.add({ op: "remove", path });
   const from = keptFile(entry, step.kept);
   if (infoAt(from)!.size <= SHOWN_BYTES) return changes.add({ op: "write", path, data: Deno.readFileSync(from) });
@@ -70,12 +70,12 @@ async function reverse(step: Step, entry: Past, changes: ChangeSet): Promise<voi
   changes.add({ op: "copy", from, path });
 }
 
-function keptFile({ folder, id }: Past, name: string): string {
+function keptFile({ folder, id }: HistoryEntry, name: string): string {
   if (infoAt(join(folder, name))) return join(folder, name);
   throw new ToolError(`The journal has lost a file that it kept for change ${id}, so nothing was undone.`, "NOT_FOUND");
 }
 
-function inTheWay(entry: Past, path: string, how: string): ToolError {
+function conflictError(entry: HistoryEntry, path: string, how: string): ToolError {
   return new ToolError(
     `Change ${entry.id} (${summaryOf(entry)}) was not undone: ${JSON.stringify(path)} ${how}. Undo the later ` +
       "changes first, or name another change by its id.",

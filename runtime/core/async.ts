@@ -1,7 +1,7 @@
 // Waiting: for a free slot, for an abort, for a child process.
 
-/** A semaphore: lets a fixed number of tasks run at once, while the rest wait in order. */
-export class Slots {
+/** Lets a fixed number of tasks run at once, while the rest wait in order. */
+export class Semaphore {
   #free: number;
   readonly #waiting = new Set<() => void>();
 

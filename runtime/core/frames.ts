@@ -16,7 +16,9 @@ export interface Opened {
 /** How much of the workspace a tool can reach through `ctx.files`. */
 export type FileAccess = "none" | "read" | "write" | "remove";
 
-/** What a process is told about itself, for clear errors and early checks. The sandbox and the host do the enforcing. */
+/**
+ * What a process is told about itself, for clear errors and early checks. The sandbox and the host do the enforcing.
+ */
 export interface GuestConfig {
   tool: string;
   classification: Classification;

@@ -73,7 +73,9 @@ export class RevealingError extends ToolError {
   }
 }
 
-/** Bad usage or configuration. The message is complete, with file and line where there are any; the exit status is 2. */
+/**
+ * Bad usage or configuration. The message is complete, with file and line where there are any; the exit status is 2.
+ */
 export class ConfigError extends Error {
   override name = "ConfigError";
 }
@@ -82,7 +84,7 @@ const encoder = new TextEncoder();
 const SHORTEST_CUT_TEXT = 200;
 
 /** `outcome` with `json` as its data. Data over `limit` bytes has its texts and lists cut, and gets a notice. */
-export function fitted(outcome: Success, json: string, limit: number): Success {
+export function fitOutput(outcome: Success, json: string, limit: number): Success {
   const data: unknown = JSON.parse(json);
   if (fits(json, limit)) return { ...outcome, data };
   const shortened = largestCutThatFits(data, limit);

@@ -1,5 +1,5 @@
 import type { Attempt, Hidden } from "../audit/entry.ts";
-import type { AuditLog, Ticket } from "../audit/log.ts";
+import type { AuditLog, PendingAttempt } from "../audit/log.ts";
 import { withoutSecrets } from "../audit/secrets.ts";
 import { type Call, type CallRequest, secretsOf } from "../calls/call.ts";
 import type { Tool } from "../catalog/tool.ts";
@@ -13,7 +13,7 @@ export class AuditRecorder {
   readonly #began = performance.now();
   readonly #attempt: Attempt;
   readonly #hidden: Hidden = { fields: [], values: [] };
-  #ticket?: Ticket;
+  #ticket?: PendingAttempt;
 
   constructor(private readonly log: AuditLog, { name, caller, through }: CallRequest) {
     const { frontend, session, principal, feature, featureName, dryRun } = caller;

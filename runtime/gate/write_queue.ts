@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type Call, isPreviewed } from "../calls/call.ts";
 import { Journal } from "../changes/journal.ts";
-import { Slots } from "../core/async.ts";
+import { Semaphore } from "../core/async.ts";
 import { LIMITS } from "../core/limits.ts";
 import { idOf } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
@@ -19,7 +19,7 @@ const LOCK_NAME_LENGTH = 3;
  * spares them a `CONFLICT`; the commit's own check is what keeps files safe. So every turn and every wait is bounded.
  */
 export class WriteQueue {
-  readonly #queues = new Map<string, Slots>();
+  readonly #queues = new Map<string, Semaphore>();
   /** By workspace, when a call last gave up its turn before the time ran out. */
   readonly #lastHandOver = new Map<string, number>();
 
@@ -80,7 +80,7 @@ export class WriteQueue {
   }
 
   async #queue(key: string, signal?: AbortSignal): Promise<Disposable> {
-    const queue = this.#queues.get(key) ?? new Slots(1);
+    const queue = this.#queues.get(key) ?? new Semaphore(1);
     this.#queues.set(key, queue);
     const slot = await queue.take(signal);
     return {

@@ -60,7 +60,7 @@ function adviceFor(kind: string, target: string, guestConfig: GuestConfig | unde
   if (kind !== "read" && kind !== "write") return "No classification allows that.";
   const path = relativeTo(workspace, target);
   if (path === undefined) return "No classification reaches outside the workspace.";
-  const shield = new Protection(guestConfig.protection).shieldOf(path);
+  const shield = new Protection(guestConfig.protection).restrictionOn(path);
   if (shield === "hidden" || (shield && kind === "write")) return "It is protected, under every classification.";
   const lacksAccess = kind === "write" ? guestConfig.access !== "write" : guestConfig.access === "none";
   if (classification === "EXTERNAL" && lacksAccess) {

@@ -3,7 +3,7 @@ import type * as z from "npm:zod@4.6.7";
 import type { HostFrame } from "../core/frames.ts";
 import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
-import { type Content, fitted, isErrorCode, messageOf, type Success, ToolError } from "../core/result.ts";
+import { type Content, fitOutput, isErrorCode, messageOf, type Success, ToolError } from "../core/result.ts";
 import { withDefaults } from "../core/schema/branches.ts";
 import type { ToolContext } from "../sdk/context.ts";
 
@@ -49,7 +49,7 @@ export async function loadTool(frame: LoadFrame): Promise<LoadedTool> {
         const problems = parsed.problems.join(" ");
         throw new ToolError(`The tool's result does not fit its outputSchema: ${problems}`, "INVALID_OUTPUT");
       }
-      return fitted(outcome, asJson(parsed.value), outputBytes);
+      return fitOutput(outcome, asJson(parsed.value), outputBytes);
     },
   };
 }

@@ -9,8 +9,8 @@ import { DescriptionCache } from "../catalog/description_cache.ts";
 import { EnabledTools } from "../catalog/enabled_tools.ts";
 import { Plugins } from "../catalog/plugins/plugins.ts";
 import { Journal } from "../changes/journal.ts";
+import { canonicalPath } from "../core/files/canonical_path.ts";
 import { infoAt } from "../core/files/disk.ts";
-import { realPlaceOf } from "../core/files/real_place.ts";
 import { ConfigError, messageOf } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
 import { Authorizer } from "../gate/authorizer.ts";
@@ -136,7 +136,7 @@ function pluginFolders(home: HomeFolders, { trusted }: WorkspaceRegistry): strin
 function allToolFolders(given: string[], { trusted }: WorkspaceRegistry, plugins: Plugins): string[] {
   const ofWorkspaces = trusted.map((path) => join(path, "tools"));
   const ofPlugins = plugins.all.flatMap(({ toolFolders }) => toolFolders);
-  return [...new Set([...given, ...ofWorkspaces, ...ofPlugins].map(realPlaceOf))];
+  return [...new Set([...given, ...ofWorkspaces, ...ofPlugins].map(canonicalPath))];
 }
 
 async function holdBackUntrustedServers(
@@ -156,8 +156,8 @@ async function holdBackUntrustedServers(
 function untrustedPolicyFolder(options: HostOptions, home: HomeFolders): string | undefined {
   const file = namedPolicyOf(options);
   if (typeof file !== "string" || isPresetName(file) || file === installation().bakedPolicy) return undefined;
-  const folder = realPlaceOf(dirname(file));
-  return folder === realPlaceOf(home.config) || new Trust(home).has(folder) ? undefined : folder;
+  const folder = canonicalPath(dirname(file));
+  return folder === canonicalPath(home.config) || new Trust(home).has(folder) ? undefined : folder;
 }
 
 export function checkSkill({ skills }: Plugins, name: string): void {

@@ -12,7 +12,7 @@ import {
   type Rule,
   type Subject,
 } from "./policy.ts";
-import { type CallFacts, holds, selects, widenedGlobs } from "./rule_match.ts";
+import { type CallFacts, conditionsHold, selects, widenedGlobs } from "./rule_match.ts";
 import { quote } from "./source.ts";
 
 export interface Verdict extends Decision {
@@ -50,18 +50,18 @@ export function decide(policy: Policy, subject: Subject, facts: CallFacts, featu
 function byRules(policy: Policy, subject: Subject, facts: CallFacts, feature?: string): Verdict {
   const base = effectivePermission(policy, subject, feature);
   const known = { ...facts, changes: facts.changes && [...facts.changes] };
-  const rules = policy.rules.filter((rule) => selects(rule, subject) && holds(rule, subject, known));
+  const rules = policy.rules.filter((rule) => selects(rule, subject) && conditionsHold(rule, subject, known));
   const matched = rules.map(({ permission, reason }) => ({ permission, reason }));
-  const [winner] = rules.filter((rule) => base.permission !== "DENY" && binds(rule, subject))
+  const [winner] = rules.filter((rule) => base.permission !== "DENY" && canDecide(rule, subject))
     .sort((a, b) => STRICTNESS[b.permission] - STRICTNESS[a.permission]);
   const asking = rules.filter(({ permission }) => permission === "ASK_USER").map(({ id }) => id);
   if (!winner) return { permission: base.permission, reason: base.reason, base, matched, asking };
-  const { permission, reason } = capped(winner, policy, subject, feature);
+  const { permission, reason } = withinCeiling(winner, policy, subject, feature);
   return { permission, reason, base, matched, asking, rule: winner.id };
 }
 
 /** A tool that always asks is approved only by a rule that names it. */
-export function binds({ permission, tools = [] }: Rule, { name, alwaysAsk }: Subject): boolean {
+export function canDecide({ permission, tools = [] }: Rule, { name, alwaysAsk }: Subject): boolean {
   return permission !== "APPROVE" || !alwaysAsk || tools.some((tool) => tool.toLowerCase() === name.toLowerCase());
 }
 
@@ -91,7 +91,7 @@ export function effectivePermission(
   const override = forTool(chosen?.overrides, subject.name);
   const tool = forTool(policy.tools, subject.name);
   const said = forTool(policy.pinnedDenials, subject.name) ?? override ?? tool ?? byPresets(policy, subject, chosen);
-  const { permission, reason } = capped(said, policy, subject, feature);
+  const { permission, reason } = withinCeiling(said, policy, subject, feature);
   const layers: Layer[] = [
     { name: "feature override", said: override },
     { name: "tool", said: tool },
@@ -102,7 +102,7 @@ export function effectivePermission(
 }
 
 /** `decision`, or what a token's feature says of the tool if that is stricter. */
-export function capped(decision: Decision, policy: Policy, subject: Subject, feature?: string): Decision {
+function withinCeiling(decision: Decision, policy: Policy, subject: Subject, feature?: string): Decision {
   const chosen = featureOf(policy, feature);
   if (!chosen?.isCeiling) return decision;
   const ceiling = forTool(chosen.overrides, subject.name) ?? strictest(subject, chosen.classes);

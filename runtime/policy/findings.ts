@@ -5,7 +5,7 @@ import { PATH_FORMAT } from "../core/manifest.ts";
 import { printableLine } from "../core/printable.ts";
 import { alternativesOf, propertiesOf, referent, requiredOf, schemasIn, valuesOf } from "../core/schema/branches.ts";
 import { didYouMean } from "../core/wording.ts";
-import { binds, effectivePermission, STRICTNESS } from "./decide.ts";
+import { canDecide, effectivePermission, STRICTNESS } from "./decide.ts";
 import type { Condition, Policy, Rule, Subject } from "./policy.ts";
 import { approving, isCommand, restricting, selects } from "./rule_match.ts";
 import { quote } from "./source.ts";
@@ -40,7 +40,7 @@ function problemsOf(rule: Rule, policy: Policy, tools: readonly KnownTool[]): st
   if (unmet.length > 0) return unmet;
   const able = selected.filter((tool) => rule.when.every(({ argument }) => shapeIn(tool, rule, argument).schemas[0]));
   if (able.length === 0) return ["can never match: no one tool has all the arguments in its when."];
-  const idle = whyIdle(rule, policy, able.map(({ subject }) => subject));
+  const idle = whyNoEffect(rule, policy, able.map(({ subject }) => subject));
   return idle ? [idle] : [];
 }
 
@@ -63,13 +63,18 @@ function conditionProblems(rule: Rule, { argument, patterns }: Condition, tools:
   }
   return patterns.flatMap((pattern) => {
     const reasons = having.map(({ schemas, subject }) =>
-      whyNever(rule, pattern, schemas, isCommand(subject, argument))
+      whyNeverMatches(rule, pattern, schemas, isCommand(subject, argument))
     );
     return reasons.every(Boolean) ? [`can never match ${argument} with ${quote(pattern)}: ${reasons[0]}.`] : [];
   });
 }
 
-function whyNever({ permission }: Rule, pattern: string, schemas: JsonSchema[], command: boolean): string | undefined {
+function whyNeverMatches(
+  { permission }: Rule,
+  pattern: string,
+  schemas: JsonSchema[],
+  command: boolean,
+): string | undefined {
   const approves = permission === "APPROVE";
   if (/^\^|\.[*+]\$$/.test(pattern)) return "patterns are globs, not regular expressions";
   const leaves = schemas.filter((schema) => schema.type !== "array" && !(schema.anyOf ?? schema.oneOf ?? schema.$ref));
@@ -94,7 +99,7 @@ function whyNever({ permission }: Rule, pattern: string, schemas: JsonSchema[], 
   if (numeric && Number.isNaN(Number(pattern)) && !hasGlobSyntax(pattern)) return "it is a number, matched exactly";
 }
 
-function whyIdle(rule: Rule, policy: Policy, subjects: Subject[]): string | undefined {
+function whyNoEffect(rule: Rule, policy: Policy, subjects: Subject[]): string | undefined {
   if (rule.changes && subjects.every(({ classes }) => classes.every((c) => c === "READ" || c === "EXTERNAL"))) {
     return "can never match: no tool that it selects changes files.";
   }
@@ -107,7 +112,7 @@ function whyIdle(rule: Rule, policy: Policy, subjects: Subject[]): string | unde
     features.some((feature) => effectivePermission(policy, subject, feature).permission !== "DENY")
   );
   if (open.length === 0) return `never takes effect: ${effectivePermission(policy, subjects[0]).reason}.`;
-  const bound = open.filter((subject) => binds(rule, subject));
+  const bound = open.filter((subject) => canDecide(rule, subject));
   if (bound.length === 0) return `never takes effect: ${open[0].name} always asks, unless a rule names it exactly.`;
   const stricter = policy.rules.filter((other) =>
     STRICTNESS[other.permission] > STRICTNESS[rule.permission] && covers(other, rule)
@@ -143,14 +148,14 @@ export function unknownToolWarnings(policy: Policy, tools: readonly string[]): s
 }
 
 /** What a tool's input schema says of the argument with some dotted name. */
-export interface ArgumentShape {
+interface ArgumentShape {
   /** Every schema that may apply to it, or to its items. Empty if the tool takes no such argument. */
   schemas: JsonSchema[];
   /** The names that exist where the search ended, for a suggestion. */
   nearby: string[];
 }
 
-export function argumentShape(root: JsonSchema, name: string, anyCase: boolean): ArgumentShape {
+function argumentShape(root: JsonSchema, name: string, anyCase: boolean): ArgumentShape {
   const normal = (text: string) => anyCase ? text.toLowerCase() : text;
   const nearby: string[] = [];
   function search(schema: JsonSchema, wanted: string, prefix: string): JsonSchema[] {

@@ -28,7 +28,9 @@ export interface Decision {
 export interface PolicySettings extends Settings {
   /** Absolute paths of the files that this policy was read from. */
   files: string[];
-  /** The user's own `protect` list while another policy is in force. It is not in `protect`; no `unprotect` lifts it. */
+  /**
+   * The user's own `protect` list while another policy is in force. It is not in `protect`; no `unprotect` lifts it.
+   */
   pinnedProtect: string[];
 }
 

@@ -1,5 +1,6 @@
-// Whether a rule matches a call. A tool may read a value as text, a path, a URL or a command, and the policy cannot tell
-// which. So a rule that restricts matches if any reading does, and one that approves only if every likely reading does.
+// Whether a rule matches a call. A tool may read a value as text, a path, a URL or a command, and the policy cannot
+// tell which. So a rule that restricts matches if any reading does, and one that approves only if every likely reading
+// does.
 import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { isObject, isStringList, type JsonObject } from "../core/json.ts";
 import { bareText, isPlainCommand, simpleCommands } from "./command_match.ts";
@@ -41,11 +42,15 @@ function compiled(rule: Rule): Compiled {
 export function selects(rule: Rule, { name, classes, category }: Subject): boolean {
   if (compiled(rule).tools?.some((matches) => matches(name)) === false) return false;
   if (rule.categories && !rule.categories.some((one) => category && fold(one) === fold(category))) return false;
-  return !rule.classes || enough(rule, classes, (drawn) => rule.classes!.includes(drawn));
+  return !rule.classes || enoughMatch(rule, classes, (drawn) => rule.classes!.includes(drawn));
 }
 
 /** Whether a rule's `when` and `changes` hold for a call. */
-export function holds(rule: Rule, subject: Subject, facts: CallFacts & { changes?: readonly string[] }): boolean {
+export function conditionsHold(
+  rule: Rule,
+  subject: Subject,
+  facts: CallFacts & { changes?: readonly string[] },
+): boolean {
   const { when, changes } = compiled(rule);
   const wide = rule.permission !== "APPROVE";
   const met = when.every(({ argument, matchers }) => {
@@ -54,12 +59,13 @@ export function holds(rule: Rule, subject: Subject, facts: CallFacts & { changes
     const values = valuesAt(facts.args, argument, wide).flatMap((value) =>
       wide ? leaves(value, command) : items(value)
     );
-    return enough(rule, values, (value) => {
+    return enoughMatch(rule, values, (value) => {
       const real = typeof value === "string" ? facts.paths.get(value) : undefined;
       return matchers.some((matches) => matches(value, { real, command, address }));
     });
   });
-  return met && (!changes || enough(rule, facts.changes ?? [], (path) => changes.some((matches) => matches(path))));
+  return met &&
+    (!changes || enoughMatch(rule, facts.changes ?? [], (path) => changes.some((matches) => matches(path))));
 }
 
 /** A tool that starts programs may hand any of its arguments to a shell. */
@@ -69,7 +75,7 @@ export function isCommand({ classes }: Subject, argument: string): boolean {
 }
 
 /** A rule that restricts needs one value to match. A rule that approves needs all, and at least one. */
-function enough<T>({ permission }: Rule, values: readonly T[], matches: (value: T) => boolean): boolean {
+function enoughMatch<T>({ permission }: Rule, values: readonly T[], matches: (value: T) => boolean): boolean {
   return permission === "APPROVE" ? values.length > 0 && values.every(matches) : values.some(matches);
 }
 
@@ -107,7 +113,7 @@ export interface Reading {
   address: boolean;
 }
 
-export type ValueMatcher = (value: unknown, reading: Reading) => boolean;
+type ValueMatcher = (value: unknown, reading: Reading) => boolean;
 
 /** As in `protect`, a glob covers all beneath what it names, and one with no slash matches at any depth. */
 export function widenedGlobs(glob: string): string[] {
@@ -141,7 +147,8 @@ export function restricting(pattern: string): ValueMatcher {
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
     const lexical = lexicalPath(value);
-    // The workspace's location is not known here, so in a path that starts outside it the pattern may match at any depth.
+    // The workspace's location is not known here, so in a path that starts outside it the pattern may match at any
+    // depth.
     const startsOutside = !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical);
     return startsOutside ? pathAnywhere(lexical) : path(lexical);
   };

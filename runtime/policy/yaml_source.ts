@@ -152,7 +152,9 @@ function aliasTargets(document: Document): Map<Alias, Node | undefined> {
   return targets;
 }
 
-/** Reads a template or a plugin's file. An error has the line but no file name, and says `noun` in place of "policy". */
+/**
+ * Reads a template or a plugin's file. An error has the line but no file name, and says `noun` in place of "policy".
+ */
 export async function readDataFile<T>(file: string, noun: string, read: (source: Source) => T): Promise<T> {
   try {
     return read(yamlSource(await policyText(file), file));

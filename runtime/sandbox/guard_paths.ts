@@ -2,8 +2,8 @@
 // protected paths. Where a new file would take effect at once, it makes an empty placeholder folder for the wall to
 // mount. A snapshot covers the rest.
 import { basename, dirname, join } from "node:path";
+import { canonicalPath } from "../core/files/canonical_path.ts";
 import { infoAt } from "../core/files/disk.ts";
-import { realPlaceOf } from "../core/files/real_place.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
@@ -86,7 +86,7 @@ function rootsToCopy(confinement: Confinement, masksPaths: boolean): string[] {
 /** The real place of `path`, and each link on the way to it. Replacing one of those links would replace it too. */
 function withLinksAbove(path: string): string[] {
   const parent = dirname(path);
-  const realParent = realPlaceOf(parent);
+  const realParent = canonicalPath(parent);
   if (realParent === parent) return [path];
   return [...withLinksAbove(parent).filter((one) => infoAt(one)?.isSymlink), join(realParent, basename(path))];
 }

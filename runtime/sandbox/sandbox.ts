@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Slots } from "../core/async.ts";
+import { Semaphore } from "../core/async.ts";
 import { infoAt } from "../core/files/disk.ts";
 import type { GuestConfig, Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
@@ -65,8 +65,8 @@ export class Sandbox implements AsyncDisposable {
   readonly #reaper = new Reaper();
   readonly #memory = new MemoryWatch();
   readonly #live = new Set<ToolProcess>();
-  readonly #slots = new Slots(LIMITS.processes);
-  readonly #ownerSlots = new Map<string, Slots>();
+  readonly #slots = new Semaphore(LIMITS.processes);
+  readonly #ownerSlots = new Map<string, Semaphore>();
   readonly #pendingTasks = new Set<Promise<unknown>>();
   readonly #markedAt = new WeakMap<ProcessSpec, number>();
   #basePackages?: Promise<Packages>;
@@ -268,7 +268,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** Waits until both this owner and the whole runtime have room for one more running call. */
   async #waitForSlot(spec: ProcessSpec, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
-    const ownerSlots = this.#ownerSlots.get(owner) ?? new Slots(spec.stateful ? 1 : LIMITS.processesPerTool);
+    const ownerSlots = this.#ownerSlots.get(owner) ?? new Semaphore(spec.stateful ? 1 : LIMITS.processesPerTool);
     if (this.#queued >= LIMITS.queuedCalls && (ownerSlots.isFull || this.#slots.isFull)) {
       throw new ToolError(`${LIMITS.queuedCalls} calls are already waiting. Try again when some have ended.`, "LIMIT");
     }

@@ -2,8 +2,8 @@
 // starts. While that snapshot is in the state folder, no host loads a file that differs from it. When the call ends, each
 // such file is set aside and the original is put back. If the host is killed first, the next host does that.
 import { basename, dirname, join } from "node:path";
+import { canonicalPath } from "../core/files/canonical_path.ts";
 import { infoAt, isMissing, realPathOf, stampOf } from "../core/files/disk.ts";
-import { realPlaceOf } from "../core/files/real_place.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf, ToolError } from "../core/result.ts";
@@ -74,7 +74,7 @@ export class Snapshots {
         if (isWithin(path, root)) return wasTouched(path, tree);
         return isWithin(root, path) && wasTouched(root, tree);
       });
-    return paths.find((path) => isTampered(path) || isTampered(realPlaceOf(path)));
+    return paths.find((path) => isTampered(path) || isTampered(canonicalPath(path)));
   }
 
   /** Throws if code is about to be loaded from a file that a program has written to. */

@@ -68,7 +68,7 @@ function hasSecretName(path: string): boolean {
     readOnly: [],
     denied: [],
   });
-  return defaultProtection.shieldOf(basename(path)) === "hidden";
+  return defaultProtection.restrictionOn(basename(path)) === "hidden";
 }
 
 /** Whether the files are surely as they were read. */

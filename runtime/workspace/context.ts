@@ -1,8 +1,8 @@
 import { join, resolve } from "node:path";
 import { isBuiltIn } from "../catalog/describe.ts";
 import type { Tool } from "../catalog/tool.ts";
+import { canonicalPath } from "../core/files/canonical_path.ts";
 import { Protection, type ProtectionRules } from "../core/files/protection.ts";
-import { realPlaceOf } from "../core/files/real_place.ts";
 import { isWithin, relativeTo } from "../core/files/relative_path.ts";
 import { isStartupPath, leadsToStartupPaths } from "../core/files/startup_files.ts";
 import { fold } from "../core/glob.ts";
@@ -119,7 +119,7 @@ export class WorkspaceContext {
       protection: this.protection.rules,
     };
     const externalPaths = {
-      hidden: [this.home.state, this.home.cache, join(userHome() ?? "/", ".ssh")].map(realPlaceOf),
+      hidden: [this.home.state, this.home.cache, join(userHome() ?? "/", ".ssh")].map(canonicalPath),
       readOnly: withRealPlaces([...this.ownFiles, ...this.policy.files]),
     };
     const fingerprint = idOf(JSON.stringify([sourceHash, code.files, grants, guestConfig, limits]));
@@ -132,7 +132,7 @@ export class WorkspaceContext {
     const { sandbox } = this.policy;
     const real = (path: string) => {
       const expanded = path.replace(/^~(?=\/|$)/, () => userHome() ?? "~");
-      return realPlaceOf(resolve(this.workspace.path, expanded));
+      return canonicalPath(resolve(this.workspace.path, expanded));
     };
     const shell = { ...sandbox.shell, read: sandbox.shell.read.map(real), write: sandbox.shell.write.map(real) };
     return { ...this.policy, sandbox: { ...sandbox, shell } };
@@ -140,7 +140,7 @@ export class WorkspaceContext {
 
   #cacheDirOf({ file, manifest }: Tool, principal: string | undefined): string {
     const owner = [file, this.workspace.path, ...principal === undefined ? [] : [principal]];
-    return join(realPlaceOf(this.home.cache), "tools", `${manifest.name}-${idOf(owner.join("\n"))}`);
+    return join(canonicalPath(this.home.cache), "tools", `${manifest.name}-${idOf(owner.join("\n"))}`);
   }
 }
 
@@ -167,5 +167,5 @@ function protectionRules(root: string, policy: Policy, home: HomeFolders, ownFil
 }
 
 function withRealPlaces(paths: string[]): string[] {
-  return [...new Set(paths.flatMap((path) => [path, realPlaceOf(path)]))];
+  return [...new Set(paths.flatMap((path) => [path, canonicalPath(path)]))];
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { realPlaceOf } from "../core/files/real_place.ts";
+import { canonicalPath } from "../core/files/canonical_path.ts";
 import { outermost, relativeTo } from "../core/files/relative_path.ts";
 import type { Manifest } from "../core/manifest.ts";
 import { ConfigError, ToolError } from "../core/result.ts";
@@ -145,7 +145,7 @@ function unknownWorkspaceError(name: unknown, names: string[], kind: string): To
 }
 
 function refuseIfInState({ path }: Workspace, home: HomeFolders): void {
-  if ([home.state, home.cache].every((folder) => relativeTo(realPlaceOf(folder), path) === undefined)) return;
+  if ([home.state, home.cache].every((folder) => relativeTo(canonicalPath(folder), path) === undefined)) return;
   throw new ConfigError(`The workspace ${path} lies within toolcrib's own state. Choose another.`);
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { withVariables } from "../catalog/mounted/variables.ts";
+import { canonicalPath } from "../core/files/canonical_path.ts";
 import { targetInfoAt } from "../core/files/disk.ts";
-import { realPlaceOf } from "../core/files/real_place.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import type { Server } from "../policy/policy.ts";
 
@@ -15,7 +15,7 @@ const READS_PACKAGE_JSON = /(^|\/)(npm|pnpm|yarn|bun)$/;
  */
 export function serverScripts(servers: Server[], firstWorkspace: string, root: string): string[] {
   const files = servers.filter(({ plugin }) => !plugin).flatMap((server) => filesOfServer(server, firstWorkspace));
-  const places = files.flatMap((file) => [file, realPlaceOf(file)]).map((file) => relativeTo(root, file));
+  const places = files.flatMap((file) => [file, canonicalPath(file)]).map((file) => relativeTo(root, file));
   return [...new Set(places.filter((place): place is string => Boolean(place)))];
 }
 

@@ -1,6 +1,6 @@
 import { basename, join, resolve } from "node:path";
+import { canonicalPath } from "../core/files/canonical_path.ts";
 import { leadsToFolder, realPathOf } from "../core/files/disk.ts";
-import { realPlaceOf } from "../core/files/real_place.ts";
 import { isObject, isStringList } from "../core/json.ts";
 import { ConfigError } from "../core/result.ts";
 
@@ -31,7 +31,7 @@ export function workspacesOf({ workspace = Deno.cwd(), vaults = [] }: WorkspaceO
     : Object.entries(workspace);
   const all = given.map(([name, folder]) => {
     if (folder === "") throw new ConfigError('The workspace "" does not exist.');
-    const path = realPlaceOf(resolve(folder));
+    const path = canonicalPath(resolve(folder));
     return { name: name ?? (basename(path) || "root"), path, declaredVault: vaults.includes(folder) };
   });
   if (!all.some(isAccessible)) existingFolder(given[0][1], "workspace");

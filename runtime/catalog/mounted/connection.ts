@@ -21,7 +21,9 @@ import { withVariables } from "./variables.ts";
 
 class SessionForgotten extends ToolError {}
 
-/** One session with a mounted server. Replies are not validated, as the SDK would run the server's regexes in the host. */
+/**
+ * One session with a mounted server. Replies are not validated, as the SDK would run the server's regexes in the host.
+ */
 export class Connection {
   closed = false;
   onToolsChanged: () => void = () => {};
@@ -37,14 +39,14 @@ export class Connection {
   async open(signal: AbortSignal): Promise<void> {
     const transport = this.#transport = await this.#transportOf(withVariables(this.server));
     signal.throwIfAborted();
-    await this.#explained(() => this.#client.connect(transport, { signal, timeout: LIMITS.serverStartMs }));
+    await this.#withErrorsExplained(() => this.#client.connect(transport, { signal, timeout: LIMITS.serverStartMs }));
   }
 
   async list(): Promise<unknown[]> {
     const tools: unknown[] = [];
     for (let cursor: unknown, page = 0; page === 0 || (typeof cursor === "string" && page < 100); page++) {
       const request = { method: "tools/list", params: page === 0 ? {} : { cursor } };
-      const reply = await this.#explained(() =>
+      const reply = await this.#withErrorsExplained(() =>
         this.#client.request(request, ResultSchema, { timeout: LIMITS.serverStartMs })
       );
       for (const tool of Array.isArray(reply.tools) ? reply.tools : []) {
@@ -65,7 +67,10 @@ export class Connection {
     const request = { method: "tools/call", params: { name, arguments: args } };
     const onprogress = (update: { progress: number; total?: number; message?: string }) =>
       progress?.({ progress: update.progress, total: update.total, message: update.message?.slice(0, 1000) });
-    return this.#explained(() => this.#client.request(request, ResultSchema, { signal, timeout, onprogress }), signal)
+    return this.#withErrorsExplained(
+      () => this.#client.request(request, ResultSchema, { signal, timeout, onprogress }),
+      signal,
+    )
       .catch((error) => error instanceof SessionForgotten ? undefined : Promise.reject(error));
   }
 
@@ -89,7 +94,7 @@ export class Connection {
     return new StreamableHTTPClientTransport(new URL(server.url), options);
   }
 
-  async #explained<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async #withErrorsExplained<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     this.#requests++;
     try {
       return await work();
@@ -116,7 +121,7 @@ export class Connection {
         throw new ToolError(`${name} refused with HTTP ${status}: ${message}`);
       }
       await this.close();
-      const said = this.#transport instanceof StdioLink && this.#transport.lastWords.trim();
+      const said = this.#transport instanceof StdioLink && this.#transport.recentOutput.trim();
       throw new ToolError(`${name} is not available: ${message}.${said ? ` It last printed: ${said}` : ""}`);
     } finally {
       if (--this.#requests === 0 && this.closed) await this.close();

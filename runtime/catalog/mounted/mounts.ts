@@ -40,14 +40,14 @@ export class Mounts implements AsyncDisposable {
     const before = this.#mounts;
     this.#mounts = new Map(servers.map((server) => {
       const id = idOf(JSON.stringify([server, this.workspace]));
-      const places = {
+      const options = {
         workspace: this.workspace,
         cacheFile: join(this.cache, "servers", `${id}.json`),
         reaper: this.#reaper,
         whyNotStarted: this.whyNotStarted,
         beforeStart: () => this.beforeStart(server),
       };
-      return [id, before.get(id) ?? new Mount(server, { ...places, onChange: () => this.onChange() })];
+      return [id, before.get(id) ?? new Mount(server, { ...options, onChange: () => this.onChange() })];
     }));
     for (const [id, mount] of before) {
       if (this.#mounts.has(id)) continue;
@@ -69,7 +69,7 @@ export class Mounts implements AsyncDisposable {
   /** Starts the servers that are not running. It waits for each only the first time, for at most `waitMs`. */
   async start(waitMs: (mount: Mount) => number): Promise<void> {
     await Promise.all(Array.from(this.#mounts.values(), (mount) => {
-      const connecting = mount.keepUp();
+      const connecting = mount.keepRunning();
       if (this.#started.has(mount)) return;
       return new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, waitMs(mount));
@@ -90,7 +90,7 @@ export class Mounts implements AsyncDisposable {
 
 const LONGEST_PAUSE_MS = 30_000;
 
-export interface MountPlaces {
+export interface MountOptions {
   workspace: string;
   /** Keeps the last listing, so that the tools can be listed before the server is up. */
   cacheFile: string;
@@ -113,14 +113,17 @@ export class Mount implements AsyncDisposable {
   #found: (Tool | Problem)[] = [];
   #fault?: { error: ToolError; count: number; until: number };
   /** How many times in a row it has died soon after starting, and when it last started. */
-  #lives = { count: 0, since: -Infinity };
+  #restarts = { count: 0, since: -Infinity };
 
-  constructor(readonly server: Server, private readonly places: MountPlaces) {
-    if (places.whyNotStarted !== undefined) {
-      const error = new ToolError(`The server ${server.name} was not started: ${places.whyNotStarted}`, "UNKNOWN_TOOL");
+  constructor(readonly server: Server, private readonly options: MountOptions) {
+    if (options.whyNotStarted !== undefined) {
+      const error = new ToolError(
+        `The server ${server.name} was not started: ${options.whyNotStarted}`,
+        "UNKNOWN_TOOL",
+      );
       this.#fault = { error, count: 0, until: Infinity };
     }
-    const cached = this.#fault ? undefined : readCached(places.cacheFile);
+    const cached = this.#fault ? undefined : readCached(options.cacheFile);
     this.wasCached = Array.isArray(cached);
     if (Array.isArray(cached)) this.#found = toolsOf(server, cached);
   }
@@ -132,8 +135,8 @@ export class Mount implements AsyncDisposable {
   }
 
   /** Starts the server in the background, with a backoff if it keeps dying. A call is not subject to that backoff. */
-  async keepUp(): Promise<void> {
-    if (Date.now() >= this.#lives.since + pauseAfter(this.#lives.count)) await this.connection().catch(() => {});
+  async keepRunning(): Promise<void> {
+    if (Date.now() >= this.#restarts.since + pauseAfter(this.#restarts.count)) await this.connection().catch(() => {});
   }
 
   /** Once this resolves, `found` is what the running server says. */
@@ -153,20 +156,20 @@ export class Mount implements AsyncDisposable {
   }
 
   async #connect(): Promise<Connection> {
-    const { workspace, reaper, onChange } = this.places;
+    const { workspace, reaper, onChange } = this.options;
     const connection = new (await import("./connection.ts")).Connection(this.server, workspace, reaper);
     const close = () => connection.close();
     this.#closing.signal.addEventListener("abort", close);
-    if (!this.wasCached && this.#listing === "") this.#take([]);
+    if (!this.wasCached && this.#listing === "") this.#setListing([]);
     try {
-      this.places.beforeStart?.();
+      this.options.beforeStart?.();
       await connection.open(this.#closing.signal);
-      connection.onToolsChanged = () => connection.list().then((listing) => this.#take(listing), () => {});
-      this.#take(await connection.list());
+      connection.onToolsChanged = () => connection.list().then((listing) => this.#setListing(listing), () => {});
+      this.#setListing(await connection.list());
       if (this.#fault) onChange();
       this.#fault = undefined;
-      const diedYoung = Date.now() - this.#lives.since < 2 * LONGEST_PAUSE_MS;
-      this.#lives = { count: diedYoung ? this.#lives.count + 1 : 0, since: Date.now() };
+      const diedEarly = Date.now() - this.#restarts.since < 2 * LONGEST_PAUSE_MS;
+      this.#restarts = { count: diedEarly ? this.#restarts.count + 1 : 0, since: Date.now() };
       return connection;
     } catch (cause) {
       await close();
@@ -182,15 +185,15 @@ export class Mount implements AsyncDisposable {
     }
   }
 
-  #take(listing: unknown[]): void {
+  #setListing(listing: unknown[]): void {
     const text = JSON.stringify(listing);
     if (text === this.#listing) return;
     this.#found = toolsOf(this.server, listing);
     this.#listing = text;
-    this.places.onChange();
+    this.options.onChange();
     try {
-      writePrivateFile(this.places.cacheFile, text);
-      pruneCache(dirname(this.places.cacheFile));
+      writePrivateFile(this.options.cacheFile, text);
+      pruneCache(dirname(this.options.cacheFile));
     } catch {
       // Without the cache, the next start only lists these tools a little later.
     }

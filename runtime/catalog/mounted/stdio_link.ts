@@ -33,7 +33,7 @@ export class StdioLink implements Transport {
   onmessage?: Transport["onmessage"];
   onclose?: Transport["onclose"];
   /** The end of what the server printed that was no message. */
-  lastWords = "";
+  recentOutput = "";
   #child?: Deno.ChildProcess;
   #input?: WritableStreamDefaultWriter<Uint8Array>;
   #gone?: Promise<void>;
@@ -64,7 +64,7 @@ export class StdioLink implements Transport {
   }
 
   async #follow(child: Deno.ChildProcess): Promise<void> {
-    const noise = (text: string) => this.lastWords = (this.lastWords + text.slice(-500)).slice(-500);
+    const noise = (text: string) => this.recentOutput = (this.recentOutput + text.slice(-500)).slice(-500);
     const frame = (rest: string) =>
       Promise.try(() => this.onmessage?.(JSON.parse(`{${rest}`))).catch(() => noise(rest));
     const lines = new FrameReader("{", LIMITS.frameBytes, { frame, noise, overflow: () => this.#kill() });

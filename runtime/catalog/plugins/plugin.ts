@@ -26,7 +26,10 @@ export interface Agent {
   model?: string;
 }
 
-/** A plugin folder, as data. One with a `problem` keeps only its hooks, so that a typo cannot switch off a hook that blocks calls. */
+/**
+ * A plugin folder, as data. One with a `problem` keeps only its hooks, so that a typo cannot switch off a hook that
+ * blocks calls.
+ */
 export interface Plugin {
   name: string;
   folder: string;

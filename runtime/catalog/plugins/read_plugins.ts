@@ -20,11 +20,11 @@ import { contentOf } from "../../sandbox/process/read_frame.ts";
 import { type Agent, HOOKS, notLoaded, type Plugin, type Skill, WEB_RESEARCH } from "./plugin.ts";
 
 export async function readPlugins(folders: string[]): Promise<Plugin[]> {
-  return withoutShadows(await Promise.all(folders.map(readPlugin)));
+  return withoutNameClashes(await Promise.all(folders.map(readPlugin)));
 }
 
 /** Of two plugins that claim one name, for themselves or for something that they bring, the later fails. */
-function withoutShadows(plugins: Plugin[]): Plugin[] {
+function withoutNameClashes(plugins: Plugin[]): Plugin[] {
   const owners = new Map([[`skill ${WEB_RESEARCH.name}`, "toolcrib"]]);
   return plugins.map((plugin) => {
     const { name, folder, commands, skills, agents, problem } = plugin;
@@ -85,19 +85,19 @@ const AGENT = section({
 });
 
 /** Reads a plugin's data files. It runs none of its code, and never throws. */
-export async function readPlugin(folder: string): Promise<Plugin> {
+async function readPlugin(folder: string): Promise<Plugin> {
   // What survives an error: the hooks, as far as they have been read.
-  const guard: Parameters<typeof notLoaded>[0] = { name: basename(folder), folder, hooks: [], modules: {} };
+  const hooksOnly: Parameters<typeof notLoaded>[0] = { name: basename(folder), folder, hooks: [], modules: {} };
   const read = <T>(file: string, shape: Shape<T>) =>
     readDataFile(join(folder, file), "file", shape).catch((error) =>
       Promise.reject(new Error(`${file}: ${messageOf(error)}`))
     );
   try {
-    guard.hooksLost = moduleIn(folder, "hooks") !== undefined;
+    hooksOnly.hooksLost = moduleIn(folder, "hooks") !== undefined;
     if (!infoAt(join(folder, "plugin.json"))) throw new Error("It has no plugin.json.");
     const { name, version, description, commands = [], hooks = [], servers = [] } = await read("plugin.json", MANIFEST);
-    guard.hooksLost ||= hooks.length > 0;
-    Object.assign(guard, { modules: { hooks: moduleFor(folder, "hooks", hooks) }, hooks, hooksLost: false });
+    hooksOnly.hooksLost ||= hooks.length > 0;
+    Object.assign(hooksOnly, { modules: { hooks: moduleFor(folder, "hooks", hooks) }, hooks, hooksLost: false });
     if (!name || !version) throw new Error('plugin.json needs a "name" and a "version".');
     const skills = await Promise.all(
       dataFilesIn(folder, "skills").map(async (file) => skillOf(await read(file, SKILL), folder, file)),
@@ -107,12 +107,12 @@ export async function readPlugin(folder: string): Promise<Plugin> {
     );
     return {
       ...{ name, folder, version, description, commands, hooks, skills, agents },
-      modules: { commands: moduleFor(folder, "commands", commands), hooks: guard.modules.hooks },
+      modules: { commands: moduleFor(folder, "commands", commands), hooks: hooksOnly.modules.hooks },
       toolFolders: [join(folder, "tools"), ...skills.flatMap(({ toolFolder }) => toolFolder ?? [])],
       servers,
     };
   } catch (error) {
-    return notLoaded(guard, messageOf(error));
+    return notLoaded(hooksOnly, messageOf(error));
   }
 }
 

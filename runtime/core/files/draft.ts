@@ -37,7 +37,7 @@ export class Draft {
   readonly #overlay = new Map<string, Overlay>();
   /** For each folder, the paths directly in it that have an overlay or lead to one. */
   readonly #children = new Map<string, Set<string>>();
-  readonly #doubtfulNames = new Map<string, Map<string, number>>();
+  readonly #garbledNames = new Map<string, Map<string, number>>();
 
   constructor(readonly root: string) {}
 
@@ -75,7 +75,7 @@ export class Draft {
     if (folder.kind !== "directory" || folder.source === undefined) return false;
     if (!nameOf(path).includes(REPLACEMENT_CHARACTER)) return false;
     // A file whose name really has the replacement character accounts for one entry that is listed so.
-    return (this.#doubtfulNamesIn(folder.source).get(nameOf(path)) ?? 0) > (this.get(path) ? 1 : 0);
+    return (this.#garbledNamesIn(folder.source).get(nameOf(path)) ?? 0) > (this.get(path) ? 1 : 0);
   }
 
   checkNameIsText(path: string): void {
@@ -185,14 +185,14 @@ export class Draft {
   }
 
   /** How often each name with a replacement character is listed in a folder on the disk. */
-  #doubtfulNamesIn(source: string): Map<string, number> {
-    let counts = this.#doubtfulNames.get(source);
+  #garbledNamesIn(source: string): Map<string, number> {
+    let counts = this.#garbledNames.get(source);
     if (counts) return counts;
     counts = new Map();
     for (const { name } of Deno.readDirSync(absoluteOf(this.root, source))) {
       if (name.includes(REPLACEMENT_CHARACTER)) counts.set(name, (counts.get(name) ?? 0) + 1);
     }
-    this.#doubtfulNames.set(source, counts);
+    this.#garbledNames.set(source, counts);
     return counts;
   }
 

@@ -26,7 +26,9 @@ function charsetOfBom([first, second, third]: Uint8Array): Charset | undefined {
   if (first === 0xef && second === 0xbb && third === 0xbf) return "utf-8";
 }
 
-/** JSON starts with an ASCII character, so a zero among its first two bytes shows UTF-16 that has no byte order mark. */
+/**
+ * JSON starts with an ASCII character, so a zero among its first two bytes shows UTF-16 that has no byte order mark.
+ */
 export function charsetOfJson([first, second]: Uint8Array): Charset | undefined {
   if (second === 0) return "utf-16le";
   if (first === 0) return "utf-16be";

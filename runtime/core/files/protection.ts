@@ -20,7 +20,7 @@ export interface ProtectionRules {
   denied: string[];
 }
 
-export type Shield = "hidden" | "readOnly";
+export type Restriction = "hidden" | "readOnly";
 
 /** Says which paths a tool may not read or may not change. Letter case never matters, as on some disks it does not. */
 export class Protection {
@@ -42,7 +42,7 @@ export class Protection {
     this.#readOnly = rules.readOnly.map(fold);
   }
 
-  shieldOf(path: string): Shield | undefined {
+  restrictionOn(path: string): Restriction | undefined {
     const chain = [...ancestorsOf(path), path];
     const folded = fold(path);
     if (this.#hidden.has("") || chain.some((step) => this.#isListed(step) || this.#pinned(step))) return "hidden";
@@ -53,10 +53,10 @@ export class Protection {
     return folded.split("/").some((name) => READ_ONLY_NAMES.includes(name)) ? "readOnly" : undefined;
   }
 
-  /** `shieldOf(path) === "hidden"`, quicker for an entry of a folder that is known not to be hidden. */
+  /** `restrictionOn(path) === "hidden"`, quicker for an entry of a folder that is known not to be hidden. */
   hidesEntry(path: string): boolean {
     const suspect = this.#protect(path) || this.#pinned(path) || this.#isListed(path);
-    return suspect && this.shieldOf(path) === "hidden";
+    return suspect && this.restrictionOn(path) === "hidden";
   }
 
   /** Whether a policy's `protect` names this very path, as opposed to its being protected by default. */
@@ -83,12 +83,12 @@ export class Protection {
 
   /** Throws unless `path` is open for the purpose. `shown` is the path as the caller wrote it. */
   check(path: string, purpose: "read" | "change", shown = path): void {
-    const shield = this.shieldOf(path);
+    const restriction = this.restrictionOn(path);
     const quoted = JSON.stringify(shown || ".");
-    if (shield === "hidden") {
+    if (restriction === "hidden") {
       throw new ToolError(`${quoted} is protected: no tool may read or change it.`, "NOT_PERMITTED");
     }
-    if (shield === "readOnly" && purpose === "change") {
+    if (restriction === "readOnly" && purpose === "change") {
       throw new ToolError(
         `${quoted} is protected: no tool may change tool folders, the policy, toolcrib's own files or .git.`,
         "NOT_PERMITTED",
@@ -120,7 +120,9 @@ function anyOf(globs: string[]): Matcher {
   };
 }
 
-/** Text that is in every name that the glob matches. A quick search for it rules out most names before the glob runs. */
+/**
+ * Text that is in every name that the glob matches. A quick search for it rules out most names before the glob runs.
+ */
 function plainPartOf(glob: string): string {
   return /^\**([\w.-]*)/.exec(fold(glob))![1];
 }
@@ -181,7 +183,7 @@ export const SECRET_PATHS = [
 const SECRET_PATH = new RegExp(`(?:^|/)(?:${SECRET_PATHS.join("|").replaceAll(".", "\\.")})${COPY}$`);
 
 /** `name` is the last part of `path`. Both must have been through `fold`. */
-export function isSecretPath(path: string, name: string): boolean {
+function isSecretPath(path: string, name: string): boolean {
   // Many published packages include an .npmrc. The scan still hides one that holds a login.
   if (name === ".npmrc" && path.includes("node_modules/")) return false;
   if (SECRET_NAME.test(name)) return !PUBLIC_NAME.test(name);

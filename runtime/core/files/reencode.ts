@@ -16,7 +16,7 @@ interface Mark {
 }
 
 /** How many characters two marks have in common on each side. */
-interface Likeness {
+interface Similarity {
   left: number;
   right: number;
   bytes: string;
@@ -136,9 +136,9 @@ function carryMarks(old: string, behind: string[], text: string): (string | unde
   const kept = new Array<string | undefined>([...after.values()].reduce((sum, marks) => sum + marks.length, 0));
   kept.fill(undefined);
   for (const [line, marks] of after) {
-    const twins = before.get(line);
-    if (twins?.length !== marks.length) continue;
-    marks.forEach(({ index }, i) => kept[index] = behind[twins[i].index]);
+    const oldMarks = before.get(line);
+    if (oldMarks?.length !== marks.length) continue;
+    marks.forEach(({ index }, i) => kept[index] = behind[oldMarks[i].index]);
     before.delete(line);
     after.delete(line);
   }
@@ -154,7 +154,7 @@ function carryMarks(old: string, behind: string[], text: string): (string | unde
       return;
     }
     if (marks.length * sources.length > MOST_PAIRS) throw unclear(mark);
-    const candidates = sources.map(({ at, index }): Likeness => ({
+    const candidates = sources.map(({ at, index }): Similarity => ({
       left: shared(old, at, text, mark.at, -1),
       right: shared(old, at, text, mark.at, 1),
       bytes: behind[index],
@@ -198,7 +198,7 @@ function shared(a: string, inA: number, b: string, inB: number, step: 1 | -1): n
   return count;
 }
 
-function beats(a: Likeness, b: Likeness): boolean {
+function beats(a: Similarity, b: Similarity): boolean {
   return a.left >= b.left && a.right >= b.right && a.left + a.right > b.left + b.right;
 }
 

@@ -47,7 +47,9 @@ export function checker(root: JsonSchema): Checker {
   };
 }
 
-/** A union that refers to itself can double the work at each level of a value. The result throws past the step limit. */
+/**
+ * A union that refers to itself can double the work at each level of a value. The result throws past the step limit.
+ */
 function stepCounter(value: unknown): () => void {
   let steps = 0;
   let most: number | undefined;
@@ -73,7 +75,9 @@ function faultOf(run: () => ValidationResult): string | undefined {
   }
 }
 
-/** Describes problems by their place in the value. The validator's own messages go by the schema, which is less clear. */
+/**
+ * Describes problems by their place in the value. The validator's own messages go by the schema, which is less clear.
+ */
 function* problemsIn(
   root: JsonSchema,
   given: JsonSchema[],

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { AuditRecord } from "../../audit/entry.ts";
 import { readLog } from "../../audit/read.ts";
-import { Journal, type Past, summaryOf } from "../../changes/journal.ts";
+import { type HistoryEntry, Journal, summaryOf } from "../../changes/journal.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 
@@ -21,7 +21,7 @@ export interface HistoryRow {
 
 /** The latest changes to a workspace, newest first. */
 export function historyOf(home: HomeFolders, { path }: Workspace, most: number): HistoryRow[] {
-  const entries = new Journal(home, path).past().take(most).toArray();
+  const entries = new Journal(home, path).history().take(most).toArray();
   const records = recordsOf(entries, home, path);
   return entries.map((entry) => {
     const record = records.get(String(entry.id));
@@ -41,7 +41,11 @@ export function historyOf(home: HomeFolders, { path }: Workspace, most: number):
 }
 
 /** The records of the calls that made the changes, by the change's id. */
-function recordsOf(entries: Past[], home: HomeFolders, workspace: string): Map<string | undefined, AuditRecord> {
+function recordsOf(
+  entries: HistoryEntry[],
+  home: HomeFolders,
+  workspace: string,
+): Map<string | undefined, AuditRecord> {
   const oldest = entries.at(-1);
   if (!oldest) return new Map();
   const matches = (record: AuditRecord) => record.changeId !== undefined && record.workspace === workspace;

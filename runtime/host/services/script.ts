@@ -4,7 +4,7 @@ import type { ModuleRunner } from "../../calls/modules.ts";
 import type { Waiting } from "../../calls/nested_calls.ts";
 import { requireCapability, type RunningCall } from "../../calls/services.ts";
 import { codeOnly } from "../../catalog/code_only.ts";
-import { realPlaceOf } from "../../core/files/real_place.ts";
+import { canonicalPath } from "../../core/files/canonical_path.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, failureOf, ToolError } from "../../core/result.ts";
@@ -26,7 +26,7 @@ export async function runScript(
   }
   if (running.isRunningScript) throw new ToolError("A call runs one script at a time.", "LIMIT");
   running.isRunningScript = true;
-  const folder = join(realPlaceOf(home.cache), "scripts", crypto.randomUUID());
+  const folder = join(canonicalPath(home.cache), "scripts", crypto.randomUUID());
   const printed: string[] = [];
   const onLog = (entry: LogEntry) =>
     entry.tool === call.subject.name ? printed.push(entry.message) : call.caller.onLog?.(entry);

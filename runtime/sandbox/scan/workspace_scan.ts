@@ -307,16 +307,16 @@ function conclude(root: string, protection: Protection, seen: ScanLists): Conclu
 
   const literals = protection.literalPaths("protected");
   const likely = [...ALWAYS_DENIED, ...literals];
-  const named = [...seen.hidden, ...likely.filter((path) => protection.shieldOf(path) === "hidden")];
+  const named = [...seen.hidden, ...likely.filter((path) => protection.restrictionOn(path) === "hidden")];
   const linkedSecrets = targetsOf(inside, named, SECRET_PATHS.filter((path) => !protection.isExempt(path)));
   const secrets = [...new Set([...seen.secrets, ...linkedSecrets])]
-    .filter((path) => !protection.isExempt(path) && protection.shieldOf(path) !== "hidden").sort();
+    .filter((path) => !protection.isExempt(path) && protection.restrictionOn(path) !== "hidden").sort();
   const hidden = [...protection.rules.hidden, ...named, ...secrets, ...seen.unlistable];
   const readOnly = [
     ...protection.rules.readOnly,
     ...protection.literalPaths("denied"),
     ...seen.readOnly,
-    ...likely.filter((path) => protection.shieldOf(path) === "readOnly"),
+    ...likely.filter((path) => protection.restrictionOn(path) === "readOnly"),
   ];
   const disguisedStartup = [...seen.scripts, ...targetsOf(inside, [...seen.startup, ...seen.scripts], STARTUP_PATHS)];
   const startup = [...STARTUP_PATHS, ...disguisedStartup, ...seen.startup];
@@ -325,7 +325,7 @@ function conclude(root: string, protection: Protection, seen: ScanLists): Conclu
   const unwritable = linksReaching(inside, readOnly).difference(unreadable);
   // Only what is protected by its place needs an anchor. What has a telling name or content is found again if moved.
   const placed = [...protection.rules.hidden, ...named, ...linkedSecrets, ...readOnly]
-    .filter((path) => !protection.shieldOf(`\0/${nameOf(path)}`));
+    .filter((path) => !protection.restrictionOn(`\0/${nameOf(path)}`));
   const parentsOf = (paths: string[]) =>
     [...new Set(paths.map(parentOf))].filter(Boolean).map((path) => absoluteOf(root, path));
   const masked = [...named, ...secrets].filter((path) => isSettingsFile(path) && !protection.isListedByUser(path));

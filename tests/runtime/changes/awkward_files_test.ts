@@ -16,7 +16,7 @@ async function shell(s, script) {
 }
 
 function age(journal, days) {
-  for (const { folder, id, at, bytes } of [...journal.past()]) {
+  for (const { folder, id, at, bytes } of [...journal.history()]) {
     Deno.renameSync(folder, `${journal.folder}/${id}-${at - days * 86_400_000}-${bytes}`);
   }
 }
@@ -97,14 +97,14 @@ Deno.test("an entry that cannot be removed is told of once, and holds up no othe
   const journal = new Journal(homeFolders(s.home), s.workspace);
   for (const _ of [1, 2, 3]) {
     Deno.mkdirSync(journal.pending, { recursive: true });
-    journal.file(0);
+    journal.finalize(0);
   }
   age(journal, 40);
   const { removeSync } = Deno;
   Deno.removeSync = (path, options) => /[/-]1-\d+-0/.test(path) ? assert.fail("busy") : removeSync(path, options);
   try {
     assert.match(journal.prune().join(), /could not be removed: busy/);
-    assert.deepEqual([journal.prune(), journal.past().map(({ id }) => id).toArray()], [[], [3]]);
+    assert.deepEqual([journal.prune(), journal.history().map(({ id }) => id).toArray()], [[], [3]]);
   } finally {
     Deno.removeSync = removeSync;
   }
@@ -143,7 +143,7 @@ Deno.test("a large file that an older journal knows by its hash is still recogni
     digest: createHash("sha256").update(new Uint8Array(size)).digest("hex"),
   }];
   s.write(`${journal.pending}/entry.json`, JSON.stringify({ version: 1, time: "", tool: "copy_path", steps }));
-  journal.file(0);
+  journal.finalize(0);
   await using crib = await runtimeIn(s, { policy: "yolo" });
   Deno.truncateSync(s.at("large"), size + 1);
   await crib.fails("CONFLICT", "undo_change");

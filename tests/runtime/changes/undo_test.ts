@@ -44,7 +44,7 @@ for (const apart of [false, true]) {
     for (let round = 0; round < 12; round++) {
       const states = [snapshot(s.workspace)];
       const journal = new Journal(homeFolders(other?.path ?? s.home), s.workspace);
-      const latest = () => journal.past().next().value?.id;
+      const latest = () => journal.history().next().value?.id;
       for (let call = 0; call < 8; call++) {
         const before = latest();
         const seen = await crib.ok("batch", { changes: random.list(7, change) });
@@ -120,10 +120,10 @@ Deno.test("a page written back over a long file says how much goes, and undo res
 Deno.test("the journal drops its oldest entries by age and by size, but never the newest, nor the largest for its size", async () => {
   await using s = scratch();
   const journal = new Journal(homeFolders(s.home), s.workspace);
-  const ids = () => journal.past().map(({ id }) => id).toArray();
+  const ids = () => journal.history().map(({ id }) => id).toArray();
   for (const bytes of [1, LIMITS.journalBytes, LIMITS.journalBytes + 1, 1]) {
     Deno.mkdirSync(journal.pending, { recursive: true });
-    journal.file(bytes);
+    journal.finalize(bytes);
   }
   journal.prune();
   assert.deepEqual(ids(), [4, 3]);

@@ -17,11 +17,11 @@ Deno.test("the usual secrets are protected by name, and their samples and namesa
     .aws/task.json docs/config.json keyboard.ts .github/config.json src/id_rsa_parser.ts
     client_secret.example.json node_modules/b/.npmrc`;
   const protection = new Protection(NO_RULES);
-  const isHidden = (path) => protection.shieldOf(path) === "hidden";
+  const isHidden = (path) => protection.restrictionOn(path) === "hidden";
   assert.deepEqual(hidden.split(/\s+/).filter((path) => !isHidden(path)), []);
   assert.deepEqual(open.split(/\s+/).filter(isHidden), []);
-  assert.equal(new Protection({ ...NO_RULES, unprotect: [".npmrc"] }).shieldOf(".npmrc"), undefined);
-  assert.equal(new Protection({ ...NO_RULES, protect: [".env*"] }).shieldOf(".env.example"), "hidden");
+  assert.equal(new Protection({ ...NO_RULES, unprotect: [".npmrc"] }).restrictionOn(".npmrc"), undefined);
+  assert.equal(new Protection({ ...NO_RULES, protect: [".env*"] }).restrictionOn(".env.example"), "hidden");
 });
 
 Deno.test("no credential survives in a settings file's copy, and every other line does", () => {

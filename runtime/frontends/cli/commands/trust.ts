@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { canonicalPath } from "../../../core/files/canonical_path.ts";
 import { infoAt } from "../../../core/files/disk.ts";
-import { realPlaceOf } from "../../../core/files/real_place.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { trustSummary } from "../../../host/admin/trust_summary.ts";
 import { recoverWorkspace } from "../../../host/assemble.ts";
@@ -26,7 +26,7 @@ Trust covers the folder's later contents too, such as what a git pull brings.`,
     if (options.list) return trust.list().forEach((path) => print(printableLine(path)));
     // Trust can be revoked even for a folder that no longer exists.
     const paths = folder && options.revoke
-      ? [realPlaceOf(userPath(folder))]
+      ? [canonicalPath(userPath(folder))]
       : workspacesOf(folder ? { workspace: userPath(folder) } : hostOptions).map(({ path }) => path);
     for (const path of paths) {
       if (options.revoke) remark(trust.remove(path) ? `${path} is no longer trusted.` : `${path} was not trusted.`);
