@@ -3,7 +3,7 @@
 import { fold } from "../core/glob.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
-import { PRESET_NAMES, type Server } from "./policy.ts";
+import { PRESET_NAMES, PRESET_SETTINGS, type Server } from "./policy.ts";
 import { permission, rules, tests } from "./rule_format.ts";
 import { perTool, SETTINGS } from "./settings.ts";
 import {
@@ -22,7 +22,7 @@ import {
   table,
   text,
 } from "./shape.ts";
-import { refuse, type Source, spelling } from "./source.ts";
+import { objectSource, refuse, type Source, valueAt, withDefaults } from "./source.ts";
 
 const VERSION = 1;
 const SHORT_NAME = /^[A-Za-z0-9][\w-]{0,31}$/;
@@ -152,14 +152,17 @@ const policyFile = section({
   $schema: defineShape({ type: "string" }, ignored),
 });
 
-/** A validated policy file, before presets and the user's own policy are applied. */
+/** A validated policy file, with its preset's settings but before any other part of the preset is applied. */
 export type PolicyFile = ReturnType<typeof policyFile>;
 
-export function readPolicy(source: Source): PolicyFile {
+/** `presetName` is the preset whose settings apply if `source` names none. */
+export function readPolicy(source: Source, presetName = ""): PolicyFile {
   // The version is checked first, so that a newer format gives "upgrade toolcrib" and not "unknown key".
-  const stated = source.kind === "map" && source.entries.find(({ key }) => spelling(key) === "version");
-  if (stated) version(stated.value);
-  return policyFile(source);
+  const stated = valueAt(source, "version");
+  if (stated) version(stated);
+  const named = valueAt(source, "preset");
+  const settings = PRESET_SETTINGS[named ? preset(named).value : presetName];
+  return policyFile(settings ? withDefaults(source, objectSource(settings)) : source);
 }
 
 /** The JSON Schema that editors use to complete a policy file. */

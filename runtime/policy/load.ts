@@ -56,7 +56,7 @@ export async function loadPolicy({ named, workspaceFile, userFile }: PolicySourc
 async function partsOf(chosen: string | JsonObject): Promise<Parts> {
   if (typeof chosen !== "string") return { label: OBJECT_LABEL, files: [], inForce: readPolicy(objectSource(chosen)) };
   const preset = spelled(chosen, PRESET_NAMES);
-  if (preset) return { label: preset, files: [], inForce: readPolicy(objectSource({})), preset };
+  if (preset) return { label: preset, files: [], inForce: readPolicy(objectSource({}), preset), preset };
   return { label: chosen, files: [chosen], inForce: await readFile(chosen) };
 }
 

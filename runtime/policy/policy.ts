@@ -1,4 +1,5 @@
 import cautious from "../../policies/cautious.json" with { type: "json" };
+import coding from "../../policies/coding.json" with { type: "json" };
 import editMode from "../../policies/edit_mode.json" with { type: "json" };
 import readOnly from "../../policies/read_only.json" with { type: "json" };
 import yolo from "../../policies/yolo.json" with { type: "json" };
@@ -126,7 +127,7 @@ export function forTool<T>(table: Readonly<Record<string, T>> | undefined, tool:
   return own(table, tool.toLowerCase());
 }
 
-export const PRESET_NAMES = ["read_only", "cautious", "edit_mode", "yolo"] as const;
+export const PRESET_NAMES = ["read_only", "cautious", "edit_mode", "coding", "yolo"] as const;
 
 export type PresetName = typeof PRESET_NAMES[number];
 
@@ -138,8 +139,12 @@ export const PRESETS = {
   read_only: readOnly.classifications,
   cautious: cautious.classifications,
   edit_mode: editMode.classifications,
+  coding: coding.classifications,
   yolo: yolo.classifications,
 } as Record<PresetName, Record<Classification, Permission>>;
+
+/** The settings that a preset brings, as a policy file would write them. A policy's own keys go over them. */
+export const PRESET_SETTINGS: Partial<Record<string, JsonObject>> = { coding: { sandbox: coding.sandbox } };
 
 export function isPresetName(text: string): boolean {
   return spelled(text, PRESET_NAMES) !== undefined;

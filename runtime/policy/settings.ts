@@ -41,6 +41,7 @@ const shell = section({
   network: withDefault(false, flag),
   read: withDefault([], list(text("a path"))),
   write: withDefault([], list(text("a path"))),
+  preview: withDefault(false, described("Run a command first, unasked, and judge it by what it did.", flag)),
 });
 
 const sandbox = section({

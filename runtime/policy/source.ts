@@ -106,6 +106,25 @@ export function objectSource(policy: unknown): Source {
   return convert(policy, "", 0);
 }
 
+/** `source` with each key that it leaves out taken from `defaults`, at any depth. Lists are not joined. */
+export function withDefaults(source: Source, defaults: Source): Source {
+  if (defaults.kind !== "map") return source;
+  const saysNothing = source.kind === "empty" || (source.kind === "list" && source.items.length === 0);
+  if (saysNothing) return defaults;
+  if (source.kind !== "map") return source;
+  const written = source.entries.map((entry) => {
+    const fallback = valueAt(defaults, entry.key);
+    return fallback ? { ...entry, value: withDefaults(entry.value, fallback) } : entry;
+  });
+  return { ...source, entries: [...written, ...defaults.entries.filter(({ key }) => !valueAt(source, key))] };
+}
+
+/** The value of one of the format's own keys, however it is spelled. */
+export function valueAt(source: Source, key: string): Source | undefined {
+  if (source.kind !== "map") return undefined;
+  return source.entries.find((entry) => spelling(entry.key) === spelling(key))?.value;
+}
+
 /** The form in which the format's own words are compared: `read_only`, `Read-Only` and `readOnly` are one word. */
 export function spelling(word: string): string {
   return word.toLowerCase().replace(/[ _-]/g, "");

@@ -30,7 +30,7 @@ export interface Grants {
   net?: NetworkGrant;
   run: string[];
   /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */
-  shell?: PolicySettings["sandbox"]["shell"];
+  shell?: Pick<PolicySettings["sandbox"]["shell"], "network" | "read" | "write">;
   /** The names of the environment variables that it gets. */
   env: string[];
   call: string[];
@@ -54,12 +54,14 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
     EXTERNAL: permissions.workspace ?? "none",
   } as const)[classification];
   const secrets = forTool(policy.secrets, name) ?? [];
+  // Stored approvals hold a hash of the grants, so the settings that open nothing stay out.
+  const { network, read, write } = policy.sandbox.shell;
   return {
     access,
     rawWrite: !preview && (access === "write" || access === "remove"),
     net: networkGrant(permissions.net ?? [], policy.network),
     run: [...permissions.run ?? []],
-    shell: permissions.run?.some((program) => SHELL.test(program)) ? policy.sandbox.shell : undefined,
+    shell: permissions.run?.some((program) => SHELL.test(program)) ? { network, read, write } : undefined,
     env: (permissions.env ?? []).filter((variable) => secrets.includes(variable)),
     call: [...permissions.call ?? []],
     host: [...permissions.host ?? []],

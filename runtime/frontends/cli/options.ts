@@ -17,8 +17,8 @@ export const COMMON_OPTIONS = {
   tools: { value: "DIR", multiple: true, help: "Another folder of tools (repeatable)" },
   policy: {
     value: "PRESET|FILE",
-    choices: ["read_only", "cautious", "edit_mode", "yolo"],
-    help: "read_only, cautious, edit_mode, yolo, or a policy file",
+    choices: ["read_only", "cautious", "edit_mode", "coding", "yolo"],
+    help: "read_only, cautious, edit_mode, coding, yolo, or a policy file",
   },
   feature: { value: "NAME", help: "The policy's feature to call tools under" },
   skill: { value: "NAME", multiple: true, help: "A skill to activate (repeatable)" },

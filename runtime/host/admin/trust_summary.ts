@@ -48,6 +48,7 @@ async function policyLines(file: string): Promise<string[]> {
     ...listed("No longer protected", policy.unprotect),
     ...listed("Private addresses that tools may reach", policy.network.allowPrivate),
     ...listed("Commands may", [
+      ...shell.preview ? ["run before you are asked, to be judged by what they did"] : [],
       ...shell.network ? ["use the network"] : [],
       ...shell.read.map((path) => `read ${path}`),
       ...shell.write.map((path) => `write ${path}`),

@@ -10,6 +10,7 @@ const TABLE = {
   read_only: ["APPROVE", "DENY", "DENY", "DENY"],
   cautious: ["APPROVE", "ASK_USER", "ASK_USER", "ASK_USER"],
   edit_mode: ["APPROVE", "APPROVE", "ASK_USER", "ASK_USER"],
+  coding: ["APPROVE", "APPROVE", "ASK_USER", "ASK_USER"],
   yolo: ["APPROVE", "APPROVE", "APPROVE", "APPROVE"],
 };
 
@@ -25,6 +26,18 @@ for (const [preset, expected] of Object.entries(TABLE)) {
     assert.deepEqual(row(await load(`preset: read_only\nfeatures: { f: { preset: ${preset} } }`), "f"), expected);
   });
 }
+
+Deno.test("the coding preset's settings are defaults under a policy's own keys, and a feature brings none", async () => {
+  const shell = async (text) => (await load(text)).sandbox.shell;
+  assert.equal((await loadPolicy({ named: "coding" })).sandbox.shell.preview, true);
+  for (const rest of ["", "sandbox:", "sandbox: { shell: [] }", "Sandbox: { requireKernelWall: true }"]) {
+    assert.equal((await shell(`Preset: Coding\n${rest}`)).preview, true, rest);
+  }
+  const opened = await shell("preset: coding\nsandbox: { shell: { read: [/opt] } }");
+  assert.deepEqual([opened.preview, opened.read], [true, ["/opt"]]);
+  assert.equal((await shell("preset: coding\nsandbox: { shell: { Preview: no } }")).preview, false);
+  assert.equal((await shell("preset: edit_mode\nfeatures: { f: { preset: coding } }")).preview, false);
+});
 
 Deno.test("classifications change the preset beside them, and custom starts from cautious", async () => {
   const changed = ["APPROVE", "APPROVE", "ASK_USER", "DENY"];
