@@ -1,6 +1,6 @@
 // What a person is shown when a call needs approval, and the answers that they can give.
 import type { Answer, ApprovalRequest, Choice, Confirm } from "../calls/caller.ts";
-import type { ChangeSet } from "../changes/change_set.ts";
+import type { PendingChanges } from "../changes/change_set.ts";
 import type { Diff } from "../changes/diff.ts";
 import { untilAborted } from "../core/async.ts";
 import { printable, printableLine } from "../core/printable.ts";
@@ -51,8 +51,8 @@ export function choicesFor({ rules, scope }: Approval): Choice[] {
   ];
 }
 
-export async function diffOf(changes: ChangeSet | undefined, clean?: (text: string) => string): Promise<Diff> {
-  return changes ? (await import("../changes/diff.ts")).compare(changes.draft, clean) : { brief: "" };
+export async function diffOf(changes: PendingChanges | undefined, clean?: (text: string) => string): Promise<Diff> {
+  return await changes?.diff(clean) ?? { brief: "" };
 }
 
 /** How many characters of an argument are shown. With a diff the arguments are secondary. */

@@ -1,5 +1,5 @@
 import type { Catalog } from "../catalog/catalog.ts";
-import { ChangeSet } from "../changes/change_set.ts";
+import { ChangeSet, type PendingChanges } from "../changes/change_set.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Manifest } from "../core/manifest.ts";
@@ -16,7 +16,7 @@ import { handlersOf, type RunningCall, type Services } from "./services.ts";
 export interface ExecutionResult {
   result: Success;
   /** What the tool has staged. It is not committed yet. */
-  changes?: ChangeSet;
+  changes?: PendingChanges;
 }
 
 export interface RunOptions {

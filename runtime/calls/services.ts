@@ -1,6 +1,6 @@
 // A running tool can ask the host for services, such as calling another tool. This is how its requests are served.
 import { withoutSecrets } from "../audit/secrets.ts";
-import type { ChangeSet } from "../changes/change_set.ts";
+import type { PendingChanges } from "../changes/change_set.ts";
 import type { Service } from "../core/frames.ts";
 import { type JsonObject, own } from "../core/json.ts";
 import { CAPABILITIES, type Capability } from "../core/manifest.ts";
@@ -14,7 +14,7 @@ export interface RunningCall {
   call: Call;
   nested?: NestedCalls;
   /** What `ctx.undo` has staged. */
-  undo?: ChangeSet;
+  undo?: PendingChanges;
   isRunningScript?: boolean;
 }
 

@@ -1,5 +1,5 @@
 // What the policy says to a call. Nothing here asks, logs or throws for a DENY: that is the gate's job.
-import type { ChangeSet } from "../changes/change_set.ts";
+import type { PendingChanges } from "../changes/change_set.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { absoluteOf } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
@@ -9,7 +9,7 @@ import { placePath } from "./arguments.ts";
 import type { Call } from "./call.ts";
 
 /** What a call has staged, or only the paths that stand for that. */
-type Changes = Pick<ChangeSet, "paths"> & Partial<Pick<ChangeSet, "draft">>;
+type Changes = Pick<PendingChanges, "paths"> & Partial<Pick<PendingChanges, "draft">>;
 
 export function verdictOn(call: Call, changes?: Changes): Verdict {
   const isLink = (path: string) => changes?.draft?.get(path)?.kind === "symlink";

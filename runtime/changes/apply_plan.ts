@@ -2,12 +2,12 @@
 // a write can still land, so each replaced or removed file is checked again once it is out of the workspace.
 import { dirname } from "node:path";
 import { infoAt, isSettling } from "../core/files/disk.ts";
-import { Draft } from "../core/files/draft.ts";
+import { Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { checksumOf, LARGEST_SUMMED } from "../core/files/version.ts";
 import { ToolError } from "../core/result.ts";
 import { exchange, isOpenForWriting } from "./linux_calls.ts";
-import type { Plan } from "./plan.ts";
-import { attempt, markProgress, renameIfFree } from "./renames.ts";
+import type { Plan, Rename } from "./plan.ts";
+import { attempt, markProgress, renameIfFree, setFolderMode } from "./renames.ts";
 
 /** How long a commit waits, in all, for other programs to close the files that it has displaced. */
 const WRITER_WAIT_MS = 500;
@@ -15,9 +15,11 @@ const WRITER_POLL_MS = 2;
 
 /** Makes a plan's renames, none of which destroys anything. If it throws, the plan must be rolled back. */
 export function applyPlan({ scratch, renames }: Plan, expected: ExpectedFiles): void {
-  for (const [index, { from, to, backup }] of renames.entries()) {
+  for (const [index, rename] of renames.entries()) {
+    const { from, to, backup, chmod } = rename;
     markProgress(scratch, index - 1, index);
-    if (backup) replace(to, from, backup, expected);
+    if (chmod) setFolderMode(to, chmod.after);
+    else if (backup) replace(rename, backup, expected);
     else if (!renameIfFree(from, to)) throw savedMeanwhile(infoAt(from) ? to : from);
   }
 }
@@ -40,17 +42,20 @@ export function checkDisplaced({ scratch, renames }: Plan, expected: ExpectedFil
 /** A replaced file with hard links could still be edited through them, so the journal gets a copy of its own. */
 export function unshareBackups({ renames }: Plan): void {
   for (const { backup } of renames) {
-    if (!backup || (infoAt(backup)?.nlink ?? 1) === 1) continue;
-    Deno.copyFileSync(backup, `${backup}.copy`);
+    const info = backup ? infoAt(backup) : undefined;
+    if (!backup || !info || (info.nlink ?? 1) === 1) continue;
+    // A file that cannot be read keeps its links.
+    if (!attempt(() => Deno.copyFileSync(backup, `${backup}.copy`))) continue;
+    if (info.mtime) Deno.utimeSync(`${backup}.copy`, info.atime ?? info.mtime, info.mtime);
     Deno.renameSync(`${backup}.copy`, backup);
   }
 }
 
 /** The old file stays in place until the new one replaces it in one step, so no reader finds it missing. */
-function replace(file: string, successor: string, backup: string, expected: ExpectedFiles): void {
+function replace({ to: file, from: successor, keepsMode }: Rename, backup: string, expected: ExpectedFiles): void {
   const present = infoAt(file);
   if (!present?.isFile || !expected.hasStampOf(present)) throw savedMeanwhile(file);
-  copyOwnerAndMode(present, successor);
+  if (!keepsMode) copyOwnerAndMode(present, successor);
 
   Deno.renameSync(successor, backup);
   const outcome = exchange(backup, file);
@@ -137,7 +142,7 @@ export class WriterWait {
 
 /** Everything at or beneath `path` but folders. A file that has just gone, or whose name is not UTF-8, has no info. */
 function* filesAt(path: string): Generator<[file: string, info: Deno.FileInfo | undefined]> {
-  for (const [file, kind] of new Draft(path).tree(path)) {
+  for (const [file, kind] of new Draft(path, SKIP_CLOSED).tree(path)) {
     if (kind !== "directory") yield [file, infoAt(file)];
   }
 }

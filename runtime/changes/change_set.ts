@@ -7,6 +7,8 @@ import type { FileAccess, Staged, WireChange } from "../core/frames.ts";
 import { fold } from "../core/glob.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
+import type { Diff } from "./diff.ts";
+import type { JournalEntry, Mechanism } from "./journal.ts";
 
 /** Where a call's changes go, and what it may do there. */
 export interface Bounds {
@@ -15,18 +17,33 @@ export interface Bounds {
   protection: Protection;
 }
 
-/** What a call staged, replayed and checked by the host. Nothing of it is on disk yet. */
-export class ChangeSet {
+/** The journal entry that some changes undo. */
+export type Reversal = Pick<JournalEntry, "redo" | "putBack"> & { undoes: number };
+
+/** Changes that can be judged, shown and committed. None of them is in the workspace yet. */
+export interface PendingChanges {
   readonly draft: Draft;
   /** Every path that would be created, changed or removed, with all that lies in a moved or removed folder. */
+  readonly paths: ReadonlySet<string>;
+  readonly reversal?: Reversal;
+  /** Set for what a command did, and for its undo. */
+  readonly command?: Mechanism;
+  /** Throws `CONFLICT` if the workspace is no longer as the changes found it. */
+  checkUnchanged(): void;
+  /** `clean` rewrites the text before it is cut, since it could not recognise a secret that a cut has split. */
+  diff(clean?: (text: string) => string): Promise<Diff>;
+}
+
+/** What a tool staged through `ctx.files`, replayed and checked by the host. */
+export class ChangeSet implements PendingChanges {
+  readonly draft: Draft;
   readonly paths = new Set<string>();
   /** The version that each path had when the changes were staged. */
   readonly #bases = new Map<string, string>();
   /** The disk space that the journal needs for what the changes replace or remove. */
   #displacedBytes = 0;
 
-  /** `reversal` names the journal entry that these changes undo. */
-  constructor(private readonly bounds: Bounds, readonly reversal?: { undoes: number; redo?: boolean }) {
+  constructor(private readonly bounds: Bounds, readonly reversal?: Reversal) {
     this.draft = new Draft(bounds.root);
   }
 
@@ -55,6 +72,11 @@ export class ChangeSet {
       // Another call may have made the same folder, which is no conflict.
       if (change.op !== "mkdir" || replay.get(change.path)?.kind !== "directory") replay.apply(change);
     }
+  }
+
+  async diff(clean?: (text: string) => string): Promise<Diff> {
+    const { compare } = await import("./diff.ts");
+    return compare(this.draft, clean);
   }
 
   /** Notes the state of `path` and all beneath it, so that a change from now on is a conflict. */
@@ -126,7 +148,7 @@ export class ChangeSet {
     throw new ToolError(
       `With ${JSON.stringify(path)}, this call would delete or replace ${size}. That is too ` +
         `large to keep for undo, which holds ${megabytes(LIMITS.journalBytes)}, so nothing was changed. To delete it ` +
-        "for good, use a shell command.",
+        "anyway, use a shell command.",
       "LIMIT",
     );
   }
@@ -163,7 +185,7 @@ function checkNoLinks(draft: Draft, change: Change): void {
   }
 }
 
-function changedMeanwhile(path: string): ToolError {
+export function changedMeanwhile(path: string): ToolError {
   const message = `${JSON.stringify(path)} changed while the call was under way, so nothing was written.`;
   return new ToolError(`${message} Read it again, then repeat the call.`, "CONFLICT");
 }

@@ -7,8 +7,15 @@ import { messageOf, ToolError } from "../core/result.ts";
 import { lockFile, lockFolder } from "../state/file_lock.ts";
 import { makePrivateFolder, removeIfThere } from "../state/private_file.ts";
 import { applyPlan, checkDisplaced, ExpectedFiles, unshareBackups } from "./apply_plan.ts";
-import type { ChangeSet } from "./change_set.ts";
-import { type Author, type Journal, JOURNAL_VERSION, type JournalEntry, type Step } from "./journal.ts";
+import type { PendingChanges } from "./change_set.ts";
+import {
+  type Author,
+  COMMAND_VERSION,
+  type Journal,
+  JOURNAL_VERSION,
+  type JournalEntry,
+  type Step,
+} from "./journal.ts";
 import { copyTree, type Plan, prepare, scratchFor, writeDurably } from "./plan.ts";
 import { recover } from "./recover.ts";
 
@@ -30,7 +37,7 @@ interface Prepared {
 const REMARKS_IN_ERROR = 5;
 
 /** Makes all of a call's changes or none, and gives the journal entry's id, unless there was nothing left to do. */
-export async function commit(changes: ChangeSet, options: CommitOptions): Promise<number | undefined> {
+export async function commit(changes: PendingChanges, options: CommitOptions): Promise<number | undefined> {
   const { journal, signal, notify } = options;
   using _lock = await lockForCommit(journal, changes.paths, signal);
   recover(journal).forEach(notify);
@@ -45,6 +52,8 @@ export async function commit(changes: ChangeSet, options: CommitOptions): Promis
     throw rollBackAfter(error, options);
   }
   try {
+    // These files are in the workspace now, and must not keep a second name in the state folder.
+    for (const change of changes.draft.changes) if (change.op === "replace") removeIfThere(change.from);
     [...recover(journal), ...journal.prune()].forEach(notify);
   } catch (error) {
     notify(`The undo journal in ${journal.folder} could not be tidied: ${messageOf(error)}`);
@@ -59,7 +68,10 @@ export async function recoverAtStart(journal: Journal): Promise<string[]> {
 }
 
 /** Writes the new content, the plan and the journal's entry, and changes nothing in the workspace. */
-async function prepareCommit(changes: ChangeSet, { journal, author }: CommitOptions): Promise<Prepared | undefined> {
+async function prepareCommit(
+  changes: PendingChanges,
+  { journal, author }: CommitOptions,
+): Promise<Prepared | undefined> {
   changes.checkUnchanged();
   makePrivateFolder(journal.pending);
   const scratch = scratchFor(changes.draft, journal);
@@ -70,14 +82,17 @@ async function prepareCommit(changes: ChangeSet, { journal, author }: CommitOpti
   }
   const { renames, steps, bytes } = await prepare(changes.draft, scratch, { besideJournal });
   if (steps.length === 0) return undefined;
-  const plan = { version: JOURNAL_VERSION, scratch, renames };
+  const { command } = changes;
+  const version = command ? COMMAND_VERSION : JOURNAL_VERSION;
+  const plan = { version, scratch, renames };
   const { workspace } = journal;
   const entry: JournalEntry = {
-    version: JOURNAL_VERSION,
+    version,
     time: new Date().toISOString(),
     workspace,
     ...author,
     ...changes.reversal,
+    command,
     steps,
   };
   await Promise.all([savePlan(journal, plan), writeDurably(join(journal.pending, "entry.json"), jsonBytes(entry))]);
@@ -85,14 +100,15 @@ async function prepareCommit(changes: ChangeSet, { journal, author }: CommitOpti
 }
 
 async function applyCommit(
-  changes: ChangeSet,
+  changes: PendingChanges,
   { plan, steps, bytes }: Prepared,
   { journal, signal }: CommitOptions,
 ): Promise<number> {
   // From here to the last rename nothing is awaited.
   if (signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
   const expected = new ExpectedFiles();
-  for (const { from, to, backup } of plan.renames) {
+  for (const { from, to, backup, chmod } of plan.renames) {
+    if (chmod) continue;
     expected.add(from);
     if (backup) expected.add(to);
   }
@@ -155,7 +171,7 @@ const MOST_LOCKED_FOLDERS = 64;
  * journal's lock, so the workspace folder itself is locked too, which needs no lock file. The folders of `paths` are
  * locked for the sake of hosts whose workspace contains this one, or lies within it.
  */
-async function lockForCommit(
+export async function lockForCommit(
   { folder, workspace }: Journal,
   paths: Iterable<string> = [],
   signal?: AbortSignal,

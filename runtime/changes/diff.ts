@@ -17,7 +17,7 @@ interface Decoded {
   bytes: Uint8Array;
 }
 
-interface Effort {
+export interface Effort {
   timeout: number;
   largest: number;
 }
@@ -30,7 +30,7 @@ export interface Diff {
   whole?: () => string;
 }
 
-interface Described {
+export interface Described {
   line: string;
   patch: string;
   /** Set for a file that was too large to compare at once. It compares the file on demand. */
@@ -42,10 +42,13 @@ export function diffOf(draft: Draft): string {
   return compare(draft).brief;
 }
 
-/** `clean` rewrites the text before it is cut, since it could not recognise a secret that a cut has split. */
-export function compare(draft: Draft, clean: (text: string) => string = (text) => text): Diff {
+export function compare(draft: Draft, clean?: (text: string) => string): Diff {
+  return fitToPrompt(describe(draft), clean);
+}
+
+/** `clean` rewrites the text before it is cut. */
+export function fitToPrompt(described: Described[], clean: (text: string) => string = (text) => text): Diff {
   const cleaned = ({ line, patch }: Described) => ({ line: clean(line), patch: clean(patch) });
-  const described = describe(draft);
   const shown = described.map(cleaned);
   const summary = shown.map(({ line }) => line);
   const unlisted = summary.splice(LISTED_CHANGES);
@@ -73,18 +76,23 @@ function asLines(lines: string[]): string {
 
 function describe({ root, changes }: Draft): Described[] {
   const draft = new Draft(root);
-  const deadline = performance.now() + 10 * COMPARE_MS;
+  const effort = effortBudget();
   return changes.map((change) => {
-    // Once the time is spent only small files are still compared, so that many large ones cannot hold up the prompt.
-    const effort = performance.now() < deadline
-      ? { timeout: COMPARE_MS, largest: LARGEST_COMPARED }
-      : { timeout: 1, largest: SMALL_BYTES };
     const described = change.op === "write"
-      ? describeWrite(draft, change.path, change.data, effort)
+      ? describeWrite(draft, change.path, change.data, effort())
       : { line: summaryOf(draft, change), patch: "" };
     draft.apply(change);
     return described;
   });
+}
+
+/** Once the time is spent only small files are still compared, so that many large ones cannot hold up the prompt. */
+export function effortBudget(): () => Effort {
+  const deadline = performance.now() + 10 * COMPARE_MS;
+  return () =>
+    performance.now() < deadline
+      ? { timeout: COMPARE_MS, largest: LARGEST_COMPARED }
+      : { timeout: 1, largest: SMALL_BYTES };
 }
 
 function summaryOf(draft: Draft, change: Change): string {
@@ -95,7 +103,7 @@ function summaryOf(draft: Draft, change: Change): string {
   return `${change.op} ${printableLine(change.from)} to ${path} (${extent(draft, change.from)})`;
 }
 
-function describeWrite(draft: Draft, path: string, after: Uint8Array, effort: Effort): Described {
+export function describeWrite(draft: Draft, path: string, after: Uint8Array, effort: Effort): Described {
   const entry = draft.get(path);
   const read = (largest: number) => bytesOf(draft.root, entry, largest);
   const before = read(effort.largest);
@@ -222,7 +230,7 @@ function nameOf({ charset, bom }: TextEncoding): string {
   return bom ? `${charset} with a byte order mark` : charset;
 }
 
-function extent(draft: Draft, path: string): string {
+export function extent(draft: Draft, path: string): string {
   let files = 0;
   let bytes = 0;
   for (const [inner, kind] of draft.tree(path)) {

@@ -1,7 +1,7 @@
 // A digest is text that is the same for the same content: a file's bytes, a link's target, a folder's names and all
 // beneath. A very large file is identified by its size and time instead, so that it need not be read.
 import { isMissing } from "../core/files/disk.ts";
-import { Draft } from "../core/files/draft.ts";
+import { Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { absoluteOf, childOf } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
 import { nativeSha256, sha256 } from "../core/sha256.ts";
@@ -9,6 +9,7 @@ import { nativeSha256, sha256 } from "../core/sha256.ts";
 const PIECE_BYTES = 2 ** 20;
 /** Up to this size, hashing in JavaScript is quicker than loading node:crypto. */
 const SMALL_BYTES = 16 * 1024;
+const OWNER_READ = 0o400;
 const LONGEST_STRETCH_MS = 20;
 
 /** Work that yields wherever it can pause, so that it can be run with pauses or without. */
@@ -18,13 +19,19 @@ export function digestAt(draft: Draft, path: string): Promise<string> {
   return withPauses(digesting(draft, path, LIMITS.wholeFileBytes));
 }
 
+/** Whether two absolute paths hold the same content. */
+export async function sameContent(first: string, second: string): Promise<boolean> {
+  const digestOf = (path: string) => withPauses(digesting(new Draft(path, SKIP_CLOSED), path, Infinity));
+  return await digestOf(first) === await digestOf(second);
+}
+
 export function hasDigest(draft: Draft, path: string, digest: string): Promise<boolean> {
   return withPauses(comparing(draft, path, digest));
 }
 
 /** `path` is absolute. A file that vanishes while it is read counts as different. */
 export function hasDigestSync(path: string, digest: string): boolean {
-  const work = comparing(new Draft(path), path, digest);
+  const work = comparing(new Draft(path, SKIP_CLOSED), path, digest);
   try {
     for (;;) {
       const step = work.next();
@@ -70,8 +77,9 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   }
   const source = absoluteOf(draft.root, entry.source);
   if (entry.kind !== "file") return entry.kind === "symlink" ? `link ${Deno.readLinkSync(source)}` : "special";
-  const { size, mtime } = entry.info;
-  if (size > largestRead) return `large ${size} ${mtime?.getTime()}`;
+  const { size, mtime, mode } = entry.info;
+  const isUnreadable = !((mode ?? OWNER_READ) & OWNER_READ) && Deno.uid() !== 0;
+  if (size > largestRead || isUnreadable) return `large ${size} ${mtime?.getTime()}`;
   if (size <= PIECE_BYTES) return hashOf(Deno.readFileSync(source));
   const hash = nativeSha256();
   using file = Deno.openSync(source);

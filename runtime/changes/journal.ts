@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { isMissing } from "../core/files/disk.ts";
+import { isInGitFolder } from "../core/files/relative_path.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
@@ -7,7 +8,10 @@ import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { readCached, removeIfThere } from "../state/private_file.ts";
 
+/** The version of an entry that a tool staged. */
 export const JOURNAL_VERSION = 1;
+/** The version of a command's entry, and of its undo. It adds `chmod`, and its kept files have their modes and times. */
+export const COMMAND_VERSION = 2;
 /** Starts the name of an entry that has left the history, and is being removed. */
 const DROPPED = "dropped-";
 
@@ -16,7 +20,12 @@ export type Step =
   | { op: "create" | "mkdir"; path: string; digest: string }
   | { op: "replace"; path: string; digest: string; kept: string }
   | { op: "remove"; path: string; kept: string }
-  | { op: "move"; path: string; from: string };
+  | { op: "move"; path: string; from: string }
+  /** The permissions of a folder. A file's are changed by replacing it. */
+  | { op: "chmod"; path: string; from: number; to: number };
+
+/** How a command's changes were captured. */
+export type Mechanism = "overlay" | "checkpoint";
 
 export interface Author {
   tool: string;
@@ -32,6 +41,10 @@ export interface JournalEntry extends Author {
   undoes?: number;
   /** The entry that it undoes was itself an undo. */
   redo?: boolean;
+  /** Set for a command's changes, and for their undo. A path may then start with "../", for a git folder outside. */
+  command?: Mechanism;
+  /** It took back what a command was not allowed to do, so undoing it needs a person's yes. */
+  putBack?: boolean;
   steps: Step[];
 }
 
@@ -121,7 +134,8 @@ export class Journal {
 }
 
 function isEntry(value: unknown): value is JournalEntry {
-  return isObject(value) && value.version === JOURNAL_VERSION && Array.isArray(value.steps);
+  if (!isObject(value) || !Array.isArray(value.steps)) return false;
+  return value.version === JOURNAL_VERSION || value.version === COMMAND_VERSION;
 }
 
 function unreadableEntry(workspace: string, at: number): JournalEntry {
@@ -149,12 +163,15 @@ export function isUndo({ undoes, redo }: JournalEntry): boolean {
 
 /** An entry in a few words: `change a.md, delete old, and 3 more`. */
 export function summaryOf({ steps, undoes }: JournalEntry): string {
-  const verbs = { create: "create", mkdir: "create folder", replace: "change", remove: "delete" };
+  const verbs = { create: "create", mkdir: "create folder", replace: "change", remove: "delete", chmod: "chmod" };
   const phraseOf = (step: Step) =>
     step.op === "move" ? `move ${step.from} to ${step.path}` : `${verbs[step.op]} ${step.path}`;
   // New folders are mentioned only if the entry made nothing else.
-  const otherSteps = steps.filter(({ op }) => op !== "mkdir");
-  const phrases = [...new Set((otherSteps.length > 0 ? otherSteps : steps).map(phraseOf))];
+  const inGit = steps.filter(({ path }) => isInGitFolder(path));
+  const files = steps.filter(({ path }) => !isInGitFolder(path));
+  const telling = files.filter(({ op }) => op !== "mkdir" && op !== "chmod");
+  const phrases = [...new Set((telling.length > 0 ? telling : files).map(phraseOf))];
+  if (inGit.length > 0) phrases.push(inGit.length === 1 ? phraseOf(inGit[0]) : "change .git");
   const shown = phrases.length > 4 ? [...phrases.slice(0, 3), `and ${phrases.length - 3} more`] : phrases;
   return `${undoes === undefined ? "" : `undo ${undoes}: `}${shown.join(", ")}`;
 }

@@ -1,14 +1,14 @@
 // Prepares a commit: writes all new content to a scratch folder, and lists the renames that will put it in place.
 import { dirname, join } from "node:path";
 import { infoAt, isMissing, occupiedBy, writeAll } from "../core/files/disk.ts";
-import { type Change, Draft } from "../core/files/draft.ts";
+import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { absoluteOf, ancestorsOf, childOf, isAbsolute } from "../core/files/relative_path.ts";
 import { hashOfBytes } from "../core/files/version.ts";
 import { ToolError } from "../core/result.ts";
 import { digestAt } from "./digest.ts";
 import type { Journal, Step } from "./journal.ts";
 import { dataRangesOf } from "./linux_calls.ts";
-import { readOnlyFolderMode } from "./renames.ts";
+import { attempt, readOnlyFolderMode } from "./renames.ts";
 
 /** One rename, between absolute paths. With `backup`, a file is at `to` already, and is kept there first. */
 export interface Rename {
@@ -22,6 +22,10 @@ export interface Rename {
   size?: number;
   /** The mode of a read-only folder, which has to be made writable for its rename. */
   folderMode?: number;
+  /** The replacing file keeps its own mode, as a command left it, and does not take that of the old one. */
+  keepsMode?: boolean;
+  /** Set if this is no rename, but a change of the permissions of the folder `to`. */
+  chmod?: { before: number; after: number };
 }
 
 /** A commit as renames alone: all new content is already complete, in `scratch`. */
@@ -63,7 +67,8 @@ export async function prepare(
   scratch: string,
   { besideJournal }: { besideJournal: boolean },
 ): Promise<{ renames: Rename[]; steps: Step[]; bytes: number }> {
-  const draft = new Draft(root);
+  const draft = new Draft(root, SKIP_CLOSED);
+  const withOwnChmod = new Set(changes.filter(({ op }) => op === "chmod").map(({ path }) => path));
   const prepared = { renames: [] as Rename[], steps: [] as Step[], bytes: 0 };
   const writes: [path: string, data: Uint8Array][] = [];
   for (const [index, change] of changes.entries()) {
@@ -71,11 +76,18 @@ export async function prepare(
     const to = absoluteOf(root, path);
     const fresh = join(scratch, `new-${index}`);
     const kept = `old-${index}`;
+    if (change.op === "chmod") {
+      const { before, after } = change;
+      prepared.steps.push({ op: "chmod", path, from: before, to: after });
+      prepared.renames.push({ from: to, to, chmod: { before, after } });
+      continue;
+    }
     const present = draft.get(path);
     if (change.op === "mkdir" && present?.kind === "directory") continue;
     if (present) prepared.bytes += draft.occupiedAt(path);
     const renamed = draft.get("from" in change ? change.from : path);
-    const folderMode = readOnlyFolderMode(renamed && "info" in renamed ? renamed.info : undefined);
+    const info = renamed && "info" in renamed ? renamed.info : undefined;
+    const folderMode = withOwnChmod.has(path) ? undefined : readOnlyFolderMode(info);
     const add = (step: Step, rename: Rename) => {
       prepared.steps.push(step);
       prepared.renames.push({ ...rename, folderMode });
@@ -89,9 +101,21 @@ export async function prepare(
     } else if (change.op === "remove") add({ op: "remove", path, kept }, { from: to, to: join(scratch, kept) });
     else if (change.op === "move") {
       add({ op: "move", path, from: change.from }, { from: absoluteOf(root, change.from), to });
+    } else if (change.op === "replace") {
+      // The original stays where it is until the commit counts, so that a rollback loses nothing of the journal's.
+      const isLinked = besideJournal && attempt(() => Deno.linkSync(change.from, fresh));
+      if (!isLinked) await copyTree(new Draft(root), change.from, fresh, { keepTimes: true });
+      const digest = await digestAt(new Draft(root), fresh);
+      add({ op: "replace", path, digest, kept }, {
+        from: fresh,
+        to,
+        digest,
+        backup: join(scratch, kept),
+        keepsMode: true,
+      });
     } else {
       const from = await make(draft, change, fresh, besideJournal);
-      const digest = await digestAt(new Draft(root), from);
+      const digest = await digestAt(new Draft(root, SKIP_CLOSED), from);
       add({ op: change.op === "mkdir" ? "mkdir" : "create", path, digest }, { from, to, digest });
     }
     draft.apply(change);
@@ -109,12 +133,13 @@ export async function prepare(
 }
 
 /**
- * Makes the new folder or copy, and gives its path. An undo uses the journal's own file in place of a copy if it can.
+ * Makes the new folder or copy, and gives its path. What lies in the state folder is moved and not copied, if it can be.
  */
 async function make(draft: Draft, change: Change, fresh: string, besideJournal: boolean): Promise<string> {
   if (!("from" in change)) Deno.mkdirSync(fresh);
-  else if (isAbsolute(change.from) && besideJournal && infoAt(dirname(change.from))) return change.from;
-  else await copyTree(draft, change.from, fresh, { keepTimes: isAbsolute(change.from) });
+  else if (!isAbsolute(change.from)) await copyTree(draft, change.from, fresh);
+  else if (besideJournal && infoAt(dirname(change.from))) return change.from;
+  else await copyTree(new Draft(draft.root), change.from, fresh, { keepTimes: true });
   return fresh;
 }
 

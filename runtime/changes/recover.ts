@@ -9,10 +9,10 @@ import { sha256 } from "../core/sha256.ts";
 import { readCached, removeIfThere } from "../state/private_file.ts";
 import { WriterWait } from "./apply_plan.ts";
 import { hasDigestSync } from "./digest.ts";
-import { type Journal, JOURNAL_VERSION } from "./journal.ts";
+import { COMMAND_VERSION, type Journal } from "./journal.ts";
 import { exchange } from "./linux_calls.ts";
 import type { Plan, Rename } from "./plan.ts";
-import { markProgress, progressIn, renameIfFree, restoreFolderMode } from "./renames.ts";
+import { markProgress, progressIn, renameIfFree, restoreFolderMode, setFolderMode } from "./renames.ts";
 
 /**
  * Cleans up after a commit, and rolls it back if it is unfinished: because its process died or, with `isImmediate`,
@@ -22,7 +22,7 @@ export function recover(journal: Journal, { isImmediate = false } = {}): string[
   const remarks: string[] = [];
   if (infoAt(journal.plan)) {
     const plan = readCached(journal.plan);
-    if (isObject(plan) && Number(plan.version) > JOURNAL_VERSION) {
+    if (isObject(plan) && Number(plan.version) > COMMAND_VERSION) {
       throw new Error(
         `A later toolcrib left a change to ${journal.workspace} unfinished. Start that one to settle it.`,
       );
@@ -83,7 +83,8 @@ function rollBack({ scratch, renames }: Plan, { isImmediate }: { isImmediate: bo
 }
 
 function reverseRename(rename: Rename, rollback: Rollback): string | undefined {
-  const { from, to, backup, digest, folderMode } = rename;
+  const { from, to, backup, digest, folderMode, chmod } = rename;
+  if (chmod) return void setFolderMode(to, chmod.before);
   if (folderMode !== undefined) {
     restoreFolderMode(from, folderMode);
     restoreFolderMode(to, folderMode);

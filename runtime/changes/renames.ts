@@ -33,6 +33,11 @@ export function restoreFolderMode(path: string, mode: number): void {
   if (info?.isDirectory && (info.mode! & 0o7777) === (mode | OWNER_WRITE)) Deno.chmodSync(path, mode);
 }
 
+/** Does nothing unless a folder is at `path`, since a change of mode would follow a link. */
+export function setFolderMode(path: string, mode: number): void {
+  if (infoAt(path)?.isDirectory && Deno.build.os !== "windows") Deno.chmodSync(path, mode);
+}
+
 function renameOnce(from: string, to: string): boolean {
   const outcome = renameNoReplace(from, to);
   if (outcome !== "unavailable") return outcome === "done";

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { ancestorsOf } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
-import { type Bounds, ChangeSet } from "./change_set.ts";
+import { type Bounds, ChangeSet, type PendingChanges } from "./change_set.ts";
+import { CommandChanges } from "./command_changes.ts";
 import { hasDigest } from "./digest.ts";
 import { type HistoryEntry, isUndo, type Journal, type Step, summaryOf } from "./journal.ts";
 
@@ -20,11 +21,14 @@ export interface Undone {
 export async function stageUndo(
   journal: Journal,
   bounds: Bounds,
-  { id, principal }: { id?: string; principal?: string },
-): Promise<{ changes: ChangeSet; undone: Undone }> {
+  { id, principal, putBack }: { id?: string; principal?: string; putBack?: boolean },
+): Promise<{ changes: PendingChanges; undone: Undone }> {
   const entry = choose(journal, id, principal);
-  const changes = new ChangeSet(bounds, { undoes: entry.id, ...isUndo(entry) && { redo: true } });
-  for (const step of entry.steps.toReversed()) await reverse(step, entry, changes);
+  const reversal = { undoes: entry.id, ...isUndo(entry) && { redo: true }, ...putBack && { putBack } };
+  const changes = entry.command
+    ? new CommandChanges(bounds, entry.command, { reversal, wasPutBack: entry.putBack })
+    : new ChangeSet(bounds, reversal);
+  for (const step of entry.steps.toReversed()) await reverse(step, entry, changes).catch(explainClosedFolder);
   if (changes.draft.changes.length === 0) throw conflictError(entry, entry.steps[0].path, "holds other files now");
   return { changes, undone: { id: String(entry.id), tool: entry.tool, time: entry.time, summary: summaryOf(entry) } };
 }
@@ -42,13 +46,17 @@ function choose(journal: Journal, id: string | undefined, principal: string | un
   throw new ToolError(`${what} in this workspace. "toolcrib history" lists those that are kept.`, "NOT_FOUND");
 }
 
-async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet): Promise<void> {
+async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet | CommandChanges): Promise<void> {
   const { draft } = changes;
   const { path } = step;
   const makeRoomAt = (place: string) => {
     if (draft.get(place)) throw conflictError(entry, place, "exists again");
     for (const folder of ancestorsOf(place)) if (!draft.get(folder)) changes.add({ op: "mkdir", path: folder });
   };
+  if (step.op === "chmod") {
+    if (draft.get(path)?.kind !== "directory") return;
+    return changes.add({ op: "chmod", path, before: step.to, after: step.from });
+  }
   if (step.op === "move") {
     if (!draft.get(path)) throw conflictError(entry, path, "has gone");
     makeRoomAt(step.from);
@@ -65,9 +73,19 @@ async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet): Pro
   if (!await hasDigest(draft, path, step.digest)) throw conflictError(entry, path, "has been edited");
   if (step.op !== "replace") return changes.add({ op: "remove", path });
   const from = keptFile(entry, step.kept);
+  if (entry.command) return changes.add({ op: "replace", from, path });
   if (infoAt(from)!.size <= SHOWN_BYTES) return changes.add({ op: "write", path, data: Deno.readFileSync(from) });
   changes.add({ op: "remove", path });
   changes.add({ op: "copy", from, path });
+}
+
+function explainClosedFolder(error: unknown): never {
+  if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+  const advice = 'Make its folder readable, as with "chmod u+rx", and undo again.';
+  throw new ToolError(
+    `Nothing was undone, since a file cannot be reached (${error.message}). ${advice}`,
+    "NOT_PERMITTED",
+  );
 }
 
 function keptFile({ folder, id }: HistoryEntry, name: string): string {

@@ -1,7 +1,7 @@
 import type { AuditLog } from "../audit/log.ts";
 import { type Call, type CallRequest, isPreviewed, onlyReads } from "../calls/call.ts";
 import type { Executor } from "../calls/executor.ts";
-import type { ChangeSet } from "../changes/change_set.ts";
+import type { PendingChanges } from "../changes/change_set.ts";
 import { Journal } from "../changes/journal.ts";
 import { type CallResult, failureOf, type Success } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -72,7 +72,7 @@ export class Gate {
     return result;
   }
 
-  async #commit(call: Call, changes: ChangeSet, recorder: AuditRecorder): Promise<void> {
+  async #commit(call: Call, changes: PendingChanges, recorder: AuditRecorder): Promise<void> {
     const { context, subject, caller: { principal, signal } } = call;
     const { commit } = await import("../changes/commit.ts");
     const journal = new Journal(this.home, context.workspace.path);

@@ -2,7 +2,7 @@
 import { prepare, receive } from "../calls/arguments.ts";
 import { type Call, type CallRequest, onlyReads } from "../calls/call.ts";
 import { verdictOn } from "../calls/verdict.ts";
-import type { ChangeSet } from "../changes/change_set.ts";
+import type { PendingChanges } from "../changes/change_set.ts";
 import { ToolError } from "../core/result.ts";
 import { effectivePermission, type Verdict } from "../policy/decide.ts";
 import type { ToolList } from "../workspace/tool_list.ts";
@@ -38,7 +38,7 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
 }
 
 /** The policy's verdict on a call and what it has staged. Throws if that is DENY. */
-export function enforcePolicy(call: Call, changes: ChangeSet | undefined, recorder: AuditRecorder): Verdict {
+export function enforcePolicy(call: Call, changes: PendingChanges | undefined, recorder: AuditRecorder): Verdict {
   const verdict = verdictOn(call, changes);
   if (verdict.permission === "DENY") deny(`this call of ${call.subject.name}`, verdict.reason, recorder);
   const { distrusted } = call.caller;

@@ -9,7 +9,14 @@ export type Change =
   | { op: "remove"; path: string }
   /** In an undo, `from` is the absolute path of a file in the journal. */
   | { op: "copy"; from: string; path: string }
-  | { op: "move"; from: string; path: string };
+  | { op: "move"; from: string; path: string }
+  /** For a command: the file at the absolute path `from` takes the place of another, with its own mode and times. */
+  | { op: "replace"; from: string; path: string }
+  /** For a command: a folder gets other permissions. */
+  | { op: "chmod"; path: string; before: number; after: number };
+
+/** Makes a draft list a folder as empty if its owner may not look into it. Such a folder can still be moved whole. */
+export const SKIP_CLOSED = { skipsClosedFolders: true };
 
 /** What a path holds in a draft: new bytes, a new folder, or whatever is on the disk at `source`. */
 export type Entry =
@@ -24,6 +31,7 @@ const DEEPEST_NEW_FOLDER = 128;
 /** What a listing shows in place of bytes that are not UTF-8. */
 const REPLACEMENT_CHARACTER = "\ufffd";
 
+const OWNER_READ_AND_SEARCH = 0o500;
 const MOST_LINKS = 40;
 const LONGEST_PATH = 4096;
 const LONGEST_NAME = 255;
@@ -39,7 +47,7 @@ export class Draft {
   readonly #children = new Map<string, Set<string>>();
   readonly #garbledNames = new Map<string, Map<string, number>>();
 
-  constructor(readonly root: string) {}
+  constructor(readonly root: string, private readonly options?: typeof SKIP_CLOSED) {}
 
   get(path: string): Entry | undefined {
     const overlay = this.#overlayAt(path);
@@ -96,7 +104,7 @@ export class Draft {
   list(folder: string): Map<string, Kind> {
     const entries = new Map<string, Kind>();
     const overlay = this.#overlayAt(folder);
-    if (typeof overlay === "object" && "source" in overlay) {
+    if (typeof overlay === "object" && "source" in overlay && !this.#skips(overlay.source)) {
       for (const entry of Deno.readDirSync(absoluteOf(this.root, overlay.source))) {
         entries.set(entry.name, kindOf(entry));
       }
@@ -121,6 +129,7 @@ export class Draft {
 
   /** Adds a change, or throws if it cannot be made. Its folder must exist. */
   apply(change: Change): void {
+    if (change.op === "chmod") return void this.changes.push(change);
     this.#check(change);
     const { path } = change;
     if (change.op === "write") this.#set(path, { data: change.data });
@@ -149,7 +158,8 @@ export class Draft {
         "CONFLICT",
       );
     }
-    if (kind && !(change.op === "write" && kind === "file")) {
+    const replacesFile = (change.op === "write" || change.op === "replace") && kind === "file";
+    if (kind && !replacesFile) {
       const what = kind === "directory" ? "a folder" : kind === "other" ? "a special file" : `a ${kind}`;
       throw new ToolError(`${quoted} already exists, and is ${what}. Choose another path.`, "CONFLICT");
     }
@@ -158,6 +168,12 @@ export class Draft {
     if (isWithin(change.path, change.from)) {
       throw new ToolError(`${JSON.stringify(change.from)} cannot go inside itself, to ${quoted}.`, "INVALID_INPUT");
     }
+  }
+
+  #skips(source: string): boolean {
+    if (!this.options?.skipsClosedFolders || Deno.build.os === "windows") return false;
+    const mode = infoAt(absoluteOf(this.root, source))?.mode ?? 0;
+    return (mode & OWNER_READ_AND_SEARCH) !== OWNER_READ_AND_SEARCH;
   }
 
   #overlayAt(path: string): Overlay {

@@ -60,3 +60,8 @@ export function outermost(paths: string[]): string[] {
   }
   return kept;
 }
+
+/** Whether `path` is a `.git` or lies in one. */
+export function isInGitFolder(path: string): boolean {
+  return /(^|\/)\.git(\/|$)/i.test(path);
+}

@@ -34,7 +34,7 @@ export function historyOf(home: HomeFolders, { path }: Workspace, most: number):
       through: record?.through,
       summary: summaryOf(entry),
       undone: entry.undone,
-      paths: [...new Set(entry.steps.flatMap((step) => "from" in step ? [step.from, step.path] : [step.path]))],
+      paths: [...new Set(entry.steps.flatMap((step) => step.op === "move" ? [step.from, step.path] : [step.path]))],
       workspace: path,
     };
   });

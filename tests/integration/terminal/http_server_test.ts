@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { rawCaller } from "../../runtime/frontends/mcp/raw_http.ts";
 import { codeOf, httpMcp } from "../../support/mcp_client.ts";
 import { needsTerminal } from "../../support/running.ts";
 import { scratch } from "../../support/scratch.ts";
-import { rawCaller } from "../../runtime/frontends/mcp/raw_http.ts";
+
 const WRITE = { path: "a.txt", content: "a" };
 
 Deno.test(

@@ -4,6 +4,7 @@ import { needs } from "../../support/programs.ts";
 import { toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
+
 const CAT = toolSource({}, "({ file }) => Deno.readTextFile(file)");
 const KEY = `-----BEGIN OPENSSH PRIVATE KEY-----\n${"SECRET".repeat(10)}\n-----END OPENSSH PRIVATE KEY-----\n`;
 

@@ -1,0 +1,44 @@
+// The kinds of path that matter when a command's changes are judged or shown. Paths are relative to the workspace.
+import { type Protection, READ_ONLY_NAMES } from "../core/files/protection.ts";
+import { ancestorsOf, isWithin, nameOf } from "../core/files/relative_path.ts";
+import { fold } from "../core/glob.ts";
+
+/** Folders that a build or a package manager fills, and can fill again. */
+const BUILD_FOLDERS = new Set([
+  ...["node_modules", "dist", "build", "out", "target", "coverage", ".cache", ".gradle", "obj", "_build"],
+  ...[".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".vite", ".output", ".nyc_output"],
+  ...["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv", "venv", "htmlcov"],
+]);
+
+const INSTALLED_PACKAGE = /(^|\/)(node_modules|site-packages)\//;
+const OWN_NAMES = READ_ONLY_NAMES.filter((name) => name !== ".git");
+
+/** The folders with a well-known name for build output that `path` is or lies in, outermost first. */
+export function buildFoldersAbove(path: string): string[] {
+  return [...ancestorsOf(path), path].filter((folder) => BUILD_FOLDERS.has(nameOf(folder)));
+}
+
+/** Nobody opens an installed package as a project, so its editor settings and hooks run nothing. */
+export function isInInstalledPackage(path: string): boolean {
+  return INSTALLED_PACKAGE.test(path);
+}
+
+/**
+ * Gives a test of whether a path decides what toolcrib runs: a tool, a plugin, a policy or toolcrib itself. What is not
+ * a folder also counts if it stands where a folder above one of those would, since a link there would replace it.
+ */
+export function ownFileTest({ rules }: Protection): (path: string, isFolder: boolean) => boolean {
+  const places = [...rules.readOnly, ...OWN_NAMES].map(fold);
+  return (path, isFolder) => {
+    if (path.startsWith("../")) return false;
+    const folded = fold(path);
+    return places.some((place) => isWithin(folded, place) || (!isFolder && isWithin(place, folded)));
+  };
+}
+
+const GIT_SETTING = /(^|\/)\.git\/(.+\/)?(config|config\.worktree|commondir|hooks(\/.*)?)$/i;
+
+/** Whether a path in a `.git` folder can choose the programs that git runs. Git never runs a sample hook. */
+export function isGitSetting(path: string): boolean {
+  return GIT_SETTING.test(path) && !/\.sample$|\.git\/(refs|logs)\//.test(path);
+}
