@@ -7,7 +7,7 @@ import { runDeno } from "../sandbox/run_deno.ts";
 /** Writes `host/` and `guest/` of a payload: the same code as the checkout's, with its packages, as JavaScript. */
 export async function bundle(source: Installation, payload: string): Promise<void> {
   const { root, deno, landlock, authorImports } = source;
-  // The testing module lies beside the command line's, and so finds the payload in the same way.
+  // The testing bundle goes beside the CLI's, so that it finds the payload by the same relative path.
   await bundleEntries(source, join(payload, "host"), {
     cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
     testing: `export * from "${authorImports["toolcrib/testing"]}";`,

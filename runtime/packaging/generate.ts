@@ -22,9 +22,8 @@ export async function generated(wanted: (name: string) => boolean = () => true):
   const known: Record<string, { hash: string; manifest: Manifest }> = {};
   try {
     await using sandbox = new Sandbox(install, homeFolders(home), { required: () => false });
-    for (
-      const name of Array.from(Deno.readDirSync(folder), ({ name }) => name).filter(isToolFile).filter(wanted).sort()
-    ) {
+    const names = Array.from(Deno.readDirSync(folder), ({ name }) => name);
+    for (const name of names.filter(isToolFile).filter(wanted).sort()) {
       const { files, hash, usesPackages } = readSources(join(folder, name));
       const described = await sandbox.describe({
         files,
@@ -50,25 +49,24 @@ function reference(manifests: Manifest[]): string {
       tools: manifests.filter((one) => one.classification === classification && (one.vault ?? false) === vault),
     }))
   );
+  const sections = groups
+    .filter(({ tools }) => tools.length > 0)
+    .flatMap(({ title, tools }) => [`## ${title}`, ...tools.map(entryOf)]);
   return [
     "<!-- Written by `deno task generate` from the files in tools/. -->\n\n# Built-in tools",
     "What a model is told of each. `?` marks an optional argument. How they behave is in [files](files.md),\n" +
     "[shell and templates](shell-and-templates.md), [web tools](web-tools.md), [documents](documents.md) and [vaults](vaults.md).",
-    ...groups.filter(({ tools }) => tools.length > 0).flatMap((
-      { title, tools },
-    ) => [`## ${title}`, ...tools.map(entryOf)]),
+    ...sections,
   ].join("\n\n") + "\n";
 }
 
 function entryOf({ name, description, inputSchema }: Manifest): string {
   const schema = asOneObject(portable(inputSchema));
   const rows = Object.entries(propertiesOf(schema)).map(([key, field]) => {
-    const notes = [field.description, "default" in field && `Default: \`${JSON.stringify(field.default)}\``].filter(
-      Boolean,
-    );
-    return `- \`${key}${requiredOf(schema).includes(key) ? "" : "?"}\` (${typeOf(field)})${
-      notes.length > 0 ? `: ${notes.join(". ")}` : ""
-    }`;
+    const notes = [field.description, "default" in field && `Default: \`${JSON.stringify(field.default)}\``];
+    const text = notes.filter(Boolean).join(". ");
+    const optional = requiredOf(schema).includes(key) ? "" : "?";
+    return `- \`${key}${optional}\` (${typeOf(field)})${text && `: ${text}`}`;
   });
   return [`### \`${name}\``, description, rows.join("\n")].filter(Boolean).join("\n\n");
 }

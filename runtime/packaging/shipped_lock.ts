@@ -17,7 +17,7 @@ export function shippedLock(text: string, folders: string[]): string {
   };
   const kept = new Set(ids.filter(isShipped));
   for (const id of kept) {
-    // A dependency is a bare name where the file has one version of it, and may have an alias in front.
+    // A dependency is listed by its bare name if the lock file has only one version of it. An alias may precede it.
     for (const entry of [...npm[id].dependencies ?? [], ...npm[id].optionalDependencies ?? []]) {
       const wanted = entry.replace(/^.+@npm:/, "");
       kept.add(wanted in npm ? wanted : ids.find((other) => other.startsWith(`${wanted}@`)) ?? id);

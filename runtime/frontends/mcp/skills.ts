@@ -35,8 +35,6 @@ export async function getPrompt(
   };
 }
 
-// The resources that skills embed, readable on their own. Unlike getting the prompt, reading one activates nothing.
-
 type Contents = ReadResourceResult["contents"][number];
 
 interface Embedded {
@@ -60,6 +58,7 @@ export function skillTemplates(skills: Skill[]): ResourceTemplateType[] {
   }));
 }
 
+/** Reads a resource that a skill embeds. Unlike getting the prompt, this does not activate the skill. */
 export function readSkillResource(skills: Skill[], uri: string): ReadResourceResult | undefined {
   const fewestArgumentsFirst = embeddedIn(skills).sort((a, b) => a.parts.length - b.parts.length);
   for (const { skill, contents, parts } of fewestArgumentsFirst) {
