@@ -12,7 +12,7 @@ import { readSources } from "../sandbox/sources.ts";
 import { homeFolders } from "../state/home.ts";
 import { shippedLock } from "./shipped_lock.ts";
 
-/** What a package holds for editors and readers, and no program loads. Licences stay. */
+/** Package files that only editors and readers use, and that are left out of a build. Licences are kept. */
 const UNUSED = /(\.d\.[cm]?ts|\.map|\/(readme|changelog|history)[^/]*\.md)$/i;
 
 /** Builds and fonts that no built-in tool uses. A baked tool may, so its packages keep them. */

@@ -14,7 +14,7 @@ export async function shipTypes(install: Installation, payload: string, scratch:
   const { texts, zod } = await declarationsFor(install, [...Object.values(sources), TESTING], scratch);
 
   const copied = new Set<string>();
-  /** Copies declarations with all that they import, and gives their new place. */
+  /** Copies a declaration file and all that it imports, and returns the path of the copy. */
   function copy(file: string): string {
     const place = join(folder, file.startsWith(zod) ? join("zod", relative(zod, file)) : relative(root, file));
     if (copied.has(file)) return place;
@@ -44,7 +44,7 @@ export async function shipTypes(install: Installation, payload: string, scratch:
   const zodCode = 'export * from "../guest/zod.js"; export { default } from "../guest/zod.js";';
   writeEntry("zod", copy(join(zod, "index.d.ts")), zodCode);
   Deno.copyFileSync(join(zod, "LICENSE"), join(folder, "zod", "LICENSE"));
-  // Emitting these from the module itself would have the compiler go through the whole host.
+  // These are written here, because emitting them from the testing module would compile the whole host.
   const testing = join(folder, "testing.d.ts");
   const from = JSON.stringify(link(testing, own(TESTING)));
   Deno.writeTextFileSync(
@@ -54,7 +54,7 @@ export async function shipTypes(install: Installation, payload: string, scratch:
   writeEntry("testing", testing, 'export * from "../host/testing.js";');
 }
 
-/** A library's inner functions name its parser's types, which no author sees. */
+/** Replaces the types of packages other than zod with `unknown`. Only a library's internal functions use them. */
 function withoutOtherPackages(text: string): string {
   const names = Array.from(text.matchAll(OTHER_PACKAGE), ([, list]) => list.match(/\w+(?=\s*(,|$))/g) ?? []).flat();
   return names.reduce(
