@@ -26,7 +26,7 @@ export async function bundleGuest(source: Installation, folder: string, timeoutM
   );
 }
 
-/** Makes `NAME.js` in `folder` of each entry's source text. */
+/** Bundles each entry's source text into `NAME.js` in `folder`. */
 export async function bundleEntries(
   { root, deno }: Installation,
   folder: string,

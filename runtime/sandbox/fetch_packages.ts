@@ -78,7 +78,7 @@ export async function fetchPackages(
   };
 }
 
-/** An import map under which any file but the tool's own and toolcrib's is looked for in a folder that is not there. */
+/** An import map that sends every file except the tool's own and toolcrib's to a folder that does not exist. */
 function importsWithin(install: Installation, file: string | undefined, nowhere: string): Record<string, string> {
   const files = file ? readSources(file).files : [];
   const allowed = [
@@ -92,7 +92,7 @@ function importsWithin(install: Installation, file: string | undefined, nowhere:
   };
 }
 
-/** An import map compares URLs as text, and a relative import leaves characters as they are that Node would encode. */
+/** Both URLs of `path`. An import map compares them as text, and Node encodes characters that a relative import does not. */
 function spellingsOf(path: string, importer: string): string[] {
   const steps = relative(dirname(importer), path).replaceAll(sep, "/");
   const asImported = new URL(`./${steps.replace(/[%#?\\]/g, encodeURIComponent)}`, pathToFileURL(importer));

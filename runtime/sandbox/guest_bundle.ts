@@ -10,7 +10,7 @@ const BUILD_MS = 20_000;
 const RETRY_MS = 3_600_000;
 const KEPT = 20;
 
-/** `install` with its guest bundled and compiled; as it is, if that cannot be done here. */
+/** `install` with its guest bundled and compiled, or unchanged if that cannot be done here. */
 export async function withGuestBundle(install: Installation, cache: string): Promise<Installation> {
   if (install.shipped) return withWarmCache(install, denoDirIn(cache, idOf(install.buildId)));
   if (Deno.env.get("TOOLCRIB_BUNDLE") === "0") return install;

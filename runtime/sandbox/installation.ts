@@ -8,31 +8,31 @@ import { type Payload, PAYLOAD_FILE, type ShippedTool } from "./payload.ts";
 /** Where the parts of this toolcrib are, as a tool's process needs them. */
 export interface Installation {
   root: string;
-  /** What starts it. */
+  /** The command line that starts this toolcrib. */
   command: string[];
   deno: string;
   /** The module that a tool's process starts with. */
   guest: string;
-  /** The module that puts a process under Landlock, or makes its mounts. */
-  landlock: string;
+  /** The module with which a wall makes system calls before the guest starts. */
+  firstStep: string;
   /** The bare names that tools and the guest can import. */
   imports: Record<string, string>;
-  /** A file that maps those names to a bundle, in place of the map that lies with the packages. */
+  /** An import map that points `imports` at the guest bundle. It replaces the one in the packages' folder. */
   importMap?: string;
-  /** Those names for editors and tests, with types, and with `toolcrib/testing`, which no tool can import. */
+  /** `imports` for editors and tests: with types, and with `toolcrib/testing`, which no tool can import. */
   authorImports: Record<string, string>;
-  /** A cache of Deno's that holds the guest compiled, and nothing of any tool. */
+  /** A Deno cache that holds the compiled guest, and no tool's code. */
   warmCache?: string;
   /** The folders that hold the guest and all that it imports. */
   runtime: string[];
   /** The built-in tools' folder, then any that were baked in. */
   toolFolders: string[];
   bakedPolicy?: string;
-  /** By absolute path. Only a built toolcrib has this, and its guest needs no package. */
+  /** The tools that a built toolcrib came with, by absolute path. Absent when it runs from source. */
   shipped?: Map<string, ShippedTool>;
-  /** What no tool may change, should a workspace hold it. */
+  /** toolcrib's and Deno's own files. No tool may change them, even if they are in its workspace. */
   ownFiles: string[];
-  /** Differs once toolcrib or Deno has changed in a way that could alter a tool's description. */
+  /** Changes when toolcrib or Deno has changed in a way that could alter a tool's description. */
   buildId: string;
 }
 
@@ -73,7 +73,7 @@ function fromSource(root: string): Installation {
     command: [Deno.execPath(), "run", "-A", join(root, "cli.ts")],
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "runtime/guest/main.ts"),
-    landlock: join(root, "runtime/sandbox/walls/first_step_main.ts"),
+    firstStep: join(root, "runtime/sandbox/walls/first_step_main.ts"),
     imports,
     authorImports: { ...imports, "toolcrib/testing": url("runtime/frontends/testing/mod.ts") },
     runtime,
@@ -95,7 +95,7 @@ export function fromPayload(
       : [Deno.execPath(), "run", "-A", "--no-config", join(root, "host", "cli.js")],
     deno: Deno.realPathSync(Deno.execPath()),
     guest: join(root, "guest", "main.js"),
-    landlock: join(root, "guest", "landlock.js"),
+    firstStep: join(root, "guest", "landlock.js"),
     imports: bundledImports(join(root, "guest")),
     authorImports: bundledImports(join(root, "types"), ["testing"]),
     runtime: [join(root, "guest")],
@@ -119,7 +119,7 @@ export function bundledImports(folder: string, moreLibraries: string[] = []): Re
   };
 }
 
-/** The host's own Deno, and where that keeps the code that it loads. */
+/** The host's own Deno, and its cache. */
 function denoFiles(): string[] {
   return [Deno.execPath(), denoCache()];
 }

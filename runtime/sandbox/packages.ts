@@ -32,7 +32,7 @@ export function basePackages(install: Installation, home: HomeFolders): Promise<
 
 /**
  * The packages that a tool imports. Its lock file is state, not cache, so that the versions stay as first fetched.
- * Given the `hash` of its sources, the answer is kept for them.
+ * If the `hash` of its sources is given, the result is cached under it.
  */
 export function toolPackages(install: Installation, home: HomeFolders, file: string, hash?: string): Promise<Packages> {
   const folder = join(home.cache, "packages", idOf(`${install.buildId} ${file}`));
@@ -54,7 +54,7 @@ async function recorded(record: string, find: () => Packages | Promise<Packages>
   return packages;
 }
 
-/** A file of ours that is damaged counts as missing, so that it is written again. */
+/** A damaged import map or lock file counts as missing, so that it is written again. */
 export function arePresent({ folder, lock, paths }: Packages): boolean {
   return [join(folder, "import_map.json"), lock].map(readCached).every(isObject) && paths.every(infoAt);
 }

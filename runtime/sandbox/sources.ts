@@ -11,7 +11,7 @@ export interface Sources {
   hash: string;
   /** Whether any of them seems to import an npm or JSR package. */
   usesPackages: boolean;
-  /** Every path that was looked at, with its stamp; `undefined` where the stamp cannot be relied on yet. */
+  /** Every path that was looked at, with its stamp; `null` where the stamp cannot be relied on yet. */
   stamps: [path: string, stamp: string | null][];
 }
 

@@ -92,7 +92,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     cwd: workspace ?? packages.folder,
     network,
     startsPrograms,
-    firstStep: { deno: install.deno, main: install.landlock, denoDir: join(packages.folder, "..", "wall") },
+    firstStep: { deno: install.deno, main: install.firstStep, denoDir: join(packages.folder, "..", "wall") },
   };
 }
 
