@@ -4,6 +4,7 @@
 // 1. Add it to `SETTINGS` or to one of its sections. That entry gives its validation, default and type in `Policy`.
 // 2. Read it where it takes effect, as `policy.sandbox.requireKernelWall` is read.
 // 3. Describe it in docs/policy.md, and run `deno task generate` to update policies/policy.schema.json.
+// 4. Add it to the example and the expected defaults in tests/unit/policy/format_test.ts.
 import type { JsonObject } from "../core/json.ts";
 import { hostPattern, workspaceGlob } from "./pattern_format.ts";
 import {
