@@ -147,7 +147,7 @@ Deno.test("a server that keeps dying after it has come up is started ever less o
   restore.adopt(Date.now, (real) => Date.now = real);
   for (Date.now = () => now; now < 60_000; now += 300) {
     const before = mock.sessions.size;
-    await mount.keepUp();
+    await mount.keepRunning();
     if (mock.sessions.size > before) await (await mount.connection()).close();
   }
   assert.equal(mock.sessions.size, 8);
