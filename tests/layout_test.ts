@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { TOOL_LIBRARIES, UNBUNDLED_LIBRARIES } from "../runtime/sandbox/installation.ts";
 import { CHECKOUT } from "./support/scratch.ts";
 
 /** The folders of `runtime/`. Each may import only from those before it, types included. */
@@ -75,9 +76,16 @@ Deno.test("no file imports itself, directly or through others", () => {
   assert.deepEqual(cyclesIn(RUNTIME_FILES, filesImportedBy), []);
 });
 
-Deno.test("a built-in tool imports nothing that a user's tool cannot", () => {
+Deno.test("a built-in tool is one file, which imports nothing that a user's tool cannot", () => {
+  assert.deepEqual(globSync(["tools/_*", "tools/*/*"], { cwd: CHECKOUT }), ["tools/_manifests.json"]);
+  const libraries = ["toolcrib", ...Object.keys(TOOL_LIBRARIES).map((name) => `toolcrib/${name}`)];
   for (const file of globSync("tools/*.ts", { cwd: CHECKOUT })) {
-    for (const specifier of importsOf(file)) assert.match(specifier, /^(toolcrib(\/\w+)?$|\.\/_|node:|npm:)/, file);
+    const others = importsOf(file).filter((one) => !libraries.includes(one) && !/^(node|npm):/.test(one));
+    assert.deepEqual(others, [], file);
+  }
+  // These libraries are copied into a build as they are, without the rest of the sources.
+  for (const file of globSync(UNBUNDLED_LIBRARIES.map((name) => `runtime/sdk/${name}/*`), { cwd: CHECKOUT })) {
+    for (const specifier of importsOf(file)) assert.match(specifier, /^(toolcrib$|\.\/|node:|npm:)/, file);
   }
 });
 

@@ -1,6 +1,5 @@
 import { defineTool, pathArg, z } from "toolcrib";
-import { EXTENT, extentOf } from "./_extent.ts";
-import { lostExtension } from "./_lost_extension.ts";
+import { lostExtensionNotice, pathSummaryFields, summarizePath } from "toolcrib/files";
 
 export default defineTool({
   description: "Copy a file, or a folder with all in it. Never overwrites. Missing folders are created.",
@@ -11,10 +10,10 @@ export default defineTool({
     from: pathArg().describe("The file or folder, relative to the workspace"),
     to: pathArg().describe("The whole new path, with the name. It must not exist"),
   }),
-  outputSchema: z.object({ from: z.string(), to: z.string(), ...EXTENT }),
+  outputSchema: z.object({ from: z.string(), to: z.string(), ...pathSummaryFields() }),
   async execute({ from, to }, ctx) {
-    const extent = await extentOf(ctx.files, from);
+    const summary = await summarizePath(ctx.files, from);
     await ctx.files.copy(from, to);
-    return { success: true, data: { from, to, ...extent }, notice: lostExtension(extent.type, from, to) };
+    return { success: true, data: { from, to, ...summary }, notice: lostExtensionNotice(summary.type, from, to) };
   },
 });

@@ -1,5 +1,5 @@
 import { defineTool, pathArg, z } from "toolcrib";
-import { EXTENT, ownExtentOf } from "./_extent.ts";
+import { pathSummaryFields, summarizePath } from "toolcrib/files";
 
 export default defineTool({
   description: "Delete a file, or a folder with all in it. A symbolic link is deleted itself, not its target.",
@@ -7,10 +7,10 @@ export default defineTool({
   category: "vault_operations",
   preview: true,
   inputSchema: z.strictObject({ path: pathArg().describe("The file or folder, relative to the workspace") }),
-  outputSchema: z.object({ path: z.string(), ...EXTENT }),
+  outputSchema: z.object({ path: z.string(), ...pathSummaryFields() }),
   async execute({ path }, ctx) {
-    const extent = await ownExtentOf(ctx.files, path);
+    const summary = await summarizePath(ctx.files, path, { followLink: false });
     await ctx.files.remove(path);
-    return { path, ...extent };
+    return { path, ...summary };
   },
 });

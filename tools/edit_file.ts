@@ -1,7 +1,5 @@
 import { defineTool, type Files, pathArg, type ToolContext, z } from "toolcrib";
-import { lineNumbers } from "./_line_ends.ts";
-import { releaseMemory } from "./_release_memory.ts";
-import { type Edit, shifted, spliced, splicesFor } from "./_splices.ts";
+import { lineNumbers, releaseMemory, type Splice, splice, splicesFor, type TextEdit } from "toolcrib/text";
 
 const LISTED_PLACES = 20;
 
@@ -35,7 +33,7 @@ export default defineTool({
 });
 
 /** The file's text is held only in here, and only in its latest form, since it may be a good part of the memory limit. */
-async function stageEdits(files: ToolContext["files"], path: string, edits: Edit[]) {
+async function stageEdits(files: ToolContext["files"], path: string, edits: TextEdit[]) {
   releaseMemory();
   let text = await files.readText(path);
   const oldLength = text.length;
@@ -53,7 +51,7 @@ async function stageEdits(files: ToolContext["files"], path: string, edits: Edit
       if (put !== text.slice(start, end)) bounds.push(start + shift, start + shift + Math.max(0, put.length - 1));
       shift += put.length - (end - start);
     }
-    text = spliced(text, splices);
+    text = splice(text, splices);
     replacements += splices.length;
   }
   const changed = text.length !== oldLength || !await isTextOf(files, path, text);
@@ -61,6 +59,17 @@ async function stageEdits(files: ToolContext["files"], path: string, edits: Edit
   releaseMemory();
   if (changed) await files.write(path, text);
   return mayShow ? { changed, replacements, lines } : { changed };
+}
+
+/** Where `offset` is once the splices are made. */
+function shifted(offset: number, splices: Splice[]): number {
+  let shift = 0;
+  for (const { start, end, text } of splices) {
+    if (start > offset) break;
+    if (end > offset) return start + shift;
+    shift += text.length - (end - start);
+  }
+  return offset + shift;
 }
 
 async function isTextOf(files: Files, path: string, text: string): Promise<boolean> {

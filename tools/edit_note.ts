@@ -1,9 +1,8 @@
-import { defineTool, z } from "toolcrib";
-import { editBody } from "toolcrib/notes";
-import { changeNote, noteArg, notePath } from "./_notes/edit_target.ts";
+import { defineTool, pathArg, z } from "toolcrib";
+import { changeNote, editBody, findNote, requireWholeNote } from "toolcrib/notes";
 
 const place = {
-  path: noteArg(),
+  path: pathArg().describe("The note's path, or its name as in a link"),
   heading: z.string().optional().describe('The section; "A#B" is B under A. Without it, the whole body'),
 };
 const content = z.string().describe("Markdown");
@@ -24,7 +23,8 @@ export default defineTool({
   ]),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
   async execute(edit, { files }) {
-    const path = await notePath(files, edit.path);
+    requireWholeNote(edit.path);
+    const path = await findNote(files, edit.path);
     return changeNote(files, path, (text) => editBody(text, edit, path));
   },
 });

@@ -1,7 +1,8 @@
-import { defineTool, ToolError, z } from "toolcrib";
-import { editTags, findNotes, tagName } from "toolcrib/notes";
-import { skip, SKIPPED, type Skipped } from "./_notes/edit_skipped.ts";
-import { changeNote, checkChangeCount, checkWholeNote, noteArg } from "./_notes/edit_target.ts";
+import { defineTool, pathArg, type SkippedFile, skippedFiles, ToolError, z } from "toolcrib";
+import { changeNote, editTags, findNotes, requireWholeNote, tagName } from "toolcrib/notes";
+
+/** Each added tag is checked by parsing the front matter again. */
+const MOST_ADDED = 200;
 
 export default defineTool({
   description: "Add tags to notes' front matter, or remove them from front matter and text.",
@@ -10,29 +11,32 @@ export default defineTool({
   vault: true,
   preview: true,
   inputSchema: z.strictObject({
-    paths: z.array(noteArg()).min(1).describe("The notes"),
+    paths: z.array(pathArg().describe("The note's path, or its name as in a link")).min(1).describe("The notes"),
     add: z.array(z.string()).default([]).describe("Tags to add"),
     remove: z.array(z.string()).default([]).describe("Tags to remove"),
   }),
-  outputSchema: z.object({ changed: z.array(z.string()), skipped: SKIPPED }),
+  outputSchema: z.object({ changed: z.array(z.string()), skipped: skippedFiles() }),
   async execute({ paths, add, remove }, ctx) {
     if (add.length + remove.length === 0) throw new ToolError("Give tags to add or to remove.", "INVALID_INPUT");
-    checkChangeCount(add.length, "tags");
+    if (add.length > MOST_ADDED) {
+      throw new ToolError(`One call changes at most ${MOST_ADDED} tags of a note, not ${add.length}.`, "LIMIT");
+    }
     const tags = { add: add.map(tagName), remove: remove.map(tagName) };
-    const changed: string[] = [], skipped: Skipped = [];
+    const changed: string[] = [], skipped: SkippedFile[] = [];
     // Runs one step for a note, and notes why it failed. If every note fails, so does the call.
     const attempt = async (name: string, step: () => unknown) => {
       try {
         await step();
       } catch (error) {
-        skip(skipped, name, error);
+        if (!isFaultyNote(error)) throw error;
+        skipped.push({ path: name, reason: error.message });
         if (skipped.length === paths.length) throw error;
       }
     };
     const names: string[] = [];
     for (const name of paths) {
       await attempt(name, () => {
-        checkWholeNote(name);
+        requireWholeNote(name);
         names.push(name);
       });
     }
@@ -51,3 +55,8 @@ export default defineTool({
     return { changed, skipped };
   },
 });
+
+/** Whether one note is at fault: it cannot be decoded, is too large, or has invalid front matter. */
+function isFaultyNote(error: unknown): error is ToolError {
+  return error instanceof ToolError && (error.code === "INVALID_INPUT" || error.code === "LIMIT");
+}

@@ -1,6 +1,13 @@
-import { defineTool, pathArg, ToolError, z } from "toolcrib";
-import { destination, FORMATS } from "./_document/destination.ts";
-import { render } from "./_document/render.ts";
+import { posix } from "node:path";
+import { defineTool, type Files, pathArg, ToolError, z } from "toolcrib";
+import { type DocumentFormat, renderDocument } from "toolcrib/documents";
+
+const FORMATS = ["pdf", "docx", "pptx", "md"] as const;
+
+/** At four bytes each, these leave room for a number and an extension in a 255-byte name. */
+const NAME_CHARACTERS = 56;
+
+const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
 
 export default defineTool({
   description: "Make a new PDF, Word, PowerPoint or Markdown file from Markdown: headings, lists, tables, code, " +
@@ -27,8 +34,42 @@ export default defineTool({
     const title = given.replace(/\s+/g, " ").trim();
     if (title === "") throw new ToolError("The title is blank. Give a few words.", "INVALID_INPUT");
     const path = await destination(files, format, title, wanted);
-    const { bytes, warnings, ...facts } = await render(format, title, content);
+    const { bytes, warnings, ...facts } = await renderDocument(format, title, content);
     await files.write(path, bytes);
     return { path, format, bytes: bytes.length, ...facts, ...warnings.length > 0 && { warnings } };
   },
 });
+
+/** A path that is free, and ends in the format's extension. */
+async function destination(files: Files, format: DocumentFormat, title: string, wanted?: string): Promise<string> {
+  if (wanted === undefined) {
+    const name = nameFrom(title);
+    for (let n = 1;; n++) {
+      const path = `${name}${n === 1 ? "" : `-${n}`}.${format}`;
+      if (!await files.exists(path)) return path;
+    }
+  }
+  if (await files.exists(wanted) && (await files.stat(wanted)).type === "directory") {
+    const example = JSON.stringify(posix.join(wanted, `${nameFrom(title)}.${format}`));
+    throw new ToolError(`${JSON.stringify(wanted)} is a folder. Name the file too, as in ${example}.`, "CONFLICT");
+  }
+  const path = withExtension(wanted, format);
+  if (!await files.exists(path)) return path;
+  const advice = "Give another path, or none to have a free name picked";
+  throw new ToolError(`Nothing was written: ${JSON.stringify(path)} already exists. ${advice}.`, "CONFLICT");
+}
+
+function withExtension(path: string, format: DocumentFormat): string {
+  // The "2" of "plan-v1.2" is no extension.
+  const extension = /\.([a-z][a-z\d]{0,7})$/i.exec(path)?.[1];
+  if (extension === undefined) return `${path}.${format}`;
+  if (extension.toLowerCase() === format) return path;
+  const problem = `${JSON.stringify(path)} ends in .${extension}, but the format is ${format}`;
+  throw new ToolError(`${problem}. End the path in .${format}, or change the format.`, "INVALID_INPUT");
+}
+
+function nameFrom(title: string): string {
+  const words = title.normalize("NFC").match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? ["document"];
+  const name = [...words.join("-")].slice(0, NAME_CHARACTERS).join("").replace(/-$/, "");
+  return WINDOWS_DEVICE.test(name) ? `${name}-document` : name;
+}

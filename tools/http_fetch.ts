@@ -1,5 +1,5 @@
-import { defineTool, readBody, ToolError, z } from "toolcrib";
-import { markdownOf } from "./_web/markdown.ts";
+import { defineTool, joinNotices, readBody, ToolError, z } from "toolcrib";
+import { htmlToMarkdown } from "toolcrib/web";
 
 const MOST_BYTES = 4 * 1024 * 1024;
 const SHOWN_HEADERS = /^(location|link|retry-after|etag|last-modified|content-length|allow|(x-)?ratelimit.*)$/;
@@ -46,7 +46,7 @@ export default defineTool({
 
     const isHtml = /^(text\/html|application\/xhtml\+xml)$/.test(about.contentType) ||
       (about.contentType === "" && /^\s*<(!doctype html|html)/i.test(text));
-    const page = isHtml && !raw ? await markdownOf(text, response.url) : undefined;
+    const page = isHtml && !raw ? await htmlToMarkdown(text, response.url) : undefined;
     const whole = page?.markdown ?? text;
     if (offset > 0 && offset >= whole.length && response.ok) {
       throw new ToolError(`offset ${offset} is past the end: there are ${whole.length} characters.`, "INVALID_INPUT");
@@ -65,5 +65,5 @@ export default defineTool({
 });
 
 function noting<Data>(data: Data, ...notices: (string | false | undefined)[]) {
-  return { success: true as const, data, notice: notices.filter(Boolean).join(" ") || undefined };
+  return { success: true as const, data, notice: joinNotices(...notices) };
 }

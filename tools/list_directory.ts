@@ -1,5 +1,4 @@
-import { defineTool, pathArg, z } from "toolcrib";
-import { pageOf, PAGING } from "./_list_page.ts";
+import { defineTool, pageOf, pagingArgs, pathArg, z } from "toolcrib";
 
 export default defineTool({
   description: "List the files and folders in a folder, by name.",
@@ -7,7 +6,7 @@ export default defineTool({
   category: "read_only",
   inputSchema: z.strictObject({
     path: pathArg().default(".").describe("The folder, relative to the workspace"),
-    ...PAGING,
+    ...pagingArgs(),
   }),
   outputSchema: z.object({
     path: z.string(),

@@ -1,10 +1,8 @@
-import { defineTool, type Files, pathArg, ToolError, z } from "toolcrib";
+import { defineTool, type Files, joinNotices, pathArg, skippedFiles, ToolError, z } from "toolcrib";
 import { findNote, Vault } from "toolcrib/notes";
-import { joinNotices } from "./_list_page.ts";
-import { SKIPPED, skippedNotice } from "./_notes/link_skipped.ts";
-import { LEFT_OUT, readableRows } from "./_notes/readable_rows.ts";
 
 const MOST_NAMED = 20;
+const LEFT_OUT = "The result leaves out the files that the policy does not let you read.";
 
 export default defineTool({
   description: "Move or rename a note, attachment or folder, and update the links to it and in it. Never overwrites.",
@@ -27,7 +25,7 @@ export default defineTool({
     unfixed: z.array(
       z.object({ path: z.string(), line: z.number(), link: z.string(), target: z.string(), problem: z.string() }),
     ),
-    skipped: SKIPPED,
+    skipped: skippedFiles(),
     notice: z.string().optional(),
   }),
   async execute(args, { files, progress }) {
@@ -40,13 +38,12 @@ export default defineTool({
       { from, to },
       (done, total) => progress(done, total, "Checking links"),
     );
-    // What has moved is still the file that the policy's rules name by its old path.
-    const oldPath = ({ path }: { path: string }) => ({
-      path: `${path}/`.startsWith(`${to}/`) ? from + path.slice(to.length) : path,
-    });
-    const rows = [...report.updated, ...report.unfixed, ...report.skipped];
-    const { isShown, hidesAny } = await readableRows(files, rows.map(oldPath));
-    const shown = <Row extends { path: string }>(all: Row[]) => all.filter((row) => isShown(oldPath(row)));
+    // The policy's rules still know a moved file by its old path.
+    const oldPath = ({ path }: { path: string }) =>
+      `${path}/`.startsWith(`${to}/`) ? from + path.slice(to.length) : path;
+    const reported = new Set([...report.updated, ...report.unfixed, ...report.skipped].map(oldPath));
+    const readable = new Set(await files.readable([...reported]));
+    const shown = <Row extends { path: string }>(rows: Row[]) => rows.filter((row) => readable.has(oldPath(row)));
     const [updated, unfixed, skipped] = [shown(report.updated), shown(report.unfixed), shown(report.skipped)];
     return {
       from,
@@ -58,9 +55,9 @@ export default defineTool({
       unfixed,
       skipped,
       notice: joinNotices(
-        unfixed.length > 0 ? "The links in `unfixed` could not be updated. Edit them yourself." : undefined,
-        skippedNotice(skipped),
-        hidesAny ? LEFT_OUT : undefined,
+        unfixed.length > 0 && "The links in `unfixed` could not be updated. Edit them yourself.",
+        skipped.length > 0 && "The files in `skipped` could not be read, so their links were not checked.",
+        readable.size < reported.size && LEFT_OUT,
       ),
     };
   },

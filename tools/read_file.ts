@@ -1,6 +1,5 @@
-import { defineTool, pathArg, ToolError, z } from "toolcrib";
-import { readBinary } from "./_binary_file.ts";
-import { pageOf } from "./_text_page.ts";
+import { defineTool, type Files, joinNotices, pathArg, ToolError, withContent, z } from "toolcrib";
+import { readPage } from "toolcrib/text";
 
 const DAMAGED =
   "Each \ufffd may stand for bytes that are not valid in the file's encoding. Writing it back loses them.";
@@ -30,7 +29,7 @@ export default defineTool({
     // Hashed first: should the file change in between, a write that expects this hash is refused.
     const hash = wantsHash ? await ctx.files.hash(path) : undefined;
     const line = offset || 1;
-    const page = await pageOf(ctx.files.streamText(path), { line, column }, limit).catch((error) => {
+    const page = await readPage(ctx.files.streamText(path), { line, column }, limit).catch((error) => {
       if (!(error instanceof ToolError && error.code === "INVALID_INPUT")) throw error;
     });
     // A PDF can begin with enough text to pass for it.
@@ -40,11 +39,39 @@ export default defineTool({
       throw new ToolError(`offset ${line} is past the end: "${path}" has ${total} lines.`, "INVALID_INPUT");
     }
     const rest = next && { offset: next.line, ...next.column > 1 && { column: next.column } };
-    const notices = [
+    const notice = joinNotices(
       rest && `This is only a part of the file. To read on, call again with ${JSON.stringify(rest)}.`,
       text.includes("\ufffd") && DAMAGED,
-    ];
+    );
     const data = { path, content: text, totalLines: total, next: rest, hash };
-    return { success: true, data, notice: notices.filter(Boolean).join(" ") || undefined };
+    return { success: true, data, notice };
   },
 });
+
+/** The most media that one result may carry, less room for the JSON around it. */
+const IMAGE_BYTES = 8 * 1024 * 1024 - 1024;
+
+const SIGNATURES: [mimeType: string, start: RegExp][] = [
+  ["image/png", /^89504e470d0a1a0a/],
+  ["image/jpeg", /^ffd8ff/],
+  ["image/gif", /^474946383[79]61/],
+  ["image/webp", /^52494646.{8}57454250/],
+  ["application/pdf", /^255044462d/],
+  ["application/zip", /^504b0304/],
+  ["application/gzip", /^1f8b/],
+];
+
+/** The result for a file that is not text: the image, or else an error that says what the file is. */
+async function readBinary(files: Files, path: string, hash: string | undefined) {
+  const start = (await files.read(path, { limit: 12 })).toHex();
+  const mimeType = SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
+  const { size } = await files.stat(path);
+  const isImage = mimeType?.startsWith("image/");
+  if (mimeType && isImage && size <= IMAGE_BYTES) {
+    const data = (await files.read(path)).toBase64();
+    return withContent({ path, mimeType, bytes: size, hash }, { type: "image", data, mimeType });
+  }
+  const what = `${JSON.stringify(path)} is binary (${mimeType ?? "or text in an unknown encoding"}, ${size} bytes).`;
+  if (isImage) throw new ToolError(`${what} An image may have at most ${IMAGE_BYTES} bytes.`, "LIMIT");
+  throw new ToolError(`${what} read_file reads text, and PNG, JPEG, GIF and WebP images.`, "INVALID_INPUT");
+}

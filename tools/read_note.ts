@@ -1,8 +1,15 @@
-import { defineTool, ToolError, z } from "toolcrib";
-import { type Note, parseNote, readProperties, requireHeading, type Span } from "toolcrib/notes";
-import { lineNumbers } from "./_line_ends.ts";
-import { noteArg, notePath, noteText } from "./_notes/edit_target.ts";
-import { pageOf } from "./_text_page.ts";
+import { defineTool, joinNotices, pathArg, ToolError, z } from "toolcrib";
+import {
+  findNote,
+  type Note,
+  parseNote,
+  readNoteText,
+  readProperties,
+  requireHeading,
+  requireWholeNote,
+  type Span,
+} from "toolcrib/notes";
+import { lineNumbers, readPage } from "toolcrib/text";
 
 /** A little under the default limit on a result. */
 const RESULT_BYTES = 95_000;
@@ -13,7 +20,7 @@ export default defineTool({
   category: "read_only",
   vault: true,
   inputSchema: z.strictObject({
-    path: noteArg(),
+    path: pathArg().describe("The note's path, or its name as in a link"),
     heading: z.string().optional().describe('Only this section; "A#B" is B under A'),
     block: z.string().optional().describe("Only the block with this ^id"),
     outline: z.boolean().optional().describe("Only the headings, with line numbers"),
@@ -30,8 +37,9 @@ export default defineTool({
   }),
   async execute({ path: name, heading, block, outline, offset = 1, column = 1, limit }, ctx) {
     if (heading && block) throw new ToolError("Give heading or block, not both.", "INVALID_INPUT");
-    const path = await notePath(ctx.files, name);
-    const text = await noteText(ctx.files, path);
+    requireWholeNote(name);
+    const path = await findNote(ctx.files, name);
+    const text = await readNoteText(ctx.files, path);
     // A whole note is given without being parsed, so that it can be of any size.
     const isWhole = !heading && !block && !outline;
     const note = isWhole ? { ...readProperties(text), links: [], tags: [], headings: [], blocks: [] } : parseNote(text);
@@ -41,7 +49,7 @@ export default defineTool({
       ? requireHeading(note, heading, path).section
       : { start: 0, end: text.length };
     const part = outline ? outlineOf(note, { start, end }) : text.slice(start, end);
-    const { text: content, next, total } = await pageOf(ReadableStream.from([part]), { line: offset, column }, limit);
+    const { text: content, next, total } = await readPage(ReadableStream.from([part]), { line: offset, column }, limit);
     if (total !== undefined && offset > Math.max(1, total)) {
       throw new ToolError(`offset ${offset} is past the end: there are ${total} lines.`, "INVALID_INPUT");
     }
@@ -49,14 +57,14 @@ export default defineTool({
     const error = note.propertiesError;
     const properties = error ? undefined : asJson(note.properties);
     const hasRoom = new TextEncoder().encode(JSON.stringify([content, properties])).length <= RESULT_BYTES;
-    const notices = [
+    const notice = joinNotices(
       rest && `This is only a part. To read on, call again with ${JSON.stringify(rest)}.`,
       error && `${path}:${error.line}: the front matter is not valid: ${error.message}.`,
       !hasRoom && "The properties are too large to give as well. They are at the start of the note's text.",
-    ];
+    );
     const line = outline ? undefined : lineNumbers(text, [start])[0] + offset - 1;
     const data = { path, content, line, properties: hasRoom ? properties : undefined, next: rest };
-    return { success: true, data, notice: notices.filter(Boolean).join(" ") || undefined };
+    return { success: true, data, notice };
   },
 });
 

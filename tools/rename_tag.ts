@@ -1,7 +1,7 @@
-import { defineTool, z } from "toolcrib";
+import { defineTool, type SkippedFile, skippedFiles, ToolError, z } from "toolcrib";
 import { foldTag, renameTag, tagName, Vault } from "toolcrib/notes";
-import { skip, SKIPPED, type Skipped } from "./_notes/edit_skipped.ts";
-import { LEFT_OUT, readableRows } from "./_notes/readable_rows.ts";
+
+const LEFT_OUT = "The result leaves out the files that the policy does not let you read.";
 
 export default defineTool({
   description: "Rename a tag in every note. Nested tags follow.",
@@ -11,12 +11,12 @@ export default defineTool({
   preview: true,
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({ from: z.string().describe("The tag"), to: z.string().describe("Its new name") }),
-  outputSchema: z.object({ replacements: z.number(), changed: z.array(z.string()), skipped: SKIPPED }),
+  outputSchema: z.object({ replacements: z.number(), changed: z.array(z.string()), skipped: skippedFiles() }),
   async execute(args, ctx) {
     const [from, to] = [tagName(args.from), tagName(args.to)];
     const { notes } = await Vault.open(ctx.files);
     const renamed: { path: string; count: number }[] = [];
-    const skipped: Skipped = [];
+    const skipped: SkippedFile[] = [];
     for (const [done, path] of notes.entries()) {
       if (done % 500 === 0) ctx.progress(done, notes.length);
       try {
@@ -27,17 +27,21 @@ export default defineTool({
         await ctx.files.write(path, text);
         renamed.push({ path, count });
       } catch (error) {
-        skip(skipped, path, error);
+        // A note that cannot be decoded, is too large or has invalid front matter does not stop the others.
+        if (!(error instanceof ToolError && ["INVALID_INPUT", "LIMIT"].includes(error.code))) throw error;
+        skipped.push({ path, reason: error.message });
       }
     }
-    const { isShown, hidesAny } = await readableRows(ctx.files, [...renamed, ...skipped]);
+    const reported = [...renamed, ...skipped].map(({ path }) => path);
+    const readable = new Set(await ctx.files.readable(reported));
+    const isShown = ({ path }: { path: string }) => readable.has(path);
     const shown = renamed.filter(isShown);
     const data = {
       replacements: shown.reduce((sum, { count }) => sum + count, 0),
       changed: shown.map(({ path }) => path),
       skipped: skipped.filter(isShown),
     };
-    if (hidesAny) return { success: true, data, notice: LEFT_OUT };
+    if (readable.size < reported.length) return { success: true, data, notice: LEFT_OUT };
     const notice = renamed.length === 0 ? `Nothing was renamed. list_tags shows the vault's tags.` : undefined;
     return { success: true, data, notice };
   },

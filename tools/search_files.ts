@@ -1,10 +1,5 @@
-import { defineTool, pathArg, z } from "toolcrib";
-import { type LineFinder, literalFinder, regexFinder } from "./_line_finder.ts";
-import { joinNotices, Pager, PAGING } from "./_list_page.ts";
-import { globTest } from "./_name_match.ts";
-import { type Match, searchText } from "./_search_text.ts";
-import { Sieve } from "./_sieve.ts";
-import { INCLUDE_IGNORED, Tree } from "./_tree.ts";
+import { defineTool, joinNotices, Pager, pagingArgs, pathArg, z } from "toolcrib";
+import { createLineSearch, FileWalker, globFilter, includeIgnoredArg, type LineMatch } from "toolcrib/files";
 
 const FILES_PER_REPORT = 10_000;
 
@@ -20,8 +15,8 @@ export default defineTool({
     regex: z.boolean().default(false).describe("The query is a JavaScript regular expression"),
     glob: z.string().min(1).max(1000).optional().describe('Only files that match, such as "*.md" or "src/**/*.ts"'),
     context: z.int().min(0).max(10).default(0).describe("Lines to give before and after each match"),
-    includeIgnored: INCLUDE_IGNORED,
-    ...PAGING,
+    includeIgnored: includeIgnoredArg(),
+    ...pagingArgs(),
   }),
   outputSchema: z.object({
     matches: z.array(z.object({
@@ -37,18 +32,16 @@ export default defineTool({
     nextOffset: z.number().optional(),
   }),
   async execute({ query, path, caseSensitive, regex, glob, context, includeIgnored, ...paging }, ctx) {
-    const find = await (regex ? regexFinder : literalFinder)(query, caseSensitive);
-    const pager = new Pager<Match>(paging);
-    const tree = new Tree(ctx.files, includeIgnored);
+    const pager = new Pager<LineMatch>(paging);
+    const search = await createLineSearch(ctx.files, { query, regex, caseSensitive, context }, pager);
+    const walker = new FileWalker(ctx.files, includeIgnored);
     let totalFiles = 0, searchedFiles = 0;
-    const sieve = regex ? undefined : new Sieve(ctx.files, query);
-    await tree.eachText(path, glob ? globTest(glob, path) : () => true, async (file, pieces) => {
-      const search = (find: LineFinder) => searchText(file, pieces, { find, context, pager });
-      if (await (sieve?.search(file, find, search) ?? search(find))) totalFiles++;
+    await walker.eachText(path, glob ? globFilter(glob, path) : () => true, async (file, pieces) => {
+      if (await search(file, pieces)) totalFiles++;
       if (++searchedFiles % FILES_PER_REPORT === 0) ctx.progress(searchedFiles, undefined, "Searching files");
     });
     const { items, total, nextOffset, notice } = pager.page();
     const data = { matches: items, totalMatches: total, totalFiles, searchedFiles, nextOffset };
-    return { success: true, data, notice: joinNotices(notice, tree.notice) };
+    return { success: true, data, notice: joinNotices(notice, walker.notice) };
   },
 });

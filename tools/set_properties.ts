@@ -1,6 +1,8 @@
-import { defineTool, ToolError, z } from "toolcrib";
-import { setProperties } from "toolcrib/notes";
-import { changeNote, checkChangeCount, noteArg, notePath } from "./_notes/edit_target.ts";
+import { defineTool, pathArg, ToolError, z } from "toolcrib";
+import { changeNote, findNote, requireWholeNote, setProperties } from "toolcrib/notes";
+
+/** Each change is checked by parsing the front matter again. */
+const MOST_CHANGES = 200;
 
 export default defineTool({
   description: "Set or remove a note's properties (front matter), keeping all else as it is.",
@@ -9,18 +11,21 @@ export default defineTool({
   vault: true,
   preview: true,
   inputSchema: z.strictObject({
-    path: noteArg(),
+    path: pathArg().describe("The note's path, or its name as in a link"),
     set: z.record(z.string(), z.unknown()).default({}).describe("Names and their new values"),
     remove: z.array(z.string()).default([]).describe("Names to remove"),
   }),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),
   async execute({ path: name, set, remove }, { files }) {
     const count = Object.keys(set).length + remove.length;
-    checkChangeCount(count, "properties");
+    if (count > MOST_CHANGES) {
+      throw new ToolError(`One call changes at most ${MOST_CHANGES} properties of a note, not ${count}.`, "LIMIT");
+    }
     if (count === 0) {
       throw new ToolError('Give set, such as {"status": "done"}, or remove, such as ["status"].', "INVALID_INPUT");
     }
-    const path = await notePath(files, name);
+    requireWholeNote(name);
+    const path = await findNote(files, name);
     return changeNote(files, path, (text) => setProperties(text, { set, remove }, path));
   },
 });

@@ -1,5 +1,5 @@
 import { defineTool, pathArg, z } from "toolcrib";
-import { countWords } from "./_count_words.ts";
+import { countWords } from "toolcrib/text";
 
 export default defineTool({
   description: "Count the words in a text file. A word is a run of characters between white space.",

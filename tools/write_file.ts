@@ -1,7 +1,6 @@
+import { Buffer } from "node:buffer";
 import { defineTool, type Files, pathArg, ToolError, z } from "toolcrib";
-import { withLineEndsOf } from "./_line_ends.ts";
-import { lostLines } from "./_lost_lines.ts";
-import { releaseMemory } from "./_release_memory.ts";
+import { releaseMemory, splitLines, withLineEndsOf, withoutLineEnd } from "toolcrib/text";
 
 /** A loss gets a notice if it is this many lines or bytes, or half of a file that is more than a few words. */
 const MUCH = { lines: 100, bytes: 10_000, smallestHalf: 200 };
@@ -65,4 +64,24 @@ async function textOf(files: Files, path: string): Promise<string | undefined> {
     if (error instanceof ToolError && (error.code === "INVALID_INPUT" || error.code === "LIMIT")) return undefined;
     throw error;
   }
+}
+
+/** The lines of `old`, a file of `size` bytes, that `text` does not have, and the bytes that they took. */
+function lostLines(old: string, size: number, text: string): { lines: number; bytes: number; of: number } {
+  const kept = new Map<string, number>();
+  for (const line of splitLines(text).map(withoutLineEnd)) kept.set(line, (kept.get(line) ?? 0) + 1);
+  // The size tells the encoding: UTF-8 with or without its mark, or else two bytes or one for each character.
+  const utf8 = [0, 3].includes(size - Buffer.byteLength(old));
+  const width = size >= old.length * 2 ? 2 : 1;
+  let lines = 0, bytes = 0, of = 0;
+  for (const line of splitLines(old)) {
+    of++;
+    const left = kept.get(withoutLineEnd(line));
+    if (left) kept.set(withoutLineEnd(line), left - 1);
+    else {
+      lines++;
+      bytes += utf8 ? Buffer.byteLength(line) : line.length * width;
+    }
+  }
+  return { lines, bytes, of };
 }

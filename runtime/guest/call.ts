@@ -2,7 +2,7 @@ import type { GuestConfig, GuestFrame, Service } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
 import type { ToolContext } from "../sdk/context.ts";
-import type { PolicyChecks } from "../sdk/files.ts";
+import type { PolicyChecks } from "../sdk/context.ts";
 import { authorizedFetch } from "./authorized_fetch.ts";
 import type { Channel } from "./channel.ts";
 import { diskCache } from "./disk_cache.ts";

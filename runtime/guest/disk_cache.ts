@@ -1,7 +1,7 @@
 import { isSettling, stampOf } from "../core/files/disk.ts";
 import { parentOf } from "../core/files/relative_path.ts";
 import type { Changes } from "../core/frames.ts";
-import type { FileEntry } from "../sdk/files.ts";
+import type { FileEntry } from "../sdk/context.ts";
 
 /** What is known about one path. When the path changes on disk, it gets a new object. */
 interface CacheEntry {

@@ -12,7 +12,7 @@ import {
   type RevealingError,
   ToolError,
 } from "../core/result.ts";
-import type { PolicyChecks } from "../sdk/files.ts";
+import type { PolicyChecks } from "../sdk/context.ts";
 
 const REFUSAL = /Requires (\w+) access(?: to ("[^\n]*?"|<\w+>))?, (?:run again|specify)[^\n]*/;
 

@@ -4,7 +4,7 @@ import { ancestorsOf, childOf, nameOf, parentOf } from "../core/files/relative_p
 import type { GuestConfig } from "../core/frames.ts";
 import { ToolError } from "../core/result.ts";
 import { nearest } from "../core/wording.ts";
-import type { FileEntry, FileStat, WalkOptions } from "../sdk/files.ts";
+import type { FileEntry, FileStat, WalkOptions } from "../sdk/context.ts";
 import { diskCache } from "./disk_cache.ts";
 
 /** How long a listed path is trusted. It is short, since a folder above the path could be replaced by a link. */

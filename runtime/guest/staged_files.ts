@@ -6,7 +6,7 @@ import { hashOfBytes, versionOf } from "../core/files/version.ts";
 import type { Changes, GuestConfig, Staged } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
-import type { FileEntry, Files, FileStat, WalkOptions } from "../sdk/files.ts";
+import type { FileEntry, Files, FileStat, WalkOptions } from "../sdk/context.ts";
 import { diskCache } from "./disk_cache.ts";
 import { hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
 import { FileView } from "./file_view.ts";

@@ -6,7 +6,7 @@ import { isPresetName } from "../policy/policy.ts";
 import { fromPayload, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
 import { bundle } from "./bundle.ts";
-import { copyTools, describeTools } from "./ship_tools.ts";
+import { copyTools, describeTools, shipLibraries } from "./ship_tools.ts";
 import { shipTypes } from "./ship_types.ts";
 
 /** The tool folders and the policy to build into the payload. */
@@ -36,7 +36,12 @@ export async function buildPayload(
 ): Promise<BuiltPayload> {
   const source = installation();
   const folder = join(scratch, "payload");
-  const payload: Payload = { id: "", bakedTools: tools.map((_, index) => `baked/tools-${index}`), tools: {} };
+  const payload: Payload = {
+    id: "",
+    bakedTools: tools.map((_, index) => `baked/tools-${index}`),
+    tools: {},
+    libraries: {},
+  };
   Deno.mkdirSync(join(folder, "baked"), { recursive: true });
   if (policy !== undefined) {
     await loadPolicy({ named: policy });
@@ -47,9 +52,10 @@ export async function buildPayload(
   const install = fromPayload(folder, payload);
   [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
   await bundle(source, folder);
-  // The lock file is there only while the tools are described, so that built-in tools get the pinned versions.
+  // The lock file is there only while the tools are described, so that libraries and built-in tools get the pinned versions.
   Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
-  payload.tools = await describeTools(install, scratch);
+  payload.libraries = await shipLibraries(install, scratch);
+  payload.tools = await describeTools(fromPayload(folder, payload), scratch);
   Deno.removeSync(join(folder, "deno.lock"));
   // This is the slowest step, so it comes after a broken tool would have been reported.
   await shipTypes(source, folder, scratch);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { isObject } from "../core/json.ts";
-import type { Installation } from "../sandbox/installation.ts";
+import { type Installation, UNBUNDLED_LIBRARIES } from "../sandbox/installation.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
 import { homeFolders } from "../state/home.ts";
 import { readCached, writePrivateFile } from "../state/private_file.ts";
@@ -50,17 +50,41 @@ export async function declarationsFor(
   return { texts, zod };
 }
 
-async function emit({ root, deno }: Installation, sources: string[], scratch: string): Promise<Declarations["texts"]> {
+async function emit(
+  { root, deno, imports }: Installation,
+  sources: string[],
+  scratch: string,
+): Promise<Declarations["texts"]> {
   const folder = join(scratch, "declarations");
   const config = join(scratch, "declarations.json");
   // `deno task check` has checked the types, and doing so again takes a third of the time.
   const compilerOptions = { ...project.compilerOptions, noCheck: true };
-  Deno.writeTextFileSync(config, JSON.stringify({ compilerOptions, nodeModulesDir: "none" }));
+  Deno.writeTextFileSync(
+    config,
+    JSON.stringify({
+      imports,
+      scopes: withoutLibraryPackages(imports, scratch),
+      compilerOptions,
+      nodeModulesDir: "none",
+    }),
+  );
   Deno.copyFileSync(join(root, "deno.lock"), join(scratch, "deno.lock"));
   const args = ["transpile", "--quiet", "--declaration", `--config=${config}`, `--outdir=${folder}`, ...sources];
   await runDeno(deno, root, args, Infinity);
   const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".d.ts"));
   return Object.fromEntries(files.map((file) => [file, Deno.readTextFileSync(join(folder, file))]));
+}
+
+/**
+ * Import map scopes that give the unbundled libraries an empty module for each package. No public type names those
+ * packages, and one of them brings an old copy of Node's types that clashes with Deno's.
+ */
+function withoutLibraryPackages(imports: Installation["imports"], scratch: string): Record<string, object> {
+  const empty = pathToFileURL(join(scratch, "empty.js"));
+  Deno.writeTextFileSync(empty, "");
+  const packages = Object.values(project.imports).filter((specifier) => specifier.startsWith("npm:"));
+  const scope = Object.fromEntries(packages.map((specifier) => [specifier, empty]));
+  return Object.fromEntries(UNBUNDLED_LIBRARIES.map((name) => [new URL(".", imports[`toolcrib/${name}`]), scope]));
 }
 
 function cacheFile(): string {

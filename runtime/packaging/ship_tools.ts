@@ -4,9 +4,9 @@ import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { isToolFile } from "../catalog/tool.ts";
 import { ConfigError } from "../core/result.ts";
-import type { Installation } from "../sandbox/installation.ts";
-import type { Packages } from "../sandbox/packages.ts";
-import { type Payload, PAYLOAD_PACKAGES, type ShippedTool } from "../sandbox/payload.ts";
+import { type Installation, libraryEntry, UNBUNDLED_LIBRARIES } from "../sandbox/installation.ts";
+import { fetchLibraryPackages, type Packages } from "../sandbox/packages.ts";
+import { type Payload, PAYLOAD_PACKAGES, type ShippedPackages, type ShippedTool } from "../sandbox/payload.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { readSources } from "../sandbox/sources.ts";
 import { homeFolders } from "../state/home.ts";
@@ -15,7 +15,7 @@ import { shippedLock } from "./shipped_lock.ts";
 /** Package files that only editors and readers use, and that are left out of a build. Licences are kept. */
 const UNUSED = /(\.d\.[cm]?ts|\.map|\/(readme|changelog|history)[^/]*\.md)$/i;
 
-/** Builds and fonts that no built-in tool uses. A baked tool may, so its packages keep them. */
+/** Builds and fonts that no library uses. A baked tool may, so its packages keep them. */
 const UNUSED_BUILDS = [
   /\/docx\/[^/]+\/dist\/.*\.(iife\.js|cjs)$/,
   /\/(pdfkit\.(standalone\.js|browser\.mjs)|pptxgen\.(bundle|min)\.js)$/,
@@ -41,22 +41,29 @@ export async function describeTools(install: Installation, scratch: string): Pro
   await catalog.refresh();
   const problems = catalog.problems.map(({ file, message }) => `${basename(file)}: ${message}`);
   if (problems.length > 0) throw new ConfigError(`Nothing was built, because of these tools:\n${problems.join("\n")}`);
-  const unusedBy = (file: string) => dirname(file) === install.toolFolders[0] ? [UNUSED, ...UNUSED_BUILDS] : [UNUSED];
-  return Object.fromEntries(catalog.tools.map(({ file, manifest, code: { packages } }): [string, ShippedTool] => [
-    relative(install.root, file).replaceAll("\\", "/"),
-    {
-      hash: readSources(file).hash,
-      manifest,
-      packages: packages && copyPackages(packages, install.root, unusedBy(file)),
-    },
-  ]));
+  return Object.fromEntries(catalog.tools.map(({ file, manifest, code: { packages } }): [string, ShippedTool] => {
+    const { hash, hasOwnPackages } = readSources(file);
+    const copied = packages && hasOwnPackages ? copyPackages(packages, install.root, [UNUSED]) : undefined;
+    return [relative(install.root, file).replaceAll("\\", "/"), { hash, manifest, packages: copied }];
+  }));
+}
+
+/** Copies in the packages of the libraries that are not bundled, so that any tool can use those with no network. */
+export async function shipLibraries(install: Installation, scratch: string): Promise<Payload["libraries"]> {
+  const home = homeFolders(join(scratch, "home"));
+  const libraries: Payload["libraries"] = {};
+  for (const name of UNBUNDLED_LIBRARIES) {
+    const packages = await fetchLibraryPackages(install, home, join(dirname(install.guest), libraryEntry(name)));
+    libraries[name] = copyPackages(packages, install.root, [UNUSED, ...UNUSED_BUILDS]);
+  }
+  return libraries;
 }
 
 function copyPackages(
   { folder, lock, denoDir, paths, jsr, jsrFiles = [] }: Packages,
   root: string,
   unused: RegExp[],
-): ShippedTool["packages"] {
+): ShippedPackages {
   for (const path of [...paths, ...jsrFiles]) {
     cpSync(path, join(root, PAYLOAD_PACKAGES, relative(denoDir, path)), {
       recursive: true,

@@ -1,5 +1,5 @@
 import { dirname, join, relative } from "node:path";
-import { type Installation, TOOL_LIBRARIES } from "../sandbox/installation.ts";
+import { type Installation, libraryEntry, TOOL_LIBRARIES } from "../sandbox/installation.ts";
 import { declarationsFor } from "./declarations.ts";
 
 const TESTING = "runtime/frontends/testing/tool_under_test.ts";
@@ -39,7 +39,8 @@ export async function shipTypes(install: Installation, payload: string, scratch:
   };
 
   for (const [name, source] of Object.entries(sources)) {
-    writeEntry(name, own(source), `export * from "../guest/${name}.js";`);
+    const code = link(join(folder, `${name}.js`), join(payload, "guest", libraryEntry(name)));
+    writeEntry(name, own(source), `export * from "${code}";`);
   }
   const zodCode = 'export * from "../guest/zod.js"; export { default } from "../guest/zod.js";';
   writeEntry("zod", copy(join(zod, "index.d.ts")), zodCode);

@@ -1,6 +1,7 @@
-import { join } from "node:path";
+import { cpSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Installation, TOOL_LIBRARIES } from "./installation.ts";
+import { BUNDLED_LIBRARIES, type Installation, TOOL_LIBRARIES, UNBUNDLED_LIBRARIES } from "./installation.ts";
 import { runDeno } from "./run_deno.ts";
 
 /** A package's build for Node would load Node's modules, which adds 40 ms and 10 MB to a process. */
@@ -18,12 +19,15 @@ export async function bundleGuest(source: Installation, folder: string, timeoutM
       toolcrib: `export * from "${imports.toolcrib}";`,
       zod: `export * from "${imports.zod}"; export { default } from "${imports.zod}";`,
       ...Object.fromEntries(
-        Object.keys(TOOL_LIBRARIES).map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
+        BUNDLED_LIBRARIES.map((name) => [name, `export * from "${imports[`toolcrib/${name}`]}";`]),
       ),
     },
     GUEST_OPTIONS,
     timeoutMs,
   );
+  for (const name of UNBUNDLED_LIBRARIES) {
+    cpSync(join(source.root, dirname(TOOL_LIBRARIES[name])), join(folder, name), { recursive: true });
+  }
 }
 
 /** Bundles each entry's source text into `NAME.js` in `folder`. */

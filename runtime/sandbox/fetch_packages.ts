@@ -4,7 +4,7 @@ import { leadsToFolder } from "../core/files/disk.ts";
 import { messageOf } from "../core/result.ts";
 import { sha256 } from "../core/sha256.ts";
 import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
-import type { Installation } from "./installation.ts";
+import { BUNDLED_LIBRARIES, type Installation } from "./installation.ts";
 import { jsrHost, runDeno } from "./run_deno.ts";
 import { readSources } from "./sources.ts";
 
@@ -50,7 +50,9 @@ export async function fetchPackages(
     `--lock=${lock}`,
     `--allow-import=${jsrHost(jsr)}`,
   ];
-  const libraries = Object.values(install.imports).filter((url) => url.startsWith("file:"));
+  const libraries = ["toolcrib", ...BUNDLED_LIBRARIES.map((name) => `toolcrib/${name}`)].map((name) =>
+    install.imports[name]
+  );
   const readGraph = (): Promise<Graph> =>
     deno("info", "--json", ...options, pathToFileURL(file ?? install.guest).href).then(JSON.parse);
   let cache: { denoDir: string }, graph: Graph;

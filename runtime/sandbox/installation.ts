@@ -30,14 +30,27 @@ export interface Installation {
   bakedPolicy?: string;
   /** The tools that a built toolcrib came with, by absolute path. Absent when it runs from source. */
   shipped?: Map<string, ShippedTool>;
+  /** The packages that a built toolcrib carries for each of `UNBUNDLED_LIBRARIES`. */
+  libraryPackages?: Payload["libraries"];
   /** toolcrib's and Deno's own files. No tool may change them, even if they are in its workspace. */
   ownFiles: string[];
   /** Changes when toolcrib or Deno has changed in a way that could alter a tool's description. */
   buildId: string;
 }
 
+/** Libraries that are bundled with the guest, their packages included. */
+export const BUNDLED_LIBRARIES = ["files", "notes", "search", "text"];
+
+/**
+ * Libraries whose packages are large. They stay TypeScript, and their packages count as those of the tool that imports
+ * them, so no other tool fetches or loads those. Each may import only "toolcrib", packages and its own files.
+ */
+export const UNBUNDLED_LIBRARIES = ["documents", "web"];
+
 /** The libraries that tools can import beside `toolcrib` itself, as `toolcrib/NAME`, and their sources. */
-export const TOOL_LIBRARIES: Record<string, string> = { notes: "runtime/sdk/notes/mod.ts" };
+export const TOOL_LIBRARIES: Record<string, string> = Object.fromEntries(
+  [...BUNDLED_LIBRARIES, ...UNBUNDLED_LIBRARIES].map((name) => [name, `runtime/sdk/${name}/mod.ts`]),
+);
 
 let found: Installation | undefined;
 
@@ -97,25 +110,38 @@ export function fromPayload(
     guest: join(root, "guest", "main.js"),
     firstStep: join(root, "guest", "landlock.js"),
     imports: bundledImports(join(root, "guest")),
-    authorImports: bundledImports(join(root, "types"), ["testing"]),
+    authorImports: importsFrom(join(root, "types"), [...Object.keys(TOOL_LIBRARIES), "testing"]),
     runtime: [join(root, "guest")],
     toolFolders: ["tools", ...payload.bakedTools].map((folder) => join(root, folder)),
     bakedPolicy: payload.bakedPolicy && join(root, payload.bakedPolicy),
     shipped: new Map(Object.entries(payload.tools).map(([file, tool]) => [join(root, file), tool])),
+    libraryPackages: payload.libraries,
     ownFiles: [root, ...launcher ? [resolve(launcher)] : [], ...denoFiles()],
     buildId: [root, Deno.version.deno, payload.id].join(" "),
   };
 }
 
-/** The bare names that a folder of bundles serves. */
-export function bundledImports(folder: string, moreLibraries: string[] = []): Record<string, string> {
-  const url = (name: string) => pathToFileURL(join(folder, `${name}.js`)).href;
-  const libraries = [...Object.keys(TOOL_LIBRARIES), ...moreLibraries];
+/** The file, within the folder of a bundled guest, that a library is imported from. */
+export function libraryEntry(name: string): string {
+  return UNBUNDLED_LIBRARIES.includes(name) ? join(name, "mod.ts") : `${name}.js`;
+}
+
+/** The bare names that the folder of a bundled guest serves. */
+export function bundledImports(folder: string): Record<string, string> {
+  return importsFrom(folder, Object.keys(TOOL_LIBRARIES), libraryEntry);
+}
+
+function importsFrom(
+  folder: string,
+  libraries: string[],
+  entryOf = (name: string) => `${name}.js`,
+): Record<string, string> {
+  const url = (file: string) => pathToFileURL(join(folder, file)).href;
   return {
-    toolcrib: url("toolcrib"),
-    ...Object.fromEntries(libraries.map((name) => [`toolcrib/${name}`, url(name)])),
-    zod: url("zod"),
-    "zod/v4": url("zod"),
+    toolcrib: url("toolcrib.js"),
+    ...Object.fromEntries(libraries.map((name) => [`toolcrib/${name}`, url(entryOf(name))])),
+    zod: url("zod.js"),
+    "zod/v4": url("zod.js"),
   };
 }
 

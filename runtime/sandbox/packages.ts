@@ -6,7 +6,8 @@ import type { HomeFolders } from "../state/home.ts";
 import { readCached, writePrivateFile } from "../state/private_file.ts";
 import type { FetchedPackages } from "./fetch_packages.ts";
 import type { Installation } from "./installation.ts";
-import { PAYLOAD_PACKAGES, type ShippedTool } from "./payload.ts";
+import { PAYLOAD_PACKAGES, type ShippedPackages } from "./payload.ts";
+import { readSources } from "./sources.ts";
 
 /** npm and JSR packages that have been fetched, and how a process with no network finds them again. */
 export interface Packages extends FetchedPackages {
@@ -39,11 +40,37 @@ export function toolPackages(install: Installation, home: HomeFolders, file: str
   const find = () => {
     const shipped = install.shipped?.get(file)?.packages;
     if (shipped) return asShipped(install, folder, shipped);
+    const { hasOwnPackages, libraries } = readSources(file);
+    const { libraryPackages } = install;
+    if (!hasOwnPackages && libraryPackages) {
+      return asShipped(install, folder, unionOf(libraries.map((name) => libraryPackages[name])));
+    }
     const lock = join(home.state, "locks", `${idOf(file)}.lock`);
-    if (dirname(file) === install.toolFolders[0]) pinAsProject(lock, join(install.root, "deno.lock"));
+    if (!hasOwnPackages || dirname(file) === install.toolFolders[0]) {
+      pinAsProject(lock, join(install.root, "deno.lock"));
+    }
     return fetchInto(install, folder, lock, file);
   };
   return hash ? recorded(join(folder, `${hash}.json`), find) : Promise.try(find);
+}
+
+/** Fetches the packages of the library whose entry is `file`, for a build to copy. */
+export function fetchLibraryPackages(install: Installation, home: HomeFolders, file: string): Promise<Packages> {
+  const folder = join(home.cache, "packages", idOf(`${install.buildId} ${file}`));
+  const lock = join(folder, "deno.lock");
+  pinAsProject(lock, join(install.root, "deno.lock"));
+  return fetchInto(install, folder, lock, file);
+}
+
+/** The libraries' lock files are parts of the same one, so they cannot disagree. */
+function unionOf(all: ShippedPackages[]): ShippedPackages {
+  const locks = all.map(({ lock }) => JSON.parse(lock));
+  const merged = (key: string) => Object.assign({}, ...locks.map((lock) => lock[key]));
+  return {
+    lock: JSON.stringify({ ...JSON.parse(NO_PINS), specifiers: merged("specifiers"), npm: merged("npm") }),
+    npmrc: [...new Set(all.map(({ npmrc }) => npmrc))].join(""),
+    paths: [...new Set(all.flatMap(({ paths }) => paths))],
+  };
 }
 
 async function recorded(record: string, find: () => Packages | Promise<Packages>): Promise<Packages> {
@@ -59,7 +86,7 @@ export function arePresent({ folder, lock, paths }: Packages): boolean {
   return [join(folder, "import_map.json"), lock].map(readCached).every(isObject) && paths.every(infoAt);
 }
 
-/** A built-in tool gets the versions that toolcrib was tested with. */
+/** Built-in tools and libraries get the versions that toolcrib was tested with. */
 function pinAsProject(lock: string, projectLock: string): void {
   const [own, project] = [readCached(lock), readCached(projectLock)];
   if (!isObject(project)) return;
@@ -76,7 +103,7 @@ async function fetchInto(install: Installation, folder: string, lock: string, fi
   return { folder, lock, ...fetched };
 }
 
-function asShipped(install: Installation, folder: string, shipped: NonNullable<ShippedTool["packages"]>): Packages {
+function asShipped(install: Installation, folder: string, shipped: ShippedPackages): Packages {
   const [lock, denoDir] = [join(folder, "deno.lock"), join(install.root, PAYLOAD_PACKAGES)];
   writePrivateFile(lock, shipped.lock);
   writePrivateFile(join(folder, ".npmrc"), shipped.npmrc);

@@ -7,13 +7,23 @@ export interface Payload {
   bakedPolicy?: string;
   /** Built-in and baked tools, by file, so that none has to be described or fetched again. */
   tools: Record<string, ShippedTool>;
+  /** The packages of each library that is not bundled, by its name. */
+  libraries: Record<string, ShippedPackages>;
 }
 
 export interface ShippedTool {
   /** The hash of its sources when it was built. */
   hash: string;
   manifest: unknown;
-  packages?: { lock: string; npmrc: string; paths: string[]; jsr?: string };
+  /** Only for a tool that imports packages itself. */
+  packages?: ShippedPackages;
+}
+
+export interface ShippedPackages {
+  lock: string;
+  npmrc: string;
+  paths: string[];
+  jsr?: string;
 }
 
 export const PAYLOAD_FILE = "payload.json";

@@ -3,14 +3,19 @@ import { infoAt, isSettling, realPathOf, stampOf } from "../core/files/disk.ts";
 import { Protection } from "../core/files/protection.ts";
 import { LIMITS } from "../core/limits.ts";
 import { sha256 } from "../core/sha256.ts";
+import { UNBUNDLED_LIBRARIES } from "./installation.ts";
 
 /** A tool file and the helpers that it imports, as they were when read. */
 export interface Sources {
   /** Real paths, the tool file first. */
   files: string[];
   hash: string;
-  /** Whether any of them seems to import an npm or JSR package. */
+  /** Whether any of them seems to import an npm or JSR package, itself or through one of `libraries`. */
   usesPackages: boolean;
+  /** Whether one seems to import such a package itself. */
+  hasOwnPackages: boolean;
+  /** Those of `UNBUNDLED_LIBRARIES` that they seem to import. */
+  libraries: string[];
   /** Every path that was looked at, with its stamp; `null` where the stamp cannot be relied on yet. */
   stamps: [path: string, stamp: string | null][];
 }
@@ -34,7 +39,7 @@ export function readSources(toolFile: string): Sources {
   const stamps = new Map([[toolFile, stampAt(toolFile)]]);
   const files = [entry];
   const hashes: string[] = [];
-  let usesPackages = false;
+  const specifiers = new Set<string>();
   for (const file of files) {
     stamps.set(file, stampAt(file));
     const info = Deno.statSync(file);
@@ -44,7 +49,7 @@ export function readSources(toolFile: string): Sources {
     hashes.push(`${relative(folder, file)} ${sha256(bytes)}`);
     if (isTemplateFile(file)) continue;
     for (const [, , specifier] of new TextDecoder().decode(bytes).matchAll(IMPORT)) {
-      usesPackages ||= /^(npm|jsr):/.test(specifier);
+      specifiers.add(specifier);
       if (!/^\.\.?\//.test(specifier) || !MODULE_FILE.test(specifier)) continue;
       const path = resolve(dirname(file), specifier);
       if (stamps.has(path)) continue;
@@ -53,7 +58,10 @@ export function readSources(toolFile: string): Sources {
     }
     if (files.length > LIMITS.helperFiles) throw new Error(`It imports more than ${LIMITS.helperFiles} helper files.`);
   }
-  return { files, hash: sha256(hashes.join("\n")), usesPackages, stamps: [...stamps] };
+  const hasOwnPackages = specifiers.values().some((specifier) => /^(npm|jsr):/.test(specifier));
+  const libraries = UNBUNDLED_LIBRARIES.filter((name) => specifiers.has(`toolcrib/${name}`));
+  const usesPackages = hasOwnPackages || libraries.length > 0;
+  return { files, hash: sha256(hashes.join("\n")), usesPackages, hasOwnPackages, libraries, stamps: [...stamps] };
 }
 
 let defaultProtection: Protection | undefined;

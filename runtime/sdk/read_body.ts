@@ -40,7 +40,7 @@ export async function readBody(response: Response, maxBytes: number): Promise<Re
 }
 
 async function readUpTo({ body }: Response, maxBytes: number): Promise<{ data: Uint8Array; truncated: boolean }> {
-  const chunks: Uint8Array[] = [];
+  const chunks: BlobPart[] = [];
   let size = 0;
   for await (const chunk of body ?? []) {
     chunks.push(chunk.subarray(0, maxBytes - size));
@@ -48,13 +48,7 @@ async function readUpTo({ body }: Response, maxBytes: number): Promise<{ data: U
     // Leaving the loop cancels the stream, which closes the connection.
     if (size > maxBytes) break;
   }
-  const data = new Uint8Array(Math.min(size, maxBytes));
-  let at = 0;
-  for (const chunk of chunks) {
-    data.set(chunk, at);
-    at += chunk.length;
-  }
-  return { data, truncated: size > maxBytes };
+  return { data: await new Blob(chunks).bytes(), truncated: size > maxBytes };
 }
 
 function declaredWithin(start: string, contentType: string): string | undefined {

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { globSync } from "node:fs";
 import { writeNativeSource } from "../../runtime/packaging/artifacts.ts";
 import { commitsWithGit, FRONT_ENDS, keepsContract } from "../support/contract.ts";
+import { copyBuiltIns, USES_BOTH_LIBRARIES } from "../support/copies.ts";
 import { needs } from "../support/programs.ts";
 import { MOCK_IMPORTS, registry } from "../support/registry.ts";
 import { piped, WAITING_TOOL } from "../support/running.ts";
@@ -116,6 +118,7 @@ for (const [launcher, build] of Object.entries(LAUNCHERS)) {
     // What remains is the payload's doing, whichever launcher unpacked it.
     if (launcher !== "the sh launcher") return;
     await t.step("runs the tools that need packages, a shell or a vault, and a script", () => runsEachKind(options));
+    await t.step("runs copies of the tools that use large libraries, with no registry", () => runsCopies(command));
     await t.step("scaffolds, tests and gives types, with no packages", () => aidsAuthors(command));
   });
 }
@@ -156,6 +159,29 @@ async function runsEachKind(options) {
   assert.deepEqual(JSON.parse(stdout), expected);
 }
 
+async function runsCopies(command) {
+  await using mock = mockServer(() => new Response("<h1>Hello</h1>", { headers: { "content-type": "text/html" } }));
+  await using emptyRegistry = mockServer(() => new Response("", { status: 404 }));
+  const policy = { preset: "yolo", tools: { my_generate_document: "APPROVE" }, network: { allowPrivate: [mock.host] } };
+  const files = { ".obsidian/app.json": "{}", "a.md": "pear", "../all.json": JSON.stringify(policy) };
+  await using s = scratch(files, { start: () => command });
+  copyBuiltIns(s, ["generate_document", "http_fetch", "search_notes"]);
+  s.tool("both", USES_BOTH_LIBRARIES);
+  const env = { NPM_CONFIG_REGISTRY: emptyRegistry.url, DENO_DIR: `${s.root}/deno` };
+  const data = async (name, args) => {
+    const result = await s.call(name, args, ["--policy", s.at("../all.json")], { env });
+    assert.ok(result.success, result.error);
+    return result.data;
+  };
+  for (const format of ["pdf", "docx"]) {
+    assert.equal((await data("my_generate_document", { format, title: "Я", content: "`a`" })).path, `Я.${format}`);
+  }
+  assert.equal((await data("my_http_fetch", { url: mock.url })).content, "# Hello");
+  assert.equal((await data("my_search_notes", { query: "pear" })).total, 1);
+  assert.equal(await data("both"), true);
+  assert.deepEqual(emptyRegistry.requests, []);
+}
+
 async function aidsAuthors(command) {
   await using s = scratch({}, { start: () => command });
   const env = { PATH: "/usr/bin:/bin", DENO_DIR: `${s.root}/deno` };
@@ -164,11 +190,29 @@ async function aidsAuthors(command) {
     "tools/_typed.ts",
     `import { parseNote } from "toolcrib/notes";
     import { z } from "zod";
+    import { renderDocument } from "toolcrib/documents";
+    import { globFilter } from "toolcrib/files";
+    import { searchNotes } from "toolcrib/search";
+    import { excerpt } from "toolcrib/text";
+    import { textOf } from "toolcrib/web";
+    // @ts-expect-error: there is no such format
+    renderDocument("odt", "", "");
+    // @ts-expect-error: a glob is a string
+    globFilter(1);
+    // @ts-expect-error: a search needs a context
+    searchNotes("a", "b", { offset: 0, limit: 1 });
+    // @ts-expect-error: a line is a string
+    excerpt(1);
+    // @ts-expect-error: a string is no element
+    textOf("a");
     // @ts-expect-error: a note is no number
     export const a: number = parseNote("");
     // @ts-expect-error: nor is a string
     export const b: number = z.string().parse("");`,
   );
+  for (const file of globSync("*.ts", { cwd: `${CHECKOUT}/tools` })) {
+    s.write(`tools/_${file}`, Deno.readFileSync(`${CHECKOUT}/tools/${file}`));
+  }
   const checked = await check(s.at("tools"), ["--all", "--no-npm", "."], env);
   assert.equal(checked.code, 0, checked.stderr);
 }
@@ -221,4 +265,5 @@ Deno.test("the npm package runs from node_modules, with the Deno of its dependen
   assert.deepEqual(dependencies, { deno: Deno.version.deno });
   const start = () => ["node", built.at(`node_modules/toolcrib/${bin.toolcrib}`)];
   await keepsWholeContract(t, FRONT_ENDS["MCP 2025"], { start });
+  await t.step("runs copies of the tools that use large libraries, with no registry", () => runsCopies(start()));
 });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { pageOf } from "../../tools/_text_page.ts";
+import { readPage } from "../../runtime/sdk/text/large_text.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
@@ -47,7 +47,7 @@ Deno.test("the pages of any text join up to that text", async () => {
     const pieces = () => ReadableStream.from(text.match(new RegExp(`[^]{1,${size}}`, "gu")) ?? []);
     let joined = "";
     for (let next = { line: 1, column: 1 }; next;) {
-      const page = await pageOf(pieces(), next, random.pick([1, 5000, 100_000]));
+      const page = await readPage(pieces(), next, random.pick([1, 5000, 100_000]));
       assert.ok(page.text.isWellFormed() && new Blob([JSON.stringify(page.text)]).size < 50_000);
       [joined, next] = [joined + page.text, page.next];
     }

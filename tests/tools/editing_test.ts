@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { spliced, splicesFor } from "../../tools/_splices.ts";
+import { splice, splicesFor } from "../../runtime/sdk/text/mod.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
@@ -92,7 +92,7 @@ Deno.test("an edit reads as a plain replacement would, whatever the line ends an
     const parts = [...some(12), "a"];
     const start = random.int(0, parts.length - 1);
     const [text, old, now] = [parts.join(""), fold(parts.slice(start, start + 5).join("")), fold(some(5).join(""))];
-    const result = spliced(text, splicesFor(text, { old, new: now, replaceAll: true }, "old"));
+    const result = splice(text, splicesFor(text, { old, new: now, replaceAll: true }, "old"));
     assert.equal(fold(result), fold(text).replaceAll(old, now), JSON.stringify({ text, old, now }));
   }
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { repaired } from "../../runtime/core/schema/branches.ts";
 import { checker } from "../../runtime/core/schema/check.ts";
 import { editTags, findHeading, parseNote, readProperties, renameTag, Vault } from "../../runtime/sdk/notes/mod.ts";
-import { foldedMatches, FoldedText } from "../../tools/_folded_text.ts";
+import { foldedMatches, FoldedText } from "../../runtime/sdk/text/edit.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";

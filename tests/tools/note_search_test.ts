@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
-import { parseQuery } from "../../tools/_search/query.ts";
-import { snippetsOf } from "../../tools/_search/snippets.ts";
-import { findNotes, TEXT_INDEX } from "../../tools/_search/text_index.ts";
+import { parseQuery } from "../../runtime/sdk/search/query.ts";
+import { matchingNotes, snippetsOf, TEXT_INDEX } from "../../runtime/sdk/search/text_index.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
@@ -170,7 +169,7 @@ Deno.test("any text is a query that runs, and the order of terms does not matter
   );
   const text = "abc é 链接 NEAR 😀";
   TEXT_INDEX.writer(db).add(1, { path: "a.md", text, names: ["a"], tags: ["a/b"], properties: [["k", ["v"]]] });
-  const total = (query) => findNotes(db, parseQuery(query), { offset: 0, limit: 1 }).total;
+  const total = (query) => matchingNotes(db, parseQuery(query), { offset: 0, limit: 1 }).total;
   const pieces = [..."\"'-[]:#*^(){}\\/ \n\0é链😀¦\ud800\u0301", "tag:", "path:", "abc", " OR ", "NEAR", "names:"];
   const terms = ["abc", "E", '"abc e"', "链接", "zzz", "tag:a", "tag:b", "path:a.", "[k]", "[k:v]", "[k:w]", "😀"];
   for (let round = 0; round < 400; round++) {

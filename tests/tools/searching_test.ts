@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { literalFinder } from "../../tools/_line_finder.ts";
-import { Pager } from "../../tools/_list_page.ts";
-import { searchText } from "../../tools/_search_text.ts";
+import { literalFinder, searchText } from "../../runtime/sdk/files/line_search.ts";
+import { Pager } from "../../runtime/sdk/mod.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";

@@ -1,10 +1,10 @@
 import { RevealingError, ToolError } from "../../core/result.ts";
+import { type Splice, splice } from "../text/splice.ts";
 import { readProperties } from "./front_matter.ts";
 import { syntaxTree } from "./grammar.ts";
 import { type Heading, onlyHeading } from "./headings.ts";
 import { isLineEnd, newlineOf, nextLine } from "./lines.ts";
 import { type Note, parseNote } from "./parse.ts";
-import { type Edit, splice } from "./splice.ts";
 
 export type BodyEdit =
   | { operation: "append" | "prepend" | "replace"; content: string; heading?: string }
@@ -87,7 +87,7 @@ function cutsComment(section: string): boolean {
  * Makes the edit, with an empty line on either side if its neighbours need one: a `^id` counts only at the end of its
  * paragraph, and a line directly above `---` or `===` is a heading.
  */
-function setApart(text: string, note: Note, edit: Edit, path: string): string {
+function setApart(text: string, note: Note, edit: Splice, path: string): string {
   const newline = newlineOf(text);
   const around = marksAround(text, note, edit.start, edit.end);
   for (const [before, after] of [["", ""], ["", newline], [newline, ""], [newline, newline]]) {

@@ -1,14 +1,11 @@
 import { isScalar, isSeq, type ParsedNode } from "npm:yaml@2.9.1";
 import { ToolError } from "../../core/result.ts";
-import { checked, setProperties } from "./edit_properties.ts";
+import { type Span, type Splice, splice } from "../text/splice.ts";
+import { checked, inlineYaml, insertion, propertySpan, removal, setProperties, spanOf } from "./edit_properties.ts";
 import { type FrontMatter, validFrontMatter } from "./front_matter.ts";
-import { leadingCount } from "./leading_count.ts";
-import { lineEnd, lineStart, newlineOf, nextLine } from "./lines.ts";
-import { parseNote, type Tag } from "./parse.ts";
-import { contentOf, isTagsProperty, propertiesOf, propertyName, tagsInProperty } from "./property_marks.ts";
-import { type Edit, type Span, splice } from "./splice.ts";
+import { leadingCount, lineEnd, lineStart, newlineOf, nextLine } from "./lines.ts";
+import { contentOf, isTagsProperty, parseNote, propertiesOf, propertyName, type Tag, tagsInProperty } from "./parse.ts";
 import { foldTag, isWithinTag, tagName } from "./tag_name.ts";
-import { inlineYaml, insertion, propertySpan, removal, spanOf } from "./yaml_edits.ts";
 
 /** Each removal copies the note. */
 const MOST_PROPERTY_REMOVALS = 1_000;
@@ -40,7 +37,7 @@ export function editTags(
 export function renameTag(text: string, from: string, to: string, path = "note"): { text: string; count: number } {
   [from, to] = [tagName(from), tagName(to)];
   const frontMatter = validFrontMatter(text, path);
-  const edits: Edit[] = [];
+  const edits: Splice[] = [];
   const renamed = new Set<string>();
   for (const tag of parseNote(text).tags) {
     const name = [to, ...tag.name.split("/").slice(from.split("/").length)].join("/");
@@ -94,7 +91,7 @@ function withoutPropertyTags(text: string, tags: Tag[], path: string): string {
 }
 
 /** Takes a tag out of a string of them, with the comma or space on one side. */
-function wordRemoval(text: string, { start, end }: Span, scalar: Span): Edit {
+function wordRemoval(text: string, { start, end }: Span, scalar: Span): Splice {
   const after = /^[\s,]*/.exec(text.slice(end, scalar.end))![0].length;
   if (after > 0) return { start, end: end + after, text: "" };
   let before = 0;
@@ -110,7 +107,7 @@ function withoutBodyTags(text: string, tags: Tag[]): string {
 }
 
 /** The edit that takes `tags` out of their line. It works from the end, since what is left after a tag decides. */
-function lineWithout(text: string, tags: Span[]): Edit {
+function lineWithout(text: string, tags: Span[]): Splice {
   const line = { start: lineStart(text, tags[0].start), end: lineEnd(text, tags[0].end) };
   const textStart = line.start + text.slice(line.start, line.end).search(/\S/);
   // What stays after `keptFrom`, last piece first. No piece is empty.
@@ -144,7 +141,7 @@ function withTag(text: string, name: string, path: string): string {
   if (!property) return setProperties(text, { set: { tags: [name] } }, path);
   const [key, { value }, base] = [propertyName(property), property, frontMatter.yaml!.start];
   const old = frontMatter.properties[key] ?? "";
-  let edit: Edit;
+  let edit: Splice;
   if (isSeq(value) && value.items.length > 0) {
     const last = spanOf(value.items.at(-1) as ParsedNode, text, base);
     const first = spanOf(value, text, base).start;

@@ -1,7 +1,7 @@
 import { type Document, isMap, isScalar, parseDocument, visit } from "npm:yaml@2.9.1";
 import { RevealingError } from "../../core/result.ts";
+import type { Span } from "../text/splice.ts";
 import { lineFinder } from "./lines.ts";
-import type { Span } from "./splice.ts";
 
 export interface Properties {
   /** Where the text after the front matter starts. */

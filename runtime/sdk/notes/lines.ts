@@ -1,5 +1,3 @@
-import { leadingCount } from "./leading_count.ts";
-
 /** `text` with LF alone for line ends. A CRLF becomes a space and an LF, so that every offset stays true. */
 export function withPlainLineEnds(text: string): string {
   return text.includes("\r") ? text.replaceAll("\r\n", " \n").replaceAll("\r", "\n") : text;
@@ -36,4 +34,15 @@ export function newlineOf(text: string): string {
 
 export function isLineEnd(character: string | undefined): boolean {
   return character === "\n" || character === "\r";
+}
+
+/** How many of `items` pass `test`, by binary search. Those that pass must come before those that do not. */
+export function leadingCount<T>(items: readonly T[], test: (item: T) => boolean): number {
+  let low = 0, high = items.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (test(items[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

@@ -1,11 +1,11 @@
-/** `toolcrib/notes`: Obsidian notes, read with offsets and changed by splicing. */
+// "toolcrib/notes": reads Obsidian notes with offsets, and changes them by splicing.
+export { type Span, splice } from "../text/splice.ts";
 export { type BodyEdit, editBody } from "./edit_body.ts";
 export { setProperties } from "./edit_properties.ts";
 export { editTags, renameTag } from "./edit_tags.ts";
 export { readProperties } from "./front_matter.ts";
 export { findHeading, type Heading, requireHeading } from "./headings.ts";
-export type { Link } from "./links.ts";
-export { type Block, type Note, parseNote, type Tag } from "./parse.ts";
-export { findNote, findNotes, Vault } from "./resolve.ts";
-export { type Span, splice } from "./splice.ts";
+export { changeNote, findNote, findNotes, readNoteText, requireWholeNote } from "./note_files.ts";
+export { type Block, type Link, type Note, parseNote, type Tag } from "./parse.ts";
 export { foldTag, isWithinTag, tagName } from "./tag_name.ts";
+export { Vault } from "./vault.ts";

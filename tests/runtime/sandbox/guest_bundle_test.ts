@@ -14,11 +14,11 @@ Deno.test("tools run alike with the guest bundled, and from its sources", async 
   }
 });
 
-Deno.test("the bundle loads none of Node's modules at its start, and comes with a cache to copy", async () => {
+Deno.test("of the bundle only toolcrib/search loads a module of Node's at its start, and it comes with a cache to copy", async () => {
   await using s = scratch();
   const { guest, warmCache } = await withGuestBundle(installation(), s.home);
   const files = globSync(`${dirname(guest)}/*.js`);
   const loadsNode = (file) => /(from|import)\s*"node:|require of/.test(Deno.readTextFileSync(file));
-  assert.deepEqual([files.length > 3, files.filter(loadsNode)], [true, []]);
+  assert.deepEqual([files.length > 3, files.filter(loadsNode)], [true, [`${dirname(guest)}/search.js`]]);
   assert.ok(globSync(`${warmCache}/v8_code_cache*`).length > 0);
 });

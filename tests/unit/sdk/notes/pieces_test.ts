@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { parseNote } from "../../../../runtime/sdk/notes/mod.ts";
-import { mentionTest } from "../../../../runtime/sdk/notes/relink_mentions.ts";
-import { piecesWith } from "../../../../runtime/sdk/notes/relink_pieces.ts";
+import { mentionTest } from "../../../../runtime/sdk/notes/move.ts";
+import { piecesWith } from "../../../../runtime/sdk/notes/relink.ts";
 import { seeded } from "../../../support/random.ts";
 
 const LINES = [
