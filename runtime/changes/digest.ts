@@ -13,7 +13,19 @@ const OWNER_READ = 0o400;
 const LONGEST_STRETCH_MS = 20;
 
 /** Work that yields wherever it can pause, so that it can be run with pauses or without. */
-type Work<T> = Generator<void, T>;
+export type Work<T> = Generator<void, T>;
+
+export const EMPTY_FOLDER_DIGEST = `folder ${sha256("[]")}`;
+
+/** The digest that `digestAt` gives for a file at `_path` that holds `bytes`, and the plain hash of those. */
+export function digestOfBytes(_path: string, bytes: Uint8Array): { digest: string; hash: string } {
+  const hash = hashOf(bytes);
+  return { digest: hash, hash };
+}
+
+export function largeDigest(size: number, mtime: number | undefined): string {
+  return `large ${size} ${mtime}`;
+}
 
 export function digestAt(draft: Draft, path: string): Promise<string> {
   return withPauses(digesting(draft, path, LIMITS.wholeFileBytes));
@@ -43,7 +55,7 @@ export function hasDigestSync(path: string, digest: string): boolean {
   }
 }
 
-async function withPauses<T>(work: Work<T>): Promise<T> {
+export async function withPauses<T>(work: Work<T>): Promise<T> {
   for (let resumedAt = performance.now();;) {
     const step = work.next();
     if (step.done) return step.value;
@@ -79,7 +91,7 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   if (entry.kind !== "file") return entry.kind === "symlink" ? `link ${Deno.readLinkSync(source)}` : "special";
   const { size, mtime, mode } = entry.info;
   const isUnreadable = !((mode ?? OWNER_READ) & OWNER_READ) && Deno.uid() !== 0;
-  if (size > largestRead || isUnreadable) return `large ${size} ${mtime?.getTime()}`;
+  if (size > largestRead || isUnreadable) return largeDigest(size, mtime?.getTime());
   if (size <= PIECE_BYTES) return hashOf(Deno.readFileSync(source));
   const hash = nativeSha256();
   using file = Deno.openSync(source);
@@ -88,6 +100,6 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   return hash.digest("hex");
 }
 
-function hashOf(bytes: Uint8Array): string {
+export function hashOf(bytes: Uint8Array): string {
   return bytes.length <= SMALL_BYTES ? sha256(bytes) : nativeSha256().update(bytes).digest("hex");
 }

@@ -82,10 +82,15 @@ export class Journal {
     }
   }
 
+  /** 0 if there is no entry. */
+  latestId(): number {
+    return this.#entryFolders().at(0)?.id ?? 0;
+  }
+
   /** Makes the pending commit final, and gives its id. The caller must hold the commit lock. */
-  finalize(bytes: number): number {
-    const id = (this.#entryFolders().at(0)?.id ?? 0) + 1;
-    Deno.renameSync(this.pending, join(this.folder, `${id}-${Date.now()}-${bytes}`));
+  finalize(bytes: number, folder = this.pending): number {
+    const id = this.latestId() + 1;
+    Deno.renameSync(folder, join(this.folder, `${id}-${Date.now()}-${bytes}`));
     return id;
   }
 

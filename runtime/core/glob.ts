@@ -27,6 +27,59 @@ export function pathGlob(pattern: string, { ignoreCase = true } = {}): Matcher {
   };
 }
 
+/** One name of a pattern, with those after it. `**` has no matcher. */
+interface GlobStep {
+  matches?: Matcher;
+  next?: GlobStep;
+}
+
+/** Matches patterns as `pathGlob` does, but a name at a time, so that a walk can skip folders that hold no match. */
+export class GlobCursor {
+  /** Whether a pattern matches the path so far. */
+  readonly isMatch: boolean;
+  readonly #steps = new Set<GlobStep>();
+
+  private constructor(steps: (GlobStep | undefined)[]) {
+    let isMatch = false;
+    for (let step of steps) {
+      for (; step && !step.matches; step = step.next) this.#steps.add(step);
+      if (step) this.#steps.add(step);
+      else isMatch = true;
+    }
+    this.isMatch = isMatch;
+  }
+
+  /** Each pattern also matches as a plain path, since a path may hold characters that mean something in a glob. */
+  static of(patterns: string[]): GlobCursor {
+    const chain = (matchers: (Matcher | undefined)[]) =>
+      matchers.reduceRight<GlobStep | undefined>((next, matches) => ({ matches, next }), undefined);
+    return new GlobCursor(
+      patterns.map(fold).flatMap((pattern) => [
+        chain(names(pattern).map((name) => (text) => text === name)),
+        ...expandBraces(pattern).map((glob) =>
+          chain(names(glob).map((name) => name === "**" ? undefined : nameMatcher(name)))
+        ),
+      ]),
+    );
+  }
+
+  /** Whether a pattern could match a longer path. */
+  get canMatch(): boolean {
+    return this.#steps.size > 0;
+  }
+
+  into(name: string): GlobCursor {
+    if (!this.canMatch && !this.isMatch) return this;
+    const folded = fold(name);
+    const steps: (GlobStep | undefined)[] = [];
+    for (const step of this.#steps) {
+      if (!step.matches) steps.push(step);
+      else if (step.matches(folded)) steps.push(step.next);
+    }
+    return new GlobCursor(steps);
+  }
+}
+
 /** Matches any text; here `*` spans slashes and line ends too. */
 export function textGlob(pattern: string, { ignoreCase = false } = {}): Matcher {
   const normal = ignoreCase ? fold : (text: string) => text.normalize("NFC");
