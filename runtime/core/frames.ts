@@ -31,6 +31,14 @@ export interface GuestConfig {
   protection: ProtectionRules;
 }
 
+/** The shell that runs a tool's commands, and the variables that only they get. */
+export interface ShellSetup {
+  name: "sh" | "bash";
+  /** Absent if that shell is not installed. */
+  file?: string;
+  env: Record<string, string>;
+}
+
 /** A template, and its input schema. */
 export type FilledFrom = [Template, JsonObject];
 
@@ -49,6 +57,7 @@ export type HostFrame =
     fixed: string[];
     template?: FilledFrom;
     isModule?: boolean;
+    shell?: ShellSetup;
     /** The wall does not keep the process from changing the mode of a file that it may only read. */
     guardsDescriptors?: boolean;
   }

@@ -2,6 +2,7 @@
 // exempt from Deno's permissions.
 import type { GuestConfig, HostFrame, Request } from "../core/frames.ts";
 import type { Success } from "../core/result.ts";
+import { setShell } from "../sdk/shell_start.ts";
 import { Call } from "./call.ts";
 import { Channel } from "./channel.ts";
 import { explain, withoutDeniedHints } from "./explain.ts";
@@ -20,6 +21,7 @@ function receive(frame: HostFrame): void {
     guestConfig = frame.guestConfig;
     installGuards(guestConfig, frame.fixed);
     if (frame.guardsDescriptors) guardDescriptors();
+    if (frame.shell) setShell(frame.shell);
     tool = loadTool(frame);
     // A failure to load is reported as the answer to the first request.
     tool.catch(() => {});

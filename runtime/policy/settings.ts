@@ -15,6 +15,8 @@ import {
   list,
   mismatch,
   type Named,
+  oneOf,
+  SCALAR_SCHEMA,
   section,
   type SectionOf,
   type Shape,
@@ -30,6 +32,16 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const TOOL_NAME = /^[\w-]+$/;
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
+/** The variables that `sandbox.shell.env` cannot set, and why. */
+const RESERVED_VARIABLES: [RegExp, string][] = [
+  [/^PATH$/, "Commands get the PATH that toolcrib was started with. Change that one."],
+  [/^(HOME|TMPDIR|(OLD)?PWD|GIT_CONFIG(_\w+)?|toolcrib_\d+)$/, "The sandbox sets it. Remove it."],
+  [
+    /^(BASH(_\w+|OPTS|PID)?|SHELLOPTS|IFS|PS4|OPTIND|E?UID|PPID|LD_(PRELOAD|AUDIT)|DYLD_INSERT_LIBRARIES)$/,
+    "It would change how the shell itself works. Set it in the command that needs it.",
+  ],
+];
+
 const network = section({
   allowPrivate: withDefault(
     [],
@@ -42,6 +54,8 @@ const shell = section({
   network: withDefault(false, flag),
   read: withDefault([], list(text("a path"))),
   write: withDefault([], list(text("a path"))),
+  program: withDefault("sh", described("The shell that runs commands.", oneOf(["sh", "bash"]))),
+  env: withDefault({}, described("Variables for commands, as plain values.", shellVariables())),
   preview: withDefault(false, described("Run a command first, unasked, and judge it by what it did.", flag)),
 });
 
@@ -116,6 +130,24 @@ function publicHosts(): Shape<string[]> {
     if (source.kind !== "empty") return hosts(source);
     mismatch(source, "a list", " Write [] to allow no public host, or remove the key to allow all.");
   });
+}
+
+/** Values are taken as they were typed, so `1.10` and `no` stay what they are. */
+function shellVariables(): Shape<Record<string, string>> {
+  const problem = (name: string) => {
+    if (!VARIABLE_NAME.test(name)) return `A variable's name has only letters, digits and "_", and no digit first.`;
+    return RESERVED_VARIABLES.find(([names]) => names.test(name))?.[1];
+  };
+  const value = defineShape(SCALAR_SCHEMA, (source) => {
+    if (source.kind !== "scalar") mismatch(source, "text", ` Write "" for an empty value.`);
+    if (source.text.includes("\0")) refuse(source.at, `${source.at.path} cannot hold a NUL. Remove it.`);
+    return source.text;
+  });
+  const variables = table({ identity: (name) => name, pattern: VARIABLE_NAME, problem }, value);
+  return defineShape(
+    variables.schema,
+    (source) => Object.fromEntries(variables(source).map(({ name, value }) => [name, value])),
+  );
 }
 
 /** The error does not quote the value that it found, because the likely mistake is to type the secret itself. */

@@ -30,13 +30,22 @@ export interface Grants {
   net?: NetworkGrant;
   run: string[];
   /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */
-  shell?: Pick<PolicySettings["sandbox"]["shell"], "network" | "read" | "write">;
+  shell?: ShellGrant;
   /** The names of the environment variables that it gets. */
   env: string[];
   call: string[];
   host: Capability[];
   /** The mounted server that the tool belongs to. No wall confines it. */
   server?: string;
+}
+
+/** Stored approvals hold a hash of the grants, so the optional fields are absent while they have their defaults. */
+interface ShellGrant {
+  network: boolean;
+  read: string[];
+  write: string[];
+  program?: "bash";
+  env?: Record<string, string>;
 }
 
 export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env: [], call: [], host: [] };
@@ -54,17 +63,29 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
     EXTERNAL: permissions.workspace ?? "none",
   } as const)[classification];
   const secrets = forTool(policy.secrets, name) ?? [];
-  // Stored approvals hold a hash of the grants, so the settings that open nothing stay out.
-  const { network, read, write } = policy.sandbox.shell;
+  const env = (permissions.env ?? []).filter((variable) => secrets.includes(variable));
   return {
     access,
     rawWrite: !preview && (access === "write" || access === "remove"),
     net: networkGrant(permissions.net ?? [], policy.network),
     run: [...permissions.run ?? []],
-    shell: permissions.run?.some((program) => SHELL.test(program)) ? { network, read, write } : undefined,
-    env: (permissions.env ?? []).filter((variable) => secrets.includes(variable)),
+    shell: permissions.run?.some((program) => SHELL.test(program)) ? shellGrant(policy.sandbox.shell, env) : undefined,
+    env,
     call: [...permissions.call ?? []],
     host: [...permissions.host ?? []],
+  };
+}
+
+/** `secrets` are the tool's own variables. They win over the policy's plain values, which are for every command. */
+function shellGrant(settings: PolicySettings["sandbox"]["shell"], secrets: string[]): ShellGrant {
+  const { network, read, write, program } = settings;
+  const variables = Object.entries(settings.env).filter(([name]) => !secrets.includes(name));
+  return {
+    network,
+    read,
+    write,
+    ...program !== "sh" && { program },
+    ...variables.length > 0 && { env: Object.fromEntries(variables) },
   };
 }
 
@@ -79,6 +100,8 @@ export function grantsInWords(
     accessInWords(access, rawWrite, workspace),
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
     run.length > 0 && `run ${run.join(", ")}`,
+    shell?.program && `run its commands with ${shell.program}`,
+    shell?.env && `set ${Object.keys(shell.env).join(", ")} for its commands`,
     (shell?.network || (net && run.length > 0)) && "let its programs connect to any host",
     shell && shell.read.length > 0 && `let its programs read ${shell.read.join(", ")}`,
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,

@@ -2,6 +2,7 @@
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { realPathOf } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
+import type { ShellSetup } from "../core/frames.ts";
 import { type Grants, NO_GRANTS } from "./grants.ts";
 
 /** The system folders that a wall shows to every process, and to one that starts programs. */
@@ -26,6 +27,14 @@ export function programsOf({ run, shell }: Grants, workspace: string | undefined
   });
   const path = [...new Set([...shown, ...found.map(dirname)])].join(delimiter);
   return { path, files: found.flatMap((file) => [file, realPathOf(file)!]) };
+}
+
+/** How the tool's commands start, if it runs a shell. */
+export function shellSetupOf({ shell }: Grants, workspace: string | undefined): ShellSetup | undefined {
+  if (!shell) return undefined;
+  const name = shell.program ?? "sh";
+  const file = Deno.build.os === "linux" ? programsOf({ ...NO_GRANTS, run: [name] }, workspace).files[0] : name;
+  return { name, file, env: shell.env ?? {} };
 }
 
 /** The user's PATH without the folders in the workspace, where a tool could plant its own `git`. */

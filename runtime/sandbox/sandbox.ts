@@ -21,7 +21,7 @@ import { launch } from "./process/launch.ts";
 import { Pool } from "./process/pool.ts";
 import { Reaper } from "./process/reaper.ts";
 import { MemoryWatch, ToolProcess } from "./process/tool_process.ts";
-import { gitIdentity } from "./programs.ts";
+import { gitIdentity, shellSetupOf } from "./programs.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
@@ -253,6 +253,7 @@ export class Sandbox implements AsyncDisposable {
       fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
       template: code.template,
       isModule: code.isModule,
+      shell: shellSetupOf(grants, confinement.workspace),
       // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
       guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
     };

@@ -1,4 +1,6 @@
 import { ToolError } from "../core/result.ts";
+import { hintFor } from "./shell_hints.ts";
+import { currentShell, startArguments } from "./shell_start.ts";
 
 export interface ShellOptions {
   /** `$1`, `$2` and so on. They are data, whatever they hold. */
@@ -10,7 +12,7 @@ export interface ShellResult {
   status: number;
   stdout: string;
   stderr: string;
-  /** Says that the sandbox may be why the command failed, and which setting would help. */
+  /** Says that the shell or the sandbox may be why the command went wrong, and which setting would help. */
   hint?: string;
 }
 
@@ -20,35 +22,15 @@ const LONGEST_ARGUMENT = 128 * 1024 - 1;
 /** A background job may hold the pipes open. It ends with the call. */
 const DRAIN_MS = 100;
 
-// What is set for Deno's sake is no business of the command's, and a home folder has to be writable.
-const CLEAN_START =
-  'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR" TERM=dumb PAGER=cat GIT_TERMINAL_PROMPT=0; ' +
-  'unset DENO_DIR DENO_NO_PACKAGE_JSON DENO_NO_UPDATE_CHECK JSR_URL; exec sh -c -- "$0" sh "$@"';
-
-const HINTS: [RegExp, string][] = [
-  [
-    /resolve host|name resolution|network is unreachable|connection refused|(failed to|couldn't) connect|getaddrinfo|EAI_AGAIN|socket.*(denied|permitted)/i,
-    "Commands have no network unless the policy sets sandbox.shell.network.",
-  ],
-  [
-    /unsupported file type|only add regular files|(\.env|\.pem|\.key|\.obsidian|\.ssh).*permission denied/i,
-    "Protected files are hidden from commands, unless the policy's unprotect names them.",
-  ],
-  [
-    /read-only file system|permission denied|not permitted|resource busy|: not found|not a git repository|[\s'"‘](\/|\.\.\/).*(no such file|nonexistent)|no such file.*['"]\/|can't cd/i,
-    "Commands see only the workspace and the system's programs, and cannot change tools, the policy or git's settings. " +
-    "The policy's sandbox.shell.read and sandbox.shell.write open other folders.",
-  ],
-];
-
-/** Runs a command with `sh` in the workspace, with no input. It needs `permissions.run: ["sh"]`. */
+/** Runs a command with the policy's shell in the workspace, with no input. It needs `permissions.run: ["sh"]`. */
 export async function runShell(
   command: string,
   { args = [], timeoutMs = 15_000 }: ShellOptions = {},
 ): Promise<ShellResult> {
   [command, ...args].forEach(checkPassable);
+  const shell = currentShell();
   const child = new Deno.Command("sh", {
-    args: ["-c", CLEAN_START, command, ...args],
+    args: startArguments(shell, command, args),
     stdin: "null",
     stdout: "piped",
     stderr: "piped",
@@ -64,9 +46,8 @@ export async function runShell(
       "TIMEOUT",
     );
   }
-  const lines = ended.success ? [] : stderr.split("\n").map((line) => line.slice(0, 500));
-  const [, hint] = HINTS.find(([pattern]) => lines.some((line) => pattern.test(line))) ?? [];
-  return { status: ended.code, stdout, stderr, ...hint && { hint: `The sandbox may be the cause. ${hint}` } };
+  const hint = hintFor({ command, status: ended.code, stderr }, shell);
+  return { status: ended.code, stdout, stderr, ...hint && { hint } };
 }
 
 function checkPassable(text: string): void {

@@ -45,6 +45,7 @@ export interface Shell {
   environment: Flow[];
   everyParam: Flow[];
   assign(name: string, flows: Flow[]): void;
+  mayBeArray(name: string): boolean;
   setArguments(words: Argument[]): void;
   /** What the script may have written to this file. */
   contentOf(file: Argument): Flow[];

@@ -108,6 +108,9 @@ function checkBuiltin(program: string, words: Argument[], shell: Shell): Flow[] 
     case "set":
       shell.setArguments(readOptions(program, words, { code: ["-o"], optionsFirst: true }, shell.require).operands);
       return [];
+    case "wait":
+      readGrammar(program, words, { code: ["-p"] }, shell);
+      return [];
     case "echo":
       return checkEcho(words, shell);
     case "printf":
@@ -135,6 +138,9 @@ function checkDeclaration(program: string, words: Argument[], shell: Shell): Flo
         `in a command with "${program} ${word.prefix}", which evaluates text`,
       );
     }
+    const [, name] = NAME_AND_EQUALS.exec(word.prefix) ?? [];
+    // Bash reads "(...)" as a list to expand, even in quotes, if the variable is an array already.
+    if (name && shell.mayBeArray(name)) forbid(word.flows.filter(isFreeText), `in "${program}" of the array ${name}`);
     if (!assignFrom(word, shell)) forbid(word.flows, "where a variable's name does");
   }
   return [];

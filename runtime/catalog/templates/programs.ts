@@ -45,12 +45,13 @@ export const SHELLS = list("sh bash rbash dash ash zsh ksh mksh yash posh");
 export const EVALUATORS = [
   ...list("let ssh mosh watch su runuser sg script parallel at batch crontab tmux screen expect gdb entr hyperfine"),
   ...list("fish csh tcsh pwsh powershell cmd osascript ed ex vi vim nvim emacs dc m4 gnuplot compgen complete"),
-  ...list("enable hash bind fc"),
+  ...list("enable hash bind fc jobs"),
 ];
 
 /** Variables that shells, loaders and common programs take code from. */
 export const CODE_VARIABLE = new RegExp(
-  "^(PATH|IFS|ENV|BASH_ENV|SHELL|SHELLOPTS|PS[0-4]|VISUAL|BROWSER|LESSOPEN|MAKEFLAGS|CC|CXX|RANDOM|OPTIND|" +
+  "^(PATH|IFS|ENV|BASH_ENV|SHELL|SHELLOPTS|PS[0-4]|VISUAL|BROWSER|LESSOPEN|MAKEFLAGS|CC|CXX|" +
+    "S?RANDOM|OPTIND|HISTCMD|BASH_(CMDS|ALIASES)|" +
     "(LD|DYLD|GIT_CONFIG)_\\w+|GIT_(SSH|EXEC_PATH|EXTERNAL_DIFF)|\\w*(PAGER|EDITOR|ASKPASS|_COMMAND)|" +
     "(NODE|TAR|JAVA_TOOL)_OPTIONS|NODE_PATH|PYTHON(PATH|HOME|STARTUP)|PERL5\\w+|RUBY(OPT|LIB))$",
 );

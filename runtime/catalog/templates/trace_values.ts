@@ -45,7 +45,7 @@ interface Input {
 
 /** The checks that each call's values must pass. Throws if no check could keep a value from being code or an option. */
 export function traceValues(script: string, params: Param[]): ValueCheck[] {
-  return new Trace(params).run(parseShell(script));
+  return new Trace(params, script).run(parseShell(script));
 }
 
 class Trace {
@@ -59,7 +59,7 @@ class Trace {
   #hasLearnt = false;
   #steps = 0;
 
-  constructor(private readonly params: Param[]) {}
+  constructor(private readonly params: Param[], private readonly source: string) {}
 
   run(script: SyntaxNode): ValueCheck[] {
     do {
@@ -139,6 +139,7 @@ class Trace {
       everyParam: this.#everyParam(),
       environment: [...this.#variables].flatMap(([name, flows]) => name === POSITIONAL ? [] : flows),
       assign: (name, flows) => this.#assign(name, flows),
+      mayBeArray: (name) => mayBeArray(name, this.source),
       setArguments: (words) => this.#assign(POSITIONAL, words.flatMap(stored)),
       contentOf: (file) => this.#contentOf(file),
       write: (file, flows) => this.#learn(this.#files, fileKey(file), derived(flows)),
@@ -363,6 +364,13 @@ function expansion(flows: Flow[], isQuoted: boolean): Piece {
   const values = flows.filter((flow) => isFreeText(flow) && (flow.how === "start" || flow.how === "inside"));
   if (!isQuoted) forbid(values, "in an expansion with no quotes, which would be split into words. Put it in quotes");
   return { flows, splits: !isQuoted };
+}
+
+function mayBeArray(name: string, script: string): boolean {
+  if (/^(BASH_\w+|DIRSTACK|MAPFILE|PIPESTATUS)$/.test(name)) return true;
+  const assigned = String.raw`\b${name}(\+?=\(|\[)`;
+  const read = String.raw`\b(mapfile|readarray|read\b.*\s-\w*a).*${name}\b`;
+  return new RegExp(`${assigned}|${read}`).test(script);
 }
 
 function startsProcess(word: SyntaxNode): boolean {

@@ -53,6 +53,7 @@ async function policyLines(file: string): Promise<string[]> {
       ...shell.read.map((path) => `read ${path}`),
       ...shell.write.map((path) => `write ${path}`),
     ]),
+    ...listed("Commands get", Object.entries(shell.env).map(([name, value]) => `${name}=${quoted(value)}`)),
   ];
 }
 

@@ -28,7 +28,10 @@ const SETTINGS = {
   network: { allowPrivate: ["127.0.0.1:8080"], allowOnly: ["*.example.com"] },
   secrets: { issues: ["Api_Token"] },
   config: { web_search: { baseUrl: "https://search.example/*a*/", depth: [1, null, true] } },
-  sandbox: { requireKernelWall: true, shell: { network: true, read: ["/opt"], write: [], preview: false } },
+  sandbox: {
+    requireKernelWall: true,
+    shell: { network: true, read: ["/opt"], write: [], program: "sh", env: {}, preview: false },
+  },
   limits: { timeoutMs: 5000, memoryMb: 64, outputBytes: 900, callsPerMinute: { web_search: 10 } },
 };
 
@@ -66,7 +69,10 @@ Deno.test("an empty file or section says nothing", async () => {
       network: { allowPrivate: [] },
       secrets: {},
       config: {},
-      sandbox: { requireKernelWall: false, shell: { network: false, read: [], write: [], preview: false } },
+      sandbox: {
+        requireKernelWall: false,
+        shell: { network: false, read: [], write: [], program: "sh", env: {}, preview: false },
+      },
       limits: { callsPerMinute: {} },
     });
   }

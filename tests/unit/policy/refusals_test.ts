@@ -35,6 +35,18 @@ refuses("an unknown value", [
   ["preset:", 1, "but is empty"],
 ]);
 
+refuses("a shell or a variable that commands cannot have", [
+  ["sandbox: { shell: { program: zsh } }", 1, "must be sh or bash"],
+  ["sandbox:\n  shell:\n    env: { PATH: /x }", 3, "the PATH that toolcrib was started with"],
+  ["sandbox: { shell: { env: { HOME: /x } } }", 1, "The sandbox sets it"],
+  ["sandbox: { shell: { env: { GIT_CONFIG_COUNT: 1 } } }", 1, "The sandbox sets it"],
+  ["sandbox: { shell: { env: { toolcrib_0: x } } }", 1, "The sandbox sets it"],
+  ["sandbox: { shell: { env: { BASH_ENV: x } } }", 1, "how the shell itself works"],
+  ['sandbox: { shell: { env: { "A;b": x } } }', 1, "only letters, digits"],
+  ["sandbox: { shell: { env: { A: [x] } } }", 1, "must be text"],
+  ['sandbox: { shell: { env: { A: "\\0" } } }', 1, "cannot hold a NUL"],
+]);
+
 refuses("a version other than 1", [
   ["newKey: 1\nversion: 2", 2, "version 2, and this toolcrib reads version 1. Upgrade"],
   ["version: 0", 1, "must be 1"],

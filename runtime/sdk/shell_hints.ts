@@ -1,0 +1,61 @@
+// What to tell a model whose command went wrong because of where it ran, and not because of what it says.
+import type { ShellSetup } from "../core/frames.ts";
+
+/** A command that has ended. */
+interface Ended {
+  command: string;
+  status: number;
+  stderr: string;
+}
+
+/**
+ * Syntax that only bash has, and how a POSIX shell complains of it. Both must match, since a plain mistake or another
+ * script can draw the same complaint.
+ */
+const BASH_SYNTAX: [written: RegExp, complaint: RegExp][] = [
+  [/\[\[/, /\[\[: not found|syntax error/i],
+  [/[<>=@!+*?]\(|\(\(|\bfunction\s|<<<|\|&|;;?&/, /syntax error|: (function|\w+\+\+): not found/i],
+  [/\$\{/, /bad substitution/i],
+  [/\w(\+|\[.{0,80}\])=/, /\w(\+|\[.*\])=.*: not found/],
+  [/\s==\s/, /unexpected operator/],
+  [/\bpipefail\b|\b(set|read)\s+-/, /(set|read): illegal option|read: arg count/i],
+  [/\btrap\b/, /bad trap/],
+  ...["source", "declare", "typeset", "let", "shopt", "pushd", "popd", "mapfile", "readarray", "disown", "time"]
+    .map((name): [RegExp, RegExp] => [new RegExp(`\\b${name}\\b`), new RegExp(`: ${name}: not found`)]),
+];
+
+const SANDBOX_HINTS: [RegExp, string][] = [
+  [
+    /resolve host|name resolution|network is unreachable|connection refused|(failed to|couldn't) connect|getaddrinfo|EAI_AGAIN|socket.*(denied|permitted)/i,
+    "Commands have no network unless the policy sets sandbox.shell.network.",
+  ],
+  [
+    /unsupported file type|only add regular files|(\.env|\.pem|\.key|\.obsidian|\.ssh).*permission denied/i,
+    "Protected files are hidden from commands, unless the policy's unprotect names them.",
+  ],
+  [
+    /read-only file system|permission denied|not permitted|resource busy|: (command )?not found|not a git repository|[\s'"‘](\/|\.\.\/).*(no such file|nonexistent)|no such file.*['"]\/|can't cd/i,
+    "Commands see only the workspace and the system's programs, and cannot change tools, the policy or git's settings. " +
+    "The policy's sandbox.shell.read and sandbox.shell.write open other folders.",
+  ],
+];
+
+/** The `hint` for a command's result, if it needs one. */
+export function hintFor({ command, status, stderr }: Ended, shell: ShellSetup): string | undefined {
+  const lines = stderr.split("\n").map((line) => line.slice(0, 500));
+  // The status is not looked at: `if [[ ... ]]` takes the wrong branch, and still ends with 0.
+  if (shell.name === "sh" && failedOnBashSyntax(command, lines)) {
+    return "The command uses bash's syntax, and runs in a POSIX sh. " +
+      "Write it for sh, or set sandbox.shell.program to bash in the policy.";
+  }
+  if (status === 0) return undefined;
+  const [, hint] = SANDBOX_HINTS.find(([pattern]) => lines.some((line) => pattern.test(line))) ?? [];
+  return hint && `The sandbox may be the cause. ${hint}`;
+}
+
+function failedOnBashSyntax(command: string, lines: string[]): boolean {
+  const complaints = lines.filter((line) => line.startsWith("sh: "));
+  return BASH_SYNTAX.some(([written, complaint]) =>
+    complaints.some((line) => complaint.test(line)) && written.test(command)
+  );
+}

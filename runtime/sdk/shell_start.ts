@@ -1,0 +1,39 @@
+// How a command starts. The tool's process may run only `sh`, so a short script for `sh` sets the command's
+// environment and then becomes the chosen shell. Those variables therefore never reach Deno.
+import type { ShellSetup } from "../core/frames.ts";
+import { ToolError } from "../core/result.ts";
+
+// What is set for Deno's sake is no business of the command's, and a home folder has to be writable.
+const CLEAN_START =
+  'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR" TERM=dumb PAGER=cat GIT_TERMINAL_PROMPT=0; ' +
+  "unset DENO_DIR DENO_NO_PACKAGE_JSON DENO_NO_UPDATE_CHECK JSR_URL";
+
+let current: ShellSetup = { name: "sh", file: "sh", env: {} };
+
+/** The guest calls this with what the host sent, before it loads the tool. */
+export function setShell(setup: ShellSetup): void {
+  current = setup;
+}
+
+export function currentShell(): ShellSetup {
+  return current;
+}
+
+/** The arguments with which `sh` runs `command` in the chosen shell. `args` become `$1`, `$2` and so on. */
+export function startArguments({ name, file, env }: ShellSetup, command: string, args: string[]): string[] {
+  if (file === undefined) {
+    throw new ToolError(
+      `The policy's sandbox.shell.program is ${name}, but no ${name} is on the PATH outside the workspace. ` +
+        "Install it, or set sandbox.shell.program to sh.",
+    );
+  }
+  const exports = Object.entries(env).map(([variable, value]) => `export ${variable}=${quoted(value)}`);
+  // Some builds of bash read ~/.bashrc even for -c, and commands can write to that home folder.
+  const options = name === "bash" ? "--norc -c" : "-c";
+  const script = [CLEAN_START, ...exports, `exec ${quoted(file)} ${options} -- "$0" ${name} "$@"`];
+  return ["-c", script.join("; "), command, ...args];
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
