@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { filesBeneath } from "../core/files/disk.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { isPresetName } from "../policy/policy.ts";
-import { fromPayload, installation } from "../sandbox/installation.ts";
+import { bundleEntries, bundleGuest } from "../sandbox/bundle.ts";
+import { fromPayload, type Installation, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
-import { bundle } from "./bundle.ts";
+import { runDeno } from "../sandbox/run_deno.ts";
 import { copyTools, describeTools, shipLibraries } from "./ship_tools.ts";
 import { shipTypes } from "./ship_types.ts";
 
@@ -68,4 +70,17 @@ export async function buildPayload(
   const files = filesBeneath(folder);
   for (const file of files) Deno.utimeSync(join(folder, file), BUILT_AT, BUILT_AT);
   return { id: payload.id, folder, files };
+}
+
+/** Writes `host/` and `guest/` of a payload: the same code as the checkout's, with its packages, as JavaScript. */
+async function bundle(source: Installation, payload: string): Promise<void> {
+  const { root, deno, firstStep, authorImports } = source;
+  // The testing bundle goes beside the CLI's, so that it finds the payload by the same relative path.
+  await bundleEntries(source, join(payload, "host"), {
+    cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
+    testing: `export * from "${authorImports["toolcrib/testing"]}";`,
+  });
+  await bundleGuest(source, join(payload, "guest"));
+  const output = `--output=${join(payload, "guest", "landlock.js")}`;
+  await runDeno(deno, root, ["bundle", "--quiet", `--config=${join(root, "deno.json")}`, output, firstStep]);
 }

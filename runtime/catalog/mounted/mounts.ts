@@ -1,13 +1,16 @@
 import { dirname, join } from "node:path";
+import { textGlob } from "../../core/glob.ts";
+import { canonicalJson, isObject } from "../../core/json.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
-import { idOf } from "../../core/sha256.ts";
+import { idOf, sha256 } from "../../core/sha256.ts";
 import type { Server } from "../../policy/policy.ts";
 import { Reaper } from "../../sandbox/process/reaper.ts";
 import { readCached, writePrivateFile } from "../../state/private_file.ts";
 import { pruneCache } from "../description_cache.ts";
+import { readManifest } from "../read_manifest.ts";
 import type { Problem, Tool } from "../tool.ts";
 import type { Connection } from "./connection.ts";
-import { labelOf, toolsOf } from "./mounted_tools.ts";
+import { secretNamesOf } from "./variables.ts";
 
 /** The servers that a policy mounts, kept in step with it. */
 export class Mounts implements AsyncDisposable {
@@ -202,4 +205,54 @@ export class Mount implements AsyncDisposable {
 
 function pauseAfter(failures: number): number {
   return Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS);
+}
+
+const STRICTEST_FIRST = ["EXTERNAL", "DESTRUCTIVE", "WRITE", "READ"];
+
+function labelOf({ name }: Server): string {
+  return `servers.${name}`;
+}
+
+/** A server's own listing as tools. Its hints are ignored: only the policy classifies. */
+function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
+  const file = labelOf(server);
+  const place = server.transport === "stdio" ? server.command : URL.parse(server.url)?.host ?? "its url";
+  return listing.filter(isObject).map(({ name, title, description, inputSchema, outputSchema }) => {
+    try {
+      if (typeof name !== "string") throw new Error("It has no name.");
+      const classification = classificationOf(server, name);
+      const described = {
+        displayName: title ?? undefined,
+        description: description ?? undefined,
+        inputSchema,
+        outputSchema: outputSchema ?? undefined,
+      };
+      const manifest = readManifest(
+        JSON.parse(JSON.stringify({ ...described, classification })),
+        `${server.name}_${name.replace(/[^\w-]/g, "_")}`,
+      );
+      return {
+        manifest: {
+          ...manifest,
+          category: server.name,
+          mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server) },
+        },
+        file,
+        // The hash covers all of this, so that an approval ends when the server or its description of the tool changes.
+        sourceHash: sha256(canonicalJson([{ ...server, classified: [] }, name, described])),
+        code: { files: [] },
+      };
+    } catch (error) {
+      return {
+        file,
+        message: `Its tool ${JSON.stringify(String(name).slice(0, 100))} is left out. ${messageOf(error)}`,
+      };
+    }
+  });
+}
+
+function classificationOf(server: Server, tool: string): string {
+  const matching = server.classified.filter(([glob]) => textGlob(glob)(tool));
+  const classes: string[] = matching.map(([, classification]) => classification);
+  return STRICTEST_FIRST.find((one) => classes.includes(one)) ?? server.classification;
 }

@@ -1,8 +1,8 @@
+import { fillSkillArguments } from "../../catalog/plugins/plugin.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, ConfigError, type Content } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";
 import type { Agent, Skill } from "../../host/host.ts";
-import { fillSkillArguments } from "../formats/fill_skill.ts";
 
 const ASSISTANT = "You are an assistant with tools that work in the user's workspace. Use them when they help.";
 

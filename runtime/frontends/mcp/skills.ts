@@ -6,9 +6,9 @@ import type {
   Resource,
   ResourceTemplateType,
 } from "@modelcontextprotocol/server";
+import { fillSkillArguments } from "../../catalog/plugins/plugin.ts";
 import { own } from "../../core/json.ts";
 import type { Skill } from "../../host/host.ts";
-import { fillSkillArguments } from "../formats/fill_skill.ts";
 import { invalidParams } from "./json_rpc.ts";
 import type { Session } from "./session.ts";
 

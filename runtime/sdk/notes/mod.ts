@@ -5,7 +5,6 @@ export { setProperties } from "./edit_properties.ts";
 export { editTags, renameTag } from "./edit_tags.ts";
 export { readProperties } from "./front_matter.ts";
 export { findHeading, type Heading, requireHeading } from "./headings.ts";
-export { changeNote, findNote, findNotes, readNoteText, requireWholeNote } from "./note_files.ts";
 export { type Block, type Link, type Note, parseNote, type Tag } from "./parse.ts";
 export { foldTag, isWithinTag, tagName } from "./tag_name.ts";
-export { Vault } from "./vault.ts";
+export { changeNote, findNote, findNotes, readNoteText, requireWholeNote, Vault } from "./vault.ts";

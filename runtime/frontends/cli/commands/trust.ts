@@ -1,14 +1,15 @@
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { canonicalPath } from "../../../core/files/canonical_path.ts";
 import { infoAt } from "../../../core/files/disk.ts";
 import { printableLine } from "../../../core/printable.ts";
+import { authoringKit } from "../../../host/admin/tool_files.ts";
 import { trustSummary } from "../../../host/admin/trust_summary.ts";
 import { recoverWorkspace } from "../../../host/assemble.ts";
 import { homeFolders } from "../../../state/home.ts";
 import { POLICY_NAME } from "../../../workspace/live_policy.ts";
 import { Trust } from "../../../workspace/trust.ts";
 import { workspacesOf } from "../../../workspace/workspace.ts";
-import { setUpEditor } from "../../scaffold/editor_config.ts";
 import { print, remark } from "../../terminal/output.ts";
 import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand } from "../command.ts";
@@ -79,3 +80,26 @@ export const initCommand = defineCommand({
     }
   },
 });
+
+/**
+ * The import map holds paths for this machine and version, so it is separate from deno.json, which can be committed.
+ */
+const IMPORT_MAP = ".toolcrib-imports.json";
+
+/** Lets Deno resolve what the tools and tests in `folder` import. Returns a message for the user. */
+function setUpEditor(folder: string): string {
+  const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
+  // Remove it first, so that the write cannot follow a symlink of that name.
+  rmSync(join(folder, IMPORT_MAP), { force: true });
+  Deno.writeTextFileSync(join(folder, IMPORT_MAP), json({ imports: authoringKit().imports }), { createNew: true });
+  const config = ["deno.json", "deno.jsonc"].find((name) => infoAt(join(folder, name)));
+  if (!config) {
+    Deno.writeTextFileSync(join(folder, "deno.json"), json({ importMap: `./${IMPORT_MAP}`, lock: false }), {
+      createNew: true,
+    });
+    return `Created tools/deno.json, for editors and for "deno check" in tools/. Keep tools/${IMPORT_MAP} out of version control.`;
+  }
+  return Deno.readTextFileSync(join(folder, config)).includes(IMPORT_MAP)
+    ? `Kept tools/${config}, and brought tools/${IMPORT_MAP} up to date.`
+    : `Kept tools/${config}. For an editor to resolve "toolcrib", give it the imports in tools/${IMPORT_MAP}.`;
+}
