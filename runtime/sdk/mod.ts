@@ -9,7 +9,7 @@ export { z };
 export { pathGlob } from "../core/glob.ts";
 export { type CallResult, type Content, type ErrorCode, ToolError } from "../core/result.ts";
 export type { FileEntry, Files, FileStat, ToolContext, WalkOptions } from "./context.ts";
-export { joinNotices, type ListPage, pageOf, Pager, pagingArgs, type SkippedFile, skippedFiles } from "./lists.ts";
+export { joinNotices, pageOf, Pager, pagingArgs, type SkippedFile, skippedFiles } from "./lists.ts";
 export { readBody } from "./read_body.ts";
 export { runShell } from "./run_shell.ts";
 

@@ -3,7 +3,7 @@
 /** The kinds of file that `renderDocument` makes. Each is also the file's extension. */
 export type DocumentFormat = "pdf" | "docx" | "pptx" | "md";
 
-export interface RenderedDocument {
+interface RenderedDocument {
   bytes: Uint8Array;
   /** The pages of a pdf, or the slides of a pptx. */
   pages?: number;

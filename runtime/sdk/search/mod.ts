@@ -7,15 +7,13 @@ import { parseQuery } from "./query.ts";
 import { countTags, DEEPEST_PARENT, TAG_INDEX, type TagCount } from "./tag_index.ts";
 import { matchingNotes, type Snippet, snippetsOf, TEXT_INDEX } from "./text_index.ts";
 
-export type { TagCount };
-
-export interface NoteMatch {
+interface NoteMatch {
   path: string;
   /** The lines that show the most of the query. */
   snippets: Snippet[];
 }
 
-export interface SearchPage<Item> extends ListPage<Item> {
+interface SearchPage<Item> extends ListPage<Item> {
   /** The first few notes that could not be indexed, if there are any. */
   skipped?: SkippedFile[];
 }

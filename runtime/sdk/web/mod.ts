@@ -1,3 +1,5 @@
+// "toolcrib/web": parses HTML, and turns it into Markdown.
+
 const UNREAD = "title, script, style, noscript, template, svg, canvas, iframe, object, select, nav, [hidden]";
 
 /** A page as Markdown with absolute links; nothing if it nests too deep to convert. */
@@ -80,7 +82,7 @@ function oneLine(text: string): string {
 }
 
 /** The part of the DOM that these tools use. Deno has no types for it, and Turndown ships none. */
-export interface HtmlElement {
+interface HtmlElement {
   nodeName: string;
   textContent: string;
   parentNode: HtmlElement | null;
@@ -125,6 +127,7 @@ export async function parseHtml(html: string): Promise<HtmlElement> {
   return root!;
 }
 
+/** The text of an element, on one line. */
 export function textOf(element: HtmlElement | null | undefined): string {
   return element?.textContent.replace(/\s+/g, " ").trim() ?? "";
 }
