@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { isObject } from "../core/json.ts";
@@ -50,41 +50,26 @@ export async function declarationsFor(
   return { texts, zod };
 }
 
-async function emit(
-  { root, deno, imports }: Installation,
-  sources: string[],
-  scratch: string,
-): Promise<Declarations["texts"]> {
+async function emit({ root, deno }: Installation, sources: string[], scratch: string): Promise<Declarations["texts"]> {
+  const copy = join(scratch, "sources");
   const folder = join(scratch, "declarations");
-  const config = join(scratch, "declarations.json");
+  cpSync(join(root, "runtime"), join(copy, "runtime"), { recursive: true, filter: (path) => !isLibraryPart(path) });
+  Deno.copyFileSync(join(root, "deno.lock"), join(copy, "deno.lock"));
   // `deno task check` has checked the types, and doing so again takes a third of the time.
   const compilerOptions = { ...project.compilerOptions, noCheck: true };
-  Deno.writeTextFileSync(
-    config,
-    JSON.stringify({
-      imports,
-      scopes: withoutLibraryPackages(imports, scratch),
-      compilerOptions,
-      nodeModulesDir: "none",
-    }),
-  );
-  Deno.copyFileSync(join(root, "deno.lock"), join(scratch, "deno.lock"));
-  const args = ["transpile", "--quiet", "--declaration", `--config=${config}`, `--outdir=${folder}`, ...sources];
-  await runDeno(deno, root, args, Infinity);
+  Deno.writeTextFileSync(join(copy, "deno.json"), JSON.stringify({ compilerOptions, nodeModulesDir: "none" }));
+  await runDeno(deno, copy, ["transpile", "--quiet", "--declaration", `--outdir=${folder}`, ...sources], Infinity);
   const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".d.ts"));
   return Object.fromEntries(files.map((file) => [file, Deno.readTextFileSync(join(folder, file))]));
 }
 
 /**
- * Import map scopes that give the unbundled libraries an empty module for each package. No public type names those
- * packages, and one of them brings an old copy of Node's types that clashes with Deno's.
+ * Whether a file is one that an unbundled library loads on demand. No public type needs those files, and their packages
+ * bring a copy of Node's types that clashes with Deno's.
  */
-function withoutLibraryPackages(imports: Installation["imports"], scratch: string): Record<string, object> {
-  const empty = pathToFileURL(join(scratch, "empty.js"));
-  Deno.writeTextFileSync(empty, "");
-  const packages = Object.values(project.imports).filter((specifier) => specifier.startsWith("npm:"));
-  const scope = Object.fromEntries(packages.map((specifier) => [specifier, empty]));
-  return Object.fromEntries(UNBUNDLED_LIBRARIES.map((name) => [new URL(".", imports[`toolcrib/${name}`]), scope]));
+function isLibraryPart(path: string): boolean {
+  const isInLibrary = UNBUNDLED_LIBRARIES.some((name) => dirname(path).endsWith(join("sdk", name)));
+  return isInLibrary && basename(path) !== "mod.ts";
 }
 
 function cacheFile(): string {
