@@ -37,7 +37,9 @@ export function scopeFor(call: Call, changed: string[]): Scope | undefined {
 /** How `toolcrib approvals` names a command. `args` are the call's, with or without their secrets. */
 export function commandInWords({ tool }: Call, args: JsonObject): string {
   if (tool.manifest.sensitive.length > 0) return "with these arguments";
-  return (typeof args.command === "string" ? args.command : canonicalJson(args)).slice(0, LONGEST_COMMAND);
+  if (typeof args.command !== "string") return canonicalJson(args).slice(0, LONGEST_COMMAND);
+  const folder = typeof args.cwd === "string" ? ` (in ${args.cwd.slice(0, LONGEST_COMMAND)})` : "";
+  return args.command.slice(0, LONGEST_COMMAND) + folder + (args.background === true ? " (in the background)" : "");
 }
 
 /** Whether a call of this tool can be held to a scope of this kind. One that cannot is neither offered nor honoured. */

@@ -1,7 +1,8 @@
 // What the policy says to a call. Nothing here asks, logs or throws for a DENY: that is the gate's job.
+import { resolve } from "node:path";
 import type { PendingChanges } from "../changes/change_set.ts";
-import { infoAt } from "../core/files/disk.ts";
-import { absoluteOf } from "../core/files/relative_path.ts";
+import { infoAt, targetInfoAt } from "../core/files/disk.ts";
+import { absoluteOf, relativeTo } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { Permission } from "../policy/policy.ts";
@@ -33,7 +34,14 @@ function verdictOnRawWrites(call: Call): Verdict | undefined {
 function verdictOnPaths(call: Call, changes?: Iterable<string>, isLink?: (path: string) => boolean): Verdict {
   const { context, subject, args, paths, caller } = call;
   const startupFiles = changes && context.startupFilesAmong(changes, isLink);
-  return decide(context.policy, subject, { args, paths, changes, startupFiles }, caller.feature);
+  const exists = (path: string) => mayExist(context.workspace.path, path);
+  return decide(context.policy, subject, { args, paths, changes, startupFiles, exists }, caller.feature);
+}
+
+/** A verdict must not tell what lies outside the workspace, so anything may exist there. */
+function mayExist(root: string, path: string): boolean {
+  const place = resolve(root, path);
+  return relativeTo(root, place) === undefined || targetInfoAt(place) !== undefined;
 }
 
 /** Whether a rule asks in `verdict` that does not ask in `than`. */

@@ -15,6 +15,7 @@ export const LIMITS = {
   logBytes: 64 * KB,
   reportedProblems: 8,
   policyBytes: MB,
+  parsedCommandCharacters: 250_000,
   toolFileBytes: 8 * MB,
   helperFiles: 500,
   tools: 2_000,

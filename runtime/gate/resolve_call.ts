@@ -4,7 +4,7 @@ import { type Call, type CallRequest, onlyReads } from "../calls/call.ts";
 import { verdictOn } from "../calls/verdict.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { ToolError } from "../core/result.ts";
-import { effectivePermission, type Verdict } from "../policy/decide.ts";
+import { effectivePermission, prepareToDecide, type Verdict } from "../policy/decide.ts";
 import type { ToolList } from "../workspace/tool_list.ts";
 import type { AuditRecorder } from "./audit_recorder.ts";
 
@@ -34,6 +34,7 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
   const spec = context.specOf(tool, caller.principal);
   const call = { ...prepare(tool.manifest, sent, context), tool, subject, context, spec, caller, through };
   recorder?.resolved(call);
+  await prepareToDecide(context.policy, subject, call.args, caller.feature);
   return call;
 }
 

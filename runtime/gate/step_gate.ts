@@ -4,6 +4,7 @@ import { innerCaller, type Waiting } from "../calls/nested_calls.ts";
 import { asksMore, verdictOn } from "../calls/verdict.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type CallResult, failureOf, ToolError } from "../core/result.ts";
+import { prepareToDecide } from "../policy/decide.ts";
 import { hostOfUrl } from "../policy/urls.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
@@ -37,6 +38,7 @@ export class StepGate {
 
   async handleStep(outer: Call, step: Step, waiting: Waiting): Promise<CallResult> {
     const call = callFor(outer, step, waiting);
+    await prepareToDecide(call.context.policy, call.subject, call.args, call.caller.feature);
     const verdict = verdictOn(call);
     const needsApproval = step.isNew || leavesApprovedHost(call) || asksMore(verdict, verdictOn(outer));
     if (!needsApproval && !step.cause && !step.refusal && verdict.permission !== "DENY") return ALLOWED;

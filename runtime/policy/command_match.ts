@@ -1,5 +1,5 @@
 // The forms of a command line against which a rule's pattern is matched. It splits on characters and is no parser, so
-// each function errs on the strict side. For a syntax tree, see core/shell_parser.ts.
+// each function errs on the strict side. What needs a syntax tree is in commands/, which is loaded on demand.
 
 /** Words that run the command after them. */
 const WRAPPERS = new Set(
@@ -41,6 +41,14 @@ export function simpleCommands(text: string): string[] {
   }
   commands.delete("");
   return [...commands];
+}
+
+export function hasParentStep(text: string): boolean {
+  return /(^|[\s/\\=])\.\.($|[\s/\\])/.test(text);
+}
+
+export function spaced(text: string): string {
+  return text.replace(/[ \t]+/g, " ").trim();
 }
 
 function unquoted(text: string): string {

@@ -1,8 +1,10 @@
 // Decides APPROVE, ASK_USER or DENY: first for the tool, from presets and overrides, then for the call, from rules.
 import { fold } from "../core/glob.ts";
+import type { JsonObject } from "../core/json.ts";
 import { printableLine } from "../core/printable.ts";
 import { ConfigError } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
+import { commandRules, loadCommandRules, shellLineOf } from "./commands/on_demand.ts";
 import {
   type Decision,
   type Feature,
@@ -12,7 +14,14 @@ import {
   type Rule,
   type Subject,
 } from "./policy.ts";
-import { type CallFacts, conditionsHold, selects, widenedGlobs } from "./rule_match.ts";
+import {
+  approvingEachCommand,
+  type CallFacts,
+  conditionsHold,
+  needsParser,
+  selects,
+  widenedGlobs,
+} from "./rule_match.ts";
 import { quote } from "./source.ts";
 
 export interface Verdict extends Decision {
@@ -26,7 +35,21 @@ export interface Verdict extends Decision {
   asking: string[];
 }
 
-/** What the policy says to one call. */
+type MatchedRule = Decision & Pick<Rule, "id" | "tools">;
+
+/** Loads the shell parser, if `decide` will need it for a call with these arguments. Most calls do without. */
+export async function prepareToDecide(
+  policy: Policy,
+  subject: Subject,
+  args: JsonObject,
+  feature?: string,
+): Promise<void> {
+  const isNeeded = guardedGitLine(policy, subject, args, feature) !== undefined ||
+    policy.rules.some((rule) => selects(rule, subject) && needsParser(rule, subject, args));
+  if (isNeeded) await loadCommandRules();
+}
+
+/** What the policy says to one call. `prepareToDecide` comes first. */
 export function decide(policy: Policy, subject: Subject, facts: CallFacts, feature?: string): Verdict {
   const verdict = byRules(policy, subject, facts, feature);
   const { startupFiles = [] } = facts;
@@ -50,7 +73,12 @@ export function decide(policy: Policy, subject: Subject, facts: CallFacts, featu
 function byRules(policy: Policy, subject: Subject, facts: CallFacts, feature?: string): Verdict {
   const base = effectivePermission(policy, subject, feature);
   const known = { ...facts, changes: facts.changes && [...facts.changes] };
-  const rules = policy.rules.filter((rule) => selects(rule, subject) && conditionsHold(rule, subject, known));
+  const selected = policy.rules.filter((rule) => selects(rule, subject));
+  const byParts = approvingEachCommand(selected.filter((rule) => canDecide(rule, subject)), subject, known);
+  const rules: MatchedRule[] = [
+    ...selected.filter((rule) => byParts.includes(rule) || conditionsHold(rule, subject, known)),
+    ...presetRules(policy, subject, facts, feature),
+  ];
   const matched = rules.map(({ permission, reason }) => ({ permission, reason }));
   const [winner] = rules.filter((rule) => base.permission !== "DENY" && canDecide(rule, subject))
     .sort((a, b) => STRICTNESS[b.permission] - STRICTNESS[a.permission]);
@@ -60,8 +88,28 @@ function byRules(policy: Policy, subject: Subject, facts: CallFacts, feature?: s
   return { permission, reason, base, matched, asking, rule: winner.id };
 }
 
+/** Those rules of the `coding` preset that match. Each git command is one, so that a yes to one is none to the next. */
+function presetRules(policy: Policy, subject: Subject, facts: CallFacts, feature?: string): MatchedRule[] {
+  const { args, exists = () => true } = facts;
+  const line = guardedGitLine(policy, subject, args, feature);
+  if (line === undefined) return [];
+  const cwd = typeof args.cwd === "string" ? args.cwd : ".";
+  return commandRules().discardsIn(line, { cwd, exists }).map(({ kind, effect }) => ({
+    id: `coding:git ${kind}`,
+    permission: "ASK_USER",
+    reason: `git ${kind} ${effect}, so the coding preset asks`,
+  }));
+}
+
+/** The call's command line, if the rules of the `coding` preset apply to it. */
+function guardedGitLine(policy: Policy, subject: Subject, args: JsonObject, feature?: string): string | undefined {
+  const ofFeature = featureOf(policy, feature)?.preset;
+  const applies = ofFeature === "coding" || (policy.preset === "coding" && ofFeature !== "yolo");
+  return applies ? shellLineOf(subject, args) : undefined;
+}
+
 /** A tool that always asks is approved only by a rule that names it. */
-export function canDecide({ permission, tools = [] }: Rule, { name, alwaysAsk }: Subject): boolean {
+export function canDecide({ permission, tools = [] }: MatchedRule, { name, alwaysAsk }: Subject): boolean {
   return permission !== "APPROVE" || !alwaysAsk || tools.some((tool) => tool.toLowerCase() === name.toLowerCase());
 }
 

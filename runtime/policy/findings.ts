@@ -84,8 +84,8 @@ function whyNeverMatches(
     if (/\\(?![[\]{}!*?])/.test(pattern)) return `folders are separated with "/", on Windows too`;
     if (/\*.*, /.test(pattern) && !pattern.includes("{")) return "alternatives go in a list";
   }
-  if (approves && command && hasGlobSyntax(pattern) && /[;&|<>`$]/.test(pattern)) {
-    return "a glob approves only a single plain command";
+  if (approves && command && hasGlobSyntax(pattern) && /[;&|<>`$]/.test(pattern.replace(/'[^']*'|"[^"]*"/g, ""))) {
+    return "a glob approves one command of a list or pipeline at a time";
   }
   const listed = leaves.map((schema) => schema.type === "boolean" ? [true, false] : valuesOf(schema));
   if (listed.every((values) => values !== undefined)) {

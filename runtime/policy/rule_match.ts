@@ -3,7 +3,8 @@
 // does.
 import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { isObject, isStringList, type JsonObject } from "../core/json.ts";
-import { bareText, isPlainCommand, simpleCommands } from "./command_match.ts";
+import { bareText, hasParentStep, isPlainCommand, simpleCommands, spaced } from "./command_match.ts";
+import { commandRules, shellLineOf } from "./commands/on_demand.ts";
 import type { Condition, Rule, Subject } from "./policy.ts";
 import { asUrl, lexicalPath, urlMatcher } from "./urls.ts";
 
@@ -16,7 +17,11 @@ export interface CallFacts {
   changes?: Iterable<string>;
   /** Those of `changes` that make another program run code. */
   startupFiles?: string[];
+  /** Whether a file is there, which tells `git checkout FILE` from `git checkout BRANCH`. If absent, any may be. */
+  exists?: (path: string) => boolean;
 }
+
+type ListedFacts = CallFacts & { changes?: readonly string[] };
 
 interface Compiled {
   tools?: Matcher[];
@@ -46,14 +51,53 @@ export function selects(rule: Rule, { name, classes, category }: Subject): boole
 }
 
 /** Whether a rule's `when` and `changes` hold for a call. */
-export function conditionsHold(
-  rule: Rule,
-  subject: Subject,
-  facts: CallFacts & { changes?: readonly string[] },
-): boolean {
-  const { when, changes } = compiled(rule);
+export function conditionsHold(rule: Rule, subject: Subject, facts: ListedFacts): boolean {
+  return allHold(rule, compiled(rule).when, subject, facts);
+}
+
+/** Those of `rules` that between them approve each command in the call's list or pipeline. None if one is left over. */
+export function approvingEachCommand(rules: Rule[], subject: Subject, facts: ListedFacts): Rule[] {
+  const line = shellLineOf(subject, facts.args);
+  if (line === undefined) return [];
+  const shares = rules.flatMap((rule) => {
+    const { when } = compiled(rule);
+    const onLine = when.find(({ argument }) => argument === "command");
+    if (!onLine || rule.permission !== "APPROVE") return [];
+    if (!allHold(rule, when.filter((condition) => condition !== onLine), subject, facts)) return [];
+    const approved = commandRules().approvedIn(line, onLine.patterns);
+    return approved.includes(true) ? [{ rule, approved }] : [];
+  });
+  const isComplete = shares[0]?.approved.every((_, at) => shares.some(({ approved }) => approved[at]));
+  return isComplete ? shares.map(({ rule }) => rule) : [];
+}
+
+/** Whether matching a rule against these arguments may take the shell parser. */
+export function needsParser(rule: Rule, subject: Subject, args: JsonObject): boolean {
+  if (rule.permission === "APPROVE") return shellLineOf(subject, args) !== undefined && names(rule, "command");
+  return rule.when.some(({ argument }) =>
+    isCommand(subject, argument) && valuesAt(args, argument, true).some((value) => value !== undefined)
+  );
+}
+
+function names({ when }: Rule, name: string): boolean {
+  return when.some(({ argument }) => argument === name);
+}
+
+/** Whoever approves a command means it to run in the workspace's root and to end with its call, unless they say more. */
+function approvesUnnamed(rule: Rule, subject: Subject, args: JsonObject): boolean {
+  if (rule.permission !== "APPROVE" || shellLineOf(subject, args) === undefined || !names(rule, "command")) {
+    return false;
+  }
+  const { cwd = ".", background = false } = args;
+  return (cwd !== "." && !names(rule, "cwd")) || (background !== false && !names(rule, "background"));
+}
+
+function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, facts: ListedFacts): boolean {
+  if (approvesUnnamed(rule, subject, facts.args)) return false;
+  const { changes } = compiled(rule);
   const wide = rule.permission !== "APPROVE";
-  const met = when.every(({ argument, matchers }) => {
+  const line = shellLineOf(subject, facts.args);
+  const met = conditions.every(({ argument, matchers }) => {
     const command = isCommand(subject, argument);
     const address = /(^|[._-])(url|uri|href|endpoint)s?$/i.test(argument) || /[a-z](Url|URL|Uri)s?$/.test(argument);
     const values = valuesAt(facts.args, argument, wide).flatMap((value) =>
@@ -61,7 +105,7 @@ export function conditionsHold(
     );
     return enoughMatch(rule, values, (value) => {
       const real = typeof value === "string" ? facts.paths.get(value) : undefined;
-      return matchers.some((matches) => matches(value, { real, command, address }));
+      return matchers.some((matches) => matches(value, { real, command, address, isShellLine: value === line }));
     });
   });
   return met &&
@@ -109,6 +153,8 @@ export interface Reading {
   /** Where the value really leads, if it is a path argument. */
   real?: string;
   command: boolean;
+  /** It is known to go to a POSIX shell as it is, so what it has in quotes is data. */
+  isShellLine?: boolean;
   /** The argument's name says that it is a URL, even if it has no scheme. */
   address: boolean;
 }
@@ -134,7 +180,9 @@ export function pathMatcher(glob: string, wide: boolean): Matcher {
 /** For DENY and ASK_USER. */
 export function restricting(pattern: string): ValueMatcher {
   const text = textGlob(pattern, { ignoreCase: true });
-  const command = textGlob(bareText(pattern), { ignoreCase: true });
+  const commandGlob = textGlob(bareText(pattern), { ignoreCase: true });
+  // `git push *` is also meant for a `git push` with no arguments.
+  const command = (words: string) => commandGlob(words) || commandGlob(`${words} `);
   const path = pathMatcher(pattern, true);
   const pathAnywhere = /^[./]*$/.test(pattern) ? path : pathMatcher(`**/${pattern}`, true);
   const url = urlMatcher(pattern, true);
@@ -143,7 +191,7 @@ export function restricting(pattern: string): ValueMatcher {
     if (fold(value) === fold(pattern)) return true;
     if (reading.real !== undefined && (path(value) || path(reading.real))) return true;
     if (text(value.trim())) return true;
-    if (reading.command && [bareText(value), ...simpleCommands(value)].some(command)) return true;
+    if (reading.command && spellingsOf(value, reading).some(command)) return true;
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
     const lexical = lexicalPath(value);
@@ -152,6 +200,10 @@ export function restricting(pattern: string): ValueMatcher {
     const startsOutside = !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical);
     return startsOutside ? pathAnywhere(lexical) : path(lexical);
   };
+}
+
+function spellingsOf(command: string, { isShellLine }: Reading): string[] {
+  return [bareText(command), ...commandRules().spellingsIn(command), ...isShellLine ? [] : simpleCommands(command)];
 }
 
 /** For APPROVE. */
@@ -167,8 +219,7 @@ export function approving(pattern: string): ValueMatcher {
     if (reading.real !== undefined && !(path(value) && path(reading.real))) return false;
     if (value === pattern) return true;
     if (reading.command && !isPlainCommand(value)) return false;
-    const hasParentStep = /(^|[\s/\\=])\.\.($|[\s/\\])/.test(reading.command ? bareText(value) : value);
-    if (hasParentStep && !asUrl(value)) return false;
+    if (hasParentStep(reading.command ? bareText(value) : value) && !asUrl(value)) return false;
     if (everything) return true;
     if (!otherScheme && (reading.address || asUrl(value) || /^https?:/i.test(pattern))) {
       const address = addressIn(value, reading);
@@ -181,10 +232,6 @@ export function approving(pattern: string): ValueMatcher {
 
 function addressIn(value: string, { address }: Reading): URL | undefined {
   return asUrl(value) ?? (address ? asUrl(`https://${value.trim()}`) : undefined);
-}
-
-function spaced(text: string): string {
-  return text.replace(/[ \t]+/g, " ").trim();
 }
 
 function sameLiteral(pattern: string, value: unknown): boolean {

@@ -30,7 +30,7 @@ import {
   SUBCOMMAND_WRAPPERS,
   type Wrapper,
   WRAPPERS,
-} from "./programs.ts";
+} from "../../core/known_programs.ts";
 import { forbidAsCode, keepFromBeingOption, type Option, readOptions } from "./read_options.ts";
 
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;

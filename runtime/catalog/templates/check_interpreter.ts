@@ -1,6 +1,6 @@
 // Finds where a shell or another interpreter gets its program from, and keeps every value out of that.
 import { type Argument, derived, type Flow, flowsOf, forbid, isFreeText, outlineOf, type Shell } from "./argument.ts";
-import { type Grammar, INTERPRETERS, RUNS_TEXT, SQL_CLIENTS } from "./programs.ts";
+import { type Grammar, INTERPRETERS, RUNS_TEXT, SQL_CLIENTS } from "../../core/known_programs.ts";
 import { forbidAsCode, keepFromBeingOption, readOptions } from "./read_options.ts";
 
 const SHELL_GRAMMAR: Grammar = { code: ["-o", "-O", "--rcfile", "--init-file"], optionsFirst: true, runsOperand: true };

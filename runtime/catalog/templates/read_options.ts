@@ -9,7 +9,7 @@ import {
   isFreeText,
   type Require,
 } from "./argument.ts";
-import { CODE_OPTION, type Grammar } from "./programs.ts";
+import { CODE_OPTION, type Grammar } from "../../core/known_programs.ts";
 
 export interface Option {
   /** `-x` or `--name`. */

@@ -29,7 +29,7 @@ import {
   stored,
 } from "./argument.ts";
 import { checkCommand } from "./check_command.ts";
-import { CODE_VARIABLE } from "./programs.ts";
+import { CODE_VARIABLE } from "../../core/known_programs.ts";
 
 /** A function is traced at each call, so a short script could otherwise take very long. */
 const MOST_STEPS = 200_000;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { JsonObject } from "../../../runtime/core/json.ts";
-import { decide } from "../../../runtime/policy/decide.ts";
+import { decide, prepareToDecide } from "../../../runtime/policy/decide.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
 import { type Random, seeded } from "../../support/random.ts";
 import { tool } from "./policy_files.ts";
@@ -23,6 +23,7 @@ async function alwaysDenied(when: JsonObject, spell: (random: Random) => string 
     },
   });
   const [name] = Object.keys(when);
+  await prepareToDecide(policy, SUBJECT, { [name]: "fine" });
   assert.equal(decide(policy, SUBJECT, { args: { [name]: "fine" }, paths: new Map() }).permission, "APPROVE");
   const random = seeded();
   for (let round = 0; round < ROUNDS; round++) {
@@ -82,6 +83,7 @@ Deno.test("no quoting, spacing or chaining of a command gets past a DENY rule", 
 Deno.test("long hostile values are judged without backtracking", async () => {
   const rules = ["DENY", "APPROVE"].map((permission) => ({ when: { command: "*a*a*a*a*b" }, permission }));
   const policy = await loadPolicy({ named: { rules } });
+  await prepareToDecide(policy, SUBJECT, { command: "" });
   const start = performance.now();
   for (const unit of ["a", " ", "/", ".", "../", ">", "%41", ";", "1"]) {
     for (const head of ["", "https://h.test/"]) {

@@ -35,7 +35,7 @@ Deno.test("rules and settings with no effect are reported with their line", asyn
       ["{ when: { method: POST }, permission: DENY }", "values are GET"],
       ["{ when: { limit: '>5' }, permission: DENY }", "is a number"],
       ["{ when: { command: '^rm' }, permission: DENY }", "not regular expressions"],
-      ["{ when: { command: 'a | b*' }, permission: APPROVE }", "plain command"],
+      ["{ when: { command: 'a | b*' }, permission: APPROVE }", "one command of a list"],
       ["{ tool: read_file, changes: a, permission: DENY }", "changes files"],
       ["{ tool: f*, permission: APPROVE }", "always asks"],
       ["{ tool: fetch, permission: DENY }, { tool: fetch, permission: DENY }", "repeats"],

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { JsonObject } from "../../../runtime/core/json.ts";
-import { decide, deniedChanges } from "../../../runtime/policy/decide.ts";
+import { decide, deniedChanges, prepareToDecide } from "../../../runtime/policy/decide.ts";
 import { loadPolicy } from "../../../runtime/policy/load.ts";
 import { hostOfUrl } from "../../../runtime/policy/urls.ts";
 import { load, policyFolder, refusal, tool } from "./policy_files.ts";
@@ -17,6 +17,7 @@ const facts = (args: JsonObject = {}, paths = {}, changes?: string[]) => ({
 async function matching(permission: string, name: string, pattern: unknown, yes: unknown[], no: unknown[]) {
   const policy = await loadPolicy({ named: { rules: [{ when: { [name]: pattern }, permission }] } });
   for (const value of [...yes, ...no]) {
+    await prepareToDecide(policy, WRITE, { [name]: value });
     const { matched } = decide(policy, WRITE, facts({ [name]: value }));
     assert.equal(matched.length > 0, yes.includes(value), `${permission} ${pattern} on ${JSON.stringify(value)}`);
   }
@@ -117,7 +118,7 @@ Deno.test("a URL is approved by its parsed parts", async () => {
   ]);
 });
 
-Deno.test("a command is approved only alone, and denied wherever it stands", async () => {
+Deno.test("the command of a tool other than the shell is approved only alone, and denied wherever it stands", async () => {
   const tails = ["; rm x", " && rm x", " | sh", "\nrm x", " > x", " $(rm x)", " `rm x`", " $HOME", " <(rm x)"];
   await matching("APPROVE", "command", "git status*", ["git  status -s"], tails.map((tail) => `git status${tail}`));
   await matching("APPROVE", "command", "make && make test", ["make && make test"], ["make && make test; x"]);
