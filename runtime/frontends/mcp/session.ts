@@ -1,15 +1,17 @@
-import type { Caller } from "../../calls/caller.ts";
+import type { Caller, LogEntry, Progress } from "../../calls/caller.ts";
 import type { CallResult } from "../../core/result.ts";
 import type { Host, Skill } from "../../host/host.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { formPrompts } from "./forms.ts";
-import { type CallParams, type Channel, RoundTrips } from "./round_trips.ts";
+import { type CallParams, type Channel, type Reporting, RoundTrips } from "./round_trips.ts";
 
 /**
  * How long a listing waits for tools to load. Some clients list only once, so it must cover a cold start; but a tool
  * file that hangs must not make the client time out.
  */
 const LIST_WAIT_MS = 3_000;
+/** The longest that a call with a progress token stays silent. */
+const HEARTBEAT_MS = 5_000;
 
 export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal">> {
   /** Offer a search and a call in place of the tools themselves. */
@@ -94,8 +96,9 @@ export class Session implements Disposable {
     });
   }
 
-  call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
+  async call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
     const { frontend = "mcp", feature, featureName, principal, operator } = this.#options;
+    using reporter = new Reporter(channel);
     const caller: Caller = {
       frontend,
       session: this.#id,
@@ -103,10 +106,11 @@ export class Session implements Disposable {
       featureName,
       principal,
       signal: channel.signal,
-      ...reportingTo(channel),
+      onProgress: (update) => reporter.progress(update),
+      onLog: (entry) => reporter.log(entry),
       ...(channel.elicit ? formPrompts(channel.elicit) : operator),
     };
-    return this.#host.call(name, args, caller);
+    return await this.#host.call(name, args, caller);
   }
 
   [Symbol.dispose](): void {
@@ -140,21 +144,54 @@ export class Session implements Disposable {
 }
 
 /** Sends a call's progress and log messages. A failure to send one is ignored, and does not fail the call. */
-function reportingTo(channel: Channel): Pick<Caller, "onProgress" | "onLog"> {
-  let reached = -Infinity;
-  // A cancelled tool may run a little longer, but its client has already forgotten the request.
-  const listening = () => channel.signal.aborted ? undefined : channel.request();
-  return {
-    onProgress(update) {
-      const request = listening();
-      const progressToken = request?._meta?.progressToken;
-      // The protocol requires each progress value to be greater than the last.
-      if (!request || progressToken === undefined || !(update.progress > reached)) return;
-      reached = update.progress;
-      request.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
-    },
-    onLog({ level, message, tool }) {
-      listening()?.log(level, message, tool).catch(() => {});
-    },
-  };
+class Reporter implements Disposable {
+  /** The tool's last report, and the last value that was sent, which a heartbeat may have raised beyond it. */
+  #reported?: Progress;
+  #sent?: number;
+  #heartbeat?: ReturnType<typeof setTimeout>;
+
+  constructor(private readonly channel: Channel) {
+    this.#awaitSilence();
+  }
+
+  progress(update: Progress): void {
+    if (this.#reported && !(update.progress > this.#reported.progress)) return;
+    this.#reported = update;
+    this.#send(update);
+  }
+
+  log({ level, message, tool }: LogEntry): void {
+    this.#request()?.log(level, message, tool).catch(() => {});
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#heartbeat);
+  }
+
+  #send({ progress, total, message }: Progress): void {
+    this.#awaitSilence();
+    const request = this.#request();
+    const progressToken = request?._meta?.progressToken;
+    if (!request || progressToken === undefined) return;
+    // The protocol requires each progress value to be greater than the last.
+    this.#sent = this.#sent === undefined || progress > this.#sent ? progress : justAbove(this.#sent);
+    const params = { progressToken, progress: this.#sent, total, message };
+    request.notify({ method: "notifications/progress", params }).catch(() => {});
+  }
+
+  /** Many clients give up on a call that is silent for long, so the last value is repeated, with no message. */
+  #awaitSilence(): void {
+    clearTimeout(this.#heartbeat);
+    const repeat = () => this.#send({ progress: this.#reported?.progress ?? 0, total: this.#reported?.total });
+    this.#heartbeat = setTimeout(repeat, HEARTBEAT_MS);
+  }
+
+  /** A cancelled tool may run a little longer, but its client has already forgotten the request. */
+  #request(): Reporting | undefined {
+    return this.channel.signal.aborted ? undefined : this.channel.request();
+  }
+}
+
+function justAbove(value: number): number {
+  return value + Math.max(1e-6, Math.abs(value) * 1e-12);
 }
