@@ -104,6 +104,42 @@ export function withoutCovered(text: string, covered: Uint8Array): string {
   return result;
 }
 
+/** Removes secrets from text that arrives in pieces. It holds back an ending that could be the start of one. */
+export class StreamRedactor {
+  readonly #forms: string[];
+  #held = "";
+  /** Marks what of the held text belongs to a secret that has been found already. */
+  #covered = new Uint8Array();
+
+  constructor(secrets: readonly string[]) {
+    this.#forms = encodingsOfSecrets(secrets);
+  }
+
+  /** Gives the text that is now safe to show. */
+  push(piece: string): string {
+    if (this.#forms.length === 0) return piece;
+    const text = this.#held + piece;
+    const covered = occurrencesOf(this.#forms, text) ?? new Uint8Array(text.length);
+    this.#covered.forEach((mark, at) => covered[at] |= mark);
+    const safe = Math.min(...this.#forms.map((form) => unfinishedStart(form, text)));
+    this.#held = text.slice(safe);
+    this.#covered = covered.slice(safe);
+    return withoutCovered(text.slice(0, safe), covered.subarray(0, safe));
+  }
+
+  /** Gives what was held back. */
+  end(): string {
+    return withoutCovered(this.#held, this.#covered);
+  }
+}
+
+/** Where `text` starts to spell `form` and ends before it is through. Without such a place, the length of `text`. */
+function unfinishedStart(form: string, text: string): number {
+  let at = text.indexOf(form[0], text.length - form.length + 1);
+  while (at >= 0 && !form.startsWith(text.slice(at))) at = text.indexOf(form[0], at + 1);
+  return at < 0 ? text.length : at;
+}
+
 const MOST_NODES = 50_000;
 const MOST_VALUES = 256;
 const MOST_CHARACTERS = 65_536;

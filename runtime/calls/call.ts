@@ -6,6 +6,7 @@ import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { WorkspaceContext } from "../workspace/context.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Caller } from "./caller.ts";
+import type { OutputLog } from "./output.ts";
 
 /** A call as it reaches the gate. Nothing in it has been checked yet. */
 export interface CallRequest {
@@ -33,6 +34,8 @@ export interface Call extends Arguments {
   destination?: string;
   /** The host of the remembered approval under which it runs. `isConfined` if the sandbox allows no other. */
   approvedHost?: { host: string; isConfined: boolean };
+  /** The job that it is, once it runs in the background. */
+  job?: { id: string; output: OutputLog };
 }
 
 /** Whether the tool can run before it is approved: it can change files, but only by staging them. */

@@ -58,6 +58,8 @@ export interface Progress {
   progress: number;
   total?: number;
   message?: string;
+  /** `message` is what a command has printed since the last report, and `progress` counts its characters. */
+  isOutput?: boolean;
 }
 
 export interface LogEntry {

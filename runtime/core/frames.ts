@@ -13,6 +13,28 @@ export interface Opened {
   target: string;
 }
 
+export type OutputStream = "stdout" | "stderr";
+
+/** A call that runs in the background, or whose output is kept. */
+export type JobInfo = {
+  job: string;
+  state: "running" | "ended" | "stopped" | "failed";
+  /** The call's `command`, or else its tool's name. */
+  command: string;
+  /** In ISO 8601. */
+  started: string;
+  /** The exit status of a background command that has ended. */
+  status?: number;
+  /** Why it was stopped or has failed. */
+  error?: string;
+  hint?: string;
+  changed?: string[];
+  changeId?: string;
+};
+
+/** A job, with a part of its output. Offsets count characters, and `total` is how many it has printed so far. */
+export type JobPage = JobInfo & { output: string; offset: number; nextOffset: number; total: number };
+
 /** How much of the workspace a tool can reach through `ctx.files`. */
 export type FileAccess = "none" | "read" | "write" | "remove";
 
@@ -81,7 +103,7 @@ export interface Staged {
 
 /** A tool's request of the host. */
 export interface Service {
-  service: "ask" | "call" | "changes" | "judgeAs" | "readable" | Capability;
+  service: "ask" | "call" | "changes" | "judgeAs" | "keepOutput" | "readable" | Capability;
   input: JsonObject;
 }
 
@@ -91,8 +113,12 @@ export interface Changes {
   files: string[] | null;
 }
 
+/** The most text that one `output` frame holds. */
+export const OUTPUT_FRAME_CHARS = 65_536;
+
 export type GuestFrame =
   | { type: "log"; level: LogLevel; message: string }
   | { type: "progress"; progress: number; total?: number; message?: string }
+  | { type: "output"; text: string; stream: OutputStream }
   | { type: "service"; id: number } & Service
   | { type: "done"; result: CallResult; staged?: Staged; spent?: boolean };

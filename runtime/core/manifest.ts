@@ -9,6 +9,7 @@ export type Classification = typeof CLASSIFICATIONS[number];
 export const CAPABILITIES = {
   vaults: "READ",
   script: "READ",
+  jobs: "READ",
   undo: "DESTRUCTIVE",
   fetch: "EXTERNAL",
   open: "EXTERNAL",

@@ -1,4 +1,10 @@
-import type { GuestConfig, GuestFrame, Service } from "../core/frames.ts";
+import {
+  type GuestConfig,
+  type GuestFrame,
+  OUTPUT_FRAME_CHARS,
+  type OutputStream,
+  type Service,
+} from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
 import type { ToolContext } from "../sdk/context.ts";
@@ -33,6 +39,16 @@ export class Call {
       log: (message, level = "info") =>
         this.#send({ type: "log", level, message: typeof message === "string" ? message : Deno.inspect(message) }),
       progress: (progress, total, message) => this.#send({ type: "progress", progress, total, message }),
+      output: {
+        write: (text, stream = "stdout") => this.#sendOutput(String(text), stream),
+        keep: () => this.#requestData("keepOutput", {}),
+      },
+      jobs: {
+        list: () => this.#requestData("jobs", { action: "list" }),
+        output: (job, offset) => this.#requestData("jobs", { action: "output", job, offset }),
+        wait: (job, offset) => this.#requestData("jobs", { action: "wait", job, offset }),
+        stop: (job, offset) => this.#requestData("jobs", { action: "stop", job, offset }),
+      },
       ask: (question, options) => this.#requestData("ask", { question, options }),
       call: <Data>(tool: string, args = {}) => this.#request("call", { tool, args }) as Promise<CallResult<Data>>,
       vaults: () => this.#requestData("vaults", {}),
@@ -63,6 +79,12 @@ export class Call {
 
   #send(frame: GuestFrame): void {
     if (this.open) this.channel.send(frame);
+  }
+
+  #sendOutput(text: string, stream: OutputStream): void {
+    for (let at = 0; at < text.length; at += OUTPUT_FRAME_CHARS) {
+      this.#send({ type: "output", text: text.slice(at, at + OUTPUT_FRAME_CHARS), stream });
+    }
   }
 
   async #requestData<Data>(service: Service["service"], input: JsonObject): Promise<Data> {

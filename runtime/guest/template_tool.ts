@@ -10,7 +10,7 @@ import {
 } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { withDefaults } from "../core/schema/branches.ts";
-import type { ToolContext } from "../sdk/context.ts";
+import type { Output, ToolContext } from "../sdk/context.ts";
 import { readBody } from "../sdk/read_body.ts";
 import { runShell } from "../sdk/run_shell.ts";
 
@@ -19,10 +19,10 @@ const BODY_BYTES = 40_000;
 /** The definition that runs a template. The host has checked the arguments against `inputSchema`. */
 export function templateTool(template: Template, inputSchema: JsonObject): JsonObject {
   return {
-    async execute(given: JsonObject, { signal }: ToolContext) {
+    async execute(given: JsonObject, { signal, output }: ToolContext) {
       const args = withDefaults(inputSchema, given) as JsonObject;
       if (template.kind === "shell") {
-        return await runShellTemplate(template, args, withDefaults(inputSchema, {}) as JsonObject);
+        return await runShellTemplate(template, args, withDefaults(inputSchema, {}) as JsonObject, output);
       }
       const { url, ...init } = requestOf(template, args, (name) => Deno.env.get(name));
       const response = await fetch(url, { ...init, signal });
@@ -33,13 +33,14 @@ export function templateTool(template: Template, inputSchema: JsonObject): JsonO
 }
 
 /** The values are passed as arguments and assigned to variables, so the shell never parses them as code. */
-function runShellTemplate(template: ShellTemplate, args: JsonObject, defaults: JsonObject) {
+function runShellTemplate(template: ShellTemplate, args: JsonObject, defaults: JsonObject, output: Output) {
   const values = shellValuesOf(template, args, defaults);
   const given = template.params.filter((name) => values.has(name));
   const assignments = given.map((name, at) => `${variableOf(template.params.indexOf(name))}=\${${at + 1}}; `);
   return runShell(`${assignments.join("")}set --; ${template.script}`, {
     args: given.map((name) => values.get(name)!),
     timeoutMs: template.timeoutMs,
+    output,
   });
 }
 

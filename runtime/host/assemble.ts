@@ -3,6 +3,7 @@ import { Approvals } from "../approvals/approvals.ts";
 import { AuditLog } from "../audit/log.ts";
 import type { HandleCall } from "../calls/call.ts";
 import { Executor } from "../calls/executor.ts";
+import { Jobs } from "../calls/jobs.ts";
 import { ModuleRunner } from "../calls/modules.ts";
 import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
@@ -46,6 +47,7 @@ export interface Components {
   modules: ModuleRunner;
   hooks: Hooks;
   executor: Executor;
+  jobs: Jobs;
   gate: Gate;
 }
 
@@ -83,12 +85,14 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   const hooks = new Hooks(plugins, modules, warn);
   const authorizer = new Authorizer(approvals, catalog, workspaces);
   const stepGate = new StepGate(authorizer, audit, home, warn);
+  const jobs = new Jobs();
   const services = createServices({
     handleCall,
     stepGate,
     modules,
     workspaces,
     remembered: approvals.remembered,
+    jobs,
     home,
   });
   const executor = new Executor(sandbox, catalog, services);
@@ -106,6 +110,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     modules,
     hooks,
     executor,
+    jobs,
     gate,
   };
 }

@@ -94,9 +94,10 @@ export class Host implements AsyncDisposable {
     return this.components.hooks.aroundRun(run, caller, work);
   }
 
-  /** Ends the processes, approvals and skills of a caller that has left. */
+  /** Ends the processes, jobs, approvals and skills of a caller that has left. */
   endSession(session: string): void {
     this.components.sandbox.retireIdle(`${session}\n`);
+    this.components.jobs.endSession(session);
     this.components.approvals.endSession(session);
     this.components.plugins.endSession(session);
   }
@@ -181,9 +182,9 @@ export class Host implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const { sandbox, catalog, approvals, audit, workspaces } = this.components;
+    const { sandbox, catalog, approvals, audit, workspaces, jobs } = this.components;
     this.reloader[Symbol.dispose]();
-    await Promise.all([this.#calls, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
+    await Promise.all([this.#calls, jobs, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
     await workspaces.close();
     catalog.save();
     approvals[Symbol.dispose]();

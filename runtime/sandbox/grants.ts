@@ -109,6 +109,7 @@ export function grantsInWords(
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("vaults") && "list the vaults",
     host.includes("script") && "run a script, each of whose calls is judged by the policy",
+    host.includes("jobs") && "read and stop its caller's jobs",
     host.includes("undo") && "undo earlier changes",
     host.includes("open") && "open a URL, a workspace file or an application, which then runs outside the sandbox",
   ].filter((phrase): phrase is string => Boolean(phrase));

@@ -1,4 +1,4 @@
-import type { LogLevel, Opened } from "../core/frames.ts";
+import type { JobInfo, JobPage, LogLevel, Opened, OutputStream } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { CallResult } from "../core/result.ts";
 
@@ -17,6 +17,9 @@ export interface ToolContext {
   readonly signal: AbortSignal;
   log(message: string, level?: LogLevel): void;
   progress(progress: number, total?: number, message?: string): void;
+  readonly output: Output;
+  /** The caller's jobs. Needs `permissions.host: ["jobs"]`. */
+  readonly jobs: Jobs;
   /** Puts a question to the user. The wait does not count against the time limit. Throws if no answer comes. */
   ask(question: string, options?: readonly string[]): Promise<string>;
   /** Calls a tool named in `permissions.call`, through the gate, with the caller's feature and workspace. */
@@ -31,6 +34,23 @@ export interface ToolContext {
   fetch(url: string | URL, init?: RequestInit): Promise<Response>;
   /** Opens a URL, a workspace file or an application on the user's desktop. Needs `permissions.host: ["open"]`. */
   open(target: string): Promise<Opened>;
+}
+
+/** What the call prints while it runs. `runShell` takes it as its `output`. */
+export interface Output {
+  /** Passes text to the caller as progress, without the tool's secrets. */
+  write(text: string, stream?: OutputStream): void;
+  /** Keeps what is written for `shell_job`, and gives the job's id. Gives `null` if the caller has no use for one. */
+  keep(): Promise<string | null>;
+}
+
+/** Each page starts at `offset`. Without one, `output` gives the first page, and `wait` and `stop` give the last. */
+export interface Jobs {
+  list(): Promise<JobInfo[]>;
+  output(job: string, offset?: number): Promise<JobPage>;
+  /** Waits until the job has ended, for 30 s at most. */
+  wait(job: string, offset?: number): Promise<JobPage>;
+  stop(job: string, offset?: number): Promise<JobPage>;
 }
 
 export interface FileEntry {

@@ -1,11 +1,16 @@
 import { ToolError } from "../core/result.ts";
+import type { Output } from "./context.ts";
 import { hintFor } from "./shell_hints.ts";
 import { currentShell, startArguments } from "./shell_start.ts";
 
 export interface ShellOptions {
   /** `$1`, `$2` and so on. They are data, whatever they hold. */
   args?: string[];
+  /** The folder in which it starts, relative to the workspace. */
+  cwd?: string;
   timeoutMs?: number;
+  /** With `ctx.output`, the caller sees the output while the command runs, and can page through what was cut. */
+  output?: Output;
 }
 
 export interface ShellResult {
@@ -14,9 +19,13 @@ export interface ShellResult {
   stderr: string;
   /** Says that the shell or the sandbox may be why the command went wrong, and which setting would help. */
   hint?: string;
+  /** If the output was cut, the job that has all of it. */
+  job?: string;
 }
 
 const KEPT_BYTES = 7_000;
+/** How much of its output the error of a time-out quotes. */
+const QUOTED_CHARS = 2_000;
 /** Linux takes no longer argument. */
 const LONGEST_ARGUMENT = 128 * 1024 - 1;
 /** A background job may hold the pipes open. It ends with the call. */
@@ -25,29 +34,46 @@ const DRAIN_MS = 100;
 /** Runs a command with the policy's shell in the workspace, with no input. It needs `permissions.run: ["sh"]`. */
 export async function runShell(
   command: string,
-  { args = [], timeoutMs = 15_000 }: ShellOptions = {},
+  { args = [], cwd, timeoutMs = 15_000, output }: ShellOptions = {},
 ): Promise<ShellResult> {
   [command, ...args].forEach(checkPassable);
+  if (cwd !== undefined) checkFolder(cwd);
   const shell = currentShell();
   const child = new Deno.Command("sh", {
     args: startArguments(shell, command, args),
+    cwd,
     stdin: "null",
     stdout: "piped",
     stderr: "piped",
   }).spawn();
-  const streams = [new Ends(child.stdout), new Ends(child.stderr)];
+  const streams = (["stdout", "stderr"] as const).map((name) =>
+    new Ends(child[name], output && ((text) => output.write(text, name)))
+  );
   const ended = await within(timeoutMs, child.status);
   await within(DRAIN_MS, Promise.all(streams.map(({ drained }) => drained)));
   const [stdout, stderr] = streams.map(String);
   if (!ended) {
-    const printed = (stdout + stderr).trim().slice(-2_000);
-    throw new ToolError(
-      `The command did not finish within ${timeoutMs} ms, and was ended.${printed && ` It last printed: ${printed}`}`,
-      "TIMEOUT",
-    );
+    const printed = (stdout + stderr).trim();
+    const job = printed.length > QUOTED_CHARS && await output?.keep();
+    const sentences = [
+      `The command did not finish within ${timeoutMs} ms, and was ended.`,
+      job && `shell_job gives all its output, as job ${job}.`,
+      printed && `It last printed: ${printed.slice(-QUOTED_CHARS)}`,
+    ];
+    throw new ToolError(sentences.filter(Boolean).join(" "), "TIMEOUT");
   }
+  const job = streams.some(({ isCut }) => isCut) && await output?.keep();
   const hint = hintFor({ command, status: ended.code, stderr }, shell);
-  return { status: ended.code, stdout, stderr, ...hint && { hint } };
+  return { status: ended.code, stdout, stderr, ...hint && { hint }, ...job && { job } };
+}
+
+function checkFolder(cwd: string): void {
+  try {
+    if (Deno.statSync(cwd).isDirectory) return;
+  } catch (error) {
+    if (!(error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory)) throw error;
+  }
+  throw new ToolError(`There is no folder ${JSON.stringify(cwd)} to run the command in.`, "NOT_FOUND");
 }
 
 function checkPassable(text: string): void {
@@ -76,15 +102,26 @@ class Ends {
   readonly #tail = new Uint8Array(KEPT_BYTES);
   #total = 0;
 
-  constructor(stream: ReadableStream<Uint8Array>) {
-    this.drained = stream.pipeTo(new WritableStream({ write: (bytes) => this.#take(bytes) })).catch(() => {});
+  /** `onText` gets all of the stream, as it arrives. */
+  constructor(stream: ReadableStream<Uint8Array>, onText?: (text: string) => void) {
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    const write = (bytes: Uint8Array) => {
+      this.#take(bytes);
+      onText?.(decoder.decode(bytes, { stream: true }));
+    };
+    const close = () => onText?.(decoder.decode());
+    this.drained = stream.pipeTo(new WritableStream({ write, close })).catch(() => {});
+  }
+
+  get isCut(): boolean {
+    return this.#total > 2 * KEPT_BYTES;
   }
 
   toString(): string {
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     const head = decoder.decode(this.#head.subarray(0, this.#total), { stream: this.#total > KEPT_BYTES });
     const rest = Math.max(0, this.#total - KEPT_BYTES);
-    if (rest <= KEPT_BYTES) return head + decoder.decode(this.#tail.subarray(KEPT_BYTES - rest));
+    if (!this.isCut) return head + decoder.decode(this.#tail.subarray(KEPT_BYTES - rest));
     return `${head}\n[cut: ${rest - KEPT_BYTES} bytes left out]\n${
       new TextDecoder().decode(this.#tail).replace(/^\ufffd+/, "")
     }`;

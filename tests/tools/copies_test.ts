@@ -68,6 +68,10 @@ function casesIn(s, crib, url) {
     search_files: gives({ query: "r[i]pe", regex: true }, (data) => paths(data.matches), ["read/Pear.md"]),
     search_notes: gives({ query: "ripe" }, (data) => paths(data.notes), ["read/Pear.md"]),
     set_properties: writes({ path: "properties", set: { n: 1 } }, "change/properties.md", "---\nn: 1\n---\ntext\n"),
+    shell_job: [async (name) => {
+      const { job } = await crib.ok("my_run_shell", { command: "seq 9000" });
+      return (await crib.ok(name, { action: "output", job, offset: 2 })).output.slice(0, 4);
+    }, "2\n3\n"],
     undo_change: [async (name) => {
       await crib.ok("write_file", { path: "read/Plum.md", content: "prune" });
       await crib.ok(name, {});

@@ -25,3 +25,17 @@ Deno.test("the everyday policy passes its own tests", async () => {
   const { code, stdout, stderr } = await s.cli(["policy", "check", `${CHECKOUT}/policies/everyday.yaml`]);
   assert.equal(code, 0, stdout + stderr);
 });
+
+Deno.test("cwd names a folder of the workspace, and no other", async () => {
+  await using s = scratch({ "app/-x y/a.txt": "a", ".ssh/key": "SECRET" });
+  Deno.symlinkSync(s.root, s.at("out"));
+  await using crib = await runtimeIn(s, { policy: "yolo" });
+  for (const cwd of ["app/-x y", "./app/../app/-x y/", s.at("app/-x y")]) {
+    const { stdout } = await crib.ok("run_shell", { command: "pwd; cat a.txt", cwd });
+    assert.equal(stdout, `${s.at("app/-x y")}\na`);
+  }
+  const refusal = (code, cwd) => crib.fails(code, "run_shell", { command: "touch ran", cwd });
+  for (const cwd of ["..", s.root, "out", ".ssh"]) await refusal("NOT_PERMITTED", cwd);
+  for (const cwd of ["nowhere", "app/-x y/a.txt"]) assert.match(await refusal("NOT_FOUND", cwd), /no folder/);
+  assert.ok(!s.exists("ran") && !s.exists("../ran"));
+});

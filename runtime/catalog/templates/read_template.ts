@@ -158,7 +158,10 @@ function shellTool({ command, env, timeoutMs = 15_000 }: Written, params: Param[
     paths: params.filter(({ type }) => type === "path").map(({ name }) => name),
     timeoutMs,
   };
-  const outputSchema = resultOf({ status: "number", stdout: "string", stderr: "string" }, { hint: "string" });
+  const outputSchema = resultOf({ status: "number", stdout: "string", stderr: "string" }, {
+    hint: "string",
+    job: "string",
+  });
   return {
     template,
     classification: "DESTRUCTIVE",

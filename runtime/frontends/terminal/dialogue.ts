@@ -7,6 +7,9 @@ import { textLines } from "./render.ts";
 
 type Prompt = Pick<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
 
+const OUTPUT_ROWS = 8;
+const OUTPUT_TAIL_CHARS = 4_000;
+
 const LEVEL_COLOURS: Partial<Record<LogEntry["level"], typeof paint.dim>> = { error: paint.red, warning: paint.yellow };
 
 /** A dialogue on stdin and stderr. `onInterrupt` is called for a Ctrl-C that arrives as a key and not as a signal. */
@@ -21,6 +24,8 @@ export class Dialogue implements Disposable {
   #queue: Promise<unknown> = Promise.resolve();
   /** Lines held back while a prompt is open, so that a tool cannot scroll it away or add to it. */
   #held?: string[];
+  /** The end of what the running command has printed, and the length of all of it. */
+  #output = { tail: "", length: 0 };
 
   constructor(readonly lines: LineSource) {}
 
@@ -52,8 +57,9 @@ export class Dialogue implements Disposable {
     for (const row of rows) this.#say(row);
   }
 
-  progress(tool: string, { progress, total, message = "" }: Progress): void {
+  progress(tool: string, { progress, total, message = "", isOutput }: Progress): void {
     if (this.#held) return;
+    if (isOutput) return this.#showOutput(tool, message, progress);
     const line = printableLine(`[${tool}] ${progress}${total === undefined ? "" : `/${total}`} ${message}`).trimEnd();
     if (canRedraw(Deno.stderr)) showStatus(paint.dim(clip(line, columnsOf(Deno.stderr) - 1)));
     else this.#say(line);
@@ -66,6 +72,18 @@ export class Dialogue implements Disposable {
 
   [Symbol.dispose](): void {
     this.lines[Symbol.dispose]();
+  }
+
+  /** A terminal shows the last few lines, which the result then replaces. A pipe or a file gets every line. */
+  #showOutput(tool: string, text: string, length: number): void {
+    if (!canRedraw(Deno.stderr)) return this.log({ tool, level: "info", message: text });
+    const isContinued = length - text.length === this.#output.length && length > text.length;
+    this.#output = { length, tail: ((isContinued ? this.#output.tail : "") + text).slice(-OUTPUT_TAIL_CHARS) };
+    // A progress bar redraws its line after a carriage return.
+    const latest = this.#output.tail.replace(/\r+(?=\n|$)/g, "").split("\n").map((line) => line.split("\r").at(-1));
+    const lines = textLines(latest.join("\n").replaceAll("\t", "    ")).slice(-OUTPUT_ROWS);
+    const width = columnsOf(Deno.stderr) - 1;
+    showStatus(...lines.map((line) => paint.dim(clip(`[${printableLine(tool)}] ${line}`, width))));
   }
 
   async #choose(text: string, choices: readonly Choice[], signal: AbortSignal): Promise<Answer> {

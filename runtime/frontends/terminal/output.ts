@@ -2,11 +2,12 @@ import { printable } from "../../core/printable.ts";
 
 // Writes are synchronous, so that the two streams stay in order and nothing is lost when the process exits.
 
-const ERASE_LINE = "\r\x1b[K";
+const ERASE_ROW = "\x1b[K";
+const CURSOR_UP = "\x1b[A";
 
 const encoder = new TextEncoder();
 let stdoutClosed = false;
-let statusShown = false;
+let statusRows = 0;
 
 /** Writes a line to stdout. The text must already be safe for a terminal. */
 export function print(text: string): void {
@@ -44,8 +45,8 @@ export function asRemark(text: string): string {
 }
 
 export function writeStderr(text: string): void {
-  const erase = statusShown ? ERASE_LINE : "";
-  statusShown = false;
+  const erase = statusRows === 0 ? "" : `\r${ERASE_ROW}${`${CURSOR_UP}${ERASE_ROW}`.repeat(statusRows - 1)}`;
+  statusRows = 0;
   try {
     writeAll(Deno.stderr, erase + text);
   } catch {
@@ -53,14 +54,14 @@ export function writeStderr(text: string): void {
   }
 }
 
-/** Shows a line that the next output replaces. Only for a stderr that `canRedraw`. */
-export function showStatus(line: string): void {
-  writeStderr(line);
-  statusShown = true;
+/** Shows rows that the next output replaces. Each must fit the terminal, and stderr must be one that `canRedraw`. */
+export function showStatus(...rows: string[]): void {
+  writeStderr(rows.join("\n"));
+  statusRows = rows.length;
 }
 
 export function clearStatus(): void {
-  if (statusShown) writeStderr("");
+  if (statusRows > 0) writeStderr("");
 }
 
 export function canRedraw(stream: { isTerminal(): boolean }): boolean {

@@ -1,5 +1,6 @@
 import type { Remembered } from "../../approvals/remembered.ts";
 import { boundsOf, type Call, type HandleCall } from "../../calls/call.ts";
+import type { Jobs } from "../../calls/jobs.ts";
 import type { ModuleRunner } from "../../calls/modules.ts";
 import { NestedCalls, type Waiting } from "../../calls/nested_calls.ts";
 import { requireCapability, type RunningCall, type Services } from "../../calls/services.ts";
@@ -21,12 +22,13 @@ interface Dependencies {
   modules: ModuleRunner;
   workspaces: WorkspaceRegistry;
   remembered: Remembered;
+  jobs: Jobs;
   home: HomeFolders;
 }
 
 /** What a running tool can ask of the host, through its `ctx`. The small services are in this file. */
 export function createServices(
-  { handleCall, stepGate, modules, workspaces, remembered, home }: Dependencies,
+  { handleCall, stepGate, modules, workspaces, remembered, jobs, home }: Dependencies,
 ): Services {
   return {
     ask: ({ call }, input, waiting) => ask(call, input, waiting),
@@ -37,6 +39,14 @@ export function createServices(
     readable: ({ call }, input) => Promise.resolve(readable(call, input)),
     undo: (running, input) => undo(home, running, input),
     vaults: ({ call }) => Promise.resolve(listVaults(workspaces, call)),
+    async jobs({ call }, input, waiting) {
+      const { followJobs } = await import("./jobs.ts");
+      return await followJobs(jobs, call, input, waiting);
+    },
+    async keepOutput(running) {
+      const { keepOutput } = await import("./jobs.ts");
+      return keepOutput(jobs, running);
+    },
     async open({ call }, input, waiting) {
       const { open } = await import("./open.ts");
       return await open(stepGate, workspaces.all, call, input, waiting);

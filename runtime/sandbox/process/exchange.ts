@@ -1,4 +1,4 @@
-import type { LogLevel, Request, Service, Staged } from "../../core/frames.ts";
+import type { LogLevel, OutputStream, Request, Service, Staged } from "../../core/frames.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, type Failure, failureOf } from "../../core/result.ts";
 import type { ToolProcess } from "./tool_process.ts";
@@ -9,6 +9,9 @@ export interface CallHandlers {
   logBytes?: number;
   log?(level: LogLevel, message: string): void;
   progress?(progress: { progress: number; total?: number; message?: string }): void;
+  output?(text: string, stream: OutputStream): void;
+  /** The tool has answered or was stopped, and nothing more will come from it. */
+  finished?(): void;
   /** `signal` aborts when the call ends; `deadline` can be paused while a person is asked. */
   serve?(request: Service, signal: AbortSignal, deadline: Deadline): Promise<CallResult>;
 }
@@ -51,6 +54,7 @@ export function exchange(
     clearTimeout(stopping?.timer);
     handlers.signal?.removeEventListener("abort", cancel);
     services?.abort();
+    handlers.finished?.();
     resolve(outcome);
   };
   const log = (level: LogLevel, message: string) => {
@@ -78,6 +82,8 @@ export function exchange(
           return log(frame.level, frame.message);
         case "progress":
           return handlers.progress?.({ progress: frame.progress, total: frame.total, message: frame.message });
+        case "output":
+          return handlers.output?.(frame.text, frame.stream);
         case "service":
           return serve(frame.id, frame);
         case "done":

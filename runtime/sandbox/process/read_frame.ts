@@ -1,4 +1,4 @@
-import type { GuestFrame, Service, Staged } from "../../core/frames.ts";
+import { type GuestFrame, OUTPUT_FRAME_CHARS, type Service, type Staged } from "../../core/frames.ts";
 import { isObject, isStringList, nestsDeeperThan } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, type Content, isErrorCode } from "../../core/result.ts";
@@ -21,6 +21,10 @@ export function readFrame(json: string): GuestFrame | undefined {
   }
   if (type === "progress") {
     return { type, progress: number(frame.progress) ?? 0, total: number(frame.total), message: text(frame.message) };
+  }
+  if (type === "output") {
+    if (typeof frame.text !== "string" || frame.text.length > OUTPUT_FRAME_CHARS) return undefined;
+    return { type, text: frame.text, stream: frame.stream === "stderr" ? "stderr" : "stdout" };
   }
   if (type === "service") {
     const { service, input } = frame;

@@ -34,6 +34,7 @@ const callsTo = (web) => ({
   undo_change: {},
   generate_document: { format: "md", title: "Report", content: "Text." },
   run_shell: { command: "echo hello" },
+  shell_job: { action: "list" },
   http_fetch: { url: web.url },
   web_search: { query: "a" },
   open_app_or_url: { target: "c.txt" },

@@ -1,0 +1,115 @@
+// A job is a call that its caller can come back to: one that runs in the background, or one whose output was cut.
+import type { JobInfo } from "../core/frames.ts";
+import { LIMITS } from "../core/limits.ts";
+import { ToolError } from "../core/result.ts";
+import type { Call } from "./call.ts";
+import type { Caller } from "./caller.ts";
+import type { OutputLog } from "./output.ts";
+
+/** How much of a command a listing shows. */
+const COMMAND_CHARS = 200;
+
+export type Ending = Omit<JobInfo, "job" | "command" | "started">;
+
+export class Job {
+  readonly id = `j${crypto.randomUUID().slice(0, 6)}`;
+  readonly owner: string;
+  readonly scope: string;
+  readonly #command: string;
+  readonly #started = new Date().toISOString();
+  readonly #stopper = new AbortController();
+  readonly #ended = Promise.withResolvers<void>();
+  #ending?: Ending;
+
+  constructor(call: Call, readonly output: OutputLog) {
+    const { tool: { manifest }, args: { command } } = call;
+    const showsCommand = typeof command === "string" && manifest.sensitive.length === 0;
+    this.owner = ownerOf(call.caller);
+    this.scope = scopeOf(call);
+    this.#command = showsCommand ? command.slice(0, COMMAND_CHARS).toWellFormed() : manifest.name;
+  }
+
+  get info(): JobInfo {
+    return { job: this.id, state: "running", ...this.#ending, started: this.#started, command: this.#command };
+  }
+
+  get isRunning(): boolean {
+    return this.#ending === undefined;
+  }
+
+  /** Aborts when the job is told to stop. Its reason is the error that says why. */
+  get signal(): AbortSignal {
+    return this.#stopper.signal;
+  }
+
+  /** Resolves once its programs have ended, and its changes and its end are recorded. */
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
+
+  /** `why` is a clause, such as "its caller left". */
+  stop(why: string): Promise<void> {
+    this.#stopper.abort(new ToolError(`The job was stopped, because ${why}.`, "CANCELLED"));
+    return this.ended;
+  }
+
+  finish(ending: Ending): void {
+    this.#ending = ending;
+    this.#ended.resolve();
+  }
+}
+
+/** The jobs of one host, oldest first. */
+export class Jobs implements AsyncDisposable {
+  readonly #jobs = new Set<Job>();
+
+  /** The jobs that `call` may see. */
+  visibleTo(call: Call): Job[] {
+    const owner = ownerOf(call.caller);
+    const scope = scopeOf(call);
+    return [...this.#jobs].filter((job) => job.owner === owner && job.scope === scope);
+  }
+
+  add(job: Job): void {
+    this.#jobs.add(job);
+    job.ended.then(() => this.#forgetOldest(job));
+  }
+
+  /** A token's jobs outlast its sessions, since a client may connect again. Nobody could reach any others. */
+  endSession(session: string): void {
+    for (const job of this.#jobs) {
+      if (job.owner === ownerOf({ session })) job.stop("its caller left").then(() => this.#jobs.delete(job));
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(Array.from(this.#jobs, (job) => job.stop("toolcrib ended")));
+  }
+
+  /** Keeps the jobs that have ended within their limits. A long job that has only just ended counts as the newest. */
+  #forgetOldest(latest: Job): void {
+    if (this.#jobs.delete(latest)) this.#jobs.add(latest);
+    const ended = () => [...this.#jobs].filter(({ isRunning }) => !isRunning);
+    const own = ended().filter(({ owner }) => owner === latest.owner);
+    for (const job of own.slice(0, -LIMITS.endedJobs)) this.#jobs.delete(job);
+    let kept = 0;
+    for (const job of ended().reverse()) {
+      kept += job.output.end - job.output.start;
+      if (kept > LIMITS.allJobOutputChars) this.#jobs.delete(job);
+    }
+  }
+}
+
+/** Whether the host ends with this call, so that nobody could come back to a job. */
+export function isOneShot({ caller, through }: Call): boolean {
+  return caller.frontend === "cli" && through.length === 0;
+}
+
+function ownerOf({ principal, session }: Pick<Caller, "principal" | "session">): string {
+  return principal === undefined ? `session ${session}` : `token ${principal}`;
+}
+
+/** Another feature or workspace has other rules, which might not have allowed the command. */
+function scopeOf({ caller, context }: Call): string {
+  return [context.workspace.path, caller.feature].join("\n");
+}
