@@ -45,7 +45,7 @@ export async function prepareToDecide(
   feature?: string,
 ): Promise<void> {
   const isNeeded = guardedGitLine(policy, subject, args, feature) !== undefined ||
-    policy.rules.some((rule) => selects(rule, subject) && needsParser(rule, subject, args));
+    policy.rules.some((rule) => needsParser(rule, subject, args));
   if (isNeeded) await loadCommandRules();
 }
 

@@ -42,6 +42,17 @@ Deno.test("toolcrib approve can view all of a parked call", needsTerminal(), asy
   assert.deepEqual([...Deno.readDirSync(`${s.home}/state/parked`)].map(({ name }) => name), ["approved"]);
 });
 
+Deno.test("at a terminal, init in a git repository asks whether to use coding", needsTerminal(), async () => {
+  for (const [typed, preset] of [["y\n", "coding"], ["\n", "cautious"]]) {
+    await using s = scratch({ ".git/HEAD": "ref: refs/heads/main\n" });
+    await using terminal = atTerminal(s, "init");
+    await terminal.sees("Use the coding preset?");
+    await terminal.send(typed);
+    assert.equal(await terminal.finished, 0);
+    assert.match(s.read("toolcrib.yaml"), new RegExp(`^preset: ${preset}$`, "m"));
+  }
+});
+
 Deno.test(
   "a terminal is offered to trust the workspace, and a pipe is not",
   needsTerminal(),

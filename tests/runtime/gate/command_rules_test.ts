@@ -49,3 +49,20 @@ Deno.test("the shell parser is loaded only when a rule meets a command", async (
   const { stdout, stderr } = await run(Deno.execPath(), ["run", "-A", s.write("script.js", script)]);
   assert.equal(stdout, "absent\nabsent\nloaded\n", stderr);
 });
+
+Deno.test("neither a rule nor a remembered command covers a cwd that it does not name", async () => {
+  await using s = scratch({ "web/a.txt": "a\n", "a.txt": "a\n" });
+  await using crib = await runtimeIn(s, { policy: { rules }, answer: "command" });
+  const asks = async (args: object) => {
+    const before = crib.asked.length;
+    await crib.ok("run_shell", args);
+    return crib.asked.length > before;
+  };
+  assert.equal(await asks({ command: "sort a.txt" }), false);
+  assert.equal(await asks({ command: "sort a.txt", cwd: "./" }), false);
+  assert.equal(await asks({ command: "sort a.txt", cwd: "web" }), true);
+
+  const calls = [{ command: "pwd" }, { command: "pwd", cwd: "web" }];
+  for (const args of calls) assert.deepEqual([await asks(args), await asks(args)], [true, false]);
+  assert.match((await s.cli(["approvals"])).stdout, /pwd \(in web\)/);
+});

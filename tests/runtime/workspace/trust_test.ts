@@ -109,3 +109,20 @@ Deno.test("trust, init and the offer to trust show what would run, and run none 
     ]);
   }
 });
+
+Deno.test("without a terminal, init names coding in a git repository, and uses it only when told to", async () => {
+  await using plain = scratch();
+  assert.doesNotMatch((await plain.cli(["init"])).stderr, /coding/);
+
+  await using s = scratch({ "../.git": "gitdir: elsewhere\n" });
+  assert.match((await s.cli(["init"], { stdin: "y\n" })).stderr, /init --preset coding/);
+  assert.match(s.read("toolcrib.yaml"), /^preset: cautious$/m);
+  const kept = await s.cli(["init", "--preset", "coding"]);
+  assert.deepEqual([kept.code, /^preset: cautious$/m.test(s.read("toolcrib.yaml"))], [2, true]);
+
+  Deno.removeSync(s.at("toolcrib.yaml"));
+  assert.match((await s.cli(["init", "--preset", "codng"])).stderr, /--preset takes .*coding/);
+  assert.equal((await s.cli(["init", "--preset", "coding"])).code, 0);
+  assert.match(s.read("toolcrib.yaml"), /^preset: coding$/m);
+  assert.equal((await s.cli(["policy", "check"])).code, 0);
+});

@@ -30,6 +30,7 @@ for (const [preset, expected] of Object.entries(TABLE)) {
 Deno.test("the coding preset's settings are defaults under a policy's own keys, and a feature brings none", async () => {
   const shell = async (text) => (await load(text)).sandbox.shell;
   assert.equal((await loadPolicy({ named: "coding" })).sandbox.shell.preview, true);
+  assert.equal((await loadPolicy({ named: "coding" })).sandbox.shell.program, "bash");
   for (const rest of ["", "sandbox:", "sandbox: { shell: [] }", "Sandbox: { requireKernelWall: true }"]) {
     assert.equal((await shell(`Preset: Coding\n${rest}`)).preview, true, rest);
   }

@@ -1,18 +1,20 @@
 import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { canonicalPath } from "../../../core/files/canonical_path.ts";
-import { infoAt } from "../../../core/files/disk.ts";
+import { infoAt, targetInfoAt } from "../../../core/files/disk.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { authoringKit } from "../../../host/admin/tool_files.ts";
 import { trustSummary } from "../../../host/admin/trust_summary.ts";
 import { recoverWorkspace } from "../../../host/assemble.ts";
+import { DEFAULT_PRESET, PRESET_NAMES, type PresetName, PRESETS } from "../../../policy/policy.ts";
 import { homeFolders } from "../../../state/home.ts";
 import { POLICY_NAME } from "../../../workspace/live_policy.ts";
 import { Trust } from "../../../workspace/trust.ts";
 import { workspacesOf } from "../../../workspace/workspace.ts";
+import { EXIT } from "../../terminal/exit_status.ts";
 import { print, remark } from "../../terminal/output.ts";
 import { userPath } from "../../terminal/user_path.ts";
-import { defineCommand } from "../command.ts";
+import { defineCommand, UsageError } from "../command.ts";
 
 export const trustCommand = defineCommand({
   summary: "Let a workspace's own toolcrib.yaml and tools/ count.",
@@ -41,11 +43,13 @@ Trust covers the folder's later contents too, such as what a git pull brings.`,
   },
 });
 
-const STARTER_POLICY = `# toolcrib's policy for this folder. "toolcrib policy check" runs the tests below.
+function starterPolicy(preset: PresetName): string {
+  return `# toolcrib's policy for this folder. "toolcrib policy check" runs the tests below.
 version: 1
 
-# read_only, cautious (reads run, all else asks), edit_mode (writes run too) or yolo
-preset: cautious
+# read_only, cautious (reads run, all else asks), edit_mode (writes run too),
+# coding (commands are also judged by what they do) or yolo
+preset: ${preset}
 
 # Files that no tool may read, beside .obsidian and the usual secrets. For example: ["private/**"]
 protect: []
@@ -55,20 +59,54 @@ protect: []
 #   - { changes: "journal/**", permission: DENY }
 
 tests:
-  - { tool: write_file, args: { path: notes.md, content: "" }, expect: ASK_USER }
+  - { tool: write_file, args: { path: notes.md, content: "" }, expect: ${PRESETS[preset].WRITE} }
 `;
+}
+
+const CODING_OFFER = "This is a git repository. The coding preset lets tools edit files and run commands that read " +
+  "without asking. Where a command can be tried first, it asks only about what is destructive.";
+
+/** The preset for a new policy. A script that runs `init` gets the default, since nobody is there to choose. */
+async function choosePreset(folder: string): Promise<PresetName> {
+  if (!isInRepository(folder)) return DEFAULT_PRESET;
+  if (!Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) {
+    remark(`${CODING_OFFER} To use it, remove ${POLICY_NAME} and run "toolcrib init --preset coding".`);
+    return DEFAULT_PRESET;
+  }
+  const { openDialogue } = await import("../../terminal/dialogue.ts");
+  using dialogue = await openDialogue(() => Deno.exit(EXIT.interrupted));
+  const line = await dialogue.lines.read("Use the coding preset? [y/N] ", { question: CODING_OFFER });
+  return /^\s*y(es)?\s*$/i.test(line ?? "") ? "coding" : DEFAULT_PRESET;
+}
+
+/** In a linked worktree or a submodule, `.git` is a file. */
+function isInRepository(folder: string): boolean {
+  const git = join(folder, ".git");
+  if (targetInfoAt(git)?.isFile || targetInfoAt(join(git, "HEAD"))) return true;
+  return dirname(folder) !== folder && isInRepository(dirname(folder));
+}
 
 export const initCommand = defineCommand({
   summary: "Give this folder a toolcrib.yaml and a tools/ folder that editors understand, and trust it.",
-  options: {},
-  async run({ hostOptions }) {
+  details: "In a git repository, it offers the coding preset.",
+  options: { preset: { value: "NAME", choices: PRESET_NAMES, help: "The new policy's preset (default: cautious)" } },
+  async run({ options, hostOptions }) {
+    const named = PRESET_NAMES.find((name) => name === options.preset);
+    if (options.preset !== undefined && !named) {
+      throw new UsageError(`--preset takes ${PRESET_NAMES.join(", ")}, not ${JSON.stringify(options.preset)}.`);
+    }
     for (const { path } of workspacesOf(hostOptions)) {
       (await recoverWorkspace(homeFolders(), path)).forEach(remark);
       const policy = join(path, POLICY_NAME);
       const tools = join(path, "tools");
       const hadPolicy = infoAt(policy);
       const hadTools = infoAt(tools);
-      if (!hadPolicy) Deno.writeTextFileSync(policy, STARTER_POLICY, { createNew: true });
+      if (hadPolicy && named) {
+        throw new UsageError(`${policy} exists, and init does not change it. Set "preset: ${named}" in it.`);
+      }
+      if (!hadPolicy) {
+        Deno.writeTextFileSync(policy, starterPolicy(named ?? await choosePreset(path)), { createNew: true });
+      }
       if (!hadTools) Deno.mkdirSync(tools);
       const summary = await trustSummary(path);
       new Trust(homeFolders()).add(path);
