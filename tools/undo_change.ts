@@ -10,6 +10,12 @@ export default defineTool({
   inputSchema: z.strictObject({
     id: z.union([z.string(), z.int()]).optional().describe("A change's id, from the history. Default: the latest"),
   }),
-  outputSchema: z.object({ id: z.string(), tool: z.string(), time: z.string(), summary: z.string() }),
+  outputSchema: z.object({
+    id: z.string(),
+    tool: z.string(),
+    time: z.string(),
+    summary: z.string(),
+    note: z.string().optional(),
+  }),
   execute: ({ id }, ctx) => ctx.undo(id),
 });

@@ -47,7 +47,9 @@ class CommandView {
     if (change.op === "chmod") {
       this.#modes.set(path, { before: change.before, ...this.#modes.get(path), after: change.after });
     } else if (change.op === "remove") this.#addRemoval(path);
-    else if ("from" in change) this.#addArrivals(path, change.from);
+    else if (change.op === "move") {
+      this.#first.push(line(`move ${printableLine(change.from)} to ${printableLine(path)}`));
+    } else if ("from" in change) this.#addArrivals(path, change.from);
     else this.#ordinary.push(line(`create folder ${printableLine(path)}`));
     this.#draft.apply(change);
   }

@@ -17,10 +17,10 @@ export type Work<T> = Generator<void, T>;
 
 export const EMPTY_FOLDER_DIGEST = `folder ${sha256("[]")}`;
 
-/** The digest that `digestAt` gives for a file at `_path` that holds `bytes`, and the plain hash of those. */
-export function digestOfBytes(_path: string, bytes: Uint8Array): { digest: string; hash: string } {
-  const hash = hashOf(bytes);
-  return { digest: hash, hash };
+/** Whether a file's digest is `largeDigest`, because it is very large or its owner may not read it. */
+export function isLeftUnread(size: number, mode: number | null, largestRead: number = LIMITS.wholeFileBytes): boolean {
+  const isUnreadable = !((mode ?? OWNER_READ) & OWNER_READ) && Deno.uid() !== 0;
+  return size > largestRead || isUnreadable;
 }
 
 export function largeDigest(size: number, mtime: number | undefined): string {
@@ -90,8 +90,7 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   const source = absoluteOf(draft.root, entry.source);
   if (entry.kind !== "file") return entry.kind === "symlink" ? `link ${Deno.readLinkSync(source)}` : "special";
   const { size, mtime, mode } = entry.info;
-  const isUnreadable = !((mode ?? OWNER_READ) & OWNER_READ) && Deno.uid() !== 0;
-  if (size > largestRead || isUnreadable) return largeDigest(size, mtime?.getTime());
+  if (isLeftUnread(size, mode, largestRead)) return largeDigest(size, mtime?.getTime());
   if (size <= PIECE_BYTES) return hashOf(Deno.readFileSync(source));
   const hash = nativeSha256();
   using file = Deno.openSync(source);

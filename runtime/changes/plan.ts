@@ -1,4 +1,5 @@
 // Prepares a commit: writes all new content to a scratch folder, and lists the renames that will put it in place.
+import { lchownSync, lutimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { infoAt, isMissing, occupiedBy, writeAll } from "../core/files/disk.ts";
 import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
@@ -153,17 +154,21 @@ function checkWritable(file: string, { mode, uid }: Deno.FileInfo, shown: string
   }
 }
 
-/** Makes on disk, at `to`, what a draft holds at `path`. Files go from disk to disk; links stay links. */
+/**
+ * Makes on disk, at `to`, what a draft holds at `path`. Files go from disk to disk; links stay links. `keepTimes` is for
+ * what toolcrib holds outside the workspace. It keeps owners too, and copies even what its owner may not read.
+ */
 export async function copyTree(draft: Draft, path: string, to: string, { keepTimes = false } = {}): Promise<void> {
   const entry = draft.get(path);
   if (!entry) throw new ToolError(`${JSON.stringify(path)} has gone, or has a name that is not UTF-8.`, "CONFLICT");
   if ("data" in entry) return await writeDurably(to, entry.data);
-  const info = "info" in entry ? entry.info : undefined;
-  const source = absoluteOf(draft.root, entry.source ?? "");
-  if (entry.kind === "symlink") return Deno.symlinkSync(Deno.readLinkSync(source), to);
   // A pipe or a socket has no content to lose.
   if (entry.kind === "other") return;
-  if (entry.kind === "file") {
+  const info = "info" in entry ? entry.info : undefined;
+  const source = absoluteOf(draft.root, entry.source ?? "");
+  using _unlocked = keepTimes && info ? unlock(source, info) : undefined;
+  if (entry.kind === "symlink") Deno.symlinkSync(Deno.readLinkSync(source), to);
+  else if (entry.kind === "file") {
     await copyFile(source, entry.info, to);
     using file = Deno.openSync(to, { read: true, write: Deno.build.os === "windows" });
     await file.syncData();
@@ -172,9 +177,22 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
     for (const name of draft.list(path).keys()) {
       await copyTree(draft, childOf(path, name), `${to}/${name}`, { keepTimes });
     }
-    if (info?.mode && Deno.build.os !== "windows") Deno.chmodSync(to, info.mode & 0o7777);
   }
-  if (keepTimes && info?.mtime) Deno.utimeSync(to, info.atime ?? info.mtime, info.mtime);
+  if (!info) return;
+  if (keepTimes && info.mtime) {
+    (info.isSymlink ? lutimesSync : Deno.utimeSync)(to, info.atime ?? info.mtime, info.mtime);
+  }
+  if (keepTimes && Deno.uid() === 0) attempt(() => lchownSync(to, info.uid!, info.gid!));
+  const needsMode = info.isDirectory || (keepTimes && info.isFile);
+  if (needsMode && Deno.build.os !== "windows") Deno.chmodSync(to, info.mode! & 0o7777);
+}
+
+/** Lets the owner read a file or folder, until the result is disposed. */
+function unlock(path: string, { mode, isDirectory, isSymlink }: Deno.FileInfo): Disposable | undefined {
+  const needed = isDirectory ? 0o500 : 0o400;
+  if (Deno.build.os === "windows" || isSymlink || (mode! & needed) === needed) return undefined;
+  Deno.chmodSync(path, (mode! & 0o7777) | needed);
+  return { [Symbol.dispose]: () => Deno.chmodSync(path, mode! & 0o7777) };
 }
 
 /** A plain copy would read the holes of a sparse file, and fill the disk with their zeros. */

@@ -1,6 +1,6 @@
 // Rolls back a commit that failed or was interrupted. Nothing here is awaited, so that no signal handler can end the
 // process between two renames.
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -12,7 +12,7 @@ import { hasDigestSync } from "./digest.ts";
 import { COMMAND_VERSION, type Journal } from "./journal.ts";
 import { exchange } from "./linux_calls.ts";
 import type { Plan, Rename } from "./plan.ts";
-import { markProgress, progressIn, renameIfFree, restoreFolderMode, setFolderMode } from "./renames.ts";
+import { besideOf, markProgress, progressIn, renameIfFree, restoreFolderMode, setFolderMode } from "./renames.ts";
 
 /**
  * Cleans up after a commit, and rolls it back if it is unfinished: because its process died or, with `isImmediate`,
@@ -58,10 +58,6 @@ function setAside({ folder, pending, workspace }: Journal): string {
 function isPlan(value: unknown): value is Plan {
   return isObject(value) && typeof value.scratch === "string" && Array.isArray(value.renames);
 }
-
-/** This many characters, of up to four bytes each, still leave room for the suffix in a name of 255 bytes. */
-const SHORTENED_NAME = 59;
-const LONGEST_WHOLE_NAME_BYTES = 4 * SHORTENED_NAME;
 
 interface Rollback {
   scratch: string;
@@ -156,10 +152,7 @@ function smallContentOf(file: string): Uint8Array | undefined {
 
 /** Moves an earlier version of `path` next to it, because another program has since written to `path` itself. */
 function keepEarlier(version: string, path: string): string {
-  const name = basename(path);
-  const fits = new TextEncoder().encode(name).length <= LONGEST_WHOLE_NAME_BYTES;
-  const stem = fits ? name : [...name].slice(0, SHORTENED_NAME).join("");
-  const beside = join(dirname(path), `${stem}.recovered-${crypto.randomUUID().slice(0, 8)}`);
+  const beside = besideOf(path);
   if (!putAt(version, beside)) throw new Error(`${version} could not be moved to ${beside}.`);
   return `${path} has been edited since, and stays; its earlier content is in ${beside}.`;
 }

@@ -1,10 +1,22 @@
 // The renames that a commit and its rollback share, and the record of how far they have got.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { renameNoReplace } from "./linux_calls.ts";
 
 const MARK = "reached-";
 const OWNER_WRITE = 0o200;
+
+/** This many characters, of up to four bytes each, still leave room for the suffix in a name of 255 bytes. */
+const SHORTENED_NAME = 59;
+const LONGEST_WHOLE_NAME_BYTES = 4 * SHORTENED_NAME;
+
+/** A free name in the same folder, for a version that cannot stay at `path`. */
+export function besideOf(path: string): string {
+  const name = basename(path);
+  const fits = new TextEncoder().encode(name).length <= LONGEST_WHOLE_NAME_BYTES;
+  const stem = fits ? name : [...name].slice(0, SHORTENED_NAME).join("");
+  return `${path.slice(0, -name.length)}${stem}.recovered-${crypto.randomUUID().slice(0, 8)}`;
+}
 
 /** Renames unless something is at `to` or nothing at `from`, and says whether it did. */
 export function renameIfFree(from: string, to: string): boolean {

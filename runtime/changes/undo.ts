@@ -1,11 +1,12 @@
-import { join } from "node:path";
-import { infoAt } from "../core/files/disk.ts";
+import { join, resolve } from "node:path";
+import { infoAt, realPathOf } from "../core/files/disk.ts";
 import { ancestorsOf } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
 import { type Bounds, ChangeSet, type PendingChanges } from "./change_set.ts";
 import { CommandChanges } from "./command_changes.ts";
 import { hasDigest } from "./digest.ts";
 import { type HistoryEntry, isUndo, type Journal, type Step, summaryOf } from "./journal.ts";
+import { besideOf, setFolderMode } from "./renames.ts";
 
 /** Up to this size an earlier version is read back, so that the prompt can show it as a diff. */
 const SHOWN_BYTES = 16 * 2 ** 20;
@@ -15,9 +16,17 @@ export interface Undone {
   tool: string;
   time: string;
   summary: string;
+  note?: string;
 }
 
-/** Stages the reverse of an entry: by default the latest that is neither an undo nor undone. Writes nothing. */
+const CHECKPOINT_NOTE =
+  "A checkpoint cannot tell a command's changes from what was saved while it ran. All that this " +
+  "undo replaces or removes is kept: undo the undo to bring it back.";
+
+/**
+ * Stages the reverse of an entry: by default the latest that is neither an undo nor undone. It writes nothing, except
+ * that `putBack` opens the folders that the command closed.
+ */
 export async function stageUndo(
   journal: Journal,
   bounds: Bounds,
@@ -28,9 +37,21 @@ export async function stageUndo(
   const changes = entry.command
     ? new CommandChanges(bounds, entry.command, { reversal, wasPutBack: entry.putBack })
     : new ChangeSet(bounds, reversal);
+  if (putBack) openClosedFolders(entry);
   for (const step of entry.steps.toReversed()) await reverse(step, entry, changes).catch(explainClosedFolder);
   if (changes.draft.changes.length === 0) throw conflictError(entry, entry.steps[0].path, "holds other files now");
-  return { changes, undone: { id: String(entry.id), tool: entry.tool, time: entry.time, summary: summaryOf(entry) } };
+  const undone: Undone = { id: String(entry.id), tool: entry.tool, time: entry.time, summary: summaryOf(entry) };
+  if (entry.command === "checkpoint" && entry.undoes === undefined) undone.note = CHECKPOINT_NOTE;
+  return { changes, undone };
+}
+
+/** A command could otherwise keep a change by `chmod 000` on its folder. The undo then sets each folder's mode. */
+function openClosedFolders({ workspace, steps }: HistoryEntry): void {
+  for (const step of steps.toReversed()) {
+    if (step.op !== "chmod") return;
+    const folder = resolve(workspace, step.path);
+    if (realPathOf(folder) === folder) setFolderMode(folder, step.from);
+  }
 }
 
 function choose(journal: Journal, id: string | undefined, principal: string | undefined): HistoryEntry {
@@ -63,6 +84,8 @@ async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet | Com
     return changes.add({ op: "move", from: path, path: step.from });
   }
   if (step.op === "remove") {
+    // What the entry could not list, such as a name that is not UTF-8, must not keep a forbidden change in place.
+    if (changes.reversal?.putBack && draft.get(path)) changes.add({ op: "move", from: path, path: besideOf(path) });
     makeRoomAt(path);
     return changes.add({ op: "copy", from: keptFile(entry, step.kept), path });
   }

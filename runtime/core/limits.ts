@@ -58,7 +58,6 @@ export const LIMITS = {
   journalDays: 30,
   checkpointBytes: 1024 * MB,
   checkpointEntries: 250_000,
-  checkpointIgnoredBytes: MB,
   checkpointStores: 20,
   checkpointWaitMs: 600_000,
   checkpointWarmMs: 600_000,

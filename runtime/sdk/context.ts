@@ -29,7 +29,7 @@ export interface ToolContext {
   /** Runs TypeScript in a fresh sandbox whose only reach is the tools. Needs `permissions.host: ["script"]`. */
   script(code: string): Promise<{ result: unknown; output: string }>;
   /** Stages the reverse of an earlier change, by default the latest. Needs `permissions.host: ["undo"]`. */
-  undo(id?: string | number): Promise<{ id: string; tool: string; time: string; summary: string }>;
+  undo(id?: string | number): Promise<{ id: string; tool: string; time: string; summary: string; note?: string }>;
   /** `fetch`, with each redirect judged by the policy. Needs `permissions.net` and `permissions.host: ["fetch"]`. */
   fetch(url: string | URL, init?: RequestInit): Promise<Response>;
   /** Opens a URL, a workspace file or an application on the user's desktop. Needs `permissions.host: ["open"]`. */

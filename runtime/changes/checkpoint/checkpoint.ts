@@ -19,7 +19,6 @@ import { type Copy, coveredTree, type Gap, type Listing } from "./snapshot.ts";
 import { isDamage, type ListingKeys, runningFile, Store } from "./store.ts";
 import { storeFolderOf, unfinishedIn } from "./unfinished.ts";
 import { walk } from "./walk.ts";
-import { WarmState } from "./warm_state.ts";
 
 export interface CheckpointOptions extends Extent {
   home: HomeFolders;
@@ -91,17 +90,17 @@ export class Checkpoint implements AsyncDisposable {
     }
   }
 
-  /** Takes over a checkpoint whose host has died. Gives `undefined` if its host lives, or never started the command. */
+  /** Takes over a checkpoint whose host has died. Gives `undefined` if its host lives, or has just finished it. */
   static async adopt(folder: string, id: string, journal: Journal): Promise<Checkpoint | undefined> {
-    using store = await Store.open(folder);
     const lock = await lockFile(runningFile(folder, id, "lock"), 0);
     if (!lock) return undefined;
     const claim = { folder, id, lock };
     try {
+      using store = await Store.open(folder);
       const description = readCached(runningFile(folder, id, "json")) as Description | undefined;
       if (description) return new Checkpoint(journal, claim, description, store.listings(description.listings));
     } catch (error) {
-      release(claim);
+      lock[Symbol.dispose]();
       throw error;
     }
     release(claim);
@@ -119,12 +118,12 @@ export class Checkpoint implements AsyncDisposable {
       using _lock = await lockForCommit(journal);
       const coverage = new Coverage(journal.workspace, extent, facts);
       const after = await withPauses(walk(coverage, { earlier: before.listings, before }));
-      WarmState.of(this.claim.folder).doubt(before.listings, after.listings);
       const comparison = await withPauses(compareSnapshots(before, after, coverage));
       const committed = new Committed(journal, afterId);
       const differences = comparison.differences.filter((difference) => !committed.explains(difference));
       this.#compared = { differences, listings: after.listings };
       const paths = [...new Set(differences.flatMap((difference) => this.#pathsOf(difference)))];
+      for (const path of await committed.overwritten()) comparison.uncovered.set(path, "overwritten");
       const uncovered = describeUncovered(comparison.uncovered);
       return uncovered ? { paths, uncovered } : { paths };
     });
@@ -167,7 +166,7 @@ export class Checkpoint implements AsyncDisposable {
   }
 
   #pathsOf(difference: Difference): string[] {
-    if (difference.op !== "remove") return [difference.path];
+    if (difference.op !== "remove") return [difference.path || "."];
     return Array.from(coveredTree(this.#before, difference.path, difference.old), ([path]) => path);
   }
 
@@ -214,6 +213,10 @@ export class Checkpoint implements AsyncDisposable {
       const id = journal.finalize(bytes, folder);
       journal.prune();
       return id;
+    } catch (error) {
+      // The next checkpoint would otherwise count on the same lost content.
+      if (isDamage(error)) store.empty();
+      throw error;
     } finally {
       removeIfThere(folder);
     }
@@ -244,13 +247,10 @@ export async function recoverCheckpoints(home: HomeFolders, journal: Journal): P
 }
 
 async function copyWorkspace(store: Store, workspace: string, extent: Extent) {
-  const warm = WarmState.of(store.folder);
   const coverage = new Coverage(workspace, extent);
-  const earlier = store.latestListings(warm.listings);
-  const walked = await withPauses(walk(coverage, { earlier, vouchesFor: warm.startWalk(workspace) }));
+  const walked = await withPauses(walk(coverage, { earlier: store.latestListings() }));
   const copy = await withPauses(copyContent(walked, coverage, store));
   const keys = store.saveLatest(copy.listings);
-  warm.keep(copy.listings);
   return { copy, keys, facts: coverage.ignoring.facts };
 }
 

@@ -26,12 +26,16 @@ export function* compareSnapshots(before: Copy, after: Walked, coverage: Coverag
       path === "" || listings.has(path) || gaps.has(path) ? bareEntry(path, "directory") : undefined;
     yield* comparer.compare(path, undefined, inSnapshot(before), inSnapshot(after));
   }
-  return { differences: comparer.differences, uncovered: comparer.uncovered };
+  const { differences, uncovered, keptObjects } = comparer;
+  const isKept = ({ op, path }: Difference) => op === "create" && keptObjects.has(objectFolderOf(path));
+  return { differences: differences.filter((difference) => !isKept(difference)), uncovered };
 }
 
 class Comparer {
   readonly differences: Difference[] = [];
   readonly uncovered = new Map<string, Reason>();
+  /** Git's folders of objects that have lost an uncovered file. Their new files hold its objects, and must stay. */
+  readonly keptObjects = new Set<string | undefined>();
   #uncopiedFiles?: Set<string>;
 
   constructor(readonly before: Copy, readonly after: Walked, readonly coverage: Coverage) {
@@ -46,7 +50,7 @@ class Comparer {
     if (old && old.kind !== "directory" && !this.#canRestore(old, place!)) {
       const isUntouched = now && fileIdentityOf(old) === fileIdentityOf(now) && old.mode === now.mode;
       // Undo must not remove the new file either, since the old one would not come back.
-      if (old.kind !== "other" && !isUntouched) return this.#noteUncovered(path, place!, old);
+      if (old.kind !== "other" && !isUntouched) return this.#noteLost(path, place!, old);
       if (old.kind === now?.kind) return;
     }
     if (old?.kind === "file" && now?.kind === "file") {
@@ -57,6 +61,7 @@ class Comparer {
     }
     if (old?.kind === "symlink" && now?.kind === "symlink" && old.digest === now.digest) return;
 
+    if (old?.kind === "directory") this.#noteLostIn(this.coverage.folderIn(place!, old.name));
     const isRemoved = old !== undefined && !coveredTree(this.before, path, old).next().done;
     const removal = isRemoved ? { op: "remove" as const, path, digest: "absent", old } : undefined;
     if (removal) this.differences.push(removal);
@@ -141,10 +146,34 @@ class Comparer {
     return this.#uncopiedFiles.has(fileIdentityOf(entry));
   }
 
+  /** Notes what will not come back of a folder that has been removed. */
+  #noteLostIn(found: Place): void {
+    const listing = this.before.listings.get(found.path);
+    if (!listing) return;
+    const place = this.coverage.withRules(found, listing);
+    for (const entry of listing.entries) {
+      const path = childOf(place.path, entry.name);
+      if (entry.kind === "directory") this.#noteLostIn(this.coverage.folderIn(place, entry.name));
+      else if (entry.kind === "unnamed") this.uncovered.set(path, "unnamed");
+      else if (entry.kind !== "other" && entry.digest === undefined) this.#noteLost(path, place, entry);
+    }
+  }
+
+  #noteLost(path: string, place: Place, entry: Entry): void {
+    const objects = objectFolderOf(path);
+    if (objects !== undefined) this.keptObjects.add(objects);
+    this.#noteUncovered(path, place, entry);
+  }
+
   #noteUncovered(path: string, place: Place, entry: Entry): void {
+    if (this.coverage.excludesFile(place, entry.name)) return;
     if (!this.coverage.includes(place, entry)) this.uncovered.set(path, "ignored");
     else this.uncovered.set(path, entry.size >= this.before.tooLarge ? "size" : "unreadable");
   }
+}
+
+function objectFolderOf(path: string): string | undefined {
+  return /^(.*\/)?\.git\/(.*\/)?objects\//s.exec(path)?.[0];
 }
 
 function fileIdentityOf({ kind, inode, size, mtime }: Entry): string {
@@ -157,6 +186,7 @@ const REASONS: [Reason, string][] = [
   ["moved", "moved from an uncovered place"],
   ["unreadable", "unreadable"],
   ["unnamed", "not named in UTF-8"],
+  ["overwritten", "as another call left it meanwhile"],
   ["ignored", "ignored by git"],
 ];
 const NAMED_PATHS = 3;

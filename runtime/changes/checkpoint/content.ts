@@ -1,9 +1,10 @@
 // Moves the content of files into the store and out of it again.
-import { lutimesSync } from "node:fs";
+import { lchownSync, lutimesSync } from "node:fs";
 import { join } from "node:path";
 import { writeAll } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { digestOfBytes, hashOf, largeDigest, type Work } from "../digest.ts";
+import { hashOf, isLeftUnread, largeDigest, type Work } from "../digest.ts";
+import { attempt } from "../renames.ts";
 import { absoluteIn, type Coverage, type Place } from "./coverage.ts";
 import { type OpenFile, openFile } from "./exact_read.ts";
 import { type Copy, coveredTree, type Entry, piecesOf, type Snapshot } from "./snapshot.ts";
@@ -23,8 +24,10 @@ export function* copyContent(walked: Walked, coverage: Coverage, store: Store): 
   for (const [path, { entries }] of listings) {
     const place = places.get(path)!;
     for (const entry of entries) {
-      if (entry.kind === "file" && coverage.includes(place, entry)) sizes.push(entry.size);
-      else if (entry.kind === "file") unwanted.add(entry);
+      if (entry.kind !== "file") continue;
+      // Trying every rule on every file would be slow, so a copy stays until its file changes.
+      if (entry.digest !== undefined || coverage.includes(place, entry)) sizes.push(entry.size);
+      else unwanted.add(entry);
     }
   }
   const tooLarge = firstSizeOver(sizes, store.room);
@@ -56,7 +59,6 @@ function withoutContent(entry: Entry): Entry {
 /** Gives `entry` itself if the file cannot be opened. */
 function* copied(place: Place, entry: Entry, store: Store): Work<Entry> {
   yield;
-  const path = absoluteIn(place, entry.name);
   using file = tryToOpen(place, entry);
   if (!file) return entry;
   // A file that has been saved since it was listed is copied as it is now, unless it has grown out of all proportion.
@@ -71,11 +73,8 @@ function* copied(place: Place, entry: Entry, store: Store): Work<Entry> {
     return { ...entry, size, digest: largeDigest(size, entry.mtime), pieces };
   }
   const bytes = file.read(file.size);
-  const { digest, hash } = digestOfBytes(path, bytes);
-  if (bytes.length <= PIECE_BYTES) {
-    store.put(bytes, hash);
-    return { ...entry, size: bytes.length, digest, pieces: digest === hash ? undefined : [hash] };
-  }
+  const digest = hashOf(bytes);
+  if (bytes.length <= PIECE_BYTES) return { ...entry, size: bytes.length, digest: store.put(bytes, digest) };
   for (let at = 0; at < bytes.length; at += PIECE_BYTES, yield) {
     pieces.push(store.put(bytes.subarray(at, at + PIECE_BYTES)));
   }
@@ -92,8 +91,9 @@ export function* examine(
   using file = tryToOpen(place, entry);
   if (!file) return undefined;
   if (file.size <= LIMITS.wholeFileBytes) {
-    const { digest } = digestOfBytes(absoluteIn(place, entry.name), file.read(file.size));
-    return { digest, isSame: digest === earlier?.digest };
+    const hash = hashOf(file.read(file.size));
+    const digest = isLeftUnread(file.size, entry.mode) ? largeDigest(file.size, entry.mtime) : hash;
+    return { digest, isSame: hash === earlier?.digest };
   }
   let isSame = earlier?.size === file.size;
   for (const piece of earlier ? piecesOf(earlier) : []) {
@@ -122,7 +122,7 @@ export function* rebuild(store: Store, snapshot: Snapshot, path: string, top: En
       folders.push([target, entry]);
     } else if (entry.kind === "symlink") {
       Deno.symlinkSync(entry.digest!.slice("link ".length), target, { type: "file" });
-      lutimesSync(target, new Date(entry.mtime), new Date(entry.mtime));
+      restoreMetadata(target, entry);
     } else {
       bytes += yield* writeFile(store, entry, target);
       restoreMetadata(target, entry);
@@ -150,9 +150,11 @@ function* writeFile(store: Store, entry: Entry, to: string): Work<number> {
   return written;
 }
 
-function restoreMetadata(path: string, { mode, mtime }: Entry): void {
+function restoreMetadata(path: string, { kind, mode, mtime, owner }: Entry): void {
   // Deno cannot set a time before 1970.
   const time = new Date(Math.max(0, mtime));
-  Deno.utimeSync(path, time, time);
-  if (HAS_MODES) Deno.chmodSync(path, mode);
+  if (kind === "symlink") lutimesSync(path, time, time);
+  else Deno.utimeSync(path, time, time);
+  if (owner) attempt(() => lchownSync(path, ...owner));
+  if (HAS_MODES && kind !== "symlink") Deno.chmodSync(path, mode);
 }

@@ -1,9 +1,8 @@
 // Decides which paths a checkpoint covers, from the top down.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { realPathOf } from "../../core/files/disk.ts";
 import { childOf, relativeTo } from "../../core/files/relative_path.ts";
 import { GlobCursor } from "../../core/glob.ts";
-import { LIMITS } from "../../core/limits.ts";
 import { idOf } from "../../core/sha256.ts";
 import { type IgnoreFacts, type IgnoreScope, Ignoring } from "./ignoring.ts";
 import type { Entry, Listing } from "./snapshot.ts";
@@ -25,7 +24,7 @@ export interface Place {
   root: string;
   /**
    * - `all`: everything beneath is covered, as in `.git`.
-   * - `unignored`: what the rules do not ignore, and small files that they do.
+   * - `unignored`: what the rules do not ignore, what git tracks and what a pattern names.
    * - `tracked`: it is ignored, so only what git tracks and what a pattern names.
    * - `named`: only what a pattern names.
    */
@@ -40,6 +39,8 @@ export class Coverage {
   readonly filter: string;
   readonly ignoring: Ignoring;
   readonly #excluded: Set<string>;
+  /** Their last names, which rule out most files without building a path. */
+  readonly #excludedNames: Set<string>;
 
   /** With the `facts` of an earlier coverage, it decides as that one did. */
   constructor(readonly workspace: string, { roots, excluded, alsoCovers }: Extent, facts?: IgnoreFacts) {
@@ -49,6 +50,7 @@ export class Coverage {
     this.ignoring = new Ignoring(workspace, folders.map(({ absolute }) => absolute), facts);
     this.filter = idOf(JSON.stringify(alsoCovers));
     this.#excluded = new Set(excluded.flatMap((path) => [path, realPathOf(path) ?? path]));
+    this.#excludedNames = new Set(Array.from(this.#excluded, (path) => basename(path)));
     const patterns = GlobCursor.of(alsoCovers);
     this.roots = folders.filter((one) => one.path === "" || !liesInAnother(one)).map(({ path, absolute }) => {
       const place = { path, absolute, root: absolute, patterns };
@@ -60,6 +62,10 @@ export class Coverage {
   /** A bare repository can hold its own worktree, which is then not covered a second time. */
   excludes({ path, absolute }: Pick<Place, "path" | "absolute">): boolean {
     return this.#excluded.has(absolute) || (path !== "" && absolute === this.workspace);
+  }
+
+  excludesFile(place: Place, name: string): boolean {
+    return this.#excludedNames.has(name) && this.#excluded.has(absoluteIn(place, name));
   }
 
   /** Adds the folder's own rules, once its names are known. */
@@ -83,10 +89,10 @@ export class Coverage {
   }
 
   /** Whether a file or link in `place` is covered, given room. */
-  includes(place: Place, { name, size }: Entry): boolean {
+  includes(place: Place, { name }: Entry): boolean {
     const { covers, scope } = place;
-    if (this.#excluded.has(absoluteIn(place, name))) return false;
-    if (covers === "all" || (covers === "unignored" && size <= LIMITS.checkpointIgnoredBytes)) return true;
+    if (this.excludesFile(place, name)) return false;
+    if (covers === "all") return true;
     const path = childOf(place.path, name);
     if (covers === "unignored" && !this.ignoring.ignores(scope, path, "file")) return true;
     return isNamed(place, name) || (covers !== "named" && this.ignoring.tracks(scope, path));

@@ -3,6 +3,9 @@
 import type { Kind } from "../../core/files/disk.ts";
 import { childOf } from "../../core/files/relative_path.ts";
 
+/** Is noted only by root, since nobody else can give a file away. In a container, the workspace is seldom root's. */
+type Owner = [uid: number, gid: number];
+
 /** One name in a folder. For a folder within it only `name` and `kind` count: the rest is in its own listing. */
 export interface Entry {
   name: string;
@@ -15,8 +18,7 @@ export interface Entry {
   inode: number;
   /** It had changed so recently that another change might leave the numbers above as they are. */
   isSettling: boolean;
-  /** It has other hard links. */
-  isShared: boolean;
+  owner?: Owner;
   /** Set if the entry can be brought back. A link's digest holds its target. */
   digest?: string;
   /** The keys of a file's pieces in the store, unless its digest is the key of its only piece. */
@@ -32,12 +34,13 @@ export interface Listing {
   identity: string;
   mode: number;
   mtime: number;
+  owner?: Owner;
   /** Set if only folders and the files that match some patterns are listed. It identifies those patterns. */
   filter?: string;
   entries: Entry[];
 }
 
-export type Reason = "ignored" | "size" | "count" | "unreadable" | "unnamed" | "moved" | "excluded";
+export type Reason = "ignored" | "size" | "count" | "unreadable" | "unnamed" | "moved" | "overwritten" | "excluded";
 
 /** A folder whose content is not covered. An ignored one can have a listing too, for the few paths that are. */
 export interface Gap {
@@ -56,10 +59,16 @@ export interface Copy extends Snapshot {
   tooLarge: number;
 }
 
-const PERMISSIONS = 0o7777;
+export const PERMISSIONS = 0o7777;
 
 export function modeOf(info: Deno.FileInfo): number {
   return (info.mode ?? 0) & PERMISSIONS;
+}
+
+const IS_ROOT = Deno.uid() === 0;
+
+export function ownerOf({ uid, gid }: Deno.FileInfo): Owner | undefined {
+  return IS_ROOT ? [uid!, gid!] : undefined;
 }
 
 export function timeOf(date: Date | null): number {
@@ -72,7 +81,7 @@ export function identityOf(info: Deno.FileInfo): string {
 }
 
 export function bareEntry(name: string, kind: Entry["kind"]): Entry {
-  return { name, kind, mode: 0, size: 0, mtime: 0, ctime: 0, inode: 0, isSettling: false, isShared: false };
+  return { name, kind, mode: 0, size: 0, mtime: 0, ctime: 0, inode: 0, isSettling: false };
 }
 
 /** Whether `info` proves that a file or link is still as `entry` describes it. */
@@ -96,24 +105,29 @@ export function* coveredTree(snapshot: Snapshot, path: string, entry: Entry): Ge
   const inner = listing.entries.flatMap((one) => [...coveredTree(snapshot, childOf(path, one.name), one)]);
   // An ignored folder counts only as the way to something that is covered.
   if (inner.length === 0 && snapshot.gaps.has(path)) return;
-  yield [path, { ...entry, mode: listing.mode, mtime: listing.mtime }];
+  yield [path, { ...entry, mode: listing.mode, mtime: listing.mtime, owner: listing.owner }];
   yield* inner;
 }
 
 const KINDS: Entry["kind"][] = ["file", "directory", "symlink", "other", "unnamed"];
 
-type Row = [string, number, number, number, number, number, number, number, string?, string[]?];
+type Row = [
+  string,
+  number,
+  number,
+  number,
+  number,
+  number,
+  number,
+  boolean,
+  Pick<Entry, "digest" | "pieces" | "owner">,
+];
 
 /** Entries are stored as arrays, which halves the time that a large workspace takes to load. */
 export function encodeListing({ key: _key, entries, ...folder }: Listing): Uint8Array {
-  const rows = entries.map((entry): Row => {
-    const { name, kind, mode, size, mtime, ctime, inode, digest, pieces } = entry;
-    const flags = Number(entry.isSettling) + 2 * Number(entry.isShared);
-    const row: Row = [name, KINDS.indexOf(kind), mode, size, mtime, ctime, inode, flags];
-    if (digest !== undefined) row.push(digest);
-    if (pieces) row.push(pieces);
-    return row;
-  });
+  const rows = entries.map((
+    { name, kind, mode, size, mtime, ctime, inode, isSettling, digest, pieces, owner },
+  ): Row => [name, KINDS.indexOf(kind), mode, size, mtime, ctime, inode, isSettling, { digest, pieces, owner }]);
   return encoder.encode(JSON.stringify({ ...folder, entries: rows }));
 }
 
@@ -122,10 +136,8 @@ export function decodeListing(key: string, bytes: Uint8Array): Listing {
   return { ...stored, key, entries: stored.entries.map(entryOfRow) };
 }
 
-function entryOfRow([name, kind, mode, size, mtime, ctime, inode, flags, digest, pieces]: Row): Entry {
-  const isSettling = (flags & 1) !== 0;
-  const isShared = (flags & 2) !== 0;
-  return { name, kind: KINDS[kind], mode, size, mtime, ctime, inode, isSettling, isShared, digest, pieces };
+function entryOfRow([name, kind, mode, size, mtime, ctime, inode, isSettling, { digest, pieces, owner }]: Row): Entry {
+  return { name, kind: KINDS[kind], mode, size, mtime, ctime, inode, isSettling, owner, digest, pieces };
 }
 
 const encoder = new TextEncoder();

@@ -26,6 +26,16 @@ interface Latest {
   addedBytes: number;
 }
 
+/** By store folder, the listings that this process saved last. Loading them again would be most of a checkpoint's time. */
+const remembered = new Map<string, { listings: Map<string, Listing>; timer: ReturnType<typeof setTimeout> }>();
+
+function remember(folder: string, listings: Map<string, Listing>): void {
+  clearTimeout(remembered.get(folder)?.timer);
+  const timer = setTimeout(() => remembered.delete(folder), LIMITS.checkpointWarmMs);
+  Deno.unrefTimer(timer);
+  remembered.set(folder, { listings, timer });
+}
+
 /** The store, locked. What is put in it lasts only if `saveLatest` follows. */
 export class Store implements Disposable {
   #database?: DatabaseSync;
@@ -66,8 +76,8 @@ export class Store implements Disposable {
     return (row.data as Uint8Array | null) ?? new Uint8Array();
   }
 
-  /** `loaded` may hold some of them already. */
-  listings(keys: ListingKeys, loaded?: Map<string, Listing>): Map<string, Listing> {
+  listings(keys: ListingKeys): Map<string, Listing> {
+    const loaded = remembered.get(this.folder)?.listings;
     return new Map(keys.map(([path, key]) => {
       const known = loaded?.get(path);
       return [path, known?.key === key ? known : decodeListing(key, this.get(key))];
@@ -75,10 +85,10 @@ export class Store implements Disposable {
   }
 
   /** The listings of the latest checkpoint, from which the next one starts. */
-  latestListings(loaded?: Map<string, Listing>): Map<string, Listing> {
+  latestListings(): Map<string, Listing> {
     const stored = infoAt(this.#file) && readCached(join(this.folder, "latest.json")) as Latest | undefined;
     this.#latest = Array.isArray(stored?.listings) ? stored : undefined;
-    return this.listings(this.#latest?.listings ?? [], loaded);
+    return this.listings(this.#latest?.listings ?? []);
   }
 
   /** Saves the listings, and all that was put. Now and then it drops what no checkpoint needs any more. */
@@ -87,6 +97,7 @@ export class Store implements Disposable {
     for (const [path, listing] of listings) keys.push([path, listing.key ??= this.put(encodeListing(listing))]);
     if (this.#isWriting) this.#database!.exec("COMMIT");
     this.#isWriting = false;
+    remember(this.folder, listings);
 
     const earlier = this.#latest;
     const addedBytes = earlier ? earlier.addedBytes + this.#addedBytes : 0;

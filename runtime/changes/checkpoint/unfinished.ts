@@ -12,7 +12,7 @@ export function storeFolderOf(home: HomeFolders, workspace: string): string {
 export function unfinishedIn(storeFolder: string): string[] {
   try {
     const names = Array.from(Deno.readDirSync(join(storeFolder, "running")), ({ name }) => name);
-    return names.filter((name) => name.endsWith(".lock")).map((name) => name.slice(0, -".lock".length)).sort();
+    return names.filter((name) => name.endsWith(".json")).map((name) => name.slice(0, -".json".length)).sort();
   } catch {
     return [];
   }

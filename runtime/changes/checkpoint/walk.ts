@@ -12,6 +12,8 @@ import {
   isCurrent,
   type Listing,
   modeOf,
+  ownerOf,
+  PERMISSIONS,
   type Snapshot,
   timeOf,
 } from "./snapshot.ts";
@@ -32,11 +34,9 @@ interface WalkOptions {
   earlier: Map<string, Listing>;
   /** After a command: the snapshot from before it. Its gaps stay gaps, and its folders are listed whatever their size. */
   before?: Snapshot;
-  /** Is called before a folder is examined. It may know that the earlier listing is still true. */
-  vouchesFor?(place: Place, listing: Listing | undefined): boolean;
 }
 
-export function* walk(coverage: Coverage, { earlier, before, vouchesFor }: WalkOptions): Work<Walked> {
+export function* walk(coverage: Coverage, { earlier, before }: WalkOptions): Work<Walked> {
   const walked: Walked = { listings: new Map(), gaps: new Map(), places: new Map() };
   const uncoveredBefore = new Set(Array.from(before?.gaps.values() ?? [], ({ identity }) => identity));
   const ordinary = [...coverage.roots];
@@ -54,10 +54,8 @@ export function* walk(coverage: Coverage, { earlier, before, vouchesFor }: WalkO
       return void walked.gaps.set(path, { reason: "excluded" });
     }
     const known = earlier.get(path);
-    const isWanted = place.covers !== "named" || place.patterns.canMatch;
-    const vouched = isWanted && vouchesFor?.(place, known) ? known : undefined;
-    const info = vouched ? undefined : quietInfoAt(place.absolute);
-    const identity = info ? identityOf(info) : vouched?.identity;
+    const info = quietInfoAt(place.absolute);
+    const identity = info && identityOf(info);
     // Undo would remove a folder that seems new, so one that was only moved from an uncovered place stays uncovered.
     const isMoved = !wasListed && identity !== undefined && uncoveredBefore.has(identity) && !isIgnoredPlace(place);
     if (isMoved && place.covers !== "all") place.covers = "named";
@@ -68,7 +66,7 @@ export function* walk(coverage: Coverage, { earlier, before, vouchesFor }: WalkO
     const most = wasListed ? Infinity : room;
     try {
       const isUsable = known && known.filter === filter && known.entries.length <= most;
-      if (isUsable && (vouched || (info && isStillTrue(known, place, info)))) return known;
+      if (isUsable && info && isStillTrue(known, place, info)) return known;
       const listing = read(place, filter, known, most);
       if (listing) return listing;
       if (!isIgnoredPlace(place)) walked.gaps.set(path, { reason: "count", identity });
@@ -101,8 +99,9 @@ export function* walk(coverage: Coverage, { earlier, before, vouchesFor }: WalkO
 /** A link that is swapped in could mislead this, but only into keeping what was known: nothing that it sees is stored. */
 function isStillTrue(listing: Listing, place: Place, info: Deno.FileInfo): boolean {
   if (listing.stamp !== stampOf(info) || listing.mode !== modeOf(info) || !info.isDirectory) return false;
-  return listing.entries.every((entry) => {
-    if (entry.kind === "directory" || entry.kind === "unnamed") return true;
+  const files = listing.entries.filter(({ kind }) => kind !== "directory" && kind !== "unnamed");
+  if (libc && files.length > 1) return areCurrentByStatx(libc, place.absolute, files);
+  return files.every((entry) => {
     const now = quietInfoAt(absoluteIn(place, entry.name));
     return now !== undefined && isCurrent(entry, now);
   });
@@ -127,7 +126,15 @@ function read(place: Place, filter: string | undefined, known: Listing | undefin
       else if (isLossy) entries.push(bareEntry(name, "unnamed"));
     }
     const mode = lockedModeOf(place.absolute) ?? modeOf(info);
-    return { stamp, identity: identityOf(info), mode, mtime: timeOf(info.mtime), filter, entries };
+    return {
+      stamp,
+      identity: identityOf(info),
+      mode,
+      mtime: timeOf(info.mtime),
+      owner: ownerOf(info),
+      filter,
+      entries,
+    };
   });
 }
 
@@ -144,7 +151,7 @@ function entryOf(folder: string, name: string, info: Deno.FileInfo, known: Entry
     ctime: timeOf(info.ctime),
     inode: info.ino ?? 0,
     isSettling: isSettling(info),
-    isShared: (info.nlink ?? 1) > 1,
+    owner: ownerOf(info),
     digest: kind === "symlink" ? linkDigestAt(`${folder}/${name}`) : undefined,
     pieces: undefined,
   };
@@ -158,9 +165,65 @@ function linkDigestAt(path: string): string | undefined {
   }
 }
 
-function quietInfoAt(path: string): Deno.FileInfo | undefined {
+export function quietInfoAt(path: string): Deno.FileInfo | undefined {
   try {
     return Deno.lstatSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+// From open(2) and statx(2). The layout of `struct statx` is the same on every processor.
+const O_PATH_CLOEXEC = 0o12000000;
+const AT_SYMLINK_NOFOLLOW = 0x100;
+const STATX_BASIC_STATS = 0x7ff;
+const OFFSETS = { mode: 28, inode: 32, size: 40, ctime: 96, mtime: 112 };
+
+const libc = openLibc();
+const encoder = new TextEncoder();
+const pathBytes = new Uint8Array(8192);
+const statxBytes = new Uint8Array(256);
+const statx = new DataView(statxBytes.buffer);
+
+/** Does what `isCurrent` does in half the time that Deno's `lstat` takes, which is most of a checkpoint's cost. */
+function areCurrentByStatx(calls: NonNullable<typeof libc>, folder: string, files: Entry[]): boolean {
+  const descriptor = calls.open(cString(folder), O_PATH_CLOEXEC);
+  if (descriptor < 0) return false;
+  const areCurrent = files.every((entry) =>
+    !entry.isSettling &&
+    calls.statx(descriptor, cString(entry.name), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, statxBytes) === 0 &&
+    entry.size === numberAt(OFFSETS.size) && entry.inode === numberAt(OFFSETS.inode) &&
+    entry.mode === (statx.getUint16(OFFSETS.mode, true) & PERMISSIONS) &&
+    entry.mtime === millisecondsAt(OFFSETS.mtime) &&
+    // Deno gives `ctime` in whole seconds.
+    entry.ctime === 1000 * numberAt(OFFSETS.ctime)
+  );
+  calls.close(descriptor);
+  return areCurrent;
+}
+
+/** The bytes last until the next call. */
+function cString(text: string): Uint8Array<ArrayBuffer> {
+  pathBytes[encoder.encodeInto(text, pathBytes).written] = 0;
+  return pathBytes;
+}
+
+function numberAt(offset: number): number {
+  return statx.getUint32(offset, true) + 2 ** 32 * statx.getUint32(offset + 4, true);
+}
+
+function millisecondsAt(offset: number): number {
+  return 1000 * numberAt(offset) + Math.floor(statx.getUint32(offset + 8, true) / 1e6);
+}
+
+function openLibc() {
+  if (Deno.build.os !== "linux") return undefined;
+  try {
+    return Deno.dlopen("libc.so.6", {
+      open: { parameters: ["buffer", "i32"], result: "i32" },
+      statx: { parameters: ["i32", "buffer", "i32", "u32", "buffer"], result: "i32" },
+      close: { parameters: ["i32"], result: "i32" },
+    }).symbols;
   } catch {
     return undefined;
   }
