@@ -1,5 +1,6 @@
 import { defineTool, pathArg, runShell, z } from "toolcrib";
 
+const DEFAULT_MS = 15_000;
 const LONGEST_MS = 600_000;
 
 export default defineTool({
@@ -8,17 +9,22 @@ export default defineTool({
   classification: "DESTRUCTIVE",
   permissions: { run: ["sh"] },
   limits: { timeoutMs: LONGEST_MS + 5_000 },
+  background: true,
   inputSchema: z.strictObject({
     command: z.string().min(1).describe("The command line"),
     cwd: pathArg().optional().describe("The folder to start in"),
-    timeoutMs: z.int().min(1).max(LONGEST_MS).default(15_000).describe("When to end it"),
+    timeoutMs: z.int().min(1).max(LONGEST_MS).optional()
+      .meta({ default: DEFAULT_MS, description: "When to end it; a job has no default" }),
+    background: z.boolean().optional().describe("Return a job at once, for shell_job to follow"),
   }),
   outputSchema: z.object({
     status: z.number(),
     stdout: z.string(),
     stderr: z.string(),
-    hint: z.string().optional(),
-    job: z.string().optional(),
-  }),
-  execute: ({ command, cwd, timeoutMs }, { output }) => runShell(command, { cwd, timeoutMs, output }),
+    hint: z.string(),
+    job: z.string(),
+  }).partial(),
+  execute({ command, cwd, background, timeoutMs = background ? Infinity : DEFAULT_MS }, { output }) {
+    return runShell(command, { cwd, timeoutMs, output });
+  },
 });

@@ -24,6 +24,11 @@ export interface Attempt {
   grants?: string[];
   changed?: string[];
   changeId?: string;
+  /** A background call has two records with the id of its job, for the start and for the end. */
+  job?: string;
+  jobEvent?: "start" | "end";
+  /** The exit status of a job that has ended. */
+  status?: number;
   outcome?: "success" | ErrorCode;
   error?: string;
   durationMs?: number;

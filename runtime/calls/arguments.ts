@@ -45,7 +45,8 @@ export function receive(raw: unknown): JsonObject {
 }
 
 /** Repairs, validates and normalises a call's arguments. Throws if they are invalid, or a path is out of bounds. */
-export function prepare({ inputSchema, name }: Manifest, raw: JsonObject, context: WorkspaceContext): Arguments {
+export function prepare(manifest: Manifest, raw: JsonObject, context: WorkspaceContext): Arguments {
+  const { inputSchema, name } = manifest;
   const value = repaired(inputSchema, raw, checkExtent);
   checkExtent(value);
   if (!checkers.has(inputSchema)) checkers.set(inputSchema, checker(structureOf(inputSchema)));
@@ -61,7 +62,14 @@ export function prepare({ inputSchema, name }: Manifest, raw: JsonObject, contex
       return normal;
     }) as JsonObject;
   const given = normalised(value);
-  return { given, args: normalised(withDefaults(inputSchema, given)), paths, folders };
+  const args = normalised(withDefaults(inputSchema, given));
+  // A job has no time limit unless the call gives one, so a prompt must not show the default.
+  if (asksForJob(manifest, given) && given.timeoutMs === undefined) delete args.timeoutMs;
+  return { given, args, paths, folders };
+}
+
+export function asksForJob(manifest: Manifest, given: JsonObject): boolean {
+  return manifest.background === true && given.background === true;
 }
 
 /** A tool gets paths without the final slash, and so could make a file where the caller meant a new folder. */

@@ -72,7 +72,8 @@ export class Executor {
   ): Promise<Outcome> {
     const { tool, context, spec, caller, given, through } = call;
     const owner = [caller.session, tool.manifest.name, context.workspace.path, caller.feature].join("\n");
-    const run = { ...options, args: given, config: context.configOf(tool), owner, nested: through.length > 0 };
+    const kind = { nested: through.length > 0, isJob: call.job !== undefined };
+    const run = { ...options, ...kind, args: given, config: context.configOf(tool), owner };
     try {
       return await this.sandbox.run(spec, run, handlers);
     } finally {

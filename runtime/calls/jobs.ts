@@ -2,7 +2,7 @@
 import type { JobInfo } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
-import type { Call } from "./call.ts";
+import { type Call, throwIfCancelled } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import type { OutputLog } from "./output.ts";
 
@@ -68,6 +68,14 @@ export class Jobs implements AsyncDisposable {
     const owner = ownerOf(call.caller);
     const scope = scopeOf(call);
     return [...this.#jobs].filter((job) => job.owner === owner && job.scope === scope);
+  }
+
+  /** Throws unless the caller is still there, and may start one more job. */
+  requireRoom(call: Call): void {
+    throwIfCancelled(call);
+    const running = [...this.#jobs].filter(({ owner, isRunning }) => isRunning && owner === ownerOf(call.caller));
+    if (running.length < LIMITS.runningJobs) return;
+    throw new ToolError(`${LIMITS.runningJobs} jobs are running already. Stop one with shell_job.`, "LIMIT");
   }
 
   add(job: Job): void {

@@ -9,6 +9,7 @@ import {
 } from "../core/manifest.ts";
 import { messageOf } from "../core/result.ts";
 import { propertiesOf } from "../core/schema/branches.ts";
+import { checker } from "../core/schema/check.ts";
 import { didYouMean } from "../core/wording.ts";
 import { asOneObject, portable } from "./portable_schema.ts";
 
@@ -49,6 +50,7 @@ const DEFINITION: Record<string, Field> = {
   sensitive: listOf(/./, "argument names"),
   preview: flag,
   alwaysAsk: flag,
+  background: flag,
   enabled: flag,
   vault: flag,
 };
@@ -93,6 +95,7 @@ export function readManifest(described: unknown, defaultName: string): Manifest 
   };
   checkPermissions(manifest);
   checkSchemas(manifest);
+  if (manifest.background) checkBackground(manifest);
   return manifest;
 }
 
@@ -148,5 +151,12 @@ function checkSchemas({ inputSchema, outputSchema }: Manifest): void {
   if (outputSchema) attempt("outputSchema", () => portable(outputSchema));
   if (Object.hasOwn(propertiesOf(input), "workspace")) {
     throw new Error('The argument name "workspace" is reserved for choosing among workspaces. Rename it.');
+  }
+}
+
+function checkBackground({ permissions, outputSchema }: Manifest): void {
+  if (!permissions.run?.length) throw new Error("A tool with `background: true` must declare permissions.run.");
+  if (outputSchema && checker(outputSchema)({ job: "j0" }).length > 0) {
+    throw new Error("A tool with `background: true` can give `{ job }` alone, so its outputSchema must allow that.");
   }
 }

@@ -40,6 +40,8 @@ export const LIMITS = {
   httpYieldMs: 60_000,
   httpIdleMinutes: 30,
   httpDrainMs: 10_000,
+  runningJobs: 16,
+  jobMs: 604_800_000,
   endedJobs: 32,
   jobOutputChars: 4 * MB,
   allJobOutputChars: 32 * MB,

@@ -56,6 +56,8 @@ export interface Manifest {
   sensitive: string[];
   preview: boolean;
   alwaysAsk: boolean;
+  /** A call with the argument `background: true` runs as a job. */
+  background?: boolean;
   enabled?: boolean;
   vault?: boolean;
   /** For another server's tool: its names there, where the server is, and the variables whose values it was given. */

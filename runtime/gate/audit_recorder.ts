@@ -15,7 +15,8 @@ export class AuditRecorder {
   readonly #hidden: Hidden = { fields: [], values: [] };
   #ticket?: PendingAttempt;
 
-  constructor(private readonly log: AuditLog, { name, caller, through }: CallRequest) {
+  constructor(private readonly log: AuditLog, private readonly request: CallRequest) {
+    const { name, caller, through } = request;
     const { frontend, session, principal, feature, featureName, dryRun } = caller;
     const tool = typeof name === "string" ? name : `(${typeof name})`;
     this.#attempt = {
@@ -50,6 +51,16 @@ export class AuditRecorder {
   /** Logs that the call is about to have effects. Throws if it cannot, which stops the call. */
   begin(): void {
     this.#ticket ??= this.log.begin(this.#attempt, this.#hidden);
+  }
+
+  /** Begins a second record, for the job that this call starts. Throws if it cannot, which stops the call. */
+  forJob(): AuditRecorder {
+    const recorder = new AuditRecorder(this.log, this.request);
+    Object.assign(recorder.#hidden, this.#hidden);
+    recorder.note({ ...this.#attempt, jobEvent: "end" });
+    recorder.begin();
+    this.note({ jobEvent: "start" });
+    return recorder;
   }
 
   /** Writes the record, and gives the result as the caller may see it. */

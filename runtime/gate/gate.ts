@@ -1,4 +1,5 @@
 import type { AuditLog } from "../audit/log.ts";
+import { asksForJob } from "../calls/arguments.ts";
 import { type Call, type CallRequest, isPreviewed, onlyReads } from "../calls/call.ts";
 import type { Executor } from "../calls/executor.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
@@ -10,6 +11,7 @@ import { AuditRecorder } from "./audit_recorder.ts";
 import type { Authorizer } from "./authorizer.ts";
 import { dryRun } from "./dry_run.ts";
 import type { Hooks } from "./hooks.ts";
+import type { JobGate } from "./job_gate.ts";
 import { reserveSlot } from "./rate_limit.ts";
 import { enforcePolicy, resolveCall } from "./resolve_call.ts";
 import { WriteQueue } from "./write_queue.ts";
@@ -26,6 +28,7 @@ export class Gate {
     private readonly audit: AuditLog,
     private readonly home: HomeFolders,
     private readonly warn: (line: string) => void,
+    private readonly jobGate: () => Promise<JobGate>,
   ) {
     this.#writeQueue = new WriteQueue(home);
   }
@@ -48,6 +51,8 @@ export class Gate {
     let verdict = enforcePolicy(call, undefined, recorder);
     await this.hooks.beforeCall(call);
     await using rateSlot = await reserveSlot(call, this.home);
+    const isJob = asksForJob(call.tool.manifest, call.given);
+    if (isJob) return await (await this.jobGate()).start({ call, verdict, recorder }, rateSlot);
     using _promptTurn = await this.#writeQueue.waitToAsk(call, verdict);
     using writeTurn = await this.#writeQueue.waitToWrite(call);
 

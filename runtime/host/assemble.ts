@@ -96,7 +96,11 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     home,
   });
   const executor = new Executor(sandbox, catalog, services);
-  const gate: Gate = new Gate(tools, hooks, authorizer, executor, audit, home, warn);
+  const loadJobGate = async () => {
+    const { JobGate } = await import("../gate/job_gate.ts");
+    return new JobGate({ authorizer, executor, workspaces, jobs, warn });
+  };
+  const gate: Gate = new Gate(tools, hooks, authorizer, executor, audit, home, warn, loadJobGate);
   return {
     home,
     workspaces,

@@ -48,6 +48,8 @@ export interface Run {
   protectedPaths: ProtectedPaths & { version: number | string };
   /** Calls share a process only if they have the same owner. */
   owner: string;
+  /** It runs in the background, and takes no place in the queue. */
+  isJob?: boolean;
   /** Whether the process may serve, or may have served, another call. */
   warm: boolean;
   /** The call was made by a tool. It skips the queue, where it could wait for its caller, unless its tool is stateful. */
@@ -132,7 +134,7 @@ export class Sandbox implements AsyncDisposable {
 
   async run(spec: ProcessSpec, run: Run, handlers: CallHandlers): Promise<Outcome> {
     const { owner, warm, args, config } = run;
-    const skipsQueue = run.nested && !spec.stateful;
+    const skipsQueue = run.isJob || (run.nested && !spec.stateful);
     using _slot = skipsQueue ? undefined : await this.#waitForSlot(spec, run, handlers.signal);
     const request: Request = { type: "run", args, config, outputBytes: spec.limits.outputBytes };
     this.#maintainCache(spec);

@@ -38,6 +38,8 @@ export interface ToolDefinition<Input extends Schema = Schema, Output extends Sc
   sensitive?: readonly string[];
   /** The tool changes files through `ctx.files` alone, so its diff can be shown before anyone approves it. */
   preview?: boolean;
+  /** A call with the argument `background: true` gives `{ job }` at once. It needs `permissions.run`. */
+  background?: boolean;
   /** `false` keeps the tool unlisted until `toolcrib enable`. */
   enabled?: boolean;
   /** The tool is listed, and works, only where there is a vault. */

@@ -8,6 +8,7 @@ export interface ShellOptions {
   args?: string[];
   /** The folder in which it starts, relative to the workspace. */
   cwd?: string;
+  /** `Infinity` leaves only the call's own limit. */
   timeoutMs?: number;
   /** With `ctx.output`, the caller sees the output while the command runs, and can page through what was cut. */
   output?: Output;
@@ -28,7 +29,7 @@ const KEPT_BYTES = 7_000;
 const QUOTED_CHARS = 2_000;
 /** Linux takes no longer argument. */
 const LONGEST_ARGUMENT = 128 * 1024 - 1;
-/** A background job may hold the pipes open. It ends with the call. */
+/** What the command started with `&` may hold the pipes open. It ends with the call. */
 const DRAIN_MS = 100;
 
 /** Runs a command with the policy's shell in the workspace, with no input. It needs `permissions.run: ["sh"]`. */
@@ -89,6 +90,7 @@ function checkPassable(text: string): void {
 }
 
 function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  if (ms === Infinity) return work;
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => resolve(undefined), ms);
     work.then(resolve, reject).finally(() => clearTimeout(timer));

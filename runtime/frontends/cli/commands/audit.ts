@@ -76,7 +76,9 @@ function showRecords(records: AuditRecord[]): void {
   print([stdoutPalette.dim(head), ...body].join("\n"));
 }
 
-function outcomeInWords({ outcome, dryRun, count = 1 }: AuditRecord): string | undefined {
+function outcomeInWords({ outcome, dryRun, job, jobEvent, status, count = 1 }: AuditRecord): string | undefined {
+  if (jobEvent === "start") return `${outcome} (started job ${job})`;
+  if (job) return `${outcome} (job ${job}${status ? `, status ${status}` : ""})`;
   if (dryRun) return `${outcome} (dry run)`;
   return count > 1 ? `${outcome} (${count} times)` : outcome;
 }

@@ -1,0 +1,127 @@
+// The gate's steps for a call with `background: true`. It is approved first, answers at once, and goes on as a job.
+import type { Authorization } from "../approvals/approvals.ts";
+import type { Call } from "../calls/call.ts";
+import type { Executor } from "../calls/executor.ts";
+import { type Ending, isOneShot, Job, type Jobs } from "../calls/jobs.ts";
+import { OutputLog } from "../calls/output.ts";
+import { verdictOn } from "../calls/verdict.ts";
+import { canonicalJson, isObject } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import { type CallResult, failureOf, type Success, ToolError } from "../core/result.ts";
+import { deniedChanges, prepareToDecide, type Verdict } from "../policy/decide.ts";
+import type { WorkspaceRegistry } from "../workspace/registry.ts";
+import type { AuditRecorder } from "./audit_recorder.ts";
+import type { Authorizer } from "./authorizer.ts";
+import { dryRun } from "./dry_run.ts";
+import type { RateSlot } from "./rate_limit.ts";
+
+interface Dependencies {
+  authorizer: Authorizer;
+  executor: Executor;
+  workspaces: WorkspaceRegistry;
+  jobs: Jobs;
+  warn(line: string): void;
+}
+
+const POLICY_CHECK_MS = 1_000;
+
+export class JobGate {
+  constructor(private readonly parts: Dependencies) {}
+
+  /** Throws to refuse the call. What goes wrong later is the job's `error`. */
+  async start(
+    asking: { call: Call; verdict: Verdict; recorder: AuditRecorder },
+    rateSlot: RateSlot,
+  ): Promise<Success> {
+    const { authorizer, executor, jobs } = this.parts;
+    const { call, verdict, recorder } = asking;
+    if (call.caller.dryRun) return await dryRun(executor, call, verdict, undefined);
+    if (isOneShot(call)) {
+      throw new ToolError(
+        'A job ends with toolcrib, and "toolcrib call" ends at once, so nothing was run. Leave out background, or ' +
+          'start the job in "toolcrib repl", a script or an MCP client.',
+        "INVALID_INPUT",
+      );
+    }
+    jobs.requireRoom(call);
+    const authorization = await authorizer.authorize(asking);
+    await rateSlot.spend();
+
+    // Another job may have started, or the caller may have left, while a person was asked.
+    jobs.requireRoom(call);
+    const job = new Job(call, new OutputLog());
+    recorder.note({ job: job.id });
+    const endRecorder = recorder.forJob();
+    jobs.add(job);
+    this.#runToEnd(job, asJob(call, job), authorization, endRecorder);
+    return { success: true, data: { job: job.id } };
+  }
+
+  /** Never rejects. */
+  async #runToEnd(job: Job, call: Call, authorization: Authorization, recorder: AuditRecorder): Promise<void> {
+    const { warn } = this.parts;
+    const timer = setInterval(() => this.#stopIfForbidden(job, call), POLICY_CHECK_MS);
+    const outcome = await this.#run(call, authorization).catch(failureOf);
+    clearInterval(timer);
+    const wasTold = job.signal.aborted && !outcome.success && outcome.code === "CANCELLED";
+    recorder.note({ status: endingOf(outcome).status });
+    const result = recorder.end(wasTold ? failureOf(job.signal.reason) : outcome, warn);
+    if (!result.success && !wasTold) warn(`Job ${job.id}: ${result.error}`);
+    job.finish(endingOf(result));
+  }
+
+  async #run(call: Call, { isOwnYes }: Authorization): Promise<Success> {
+    // The job's masks must last, so they come from a scan of the workspace as it is now.
+    call.context.expireScans();
+    const { result, changes } = await this.parts.executor.run(call, { warm: false, confirmed: isOwnYes });
+    if (changes) throw new ToolError("A job cannot change files through ctx.files, so those changes were not made.");
+    return result;
+  }
+
+  async #stopIfForbidden(job: Job, call: Call): Promise<void> {
+    // A policy that is not valid, as in the middle of an edit, says nothing new about the job.
+    const context = await this.parts.workspaces.current(call.context.workspace.name).catch(() => call.context);
+    if (context === call.context) return;
+    const why = await objectionTo({ ...call, context }, call).catch(() => "the policy can no longer judge it");
+    if (why === undefined || !job.isRunning || job.signal.aborted) return;
+    this.parts.warn(`Job ${job.id} is stopped, because ${why}.`);
+    job.stop(why);
+  }
+}
+
+/** The call, cut loose from the request that made it. Only the policy's own time limit holds for it. */
+function asJob(call: Call, job: Job): Call {
+  const { spec, context, caller } = call;
+  const limits = { ...spec.limits, timeoutMs: context.policy.limits.timeoutMs ?? LIMITS.jobMs };
+  const unheard = { onProgress: undefined, onLog: undefined, confirm: undefined, ask: undefined };
+  return { ...call, job, spec: { ...spec, limits }, caller: { ...caller, ...unheard, signal: job.signal } };
+}
+
+/** A clause that says why a job cannot go on under a new policy, if it cannot. */
+async function objectionTo(now: Call, started: Call): Promise<string | undefined> {
+  const { context, subject, args, caller: { principal, feature } } = now;
+  if (hasToken(started) && !hasToken(now)) return `the policy no longer gives the token ${principal} its feature`;
+  await prepareToDecide(context.policy, subject, args, feature);
+  const { permission, reason } = verdictOn(now);
+  if (permission === "DENY") return `the policy now denies it: ${reason}`;
+  if (confinementOf(now) !== confinementOf(started)) return "the policy has changed what it may reach";
+}
+
+function hasToken({ context, caller }: Call): boolean {
+  return context.policy.tokens.some(({ name, featureName }) =>
+    name === caller.principal && featureName === caller.featureName
+  );
+}
+
+function confinementOf({ context, tool, subject, caller }: Call): string {
+  const { policy } = context;
+  const { grants } = context.specOf(tool, caller.principal);
+  const protection = [policy.protect, policy.unprotect, policy.pinnedProtect, deniedChanges(policy, subject)];
+  return canonicalJson([grants, protection]);
+}
+
+function endingOf(result: CallResult): Ending {
+  if (!result.success) return { state: result.code === "CANCELLED" ? "stopped" : "failed", error: result.error };
+  const { status, hint } = isObject(result.data) ? result.data : {};
+  return { state: "ended", ...typeof status === "number" && { status }, ...typeof hint === "string" && { hint } };
+}
