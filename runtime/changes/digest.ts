@@ -1,10 +1,12 @@
 // A digest is text that is the same for the same content: a file's bytes, a link's target, a folder's names and all
-// beneath. A very large file is identified by its size and time instead, so that it need not be read.
+// beneath. A very large file is identified by its size and time instead, so that it need not be read. Git's index is
+// identified by what it tracks, since `git status` and editors keep rewriting the rest.
 import { isMissing } from "../core/files/disk.ts";
 import { Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { absoluteOf, childOf } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
 import { nativeSha256, sha256 } from "../core/sha256.ts";
+import { GitIndex } from "./git/index_file.ts";
 
 const PIECE_BYTES = 2 ** 20;
 /** Up to this size, hashing in JavaScript is quicker than loading node:crypto. */
@@ -21,6 +23,13 @@ export const EMPTY_FOLDER_DIGEST = `folder ${sha256("[]")}`;
 export function isLeftUnread(size: number, mode: number | null, largestRead: number = LIMITS.wholeFileBytes): boolean {
   const isUnreadable = !((mode ?? OWNER_READ) & OWNER_READ) && Deno.uid() !== 0;
   return size > largestRead || isUnreadable;
+}
+
+/** The digest that `digestAt` gives for a file that holds `bytes`, and the plain hash of those. */
+export function digestOfBytes(bytes: Uint8Array): { digest: string; hash: string } {
+  const hash = hashOf(bytes);
+  const index = GitIndex.parse(bytes);
+  return { digest: index ? hashOf(index.essence()) : hash, hash };
 }
 
 export function largeDigest(size: number, mtime: number | undefined): string {
@@ -65,12 +74,14 @@ export async function withPauses<T>(work: Work<T>): Promise<T> {
   }
 }
 
-/**
- * Staged content and older journals hash even very large files, so a full hash is tried if the first digest differs.
- */
+/** Staged content and older journals have the plain hash of any file, so that is tried if the first digest differs. */
 function* comparing(draft: Draft, path: string, digest: string): Work<boolean> {
   if ((yield* digesting(draft, path, LIMITS.wholeFileBytes)) === digest) return true;
   if (digest.startsWith("large ")) return false;
+  const entry = draft.get(path);
+  if (entry?.kind === "file" && "info" in entry && !isLeftUnread(entry.info.size, entry.info.mode)) {
+    return hashOf(Deno.readFileSync(absoluteOf(draft.root, entry.source))) === digest;
+  }
   const holdsLargeFile = draft.tree(path).some(([inner]) => draft.sizeOf(inner) > LIMITS.wholeFileBytes);
   return holdsLargeFile && (yield* digesting(draft, path, Infinity)) === digest;
 }
@@ -79,7 +90,7 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   yield;
   const entry = draft.get(path);
   if (!entry) return "absent";
-  if ("data" in entry) return hashOf(entry.data);
+  if ("data" in entry) return digestOfBytes(entry.data).digest;
   if (entry.kind === "directory") {
     const inner: string[][] = [];
     for (const name of [...draft.list(path).keys()].sort()) {
@@ -91,11 +102,15 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   if (entry.kind !== "file") return entry.kind === "symlink" ? `link ${Deno.readLinkSync(source)}` : "special";
   const { size, mtime, mode } = entry.info;
   if (isLeftUnread(size, mode, largestRead)) return largeDigest(size, mtime?.getTime());
-  if (size <= PIECE_BYTES) return hashOf(Deno.readFileSync(source));
+  if (size <= PIECE_BYTES) return digestOfBytes(Deno.readFileSync(source)).digest;
   const hash = nativeSha256();
   using file = Deno.openSync(source);
   const buffer = new Uint8Array(PIECE_BYTES);
-  for (let count; (count = file.readSync(buffer)) !== null; yield) hash.update(buffer.subarray(0, count));
+  for (let count, isFirst = true; (count = file.readSync(buffer)) !== null; isFirst = false, yield) {
+    const mayBeIndex = isFirst && size <= LIMITS.wholeFileBytes && GitIndex.isSignature(buffer);
+    if (mayBeIndex) return digestOfBytes(Deno.readFileSync(source)).digest;
+    hash.update(buffer.subarray(0, count));
+  }
   return hash.digest("hex");
 }
 

@@ -3,7 +3,7 @@ import { lchownSync, lutimesSync } from "node:fs";
 import { join } from "node:path";
 import { writeAll } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { hashOf, isLeftUnread, largeDigest, type Work } from "../digest.ts";
+import { digestOfBytes, hashOf, isLeftUnread, largeDigest, type Work } from "../digest.ts";
 import { attempt } from "../renames.ts";
 import { absoluteIn, type Coverage, type Place } from "./coverage.ts";
 import { type OpenFile, openFile } from "./exact_read.ts";
@@ -73,8 +73,11 @@ function* copied(place: Place, entry: Entry, store: Store): Work<Entry> {
     return { ...entry, size, digest: largeDigest(size, entry.mtime), pieces };
   }
   const bytes = file.read(file.size);
-  const digest = hashOf(bytes);
-  if (bytes.length <= PIECE_BYTES) return { ...entry, size: bytes.length, digest: store.put(bytes, digest) };
+  const { digest, hash } = digestOfBytes(bytes);
+  if (bytes.length <= PIECE_BYTES) {
+    store.put(bytes, hash);
+    return { ...entry, size: bytes.length, digest, pieces: digest === hash ? undefined : [hash] };
+  }
   for (let at = 0; at < bytes.length; at += PIECE_BYTES, yield) {
     pieces.push(store.put(bytes.subarray(at, at + PIECE_BYTES)));
   }
@@ -91,9 +94,9 @@ export function* examine(
   using file = tryToOpen(place, entry);
   if (!file) return undefined;
   if (file.size <= LIMITS.wholeFileBytes) {
-    const hash = hashOf(file.read(file.size));
-    const digest = isLeftUnread(file.size, entry.mode) ? largeDigest(file.size, entry.mtime) : hash;
-    return { digest, isSame: hash === earlier?.digest };
+    const read = digestOfBytes(file.read(file.size)).digest;
+    const digest = isLeftUnread(file.size, entry.mode) ? largeDigest(file.size, entry.mtime) : read;
+    return { digest, isSame: read === earlier?.digest };
   }
   let isSame = earlier?.size === file.size;
   for (const piece of earlier ? piecesOf(earlier) : []) {

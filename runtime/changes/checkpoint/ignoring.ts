@@ -4,11 +4,10 @@ import { basename, dirname, join, resolve } from "node:path";
 import { infoAt, realPathOf, targetInfoAt } from "../../core/files/disk.ts";
 import { type IgnoreRule, parseIgnoreRules } from "../../core/files/ignore_rules.ts";
 import { ancestorsOf, childOf, nameOf, parentOf, relativeTo } from "../../core/files/relative_path.ts";
+import { indexAt } from "../git/repositories.ts";
 import { readSmallFile } from "./exact_read.ts";
-import { trackedIn } from "./tracked_paths.ts";
 
 const LARGEST_RULES_BYTES = 2 ** 20;
-const LARGEST_INDEX_BYTES = 256 * 2 ** 20;
 
 /** All that was read to decide what is ignored, so that the same is decided after a command has changed those files. */
 export interface IgnoreFacts {
@@ -119,7 +118,8 @@ export class Ignoring {
     try {
       const files = Array.from(Deno.readDirSync(gitFolder), ({ name }) => join(gitFolder, name));
       return files.filter((file) => /^(index|sharedindex\.\w+)$/.test(basename(file)))
-        .map((file) => trackedIn(readSmallFile(file, file, LARGEST_INDEX_BYTES) ?? new Uint8Array()));
+        .flatMap((file) => indexAt(file) ?? [])
+        .map((index) => (path) => index.at(path).length + index.beneath(path).length > 0);
     } catch {
       return [];
     }
