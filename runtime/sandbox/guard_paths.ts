@@ -16,9 +16,11 @@ import { isRepository } from "./walls/wall_spec.ts";
 /** Most repositories lack these, and a program that made one would choose what git runs. */
 const NEW_GIT_SETTINGS = ["hooks", "commondir", "config.worktree"];
 
-interface Guard {
+export interface Guard {
   /** Paths for the wall to mount read-only. */
   placeholders: string[];
+  /** The first of the paths in its snapshot that has been written to. */
+  firstTampered(): string | undefined;
   /** Call it once the process has ended. Returns a sentence for each repair that it had to make. */
   release(): string[];
 }
@@ -26,7 +28,9 @@ interface Guard {
 /** `masksPaths` says whether the wall keeps a program away from the protected paths that exist. */
 export function guardPaths(confinement: Confinement, state: string, masksPaths: boolean): Guard {
   const locks = join(state, "locks");
-  const restore = new Snapshots(state).take(rootsToCopy(confinement, masksPaths));
+  const snapshots = new Snapshots(state);
+  const roots = rootsToCopy(confinement, masksPaths);
+  const restore = snapshots.take(roots);
   makePrivateFolder(locks);
   // Every host with a program running in this workspace shares the lock. The last to leave removes all placeholders.
   const ledgerPath = ledgerOf(confinement.workspace!, locks);
@@ -34,6 +38,7 @@ export function guardPaths(confinement: Confinement, state: string, masksPaths: 
   ledger.lockSync(false);
   return {
     placeholders: masksPaths ? pathsToReserve(confinement).flatMap((path) => makePlaceholder(path, ledger)) : [],
+    firstTampered: () => snapshots.firstTampered(roots),
     release() {
       try {
         return restore();

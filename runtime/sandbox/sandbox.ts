@@ -162,8 +162,12 @@ export class Sandbox implements AsyncDisposable {
     let outcome: Outcome;
     let repairs: string[];
     try {
+      using watch = run.isJob
+        ? await (await import("./job_watch.ts")).JobWatch.start(confinement, wall, spec.guestConfig.protection, guard)
+        : undefined;
       const process = this.#start(confinement, wall, spec, guard?.placeholders);
-      outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
+      const serve = (handlers: CallHandlers) => exchange(process, request, spec.limits.timeoutMs, handlers);
+      outcome = await (watch ? watch.over(process, handlers, serve) : serve(handlers));
       await process.end();
     } finally {
       repairs = guard?.release() ?? [];

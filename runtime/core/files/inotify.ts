@@ -15,6 +15,7 @@ const ONLYDIR = 0x1000000;
 const DONT_FOLLOW = 0x2000000;
 const ISDIR = 0x40000000;
 const WANTED = MODIFY | ATTRIB | CLOSE_WRITE | MOVED_FROM | MOVED_TO | CREATE | DELETE | DELETE_SELF | MOVE_SELF;
+const LISTING_CHANGE = MOVED_FROM | MOVED_TO | CREATE | DELETE;
 const NONBLOCK = 0o4000;
 const CLOEXEC = 0o2000000;
 /** The size of a `struct inotify_event` without its name. */
@@ -33,10 +34,14 @@ function openLibc() {
   });
 }
 
-interface FolderEvent {
+export interface FolderEvent {
   watch: number;
   /** The name of a file in the watched folder. It is absent if a folder has changed or events were lost. */
   file?: string;
+  /** The name of the file or folder, unless the event is about the watched folder itself. */
+  name?: string;
+  /** The name was made, removed or renamed, as opposed to a change of its content or mode. */
+  isListingChange?: boolean;
 }
 
 /**
@@ -94,7 +99,8 @@ export class Inotify implements Disposable {
         const nameStart = at + HEADER_BYTES;
         at = nameStart + view.getUint32(at + 12, true);
         const name = decoder.decode(buffer.subarray(nameStart, at)).replace(/\0+$/, "");
-        if (mask !== IGNORED) events.push({ watch, file: name && !(mask & ISDIR) ? name : undefined });
+        const file = name && !(mask & ISDIR) ? name : undefined;
+        if (mask !== IGNORED) events.push({ watch, file, name, isListingChange: (mask & LISTING_CHANGE) !== 0 });
       }
       if (events.length > max) return [{ watch: -1 }];
     }

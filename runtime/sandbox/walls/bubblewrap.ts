@@ -118,6 +118,14 @@ function mountsOf(spec: WallSpec): Mounts {
   return mounts;
 }
 
+/** The paths whose mounts take away what a mount above them gives. */
+export function coveredPathsOf(spec: WallSpec): { hidden: string[]; readOnly: string[] } {
+  const mounts = mountsOf(spec);
+  const withMode = (wanted: Mode) => [...mounts].filter(([, mode]) => mode === wanted).map(([path]) => path);
+  const readOnly = withMode("read").filter((path) => modeAt(mounts, dirname(path)) === "write");
+  return { hidden: withMode("hide"), readOnly };
+}
+
 /** The mode of the nearest mount at or above `path`. */
 function modeAt(mounts: Mounts, path: string): Mode | undefined {
   return mounts.get(path) ?? (path === "/" ? undefined : modeAt(mounts, dirname(path)));
