@@ -76,6 +76,11 @@ export class Host implements AsyncDisposable {
       { inputSchema: this.components.tools.info(tool, this.feature).inputSchema, sensitive: tool.manifest.sensitive };
   }
 
+  /** A tool's input schema as it declared it. The one in `list` is made for models, and marks no path. */
+  declaredSchema(name: string): JsonSchema {
+    return this.components.catalog.get(name)?.manifest.inputSchema ?? {};
+  }
+
   call(name: string, args: unknown, caller: Caller): Promise<CallResult> {
     return this.#track(caller, (caller) => this.components.gate.handleCall({ name, args, caller, through: [] }));
   }

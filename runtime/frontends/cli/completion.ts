@@ -64,7 +64,10 @@ async function candidatesFor(before: string[], partial: string, commands: Comman
     if (/^[{@]/.test(word)) return "@";
     return /^[\w.-]+=/.exec(word)?.[0] ?? "";
   });
-  const [words] = complete([wanted.tool, ...earlier, partial].join(" "), tools);
+  // The shell completes paths by itself, and only the REPL takes a value with no key.
+  const words = complete([wanted.tool, ...earlier, partial].join(" "), tools, [])[0].filter((word) =>
+    word.includes("=")
+  );
   return words.length === 0 && partial.includes("=") ? "files" : words.map((word) => word.trimEnd());
 }
 

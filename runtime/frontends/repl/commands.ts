@@ -1,4 +1,7 @@
 import { printableLine } from "../../core/printable.ts";
+import { ToolError } from "../../core/result.ts";
+import { hooksFor, showResult } from "../terminal/call_tool.ts";
+import { statusOfResult } from "../terminal/exit_status.ts";
 import { indent, table } from "../terminal/layout.ts";
 import { print } from "../terminal/output.ts";
 import { showTool, showToolList } from "../terminal/show_tools.ts";
@@ -14,9 +17,15 @@ export const CALL_SWITCHES = ["--json", "--dry-run"];
 export interface ReplCommand {
   summary: string;
   /** Its one operand, in brackets if it is optional. */
-  operand?: "TOOL" | "[TOOL]" | "[DIR]";
+  operand?: "TOOL" | "[TOOL]" | "[DIR]" | "[ID]" | "[COUNT]";
   switches?: string[];
-  run(session: Session, operand: string | undefined, switches: Set<string>): void | Promise<void>;
+  /** Gives an exit status if it has reported a failure itself. */
+  run(
+    session: Session,
+    operand: string | undefined,
+    switches: Set<string>,
+    signal: AbortSignal,
+  ): void | Promise<number | void>;
 }
 
 const exit: ReplCommand = {
@@ -37,6 +46,33 @@ export const COMMANDS: Record<string, ReplCommand> = {
     operand: "TOOL",
     switches: ["--json"],
     run: ({ host }, tool, switches) => showTool(host, tool!, { json: switches.has("--json") }),
+  },
+  history: {
+    summary: "List the changes that tools have made, newest first",
+    operand: "[COUNT]",
+    switches: ["--json"],
+    async run({ host }, count = "20", switches) {
+      if (!/^[1-9]\d*$/.test(count)) {
+        throw new ToolError(`history takes a whole number above 0, not "${count}".`, "INVALID_INPUT");
+      }
+      const { showHistory } = await import("../terminal/show_history.ts");
+      showHistory(host, { limit: Number(count), json: switches.has("--json") });
+    },
+  },
+  undo: {
+    summary: "Undo the latest change, or the one with this ID",
+    operand: "[ID]",
+    switches: CALL_SWITCHES,
+    async run({ host, dialogue, id: session }, id, switches, signal) {
+      if (host.workspaces.length > 1) {
+        throw new ToolError("undo works in one workspace. Here, write: undo_change workspace=NAME", "INVALID_INPUT");
+      }
+      const style = { json: switches.has("--json"), dryRun: switches.has("--dry-run") };
+      const caller = { frontend: "repl", session, signal, dryRun: style.dryRun, commanded: true } as const;
+      const result = await host.call("undo_change", { id }, { ...caller, ...hooksFor(dialogue, "undo_change") });
+      showResult(result, style);
+      return statusOfResult(result);
+    },
   },
   workspace: {
     summary: "Show the workspace, or switch to another",
@@ -66,6 +102,7 @@ function helpText(): string {
     "Call a tool:",
     ...indent(table([
       ["TOOL key=value ...", `read_file path="my notes.md" limit=20`],
+      ["TOOL VALUE key=value ...", "read_file notes.md limit=20"],
       ["TOOL JSON", `read_file {"path": "notes.md"}`],
       ["TOOL @FILE", "write_file @arguments.json"],
     ])),
@@ -75,6 +112,6 @@ function helpText(): string {
     "Commands (write .list, /list or :list if a tool has the same name):",
     ...indent(table(Object.entries(COMMANDS).map(([name, command]) => [usageOf(name, command), command.summary]))),
     "",
-    "Tab completes. Ctrl-C cancels the running call, or the line.",
+    "Tab completes names and paths. Ctrl-C cancels the running call, or the line.",
   ].join("\n");
 }

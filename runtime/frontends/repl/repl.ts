@@ -1,12 +1,13 @@
 import { dirname, join } from "node:path";
 import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";
-import type { HostOptions } from "../../host/host.ts";
+import type { Host, HostOptions } from "../../host/host.ts";
 import { homeFolders } from "../../state/home.ts";
 import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
 import { openDialogue } from "../terminal/dialogue.ts";
 import { EXIT } from "../terminal/exit_status.ts";
 import { printStderr, remark, stderrPalette, stdoutIsClosed } from "../terminal/output.ts";
+import { pathArgumentsOf } from "../terminal/schema_shape.ts";
 import { closeOnTermination, Interrupts } from "../terminal/signals.ts";
 import { complete } from "./complete.ts";
 import { runLine } from "./run_line.ts";
@@ -35,7 +36,7 @@ async function runInteractive(session: Session, interrupts: Interrupts): Promise
     const line = await session.dialogue.lines.read(stderrPalette.bold("toolcrib> "), {
       signal,
       history: history.lines,
-      complete: (text) => complete(text, session.host.list()),
+      complete: (text) => complete(text, toolsToComplete(session.host), session.host.workspaces),
     });
     if (signal.aborted) continue;
     if (line === undefined) break;
@@ -43,6 +44,10 @@ async function runInteractive(session: Session, interrupts: Interrupts): Promise
     history.add(line, { save: safeToSave });
   }
   return EXIT.done;
+}
+
+function toolsToComplete(host: Host) {
+  return host.list().map((tool) => ({ ...tool, pathArguments: pathArgumentsOf(host.declaredSchema(tool.name)) }));
 }
 
 /** Every line runs, and the first that fails sets the status. Ctrl-C ends the script. */

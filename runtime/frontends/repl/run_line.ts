@@ -1,5 +1,5 @@
 import { untilAborted } from "../../core/async.ts";
-import { type JsonSchema, own } from "../../core/json.ts";
+import { isObject, type JsonSchema, own } from "../../core/json.ts";
 import { type CallResult, failureOf, ToolError } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";
 import { callArguments } from "../terminal/call_arguments.ts";
@@ -9,7 +9,7 @@ import { print, remark } from "../terminal/output.ts";
 import { renderJson } from "../terminal/render.ts";
 import { CALL_SWITCHES, COMMAND_MARK, COMMANDS, type ReplCommand, usageOf } from "./commands.ts";
 import { isReference, type Previous, resolveReference, type Session } from "./session.ts";
-import { readWords, type Word } from "./split_words.ts";
+import { positionalKey, readWords, type Word } from "./split_words.ts";
 
 export interface Outcome {
   status: number;
@@ -31,8 +31,7 @@ export async function runLine(session: Session, line: string, signal: AbortSigna
     await untilAborted(session.host.settled(), signal);
     if (signal.aborted) return { status: EXIT.interrupted, safeToSave: false };
     if (session.host.list().some((tool) => tool.name === first)) return await runCall(session, name, words, signal);
-    await runCommand(session, name, command, words.map(({ text }) => text));
-    return { status: EXIT.done, safeToSave: true };
+    return { status: await runCommand(session, name, command, words, signal), safeToSave: true };
   } catch (error) {
     remark(failureOf(error).error);
     return { status: statusOfError(error), safeToSave: false };
@@ -45,13 +44,19 @@ function showPrevious({ previous }: Session, reference: string, more: Word[]): O
   return { status: EXIT.done, safeToSave: true };
 }
 
-async function runCommand(session: Session, name: string, command: ReplCommand, words: string[]): Promise<void> {
-  const { operands, switches } = takeSwitches(words, command.switches ?? []);
+async function runCommand(
+  session: Session,
+  name: string,
+  command: ReplCommand,
+  words: Word[],
+  signal: AbortSignal,
+): Promise<number> {
+  const { operands, switches } = takeSwitches(words.map(({ text }) => text), command.switches ?? []);
   const tooMany = operands.length > (command.operand ? 1 : 0);
   if (tooMany || (operands.length === 0 && command.operand === "TOOL")) {
     throw invalidInput(`Usage: ${usageOf(name, command)}`);
   }
-  await command.run(session, operands[0], switches);
+  return await command.run(session, operands[0], switches, signal) ?? EXIT.done;
 }
 
 async function runCall(session: Session, name: string, given: Word[], signal: AbortSignal): Promise<Outcome> {
@@ -81,10 +86,17 @@ async function runCall(session: Session, name: string, given: Word[], signal: Ab
 }
 
 function argumentsOf(words: Word[], schema: JsonSchema, previous: Previous): Promise<unknown> {
+  const positional = positionalKey(words, schema);
   if (words.length === 1 && isReference(words[0].typed)) {
-    return Promise.resolve(resolveReference(words[0].typed, previous));
+    const whole = resolveReference(words[0].typed, previous);
+    if (isObject(whole) || positional === undefined) return Promise.resolve(whole);
   }
-  const pairs = words.map(({ text, typed }) => {
+  const pairs = words.map(({ text, typed }, at) => {
+    if (at === 0 && positional !== undefined) {
+      return isReference(typed)
+        ? { key: positional, value: resolveReference(typed, previous) }
+        : `${positional}=${text}`;
+    }
     const [, key, value = ""] = /^([^"'\\={]+)=(.*)$/s.exec(typed) ?? [];
     return isReference(value) ? { key, value: resolveReference(value, previous) } : text;
   });

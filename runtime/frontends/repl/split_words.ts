@@ -1,4 +1,7 @@
+import type { JsonSchema } from "../../core/json.ts";
 import { ToolError } from "../../core/result.ts";
+import { requiredOf } from "../../core/schema/branches.ts";
+import { propertiesOf } from "../terminal/schema_shape.ts";
 
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\" };
 
@@ -24,6 +27,21 @@ export function readWords(line: string): Word[] {
     at = end;
   }
   return words;
+}
+
+/**
+ * The argument that the first of a call's words is for, if it has no key: the tool's first required one, or else its
+ * first. A value that starts like a pair needs quotes, as in `"CI=1 make"`.
+ */
+export function positionalKey([first, ...others]: Word[], schema: JsonSchema): string | undefined {
+  const names = Object.keys(propertiesOf(schema));
+  if (!first || /^(@|\s*\{)/.test(first.text) || /^[\w.-]+=/.test(first.typed)) return undefined;
+  if (names.some((name) => first.text.startsWith(`${name}=`))) return undefined;
+  // With several workspaces, each tool gains that argument.
+  const own = names.filter((name) => name !== "workspace");
+  const key = own.find((name) => requiredOf(schema).includes(name)) ?? own.at(0);
+  const isNamedLater = others.some(({ text }) => text.startsWith(`${key}=`));
+  return isNamedLater && first.text.includes("=") ? undefined : key;
 }
 
 function isSpace(char: string): boolean {

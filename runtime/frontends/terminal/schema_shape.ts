@@ -1,4 +1,5 @@
 import { isObject, isStringList, type JsonSchema, own } from "../../core/json.ts";
+import { PATH_FORMAT } from "../../core/manifest.ts";
 import { typeOf, valuesOf } from "../../core/schema/branches.ts";
 
 /** The JSON types that a schema allows. Empty when it does not say. */
@@ -14,6 +15,13 @@ export function typesOf(schema: JsonSchema): Set<string> {
 /** The values that a schema lists with `enum` or `const`. */
 export function listedValues(schema: JsonSchema): unknown[] {
   return branchesOf(schema).flatMap((branch) => valuesOf(branch) ?? []);
+}
+
+/** The names of the arguments that take a path, or a list of them. */
+export function pathArgumentsOf(schema: JsonSchema): string[] {
+  const isPath = (field: JsonSchema) => branchesOf(field).some(({ format }) => format === PATH_FORMAT);
+  const fields = branchesOf(schema).flatMap((branch) => Object.entries(propertiesOf(branch)));
+  return fields.filter(([, field]) => isPath(field) || isPath(itemsOf(field))).map(([name]) => name);
 }
 
 export function itemsOf(schema: JsonSchema): JsonSchema {

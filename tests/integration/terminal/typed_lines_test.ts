@@ -66,3 +66,13 @@ Deno.test("history lasts, is the owner's alone, and holds no line that may have 
   await repl.send("exit\r");
   assert.equal(await repl.finished, 0);
 });
+
+Deno.test("Tab completes a built-in tool's path at the REPL's prompt", options, async () => {
+  await using s = scratch({ "my notes.md": "the text" });
+  await using repl = atTerminal(s);
+  await repl.sees("toolcrib> ");
+  for (const [keys, reply] of [["read_file m", "read_file m"], ["\t", "notes.md"], ["\r", "the text"]]) {
+    await repl.send(keys);
+    await repl.sees(reply);
+  }
+});

@@ -1,11 +1,5 @@
-import { printableLine } from "../../../core/printable.ts";
-import { callerInWords } from "../../../host/admin/audit.ts";
-import { historyOf } from "../../../host/admin/history.ts";
-import { homeFolders } from "../../../state/home.ts";
 import { callOnce } from "../../terminal/call_tool.ts";
-import { table } from "../../terminal/layout.ts";
-import { columnsOf, print, remark } from "../../terminal/output.ts";
-import { localTime, renderJson } from "../../terminal/render.ts";
+import { showHistory } from "../../terminal/show_history.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 export const historyCommand = defineCommand({
@@ -14,19 +8,7 @@ export const historyCommand = defineCommand({
   async run({ options: { limit = "50", json }, openHost }) {
     if (!/^[1-9]\d*$/.test(limit)) throw new UsageError(`--limit takes a whole number above 0, not "${limit}".`);
     await using host = await openHost();
-    const rows = host.workspaces.flatMap((workspace) => historyOf(homeFolders(), workspace, Number(limit)));
-    if (json) return print(renderJson(rows));
-    if (rows.length === 0) return remark("No tool has changed anything here yet.");
-    const cells = rows.map(({ id, time, tool, summary, undone, workspace, ...caller }) => [
-      id,
-      localTime(time),
-      callerInWords(caller),
-      tool,
-      `${host.workspaces.length > 1 ? `${workspace}: ` : ""}${undone ? "(undone) " : ""}${summary}`,
-    ]);
-    const titles = ["ID", "TIME", "CALLER", "TOOL", "CHANGE"];
-    const body = cells.map((row) => row.map(printableLine));
-    print(table([titles, ...body], columnsOf(Deno.stdout)).join("\n"));
+    showHistory(host, { limit: Number(limit), json });
   },
 });
 

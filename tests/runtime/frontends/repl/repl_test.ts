@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { seeded } from "../../../support/random.ts";
 import { piped, plainTool } from "../../../support/running.ts";
+import { toolSource } from "../../../support/runtime.ts";
 import { scratch } from "../../../support/scratch.ts";
 
 Deno.test("piped lines run in order, and a prompt takes its answer from the next line", async () => {
@@ -88,4 +89,45 @@ Deno.test("no line crashes the REPL, or fails without a message of its own", asy
     `seed ${random.seed}`,
   );
   assert.ok(!(stdout + stderr).includes("\x1b"), `seed ${random.seed}`);
+});
+
+Deno.test("history lists the changes, and undo takes one back without a prompt", async () => {
+  await using s = scratch({ "a.txt": "old" });
+  const stdin = "write_file a.txt content=new\ny\nwrite_file b.txt content=b\ny\nundo 1 --dry-run\nundo\nhistory 2\n";
+  const { code, stdout, stderr } = await s.cli([], { stdin });
+  assert.equal(code, 0, stderr);
+  assert.deepEqual([s.read("a.txt"), s.exists("b.txt")], ["new", false]);
+  assert.match(stdout, /\+old[^]*\n3 .*repl +undo_change.*\n2 .*write_file +\(undone\).*b\.txt\n$/);
+
+  const more = await s.cli([], { stdin: "undo 99\nhistory all\nundo 1\n" });
+  assert.notEqual(more.code, 0);
+  assert.match(more.stderr, /99[^]*whole number/);
+  assert.equal(s.read("a.txt"), "old");
+});
+
+Deno.test("the first value needs no key, and what was a pair still is one", async () => {
+  await using s = scratch({});
+  const properties = { count: { type: "number" }, text: { type: "string" } };
+  s.tool("echo", toolSource({ inputSchema: { type: "object", properties, required: ["text"] } }, "(args) => args"));
+  s.tool("optional", toolSource({ inputSchema: { type: "object", properties } }, "(args) => args"));
+  const cases = [
+    ["echo one count=2", { text: "one", count: 2 }],
+    ["echo $.text", { text: "one" }],
+    ["echo $", { text: "one" }],
+    ["optional 7", { count: 7 }],
+    ['echo "CI=1 make"', { text: "CI=1 make" }],
+    ["echo https://a.test/?b=c", { text: "https://a.test/?b=c" }],
+    ["echo [[Note]]", { text: "[[Note]]" }],
+    ['echo "text=a b"', { text: "a b" }],
+    ['echo "other=a b" text=c', { other: "a b", text: "c" }],
+    ["echo txet=a", /"text"/],
+    ["echo a b", /"b" is not of the form key=value/],
+    ["echo a text=b", /given 2 times/],
+  ];
+  const { stdout } = await s.cli([], { stdin: cases.map(([line]) => `${line} --json\n`).join("") });
+  const results = stdout.trim().split("\n").map((line) => JSON.parse(line));
+  cases.forEach(([line, expected], at) => {
+    if (expected instanceof RegExp) assert.match(results[at].error, expected, line);
+    else assert.deepEqual(results[at].data, expected, line);
+  });
 });
