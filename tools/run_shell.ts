@@ -5,7 +5,7 @@ const LONGEST_MS = 600_000;
 
 export default defineTool({
   description: "Run a shell command in the workspace, with no input. It usually has no network and sees no other " +
-    "folder. What it starts with & ends with it. If its output is cut, shell_job has all of it.",
+    "folder. Its changes can be undone. What it starts with & ends with it. If its output is cut, shell_job has all of it.",
   classification: "DESTRUCTIVE",
   permissions: { run: ["sh"] },
   limits: { timeoutMs: LONGEST_MS + 5_000 },
@@ -23,6 +23,9 @@ export default defineTool({
     stderr: z.string(),
     hint: z.string(),
     job: z.string(),
+    // The gate fills these in.
+    changed: z.array(z.string()),
+    changeId: z.string(),
   }).partial(),
   execute({ command, cwd, background, timeoutMs = background ? Infinity : DEFAULT_MS }, { output }) {
     return runShell(command, { cwd, timeoutMs, output });

@@ -6,6 +6,7 @@ import type { Diff } from "../changes/diff.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { canonicalJson } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
+import type { Classification } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf, sha256 } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
@@ -47,6 +48,10 @@ export interface Asking {
   earlier?: Authorization;
   /** No approval for a folder or a host will do. */
   unscoped?: boolean;
+  /** For a command that has run: the id of the layer that holds its changes. */
+  layer?: string;
+  /** The class by which a command is judged, once it is known what it does. */
+  judgedAs?: Classification;
   beforeWaiting?: () => void;
 }
 
@@ -90,6 +95,14 @@ export class Approvals implements Disposable {
       (!diff?.whole && this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
     if (isApproved) return { by: "user (toolcrib approve)", isGeneral: false, isOwnYes: true, parkedKey: key };
     throw approvalRequired(facts, await this.#park(asking, key, wanted, facts, redactor), this.home);
+  }
+
+  /** The layers of parked commands, and the key under which this call would have kept one. */
+  parkedLayers(call: Call): { ids: string[]; key(): string } {
+    return {
+      ids: this.#parked.layers(),
+      key: () => this.#digests.of(canonicalJson([approvalOf(call, [], []), call.given])),
+    };
   }
 
   /** Whether an approval that a call has relied on is gone, since this was last asked. */
@@ -164,8 +177,19 @@ export class Approvals implements Disposable {
       ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
     ];
     const { tool, workspace, grants } = wanted;
-    const { classes } = call.subject;
-    return { tool, classes, args: call.args, workspace, grants, reason, warnings, diff: diff?.brief };
+    const classes = asking.judgedAs ? [asking.judgedAs] : call.subject.classes;
+    const ran = asking.staged?.ran;
+    return {
+      tool,
+      classes,
+      args: call.args,
+      workspace,
+      grants,
+      reason,
+      warnings,
+      diff: diff?.brief,
+      ...ran && { ran },
+    };
   }
 
   async #ask(
@@ -202,7 +226,7 @@ export class Approvals implements Disposable {
 
   /** Gives the parked call's id. It is stored on disk, so secrets are removed from its text. */
   async #park(
-    { staged, earlier }: Asking,
+    { staged, earlier, layer }: Asking,
     key: string,
     approval: Approval,
     facts: RequestFacts,
@@ -212,7 +236,7 @@ export class Approvals implements Disposable {
     const whole = diff?.whole?.();
     const { text, wholeText } = requestTexts(redactor.facts(facts, diff?.brief), whole ? () => whole : undefined);
     const choices = [...choicesFor(approval).filter(({ answer }) => answer !== "session"), ...wholeText ? [VIEW] : []];
-    return this.#parked.park({ key, earlierKey: earlier?.parkedKey, text, choices, approval }, wholeText?.());
+    return this.#parked.park({ key, earlierKey: earlier?.parkedKey, layer, text, choices, approval }, wholeText?.());
   }
 }
 

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Answer, Choice } from "../calls/caller.ts";
+import { Layer } from "../changes/overlay/layer.ts";
 import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ConfigError } from "../core/result.ts";
@@ -13,6 +14,8 @@ export interface ParkedCall {
   key: string;
   /** For changes that a tool staged after a first yes: the key of that yes, which the repeated call needs again. */
   earlierKey?: string;
+  /** For a command that has run: the id of the layer that holds its changes. */
+  layer?: string;
   text: string;
   choices: Choice[];
   /** What "always" would store; with the scope, what the narrower choice would. */
@@ -30,7 +33,7 @@ export type Waiting = ParkedCall & { id: string };
 /** The calls that wait for `toolcrib approve`, and a one-time pass for each that it has approved. */
 export class Parked {
   readonly #waiting: RecordFolder<ParkedCall>;
-  readonly #passes: RecordFolder<{ expires: number }>;
+  readonly #passes: RecordFolder<Pick<ParkedCall, "expires" | "layer">>;
 
   constructor(private readonly home: HomeFolders, private readonly now: () => number = Date.now) {
     this.#waiting = new RecordFolder(join(home.state, "parked"), 1);
@@ -81,15 +84,21 @@ export class Parked {
   answer(call: Waiting, answer: Answer): void {
     if (answer === "yes") return this.approve(call);
     this.dismiss(call);
+    if (call.layer) Layer.drop(this.home, call.layer);
     if (answer !== "no") new Remembered(this.home).addAnswer(call.approval, answer);
   }
 
   /** Lets the call that the person was shown pass once. */
   approve(call: Waiting): void {
-    const pass = { expires: this.now() + LIMITS.parkedMs };
+    const pass = { expires: this.now() + LIMITS.parkedMs, layer: call.layer };
     this.#passes.put(call.key, pass);
     if (call.earlierKey) this.#passes.put(call.earlierKey, pass);
     this.dismiss(call);
+  }
+
+  /** The layers of the commands that wait for a yes, or have one. */
+  layers(): string[] {
+    return [...this.list(), ...this.#passes.list()].flatMap(({ layer }) => layer ?? []);
   }
 
   /** Spends the call's pass, if it has one. */

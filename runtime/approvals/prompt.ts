@@ -80,12 +80,13 @@ function argumentLines(args: RequestFacts["args"], valueRoom: number, nameRoom: 
 }
 
 /** Text from the caller or the tool is escaped and indented, so that it cannot pass for toolcrib's own. */
-function requestText({ tool, classes, grants, reason, warnings, diff }: RequestFacts, values: string[]): string {
+function requestText({ tool, classes, grants, reason, warnings, diff, ran }: RequestFacts, values: string[]): string {
   const changes = diff === undefined ? [] : diff === "" ? ["none"] : printable(diff.replace(/\n$/, "")).split("\n");
   return [
     `${tool} (${classes.join(", ")}) needs your approval: ${printableLine(reason)}.`,
     ...section("Arguments", values.map(printableLine)),
     ...section("It can", grants.map(printableLine)),
+    ...ran ? [ran] : [],
     ...section("Changes", changes),
     ...section("Take care", warnings.map(printableLine)),
   ].join("\n");

@@ -43,6 +43,11 @@ export function isPreviewed({ tool, spec }: Call): boolean {
   return tool.manifest.preview && (spec.grants.access === "write" || spec.grants.access === "remove");
 }
 
+/** Whether the tool starts programs that can change the workspace. */
+export function runsCommands({ spec: { grants } }: Call): boolean {
+  return grants.run.length > 0 && grants.rawWrite;
+}
+
 export function onlyReads({ subject }: Call): boolean {
   return subject.classes.every((one) => one === "READ");
 }

@@ -14,7 +14,9 @@ export interface ApprovalRequest {
   reason: string;
   /** What the person should know before answering. */
   warnings: string[];
-  /** For a tool with `preview`: the changes that a yes commits, as a unified diff. */
+  /** For a command that has run already: a sentence on how it ended. */
+  ran?: string;
+  /** For a tool with `preview`, or such a command: the changes that a yes commits, as a unified diff. */
   diff?: string;
   /** All of the above, ready to show. */
   text: string;
@@ -104,7 +106,7 @@ export interface DryRun {
   reason: string;
   args: JsonObject;
   grants: string[];
-  /** Only for a tool with `preview`, the one kind that a dry run executes. */
+  /** Only for what a dry run executes: a tool with `preview`, or a command that can run on an overlay. */
   diff?: string;
   result?: unknown;
 }

@@ -17,9 +17,11 @@ export interface ExecutionResult {
   result: Success;
   /** What the tool has staged. It is not committed yet. */
   changes?: PendingChanges;
+  /** For a prompt about a command that has run: a sentence on how it ended. */
+  ran?: string;
 }
 
-export interface RunOptions {
+export interface RunOptions extends Partial<Pick<Run, "protectedPaths" | "overlay" | "afterExit">> {
   /** The tool's process may serve, or may have served, another call. */
   warm: boolean;
   /** A person has approved this very call. */
@@ -35,14 +37,14 @@ export class Executor {
   ) {}
 
   /** Throws if the call fails. */
-  async run(call: Call, { warm, confirmed }: RunOptions): Promise<ExecutionResult> {
+  async run(call: Call, { confirmed, ...options }: RunOptions): Promise<ExecutionResult> {
     const { tool, spec } = call;
-    const protectedPaths = await protectedPathsOf(call, confirmed);
+    const protectedPaths = options.protectedPaths ?? await protectedPathsOf(call, { confirmed });
     const running: RunningCall = { call };
     const handlers = handlersOf(running, this.services);
     const { result, staged } = tool.manifest.mounted
       ? await this.#runMounted(call, handlers)
-      : await this.#runSandboxed(call, { protectedPaths, warm }, handlers);
+      : await this.#runSandboxed(call, { ...options, protectedPaths }, handlers);
 
     const notices = protectedPaths.unseen.length > 0 ? [unseenNotice(protectedPaths.unseen)] : [];
     if (!result.success) throw new ToolError([result.error, ...notices].join(" "), result.code);
@@ -67,7 +69,7 @@ export class Executor {
 
   async #runSandboxed(
     call: Call,
-    options: Pick<Run, "protectedPaths" | "warm">,
+    options: Pick<Run, "protectedPaths" | "warm" | "overlay" | "afterExit">,
     handlers: CallHandlers,
   ): Promise<Outcome> {
     const { tool, context, spec, caller, given, through } = call;
@@ -77,7 +79,7 @@ export class Executor {
     try {
       return await this.sandbox.run(spec, run, handlers);
     } finally {
-      if (spec.grants.rawWrite) context.expireScans();
+      if (spec.grants.rawWrite && !options.overlay) context.expireScans();
     }
   }
 }

@@ -1,23 +1,48 @@
 // What the policy says to a call. Nothing here asks, logs or throws for a DENY: that is the gate's job.
 import { resolve } from "node:path";
 import type { PendingChanges } from "../changes/change_set.ts";
+import { isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
 import { infoAt, targetInfoAt } from "../core/files/disk.ts";
 import { absoluteOf, relativeTo } from "../core/files/relative_path.ts";
+import { printableLine } from "../core/printable.ts";
 import { ToolError } from "../core/result.ts";
-import { decide, type Verdict } from "../policy/decide.ts";
+import { decide, type Verdict, withOwnYes } from "../policy/decide.ts";
 import type { Permission } from "../policy/policy.ts";
 import { placePath } from "./arguments.ts";
 import type { Call } from "./call.ts";
 
 /** What a call has staged, or only the paths that stand for that. */
-type Changes = Pick<PendingChanges, "paths"> & Partial<Pick<PendingChanges, "draft">>;
+type Changes = Pick<PendingChanges, "paths"> & Partial<Pick<PendingChanges, "draft" | "command" | "wasPutBack">>;
 
 export function verdictOn(call: Call, changes?: Changes): Verdict {
   const isLink = (path: string) => changes?.draft?.get(path)?.kind === "symlink";
+  if (changes?.command) return verdictOnCommand(call, changes, isLink);
   const verdict = verdictOnPaths(call, changes?.paths, isLink);
   const writesUnstaged = !changes && call.spec.grants.rawWrite && call.paths.size > 0;
   if (!writesUnstaged || verdict.permission === "DENY") return verdict;
   return verdictOnRawWrites(call) ?? verdict;
+}
+
+/** What a command did, or its undo, can reach files that no tool may stage. Only a person can allow that. */
+function verdictOnCommand(
+  call: Call,
+  { paths, draft, wasPutBack }: Changes,
+  isLink: (path: string) => boolean,
+): Verdict {
+  const { context, subject, args, caller, spec } = call;
+  const startupFiles = context.startupFilesAmong([...paths].filter((path) => !isInInstalledPackage(path)), isLink);
+  const exists = (path: string) => mayExist(context.workspace.path, path);
+  const facts = { args, paths: call.paths, changes: paths, startupFiles, exists };
+  const verdict = decide(context.policy, subject, facts, caller.feature);
+  if (wasPutBack && spec.grants.host.includes("undo")) {
+    return withOwnYes(verdict, "it brings back what a command was not allowed to do", ["put back"]);
+  }
+  const isOwnFile = ownFileTest(context.protection);
+  const isFolder = (path: string) => (draft?.get(path)?.kind ?? "directory") === "directory";
+  const own = [...paths].filter((path) => isOwnFile(path, isFolder(path)));
+  if (own.length === 0) return verdict;
+  const shown = printableLine(own.find((path) => !isFolder(path)) ?? own[0]);
+  return withOwnYes(verdict, `it changes ${shown}, which decides what toolcrib runs or allows`, ["own files"]);
 }
 
 /** Raw writes are never staged, so the path arguments stand in for them. Gives nothing if no rule objects. */

@@ -28,6 +28,8 @@ export interface PendingChanges {
   readonly reversal?: Reversal;
   /** Set for what a command did, and for its undo. */
   readonly command?: Mechanism;
+  /** The changes bring back what toolcrib had taken back, because a command was not allowed to do it. */
+  readonly wasPutBack?: boolean;
   /** Throws `CONFLICT` if the workspace is no longer as the changes found it. */
   checkUnchanged(): void;
   /** `clean` rewrites the text before it is cut, since it could not recognise a secret that a cut has split. */

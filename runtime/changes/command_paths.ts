@@ -42,3 +42,8 @@ const GIT_SETTING = /(^|\/)\.git\/(.+\/)?(config|config\.worktree|commondir|hook
 export function isGitSetting(path: string): boolean {
   return GIT_SETTING.test(path) && !/\.sample$|\.git\/(refs|logs)\//.test(path);
 }
+
+/** Whether git has updated the working tree, as for a switch of branches, among these changed paths. */
+export function isGitUpdate(paths: Iterable<string>): boolean {
+  return Iterator.from(paths).some((path) => /(^|\/)\.git\/(worktrees\/[^/]+\/)?index$/.test(path));
+}

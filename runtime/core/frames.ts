@@ -67,7 +67,8 @@ export type FilledFrom = [Template, JsonObject];
 export type Request =
   | { type: "describe" }
   | { type: "check"; args: JsonObject }
-  | { type: "run"; args: JsonObject; config: JsonObject; outputBytes: number };
+  /** `isOverlaid` says that an overlay takes the process's writes. It then makes its staged changes itself. */
+  | { type: "run"; args: JsonObject; config: JsonObject; outputBytes: number; isOverlaid?: boolean };
 
 /** In `load`, `fixed` holds the paths that the process must not move, nor any folder above them. */
 export type HostFrame =

@@ -56,6 +56,8 @@ export const LIMITS = {
   turnMs: 5_000,
   commitWaitMs: 60_000,
   journalEntries: 1_000,
+  /** How many paths a command's result lists. */
+  changedPathsShown: 40,
   journalBytes: 1024 * MB,
   journalDays: 30,
   checkpointBytes: 1024 * MB,

@@ -14,7 +14,7 @@ import type { WorkspaceRegistry } from "../workspace/registry.ts";
 import type { AuditRecorder } from "./audit_recorder.ts";
 import { enforcePolicy } from "./resolve_call.ts";
 
-type RecordedAsking = Asking & { recorder: AuditRecorder };
+export type RecordedAsking = Asking & { recorder: AuditRecorder };
 
 /** Gets a call approved, and keeps it within what was approved. */
 export class Authorizer {
@@ -35,7 +35,7 @@ export class Authorizer {
   /** Runs a tool without a preview. What it stages is known only afterwards, and may be denied or need a new yes. */
   async runWithin(given: Authorization, asking: RecordedAsking, executor: Executor): Promise<ExecutionResult> {
     const { execution, authorization } = await this.#run(given, asking, executor);
-    if (execution.changes) await this.#authorizeChanges(authorization, asking, execution);
+    if (execution.changes) await this.authorizeChanges(authorization, asking, execution);
     return execution;
   }
 
@@ -68,7 +68,8 @@ export class Authorizer {
     return { execution: await executor.run(call, optionsUnder(wider)), authorization: wider };
   }
 
-  async #authorizeChanges(earlier: Authorization, asking: RecordedAsking, staged: ExecutionResult): Promise<void> {
+  /** Judges the changes of a call that was approved before it ran. They may be denied, or need a new yes. */
+  async authorizeChanges(earlier: Authorization, asking: RecordedAsking, staged: ExecutionResult): Promise<void> {
     const { call, recorder } = asking;
     const verdict = enforcePolicy(call, staged.changes, recorder);
     if (verdict.permission === "APPROVE") return;
@@ -84,7 +85,7 @@ export class Authorizer {
 }
 
 /** Whether the verdict on the changes asks something that the first one did not. */
-function asksAnew(call: Call, first: Verdict, last: Verdict, changed: string[]): boolean {
+export function asksAnew(call: Call, first: Verdict, last: Verdict, changed: string[]): boolean {
   if (first.permission === "APPROVE" || needsOwnYes(last.asking) || asksMore(last, first)) return true;
   // A rule that asked about the path arguments has not asked about other files that it matches.
   const { context, subject, args, paths, caller } = call;
@@ -141,7 +142,7 @@ function withGrants(call: Call, narrower: Partial<Grants>): Call {
   return { ...call, spec: { ...spec, grants: { ...spec.grants, ...narrower }, fingerprint } };
 }
 
-function withReason(verdict: Verdict, more: string): Verdict {
+export function withReason(verdict: Verdict, more: string): Verdict {
   return { ...verdict, reason: `${verdict.reason}; ${more}` };
 }
 

@@ -1,6 +1,6 @@
 import type { AuditLog } from "../audit/log.ts";
 import { asksForJob } from "../calls/arguments.ts";
-import { type Call, type CallRequest, isPreviewed, onlyReads } from "../calls/call.ts";
+import { type Call, type CallRequest, isPreviewed, onlyReads, runsCommands } from "../calls/call.ts";
 import type { Executor } from "../calls/executor.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { Journal } from "../changes/journal.ts";
@@ -9,6 +9,7 @@ import type { HomeFolders } from "../state/home.ts";
 import type { ToolList } from "../workspace/tool_list.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
 import type { Authorizer } from "./authorizer.ts";
+import type { CommandGate } from "./command_gate.ts";
 import { dryRun } from "./dry_run.ts";
 import type { Hooks } from "./hooks.ts";
 import type { JobGate } from "./job_gate.ts";
@@ -29,6 +30,7 @@ export class Gate {
     private readonly home: HomeFolders,
     private readonly warn: (line: string) => void,
     private readonly jobGate: () => Promise<JobGate>,
+    private readonly commandGate: () => Promise<CommandGate>,
   ) {
     this.#writeQueue = new WriteQueue(home);
   }
@@ -53,6 +55,7 @@ export class Gate {
     await using rateSlot = await reserveSlot(call, this.home);
     const isJob = asksForJob(call.tool.manifest, call.given);
     if (isJob) return await (await this.jobGate()).start({ call, verdict, recorder }, rateSlot);
+    if (runsCommands(call)) return await (await this.commandGate()).run({ call, verdict, recorder }, rateSlot);
     using _promptTurn = await this.#writeQueue.waitToAsk(call, verdict);
     using writeTurn = await this.#writeQueue.waitToWrite(call);
 

@@ -19,14 +19,14 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
   recorder?.found(tool, request.args);
   tools.requireEnabled(tool, caller.session);
   if (recorder && caller.only && !caller.only.includes(name)) {
-    deny(name, "it is not among this agent's tools", recorder);
+    throw denialOf(name, "it is not among this agent's tools", recorder);
   }
 
   const { workspace, ...sent } = receive(request.args);
   const context = await tools.contextFor(tool, workspace);
   recorder?.note({ args: sent, workspace: context.workspace.path });
   const { permission, reason } = effectivePermission(context.policy, subject, caller.feature);
-  if (recorder && permission === "DENY") deny(name, reason, recorder);
+  if (recorder && permission === "DENY") throw denialOf(name, reason, recorder);
 
   // A refresh may find new secrets, which the spec and the check of path arguments must know of.
   const { access, host } = context.specOf(tool, caller.principal).grants;
@@ -41,7 +41,7 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
 /** The policy's verdict on a call and what it has staged. Throws if that is DENY. */
 export function enforcePolicy(call: Call, changes: PendingChanges | undefined, recorder: AuditRecorder): Verdict {
   const verdict = verdictOn(call, changes);
-  if (verdict.permission === "DENY") deny(`this call of ${call.subject.name}`, verdict.reason, recorder);
+  if (verdict.permission === "DENY") throw denialOf(`this call of ${call.subject.name}`, verdict.reason, recorder);
   const { distrusted } = call.caller;
   if (distrusted && verdict.permission === "APPROVE" && !onlyReads(call)) {
     verdict.permission = "ASK_USER";
@@ -51,7 +51,8 @@ export function enforcePolicy(call: Call, changes: PendingChanges | undefined, r
   return verdict;
 }
 
-function deny(what: string, reason: string, recorder: AuditRecorder): never {
+/** Logs a denial, and gives the error to throw. */
+export function denialOf(what: string, reason: string, recorder: AuditRecorder): ToolError {
   recorder.note({ decision: "DENY", reason });
-  throw new ToolError(`The policy denies ${what}: ${reason}.`, "DENIED");
+  return new ToolError(`The policy denies ${what}: ${reason}.`, "DENIED");
 }

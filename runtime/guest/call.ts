@@ -71,6 +71,24 @@ export class Call {
     this.#waiting.delete(id);
   }
 
+  /** Makes the staged changes, so that they join what the tool's programs have done in its overlay. */
+  async writeStaged(): Promise<void> {
+    const changes = this.#files?.close()?.changes ?? [];
+    this.#files = undefined;
+    if (changes.length === 0) return;
+    const { cpSync } = await import("node:fs");
+    const place = (path: string) => `${this.guestConfig!.workspace}/${path}`;
+    for (const { op, path, from, data } of changes) {
+      if (op === "write") Deno.writeFileSync(place(path), Uint8Array.fromBase64(data!));
+      if (op === "mkdir") Deno.mkdirSync(place(path), { recursive: true });
+      if (op === "remove") Deno.removeSync(place(path), { recursive: true });
+      // An overlay cannot rename a folder, so a move is a copy too.
+      const options = { recursive: true, verbatimSymlinks: true, preserveTimestamps: op === "move" };
+      if (from !== undefined) cpSync(place(from), place(path), options);
+      if (op === "move") Deno.removeSync(place(from!), { recursive: true });
+    }
+  }
+
   finish(result: CallResult, { spent = false } = {}): void {
     const staged = this.#files?.close();
     this.#send({ type: "done", result, staged: result.success ? staged : undefined, spent });

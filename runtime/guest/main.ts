@@ -45,7 +45,9 @@ async function answer(tool: LoadedTool, request: Request, call: Call): Promise<S
   if (request.type === "check") return { success: true, data: null };
   const context = call.context(request.args, request.config);
   try {
-    return await tool.execute(args, context, request.outputBytes);
+    const result = await tool.execute(args, context, request.outputBytes);
+    if (request.isOverlaid) await call.writeStaged();
+    return result;
   } catch (error) {
     throw await withoutDeniedHints(error, context.files, guestConfig!);
   }

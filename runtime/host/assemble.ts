@@ -9,12 +9,14 @@ import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { EnabledTools } from "../catalog/enabled_tools.ts";
 import { Plugins } from "../catalog/plugins/plugins.ts";
+import { hasUnfinishedCheckpoints } from "../changes/checkpoint/unfinished.ts";
 import { Journal } from "../changes/journal.ts";
 import { canonicalPath } from "../core/files/canonical_path.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { ConfigError, messageOf } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
 import { Authorizer } from "../gate/authorizer.ts";
+import type { CommandGate } from "../gate/command_gate.ts";
 import { Gate } from "../gate/gate.ts";
 import { Hooks } from "../gate/hooks.ts";
 import { StepGate } from "../gate/step_gate.ts";
@@ -100,7 +102,12 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     const { JobGate } = await import("../gate/job_gate.ts");
     return new JobGate({ authorizer, executor, workspaces, jobs, warn });
   };
-  const gate: Gate = new Gate(tools, hooks, authorizer, executor, audit, home, warn, loadJobGate);
+  let commandGate: Promise<CommandGate> | undefined;
+  const loadCommandGate = () =>
+    commandGate ??= import("../gate/command_gate.ts").then(({ CommandGate }) =>
+      new CommandGate({ authorizer, approvals, executor, sandbox, home, warn })
+    );
+  const gate: Gate = new Gate(tools, hooks, authorizer, executor, audit, home, warn, loadJobGate, loadCommandGate);
   return {
     home,
     workspaces,
@@ -180,7 +187,8 @@ export function checkSkill({ skills }: Plugins, name: string): void {
 async function openSandbox(options: HostOptions, home: HomeFolders, workspaces: WorkspaceRegistry): Promise<Sandbox> {
   const required = () => workspaces.entries.some(({ policy }) => policy.known.sandbox.requireKernelWall);
   const wanted = options.wall ?? (Deno.env.get("TOOLCRIB_WALL") || undefined);
-  const sandbox = new Sandbox(installation(), home, { wanted, required });
+  const overlay = options.overlay ?? Deno.env.get("TOOLCRIB_OVERLAY") !== "0";
+  const sandbox = new Sandbox(installation(), home, { wanted, required, overlay });
   try {
     if (wanted || required()) await (options.evenWithoutWall ? sandbox.wall() : sandbox.sufficientWall());
     return sandbox;
@@ -209,7 +217,10 @@ export async function recoverWorkspace(home: HomeFolders, workspace: string): Pr
   clearPlaceholders(workspace, join(home.state, "locks"));
   const journal = new Journal(home, workspace);
   try {
-    return infoAt(journal.plan) ? await (await import("../changes/commit.ts")).recoverAtStart(journal) : [];
+    const remarks = infoAt(journal.plan) ? await (await import("../changes/commit.ts")).recoverAtStart(journal) : [];
+    if (!hasUnfinishedCheckpoints(home, workspace)) return remarks;
+    const { recoverCheckpoints } = await import("../changes/checkpoint/checkpoint.ts");
+    return [...remarks, ...await recoverCheckpoints(home, journal)];
   } catch (error) {
     return [`An interrupted change to ${workspace} could not be rolled back: ${messageOf(error)}`];
   }

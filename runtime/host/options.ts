@@ -17,6 +17,8 @@ export interface HostOptions extends WorkspaceOptions {
   home?: string;
   /** The wall to use, in place of `TOOLCRIB_WALL`. Default: the strongest that works. */
   wall?: string;
+  /** Whether commands may run on an overlay, in place of `TOOLCRIB_OVERLAY`. Default: wherever one works. */
+  overlay?: boolean;
   /** Open even if the policy requires a kernel wall and there is none. Calls are still refused. */
   evenWithoutWall?: boolean;
   /** Asks whether to trust a workspace whose own files, named in `ignored`, do not count yet. `summary` says what they run. */

@@ -18,6 +18,7 @@ import {
   approvingEachCommand,
   type CallFacts,
   conditionsHold,
+  judgedClassesOf,
   needsParser,
   selects,
   widenedGlobs,
@@ -59,7 +60,13 @@ export function decide(policy: Policy, subject: Subject, facts: CallFacts, featu
   const others = startupFiles.length > 1 ? ` and ${startupFiles.length - 1} more` : "";
   const reason = `${printableLine(startupFiles[0])}${others} can make another program run code, outside the sandbox`;
   // Each file counts as a rule of its own, so that approving one does not approve the next.
-  const ids = startupFiles.map((path) => `builtin:startup file ${path}`);
+  return withOwnYes(verdict, reason, startupFiles.map((path) => `startup file ${path}`));
+}
+
+/** `verdict`, made to ask by built-in rules with these names. No remembered approval answers those. */
+export function withOwnYes(verdict: Verdict, reason: string, names: string[]): Verdict {
+  if (verdict.permission === "DENY") return verdict;
+  const ids = names.map((name) => `builtin:${name}`);
   return {
     ...verdict,
     permission: "ASK_USER",
@@ -188,7 +195,7 @@ function byPresets(policy: Policy, subject: Subject, feature: Feature | undefine
 
 function strictest(subject: Subject, table: Feature["classes"], fallback?: Feature["classes"]): Decision | undefined {
   let worst: Decision | undefined;
-  for (const classification of subject.classes) {
+  for (const classification of judgedClassesOf(subject)) {
     const said = table[classification] ?? fallback?.[classification];
     if (said && (!worst || STRICTNESS[said.permission] > STRICTNESS[worst.permission])) worst = said;
   }

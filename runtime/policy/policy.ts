@@ -15,6 +15,8 @@ export interface Subject {
   name: string;
   /** Its own classification, then those of what it can do through its permissions and the tools that it calls. */
   classes: readonly Classification[];
+  /** For a command that is judged by what it did: the class that presets and rules see in place of `classes`. */
+  judgedAs?: Classification;
   category?: string;
   alwaysAsk: boolean;
 }

@@ -44,10 +44,16 @@ function compiled(rule: Rule): Compiled {
 }
 
 /** Whether a rule is about this tool at all. */
-export function selects(rule: Rule, { name, classes, category }: Subject): boolean {
+export function selects(rule: Rule, subject: Subject): boolean {
+  const { name, category } = subject;
+  const classes = judgedClassesOf(subject);
   if (compiled(rule).tools?.some((matches) => matches(name)) === false) return false;
   if (rule.categories && !rule.categories.some((one) => category && fold(one) === fold(category))) return false;
   return !rule.classes || enoughMatch(rule, classes, (drawn) => rule.classes!.includes(drawn));
+}
+
+export function judgedClassesOf({ classes, judgedAs }: Subject): Subject["classes"] {
+  return judgedAs ? [judgedAs] : classes;
 }
 
 /** Whether a rule's `when` and `changes` hold for a call. */

@@ -37,6 +37,14 @@ export const NO_PROTECTED_PATHS: ProtectedPaths = {
   innerLinks: [],
 };
 
+/** Sends a process's writes to some folders elsewhere. The paths are absolute. */
+export interface Overlay {
+  /** The process believes that it writes to `lower`, and its writes go to `upper`. */
+  mounts: { lower: string; upper: string; work: string }[];
+  /** The hidden files that an empty file in an upper folder covers, and that so need no mask. */
+  covered: string[];
+}
+
 /** Everything that decides how one process is confined. */
 export interface Confinement {
   install: Installation;
@@ -50,6 +58,7 @@ export interface Confinement {
   protectedPaths: ProtectedPaths;
   /** toolcrib's state, and the tools and policies in force, wherever they are. A policy may open folders around them. */
   externalPaths: { hidden: string[]; readOnly: string[] };
+  overlay?: Overlay;
 }
 
 /** The arguments of `deno run` for a process. */

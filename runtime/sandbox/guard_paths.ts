@@ -52,7 +52,8 @@ export function guardPaths(confinement: Confinement, state: string, masksPaths: 
 }
 
 /** The places in the workspace where toolcrib or git would obey a new file at once. */
-function pathsToReserve({ workspace, protectedPaths, externalPaths }: Confinement): string[] {
+function pathsToReserve({ workspace, protectedPaths, externalPaths, overlay }: Confinement): string[] {
+  if (overlay) return [];
   const hooks = protectedPaths.readOnly.filter(isRepository).map((folder) => join(folder, "hooks"));
   const paths = [...externalPaths.readOnly, join(workspace!, ".git"), ...hooks];
   return paths.filter((path) => path.startsWith(`${workspace}/`));
@@ -85,7 +86,8 @@ function rootsToCopy(confinement: Confinement, masksPaths: boolean): string[] {
     ...rootsOf(obeyed).filter((path) => !masksPaths || isUnmountable(path)),
     ...rootsOf(git).filter(isUnmountable),
   ];
-  return [...new Set(roots)];
+  const isOverlaid = (path: string) => confinement.overlay?.mounts.some(({ lower }) => relativeTo(lower, path));
+  return [...new Set(roots)].filter((path) => !isOverlaid(path));
 }
 
 /** The real place of `path`, and each link on the way to it. Replacing one of those links would replace it too. */

@@ -10,7 +10,7 @@ import { ToolError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { writePrivateFile } from "../state/private_file.ts";
 import { denoDirIn, markUsed, trimCache } from "./caches.ts";
-import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type ProtectedPaths } from "./confinement.ts";
+import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type Overlay, type ProtectedPaths } from "./confinement.ts";
 import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
 import { guardPaths } from "./guard_paths.ts";
 import { withGuestBundle } from "./guest_bundle.ts";
@@ -20,7 +20,7 @@ import { type CallHandlers, exchange, type Outcome } from "./process/exchange.ts
 import { launch } from "./process/launch.ts";
 import { Pool } from "./process/pool.ts";
 import { Reaper } from "./process/reaper.ts";
-import { MemoryWatch, ToolProcess } from "./process/tool_process.ts";
+import { groupEnded, MemoryWatch, ToolProcess } from "./process/tool_process.ts";
 import { gitIdentity, shellSetupOf } from "./programs.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
@@ -54,6 +54,10 @@ export interface Run {
   warm: boolean;
   /** The call was made by a tool. It skips the queue, where it could wait for its caller, unless its tool is stateful. */
   nested: boolean;
+  /** For a tool that starts programs. */
+  overlay?: Overlay;
+  /** Called once its programs have all gone, before protected files are repaired and `placeholders` are removed. */
+  afterExit?(placeholders: string[]): Promise<void>;
 }
 
 /** How often a busy tool's cache folder is marked as used. */
@@ -81,7 +85,7 @@ export class Sandbox implements AsyncDisposable {
   constructor(
     readonly install: Installation,
     private readonly home: HomeFolders,
-    private readonly walls: { wanted?: string; required(): boolean },
+    readonly walls: { wanted?: string; required(): boolean; overlay?: boolean },
   ) {
     this.snapshots = new Snapshots(home.state);
   }
@@ -137,6 +141,7 @@ export class Sandbox implements AsyncDisposable {
     const skipsQueue = run.isJob || (run.nested && !spec.stateful);
     using _slot = skipsQueue ? undefined : await this.#waitForSlot(spec, run, handlers.signal);
     const request: Request = { type: "run", args, config, outputBytes: spec.limits.outputBytes };
+    if (run.overlay) request.isOverlaid = true;
     this.#maintainCache(spec);
     if (spec.grants.run.length > 0) return await this.#runPrograms(spec, run, request, handlers);
     const fingerprint = `${spec.fingerprint} ${run.protectedPaths.version}`;
@@ -153,7 +158,7 @@ export class Sandbox implements AsyncDisposable {
    * protected paths that were there when it started.
    */
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
-    const confinement = await this.#confinement(spec, run.protectedPaths);
+    const confinement = { ...await this.#confinement(spec, run.protectedPaths), overlay: run.overlay };
     const wall = await this.sufficientWall();
     this.#gitIdentity ??= gitIdentity(spec.guestConfig.workspace);
     writePrivateFile(join(confinement.packages.folder, ".gitconfig"), await this.#gitIdentity);
@@ -169,6 +174,8 @@ export class Sandbox implements AsyncDisposable {
       const serve = (handlers: CallHandlers) => exchange(process, request, spec.limits.timeoutMs, handlers);
       outcome = await (watch ? watch.over(process, handlers, serve) : serve(handlers));
       await process.end();
+      await groupEnded(process.pid);
+      await run.afterExit?.(guard?.placeholders ?? []);
     } finally {
       repairs = guard?.release() ?? [];
     }

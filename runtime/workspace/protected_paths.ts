@@ -17,15 +17,19 @@ interface CallFacts {
 
 /**
  * What a call's process must be kept from, as the workspace is now. `confirmed` says that a person has approved this
- * very call, which opens the startup files to it.
+ * very call, which opens the startup files to it. `isOverlaid` says that the gate judges its writes before they count.
  */
-export async function protectedPathsOf(call: CallFacts, confirmed = false): Promise<Run["protectedPaths"]> {
+export async function protectedPathsOf(
+  call: CallFacts,
+  { confirmed = false, isOverlaid = false } = {},
+): Promise<Run["protectedPaths"]> {
   const { context, subject, spec: { grants, isBuiltIn }, caller } = call;
   const startsPrograms = grants.run.length > 0;
   if (grants.access === "none") return { ...NO_PROTECTED_PATHS, version: 0 };
 
   // For a tool that writes by itself, the paths that the policy's rules forbid it to change are protected too.
-  const denied = grants.rawWrite ? deniedChanges(context.policy, subject) : [];
+  const writesDirectly = grants.rawWrite && !isOverlaid;
+  const denied = writesDirectly ? deniedChanges(context.policy, subject) : [];
   const maxAgeMs = startsPrograms ? LIMITS.scanAgeMs : undefined;
   const quick = await context.scan("quick", denied).current(maxAgeMs);
   // A built-in tool checks each path by its name, so it can work where no scan has been.
@@ -33,7 +37,7 @@ export async function protectedPathsOf(call: CallFacts, confirmed = false): Prom
   const findings = quick.complete || checksItself ? quick : await context.scan("whole", denied).current(maxAgeMs);
   checkUsable(findings, context.workspace.path, checksItself);
 
-  const guardsStartup = grants.rawWrite && !confirmed && guardsStartupFiles(context.policy, caller.feature);
+  const guardsStartup = writesDirectly && !confirmed && guardsStartupFiles(context.policy, caller.feature);
   const { protectedPaths, startup, version } = findings;
   const unseen = checksItself ? { paths: [], links: [] } : findings.unseen;
   if (!guardsStartup && unseen.paths.length === 0) return { ...protectedPaths, version };

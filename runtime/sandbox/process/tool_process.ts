@@ -22,6 +22,7 @@ const encoder = new TextEncoder();
 /** How much of a process's last output is quoted if it dies. */
 const LAST_OUTPUT_LENGTH = 1_000;
 const DRAIN_MS = 200;
+const GROUP_END_MS = 5_000;
 
 /** It serves one call at a time, so that no call can interfere with another. */
 export class ToolProcess {
@@ -139,6 +140,28 @@ export class ToolProcess {
         failure(`The tool's process ${how} before it answered.${quote}`, isOutOfMemory ? "LIMIT" : "FAILED"),
     );
   }
+}
+
+/**
+ * Waits until the processes of a group that has been killed can write no more. The first process of a bubblewrap
+ * sandbox is in the group, and outlives all the others.
+ */
+export async function groupEnded(group: number): Promise<void> {
+  const deadline = performance.now() + GROUP_END_MS;
+  while (hasLiveMember(group) && performance.now() < deadline) await new Promise((resolve) => setTimeout(resolve, 2));
+}
+
+function hasLiveMember(group: number): boolean {
+  try {
+    Deno.kill(-group, "SIGKILL");
+  } catch {
+    return false;
+  }
+  if (Deno.build.os !== "linux") return true;
+  // In a container, a process that has ended may never be reaped.
+  const isLive = (pid: number) =>
+    statusField(pid, /^NSpgid:\s+(\d+)/m) === group && statusField(pid, /^State:\t[^Z].*?^Pid:\s+(\d+)/ms) > 0;
+  return Array.from(Deno.readDirSync("/proc"), ({ name }) => Number(name)).filter(Number.isInteger).some(isLive);
 }
 
 /** One buffer serves every read, so `take` must not keep its bytes. */

@@ -37,17 +37,29 @@ export async function probe(): Promise<Probed> {
   const path = BWRAP_FOLDERS.map((folder) => realPathOf(join(folder, "bwrap"))).find(Boolean);
   if (!path) return { unavailable: `it is not installed in ${BWRAP_FOLDERS.slice(0, 3).join(", ")}` };
   // Versions before 0.7 have no --size.
-  const hasSize = await trialError(path, TMP_SIZE) === undefined;
-  const error = hasSize ? undefined : await trialError(path, []);
+  const hasSize = await trialError(path, tmpMount(TMP_SIZE)) === undefined;
+  const error = hasSize ? undefined : await trialError(path, tmpMount([]));
   if (error !== undefined) return { unavailable: `it does not work here (${error})` };
   let nests: boolean | undefined;
   const bwrap = { path, tmpSize: hasSize ? TMP_SIZE : [], canNest: () => nests ??= canNest(path) };
-  return { wrap: (command, getSpec) => wrap(bwrap, command, getSpec()) };
+  return {
+    wrap: (command, getSpec) => wrap(bwrap, command, getSpec()),
+    tryOverlay: (mounts) => trialError(path, mounts.flatMap(overlayArguments)),
+  };
+}
+
+function tmpMount(size: string[]): string[] {
+  return ["--perms", "0000", ...size, "--tmpfs", "/dev/shm"];
+}
+
+/** Versions before 0.11 lack these options. */
+function overlayArguments({ lower, upper, work }: WallSpec["overlays"][number]): string[] {
+  return ["--overlay-src", lower, "--overlay", upper, work, lower];
 }
 
 /** Starts a sandbox, and returns what went wrong, if anything did. */
-async function trialError(bwrap: string, tmpSize: string[]): Promise<string | undefined> {
-  const args = [...TRIAL, "--perms", "0000", ...tmpSize, "--tmpfs", "/dev/shm", bwrap, "--version"];
+async function trialError(bwrap: string, mounts: string[]): Promise<string | undefined> {
+  const args = [...TRIAL, ...mounts, bwrap, "--version"];
   try {
     const { success, stderr } = await trialCommand(bwrap, args).output();
     return success ? undefined : new TextDecoder().decode(stderr).trim().split("\n")[0];
@@ -68,7 +80,8 @@ function trialCommand(bwrap: string, args: string[]): Deno.Command {
 function wrap(bwrap: Bubblewrap, command: Command, spec: WallSpec): Command {
   const mounts = mountsOf(spec);
   const isCwdMounted = modeAt(mounts, spec.cwd) !== undefined;
-  const bulk = takeBulkMounts(mounts, spec, bwrap.canNest);
+  // An overlay does not show the mounts within its lower folder, so it would uncover what bulk mounts hide.
+  const bulk = spec.overlays.length > 0 ? [] : takeBulkMounts(mounts, spec, bwrap.canNest);
   const inner = {
     env: command.env,
     argv: [
@@ -112,6 +125,11 @@ function mountsOf(spec: WallSpec): Mounts {
   // Outermost first, so that each step sees the mounts above its path.
   for (const { apply } of steps.sort((a, b) => a.path.length - b.path.length)) apply();
   for (const folder of spec.anchored) if (realPathOf(folder) === folder) anchor(mounts, folder);
+  for (const { lower } of spec.overlays) {
+    // A writable mount beneath an overlay would lead to the real files.
+    for (const [path, mode] of mounts) if (mode !== "hide" && path.startsWith(`${lower}/`)) mounts.delete(path);
+  }
+  for (const { lower } of spec.overlays) mounts.set(lower, "write");
   // A workspace that is not granted is hidden, even if it lies within a system folder such as /opt.
   const isCwdGranted = spec.read.includes(spec.cwd) || spec.write.includes(spec.cwd);
   if (!isCwdGranted && modeAt(mounts, spec.cwd) === "read") mounts.set(spec.cwd, "hide");
@@ -170,13 +188,15 @@ function takeBulkMounts(mounts: Mounts, spec: WallSpec, canNest: () => boolean):
   return [...bulk];
 }
 
-function mountArguments(mounts: Mounts, { cwd, copies }: WallSpec, isCwdMounted: boolean): string[] {
+function mountArguments(mounts: Mounts, { cwd, copies, overlays }: WallSpec, isCwdMounted: boolean): string[] {
   const paths = [...mounts.keys()].sort((a, b) => a.length - b.length);
   const traversed = foldersAbove([cwd, ...paths]).add(cwd);
   // These come last, since the mount points within a hidden folder are made while it is still writable.
   const remounts: string[] = [];
   const args = paths.flatMap((path) => {
     const mode = mounts.get(path);
+    const overlay = overlays.find(({ lower }) => lower === path);
+    if (overlay) return overlayArguments(overlay);
     if (mode !== "hide") return [mode === "write" ? "--bind" : "--ro-bind", path, path];
     if (!infoAt(path)?.isDirectory) return ["--ro-bind", copies.get(path) ?? "/dev/null", path];
     remounts.push("--remount-ro", path);

@@ -1,7 +1,7 @@
 // A wall confines a tool's process, and all that it starts, beyond Deno's own permission checks. To add one, write its
 // `probe` in a file of its own and give it an entry in `WALL_DEFINITIONS`.
 import { ConfigError } from "../../core/result.ts";
-import type { Probed, Wrap } from "./wall_spec.ts";
+import type { Probed, TryOverlay, Wrap } from "./wall_spec.ts";
 
 interface WallDefinition {
   /** The value of `TOOLCRIB_WALL` that picks it. */
@@ -53,6 +53,8 @@ export const WALLS: WallName[] = WALL_DEFINITIONS.map(({ name }) => name);
 export interface Wall extends Omit<WallDefinition, "probe"> {
   name: WallName;
   wrap: Wrap;
+  /** There if the wall can mount an overlay at all. */
+  tryOverlay?: TryOverlay;
   /** Why each stronger wall is not in use. */
   passedOver: string[];
 }
@@ -63,7 +65,7 @@ export async function chooseWall(wanted: string | undefined): Promise<Wall> {
   const passedOver: string[] = [];
   for (const { probe, ...wall } of candidates) {
     const probed = await probe();
-    if ("wrap" in probed) return { ...wall, wrap: probed.wrap, passedOver };
+    if ("wrap" in probed) return { ...wall, ...probed, passedOver };
     if (wanted !== undefined) throw new ConfigError(`TOOLCRIB_WALL asks for ${wanted}, but ${probed.unavailable}.`);
     passedOver.push(`${wall.name}: ${probed.unavailable}`);
   }

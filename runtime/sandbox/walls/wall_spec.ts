@@ -6,7 +6,7 @@ import { ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, markUsed, PACKAGE_FOLDERS } from "../caches.ts";
-import { allowedPathsOf, type Confinement } from "../confinement.ts";
+import { allowedPathsOf, type Confinement, type Overlay } from "../confinement.ts";
 import { LIBRARY_FOLDERS, PROGRAM_FOLDERS, programsOf } from "../programs.ts";
 import { holdsSecret, maskedCopyOf } from "../scan/secret_content.ts";
 
@@ -19,8 +19,11 @@ export interface Command {
 /** Puts a command behind a wall. The spec is built on demand, since that takes time and can fail. */
 export type Wrap = (command: Command, getSpec: () => WallSpec) => Command;
 
+/** Tries to mount an overlay, and gives a clause that says what went wrong, if anything did. */
+export type TryOverlay = (mounts: Overlay["mounts"]) => Promise<string | undefined>;
+
 /** The result of trying a wall. `unavailable` is a clause that says why it does not work here. */
-export type Probed = { wrap: Wrap } | { unavailable: string };
+export type Probed = { wrap: Wrap; tryOverlay?: TryOverlay } | { unavailable: string };
 
 /** A confinement in the form that a kernel wall needs. Paths are absolute, and some may not exist. */
 export interface WallSpec {
@@ -35,6 +38,8 @@ export interface WallSpec {
   copies: Map<string, string>;
   /** Folders that must not be renamed, since something in them is protected by its path. */
   anchored: string[];
+  /** Only for a wall with `tryOverlay`. All beneath one is writable, since the host decides later what to keep. */
+  overlays: Overlay["mounts"];
   cwd: string;
   network: boolean;
   startsPrograms: boolean;
@@ -63,7 +68,7 @@ const ETC_FOR_PROGRAMS = [
 
 /** `placeholders` come from `guardPaths`, and are made read-only too. */
 export function wallSpecOf(confinement: Confinement, placeholders: string[]): WallSpec {
-  const { install, packages, grants, workspace, protectedPaths, externalPaths } = confinement;
+  const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay } = confinement;
   const { read, write } = allowedPathsOf(confinement);
   const startsPrograms = grants.run.length > 0;
   const network = grants.net !== undefined || grants.shell?.network === true;
@@ -71,7 +76,8 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
   const certificates = network ? CERTIFICATE_VARIABLES.flatMap((name) => Deno.env.get(name) || []) : [];
   // A settings file with no credentials in it needs no mask, and git and npm can then change it.
   const harmless = startsPrograms ? protectedPaths.masked.filter((file) => !holdsSecret(file)) : [];
-  const hidden = protectedPaths.hidden.filter((path) => !harmless.includes(path));
+  const needsNoMask = new Set([...harmless, ...overlay?.covered ?? []]);
+  const hidden = protectedPaths.hidden.filter((path) => !needsNoMask.has(path));
   const masked = startsPrograms ? protectedPaths.masked.filter((path) => !harmless.includes(path)) : [];
   return {
     system: systemPaths({ network, startsPrograms }),
@@ -89,6 +95,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     readOnly: [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly, ...placeholders],
     copies: maskedCopies(masked, join(packages.folder, "..", "masked")),
     anchored: protectedPaths.anchored,
+    overlays: overlay?.mounts ?? [],
     cwd: workspace ?? packages.folder,
     network,
     startsPrograms,

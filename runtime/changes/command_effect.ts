@@ -1,0 +1,53 @@
+import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
+import { isInGitFolder } from "../core/files/relative_path.ts";
+import { LIMITS } from "../core/limits.ts";
+import { printableLine } from "../core/printable.ts";
+import { isIgnored } from "./checkpoint/ignoring.ts";
+import { buildFoldersAbove } from "./command_paths.ts";
+
+/** What a command turned out to do, as the class of a tool that does the same. */
+export interface Effect {
+  classification: "READ" | "WRITE" | "DESTRUCTIVE";
+  /** A clause for the prompt and the log, such as `it removes src`. */
+  reason: string;
+  /** It replaces or removes more than the journal keeps for one change. */
+  isTooLarge: boolean;
+}
+
+/** `changes` are those of an overlay, and so the workspace is still as it was before the command. */
+export function effectOf(changes: Draft | undefined): Effect {
+  if (!changes) return { classification: "READ", reason: "it changes nothing", isTooLarge: false };
+  const before = new Draft(changes.root, SKIP_CLOSED);
+  const displacing = changes.changes.filter(({ op }) => op === "remove" || op === "replace");
+  const bytes = displacing.reduce((sum, { path }) => sum + before.occupiedAt(path), 0);
+  const isTooLarge = bytes > LIMITS.journalBytes;
+  const isBuildOutput = buildOutputTest(before);
+  const loss = displacing.values().map((change) => lossIn(change, before, isBuildOutput)).find(Boolean);
+  if (loss) return { classification: "DESTRUCTIVE", reason: loss, isTooLarge };
+  return { classification: "WRITE", reason: "it only creates and edits files", isTooLarge };
+}
+
+function lossIn(change: Change, before: Draft, isBuildOutput: (path: string) => boolean): string | undefined {
+  const { path } = change;
+  if (isInGitFolder(path)) return change.op === "remove" ? lossInGit(path, before) : undefined;
+  const isEmptied = change.op === "replace" && before.sizeOf(change.from) === 0 && before.sizeOf(path) > 0;
+  if ((change.op !== "remove" && !isEmptied) || isBuildOutput(path)) return undefined;
+  return `it ${isEmptied ? "empties" : "removes or moves"} ${printableLine(path)}`;
+}
+
+function lossInGit(path: string, before: Draft): string | undefined {
+  const isScratch = before.get(path)?.kind === "file" && /\.git\/[A-Z_]+$/.test(path);
+  return isScratch ? undefined : `it removes ${printableLine(path)}`;
+}
+
+/** Gives a test of whether a path is or lies in a well-known build folder that git ignores. */
+function buildOutputTest(before: Draft): (path: string) => boolean {
+  const known = new Map<string, boolean>();
+  const isIgnoredFolder = (folder: string) => {
+    if (!known.has(folder)) {
+      known.set(folder, before.get(folder)?.kind === "directory" && isIgnored(before.root, folder));
+    }
+    return known.get(folder)!;
+  };
+  return (path) => buildFoldersAbove(path).some(isIgnoredFolder);
+}

@@ -1,0 +1,208 @@
+// The gate's steps for a command. It runs on an overlay or within a checkpoint, so that its changes are judged, recorded
+// and undone like a tool's staged ones.
+import type { Approvals, Authorization } from "../approvals/approvals.ts";
+import { withoutSecrets } from "../audit/secrets.ts";
+import { boundsOf, type Call, secretsOf } from "../calls/call.ts";
+import { runInCheckpoint } from "../calls/checkpoint_run.ts";
+import { asStaged, type CommandRun, errorOf, hasOutsideEffects, resultOf, rootsOf } from "../calls/commands.ts";
+import type { Executor } from "../calls/executor.ts";
+import { type OverlayRun, runOnOverlay, suitsOverlay, whyNoOverlay } from "../calls/overlay_run.ts";
+import { verdictOn } from "../calls/verdict.ts";
+import type { PendingChanges } from "../changes/change_set.ts";
+import { CommandChanges, type StoredChanges } from "../changes/command_changes.ts";
+import { effectOf } from "../changes/command_effect.ts";
+import { commit } from "../changes/commit.ts";
+import { Journal } from "../changes/journal.ts";
+import { Layer } from "../changes/overlay/layer.ts";
+import { applyTimes } from "../changes/overlay/read_layer.ts";
+import { canonicalJson } from "../core/json.ts";
+import type { Classification } from "../core/manifest.ts";
+import { failureOf, type Success, ToolError } from "../core/result.ts";
+import { idOf } from "../core/sha256.ts";
+import { guardsStartupFiles, withOwnYes } from "../policy/decide.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { asksAnew, type Authorizer, type RecordedAsking, withReason } from "./authorizer.ts";
+import { dryRun } from "./dry_run.ts";
+import type { RateSlot } from "./rate_limit.ts";
+import { denialOf, enforcePolicy } from "./resolve_call.ts";
+
+interface Dependencies {
+  authorizer: Authorizer;
+  approvals: Approvals;
+  executor: Executor;
+  sandbox: Sandbox;
+  home: HomeFolders;
+  warn(line: string): void;
+}
+
+type Run = CommandRun & Partial<OverlayRun>;
+
+/** A run as JSON, while its call is parked. */
+type KeptRun = Omit<Run, "pending"> & { pending: StoredChanges };
+
+/** An overlay cannot rename a folder. */
+const GIT_MOVE = /\bgit\b[^\n;&|]*\smv\s/;
+const REMEMBERED_COMMANDS = 1_000;
+
+export class CommandGate {
+  /** The calls that an overlay has broken, and that could not simply be run again. */
+  readonly #needCheckpoint = new Set<string>();
+
+  constructor(private readonly parts: Dependencies) {}
+
+  /** Throws to refuse the call, and if the command fails. */
+  async run(asking: RecordedAsking, rateSlot: RateSlot): Promise<Success> {
+    const { call, recorder } = asking;
+    let hasBegun = false;
+    const begin = async () => {
+      if (!hasBegun) await rateSlot.spend();
+      hasBegun = true;
+      recorder.begin();
+    };
+    let hasOverlay = await this.#hasOverlay(call);
+
+    // 1. If its changes are all that it can do, it runs unasked and is judged by those.
+    if (hasOverlay && mayPreview(call)) {
+      await begin();
+      using held = this.#hold(call);
+      const run = held.kept ?? await runOnOverlay(this.parts.executor, call, held.layer);
+      if (!run.obstacle) return await this.#judgeByEffect(asking, run, held.layer);
+      hasOverlay = false;
+      asking = { ...asking, verdict: withReason(asking.verdict, `it cannot be previewed, since ${run.obstacle}`) };
+    }
+    if (call.caller.dryRun) return await dryRun(this.parts.executor, call, asking.verdict, undefined);
+
+    // 2. Otherwise it is approved first, and its changes may still be denied or need a new yes.
+    const authorization = await this.parts.authorizer.authorize(asking);
+    await begin();
+    using held = this.#hold(call);
+    let run = held.kept ?? (hasOverlay ? await this.#tryOverlay(call, held.layer) : undefined);
+    run ??= await this.#runInCheckpoint(asking, authorization);
+    const { authorizer } = this.parts;
+    return await this.#finish(asking, run, held.layer, async (parked) => {
+      if (run.pending) await authorizer.authorizeChanges(authorization, parked, asStaged(run));
+    });
+  }
+
+  async #hasOverlay(call: Call): Promise<boolean> {
+    const { sandbox, home } = this.parts;
+    if (this.#needCheckpoint.has(keyOf(call))) return false;
+    if (hasOutsideEffects(call) && GIT_MOVE.test(String(call.args.command))) return false;
+    return !await whyNoOverlay(sandbox, home, call.context.workspace.path, rootsOf(call)) && await suitsOverlay(call);
+  }
+
+  /** A layer for the call. If the same call was parked, it is that one's layer, and the command does not run again. */
+  #hold(call: Call): Disposable & { layer: Layer; kept?: Run } {
+    const { home, approvals } = this.parts;
+    const { ids, key } = approvals.parkedLayers(call);
+    const parked = call.caller.dryRun ? undefined : Layer.takeKept<KeptRun>(home, ids, key);
+    using stack = new DisposableStack();
+    const layer = stack.use(parked?.layer ?? Layer.create(home));
+    const kept = parked && { ...parked.kept, pending: CommandChanges.restore(parked.kept.pending, boundsOf(call)) };
+    const held = stack.move();
+    return { layer, kept, [Symbol.dispose]: () => held.dispose() };
+  }
+
+  async #judgeByEffect(asking: RecordedAsking, run: Run, layer: Layer): Promise<Success> {
+    const { call, recorder } = asking;
+    const { classification, reason, isTooLarge } = effectOf(run.pending?.draft);
+    enforcePolicy(call, run.pending, recorder);
+    let verdict = withReason(enforcePolicy(judgedAs(call, classification), run.pending, recorder), reason);
+    if (isTooLarge && guardsStartupFiles(call.context.policy, call.caller.feature)) {
+      verdict = withOwnYes(verdict, "it replaces or removes more than the undo journal keeps for long", ["too large"]);
+    }
+    recorder.note({ decision: verdict.permission, reason: verdict.reason });
+    const staged = asStaged(run);
+    if (call.caller.dryRun) {
+      if (!run.result.success) throw new ToolError(run.result.error, run.result.code);
+      return await dryRun(this.parts.executor, call, verdict, staged);
+    }
+    return await this.#finish(asking, run, layer, async (parked) => {
+      await this.parts.authorizer.authorize({ ...parked, verdict, staged, judgedAs: classification });
+    });
+  }
+
+  /** Gives nothing if the overlay broke the command, and it can be run again without one. */
+  async #tryOverlay(call: Call, layer: Layer): Promise<Run | undefined> {
+    const run = await runOnOverlay(this.parts.executor, call, layer);
+    if (!run.obstacle) return run;
+    if (!hasOutsideEffects(call)) return undefined;
+    if (this.#needCheckpoint.size >= REMEMBERED_COMMANDS) this.#needCheckpoint.clear();
+    this.#needCheckpoint.add(keyOf(call));
+    const advice = `It may not have worked on an overlay, since ${run.obstacle}. It was not run again, as it could ` +
+      "reach beyond the workspace. Repeated in this session, or with TOOLCRIB_OVERLAY=0, it runs on the real files.";
+    return { ...run, notices: [...run.notices, advice] };
+  }
+
+  async #runInCheckpoint(asking: RecordedAsking, authorization: Authorization): Promise<Run> {
+    const { call, verdict: first, recorder } = asking;
+    const { executor, authorizer, home, warn } = this.parts;
+    const { denial, staged, ...run } = await runInCheckpoint(executor, call, {
+      home,
+      notify: warn,
+      confirmed: authorization.isOwnYes,
+      needsYes: (verdict, paths) => asksAnew(call, first, verdict, paths),
+    });
+    noteRecorded(asking, run);
+    if (denial) throw errorOf(failureOf(denialOf(`this call of ${call.subject.name}`, denial.reason, recorder)), run);
+    if (!staged || !run.result.success) return run;
+    await authorizer.authorizeChanges(authorization, asking, { result: run.result, changes: staged });
+    return await this.#commit(call, run, staged);
+  }
+
+  /** Gets the pending changes approved, commits them, and gives the result. A parked call keeps its layer. */
+  async #finish(
+    asking: RecordedAsking,
+    run: Run,
+    layer: Layer,
+    authorize: (asking: RecordedAsking) => Promise<void>,
+  ): Promise<Success> {
+    const { call } = asking;
+    try {
+      await authorize({ ...asking, layer: layer.id });
+    } catch (error) {
+      const refusal = failureOf(error);
+      const isParked = refusal.code === "APPROVAL_REQUIRED";
+      if (run.pending && isParked) {
+        const result = withoutSecrets(run.result, secretsOf(call));
+        layer.keep(this.parts.approvals.parkedLayers(call).key(), { ...run, result });
+      }
+      const outcome = run.heldBack ?? (isParked || !run.pending ? [] : "None of its changes were made.");
+      throw errorOf(refusal, { ...run, notices: run.notices.concat(outcome) });
+    }
+    if (run.pending) run = await this.#commit(call, run, run.pending);
+    if (run.touched) applyTimes(call.context.workspace.path, run.touched, run.startedAt!);
+    noteRecorded(asking, run);
+    return resultOf(call, run);
+  }
+
+  /** A cancelled command keeps its changes, so the call's signal does not stop this. */
+  async #commit({ context, subject, caller }: Call, run: Run, changes: PendingChanges): Promise<Run> {
+    const journal = new Journal(this.parts.home, context.workspace.path);
+    const author = { tool: subject.name, principal: caller.principal };
+    const id = await commit(changes, { journal, author, notify: this.parts.warn });
+    context.expireScans();
+    return id === undefined
+      ? run
+      : { ...run, recorded: { id, paths: [...run.recorded?.paths ?? [], ...changes.paths] } };
+  }
+}
+
+/** Whether the policy lets the command run before it is judged. A rule that names the tool or the command comes first. */
+function mayPreview(call: Call): boolean {
+  if (!call.context.policy.sandbox.shell.preview || hasOutsideEffects(call)) return false;
+  return verdictOn(judgedAs(call, "READ")).permission === "APPROVE";
+}
+
+function judgedAs(call: Call, classification: Classification): Call {
+  return { ...call, subject: { ...call.subject, judgedAs: classification } };
+}
+
+function keyOf({ subject, context, given }: Call): string {
+  return idOf(canonicalJson([subject.name, context.workspace.path, { ...given, timeoutMs: null }]));
+}
+
+function noteRecorded({ recorder }: RecordedAsking, { recorded }: CommandRun): void {
+  if (recorded) recorder.note({ changed: recorded.paths, changeId: String(recorded.id) });
+}
