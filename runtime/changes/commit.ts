@@ -18,6 +18,7 @@ import {
 } from "./journal.ts";
 import { copyTree, type Plan, prepare, scratchFor, writeDurably } from "./plan.ts";
 import { recover } from "./recover.ts";
+import { evenIfReadOnly } from "./renames.ts";
 
 export interface CommitOptions {
   journal: Journal;
@@ -78,7 +79,7 @@ async function prepareCommit(
   const besideJournal = scratch === journal.pending;
   if (!besideJournal) {
     await savePlan(journal, { version: JOURNAL_VERSION, scratch, renames: [] });
-    makePrivateFolder(scratch);
+    evenIfReadOnly(scratch, makePrivateFolder);
   }
   const { renames, steps, bytes } = await prepare(changes.draft, scratch, { besideJournal });
   if (steps.length === 0) return undefined;

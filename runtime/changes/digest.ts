@@ -9,8 +9,8 @@ import { nativeSha256, sha256 } from "../core/sha256.ts";
 import { GitIndex } from "./git/index_file.ts";
 
 const PIECE_BYTES = 2 ** 20;
-/** Up to this size, hashing in JavaScript is quicker than loading node:crypto. */
-const SMALL_BYTES = 16 * 1024;
+/** For this much in all, hashing in JavaScript is quicker than loading node:crypto. */
+const SMALL_BYTES = 256 * 1024;
 const OWNER_READ = 0o400;
 const LONGEST_STRETCH_MS = 20;
 
@@ -114,6 +114,9 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   return hash.digest("hex");
 }
 
+let hashedBytes = 0;
+
 export function hashOf(bytes: Uint8Array): string {
-  return bytes.length <= SMALL_BYTES ? sha256(bytes) : nativeSha256().update(bytes).digest("hex");
+  hashedBytes += bytes.length;
+  return hashedBytes <= SMALL_BYTES ? sha256(bytes) : nativeSha256().update(bytes).digest("hex");
 }

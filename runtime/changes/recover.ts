@@ -12,7 +12,15 @@ import { hasDigestSync } from "./digest.ts";
 import { COMMAND_VERSION, type Journal } from "./journal.ts";
 import { exchange } from "./linux_calls.ts";
 import type { Plan, Rename } from "./plan.ts";
-import { besideOf, markProgress, progressIn, renameIfFree, restoreFolderMode, setFolderMode } from "./renames.ts";
+import {
+  besideOf,
+  evenIfReadOnly,
+  markProgress,
+  progressIn,
+  renameIfFree,
+  restoreFolderMode,
+  setFolderMode,
+} from "./renames.ts";
 
 /**
  * Cleans up after a commit, and rolls it back if it is unfinished: because its process died or, with `isImmediate`,
@@ -41,7 +49,7 @@ function cleanUpPlan(journal: Journal, plan: Plan, isImmediate: boolean): string
     remarks.unshift(`A change to ${journal.workspace} was interrupted, and has been rolled back.`);
   }
   try {
-    removeIfThere(plan.scratch);
+    evenIfReadOnly(plan.scratch, removeIfThere);
   } catch (error) {
     // A deleted tree can hold another user's folder, which must not block every later commit.
     remarks.push(`${plan.scratch} is no longer needed, but could not be removed: ${messageOf(error)}`);

@@ -1,5 +1,5 @@
 // The renames that a commit and its rollback share, and the record of how far they have got.
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { renameNoReplace } from "./linux_calls.ts";
 
@@ -43,6 +43,18 @@ export function readOnlyFolderMode(info: Deno.FileInfo | undefined): number | un
 export function restoreFolderMode(path: string, mode: number): void {
   const info = infoAt(path);
   if (info?.isDirectory && (info.mode! & 0o7777) === (mode | OWNER_WRITE)) Deno.chmodSync(path, mode);
+}
+
+/** Runs `action`, which makes or removes `path`, even if a command has left the folder above it read-only. */
+export function evenIfReadOnly(path: string, action: (path: string) => void): void {
+  const folder = dirname(path);
+  const mode = readOnlyFolderMode(infoAt(folder));
+  const isUnlocked = mode !== undefined && attempt(() => Deno.chmodSync(folder, mode | OWNER_WRITE));
+  try {
+    action(path);
+  } finally {
+    if (isUnlocked) restoreFolderMode(folder, mode);
+  }
 }
 
 /** Does nothing unless a folder is at `path`, since a change of mode would follow a link. */

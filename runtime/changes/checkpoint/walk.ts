@@ -204,7 +204,11 @@ function areCurrentByStatx(calls: NonNullable<typeof libc>, folder: string, file
 
 /** The bytes last until the next call. */
 function cString(text: string): Uint8Array<ArrayBuffer> {
-  pathBytes[encoder.encodeInto(text, pathBytes).written] = 0;
+  // Most names are ASCII, for which this loop is quicker than a call of the encoder.
+  let length = 0;
+  for (let code; (code = text.charCodeAt(length)) < 0x80; length++) pathBytes[length] = code;
+  if (length < text.length) length = encoder.encodeInto(text, pathBytes).written;
+  pathBytes[length] = 0;
   return pathBytes;
 }
 

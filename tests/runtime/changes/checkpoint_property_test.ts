@@ -69,7 +69,7 @@ function randomOperation(random, state) {
     `touch -r ${file} ../time && printf ${word} 1<> ${file} && touch -r ../time ${file}`,
     `echo ${word} > ../new && mv -f ../new ${file}`,
     `yes ${word} | head -c 1200000 > ${file}`,
-    `chmod ${random.pick([644, 755, 444, 600, 200, 0, 4755])} ${file}`,
+    `test -f ${file} && chmod ${random.pick([644, 755, 444, 600, 200, 0, 4755])} ${file}`,
     `chmod ${random.pick([755, 555, 500, 700, 1777])} ${random.chance(0.1) ? "." : folder}`,
     `chmod u+w ${folder} && echo ${word} > ${folder}/a; chmod 555 ${folder}`,
     `ln -sfn ${random.pick(["a", "nowhere", "inner", "."])} ${made}`,

@@ -138,6 +138,7 @@ Deno.test("putting back takes only the chosen paths, whatever the command has le
     "echo new > locked/a; echo new > locked/b; chmod 000 locked",
     "mkdir -p locked/d/e; echo new > locked/d/e/a; chmod 000 locked/d/e locked/d; chmod 500 locked",
     "rm locked/a; mkdir -p locked/a/out; echo new > locked/a/out/a",
+    "echo new > locked/a; chmod 555 .",
     "rm locked/a; mkfifo locked/a",
     "ln locked/a ../alias; echo new > ../alias",
   ];
