@@ -69,7 +69,9 @@ async function settle(
     !placeholders.includes(resolve(workspace.path, path)) && !isLeftToSnapshot(path, true)
   );
   if (uncovered) run.notices.push(uncovered);
-  const { denial, denied, asked } = judge(call, paths, options);
+  const { denial, ...judged } = judge(call, paths, options);
+  const denied = checkpoint.widen(judged.denied);
+  const asked = checkpoint.widen(judged.asked).difference(denied);
   const allowed = new Set(paths).difference(denied).difference(asked);
   const id = await checkpoint.record((path) => allowed.has(path));
   if (id !== undefined) run.recorded = { id, paths: [...allowed] };

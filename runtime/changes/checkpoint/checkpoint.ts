@@ -130,8 +130,17 @@ export class Checkpoint implements AsyncDisposable {
   }
 
   /**
+   * After `compare`: `paths`, and all that `record` would file with them. A removed folder is one change, together with
+   * whatever has taken its place, so it can only be put back whole.
+   */
+  widen(paths: Set<string>): Set<string> {
+    const picked = paths.size > 0 ? this.#pick(this.#compared!.differences, (path) => paths.has(path)) : [];
+    return new Set([...picked].flatMap((difference) => this.#pathsOf(difference)));
+  }
+
+  /**
    * Files one journal entry for the compared changes that `select` picks and that are not filed yet, and gives its id.
-   * A removed folder is picked if anything in it is, and with it whatever has taken its place.
+   * That is more than the selected paths if `widen` adds to them.
    */
   record(select: (path: string) => boolean = () => true): Promise<number | undefined> {
     return this.#noteFailure(async () => {
@@ -171,14 +180,11 @@ export class Checkpoint implements AsyncDisposable {
   }
 
   #pick(differences: Difference[], select: (path: string) => boolean): Set<Difference> {
-    const removed = new Set<string>();
-    return new Set(differences.filter((difference) => {
-      const { op, path } = difference;
-      const isInTheWay = removed.size > 0 && [path, ...ancestorsOf(path)].some((one) => removed.has(one));
-      if (!isInTheWay && !this.#pathsOf(difference).some((one) => select(one))) return false;
-      if (op === "remove") removed.add(path);
-      return true;
-    }));
+    const removed = new Set(differences.filter(({ op }) => op === "remove").map(({ path }) => path));
+    const groupOf = ({ path }: Difference) => ancestorsOf(path).find((folder) => removed.has(folder)) ?? path;
+    const selected = differences.filter((difference) => this.#pathsOf(difference).some((path) => select(path)));
+    const groups = new Set(selected.map(groupOf));
+    return new Set(differences.filter((difference) => groups.has(groupOf(difference))));
   }
 
   async #file(differences: Difference[], folders: Map<string, FolderModes>, store: Store): Promise<number> {
