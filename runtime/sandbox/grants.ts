@@ -27,6 +27,8 @@ export interface Grants {
   rawWrite: boolean;
   /** Limits `rawWrite` to one folder, when an approval covers only that folder. */
   rawWriteFolder?: string;
+  /** Its programs run unasked, so the wall must hide the protected paths from them and let them change nothing. */
+  isReadingMode?: true;
   net?: NetworkGrant;
   run: string[];
   /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */

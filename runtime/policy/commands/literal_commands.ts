@@ -11,6 +11,8 @@ export interface LiteralCommand {
   written: string[];
   /** The same without their quotes. A glob is not expanded. */
   words: string[];
+  /** A word is a glob, which the shell expands. */
+  hasGlob: boolean;
   /** Its input comes from a pipe. */
   isPiped: boolean;
   /** Its input comes from a file, by `<`. */
@@ -94,8 +96,15 @@ class Reader {
 
   #command({ prefix, name, suffix }: Command, isPiped: boolean): LiteralCommand {
     // A command that only assigns would change what the next ones do.
-    require(name !== undefined && !/[*?]|\[./.test(unquotedPart(name.text)));
-    const command: LiteralCommand = { assignments: [], written: [], words: [], isPiped, readsFile: false };
+    require(name !== undefined && !isGlob(name.text));
+    const command: LiteralCommand = {
+      assignments: [],
+      written: [],
+      words: [],
+      hasGlob: false,
+      isPiped,
+      readsFile: false,
+    };
     for (const node of [...prefix, name, ...suffix]) {
       const text = this.#take(node);
       if (node.type === "Redirect") {
@@ -113,6 +122,7 @@ class Reader {
         command.assignments.push(text);
       } else {
         command.written.push(text);
+        command.hasGlob ||= isGlob(text);
         command.words.push(node.type === "Word" ? node.value : text);
       }
     }
@@ -127,6 +137,10 @@ function require(condition: boolean): asserts condition {
 /** A word with each quoted part replaced by a letter. */
 function unquotedPart(word: string): string {
   return word.replace(QUOTED, "q");
+}
+
+function isGlob(word: string): boolean {
+  return /[*?]|\[./.test(unquotedPart(word));
 }
 
 /** Whether a shell does no more to a word than take off its quotes, and expand a glob or a `~`. */

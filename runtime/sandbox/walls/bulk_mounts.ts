@@ -1,7 +1,7 @@
 // bubblewrap reads the whole mount table again after each mount, so a few thousand take it many seconds. Nor can its
 // command line carry a name that is not UTF-8. This first step makes such mounts itself, in a mount namespace that an
 // outer bubblewrap has given it. The usual bubblewrap then inherits them, and no process can remove them.
-import { cString, type Libc, must } from "./first_step.ts";
+import { cString, entriesOf, type Libc, must, O_NOFOLLOW, O_PATH } from "./first_step.ts";
 
 /** A path, after a letter for what to do with it: `h` hides it, and `r` makes it read-only. */
 export type BulkMount = `${"h" | "r"}${string}`;
@@ -18,11 +18,7 @@ const PR_CAP_AMBIENT = 47;
 const PR_CAP_AMBIENT_CLEAR_ALL = 4n;
 
 const O_DIRECTORY = Deno.build.arch === "x86_64" ? 0o200000 : 0o40000;
-const O_NOFOLLOW = Deno.build.arch === "x86_64" ? 0o400000 : 0o100000;
-const O_PATH = 0o10000000;
 
-/** Of `d_name` in a `struct dirent`. */
-const NAME_OFFSET = 19;
 /** Of `f_flag` in a `struct statvfs`. */
 const FLAGS_OFFSET = 72;
 
@@ -65,16 +61,7 @@ function rawPathsOf(libc: Libc, path: string): Uint8Array<ArrayBuffer>[] {
   const folder = path.slice(0, nameStart);
   const name = path.slice(nameStart);
   if (!name.includes("\ufffd")) return [cString(path)];
-  const listing = libc.opendir(cString(folder));
-  if (listing === null) throw new Error(`The wall could not list ${folder}.`);
-  const found: Uint8Array<ArrayBuffer>[] = [];
-  for (let entry; (entry = libc.readdir(listing)) !== null;) {
-    const view = new Deno.UnsafePointerView(entry);
-    const bytes: number[] = [];
-    for (let byte; (byte = view.getUint8(NAME_OFFSET + bytes.length)) !== 0;) bytes.push(byte);
-    if (new TextDecoder("utf-8", { ignoreBOM: true }).decode(Uint8Array.from(bytes)) !== name) continue;
-    found.push(Uint8Array.from([...new TextEncoder().encode(folder), ...bytes, 0]));
-  }
-  libc.closedir(listing);
-  return found;
+  const entries = entriesOf(libc, folder);
+  if (!entries) throw new Error(`The wall could not list ${folder}.`);
+  return entries.filter((entry) => entry.name === name).map((entry) => entry.path);
 }

@@ -5,6 +5,9 @@ import type { Command, WallSpec } from "./wall_spec.ts";
 
 export type StepName = "landlock" | "mounts";
 
+export const O_NOFOLLOW = Deno.build.arch === "x86_64" ? 0o400000 : 0o100000;
+export const O_PATH = 0o10000000;
+
 const DENO_OPTIONS = ["--no-config", "--no-lock", "--no-npm", "--no-remote", "--quiet", "--allow-ffi"];
 
 /** `command`, preceded by a first step that is given `args`. */
@@ -52,6 +55,27 @@ export function addressOf(buffer: BufferSource): bigint {
 
 export function cString(text: string): Uint8Array<ArrayBuffer> {
   return new TextEncoder().encode(`${text}\0`);
+}
+
+/** Of `d_name` in a `struct dirent`. */
+const NAME_OFFSET = 19;
+
+/** What a folder holds. `name` is as Deno shows it, with U+FFFD for bytes that are not UTF-8. `path` is a C string. */
+export function entriesOf(libc: Libc, folder: string): { name: string; path: Uint8Array<ArrayBuffer> }[] | undefined {
+  const listing = libc.opendir(cString(folder));
+  if (listing === null) return undefined;
+  const prefix = new TextEncoder().encode(folder.replace(/\/?$/, "/"));
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  const entries = [];
+  for (let entry; (entry = libc.readdir(listing)) !== null;) {
+    const view = new Deno.UnsafePointerView(entry);
+    const bytes: number[] = [];
+    for (let byte; (byte = view.getUint8(NAME_OFFSET + bytes.length)) !== 0;) bytes.push(byte);
+    const name = decoder.decode(Uint8Array.from(bytes));
+    if (name !== "." && name !== "..") entries.push({ name, path: Uint8Array.from([...prefix, ...bytes, 0]) });
+  }
+  libc.closedir(listing);
+  return entries;
 }
 
 /** Throws if a C call has failed. */

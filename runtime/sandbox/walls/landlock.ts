@@ -1,6 +1,17 @@
 // The Landlock wall; see landlock(7) and seccomp(2). The host calls `probe`, and the first step of each process calls
 // `enterLandlock`. Every such start loads this file, so it imports as little as it can.
-import { addressOf, cString, type Libc, must, openLibc, withFirstStep } from "./first_step.ts";
+import { realPathOf } from "../../core/files/disk.ts";
+import {
+  addressOf,
+  cString,
+  entriesOf,
+  type Libc,
+  must,
+  O_NOFOLLOW,
+  O_PATH,
+  openLibc,
+  withFirstStep,
+} from "./first_step.ts";
 import type { Command, Probed, WallSpec } from "./wall_spec.ts";
 
 /** What the host tells the first step. */
@@ -10,6 +21,8 @@ interface Rules {
   network: boolean;
   /** Whether the process may set the mode, owner and times of a file that it has open. Landlock never stops that. */
   setsAttributes: boolean;
+  /** Whether it is kept from setting them by a file's name. Deno's flags do that for all but a program. */
+  onlyReads: boolean;
 }
 
 /** The first version that can keep a file from being truncated. */
@@ -24,6 +37,14 @@ const SYSTEM_CALLS = ({
   x86_64: { arch: 0xc000003e, socket: 41, setpgid: 109, setsid: 112, fchmod: 91, fchown: 93, utimensat: 280 },
   aarch64: { arch: 0xc00000b7, socket: 198, setpgid: 154, setsid: 157, fchmod: 52, fchown: 55, utimensat: 88 },
 } as const)[Deno.build.arch];
+/** The calls that set a mode, an owner, times or extended attributes, apart from those above. */
+const ATTRIBUTE_CALLS = [
+  ...({
+    x86_64: [90, 92, 94, 132, 188, 189, 190, 197, 198, 199, 235, 260, 261, 268],
+    aarch64: [5, 6, 7, 14, 15, 16, 53, 54],
+  })[Deno.build.arch] ?? [],
+  ...[452, 463, 466, 469],
+];
 const IO_URING_SETUP = 425;
 const CREATE_RULESET = 444;
 const ADD_RULE = 445;
@@ -32,7 +53,6 @@ const RESTRICT_SELF = 446;
 const PR_SET_SECCOMP = 22;
 const PR_CAPBSET_DROP = 24;
 const PR_SET_NO_NEW_PRIVS = 38;
-const O_PATH = 0o10000000;
 const O_CLOEXEC = 0o2000000;
 
 // Landlock's access rights.
@@ -57,14 +77,21 @@ export function probe(): Probed {
 }
 
 function wrap(command: Command, spec: WallSpec): Command {
-  const { system, read, write, cwd, network, startsPrograms } = spec;
+  const { system, read, write, cwd, network, startsPrograms, reading } = spec;
+  const hasAllOfProc = startsPrograms && !reading;
   const rules: Rules = {
-    read: [...system, ...read, startsPrograms ? "/proc" : "/proc/self", "/sys/devices/system/cpu", "/sys/fs/cgroup"],
+    read: [...system, ...read, hasAllOfProc ? "/proc" : "/proc/self", "/sys/devices/system/cpu", "/sys/fs/cgroup"],
     write: [...write, ...DEVICES],
     network,
-    setsAttributes: startsPrograms || write.includes(cwd),
+    setsAttributes: !reading && (startsPrograms || write.includes(cwd)),
+    onlyReads: reading !== undefined,
   };
-  return withFirstStep(command, spec, "landlock", [JSON.stringify(rules)]);
+  if (!reading) return withFirstStep(command, spec, "landlock", [JSON.stringify(rules)]);
+  // A folder must be known by its real path, to be recognised as one that holds something hidden.
+  rules.read = rules.read.flatMap((path) => path === "/proc/self" ? path : realPathOf(path) ?? []);
+  // Each hidden path is an argument of its own, since the kernel limits the length of one.
+  const hidden = [...spec.hidden, ...reading.hiddenFolders.map((folder) => `${folder}/`)];
+  return withFirstStep(command, spec, "landlock", [JSON.stringify(rules), ...hidden]);
 }
 
 /** Below 1 if there is no Landlock. */
@@ -80,16 +107,17 @@ function landlockVersion(): number {
 }
 
 /** Confines this process for good. */
-export function enterLandlock(libc: Libc, [json]: string[]): void {
+export function enterLandlock(libc: Libc, [json, ...hidden]: string[]): void {
   const rules: Rules = JSON.parse(json);
   must(libc.prctl(PR_SET_NO_NEW_PRIVS, 1n, 0n, 0n, 0n), "give up new privileges");
   // Only root has capabilities to drop. For other users these calls fail, which does no harm.
   for (let capability = 0n; capability < 64n; capability++) libc.prctl(PR_CAPBSET_DROP, capability, 0n, 0n, 0n);
-  restrictFiles(libc, rules);
+  restrictFiles(libc, rules, hidden);
   restrictSystemCalls(libc, rules);
 }
 
-function restrictFiles(libc: Libc, { read, write }: Rules): void {
+/** `hidden` are exceptions within `read`. One that ends in a slash is a folder whose names are hidden too. */
+function restrictFiles(libc: Libc, { read, write }: Rules, hidden: string[]): void {
   const syscall = (number: number, a: number | bigint, b: number, c = 0n) =>
     Number(libc.syscall(BigInt(number), BigInt(a), BigInt(b), c, 0n));
   const canScope = landlockVersion() >= SCOPED_VERSION;
@@ -97,15 +125,34 @@ function restrictFiles(libc: Libc, { read, write }: Rules): void {
   const ruleset = must(syscall(CREATE_RULESET, addressOf(handled), handled.byteLength), "create a ruleset");
   const addRule = (fd: number, rights: bigint) =>
     syscall(ADD_RULE, ruleset, RULE_PATH_BENEATH, addressOf(new BigUint64Array([rights, BigInt(fd)])));
-  const allow = (path: string, rights: bigint) => {
-    const fd = libc.open(cString(path), O_PATH | O_CLOEXEC);
+  const allow = (path: string, rights: bigint, entry?: BufferSource) => {
+    // A rule for what a link leads to could open a hidden file, or one outside the workspace.
+    const fd = libc.open(entry ?? cString(path), O_PATH | O_CLOEXEC | (entry ? O_NOFOLLOW : 0));
     if (fd < 0) return;
     // A rule for a file is refused if it names a right that only folders have.
     if (addRule(fd, rights) < 0) must(addRule(fd, rights & FILE_RIGHTS), `allow ${path}`);
+    libc.close(fd);
   };
-  for (const path of read) allow(path, EXECUTE | READ_FILE | READ_DIR);
+  const closed = new Set(hidden);
+  const above = foldersAbove(hidden);
+  // The right to list a folder holds for all the folders beneath it.
+  const unlisted = foldersAbove(hidden.filter((path) => path.endsWith("/")));
+  // A rule cannot take away from the rule for a folder above. So a hidden path's siblings get rules, and not its parent.
+  const allowReading = (path: string, entry?: BufferSource) => {
+    if (closed.has(path)) return;
+    if (!above.has(path)) return allow(path, EXECUTE | READ_FILE | READ_DIR, entry);
+    if (!unlisted.has(path)) allow(path, READ_DIR, entry);
+    for (const child of entriesOf(libc, path) ?? []) {
+      allowReading(`${path === "/" ? "" : path}/${child.name}`, child.path);
+    }
+  };
+  for (const path of read) allowReading(path);
   for (const path of write) allow(path, ALL_RIGHTS & ~(MAKE_CHAR | MAKE_BLOCK));
   must(syscall(RESTRICT_SELF, ruleset, 0), "enforce the ruleset");
+}
+
+function foldersAbove(paths: string[]): Set<string> {
+  return new Set(paths.flatMap((path) => Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index) || "/")));
 }
 
 /** One instruction of a seccomp filter, in classic BPF. */
@@ -133,7 +180,7 @@ const FIRST_X32_CALL = 0x40000000;
 const SECCOMP_MODE_FILTER = 2n;
 
 /** Closes with seccomp what Landlock leaves open. */
-function restrictSystemCalls(libc: Libc, { network, setsAttributes }: Rules): void {
+function restrictSystemCalls(libc: Libc, { network, setsAttributes, onlyReads }: Rules): void {
   const { arch, socket, setpgid, setsid, fchmod, fchown, utimensat } = SYSTEM_CALLS;
   // Landlock does not cover UDP or the sockets of local services, so sockets are refused when they are created.
   const sockets = network ? [...load(FIRST_ARGUMENT), ...ifEqual(AF_UNIX, EACCES), ...ALLOW] : EACCES;
@@ -142,7 +189,8 @@ function restrictSystemCalls(libc: Libc, { network, setsAttributes }: Rules): vo
     ...ifEqual(fchmod, IGNORE),
     ...ifEqual(fchown, IGNORE),
     // With a null path, `utimensat` acts on a descriptor.
-    ...ifEqual(utimensat, [...load(SECOND_ARGUMENT), ...ifEqual(0, IGNORE), ...ALLOW]),
+    ...ifEqual(utimensat, [...load(SECOND_ARGUMENT), ...ifEqual(0, IGNORE), ...onlyReads ? EACCES : ALLOW]),
+    ...onlyReads ? ATTRIBUTE_CALLS.flatMap((call) => ifEqual(call, EACCES)) : [],
   ];
   const nativeCalls = [
     ...load(CALL_NUMBER),

@@ -40,6 +40,8 @@ export interface WallSpec {
   anchored: string[];
   /** Only for a wall with `tryOverlay`. All beneath one is writable, since the host decides later what to keep. */
   overlays: Overlay["mounts"];
+  /** Set in the reading mode, in which every kernel wall enforces `hidden`. */
+  reading?: { hiddenFolders: string[] };
   cwd: string;
   network: boolean;
   startsPrograms: boolean;
@@ -96,11 +98,21 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     copies: maskedCopies(masked, join(packages.folder, "..", "masked")),
     anchored: protectedPaths.anchored,
     overlays: overlay?.mounts ?? [],
+    reading: grants.isReadingMode && { hiddenFolders: [...hidden, ...externalPaths.hidden].filter(holdsEntries) },
     cwd: workspace ?? packages.folder,
     network,
     startsPrograms,
     firstStep: { deno: install.deno, main: install.firstStep, denoDir: join(packages.folder, "..", "wall") },
   };
+}
+
+/** Whether `path` is a folder in which a program could find a name. */
+export function holdsEntries(path: string): boolean {
+  try {
+    return Deno.lstatSync(path).isDirectory && !Deno.readDirSync(path)[Symbol.iterator]().next().done;
+  } catch {
+    return false;
+  }
 }
 
 export function isRepository(path: string): boolean {
