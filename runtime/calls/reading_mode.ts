@@ -10,7 +10,7 @@ import type { Call } from "./call.ts";
 export async function inReadingMode(call: Call, wall: Wall): Promise<Call | undefined> {
   const { spec, subject, args } = call;
   const line = shellLineOf(subject, args);
-  if (line === undefined || !spec.isBuiltIn || !wall.isKernel || args.background === true) return undefined;
+  if (line === undefined || !spec.isBuiltIn || !wall.isKernel) return undefined;
   const { readingNeeds } = await import("../policy/commands/reading_commands.ts");
   const needs = readingNeeds(line);
   if (!needs) return undefined;

@@ -7,6 +7,7 @@ import { runInCheckpoint } from "../calls/checkpoint_run.ts";
 import { asStaged, type CommandRun, errorOf, hasOutsideEffects, resultOf, rootsOf } from "../calls/commands.ts";
 import type { Executor } from "../calls/executor.ts";
 import { type OverlayRun, runOnOverlay, suitsOverlay, whyNoOverlay } from "../calls/overlay_run.ts";
+import { inReadingMode } from "../calls/reading_mode.ts";
 import { verdictOn } from "../calls/verdict.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { CommandChanges, type StoredChanges } from "../changes/command_changes.ts";
@@ -62,6 +63,10 @@ export class CommandGate {
     };
     let hasOverlay = await this.#hasOverlay(call);
 
+    // With no overlay to try it on, a command that only reads runs unasked on a read-only workspace.
+    const reading = !hasOverlay && mayPreview(call) && await inReadingMode(call, await this.parts.sandbox.wall());
+    if (reading) return await this.#read({ ...asking, call: judgedAs(reading, "READ") }, begin);
+
     // 1. If its changes are all that it can do, it runs unasked and is judged by those.
     if (hasOverlay && mayPreview(call)) {
       await begin();
@@ -83,6 +88,17 @@ export class CommandGate {
     return await this.#finish(asking, run, held.layer, async (parked) => {
       if (run.pending) await authorizer.authorizeChanges(authorization, parked, asStaged(run));
     });
+  }
+
+  async #read(asking: RecordedAsking, begin: () => Promise<void>): Promise<Success> {
+    const { call, recorder } = asking;
+    const { authorizer, executor } = this.parts;
+    const verdict = withReason(enforcePolicy(call, undefined, recorder), "it runs on a read-only workspace");
+    recorder.note({ reason: verdict.reason });
+    if (call.caller.dryRun) return await dryRun(executor, call, verdict, undefined);
+    await authorizer.authorize({ ...asking, verdict });
+    await begin();
+    return (await executor.run(call, { warm: false })).result;
   }
 
   async #hasOverlay(call: Call): Promise<boolean> {

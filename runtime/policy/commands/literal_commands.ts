@@ -146,6 +146,6 @@ function isGlob(word: string): boolean {
 /** Whether a shell does no more to a word than take off its quotes, and expand a glob or a `~`. */
 function isLiteral(word: string): boolean {
   const bare = unquotedPart(word);
-  const expandsInBash = bare.includes("{") && /,|\.\./.test(bare);
+  const expandsInBash = bare.includes("{") && /,|\.\./.test(bare.slice(bare.indexOf("{"), bare.lastIndexOf("}") + 1));
   return bare !== "" && !/[ \t\n;&|<>()`$\\'"]/.test(bare) && !expandsInBash;
 }

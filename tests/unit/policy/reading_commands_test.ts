@@ -21,6 +21,7 @@ const READING = [
   "git --no-pager -C web log --oneline -5 main..HEAD",
   "git diff HEAD~1 -- a.txt",
   "git show HEAD@{1}:a.txt",
+  "git log @{u}..",
   "git branch -a",
   "git tag --list 'v*'",
   "git stash list",
