@@ -38,9 +38,11 @@ function saveByRename(s, path, text) {
   Deno.renameSync(s.write("../draft", text), s.at(path));
 }
 
-/** Keeps the host from doing anything for a while, in which the job has time to print what it can now read. */
-function stall() {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+/** As on a busy host, the regular check comes too late, and the job has time to print what it can now read. */
+function withLateIntervals() {
+  const real = setInterval;
+  globalThis.setInterval = (callback) => real(callback, 3_600_000);
+  return { [Symbol.dispose]: () => globalThis.setInterval = real };
 }
 
 wallTest(["bubblewrap"], "a job does not keep sight of a secret that is replaced or made", async (wall, t) => {
@@ -69,9 +71,9 @@ wallTest(["bubblewrap"], "a job does not keep sight of a secret that is replaced
   };
   for (const [name, [path, reason, save]] of Object.entries(saves)) {
     await t.step(name, async () => {
+      using _late = withLateIntervals();
       const job = await reader(host, path);
       save(path);
-      stall();
       await job.isStopped(reason);
     });
   }
