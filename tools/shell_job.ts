@@ -14,6 +14,8 @@ export default defineTool({
     jobs: z.array(z.looseObject({ job: z.string(), state: z.string() })),
     state: z.enum(["running", "ended", "stopped", "failed"]),
     status: z.number(),
+    changed: z.array(z.string()),
+    changeId: z.string(),
     output: z.string(),
     nextOffset: z.number(),
     total: z.number(),

@@ -9,12 +9,12 @@ import { stageUndo } from "../changes/undo.ts";
 import { STARTUP_PATHS } from "../core/files/startup_files.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import type { Verdict } from "../policy/decide.ts";
-import { selects, widenedGlobs } from "../policy/rule_match.ts";
+import { widenedGlobs } from "../policy/rule_match.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { boundsOf, type Call } from "./call.ts";
 import { attempt, type CommandRun, listOf, rootsOf } from "./commands.ts";
 import type { ExecutionResult, Executor } from "./executor.ts";
-import { verdictOn } from "./verdict.ts";
+import { restrictionsOnChanges, verdictOn } from "./verdict.ts";
 
 export interface CheckpointRun extends CommandRun {
   /** Set if the policy denies some of the changes. Those have been put back. */
@@ -34,7 +34,7 @@ interface Options {
 
 export function takeCheckpoint(call: Call, home: HomeFolders): Promise<Checkpoint> {
   const { context, subject, caller: { principal } } = call;
-  const rules = context.policy.rules.filter((rule) => rule.permission !== "APPROVE" && selects(rule, subject));
+  const rules = restrictionsOnChanges(call);
   return Checkpoint.take({
     home,
     journal: new Journal(home, context.workspace.path),

@@ -88,7 +88,7 @@ export function listOf(paths: string[]): string {
  * Changed paths for a caller to read. All in `.git` counts as that folder. If the list is still long, so does all in a
  * build folder, and then all in any folder that is listed itself.
  */
-function briefly(paths: string[]): string[] {
+export function briefly(paths: string[]): string[] {
   const all = new Set(paths);
   const folderFor = [
     (path: string) => isInGitFolder(path) ? path.replace(/((^|\/)\.git)\/.*/is, "$1") : path,

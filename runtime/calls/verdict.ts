@@ -7,9 +7,10 @@ import { absoluteOf, relativeTo } from "../core/files/relative_path.ts";
 import { printableLine } from "../core/printable.ts";
 import { ToolError } from "../core/result.ts";
 import { decide, type Verdict, withOwnYes } from "../policy/decide.ts";
-import type { Permission } from "../policy/policy.ts";
-import { placePath } from "./arguments.ts";
-import type { Call } from "./call.ts";
+import type { Permission, Rule } from "../policy/policy.ts";
+import { selects } from "../policy/rule_match.ts";
+import { asksForJob, placePath } from "./arguments.ts";
+import { type Call, runsCommands } from "./call.ts";
 
 /** What a call has staged, or only the paths that stand for that. */
 type Changes = Pick<PendingChanges, "paths"> & Partial<Pick<PendingChanges, "draft" | "command" | "wasPutBack">>;
@@ -19,8 +20,24 @@ export function verdictOn(call: Call, changes?: Changes): Verdict {
   if (changes?.command) return verdictOnCommand(call, changes, isLink);
   const verdict = verdictOnPaths(call, changes?.paths, isLink);
   const writesUnstaged = !changes && call.spec.grants.rawWrite && call.paths.size > 0;
-  if (!writesUnstaged || verdict.permission === "DENY") return verdict;
-  return verdictOnRawWrites(call) ?? verdict;
+  if (verdict.permission === "DENY") return verdict;
+  const whole = (writesUnstaged ? verdictOnRawWrites(call) : undefined) ?? verdict;
+  return asksForJob(call.tool.manifest, call.given) ? verdictOnJob(call, whole) : whole;
+}
+
+/** A job's changes are never put back, so without a person's yes it would be a way round the rules on `changes`. */
+function verdictOnJob(call: Call, verdict: Verdict): Verdict {
+  const rules = runsCommands(call) ? restrictionsOnChanges(call) : [];
+  if (rules.length === 0 || verdict.permission === "DENY") return verdict;
+  const why = "a job's changes are not put back, so the policy's rules on changes may not hold for it";
+  const reason = verdict.permission === "APPROVE" ? why : `${verdict.reason}; ${why}`;
+  const asking = [...verdict.asking, ...rules.map(({ id }) => `job:${id}`)];
+  return { ...verdict, permission: "ASK_USER", reason, asking };
+}
+
+/** The rules that may deny, or ask about, what this call's tool changes. */
+export function restrictionsOnChanges({ context, subject }: Call): Rule[] {
+  return context.policy.rules.filter((rule) => rule.changes && rule.permission !== "APPROVE" && selects(rule, subject));
 }
 
 /** What a command did, or its undo, can reach files that no tool may stage. Only a person can allow that. */

@@ -28,8 +28,11 @@ export type JobInfo = {
   /** Why it was stopped or has failed. */
   error?: string;
   hint?: string;
+  /** What changed while it ran. A listing leaves this out. */
   changed?: string[];
   changeId?: string;
+  /** What to know about that change, such as what it does not cover. */
+  notice?: string;
 };
 
 /** A job, with a part of its output. Offsets count characters, and `total` is how many it has printed so far. */

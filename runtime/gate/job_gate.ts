@@ -1,7 +1,10 @@
 // The gate's steps for a call with `background: true`. It is approved first, answers at once, and goes on as a job.
 import type { Authorization } from "../approvals/approvals.ts";
-import type { Call } from "../calls/call.ts";
+import { withoutSecrets } from "../audit/secrets.ts";
+import { type Call, secretsOf } from "../calls/call.ts";
+import { briefly } from "../calls/commands.ts";
 import type { Executor } from "../calls/executor.ts";
+import { type JobRun, runJob } from "../calls/job_run.ts";
 import { type Ending, isOneShot, Job, type Jobs } from "../calls/jobs.ts";
 import { OutputLog } from "../calls/output.ts";
 import { verdictOn } from "../calls/verdict.ts";
@@ -9,6 +12,8 @@ import { canonicalJson, isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type CallResult, failureOf, type Success, ToolError } from "../core/result.ts";
 import { deniedChanges, prepareToDecide, type Verdict } from "../policy/decide.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { HomeFolders } from "../state/home.ts";
 import type { WorkspaceRegistry } from "../workspace/registry.ts";
 import type { AuditRecorder } from "./audit_recorder.ts";
 import type { Authorizer } from "./authorizer.ts";
@@ -18,6 +23,8 @@ import type { RateSlot } from "./rate_limit.ts";
 interface Dependencies {
   authorizer: Authorizer;
   executor: Executor;
+  sandbox: Sandbox;
+  home: HomeFolders;
   workspaces: WorkspaceRegistry;
   jobs: Jobs;
   warn(line: string): void;
@@ -61,21 +68,24 @@ export class JobGate {
   async #runToEnd(job: Job, call: Call, authorization: Authorization, recorder: AuditRecorder): Promise<void> {
     const { warn } = this.parts;
     const timer = setInterval(() => this.#stopIfForbidden(job, call), POLICY_CHECK_MS);
-    const outcome = await this.#run(call, authorization).catch(failureOf);
+    const run = await this.#run(call, authorization).catch((error): JobRun => ({
+      result: failureOf(error),
+      notices: [],
+    }));
     clearInterval(timer);
+    const { result: outcome, recorded, denial } = run;
+    recorder.note({ status: endingOf(outcome).status, changed: recorded?.paths, changeId: recorded?.id.toString() });
     const wasTold = job.signal.aborted && !outcome.success && outcome.code === "CANCELLED";
-    recorder.note({ status: endingOf(outcome).status });
     const result = recorder.end(wasTold ? failureOf(job.signal.reason) : outcome, warn);
     if (!result.success && !wasTold) warn(`Job ${job.id}: ${result.error}`);
-    job.finish(endingOf(result));
+    if (denial) warn(`Job ${job.id}: ${denial}`);
+    job.finish({ ...endingOf(result), ...withoutSecrets(changesOf(run), secretsOf(call)) });
   }
 
-  async #run(call: Call, { isOwnYes }: Authorization): Promise<Success> {
-    // The job's masks must last, so they come from a scan of the workspace as it is now.
-    call.context.expireScans();
-    const { result, changes } = await this.parts.executor.run(call, { warm: false, confirmed: isOwnYes });
-    if (changes) throw new ToolError("A job cannot change files through ctx.files, so those changes were not made.");
-    return result;
+  async #run(call: Call, { isOwnYes }: Authorization): Promise<JobRun> {
+    const { executor, sandbox, home } = this.parts;
+    const { masksPaths } = await sandbox.wall();
+    return await runJob(executor, call, { home, confirmed: isOwnYes, masksPaths });
   }
 
   async #stopIfForbidden(job: Job, call: Call): Promise<void> {
@@ -124,4 +134,12 @@ function endingOf(result: CallResult): Ending {
   if (!result.success) return { state: result.code === "CANCELLED" ? "stopped" : "failed", error: result.error };
   const { status, hint } = isObject(result.data) ? result.data : {};
   return { state: "ended", ...typeof status === "number" && { status }, ...typeof hint === "string" && { hint } };
+}
+
+function changesOf({ recorded, notices, denial }: JobRun): Partial<Ending> {
+  const notice = [denial ?? [], notices].flat().join(" ");
+  return {
+    ...recorded && { changed: briefly(recorded.paths), changeId: String(recorded.id) },
+    ...notice && { notice },
+  };
 }

@@ -100,7 +100,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   const executor = new Executor(sandbox, catalog, services);
   const loadJobGate = async () => {
     const { JobGate } = await import("../gate/job_gate.ts");
-    return new JobGate({ authorizer, executor, workspaces, jobs, warn });
+    return new JobGate({ authorizer, executor, sandbox, home, workspaces, jobs, warn });
   };
   let commandGate: Promise<CommandGate> | undefined;
   const loadCommandGate = () =>

@@ -175,19 +175,21 @@ Deno.test("a job belongs to its token, outlasts a connection, and ends when the 
 for (
   const [ending, outcome] of [["its input closing", "CANCELLED"], ["SIGTERM", "CANCELLED"], ["SIGKILL", "interrupted"]]
 ) {
-  Deno.test(`a job ends with a host that ends by ${ending}, and the log says so`, async () => {
-    await using s = scratch();
+  Deno.test(`a job ends with a host that ends by ${ending}, is logged and can be undone`, async () => {
+    await using s = scratch({ "a.txt": "old" });
     await using mcp = rawMcp(s, "--policy", "yolo");
     await mcp.initialize();
     const call = async (name, args) =>
       (await mcp.request("tools/call", { name, arguments: args })).result.structuredContent;
     const { mark, command } = marked();
-    const { job } = await call("run_shell", { command, background: true });
+    const { job } = await call("run_shell", { command: `echo new > a.txt; ${command}`, background: true });
     await eventually(async () => (await call("shell_job", { action: "output", job })).output === "up\n");
     if (ending.startsWith("SIG")) Deno.kill(mcp.child.pid, ending);
     else mcp.child.stdin.end();
     await mcp.exited;
     await eventually(() => processesWith(mark).length === 0);
+    assert.equal((await s.cli(["undo", "--policy", "yolo"])).code, 0);
+    assert.equal(s.read("a.txt"), "old");
     assert.equal((await auditOf(s)).find(({ jobEvent }) => jobEvent === "end").outcome, outcome);
   });
 }

@@ -29,7 +29,12 @@ export function keepOutput(jobs: Jobs, running: RunningCall): CallResult {
 export async function followJobs(jobs: Jobs, call: Call, input: JsonObject, waiting: Waiting): Promise<CallResult> {
   requireCapability(call, "jobs");
   const visible = jobs.visibleTo(call);
-  if (input.action === "list") return { success: true, data: visible.map(({ info }) => info) };
+  if (input.action === "list") {
+    return {
+      success: true,
+      data: visible.map(({ info: { changed: _, ...brief } }) => brief),
+    };
+  }
 
   const { action, offset } = input;
   if (offset !== undefined && !(Number.isSafeInteger(offset) && Number(offset) >= 0)) {

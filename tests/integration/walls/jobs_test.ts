@@ -24,7 +24,9 @@ async function reader(host, ...paths) {
     prints,
     follow,
     async isStopped(pattern) {
-      const { state, error, output } = await follow("wait");
+      const { state, error, output, changed = [] } = await follow("wait");
+      // Undoing the job must not take the user's new secret or policy away.
+      assert.deepEqual(changed.filter((path) => /env|\.key$|yaml/.test(path)), []);
       assert.notEqual(state, "running");
       assert.match(error, pattern);
       assert.doesNotMatch(output, /SECRET/);
@@ -131,4 +133,37 @@ wallTest(["bubblewrap", "landlock", "flags"], "a job is stopped when it makes a 
   const { data: { error } } = await host.call("shell_job", { action: "wait", job });
   assert.match(error, /\.mcp\.json is protected/);
   assert.ok(!s.exists(".mcp.json"));
+});
+
+const WALLS = ["bubblewrap", "landlock", "flags"];
+
+wallTest(WALLS, "a job's change can be undone, and leaves out what other calls did meanwhile", async (wall) => {
+  await using s = scratch({ "a.txt": "old", "gone.txt": "kept" });
+  await using host = await behind(wall, s);
+  const command = "echo new > a.txt; rm gone.txt; echo up; sleep 600";
+  const { data: { job } } = await host.call("run_shell", { command, background: true });
+  await eventually(async () => (await host.call("shell_job", { action: "output", job })).data.output === "up\n");
+  assert.equal(s.read("a.txt"), "new\n");
+  await host.call("write_file", { path: "by_tool.txt", content: "a" });
+  await host.call("run_shell", { command: "echo b > by_command.txt" });
+  const { data: { changed, changeId } } = await host.call("shell_job", { action: "stop", job });
+  assert.deepEqual(changed, ["a.txt", "gone.txt"]);
+  const [record] = JSON.parse((await s.cli(["audit", "--json", "--outcome", "cancelled"])).stdout);
+  assert.deepEqual([record.job, record.changed.sort(), record.changeId], [job, changed, changeId]);
+
+  assert.ok((await host.call("undo_change", { id: changeId }, { confirm: () => true })).success);
+  assert.deepEqual(["a.txt", "gone.txt", "by_tool.txt", "by_command.txt"].map(s.read), ["old", "kept", "a", "b\n"]);
+});
+
+wallTest(WALLS, "under a rule on changes a job asks first, and what it changes is reported and left", async (wall) => {
+  await using s = scratch();
+  const policy = { preset: "yolo", rules: [{ changes: ["*.lock"], permission: "DENY" }] };
+  await using host = await behind(wall, s, { policy });
+  const args = { command: "echo a > new.lock", background: true };
+  const { code, error } = await host.call("run_shell", args);
+  assert.deepEqual([code, /not put back/.test(error)], ["APPROVAL_REQUIRED", true]);
+  const { data: { job } } = await host.call("run_shell", args, { confirm: () => true });
+  const { data: { changed, notice } } = await host.call("shell_job", { action: "wait", job });
+  assert.deepEqual([changed, s.read("new.lock")], [["new.lock"], "a\n"]);
+  assert.match(notice, /policy denies some of its changes/);
 });
