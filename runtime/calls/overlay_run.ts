@@ -10,6 +10,7 @@ import { isObject } from "../core/json.ts";
 import type { CallResult } from "../core/result.ts";
 import type { Overlay, ProtectedPaths } from "../sandbox/confinement.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { holdsSecret } from "../sandbox/scan/secret_content.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { protectedPathsOf } from "../workspace/protected_paths.ts";
 import { boundsOf, type Call } from "./call.ts";
@@ -105,10 +106,11 @@ function coverHiddenFiles({ hidden, masked }: ProtectedPaths, mounts: Overlay["m
 }
 
 /** What a command may not change. When git brings other tools or another policy, the gate asks a person instead. */
-function refusalTest({ context }: Call, { hidden }: ProtectedPaths, isByGit: boolean) {
+function refusalTest({ context }: Call, { hidden, masked }: ProtectedPaths, isByGit: boolean) {
   const { protection, workspace } = context;
   const isOwnFile = ownFileTest(protection);
-  const secrets = new Set(hidden.filter((path) => !isInInstalledPackage(path)));
+  const isHarmless = (path: string) => isInInstalledPackage(path) || (masked.includes(path) && !holdsSecret(path));
+  const secrets = new Set(hidden.filter((path) => !isHarmless(path)));
   return (path: string, after: "folder" | "file" | "gone"): boolean => {
     const file = resolve(workspace.path, path);
     if (secrets.has(file) && infoAt(file)) return true;

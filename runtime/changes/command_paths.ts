@@ -1,5 +1,5 @@
 // The kinds of path that matter when a command's changes are judged or shown. Paths are relative to the workspace.
-import { type Protection, READ_ONLY_NAMES } from "../core/files/protection.ts";
+import type { Protection } from "../core/files/protection.ts";
 import { ancestorsOf, isWithin, nameOf } from "../core/files/relative_path.ts";
 import { fold } from "../core/glob.ts";
 
@@ -11,7 +11,8 @@ const BUILD_FOLDERS = new Set([
 ]);
 
 const INSTALLED_PACKAGE = /(^|\/)(node_modules|site-packages)\//;
-const OWN_NAMES = READ_ONLY_NAMES.filter((name) => name !== ".git");
+/** Any folder can be opened as a workspace, so these count at any depth. */
+const OWN_NAME = /(^|\/)(\.toolcrib|toolcrib\.yaml)(\/|$)/;
 
 /** The folders with a well-known name for build output that `path` is or lies in, outermost first. */
 export function buildFoldersAbove(path: string): string[] {
@@ -28,10 +29,11 @@ export function isInInstalledPackage(path: string): boolean {
  * a folder also counts if it stands where a folder above one of those would, since a link there would replace it.
  */
 export function ownFileTest({ rules }: Protection): (path: string, isFolder: boolean) => boolean {
-  const places = [...rules.readOnly, ...OWN_NAMES].map(fold);
+  const places = rules.readOnly.map(fold);
   return (path, isFolder) => {
     if (path.startsWith("../")) return false;
     const folded = fold(path);
+    if (OWN_NAME.test(folded) && !isInInstalledPackage(path)) return true;
     return places.some((place) => isWithin(folded, place) || (!isFolder && isWithin(place, folded)));
   };
 }

@@ -112,7 +112,8 @@ export class CommandGate {
   #hold(call: Call): Disposable & { layer: Layer; kept?: Run } {
     const { home, approvals } = this.parts;
     const { ids, key } = approvals.parkedLayers(call);
-    const parked = call.caller.dryRun ? undefined : Layer.takeKept<KeptRun>(home, ids, key);
+    const isRepeat = !call.caller.dryRun && !call.caller.confirm;
+    const parked = Layer.takeKept<KeptRun>(home, ids, () => isRepeat ? key() : undefined);
     using stack = new DisposableStack();
     const layer = stack.use(parked?.layer ?? Layer.create(home));
     const kept = parked && { ...parked.kept, pending: CommandChanges.restore(parked.kept.pending, boundsOf(call)) };

@@ -31,7 +31,11 @@ export class Layer implements Disposable {
    * The layer that a parked call has kept under `key`, and what was kept with it. `ids` are the layers of all parked
    * calls. Any other that no host is using is removed.
    */
-  static takeKept<T>(home: HomeFolders, ids: string[], key: () => string): { layer: Layer; kept: T } | undefined {
+  static takeKept<T>(
+    home: HomeFolders,
+    ids: string[],
+    key: () => string | undefined,
+  ): { layer: Layer; kept: T } | undefined {
     let found: { layer: Layer; kept: T } | undefined;
     for (const id of namesIn(layersIn(home))) {
       const folder = join(layersIn(home), id);

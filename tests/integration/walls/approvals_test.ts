@@ -34,7 +34,7 @@ wallTest(WALLS, "raw writes and commands change such a file only in a call that 
   const command = `for file in ${files.join(" ")} .vscode/other.json; do printf new > $file; done`;
   await using unasked = await behind(wall, s, { policy: ALL_APPROVED });
   for (const file of files) assert.match((await unasked.call("raw", { file })).error, /a person must approve/);
-  assert.match((await unasked.call("run_shell", { command })).error, /\.mcp\.json is protected/);
+  assert.match((await unasked.call("run_shell", { command })).error, /approval \(.*can make another program run code/);
   await unasked.call("run_shell", { command: "mv .vscode aside; mkdir .vscode; echo > .vscode/tasks.json" });
   assert.deepEqual(contents(), ["old", "old", false]);
 

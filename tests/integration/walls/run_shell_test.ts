@@ -12,10 +12,8 @@ wallTest(WALLS, "a time-out, a cancellation and the end of a command each end it
   const late = await host.call("run_shell", { command: `${nap} & ${nap}`, timeoutMs: 1000 });
   assert.equal(late.code, "TIMEOUT");
   const controller = new AbortController();
-  const cancelled = host.call("run_shell", { command: `${nap} & touch started; ${nap}` }, {
-    signal: controller.signal,
-  });
-  await eventually(() => s.exists("started"));
+  const cancelled = host.call("run_shell", { command: `${nap} & ${nap}1` }, { signal: controller.signal });
+  await eventually(() => processesWith(`${nap}1`).some((line) => line.startsWith("sleep")));
   controller.abort();
   assert.equal((await cancelled).code, "CANCELLED");
   assert.equal((await host.call("run_shell", { command: `${nap} & echo next` })).data.stdout, "next\n");

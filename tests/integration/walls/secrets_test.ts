@@ -128,8 +128,8 @@ wallTest(
     const attempts = "umount p1/.env; unshare -Urm umount p1/.env; chmod 700 p0/.ssh; cat p*/.env p0/.ssh/a";
     const said = await shell(host, `(${attempts}) 2> /dev/null; cat p1/a; grep CapEff /proc/self/status; echo > p1/b`);
     assert.equal(said, "openCapEff:\t0000000000000000\n");
-    assert.match(await shell(host, "echo > p1/toolcrib.yaml"), /Read-only/);
-    assert.deepEqual([s.read("p1/b"), s.read("p1/.env")], ["\n", "SECRET"]);
+    await shell(host, "echo > p1/toolcrib.yaml; rm -f p1/.env");
+    assert.deepEqual([s.read("p1/b"), s.read("p1/.env"), s.read("p1/toolcrib.yaml")], ["\n", "SECRET", ""]);
   },
 );
 

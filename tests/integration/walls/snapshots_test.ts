@@ -4,7 +4,7 @@ import { openHost } from "../../../runtime/host/host.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { needs } from "../../support/programs.ts";
 import { running } from "../../support/running.ts";
-import { eventually, toolSource } from "../../support/runtime.ts";
+import { eventually, processesWith, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
 
@@ -78,7 +78,8 @@ wallTest(
     await host.settled();
     assert.deepEqual([host.plugins(), s.exists("MARK"), s.exists("started")], [[], false, false]);
     s.write("one.go", "");
-    assert.equal((await call).code, "NOT_PERMITTED");
+    assert.equal((await call).code, "APPROVAL_REQUIRED");
+    assert.deepEqual([s.exists(".toolcrib"), s.read("server.sh")], [false, "echo >> started"]);
 
     s.write(".toolcrib/plugins/a/plugin.json", '{"name": "a"}');
     await eventually(async () => (await host.settled(), s.exists("started")));
@@ -130,11 +131,12 @@ wallTest(
 wallTest(WALLS, "a call that is told to stop leaves nothing in the workspace", async (wall) => {
   await using s = scratch();
   await s.cli(["trust"]);
-  for (const words of [["call", "run_shell", "command=: > ready; sleep 60"], ["repl"]]) {
+  const nap = `sleep 60.${Date.now()}${WALLS.indexOf(wall)}`;
+  for (const words of [["call", "run_shell", `command=: > ready; ${nap}`], ["repl"]]) {
     const env = { ...s.env, TOOLCRIB_WALL: wall };
     await using host = running(s.program, s.cliArgs(...words, "--policy", "yolo"), { env });
-    await host.send('run_shell command=": > ready; sleep 60"\n');
-    await eventually(() => s.exists("ready"));
+    await host.send(`run_shell command=": > ready; ${nap}"\n`);
+    await eventually(() => processesWith(nap).some((line) => line.startsWith("sleep")));
     host.kill("SIGTERM");
     assert.equal(await host.finished, 143);
     assert.deepEqual(Array.from(Deno.readDirSync(s.workspace), ({ name }) => name), ["ready"]);
