@@ -18,6 +18,8 @@ export interface Health {
     path: string;
     policy: string;
     trusted: boolean;
+    /** Why commands get a checkpoint here. Absent if they get an overlay. */
+    noOverlay?: string;
     scan: { entries: number; protected: number; links: number; complete: boolean; notice?: string };
   }[];
   tools: number;
@@ -31,6 +33,7 @@ export async function healthOf(
   home: HomeFolders,
 ): Promise<Health> {
   const { name, passedOver, gaps } = await sandbox.wall();
+  const { whyNoOverlay } = await import("../../calls/overlay_run.ts");
   const reports = await Promise.all(
     workspaces.entries.filter(({ workspace }) => isAccessible(workspace)).map(async ({ workspace, policy }) => {
       const context = await workspaces.current(workspace.name);
@@ -38,7 +41,8 @@ export async function healthOf(
         .current();
       const counts = { entries, protected: hidden.length + readOnly.length, links: links.hidden.length };
       const scan = { ...counts, complete, ...!complete && { notice: unseenNotice(unseen.paths) } };
-      return { path: workspace.path, policy: policy.known.label, trusted: policy.trusted, scan };
+      const noOverlay = await whyNoOverlay(sandbox, home, workspace.path);
+      return { path: workspace.path, policy: policy.known.label, trusted: policy.trusted, noOverlay, scan };
     }),
   );
   const fault = await sandbox.sufficientWall().then(() => undefined, messageOf);

@@ -36,9 +36,10 @@ function reportLines(health: Health, probes: Probe[], problems: string[]): strin
     ]),
     "Live probe:",
     ...indent(table(probes.map((probe) => [outcomeOf(probe), probe.attempt]))),
-    ...health.workspaces.flatMap(({ path, policy, trusted, scan }) => [
+    ...health.workspaces.flatMap(({ path, policy, trusted, noOverlay, scan }) => [
       `Workspace: ${path} (${trusted ? "trusted" : "not trusted"})`,
       `  Policy: ${policy}`,
+      `  Commands: ${noOverlay ? `within a checkpoint, with no overlay (${noOverlay})` : "on an overlay"}`,
       `  Scan: ${scan.entries} entries; ${scan.protected} protected paths and ${scan.links} links are denied`,
       ...scan.notice ? [`  ${scan.notice}`] : [],
     ]),
