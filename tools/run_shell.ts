@@ -1,6 +1,6 @@
 import { defineTool, pathArg, runShell, z } from "toolcrib";
 
-const DEFAULT_MS = 15_000;
+const DEFAULT_MS = 300_000;
 const LONGEST_MS = 600_000;
 
 export default defineTool({

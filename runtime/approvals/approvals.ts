@@ -19,7 +19,7 @@ import { Parked } from "./parked.ts";
 import { askPerson, choicesFor, diffOf, needsOwnYes, type RequestFacts, requestTexts, VIEW } from "./prompt.ts";
 import type { Redactor } from "./redactor.ts";
 import { type Approval, Remembered, type Stored } from "./remembered.ts";
-import { commandInWords, covers, isEnforceable, type Scope, scopeFor } from "./scope.ts";
+import { approvableArguments, commandInWords, covers, isEnforceable, type Scope, scopeFor } from "./scope.ts";
 
 /** Why a call may go ahead. */
 export interface Authorization {
@@ -155,8 +155,8 @@ export class Approvals implements Disposable {
     if (scope.kind !== "command") {
       return !unscoped && isEnforceable(scope, call) && covers(scope, call, changedBy(asking));
     }
-    const args = canonicalJson(call.args);
-    return scope.digest === this.#digests.of(args) || scope.digest === sha256(args);
+    const texts = approvableArguments(call).map((args) => canonicalJson(args));
+    return texts.some((text) => scope.digest === this.#digests.of(text) || scope.digest === sha256(text));
   }
 
   /** The scope in the form that may be stored, or nothing if it could not be enforced or would give a secret away. */

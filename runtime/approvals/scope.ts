@@ -34,6 +34,15 @@ export function scopeFor(call: Call, changed: string[]): Scope | undefined {
   return folder === undefined ? undefined : { kind: "folder", value: folder };
 }
 
+/**
+ * The arguments that an approval of this command may hold. They include defaults, and in 0.1.0 run_shell's time limit
+ * was 15 s.
+ */
+export function approvableArguments({ tool, spec, args, given }: Call): JsonObject[] {
+  const hasNewDefault = spec.isBuiltIn && tool.manifest.name === "run_shell" && given.timeoutMs === undefined;
+  return hasNewDefault ? [args, { ...args, timeoutMs: 15_000 }] : [args];
+}
+
 /** How `toolcrib approvals` names a command. `args` are the call's, with or without their secrets. */
 export function commandInWords({ tool }: Call, args: JsonObject): string {
   if (tool.manifest.sensitive.length > 0) return "with these arguments";

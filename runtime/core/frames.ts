@@ -62,6 +62,8 @@ export interface ShellSetup {
   /** Absent if that shell is not installed. */
   file?: string;
   env: Record<string, string>;
+  /** Files of the user's home folder that get a link in the private one. */
+  homeLinks: string[];
 }
 
 /** A template, and its input schema. */

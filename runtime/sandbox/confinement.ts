@@ -1,5 +1,6 @@
 // What one process may reach, and the flags that make Deno enforce it.
 import { join } from "node:path";
+import type { ShellSetup } from "../core/frames.ts";
 import { idOf } from "../core/sha256.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
@@ -45,6 +46,19 @@ export interface Overlay {
   covered: string[];
 }
 
+/** What a tool's programs get of the user's own. It is no part of the grants, so a new PATH voids no approval. */
+export interface Toolchain {
+  /** The PATH, and what version managers need. */
+  env: Record<string, string>;
+  /** Real paths. */
+  read: string[];
+  /** The symbolic links on the way to them, each with the real path that it leads to. */
+  links: Map<string, string>;
+  shell?: ShellSetup;
+  /** Names what was left out. */
+  notice?: string;
+}
+
 /** Everything that decides how one process is confined. */
 export interface Confinement {
   install: Installation;
@@ -59,6 +73,8 @@ export interface Confinement {
   /** toolcrib's state, and the tools and policies in force, wherever they are. A policy may open folders around them. */
   externalPaths: { hidden: string[]; readOnly: string[] };
   overlay?: Overlay;
+  /** Set if it starts programs. */
+  toolchain?: Toolchain;
 }
 
 /** The arguments of `deno run` for a process. */

@@ -1,9 +1,8 @@
 // What the programs that a tool starts take from the user's system.
-import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { realPathOf } from "../core/files/disk.ts";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { realPathOf, targetInfoAt } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
-import type { ShellSetup } from "../core/frames.ts";
-import { type Grants, NO_GRANTS } from "./grants.ts";
+import { userHome } from "../state/home.ts";
 
 /** The system folders that a wall shows to every process, and to one that starts programs. */
 export const LIBRARY_FOLDERS = ["/usr", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store"];
@@ -11,47 +10,29 @@ export const PROGRAM_FOLDERS = [...LIBRARY_FOLDERS, "/bin", "/sbin", "/opt", "/r
 
 const DEFAULT_PATH = Deno.build.os === "windows" ? [] : ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/**
- * The PATH for a tool that starts programs, and the files of those that it names. On Linux the user's PATH is cut to the
- * folders that a wall shows, so that the system's python3 is found and not a version manager's that cannot work there.
- */
-export function programsOf({ run, shell }: Grants, workspace: string | undefined): { path: string; files: string[] } {
-  if (run.length === 0) return { path: "", files: [] };
-  const folders = searchFolders(workspace);
-  if (Deno.build.os !== "linux") return { path: folders.join(delimiter), files: [] };
-  const shownPlaces = [...PROGRAM_FOLDERS, ...shell?.read ?? [], ...shell?.write ?? []];
-  const shown = folders.filter((folder) => shownPlaces.some((place) => isInside(folder, place)));
-  const found = run.flatMap((program) => {
-    const candidates = isAbsolute(program) ? [program] : [...shown, ...folders].map((folder) => join(folder, program));
-    return candidates.find(realPathOf) ?? [];
-  });
-  const path = [...new Set([...shown, ...found.map(dirname)])].join(delimiter);
-  return { path, files: found.flatMap((file) => [file, realPathOf(file)!]) };
+/** The user's PATH, and those of its folders that a tool cannot plant its own `git` in, as it can in the workspace. */
+export function pathFolders(workspace: string | undefined): { all: string[]; outside: string[] } {
+  const entries = Deno.env.get("PATH")?.split(delimiter).filter(Boolean) ?? [];
+  // bash expands a tilde in the PATH when it looks for a program.
+  const expanded = entries.map((entry) => entry.replace(/^~(?=\/|$)/, () => userHome() ?? "~"));
+  const all = [...new Set([...expanded, ...DEFAULT_PATH].map((entry) => isAbsolute(entry) ? resolve(entry) : entry))];
+  const isInWorkspace = (path: string) => workspace && workspace !== "/" && relativeTo(workspace, path) !== undefined;
+  // A folder on the way may be a link out of the workspace, which a command could point elsewhere.
+  const passesWorkspace = (path: string): boolean =>
+    Boolean(isInWorkspace(realPathOf(path) ?? path)) || (dirname(path) !== path && passesWorkspace(dirname(path)));
+  return { all, outside: all.filter((folder) => isAbsolute(folder) && !passesWorkspace(folder)) };
 }
 
-/** How the tool's commands start, if it runs a shell. */
-export function shellSetupOf({ shell }: Grants, workspace: string | undefined): ShellSetup | undefined {
-  if (!shell) return undefined;
-  const name = shell.program ?? "sh";
-  const file = Deno.build.os === "linux" ? programsOf({ ...NO_GRANTS, run: [name] }, workspace).files[0] : name;
-  return { name, file, env: shell.env ?? {} };
-}
-
-/** The user's PATH without the folders in the workspace, where a tool could plant its own `git`. */
-function searchFolders(workspace: string | undefined): string[] {
-  const userPath = Deno.env.get("PATH")?.split(delimiter) ?? [];
-  const folders = [...new Set([...userPath, ...DEFAULT_PATH])].filter(isAbsolute);
-  if (!workspace || workspace === "/") return folders;
-  return folders.filter((folder) => !isInside(realPathOf(folder) ?? folder, workspace));
-}
-
-function isInside(path: string, folder: string): boolean {
-  return relativeTo(folder, path) !== undefined;
+/** The file of a program for the host itself to run. */
+export function hostProgram(name: string, workspace: string): string | undefined {
+  const file = Deno.build.os === "windows" ? `${name}.exe` : name;
+  return pathFolders(workspace).outside.map((folder) => join(folder, file)).find((path) => targetInfoAt(path)?.isFile);
 }
 
 /** A .gitconfig with only the user's name and address, so that a program can commit. The real one may hold credentials. */
 export async function gitIdentity(workspace: string): Promise<string> {
-  const [git = "git"] = programsOf({ ...NO_GRANTS, run: ["git"] }, workspace).files;
+  const git = hostProgram("git", workspace);
+  if (!git) return "";
   const lines = await Promise.all(["name", "email"].map(async (key) => {
     const args = ["config", "--global", "--includes", `user.${key}`];
     const command = new Deno.Command(git, { args, cwd: "/", stdin: "null" });

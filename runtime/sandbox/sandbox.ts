@@ -21,7 +21,7 @@ import { launch } from "./process/launch.ts";
 import { Pool } from "./process/pool.ts";
 import { Reaper } from "./process/reaper.ts";
 import { groupEnded, MemoryWatch, ToolProcess } from "./process/tool_process.ts";
-import { gitIdentity, shellSetupOf } from "./programs.ts";
+import { gitIdentity } from "./programs.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
@@ -158,8 +158,10 @@ export class Sandbox implements AsyncDisposable {
    * protected paths that were there when it started.
    */
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
-    const confinement = { ...await this.#confinement(spec, run.protectedPaths), overlay: run.overlay };
+    const confinement: Confinement = { ...await this.#confinement(spec, run.protectedPaths), overlay: run.overlay };
     const wall = await this.sufficientWall();
+    const { toolchainOf } = await import("./toolchain/toolchain.ts");
+    confinement.toolchain = toolchainOf(confinement, wall.isKernel);
     this.#gitIdentity ??= gitIdentity(spec.guestConfig.workspace);
     writePrivateFile(join(confinement.packages.folder, ".gitconfig"), await this.#gitIdentity);
     const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
@@ -179,7 +181,7 @@ export class Sandbox implements AsyncDisposable {
     } finally {
       repairs = guard?.release() ?? [];
     }
-    if (repairs.length === 0) return outcome;
+    if (repairs.length === 0) return withNotice(outcome, confinement.toolchain.notice);
     const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
     const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
     throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");
@@ -266,7 +268,7 @@ export class Sandbox implements AsyncDisposable {
       fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
       template: code.template,
       isModule: code.isModule,
-      shell: shellSetupOf(grants, confinement.workspace),
+      shell: confinement.toolchain?.shell,
       // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
       guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
     };
@@ -306,4 +308,11 @@ export class Sandbox implements AsyncDisposable {
     this.#pendingTasks.add(task);
     return task.finally(() => this.#pendingTasks.delete(task));
   }
+}
+
+function withNotice(outcome: Outcome, notice: string | undefined): Outcome {
+  if (notice === undefined) return outcome;
+  const { result } = outcome;
+  if (!result.success) return { ...outcome, result: { ...result, error: `${result.error} ${notice}` } };
+  return { ...outcome, result: { ...result, notice: [result.notice ?? [], notice].flat().join(" ") } };
 }

@@ -1,3 +1,4 @@
+import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { Output } from "./context.ts";
 import { hintFor } from "./shell_hints.ts";
@@ -35,7 +36,7 @@ const DRAIN_MS = 100;
 /** Runs a command with the policy's shell in the workspace, with no input. It needs `permissions.run: ["sh"]`. */
 export async function runShell(
   command: string,
-  { args = [], cwd, timeoutMs = 15_000, output }: ShellOptions = {},
+  { args = [], cwd, timeoutMs = LIMITS.commandMs, output }: ShellOptions = {},
 ): Promise<ShellResult> {
   [command, ...args].forEach(checkPassable);
   if (cwd !== undefined) checkFolder(cwd);

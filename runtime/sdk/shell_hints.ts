@@ -30,12 +30,25 @@ const SANDBOX_HINTS: [RegExp, string][] = [
     "Commands have no network unless the policy sets sandbox.shell.network.",
   ],
   [
+    /\/dev\/shm|\b(SemLock|sem_open|shm_open)\b/,
+    "Under Landlock, commands have no /dev/shm, which semaphores and Python's multiprocessing need. Install " +
+    "bubblewrap, or name /dev/shm in the policy's sandbox.shell.write, which shares it with your other programs.",
+  ],
+  [
+    /^(?=.*[\s'"‘]\/tmp(\/[\w.-]+)?([\s:'"’]|$)).*(permission denied|EACCES)/i,
+    "Under Landlock, commands have no /tmp. Use $TMPDIR.",
+  ],
+  [
+    /attempting to make an HTTP request, but --offline|you're using offline mode/,
+    "Commands have no network unless the policy sets sandbox.shell.network, so cargo has only what it has fetched before.",
+  ],
+  [
     /unsupported file type|only add regular files|(\.env|\.pem|\.key|\.obsidian|\.ssh).*permission denied/i,
     "Protected files are hidden from commands, unless the policy's unprotect names them.",
   ],
   [
     /read-only file system|permission denied|not permitted|resource busy|: (command )?not found|not a git repository|[\s'"‘](\/|\.\.\/).*(no such file|nonexistent)|no such file.*['"]\/|can't cd/i,
-    "Commands see only the workspace and the system's programs, and cannot change tools, the policy or git's settings. " +
+    "Commands see only the workspace and the programs on the PATH, and cannot change tools, the policy or git's settings. " +
     "The policy's sandbox.shell.read and sandbox.shell.write open other folders.",
   ],
 ];

@@ -1,5 +1,6 @@
 // How a command starts. The tool's process may run only `sh`, so a short script for `sh` sets the command's
 // environment and then becomes the chosen shell. Those variables therefore never reach Deno.
+import { nameOf } from "../core/files/relative_path.ts";
 import type { ShellSetup } from "../core/frames.ts";
 import { ToolError } from "../core/result.ts";
 
@@ -8,7 +9,7 @@ const CLEAN_START =
   'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR" TERM=dumb PAGER=cat GIT_TERMINAL_PROMPT=0; ' +
   "unset DENO_DIR DENO_NO_PACKAGE_JSON DENO_NO_UPDATE_CHECK JSR_URL";
 
-let current: ShellSetup = { name: "sh", file: "sh", env: {} };
+let current: ShellSetup = { name: "sh", file: "sh", env: {}, homeLinks: [] };
 
 /** The guest calls this with what the host sent, before it loads the tool. */
 export function setShell(setup: ShellSetup): void {
@@ -20,7 +21,7 @@ export function currentShell(): ShellSetup {
 }
 
 /** The arguments with which `sh` runs `command` in the chosen shell. `args` become `$1`, `$2` and so on. */
-export function startArguments({ name, file, env }: ShellSetup, command: string, args: string[]): string[] {
+export function startArguments({ name, file, env, homeLinks }: ShellSetup, command: string, args: string[]): string[] {
   if (file === undefined) {
     throw new ToolError(
       `The policy's sandbox.shell.program is ${name}, but no ${name} is on the PATH outside the workspace. ` +
@@ -28,9 +29,12 @@ export function startArguments({ name, file, env }: ShellSetup, command: string,
     );
   }
   const exports = Object.entries(env).map(([variable, value]) => `export ${variable}=${quoted(value)}`);
+  const links = homeLinks.map((path) =>
+    `[ ${quoted(path)} -ef "$HOME"/${quoted(nameOf(path))} ] || ln -sf ${quoted(path)} "$HOME"`
+  );
   // Some builds of bash read ~/.bashrc even for -c, and commands can write to that home folder.
   const options = name === "bash" ? "--norc -c" : "-c";
-  const script = [CLEAN_START, ...exports, `exec ${quoted(file)} ${options} -- "$0" ${name} "$@"`];
+  const script = [CLEAN_START, ...links, ...exports, `exec ${quoted(file)} ${options} -- "$0" ${name} "$@"`];
   return ["-c", script.join("; "), command, ...args];
 }
 

@@ -107,7 +107,7 @@ export class WorkspaceContext {
   #newSpec(tool: Tool, principal: string | undefined): ProcessSpec {
     const { manifest, code, sourceHash } = tool;
     const grants = grantsOf(manifest, this.#policyWithRealPaths());
-    const limits = limitsOf(manifest.limits, this.policy.limits);
+    const limits = limitsOf(manifest.limits, this.policy.limits, grants.run.length > 0 ? programLimits() : LIMITS);
     const guestConfig = {
       tool: manifest.name,
       classification: manifest.classification,
@@ -145,10 +145,21 @@ export class WorkspaceContext {
 }
 
 /** A limit in the policy is both the default and the ceiling for a tool's own. */
-function limitsOf(ofTool: ToolLimits, ofPolicy: ToolLimits): Required<ToolLimits> {
+function limitsOf(ofTool: ToolLimits, ofPolicy: ToolLimits, defaults: Required<ToolLimits>): Required<ToolLimits> {
   const limit = (key: keyof ToolLimits) =>
-    Math.min(ofTool[key] ?? ofPolicy[key] ?? LIMITS[key], ofPolicy[key] ?? Infinity);
+    Math.min(ofTool[key] ?? ofPolicy[key] ?? defaults[key], ofPolicy[key] ?? Infinity);
   return { timeoutMs: limit("timeoutMs"), memoryMb: limit("memoryMb"), outputBytes: limit("outputBytes") };
+}
+
+/** The defaults for a tool that starts programs. A build starts a process for each core, so memory follows the machine. */
+function programLimits(): Required<ToolLimits> {
+  const halfMb = Math.floor(Deno.systemMemoryInfo().total / 2 ** 21);
+  return {
+    // A command's own time-out comes first, since its error quotes what the command printed.
+    timeoutMs: LIMITS.commandMs + 5_000,
+    memoryMb: Math.max(LIMITS.programMemoryMb, halfMb),
+    outputBytes: LIMITS.outputBytes,
+  };
 }
 
 function protectionRules(root: string, policy: Policy, home: HomeFolders, ownFiles: string[]): ProtectionRules {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { runtimeIn } from "../support/runtime.ts";
-import { CHECKOUT, scratch } from "../support/scratch.ts";
+import { runtimeIn, toolSource } from "../support/runtime.ts";
+import { CHECKOUT, run, scratch } from "../support/scratch.ts";
 
 Deno.env.set("TOOLCRIB_TEST_UNRELATED", "private");
 
@@ -38,4 +38,33 @@ Deno.test("cwd names a folder of the workspace, and no other", async () => {
   for (const cwd of ["..", s.root, "out", ".ssh"]) await refusal("NOT_PERMITTED", cwd);
   for (const cwd of ["nowhere", "app/-x y/a.txt"]) assert.match(await refusal("NOT_FOUND", cwd), /no folder/);
   assert.ok(!s.exists("ran") && !s.exists("../ran"));
+});
+
+Deno.test("a remembered command still holds, and runs the new program, when the PATH changes", async () => {
+  await using s = scratch();
+  const options = JSON.stringify({ workspace: s.workspace, home: s.home, policy: "cautious" });
+  const printedBy = async (version, answer) => {
+    Deno.chmodSync(s.write(`../${version}/bin/tool`, `#!/bin/sh\necho ${version}`), 0o755);
+    const script = `import { createRuntime } from "./mod.ts";
+      await using crib = await createRuntime({ ...${options}, confirm: () => "${answer}" });
+      const result = await crib.call("run_shell", { command: "tool" });
+      console.log(result.code ?? result.data.stdout);`;
+    const env = { PATH: `${s.root}/${version}/bin:/usr/bin:/bin` };
+    return (await run(Deno.execPath(), ["eval", script], { cwd: CHECKOUT, env })).stdout.trim();
+  };
+  assert.equal(await printedBy("old", "no"), "DECLINED");
+  assert.equal(await printedBy("old", "command"), "old");
+  assert.equal(await printedBy("new", "no"), "new");
+});
+
+Deno.test("only a tool that starts programs gets a build's time and memory, and the policy can lower them", async () => {
+  await using s = scratch();
+  s.tool("build", toolSource({ classification: "DESTRUCTIVE", permissions: { run: ["make"] } }));
+  const limitsOf = async (tool, ...more) =>
+    JSON.parse((await s.cli(["describe", tool, "--json", ...more])).stdout).limits;
+  assert.deepEqual(await limitsOf("read_file"), { timeoutMs: 30_000, memoryMb: 512, outputBytes: 100_000 });
+  const { timeoutMs, memoryMb } = await limitsOf("build");
+  assert.deepEqual([timeoutMs, memoryMb >= 4096], [305_000, true]);
+  const policy = s.write("../policy.yaml", "limits: { memoryMb: 700 }");
+  assert.equal((await limitsOf("run_shell", "--policy", policy)).memoryMb, 700);
 });

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { type HttpTemplate, PLACEHOLDER, type ShellTemplate, type Template } from "../../core/manifest.ts";
 import { messageOf } from "../../core/result.ts";
 import { portOf } from "../../core/url.ts";
@@ -132,7 +133,12 @@ function isRequired(param: Param): boolean {
   return param.required ?? param.default === undefined;
 }
 
-function shellTool({ command, env, timeoutMs = 15_000 }: Written, params: Param[], whole: Place, compile?: Compile) {
+function shellTool(
+  { command, env, timeoutMs = LIMITS.commandMs }: Written,
+  params: Param[],
+  whole: Place,
+  compile?: Compile,
+) {
   if (!compile) refuse(whole, "The file changed while it was read.");
   const { value, at } = command ?? refuse(whole, 'It needs a "command".');
   const named = Array.from(value.matchAll(PLACEHOLDER)).filter(([, dollar]) => !dollar).map(([, , name]) => name);

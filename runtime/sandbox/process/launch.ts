@@ -2,7 +2,6 @@ import { infoAt } from "../../core/files/disk.ts";
 import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
 import { type Confinement, flagsOf } from "../confinement.ts";
-import { programsOf } from "../programs.ts";
 import type { Wall } from "../walls/wall.ts";
 import { CERTIFICATE_VARIABLES, wallSpecOf } from "../walls/wall_spec.ts";
 
@@ -31,11 +30,11 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
 
 /** Deno itself needs a few variables. The tool can look up only those that it was granted. */
 function environmentOf(confinement: Confinement): Record<string, string> {
-  const { packages, grants, cacheDir, workspace } = confinement;
+  const { packages, grants, cacheDir, toolchain } = confinement;
   return {
     ...inherited(["TZ", "SystemRoot"]),
     ...grants.net && inherited([...CERTIFICATE_VARIABLES, "DENO_TLS_CA_STORE"]),
-    ...grants.run.length > 0 && { ...inherited(["LANG"]), PATH: programsOf(grants, workspace).path },
+    ...toolchain && { ...inherited(["LANG"]), ...toolchain.env },
     ...cacheDir && { TMPDIR: cacheDir },
     ...packages.jsr && { JSR_URL: packages.jsr },
     HOME: packages.folder,

@@ -76,7 +76,8 @@ export class ToolProcess {
   /** `bytes` is the resident memory of the process and all its children. */
   checkMemory(bytes: number): void {
     const { memoryMb } = this.options;
-    if (bytes > memoryMb * 2 ** 20) this.end(failure(`The tool used more than its ${memoryMb} MB of memory.`, "LIMIT"));
+    if (bytes <= memoryMb * 2 ** 20) return;
+    this.end(failure(`The tool used more than its ${memoryMb} MB of memory (limits.memoryMb).`, "LIMIT"));
   }
 
   /** Kills the process and all that it started. The listener is given `why`. */

@@ -1,5 +1,5 @@
 // The bubblewrap wall. A process gets namespaces of its own, and a file system that holds only what is mounted for it.
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import type { BulkMount } from "./bulk_mounts.ts";
@@ -90,6 +90,7 @@ function wrap(bwrap: Bubblewrap, command: Command, spec: WallSpec): Command {
       ...spec.network ? ["--share-net"] : [],
       ...DEVICES,
       ...spec.startsPrograms ? [...bwrap.tmpSize, "--tmpfs", "/tmp"] : [],
+      ...linkArguments(mounts, spec),
       ...mountArguments(mounts, spec, isCwdMounted),
       ...["--remount-ro", "/", "--chdir", spec.cwd],
       "--",
@@ -186,6 +187,14 @@ function takeBulkMounts(mounts: Mounts, spec: WallSpec, canNest: () => boolean):
   }
   for (const path of nonUtf8) bulk.add(`h${path}`);
   return [...bulk];
+}
+
+/** Makes the links that no mount shows. A mount's path may go through one, so its target is made first. */
+function linkArguments(mounts: Mounts, { links }: WallSpec): string[] {
+  return [...links].filter(([link]) => modeAt(mounts, link) === undefined).flatMap(([link, target]) => [
+    ...infoAt(target)?.isDirectory ? ["--dir", target] : [],
+    ...["--symlink", relative(dirname(link), target), link],
+  ]);
 }
 
 function mountArguments(mounts: Mounts, { cwd, copies, overlays }: WallSpec, isCwdMounted: boolean): string[] {

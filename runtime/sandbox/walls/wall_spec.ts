@@ -7,7 +7,7 @@ import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, markUsed, PACKAGE_FOLDERS } from "../caches.ts";
 import { allowedPathsOf, type Confinement, type Overlay } from "../confinement.ts";
-import { LIBRARY_FOLDERS, PROGRAM_FOLDERS, programsOf } from "../programs.ts";
+import { LIBRARY_FOLDERS, PROGRAM_FOLDERS } from "../programs.ts";
 import { holdsSecret, maskedCopyOf } from "../scan/secret_content.ts";
 
 export interface Command {
@@ -31,6 +31,8 @@ export interface WallSpec {
   system: string[];
   read: string[];
   write: string[];
+  /** Symbolic links that lead to some of `read`, each with its real target. They are for a wall that would hide them. */
+  links: Map<string, string>;
   /** Exceptions within `read` and `write`. Only a wall with `masksPaths` enforces them. */
   hidden: string[];
   readOnly: string[];
@@ -57,20 +59,25 @@ const BACKUP_MASKS = 100;
 
 // /etc also holds passwords and keys, so it is opened name by name.
 const ETC_ALWAYS = ["ld.so.cache", "localtime"];
-const ETC_FOR_NETWORK = [
-  ...["resolv.conf", "hosts", "host.conf", "nsswitch.conf", "gai.conf", "services", "protocols"],
+const ETC_FOR_TLS = [
   ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust"],
   ...["ca-certificates", "crypto-policies"],
 ];
+const ETC_FOR_NETWORK = [
+  ...["resolv.conf", "hosts", "host.conf", "nsswitch.conf", "gai.conf", "services", "protocols"],
+  ...ETC_FOR_TLS,
+];
 const ETC_FOR_PROGRAMS = [
+  // npm and others load the certificates at every start, and give up if they exist but cannot be read.
+  ...ETC_FOR_TLS,
   ...["alternatives", "passwd", "group", "nsswitch.conf", "hosts", "os-release", "timezone"],
   ...["gitconfig", "gitattributes"],
-  ...["mime.types", "magic", "fonts", "terminfo", "perl", "ssl/openssl.cnf", "ld.so.conf", "ld.so.conf.d"],
+  ...["mime.types", "magic", "fonts", "terminfo", "perl", "ld.so.conf", "ld.so.conf.d"],
 ];
 
 /** `placeholders` come from `guardPaths`, and are made read-only too. */
 export function wallSpecOf(confinement: Confinement, placeholders: string[]): WallSpec {
-  const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay } = confinement;
+  const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay, toolchain } = confinement;
   const { read, write } = allowedPathsOf(confinement);
   const startsPrograms = grants.run.length > 0;
   const network = grants.net !== undefined || grants.shell?.network === true;
@@ -88,11 +95,12 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
       ...[install.deno, packages.folder, packages.lock, denoDir],
       ...PACKAGE_FOLDERS.map((name) => join(packages.denoDir, name)),
       ...certificates.filter((path) => path.startsWith("/")),
-      ...programsOf(grants, workspace).files,
+      ...toolchain?.read ?? [],
       ...grants.shell?.read ?? [],
     ],
     // Deno's flags do not apply to a program, which could rewrite the tool's compiled code if `denoDir` were writable.
     write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
+    links: toolchain?.links ?? new Map(),
     hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden],
     readOnly: [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly, ...placeholders],
     copies: maskedCopies(masked, join(packages.folder, "..", "masked")),
