@@ -2,7 +2,6 @@ import { join, resolve } from "node:path";
 import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { absoluteOf, ancestorsOf, relativeTo } from "../../core/files/relative_path.ts";
 import { isObject } from "../../core/json.ts";
-import type { Overlay } from "../../sandbox/confinement.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 
@@ -10,7 +9,12 @@ const VERSION = 1;
 /** A folder this new may belong to a host that has not locked it yet. */
 const NEW_MS = 60_000;
 
-type Mount = Overlay["mounts"][number];
+/** A command believes that it writes to `lower`, and its writes go to `upper`. The paths are absolute. */
+interface Mount {
+  lower: string;
+  upper: string;
+  work: string;
+}
 
 /**
  * The folder in `layers/` of the state that takes one command's writes. Its host holds a lock on it, so that others can
