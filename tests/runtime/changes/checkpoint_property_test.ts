@@ -61,7 +61,7 @@ function randomOperation(random, state) {
   return random.pick([
     `echo ${word} > ${made}`,
     `echo ${word} > ${made}`,
-    `true > ${made}`,
+    `test -e ${made} || true > ${made}; test -s ${file} && true > ${file}`,
     `mkdir -p ${made}/inner && echo ${word} > ${made}/inner/a`,
     `mkdir ${made}`,
     `echo ${word} >> ${file}`,
