@@ -146,7 +146,8 @@ export function spanOf(node: ParsedNode, text: string, base: number): Span {
   return { start, end: start + text.slice(start, base + node.range[1]).trimEnd().length };
 }
 
-export function propertySpan({ key, value }: Property, text: string, base: number): Span {
+export function propertySpan(property: Property, text: string, base: number): Span {
+  const { key, value } = property;
   const written = value && spanOf(value, text, base);
   const end = written && written.end > written.start ? written.end : afterColon(key, text, base);
   return { start: base + key.range[0], end };

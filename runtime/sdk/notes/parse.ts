@@ -250,7 +250,8 @@ function linksInProperties(text: string, { document, yaml }: FrontMatter, lineAt
 }
 
 /** The tags in a list, one to an item, or in a string, apart by commas or spaces. */
-export function tagsInProperty({ value }: Property, text: string, base: number): (Span & { name: string })[] {
+export function tagsInProperty(property: Property, text: string, base: number): (Span & { name: string })[] {
+  const { value } = property;
   return (isSeq(value) ? value.items : [value]).flatMap((item) => {
     if (!isScalar(item) || item.value === null) return [];
     const { start, end } = contentOf(item, text, base);
@@ -262,6 +263,7 @@ export function tagsInProperty({ value }: Property, text: string, base: number):
   });
 }
 
-export function propertyName({ key }: Property): string {
+export function propertyName(property: Property): string {
+  const { key } = property;
   return String(isScalar(key) ? key.value : key);
 }

@@ -109,7 +109,8 @@ Deno.test("a process is kept only while nothing that it can do needs approval", 
   await using crib = await runtimeIn(s, { answer: () => answers.shift() });
   const counts = async (name, times) => times === 0 ? [] : [await crib.ok(name), ...await counts(name, times - 1)];
   assert.deepEqual(await counts("READ", 3), [1, 2, 3]);
-  assert.deepEqual(await counts("WRITE", 5), [1, 1, 1, 2, 3]);
+  // The third call was shown to a person, which opens the startup files to its process, so that is not kept either.
+  assert.deepEqual(await counts("WRITE", 6), [1, 1, 1, 1, 2, 3]);
   assert.notDeepEqual(processesWith(s.root), []);
   await crib.close();
   assert.deepEqual(processesWith(s.root), []);
