@@ -58,6 +58,8 @@ interface Link {
 interface Folder extends Omit<ScanLists, "scripts" | "secrets" | "unseen"> {
   /** `undefined` if the folder had changed too recently for its stamp to be trusted. */
   stamp: string | undefined;
+  /** Stands in for a missing stamp: the folder's inode and mode, and the name and kind of each entry. */
+  listing?: string;
   size: number;
   folders: string[];
   /** Files whose content decides whether they are secret. An edit to one leaves the folder's stamp as it was. */
@@ -164,7 +166,7 @@ export class WorkspaceScan {
           const from = performance.now();
           folder = this.#read(path, info, maxEntries);
           rereadMs += performance.now() - from;
-          changed = true;
+          changed ||= folder !== this.#folders.get(path);
         }
         if (this.#checkSuspects(folder)) changed = true;
         seen.set(path, folder);
@@ -199,6 +201,7 @@ export class WorkspaceScan {
     }
   }
 
+  /** Gives the folder of the last scan if that holds the same, as it mostly does in the seconds after a change. */
   #read(path: string, info: Deno.FileInfo | undefined, maxEntries: number): Folder {
     const stamp = isSettling(info) ? undefined : stampOf(info);
     const folder: Folder = {
@@ -206,17 +209,23 @@ export class WorkspaceScan {
       ...{ links: NONE, hidden: NONE, readOnly: NONE, startup: NONE, unlistable: NONE },
     };
     const absolute = absoluteOf(this.root, path);
+    const listing = [`${info?.ino} ${info?.mode}`];
     try {
       // This throws for a folder that can be listed but not entered. It must be denied, as a tool could change its mode.
       if (((info?.mode ?? 0o111) & 0o111) !== 0o111) Deno.lstatSync(`${absolute}/.`);
       for (const entry of Deno.readDirSync(absolute)) {
         if (++folder.size >= maxEntries) break;
         this.#classify(childOf(path, entry.name), entry, folder);
+        if (stamp === undefined) listing.push(`${Number(entry.isFile)}${Number(entry.isDirectory)}${entry.name}`);
       }
     } catch (error) {
       if (!isMissing(error) || path.includes(LOST_BYTE)) folder.unlistable = [path];
     }
-    return folder;
+    // A link can be given another target under the same name.
+    if (stamp !== undefined || folder.links.length + folder.unlistable.length > 0) return folder;
+    folder.listing = listing.join("/");
+    const earlier = this.#folders.get(path);
+    return earlier?.listing === folder.listing ? earlier : folder;
   }
 
   /** Adds an entry to each of its folder's lists that applies. */
