@@ -2,10 +2,12 @@
 import { resolve } from "node:path";
 import { Checkpoint } from "../changes/checkpoint/checkpoint.ts";
 import type { CommandChanges } from "../changes/command_changes.ts";
-import { isGitUpdate, ownFileTest } from "../changes/command_paths.ts";
+import { isGitUpdate, isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
 import { commit } from "../changes/commit.ts";
 import { Journal } from "../changes/journal.ts";
 import { stageUndo } from "../changes/undo.ts";
+import { infoAt } from "../core/files/disk.ts";
+import { relativeTo } from "../core/files/relative_path.ts";
 import { STARTUP_PATHS } from "../core/files/startup_files.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import type { Verdict } from "../policy/decide.ts";
@@ -32,16 +34,20 @@ interface Options {
   needsYes(verdict: Verdict, paths: string[]): boolean;
 }
 
-export function takeCheckpoint(call: Call, home: HomeFolders): Promise<Checkpoint> {
+export async function takeCheckpoint(call: Call, home: HomeFolders): Promise<Checkpoint> {
   const { context, subject, caller: { principal } } = call;
   const rules = restrictionsOnChanges(call);
-  return Checkpoint.take({
+  // Git ignores a file such as .env, but it is often the only copy.
+  const { hidden } = (await context.scan().current()).protectedPaths;
+  const secrets = hidden.filter((path) => !isInInstalledPackage(path) && infoAt(path)?.isFile)
+    .flatMap((path) => relativeTo(context.workspace.path, path) ?? []);
+  return await Checkpoint.take({
     home,
     journal: new Journal(home, context.workspace.path),
     author: { tool: subject.name, principal },
     roots: rootsOf(call),
     excluded: [home.cache],
-    alsoCovers: [...rules.flatMap(({ changes = [] }) => changes.flatMap(widenedGlobs)), ...STARTUP_PATHS],
+    alsoCovers: [...rules.flatMap(({ changes = [] }) => changes.flatMap(widenedGlobs)), ...STARTUP_PATHS, ...secrets],
   });
 }
 

@@ -83,6 +83,15 @@ commandTest(SETUPS, "a DENY on changes holds against the shell, even for an igno
   assert.ok(s.exists("allowed.txt"));
 });
 
+commandTest(CHECKPOINTS, "an ignored secret that a command removes comes back", async (setup) => {
+  await using s = scratch({ ".gitignore": ".env\n*.log\n", ".env": "SECRET", "a.log": "log" });
+  await using crib = await shellIn(s, setup);
+  const { notice } = await crib.call("run_shell", { command: "rm -f .env a.log; touch other" });
+  assert.match(notice, /Undo does not cover a\.log/);
+  await crib.ok("undo_change");
+  assert.equal(s.read(".env"), "SECRET");
+});
+
 commandTest(CHECKPOINTS, "what was put back comes again only with a person's yes", async (setup) => {
   await using s = scratch();
   const policy = { preset: "yolo", rules: [{ permission: "DENY", tool: "run_shell", changes: ["*.lock"] }] };
