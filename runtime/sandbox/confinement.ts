@@ -52,6 +52,8 @@ export interface Toolchain {
   env: Record<string, string>;
   /** Real paths. */
   read: string[];
+  /** Folders of which only the names can be read, at any depth. */
+  listed: string[];
   /** The symbolic links on the way to them, each with the real path that it leads to. */
   links: Map<string, string>;
   shell?: ShellSetup;

@@ -39,7 +39,7 @@ export function needsOf(around: Surroundings): Needs[] {
   const roots = around.folders.filter((folder) => basename(folder) === "shims").map(dirname);
   const needs = [
     ...roots.map((root) => shims(root, around)),
-    ...[mise, rustup, cargo, userPackages, uv, corepack, pnpm, go].map((manager) => manager(around)),
+    ...[mise, volta, rustup, cargo, userPackages, uv, corepack, pnpm, go].map((manager) => manager(around)),
   ];
   return [{ env: Object.fromEntries(choices) }, ...needs.filter((need) => need !== undefined)];
 }
@@ -50,19 +50,21 @@ function shims(root: string, { home }: Surroundings): Needs | undefined {
     /^(bin|lib|libexec|plugins|\w+\.d)$/.test(name)
   );
   const read = code.map((name) => join(root, name));
-  // pyenv, rbenv and their kin. Their shims name the root themselves.
+  // pyenv, rbenv and their kin.
   if (realPathOf(join(root, "versions"))) {
+    const [manager] = /[a-z]+env$/.exec(basename(root)) ?? [];
     return {
       read: [...read, join(root, "version")],
       installations: [join(root, "versions")],
       above: ["python", "ruby", "node", "go", "java"].map((language) => `.${language}-version`),
+      env: manager ? { [`${manager.toUpperCase()}_ROOT`]: root } : {},
     };
   }
   const isAsdf = root === folderIn("ASDF_DATA_DIR", home, ".asdf");
   if (!isAsdf) return undefined;
   const config = folderIn("ASDF_CONFIG_FILE", home, ".asdfrc");
   return {
-    read,
+    read: [...read, join(root, "defaults"), join(root, "version.txt")],
     installations: [join(root, "installs")],
     settings: [config],
     above: VERSION_FILES,
@@ -87,6 +89,17 @@ function mise({ home, folders }: Surroundings): Needs | undefined {
     inHome: [join(home, ".tool-versions")],
     // mise's own record of trust is out of reach, and what a project's settings run is confined like the command.
     env: { MISE_DATA_DIR: data, MISE_CONFIG_DIR: config, MISE_TRUSTED_CONFIG_PATHS: "/" },
+  };
+}
+
+function volta({ home, folders }: Surroundings): Needs | undefined {
+  const root = folderIn("VOLTA_HOME", home, ".volta");
+  if (!folders.includes(join(root, "bin"))) return undefined;
+  const layouts = entriesOf(root).map(({ name }) => name).filter((name) => name.startsWith("layout."));
+  return {
+    read: [...layouts, "tools/user", "tools/shared", "tools/inventory"].map((name) => join(root, name)),
+    installations: [join(root, "tools/image")],
+    env: { VOLTA_HOME: root },
   };
 }
 

@@ -41,6 +41,8 @@ export class ReadablePaths {
   readonly paths = new Set<string>();
   /** The symbolic links on the way to them, each with the real path that it leads to. */
   readonly links = new Map<string, string>();
+  /** Folders that are opened in parts, and in which a version manager must still see what is installed. */
+  readonly listed = new Set<string>();
   readonly #openedFolders = new Set<string>();
 
   constructor(private readonly bounds: Bounds) {}
@@ -74,9 +76,10 @@ export class ReadablePaths {
   /** Opens a folder that holds installations, such as pyenv's `versions`, without the logins in them. */
   openInstallations(folder: string): void {
     const real = this.#follow(folder);
-    if (real === undefined || this.#isOpen(real)) return;
+    if (real === undefined || this.#isOpen(real) || !this.#mayOpen(real)) return;
     const installations = installationsIn(real, 3);
     const logins = installations.flatMap((root) => LOGINS.map((name) => join(root, name))).filter(realPathOf);
+    if (logins.length > 0) this.listed.add(real);
     this.#openAllBut(real, logins);
   }
 

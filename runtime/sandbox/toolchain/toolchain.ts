@@ -1,8 +1,7 @@
 // The user's own toolchain, as a tool's programs get it: the PATH, and what the wall must show for that PATH to work.
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { canonicalPath } from "../../core/files/canonical_path.ts";
-import { realPathOf } from "../../core/files/disk.ts";
-import type { ShellSetup } from "../../core/frames.ts";
+import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { userHome } from "../../state/home.ts";
 import type { Confinement, Toolchain } from "../confinement.ts";
 import { pathFolders, PROGRAM_FOLDERS } from "../programs.ts";
@@ -20,61 +19,61 @@ const PROJECT_PROGRAM = /^((python|pypy|pip|pydoc|idle|2to3)[\d.w-]*(config)?|no
 
 /** `isWalled` says that a kernel wall hides whatever is not opened. */
 export function toolchainOf(subject: Subject, isWalled: boolean): Toolchain {
-  const { grants, workspace } = subject;
+  const { grants: { run, shell, net }, workspace } = subject;
+  const { all, outside } = pathFolders(workspace);
+  const name: "sh" | "bash" = shell?.program ?? "sh";
   if (Deno.build.os === "windows") {
-    const shell = grants.shell && shellSetupOf(subject, grants.shell.program ?? "sh", {}, []);
-    return { env: { PATH: pathFolders(workspace).outside.join(delimiter) }, read: [], links: new Map(), shell };
+    const setup = shell && { name, file: name, env: shell.env ?? {}, homeLinks: [] };
+    return { env: { PATH: outside.join(delimiter) }, read: [], listed: [], links: new Map(), shell: setup };
   }
   const home = userHome() ?? "/";
   const readable = new ReadablePaths(boundsOf(subject, home));
-  const { all, outside } = pathFolders(workspace);
-  const usable = outside.filter((folder) =>
-    !isWalled || SYSTEM_FOLDER.test(folder) || (!WINDOWS_FOLDER.test(folder) && readable.openPrograms(folder))
-  );
+  const reaches = (path: string) => !isWalled || readable.reaches(path);
+  const usable = isWalled ? outside.filter((folder) => openFolder(folder, readable)) : outside;
 
   // A program that the tool names is opened wherever it is.
-  const named = grants.run.flatMap((name) => (isAbsolute(name) ? name : find(name, [...usable, ...outside])) ?? []);
+  const named = run.flatMap((program) =>
+    (isAbsolute(program) ? program : find(program, [...usable, ...outside])) ?? []
+  );
   for (const file of named) readable.openProgram(file);
   const path = [...new Set([...usable, ...named.map(dirname)])];
 
   const needs = needsOf({
     home,
     folders: usable,
-    hasProgram: (name) => find(name, usable) !== undefined,
-    hasNetwork: grants.net !== undefined || Boolean(grants.shell?.network),
+    hasProgram: (program) => find(program, usable) !== undefined,
+    hasNetwork: net !== undefined || Boolean(shell?.network),
     isWritable: (path) => readable.isWritable(path),
   });
   const closedSettings = isWalled ? needs.flatMap((need) => openNeeds(need, readable, workspace)) : [];
-  const env = Object.assign({}, ...needs.map((need) => need.env), { PATH: path.join(delimiter) });
-  const toolchain = { env, read: [...readable.paths], links: readable.links };
-  if (!grants.shell) return toolchain;
 
   // Only commands get the folders in the workspace. The shell itself is never taken from there.
   const leftOut = new Map<string, string>();
-  const reaches = (path: string) => !isWalled || readable.reaches(path);
-  for (const folder of all) {
-    const why = outside.includes(folder)
-      ? !usable.includes(folder) && whyClosed(folder)
-      : whyUnfit(folder, subject, usable, reaches);
+  for (const folder of all.filter((folder) => !usable.includes(folder))) {
+    if (!shell && (path.includes(folder) || !run.some((program) => find(program, [folder])))) continue;
+    const why = outside.includes(folder) ? whyClosed(folder) : whyUnfit(folder, subject, usable, reaches);
     if (why) leftOut.set(folder, why);
   }
-  const commandPath = all.filter((folder) => outside.includes(folder) ? path.includes(folder) : !leftOut.has(folder));
-  const homeLinks = needs.flatMap((need) => need.inHome ?? []).filter((file) => realPathOf(file) && reaches(file));
-  const variables = { PATH: [...new Set([...commandPath.filter(isAbsolute), ...path])].join(delimiter) };
+  const commandPath = all.filter((folder) => outside.includes(folder) ? usable.includes(folder) : !leftOut.has(folder));
   return {
-    ...toolchain,
-    shell: shellSetupOf(subject, find(grants.shell.program ?? "sh", path), variables, homeLinks),
+    env: Object.assign({}, ...needs.map((need) => need.env), { PATH: path.join(delimiter) }),
+    read: [...readable.paths],
+    listed: [...readable.listed],
+    links: readable.links,
+    shell: shell && {
+      name,
+      file: find(name, path),
+      env: { PATH: [...new Set([...commandPath, ...path])].join(delimiter), ...shell.env },
+      homeLinks: needs.flatMap((need) => need.inHome ?? []).filter((file) => realPathOf(file) && reaches(file)),
+    },
     notice: noticeOf(leftOut, [...new Set(closedSettings)]),
   };
 }
 
-function shellSetupOf(
-  { grants }: Subject,
-  file: string | undefined,
-  variables: Record<string, string>,
-  homeLinks: string[],
-): ShellSetup {
-  return { name: grants.shell?.program ?? "sh", file, env: { ...variables, ...grants.shell?.env }, homeLinks };
+/** Returns whether a command can run the programs in the folder. */
+function openFolder(folder: string, readable: ReadablePaths): boolean {
+  if (SYSTEM_FOLDER.test(folder)) return true;
+  return WINDOWS_FOLDER.test(folder) ? readable.reaches(folder) : readable.openPrograms(folder);
 }
 
 function boundsOf({ grants, workspace, externalPaths }: Subject, home: string): Bounds {
@@ -111,9 +110,19 @@ function programsIn(folder: string): string[] {
   return entriesOf(folder).map(({ name }) => name).filter((name) => isProgram(join(folder, name)));
 }
 
+function canList(folder: string): boolean {
+  try {
+    Array.from(Deno.readDirSync(folder));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Why a folder outside the workspace is left out. `undefined` if it has no program to miss. */
 function whyClosed(folder: string): string | undefined {
   if (WINDOWS_FOLDER.test(folder)) return "holds Windows programs";
+  if (leadsToFolder(folder) && !canList(folder)) return "cannot be listed";
   return programsIn(folder).length > 0 ? "holds other files or too many" : undefined;
 }
 
@@ -128,11 +137,12 @@ function whyUnfit(
   reaches: (path: string) => boolean,
 ): string | undefined {
   if (!isAbsolute(folder)) return "is not an absolute path";
+  if (!grants.shell) return "is in the workspace";
   const programs = programsIn(folder);
   const broken = programs.find((name) => !reaches(join(folder, name)));
   if (broken) return `has a ${broken} that leads to ${routeTo(join(folder, broken))?.real}`;
   const real = canonicalPath(folder);
-  if (real !== workspace && grants.shell?.read.includes(real) && isInside(folder, real)) return undefined;
+  if (real !== workspace && grants.shell.read.includes(real) && isInside(folder, real)) return undefined;
   const replaced = programs.find((name) => !PROJECT_PROGRAM.test(name) && isUnrelated(find(name, others)));
   return replaced && `is in the workspace, and would replace ${replaced}`;
 }

@@ -17,6 +17,7 @@ import type { Command, Probed, WallSpec } from "./wall_spec.ts";
 /** What the host tells the first step. */
 interface Rules {
   read: string[];
+  listed: string[];
   write: string[];
   network: boolean;
   /** Whether the process may set the mode, owner and times of a file that it has open. Landlock never stops that. */
@@ -81,6 +82,7 @@ function wrap(command: Command, spec: WallSpec): Command {
   const hasAllOfProc = startsPrograms && !reading;
   const rules: Rules = {
     read: [...system, ...read, hasAllOfProc ? "/proc" : "/proc/self", "/sys/devices/system/cpu", "/sys/fs/cgroup"],
+    listed: spec.listed,
     write: [...write, ...DEVICES],
     network,
     setsAttributes: !reading && (startsPrograms || write.includes(cwd)),
@@ -117,7 +119,7 @@ export function enterLandlock(libc: Libc, [json, ...hidden]: string[]): void {
 }
 
 /** `hidden` are exceptions within `read`. One that ends in a slash is a folder whose names are hidden too. */
-function restrictFiles(libc: Libc, { read, write }: Rules, hidden: string[]): void {
+function restrictFiles(libc: Libc, { read, listed, write }: Rules, hidden: string[]): void {
   const syscall = (number: number, a: number | bigint, b: number, c = 0n) =>
     Number(libc.syscall(BigInt(number), BigInt(a), BigInt(b), c, 0n));
   const canScope = landlockVersion() >= SCOPED_VERSION;
@@ -147,6 +149,7 @@ function restrictFiles(libc: Libc, { read, write }: Rules, hidden: string[]): vo
     }
   };
   for (const path of read) allowReading(path);
+  for (const path of listed) allow(path, READ_DIR);
   for (const path of write) allow(path, ALL_RIGHTS & ~(MAKE_CHAR | MAKE_BLOCK));
   must(syscall(RESTRICT_SELF, ruleset, 0), "enforce the ruleset");
 }

@@ -31,6 +31,8 @@ export interface WallSpec {
   system: string[];
   read: string[];
   write: string[];
+  /** Folders above some of `read` that a program must be able to list. Mounts allow that by themselves. */
+  listed: string[];
   /** Symbolic links that lead to some of `read`, each with its real target. They are for a wall that would hide them. */
   links: Map<string, string>;
   /** Exceptions within `read` and `write`. Only a wall with `masksPaths` enforces them. */
@@ -100,6 +102,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     ],
     // Deno's flags do not apply to a program, which could rewrite the tool's compiled code if `denoDir` were writable.
     write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
+    listed: toolchain?.listed ?? [],
     links: toolchain?.links ?? new Map(),
     hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden],
     readOnly: [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly, ...placeholders],

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { denoCache } from "../../../runtime/sandbox/installation.ts";
 import { needs } from "../../support/programs.ts";
+import { toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { wallTest } from "../../support/walls.ts";
 
@@ -32,15 +33,20 @@ function user(wall) {
       const { code, stderr } = await run("sh", ["-c", command], { cwd: workspace, env: me.env });
       assert.equal(code, 0, stderr);
     },
-    /** The command's result, with the call's `notice`. */
-    async shell(folders, command, shell = {}) {
+    /** The result of a call that must succeed, with `folders` at the start of the PATH. */
+    async call(folders, tool, args, shell = {}) {
       const policy = s.write("../policy.json", JSON.stringify({ preset: "yolo", sandbox: { shell } }));
       const PATH = [...folders.map(at), SYSTEM_PATH].join(":");
       const env = { ...me.env, PATH, TOOLCRIB_WALL: wall, DENO_DIR: denoCache() };
       const options = ["--workspace", workspace, "--policy", policy];
-      const result = await s.call("run_shell", { command }, options, { env, clearEnv: true });
+      const result = await s.call(tool, args, options, { env, clearEnv: true });
       assert.ok(result.success, result.error);
-      return { ...result.data, notice: result.notice };
+      return result;
+    },
+    /** The command's result, with the call's `notice`. */
+    async shell(folders, command, shell = {}) {
+      const { data, notice } = await me.call(folders, "run_shell", { command }, shell);
+      return { ...data, notice };
     },
     /** What a command prints that must work, with nothing left out. */
     async printed(folders, command, shell = {}) {
@@ -113,12 +119,14 @@ wallTest(KERNEL_WALLS, "the result names what was left out, and the policy can o
   me.write("~/notes.txt", "text");
   me.program("~/.cargo/bin/cargo", "");
   const config = me.write("~/.cargo/config.toml", '[registry]\ntoken = "made-up"\n');
-  const folders = ["~", "relative/bin", "~/.cargo/bin"];
+  me.program("~/unlisted/awk", "echo my awk");
+  Deno.chmodSync(me.at("~/unlisted"), 0o100);
+  const folders = ["~", "relative/bin", "~/.cargo/bin", "~/unlisted"];
   const files = [me.at("~/notes.txt"), config];
   const command = `awk 'BEGIN { print "system awk" }'; ${readableOf(files)}`;
   const { stdout, notice } = await me.shell(folders, command);
   assert.equal(stdout, "system awk\n");
-  for (const named of [`: ${me.at("~")}.`, ": relative/bin.", config, "sandbox.shell.read"]) {
+  for (const named of [`: ${me.at("~")}.`, ": relative/bin.", me.at("~/unlisted"), config, "sandbox.shell.read"]) {
     assert.ok(notice.includes(named), notice);
   }
   assert.equal(await me.printed(["~", "~/.cargo/bin"], command, { read: ["~"] }), `my awk\n${files.join("\n")}\n`);
@@ -152,10 +160,23 @@ wallTest(
   },
 );
 
+wallTest(KERNEL_WALLS, "a tool that names a program gets the user's, and never the workspace's", async (wall) => {
+  await using me = user(wall);
+  me.program("~/versions/bin/awk", 'cat "$(dirname "$0")/../lib/name"');
+  me.write("~/versions/lib/name", "my awk");
+  me.program(join(me.workspace, "bin/awk"), "echo planted");
+  const execute = '() => new TextDecoder().decode(new Deno.Command("awk").outputSync().stdout)';
+  me.write("../tools/own.ts", toolSource({ classification: "DESTRUCTIVE", permissions: { run: ["awk"] } }, execute));
+  const { data, notice } = await me.call([join(me.workspace, "bin"), "~/versions/bin"], "own", {});
+  assert.equal(data, "my awk");
+  assert.ok(notice.includes(join(me.workspace, "bin")), notice);
+});
+
 wallTest(KERNEL_WALLS, "shims find the version that the user chose", async (wall) => {
   await using me = user(wall);
   for (const version of ["1", "2"]) me.program(`~/.pyenv/versions/${version}/bin/snake`, `echo snake ${version}`);
   me.write("~/.pyenv/version", "1");
+  me.write("~/.pyenv/versions/1/pip.conf", "[global]\n");
   const pyenv = me.at("~/.pyenv");
   me.program("~/.pyenv/libexec/exec", `exec ${pyenv}/versions/\${PYENV_VERSION:-$(cat ${pyenv}/version)}/bin/$1`);
   me.program("~/.pyenv/shims/snake", `exec ${pyenv}/libexec/exec snake`);
@@ -164,6 +185,7 @@ wallTest(KERNEL_WALLS, "shims find the version that the user chose", async (wall
   me.program("~/.asdf/shims/gem", 'exec "$ASDF_DATA_DIR/installs/gem/$(cat ~/.tool-versions)/bin/gem"');
   const folders = ["~/.pyenv/shims", "~/.asdf/shims"];
   assert.equal(await me.printed(folders, "snake; gem"), "snake 1\ngem 3\n");
+  assert.equal(await me.printed(folders, "ls $PYENV_ROOT/versions"), "1\n2\n");
   Object.assign(me.env, { PYENV_VERSION: "2", UNRELATED: "private" });
   assert.equal(await me.printed(folders, "snake; gem; echo $UNRELATED"), "snake 2\ngem 3\n\n");
 });
