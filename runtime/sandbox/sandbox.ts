@@ -7,9 +7,10 @@ import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
+import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { writePrivateFile } from "../state/private_file.ts";
-import { denoDirIn, markUsed, trimCache } from "./caches.ts";
+import { denoDirIn, denoDirOf, markUsed, trimCache } from "./caches.ts";
 import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type Overlay, type ProtectedPaths } from "./confinement.ts";
 import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
 import { guardPaths } from "./guard_paths.ts";
@@ -160,6 +161,7 @@ export class Sandbox implements AsyncDisposable {
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
     const confinement: Confinement = { ...await this.#confinement(spec, run.protectedPaths), overlay: run.overlay };
     const wall = await this.sufficientWall();
+    await this.#compile(spec, confinement);
     const { toolchainOf } = await import("./toolchain/toolchain.ts");
     confinement.toolchain = toolchainOf(confinement, wall.isKernel);
     this.#gitIdentity ??= gitIdentity(spec.guestConfig.workspace);
@@ -185,6 +187,17 @@ export class Sandbox implements AsyncDisposable {
     const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
     const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
     throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");
+  }
+
+  /**
+   * A process that starts programs cannot write to its Deno cache, and would compile its code at every start. So a process
+   * with no grants loads the tool once, and fills that cache.
+   */
+  async #compile({ code, fingerprint }: ProcessSpec, confinement: Confinement): Promise<void> {
+    const marker = join(denoDirOf(confinement), `compiled-${idOf(fingerprint + confinement.install.guest)}`);
+    if (infoAt(marker)) return;
+    // If the tool cannot be loaded, its call says so.
+    await this.#runWithoutGrants(code, { type: "describe" }, {}).then(() => writePrivateFile(marker, ""), () => {});
   }
 
   /** Marks this tool's cache folder as used, and trims the whole cache to its limits. */

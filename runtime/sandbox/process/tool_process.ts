@@ -159,10 +159,12 @@ function hasLiveMember(group: number): boolean {
     return false;
   }
   if (Deno.build.os !== "linux") return true;
-  // In a container, a process that has ended may never be reaped.
-  const isLive = (pid: number) =>
-    statusField(pid, /^NSpgid:\s+(\d+)/m) === group && statusField(pid, /^State:\t[^Z].*?^Pid:\s+(\d+)/ms) > 0;
-  return Array.from(Deno.readDirSync("/proc"), ({ name }) => Number(name)).filter(Number.isInteger).some(isLive);
+  // In a container, a process that has ended may never be reaped. Ids are given out in a circle, and only those since the
+  // group's own can belong to it.
+  const latest = Number(Deno.readTextFileSync("/proc/loadavg").split(" ").at(-1));
+  const isNewer = (pid: number) => latest >= group ? pid >= group : pid >= group || pid <= latest;
+  const isLive = (pid: number) => statusField(pid, /^State:\t[^Z].*?^NSpgid:\s+(\d+)/ms) === group;
+  return Array.from(Deno.readDirSync("/proc"), ({ name }) => Number(name)).filter(isNewer).some(isLive);
 }
 
 /** One buffer serves every read, so `take` must not keep its bytes. */
