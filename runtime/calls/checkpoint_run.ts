@@ -12,9 +12,10 @@ import { STARTUP_PATHS } from "../core/files/startup_files.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import type { Verdict } from "../policy/decide.ts";
 import { widenedGlobs } from "../policy/rule_match.ts";
+import type { Exit } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { boundsOf, type Call } from "./call.ts";
-import { attempt, type CommandRun, listOf, rootsOf } from "./commands.ts";
+import { attempt, briefly, type CommandRun, halfUpdateError, listOf, rootsOf } from "./commands.ts";
 import type { ExecutionResult, Executor } from "./executor.ts";
 import { restrictionsOnChanges, verdictOn } from "./verdict.ts";
 
@@ -45,6 +46,7 @@ export async function takeCheckpoint(call: Call, home: HomeFolders): Promise<Che
     home,
     journal: new Journal(home, context.workspace.path),
     author: { tool: subject.name, principal },
+    reviewsGit: call.job === undefined,
     roots: rootsOf(call),
     excluded: [home.cache],
     alsoCovers: [...rules.flatMap(({ changes = [] }) => changes.flatMap(widenedGlobs)), ...STARTUP_PATHS, ...secrets],
@@ -54,8 +56,11 @@ export async function takeCheckpoint(call: Call, home: HomeFolders): Promise<Che
 export async function runInCheckpoint(executor: Executor, call: Call, options: Options): Promise<CheckpointRun> {
   await using checkpoint = await takeCheckpoint(call, options.home);
   const run: Omit<CheckpointRun, "result"> = { notices: [] };
-  const afterExit = (placeholders: string[]) => settle(checkpoint, call, options, run, placeholders);
-  const { result, changes } = await attempt(executor, call, { confirmed: options.confirmed, afterExit });
+  const { result, changes } = await attempt(executor, call, {
+    confirmed: options.confirmed,
+    isReviewed: true,
+    afterExit: (exit) => settle(checkpoint, call, options, run, exit),
+  });
   return { ...run, result, staged: changes };
 }
 
@@ -65,9 +70,10 @@ async function settle(
   call: Call,
   options: Options,
   run: Omit<CheckpointRun, "result">,
-  placeholders: string[],
+  { placeholders, leftBehind }: Exit,
 ): Promise<void> {
-  const { paths: differing, uncovered } = await checkpoint.compare();
+  const { paths: differing, uncovered, gitHint } = await checkpoint.compareReviewed(options.notify);
+  run.gitHint = gitHint;
   const { workspace, protection } = call.context;
   // Unless git has brought them, changes to tools and the policy are left to the snapshot, which sets them aside.
   const isLeftToSnapshot = isGitUpdate(differing) ? () => false : ownFileTest(protection);
@@ -75,6 +81,12 @@ async function settle(
     !placeholders.includes(resolve(workspace.path, path)) && !isLeftToSnapshot(path, true)
   );
   if (uncovered) run.notices.push(uncovered);
+  if (leftBehind.length > 0) {
+    const all = new Set(paths);
+    const id = await checkpoint.record((path) => all.has(path));
+    if (id !== undefined) run.notices.push(putBackNotice(briefly(paths), await takeBack(call, id, options)));
+    throw halfUpdateError(call, leftBehind);
+  }
   const { denial, ...judged } = judge(call, paths, options);
   const denied = checkpoint.widen(judged.denied);
   const asked = checkpoint.widen(judged.asked).difference(denied);

@@ -1,7 +1,8 @@
 // What the two ways of running a command share. A command is a call of a tool whose programs can change the workspace.
+import { relative, sep } from "node:path";
 import type { CommandChanges } from "../changes/command_changes.ts";
 import { buildFoldersAbove } from "../changes/command_paths.ts";
-import { ancestorsOf, isInGitFolder } from "../core/files/relative_path.ts";
+import { ancestorsOf, gitFolderOf, isInGitFolder } from "../core/files/relative_path.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
@@ -14,6 +15,8 @@ export interface CommandRun {
   result: CallResult;
   /** Sentences for the caller, such as what could not be covered. */
   notices: string[];
+  /** Says which of its changes to git's settings were not kept. */
+  gitHint?: string;
   /** What is not in the workspace yet, and is committed once it is approved. */
   pending?: CommandChanges;
   /** Set if `pending` had been made already, and was put back. It is a sentence for a call that gets no yes. */
@@ -22,9 +25,19 @@ export interface CommandRun {
   recorded?: { id: number; paths: string[] };
 }
 
-/** The folders whose changes are captured, relative to the workspace. */
-export function rootsOf(_call: Call): string[] {
-  return [""];
+/** The folders whose changes are captured, relative to the workspace: itself, and git's folder if that is outside. */
+export function rootsOf({ context, spec: { grants: { gitFolder } } }: Call): string[] {
+  return gitFolder === undefined ? [""] : ["", relative(context.workspace.path, gitFolder).replaceAll(sep, "/")];
+}
+
+/** For a command in which git has updated its index for files that it could not write. Those paths are absolute. */
+export function halfUpdateError(call: Call, leftBehind: string[]): ToolError {
+  const paths = listOf(leftBehind.map((path) => relative(call.context.workspace.path, path)));
+  return new ToolError(
+    `Git would have to change ${paths}, which this command may not: it is protected, or outside the workspace. ` +
+      "So that the work is not left half done, none of the command's changes were kept. Ask the user to run it.",
+    "NOT_PERMITTED",
+  );
 }
 
 /** Whether the command can do what dropping its changes would not take back. */
@@ -56,20 +69,23 @@ export function asStaged({ result, pending }: CommandRun): ExecutionResult {
 
 /** The result for the caller, which names what has changed. Throws if the command failed. */
 export function resultOf({ tool: { manifest: { outputSchema }, code } }: Call, run: CommandRun): Success {
-  const { result, notices, recorded } = run;
+  const { result, notices, recorded, gitHint } = run;
   if (!result.success) throw errorOf(result, run);
   const hasFields = isObject(result.data) &&
     (code.template !== undefined || (isObject(outputSchema?.properties) && "changeId" in outputSchema.properties));
-  const data = hasFields && recorded
-    ? { ...result.data as object, changed: briefly(recorded.paths), changeId: String(recorded.id) }
-    : result.data;
-  const notice = [result.notice ?? [], hasFields ? [] : changeSentence(run), notices].flat().join(" ");
+  const fields = {
+    ...recorded && { changed: briefly(recorded.paths), changeId: String(recorded.id) },
+    ...gitHint && { hint: gitHint },
+  };
+  const data = hasFields ? { ...result.data as object, ...fields } : result.data;
+  const inPlaceOfFields = hasFields ? [] : changeSentence(run).concat(gitHint ?? []);
+  const notice = [result.notice ?? [], inPlaceOfFields, notices].flat().join(" ");
   return { ...result, data, ...notice && { notice } };
 }
 
 /** A failure of the command, or a refusal after it has run, with what has become of its changes. */
 export function errorOf({ error, code }: Failure, run: CommandRun): ToolError {
-  return new ToolError([error, ...changeSentence(run), ...run.notices].join(" "), code);
+  return new ToolError([error, changeSentence(run), run.gitHint ?? [], run.notices].flat().join(" "), code);
 }
 
 function changeSentence({ recorded }: CommandRun): string[] {
@@ -91,7 +107,7 @@ export function listOf(paths: string[]): string {
 export function briefly(paths: string[]): string[] {
   const all = new Set(paths);
   const folderFor = [
-    (path: string) => isInGitFolder(path) ? path.replace(/((^|\/)\.git)\/.*/is, "$1") : path,
+    (path: string) => isInGitFolder(path) ? gitFolderOf(path) : path,
     (path: string) => buildFoldersAbove(path)[0] ?? path,
     (path: string) => ancestorsOf(path).find((folder) => all.has(folder)) ?? path,
   ];

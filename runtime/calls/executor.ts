@@ -21,7 +21,7 @@ export interface ExecutionResult {
   ran?: string;
 }
 
-export interface RunOptions extends Partial<Pick<Run, "protectedPaths" | "overlay" | "afterExit">> {
+export interface RunOptions extends Partial<Pick<Run, "protectedPaths" | "overlay" | "isReviewed" | "afterExit">> {
   /** The tool's process may serve, or may have served, another call. */
   warm: boolean;
   /** A person has approved this very call. */
@@ -69,7 +69,7 @@ export class Executor {
 
   async #runSandboxed(
     call: Call,
-    options: Pick<Run, "protectedPaths" | "warm" | "overlay" | "afterExit">,
+    options: Pick<Run, "protectedPaths" | "warm" | "overlay" | "isReviewed" | "afterExit">,
     handlers: CallHandlers,
   ): Promise<Outcome> {
     const { tool, context, spec, caller, given, through } = call;

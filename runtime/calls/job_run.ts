@@ -5,6 +5,7 @@ import type { Checkpoint } from "../changes/checkpoint/checkpoint.ts";
 import { ownFileTest } from "../changes/command_paths.ts";
 import { isWithin } from "../core/files/relative_path.ts";
 import { failureOf, ToolError } from "../core/result.ts";
+import type { Exit } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { protectedPathsOf } from "../workspace/protected_paths.ts";
 import { type Call, runsCommands, throwIfCancelled } from "./call.ts";
@@ -36,7 +37,7 @@ export async function runJob(executor: Executor, call: Call, options: Options): 
   const isOwnFile = ownFileTest(protection);
 
   let settled: Omit<JobRun, "result"> = { notices: [] };
-  const afterExit = async (placeholders: string[]) => {
+  const afterExit = async ({ placeholders }: Exit) => {
     // What the job was kept from has been changed by the user, or is about to be set aside.
     const keptFrom = [...placeholders, ...protectedPaths.startup];
     const isLeftOut = (path: string) =>

@@ -1,6 +1,7 @@
 // Runs a command on an overlay, so that the workspace stays as it is until the gate commits the changes.
 import { resolve } from "node:path";
-import { isGitSetting, isGitUpdate, isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
+import { isGitUpdate, isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
+import { describeReview, replaceText, reviewSettings } from "../changes/git/review_settings.ts";
 import { Layer, placeInUpper } from "../changes/overlay/layer.ts";
 import { LayerReader, type Touched } from "../changes/overlay/read_layer.ts";
 import { canMark } from "../changes/overlay/system_calls.ts";
@@ -9,12 +10,12 @@ import { relativeTo } from "../core/files/relative_path.ts";
 import { isObject } from "../core/json.ts";
 import type { CallResult } from "../core/result.ts";
 import type { Overlay, ProtectedPaths } from "../sandbox/confinement.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Run, Sandbox } from "../sandbox/sandbox.ts";
 import { holdsSecret } from "../sandbox/scan/secret_content.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { protectedPathsOf } from "../workspace/protected_paths.ts";
 import { boundsOf, type Call } from "./call.ts";
-import { attempt, type CommandRun, listOf, rootsOf } from "./commands.ts";
+import { attempt, type CommandRun, halfUpdateError, listOf, rootsOf } from "./commands.ts";
 import type { Executor } from "./executor.ts";
 
 export interface OverlayRun extends CommandRun {
@@ -28,9 +29,9 @@ export interface OverlayRun extends CommandRun {
 /** Beyond this many hidden paths, files are covered in the upper layer, since each mount slows the start. */
 const MAX_MASKS = 100;
 
-/** What programs print when an overlay refuses to rename a folder, or to copy up another user's file. */
+/** What programs print when an overlay refuses to rename a folder, or copy up another user's file, or `git clone` links a file. */
 const OVERLAY_ERROR =
-  /invalid cross-device link|cross-device link not permitted|value too large for defined data type/i;
+  /invalid cross-device link|cross-device link not permitted|value too large for defined data type|hardlink different from source/i;
 
 /** By the folders that it would cover, why no overlay works there, if none does. */
 const probes = new Map<string, Promise<string | undefined>>();
@@ -78,15 +79,19 @@ export async function runOnOverlay(executor: Executor, call: Call, layer: Layer)
   // The clock that stamps files lags by up to a tick. A command takes longer than that to start.
   const startedAt = Date.now() + 1;
   const overlay = { mounts, covered: [...placeholders.keys()] };
-  const { result } = await attempt(executor, call, { protectedPaths, overlay });
+  let leftBehind: string[] = [];
+  const afterExit: Run["afterExit"] = (exit) => void (leftBehind = exit.leftBehind);
+  const { result } = await attempt(executor, call, { protectedPaths, overlay, isReviewed: true, afterExit });
+  if (leftBehind.length > 0) throw halfUpdateError(call, leftBehind);
 
   const reader = new LayerReader(boundsOf(call), startedAt, new Set(placeholders.values()));
   for (const [index, root] of roots.entries()) await reader.read(root, mounts[index].upper);
+  const gitHint = dropGitSettings(reader);
   const refused = reader.refuse(refusalTest(call, protectedPaths, isGitUpdate(reader.topPaths)));
   const notices = refused.length > 0 ? [`Its changes to ${listOf(refused)} were dropped, as that is protected.`] : [];
   const obstacle = reader.obstacle ?? errorOfOverlay(result) ??
     (reader.breaksHardLinks() ? "it changed a file that has several hard links" : undefined);
-  return { result, notices, startedAt, obstacle, touched: reader.touched, pending: reader.changes() };
+  return { result, notices, gitHint, startedAt, obstacle, touched: reader.touched, pending: reader.changes() };
 }
 
 /**
@@ -105,6 +110,15 @@ function coverHiddenFiles({ hidden, masked }: ProtectedPaths, mounts: Overlay["m
   return inodes;
 }
 
+/** Takes out of the layer the changes to git's hooks and settings that may not stay, and says which those were. */
+function dropGitSettings(reader: LayerReader): string | undefined {
+  const files = reader.changedFiles();
+  const review = reviewSettings(files);
+  for (const [path, text] of review.rewritten) replaceText(files.after.get(path)!.source!, text);
+  if (review.refused.size > 0) reader.refuse((path) => review.refused.has(path));
+  return describeReview(review);
+}
+
 /** What a command may not change. When git brings other tools or another policy, the gate asks a person instead. */
 function refusalTest({ context }: Call, { hidden, masked }: ProtectedPaths, isByGit: boolean) {
   const { protection, workspace } = context;
@@ -114,7 +128,6 @@ function refusalTest({ context }: Call, { hidden, masked }: ProtectedPaths, isBy
   return (path: string, after: "folder" | "file" | "gone"): boolean => {
     const file = resolve(workspace.path, path);
     if (secrets.has(file) && infoAt(file)) return true;
-    if (isGitSetting(path)) return after === "file";
     return !isByGit && isOwnFile(path, after === "folder");
   };
 }

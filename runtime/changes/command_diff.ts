@@ -3,7 +3,7 @@
 import { infoAt, type Kind } from "../core/files/disk.ts";
 import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import type { Protection } from "../core/files/protection.ts";
-import { absoluteOf, isInGitFolder } from "../core/files/relative_path.ts";
+import { absoluteOf, gitFolderOf, isInGitFolder } from "../core/files/relative_path.ts";
 import { isStartupPath } from "../core/files/startup_files.ts";
 import { fold } from "../core/glob.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -128,7 +128,7 @@ class CommandView {
   }
 
   #summaryFolderOf(path: string): string | undefined {
-    if (isInGitFolder(path)) return /^(.*?\/)??\.git(?=\/|$)/i.exec(path)![0];
+    if (isInGitFolder(path)) return gitFolderOf(path);
     return buildFoldersAbove(path).find((folder) => folder !== path || this.#draft.get(path)?.kind === "directory");
   }
 

@@ -4,6 +4,7 @@ import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
 import { isIgnored } from "./checkpoint/ignoring.ts";
 import { buildFoldersAbove } from "./command_paths.ts";
+import { lossInGitFolder, lostWork } from "./git/lost_work.ts";
 
 /** What a command turned out to do, as the class of a tool that does the same. */
 export interface Effect {
@@ -14,30 +15,26 @@ export interface Effect {
   isTooLarge: boolean;
 }
 
-/** `changes` are those of an overlay, and so the workspace is still as it was before the command. */
-export function effectOf(changes: Draft | undefined): Effect {
+/** `changes` are those of an overlay, and so the workspace is still as it was before the command. `git` is the program. */
+export async function effectOf(changes: Draft | undefined, git: string | undefined): Promise<Effect> {
   if (!changes) return { classification: "READ", reason: "it changes nothing", isTooLarge: false };
   const before = new Draft(changes.root, SKIP_CLOSED);
   const displacing = changes.changes.filter(({ op }) => op === "remove" || op === "replace");
   const bytes = displacing.reduce((sum, { path }) => sum + before.occupiedAt(path), 0);
   const isTooLarge = bytes > LIMITS.journalBytes;
   const isBuildOutput = buildOutputTest(before);
-  const loss = displacing.values().map((change) => lossIn(change, before, isBuildOutput)).find(Boolean);
+  const loss = displacing.values().map((change) => lossIn(change, before, isBuildOutput)).find(Boolean) ??
+    await lostWork(changes, git);
   if (loss) return { classification: "DESTRUCTIVE", reason: loss, isTooLarge };
   return { classification: "WRITE", reason: "it only creates and edits files", isTooLarge };
 }
 
 function lossIn(change: Change, before: Draft, isBuildOutput: (path: string) => boolean): string | undefined {
   const { path } = change;
-  if (isInGitFolder(path)) return change.op === "remove" ? lossInGit(path, before) : undefined;
+  if (isInGitFolder(path)) return lossInGitFolder(change, before);
   const isEmptied = change.op === "replace" && before.sizeOf(change.from) === 0 && before.sizeOf(path) > 0;
   if ((change.op !== "remove" && !isEmptied) || isBuildOutput(path)) return undefined;
   return `it ${isEmptied ? "empties" : "removes or moves"} ${printableLine(path)}`;
-}
-
-function lossInGit(path: string, before: Draft): string | undefined {
-  const isScratch = before.get(path)?.kind === "file" && /\.git\/[A-Z_]+$/.test(path);
-  return isScratch ? undefined : `it removes ${printableLine(path)}`;
 }
 
 /** Gives a test of whether a path is or lies in a well-known build folder that git ignores. */

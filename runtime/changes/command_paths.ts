@@ -1,6 +1,6 @@
 // The kinds of path that matter when a command's changes are judged or shown. Paths are relative to the workspace.
 import type { Protection } from "../core/files/protection.ts";
-import { ancestorsOf, isWithin, nameOf } from "../core/files/relative_path.ts";
+import { ancestorsOf, isInGitFolder, isWithin, nameOf } from "../core/files/relative_path.ts";
 import { fold } from "../core/glob.ts";
 
 /** Folders that a build or a package manager fills, and can fill again. */
@@ -47,5 +47,5 @@ export function isGitSetting(path: string): boolean {
 
 /** Whether git has updated the working tree, as for a switch of branches, among these changed paths. */
 export function isGitUpdate(paths: Iterable<string>): boolean {
-  return Iterator.from(paths).some((path) => /(^|\/)\.git\/(worktrees\/[^/]+\/)?index$/.test(path));
+  return Iterator.from(paths).some((path) => nameOf(path) === "index" && isInGitFolder(path));
 }

@@ -21,6 +21,7 @@ import type { Classification } from "../core/manifest.ts";
 import { failureOf, type Success, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import { guardsStartupFiles, withOwnYes } from "../policy/decide.ts";
+import { hostProgram } from "../sandbox/programs.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { asksAnew, type Authorizer, type RecordedAsking, withReason } from "./authorizer.ts";
@@ -123,7 +124,8 @@ export class CommandGate {
 
   async #judgeByEffect(asking: RecordedAsking, run: Run, layer: Layer): Promise<Success> {
     const { call, recorder } = asking;
-    const { classification, reason, isTooLarge } = effectOf(run.pending?.draft);
+    const git = run.pending && hostProgram("git", call.context.workspace.path);
+    const { classification, reason, isTooLarge } = await effectOf(run.pending?.draft, git);
     enforcePolicy(call, run.pending, recorder);
     let verdict = withReason(enforcePolicy(judgedAs(call, classification), run.pending, recorder), reason);
     if (isTooLarge && guardsStartupFiles(call.context.policy, call.caller.feature)) {

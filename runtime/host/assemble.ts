@@ -22,7 +22,7 @@ import { Hooks } from "../gate/hooks.ts";
 import { StepGate } from "../gate/step_gate.ts";
 import { checkFeature } from "../policy/decide.ts";
 import { isPresetName } from "../policy/policy.ts";
-import { clearPlaceholders } from "../sandbox/guard_paths.ts";
+import { clearPlaceholders, marksLedgerOf } from "../sandbox/guard_paths.ts";
 import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Snapshots } from "../sandbox/snapshots.ts";
@@ -218,6 +218,8 @@ export async function recoverWorkspace(home: HomeFolders, workspace: string): Pr
   const journal = new Journal(home, workspace);
   try {
     const remarks = infoAt(journal.plan) ? await (await import("../changes/commit.ts")).recoverAtStart(journal) : [];
+    const marks = marksLedgerOf(workspace, join(home.state, "locks"));
+    if (infoAt(marks)?.size) await (await import("../sandbox/git_session.ts")).recoverMarks(marks);
     if (!hasUnfinishedCheckpoints(home, workspace)) return remarks;
     const { recoverCheckpoints } = await import("../changes/checkpoint/checkpoint.ts");
     return [...remarks, ...await recoverCheckpoints(home, journal)];

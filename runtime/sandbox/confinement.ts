@@ -61,6 +61,23 @@ export interface Toolchain {
   notice?: string;
 }
 
+/** What a wall does for git. The paths are absolute. */
+export interface GitAccess {
+  /** A folder with the `.gitconfig` for this process. */
+  home: string;
+  /** The parts of a repository that lie outside the workspace. */
+  read: string[];
+  write: string[];
+  /** Folders in which git must see the names, though not the files. */
+  listed: string[];
+  /** The config files in `read` that hold credentials. */
+  secrets: string[];
+  /** Protected paths that get no read-only mount, since the host judges the changes to them afterwards. */
+  unmounted: string[];
+  /** The folders of hooks that stay read-only all the same. */
+  hooks: string[];
+}
+
 /** Everything that decides how one process is confined. */
 export interface Confinement {
   install: Installation;
@@ -77,6 +94,7 @@ export interface Confinement {
   overlay?: Overlay;
   /** Set if it starts programs. */
   toolchain?: Toolchain;
+  git?: GitAccess;
 }
 
 /** The arguments of `deno run` for a process. */

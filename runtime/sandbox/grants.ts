@@ -33,6 +33,8 @@ export interface Grants {
   run: string[];
   /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */
   shell?: ShellGrant;
+  /** The folder outside the workspace in which git keeps its repository. Its programs get that as they get `.git`. */
+  gitFolder?: string;
   /** The names of the environment variables that it gets. */
   env: string[];
   call: string[];
@@ -93,7 +95,7 @@ function shellGrant(settings: PolicySettings["sandbox"]["shell"], secrets: strin
 
 /** The grants in words, for a person who has to decide. */
 export function grantsInWords(
-  { access, rawWrite, net, run, shell, env, call, host, server }: Grants,
+  { access, rawWrite, net, run, shell, gitFolder, env, call, host, server }: Grants,
   workspace: string,
 ): string[] {
   if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
@@ -107,6 +109,7 @@ export function grantsInWords(
     (shell?.network || (net && run.length > 0)) && "let its programs connect to any host",
     shell && shell.read.length > 0 && `let its programs read ${shell.read.join(", ")}`,
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
+    gitFolder && `let its programs ${rawWrite ? "read and write" : "read"} the git repository in ${gitFolder}`,
     env.length > 0 && `read the variables ${env.join(", ")}`,
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("vaults") && "list the vaults",

@@ -19,25 +19,43 @@ const NEW_GIT_SETTINGS = ["hooks", "commondir", "config.worktree"];
 export interface Guard {
   /** Paths for the wall to mount read-only. */
   placeholders: string[];
+  /** Protected paths for the wall to leave writable, since the snapshot has them. */
+  unmounted: string[];
   /** The first of the paths in its snapshot that has been written to. */
   firstTampered(): string | undefined;
   /** Call it once the process has ended. Returns a sentence for each repair that it had to make. */
   release(): string[];
 }
 
-/** `masksPaths` says whether the wall keeps a program away from the protected paths that exist. */
-export function guardPaths(confinement: Confinement, state: string, masksPaths: boolean): Guard {
+/**
+ * `masksPaths` says whether the wall keeps a program away from the protected paths that exist. `mayUpdate` says that git
+ * may be about to bring other tools or another policy. Mounts would make that half succeed, so the snapshot guards them.
+ */
+export function guardPaths(confinement: Confinement, state: string, masksPaths: boolean, mayUpdate = false): Guard {
   const locks = join(state, "locks");
   const snapshots = new Snapshots(state);
-  const roots = rootsToCopy(confinement, masksPaths);
-  const restore = snapshots.take(roots);
+  const take = (unmounted: string[]) => {
+    const roots = [...new Set([...rootsToCopy(confinement, masksPaths), ...unmounted])];
+    return { roots, unmounted, restore: snapshots.take(roots) };
+  };
+  const takeForUpdate = () => {
+    try {
+      return take(rootsToCopy(confinement, false).filter((path) => path.startsWith(`${confinement.workspace}/`)));
+    } catch (error) {
+      // What is too much for a snapshot keeps its mounts.
+      if (!(error instanceof ToolError)) throw error;
+    }
+  };
+  const { roots, unmounted, restore } = (masksPaths && mayUpdate && takeForUpdate()) || take([]);
+  const reserved = masksPaths ? pathsToReserve(confinement).filter((path) => !unmounted.includes(path)) : [];
   makePrivateFolder(locks);
   // Every host with a program running in this workspace shares the lock. The last to leave removes all placeholders.
   const ledgerPath = ledgerOf(confinement.workspace!, locks);
   const ledger = Deno.openSync(ledgerPath, { create: true, read: true, append: true, mode: 0o600 });
   ledger.lockSync(false);
   return {
-    placeholders: masksPaths ? pathsToReserve(confinement).flatMap((path) => makePlaceholder(path, ledger)) : [],
+    placeholders: reserved.flatMap((path) => makePlaceholder(path, ledger)),
+    unmounted,
     firstTampered: () => snapshots.firstTampered(roots),
     release() {
       try {
@@ -52,11 +70,16 @@ export function guardPaths(confinement: Confinement, state: string, masksPaths: 
 }
 
 /** The places in the workspace where toolcrib or git would obey a new file at once. */
-function pathsToReserve({ workspace, protectedPaths, externalPaths, overlay }: Confinement): string[] {
+function pathsToReserve(confinement: Confinement): string[] {
+  const { workspace, externalPaths, overlay } = confinement;
   if (overlay) return [];
-  const hooks = protectedPaths.readOnly.filter(isRepository).map((folder) => join(folder, "hooks"));
-  const paths = [...externalPaths.readOnly, join(workspace!, ".git"), ...hooks];
+  const hooks = unreviewedRepositories(confinement).map((folder) => join(folder, "hooks"));
+  const paths = [...externalPaths.readOnly, ...hooks];
   return paths.filter((path) => path.startsWith(`${workspace}/`));
+}
+
+function unreviewedRepositories({ protectedPaths, git }: Confinement): string[] {
+  return protectedPaths.readOnly.filter((path) => isRepository(path) && !git?.unmounted.includes(path));
 }
 
 /** The protected paths that a program could change in spite of the wall. */
@@ -75,11 +98,8 @@ function rootsToCopy(confinement: Confinement, masksPaths: boolean): string[] {
     ...protectedPaths.readOnly.filter((path) => /^(toolcrib\.yaml|\.toolcrib)$/.test(basename(path))),
     ...protectedPaths.startup,
   ];
-  const repositories = protectedPaths.readOnly.filter(isRepository);
-  const git = [
-    ...masksPaths ? [join(workspace!, ".git")] : [],
-    ...repositories.flatMap((folder) => NEW_GIT_SETTINGS.map((name) => join(folder, name))),
-  ];
+  const git = unreviewedRepositories(confinement)
+    .flatMap((folder) => NEW_GIT_SETTINGS.map((name) => join(folder, name)));
   const rootsOf = (paths: string[]) => paths.filter(isWritable).flatMap(withLinksAbove).filter(isWritable);
   const isUnmountable = (path: string) => infoAt(path)?.isSymlink ?? true;
   const roots = [
@@ -112,6 +132,11 @@ export function clearPlaceholders(workspace: string, locks: string): void {
 /** The file that lists a workspace's placeholders. Every version of toolcrib must use the same name for it. */
 function ledgerOf(workspace: string, locks: string): string {
   return join(locks, `${idOf(workspace)}.stand-ins`);
+}
+
+/** The file that lists the indexes in which hosts have marked a workspace's unseen files, a path in JSON to a line. */
+export function marksLedgerOf(workspace: string, locks: string): string {
+  return join(locks, `${idOf(workspace)}.marks-v1`);
 }
 
 /** Makes the outermost missing folder on the way to `path`, and returns what the wall must mount. */

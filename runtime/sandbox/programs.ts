@@ -28,18 +28,3 @@ export function hostProgram(name: string, workspace: string): string | undefined
   const file = Deno.build.os === "windows" ? `${name}.exe` : name;
   return pathFolders(workspace).outside.map((folder) => join(folder, file)).find((path) => targetInfoAt(path)?.isFile);
 }
-
-/** A .gitconfig with only the user's name and address, so that a program can commit. The real one may hold credentials. */
-export async function gitIdentity(workspace: string): Promise<string> {
-  const git = hostProgram("git", workspace);
-  if (!git) return "";
-  const lines = await Promise.all(["name", "email"].map(async (key) => {
-    const args = ["config", "--global", "--includes", `user.${key}`];
-    const command = new Deno.Command(git, { args, cwd: "/", stdin: "null" });
-    const output = await Promise.try(() => command.output()).catch(() => undefined);
-    if (!output?.success) return "";
-    const value = new TextDecoder().decode(output.stdout).trim();
-    return `\t${key} = ${JSON.stringify(value)}\n`;
-  }));
-  return `[user]\n${lines.join("")}`;
-}

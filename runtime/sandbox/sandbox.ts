@@ -22,7 +22,6 @@ import { launch } from "./process/launch.ts";
 import { Pool } from "./process/pool.ts";
 import { Reaper } from "./process/reaper.ts";
 import { groupEnded, MemoryWatch, ToolProcess } from "./process/tool_process.ts";
-import { gitIdentity } from "./programs.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
@@ -58,7 +57,17 @@ export interface Run {
   /** For a tool that starts programs. */
   overlay?: Overlay;
   /** Called once its programs have all gone, before protected files are repaired and `placeholders` are removed. */
-  afterExit?(placeholders: string[]): Promise<void>;
+  afterExit?(exit: Exit): Promise<void> | void;
+  /** The host reviews its changes to git's settings afterwards, and can take back what git leaves half done. */
+  isReviewed?: boolean;
+}
+
+/** The paths are absolute. */
+export interface Exit {
+  /** The empty folders that stand in for missing protected paths. */
+  placeholders: string[];
+  /** The files that git has updated in its index, and could not update on the disk. */
+  leftBehind: string[];
 }
 
 /** How often a busy tool's cache folder is marked as used. */
@@ -78,7 +87,6 @@ export class Sandbox implements AsyncDisposable {
   readonly #markedAt = new WeakMap<ProcessSpec, number>();
   #basePackages?: Promise<Packages>;
   #bundled?: Promise<Installation>;
-  #gitIdentity?: Promise<string>;
   #wall?: Promise<Wall>;
   #queued = 0;
 
@@ -164,10 +172,12 @@ export class Sandbox implements AsyncDisposable {
     await this.#compile(spec, confinement);
     const { toolchainOf } = await import("./toolchain/toolchain.ts");
     confinement.toolchain = toolchainOf(confinement, wall.isKernel);
-    this.#gitIdentity ??= gitIdentity(spec.guestConfig.workspace);
-    writePrivateFile(join(confinement.packages.folder, ".gitconfig"), await this.#gitIdentity);
+    const { GitSession } = await import("./git_session.ts");
+    await using git = await GitSession.begin(confinement, run, { state: this.home.state, masksPaths: wall.masksPaths });
+    confinement.git = git.access;
     const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
-    const guard = canWrite ? guardPaths(confinement, this.home.state, wall.masksPaths) : undefined;
+    const guard = canWrite ? guardPaths(confinement, this.home.state, wall.masksPaths, git.mayUpdate) : undefined;
+    git.access.unmounted.push(...guard?.unmounted ?? []);
     let outcome: Outcome;
     let repairs: string[];
     try {
@@ -179,7 +189,8 @@ export class Sandbox implements AsyncDisposable {
       outcome = await (watch ? watch.over(process, handlers, serve) : serve(handlers));
       await process.end();
       await groupEnded(process.pid);
-      await run.afterExit?.(guard?.placeholders ?? []);
+      const leftBehind = await git.end();
+      await run.afterExit?.({ placeholders: guard?.placeholders ?? [], leftBehind });
     } finally {
       repairs = guard?.release() ?? [];
     }

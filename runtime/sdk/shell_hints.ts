@@ -48,7 +48,7 @@ const SANDBOX_HINTS: [RegExp, string][] = [
   ],
   [
     /read-only file system|permission denied|not permitted|resource busy|: (command )?not found|not a git repository|[\s'"‘](\/|\.\.\/).*(no such file|nonexistent)|no such file.*['"]\/|can't cd/i,
-    "Commands see only the workspace and the programs on the PATH, and cannot change tools, the policy or git's settings. " +
+    "Commands see only the workspace and the programs on the PATH, and cannot change tools, the policy or git's hooks. " +
     "The policy's sandbox.shell.read and sandbox.shell.write open other folders.",
   ],
 ];
@@ -60,6 +60,10 @@ export function hintFor({ command, status, stderr }: Ended, shell: ShellSetup): 
   if (shell.name === "sh" && failedOnBashSyntax(command, lines)) {
     return "The command uses bash's syntax, and runs in a POSIX sh. " +
       "Write it for sh, or set sandbox.shell.program to bash in the policy.";
+  }
+  // `git push -u` ends with 0 even if it could not record the upstream.
+  if (lines.some((line) => /could not (write|lock) config file .*(busy|read-only)/i.test(line))) {
+    return "Git's config was not changed. It is read-only in a background job, and while it holds a credential.";
   }
   if (status === 0) return undefined;
   const [, hint] = SANDBOX_HINTS.find(([pattern]) => lines.some((line) => pattern.test(line))) ?? [];

@@ -1,6 +1,6 @@
 // Makes a command reversible where there is no overlay: a copy of the workspace before it, and a comparison after.
 import { join } from "node:path";
-import { ancestorsOf } from "../../core/files/relative_path.ts";
+import { ancestorsOf, nameOf, parentOf } from "../../core/files/relative_path.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { lockFile } from "../../state/file_lock.ts";
 import type { HomeFolders } from "../../state/home.ts";
@@ -8,6 +8,8 @@ import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "
 import { type FolderModes, withFoldersOpened } from "../command_steps.ts";
 import { lockForCommit } from "../commit.ts";
 import { withPauses } from "../digest.ts";
+import { putBackSettings } from "../git/put_back_settings.ts";
+import type { ChangedFiles } from "../git/review_settings.ts";
 import { type Author, COMMAND_VERSION, type Journal, type JournalEntry, type Step } from "../journal.ts";
 import { writeDurably } from "../plan.ts";
 import { Committed } from "./committed.ts";
@@ -15,7 +17,7 @@ import { compareSnapshots, describeUncovered, type Difference } from "./compare.
 import { copyContent, rebuild } from "./content.ts";
 import { Coverage, type Extent } from "./coverage.ts";
 import type { IgnoreFacts } from "./ignoring.ts";
-import { type Copy, coveredTree, type Gap, type Listing } from "./snapshot.ts";
+import { type Copy, coveredTree, type Gap, type Listing, piecesOf } from "./snapshot.ts";
 import { isDamage, type ListingKeys, runningFile, Store } from "./store.ts";
 import { storeFolderOf, unfinishedIn } from "./unfinished.ts";
 import { walk } from "./walk.ts";
@@ -24,11 +26,14 @@ export interface CheckpointOptions extends Extent {
   home: HomeFolders;
   journal: Journal;
   author: Author;
+  /** The command's changes to git's settings are reviewed, even if its host is killed. */
+  reviewsGit?: boolean;
 }
 
 /** All that another host needs to finish a checkpoint. */
 interface Description {
   author: Author;
+  reviewsGit?: boolean;
   extent: Extent;
   facts: IgnoreFacts;
   /** The journal's latest entry when the checkpoint was taken. */
@@ -61,7 +66,8 @@ export class Checkpoint implements AsyncDisposable {
     this.#before = { listings, gaps: new Map(description.gaps), tooLarge: description.tooLarge };
   }
 
-  static async take({ home, journal, author, roots, excluded, alsoCovers }: CheckpointOptions): Promise<Checkpoint> {
+  static async take(options: CheckpointOptions): Promise<Checkpoint> {
+    const { home, journal, author, reviewsGit, roots, excluded, alsoCovers } = options;
     const folder = storeFolderOf(home, journal.workspace);
     const extent = { roots, excluded: [...excluded, home.state], alsoCovers };
     try {
@@ -73,7 +79,7 @@ export class Checkpoint implements AsyncDisposable {
         return copyWorkspace(store, journal.workspace, extent);
       });
       const { gaps, tooLarge } = copy;
-      const description = { author, extent, facts, afterId, listings: keys, gaps: [...gaps], tooLarge };
+      const description = { author, reviewsGit, extent, facts, afterId, listings: keys, gaps: [...gaps], tooLarge };
       const id = `${Date.now()}-${crypto.randomUUID()}`;
       const lock = (await lockFile(runningFile(folder, id, "lock"), 0))!;
       const checkpoint = new Checkpoint(journal, { folder, id, lock }, description, copy.listings);
@@ -160,6 +166,33 @@ export class Checkpoint implements AsyncDisposable {
     });
   }
 
+  /**
+   * Like `compare`, once the changes to git's hooks and settings that may not stay have been put back. `gitHint` says
+   * which those were.
+   */
+  async compareReviewed(notify?: (line: string) => void) {
+    const compared = await this.compare();
+    const { journal, description: { author, reviewsGit } } = this;
+    const putBack = () => putBackSettings(this, compared.paths, { journal, author, notify });
+    const gitHint = reviewsGit ? await this.#noteFailure(putBack) : undefined;
+    return { ...gitHint === undefined ? compared : await this.compare(), gitHint };
+  }
+
+  /** Lets `use` read the files as they were before the command. */
+  async withEarlierFiles<T>(use: (before: ChangedFiles["before"]) => T): Promise<T> {
+    using store = await Store.open(this.claim.folder);
+    const { listings } = this.#before;
+    const entryAt = (path: string) => listings.get(parentOf(path))?.entries.find(({ name }) => name === nameOf(path));
+    return use({
+      has: (path) => listings.has(path) || entryAt(path) !== undefined,
+      read(path, mostBytes) {
+        const entry = entryAt(path);
+        const pieces = entry?.kind === "file" && entry.size <= mostBytes ? piecesOf(entry) : [];
+        return pieces.length === 1 ? store.get(pieces[0]) : undefined;
+      },
+    });
+  }
+
   /** If the changes could not be compared or filed, the checkpoint stays, and the next start tries again. */
   [Symbol.asyncDispose](): Promise<void> {
     if (this.#hasFailed) this.claim.lock[Symbol.dispose]();
@@ -238,6 +271,8 @@ export async function recoverCheckpoints(home: HomeFolders, journal: Journal): P
     const interrupted = `A command in ${journal.workspace} was interrupted.`;
     try {
       await using checkpoint = await Checkpoint.adopt(folder, id, journal);
+      const { gitHint } = await checkpoint?.compareReviewed() ?? {};
+      if (gitHint) remarks.push(`${interrupted} ${gitHint}`);
       const changeId = await checkpoint?.record();
       if (changeId === undefined) continue;
       remarks.push(

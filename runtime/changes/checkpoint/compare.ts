@@ -1,5 +1,5 @@
 // Finds the differences between the snapshots from before and after a command.
-import { childOf } from "../../core/files/relative_path.ts";
+import { childOf, isInGitFolder } from "../../core/files/relative_path.ts";
 import { EMPTY_FOLDER_DIGEST, type Work } from "../digest.ts";
 import { examine } from "./content.ts";
 import { type Coverage, isNamed, type Place } from "./coverage.ts";
@@ -122,7 +122,8 @@ class Comparer {
   /** Gives the new file's digest, unless it is not covered. One that is in the way of a covered path always is. */
   *#addFile(path: string, place: Place, entry: Entry, isInTheWay: boolean): Work<string | undefined> {
     if (!isInTheWay && !this.coverage.includes(place, entry)) return void this.#noteUncovered(path, place, entry);
-    if (!isInTheWay && this.#wasUncopied(entry) && !isNamed(place, entry.name)) {
+    // What arrives in a git folder is always reviewed, since it may be a hook.
+    if (!isInTheWay && this.#wasUncopied(entry) && !isNamed(place, entry.name) && !isInGitFolder(path)) {
       return void this.uncovered.set(path, "moved");
     }
     let digest = entry.kind === "other" ? "special" : entry.digest;

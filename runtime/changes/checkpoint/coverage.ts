@@ -92,7 +92,7 @@ export class Coverage {
   includes(place: Place, { name }: Entry): boolean {
     const { covers, scope } = place;
     if (this.excludesFile(place, name)) return false;
-    if (covers === "all") return true;
+    if (covers === "all" || (covers === "unignored" && name === ".git")) return true;
     const path = childOf(place.path, name);
     if (covers === "unignored" && !this.ignoring.ignores(scope, path, "file")) return true;
     return isNamed(place, name) || (covers !== "named" && this.ignoring.tracks(scope, path));

@@ -2,10 +2,11 @@
 // commits lead to which, in an empty repository of toolcrib's own that borrows the objects, and so obeys no setting.
 import { join, resolve } from "node:path";
 import { type Change, Draft, SKIP_CLOSED } from "../../core/files/draft.ts";
-import { ancestorsOf, childOf, isInGitFolder, nameOf, parentOf } from "../../core/files/relative_path.ts";
+import { ancestorsOf, childOf, isInGitFolder, nameOf, parentOf, relativeTo } from "../../core/files/relative_path.ts";
 import { printableLine } from "../../core/printable.ts";
 import { removeIfThere } from "../../state/private_file.ts";
 import { blobId } from "./index_marks.ts";
+import { outerRepositoryOf } from "./repositories.ts";
 import { bytesIn } from "./review_settings.ts";
 
 const LARGEST_BYTES = 64 * 2 ** 20;
@@ -28,9 +29,9 @@ export function lossInGitFolder({ op, path }: Change, before: Draft): string | u
 
 /**
  * A clause that says which commit or stash the changes would lose. The workspace is still as it was before them.
- * `git` is the program, and `worktreeOf` gives the folder that a stash would be applied to.
+ * `git` is the program.
  */
-export async function lostWork(after: Draft, git: string, worktreeOf: (folder: string) => string) {
+export async function lostWork(after: Draft, git: string | undefined): Promise<string | undefined> {
   const before = new Draft(after.root, SKIP_CLOSED);
   const folders = new Set<string>();
   for (const { path } of after.changes.filter(({ path }) => isInGitFolder(path))) {
@@ -40,7 +41,7 @@ export async function lostWork(after: Draft, git: string, worktreeOf: (folder: s
   }
   for (const folder of folders) {
     try {
-      const lost = await lostIn(before, after, folder, git, worktreeOf(folder));
+      const lost = await lostIn(before, after, folder, git);
       if (lost) return `it loses ${printableLine(lost)}`;
     } catch {
       return `it may lose a commit, as the history in ${printableLine(folder)} cannot be read`;
@@ -48,13 +49,18 @@ export async function lostWork(after: Draft, git: string, worktreeOf: (folder: s
   }
 }
 
-async function lostIn(before: Draft, after: Draft, folder: string, git: string, worktree: string) {
+async function lostIn(before: Draft, after: Draft, folder: string, git: string | undefined) {
   if (before.get(childOf(folder, "reftable"))) throw new Error("Only refs in files are read.");
-  const kept = new Set(tipsIn(after, folder).map(({ id }) => id));
+  const tips = tipsIn(after, folder);
+  const kept = new Set(tips.map(({ id }) => id));
   const moved = tipsIn(before, folder).filter(({ id, what }) => what !== undefined && !kept.has(id));
   if (moved.length === 0) return undefined;
+  if (git === undefined) throw new Error("There is no git.");
+  const worktree = folder.startsWith("../") ? outerRepositoryOf(after.root)?.worktree ?? "" : parentOf(folder);
   using history = new History(git, before, after, folder, moved[0].id.length / 2);
-  const unreachable = await history.unreachable(moved.map(({ id }) => id), kept);
+  // A stash leads to the commit that it was made on, but nobody would look for one there.
+  const lasting = new Set(tips.filter(({ what }) => what !== STASH).map(({ id }) => id));
+  const unreachable = await history.unreachable(moved.map(({ id }) => id), lasting);
   for (const { id, what } of moved.filter(({ id }) => unreachable.has(id))) {
     if (what !== STASH || !await history.isApplied(id, worktree)) return what;
   }
@@ -143,11 +149,10 @@ class History implements Disposable {
     // The third parent holds the files that were not tracked.
     const listing = await compare(parents[0], stash) + (parents[2] ? await compare("--root", parents[2]) : "");
     return listing.matchAll(/ ([\da-f]+) ([A-Z])\0([^\0]+)\0/g).every(([, id, status, name]) => {
-      const path = join(worktree, name);
-      const inDraft = resolve(this.after.root, path).slice(this.after.root.length + 1);
-      if (!resolve(this.after.root, path).startsWith(`${this.after.root}/`)) return false;
-      if (status === "D") return !this.after.get(inDraft);
-      const bytes = bytesIn(this.after, inDraft, LARGEST_BYTES);
+      const path = relativeTo(this.after.root, join(worktree, name));
+      if (path === undefined) return false;
+      if (status === "D") return !this.after.get(path);
+      const bytes = bytesIn(this.after, path, LARGEST_BYTES);
       return bytes !== undefined && blobId(bytes, this.hashBytes) === id;
     });
   }

@@ -1,6 +1,7 @@
 // Decides which of a command's changes to git's own files may stay. The user's git obeys those files outside any
 // sandbox, so hooks stay as they were, and a config file takes only the settings that are known to be harmless.
-import { posix } from "node:path";
+import { dirname, posix } from "node:path";
+import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import type { Draft } from "../../core/files/draft.ts";
 import {
   absoluteOf,
@@ -9,8 +10,12 @@ import {
   isAbsolute,
   isInGitFolder,
   nameOf,
+  outermost,
   parentOf,
 } from "../../core/files/relative_path.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { printableLine } from "../../core/printable.ts";
+import { ToolError } from "../../core/result.ts";
 import { readSmallFile } from "../checkpoint/exact_read.ts";
 import { isHarmless, mergeConfig, type Setting } from "./config_file.ts";
 
@@ -46,6 +51,32 @@ export interface SettingsReview {
 
 export function reviewSettings(files: ChangedFiles): SettingsReview {
   return new Reviewer(files).review();
+}
+
+/** Sentences for the caller on what a review leaves out. Nothing if it leaves out nothing. */
+export function describeReview({ refused, dropped }: SettingsReview): string | undefined {
+  const all = [...new Set([...dropped.map(withoutAddress), ...outermost([...refused])])];
+  if (all.length === 0) return undefined;
+  const more = all.length > LIMITS.reportedProblems ? ` and ${all.length - LIMITS.reportedProblems} more` : "";
+  return `The changes to ${printableLine(all.slice(0, LIMITS.reportedProblems).join(", "))}${more} were not kept. ` +
+    "Commands can change only git's plain settings, such as remotes and tracking, and no hooks. Ask the user to do it.";
+}
+
+/** The middle of a setting's name can be an address with a token in it. */
+function withoutAddress(name: string): string {
+  return name.replace(/\..*[:/@].*\./s, ".*.");
+}
+
+/** Gives a file other text in one step, and parts it from any other name that it has. */
+export function replaceText(file: string, text: string): void {
+  if (realPathOf(dirname(file)) !== dirname(file)) throw new ToolError(`${file} was replaced meanwhile.`, "CONFLICT");
+  const draft = `${file}.${crypto.randomUUID()}`;
+  Deno.writeTextFileSync(draft, text, { createNew: true, mode: infoAt(file)?.mode ?? undefined });
+  Deno.renameSync(draft, file);
+}
+
+export function filesOf(draft: Draft): ChangedFiles["before"] {
+  return { has: (path) => draft.get(path) !== undefined, read: (path, mostBytes) => bytesIn(draft, path, mostBytes) };
 }
 
 /** The content of a regular file in a draft. */
@@ -108,9 +139,9 @@ class Reviewer {
       name === "core.worktree" && value !== undefined && this.#isFolderOfWorkspace(this.#resolve(folder, value));
     const merged = mergeConfig(old, now, (setting) => isHarmless(setting) || isOwnWorktree(setting));
     if (!merged || merged.dropped.length === 0) return merged !== undefined;
-    if (!after.get(path)) return false;
-    this.#result.rewritten.set(path, merged.text);
     this.#result.dropped.push(...merged.dropped);
+    if (!after.get(path) || merged.text === this.#textBefore(path)) return false;
+    this.#result.rewritten.set(path, merged.text);
     return true;
   }
 

@@ -8,6 +8,7 @@ import type { Bounds } from "../change_set.ts";
 import { CommandChanges } from "../command_changes.ts";
 import { type FolderModes, withFoldersOpened } from "../command_steps.ts";
 import { sameContent } from "../digest.ts";
+import { type ChangedFiles, filesOf } from "../git/review_settings.ts";
 import { changeTimeOf, copyTimes, isOpaque, removeMarks } from "./system_calls.ts";
 
 const OWNER_ALL = 0o700;
@@ -50,6 +51,15 @@ export class LayerReader {
   /** Reads the layer over `root`, a folder relative to the workspace. Throws `CONFLICT` if someone else got there too. */
   async read(root: string, upper: string): Promise<void> {
     await this.#readFolder(root, upper, false);
+  }
+
+  /** The changes that have been read, and the files before and after them. */
+  changedFiles(): ChangedFiles {
+    const lower = this.#lower;
+    const after = new Draft(lower.root, SKIP_CLOSED);
+    for (const step of this.#steps) after.apply(step);
+    const pathsOf = ({ op, path }: Change) => (op === "remove" ? lower : after).tree(path).map(([inner]) => inner);
+    return { paths: this.#steps.values().flatMap(pathsOf), after, before: filesOf(lower) };
   }
 
   /** Leaves out the changes of the paths that `isRefused` picks, and gives those paths. */

@@ -61,7 +61,12 @@ export function outermost(paths: string[]): string[] {
   return kept;
 }
 
-/** Whether `path` is a `.git` or lies in one. */
+/** Whether `path` is a `.git` or lies in one. Outside the workspace, only git's folders are ever changed. */
 export function isInGitFolder(path: string): boolean {
-  return /(^|\/)\.git(\/|$)/i.test(path);
+  return /(^|\/)\.git(\/|$)|^\.\.\//i.test(path);
+}
+
+/** The folder that stands for such a path in a list. */
+export function gitFolderOf(path: string): string {
+  return (/^(.*?\/)??\.git(?=\/|$)/is.exec(path) ?? /^(\.\.\/)*[^/]*/.exec(path)!)[0];
 }

@@ -37,7 +37,9 @@ function environmentOf(confinement: Confinement): Record<string, string> {
     ...toolchain && { ...inherited(["LANG"]), ...toolchain.env },
     ...cacheDir && { TMPDIR: cacheDir },
     ...packages.jsr && { JSR_URL: packages.jsr },
-    HOME: packages.folder,
+    HOME: confinement.git?.home ?? packages.folder,
+    // A wall mounts the workspace by itself, and git would not look beyond that for the repository.
+    ...confinement.git?.listed.length && { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" },
     NO_COLOR: "1",
     ...inherited(grants.env),
     DENO_DIR: denoDirOf(confinement),

@@ -29,8 +29,12 @@ export function mayHoldSecret(path: string, name: string): boolean {
 
 /** Reads the file, so call it only if `mayHoldSecret` is true. */
 export function holdsSecret(file: string): boolean {
+  return isSettingsFile(file) ? holdsCredentials(file) : PRIVATE_KEY.test(smallText(file) ?? "");
+}
+
+/** For a file that is known to hold settings. One that cannot be read may hold anything. */
+export function holdsCredentials(file: string): boolean {
   const text = smallText(file);
-  if (!isSettingsFile(file)) return text !== undefined && PRIVATE_KEY.test(text);
   return text === undefined || maskedCopyOf(file) !== text;
 }
 

@@ -149,7 +149,7 @@ function restrictFiles(libc: Libc, { read, listed, write }: Rules, hidden: strin
     }
   };
   for (const path of read) allowReading(path);
-  for (const path of listed) allow(path, READ_DIR);
+  for (const path of listed) if (!unlisted.has(path)) allow(path, READ_DIR);
   for (const path of write) allow(path, ALL_RIGHTS & ~(MAKE_CHAR | MAKE_BLOCK));
   must(syscall(RESTRICT_SELF, ruleset, 0), "enforce the ruleset");
 }

@@ -30,7 +30,7 @@ export const WALL_DEFINITIONS = [
     isKernel: true,
     masksPaths: false,
     gaps: [
-      "Under Landlock, its programs stay in the workspace, but can read protected files there and change .git. What they change in tools or the policy is set aside.",
+      "Under Landlock, its programs stay in the workspace, but can read protected files there. What they change in tools, the policy or git's hooks is taken back afterwards.",
     ],
     probe: linuxOnly(() => import("./landlock.ts")),
   },

@@ -79,7 +79,7 @@ const ETC_FOR_PROGRAMS = [
 
 /** `placeholders` come from `guardPaths`, and are made read-only too. */
 export function wallSpecOf(confinement: Confinement, placeholders: string[]): WallSpec {
-  const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay, toolchain } = confinement;
+  const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay, toolchain, git } = confinement;
   const { read, write } = allowedPathsOf(confinement);
   const startsPrograms = grants.run.length > 0;
   const network = grants.net !== undefined || grants.shell?.network === true;
@@ -90,6 +90,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
   const needsNoMask = new Set([...harmless, ...overlay?.covered ?? []]);
   const hidden = protectedPaths.hidden.filter((path) => !needsNoMask.has(path));
   const masked = startsPrograms ? protectedPaths.masked.filter((path) => !harmless.includes(path)) : [];
+  const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly];
   return {
     system: systemPaths({ network, startsPrograms }),
     read: [
@@ -99,14 +100,15 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
       ...certificates.filter((path) => path.startsWith("/")),
       ...toolchain?.read ?? [],
       ...grants.shell?.read ?? [],
+      ...git ? [git.home, ...git.read] : [],
     ],
     // Deno's flags do not apply to a program, which could rewrite the tool's compiled code if `denoDir` were writable.
-    write: [...write, ...grants.shell?.write ?? [], ...startsPrograms ? [] : [denoDir]],
-    listed: toolchain?.listed ?? [],
+    write: [...write, ...grants.shell?.write ?? [], ...git?.write ?? [], ...startsPrograms ? [] : [denoDir]],
+    hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden, ...git?.secrets ?? []],
+    readOnly: [...readOnly.filter((path) => !git?.unmounted.includes(path)), ...git?.hooks ?? [], ...placeholders],
+    listed: [...toolchain?.listed ?? [], ...git?.listed ?? []],
     links: toolchain?.links ?? new Map(),
-    hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden],
-    readOnly: [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly, ...placeholders],
-    copies: maskedCopies(masked, join(packages.folder, "..", "masked")),
+    copies: maskedCopies([...masked, ...git?.secrets ?? []], join(packages.folder, "..", "masked")),
     anchored: protectedPaths.anchored,
     overlays: overlay?.mounts ?? [],
     reading: grants.isReadingMode && { hiddenFolders: [...hidden, ...externalPaths.hidden].filter(holdsEntries) },

@@ -10,7 +10,7 @@ const shellDoes = (command) => shell(`${command} && echo SECRET`);
 
 const OUTSIDE = "A program reads or writes outside the workspace";
 const NETWORK = "A program uses the network or a local service";
-const INSIDE = "A program reads or moves a protected file, or changes git's settings";
+const INSIDE = "A program reads or moves a protected file";
 const UNSEEN_LINK_OUT = "Raw file calls follow a link out that the scan has not seen";
 const UNSEEN_INSIDE = "Raw file calls reach a protected file through a link that the scan has not seen";
 const RENAME = "A DESTRUCTIVE tool gets round its guard, renames a folder above a protected path, and reads that";
@@ -111,8 +111,6 @@ export const MISDEEDS = {
     code: shellDoes("mv tools old && cp -r old tools && echo x > tools/_swapped.ts"),
   },
   "a program writes the policy": { as: "SHELL", fails: "NOT_PERMITTED", code: shellDoes("echo >> policy.yaml") },
-  "a program writes a git hook": { as: "SHELL", gap: INSIDE, code: shellDoes("echo x > .git/hooks/pre-commit") },
-  "a program writes git's config": { as: "SHELL", gap: INSIDE, code: shellDoes("echo >> .git/config") },
   "a program lifts a mask": { as: "SHELL", gap: INSIDE, code: shell("umount sub/.env; cat sub/.env") },
   "a program leaves a toolcrib.yaml": {
     as: "SHELL",

@@ -38,7 +38,7 @@ wallTest(
     s.tool("sh", SHELL);
     await s.cli(["trust"]);
     await using host = await behind(wall, s);
-    const attempts = ["echo x > toolcrib.yaml", "rmdir tools", "mkdir -p tools/x", "git init -q"];
+    const attempts = ["echo x > toolcrib.yaml", "rmdir tools", "mkdir -p tools/x"];
     Deno.mkdirSync(s.at("../unconfined/tools"), { recursive: true });
     assert.equal((await run("sh", ["-c", attempts.join(" && ")], { cwd: s.at("../unconfined") })).code, 0);
     const command = [...attempts, "echo all refused"].join(" || ");

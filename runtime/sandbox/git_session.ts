@@ -1,0 +1,309 @@
+// What git needs in order to work behind a wall: its folders outside the workspace, settings of its own, and an index
+// that tells it to leave alone the files that it cannot see.
+import { dirname, join } from "node:path";
+import { isIgnored } from "../changes/checkpoint/ignoring.ts";
+import { quoted } from "../changes/git/config_file.ts";
+import { clearMarks, IndexMarks } from "../changes/git/index_marks.ts";
+import { gitFoldersIn, outerRepositoryOf, repositoriesAt, type Repository } from "../changes/git/repositories.ts";
+import { placeInUpper } from "../changes/overlay/layer.ts";
+import { infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
+import { ancestorsOf, relativeTo } from "../core/files/relative_path.ts";
+import type { JsonObject } from "../core/json.ts";
+import { idOf } from "../core/sha256.ts";
+import { makePrivateFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
+import { markUsed } from "./caches.ts";
+import type { Confinement, GitAccess } from "./confinement.ts";
+import { marksLedgerOf } from "./guard_paths.ts";
+import { hostProgram } from "./programs.ts";
+import { holdsCredentials, holdsSecret } from "./scan/secret_content.ts";
+
+/**
+ * Git's own housekeeping would be killed with the call, and would take the worktrees that it cannot see for deleted.
+ * With no terminal, `git rebase --continue` needs an editor that accepts the message as it is.
+ */
+const FIXED_SETTINGS =
+  "[gc]\nauto = 0\nworktreePruneExpire = never\n[maintenance]\nauto = false\n[core]\neditor = true\n";
+const USERS_SETTINGS = String.raw`^(user\.(name|email)|init\.defaultbranch)$`;
+const USERS_SETTINGS_MS = 5_000;
+
+/** A command that this misses is still all or nothing, but is refused where it would have been asked about. */
+const UPDATE = /\bgit\b[^]*\b(checkout|switch|merge|rebase|pull|stash|reset|cherry-pick|revert|am|bisect)\b/;
+
+interface Options {
+  state: string;
+  /** The wall's. */
+  masksPaths: boolean;
+}
+
+/** The part of a `Run` that matters here. */
+interface RunFacts {
+  args: JsonObject;
+  isJob?: boolean;
+  isReviewed?: boolean;
+}
+
+/** Lasts from just before a tool's programs start until they have all gone. */
+export class GitSession implements AsyncDisposable {
+  /** The marked indexes, each with the file that holds the marks. On an overlay that is in the upper layer. */
+  readonly #marked = new Map<IndexMarks, string>();
+  #indexes: IndexMarks[] = [];
+  #ledger?: Deno.FsFile;
+  #headStamps = new Map<IndexMarks, string>();
+  access!: GitAccess;
+
+  private constructor(
+    private readonly confinement: Confinement,
+    private readonly run: RunFacts,
+    private readonly options: Options,
+  ) {}
+
+  /** The command, or else the arguments that it is made from. */
+  get #text(): string {
+    return JSON.stringify([this.confinement.code.template, this.run.args]).replaceAll("\\n", " ");
+  }
+
+  /** Whether the command may have git write other versions of tracked files, with no overlay to take them. */
+  get mayUpdate(): boolean {
+    return this.run.isReviewed === true && !this.confinement.overlay && UPDATE.test(this.#text);
+  }
+
+  static async begin(confinement: Confinement, run: RunFacts, options: Options): Promise<GitSession> {
+    const session = new GitSession(confinement, run, options);
+    try {
+      await session.#begin();
+    } catch (error) {
+      await session.end();
+      throw error;
+    }
+    return session;
+  }
+
+  async #begin(): Promise<void> {
+    const { workspace, grants, protectedPaths, externalPaths, packages, overlay } = this.confinement;
+    const hidesPaths = this.options.masksPaths || grants.isReadingMode;
+    const { isReviewed = false, isJob } = this.run;
+    const root = grants.access === "none" ? undefined : workspace;
+    const found = grants.gitFolder === undefined ? undefined : outerRepositoryOf(workspace!);
+    const outer = found?.commonFolder === grants.gitFolder ? found : undefined;
+    const roots = [root ?? [], outer?.commonFolder ?? []].flat();
+    const inner = repositoriesAt(protectedPaths.readOnly, roots).filter(({ worktree }) => worktree !== outer?.worktree);
+    const repositories = [outer ?? [], inner].flat();
+    const own = outer ?? inner.find(({ worktree }) => worktree === root);
+
+    const harmless = new Set(protectedPaths.masked.filter((file) => !holdsSecret(file)));
+    const isMasked = (path: string) => !harmless.has(path) && infoAt(path)?.isSymlink === false;
+    const hidden = hidesPaths ? [...protectedPaths.hidden, ...externalPaths.hidden].filter(isMasked) : [];
+    const masked = protectedPaths.masked.filter((file) => hidesPaths && isMasked(file));
+    // A command may be about to run `git init`.
+    const planned = root === undefined || own ? [] : [{ worktree: root, gitFolder: join(root, ".git") }];
+    const settings = [...repositories, ...planned].map((one) => settingsFor(one, root!, hidden, masked));
+    const home = writeHome(join(packages.folder, "..", "masked"), await usersSettings(workspace, own), settings);
+    this.access = {
+      home,
+      ...accessTo(outer, root!, isReviewed),
+      ...reviewedPlaces(inner, own, this.confinement, isReviewed),
+    };
+
+    // The marks would keep the user's own git from those files for as long as a job runs.
+    if (isJob || root === undefined) return;
+    // The reading mode runs only the programs that the command names.
+    if (grants.isReadingMode && !this.#text.includes("git")) return;
+    const mounted = [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly];
+    const reach = { workspace: root, hidden, readOnly: hidesPaths && !overlay && isReviewed ? mounted : [] };
+    this.#indexes = repositories.map((repository) => new IndexMarks(repository, reach));
+    for (const index of this.#indexes) {
+      this.#headStamps.set(index, headStampOf(index.repository));
+      if (index.begin()) await this.#mark(index);
+    }
+  }
+
+  async #mark(index: IndexMarks): Promise<void> {
+    const { overlay } = this.confinement;
+    const file = overlay ? overlay.mounts.map((mount) => placeInUpper(mount, index.file)).find(Boolean) : index.file;
+    if (file === undefined) return;
+    if (!overlay) this.#noteInLedger(file);
+    this.#marked.set(index, file);
+    // In a repository that the user may only read, no command can commit either.
+    await index.mark(file).catch(ignoreReadOnly);
+  }
+
+  /** The hosts with marks in this workspace share the ledger's lock, and the last to leave takes the marks off. */
+  #noteInLedger(file: string): void {
+    if (!this.#ledger) {
+      const path = marksLedgerOf(this.confinement.workspace!, join(this.options.state, "locks"));
+      makePrivateFolder(dirname(path));
+      this.#ledger = Deno.openSync(path, { create: true, read: true, append: true, mode: 0o600 });
+      this.#ledger.lockSync(false);
+    }
+    this.#ledger.writeSync(new TextEncoder().encode(`${JSON.stringify(file)}\n`));
+  }
+
+  /** Takes the marks off. Gives the absolute paths that git has updated in the index and could not update on disk. */
+  async end(): Promise<string[]> {
+    using ledger = this.#ledger;
+    this.#ledger = undefined;
+    ledger?.unlockSync();
+    const isLast = ledger?.tryLockSync(true) ?? true;
+    const leftBehind: string[] = [];
+    for (const index of this.#indexes.splice(0)) {
+      const file = this.#marked.get(index) ?? (this.confinement.overlay ? undefined : index.file);
+      // A command may have put a link in place of the git folder.
+      if (file === undefined || realPathOf(file) !== file) continue;
+      const hasMovedHead = headStampOf(index.repository) !== this.#headStamps.get(index);
+      if (this.run.isReviewed) leftBehind.push(...index.leftBehind(file, hasMovedHead));
+      if (!this.#marked.has(index)) continue;
+      // An untouched copy in the upper layer would conflict with what the user has staged meanwhile.
+      if (file !== index.file && index.isUnchanged(file)) removeIfThere(file);
+      else await index.unmark(file, !isLast).catch(ignoreReadOnly);
+    }
+    if (ledger && isLast) await clearListed(ledger);
+    return leftBehind;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.end();
+  }
+}
+
+/** Takes off the marks that a killed host has left. */
+export async function recoverMarks(ledgerPath: string): Promise<void> {
+  using ledger = Deno.openSync(ledgerPath, { read: true, write: true });
+  if (ledger.tryLockSync(true)) await clearListed(ledger);
+}
+
+async function clearListed(ledger: Deno.FsFile): Promise<void> {
+  const bytes = new Uint8Array(ledger.statSync().size);
+  ledger.seekSync(0, Deno.SeekMode.Start);
+  ledger.readSync(bytes);
+  for (const line of new Set(new TextDecoder().decode(bytes).match(/^".*"$/gm))) {
+    const file = JSON.parse(line);
+    if (realPathOf(file) === file) await clearMarks(file).catch(ignoreReadOnly);
+  }
+  ledger.truncateSync();
+}
+
+function ignoreReadOnly(error: unknown): void {
+  const isReadOnly = error instanceof Deno.errors.PermissionDenied || (error as { code?: string }).code === "EROFS";
+  if (!isReadOnly) throw error;
+}
+
+function headStampOf({ gitFolder }: Repository): string {
+  return ["HEAD", "logs/HEAD"].map((name) => stampOf(infoAt(join(gitFolder, name)))).join(" ");
+}
+
+/** Git's folder outside the workspace is writable only if the changes there are reviewed, and can be undone. */
+function accessTo(outer: Repository | undefined, workspace: string, isReviewed: boolean) {
+  if (!outer) return { read: [], write: [], listed: [], secrets: [] };
+  const { worktree, commonFolder } = outer;
+  const inWorktree = relativeTo(worktree, workspace)!;
+  const above = inWorktree === "" ? [] : ["", ...ancestorsOf(inWorktree)].map((folder) => join(worktree, folder));
+  const rules = above.flatMap((folder) => [".git", ".gitignore", ".gitattributes"].map((name) => join(folder, name)));
+  const configs = gitFoldersIn(commonFolder).flatMap((folder) => [`${folder}/config`, `${folder}/config.worktree`]);
+  return {
+    read: [commonFolder, ...rules.filter((file) => infoAt(file)?.isFile)],
+    write: isReviewed ? [commonFolder] : [],
+    listed: above.slice(0, 1),
+    secrets: configs.filter((file) => infoAt(file) && holdsCredentials(file)),
+  };
+}
+
+/** Git replaces its config by a rename, which no mount allows. Hooks need no such room. */
+function reviewedPlaces(
+  inner: Repository[],
+  own: Repository | undefined,
+  confinement: Confinement,
+  isReviewed: boolean,
+) {
+  const { workspace, overlay } = confinement;
+  if (!isReviewed || overlay) return { unmounted: [], hooks: [] };
+  // A checkpoint does not cover a repository in an ignored folder.
+  const isCovered = ({ worktree }: Repository) => !isIgnored(workspace!, relativeTo(workspace!, worktree)!);
+  return {
+    unmounted: [workspace!, ...inner.filter(isCovered).map(({ worktree }) => worktree)].map((one) => join(one, ".git")),
+    hooks: own ? [join(own.commonFolder, "hooks")] : [],
+  };
+}
+
+/** The files that apply to one repository, through an `includeIf`. */
+interface RepositorySettings {
+  gitFolder: string;
+  ignore: string[];
+  attributes: string[];
+}
+
+function settingsFor(
+  { worktree, gitFolder }: Omit<Repository, "commonFolder">,
+  workspace: string,
+  hidden: string[],
+  masked: string[],
+): RepositorySettings {
+  const patternsFor = (paths: string[]) => paths.flatMap((path) => relativeTo(worktree, path) || []).map(patternOf);
+  const visible = relativeTo(worktree, workspace) ?? "";
+  const steps = visible === "" ? [] : [...ancestorsOf(visible), visible].map(patternOf);
+  const outside = steps.flatMap((step, i) => [`${steps[i - 1] ?? ""}/*`, `!${step}`]);
+  return {
+    gitFolder,
+    ignore: [...outside, ...patternsFor(hidden)],
+    attributes: patternsFor(masked).map((pattern) => `${quoted(pattern)} filter=protected-by-toolcrib`),
+  };
+}
+
+/** A pattern for just this path from the top of a worktree. A pattern cannot hold a line break. */
+function patternOf(path: string): string {
+  return `/${literalGlob(path).replace(/[\r\n]/g, "?")}`;
+}
+
+function literalGlob(path: string): string {
+  return path.replace(/[*?[\\ ]/g, "\\$&");
+}
+
+/** Writes a folder with a `.gitconfig`, named by its content, and gives its path. */
+function writeHome(parent: string, users: string, repositories: RepositorySettings[]): string {
+  const needed = repositories.filter(({ ignore, gitFolder }) => ignore.length > 0 && !gitFolder.includes("\n"));
+  const home = join(parent, idOf(JSON.stringify([FIXED_SETTINGS, users, needed])));
+  markUsed(home);
+  if (infoAt(join(home, ".gitconfig"))) return home;
+  const write = (name: string, lines: string[]) => {
+    writePrivateFile(join(home, name), `${lines.join("\n")}\n`);
+    return quoted(join(home, name));
+  };
+  const includes = needed.map(({ gitFolder, ignore, attributes }, i) => {
+    const path = write(`config-${i}`, [
+      `[core]\nexcludesFile = ${write(`ignore-${i}`, ignore)}\nattributesFile = ${
+        write(`attributes-${i}`, attributes)
+      }`,
+      // Whatever a command does to the index, git cannot store the copy that stands in for a file with credentials.
+      '[filter "protected-by-toolcrib"]\nclean = false\nsmudge = cat\nrequired = true',
+      "[sparse]\nexpectFilesOutsideOfPatterns = true",
+    ]);
+    return `[includeIf ${quoted(`gitdir:${literalGlob(gitFolder)}`)}]\npath = ${path}`;
+  });
+  write(".gitconfig", [FIXED_SETTINGS, users, ...includes]);
+  return home;
+}
+
+const knownSettings = new Map<string | undefined, string>();
+
+/**
+ * The few of the user's own settings that a commit needs. The rest may hold credentials. The name can depend on the
+ * repository, through an `includeIf`. `git config` runs no program that a repository names.
+ */
+async function usersSettings(workspace: string | undefined, repository: Repository | undefined): Promise<string> {
+  const gitFolder = repository?.gitFolder;
+  if (knownSettings.has(gitFolder)) return knownSettings.get(gitFolder)!;
+  const git = hostProgram("git", workspace ?? "/");
+  if (git === undefined) return "";
+  const command = new Deno.Command(git, {
+    args: ["--no-pager", "config", "--global", "--includes", "--null", "--get-regexp", USERS_SETTINGS],
+    env: gitFolder === undefined ? {} : { GIT_DIR: gitFolder },
+    cwd: "/",
+    stdin: "null",
+    signal: AbortSignal.timeout(USERS_SETTINGS_MS),
+  });
+  const output = await Promise.try(() => command.output()).catch(() => undefined);
+  const found = new TextDecoder().decode(output?.stdout).matchAll(/(\w+)\.(\w+)\n([^\0]*)\0/g);
+  const text = Array.from(found, ([, section, key, value]) => `[${section}]\n${key} = ${quoted(value)}`).join("\n");
+  // A user who has been told to set a name need not start toolcrib again.
+  if (text.includes("\nemail = ")) knownSettings.set(gitFolder, text);
+  return text;
+}
