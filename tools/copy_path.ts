@@ -7,7 +7,7 @@ export default defineTool({
   category: "vault_operations",
   preview: true,
   inputSchema: z.strictObject({
-    from: pathArg().describe("The file or folder, relative to the workspace"),
+    from: pathArg().describe("The file or folder"),
     to: pathArg().describe("The whole new path, with the name. It must not exist"),
   }),
   outputSchema: z.object({ from: z.string(), to: z.string(), ...pathSummaryFields() }),

@@ -6,7 +6,7 @@ export default defineTool({
   category: "vault_operations",
   preview: true,
   annotations: { idempotent: true },
-  inputSchema: z.strictObject({ path: pathArg().describe("The folder, relative to the workspace") }),
+  inputSchema: z.strictObject({ path: pathArg().describe("The folder") }),
   outputSchema: z.object({ path: z.string(), created: z.boolean() }),
   async execute({ path }, ctx) {
     const created = !await ctx.files.exists(path);

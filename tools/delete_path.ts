@@ -6,7 +6,7 @@ export default defineTool({
   classification: "DESTRUCTIVE",
   category: "vault_operations",
   preview: true,
-  inputSchema: z.strictObject({ path: pathArg().describe("The file or folder, relative to the workspace") }),
+  inputSchema: z.strictObject({ path: pathArg().describe("The file or folder") }),
   outputSchema: z.object({ path: z.string(), ...pathSummaryFields() }),
   async execute({ path }, ctx) {
     const summary = await summarizePath(ctx.files, path, { followLink: false });

@@ -20,7 +20,7 @@ export default defineTool({
     format: z.enum(FORMATS).describe("The kind of file"),
     title: z.string().max(300).describe("Plain text, shown at the top or on the title slide"),
     content: z.string().max(1_000_000).describe("The body, in Markdown"),
-    path: pathArg().optional().describe("The new file, relative to the workspace. By default, named after the title"),
+    path: pathArg().optional().describe("The new file. By default, named after the title"),
   }),
   outputSchema: z.object({
     path: z.string(),

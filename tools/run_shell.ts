@@ -5,7 +5,7 @@ const LONGEST_MS = 600_000;
 
 export default defineTool({
   description: "Run a shell command in the workspace, with no input. It usually has no network and sees no other " +
-    "folder. Its changes can be undone. What it starts with & ends with it. If its output is cut, shell_job has all of it.",
+    "folder. Its changes can be undone. What it starts with & ends with it. shell_job has any output that was cut.",
   classification: "DESTRUCTIVE",
   permissions: { run: ["sh"] },
   limits: { timeoutMs: LONGEST_MS + 5_000 },
@@ -15,7 +15,7 @@ export default defineTool({
     cwd: pathArg().optional().describe("The folder to start in"),
     timeoutMs: z.int().min(1).max(LONGEST_MS).optional()
       .meta({ default: DEFAULT_MS, description: "When to end it; a job has no default" }),
-    background: z.boolean().optional().describe("Return a job at once, for shell_job to follow"),
+    background: z.boolean().optional().describe("Return a job at once, for shell_job"),
   }),
   outputSchema: z.object({
     status: z.number(),

@@ -8,17 +8,13 @@ export default defineTool({
   inputSchema: z.strictObject({
     action: z.enum(["list", "output", "wait", "stop"]),
     job: z.string().optional(),
-    offset: z.int().min(0).optional().describe("Where the page starts: an earlier nextOffset"),
+    offset: z.int().min(0).optional().describe("An earlier nextOffset"),
   }),
   outputSchema: z.looseObject({
     jobs: z.array(z.looseObject({ job: z.string(), state: z.string() })),
     state: z.enum(["running", "ended", "stopped", "failed"]),
-    status: z.number(),
-    changed: z.array(z.string()),
-    changeId: z.string(),
     output: z.string(),
     nextOffset: z.number(),
-    total: z.number(),
   }).partial(),
   async execute({ action, job, offset }, { jobs }) {
     if (action === "list") return { jobs: await jobs.list() };

@@ -1,8 +1,7 @@
 import { defineTool, z } from "toolcrib";
 
 export default defineTool({
-  description:
-    "Undo the latest file change that a tool or a command made in this workspace. Repeat it to step further back. " +
+  description: "Undo the latest change that a tool or a command made to files. Repeat it to step further back. " +
     "It never overwrites later edits.",
   classification: "DESTRUCTIVE",
   category: "vault_operations",

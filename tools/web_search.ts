@@ -15,7 +15,7 @@ export default defineTool({
   permissions: { net: ["*"], host: ["fetch"], env: ["BRAVE_API_KEY"] },
   inputSchema: z.strictObject({
     query: z.string().min(1).max(1000).describe("What to search for"),
-    limit: z.int().min(1).max(20).default(10).describe("The most results to give"),
+    limit: z.int().min(1).max(20).default(10).describe("The most to give"),
   }),
   outputSchema: z.object({
     provider: z.string(),

@@ -5,7 +5,7 @@ export default defineTool({
   description: "Count the words in a text file. A word is a run of characters between white space.",
   classification: "READ",
   category: "read_only",
-  inputSchema: z.strictObject({ path: pathArg().describe("The file, relative to the workspace") }),
+  inputSchema: z.strictObject({ path: pathArg().describe("The file") }),
   outputSchema: z.object({ words: z.number() }),
   async execute({ path }, ctx) {
     return { words: await countWords(ctx.files.streamText(path)) };

@@ -7,8 +7,8 @@ const MOST_ITEMS = 5_000;
 /** The `offset` and `limit` arguments, to spread into an input schema. */
 export function pagingArgs(): { offset: z.ZodDefault<z.ZodInt>; limit: z.ZodDefault<z.ZodInt> } {
   return {
-    offset: z.int().min(0).default(0).describe("How many results to skip"),
-    limit: z.int().min(1).default(200).describe("The most results to give"),
+    offset: z.int().min(0).default(0).describe("Results to skip"),
+    limit: z.int().min(1).default(200).describe("The most to give"),
   };
 }
 

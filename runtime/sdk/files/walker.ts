@@ -21,7 +21,7 @@ type Reason = keyof typeof REASONS;
 
 /** The `includeIgnored` argument of a tool that uses a `FileWalker`. */
 export function includeIgnoredArg(): z.ZodDefault<z.ZodBoolean> {
-  return z.boolean().default(false).describe("Also look in node_modules, .git and what .gitignore names");
+  return z.boolean().default(false).describe("Also node_modules, .git and what .gitignore names");
 }
 
 /** One pass over what is beneath a path, less what ignore files name. It keeps account of all that it leaves out. */

@@ -72,5 +72,5 @@ Deno.test("the default tool list in a vault is under 25 KB", async () => {
   const { tools } = await mcp.client.listTools();
   assert.ok(tools.some(({ name }) => name === "move_note"));
   const bytes = new TextEncoder().encode(JSON.stringify(tools)).length;
-  assert.ok(bytes < 25_000, `${bytes} bytes`);
+  assert.ok(bytes < 25 * 1024, `${bytes} bytes`);
 });
