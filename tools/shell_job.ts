@@ -1,7 +1,7 @@
 import { defineTool, ToolError, z } from "toolcrib";
 
 export default defineTool({
-  description: "Follow a job of run_shell. output gives a page of what it printed; wait (up to 30 s) and stop give " +
+  description: "Follow a job of run_shell. output gives a page of it; wait (up to 30 s) and stop give " +
     "the last page.",
   classification: "READ",
   permissions: { host: ["jobs"] },
