@@ -47,6 +47,10 @@ const SANDBOX_HINTS: [RegExp, string][] = [
     "Protected files are hidden from commands, unless the policy's unprotect names them.",
   ],
   [
+    /^(\t|error: Entry ').*(\.env|\.npmrc|\.pem|\.key|\.obsidian)|outside of your sparse-checkout/,
+    "Git cannot change a file that is protected, unless the policy's unprotect names it, or one outside the workspace.",
+  ],
+  [
     /read-only file system|permission denied|not permitted|resource busy|: (command )?not found|not a git repository|[\s'"‘](\/|\.\.\/).*(no such file|nonexistent)|no such file.*['"]\/|can't cd/i,
     "Commands see only the workspace and the programs on the PATH, and cannot change tools, the policy or git's hooks. " +
     "The policy's sandbox.shell.read and sandbox.shell.write open other folders.",

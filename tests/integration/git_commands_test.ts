@@ -104,7 +104,10 @@ commandTest(MASKING, "a switch to a branch that differs in a protected file chan
     "switch -qc topic && echo A=2 > .env.test && echo b > a.txt && git commit -qam two && git switch -q main",
   );
   await using shell = await shellIn(s, setup);
-  await shell.sh("! git switch topic && ! git merge topic");
+  for (const command of ["git switch topic", "git merge topic", "git reset --hard topic"]) {
+    assert.match((await shell.ok("run_shell", { command })).hint, /protected/, command);
+  }
+  await shell.fails("NOT_PERMITTED", "run_shell", { command: "git checkout topic -- ." });
   assert.equal(await s.git("status --short --branch"), "## main\n");
 });
 
@@ -222,6 +225,17 @@ commandTest(WALLED, "below the repository's root, git leaves the rest of it alon
   assert.match(await shell.fails("NOT_PERMITTED", "run_shell", { command: "git switch far" }), /\.\.\/lib\/b\.txt/);
   assert.equal(await s.git("status --short --branch"), "## near\n?? packages/lib/new.txt\n");
   assert.doesNotMatch(await s.git("ls-files -v"), /^S/m);
+});
+
+commandTest(CHECKPOINTS.slice(0, 2), "a command that ends leaves the marks to one that runs", GIT, async (setup) => {
+  await using s = await belowRoot({ "a.txt": "", "../lib/b.txt": "" });
+  s.write("../lib/b.txt", "the user's");
+  await using shell = await shellIn(s, setup);
+  const long = shell.sh("touch begun && until [ -e ended ]; do sleep 0.05; done; git status --short -uno");
+  await shell.sh("until [ -e begun ]; do sleep 0.05; done");
+  s.write("ended", "");
+  assert.equal((await long).stdout, "");
+  assert.equal(await s.git("status --short -uno"), " M packages/lib/b.txt\n");
 });
 
 commandTest(WALLED, "submodules work, from above and as the workspace", GIT, async (setup) => {

@@ -35,7 +35,7 @@ export class GitIndex {
   readonly #view: DataView;
 
   private constructor(
-    private readonly bytes: Uint8Array,
+    readonly bytes: Uint8Array,
     private readonly hashBytes: number,
     /** In the order of their names. */
     readonly entries: IndexEntry[],
@@ -72,6 +72,11 @@ export class GitIndex {
 
   beneath(folder: string): IndexEntry[] {
     return folder === "" ? this.entries : this.#between(`${folder}/`, `${folder}0`);
+  }
+
+  outside(folder: string): IndexEntry[] {
+    const [first, end] = [`${folder}/`, `${folder}0`].map((name) => this.#positionOf(name));
+    return this.entries.toSpliced(first, end - first);
   }
 
   /** The entry's mode and object, and its side if it is in a conflict. */

@@ -6,7 +6,7 @@ import { relativeTo } from "../../core/files/relative_path.ts";
 import { removeIfThere } from "../../state/private_file.ts";
 import { readSmallFile } from "../checkpoint/exact_read.ts";
 import { gitHash, type GitIndex, type IndexEntry } from "./index_file.ts";
-import { indexAt, type Repository } from "./repositories.ts";
+import { areSame, indexAt, indexBytesAt, type Repository } from "./repositories.ts";
 
 /** Git holds the index's lock for moments. An older lock was left by a git that was killed, or waits for an editor. */
 const LOCK_MS = 1_000;
@@ -28,6 +28,8 @@ export class IndexMarks {
   readonly #hidden: string[];
   readonly #readOnly: string[];
   #before?: GitIndex;
+  /** The index as `mark` found it and as it wrote it. Most commands leave it so. */
+  #marking?: { found: GitIndex; written: Uint8Array };
 
   constructor(readonly repository: Repository, { workspace, hidden, readOnly }: Reach) {
     const inWorktree = (paths: string[]) => paths.flatMap((path) => relativeTo(repository.worktree, path) || []);
@@ -50,18 +52,29 @@ export class IndexMarks {
 
   /** Writes the real index to `to`, with the marks. */
   async mark(to: string): Promise<void> {
-    await rewrite(this.file, to, (index) => this.#marksFor(index, true));
+    await rewrite(this.file, to, (device) => {
+      const found = indexAt(this.file);
+      const written = withMarks(found, (index) => this.#marksFor(index, true), device);
+      this.#marking = found && written && { found, written };
+      return written;
+    });
   }
 
   /** `staysMarked` is for an index that another command still uses. */
   async unmark(file: string, staysMarked = false): Promise<void> {
-    await rewrite(file, file, (index) => this.#marksFor(index, staysMarked));
+    await rewrite(file, file, (device) => {
+      if (!this.#isAsWritten(file)) return withMarks(indexAt(file), (one) => this.#marksFor(one, staysMarked), device);
+      return staysMarked ? undefined : this.#marking!.found.bytes;
+    });
+  }
+
+  #isAsWritten(file: string): boolean {
+    return this.#marking !== undefined && areSame(this.#marking.written, indexBytesAt(file));
   }
 
   /** Whether the index at `file` says all that it did before the command. */
   isUnchanged(file: string): boolean {
-    const [before, after] = [this.#before?.essence(), indexAt(file)?.essence()];
-    return before !== undefined && before.length === after?.length && before.every((byte, i) => byte === after[i]);
+    return this.#isAsWritten(file) || areSame(this.#before?.essence(), indexAt(file)?.essence());
   }
 
   /**
@@ -70,8 +83,8 @@ export class IndexMarks {
    */
   leftBehind(file: string, hasMovedHead: boolean): string[] {
     const before = this.#before;
-    const after = before && indexAt(file);
-    if (!before || !after || after.isSplit) return [];
+    const after = before && !this.#isAsWritten(file) && indexAt(file);
+    if (!before || !after || after.isSplit || areSame(before.bytes, after.bytes)) return [];
     const compare = (select: (index: GitIndex) => IndexEntry[]) => differences(before, after, select);
     const names = [
       ...compare((index) => this.#outsideIn(index)),
@@ -111,19 +124,28 @@ export class IndexMarks {
 
   #outsideIn(index: GitIndex): IndexEntry[] {
     if (this.#visible === "") return [];
-    const inside = new Set(index.beneath(this.#visible));
-    return index.entries.filter((entry) => !inside.has(entry));
+    return index.outside(this.#visible);
   }
 }
 
 /** Takes toolcrib's marks off an index that a killed host has left, or that a command has moved or copied. */
 export function clearMarks(file: string): Promise<void> {
-  return rewrite(file, file, ourMarksIn);
+  return rewrite(file, file, (device) => withMarks(indexAt(file), ourMarksIn, device));
 }
 
 /** The id that git gives a file with this content. */
 export function blobId(bytes: Uint8Array, hashBytes: number): string {
   return gitHash(hashBytes, `blob ${bytes.length}\0`, bytes).toHex();
+}
+
+/** Gives nothing if there is nothing to change. */
+function withMarks(
+  index: GitIndex | undefined,
+  marksFor: (index: GitIndex) => Map<IndexEntry, boolean>,
+  device: number,
+): Uint8Array | undefined {
+  const marks = index && !index.isSplit ? marksFor(index) : undefined;
+  return marks?.size ? index!.withMarks(marks, device) : undefined;
 }
 
 function ourMarksIn(index: GitIndex): Map<IndexEntry, boolean> {
@@ -149,21 +171,20 @@ function differences(before: GitIndex, after: GitIndex, select: (index: GitIndex
   return names.map((name) => ({ name, old: old.get(name), now: now.get(name) }));
 }
 
-/** Writes the index at `from` to `to` in one step, under git's own lock, unless there is nothing to change. */
+/** Writes a new version of the index at `from` to `to`, in one step and under git's own lock, if there is one. */
 async function rewrite(
   from: string,
   to: string,
-  marksFor: (index: GitIndex) => Map<IndexEntry, boolean>,
+  contentFor: (device: number) => Uint8Array | undefined,
 ): Promise<void> {
   if (!infoAt(from)?.isFile) return;
   const { path: draft, file } = await lockFor(to);
   let isInPlace = false;
   try {
     const info = infoAt(from);
-    const index = indexAt(from);
-    const marks = index && !index.isSplit ? marksFor(index) : undefined;
-    if (!info || !marks?.size) return;
-    writeAll(file, index!.withMarks(marks, info.dev));
+    const bytes = info && contentFor(info.dev);
+    if (!info || !bytes) return;
+    writeAll(file, bytes);
     // Git distrusts the entries that are as new as the index, so the index must not get any newer.
     file.utimeSync(info.mtime!, info.mtime!);
     if (Deno.build.os !== "windows") Deno.chmodSync(draft, info.mode! & 0o777);

@@ -1,5 +1,6 @@
 // Finds the repositories that a command can work in. A command can write any file of the workspace, so a `.git` file
 // there is believed only if the folder that it names points back at it.
+import { Buffer } from "node:buffer";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { infoAt, realPathOf, targetInfoAt } from "../../core/files/disk.ts";
@@ -60,9 +61,25 @@ export function gitFoldersIn(gitFolder: string): string[] {
   return [gitFolder, ...search(join(gitFolder, "modules")), ...search(join(gitFolder, "worktrees"))];
 }
 
+/** One command looks at an index several times, and parsing a large one costs far more than reading it. */
+let lastIndex: WeakRef<GitIndex> | undefined;
+
 /** `file` must have no link on the way to it. */
 export function indexAt(file: string): GitIndex | undefined {
-  return GitIndex.parse(readSmallFile(file, file, LARGEST_INDEX_BYTES));
+  const bytes = indexBytesAt(file);
+  const last = lastIndex?.deref();
+  if (last && areSame(last.bytes, bytes)) return last;
+  const index = GitIndex.parse(bytes);
+  if (index) lastIndex = new WeakRef(index);
+  return index;
+}
+
+export function indexBytesAt(file: string): Uint8Array | undefined {
+  return readSmallFile(file, file, LARGEST_INDEX_BYTES);
+}
+
+export function areSame(first: Uint8Array | undefined, second: Uint8Array | undefined): boolean {
+  return first !== undefined && second !== undefined && Buffer.compare(first, second) === 0;
 }
 
 function repositoryAt(worktree: string): Repository | undefined {
