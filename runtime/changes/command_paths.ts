@@ -45,7 +45,10 @@ export function isGitSetting(path: string): boolean {
   return GIT_SETTING.test(path) && !/\.sample$|\.git\/(refs|logs)\//.test(path);
 }
 
+/** Making or applying a stash changes files, and can leave the index as it was. */
+const SIGNS_OF_UPDATE = ["index", "stash", "AUTO_MERGE"];
+
 /** Whether git has updated the working tree, as for a switch of branches, among these changed paths. */
 export function isGitUpdate(paths: Iterable<string>): boolean {
-  return Iterator.from(paths).some((path) => nameOf(path) === "index" && isInGitFolder(path));
+  return Iterator.from(paths).some((path) => SIGNS_OF_UPDATE.includes(nameOf(path)) && isInGitFolder(path));
 }

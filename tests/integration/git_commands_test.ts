@@ -294,6 +294,27 @@ for (const [path, [old, now]] of Object.entries(BRANCH_FILES)) {
   });
 }
 
+commandTest(WALLED, "a stash that holds a tool is made and applied whole, or not at all", GIT, async (setup) => {
+  await using s = await repository({ "a.txt": "old", "tools/say.yaml": TOOL("old") });
+  s.write("a.txt", "new");
+  s.write("tools/say.yaml", TOOL("new"));
+  new Trust(homeFolders(s.home)).add(s.workspace);
+  let answer = false;
+  await using shell = await shellIn(s, setup, { answer: () => answer });
+  const state = () => s.git("status --short && git stash list --format=%gd");
+  const changed = " M a.txt\n M tools/say.yaml\n";
+  const steps = { "git stash": "stash@{0}\n", "git stash pop": changed };
+  for (const [command, after] of Object.entries(steps)) {
+    const before = await state();
+    answer = false;
+    assert.equal((await shell.call("run_shell", { command })).success, false, command);
+    assert.equal(await state(), before, command);
+    answer = true;
+    await shell.sh(command);
+    assert.equal(await state(), after, command);
+  }
+});
+
 commandTest(
   OVERLAY,
   "a command that loses a commit or a stash asks, and other work with git does not",
