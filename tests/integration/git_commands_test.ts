@@ -104,7 +104,10 @@ commandTest(MASKING, "a switch to a branch that differs in a protected file chan
     "switch -qc topic && echo A=2 > .env.test && echo b > a.txt && git commit -qam two && git switch -q main",
   );
   await using shell = await shellIn(s, setup);
-  await shell.sh("! git switch topic && ! git merge topic");
+  for (const command of ["git switch topic", "git merge topic", "git reset --hard topic"]) {
+    assert.match((await shell.ok("run_shell", { command })).hint, /protected/, command);
+  }
+  await shell.fails("NOT_PERMITTED", "run_shell", { command: "git checkout topic -- ." });
   assert.equal(await s.git("status --short --branch"), "## main\n");
 });
 
@@ -224,6 +227,17 @@ commandTest(WALLED, "below the repository's root, git leaves the rest of it alon
   assert.doesNotMatch(await s.git("ls-files -v"), /^S/m);
 });
 
+commandTest(CHECKPOINTS.slice(0, 2), "a command that ends leaves the marks to one that runs", GIT, async (setup) => {
+  await using s = await belowRoot({ "a.txt": "", "../lib/b.txt": "" });
+  s.write("../lib/b.txt", "the user's");
+  await using shell = await shellIn(s, setup);
+  const long = shell.sh("touch begun && until [ -e ended ]; do sleep 0.05; done; git status --short -uno");
+  await shell.sh("until [ -e begun ]; do sleep 0.05; done");
+  s.write("ended", "");
+  assert.equal((await long).stdout, "");
+  assert.equal(await s.git("status --short -uno"), " M packages/lib/b.txt\n");
+});
+
 commandTest(WALLED, "submodules work, from above and as the workspace", GIT, async (setup) => {
   await using s = await repository({ "a.txt": "" });
   await using shell = await shellIn(s, setup);
@@ -279,6 +293,27 @@ for (const [path, [old, now]] of Object.entries(BRANCH_FILES)) {
     assert.deepEqual(await state(), ["## main\none\n", "old"]);
   });
 }
+
+commandTest(WALLED, "a stash that holds a tool is made and applied whole, or not at all", GIT, async (setup) => {
+  await using s = await repository({ "a.txt": "old", "tools/say.yaml": TOOL("old") });
+  s.write("a.txt", "new");
+  s.write("tools/say.yaml", TOOL("new"));
+  new Trust(homeFolders(s.home)).add(s.workspace);
+  let answer = false;
+  await using shell = await shellIn(s, setup, { answer: () => answer });
+  const state = () => s.git("status --short && git stash list --format=%gd");
+  const changed = " M a.txt\n M tools/say.yaml\n";
+  const steps = { "git stash": "stash@{0}\n", "git stash pop": changed };
+  for (const [command, after] of Object.entries(steps)) {
+    const before = await state();
+    answer = false;
+    assert.equal((await shell.call("run_shell", { command })).success, false, command);
+    assert.equal(await state(), before, command);
+    answer = true;
+    await shell.sh(command);
+    assert.equal(await state(), after, command);
+  }
+});
 
 commandTest(
   OVERLAY,
