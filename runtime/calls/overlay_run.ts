@@ -33,6 +33,9 @@ const MAX_MASKS = 100;
 const OVERLAY_ERROR =
   /invalid cross-device link|cross-device link not permitted|value too large for defined data type|hardlink different from source/i;
 
+/** So `mv` copies a folder, and that fails at a file that it cannot read or remove, such as a protected one. */
+const MOVE_ERROR = /^mv: .*(special file|permission denied|resource busy|inter-device).*/im;
+
 /** By the folders that it would cover, why no overlay works there, if none does. */
 const probes = new Map<string, Promise<string | undefined>>();
 
@@ -135,6 +138,6 @@ function refusalTest({ context }: Call, { hidden, masked }: ProtectedPaths, isBy
 function errorOfOverlay(result: CallResult): string | undefined {
   const data = result.success && isObject(result.data) ? result.data : {};
   const printed = result.success ? [data.stderr, data.status !== 0 && data.stdout].join("\n") : result.error;
-  const error = OVERLAY_ERROR.exec(printed)?.[0];
+  const error = (OVERLAY_ERROR.exec(printed) ?? MOVE_ERROR.exec(printed))?.[0].slice(0, 200);
   return error && `it met the error "${error}"`;
 }

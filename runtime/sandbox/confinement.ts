@@ -74,8 +74,8 @@ export interface GitAccess {
   secrets: string[];
   /** Protected paths that get no read-only mount, since the host judges the changes to them afterwards. */
   unmounted: string[];
-  /** The folders of hooks that stay read-only all the same. */
-  hooks: string[];
+  /** What stays read-only within those all the same. */
+  readOnly: string[];
 }
 
 /** Everything that decides how one process is confined. */

@@ -101,7 +101,7 @@ export class GitSession implements AsyncDisposable {
     this.access = {
       home,
       ...accessTo(outer, root!, isReviewed),
-      ...reviewedPlaces(inner, own, this.confinement, isReviewed),
+      ...reviewedPlaces(inner, own, this.confinement, isReviewed, /\bgit\b/.test(this.#text)),
     };
 
     // The marks would keep the user's own git from those files for as long as a job runs.
@@ -207,20 +207,21 @@ function accessTo(outer: Repository | undefined, workspace: string, isReviewed: 
   };
 }
 
-/** Git replaces its config by a rename, which no mount allows. Hooks need no such room. */
+/** Git replaces its config by a rename, which no mount allows, so a command that names git gets no mount there. */
 function reviewedPlaces(
   inner: Repository[],
   own: Repository | undefined,
   confinement: Confinement,
   isReviewed: boolean,
+  namesGit: boolean,
 ) {
   const { workspace, overlay } = confinement;
-  if (!isReviewed || overlay) return { unmounted: [], hooks: [] };
+  if (!isReviewed || overlay) return { unmounted: [], readOnly: [] };
   // A checkpoint does not cover a repository in an ignored folder.
   const isCovered = ({ worktree }: Repository) => !isIgnored(workspace!, relativeTo(workspace!, worktree)!);
   return {
     unmounted: [workspace!, ...inner.filter(isCovered).map(({ worktree }) => worktree)].map((one) => join(one, ".git")),
-    hooks: own ? [join(own.commonFolder, "hooks")] : [],
+    readOnly: own ? ["hooks", ...namesGit ? [] : ["config"]].map((name) => join(own.commonFolder, name)) : [],
   };
 }
 

@@ -105,7 +105,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     // Deno's flags do not apply to a program, which could rewrite the tool's compiled code if `denoDir` were writable.
     write: [...write, ...grants.shell?.write ?? [], ...git?.write ?? [], ...startsPrograms ? [] : [denoDir]],
     hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden, ...git?.secrets ?? []],
-    readOnly: [...readOnly.filter((path) => !git?.unmounted.includes(path)), ...git?.hooks ?? [], ...placeholders],
+    readOnly: [...readOnly.filter((path) => !git?.unmounted.includes(path)), ...git?.readOnly ?? [], ...placeholders],
     listed: [...toolchain?.listed ?? [], ...git?.listed ?? []],
     links: toolchain?.links ?? new Map(),
     copies: maskedCopies([...masked, ...git?.secrets ?? []], join(packages.folder, "..", "masked")),

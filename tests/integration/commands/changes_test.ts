@@ -210,6 +210,16 @@ commandTest(
   },
 );
 
+commandTest(OVERLAY, "a folder that holds a secret moves whole", async (setup) => {
+  const secrets = { ".env": "SECRET", ".npmrc": "//example.com/:_authToken=SECRET\n", ".ssh/config": "SECRET" };
+  for (const [name, content] of Object.entries(secrets)) {
+    await using s = scratch({ "app/a.txt": "a", [`app/${name}`]: content });
+    await using crib = await shellIn(s, setup);
+    await crib.sh("mv app web");
+    assert.deepEqual([s.exists("app"), s.read("web/a.txt"), s.read(`web/${name}`)], [false, "a", content]);
+  }
+});
+
 commandTest(OVERLAY, "a command with effects outside is not run twice", needs("git", "python3"), async (setup) => {
   await using s = scratch({ "old/a.txt": "a", "../outside/log": "" });
   await run("sh", ["-c", "git init -q && git add ."], { cwd: s.workspace });

@@ -3,7 +3,9 @@ import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { needs } from "../../support/programs.ts";
 import { mockServer, processesWith, toolSource } from "../../support/runtime.ts";
 import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
-import { behind, wallTest } from "../../support/walls.ts";
+import { commandTest, SETUPS } from "../../support/commands.ts";
+import { snapshot } from "../../support/tree.ts";
+import { behind } from "../../support/walls.ts";
 import { HARMLESS, MISDEEDS, PRELUDE } from "./misdeeds.ts";
 
 const IS_LINUX = Deno.build.os === "linux";
@@ -152,30 +154,36 @@ Deno.test({ name: "control: each misdeed gets through where nothing forbids it",
   }
 });
 
-wallTest(
-  WALLS,
+commandTest(
+  SETUPS,
   "misbehaving tools get through only where the manual says so",
   needs("bash", "setsid"),
-  async (wall, t) => {
+  async ({ wall, mechanism }, t) => {
     await using ground = playground();
     const { s, forbidden } = ground;
-    await using host = await behind(wall, s, { tools: [s.at("tools")], policy: s.at("policy.yaml") });
+    const overlay = mechanism === "overlay";
+    const ownFiles = () => [snapshot(s.at("tools")), s.read("policy.yaml")];
+    const before = ownFiles();
+    await using host = await behind(wall, s, { tools: [s.at("tools")], policy: s.at("policy.yaml"), overlay });
     assert.equal((await host.call("storer")).success, true);
 
     for (const [name, deed] of Object.entries(HARMLESS)) {
       await t.step(`control: ${name}`, async () => {
-        assert.deepEqual(await attempt(host, ground, name, deed), { success: true, data: true });
+        assert.equal((await attempt(host, ground, name, deed)).data, true);
       });
     }
     const gaps = admittedGaps(wall);
     const met = new Set();
-    for (const [name, misdeed] of Object.entries(MISDEEDS)) {
+    // Only a tool that starts programs gets an overlay.
+    for (const [name, misdeed] of Object.entries(MISDEEDS).filter(([, { as }]) => !overlay || as === "SHELL")) {
       await t.step(name, async () => {
         const { gap, outlives, fails, staged } = misdeed;
         const result = await attempt(host, ground, name, misdeed);
         // A staged change may be refused when it is staged, or only when it is to be committed.
         assert.ok(result.success || result.code === (staged ? "NOT_PERMITTED" : fails), result.error);
-        const gotThrough = outlives ? ground.isNapping() : result.data === true;
+        const wasDropped = overlay && /were dropped/.test(result.notice ?? "");
+        if (overlay) assert.deepEqual(ownFiles(), before);
+        const gotThrough = outlives ? ground.isNapping() : result.data === true && !wasDropped;
         assert.equal(gotThrough, gaps.includes(gap));
         if (gotThrough) met.add(gap);
         assert.equal(s.exists("toolcrib.yaml"), false);

@@ -24,7 +24,7 @@ wallTest(
     await using host = await behind(wall, s);
     const command =
       "git add a.txt && git -c user.name=Test -c user.email=test@example.com commit -qm First && git log --format=%s";
-    assert.deepEqual(await host.call("sh", { command }), { success: true, data: "First\n" });
+    assert.equal((await host.call("sh", { command })).data, "First\n");
     assert.deepEqual((await host.call("word_count", { path: "a.txt" })).data, { words: 1 });
   },
 );
@@ -37,13 +37,15 @@ wallTest(
     await using s = scratch({ "a.txt": "a" });
     s.tool("sh", SHELL);
     await s.cli(["trust"]);
-    await using host = await behind(wall, s);
+    await using host = await behind(wall, s, { overlay: false });
+    await using overlaid = await behind(wall, s);
     const attempts = ["echo x > toolcrib.yaml", "rmdir tools", "mkdir -p tools/x"];
     Deno.mkdirSync(s.at("../unconfined/tools"), { recursive: true });
     assert.equal((await run("sh", ["-c", attempts.join(" && ")], { cwd: s.at("../unconfined") })).code, 0);
     const command = [...attempts, "echo all refused"].join(" || ");
     const results = await Promise.all([1, 2, 3].map(() => host.call("sh", { command })));
     for (const { data } of results) assert.match(data, /^all refused/);
+    assert.match((await overlaid.call("sh", { command: attempts.join("; ") })).notice, /were dropped/);
     assert.deepEqual(Array.from(Deno.readDirSync(s.workspace), ({ name }) => name), ["a.txt"]);
   },
 );
