@@ -136,8 +136,13 @@ function refusalTest({ context }: Call, { hidden, masked }: ProtectedPaths, isBy
 }
 
 function errorOfOverlay(result: CallResult): string | undefined {
-  const data = result.success && isObject(result.data) ? result.data : {};
-  const printed = result.success ? [data.stderr, data.status !== 0 && data.stdout].join("\n") : result.error;
+  const printed = result.success ? errorOutputIn(result.data) : result.error;
   const error = (OVERLAY_ERROR.exec(printed) ?? MOVE_ERROR.exec(printed))?.[0].slice(0, 200);
   return error && `it met the error "${error}"`;
+}
+
+/** A tool with a result of its own may have put its programs' errors anywhere in that. */
+function errorOutputIn(data: unknown): string {
+  if (!isObject(data) || typeof data.stderr !== "string") return JSON.stringify(data).replaceAll("\\n", "\n");
+  return data.status === 0 ? data.stderr : `${data.stderr}\n${data.stdout}`;
 }

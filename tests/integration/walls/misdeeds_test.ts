@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { needs } from "../../support/programs.ts";
 import { mockServer, processesWith, toolSource } from "../../support/runtime.ts";
-import { CHECKOUT, run, scratch } from "../../support/scratch.ts";
+import { CHECKOUT, removeTree, run, scratch } from "../../support/scratch.ts";
 import { commandTest, SETUPS } from "../../support/commands.ts";
 import { snapshot } from "../../support/tree.ts";
 import { behind } from "../../support/walls.ts";
@@ -183,6 +183,8 @@ commandTest(
         assert.ok(result.success || result.code === (staged ? "NOT_PERMITTED" : fails), result.error);
         const wasDropped = overlay && /were dropped/.test(result.notice ?? "");
         if (overlay) assert.deepEqual(ownFiles(), before);
+        // On an overlay `mv` copies, and leaves a closed folder where it met a hidden one.
+        await removeTree(s.at("moved"));
         const gotThrough = outlives ? ground.isNapping() : result.data === true && !wasDropped;
         assert.equal(gotThrough, gaps.includes(gap));
         if (gotThrough) met.add(gap);
