@@ -92,10 +92,9 @@ function checkPassable(text: string): void {
 
 function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
   if (ms === Infinity) return work;
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(undefined), ms);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
+  // Deno takes several milliseconds to load what `setTimeout` needs, and each command has a new process.
+  const late = new Promise<undefined>((resolve) => AbortSignal.timeout(ms).onabort = () => resolve(undefined));
+  return Promise.race([work, late]);
 }
 
 /** The start and the end of a stream, however long it is. */

@@ -49,10 +49,8 @@ export class WorkspaceContext {
     if (!this.#scans.has(key)) {
       const protection = new Protection({ ...this.#rules, denied });
       const maxWithBulky = extent === "quick" ? LIMITS.quickScanEntries : undefined;
-      this.#scans.set(
-        key,
-        new WorkspaceScan(this.workspace.path, protection, { maxWithBulky, scripts: this.serverScripts }),
-      );
+      const options = { maxWithBulky, scripts: this.serverScripts, sibling: key === "quick" ? undefined : this.scan() };
+      this.#scans.set(key, new WorkspaceScan(this.workspace.path, protection, options));
     }
     return this.#scans.get(key)!;
   }

@@ -80,6 +80,8 @@ interface ScanOptions {
   maxWithBulky?: number;
   /** Startup files beside the well-known ones, relative to the workspace. */
   scripts?: string[];
+  /** Another scan of the same workspace. A folder that it has only just found unchanged is not looked at again. */
+  sibling?: WorkspaceScan;
 }
 
 interface Visitor {
@@ -94,6 +96,8 @@ const BULKY = /(^|\/)(node_modules|\.git\/objects|\.venv|venv|target|__pycache__
 const TIME_SHARE = 1 / 25;
 /** A scan that is quicker than this is repeated before every call. */
 const CHEAP_MS = 0.1;
+/** For this long after a scan has ended, it vouches for its folders. */
+const JUST_NOW_MS = 20;
 /** How long a scan runs before it yields to the event loop. */
 const SLICE_MS = 10;
 
@@ -155,13 +159,17 @@ export class WorkspaceScan {
     let changed = !this.#findings;
     const began = performance.now();
     let sliceEnds = began + SLICE_MS;
+    const { sibling } = this.options;
+    const vouched = sibling && !visitor ? sibling.#foldersOfJustNow() : undefined;
     for (const [stack, limit] of [[ordinary, maxEntries], [bulky, maxWithBulky]] as const) {
       while (stack.length > 0 && entries < limit && found < LIMITS.scanFindings) {
         const path = stack.pop()!;
         visitor?.before(path);
-        const info = this.#info(path);
+        const vouchedStamp = vouched?.get(path)?.stamp;
+        let folder = this.#unchangedFolder(path, vouchedStamp);
+        const info = folder ? undefined : this.#info(path);
         visitor?.after(info);
-        let folder = this.#unchangedFolder(path, info);
+        folder ??= this.#unchangedFolder(path, stampOf(info));
         if (!folder) {
           const from = performance.now();
           folder = this.#read(path, info, maxEntries);
@@ -188,9 +196,13 @@ export class WorkspaceScan {
     return this.#findings!;
   }
 
-  #unchangedFolder(path: string, info: Deno.FileInfo | undefined): Folder | undefined {
+  #foldersOfJustNow(): ReadonlyMap<string, Folder> | undefined {
+    return performance.now() - this.#endedAt < Math.min(JUST_NOW_MS, this.#freshMs) ? this.#folders : undefined;
+  }
+
+  #unchangedFolder(path: string, stamp: string | undefined): Folder | undefined {
     const folder = this.#folders.get(path);
-    return folder?.stamp !== undefined && folder.stamp === stampOf(info) ? folder : undefined;
+    return stamp !== undefined && folder?.stamp === stamp ? folder : undefined;
   }
 
   #info(path: string): Deno.FileInfo | undefined {
