@@ -1,5 +1,4 @@
 // Runs a command on the real files, between a checkpoint and a comparison. What the policy does not allow is put back.
-import { resolve } from "node:path";
 import { Checkpoint } from "../changes/checkpoint/checkpoint.ts";
 import type { CommandChanges } from "../changes/command_changes.ts";
 import { isGitUpdate, isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
@@ -12,7 +11,6 @@ import { STARTUP_PATHS } from "../core/files/startup_files.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import type { Verdict } from "../policy/decide.ts";
 import { widenedGlobs } from "../policy/rule_match.ts";
-import type { Exit } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { boundsOf, type Call } from "./call.ts";
 import { attempt, briefly, type CommandRun, halfUpdateError, listOf, rootsOf } from "./commands.ts";
@@ -35,7 +33,7 @@ interface Options {
   needsYes(verdict: Verdict, paths: string[]): boolean;
 }
 
-export async function takeCheckpoint(call: Call, home: HomeFolders): Promise<Checkpoint> {
+export async function takeCheckpoint(call: Call, home: HomeFolders, placeholders: string[]): Promise<Checkpoint> {
   const { context, subject, caller: { principal } } = call;
   const rules = restrictionsOnChanges(call);
   // Git ignores a file such as .env, but it is often the only copy.
@@ -48,18 +46,22 @@ export async function takeCheckpoint(call: Call, home: HomeFolders): Promise<Che
     author: { tool: subject.name, principal },
     reviewsGit: call.job === undefined,
     roots: rootsOf(call),
-    excluded: [home.cache],
+    excluded: [home.cache, ...placeholders],
     alsoCovers: [...rules.flatMap(({ changes = [] }) => changes.flatMap(widenedGlobs)), ...STARTUP_PATHS, ...secrets],
   });
 }
 
 export async function runInCheckpoint(executor: Executor, call: Call, options: Options): Promise<CheckpointRun> {
-  await using checkpoint = await takeCheckpoint(call, options.home);
+  await using held = new AsyncDisposableStack();
+  let checkpoint: Checkpoint;
   const run: Omit<CheckpointRun, "result"> = { notices: [] };
   const { result, changes } = await attempt(executor, call, {
     confirmed: options.confirmed,
     isReviewed: true,
-    afterExit: (exit) => settle(checkpoint, call, options, run, exit),
+    async beforeRun(placeholders) {
+      checkpoint = held.use(await takeCheckpoint(call, options.home, placeholders));
+    },
+    afterExit: (leftBehind) => settle(checkpoint, call, options, run, leftBehind),
   });
   return { ...run, result, staged: changes };
 }
@@ -70,16 +72,14 @@ async function settle(
   call: Call,
   options: Options,
   run: Omit<CheckpointRun, "result">,
-  { placeholders, leftBehind }: Exit,
+  leftBehind: string[],
 ): Promise<void> {
   const { paths: differing, uncovered, gitHint } = await checkpoint.compareReviewed(options.notify);
   run.gitHint = gitHint;
-  const { workspace, protection } = call.context;
+  const { protection } = call.context;
   // Unless git has brought them, changes to tools and the policy are left to the snapshot, which sets them aside.
   const isLeftToSnapshot = isGitUpdate(differing) ? () => false : ownFileTest(protection);
-  const paths = differing.filter((path) =>
-    !placeholders.includes(resolve(workspace.path, path)) && !isLeftToSnapshot(path, true)
-  );
+  const paths = differing.filter((path) => !isLeftToSnapshot(path, true));
   if (uncovered) run.notices.push(uncovered);
   if (leftBehind.length > 0) {
     const all = new Set(paths);

@@ -21,7 +21,9 @@ export interface ExecutionResult {
   ran?: string;
 }
 
-export interface RunOptions extends Partial<Pick<Run, "protectedPaths" | "overlay" | "isReviewed" | "afterExit">> {
+type CommandHooks = Pick<Run, "overlay" | "isReviewed" | "beforeRun" | "afterExit">;
+
+export interface RunOptions extends Partial<Pick<Run, "protectedPaths">>, CommandHooks {
   /** The tool's process may serve, or may have served, another call. */
   warm: boolean;
   /** A person has approved this very call. */
@@ -69,7 +71,7 @@ export class Executor {
 
   async #runSandboxed(
     call: Call,
-    options: Pick<Run, "protectedPaths" | "warm" | "overlay" | "isReviewed" | "afterExit">,
+    options: Pick<Run, "protectedPaths" | "warm"> & CommandHooks,
     handlers: CallHandlers,
   ): Promise<Outcome> {
     const { tool, context, spec, caller, given, through } = call;

@@ -5,7 +5,6 @@ import type { Checkpoint } from "../changes/checkpoint/checkpoint.ts";
 import { ownFileTest } from "../changes/command_paths.ts";
 import { isWithin } from "../core/files/relative_path.ts";
 import { failureOf, ToolError } from "../core/result.ts";
-import type { Exit } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { protectedPathsOf } from "../workspace/protected_paths.ts";
 import { type Call, runsCommands, throwIfCancelled } from "./call.ts";
@@ -29,7 +28,7 @@ interface Options {
 
 export async function runJob(executor: Executor, call: Call, options: Options): Promise<JobRun> {
   const { workspace, protection } = call.context;
-  await using checkpoint = runsCommands(call) ? await takeCheckpoint(call, options.home) : undefined;
+  await using checkpoint = runsCommands(call) ? await takeCheckpoint(call, options.home, []) : undefined;
   throwIfCancelled(call);
   // The job's masks must last, so they come from a scan of the workspace as it is now.
   call.context.expireScans();
@@ -37,15 +36,16 @@ export async function runJob(executor: Executor, call: Call, options: Options): 
   const isOwnFile = ownFileTest(protection);
 
   let settled: Omit<JobRun, "result"> = { notices: [] };
-  const afterExit = async ({ placeholders }: Exit) => {
-    // What the job was kept from has been changed by the user, or is about to be set aside.
-    const keptFrom = [...placeholders, ...protectedPaths.startup];
+  // What the job was kept from has been changed by the user, or is about to be set aside.
+  const keptFrom = [...protectedPaths.startup];
+  const beforeRun = (placeholders: string[]) => void keptFrom.push(...placeholders);
+  const afterExit = async () => {
     const isLeftOut = (path: string) =>
       isOwnFile(path, true) || keptFrom.some((place) => isWithin(resolve(workspace.path, path), place)) ||
       (options.masksPaths && protection.restrictionOn(path) === "hidden");
     if (checkpoint) settled = await record(checkpoint, call, isLeftOut);
   };
-  const { result, changes } = await attempt(executor, call, { protectedPaths, afterExit });
+  const { result, changes } = await attempt(executor, call, { protectedPaths, beforeRun, afterExit });
   if (!changes) return { ...settled, result };
   const refusal = new ToolError("A job cannot change files through ctx.files, so those changes were not made.");
   return { ...settled, result: failureOf(refusal) };

@@ -83,7 +83,7 @@ export async function runOnOverlay(executor: Executor, call: Call, layer: Layer)
   const startedAt = Date.now() + 1;
   const overlay = { mounts, covered: [...placeholders.keys()] };
   let leftBehind: string[] = [];
-  const afterExit: Run["afterExit"] = (exit) => void (leftBehind = exit.leftBehind);
+  const afterExit: Run["afterExit"] = (paths) => void (leftBehind = paths);
   const { result } = await attempt(executor, call, { protectedPaths, overlay, isReviewed: true, afterExit });
   if (leftBehind.length > 0) throw halfUpdateError(call, leftBehind);
 

@@ -46,7 +46,8 @@ interface RunFacts {
 export class GitSession implements AsyncDisposable {
   /** The marked indexes, each with the file that holds the marks. On an overlay that is in the upper layer. */
   readonly #marked = new Map<IndexMarks, string>();
-  #indexes: IndexMarks[] = [];
+  #planned: IndexMarks[] = [];
+  readonly #indexes: IndexMarks[] = [];
   #ledger?: Deno.FsFile;
   #headStamps = new Map<IndexMarks, string>();
   access!: GitAccess;
@@ -69,12 +70,7 @@ export class GitSession implements AsyncDisposable {
 
   static async begin(confinement: Confinement, run: RunFacts, options: Options): Promise<GitSession> {
     const session = new GitSession(confinement, run, options);
-    try {
-      await session.#begin();
-    } catch (error) {
-      await session.end();
-      throw error;
-    }
+    await session.#begin();
     return session;
   }
 
@@ -110,8 +106,13 @@ export class GitSession implements AsyncDisposable {
     if (grants.isReadingMode && !this.#text.includes("git")) return;
     const mounted = [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly];
     const reach = { workspace: root, hidden, readOnly: hidesPaths && !overlay && isReviewed ? mounted : [] };
-    this.#indexes = repositories.map((repository) => new IndexMarks(repository, reach));
-    for (const index of this.#indexes) {
+    this.#planned = repositories.map((repository) => new IndexMarks(repository, reach));
+  }
+
+  /** Call it last before the programs start, and on an overlay before that is mounted. */
+  async markIndexes(): Promise<void> {
+    for (const index of this.#planned.splice(0)) {
+      this.#indexes.push(index);
       this.#headStamps.set(index, headStampOf(index.repository));
       if (index.begin()) await this.#mark(index);
     }

@@ -24,6 +24,7 @@ import { Reaper } from "./process/reaper.ts";
 import { groupEnded, MemoryWatch, ToolProcess } from "./process/tool_process.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
+import { holdsEntries } from "./walls/wall_spec.ts";
 
 /** What decides how a tool's process is started: the tool, in one workspace, under one policy. */
 export interface ProcessSpec {
@@ -56,18 +57,15 @@ export interface Run {
   nested: boolean;
   /** For a tool that starts programs. */
   overlay?: Overlay;
-  /** Called once its programs have all gone, before protected files are repaired and `placeholders` are removed. */
-  afterExit?(exit: Exit): Promise<void> | void;
+  /** Called last before it runs. `placeholders` are the empty folders that stand in for missing protected paths. */
+  beforeRun?(placeholders: string[]): Promise<void> | void;
+  /**
+   * Called once its programs have all gone, before protected files are repaired. `leftBehind` are the absolute paths
+   * that git has updated in its index, and could not update on the disk.
+   */
+  afterExit?(leftBehind: string[]): Promise<void> | void;
   /** The host reviews its changes to git's settings afterwards, and can take back what git leaves half done. */
   isReviewed?: boolean;
-}
-
-/** The paths are absolute. */
-export interface Exit {
-  /** The empty folders that stand in for missing protected paths. */
-  placeholders: string[];
-  /** The files that git has updated in its index, and could not update on the disk. */
-  leftBehind: string[];
 }
 
 /** How often a busy tool's cache folder is marked as used. */
@@ -180,18 +178,25 @@ export class Sandbox implements AsyncDisposable {
     git.access.unmounted.push(...guard?.unmounted ?? []);
     let outcome: Outcome;
     let repairs: string[];
+    const start = () => this.#start(confinement, wall, spec, guard?.placeholders);
+    let process: ToolProcess | undefined;
     try {
+      // toolcrib's own code does nothing until it is asked to, so it can load while the host prepares.
+      if (run.beforeRun && !run.isJob && (spec.isBuiltIn || spec.code.template)) process = start();
+      await run.beforeRun?.(guard?.placeholders.filter(isEmptyFolder) ?? []);
+      await git.markIndexes();
       using watch = run.isJob
         ? await (await import("./job_watch.ts")).JobWatch.start(confinement, wall, spec.guestConfig.protection, guard)
         : undefined;
-      const process = this.#start(confinement, wall, spec, guard?.placeholders);
-      const serve = (handlers: CallHandlers) => exchange(process, request, spec.limits.timeoutMs, handlers);
+      const running = process = process?.usable ? process : start();
+      const serve = (handlers: CallHandlers) => exchange(running, request, spec.limits.timeoutMs, handlers);
       outcome = await (watch ? watch.over(process, handlers, serve) : serve(handlers));
       await process.end();
       await groupEnded(process.pid);
       const leftBehind = await git.end();
-      await run.afterExit?.({ placeholders: guard?.placeholders ?? [], leftBehind });
+      await run.afterExit?.(leftBehind);
     } finally {
+      await process?.end();
       repairs = guard?.release() ?? [];
     }
     if (repairs.length === 0) return withNotice(outcome, confinement.toolchain.notice);
@@ -339,4 +344,8 @@ function withNotice(outcome: Outcome, notice: string | undefined): Outcome {
   const { result } = outcome;
   if (!result.success) return { ...outcome, result: { ...result, error: `${result.error} ${notice}` } };
   return { ...outcome, result: { ...result, notice: [result.notice ?? [], notice].flat().join(" ") } };
+}
+
+function isEmptyFolder(path: string): boolean {
+  return infoAt(path)?.isDirectory === true && !holdsEntries(path);
 }
