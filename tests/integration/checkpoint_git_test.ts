@@ -57,10 +57,11 @@ Deno.test("a workspace below the repository's root has its rules and its git fol
   await checkpointsIn(s).sh(INIT);
   const before = snapshot(s.workspace);
   const { command, undo } = checkpointsIn(s, { workspace: s.at("app"), roots: ["", "../.git"] });
-  const { id, paths, uncovered } = await command("echo two > a; git commit -qam two");
+  const { id, paths, uncovered } = await command("echo two > a; git commit -qam two; echo >> out/a");
   assert.ok(paths.includes("../.git/refs/heads/main"));
   assert.equal(uncovered, "Undo does not cover out/ (ignored by git).");
   await undo(id);
+  s.write("app/out/a", "");
   assert.deepEqual(snapshot(s.workspace), before);
 });
 

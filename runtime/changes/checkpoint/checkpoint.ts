@@ -16,6 +16,7 @@ import { Committed } from "./committed.ts";
 import { compareSnapshots, describeUncovered, type Difference } from "./compare.ts";
 import { copyContent, rebuild } from "./content.ts";
 import { Coverage, type Extent } from "./coverage.ts";
+import { untouchedIgnoredFolders } from "./ignored_changes.ts";
 import type { IgnoreFacts } from "./ignoring.ts";
 import { type Copy, coveredTree, type Gap, type Listing, piecesOf } from "./snapshot.ts";
 import { isDamage, type ListingKeys, runningFile, Store } from "./store.ts";
@@ -38,6 +39,8 @@ interface Description {
   facts: IgnoreFacts;
   /** The journal's latest entry when the checkpoint was taken. */
   afterId: number;
+  /** Nothing that the command writes has an earlier time. In milliseconds since 1970. */
+  since: number;
   listings: ListingKeys;
   gaps: [path: string, gap: Gap][];
   tooLarge: number;
@@ -51,6 +54,8 @@ interface Claim {
 }
 
 const OWNER_ALL = 0o700;
+/** The clock that stamps files lags by up to this much. */
+const TICK_MS = 10;
 
 export class Checkpoint implements AsyncDisposable {
   readonly #before: Copy;
@@ -79,7 +84,9 @@ export class Checkpoint implements AsyncDisposable {
         return copyWorkspace(store, journal.workspace, extent);
       });
       const { gaps, tooLarge } = copy;
-      const description = { author, reviewsGit, extent, facts, afterId, listings: keys, gaps: [...gaps], tooLarge };
+      const since = Date.now() - TICK_MS;
+      const copied = { listings: keys, gaps: [...gaps], tooLarge };
+      const description = { author, reviewsGit, extent, facts, afterId, since, ...copied };
       const id = `${Date.now()}-${crypto.randomUUID()}`;
       const lock = (await lockFile(runningFile(folder, id, "lock"), 0))!;
       const checkpoint = new Checkpoint(journal, { folder, id, lock }, description, copy.listings);
@@ -118,7 +125,7 @@ export class Checkpoint implements AsyncDisposable {
    */
   compare(): Promise<{ paths: string[]; uncovered?: string }> {
     return this.#noteFailure(async () => {
-      const { journal, description: { extent, facts, afterId } } = this;
+      const { journal, description: { extent, facts, afterId, since } } = this;
       const before = this.#before;
       // The lock keeps a commit that is half made from passing for the command's work.
       using _lock = await lockForCommit(journal);
@@ -130,6 +137,8 @@ export class Checkpoint implements AsyncDisposable {
       this.#compared = { differences, listings: after.listings };
       const paths = [...new Set(differences.flatMap((difference) => this.#pathsOf(difference)))];
       for (const path of await committed.overwritten()) comparison.uncovered.set(path, "overwritten");
+      const untouched = await withPauses(untouchedIgnoredFolders(journal.workspace, before, after, since));
+      for (const path of untouched) comparison.uncovered.delete(`${path || "."}/`);
       const uncovered = describeUncovered(comparison.uncovered);
       return uncovered ? { paths, uncovered } : { paths };
     });

@@ -19,7 +19,7 @@ import {
 } from "./snapshot.ts";
 
 /** Installed packages and build output that no rule ignores. They come last, so that the limit cuts them off first. */
-const BULKY = /(^|\/)(node_modules|\.venv|venv|target|__pycache__|\.cache)(\/|$)/;
+export const BULKY = /(^|\/)(node_modules|\.venv|venv|target|__pycache__|\.cache)(\/|$)/;
 /** Where a commit that is under way keeps its files, if the journal is on another disk. */
 const SCRATCH = /^\.toolcrib-[0-9a-f-]{36}$/;
 /** Deno gives this in place of the bytes of a name that are not UTF-8. */

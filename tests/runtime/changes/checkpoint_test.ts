@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { eventually } from "../../support/runtime.ts";
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { recoverCheckpoints } from "../../../runtime/changes/checkpoint/checkpoint.ts";
@@ -61,6 +62,31 @@ Deno.test("it covers what is not ignored, .git and what a pattern names, and nam
   await undo(id);
   for (const path of covered) assert.equal(s.read(path), "old", path);
   for (const path of ignored) assert.equal(s.read(path), "old\n", path);
+});
+
+Deno.test("an ignored folder is named only if something in it may have changed", async () => {
+  const files = { ".gitignore": "out/\nnode_modules/\n", "out/deep/a": "", "node_modules/p/lib/a": "" };
+  await using s = scratch(files);
+  // A pattern for any depth has the ignored folders listed.
+  for (const alsoCovers of [[], ["**/x.cfg"]]) {
+    const { command, sh } = checkpointsIn(s, { alsoCovers });
+    for (
+      const [line, named] of [
+        ["cat out/deep/a node_modules/p/lib/a; echo >> source", undefined],
+        ["echo >> out/deep/a", "out/"],
+        ["rm node_modules/p/lib/a", "node_modules/"],
+        ["rm -r out/deep node_modules", "node_modules/, out/"],
+        ["mv out ../out; mv ../other out; rm -r ../out", "out/"],
+      ]
+    ) {
+      for (const [path, text] of Object.entries({ ...files, "../other/a": "" })) s.write(path, text);
+      await sh("find out node_modules ../other -exec touch -t 200102030405 {} +");
+      // No time of change can be set back, and one that falls on a whole second counts from then.
+      await eventually(() => Date.now() - Deno.statSync(s.at("../other/a")).ctime > 100);
+      const { uncovered } = await command(line);
+      assert.equal(uncovered, named && `Undo does not cover ${named} (ignored by git).`, line);
+    }
+  }
 });
 
 Deno.test("a command cannot hide a change by editing the ignore rules", async () => {
