@@ -8,6 +8,7 @@ type Check = (args: string[]) => boolean;
 
 const always: Check = () => true;
 const without = (option: RegExp): Check => (args) => !args.some((word) => option.test(word));
+const onlyOneOf = (...words: string[]): Check => (args) => args.length === 1 && words.includes(args[0]);
 const operandsOf = (args: string[]) => args.filter((word) => !/^-./.test(word));
 
 /** A table in which one check serves all the names in its key. */
@@ -32,6 +33,11 @@ const PROGRAMS = byName({
   "awk gawk mawk": awkOnlyPrints,
   sed: sedOnlyPrints,
   git: gitOnlyReads,
+  "node npm deno ruby make": onlyOneOf("--version", "-v"),
+  "python python3 pip pip3 cargo rustc": onlyOneOf("--version", "-V"),
+  "cc gcc g++ clang cmake bash": onlyOneOf("--version"),
+  java: onlyOneOf("--version", "-version"),
+  go: onlyOneOf("version"),
   command: ([option]) => option === "-v",
   xargs: (args) => {
     const words = args.join("\0").replace(/^(?:(?:-[0r]+|-[nLP]\0?\d+|-[Id]\0?[^\0]+)\0)*/, "").split("\0");
