@@ -87,7 +87,12 @@ export class LivePolicy {
     const { named, workspace, trust } = this.places;
     this.trusted = trust.has(workspace);
     // A file that has vanished is an error, not a reason to fall back on a policy that may allow more.
-    const ifThere = (file: string) => isThere(file) || this.known?.files.includes(file) ? file : undefined;
+    const ifThere = (file: string) => {
+      if (isThere(file)) return file;
+      if (!this.known?.files.includes(file)) return undefined;
+      const advice = "The user can bring it back, or start toolcrib anew to do without it.";
+      throw new ConfigError(`${file} has gone, as after a switch to a branch that lacks it. ${advice}`);
+    };
     if (this.#holdIfTampered()) return;
     const workspaceFile = this.trusted ? ifThere(this.#workspaceFile) : undefined;
     const loading = loadPolicy({ named, workspaceFile, userFile: ifThere(this.#userFile) });

@@ -51,6 +51,16 @@ Deno.test("a running runtime follows the policy, and refuses calls while it is i
   await crib.ok("write_file", write("a.txt"));
 });
 
+Deno.test("when the workspace's policy has gone, the refusal says how to go on", async () => {
+  await using s = scratch({ "toolcrib.yaml": "preset: yolo" });
+  await s.cli(["trust"]);
+  await using crib = await runtimeIn(s);
+  Deno.removeSync(s.at("toolcrib.yaml"));
+  assert.match(await crib.fails("DENIED", "get_time"), /toolcrib\.yaml has gone.*bring it back/);
+  s.write("toolcrib.yaml", "preset: yolo");
+  await crib.ok("write_file", write("a.txt"));
+});
+
 Deno.test("a workspace's policy and tools count once it is trusted, and the user's own denials still hold", async () => {
   await using s = scratch({
     "toolcrib.yaml": "preset: yolo\nunprotect: [diary]",

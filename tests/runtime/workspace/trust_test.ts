@@ -115,7 +115,12 @@ Deno.test("without a terminal, init names coding in a git repository, and uses i
   assert.doesNotMatch((await plain.cli(["init"])).stderr, /coding/);
 
   await using s = scratch({ "../.git": "gitdir: elsewhere\n" });
-  assert.match((await s.cli(["init"], { stdin: "y\n" })).stderr, /init --preset coding/);
+  assert.match((await s.cli(["init"], { stdin: "y\n" })).stderr, /init --preset coding[^]*Commit toolcrib\.yaml/);
+  assert.deepEqual([s.read("tools/.gitignore"), plain.exists("tools/.gitignore")], [
+    "/.toolcrib-imports.json\n",
+    false,
+  ]);
+  assert.doesNotMatch(s.read("toolcrib.yaml"), /^[^#\n]*["'{]/m);
   assert.match(s.read("toolcrib.yaml"), /^preset: cautious$/m);
   const kept = await s.cli(["init", "--preset", "coding"]);
   assert.deepEqual([kept.code, /^preset: cautious$/m.test(s.read("toolcrib.yaml"))], [2, true]);

@@ -43,6 +43,7 @@ Trust covers the folder's later contents too, such as what a git pull brings.`,
   },
 });
 
+/** It has no braces or quotes outside its comments, so that a formatter run over the project finds nothing to change. */
 function starterPolicy(preset: PresetName): string {
   return `# toolcrib's policy for this folder. "toolcrib policy check" runs the tests below.
 version: 1
@@ -59,7 +60,11 @@ protect: []
 #   - { changes: "journal/**", permission: DENY }
 
 tests:
-  - { tool: write_file, args: { path: notes.md, content: "" }, expect: ${PRESETS[preset].WRITE} }
+  - tool: write_file
+    args:
+      path: notes.md
+      content: hello
+    expect: ${PRESETS[preset].WRITE}
 `;
 }
 
@@ -115,6 +120,9 @@ export const initCommand = defineCommand({
       remark(`${policyStep} and ${toolsStep} in ${path}, which is now trusted.`);
       for (const line of summary) remark(`  ${line}`);
       remark(setUpEditor(tools));
+      if (!hadPolicy && isInRepository(path)) {
+        remark(`Commit ${POLICY_NAME} before you branch: a switch to a branch that lacks it stops every call.`);
+      }
     }
   },
 });
@@ -135,7 +143,11 @@ function setUpEditor(folder: string): string {
     Deno.writeTextFileSync(join(folder, "deno.json"), json({ importMap: `./${IMPORT_MAP}`, lock: false }), {
       createNew: true,
     });
-    return `Created tools/deno.json, for editors and for "deno check" in tools/. Keep tools/${IMPORT_MAP} out of version control.`;
+    const created = 'Created tools/deno.json, for editors and for "deno check" in tools/.';
+    const rules = join(folder, ".gitignore");
+    if (!isInRepository(folder) || infoAt(rules)) return `${created} Keep tools/${IMPORT_MAP} out of version control.`;
+    Deno.writeTextFileSync(rules, `/${IMPORT_MAP}\n`, { createNew: true });
+    return created;
   }
   return Deno.readTextFileSync(join(folder, config)).includes(IMPORT_MAP)
     ? `Kept tools/${config}, and brought tools/${IMPORT_MAP} up to date.`
