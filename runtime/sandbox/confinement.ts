@@ -76,6 +76,8 @@ export interface GitAccess {
   unmounted: string[];
   /** What stays read-only within those all the same. */
   readOnly: string[];
+  /** A `.git` folder that is read-only as a whole, and not only in its settings. */
+  frozen?: string;
 }
 
 /** Everything that decides how one process is confined. */

@@ -94,10 +94,13 @@ export class GitSession implements AsyncDisposable {
     const planned = root === undefined || own ? [] : [{ worktree: root, gitFolder: join(root, ".git") }];
     const settings = [...repositories, ...planned].map((one) => settingsFor(one, root!, hidden, masked));
     const home = writeHome(join(packages.folder, "..", "masked"), await usersSettings(workspace, own), settings);
+    const namesGit = /\bgit\b/.test(this.#text);
     this.access = {
       home,
+      // A mount on the config alone is lost when git replaces that file, as `git push -u` does, and the job with it.
+      frozen: isJob && !namesGit ? own?.commonFolder : undefined,
       ...accessTo(outer, root!, isReviewed),
-      ...reviewedPlaces(inner, own, this.confinement, isReviewed, /\bgit\b/.test(this.#text)),
+      ...reviewedPlaces(inner, own, this.confinement, isReviewed, namesGit),
     };
 
     // The marks would keep the user's own git from those files for as long as a job runs.

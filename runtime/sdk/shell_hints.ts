@@ -39,6 +39,14 @@ const SANDBOX_HINTS: [RegExp, string][] = [
     "Under Landlock, commands have no /tmp. Use $TMPDIR.",
   ],
   [
+    /^(?=.*[\s'"‘]\/tmp\/[\w.-]+([\s:'"’]|$)).*(no such file|ENOENT|cannot find module)/i,
+    "A command does not see what an earlier one wrote to /tmp. Use $TMPDIR, which lasts.",
+  ],
+  [
+    /\/\.git\/.*\.lock'.*read-only file system/i,
+    "A background job can change the repository only if its command names git.",
+  ],
+  [
     /attempting to make an HTTP request, but --offline|you're using offline mode/,
     "Commands have no network unless the policy sets sandbox.shell.network, so cargo has only what it has fetched before.",
   ],

@@ -158,8 +158,9 @@ function anchor(mounts: Mounts, folder: string): void {
 }
 
 /** A program may commit, so its `.git` folders stay writable and only git's settings in them are read-only. */
-function splitRepositories({ readOnly, startsPrograms }: WallSpec): { repositories: string[]; readOnly: string[] } {
-  const repositories = startsPrograms ? readOnly.filter(isRepository) : [];
+function splitRepositories(spec: WallSpec): { repositories: string[]; readOnly: string[] } {
+  const { readOnly, startsPrograms, frozenRepository } = spec;
+  const repositories = startsPrograms ? readOnly.filter((path) => isRepository(path) && path !== frozenRepository) : [];
   const others = readOnly.filter((path) => !repositories.includes(path));
   const settings = repositories.flatMap((folder) => GIT_SETTINGS.map((name) => `${folder}/${name}`));
   return { repositories, readOnly: [...others, ...settings] };

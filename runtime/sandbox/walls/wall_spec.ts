@@ -38,6 +38,8 @@ export interface WallSpec {
   /** Exceptions within `read` and `write`. Only a wall with `masksPaths` enforces them. */
   hidden: string[];
   readOnly: string[];
+  /** The one `.git` folder in `readOnly` in which a program cannot commit either. */
+  frozenRepository?: string;
   /** For some of `hidden`, the file to show in its place. */
   copies: Map<string, string>;
   /** Folders that must not be renamed, since something in them is protected by its path. */
@@ -106,6 +108,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     write: [...write, ...grants.shell?.write ?? [], ...git?.write ?? [], ...startsPrograms ? [] : [denoDir]],
     hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden, ...git?.secrets ?? []],
     readOnly: [...readOnly.filter((path) => !git?.unmounted.includes(path)), ...git?.readOnly ?? [], ...placeholders],
+    frozenRepository: git?.frozen,
     listed: [...toolchain?.listed ?? [], ...git?.listed ?? []],
     links: toolchain?.links ?? new Map(),
     copies: maskedCopies([...masked, ...git?.secrets ?? []], join(packages.folder, "..", "masked")),

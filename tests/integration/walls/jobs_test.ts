@@ -108,11 +108,29 @@ wallTest(["bubblewrap"], "a job is stopped when a file that it may only read is 
   await using s = scratch({ "toolcrib.yaml": POLICY, ".git/HEAD": "ref: refs/heads/main\n", ".git/config": "" });
   await using host = await behind(wall, s);
   for (const path of ["toolcrib.yaml", ".git/config"]) {
-    const job = await reader(host, "/dev/null");
+    const job = await reader(host, "git");
     saveByRename(s, path, "# saved\n");
     await job.isStopped(new RegExp(`${path} was replaced`));
     assert.equal(s.read(path), "# saved\n");
   }
+});
+
+wallTest(["bubblewrap"], "a job that does not name git outlasts a new config, and cannot write to it", async (wall) => {
+  await using s = scratch({ "toolcrib.yaml": POLICY, ".git/HEAD": "ref: refs/heads/main\n", ".git/config": "" });
+  for (const folder of ["objects", "refs"]) Deno.mkdirSync(s.at(`.git/${folder}`));
+  s.write("watch.sh", `echo up; until [ -e go ]; do sleep 0.01; done; echo job >> .git/config; echo job > .git/new`);
+  await using host = await behind(wall, s);
+  const start = async (command) => (await host.call("run_shell", { command, background: true })).data.job;
+  const follow = async (action, job) => (await host.call("shell_job", { action, job })).data;
+  const job = await start("sh watch.sh");
+  await eventually(async () => (await follow("output", job)).output.includes("up"));
+  saveByRename(s, ".git/config", "# saved\n");
+  s.write("go", "");
+  const { state, output } = await follow("wait", job);
+  assert.deepEqual([state, s.read(".git/config"), s.exists(".git/new")], ["ended", "# saved\n", false]);
+  assert.match(output, /Read-only/);
+  await follow("wait", await start("sh watch.sh git"));
+  assert.deepEqual([s.read(".git/config"), s.read(".git/new")], ["# saved\n", "job\n"]);
 });
 
 wallTest(["landlock", "flags"], "a job is stopped when the policy is written to, which is set aside", async (wall) => {

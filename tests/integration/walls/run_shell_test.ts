@@ -41,5 +41,9 @@ wallTest(
     }
     assert.match((await shell(`bash -c ': > /dev/tcp/127.0.0.1/${mock.port}'`)).hint, /sandbox\.shell\.network/);
     assert.equal(s.exists("../outside/b"), false);
+    const name = crypto.randomUUID();
+    await shell(`echo kept > $TMPDIR/${name}`);
+    assert.match((await shell(`cat /tmp/${name}`)).hint, /\$TMPDIR, which lasts/);
+    assert.equal((await shell(`cat $TMPDIR/${name}`)).stdout, "kept\n");
   },
 );
