@@ -64,6 +64,7 @@ export const LIMITS = {
   journalDays: 30,
   checkpointBytes: 1024 * MB,
   checkpointEntries: 250_000,
+  checkpointIgnoredLooks: 2_000,
   checkpointStores: 20,
   checkpointWaitMs: 600_000,
   checkpointWarmMs: 600_000,

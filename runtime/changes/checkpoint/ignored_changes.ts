@@ -2,12 +2,10 @@
 // this goes by times.
 import { join } from "node:path";
 import { ancestorsOf, childOf } from "../../core/files/relative_path.ts";
+import { LIMITS } from "../../core/limits.ts";
 import type { Work } from "../digest.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { BULKY, quietInfoAt } from "./walk.ts";
-
-/** After this many entries, the remaining folders count as changed. */
-const MOST_LOOKS = 5_000;
 
 /** `since` is when the command began, in milliseconds since 1970. */
 export function* untouchedIgnoredFolders(
@@ -16,38 +14,45 @@ export function* untouchedIgnoredFolders(
   after: Snapshot,
   since: number,
 ): Work<string[]> {
-  let looks = 0;
-
-  function hasNewTime(path: string): boolean {
-    const info = ++looks > MOST_LOOKS ? undefined : quietInfoAt(join(workspace, path));
-    if (!info?.mtime || Math.max(info.mtime.getTime(), info.ctime?.getTime() ?? 0) >= since) return true;
-    if (!info.isDirectory) return false;
-    try {
-      const inner = Deno.readDirSync(join(workspace, path));
-      return Array.from(inner, ({ name }) => childOf(path, name)).some((one) =>
-        !after.gaps.has(one) && hasNewTime(one)
-      );
-    } catch {
-      return true;
-    }
-  }
-
-  function mayHaveChanged(path: string): boolean {
-    if (before.gaps.get(path)?.identity !== after.gaps.get(path)?.identity) return true;
-    const old = before.listings.get(path);
-    const now = after.listings.get(path);
-    // Installed packages are too many to look at one by one. A folder's time shows all but a write in place.
-    return old && now && BULKY.test(path) ? old.mtime !== now.mtime : hasNewTime(path);
-  }
-
   const gaps = [...before.gaps, ...after.gaps].filter(([, { reason }]) => reason === "ignored");
   const ignored = new Set(gaps.map(([path]) => path));
-  const changed = new Set<string>();
-  for (const path of ignored) {
-    yield;
-    // Only the outermost folder is named, so one change in it is enough.
-    const outermost = ancestorsOf(path).find((folder) => ignored.has(folder)) ?? path;
-    if (!changed.has(outermost) && mayHaveChanged(path)) changed.add(outermost);
+  const outermostOf = (path: string) => ancestorsOf(path).find((folder) => ignored.has(folder)) ?? path;
+  const folders = [...ignored].filter((path) => outermostOf(path) === path);
+  const changed = new Set(folders.filter((path) => before.gaps.get(path)?.identity !== after.gaps.get(path)?.identity));
+
+  /** Looks at the folders from the top down, within the limit. Gives those that it has not got through. */
+  function* lookInto(tops: string[]): Work<string[]> {
+    const queue = tops.map((top) => ({ top, path: top }));
+    const unfinished: string[] = [];
+    for (const [looks, { top, path }] of queue.entries()) {
+      if (changed.has(top)) continue;
+      if (looks >= LIMITS.checkpointIgnoredLooks) {
+        unfinished.push(top);
+        continue;
+      }
+      const names = namesIfOlder(join(workspace, path), since, queue.length <= LIMITS.checkpointIgnoredLooks);
+      if (names === "unlisted") unfinished.push(top);
+      else if (names) names.forEach((name) => queue.push({ top, path: childOf(path, name) }));
+      else changed.add(top);
+      yield;
+    }
+    return unfinished;
   }
-  return [...ignored].filter((path) => ![...ancestorsOf(path), path].some((folder) => changed.has(folder)));
+
+  for (const top of yield* lookInto(folders.filter((path) => !BULKY.test(path)))) changed.add(top);
+  // Installed packages are always too many. To add or remove one changes a time near the top.
+  yield* lookInto(folders.filter((path) => BULKY.test(path)));
+  return [...ignored].filter((path) => !changed.has(outermostOf(path)));
+}
+
+/** The names in `path`, which are none for a file. `undefined` if it has changed since then, or cannot be read. */
+function namesIfOlder(path: string, since: number, mayList: boolean): string[] | "unlisted" | undefined {
+  const info = quietInfoAt(path);
+  if (!info?.mtime || Math.max(info.mtime.getTime(), info.ctime?.getTime() ?? 0) >= since) return undefined;
+  if (!info.isDirectory) return [];
+  try {
+    return mayList ? Array.from(Deno.readDirSync(path), ({ name }) => name) : "unlisted";
+  } catch {
+    return undefined;
+  }
 }

@@ -89,6 +89,15 @@ Deno.test("an ignored folder is named only if something in it may have changed",
   }
 });
 
+Deno.test("an ignored folder too large to look through is named, unless it holds packages", async () => {
+  await using s = scratch({ ".gitignore": "data/\nnode_modules/\n", "data/a/b/c": "", "node_modules/a/b/c": "" });
+  using _limits = withLimits({ checkpointIgnoredLooks: 2 });
+  const { command } = checkpointsIn(s);
+  await eventually(() => Date.now() - Deno.statSync(s.at("node_modules/a/b/c")).mtime > 100);
+  assert.equal((await command("true")).uncovered, "Undo does not cover data/ (ignored by git).");
+  assert.match((await command("rm -r node_modules/a")).uncovered, /data\/, node_modules\//);
+});
+
 Deno.test("a command cannot hide a change by editing the ignore rules", async () => {
   await using s = scratch({ "src/a": "old" });
   const before = snapshot(s.workspace);
