@@ -47,6 +47,11 @@ const SANDBOX_HINTS: [RegExp, string][] = [
     "A background job can change the repository only if its command names git.",
   ],
   [
+    /\bENOTCACHED\b/,
+    "Commands have an npm cache of their own. For the user's, the policy's sandbox.shell.read must name ~/.npm/_cacache, " +
+    "and npm's --cache must give the full path of the folder above that.",
+  ],
+  [
     /attempting to make an HTTP request, but --offline|you're using offline mode/,
     "Commands have no network unless the policy sets sandbox.shell.network, so cargo has only what it has fetched before.",
   ],

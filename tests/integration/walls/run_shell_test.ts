@@ -41,6 +41,7 @@ wallTest(
     }
     assert.match((await shell(`bash -c ': > /dev/tcp/127.0.0.1/${mock.port}'`)).hint, /sandbox\.shell\.network/);
     assert.equal(s.exists("../outside/b"), false);
+    assert.match((await shell("echo npm error code ENOTCACHED >&2; false")).hint, /\.npm\/_cacache/);
     const name = crypto.randomUUID();
     await shell(`echo kept > $TMPDIR/${name}`);
     assert.match((await shell(`cat /tmp/${name}`)).hint, /\$TMPDIR, which lasts/);
