@@ -111,7 +111,10 @@ function commandHint(name: string): string {
 function takeSwitches(words: string[], known: string[]): { operands: string[]; switches: Set<string> } {
   const switches = new Set(words.filter((word) => word.startsWith("--")));
   const unknown = [...switches].find((word) => !known.includes(word));
-  if (unknown) throw invalidInput(`Unknown option "${unknown}".${didYouMean(unknown, known)}`);
+  if (unknown) {
+    const advice = didYouMean(unknown, known) || " If it is part of a value, put the whole value in quotes.";
+    throw invalidInput(`Unknown option "${unknown}".${advice}`);
+  }
   return { operands: words.filter((word) => !switches.has(word)), switches };
 }
 

@@ -130,4 +130,5 @@ Deno.test("the first value needs no key, and what was a pair still is one", asyn
     if (expected instanceof RegExp) assert.match(results[at].error, expected, line);
     else assert.deepEqual(results[at].data, expected, line);
   });
+  assert.match((await s.cli([], { stdin: "echo git log --oneline\n" })).stderr, /"--oneline".*whole value in quotes/);
 });
