@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { AuditRecord } from "../../audit/entry.ts";
 import { readLog } from "../../audit/read.ts";
 import { type HistoryEntry, Journal, summaryOf } from "../../changes/journal.ts";
+import { isObject } from "../../core/json.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 
@@ -10,9 +11,11 @@ export interface HistoryRow {
   time: string;
   tool: string;
   principal?: string;
-  /** These two come from the audit log, and are missing once it has dropped the call's record. */
+  /** These three come from the audit log, and are missing once it has dropped the call's record. */
   frontend?: string;
   through?: string[];
+  /** The command that made the change, as the log has it. */
+  command?: string;
   summary: string;
   undone: boolean;
   paths: string[];
@@ -25,6 +28,7 @@ export function historyOf(home: HomeFolders, { path }: Workspace, most: number):
   const records = recordsOf(entries, home, path);
   return entries.map((entry) => {
     const record = records.get(String(entry.id));
+    const command = isObject(record?.args) && entry.command ? record.args.command : undefined;
     return {
       id: String(entry.id),
       time: entry.time,
@@ -32,6 +36,7 @@ export function historyOf(home: HomeFolders, { path }: Workspace, most: number):
       principal: entry.principal,
       frontend: record?.frontend,
       through: record?.through,
+      command: typeof command === "string" ? command : undefined,
       summary: summaryOf(entry),
       undone: entry.undone,
       paths: [...new Set(entry.steps.flatMap((step) => step.op === "move" ? [step.from, step.path] : [step.path]))],

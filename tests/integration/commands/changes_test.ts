@@ -15,6 +15,7 @@ commandTest(SETUPS, "a command's changes are listed, and undo takes back those a
   const { changed, changeId } = await crib.sh("rm README.md; echo b > src/b.ts; chmod +x src/a.ts");
   assert.deepEqual([changed, changeId], [["README.md", "src/a.ts", "src/b.ts"], "2"]);
   assert.equal(historyOf(s)[0].command, setup.mechanism);
+  assert.match((await s.cli(["history"])).stdout, /\$ rm README\.md; .* delete README\.md/);
   await crib.ok("undo_change");
   assert.deepEqual(snapshot(s.workspace), before);
 });
