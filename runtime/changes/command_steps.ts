@@ -1,7 +1,7 @@
 import { ancestorsOf } from "../core/files/relative_path.ts";
 import type { Step } from "./journal.ts";
 
-const OWNER_ALL = 0o700;
+export const OWNER_ALL = 0o700;
 
 export type ChmodStep = Extract<Step, { op: "chmod" }>;
 

@@ -1,7 +1,7 @@
 // The system calls that a commit needs and Deno lacks. Where one is missing (another system, no glibc, a file system
 // that does not offer it), its function says so and does nothing, and the caller takes the portable way.
+import { AT_FDCWD, cString, libc } from "./libc.ts";
 
-const AT_FDCWD = -100;
 const RENAME_NOREPLACE = 1;
 const RENAME_EXCHANGE = 2;
 const [O_NONBLOCK, O_CLOEXEC] = [0o4000, 0o2000000];
@@ -12,9 +12,7 @@ const SIGURG = 23;
 /** NFS and the versions of SMB, as statfs(2) numbers them. */
 const NETWORK_DISKS = [0x6969, 0x517b, 0xff534d42, 0xfe534d42];
 
-const libc = openLibc();
 const errno = libc && new Deno.UnsafePointerView(libc.__errno_location()!);
-const encoder = new TextEncoder();
 
 /** `blocked` means that the paths were not as the call needs them: one was missing, or one was in the way. */
 export type RenameOutcome = "done" | "blocked" | "unavailable";
@@ -82,24 +80,4 @@ function withDescriptor<T>(
 
 function lastError(): number {
   return errno!.getInt32();
-}
-
-function cString(text: string): Uint8Array<ArrayBuffer> {
-  return encoder.encode(`${text}\0`);
-}
-
-function openLibc() {
-  if (Deno.build.os !== "linux") return undefined;
-  try {
-    return Deno.dlopen("libc.so.6", {
-      renameat2: { parameters: ["i32", "buffer", "i32", "buffer", "u32"], result: "i32" },
-      open: { parameters: ["buffer", "i32"], result: "i32" },
-      fcntl: { parameters: ["i32", "i32", "i32"], result: "i32" },
-      lseek: { parameters: ["i32", "i64", "i32"], result: "i64" },
-      close: { parameters: ["i32"], result: "i32" },
-      __errno_location: { parameters: [], result: "pointer" },
-    }).symbols;
-  } catch {
-    return undefined;
-  }
 }

@@ -13,7 +13,7 @@ import { idOf } from "../core/sha256.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { markUsed } from "./caches.ts";
 import type { Confinement, GitAccess } from "./confinement.ts";
-import { marksLedgerOf } from "./guard_paths.ts";
+import { marksLedgerOf, pathsIn } from "./guard_paths.ts";
 import { hostProgram } from "./programs.ts";
 import { holdsCredentials, holdsSecret } from "./scan/secret_content.ts";
 
@@ -176,11 +176,7 @@ export async function recoverMarks(ledgerPath: string): Promise<void> {
 }
 
 async function clearListed(ledger: Deno.FsFile): Promise<void> {
-  const bytes = new Uint8Array(ledger.statSync().size);
-  ledger.seekSync(0, Deno.SeekMode.Start);
-  ledger.readSync(bytes);
-  for (const line of new Set(new TextDecoder().decode(bytes).match(/^".*"$/gm))) {
-    const file = JSON.parse(line);
+  for (const file of new Set(pathsIn(ledger))) {
     if (realPathOf(file) === file) await clearMarks(file).catch(ignoreReadOnly);
   }
   ledger.truncateSync();

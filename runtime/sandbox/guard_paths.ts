@@ -155,14 +155,23 @@ function makePlaceholder(path: string, ledger: Deno.FsFile): string[] {
   return [missing];
 }
 
-function removePlaceholders(ledger: Deno.FsFile): void {
+/** The paths in a ledger. A line that a crash has cut short is left out. */
+export function pathsIn(ledger: Deno.FsFile): string[] {
   const bytes = new Uint8Array(ledger.statSync().size);
   ledger.seekSync(0, Deno.SeekMode.Start);
   ledger.readSync(bytes);
-  const lines = new TextDecoder().decode(bytes).split("\n").filter(Boolean);
-  for (const line of lines.reverse()) {
+  return new TextDecoder().decode(bytes).split("\n").flatMap((line) => {
     try {
-      const path = JSON.parse(line);
+      return JSON.parse(line);
+    } catch {
+      return [];
+    }
+  });
+}
+
+function removePlaceholders(ledger: Deno.FsFile): void {
+  for (const path of pathsIn(ledger).reverse()) {
+    try {
       if (infoAt(path)?.isDirectory) Deno.removeSync(path);
     } catch {
       // The user has put something in it, so it stays.

@@ -5,7 +5,7 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import { lockFile } from "../../state/file_lock.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
-import { type FolderModes, withFoldersOpened } from "../command_steps.ts";
+import { type FolderModes, OWNER_ALL, withFoldersOpened } from "../command_steps.ts";
 import { lockForCommit } from "../commit.ts";
 import { withPauses } from "../digest.ts";
 import { putBackSettings } from "../git/put_back_settings.ts";
@@ -53,7 +53,6 @@ interface Claim {
   lock: Disposable;
 }
 
-const OWNER_ALL = 0o700;
 /** The clock that stamps files lags by up to this much. */
 const TICK_MS = 10;
 

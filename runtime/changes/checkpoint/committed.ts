@@ -1,10 +1,10 @@
+import { quietInfoAt } from "../../core/files/disk.ts";
 import { Draft, SKIP_CLOSED } from "../../core/files/draft.ts";
 import { absoluteOf, ancestorsOf, parentOf } from "../../core/files/relative_path.ts";
 import { EMPTY_FOLDER_DIGEST, hasDigest } from "../digest.ts";
 import type { HistoryEntry, Journal } from "../journal.ts";
 import type { Difference } from "./compare.ts";
 import { timeOf } from "./snapshot.ts";
-import { quietInfoAt } from "./walk.ts";
 
 /** What a step left at a path. A move or a copied folder leaves no digests for single files. */
 interface Outcome {

@@ -1,11 +1,12 @@
 // Tells the ignored folders that a command left alone from those that it may have changed. None of them was copied, so
 // this goes by times.
 import { join } from "node:path";
+import { quietInfoAt } from "../../core/files/disk.ts";
 import { ancestorsOf, childOf } from "../../core/files/relative_path.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Work } from "../digest.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { BULKY, quietInfoAt } from "./walk.ts";
+import { BULKY } from "./walk.ts";
 
 /** `since` is when the command began, in milliseconds since 1970. */
 export function* untouchedIgnoredFolders(

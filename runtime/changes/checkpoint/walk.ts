@@ -1,8 +1,9 @@
 // Lists the covered folders. It reads no file's content, and reuses each earlier listing that is still true.
-import { infoAt, isMissing, isSettling, kindOf, stampOf } from "../../core/files/disk.ts";
+import { infoAt, isMissing, isSettling, kindOf, LOST_BYTE, quietInfoAt, stampOf } from "../../core/files/disk.ts";
 import { nameOf } from "../../core/files/relative_path.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Work } from "../digest.ts";
+import { cString, libc, statx } from "../libc.ts";
 import { absoluteIn, type Coverage, isIgnoredPlace, isNamed, type Place } from "./coverage.ts";
 import { inFolder, lockedModeOf } from "./exact_read.ts";
 import {
@@ -22,8 +23,7 @@ import {
 export const BULKY = /(^|\/)(node_modules|\.venv|venv|target|__pycache__|\.cache)(\/|$)/;
 /** Where a commit that is under way keeps its files, if the journal is on another disk. */
 const SCRATCH = /^\.toolcrib-[0-9a-f-]{36}$/;
-/** Deno gives this in place of the bytes of a name that are not UTF-8. */
-const LOST_BYTE = "\ufffd";
+const O_PATH_CLOEXEC = 0o12000000;
 
 export interface Walked extends Snapshot {
   places: Map<string, Place>;
@@ -165,70 +165,18 @@ function linkDigestAt(path: string): string | undefined {
   }
 }
 
-export function quietInfoAt(path: string): Deno.FileInfo | undefined {
-  try {
-    return Deno.lstatSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-// From open(2) and statx(2). The layout of `struct statx` is the same on every processor.
-const O_PATH_CLOEXEC = 0o12000000;
-const AT_SYMLINK_NOFOLLOW = 0x100;
-const STATX_BASIC_STATS = 0x7ff;
-const OFFSETS = { mode: 28, inode: 32, size: 40, ctime: 96, mtime: 112 };
-
-const libc = openLibc();
-const encoder = new TextEncoder();
-const pathBytes = new Uint8Array(8192);
-const statxBytes = new Uint8Array(256);
-const statx = new DataView(statxBytes.buffer);
-
 /** Does what `isCurrent` does in half the time that Deno's `lstat` takes, which is most of a checkpoint's cost. */
 function areCurrentByStatx(calls: NonNullable<typeof libc>, folder: string, files: Entry[]): boolean {
   const descriptor = calls.open(cString(folder), O_PATH_CLOEXEC);
   if (descriptor < 0) return false;
-  const areCurrent = files.every((entry) =>
-    !entry.isSettling &&
-    calls.statx(descriptor, cString(entry.name), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, statxBytes) === 0 &&
-    entry.size === numberAt(OFFSETS.size) && entry.inode === numberAt(OFFSETS.inode) &&
-    entry.mode === (statx.getUint16(OFFSETS.mode, true) & PERMISSIONS) &&
-    entry.mtime === millisecondsAt(OFFSETS.mtime) &&
-    // Deno gives `ctime` in whole seconds.
-    entry.ctime === 1000 * numberAt(OFFSETS.ctime)
-  );
+  const areCurrent = files.every((entry) => {
+    const now = entry.isSettling ? undefined : statx(entry.name, descriptor);
+    return now !== undefined && entry.size === now.size() && entry.inode === now.inode() &&
+      entry.mode === (now.mode() & PERMISSIONS) &&
+      entry.mtime === 1000 * now.seconds("mtime") + Math.floor(now.nanoseconds("mtime") / 1e6) &&
+      // Deno gives `ctime` in whole seconds.
+      entry.ctime === 1000 * now.seconds("ctime");
+  });
   calls.close(descriptor);
   return areCurrent;
-}
-
-/** The bytes last until the next call. */
-function cString(text: string): Uint8Array<ArrayBuffer> {
-  // Most names are ASCII, for which this loop is quicker than a call of the encoder.
-  let length = 0;
-  for (let code; (code = text.charCodeAt(length)) < 0x80; length++) pathBytes[length] = code;
-  if (length < text.length) length = encoder.encodeInto(text, pathBytes).written;
-  pathBytes[length] = 0;
-  return pathBytes;
-}
-
-function numberAt(offset: number): number {
-  return statx.getUint32(offset, true) + 2 ** 32 * statx.getUint32(offset + 4, true);
-}
-
-function millisecondsAt(offset: number): number {
-  return 1000 * numberAt(offset) + Math.floor(statx.getUint32(offset + 8, true) / 1e6);
-}
-
-function openLibc() {
-  if (Deno.build.os !== "linux") return undefined;
-  try {
-    return Deno.dlopen("libc.so.6", {
-      open: { parameters: ["buffer", "i32"], result: "i32" },
-      statx: { parameters: ["i32", "buffer", "i32", "u32", "buffer"], result: "i32" },
-      close: { parameters: ["i32"], result: "i32" },
-    }).symbols;
-  } catch {
-    return undefined;
-  }
 }

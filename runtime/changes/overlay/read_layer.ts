@@ -1,20 +1,17 @@
 // Works out what a command changed, from the upper layer that took its writes. Its processes must have gone.
-import { infoAt, kindOf } from "../../core/files/disk.ts";
+import { infoAt, kindOf, LOST_BYTE } from "../../core/files/disk.ts";
 import { type Change, Draft, SKIP_CLOSED } from "../../core/files/draft.ts";
 import { absoluteOf, childOf, isInGitFolder } from "../../core/files/relative_path.ts";
 import { ToolError } from "../../core/result.ts";
 import { removeIfThere } from "../../state/private_file.ts";
 import type { Bounds } from "../change_set.ts";
 import { CommandChanges } from "../command_changes.ts";
-import { type FolderModes, withFoldersOpened } from "../command_steps.ts";
+import { type FolderModes, OWNER_ALL, withFoldersOpened } from "../command_steps.ts";
 import { sameContent } from "../digest.ts";
 import { type ChangedFiles, filesOf } from "../git/review_settings.ts";
 import { changeTimeOf, copyTimes, isOpaque, removeMarks } from "./system_calls.ts";
 
-const OWNER_ALL = 0o700;
 const OWNER_WRITE = 0o200;
-/** Deno gives this in place of the bytes of a name that are not UTF-8, and then cannot open that name. */
-const LOST_BYTE = "\ufffd";
 
 /** A file whose content and mode are as before. `make` still needs it to get the time of `from`. */
 export interface Touched {

@@ -1,5 +1,8 @@
 export type Kind = "file" | "directory" | "symlink" | "other";
 
+/** Deno gives this in place of the bytes of a name that are not UTF-8, and then cannot open that name. */
+export const LOST_BYTE = "\ufffd";
+
 export function kindOf(info: { isFile: boolean; isDirectory: boolean; isSymlink: boolean }): Kind {
   if (info.isFile) return "file";
   if (info.isDirectory) return "directory";
@@ -17,6 +20,15 @@ export function infoAt(path: string): Deno.FileInfo | undefined {
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;
+  }
+}
+
+/** `lstat`, or `undefined` on any error. */
+export function quietInfoAt(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.lstatSync(path);
+  } catch {
+    return undefined;
   }
 }
 

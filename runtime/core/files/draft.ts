@@ -1,5 +1,5 @@
 import { ToolError } from "../result.ts";
-import { infoAt, type Kind, kindOf, occupiedBy, realPathOf } from "./disk.ts";
+import { infoAt, type Kind, kindOf, LOST_BYTE, occupiedBy, realPathOf } from "./disk.ts";
 import { absoluteOf, childOf, isAbsolute, isWithin, nameOf, namesOf, parentOf, relativeTo } from "./relative_path.ts";
 
 /** One change that a call has staged. Paths are relative to the workspace, with links already resolved. */
@@ -28,8 +28,6 @@ type Overlay = { data: Uint8Array } | { source: string } | "folder" | "gone";
 
 /** Each folder of a path is checked along with all above it, so the work grows much faster than the depth. */
 const DEEPEST_NEW_FOLDER = 128;
-/** What a listing shows in place of bytes that are not UTF-8. */
-const REPLACEMENT_CHARACTER = "\ufffd";
 
 const OWNER_READ_AND_SEARCH = 0o500;
 const MOST_LINKS = 40;
@@ -77,11 +75,11 @@ export class Draft {
 
   /** Whether `path` is how a listing shows a name that is not UTF-8, or lies beneath one. Deno cannot open those. */
   isNameBroken(path: string): boolean {
-    if (!path.includes(REPLACEMENT_CHARACTER) || this.#overlay.has(path)) return false;
+    if (!path.includes(LOST_BYTE) || this.#overlay.has(path)) return false;
     const folder = this.get(parentOf(path));
     if (!folder) return this.isNameBroken(parentOf(path));
     if (folder.kind !== "directory" || folder.source === undefined) return false;
-    if (!nameOf(path).includes(REPLACEMENT_CHARACTER)) return false;
+    if (!nameOf(path).includes(LOST_BYTE)) return false;
     // A file whose name really has the replacement character accounts for one entry that is listed so.
     return (this.#garbledNamesIn(folder.source).get(nameOf(path)) ?? 0) > (this.get(path) ? 1 : 0);
   }
@@ -206,7 +204,7 @@ export class Draft {
     if (counts) return counts;
     counts = new Map();
     for (const { name } of Deno.readDirSync(absoluteOf(this.root, source))) {
-      if (name.includes(REPLACEMENT_CHARACTER)) counts.set(name, (counts.get(name) ?? 0) + 1);
+      if (name.includes(LOST_BYTE)) counts.set(name, (counts.get(name) ?? 0) + 1);
     }
     this.#garbledNames.set(source, counts);
     return counts;

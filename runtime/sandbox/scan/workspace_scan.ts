@@ -1,6 +1,14 @@
 // Deno's flags take paths, not patterns, and they follow links. So the host scans the workspace for the paths and links
 // that its protection rules cover.
-import { infoAt, isMissing, isSettling, realPathOf, stampOf, targetInfoAt } from "../../core/files/disk.ts";
+import {
+  isMissing,
+  isSettling,
+  LOST_BYTE,
+  quietInfoAt,
+  realPathOf,
+  stampOf,
+  targetInfoAt,
+} from "../../core/files/disk.ts";
 import { type Protection, READ_ONLY_NAMES, SECRET_PATHS } from "../../core/files/protection.ts";
 import {
   absoluteOf,
@@ -104,9 +112,6 @@ const SLICE_MS = 10;
 /** Each denied path slows every file access, so beyond this many, unseen folders are merged into their parents. */
 const MAX_UNSEEN = 200;
 
-/** Deno gives this in place of the bytes of a name that are not UTF-8. Such a name cannot be opened. */
-const LOST_BYTE = "\ufffd";
-
 /** Denied at the top of a workspace even before they exist. */
 const ALWAYS_DENIED = [".env", ".obsidian", ".ssh", ...READ_ONLY_NAMES];
 
@@ -206,11 +211,7 @@ export class WorkspaceScan {
   }
 
   #info(path: string): Deno.FileInfo | undefined {
-    try {
-      return infoAt(absoluteOf(this.root, path));
-    } catch {
-      return undefined;
-    }
+    return quietInfoAt(absoluteOf(this.root, path));
   }
 
   /** Gives the folder of the last scan if that holds the same, as it mostly does in the seconds after a change. */
