@@ -1,5 +1,6 @@
 import type { Tool } from "../catalog/tool.ts";
 import type { Bounds } from "../changes/change_set.ts";
+import { abovePackages } from "../changes/command_paths.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
 import type { Subject } from "../policy/policy.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
@@ -64,5 +65,6 @@ export function throwIfCancelled({ caller }: Call): void {
 
 /** What the call's staged changes must stay within. */
 export function boundsOf({ context, spec }: Call): Bounds {
-  return { root: context.workspace.path, access: spec.grants.access, protection: context.protection };
+  const isStartupFile = (path: string) => context.startupFilesAmong([path], undefined, abovePackages).length > 0;
+  return { root: context.workspace.path, access: spec.grants.access, protection: context.protection, isStartupFile };
 }

@@ -5,7 +5,7 @@ import { isGitUpdate, isInInstalledPackage, ownFileTest } from "../changes/comma
 import { commit } from "../changes/commit.ts";
 import { Journal } from "../changes/journal.ts";
 import { stageUndo } from "../changes/undo.ts";
-import { infoAt } from "../core/files/disk.ts";
+import { quietInfoAt } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import { STARTUP_PATHS } from "../core/files/startup_files.ts";
 import { messageOf, ToolError } from "../core/result.ts";
@@ -38,7 +38,7 @@ export async function takeCheckpoint(call: Call, home: HomeFolders, placeholders
   const rules = restrictionsOnChanges(call);
   // Git ignores a file such as .env, but it is often the only copy.
   const { hidden } = (await context.scan().current()).protectedPaths;
-  const secrets = hidden.filter((path) => !isInInstalledPackage(path) && infoAt(path)?.isFile)
+  const secrets = hidden.filter((path) => !isInInstalledPackage(path) && quietInfoAt(path)?.isFile)
     .flatMap((path) => relativeTo(context.workspace.path, path) ?? []);
   return await Checkpoint.take({
     home,

@@ -1,11 +1,11 @@
 // Runs a command on an overlay, so that the workspace stays as it is until the gate commits the changes.
 import { resolve } from "node:path";
-import { isGitUpdate, isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
+import { isGitSetting, isGitUpdate, isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
 import { describeReview, replaceText, reviewSettings } from "../changes/git/review_settings.ts";
 import { Layer, placeInUpper } from "../changes/overlay/layer.ts";
-import { LayerReader, type Touched } from "../changes/overlay/read_layer.ts";
+import { LayerReader, type Outcome, type Touched } from "../changes/overlay/read_layer.ts";
 import { canMark } from "../changes/overlay/system_calls.ts";
-import { infoAt } from "../core/files/disk.ts";
+import { infoAt, LOST_BYTE } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import { isObject } from "../core/json.ts";
 import type { CallResult } from "../core/result.ts";
@@ -69,7 +69,7 @@ export async function suitsOverlay(call: Call): Promise<boolean> {
   if (grants.call.length + grants.host.length > 0) return false;
   const { hidden } = await protectedPathsOf(call, { isOverlaid: true });
   // Only a bulk mount can hide a name that is not UTF-8, and an overlay would uncover it.
-  return !hidden.some((path) => path.includes("\ufffd"));
+  return !hidden.some((path) => path.includes(LOST_BYTE));
 }
 
 /** Throws `CONFLICT` if someone else has meanwhile saved a file that the command changed. */
@@ -128,10 +128,12 @@ function refusalTest({ context }: Call, { hidden, masked }: ProtectedPaths, isBy
   const isOwnFile = ownFileTest(protection);
   const isHarmless = (path: string) => isInInstalledPackage(path) || (masked.includes(path) && !holdsSecret(path));
   const secrets = new Set(hidden.filter((path) => !isHarmless(path)));
-  return (path: string, after: "folder" | "file" | "gone"): boolean => {
+  return (path: string, after: Outcome): boolean => {
+    // Git skips the hooks in a folder that it cannot enter.
+    if (after === "other mode" && isGitSetting(path)) return true;
     const file = resolve(workspace.path, path);
     if (secrets.has(file) && infoAt(file)) return true;
-    return !isByGit && isOwnFile(path, after === "folder");
+    return !isByGit && isOwnFile(path, after === "folder" || after === "other mode");
   };
 }
 

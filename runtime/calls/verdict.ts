@@ -1,8 +1,8 @@
 // What the policy says to a call. Nothing here asks, logs or throws for a DENY: that is the gate's job.
 import { resolve } from "node:path";
 import type { PendingChanges } from "../changes/change_set.ts";
-import { isInInstalledPackage, ownFileTest } from "../changes/command_paths.ts";
-import { infoAt, targetInfoAt } from "../core/files/disk.ts";
+import { abovePackages, ownFileTest } from "../changes/command_paths.ts";
+import { infoAt, quietInfoAt, targetInfoAt } from "../core/files/disk.ts";
 import { absoluteOf, relativeTo } from "../core/files/relative_path.ts";
 import { printableLine } from "../core/printable.ts";
 import { ToolError } from "../core/result.ts";
@@ -16,8 +16,8 @@ import { type Call, runsCommands } from "./call.ts";
 type Changes = Pick<PendingChanges, "paths"> & Partial<Pick<PendingChanges, "draft" | "command" | "wasPutBack">>;
 
 export function verdictOn(call: Call, changes?: Changes): Verdict {
+  if (changes?.command) return verdictOnCommand(call, changes);
   const isLink = (path: string) => changes?.draft?.get(path)?.kind === "symlink";
-  if (changes?.command) return verdictOnCommand(call, changes, isLink);
   const verdict = verdictOnPaths(call, changes?.paths, isLink);
   const writesUnstaged = !changes && call.spec.grants.rawWrite && call.paths.size > 0;
   if (verdict.permission === "DENY") return verdict;
@@ -41,13 +41,14 @@ export function restrictionsOnChanges({ context, subject }: Call): Rule[] {
 }
 
 /** What a command did, or its undo, can reach files that no tool may stage. Only a person can allow that. */
-function verdictOnCommand(
-  call: Call,
-  { paths, draft, wasPutBack }: Changes,
-  isLink: (path: string) => boolean,
-): Verdict {
+function verdictOnCommand(call: Call, { paths, draft, wasPutBack }: Changes): Verdict {
   const { context, subject, args, caller, spec } = call;
-  const startupFiles = context.startupFilesAmong([...paths].filter((path) => !isInInstalledPackage(path)), isLink);
+  // With no draft, the changes are on the disk already.
+  const isLink = (path: string) =>
+    draft
+      ? draft.get(path)?.kind === "symlink"
+      : quietInfoAt(resolve(context.workspace.path, path))?.isSymlink === true;
+  const startupFiles = context.startupFilesAmong(paths, isLink, abovePackages);
   const exists = (path: string) => mayExist(context.workspace.path, path);
   const facts = { args, paths: call.paths, changes: paths, startupFiles, exists };
   const verdict = decide(context.policy, subject, facts, caller.feature);

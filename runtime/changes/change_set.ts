@@ -15,6 +15,8 @@ export interface Bounds {
   root: string;
   access: FileAccess;
   protection: Protection;
+  /** For the diff of a command, which shows these first and never sums them up. */
+  isStartupFile?(path: string): boolean;
 }
 
 /** The journal entry that some changes undo. */

@@ -100,7 +100,7 @@ export class CommandChanges implements PendingChanges {
 
   async diff(clean?: (text: string) => string): Promise<Diff> {
     const { compareCommand } = await import("./command_diff.ts");
-    return compareCommand(this.draft, this.bounds.protection, clean);
+    return compareCommand(this.draft, this.bounds, clean);
   }
 }
 

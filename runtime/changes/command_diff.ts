@@ -2,14 +2,12 @@
 // later comes first, so that neither can push the other out of a prompt.
 import { infoAt, type Kind } from "../core/files/disk.ts";
 import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
-import type { Protection } from "../core/files/protection.ts";
 import { absoluteOf, gitFolderOf, isInGitFolder } from "../core/files/relative_path.ts";
-import { isStartupPath } from "../core/files/startup_files.ts";
-import { fold } from "../core/glob.ts";
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
 import { counted } from "../core/wording.ts";
-import { buildFoldersAbove, isGitSetting, isInInstalledPackage, ownFileTest } from "./command_paths.ts";
+import type { Bounds } from "./change_set.ts";
+import { abovePackages, buildFoldersAbove, isGitSetting, ownFileTest } from "./command_paths.ts";
 import { type Described, describeWrite, type Diff, effortBudget, extent, fitToPrompt } from "./diff.ts";
 
 /** A file or link that comes or changes. `from` holds its new content. */
@@ -19,8 +17,8 @@ interface Arrival {
   kind: Kind;
 }
 
-export function compareCommand(changes: Draft, protection: Protection, clean?: (text: string) => string): Diff {
-  const view = new CommandView(changes.root, protection);
+export function compareCommand(changes: Draft, bounds: Bounds, clean?: (text: string) => string): Diff {
+  const view = new CommandView(bounds);
   for (const change of changes.changes) view.add(change);
   return fitToPrompt(view.described(), clean);
 }
@@ -37,9 +35,9 @@ class CommandView {
   /** For each folder, its permissions before the first change of them and after the last. */
   readonly #modes = new Map<string, { before: number; after: number }>();
 
-  constructor(root: string, private readonly protection: Protection) {
-    this.#draft = new Draft(root, SKIP_CLOSED);
-    this.#isOwnFile = ownFileTest(protection);
+  constructor(private readonly bounds: Bounds) {
+    this.#draft = new Draft(bounds.root, SKIP_CLOSED);
+    this.#isOwnFile = ownFileTest(bounds.protection);
   }
 
   add(change: Change): void {
@@ -113,7 +111,7 @@ class CommandView {
 
   /** Gives nothing for a secret, or for a file that is too large or cannot be read. */
   #compare(path: string, from: string, size: number): Described | undefined {
-    if (size > LIMITS.wholeFileBytes || this.protection.restrictionOn(path) === "hidden") return undefined;
+    if (size > LIMITS.wholeFileBytes || this.bounds.protection.restrictionOn(path) === "hidden") return undefined;
     try {
       return describeWrite(this.#draft, path, Deno.readFileSync(absoluteOf(this.#draft.root, from)), this.#effort());
     } catch (error) {
@@ -123,8 +121,8 @@ class CommandView {
   }
 
   #canRunCode(path: string): boolean {
-    if (isInInstalledPackage(path)) return false;
-    return this.#isOwnFile(path, true) || isGitSetting(path) || isStartupPath(fold(path));
+    return this.#isOwnFile(path, true) || isGitSetting(abovePackages(path)) ||
+      this.bounds.isStartupFile?.(path) === true;
   }
 
   #summaryFolderOf(path: string): string | undefined {

@@ -1,4 +1,4 @@
-import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
+import { type Change, Draft, isClosed, SKIP_CLOSED } from "../core/files/draft.ts";
 import { isInGitFolder } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
@@ -24,6 +24,7 @@ export async function effectOf(changes: Draft | undefined, git: string | undefin
   const isTooLarge = bytes > LIMITS.journalBytes;
   const isBuildOutput = buildOutputTest(before);
   const loss = displacing.values().map((change) => lossIn(change, before, isBuildOutput)).find(Boolean) ??
+    changes.changes.values().map((change) => closingIn(change, before)).find(Boolean) ??
     await lostWork(changes, git);
   if (loss) return { classification: "DESTRUCTIVE", reason: loss, isTooLarge };
   return { classification: "WRITE", reason: "it only creates and edits files", isTooLarge };
@@ -31,10 +32,16 @@ export async function effectOf(changes: Draft | undefined, git: string | undefin
 
 function lossIn(change: Change, before: Draft, isBuildOutput: (path: string) => boolean): string | undefined {
   const { path } = change;
-  if (isInGitFolder(path)) return lossInGitFolder(change, before);
   const isEmptied = change.op === "replace" && before.sizeOf(change.from) === 0 && before.sizeOf(path) > 0;
+  if (isInGitFolder(path)) return lossInGitFolder(change, before, isEmptied);
   if ((change.op !== "remove" && !isEmptied) || isBuildOutput(path)) return undefined;
   return `it ${isEmptied ? "empties" : "removes or moves"} ${printableLine(path)}`;
+}
+
+/** A closed folder hides its files from undo, and from the scan its links, by which some secrets are known. */
+function closingIn(change: Change, before: Draft): string | undefined {
+  const closes = change.op === "chmod" && isClosed(change.after) && before.get(change.path)?.kind === "directory";
+  return closes ? `it makes the folder ${printableLine(change.path || ".")} unreadable` : undefined;
 }
 
 /** Gives a test of whether a path is or lies in a well-known build folder that git ignores. */

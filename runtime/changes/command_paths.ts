@@ -10,7 +10,7 @@ const BUILD_FOLDERS = new Set([
   ...["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv", "venv", "htmlcov"],
 ]);
 
-const INSTALLED_PACKAGE = /(^|\/)(node_modules|site-packages)\//;
+const INSTALLED_PACKAGE = /(^|\/)(node_modules|site-packages)\/.*/s;
 /** Any folder can be opened as a workspace, so these count at any depth. */
 const OWN_NAME = /(^|\/)(\.toolcrib|toolcrib\.yaml)(\/|$)/;
 
@@ -19,9 +19,16 @@ export function buildFoldersAbove(path: string): string[] {
   return [...ancestorsOf(path), path].filter((folder) => BUILD_FOLDERS.has(nameOf(folder)));
 }
 
-/** Nobody opens an installed package as a project, so its editor settings and hooks run nothing. */
 export function isInInstalledPackage(path: string): boolean {
   return INSTALLED_PACKAGE.test(path);
+}
+
+/**
+ * The part of a path whose names count. Nobody opens an installed package as a project, so its own editor settings and
+ * hooks run nothing, but packages can lie in a folder of hooks.
+ */
+export function abovePackages(path: string): string {
+  return path.replace(INSTALLED_PACKAGE, "");
 }
 
 /**
@@ -33,7 +40,7 @@ export function ownFileTest({ rules }: Protection): (path: string, isFolder: boo
   return (path, isFolder) => {
     if (path.startsWith("../")) return false;
     const folded = fold(path);
-    if (OWN_NAME.test(folded) && !isInInstalledPackage(path)) return true;
+    if (OWN_NAME.test(fold(abovePackages(path)))) return true;
     return places.some((place) => isWithin(folded, place) || (!isFolder && isWithin(place, folded)));
   };
 }

@@ -78,23 +78,22 @@ export async function withPauses<T>(work: Work<T>): Promise<T> {
 function* comparing(draft: Draft, path: string, digest: string): Work<boolean> {
   if ((yield* digesting(draft, path, LIMITS.wholeFileBytes)) === digest) return true;
   if (digest.startsWith("large ")) return false;
-  const entry = draft.get(path);
-  if (entry?.kind === "file" && "info" in entry && !isLeftUnread(entry.info.size, entry.info.mode)) {
-    return hashOf(Deno.readFileSync(absoluteOf(draft.root, entry.source))) === digest;
-  }
+  if ((yield* digesting(draft, path, LIMITS.wholeFileBytes, true)) === digest) return true;
   const holdsLargeFile = draft.tree(path).some(([inner]) => draft.sizeOf(inner) > LIMITS.wholeFileBytes);
-  return holdsLargeFile && (yield* digesting(draft, path, Infinity)) === digest;
+  return holdsLargeFile && (yield* digesting(draft, path, Infinity, true)) === digest;
 }
 
-function* digesting(draft: Draft, path: string, largestRead: number): Work<string> {
+/** With `isPlain`, git's index is hashed like any other file. */
+function* digesting(draft: Draft, path: string, largestRead: number, isPlain = false): Work<string> {
   yield;
+  const digestOf = (bytes: Uint8Array) => isPlain ? hashOf(bytes) : digestOfBytes(bytes).digest;
   const entry = draft.get(path);
   if (!entry) return "absent";
-  if ("data" in entry) return digestOfBytes(entry.data).digest;
+  if ("data" in entry) return digestOf(entry.data);
   if (entry.kind === "directory") {
     const inner: string[][] = [];
     for (const name of [...draft.list(path).keys()].sort()) {
-      inner.push([name, yield* digesting(draft, childOf(path, name), largestRead)]);
+      inner.push([name, yield* digesting(draft, childOf(path, name), largestRead, isPlain)]);
     }
     return `folder ${sha256(JSON.stringify(inner))}`;
   }
@@ -102,13 +101,13 @@ function* digesting(draft: Draft, path: string, largestRead: number): Work<strin
   if (entry.kind !== "file") return entry.kind === "symlink" ? `link ${Deno.readLinkSync(source)}` : "special";
   const { size, mtime, mode } = entry.info;
   if (isLeftUnread(size, mode, largestRead)) return largeDigest(size, mtime?.getTime());
-  if (size <= PIECE_BYTES) return digestOfBytes(Deno.readFileSync(source)).digest;
+  if (size <= PIECE_BYTES) return digestOf(Deno.readFileSync(source));
   const hash = nativeSha256();
   using file = Deno.openSync(source);
   const buffer = new Uint8Array(PIECE_BYTES);
   for (let count, isFirst = true; (count = file.readSync(buffer)) !== null; isFirst = false, yield) {
     const mayBeIndex = isFirst && size <= LIMITS.wholeFileBytes && GitIndex.isSignature(buffer);
-    if (mayBeIndex) return digestOfBytes(Deno.readFileSync(source)).digest;
+    if (mayBeIndex) return digestOf(Deno.readFileSync(source));
     hash.update(buffer.subarray(0, count));
   }
   return hash.digest("hex");

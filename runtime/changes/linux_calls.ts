@@ -52,6 +52,11 @@ export function dataRangesOf(file: string): { start: number; end: number }[] | u
   });
 }
 
+/** Makes a pipe or a socket like `model`, and says whether it could. */
+export function makeSpecialFile(path: string, model: Deno.FileInfo): boolean {
+  return Boolean(model.isFifo || model.isSocket) && libc?.mknod?.(cString(path), model.mode!, 0n) === 0;
+}
+
 /** Network file systems refuse a lease whenever their server has granted none, whether or not the file is open. */
 function isOnNetworkDisk(file: string): boolean {
   return NETWORK_DISKS.includes(process.getBuiltinModule("node:fs").statfsSync(file).type >>> 0);

@@ -8,7 +8,7 @@ import { hashOfBytes } from "../core/files/version.ts";
 import { ToolError } from "../core/result.ts";
 import { digestAt } from "./digest.ts";
 import type { Journal, Step } from "./journal.ts";
-import { dataRangesOf } from "./linux_calls.ts";
+import { dataRangesOf, makeSpecialFile } from "./linux_calls.ts";
 import { attempt, readOnlyFolderMode } from "./renames.ts";
 
 /** One rename, between absolute paths. With `backup`, a file is at `to` already, and is kept there first. */
@@ -162,9 +162,9 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
   const entry = draft.get(path);
   if (!entry) throw new ToolError(`${JSON.stringify(path)} has gone, or has a name that is not UTF-8.`, "CONFLICT");
   if ("data" in entry) return await writeDurably(to, entry.data);
-  // A pipe or a socket has no content to lose.
-  if (entry.kind === "other") return;
   const info = "info" in entry ? entry.info : undefined;
+  // A pipe or a socket has no content to lose, but a commit or an undo counts on its name.
+  if (entry.kind === "other" && !(keepTimes && makeSpecialFile(to, entry.info))) return;
   const source = absoluteOf(draft.root, entry.source ?? "");
   using _unlocked = keepTimes && info ? unlock(source, info) : undefined;
   if (entry.kind === "symlink") Deno.symlinkSync(Deno.readLinkSync(source), to);
@@ -172,7 +172,7 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
     await copyFile(source, entry.info, to);
     using file = Deno.openSync(to, { read: true, write: Deno.build.os === "windows" });
     await file.syncData();
-  } else {
+  } else if (entry.kind === "directory") {
     Deno.mkdirSync(to);
     for (const name of draft.list(path).keys()) {
       await copyTree(draft, childOf(path, name), `${to}/${name}`, { keepTimes });
@@ -183,7 +183,7 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
     (info.isSymlink ? lutimesSync : Deno.utimeSync)(to, info.atime ?? info.mtime, info.mtime);
   }
   if (keepTimes && Deno.uid() === 0) attempt(() => lchownSync(to, info.uid!, info.gid!));
-  const needsMode = info.isDirectory || (keepTimes && info.isFile);
+  const needsMode = info.isDirectory || (keepTimes && !info.isSymlink);
   if (needsMode && Deno.build.os !== "windows") Deno.chmodSync(to, info.mode! & 0o7777);
 }
 

@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
+import { type Draft, isClosed } from "../core/files/draft.ts";
 import { ancestorsOf } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
 import { type Bounds, ChangeSet, type PendingChanges } from "./change_set.ts";
@@ -93,7 +94,12 @@ async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet | Com
   if (step.op === "mkdir" && (draft.get(path)?.kind !== "directory" || draft.list(path).size > 0)) return;
   changes.observe(path);
   if (!draft.get(path)) throw conflictError(entry, path, "has gone");
-  if (!await hasDigest(draft, path, step.digest)) throw conflictError(entry, path, "has been edited");
+  if (!await hasDigest(draft, path, step.digest)) {
+    const closed = entry.command && closedFolderIn(draft, path);
+    throw closed
+      ? unreachableError(`${JSON.stringify(closed)} is closed`)
+      : conflictError(entry, path, "has been edited");
+  }
   if (step.op !== "replace") return changes.add({ op: "remove", path });
   const from = keptFile(entry, step.kept);
   if (entry.command) return changes.add({ op: "replace", from, path });
@@ -102,13 +108,21 @@ async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet | Com
   changes.add({ op: "copy", from, path });
 }
 
+/** A digest leaves out what is in such a folder. */
+function closedFolderIn(draft: Draft, path: string): string | undefined {
+  return draft.tree(path).find(([inner, kind]) => {
+    const entry = kind === "directory" ? draft.get(inner) : undefined;
+    return entry && "info" in entry && isClosed(entry.info.mode!);
+  })?.[0];
+}
+
 function explainClosedFolder(error: unknown): never {
-  if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+  throw error instanceof Deno.errors.PermissionDenied ? unreachableError(error.message) : error;
+}
+
+function unreachableError(cause: string): ToolError {
   const advice = 'Make its folder readable, as with "chmod u+rx", and undo again.';
-  throw new ToolError(
-    `Nothing was undone, since a file cannot be reached (${error.message}). ${advice}`,
-    "NOT_PERMITTED",
-  );
+  return new ToolError(`Nothing was undone, since a file cannot be reached (${cause}). ${advice}`, "NOT_PERMITTED");
 }
 
 function keptFile({ folder, id }: HistoryEntry, name: string): string {

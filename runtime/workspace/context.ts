@@ -66,13 +66,23 @@ export class WorkspaceContext {
     this.#specs = new WeakMap();
   }
 
-  /** Those of `paths` that make another program run code. `isLink` says where a call would leave a link. */
-  startupFilesAmong(paths: Iterable<string>, isLink: (path: string) => boolean = () => false): string[] {
+  /**
+   * Those of `paths` that make another program run code. `isLink` says where a call would leave a link. `namedPartOf`
+   * gives the part of a path in which a well-known name counts.
+   */
+  startupFilesAmong(
+    paths: Iterable<string>,
+    isLink: (path: string) => boolean = () => false,
+    namedPartOf = (path: string) => path,
+  ): string[] {
     const disguised = (this.#disguised?.startup ?? this.serverScripts).map(fold);
     return [...paths].filter((path) => {
       const folded = fold(path);
-      if (isStartupPath(folded) || disguised.some((place) => isWithin(folded, place))) return true;
-      return isLink(path) && (leadsToStartupPaths(folded) || disguised.some((place) => isWithin(place, folded)));
+      const named = fold(namedPartOf(path));
+      if (isStartupPath(named) || disguised.some((place) => isWithin(folded, place))) return true;
+      const leadsToOne = (named === folded && leadsToStartupPaths(folded)) ||
+        disguised.some((place) => isWithin(place, folded));
+      return leadsToOne && isLink(path);
     });
   }
 

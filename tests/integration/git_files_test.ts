@@ -1,8 +1,10 @@
 // toolcrib reads git's files without running git, so these tests compare what it makes of them with what git does.
 import assert from "node:assert/strict";
-import { digestOfBytes } from "../../runtime/changes/digest.ts";
+import { digestOfBytes, hasDigest } from "../../runtime/changes/digest.ts";
 import { isHarmless, mergeConfig, parseConfig } from "../../runtime/changes/git/config_file.ts";
 import { GitIndex } from "../../runtime/changes/git/index_file.ts";
+import { Draft } from "../../runtime/core/files/draft.ts";
+import { sha256 } from "../../runtime/core/sha256.ts";
 import { gitIn } from "../support/git.ts";
 import { needs } from "../support/programs.ts";
 import { seeded } from "../support/random.ts";
@@ -94,4 +96,13 @@ Deno.test("git finds the same settings in any config that toolcrib reads or merg
     const harmful = (one) => listed(parseConfig(one).filter((setting) => !isHarmless(setting)));
     assert.deepEqual(harmful(merged ?? text), harmful(text), JSON.stringify([text, merged]));
   }
+});
+
+Deno.test("a folder with an index still has the digest that older journals hold", needs("git"), async () => {
+  await using s = scratch({ "a.txt": "a" });
+  await gitIn(s.workspace)("init -q && git add . && mkdir copy && cp .git/index copy");
+  const digest = `folder ${sha256(JSON.stringify([["index", sha256(Deno.readFileSync(s.at("copy/index")))]]))}`;
+  assert.ok(await hasDigest(new Draft(s.workspace), "copy", digest));
+  s.write("copy/index", "other");
+  assert.ok(!await hasDigest(new Draft(s.workspace), "copy", digest));
 });

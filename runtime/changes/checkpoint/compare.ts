@@ -184,6 +184,7 @@ function fileIdentityOf({ kind, inode, size, mtime }: Entry): string {
 const REASONS: [Reason, string][] = [
   ["size", "too large"],
   ["count", "too many files"],
+  ["depth", "too deep"],
   ["moved", "moved from an uncovered place"],
   ["unreadable", "unreadable"],
   ["unnamed", "not named in UTF-8"],

@@ -40,7 +40,16 @@ export interface Listing {
   entries: Entry[];
 }
 
-export type Reason = "ignored" | "size" | "count" | "unreadable" | "unnamed" | "moved" | "overwritten" | "excluded";
+export type Reason =
+  | "ignored"
+  | "size"
+  | "count"
+  | "depth"
+  | "unreadable"
+  | "unnamed"
+  | "moved"
+  | "overwritten"
+  | "excluded";
 
 /** A folder whose content is not covered. An ignored one can have a listing too, for the few paths that are. */
 export interface Gap {

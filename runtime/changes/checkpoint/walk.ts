@@ -1,5 +1,6 @@
 // Lists the covered folders. It reads no file's content, and reuses each earlier listing that is still true.
 import { infoAt, isMissing, isSettling, kindOf, LOST_BYTE, quietInfoAt, stampOf } from "../../core/files/disk.ts";
+import { DEEPEST_NEW_FOLDER } from "../../core/files/draft.ts";
 import { nameOf } from "../../core/files/relative_path.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Work } from "../digest.ts";
@@ -61,6 +62,8 @@ export function* walk(coverage: Coverage, { earlier, before }: WalkOptions): Wor
     if (isMoved && place.covers !== "all") place.covers = "named";
     if (isIgnoredPlace(place)) walked.gaps.set(path, { reason: isMoved ? "moved" : "ignored", identity });
     if (place.covers === "named" && !place.patterns.canMatch) return undefined;
+
+    if (path.split("/").length > DEEPEST_NEW_FOLDER) return void walked.gaps.set(path, { reason: "depth", identity });
 
     const filter = place.covers === "named" ? coverage.filter : undefined;
     const most = wasListed ? Infinity : room;

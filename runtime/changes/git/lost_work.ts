@@ -20,10 +20,12 @@ const REFS = /^(HEAD|packed-refs|refs|logs\/refs\/stash|reftable|worktrees)(\/|$
 const SCRATCH = /^((?!HEAD$)[A-Z_]+|.*\.lock|packed-refs|(logs\/)?refs\/.+|(rebase-(merge|apply)|sequencer)(\/.*)?)$/s;
 
 /** A clause that says what a change in a git folder destroys, refs apart. */
-export function lossInGitFolder({ op, path }: Change, before: Draft): string | undefined {
+export function lossInGitFolder({ op, path }: Change, before: Draft, isEmptied: boolean): string | undefined {
   const folder = ancestorsOf(path).findLast((folder) => before.get(childOf(folder, "HEAD")) && isRoot(before, folder));
   const inner = folder === undefined ? "" : path.slice(folder.length + 1);
-  if (op === "remove") return SCRATCH.test(inner) ? undefined : `it removes ${printableLine(path)}`;
+  if (op === "remove" || isEmptied) {
+    return SCRATCH.test(inner) ? undefined : `it ${isEmptied ? "empties" : "removes"} ${printableLine(path)}`;
+  }
   return /^objects\/(?!info\/)/.test(inner) ? `it overwrites ${printableLine(path)}` : undefined;
 }
 

@@ -44,7 +44,7 @@ export function repositoriesAt(places: string[], roots: string[]): Repository[] 
 }
 
 /** By its git folder, the place of each linked worktree. */
-export function linkedWorktreesOf(commonFolder: string): Map<string, string> {
+function linkedWorktreesOf(commonFolder: string): Map<string, string> {
   const worktrees = new Map<string, string>();
   for (const gitFolder of foldersIn(join(commonFolder, "worktrees"))) {
     const pointer = pathIn(join(gitFolder, "gitdir"));

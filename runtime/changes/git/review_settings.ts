@@ -131,7 +131,10 @@ class Reviewer {
 
   #reviewConfig(folder: string, path: string, earlier: string): boolean {
     const { after, before } = this.files;
-    const now = after.get(path) ? this.#textAfter(path) : "";
+    const entry = after.get(path);
+    // What is written to another name of the file would never be reviewed.
+    if (entry && "info" in entry && entry.info.isFile && entry.info.nlink! > 1) return false;
+    const now = entry ? this.#textAfter(path) : "";
     const old = before.has(earlier) && this.#wasGitFolder(parentOf(earlier)) ? this.#textBefore(earlier) : "";
     if (now === undefined || old === undefined) return false;
     // A submodule's config names its worktree, which git then writes to.
@@ -140,7 +143,7 @@ class Reviewer {
     const merged = mergeConfig(old, now, (setting) => isHarmless(setting) || isOwnWorktree(setting));
     if (!merged || merged.dropped.length === 0) return merged !== undefined;
     this.#result.dropped.push(...merged.dropped);
-    if (!after.get(path) || merged.text === this.#textBefore(path)) return false;
+    if (!entry || merged.text === this.#textBefore(path)) return false;
     this.#result.rewritten.set(path, merged.text);
     return true;
   }

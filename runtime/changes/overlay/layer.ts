@@ -98,6 +98,8 @@ export class Layer implements Disposable {
   #remove(): void {
     try {
       removeIfThere(join(this.folder, "kept.json"));
+      // The kernel leaves a closed folder in each work folder, and opening that must not walk the whole layer.
+      for (const name of namesIn(this.folder)) removeIfThere(join(this.folder, name));
       removeIfThere(this.folder);
     } catch {
       // The next command tries again.

@@ -1,7 +1,8 @@
 // Works out what a command changed, from the upper layer that took its writes. Its processes must have gone.
-import { infoAt, kindOf, LOST_BYTE } from "../../core/files/disk.ts";
-import { type Change, Draft, SKIP_CLOSED } from "../../core/files/draft.ts";
+import { infoAt, kindOf, LOST_BYTE, occupiedBy, realPathOf } from "../../core/files/disk.ts";
+import { type Change, checkFolderDepth, Draft, SKIP_CLOSED } from "../../core/files/draft.ts";
 import { absoluteOf, childOf, isInGitFolder } from "../../core/files/relative_path.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { ToolError } from "../../core/result.ts";
 import { removeIfThere } from "../../state/private_file.ts";
 import type { Bounds } from "../change_set.ts";
@@ -18,6 +19,9 @@ export interface Touched {
   path: string;
   from: string;
 }
+
+/** What a path has become. Only a folder gets "other mode". */
+export type Outcome = "folder" | "other mode" | "file" | "gone";
 
 export class LayerReader {
   /** Why the layer cannot be committed at all. */
@@ -60,9 +64,9 @@ export class LayerReader {
   }
 
   /** Leaves out the changes of the paths that `isRefused` picks, and gives those paths. */
-  refuse(isRefused: (path: string, after: "folder" | "file" | "gone") => boolean): string[] {
+  refuse(isRefused: (path: string, after: Outcome) => boolean): string[] {
     const refused: string[] = [];
-    const check = (path: string, after: "folder" | "file" | "gone") => isRefused(path, after) && refused.push(path) > 0;
+    const check = (path: string, after: Outcome) => isRefused(path, after) && refused.push(path) > 0;
     const keptInPlace = new Set<string>();
     this.#steps = this.#steps.filter((step) => {
       const { path } = step;
@@ -76,7 +80,7 @@ export class LayerReader {
       return infoAt(step.from) !== undefined;
     });
     for (const [path, { before, after }] of this.#folders) {
-      if (before !== after && check(path, "folder")) this.#folders.set(path, { before, after: before });
+      if (before !== after && check(path, "other mode")) this.#folders.set(path, { before, after: before });
     }
     return refused;
   }
@@ -165,6 +169,7 @@ export class LayerReader {
       this.#newStamps.add(stampOf(info));
       return;
     }
+    checkFolderDepth(path);
     if (isClosed) this.#folders.set(path, { before: mode | OWNER_ALL, after: mode });
     for (const name of this.#namesIn(upper)) {
       this.#prepareToMove(childOf(path, name), `${upper}/${name}`, infoAt(`${upper}/${name}`)!);
@@ -202,6 +207,8 @@ export class LayerReader {
 export function applyTimes(root: string, touched: Touched[], startedAt: number): void {
   for (const { path, from } of touched) {
     const file = absoluteOf(root, path);
+    // A link may have taken the place of a folder while the call waited for approval.
+    if (realPathOf(file) !== file) continue;
     const isDifferent = infoAt(file)?.mtime?.getTime() !== infoAt(from)?.mtime?.getTime();
     if (isDifferent && changeTimeOf(file) <= startedAt) copyTimes(from, file);
   }
@@ -216,7 +223,11 @@ async function isUnchanged(
 ): Promise<boolean> {
   if (kindOf(before) !== kindOf(after) || before.mode !== after.mode) return false;
   // A file that has got a second name must be moved in with it, or the two would not be one file.
-  if (after.isFile && (after.nlink! > 1 || (after.size !== before.size && !isInGitFolder(lower)))) return false;
+  if (after.isFile && after.nlink! > 1) return false;
+  // Git rewrites its index with the same meaning and another size.
+  if (after.isFile && after.size !== before.size && !lower.endsWith("/index")) return false;
+  // A sparse file takes no time to make, and could take hours to read.
+  if ([before, after].some((info) => info.size - occupiedBy(info) > LIMITS.wholeFileBytes)) return false;
   return await sameContent(lower, upper);
 }
 

@@ -27,7 +27,7 @@ export type Entry =
 type Overlay = { data: Uint8Array } | { source: string } | "folder" | "gone";
 
 /** Each folder of a path is checked along with all above it, so the work grows much faster than the depth. */
-const DEEPEST_NEW_FOLDER = 128;
+export const DEEPEST_NEW_FOLDER = 128;
 
 const OWNER_READ_AND_SEARCH = 0o500;
 const MOST_LINKS = 40;
@@ -169,9 +169,7 @@ export class Draft {
   }
 
   #skips(source: string): boolean {
-    if (!this.options?.skipsClosedFolders || Deno.build.os === "windows") return false;
-    const mode = infoAt(absoluteOf(this.root, source))?.mode ?? 0;
-    return (mode & OWNER_READ_AND_SEARCH) !== OWNER_READ_AND_SEARCH;
+    return this.options?.skipsClosedFolders === true && isClosed(infoAt(absoluteOf(this.root, source))?.mode ?? 0);
   }
 
   #overlayAt(path: string): Overlay {
@@ -234,6 +232,11 @@ export class Draft {
     }
     this.#children.delete(folder);
   }
+}
+
+/** Whether a folder with this mode keeps the user who owns it from looking in. Nothing keeps root out. */
+export function isClosed(mode: number): boolean {
+  return (mode & OWNER_READ_AND_SEARCH) !== OWNER_READ_AND_SEARCH && Deno.build.os !== "windows" && Deno.uid() !== 0;
 }
 
 /** Throws if a call may not make a folder at `path`. */

@@ -47,7 +47,13 @@ function randomOperation(random, state) {
     () => `ln ${file} ${fresh()}`,
     () => `mv -f ${any} ${fresh()}`,
     () => `mv -f ${file} ${among(files)}`,
-    () => `cp -a ${any} ${fresh()}`,
+    () => {
+      const target = fresh();
+      // How far cp gets with a copy into itself depends on the order of inodes.
+      const isIntoItself = target.startsWith(`${any.slice(0, -1)}/`) || target === any ||
+        target === `'./.${any.slice(2)}`;
+      return `cp -a ${isIntoItself ? file : any} ${target}`;
+    },
     () => `rm -rf ${any}`,
     () => `rm -rf ${folder} && mkdir ${folder} && echo ${word} > ${folder}/a`,
     () => `rm -rf ${any} && echo ${word} > ${any}`,
