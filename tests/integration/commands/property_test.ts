@@ -41,7 +41,8 @@ function randomOperation(random, state) {
     () => `echo ${word} >> ${file}`,
     () => `sed -i s/^/${word}/ ${file}`,
     () => `mkdir -p ${fresh()}/${word}`,
-    () => `chmod ${random.pick([400, 444, 600, 644, 755])} ${file}`,
+    // The file may have become a folder, and one that cannot be entered is closed to later commands.
+    () => `test -f ${file} && chmod ${random.pick([400, 444, 600, 644, 755])} ${file}`,
     () => `chmod ${random.pick([555, 700, 750, 755])} ${folder}`,
     () => `ln -sfn ${any} ${fresh()}`,
     () => `ln ${file} ${fresh()}`,
