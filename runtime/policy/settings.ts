@@ -29,6 +29,7 @@ import { refuse, type Source } from "./source.ts";
 
 /** A timer set for longer than this fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LAST_PORT = 65_535;
 const TOOL_NAME = /^[\w-]+$/;
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
@@ -51,7 +52,8 @@ const network = section({
 });
 
 const shell = section({
-  network: withDefault(false, flag),
+  network: withDefault(false, described("The hosts that commands may reach; or true, false or ask.", shellNetwork())),
+  ports: withDefault([], described("Loopback ports that a job may serve.", list(wholeNumber("a port", LAST_PORT)))),
   read: withDefault([], list(text("a path"))),
   write: withDefault([], list(text("a path"))),
   program: withDefault("sh", described("The shell that runs commands.", oneOf(["sh", "bash"]))),
@@ -129,6 +131,19 @@ function publicHosts(): Shape<string[]> {
   return defineShape(hosts.schema, (source) => {
     if (source.kind !== "empty") return hosts(source);
     mismatch(source, "a list", " Write [] to allow no public host, or remove the key to allow all.");
+  });
+}
+
+function shellNetwork(): Shape<boolean | "ask" | string[]> {
+  const hosts = list(hostPattern({ ranges: false }));
+  return defineShape({ anyOf: [flag.schema, { const: "ask" }, hosts.schema] }, (source) => {
+    if (source.kind === "list") return hosts(source);
+    if (source.kind === "scalar" && source.text.toLowerCase() === "ask") return "ask";
+    try {
+      return flag(source);
+    } catch {
+      mismatch(source, "true, false, ask or a list of hosts", " Put even a single host in brackets: [example.com].");
+    }
   });
 }
 

@@ -45,7 +45,9 @@ export interface Grants {
 
 /** Stored approvals hold a hash of the grants, so the optional fields are absent while they have their defaults. */
 interface ShellGrant {
-  network: boolean;
+  /** `true` is the whole network, with no proxy. */
+  network: boolean | "ask" | string[];
+  ports?: number[];
   read: string[];
   write: string[];
   program?: "bash";
@@ -82,12 +84,13 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
 
 /** `secrets` are the tool's own variables. They win over the policy's plain values, which are for every command. */
 function shellGrant(settings: PolicySettings["sandbox"]["shell"], secrets: string[]): ShellGrant {
-  const { network, read, write, program } = settings;
+  const { network, ports, read, write, program } = settings;
   const variables = Object.entries(settings.env).filter(([name]) => !secrets.includes(name));
   return {
     network,
     read,
     write,
+    ...ports.length > 0 && { ports },
     ...program !== "sh" && { program },
     ...variables.length > 0 && { env: Object.fromEntries(variables) },
   };
@@ -106,7 +109,11 @@ export function grantsInWords(
     run.length > 0 && `run ${run.join(", ")}`,
     shell?.program && `run its commands with ${shell.program}`,
     shell?.env && `set ${Object.keys(shell.env).join(", ")} for its commands`,
-    (shell?.network || (net && run.length > 0)) && "let its programs connect to any host",
+    shell?.network === true && "let its programs connect to any host",
+    shell?.network === "ask" && "let its programs connect to the hosts that you then approve",
+    Array.isArray(shell?.network) && shell.network.length > 0 &&
+    `let its programs connect to ${shell.network.join(", ")}`,
+    shell?.ports && `let its jobs serve the ports ${shell.ports.join(", ")}`,
     shell && shell.read.length > 0 && `let its programs read ${shell.read.join(", ")}`,
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     gitFolder && `let its programs ${rawWrite ? "read and write" : "read"} the git repository in ${gitFolder}`,

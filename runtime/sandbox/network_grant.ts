@@ -81,6 +81,23 @@ function openAddresses(entries: string[]): Map<string, number[] | "all"> {
   return open;
 }
 
+/** Whether one of `entries`, such as `*.example.com` or `example.com:443`, covers a host and port. */
+export function isListed(entries: readonly string[], host: string, port: number): boolean {
+  return entries.map(splitHost).some((entry) =>
+    narrowerHost(entry.host, host) === host && (entry.port ?? port) === port
+  );
+}
+
+/** Whether a grant lets a connection go to an IP address, which is written as a URL writes it. */
+export function isOpenAddress(grant: NetworkGrant, address: string, port: number): boolean {
+  if (grant.ports[address]?.includes(port) === false) return false;
+  if (address.startsWith("[")) {
+    return !grant.deny.includes(address) && !isClosedV6(new URL(`http://${address}:${port}`), grant);
+  }
+  const [value] = rangeOf(address)!;
+  return !grant.deny.map(rangeOf).some((range) => range && value >= range[0] && value <= range[1]);
+}
+
 /** Whether a URL names a private or IPv4-mapped IPv6 address that is not opened. No flag can deny those ranges. */
 export function isClosedV6(url: URL, grant: NetworkGrant | undefined): boolean {
   if (!isNonPublicV6(url.hostname)) return false;
@@ -129,7 +146,7 @@ function rangeOf(text: string): Range | undefined {
   return [first, first + size - 1];
 }
 
-function isPrivate(entry: string): boolean {
+export function isPrivate(entry: string): boolean {
   const { host } = splitHost(entry);
   const range = rangeOf(host);
   if (range) return PRIVATE_V4.some(([first, last]) => range[0] >= first && range[0] <= last);

@@ -16,6 +16,7 @@ import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
 import { guardPaths } from "./guard_paths.ts";
 import { withGuestBundle } from "./guest_bundle.ts";
 import type { Installation } from "./installation.ts";
+import type { Egress } from "./network/egress.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
 import { type CallHandlers, exchange, type Outcome } from "./process/exchange.ts";
 import { launch } from "./process/launch.ts";
@@ -57,6 +58,8 @@ export interface Run {
   nested: boolean;
   /** For a tool that starts programs. */
   overlay?: Overlay;
+  /** What its programs may reach through the proxy. */
+  egress?: Egress;
   /** Called last before it runs. `placeholders` are the empty folders that stand in for missing protected paths. */
   beforeRun?(placeholders: string[]): Promise<void> | void;
   /**

@@ -42,7 +42,7 @@ export function toolchainOf(subject: Subject, isWalled: boolean): Toolchain {
     home,
     folders: usable,
     hasProgram: (program) => find(program, usable) !== undefined,
-    hasNetwork: net !== undefined || Boolean(shell?.network),
+    hasNetwork: net !== undefined || shell?.network === true,
     isWritable: (path) => readable.isWritable(path),
   });
   const closedSettings = isWalled ? needs.flatMap((need) => openNeeds(need, readable, workspace)) : [];

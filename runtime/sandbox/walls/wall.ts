@@ -10,6 +10,8 @@ interface WallDefinition {
   isKernel: boolean;
   /** It enforces a spec's `hidden` and `readOnly` paths too. Behind other walls, snapshots and guards protect those. */
   masksPaths: boolean;
+  /** It can give a process no network but the proxy. Behind other walls, a program has the whole network or none. */
+  forcesProxy: boolean;
   /** What it leaves open to a tool's programs. Approval prompts and `doctor` show these sentences. */
   gaps: readonly string[];
   /** Tries the wall, since one can be installed and still not work. It loads the wall's code, which is kept lazy. */
@@ -22,6 +24,7 @@ export const WALL_DEFINITIONS = [
     name: "bubblewrap",
     isKernel: true,
     masksPaths: true,
+    forcesProxy: true,
     gaps: [],
     probe: linuxOnly(() => import("./bubblewrap.ts")),
   },
@@ -29,6 +32,7 @@ export const WALL_DEFINITIONS = [
     name: "landlock",
     isKernel: true,
     masksPaths: false,
+    forcesProxy: false,
     gaps: [
       "Under Landlock, its programs stay in the workspace, but can read protected files there. What they change in tools, the policy or git's hooks is taken back afterwards.",
     ],
@@ -38,6 +42,7 @@ export const WALL_DEFINITIONS = [
     name: "flags",
     isKernel: false,
     masksPaths: false,
+    forcesProxy: false,
     gaps: [
       "With no kernel wall, its programs can do all that you can: read and change any file, tools and the policy included, and use the network.",
     ],
