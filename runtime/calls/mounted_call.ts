@@ -40,7 +40,7 @@ async function send(catalog: Catalog, call: Call, handlers: CallHandlers): Promi
   if (!connection || catalog.get(subject.name)?.sourceHash !== tool.sourceHash) {
     throw new ToolError(`The server ${server} has changed since the call was judged. Repeat the call.`, "CONFLICT");
   }
-  return connection.call(name, args, limits.timeoutMs, handlers);
+  return connection.call({ name, inputSchema: tool.manifest.inputSchema }, args, limits.timeoutMs, handlers);
 }
 
 function asResult({ content, structuredContent, isError }: JsonObject): JsonObject {

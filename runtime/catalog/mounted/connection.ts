@@ -1,19 +1,22 @@
 import { resolve } from "node:path";
-import { Client } from "npm:@modelcontextprotocol/sdk@1.32.3/client";
-import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/transport";
-
-// @ts-types="npm:@modelcontextprotocol/sdk@1.32.3/types"
 import {
-  ErrorCode,
-  McpError,
-  ResultSchema,
-  ToolListChangedNotificationSchema,
-} from "npm:@modelcontextprotocol/sdk@1.32.3/types.js";
+  Client,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  type StandardSchemaV1,
+  StreamableHTTPClientTransport,
+  type Tool,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import project from "../../../deno.json" with { type: "json" };
 import type { Server } from "../../policy/policy.ts";
 import type { CallHandlers } from "../../sandbox/process/exchange.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
-import type { JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { StdioLink } from "./stdio_link.ts";
@@ -21,25 +24,52 @@ import { withVariables } from "./variables.ts";
 
 class SessionForgotten extends ToolError {}
 
+/** "legacy" is every revision up to 2025-11-25, and "modern" is 2026-07-28. */
+type Era = "legacy" | "modern";
+
 /**
- * One session with a mounted server. Replies are not validated, as the SDK would run the server's regexes in the host.
+ * The order in which the eras are tried. Many older stdio servers exit or fall silent unless `initialize` comes first.
+ * Over HTTP, a server of both eras often keeps its forms and notifications for the modern one.
+ */
+const ERAS: Record<Server["transport"], Era[]> = {
+  stdio: ["legacy", "modern"],
+  http: ["modern", "legacy"],
+  sse: ["legacy"],
+};
+
+const ANY_RESULT: StandardSchemaV1<unknown, JsonObject> = {
+  "~standard": { version: 1, vendor: "toolcrib", validate: (value) => ({ value: isObject(value) ? value : {} }) },
+};
+
+/**
+ * One session with a mounted server. No reply is checked against the server's own schemas, as the SDK would run their
+ * regexes in the host.
  */
 export class Connection {
   closed = false;
   onToolsChanged: () => void = () => {};
-  readonly #client = new Client({ name: "toolcrib", version: project.version });
+  #client!: Client;
   #transport?: Transport;
   #requests = 0;
 
-  constructor(private readonly server: Server, private readonly workspace: string, private readonly reaper: Reaper) {
-    this.#client.onclose = () => this.closed = true;
-    this.#client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.onToolsChanged());
-  }
+  constructor(private readonly server: Server, private readonly workspace: string, private readonly reaper: Reaper) {}
 
   async open(signal: AbortSignal): Promise<void> {
-    const transport = this.#transport = await this.#transportOf(withVariables(this.server));
-    signal.throwIfAborted();
-    await this.#withErrorsExplained(() => this.#client.connect(transport, { signal, timeout: LIMITS.serverStartMs }));
+    const server = withVariables(this.server);
+    await this.#withErrorsExplained(async () => {
+      const errors: Partial<Record<Era, unknown>> = {};
+      for (const era of ERAS[server.transport]) {
+        try {
+          return await this.#connect(server, era, signal);
+        } catch (error) {
+          errors[era] = error;
+          const mayBeOtherEra = era === "modern" || error instanceof ProtocolError;
+          if (this.closed || signal.aborted || !mayBeOtherEra) break;
+          await this.#transport?.close();
+        }
+      }
+      throw errors.legacy ?? errors.modern;
+    });
   }
 
   async list(): Promise<unknown[]> {
@@ -47,7 +77,7 @@ export class Connection {
     for (let cursor: unknown, page = 0; page === 0 || (typeof cursor === "string" && page < 100); page++) {
       const request = { method: "tools/list", params: page === 0 ? {} : { cursor } };
       const reply = await this.#withErrorsExplained(() =>
-        this.#client.request(request, ResultSchema, { timeout: LIMITS.serverStartMs })
+        this.#client.request(request, ANY_RESULT, { timeout: LIMITS.serverStartMs })
       );
       for (const tool of Array.isArray(reply.tools) ? reply.tools : []) {
         if (tools.length < LIMITS.tools) tools.push(tool);
@@ -59,18 +89,21 @@ export class Connection {
 
   /** Gives nothing if the server has forgotten the session, and so has not seen the call. */
   call(
-    name: string,
+    { name, inputSchema }: { name: string; inputSchema: JsonObject },
     args: JsonObject,
     timeout: number,
     { signal, progress }: CallHandlers,
   ): Promise<JsonObject | undefined> {
-    const request = { method: "tools/call", params: { name, arguments: args } };
+    const params = { name, arguments: args };
     const onprogress = (update: { progress: number; total?: number; message?: string }) =>
       progress?.({ progress: update.progress, total: update.total, message: update.message?.slice(0, 1000) });
-    return this.#withErrorsExplained(
-      () => this.#client.request(request, ResultSchema, { signal, timeout, onprogress }),
-      signal,
-    )
+    const options = { signal, timeout, onprogress };
+    // `callTool` repeats in headers the arguments that the input schema marks. It is shown no output schema to run.
+    const send = (): Promise<JsonObject> =>
+      this.#client.getProtocolEra() === "modern"
+        ? this.#client.callTool(params, { ...options, toolDefinition: { name, inputSchema } as Tool })
+        : this.#client.request({ method: "tools/call", params }, ANY_RESULT, options);
+    return this.#withErrorsExplained(send, signal)
       .catch((error) => error instanceof SessionForgotten ? undefined : Promise.reject(error));
   }
 
@@ -79,19 +112,28 @@ export class Connection {
     await this.#transport?.close().catch(() => {});
   }
 
-  async #transportOf(server: Server): Promise<Transport> {
+  async #connect(server: Server, era: Era, signal: AbortSignal): Promise<void> {
+    const client = this.#client = new Client({ name: "toolcrib", version: project.version }, {
+      versionNegotiation: { mode: era === "modern" ? { pin: "2026-07-28" } : "legacy" },
+    });
+    client.setNotificationHandler("notifications/tools/list_changed", () => this.onToolsChanged());
+    const transport = this.#transport = await this.#transportOf(server);
+    signal.throwIfAborted();
+    const options = { signal, timeout: LIMITS.serverStartMs };
+    await client.connect(transport, options);
+    client.onclose = () => this.closed = true;
+    if (era === "modern" && client.getServerCapabilities()?.tools?.listChanged) {
+      await client.listen({ toolsListChanged: true }, options).catch(() => {});
+    }
+  }
+
+  #transportOf(server: Server): Transport | Promise<Transport> {
     if (server.transport === "stdio") {
       return new StdioLink({ ...server, cwd: resolve(this.workspace, server.cwd ?? ".") }, this.reaper);
     }
     const options = { requestInit: { headers: server.headers, redirect: "error" as const } };
-    if (server.transport === "sse") {
-      const { SSEClientTransport } = await import("npm:@modelcontextprotocol/sdk@1.32.3/client/sse.js");
-      return new SSEClientTransport(new URL(server.url), options);
-    }
-    const { StreamableHTTPClientTransport } = await import(
-      "npm:@modelcontextprotocol/sdk@1.32.3/client/streamableHttp.js"
-    );
-    return new StreamableHTTPClientTransport(new URL(server.url), options);
+    const HttpTransport = server.transport === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
+    return new HttpTransport(new URL(server.url), options);
   }
 
   async #withErrorsExplained<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
@@ -101,14 +143,16 @@ export class Connection {
     } catch (error) {
       const name = `The server ${this.server.name}`;
       if (signal?.aborted) throw new ToolError("The call was cancelled.", "CANCELLED");
-      const code = error instanceof McpError ? error.code : undefined;
-      if (code === ErrorCode.RequestTimeout) throw new ToolError(`${name} did not answer in time.`, "TIMEOUT");
+      if (error instanceof ToolError) throw error;
+      const code = error instanceof SdkError ? error.code : undefined;
+      if (code === SdkErrorCode.RequestTimeout) throw new ToolError(`${name} did not answer in time.`, "TIMEOUT");
       const message = messageOf(error).slice(0, 2000);
-      if (code !== undefined && code !== ErrorCode.ConnectionClosed) {
-        throw new ToolError(
-          `${name} refused: ${message}`,
-          code === ErrorCode.InvalidParams ? "INVALID_INPUT" : "FAILED",
-        );
+      if (error instanceof ProtocolError) {
+        const isInvalid = error.code === ProtocolErrorCode.InvalidParams;
+        throw new ToolError(`${name} refused: ${message}`, isInvalid ? "INVALID_INPUT" : "FAILED");
+      }
+      if (code === SdkErrorCode.InvalidResult || code === SdkErrorCode.UnsupportedResultType) {
+        throw new ToolError(`${name} gave a reply that is not valid: ${message}`, "INVALID_OUTPUT");
       }
       const status = httpStatusOf(error);
       if (status === 404 && this.#transport?.sessionId !== undefined) {
@@ -129,8 +173,9 @@ export class Connection {
   }
 }
 
-/** The SDK's HTTP transports give it as their error's `code`. */
+/** The SDK's older transport gives it as its error's `code`. */
 function httpStatusOf(error: unknown): number | undefined {
+  if (error instanceof SdkHttpError) return error.status >= 400 ? error.status : undefined;
   const code = error instanceof Error && "code" in error ? error.code : undefined;
   return typeof code === "number" && code >= 400 && code < 600 ? code : undefined;
 }

@@ -1,5 +1,4 @@
-import type { Transport } from "npm:@modelcontextprotocol/sdk@1.32.3/shared/transport";
-import type { JSONRPCMessage } from "npm:@modelcontextprotocol/sdk@1.32.3/types";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { decodeText, UTF8 } from "../../core/files/encoding.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { FrameReader } from "../../sandbox/frame_reader.ts";
