@@ -34,8 +34,6 @@ export interface Authorization {
   scope?: Scope;
   /** The id of the remembered approval, if nobody was asked about this very call. */
   remembered?: string;
-  /** The key of the parked call whose yes was spent. */
-  parkedKey?: string;
 }
 
 /** A call that the policy has judged, and what else decides how a person is asked about it. */
@@ -44,14 +42,14 @@ export interface Asking {
   verdict: Verdict;
   /** What the tool has already done, if it has run. */
   staged?: ExecutionResult;
-  /** The authorization under which it ran, and which has turned out not to be enough. */
-  earlier?: Authorization;
   /** No approval for a folder or a host will do. */
   unscoped?: boolean;
   /** For a command that has run: the id of the layer that holds its changes. */
   layer?: string;
   /** The class by which a command is judged, once it is known what it does. */
   judgedAs?: Classification;
+  /** The question is only whether the command may connect to this host. */
+  host?: string;
   beforeWaiting?: () => void;
 }
 
@@ -63,6 +61,8 @@ export class Approvals implements Disposable {
   /** The session of each approval that is to end with one. */
   readonly #sessions = new Map<string, string>();
   readonly #used = new Set<string>();
+  /** By a call's arguments, the keys of the parked yeses that it has spent. If it is parked again, it needs those too. */
+  readonly #spent = new WeakMap<Call["given"], string[]>();
   /** For each open prompt, a function that closes it if the answer to another prompt has covered its call. */
   readonly #open = new Set<() => void>();
 
@@ -77,7 +77,7 @@ export class Approvals implements Disposable {
     const { call, verdict, staged } = asking;
     if (verdict.permission === "APPROVE") return { by: "policy", isGeneral: verdict.base.permission === "APPROVE" };
     if (call.caller.commanded && verdict.asking.length === 0) return { by: "user (command)", isGeneral: false };
-    const plain = approvalOf(call, verdict.asking, changedBy(asking));
+    const plain = approvalOf(call, verdict.asking, changedBy(asking), asking.host);
     const found = this.#findRemembered(asking, plain);
     if (found) return this.#authorizationBy(found);
 
@@ -93,8 +93,9 @@ export class Approvals implements Disposable {
     // Older releases used a plain digest, of the diff as it was shown. That binds a yes only if nothing was cut.
     const isApproved = this.#parked.take(key) ||
       (!diff?.whole && this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
-    if (isApproved) return { by: "user (toolcrib approve)", isGeneral: false, isOwnYes: true, parkedKey: key };
-    throw approvalRequired(facts, await this.#park(asking, key, wanted, facts, redactor), this.home);
+    if (!isApproved) throw approvalRequired(facts, await this.#park(asking, key, wanted, facts, redactor), this.home);
+    this.#spent.set(call.given, [key, ...this.#spent.get(call.given) ?? []]);
+    return { by: "user (toolcrib approve)", isGeneral: false, isOwnYes: true };
   }
 
   /** The layers of parked commands, and the key under which this call would have kept one. */
@@ -143,8 +144,8 @@ export class Approvals implements Disposable {
   /** The approvals that cover this call, or would if the tool were still the same. */
   #matching(asking: Asking, wanted: Approval): Stored[] {
     const { caller } = asking.call;
-    return this.remembered.list().filter(({ tool, workspace, session, rules, scope, principal }) =>
-      principal === wanted.principal &&
+    return this.remembered.list().filter(({ tool, workspace, session, rules, scope, principal, host }) =>
+      principal === wanted.principal && host === wanted.host &&
       tool === wanted.tool && workspace === wanted.workspace && (!session || session.id === caller.session) &&
       wanted.rules.every((rule) => rules.includes(rule)) && (!scope || this.#isWithin(scope, asking))
     );
@@ -226,7 +227,7 @@ export class Approvals implements Disposable {
 
   /** Gives the parked call's id. It is stored on disk, so secrets are removed from its text. */
   async #park(
-    { staged, earlier, layer }: Asking,
+    { call, staged, layer }: Asking,
     key: string,
     approval: Approval,
     facts: RequestFacts,
@@ -236,22 +237,24 @@ export class Approvals implements Disposable {
     const whole = diff?.whole?.();
     const { text, wholeText } = requestTexts(redactor.facts(facts, diff?.brief), whole ? () => whole : undefined);
     const choices = [...choicesFor(approval).filter(({ answer }) => answer !== "session"), ...wholeText ? [VIEW] : []];
-    return this.#parked.park({ key, earlierKey: earlier?.parkedKey, layer, text, choices, approval }, wholeText?.());
+    const [earlierKey, ...firstKeys] = this.#spent.get(call.given) ?? [];
+    return this.#parked.park({ key, earlierKey, firstKeys, layer, text, choices, approval }, wholeText?.());
   }
 }
 
 /** What a yes to this call would be bound to, with the narrower scope that suits it. */
-function approvalOf(call: Call, rules: string[], changed: string[]): Approval {
+function approvalOf(call: Call, rules: string[], changed: string[], host?: string): Approval {
   const { tool, subject, spec, context } = call;
   return {
     tool: subject.name,
     workspace: context.workspace.path,
     principal: call.caller.principal,
     sourceHash: tool.sourceHash,
-    reach: idOf(canonicalJson([spec.grants, subject.classes])),
+    reach: idOf(canonicalJson([spec.grants, subject.classes, ...host ? [host] : []])),
     grants: grantsInWords(spec.grants, context.workspace.path),
     rules,
     scope: scopeFor(call, changed),
+    ...host && { host },
     since: "",
   };
 }

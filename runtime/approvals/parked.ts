@@ -14,6 +14,8 @@ export interface ParkedCall {
   key: string;
   /** For changes that a tool staged after a first yes: the key of that yes, which the repeated call needs again. */
   earlierKey?: string;
+  /** The keys of the yeses before that one, as for a command that has been asked about several hosts. */
+  firstKeys?: string[];
   /** For a command that has run: the id of the layer that holds its changes. */
   layer?: string;
   text: string;
@@ -92,7 +94,7 @@ export class Parked {
   approve(call: Waiting): void {
     const pass = { expires: this.now() + LIMITS.parkedMs, layer: call.layer };
     this.#passes.put(call.key, pass);
-    if (call.earlierKey) this.#passes.put(call.earlierKey, pass);
+    for (const key of [call.earlierKey ?? [], call.firstKeys ?? []].flat()) this.#passes.put(key, pass);
     this.dismiss(call);
   }
 

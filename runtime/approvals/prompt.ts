@@ -38,9 +38,14 @@ export function needsOwnYes(rules: readonly string[]): boolean {
 
 export const VIEW: Choice = { answer: "view", key: "v", label: "view all of it" };
 
-export function choicesFor({ rules, scope }: Approval): Choice[] {
+export function choicesFor({ rules, scope, host }: Approval): Choice[] {
   const once: Choice[] = [{ answer: "yes", key: "y", label: "yes" }, { answer: "no", key: "n", label: "no" }];
   if (needsOwnYes(rules)) return once;
+  if (host) {
+    const what = `for this command and ${printableLine(host)}`;
+    const session: Choice = { answer: "session", key: "s", label: `yes, in this session, ${what}` };
+    return [...once, session, { answer: "always", key: "a", label: `always, ${what}` }];
+  }
   return [
     ...once,
     { answer: "session", key: "s", label: "yes, for this session" },

@@ -20,6 +20,8 @@ export interface Approval {
   /** The policy's ASK_USER rules that the person answered. It lifts no other. */
   rules: string[];
   scope?: Scope;
+  /** If set, all that it approves is that the command of its scope connects to this host. */
+  host?: string;
   /** Absent if it is for always. */
   session?: { id: string; pid: number };
   since: string;
@@ -50,15 +52,18 @@ export class Remembered {
 
   /** Stores an answer that outlasts its call. `offered` has the scope that the prompt offered, if it offered one. */
   addAnswer(offered: Approval, answer: Answer, sessionId = ""): string {
-    const scope = answer === offered.scope?.kind ? offered.scope : undefined;
+    const scope = answer === offered.scope?.kind || offered.host ? offered.scope : undefined;
     const session = answer === "session" ? { id: sessionId, pid: Deno.pid } : undefined;
     return this.add({ ...offered, scope, session });
   }
 
   /** Replaces an earlier approval of the same thing, as for an older version of the tool. */
   add(approval: Approval): string {
-    const { tool, workspace, scope, rules, session, principal } = approval;
-    const id = idOf(canonicalJson([tool, workspace, scope, rules, session, principal])).slice(0, 12);
+    const { tool, workspace, scope, rules, session, principal, host } = approval;
+    const id = idOf(canonicalJson([tool, workspace, scope, rules, session, principal, ...host ? [host] : []])).slice(
+      0,
+      12,
+    );
     this.#records.put(id, { ...approval, since: new Date().toISOString() });
     return id;
   }

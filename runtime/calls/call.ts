@@ -2,6 +2,8 @@ import type { Tool } from "../catalog/tool.ts";
 import type { Bounds } from "../changes/change_set.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
 import type { Subject } from "../policy/policy.ts";
+import type { Egress } from "../sandbox/network/egress.ts";
+import type { Waiting } from "../sandbox/process/exchange.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { WorkspaceContext } from "../workspace/context.ts";
 import type { Arguments } from "./arguments.ts";
@@ -34,8 +36,21 @@ export interface Call extends Arguments {
   destination?: string;
   /** The host of the remembered approval under which it runs. `isConfined` if the sandbox allows no other. */
   approvedHost?: { host: string; isConfined: boolean };
+  /** For a tool that starts programs, unless they have the whole network. */
+  network?: CallNetwork;
   /** The job that it is, once it runs in the background. */
   job?: { id: string; output: OutputLog };
+}
+
+/** What a call's programs reach, and try to reach. */
+export interface CallNetwork {
+  /** Absent behind a wall that has no proxy. */
+  egress?: Egress;
+  /** Set while the tool runs, so that its clock can stop for a question. */
+  waiting?: Waiting;
+  hasConnected?: boolean;
+  /** Sentences on the hosts that were refused. Throws if the call has failed because a host waits for an approval. */
+  noticesOn(result: CallResult): string[];
 }
 
 /** Whether the tool can run before it is approved: it can change files, but only by staging them. */

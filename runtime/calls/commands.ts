@@ -43,7 +43,7 @@ export function halfUpdateError(call: Call, leftBehind: string[]): ToolError {
 /** Whether the command can do what dropping its changes would not take back. */
 export function hasOutsideEffects(call: Call): boolean {
   const { net, shell, call: callable, host } = call.spec.grants;
-  const reachesOut = net !== undefined || shell?.network || callable.length + host.length > 0;
+  const reachesOut = net !== undefined || shell?.network === true || callable.length + host.length > 0;
   return Boolean(reachesOut || shell?.write.length || secretsOf(call).length > 0);
 }
 

@@ -44,11 +44,14 @@ export class Executor {
     const protectedPaths = options.protectedPaths ?? await protectedPathsOf(call, { confirmed });
     const running: RunningCall = { call };
     const handlers = handlersOf(running, this.services);
+    const { network } = call;
+    if (network) handlers.started = (waiting) => network.waiting = waiting;
     const { result, staged } = tool.manifest.mounted
       ? await this.#runMounted(call, handlers)
       : await this.#runSandboxed(call, { ...options, protectedPaths }, handlers);
 
     const notices = protectedPaths.unseen.length > 0 ? [unseenNotice(protectedPaths.unseen)] : [];
+    notices.push(...network?.noticesOn(result) ?? []);
     if (!result.success) throw new ToolError([result.error, ...notices].join(" "), result.code);
     checkOutput(tool.manifest, result, spec.limits.outputBytes);
     if (notices.length > 0) result.notice = [result.notice ?? [], notices].flat().join(" ");
@@ -77,7 +80,8 @@ export class Executor {
     const { tool, context, spec, caller, given, through } = call;
     const owner = [caller.session, tool.manifest.name, context.workspace.path, caller.feature].join("\n");
     const kind = { nested: through.length > 0, isJob: call.job !== undefined };
-    const run = { ...options, ...kind, args: given, config: context.configOf(tool), owner };
+    const egress = spec.grants.isReadingMode ? undefined : call.network?.egress;
+    const run = { ...options, ...kind, egress, args: given, config: context.configOf(tool), owner };
     try {
       return await this.sandbox.run(spec, run, handlers);
     } finally {

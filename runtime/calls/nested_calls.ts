@@ -2,17 +2,11 @@ import { Semaphore } from "../core/async.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
-import type { Deadline } from "../sandbox/process/exchange.ts";
+import type { Waiting } from "../sandbox/process/exchange.ts";
 import type { HandleCall } from "./call.ts";
 import type { Caller } from "./caller.ts";
 
-/** The running call that waits for an answer from the host. */
-export interface Waiting {
-  /** Aborts when that call ends. */
-  signal: AbortSignal;
-  /** Its time limit, which is paused while a person is asked. */
-  deadline: Deadline;
-}
+export type { Waiting };
 
 /** The calls that one running tool or script makes. They skip the runtime's queue, so they have one of their own. */
 export class NestedCalls {

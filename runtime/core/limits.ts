@@ -60,6 +60,7 @@ export const LIMITS = {
   journalEntries: 1_000,
   /** How many paths a command's result lists. */
   changedPathsShown: 40,
+  hostsPerCall: 1_000,
   journalBytes: 1024 * MB,
   journalDays: 30,
   checkpointBytes: 1024 * MB,

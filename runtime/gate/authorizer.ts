@@ -74,7 +74,7 @@ export class Authorizer {
     const verdict = enforcePolicy(call, staged.changes, recorder);
     if (verdict.permission === "APPROVE") return;
     const changed = [...staged.changes?.paths ?? []];
-    const again = { ...asking, verdict, staged, earlier };
+    const again = { ...asking, verdict, staged };
     if (earlier.scope?.kind === "folder" && !covers(earlier.scope, call, changed)) {
       const outside = `it changes files outside ${earlier.scope.value}/`;
       await this.authorize({ ...again, verdict: withReason(verdict, outside) });
@@ -136,7 +136,7 @@ function optionsUnder({ isGeneral, isOwnYes }: Authorization): RunOptions {
   return { warm: isGeneral, confirmed: isOwnYes };
 }
 
-function withGrants(call: Call, narrower: Partial<Grants>): Call {
+export function withGrants(call: Call, narrower: Partial<Grants>): Call {
   const { spec } = call;
   const fingerprint = `${spec.fingerprint} ${JSON.stringify(narrower)}`;
   return { ...call, spec: { ...spec, grants: { ...spec.grants, ...narrower }, fingerprint } };

@@ -73,7 +73,7 @@ export class CommandGate {
       await begin();
       using held = this.#hold(call);
       const run = held.kept ?? await runOnOverlay(this.parts.executor, call, held.layer);
-      if (!run.obstacle) return await this.#judgeByEffect(asking, run, held.layer);
+      if (!this.#mustRunAgain(call, run)) return await this.#judgeByEffect(asking, run, held.layer);
       hasOverlay = false;
       asking = { ...asking, verdict: withReason(asking.verdict, `it cannot be previewed, since ${run.obstacle}`) };
     }
@@ -145,13 +145,20 @@ export class CommandGate {
   /** Gives nothing if the overlay broke the command, and it can be run again without one. */
   async #tryOverlay(call: Call, layer: Layer): Promise<Run | undefined> {
     const run = await runOnOverlay(this.parts.executor, call, layer);
-    if (!run.obstacle) return run;
-    if (!hasOutsideEffects(call)) return undefined;
+    return this.#mustRunAgain(call, run) ? undefined : run;
+  }
+
+  /** Whether the overlay broke the command, and it can be run again. One that cannot gets a notice that says so. */
+  #mustRunAgain(call: Call, run: Run): boolean {
+    if (!run.obstacle) return false;
+    if (!hasOutsideEffects(call) && !call.network?.hasConnected) return true;
     if (this.#needCheckpoint.size >= REMEMBERED_COMMANDS) this.#needCheckpoint.clear();
     this.#needCheckpoint.add(keyOf(call));
     const advice = `It may not have worked on an overlay, since ${run.obstacle}. It was not run again, as it could ` +
       "reach beyond the workspace. Repeated in this session, or with TOOLCRIB_OVERLAY=0, it runs on the real files.";
-    return { ...run, notices: [...run.notices, advice] };
+    run.notices.push(advice);
+    run.obstacle = undefined;
+    return false;
   }
 
   async #runInCheckpoint(asking: RecordedAsking, authorization: Authorization): Promise<Run> {
@@ -178,14 +185,17 @@ export class CommandGate {
     authorize: (asking: RecordedAsking) => Promise<void>,
   ): Promise<Success> {
     const { call } = asking;
+    const { result } = run;
+    // A host waits for its approval. The call is to be repeated, so its changes would be made twice.
+    if (!result.success && result.code === "APPROVAL_REQUIRED" && !run.heldBack) throw errorOf(result, run);
     try {
       await authorize({ ...asking, layer: layer.id });
     } catch (error) {
       const refusal = failureOf(error);
       const isParked = refusal.code === "APPROVAL_REQUIRED";
       if (run.pending && isParked) {
-        const result = withoutSecrets(run.result, secretsOf(call));
-        layer.keep(this.parts.approvals.parkedLayers(call).key(), { ...run, result });
+        const kept = { ...run, result: withoutSecrets(result, secretsOf(call)) };
+        layer.keep(this.parts.approvals.parkedLayers(call).key(), kept);
       }
       const outcome = run.heldBack ?? (isParked || !run.pending ? [] : "None of its changes were made.");
       throw errorOf(refusal, { ...run, notices: run.notices.concat(outcome) });

@@ -13,6 +13,7 @@ import type { CommandGate } from "./command_gate.ts";
 import { dryRun } from "./dry_run.ts";
 import type { Hooks } from "./hooks.ts";
 import type { JobGate } from "./job_gate.ts";
+import type { NetworkGate } from "./network_gate.ts";
 import { reserveSlot } from "./rate_limit.ts";
 import { enforcePolicy, resolveCall } from "./resolve_call.ts";
 import { WriteQueue } from "./write_queue.ts";
@@ -31,6 +32,7 @@ export class Gate {
     private readonly warn: (line: string) => void,
     private readonly jobGate: () => Promise<JobGate>,
     private readonly commandGate: () => Promise<CommandGate>,
+    private readonly networkGate: () => Promise<NetworkGate>,
   ) {
     this.#writeQueue = new WriteQueue(home);
   }
@@ -47,10 +49,15 @@ export class Gate {
   /** Each step throws to refuse the call. */
   async #steps(request: CallRequest, recorder: AuditRecorder): Promise<Success> {
     // 1. Find the tool, and check the arguments.
-    const call = await resolveCall(this.tools, request, recorder);
+    let call = await resolveCall(this.tools, request, recorder);
 
     // 2. The policy, the plugins and the rate limit may each refuse.
     let verdict = enforcePolicy(call, undefined, recorder);
+    if (call.spec.grants.run.length > 0) {
+      ({ call, verdict } = await (await this.networkGate()).admit(call, verdict));
+      recorder.resolved(call);
+      recorder.note({ decision: verdict.permission, reason: verdict.reason });
+    }
     await this.hooks.beforeCall(call);
     await using rateSlot = await reserveSlot(call, this.home);
     const isJob = asksForJob(call.tool.manifest, call.given);

@@ -19,6 +19,7 @@ import { Authorizer } from "../gate/authorizer.ts";
 import type { CommandGate } from "../gate/command_gate.ts";
 import { Gate } from "../gate/gate.ts";
 import { Hooks } from "../gate/hooks.ts";
+import type { NetworkGate } from "../gate/network_gate.ts";
 import { StepGate } from "../gate/step_gate.ts";
 import { checkFeature } from "../policy/decide.ts";
 import { isPresetName } from "../policy/policy.ts";
@@ -107,7 +108,23 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     commandGate ??= import("../gate/command_gate.ts").then(({ CommandGate }) =>
       new CommandGate({ authorizer, approvals, executor, sandbox, home, warn })
     );
-  const gate: Gate = new Gate(tools, hooks, authorizer, executor, audit, home, warn, loadJobGate, loadCommandGate);
+  let networkGate: Promise<NetworkGate> | undefined;
+  const loadNetworkGate = () =>
+    networkGate ??= import("../gate/network_gate.ts").then(({ NetworkGate }) =>
+      new NetworkGate({ authorizer, sandbox, audit, warn })
+    );
+  const gate: Gate = new Gate(
+    tools,
+    hooks,
+    authorizer,
+    executor,
+    audit,
+    home,
+    warn,
+    loadJobGate,
+    loadCommandGate,
+    loadNetworkGate,
+  );
   return {
     home,
     workspaces,

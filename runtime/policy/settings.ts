@@ -53,7 +53,7 @@ const network = section({
 
 const shell = section({
   network: withDefault(false, described("The hosts that commands may reach; or true, false or ask.", shellNetwork())),
-  ports: withDefault([], described("Loopback ports that a job may serve.", list(wholeNumber("a port", LAST_PORT)))),
+  ports: withDefault([], described("Loopback ports that a job may serve.", list(port()))),
   read: withDefault([], list(text("a path"))),
   write: withDefault([], list(text("a path"))),
   program: withDefault("sh", described("The shell that runs commands.", oneOf(["sh", "bash"]))),
@@ -131,6 +131,17 @@ function publicHosts(): Shape<string[]> {
   return defineShape(hosts.schema, (source) => {
     if (source.kind !== "empty") return hosts(source);
     mismatch(source, "a list", " Write [] to allow no public host, or remove the key to allow all.");
+  });
+}
+
+function port(): Shape<number> {
+  const number = wholeNumber("ports", LAST_PORT);
+  return defineShape(number.schema, (source) => {
+    try {
+      return number(source);
+    } catch {
+      mismatch(source, `a port, from 1 to ${LAST_PORT}`);
+    }
   });
 }
 

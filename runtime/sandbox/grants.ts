@@ -109,6 +109,7 @@ export function grantsInWords(
     run.length > 0 && `run ${run.join(", ")}`,
     shell?.program && `run its commands with ${shell.program}`,
     shell?.env && `set ${Object.keys(shell.env).join(", ")} for its commands`,
+    net && run.length > 0 && "let its programs connect to any host, unless the wall is bubblewrap",
     shell?.network === true && "let its programs connect to any host",
     shell?.network === "ask" && "let its programs connect to the hosts that you then approve",
     Array.isArray(shell?.network) && shell.network.length > 0 &&

@@ -172,7 +172,7 @@ export class Sandbox implements AsyncDisposable {
     const wall = await this.sufficientWall();
     await this.#compile(spec, confinement);
     const { toolchainOf } = await import("./toolchain/toolchain.ts");
-    confinement.toolchain = toolchainOf(confinement, wall.isKernel);
+    confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
     const { GitSession } = await import("./git_session.ts");
     await using git = await GitSession.begin(confinement, run, { state: this.home.state, masksPaths: wall.masksPaths });
     confinement.git = git.access;

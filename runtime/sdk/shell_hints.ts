@@ -27,7 +27,7 @@ const BASH_SYNTAX: [written: RegExp, complaint: RegExp][] = [
 const SANDBOX_HINTS: [RegExp, string][] = [
   [
     /resolve host|name resolution|network is unreachable|connection refused|(failed to|couldn't) connect|getaddrinfo|EAI_AGAIN|socket.*(denied|permitted)/i,
-    "Commands have no network unless the policy sets sandbox.shell.network.",
+    "Commands reach only the hosts that the policy's sandbox.shell.network allows, and only by HTTP or HTTPS.",
   ],
   [
     /\/dev\/shm|\b(SemLock|sem_open|shm_open)\b/,
@@ -40,7 +40,7 @@ const SANDBOX_HINTS: [RegExp, string][] = [
   ],
   [
     /attempting to make an HTTP request, but --offline|you're using offline mode/,
-    "Commands have no network unless the policy sets sandbox.shell.network, so cargo has only what it has fetched before.",
+    "Cargo has only what it has fetched before. Run cargo fetch, which needs the policy's sandbox.shell.network.",
   ],
   [
     /unsupported file type|only add regular files|(\.env|\.pem|\.key|\.obsidian|\.ssh).*permission denied/i,

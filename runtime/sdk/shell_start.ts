@@ -6,8 +6,10 @@ import { ToolError } from "../core/result.ts";
 
 // What is set for Deno's sake is no business of the command's, and a home folder has to be writable.
 const CLEAN_START =
-  'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR" TERM=dumb PAGER=cat GIT_TERMINAL_PROMPT=0; ' +
-  "unset DENO_DIR DENO_NO_PACKAGE_JSON DENO_NO_UPDATE_CHECK JSR_URL";
+  'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR" TERM=dumb PAGER=cat GIT_TERMINAL_PROMPT=0 ' +
+  // A look for updates would have the user asked about a host.
+  "npm_config_update_notifier=false NO_UPDATE_NOTIFIER=1 PIP_DISABLE_PIP_VERSION_CHECK=1 DO_NOT_TRACK=1; " +
+  "unset DENO_DIR DENO_NO_PACKAGE_JSON JSR_URL";
 
 let current: ShellSetup = { name: "sh", file: "sh", env: {}, homeLinks: [] };
 

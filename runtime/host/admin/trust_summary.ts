@@ -49,7 +49,9 @@ async function policyLines(file: string): Promise<string[]> {
     ...listed("Private addresses that tools may reach", policy.network.allowPrivate),
     ...listed("Commands may", [
       ...shell.preview ? ["run before you are asked, to be judged by what they did"] : [],
-      ...shell.network ? ["use the network"] : [],
+      ...shell.network === true ? ["use the network"] : [],
+      ...Array.isArray(shell.network) ? shell.network.map((host) => `connect to ${host}`) : [],
+      ...shell.ports.map((port) => `serve port ${port}`),
       ...shell.read.map((path) => `read ${path}`),
       ...shell.write.map((path) => `write ${path}`),
     ]),

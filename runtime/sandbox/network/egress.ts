@@ -15,6 +15,8 @@ export interface Egress {
   authorize(target: Target): Promise<NetworkGrant>;
   /** Hears of each connection that has been judged. `refusal` is a sentence. */
   report(target: Target, refusal?: string): void;
+  /** The process is likely to fetch packages, and so needs caches that it can write to. */
+  mayFetch?: boolean;
   /** Loopback ports that a job may serve, to the user and to the other commands of the same `owner`. */
   ports?: { listed: number[]; owner: string };
 }

@@ -3,6 +3,14 @@ import { LIMITS } from "../../core/limits.ts";
 import { type CallResult, type Failure, failureOf } from "../../core/result.ts";
 import type { ToolProcess } from "./tool_process.ts";
 
+/** The running call that waits for an answer from the host. */
+export interface Waiting {
+  /** Aborts when that call ends. */
+  signal: AbortSignal;
+  /** Its time limit, which is paused while a person is asked. */
+  deadline: Deadline;
+}
+
 /** What the host does for a running call. */
 export interface CallHandlers {
   signal?: AbortSignal;
@@ -10,6 +18,7 @@ export interface CallHandlers {
   log?(level: LogLevel, message: string): void;
   progress?(progress: { progress: number; total?: number; message?: string }): void;
   output?(text: string, stream: OutputStream): void;
+  started?(waiting: Waiting): void;
   /** The tool has answered or was stopped, and nothing more will come from it. */
   finished?(): void;
   /** `signal` aborts when the call ends; `deadline` can be paused while a person is asked. */
@@ -93,6 +102,7 @@ export function exchange(
       }
     },
   };
+  handlers.started?.({ signal: (services ??= new AbortController()).signal, deadline });
   handlers.signal?.addEventListener("abort", cancel);
   if (handlers.signal?.aborted) cancel();
   else process.send(request);

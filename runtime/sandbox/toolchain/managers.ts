@@ -24,6 +24,8 @@ export interface Surroundings {
   folders: string[];
   hasProgram(name: string): boolean;
   hasNetwork: boolean;
+  /** The home folder of commands that have a network only at times. Once it has a cache, that is the one in use. */
+  privateHome?: string;
   isWritable(path: string): boolean;
 }
 
@@ -117,7 +119,7 @@ function cargo(around: Surroundings): Needs | undefined {
   if (!around.hasProgram("cargo")) return undefined;
   const root = folderIn("CARGO_HOME", around.home, ".cargo");
   const above = [".cargo/config.toml", ".cargo/config"];
-  if (!usesCache(root, around)) return { above };
+  if (!usesCache(root, around, ".cargo/registry")) return { above };
   return {
     read: [join(root, "registry"), join(root, "git")],
     settings: [join(root, "config.toml"), join(root, "config")],
@@ -142,7 +144,7 @@ function uv({ home, hasProgram }: Surroundings): Needs | undefined {
 
 function corepack(around: Surroundings): Needs | undefined {
   const root = folderIn("COREPACK_HOME", folderIn("XDG_CACHE_HOME", around.home, ".cache"), "node/corepack");
-  if (!around.hasProgram("corepack") || !usesCache(root, around)) return undefined;
+  if (!around.hasProgram("corepack") || !usesCache(root, around, ".cache/node/corepack")) return undefined;
   return { read: [root], env: { COREPACK_HOME: root } };
 }
 
@@ -154,12 +156,13 @@ function pnpm({ home, folders }: Surroundings): Needs | undefined {
 
 function go(around: Surroundings): Needs | undefined {
   const root = folderIn("GOMODCACHE", folderIn("GOPATH", around.home, "go").split(":")[0], "pkg/mod");
-  if (!around.hasProgram("go") || !usesCache(root, around)) return undefined;
+  if (!around.hasProgram("go") || !usesCache(root, around, "go/pkg/mod")) return undefined;
   return { read: [root], env: { GOMODCACHE: root } };
 }
 
 /** A command with the network must be able to add to its cache, so it keeps a private one in its home folder. */
-function usesCache(folder: string, { hasNetwork, isWritable }: Surroundings): boolean {
+function usesCache(folder: string, { hasNetwork, privateHome, isWritable }: Surroundings, inHome: string): boolean {
+  if (privateHome !== undefined && realPathOf(join(privateHome, inHome))) return false;
   const real = realPathOf(folder);
   return real !== undefined && (!hasNetwork || isWritable(real));
 }

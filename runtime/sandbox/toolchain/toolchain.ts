@@ -8,7 +8,7 @@ import { pathFolders, PROGRAM_FOLDERS } from "../programs.ts";
 import { folderIn, type Needs, needsOf } from "./managers.ts";
 import { type Bounds, entriesOf, isInside, isProgram, ReadablePaths, routeTo, startOf } from "./readable_paths.ts";
 
-type Subject = Pick<Confinement, "grants" | "workspace" | "externalPaths">;
+type Subject = Pick<Confinement, "grants" | "workspace" | "cacheDir" | "externalPaths">;
 
 /** These hold thousands of programs, which need nothing of the user's. */
 const SYSTEM_FOLDER = /^(\/usr)?\/s?bin$|^\/(nix|gnu)\/store\//;
@@ -17,8 +17,8 @@ const WINDOWS_FOLDER = /^\/mnt\/[a-z]\/(windows|program ?(files|data)|users\/[^/
 /** What an environment in a project is there to replace. Each of these runs the project's code anyway. */
 const PROJECT_PROGRAM = /^((python|pypy|pip|pydoc|idle|2to3)[\d.w-]*(config)?|node|ruff|uvx?|cmake|ctest|cpack|ninja)$/;
 
-/** `isWalled` says that a kernel wall hides whatever is not opened. */
-export function toolchainOf(subject: Subject, isWalled: boolean): Toolchain {
+/** `isWalled` says that a kernel wall hides whatever is not opened. `mayFetch` is the `Egress`'s. */
+export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = false): Toolchain {
   const { grants: { run, shell, net }, workspace } = subject;
   const { all, outside } = pathFolders(workspace);
   const name: "sh" | "bash" = shell?.program ?? "sh";
@@ -42,7 +42,8 @@ export function toolchainOf(subject: Subject, isWalled: boolean): Toolchain {
     home,
     folders: usable,
     hasProgram: (program) => find(program, usable) !== undefined,
-    hasNetwork: net !== undefined || shell?.network === true,
+    hasNetwork: net !== undefined || shell?.network === true || mayFetch,
+    privateHome: shell?.network === "ask" ? subject.cacheDir : undefined,
     isWritable: (path) => readable.isWritable(path),
   });
   const closedSettings = isWalled ? needs.flatMap((need) => openNeeds(need, readable, workspace)) : [];

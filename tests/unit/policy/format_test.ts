@@ -30,7 +30,7 @@ const SETTINGS = {
   config: { web_search: { baseUrl: "https://search.example/*a*/", depth: [1, null, true] } },
   sandbox: {
     requireKernelWall: true,
-    shell: { network: true, read: ["/opt"], write: [], program: "sh", env: {}, preview: false },
+    shell: { network: true, ports: [], read: ["/opt"], write: [], program: "sh", env: {}, preview: false },
   },
   limits: { timeoutMs: 5000, memoryMb: 64, outputBytes: 900, callsPerMinute: { web_search: 10 } },
 };
@@ -71,7 +71,7 @@ Deno.test("an empty file or section says nothing", async () => {
       config: {},
       sandbox: {
         requireKernelWall: false,
-        shell: { network: false, read: [], write: [], program: "sh", env: {}, preview: false },
+        shell: { network: false, ports: [], read: [], write: [], program: "sh", env: {}, preview: false },
       },
       limits: { callsPerMinute: {} },
     });

@@ -64,10 +64,10 @@ export const approvalsCommand = defineCommand({
 });
 
 function show(approvals: Stored[], json = false): void {
-  const rows = approvals.map(({ id, tool, scope, session, since, workspace }) => ({
+  const rows = approvals.map(({ id, tool, scope, host, session, since, workspace }) => ({
     id,
     tool,
-    covers: scope ? `${scope.kind} ${scope.value}` : "every call",
+    covers: scope ? `${host ? `connections to ${host} by ` : ""}${scope.kind} ${scope.value}` : "every call",
     lasts: session ? "session" : "always",
     since,
     workspace,

@@ -1,0 +1,216 @@
+// Decides which hosts a call's programs may reach. The proxy asks here about each connection.
+import type { AuditLog } from "../audit/log.ts";
+import type { Call, CallNetwork } from "../calls/call.ts";
+import { innerCaller, type Waiting } from "../calls/nested_calls.ts";
+import { canonicalJson } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
+import { printableLine } from "../core/printable.ts";
+import { type CallResult, type Failure, failureOf, ToolError } from "../core/result.ts";
+import { idOf } from "../core/sha256.ts";
+import type { Verdict } from "../policy/decide.ts";
+import type { Egress, Target } from "../sandbox/network/egress.ts";
+import { isListed, isOpenAddress, isPrivate, type NetworkGrant, networkGrant } from "../sandbox/network_grant.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { AuditRecorder } from "./audit_recorder.ts";
+import { type Authorizer, withGrants } from "./authorizer.ts";
+
+interface Dependencies {
+  authorizer: Authorizer;
+  sandbox: Sandbox;
+  audit: AuditLog;
+  warn(line: string): void;
+}
+
+/** Commands that are of no use without a network. One that this misses is asked about when it is repeated. */
+const USES_NETWORK = new RegExp(
+  String.raw`\b(curl|wget|npx|uvx|gh|(npm|pnpm|yarn|bun|deno|pip3?|uv|poetry|cargo|go|gem|bundle|composer)\s+` +
+    String.raw`(i|ci|add|install|update|upgrade|fetch|get|sync|lock|download|publish|audit|outdated|view|mod)|` +
+    String.raw`git\s+(clone|fetch|pull|push|ls-remote))(?![\w-])`,
+);
+const NO_NETWORK_ERROR = /resolve host|name resolution|getaddrinfo|EAI_AGAIN|connect|socket|network/i;
+const REMEMBERED_COMMANDS = 1_000;
+
+export class NetworkGate {
+  /** The calls that have failed for want of a network, behind a wall that has no proxy. */
+  readonly #needNetwork = new Set<string>();
+
+  constructor(private readonly parts: Dependencies) {}
+
+  /** The call with its network, and its verdict. That asks if the wall can only give more than the policy lists. */
+  async admit(call: Call, verdict: Verdict): Promise<{ call: Call; verdict: Verdict }> {
+    const { shell } = call.spec.grants;
+    const wall = await this.parts.sandbox.wall();
+    if (shell?.network === true) return { call, verdict };
+    if (wall.forcesProxy) return { call: { ...call, network: new Connections(call, verdict, this.parts) }, verdict };
+    if (!shell?.network || (Array.isArray(shell.network) && shell.network.length === 0)) return { call, verdict };
+
+    const key = idOf(canonicalJson([call.subject.name, call.context.workspace.path, call.given.command ?? call.given]));
+    if (wall.isKernel && !usesNetwork(call) && !this.#needNetwork.has(key)) {
+      return { call: { ...call, network: { noticesOn: (result) => this.#adviceOn(result, key) } }, verdict };
+    }
+    const reason = "only bubblewrap can hold a command to some hosts, so a yes gives it the whole network";
+    return {
+      call: withGrants(call, { shell: { ...shell, network: true } }),
+      verdict: { ...verdict, permission: "ASK_USER", reason, asking: [...verdict.asking, "whole network"] },
+    };
+  }
+
+  #adviceOn(result: CallResult, key: string): string[] {
+    if (!hasFailed(result) || !NO_NETWORK_ERROR.test(errorOutputOf(result))) return [];
+    if (this.#needNetwork.size >= REMEMBERED_COMMANDS) this.#needNetwork.clear();
+    this.#needNetwork.add(key);
+    return [
+      "It had no network. If it needs one, repeat it in this session, and the user is asked for the whole network.",
+    ];
+  }
+}
+
+/** One host that a call has tried to reach. */
+interface Attempted {
+  recorder?: AuditRecorder;
+  grant: Promise<NetworkGrant>;
+  refusal?: Failure;
+}
+
+/** The connections of one call. Each host is judged, asked about and logged once. */
+class Connections implements CallNetwork, Egress {
+  readonly egress = this;
+  readonly ports: Egress["ports"];
+  readonly mayFetch: boolean;
+  waiting?: Waiting;
+  hasConnected = false;
+  readonly #hosts = new Map<string, Attempted>();
+  /** A person is asked about one host at a time. */
+  #lastQuestion: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly call: Call, private readonly verdict: Verdict, private readonly parts: Dependencies) {
+    const { caller, spec: { grants: { shell } } } = call;
+    this.mayFetch = shell?.network === "ask" ? usesNetwork(call) : Array.isArray(shell?.network);
+    if (shell?.ports && !caller.dryRun) this.ports = { listed: shell.ports, owner: caller.principal ?? caller.session };
+  }
+
+  authorize(target: Target): Promise<NetworkGrant> {
+    const name = nameOf(target);
+    const known = this.#hosts.get(name);
+    // A job may try again after the user has approved its parked question.
+    if (known && known.refusal?.code !== "APPROVAL_REQUIRED") return known.grant;
+    if (this.#hosts.size >= LIMITS.hostsPerCall) {
+      return Promise.reject(new ToolError(`One call may reach ${LIMITS.hostsPerCall} hosts at most.`, "LIMIT"));
+    }
+    const recorder = this.#recorderFor(name);
+    const attempted: Attempted = { recorder, grant: this.#decide(target, recorder) };
+    this.#hosts.set(name, attempted);
+    attempted.grant.catch((error) => this.#settle(attempted, failureOf(error)));
+    return attempted.grant;
+  }
+
+  report(target: Target, refusal?: string): void {
+    if (refusal === undefined) this.hasConnected = true;
+    const attempted = this.#hosts.get(nameOf(target));
+    if (attempted) this.#settle(attempted, refusal === undefined ? undefined : failureOf(refused(refusal)));
+  }
+
+  noticesOn(result: CallResult): string[] {
+    for (const attempted of this.#hosts.values()) this.#settle(attempted, undefined);
+    const refusals = [...this.#hosts.values()].flatMap(({ refusal }) => refusal ?? []);
+    const parked = refusals.find(({ code }) => code === "APPROVAL_REQUIRED");
+    if (parked && hasFailed(result) && !this.call.job) throw new ToolError(parked.error, parked.code);
+    const sentences = refusals.filter(({ code }) => code !== "CANCELLED").map(({ error }) => error);
+    const more = sentences.length - LIMITS.reportedProblems;
+    return [...sentences.slice(0, LIMITS.reportedProblems), ...more > 0 ? [`${more} more hosts were refused.`] : []];
+  }
+
+  async #decide(target: Target, recorder: AuditRecorder): Promise<NetworkGrant> {
+    const { spec: { grants: { net, shell } }, context: { policy }, caller } = this.call;
+    const name = nameOf(target);
+    const allow = (grant: NetworkGrant, reason: string) => {
+      recorder.note({ decision: "APPROVE", reason });
+      return grant;
+    };
+    recorder.note({ decision: "DENY" });
+    if (caller.dryRun) throw refused(`A dry run has no network, so it did not reach ${name}.`);
+    if (net && allowsName(net, target)) return allow(net, "the tool's permissions.net");
+    if (!shell) throw refused(`${name} was refused: it is not in the tool's permissions.net.`);
+
+    const addresses = networkGrant(["*"], policy.network);
+    const isClosed = isPrivate(target.host) && !(addresses && allowsAddress(addresses, target));
+    const isWanted = Array.isArray(shell.network) && isListed(shell.network, target.host, target.port);
+    const entry = JSON.stringify(name);
+    const missing = [
+      ...isWanted || shell.network === "ask" ? [] : [`sandbox: { shell: { network: [${entry}] } }`],
+      ...isClosed ? [`network: { allowPrivate: [${JSON.stringify(`${target.host}:${target.port}`)}] }`] : [],
+      ...!isClosed && !(addresses && allowsName(addresses, target)) ? [`network: { allowOnly: [${entry}] }`] : [],
+    ];
+    if (missing.length > 0) {
+      throw refused(`${name} was refused. To allow it, the policy needs ${missing.join(" and ")}.`);
+    }
+    if (isWanted) return allow(addresses!, "sandbox.shell.network lists it");
+
+    const question = this.#lastQuestion.then(() => this.#ask(name, recorder));
+    this.#lastQuestion = question.catch(() => {});
+    await question;
+    return addresses!;
+  }
+
+  async #ask(host: string, recorder: AuditRecorder): Promise<void> {
+    const reason = `it connects to ${host}, and sandbox.shell.network is ask`;
+    recorder.note({ decision: "ASK_USER", reason });
+    const { caller } = this.call;
+    const call = { ...this.call, caller: this.waiting ? innerCaller(caller, this.waiting) : caller };
+    const verdict: Verdict = { ...this.verdict, permission: "ASK_USER", reason, asking: ["network"] };
+    try {
+      await this.parts.authorizer.authorize({ call, verdict, recorder, host, judgedAs: "EXTERNAL" });
+    } catch (error) {
+      if (failureOf(error).code !== "DECLINED") throw error;
+      throw new ToolError(`The user declined its connection to ${host}.`, "DECLINED");
+    }
+  }
+
+  #recorderFor(host: string): AuditRecorder {
+    const { call } = this;
+    const { name } = call.subject;
+    const recorder = new AuditRecorder(this.parts.audit, { ...call, name, through: [...call.through, name] });
+    recorder.found(call.tool, { host });
+    recorder.resolved({ ...call, given: { host } });
+    recorder.note({ workspace: call.context.workspace.path, grants: undefined });
+    return recorder;
+  }
+
+  /** Logs the first outcome for a host. */
+  #settle(attempted: Attempted, refusal: Failure | undefined): void {
+    attempted.refusal ??= refusal;
+    attempted.recorder?.end(refusal ?? { success: true, data: null }, this.parts.warn);
+    attempted.recorder = undefined;
+  }
+}
+
+function usesNetwork({ tool, given }: Call): boolean {
+  return USES_NETWORK.test(JSON.stringify([tool.code.template, given]).replaceAll("\\n", " "));
+}
+
+/** As the policy would list it. The web's two ports count as one, and are left out. */
+function nameOf({ host, port }: Target): string {
+  return printableLine(port === 80 || port === 443 ? host : `${host}:${port}`);
+}
+
+function allowsName({ allow }: NetworkGrant, { host, port }: Target): boolean {
+  return allow === "public" || isListed(allow, host, port) ||
+    (isPrivate(host) && allow.some((one) => one.includes("/")));
+}
+
+/** For a host that is an address, or a name for loopback. */
+function allowsAddress(grant: NetworkGrant, { host, port }: Target): boolean {
+  return isOpenAddress(grant, host.endsWith("localhost") ? "127.0.0.1" : host, port);
+}
+
+function hasFailed(result: CallResult): boolean {
+  return !result.success || Boolean((result.data as { status?: unknown } | null)?.status);
+}
+
+function errorOutputOf(result: CallResult): string {
+  return result.success ? String((result.data as { stderr?: unknown }).stderr) : result.error;
+}
+
+function refused(message: string): ToolError {
+  return new ToolError(message, "NOT_PERMITTED");
+}
