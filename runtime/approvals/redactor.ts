@@ -13,6 +13,7 @@ import {
 } from "../audit/secrets.ts";
 import { type Call, secretsOf } from "../calls/call.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
+import { secretVariablesIn } from "../policy/secret_format.ts";
 import type { RequestFacts } from "./prompt.ts";
 
 const SENSITIVE = "[sensitive]";
@@ -41,7 +42,7 @@ export class Redactor {
     this.#call = call;
     this.#sensitivePaths = call.tool.manifest.sensitive.map((field) => pathTo("", field));
     this.#sensitive = withTheirLines(sensitiveValues(call.args, this.#sensitivePaths));
-    const variables = Object.values(call.context.policy.secrets).flat();
+    const variables = secretVariablesIn(call.context.policy.secrets);
     const granted = [...secretsOf(call), ...variables.flatMap((name) => Deno.env.get(name) || [])];
     const long = this.#sensitive?.filter(({ length }) => length >= SHORTEST_SECRET) ?? [];
     const short = this.#sensitive?.filter(({ length }) => length < SHORTEST_SECRET) ?? [];

@@ -67,8 +67,14 @@ export function onlyReads({ subject }: Call): boolean {
   return subject.classes.every((one) => one === "READ");
 }
 
-/** The values of the variables that the tool is granted. They are removed from all of its output. */
-export function secretsOf({ spec, tool }: Call): string[] {
+/** The values of the secrets that the tool is granted. They are removed from all of its output. */
+export function secretsOf(call: Call): string[] {
+  const bound = call.spec.grants.boundSecrets ?? [];
+  return [...plainSecretsOf(call), ...bound.flatMap(({ env }) => Deno.env.get(env) || [])];
+}
+
+/** The values that the tool's process gets, and so could put anywhere. */
+export function plainSecretsOf({ spec, tool }: Call): string[] {
   const names = tool.manifest.mounted?.secrets ?? spec.grants.env;
   return names.flatMap((name) => Deno.env.get(name) || []);
 }

@@ -11,6 +11,7 @@ import type { Run, Sandbox } from "../sandbox/sandbox.ts";
 import { protectedPathsOf, unseenNotice } from "../workspace/protected_paths.ts";
 import { checkFolders } from "./arguments.ts";
 import { boundsOf, type Call } from "./call.ts";
+import { unsetSecretNotices } from "./secrets.ts";
 import { handlersOf, type RunningCall, type Services } from "./services.ts";
 
 export interface ExecutionResult {
@@ -52,6 +53,7 @@ export class Executor {
 
     const notices = protectedPaths.unseen.length > 0 ? [unseenNotice(protectedPaths.unseen)] : [];
     notices.push(...network?.noticesOn(result) ?? []);
+    if (!result.success) notices.push(...unsetSecretNotices(call));
     if (!result.success) throw new ToolError([result.error, ...notices].join(" "), result.code);
     checkOutput(tool.manifest, result, spec.limits.outputBytes);
     if (notices.length > 0) result.notice = [result.notice ?? [], notices].flat().join(" ");

@@ -1,6 +1,7 @@
 // The gate's first two steps: turn a request into a call, and refuse what the policy denies.
 import { prepare, receive } from "../calls/arguments.ts";
 import { type Call, type CallRequest, onlyReads } from "../calls/call.ts";
+import { checkSecrets } from "../calls/secrets.ts";
 import { verdictOn } from "../calls/verdict.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { ToolError } from "../core/result.ts";
@@ -35,6 +36,7 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
   const spec = await withGitFolder(context.specOf(tool, caller.principal), context.workspace.path);
   const call = { ...prepare(tool.manifest, sent, context), tool, subject, context, spec, caller, through };
   recorder?.resolved(call);
+  if (recorder) checkSecrets(call);
   await prepareToDecide(context.policy, subject, call.args, caller.feature);
   return call;
 }

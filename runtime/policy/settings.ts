@@ -7,6 +7,7 @@
 // 4. Add it to the example and the expected defaults in tests/unit/policy/format_test.ts.
 import type { JsonObject } from "../core/json.ts";
 import { hostPattern, workspaceGlob } from "./pattern_format.ts";
+import { type Secret, secretList, shellVariables } from "./secret_format.ts";
 import {
   defineShape,
   described,
@@ -16,7 +17,6 @@ import {
   mismatch,
   type Named,
   oneOf,
-  SCALAR_SCHEMA,
   section,
   type SectionOf,
   type Shape,
@@ -25,23 +25,11 @@ import {
   wholeNumber,
   withDefault,
 } from "./shape.ts";
-import { refuse, type Source } from "./source.ts";
 
 /** A timer set for longer than this fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LAST_PORT = 65_535;
 const TOOL_NAME = /^[\w-]+$/;
-const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
-
-/** The variables that `sandbox.shell.env` cannot set, and why. */
-const RESERVED_VARIABLES: [RegExp, string][] = [
-  [/^PATH$/, "Commands get the PATH that toolcrib was started with. Change that one."],
-  [/^(HOME|TMPDIR|(OLD)?PWD|GIT_CONFIG(_\w+)?|toolcrib_\d+)$/, "The sandbox sets it. Remove it."],
-  [
-    /^(BASH(_\w+|OPTS|PID)?|SHELLOPTS|IFS|PS4|OPTIND|E?UID|PPID|LD_(PRELOAD|AUDIT)|DYLD_INSERT_LIBRARIES)$/,
-    "It would change how the shell itself works. Set it in the command that needs it.",
-  ],
-];
 
 const network = section({
   allowPrivate: withDefault(
@@ -78,7 +66,7 @@ export const SETTINGS = {
   protect: withDefault([], described("Globs that no tool may read or write.", list(workspaceGlob))),
   unprotect: withDefault([], described("Globs that are exempt from protection.", list(workspaceGlob))),
   network: withDefault({}, network),
-  secrets: described("Per tool, the names of the environment variables that it may have.", perTool(variableNames())),
+  secrets: described("Per tool, the environment variables that it may have or use.", perTool(secretList())),
   config: described("Per tool, the data that it gets as ctx.config.", perTool(jsonObject)),
   sandbox: withDefault({}, sandbox),
   limits: withDefault({}, limits),
@@ -88,7 +76,7 @@ type WrittenSettings = SectionOf<typeof SETTINGS>;
 
 /** The settings of a loaded policy. Read the three per-tool tables with `forTool`. */
 export interface Settings extends Omit<WrittenSettings, "secrets" | "config" | "limits"> {
-  secrets: Record<string, string[]>;
+  secrets: Record<string, Secret[]>;
   config: Record<string, JsonObject>;
   limits: Omit<WrittenSettings["limits"], "callsPerMinute"> & { callsPerMinute: Record<string, number> };
 }
@@ -155,36 +143,5 @@ function shellNetwork(): Shape<boolean | "ask" | string[]> {
     } catch {
       mismatch(source, "true, false, ask or a list of hosts", " Put even a single host in brackets: [example.com].");
     }
-  });
-}
-
-/** Values are taken as they were typed, so `1.10` and `no` stay what they are. */
-function shellVariables(): Shape<Record<string, string>> {
-  const problem = (name: string) => {
-    if (!VARIABLE_NAME.test(name)) return `A variable's name has only letters, digits and "_", and no digit first.`;
-    return RESERVED_VARIABLES.find(([names]) => names.test(name))?.[1];
-  };
-  const value = defineShape(SCALAR_SCHEMA, (source) => {
-    if (source.kind !== "scalar") mismatch(source, "text", ` Write "" for an empty value.`);
-    if (source.text.includes("\0")) refuse(source.at, `${source.at.path} cannot hold a NUL. Remove it.`);
-    return source.text;
-  });
-  const variables = table({ identity: (name) => name, pattern: VARIABLE_NAME, problem }, value);
-  return defineShape(
-    variables.schema,
-    (source) => Object.fromEntries(variables(source).map(({ name, value }) => [name, value])),
-  );
-}
-
-/** The error does not quote the value that it found, because the likely mistake is to type the secret itself. */
-function variableNames(): Shape<string[]> {
-  return defineShape({ type: "array", items: { type: "string", pattern: VARIABLE_NAME.source } }, (source) => {
-    const wrong = ({ at }: Source) =>
-      refuse(at, `${source.at.path} must be a list of variable names, such as [GITHUB_TOKEN], and never their values.`);
-    if (source.kind === "empty") return [];
-    if (source.kind !== "list") return wrong(source);
-    return source.items.map((item) =>
-      item.kind === "scalar" && VARIABLE_NAME.test(item.text) ? item.text : wrong(item)
-    );
   });
 }

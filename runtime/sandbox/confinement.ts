@@ -132,6 +132,7 @@ export function allowedPathsOf(
 
 export function flagsOf(confinement: Confinement): Flags {
   const { install, packages, grants, cacheDir, code } = confinement;
+  const variables = [...grants.env, ...grants.boundSecrets?.map(({ env }) => env) ?? []];
   const common = [
     "--quiet",
     "--no-prompt",
@@ -144,7 +145,7 @@ export function flagsOf(confinement: Confinement): Flags {
     // Web storage is kept by origin, and would otherwise be shared by every tool.
     `--location=http://${idOf(cacheDir ?? code.files[0])}.invalid`,
     "--ignore-env",
-    ...grants.env.length > 0 ? [`--allow-env=${grants.env.join(",")}`] : [],
+    ...variables.length > 0 ? [`--allow-env=${variables.join(",")}`] : [],
   ];
   const permissions = permissionsOf(confinement);
   const flags = permissionFlags(permissions);

@@ -1,6 +1,7 @@
 import type { FileAccess, FilledFrom } from "../core/frames.ts";
 import type { Capability, Manifest } from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
+import { type BoundSecret, isBound, variableOf } from "../policy/secret_format.ts";
 import { type NetworkGrant, networkGrant } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 
@@ -37,6 +38,8 @@ export interface Grants {
   gitFolder?: string;
   /** The names of the environment variables that it gets. */
   env: string[];
+  /** The secrets for which it gets a placeholder. Absent if there are none, like every newer field. */
+  boundSecrets?: BoundSecret[];
   call: string[];
   host: Capability[];
   /** The mounted server that the tool belongs to. No wall confines it. */
@@ -68,15 +71,22 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
     DESTRUCTIVE: "remove",
     EXTERNAL: permissions.workspace ?? "none",
   } as const)[classification];
-  const secrets = forTool(policy.secrets, name) ?? [];
-  const env = (permissions.env ?? []).filter((variable) => secrets.includes(variable));
+  const declared = permissions.env ?? [];
+  const hasShell = permissions.run?.some((program) => SHELL.test(program));
+  // A shell's commands cannot declare what they need. A bare name has always needed that, so it is not enough for them.
+  const secrets = (forTool(policy.secrets, name) ?? []).filter((secret) =>
+    declared.includes(variableOf(secret)) || (hasShell && typeof secret !== "string")
+  );
+  const plain = secrets.filter((secret) => !isBound(secret)).map(variableOf);
+  const env = [...declared.filter((one) => plain.includes(one)), ...plain.filter((one) => !declared.includes(one))];
   return {
     access,
     rawWrite: !preview && (access === "write" || access === "remove"),
     net: networkGrant(permissions.net ?? [], policy.network),
     run: [...permissions.run ?? []],
-    shell: permissions.run?.some((program) => SHELL.test(program)) ? shellGrant(policy.sandbox.shell, env) : undefined,
+    shell: hasShell ? shellGrant(policy.sandbox.shell, secrets.map(variableOf)) : undefined,
     env,
+    ...secrets.some(isBound) && { boundSecrets: secrets.filter(isBound) },
     call: [...permissions.call ?? []],
     host: [...permissions.host ?? []],
   };
@@ -98,7 +108,7 @@ function shellGrant(settings: PolicySettings["sandbox"]["shell"], secrets: strin
 
 /** The grants in words, for a person who has to decide. */
 export function grantsInWords(
-  { access, rawWrite, net, run, shell, gitFolder, env, call, host, server }: Grants,
+  { access, rawWrite, net, run, shell, gitFolder, env, boundSecrets = [], call, host, server }: Grants,
   workspace: string,
 ): string[] {
   if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
@@ -119,6 +129,7 @@ export function grantsInWords(
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     gitFolder && `let its programs ${rawWrite ? "read and write" : "read"} the git repository in ${gitFolder}`,
     env.length > 0 && `read the variables ${env.join(", ")}`,
+    ...boundSecrets.map(({ env, hosts }) => `have ${env} sent to ${hosts.join(", ")}, without seeing it`),
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("vaults") && "list the vaults",
     host.includes("script") && "run a script, each of whose calls is judged by the policy",

@@ -8,6 +8,7 @@ import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import type { Decision, Policy, Rule, Server } from "../../policy/policy.ts";
+import { isBound, type Secret, variableOf } from "../../policy/secret_format.ts";
 import { POLICY_NAME } from "../../workspace/live_policy.ts";
 
 /** Lines that are safe to print. There are none for a folder that brings nothing. */
@@ -30,7 +31,9 @@ async function policyLines(file: string): Promise<string[]> {
     return [`${POLICY_NAME} is not valid, so what it would run is not known: ${messageOf(error)}`];
   }
   const { shell } = policy.sandbox;
-  const secrets = Object.entries(policy.secrets).map(([tool, names]) => `${names.join(" and ")} to ${tool}`);
+  const secrets = Object.entries(policy.secrets).map(([tool, secrets]) =>
+    `${secrets.map(secretInWords).join(" and ")} to ${tool}`
+  );
   return [
     ...policy.servers.map(serverLine),
     ...listed("Approved without asking", [
@@ -57,6 +60,10 @@ async function policyLines(file: string): Promise<string[]> {
     ]),
     ...listed("Commands get", Object.entries(shell.env).map(([name, value]) => `${name}=${quoted(value)}`)),
   ];
+}
+
+function secretInWords(secret: Secret): string {
+  return isBound(secret) ? `${secret.env} (sent to ${secret.hosts.join(", ")})` : variableOf(secret);
 }
 
 function approved(decisions: Partial<Record<string, Decision>>): string[] {

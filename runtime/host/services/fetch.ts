@@ -1,4 +1,4 @@
-import { type Call, secretsOf } from "../../calls/call.ts";
+import { type Call, plainSecretsOf } from "../../calls/call.ts";
 import type { Waiting } from "../../calls/nested_calls.ts";
 import { requireCapability } from "../../calls/services.ts";
 import type { JsonObject } from "../../core/json.ts";
@@ -34,7 +34,7 @@ function refusalOf(call: Call, url: URL, from: URL | undefined, hasBody: boolean
   if (isClosedV6(url, call.spec.grants.net)) {
     return `${url.host} is a private address, which needs the policy's network.allowPrivate.`;
   }
-  const mayLeak = from && from.origin !== url.origin && hasBody && secretsOf(call).length > 0;
+  const mayLeak = from && from.origin !== url.origin && hasBody && plainSecretsOf(call).length > 0;
   return mayLeak ? `The request's body may hold a secret, so it is not sent on to ${url.origin}.` : undefined;
 }
 

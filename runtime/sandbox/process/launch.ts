@@ -2,6 +2,7 @@ import { infoAt } from "../../core/files/disk.ts";
 import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
 import { type Confinement, flagsOf } from "../confinement.ts";
+import { placeholderOf } from "../secret_values.ts";
 import type { Wall } from "../walls/wall.ts";
 import { CERTIFICATE_VARIABLES, wallSpecOf } from "../walls/wall_spec.ts";
 
@@ -42,6 +43,7 @@ function environmentOf(confinement: Confinement): Record<string, string> {
     ...confinement.git?.listed.length && { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" },
     NO_COLOR: "1",
     ...inherited(grants.env),
+    ...Object.fromEntries(grants.boundSecrets?.map(({ env }) => [env, placeholderOf(env)]) ?? []),
     DENO_DIR: denoDirOf(confinement),
     DENO_NO_PACKAGE_JSON: "1",
     DENO_NO_UPDATE_CHECK: "1",

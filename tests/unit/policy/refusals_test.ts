@@ -62,6 +62,17 @@ refuses("a value of the wrong type", [
   ["sandbox: { requireKernelWall: maybe }", 1, "true or false"],
   ["config: { t: text }", 1, "config.t must be a mapping"],
   ["secrets: { t: [A B] }", 1, "a list of variable names"],
+  ["secrets:\n  t:\n    - { hosts: [a.example] }", 3, "secrets.t[0] needs env"],
+  ["secrets: { t: [{ env: A }] }", 1, "needs the hosts that get A, or plain: true"],
+  ["secrets: { t: [{ env: A, hosts: [] }] }", 1, "needs the hosts that get A"],
+  ["secrets: { t: [{ env: A, host: [a.example] }] }", 1, 'Did you mean "hosts"'],
+  ["secrets: { t: [{ env: A, hosts: a.example }] }", 1, "hosts must be a list"],
+  ['secrets: { t: [{ env: A, hosts: ["*"] }] }', 1, "stands only before a domain"],
+  ['secrets: { t: [{ env: A, hosts: ["https://a.example/v1"] }] }', 1, "Leave out the scheme"],
+  ["secrets: { t: [{ env: A, hosts: [a.example], plain: true }] }", 1, "is plain"],
+  ["secrets: { t: [{ env: A, hosts: [a.example], header: Host }] }", 1, "cannot use the header Host"],
+  ["secrets: { t: [{ env: PATH, hosts: [a.example] }] }", 1, "cannot be PATH"],
+  ["secrets:\n  t:\n    - A\n    - { env: A, hosts: [a.example] }", 4, "has A twice"],
   ...["0", "-1", "1.5", "30s", "30.000", '"30,000"', "030", ".inf", "true"].map((number) => [
     `limits: { timeoutMs: ${number} }`,
     1,
@@ -153,9 +164,9 @@ refuses("broken JSON", [
 ], "p.json");
 
 Deno.test("a secret's value, typed in place of its name, is not repeated in the message", async () => {
-  for (
-    const secrets of ["{ t: [TOKEN=hunter-2] }", "{ t: TOKEN=hunter-2 }", "{ t: { TOKEN: hunter-2 } }"]
-  ) {
+  const entries = ["{ TOKEN: hunter-2 }", "{ env: hunter-2 }", '{ env: A, hosts: [a.example], header: "K: hunter-2" }'];
+  const bare = ["{ t: [TOKEN=hunter-2] }", "{ t: TOKEN=hunter-2 }", "{ t: { TOKEN: hunter-2 } }"];
+  for (const secrets of [...bare, ...entries.map((entry) => `{ t: [${entry}] }`)]) {
     assert.doesNotMatch(await refusal(`secrets: ${secrets}`), /hunter/);
   }
 });
