@@ -48,6 +48,8 @@ export type Confirm = (request: ApprovalRequest) => Answer | boolean | Promise<A
 /** A tool's question for the user. It approves nothing, and must not be shown so that it looks as if it did. */
 export interface Question {
   tool: string;
+  /** The mounted server that asks, if the question is part of its form. */
+  server?: string;
   question: string;
   options?: string[];
   signal: AbortSignal;
@@ -55,6 +57,29 @@ export interface Question {
 
 /** Returns the answer, or `undefined` when the person gives none. */
 export type Ask = (question: Question) => string | undefined | Promise<string | undefined>;
+
+export type FormValue = string | number | boolean | string[];
+
+export interface FormField {
+  name: string;
+  type: "string" | "number" | "integer" | "boolean" | "array";
+  isRequired: boolean;
+  title: string;
+  description?: string;
+  format?: string;
+  bounds: Partial<Record<"minimum" | "maximum" | `${"min" | "max"}${"Length" | "Items"}`, number>>;
+  /** The values of a string, or of an array's items. */
+  choices?: { value: string; label: string }[];
+  default?: FormValue;
+}
+
+/** A mounted server's form. Its texts are raw. Like a question, it must not be shown as if it approved anything. */
+export interface ServerForm {
+  server: string;
+  message: string;
+  fields: FormField[];
+  signal: AbortSignal;
+}
 
 export interface Progress {
   progress: number;
@@ -98,6 +123,10 @@ export interface Caller extends CallOptions {
   /** Without one, a call that needs approval gets `APPROVAL_REQUIRED`. */
   confirm?: Confirm;
   ask?: Ask;
+  /** Gives MCP's response to a form, unchecked. Without one, `ask` puts the form field by field. */
+  showForm?: (form: ServerForm) => Promise<unknown>;
+  /** For a call that subscribes to a mounted server's resource. The subscription lasts until `signal` aborts. */
+  subscriber?: { signal: AbortSignal; onUpdate(): void };
 }
 
 export interface DryRun {

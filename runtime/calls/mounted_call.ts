@@ -1,54 +1,81 @@
 import type { Catalog } from "../catalog/catalog.ts";
+import type { Connection, Sending } from "../catalog/mounted/connection.ts";
+import type { Mount } from "../catalog/mounted/mounts.ts";
 import { untilAborted } from "../core/async.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
-import { type CallResult, fitOutput, type Success, ToolError } from "../core/result.ts";
-import type { CallHandlers } from "../sandbox/process/exchange.ts";
-import { resultOf } from "../sandbox/process/read_frame.ts";
+import { type JsonObject, own } from "../core/json.ts";
+import { type CallResult, ToolError } from "../core/result.ts";
+import { type CallHandlers, Deadline } from "../sandbox/process/exchange.ts";
 import { type Call, throwIfCancelled } from "./call.ts";
-
-/** Text up to this length costs little, and might equal some media by chance. */
-const SHORT_TEXT = 256;
+import { resultOfReply } from "./mounted_result.ts";
+import { FormRelay } from "./server_form.ts";
 
 /** Hands an approved call to a mounted server, and holds its reply to the same limits as a tool's. */
 export async function runMounted(catalog: Catalog, call: Call, handlers: CallHandlers): Promise<CallResult> {
   // Sessions expire while they are idle, and then a second try opens a new one.
-  const reply = await send(catalog, call, handlers) ?? await send(catalog, call, handlers);
-  if (!reply) throw new ToolError(`The server ${call.tool.manifest.mounted!.server} keeps forgetting its session.`);
-  const result = resultOf(asResult(reply))!;
-  if (!result.success) return result;
-  const data = withoutCopiesOfMedia(result);
-  return fitOutput({ ...result, data }, JSON.stringify(data), call.spec.limits.outputBytes);
+  const result = await attempt(catalog, call, handlers) ?? await attempt(catalog, call, handlers);
+  if (!result) throw new ToolError(`The server ${call.tool.manifest.mounted!.server} keeps forgetting its session.`);
+  return result;
 }
 
-/** Some servers repeat an image in their structured content, from where it would reach a model as pages of base64. */
-function withoutCopiesOfMedia({ data, content = [] }: Success): unknown {
-  const encoded = content.flatMap((item) =>
-    "data" in item ? item.data : "resource" in item ? item.resource.blob ?? [] : []
-  );
-  const long = new Set(encoded.filter((text) => text.length > SHORT_TEXT));
-  return long.size === 0 ? data : JSON.parse(JSON.stringify(data, (_key, value) => long.has(value) ? "" : value));
-}
-
-async function send(catalog: Catalog, call: Call, handlers: CallHandlers): Promise<JsonObject | undefined> {
-  const { tool, subject, spec: { limits }, caller, args } = call;
-  const { server, tool: name } = tool.manifest.mounted!;
-  const connection = await untilAborted(
-    Promise.resolve(catalog.mounts?.named(server)?.connection(caller.principal)),
-    caller.signal,
-  );
+/** Gives nothing if the server has forgotten the session, and so has not seen the call. */
+async function attempt(catalog: Catalog, call: Call, { progress }: CallHandlers): Promise<CallResult | undefined> {
+  const { tool, subject, spec: { limits }, caller } = call;
+  const { server } = tool.manifest.mounted!;
+  const mount = catalog.mounts?.named(server);
+  const connection = await untilAborted(Promise.resolve(mount?.connection(caller.principal)), caller.signal);
   throwIfCancelled(call);
-  if (!connection || catalog.get(subject.name)?.sourceHash !== tool.sourceHash) {
+  if (!mount || !connection || catalog.get(subject.name)?.sourceHash !== tool.sourceHash) {
     throw new ToolError(`The server ${server} has changed since the call was judged. Repeat the call.`, "CONFLICT");
   }
-  return connection.call({ name, inputSchema: tool.manifest.inputSchema }, args, limits.timeoutMs, handlers);
+
+  const overdue = new AbortController();
+  const deadline = new Deadline(limits.timeoutMs, () => overdue.abort("The time limit was reached."));
+  const signal = caller.signal ? AbortSignal.any([caller.signal, overdue.signal]) : overdue.signal;
+  using forms = new FormRelay(call, deadline);
+  try {
+    const reply = await untilAborted(send(mount, connection, call, { signal, progress, forms }), signal);
+    throwIfCancelled(call);
+    if (overdue.signal.aborted) {
+      const advice = `A longer limit is set with servers.${server}.timeoutMs.`;
+      throw new ToolError(`The server ${server} did not answer within ${limits.timeoutMs} ms. ${advice}`, "TIMEOUT");
+    }
+    return reply && forms.noted(resultOfReply(call, reply, connection.supports("resources")));
+  } finally {
+    deadline.cancel();
+  }
 }
 
-function asResult({ content, structuredContent, isError }: JsonObject): JsonObject {
-  const items = Array.isArray(content) ? content.filter(isObject) : [];
-  const texts = items.flatMap((item) =>
-    item.type === "text" ? [item.text] : item.type === "resource_link" ? [item.uri] : []
+async function send(mount: Mount, connection: Connection, call: Call, sending: Sending) {
+  const { tool: { manifest }, args, caller } = call;
+  const { server, tool: name, reads } = manifest.mounted!;
+  if (!reads) return await connection.call({ name, inputSchema: manifest.inputSchema }, args, sending);
+  if (!connection.supports(reads)) throw new ToolError(`The server ${server} has no ${reads}.`, "NOT_FOUND");
+
+  if (typeof args.complete === "string") {
+    if (!connection.supports("completions")) return {};
+    return await connection.request("completion/complete", completionOf(args, args.complete), sending);
+  }
+  if (reads === "prompts") {
+    return await connection.request("prompts/get", { name: args.name, arguments: args.arguments }, sending);
+  }
+  if (!args.subscribe) return await connection.request("resources/read", { uri: args.uri }, sending);
+
+  if (!caller.subscriber) throw new ToolError("Only an MCP client's own request can subscribe.", "INVALID_INPUT");
+  const { onUpdate, signal } = caller.subscriber;
+  const isSubscribed = await mount.subscriptionsOf(caller.principal).add(
+    connection,
+    String(args.uri),
+    onUpdate,
+    signal,
   );
-  const media = items.filter(({ type }) => type === "image" || type === "audio" || type === "resource");
-  if (isError) return { success: false, error: texts.join("\n") || undefined };
-  return { success: true, data: structuredContent ?? (texts.length > 0 ? texts.join("\n") : null), content: media };
+  return isSubscribed ? {} : undefined;
+}
+
+function completionOf({ uri, name, arguments: given = {} }: JsonObject, argument: string): JsonObject {
+  const others = Object.entries(given as JsonObject).filter(([key]) => key !== argument);
+  return {
+    ref: uri === undefined ? { type: "ref/prompt", name } : { type: "ref/resource", uri },
+    argument: { name: argument, value: own(given as JsonObject, argument) ?? "" },
+    context: { arguments: Object.fromEntries(others) },
+  };
 }

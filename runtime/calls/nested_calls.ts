@@ -45,7 +45,7 @@ export class NestedCalls {
 
 /** The caller of what a running call starts. A command that the user typed approves only the outer call. */
 export function innerCaller(caller: Caller, { signal, deadline }: Waiting): Caller {
-  const { confirm, ask } = caller;
+  const { confirm, ask, showForm } = caller;
   return {
     ...caller,
     signal,
@@ -53,5 +53,6 @@ export function innerCaller(caller: Caller, { signal, deadline }: Waiting): Call
     onProgress: undefined,
     confirm: confirm && ((request) => deadline.hold(() => confirm(request))),
     ask: ask && ((question) => deadline.hold(() => ask(question))),
+    showForm: showForm && ((form) => deadline.hold(() => showForm(form))),
   };
 }

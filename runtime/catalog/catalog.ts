@@ -41,6 +41,11 @@ export class Catalog {
   ) {}
 
   get tools(): Tool[] {
+    return this.withReaders.filter(({ manifest }) => !manifest.mounted?.reads);
+  }
+
+  /** The tools, and the unlisted ones that read the resources and prompts of mounted servers. */
+  get withReaders(): Tool[] {
     return [...this.#current().tools.values()];
   }
 
@@ -191,7 +196,7 @@ export class Catalog {
         index.problems.push({ file: entry.file, message });
       }
     }
-    for (const found of this.mounts?.found ?? []) {
+    for (const found of [...this.mounts?.found ?? [], ...this.mounts?.all.flatMap(({ readers }) => readers) ?? []]) {
       if (!("manifest" in found)) {
         index.problems.push(found);
         continue;

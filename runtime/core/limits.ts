@@ -54,6 +54,7 @@ export const LIMITS = {
   changedPaths: 100_000,
   diffCharacters: 20_000,
   serverStartMs: 60_000,
+  serverEntries: 10_000,
   scriptMs: 600_000,
   turnMs: 5_000,
   commitWaitMs: 60_000,

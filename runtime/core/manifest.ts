@@ -61,7 +61,14 @@ export interface Manifest {
   enabled?: boolean;
   vault?: boolean;
   /** For another server's tool: its names there, where the server is, and the variables whose values it was given. */
-  mounted?: { server: string; tool: string; place: string; secrets: string[] };
+  mounted?: {
+    server: string;
+    tool: string;
+    place: string;
+    secrets: string[];
+    /** It is none of the server's own tools, but the reader of its resources or prompts. */
+    reads?: "resources" | "prompts";
+  };
 }
 
 /** The `format` by which a schema says that a string is a path in the workspace. */

@@ -23,6 +23,7 @@ export type ErrorCode = typeof ERROR_CODES[number];
 export type Content =
   | { type: "text"; text: string }
   | { type: "image" | "audio"; data: string; mimeType: string }
+  | { type: "resource_link"; uri: string; name: string; description?: string; mimeType?: string }
   | { type: "resource"; resource: { uri: string; mimeType?: string; text?: string; blob?: string } };
 
 export interface Success<Data = unknown> {

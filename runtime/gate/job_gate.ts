@@ -103,7 +103,7 @@ export class JobGate {
 function asJob(call: Call, job: Job): Call {
   const { spec, context, caller } = call;
   const limits = { ...spec.limits, timeoutMs: context.policy.limits.timeoutMs ?? LIMITS.jobMs };
-  const unheard = { onProgress: undefined, onLog: undefined, confirm: undefined, ask: undefined };
+  const unheard = { onProgress: undefined, onLog: undefined, confirm: undefined, ask: undefined, showForm: undefined };
   return { ...call, job, spec: { ...spec, limits }, caller: { ...caller, ...unheard, signal: job.signal } };
 }
 

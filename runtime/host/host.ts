@@ -1,5 +1,6 @@
 import type { Caller } from "../calls/caller.ts";
 import { subjectIn } from "../catalog/look_up.ts";
+import type { OnListChanged } from "../catalog/mounted/mounts.ts";
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
@@ -14,6 +15,7 @@ import { Notices } from "./notices.ts";
 import type { HostOptions } from "./options.ts";
 import { Reloader } from "./reloader.ts";
 import type { Program } from "./scripts.ts";
+import type { ServerLists } from "./server_lists.ts";
 
 export type { Agent, HostOptions, Plugin, Skill };
 
@@ -56,6 +58,23 @@ export class Host implements AsyncDisposable {
   /** Calls `listener` whenever `list` may have changed. Gives the function that stops that. */
   onChange(listener: () => void): () => void {
     return this.reloader.onChange(listener);
+  }
+
+  /** The names of the servers that the policy mounts. */
+  get servers(): string[] {
+    return this.components.workspaces.entries[0].policy.known.servers.map(({ name }) => name);
+  }
+
+  /** The resources and prompts of those servers. */
+  async serverLists(): Promise<ServerLists> {
+    const { ServerLists } = await import("./server_lists.ts");
+    const { catalog, tools, workspaces } = this.components;
+    return new ServerLists(catalog, tools, workspaces);
+  }
+
+  /** Calls `listener` when a server says that those have changed. Gives the function that stops that. */
+  onServerListChanged(listener: OnListChanged): () => void {
+    return this.reloader.onListChanged(listener);
   }
 
   /** The tools that the policy does not deny, by name. A session's active skills may offer more. */
@@ -160,7 +179,8 @@ export class Host implements AsyncDisposable {
   async inventory(): Promise<
     { policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[]; notStarted: Server[] }
   > {
-    const tools = (await this.sources()).tools.map((tool) => ({
+    await this.settled();
+    const tools = this.components.catalog.withReaders.map((tool) => ({
       subject: subjectIn(this.components.catalog, tool),
       inputSchema: this.components.tools.info(tool, undefined).inputSchema,
     }));

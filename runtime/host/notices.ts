@@ -29,7 +29,7 @@ export function catalogNotices({ problems }: Catalog): string[] {
   return problems.map(({ file, message }) => `${file}: ${message}`);
 }
 
-export function unknownToolNotices({ entries }: WorkspaceRegistry, { tools, mounts }: Catalog): string[] {
+export function unknownToolNotices({ entries }: WorkspaceRegistry, { withReaders: tools, mounts }: Catalog): string[] {
   // A server that is not up yet has no tools to be named.
   const isPending = (tool: string) => mounts?.owning(tool).some(({ found }) => !found.some((one) => "manifest" in one));
   return entries.flatMap(({ policy: { known } }) =>

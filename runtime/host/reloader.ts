@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { OnListChanged } from "../catalog/mounted/mounts.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
 import type { Server } from "../policy/policy.ts";
@@ -10,6 +11,7 @@ const POLL_MS = 300;
 /** Reloads policies, plugins, tools and servers when their files change, and warns the user of what is wrong with them. */
 export class Reloader implements Disposable {
   readonly #listeners = new Set<() => void>();
+  readonly #listListeners = new Set<OnListChanged>();
   readonly #approvalsWatch: FileWatch;
   #servers = "[]";
   #timer?: ReturnType<typeof setTimeout>;
@@ -49,6 +51,11 @@ export class Reloader implements Disposable {
     return () => void this.#listeners.delete(listener);
   }
 
+  onListChanged(listener: OnListChanged): () => void {
+    this.#listListeners.add(listener);
+    return () => void this.#listListeners.delete(listener);
+  }
+
   changed(): void {
     this.components.workspaces.expire();
     for (const listener of this.#listeners) listener();
@@ -57,6 +64,7 @@ export class Reloader implements Disposable {
   [Symbol.dispose](): void {
     clearTimeout(this.#timer);
     this.#listeners.clear();
+    this.#listListeners.clear();
   }
 
   #rulesChanged(): void {
@@ -85,6 +93,7 @@ export class Reloader implements Disposable {
     catalog.mounts ??= new Mounts(workspace.path, home.cache);
     catalog.mounts.beforeStart = (server) => sandbox.snapshots.refuseIfTampered(filesOfServer(server, workspace.path));
     catalog.mounts.onChange = () => catalog.changed();
+    catalog.mounts.onListChanged = (...change) => this.#listListeners.forEach((listener) => listener(...change));
     this.#servers = JSON.stringify(servers);
     catalog.mounts.use(servers);
   }
@@ -117,9 +126,11 @@ export class Reloader implements Disposable {
 }
 
 /** The server that a policy's entry takes from a plugin. Only the policy may classify its tools. */
-function serverOfPlugin(plugins: Plugins, { plugin, name, classification, classified }: Server): Server | undefined {
+function serverOfPlugin(plugins: Plugins, entry: Server): Server | undefined {
+  const { plugin, name, classification, classified, timeoutMs, shared } = entry;
   const owner = plugins.all.find((one) => one.name === plugin);
   const server = owner?.servers.find((one) => one.name === name);
   if (!owner || !server) return undefined;
-  return { ...server, ...server.transport === "stdio" && { cwd: owner.folder }, classification, classified };
+  const chosen = { classification, classified, timeoutMs: timeoutMs ?? server.timeoutMs, shared };
+  return { ...server, ...server.transport === "stdio" && { cwd: owner.folder }, ...chosen };
 }

@@ -115,9 +115,10 @@ function guardedGitLine(policy: Policy, subject: Subject, args: JsonObject, feat
   return applies ? shellLineOf(subject, args) : undefined;
 }
 
-/** A tool that always asks is approved only by a rule that names it. */
-export function canDecide({ permission, tools = [] }: MatchedRule, { name, alwaysAsk }: Subject): boolean {
-  return permission !== "APPROVE" || !alwaysAsk || tools.some((tool) => tool.toLowerCase() === name.toLowerCase());
+/** A tool that always asks, or a server's reader, is approved only by a rule that names it. */
+export function canDecide({ permission, tools = [] }: MatchedRule, { name, alwaysAsk, peers }: Subject): boolean {
+  const mustBeNamed = alwaysAsk || peers !== undefined;
+  return permission !== "APPROVE" || !mustBeNamed || tools.some((tool) => tool.toLowerCase() === name.toLowerCase());
 }
 
 /** What this tool may never change, whatever its arguments, as globs for `pathGlob`. */
@@ -145,7 +146,12 @@ export function effectivePermission(
   const chosen = featureOf(policy, feature);
   const override = forTool(chosen?.overrides, subject.name);
   const tool = forTool(policy.tools, subject.name);
-  const said = forTool(policy.pinnedDenials, subject.name) ?? override ?? tool ?? byPresets(policy, subject, chosen);
+  const named = forTool(policy.pinnedDenials, subject.name) ?? override ?? tool;
+  const own = named ?? byPresets(policy, subject, chosen);
+  const bound = named
+    ? lastingDenialOfPeers(policy, subject, override ? undefined : feature)
+    : boundOfPeers(policy, subject, feature);
+  const said = bound && STRICTNESS[bound.permission] > STRICTNESS[own.permission] ? bound : own;
   const { permission, reason } = withinCeiling(said, policy, subject, feature);
   const layers: Layer[] = [
     { name: "feature override", said: override },
@@ -154,6 +160,42 @@ export function effectivePermission(
     { name: "global preset", said: strictest(subject, policy.classes) },
   ];
   return { permission, reason, layers };
+}
+
+/**
+ * A server's resources can hold all that its tools would give. So until the policy names their reader, it is denied if
+ * every tool is, and it asks unless every call of every tool runs unasked.
+ */
+function boundOfPeers(policy: Policy, { name, peers = [] }: Subject, feature?: string): Decision | undefined {
+  const permissions = peers.map((peer): Permission => {
+    const rules = policy.rules.filter((rule) => rule.permission !== "APPROVE" && !rule.changes && selects(rule, peer));
+    const { permission } = effectivePermission(policy, peer, feature);
+    if (peer.isDisabled || permission === "DENY" || rules.some(deniesEveryCall)) return "DENY";
+    return rules.length > 0 ? "ASK_USER" : permission;
+  });
+  const restricted = peers.find((_, at) => permissions[at] !== "APPROVE");
+  if (!restricted) return undefined;
+  const unnamed = `there is no entry tools.${name}`;
+  return permissions.every((permission) => permission === "DENY")
+    ? { permission: "DENY", reason: `all of its server's tools are denied, and ${unnamed}` }
+    : { permission: "ASK_USER", reason: `${restricted.name} of the same server is restricted, and ${unnamed}` };
+}
+
+/** Naming a reader does not lift what nothing lifts: the user's own denials, and the ceiling of a token. */
+function lastingDenialOfPeers(policy: Policy, { peers }: Subject, feature?: string): Decision | undefined {
+  const isDenied = (peer: Subject) =>
+    forTool(policy.pinnedDenials, peer.name) !== undefined ||
+    policy.rules.some((rule) => rule.pinned && deniesEveryCall(rule) && selects(rule, peer)) ||
+    withinCeiling({ permission: "APPROVE", reason: "" }, policy, peer, feature).permission === "DENY";
+  if (!peers?.every(isDenied)) return undefined;
+  return {
+    permission: "DENY",
+    reason: "all of its server's tools are denied by your own policy or the token's feature",
+  };
+}
+
+function deniesEveryCall({ permission, when, changes }: Rule): boolean {
+  return permission === "DENY" && when.length === 0 && !changes;
 }
 
 /** `decision`, or what a token's feature says of the tool if that is stricter. */

@@ -5,7 +5,7 @@ import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
 import { PRESET_NAMES, PRESET_SETTINGS, type Server } from "./policy.ts";
 import { permission, rules, tests } from "./rule_format.ts";
-import { perTool, SETTINGS } from "./settings.ts";
+import { LONGEST_TIMER_MS, perTool, SETTINGS } from "./settings.ts";
 import {
   defineShape,
   described,
@@ -21,6 +21,7 @@ import {
   section,
   table,
   text,
+  wholeNumber,
 } from "./shape.ts";
 import { objectSource, refuse, type Source, valueAt, withDefaults } from "./source.ts";
 
@@ -95,6 +96,8 @@ const serverFields = section({
   headers: words,
   plugin: text("a plugin's name"),
   disabled: flag,
+  timeoutMs: described("The time limit of its calls.", wholeNumber("milliseconds", LONGEST_TIMER_MS)),
+  shared: described("All tokens use one session or process.", flag),
   classification,
   tools: table({ identity: (name) => name }, classification),
 });
@@ -106,6 +109,8 @@ const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> |
   const classes = {
     classification: fields.classification ?? "EXTERNAL",
     classified: (fields.tools ?? []).map(({ name, value }): Server["classified"][number] => [name, value]),
+    ...fields.timeoutMs !== undefined && { timeoutMs: fields.timeoutMs },
+    ...fields.shared && { shared: true as const },
   };
   const hasCommand = command !== undefined;
   const hasUrl = url !== undefined;

@@ -19,6 +19,8 @@ export interface Subject {
   judgedAs?: Classification;
   category?: string;
   alwaysAsk: boolean;
+  /** For the reader of a server's resources or prompts: that server's tools, whose permissions bound its own. */
+  peers?: (Subject & { isDisabled: boolean })[];
 }
 
 export interface Decision {
@@ -55,6 +57,10 @@ export type Server =
     plugin?: string;
     classification: Classification;
     classified: [glob: string, classification: Classification][];
+    /** The time limit of its calls. Like `shared`, it is absent unless it is set, as approvals hash the entry. */
+    timeoutMs?: number;
+    /** All tokens use one session or process. */
+    shared?: true;
   }
   & (
     | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }

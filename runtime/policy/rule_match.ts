@@ -3,10 +3,11 @@
 // does.
 import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { isObject, isStringList, type JsonObject } from "../core/json.ts";
+import { percentDecoded } from "../core/url.ts";
 import { bareText, hasParentStep, isPlainCommand, simpleCommands, spaced } from "./command_match.ts";
 import { commandRules, shellLineOf } from "./commands/on_demand.ts";
 import type { Condition, Rule, Subject } from "./policy.ts";
-import { asUrl, lexicalPath, urlMatcher } from "./urls.ts";
+import { asUrl, lexicalPath, plainUri, urlMatcher } from "./urls.ts";
 
 export interface CallFacts {
   /** Validated, with defaults filled in and path arguments normalised. */
@@ -192,11 +193,13 @@ export function restricting(pattern: string): ValueMatcher {
   const path = pathMatcher(pattern, true);
   const pathAnywhere = /^[./]*$/.test(pattern) ? path : pathMatcher(`**/${pattern}`, true);
   const url = urlMatcher(pattern, true);
+  const uri = textGlob(percentDecoded(pattern), { ignoreCase: true });
   return (value, reading) => {
     if (typeof value !== "string") return sameLiteral(pattern, value) || text(String(value));
     if (fold(value) === fold(pattern)) return true;
     if (reading.real !== undefined && (path(value) || path(reading.real))) return true;
     if (text(value.trim())) return true;
+    if (reading.address && isOtherScheme(pattern) && spellingsOfUri(value).some(uri)) return true;
     if (reading.command && spellingsOf(value, reading).some(command)) return true;
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
@@ -206,6 +209,16 @@ export function restricting(pattern: string): ValueMatcher {
     const startsOutside = !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical);
     return startsOutside ? pathAnywhere(lexical) : path(lexical);
   };
+}
+
+/** Whether a pattern is about URIs that `urlMatcher` does not know, such as those of a mounted server's resources. */
+function isOtherScheme(pattern: string): boolean {
+  return /^(?!https?:)[a-z][a-z\d+.-]*:/i.test(pattern);
+}
+
+/** A server may ignore a query and a fragment. */
+function spellingsOfUri(uri: string): string[] {
+  return [plainUri(uri), plainUri(uri.replace(/[?#].*/s, ""))];
 }
 
 function spellingsOf(command: string, { isShellLine }: Reading): string[] {
@@ -227,6 +240,9 @@ export function approving(pattern: string): ValueMatcher {
     if (reading.command && !isPlainCommand(value)) return false;
     if (hasParentStep(reading.command ? bareText(value) : value) && !asUrl(value)) return false;
     if (everything) return true;
+    if (reading.address && isOtherScheme(pattern) && hasParentStep(percentDecoded(value.replace(/[\t\r\n]/g, "")))) {
+      return false;
+    }
     if (!otherScheme && (reading.address || asUrl(value) || /^https?:/i.test(pattern))) {
       const address = addressIn(value, reading);
       // Parsers disagree on where the host ends in a URL with spaces, backslashes or controls.

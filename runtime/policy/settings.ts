@@ -27,7 +27,7 @@ import {
 } from "./shape.ts";
 
 /** A timer set for longer than this fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LAST_PORT = 65_535;
 const TOOL_NAME = /^[\w-]+$/;
 

@@ -39,6 +39,12 @@ export function urlMatcher(pattern: string, wide: boolean): ((url: URL) => boole
   };
 }
 
+/** A URI of any scheme as a server may read it: with its escapes decoded, and then its `.` and `..` steps taken. */
+export function plainUri(text: string): string {
+  const [, root = "", path] = /^([^:/]*:(?:\/\/[^/]*)?)?(.*)$/s.exec(percentDecoded(URL.parse(text)?.href ?? text))!;
+  return root + lexicalPath(path);
+}
+
 function hostMatcher(typed: string, wide: boolean): ((hostname: string) => boolean) | undefined {
   // Whoever writes `https://good.com*` means its pages, and not good.com.evil.com.
   const glob = wide ? typed : typed.replace(/(?<=[^.*])\*+$/, "");

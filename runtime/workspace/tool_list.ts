@@ -75,8 +75,14 @@ export class ToolList {
   }
 
   /** The tool as it is on disk now. Throws `UNKNOWN_TOOL`, and then suggests only tools that `feature` lists. */
-  find(name: string, feature: string | undefined): Promise<{ tool: Tool; subject: Subject }> {
-    return lookUp(this.catalog, name, () => this.list(feature).map(({ name }) => name));
+  async find(name: string, feature: string | undefined): Promise<{ tool: Tool; subject: Subject }> {
+    const { tool, subject } = await lookUp(this.catalog, name, () => this.list(feature).map(({ name }) => name));
+    return { tool, subject: this.#withPeers(tool, subject) };
+  }
+
+  /** A tool as the policy sees it, as far as is known now. */
+  subjectIfEnabled(tool: Tool): Subject | undefined {
+    return this.#isEnabled(tool) ? this.#withPeers(tool, subjectIn(this.catalog, tool)) : undefined;
   }
 
   /** Throws `UNKNOWN_TOOL` if the tool is disabled, or belongs to a skill that the session has not activated. */
@@ -135,6 +141,16 @@ export class ToolList {
       flags,
       limits: spec.limits,
     };
+  }
+
+  /** A server that lists no tools gets a stand-in, so that a rule on all of its tools still bounds its reader. */
+  #withPeers({ manifest: { mounted } }: Tool, subject: Subject): Subject {
+    if (!mounted?.reads) return subject;
+    this.enabledTools.refresh();
+    const peers = this.catalog.tools.filter(({ manifest }) => manifest.mounted?.server === mounted.server)
+      .map((tool) => ({ ...subjectIn(this.catalog, tool), isDisabled: !this.#isEnabled(tool) }));
+    const standIn = { ...subject, name: `${mounted.server}_*`, isDisabled: false };
+    return { ...subject, peers: peers.length > 0 ? peers : [standIn] };
   }
 
   /** An active skill offers its tools even if they are disabled. The policy still judges each call. */

@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { untilAborted } from "../../core/async.ts";
 import { textGlob } from "../../core/glob.ts";
 import { canonicalJson, isObject } from "../../core/json.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
@@ -9,12 +10,19 @@ import { readCached, writePrivateFile } from "../../state/private_file.ts";
 import { pruneCache } from "../description_cache.ts";
 import { readManifest } from "../read_manifest.ts";
 import type { Problem, Tool } from "../tool.ts";
-import type { Connection } from "./connection.ts";
+import type { Connection, ListKind } from "./connection.ts";
+import { READER_KINDS, type ReaderKind, readerName } from "./names.ts";
+import { READERS } from "./readers.ts";
+import { Subscriptions } from "./subscriptions.ts";
 import { secretNamesOf } from "./variables.ts";
+
+/** Hears that a server's resources or prompts have changed. `isFor` says for which remote callers. */
+export type OnListChanged = (kind: ReaderKind, isFor: (principal?: string) => boolean) => void;
 
 /** The servers that a policy mounts, kept in step with it. */
 export class Mounts implements AsyncDisposable {
   onChange: () => void = () => {};
+  onListChanged: OnListChanged = () => {};
   /** Throws if a server must not be started now. */
   beforeStart: (server: Server) => void = () => {};
   readonly #reaper = new Reaper();
@@ -35,6 +43,10 @@ export class Mounts implements AsyncDisposable {
     return this.whyNotStarted === undefined ? [] : Array.from(this.#mounts.values(), ({ server }) => server);
   }
 
+  get all(): Mount[] {
+    return [...this.#mounts.values()];
+  }
+
   get found(): (Tool | Problem)[] {
     return [...this.#mounts.values()].flatMap(({ found }) => found);
   }
@@ -49,6 +61,7 @@ export class Mounts implements AsyncDisposable {
         reaper: this.#reaper,
         whyNotStarted: this.whyNotStarted,
         beforeStart: () => this.beforeStart(server),
+        onListChanged: (...change: Parameters<OnListChanged>) => this.onListChanged(...change),
       };
       return [id, before.get(id) ?? new Mount(server, { ...options, onChange: () => this.onChange() })];
     }));
@@ -66,7 +79,9 @@ export class Mounts implements AsyncDisposable {
 
   /** The servers under whose prefix a tool's name falls. */
   owning(tool: string): Mount[] {
-    return [...this.#mounts.values()].filter(({ server }) => tool.startsWith(`${server.name}_`));
+    return this.all.filter(({ server: { name } }) =>
+      tool.startsWith(`${name}_`) || READER_KINDS.some((kind) => tool === readerName(name, kind))
+    );
   }
 
   /** Starts the servers that are not running. It waits for each only the first time, for at most `waitMs`. */
@@ -92,6 +107,8 @@ export class Mounts implements AsyncDisposable {
 }
 
 const LONGEST_PAUSE_MS = 30_000;
+/** How long a client's listing waits for one server. */
+const LIST_WAIT_MS = 3_000;
 
 export interface MountOptions {
   workspace: string;
@@ -103,15 +120,21 @@ export interface MountOptions {
   /** Throws if the server must not be started now. */
   beforeStart?(): void;
   onChange(): void;
+  onListChanged?: OnListChanged;
 }
 
 /** One mounted server. It is started when it is needed, and again after it has died. */
 export class Mount implements AsyncDisposable {
   /** Whether an earlier run cached its listing, even an empty one. */
   readonly wasCached: boolean;
+  /** The unlisted tools that read its resources and prompts. */
+  readonly readers: Tool[];
   readonly #closing = new AbortController();
-  /** One for each remote caller, since a server may keep state. */
+  /** One for each remote caller, since a server may keep state, unless the server is `shared`. */
   readonly #connections = new Map<string | undefined, Promise<Connection>>();
+  readonly #subscriptions = new Map<string | undefined, Subscriptions>();
+  /** The last resources, templates and prompts that each connection listed, and the request for newer ones. */
+  readonly #lists = new Map<string, { entries: unknown[]; pending?: Promise<void>; isLate?: boolean }>();
   #listing = "";
   #found: (Tool | Problem)[] = [];
   #fault?: { error: ToolError; count: number; until: number };
@@ -126,6 +149,7 @@ export class Mount implements AsyncDisposable {
       );
       this.#fault = { error, count: 0, until: Infinity };
     }
+    this.readers = this.#fault ? [] : READER_KINDS.map((kind) => readerOf(server, kind));
     const cached = this.#fault ? undefined : readCached(options.cacheFile);
     this.wasCached = Array.isArray(cached);
     if (Array.isArray(cached)) this.#found = toolsOf(server, cached);
@@ -139,18 +163,50 @@ export class Mount implements AsyncDisposable {
 
   /** Starts the server in the background, with a backoff if it keeps dying. A call is not subject to that backoff. */
   async keepRunning(): Promise<void> {
-    if (Date.now() >= this.#restarts.since + pauseAfter(this.#restarts.count)) await this.connection().catch(() => {});
+    if (Date.now() < this.#restarts.since + pauseAfter(this.#restarts.count)) return;
+    const subscribed = [...this.#subscriptions].filter(([, { isEmpty }]) => !isEmpty).map(([key]) => key);
+    await Promise.allSettled([undefined, ...subscribed].map((key) => this.connection(key)));
   }
 
   /** Once this resolves, `found` is what the running server says. */
   async connection(principal?: string): Promise<Connection> {
-    const earlier = this.#connections.get(principal);
+    const key = this.#keyOf(principal);
+    const earlier = this.#connections.get(key);
     const live = await earlier?.catch(() => undefined);
     if (live && !live.closed) return live;
     if (this.#closing.signal.aborted) throw new ToolError("The server has been unmounted.", "CANCELLED");
     if (this.#fault && Date.now() < this.#fault.until) throw this.#fault.error;
-    if (this.#connections.get(principal) === earlier) this.#connections.set(principal, this.#connect());
-    return this.#connections.get(principal)!;
+    if (this.#connections.get(key) === earlier) this.#connections.set(key, this.#connect(key));
+    return this.#connections.get(key)!;
+  }
+
+  subscriptionsOf(principal?: string): Subscriptions {
+    const key = this.#keyOf(principal);
+    if (!this.#subscriptions.has(key)) this.#subscriptions.set(key, new Subscriptions());
+    return this.#subscriptions.get(key)!;
+  }
+
+  /** A slow or dead server gives what it last listed. If a newer list comes late, that is reported as a change. */
+  async list(kind: ListKind, principal?: string): Promise<unknown[]> {
+    const key = this.#keyOf(principal);
+    const id = JSON.stringify([kind, key]);
+    const known = this.#lists.get(id) ?? { entries: [] };
+    this.#lists.set(id, known);
+    const request = async () => {
+      const connection = await this.connection(key);
+      // A session that has expired closes its connection, and a second try opens a new one.
+      return await connection.list(kind).catch(async (error) =>
+        connection.closed ? (await this.connection(key)).list(kind) : Promise.reject(error)
+      );
+    };
+    known.pending ??= request().catch(() => known.entries).then((entries) => {
+      const isNews = known.isLate && JSON.stringify(entries) !== JSON.stringify(known.entries);
+      Object.assign(known, { entries, pending: undefined, isLate: false });
+      if (isNews) this.#listChanged(kind === "prompts" ? kind : "resources", key);
+    });
+    if (!known.isLate) await untilAborted(known.pending, AbortSignal.timeout(LIST_WAIT_MS));
+    known.isLate = known.pending !== undefined;
+    return known.entries;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -158,7 +214,15 @@ export class Mount implements AsyncDisposable {
     await Promise.allSettled(Array.from(this.#connections.values(), async (connection) => (await connection).close()));
   }
 
-  async #connect(): Promise<Connection> {
+  #keyOf(principal: string | undefined): string | undefined {
+    return this.server.shared ? undefined : principal;
+  }
+
+  #listChanged(kind: ReaderKind, key: string | undefined): void {
+    this.options.onListChanged?.(kind, (principal) => this.#keyOf(principal) === key);
+  }
+
+  async #connect(key: string | undefined): Promise<Connection> {
     const { workspace, reaper, onChange } = this.options;
     const connection = new (await import("./connection.ts")).Connection(this.server, workspace, reaper);
     const close = () => connection.close();
@@ -168,7 +232,10 @@ export class Mount implements AsyncDisposable {
       this.options.beforeStart?.();
       await connection.open(this.#closing.signal);
       connection.onToolsChanged = () => connection.list().then((listing) => this.#setListing(listing), () => {});
+      connection.onListChanged = (kind) => this.#listChanged(kind, key);
+      connection.onResourceUpdated = (uri) => this.#subscriptions.get(key)?.updated(uri);
       this.#setListing(await connection.list());
+      this.#subscriptions.get(key)?.renew(connection);
       if (this.#fault) onChange();
       this.#fault = undefined;
       const diedEarly = Date.now() - this.#restarts.since < 2 * LONGEST_PAUSE_MS;
@@ -235,6 +302,7 @@ function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
         manifest: {
           ...manifest,
           category: server.name,
+          limits: server.timeoutMs === undefined ? {} : { timeoutMs: server.timeoutMs },
           mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server) },
         },
         file,
@@ -249,6 +317,13 @@ function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
       };
     }
   });
+}
+
+/** It is made as one of the server's tools is, and has the class of those that the entry does not single out. */
+function readerOf(server: Server, kind: ReaderKind): Tool {
+  const [tool] = toolsOf({ ...server, classified: [] }, [{ name: kind, ...READERS[kind] }]) as Tool[];
+  const mounted = { ...tool.manifest.mounted!, reads: kind };
+  return { ...tool, manifest: { ...tool.manifest, name: readerName(server.name, kind), mounted } };
 }
 
 function classificationOf(server: Server, tool: string): string {

@@ -28,10 +28,12 @@ export class FastPath implements Disposable {
   readonly #calls = new Map<unknown, AbortController>();
   readonly #forms = new Map<unknown, (response: unknown) => void>();
   #isFirst = true;
+  #revision?: string;
   #supportsForms = false;
   #level = 0;
   #announcing = false;
   #unwatch = () => {};
+  #unwatchServers = () => {};
 
   constructor(private readonly session: Session, private readonly write: (message: JSONRPCMessage) => void) {}
 
@@ -56,6 +58,7 @@ export class FastPath implements Disposable {
 
   [Symbol.dispose](): void {
     this.#unwatch();
+    this.#unwatchServers();
     for (const call of this.#calls.values()) call.abort();
   }
 
@@ -68,6 +71,8 @@ export class FastPath implements Disposable {
       return false;
     }
     this.initializeRequest = message;
+    this.#revision = protocolVersion as string;
+    if (this.session.hasServers) this.#unwatchServers = this.session.onServerNews((news) => this.#send(news));
     this.#supportsForms = supportsForms(capabilities);
     if (!this.session.compact) this.#unwatch = this.session.onChange(() => this.#announceChange());
     this.#send({
@@ -96,7 +101,12 @@ export class FastPath implements Disposable {
     const elicit = this.#supportsForms ? (form: Form, signal: AbortSignal) => this.#elicit(form, signal) : undefined;
     return (signal) => {
       const channel = { signal, request: () => reporting, elicit };
-      return callTool(this.session, { name, arguments: args }, (call) => this.session.call(call, channel));
+      return callTool(
+        this.session,
+        { name, arguments: args },
+        (call) => this.session.call(call, channel),
+        this.#revision,
+      );
     };
   }
 

@@ -1,6 +1,6 @@
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
-import type { Caller, Choice, Question } from "../../calls/caller.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import type { Caller, Choice, FormField, Question, ServerForm } from "../../calls/caller.ts";
+import { isObject, type JsonObject, own } from "../../core/json.ts";
 import { printable, printableLine } from "../../core/printable.ts";
 
 /** How long a form may stay unanswered. */
@@ -15,8 +15,8 @@ export type Form = ElicitRequestFormParams;
 /** Shows a form and returns the client's response unchecked, or `undefined` when there is none. */
 export type Elicit = (form: Form, signal: AbortSignal) => Promise<unknown>;
 
-/** Implements a caller's `confirm` and `ask` with elicitation forms. */
-export function formPrompts(elicit: Elicit): Required<Pick<Caller, "confirm" | "ask">> {
+/** Implements a caller's `confirm`, `ask` and `showForm` with elicitation forms. */
+export function formPrompts(elicit: Elicit): Required<Pick<Caller, "confirm" | "ask" | "showForm">> {
   return {
     async confirm({ text, choices, signal }) {
       const pages = pagesOf(text);
@@ -33,6 +33,12 @@ export function formPrompts(elicit: Elicit): Required<Pick<Caller, "confirm" | "
       const { answer } = accepted(await elicit(questionForm(question), question.signal));
       if (typeof answer !== "string") return undefined;
       return question.options?.length ? question.options.find((option) => printableLine(option) === answer) : answer;
+    },
+    async showForm(form) {
+      const response = await elicit(serverForm(form), form.signal);
+      if (!isObject(response) || response.action !== "accept") return response;
+      const content = form.fields.map(({ name }) => [name, own(accepted(response), keyOf(name))]);
+      return { action: "accept", content: Object.fromEntries(content) };
     },
   };
 }
@@ -84,6 +90,40 @@ function questionForm({ tool, question, options }: Question): Form {
     message: `The tool ${printableLine(tool)} has a question. Your answer grants it no permission.\n\n${quoted}`,
     requestedSchema: { type: "object", properties: { answer }, required: ["answer"] },
   };
+}
+
+/** As with a tool's question, the heading is fixed and the text is quoted. Each field's title names the server too. */
+function serverForm({ server, message, fields }: ServerForm): Form {
+  const heading = `The server ${server} has a form. Your answers go to it, and grant it no permission.`;
+  const properties = Object.fromEntries(fields.map((field) => [keyOf(field.name), fieldSchema(server, field)]));
+  const required = fields.filter(({ isRequired }) => isRequired).map(({ name }) => keyOf(name));
+  return {
+    mode: "form",
+    message: `${heading}\n\n${printable(message).replace(/^/gm, "> ")}`,
+    requestedSchema: { type: "object", properties, required } as Form["requestedSchema"],
+  };
+}
+
+/** No field of a server's has the name by which a client may know an approval. */
+function keyOf(name: string): string {
+  return /^_*decision$/.test(name) ? `_${name}` : name;
+}
+
+function fieldSchema(server: string, field: FormField): JsonObject {
+  const { type, title, description, format, bounds, choices } = field;
+  const common = {
+    type,
+    title: `${server}: ${printableLine(title)}`,
+    description: description && printableLine(description),
+    default: field.default,
+  };
+  if (!choices) return { ...common, format, ...bounds };
+  const values = choices.map(({ value }) => value);
+  const labels = choices.map(({ label }) => printableLine(label));
+  const hasLabels = labels.some((label, at) => label !== values[at]);
+  if (type !== "array") return { ...common, enum: values, ...hasLabels && { enumNames: labels } };
+  const labelled = values.map((value, at) => ({ const: value, title: labels[at] }));
+  return { ...common, ...bounds, items: hasLabels ? { anyOf: labelled } : { type: "string", enum: values } };
 }
 
 function accepted(response: unknown): JsonObject {

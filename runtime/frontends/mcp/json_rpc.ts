@@ -15,6 +15,15 @@ export function invalidParams(message: string, data?: unknown): Error {
   return Object.assign(new Error(message), { code: INVALID_PARAMS, data });
 }
 
+/** Servers can have so many resources that a client would refuse them in one message. */
+const PAGE_ENTRIES = 1_000;
+
+export function pageOf<T>(entries: T[], cursor = "0"): { page: T[]; nextCursor?: string } {
+  if (!/^\d+$/.test(cursor)) throw invalidParams("The cursor is not one that a listing gave. List again without it.");
+  const end = Number(cursor) + PAGE_ENTRIES;
+  return { page: entries.slice(Number(cursor), end), ...end < entries.length && { nextCursor: String(end) } };
+}
+
 /** A line that is not a valid message: the error to send, and the id if one could be found. */
 export interface Unreadable {
   unreadable: { code: number; message: string };

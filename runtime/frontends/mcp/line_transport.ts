@@ -61,7 +61,7 @@ export class LineTransport implements Transport {
       this.#ownRequests.add(message.id);
       if (this.#inputEnded) this.#fail(message.id, NO_MORE_INPUT);
       else this.#write(message);
-    } else if (message.method.endsWith("/list_changed")) {
+    } else if (/\/(list_changed|updated)$/.test(message.method)) {
       if (!this.#closed) this.#pipes.writeOnce(JSON.stringify(message) + "\n");
     } else if (message.method !== "notifications/progress" || this.#pipes.backlog < LIMITS.unreadBytes) {
       this.#write(message);

@@ -75,7 +75,7 @@ async function noteText(uri: string, args: JsonObject, call: CallTool): Promise<
   return text;
 }
 
-function succeeded(uri: string, result: CallResult): Success {
+export function succeeded(uri: string, result: CallResult): Success {
   if (result.success) return result;
   throw refusal(uri, result);
 }

@@ -1,4 +1,5 @@
 import type { InputRequiredResult, ServerContext } from "@modelcontextprotocol/server";
+import type { Caller } from "../../calls/caller.ts";
 import { canonicalJson, nestsDeeperThan, own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { CallResult } from "../../core/result.ts";
@@ -105,7 +106,7 @@ export type McpRequest = ServerContext["mcpReq"];
 export type Reporting = Pick<McpRequest, "_meta" | "notify" | "log">;
 
 /** What a gate call needs from the client, in any protocol revision. */
-export interface Channel {
+export interface Channel extends Pick<Caller, "subscriber"> {
   signal: AbortSignal;
   /** The request to which progress and log messages belong now. There is none between two round trips. */
   request(): Reporting | undefined;

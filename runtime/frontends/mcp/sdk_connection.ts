@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import { createNotifyingServer, createServer } from "./server.ts";
+import { Subscriber } from "./mounted.ts";
+import { createNotifyingServer, createServer, serveSubscriptions } from "./server.ts";
 import type { Session } from "./session.ts";
 
 const REPLAYED = "toolcrib-replayed-initialize";
@@ -32,13 +33,36 @@ export async function connectSdk(
   };
   // A fast path that has answered `initialize` announces changes to the tool list itself.
   const create = initializeRequest ? createServer : createNotifyingServer;
-  const connection = serveStdio(({ era }) => create(session, era), { transport });
-  const take = (message: JSONRPCMessage) => transport.onmessage?.(message);
+  const subscriber = new Subscriber(session);
+  const connection = serveStdio(({ era }) => {
+    const server = create(session, era);
+    if (era === "legacy") serveSubscriptions(server, subscriber);
+    return server;
+  }, { transport });
+  const pass = (message: JSONRPCMessage) => transport.onmessage?.(message);
+  /** The `subscriptions/listen` requests that wait for the gate, by id. A cancellation must not overtake one. */
+  const starting = new Map<unknown, Promise<void>>();
+  const take = (message: JSONRPCMessage) => {
+    const { id, method, params } = message as { id?: unknown; method?: string; params?: { requestId?: unknown } };
+    if (method === "subscriptions/listen" && session.hasServers) {
+      starting.set(id, subscriber.listen(id, message).then(pass).finally(() => starting.delete(id)));
+      return;
+    }
+    if (method !== "notifications/cancelled") return pass(message);
+    subscriber.end(params?.requestId);
+    const pending = starting.get(params?.requestId);
+    if (pending) pending.then(() => pass(message));
+    else pass(message);
+  };
   await started.promise;
   if (initializeRequest) {
     take({ ...initializeRequest, id: REPLAYED });
     await initialized.promise;
     take({ jsonrpc: "2.0", method: "notifications/initialized" });
   }
-  return { take, close: () => connection.close() };
+  const close = () => {
+    subscriber[Symbol.dispose]();
+    return connection.close();
+  };
+  return { take, close };
 }

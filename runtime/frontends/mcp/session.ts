@@ -1,6 +1,10 @@
 import type { Caller, LogEntry, Progress } from "../../calls/caller.ts";
+import type { ListKind } from "../../catalog/mounted/connection.ts";
+import { READER_KINDS, type ReaderKind } from "../../catalog/mounted/names.ts";
+import type { JsonObject } from "../../core/json.ts";
 import type { CallResult } from "../../core/result.ts";
 import type { Host, Skill } from "../../host/host.ts";
+import type { Permission } from "../../policy/policy.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { formPrompts } from "./forms.ts";
 import { type CallParams, type Channel, type Reporting, RoundTrips } from "./round_trips.ts";
@@ -21,6 +25,11 @@ export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "featu
   listWaitMs?: number;
 }
 
+/** What a client is told of the resources and prompts of mounted servers. */
+export type ServerNews =
+  | { method: `notifications/${ReaderKind}/list_changed` }
+  | { method: "notifications/resources/updated"; params: { uri: string } };
+
 /** One client's view of the host. A connection may create several SDK servers, which all share its session. */
 export class Session implements Disposable {
   /** The session that is activating a skill. The host notifies every listener, but only this session's list changes. */
@@ -30,6 +39,8 @@ export class Session implements Disposable {
   readonly #host: Host;
   readonly #options: SessionOptions;
   readonly #unwatch: () => void;
+  readonly #listeners = new Set<(news: ServerNews) => void>();
+  readonly #unsent = new Set<string>();
   #known = new Map<string, ToolInfo>();
   #started = false;
   #isBehind = false;
@@ -49,6 +60,14 @@ export class Session implements Disposable {
     return this.#host.vaults;
   }
 
+  get servers(): string[] {
+    return this.#host.servers;
+  }
+
+  get hasServers(): boolean {
+    return this.servers.length > 0;
+  }
+
   get hasResources(): boolean {
     return this.vaults.length > 0 ||
       this.#host.skills().some(({ content }) => content.some(({ type }) => type === "resource"));
@@ -63,6 +82,49 @@ export class Session implements Disposable {
   async skills(): Promise<Skill[]> {
     await this.#settled();
     return this.#host.skills();
+  }
+
+  /** A mounted server's name as the policy spells it. A client may have put a URI's host in lower case. */
+  async serverNamed(name: string | undefined): Promise<string | undefined> {
+    if (name === undefined) return undefined;
+    await this.#settled();
+    return this.servers.find((server) => server.toLowerCase() === name.toLowerCase());
+  }
+
+  async serverList(kind: ListKind): Promise<JsonObject[]> {
+    await this.#settled();
+    return this.hasServers ? (await this.#host.serverLists()).list(kind, this.#options) : [];
+  }
+
+  async permissionToRead(server: string, kind: ReaderKind, args: JsonObject): Promise<Permission> {
+    return (await this.#host.serverLists()).permission(server, kind, args, this.#options);
+  }
+
+  /** Reports what `announce` is given, and changes to the servers' lists. A change to the policy may be one too. */
+  onServerNews(listener: (news: ServerNews) => void): () => void {
+    const changed = (kind: ReaderKind) => this.announce({ method: `notifications/${kind}/list_changed` });
+    let hadServers = this.hasServers;
+    const stops = [
+      this.#host.onServerListChanged((kind, isFor) => isFor(this.#options.principal) && changed(kind)),
+      this.onChange(() => {
+        hadServers ||= this.hasServers;
+        if (hadServers) READER_KINDS.forEach(changed);
+      }),
+      () => this.#listeners.delete(listener),
+    ];
+    this.#listeners.add(listener);
+    return () => stops.forEach((stop) => stop());
+  }
+
+  /** Sends one notification for a burst of equal ones. */
+  announce(news: ServerNews): void {
+    const key = JSON.stringify(news);
+    if (this.#unsent.has(key)) return;
+    this.#unsent.add(key);
+    setTimeout(() => {
+      this.#unsent.delete(key);
+      for (const listener of this.#listeners) listener(news);
+    });
   }
 
   /** Whether the policy denies this client the note, in which case completions must not suggest it. */
@@ -106,6 +168,7 @@ export class Session implements Disposable {
       featureName,
       principal,
       signal: channel.signal,
+      subscriber: channel.subscriber,
       onProgress: (update) => reporter.progress(update),
       onLog: (entry) => reporter.log(entry),
       ...(channel.elicit ? formPrompts(channel.elicit) : operator),

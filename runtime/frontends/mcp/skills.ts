@@ -6,15 +6,18 @@ import type {
   Resource,
   ResourceTemplateType,
 } from "@modelcontextprotocol/server";
+import { isMountedUri } from "../../catalog/mounted/names.ts";
 import { fillSkillArguments } from "../../catalog/plugins/plugin.ts";
 import { own } from "../../core/json.ts";
 import type { Skill } from "../../host/host.ts";
-import { invalidParams } from "./json_rpc.ts";
+import { invalidParams, pageOf } from "./json_rpc.ts";
 import type { Session } from "./session.ts";
 
-export async function listPrompts(session: Session): Promise<{ prompts: Prompt[] }> {
-  const skills = await session.skills();
-  return { prompts: skills.map(({ name, description, arguments: args }) => ({ name, description, arguments: args })) };
+export async function listPrompts(session: Session, cursor?: string): Promise<{ prompts: Prompt[] }> {
+  const [skills, mounted] = await Promise.all([session.skills(), session.serverList("prompts")]);
+  const own = skills.map(({ name, description, arguments: args }) => ({ name, description, arguments: args }));
+  const { page, ...next } = pageOf([...own, ...mounted as Prompt[]], cursor);
+  return { prompts: page, ...next };
 }
 
 /** A skill as a prompt. Getting it activates the skill for this client. */
@@ -80,6 +83,7 @@ function embeddedIn(skills: Skill[]): Embedded[] {
     skill.content.flatMap((item) => {
       // A URI without a fixed scheme could match any resource, so it is left out.
       if (item.type !== "resource" || !/^[a-z][a-z\d+.-]*:/i.test(item.resource.uri)) return [];
+      if (isMountedUri(item.resource.uri)) return [];
       return [{ skill, contents: item.resource as Contents, parts: item.resource.uri.split(/\{\{([\w-]+)\}\}/) }];
     })
   );

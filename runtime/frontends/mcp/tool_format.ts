@@ -1,6 +1,6 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject, type JsonSchema } from "../../core/json.ts";
-import type { CallResult, Failure, Success } from "../../core/result.ts";
+import type { CallResult, Content, Failure, Success } from "../../core/result.ts";
 import { propertiesOf } from "../../core/schema/branches.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 
@@ -75,6 +75,12 @@ export function toolResult(result: CallResult, schema: JsonSchema | undefined): 
   // Structured content cannot hold media, and would hide it in the hosts that prefer it.
   if (media.length > 0 && !schema) return { content };
   return { content, structuredContent: structured(result, schema) };
+}
+
+/** A client older than revision 2025-06-18 would refuse a link, so it gets the URI as text. */
+export function contentFor(revision: string | undefined, content: Content[] = []): Content[] {
+  if (revision === undefined || revision >= "2025-06-18") return content;
+  return content.map((item) => item.type === "resource_link" ? { type: "text", text: item.uri } : item);
 }
 
 /** An error has no structured content, because clients would check that against the output schema. */

@@ -1,11 +1,12 @@
 // `tools/list` and `tools/call`, shared by the SDK's servers and the fast path.
 import type { CallToolResult, InputRequiredResult, ServerCapabilities, Tool } from "@modelcontextprotocol/server";
 import project from "../../../deno.json" with { type: "json" };
+import { isObject } from "../../core/json.ts";
 import type { CallResult } from "../../core/result.ts";
 import { COMPACT_TOOLS, resolveCompact } from "./compact.ts";
 import type { CallParams } from "./round_trips.ts";
 import type { Session } from "./session.ts";
-import { mcpTool, toolResult } from "./tool_format.ts";
+import { contentFor, mcpTool, toolResult } from "./tool_format.ts";
 
 export const SERVER_INFO = { name: "toolcrib", version: project.version };
 
@@ -15,6 +16,11 @@ export function capabilitiesOf(session: Session): ServerCapabilities {
     logging: {},
     prompts: {},
     ...session.hasResources && { resources: {}, completions: {} },
+    ...session.hasServers && {
+      prompts: { listChanged: true },
+      resources: { listChanged: true, subscribe: true },
+      completions: {},
+    },
   };
 }
 
@@ -27,6 +33,7 @@ export async function callTool(
   session: Session,
   sent: CallParams,
   run: (params: CallParams) => Promise<CallResult | InputRequiredResult>,
+  revision?: string,
 ): Promise<CallToolResult | InputRequiredResult> {
   const params = session.compact
     ? await resolveCompact(sent, () => session.list())
@@ -34,5 +41,10 @@ export async function callTool(
   if ("success" in params) return toolResult(params, undefined);
   const reply = await run(params);
   if ("resultType" in reply) return reply as InputRequiredResult;
-  return toolResult(reply, reply.success ? session.tool(params.name)?.outputSchema : undefined);
+  if (!reply.success) return toolResult(reply, undefined);
+  const { outputSchema, category } = session.tool(params.name) ?? {};
+  // A server that sent structured content beside other content keeps both, even if it has declared no schema.
+  const isServersObject = isObject(reply.data) && category !== undefined && session.servers.includes(category);
+  const schema = outputSchema ?? (isServersObject ? { type: "object" } : undefined);
+  return toolResult({ ...reply, content: contentFor(revision, reply.content) }, schema);
 }

@@ -38,10 +38,11 @@ export class Dialogue implements Disposable {
     });
   }
 
-  ask({ tool, question, options = [], signal }: Question): Promise<string | undefined> {
+  ask({ tool, server, question, options = [], signal }: Question): Promise<string | undefined> {
     return this.#enqueue(signal, undefined, async () => {
       const said = [...textLines(question), ...options.map((option, i) => `${i + 1}. ${printableLine(option)}`)];
-      const heading = `The tool ${printableLine(tool)} has a question. Your answer goes to it, and approves nothing.`;
+      const asker = server === undefined ? `tool ${tool}` : `server ${server}`;
+      const heading = `The ${printableLine(asker)} has a question. Your answer goes to it, and approves nothing.`;
       const text = [paint.cyan(heading), ...said.flatMap((line) => marked(paint.cyan("| "), 2, line))].join("\n");
       const answer = (await this.lines.read("Your answer: ", { question: text, signal }))?.trim();
       if (!answer) return undefined;

@@ -7,7 +7,11 @@ import type { Palette } from "./output.ts";
 
 export function renderSuccess({ data, content = [] }: Success, paint: Palette): string[] {
   const lines = data === null || data === undefined ? [] : renderData(data, paint);
-  return lines.concat(content.flatMap(renderContent));
+  // With no data, a resource's text is the result itself.
+  const textOf = (item: Content) => item.type === "resource" && lines.length === 0 ? item.resource.text : undefined;
+  return lines.concat(
+    content.flatMap((item) => [...renderContent(item), ...textOf(item) ? textLines(textOf(item)!) : []]),
+  );
 }
 
 export function renderDryRun({ permission, reason, args, grants, diff, result }: DryRun, paint: Palette): string[] {
@@ -30,6 +34,7 @@ function renderDiff(diff: string, paint: Palette): string[] {
 
 function renderContent(content: Content): string[] {
   if (content.type === "text") return textLines(content.text);
+  if (content.type === "resource_link") return [printableLine(`[link to ${content.name}, ${content.uri}]`)];
   if (content.type !== "resource") return [summary(content.type, content.mimeType, decodedSize(content.data))];
   const { uri, mimeType, text, blob } = content.resource;
   const bytes = blob === undefined ? new TextEncoder().encode(text).length : decodedSize(blob);

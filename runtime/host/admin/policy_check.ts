@@ -1,3 +1,4 @@
+import { READER_KINDS, readerName } from "../../catalog/mounted/names.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import type { Verdict } from "../../policy/decide.ts";
@@ -68,6 +69,7 @@ export async function checkPolicy(host: Host): Promise<PolicyReport> {
 /** Whether a tool's name, or a glob, could stand for one of the server's tools. */
 function mayName(glob: string, server: Server): boolean {
   const prefix = `${server.name.toLowerCase()}_`;
+  if (READER_KINDS.some((kind) => readerName(server.name, kind).toLowerCase() === glob.toLowerCase())) return true;
   const [fixed] = glob.toLowerCase().split(/[*?[{]/, 1);
   return fixed.startsWith(prefix) || (fixed.length < glob.length && prefix.startsWith(fixed));
 }

@@ -72,6 +72,12 @@ export function contentOf(item: unknown): Content | undefined {
   if ((type === "image" || type === "audio") && isBase64(data) && typeof mimeType === "string") {
     return { type, data, mimeType };
   }
+  if (type === "resource_link" && typeof item.uri === "string") {
+    const words = ["description", "mimeType"].flatMap((key) =>
+      typeof item[key] === "string" ? [[key, text(item[key])]] : []
+    );
+    return { type, uri: item.uri, name: text(item.name) ?? item.uri, ...Object.fromEntries(words) };
+  }
   if (type !== "resource" || !isObject(resource) || typeof resource.uri !== "string") return undefined;
   const about = { uri: resource.uri, ...typeof resource.mimeType === "string" && { mimeType: resource.mimeType } };
   if (typeof resource.text === "string") return { type, resource: { ...about, text: resource.text } };

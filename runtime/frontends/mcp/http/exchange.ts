@@ -19,7 +19,7 @@ export class Exchange {
   readonly ended: Promise<void>;
   /** Held here because a `Request` follows its signal only weakly. */
   readonly #disconnected = new AbortController();
-  #isChangeUnsent = false;
+  readonly #unsentChanges = new Set<string>();
 
   constructor(readonly incoming: IncomingMessage, private readonly outgoing: ServerResponse) {
     const headers = Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]);
@@ -56,17 +56,18 @@ export class Exchange {
     outgoing.end();
   }
 
-  /** For a client that reads too slowly, drops progress and keep-alive events and queues at most one `list_changed`. */
+  /** For a client that reads too slowly, drops progress and keep-alive events and queues no news of a change twice. */
   #sendEvent(event: Uint8Array): void {
     const { outgoing } = this;
     if (outgoing.writableLength <= LIMITS.unreadBytes) return void outgoing.write(event);
     const start = Buffer.from(event.subarray(0, 100)).toString();
     const notification = NOTIFICATION.exec(start)?.[1];
     if (notification === "progress" || start.startsWith(":")) return;
-    if (notification !== "tools/list_changed") return void outgoing.write(event);
-    if (this.#isChangeUnsent) return;
-    this.#isChangeUnsent = true;
-    outgoing.write(event, () => this.#isChangeUnsent = false);
+    if (!/\/(list_changed|updated)$/.test(notification ?? "")) return void outgoing.write(event);
+    const change = Buffer.from(event).toString();
+    if (this.#unsentChanges.has(change)) return;
+    this.#unsentChanges.add(change);
+    outgoing.write(event, () => this.#unsentChanges.delete(change));
   }
 }
 

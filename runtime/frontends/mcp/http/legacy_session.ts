@@ -7,7 +7,8 @@ import {
 } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import { asId } from "../json_rpc.ts";
-import { createNotifyingServer } from "../server.ts";
+import { Subscriber } from "../mounted.ts";
+import { createNotifyingServer, serveSubscriptions } from "../server.ts";
 import type { Session } from "../session.ts";
 import type { Exchange } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
@@ -25,7 +26,10 @@ export class LegacySession {
 
   constructor(session: Session, onClose: () => void) {
     this.#server = createNotifyingServer(session, "legacy");
+    const subscriber = new Subscriber(session);
+    serveSubscriptions(this.#server, subscriber);
     this.#transport.onclose = () => {
+      subscriber[Symbol.dispose]();
       session[Symbol.dispose]();
       onClose();
     };

@@ -7,8 +7,9 @@ import {
 } from "@modelcontextprotocol/server";
 import type { JsonObject, JsonSchema } from "../../../core/json.ts";
 import type { Limits } from "../../../core/limits.ts";
+import { Subscriber } from "../mounted.ts";
 import { createServer } from "../server.ts";
-import type { Session } from "../session.ts";
+import type { ServerNews, Session } from "../session.ts";
 import { SERVER_INFO } from "../tool_methods.ts";
 import { BodyReader, type Exchange } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
@@ -23,14 +24,19 @@ export class Tenant {
   /** All of the token's 2026 requests share this session, since they carry no session id. */
   readonly #shared: Session;
   readonly #stateless: McpHttpHandler;
-  readonly #unwatch: () => void;
+  readonly #subscriber: Subscriber;
+  readonly #unwatch: (() => void)[];
   readonly #open = { requests: new Set<Exchange>(), streams: new Set<Exchange>() };
 
   constructor(private readonly newSession: () => Session, private readonly limits: Limits) {
     this.bodies = new BodyReader(limits);
     this.#shared = newSession();
     this.#stateless = createMcpHandler(() => new StatelessServer(this.#shared), { legacy: "reject" });
-    this.#unwatch = this.#shared.onChange(() => this.#stateless.notify.toolsChanged());
+    this.#subscriber = new Subscriber(this.#shared);
+    this.#unwatch = [
+      this.#shared.onChange(() => this.#stateless.notify.toolsChanged()),
+      this.#shared.onServerNews((news) => this.#publish(news)),
+    ];
   }
 
   /** `message` is the body of a POST. Throws a `Refusal`. */
@@ -39,7 +45,8 @@ export class Tenant {
     if (request.method === "GET" || message?.method === "subscriptions/listen") this.#countOpen(exchange, "streams");
     else if (isRequest(message)) this.#countOpen(exchange, "requests");
     if (message && !await isLegacyRequest(request, message)) {
-      return this.#stateless.fetch(request, { parsedBody: message });
+      const parsedBody = message.method === "subscriptions/listen" ? await this.#listen(exchange, message) : message;
+      return this.#stateless.fetch(request, { parsedBody });
     }
 
     const id = request.headers.get("mcp-session-id");
@@ -71,9 +78,22 @@ export class Tenant {
   }
 
   async close(): Promise<void> {
-    this.#unwatch();
+    for (const stop of this.#unwatch) stop();
+    this.#subscriber[Symbol.dispose]();
     await Promise.all([this.#stateless.close(), ...[...this.#sessions.values()].map((session) => session.close())]);
     this.#shared[Symbol.dispose]();
+  }
+
+  #listen(exchange: Exchange, message: JsonObject): Promise<JsonObject> {
+    exchange.ended.then(() => this.#subscriber.end(exchange));
+    return this.#subscriber.listen(exchange, message);
+  }
+
+  #publish(news: ServerNews): void {
+    const { notify } = this.#stateless;
+    if ("params" in news) notify.resourceUpdated(news.params.uri);
+    else if (news.method === "notifications/prompts/list_changed") notify.promptsChanged();
+    else notify.resourcesChanged();
   }
 
   #countOpen(exchange: Exchange, kind: "requests" | "streams"): void {
