@@ -28,6 +28,8 @@ const commands = {
   lint: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).lintCommand,
   types: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).typesCommand,
   trust: async () => (await import("./runtime/frontends/cli/commands/trust.ts")).trustCommand,
+  login: async () => (await import("./runtime/frontends/cli/commands/login.ts")).loginCommand,
+  logout: async () => (await import("./runtime/frontends/cli/commands/login.ts")).logoutCommand,
   doctor: async () => (await import("./runtime/frontends/cli/commands/doctor.ts")).doctorCommand,
   completions: async () => (await import("./runtime/frontends/cli/commands/completions.ts")).completionsCommand,
 };

@@ -182,7 +182,7 @@ async function holdBackUntrustedServers(
   if (folder === undefined) return;
   const { Mounts } = await import("../catalog/mounted/mounts.ts");
   const why = `its policy is in ${folder}, which is not trusted. Run "toolcrib trust" there to start it.`;
-  catalog.mounts = new Mounts(workspaces.all[0].path, home.cache, why);
+  catalog.mounts = new Mounts(workspaces.all[0].path, home, why);
 }
 
 /** The folder of a policy file that was named, unless that folder is trusted or the file is the user's own or baked in. */

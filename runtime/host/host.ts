@@ -10,6 +10,7 @@ import type { ToolInfo, ToolReport } from "../workspace/tool_list.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
 import type { Health } from "./admin/health.ts";
+import type { Logins } from "./admin/logins.ts";
 import { assemble, checkSkill, type Components } from "./assemble.ts";
 import { Notices } from "./notices.ts";
 import type { HostOptions } from "./options.ts";
@@ -197,6 +198,13 @@ export class Host implements AsyncDisposable {
     const { catalog, enabledTools, home } = this.components;
     if (verb === "remove") return await removeTool(catalog, enabledTools, home, name);
     return await setEnabled(catalog, enabledTools, name, verb === "enable");
+  }
+
+  /** The logins to the policy's servers. It starts none of them. */
+  async logins(): Promise<Logins> {
+    const { Logins } = await import("./admin/logins.ts");
+    const { home, catalog } = this.components;
+    return new Logins(this.reloader.servers, home.state, catalog.mounts?.whyNotStarted);
   }
 
   async health(): Promise<Health> {

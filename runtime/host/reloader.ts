@@ -80,17 +80,21 @@ export class Reloader implements Disposable {
     this.notices.update("policy", [...policyNotices(workspaces, home, inUse), ...pluginNotices(plugins, workspaces)]);
   }
 
+  /** The servers of the first workspace's policy, with those that it takes from plugins. */
+  get servers(): Server[] {
+    const { workspaces: { entries: [{ policy }] }, plugins } = this.components;
+    return policy.known.servers.flatMap((server) => server.plugin ? serverOfPlugin(plugins, server) ?? [] : server);
+  }
+
   /** Mounts the policy's servers. Most policies name none, and then that code is never loaded. */
   async #useServers(): Promise<void> {
-    const { workspaces: { entries: [{ policy, workspace }] }, catalog, plugins, sandbox, home } = this.components;
-    const servers = policy.known.servers.flatMap((server) =>
-      server.plugin ? serverOfPlugin(plugins, server) ?? [] : server
-    );
+    const { workspaces: { entries: [{ workspace }] }, catalog, sandbox, home } = this.components;
+    const { servers } = this;
     if (JSON.stringify(servers) === this.#servers) return;
     const { Mounts } = await import("../catalog/mounted/mounts.ts");
     const { filesOfServer } = await import("../workspace/server_scripts.ts");
     if (sandbox.closed) return;
-    catalog.mounts ??= new Mounts(workspace.path, home.cache);
+    catalog.mounts ??= new Mounts(workspace.path, home);
     catalog.mounts.beforeStart = (server) => sandbox.snapshots.refuseIfTampered(filesOfServer(server, workspace.path));
     catalog.mounts.onChange = () => catalog.changed();
     catalog.mounts.onListChanged = (...change) => this.#listListeners.forEach((listener) => listener(...change));

@@ -3,6 +3,7 @@
 import { fold } from "../core/glob.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
+import { oauth } from "./oauth_format.ts";
 import { PRESET_NAMES, PRESET_SETTINGS, type Server } from "./policy.ts";
 import { permission, rules, tests } from "./rule_format.ts";
 import { LONGEST_TIMER_MS, perTool, SETTINGS } from "./settings.ts";
@@ -94,6 +95,7 @@ const serverFields = section({
   cwd: text("a folder"),
   url: text("a URL", (url) => /^(https?:\/\/|\$\{)/i.test(url) ? undefined : "Start it with http:// or https://."),
   headers: words,
+  oauth: described("How toolcrib login logs in to it.", oauth),
   plugin: text("a plugin's name"),
   disabled: flag,
   timeoutMs: described("The time limit of its calls.", wholeNumber("milliseconds", LONGEST_TIMER_MS)),
@@ -114,6 +116,7 @@ const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> |
   };
   const hasCommand = command !== undefined;
   const hasUrl = url !== undefined;
+  if (fields.oauth && !hasUrl) refuse(source.at, `${source.at.path} has oauth, which is only for a server with a url.`);
   if (plugin !== undefined && !hasCommand && !hasUrl) {
     return disabled ? undefined : { ...classes, plugin, transport: "stdio" };
   }
@@ -123,7 +126,7 @@ const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> |
   }
   if (disabled) return undefined;
   const connection = hasUrl
-    ? { transport: type ?? "http", url, headers: recordOf(fields.headers) }
+    ? { transport: type ?? "http", url, headers: recordOf(fields.headers), oauth: fields.oauth }
     : { transport: "stdio", command, args, env: recordOf(fields.env), cwd } as const;
   return { ...classes, ...connection };
 });

@@ -64,8 +64,20 @@ export type Server =
   }
   & (
     | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
-    | { transport: "http" | "sse"; url: string; headers: Record<string, string> }
+    | { transport: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings }
   );
+
+export type WebServer = Extract<Server, { url: string }>;
+
+/** How `toolcrib login` logs in to a server. Most servers need none of it. */
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  scopes?: string[];
+  issuer?: string;
+  redirectUri?: string;
+  shareWithTokens?: boolean;
+}
 
 export interface Feature {
   /** As the file spells it. */

@@ -25,6 +25,8 @@ import { isObject, type JsonObject, jsonOrNothing } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { type OpenCall, OpenCalls } from "./open_calls.ts";
+import { Credentials } from "./login/credentials.ts";
+import type { LoginStore } from "./login/store.ts";
 import { StdioLink } from "./stdio_link.ts";
 import { withVariables } from "./variables.ts";
 
@@ -83,8 +85,11 @@ export class Connection {
   onResourceUpdated: (uri: string) => void = () => {};
   readonly #calls = new OpenCalls();
   readonly #ended = new AbortController();
+  /** Where the server's login is kept, if it can have one. Set it before `open`. */
+  login?: LoginStore;
   #client!: Client;
   #transport?: Transport;
+  #credentials?: Credentials;
   #requests = 0;
 
   constructor(private readonly server: Server, private readonly workspace: string, private readonly reaper: Reaper) {}
@@ -177,6 +182,13 @@ export class Connection {
     this.closed = true;
     this.#ended.abort();
     await this.#transport?.close().catch(() => {});
+    await this.#credentials?.settled();
+  }
+
+  /** Takes no more calls, and closes once those in flight have ended. */
+  async retire(): Promise<void> {
+    this.closed = true;
+    if (this.#requests === 0) await this.close();
   }
 
   get #isModern(): boolean {
@@ -258,6 +270,7 @@ export class Connection {
     const transport = this.#transport = await this.#transportOf(server);
     signal.throwIfAborted();
     await client.connect(transport, { signal, timeout: LIMITS.serverStartMs });
+    this.#credentials?.redactMessagesOf(transport);
     client.onclose = () => this.closed = true;
     const { tools, resources, prompts } = client.getServerCapabilities() ?? {};
     const changes = {
@@ -272,7 +285,11 @@ export class Connection {
     if (server.transport === "stdio") {
       return new StdioLink({ ...server, cwd: resolve(this.workspace, server.cwd ?? ".") }, this.reaper);
     }
-    const options = { requestInit: { headers: server.headers, redirect: "error" as const } };
+    this.#credentials ??= this.login && new Credentials(server, this.login);
+    const options = {
+      requestInit: { headers: server.headers, redirect: "error" as const },
+      fetch: this.#credentials?.fetch,
+    };
     const HttpTransport = server.transport === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
     return new HttpTransport(new URL(server.url), options);
   }
@@ -287,7 +304,7 @@ export class Connection {
       if (error instanceof ToolError) throw error;
       const code = error instanceof SdkError ? error.code : undefined;
       if (code === SdkErrorCode.RequestTimeout) throw new ToolError(`${name} did not answer in time.`, "TIMEOUT");
-      const message = messageOf(error).slice(0, 2000);
+      const message = (this.#credentials?.redact(messageOf(error)) ?? messageOf(error)).slice(0, 2000);
       if (error instanceof ResourceNotFoundError) throw new ToolError(`${name} refused: ${message}`, "NOT_FOUND");
       if (error instanceof ProtocolError || isUnknownMethod(error)) {
         const isInvalid = error instanceof ProtocolError && error.code === ProtocolErrorCode.InvalidParams;

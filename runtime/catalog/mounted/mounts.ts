@@ -6,6 +6,7 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf, sha256 } from "../../core/sha256.ts";
 import type { Server } from "../../policy/policy.ts";
 import { Reaper } from "../../sandbox/process/reaper.ts";
+import type { HomeFolders } from "../../state/home.ts";
 import { readCached, writePrivateFile } from "../../state/private_file.ts";
 import { pruneCache } from "../description_cache.ts";
 import { readManifest } from "../read_manifest.ts";
@@ -14,6 +15,7 @@ import type { Connection, ListKind } from "./connection.ts";
 import { READER_KINDS, type ReaderKind, readerName } from "./names.ts";
 import { READERS } from "./readers.ts";
 import { Subscriptions } from "./subscriptions.ts";
+import { LoginStore, takesLogin } from "./login/store.ts";
 import { secretNamesOf } from "./variables.ts";
 
 /** Hears that a server's resources or prompts have changed. `isFor` says for which remote callers. */
@@ -34,8 +36,8 @@ export class Mounts implements AsyncDisposable {
   /** Given `whyNotStarted`, no server is started, and each says so in place of its tools. */
   constructor(
     private readonly workspace: string,
-    private readonly cache: string,
-    private readonly whyNotStarted?: string,
+    private readonly home: HomeFolders,
+    readonly whyNotStarted?: string,
   ) {}
 
   /** The servers that are left unstarted on purpose. */
@@ -57,7 +59,8 @@ export class Mounts implements AsyncDisposable {
       const id = idOf(JSON.stringify([server, this.workspace]));
       const options = {
         workspace: this.workspace,
-        cacheFile: join(this.cache, "servers", `${id}.json`),
+        cacheFile: join(this.home.cache, "servers", `${id}.json`),
+        stateFolder: this.home.state,
         reaper: this.#reaper,
         whyNotStarted: this.whyNotStarted,
         beforeStart: () => this.beforeStart(server),
@@ -114,6 +117,8 @@ export interface MountOptions {
   workspace: string;
   /** Keeps the last listing, so that the tools can be listed before the server is up. */
   cacheFile: string;
+  /** Where logins are kept. */
+  stateFolder: string;
   reaper: Reaper;
   /** If this is given, the server is never started. */
   whyNotStarted?: string;
@@ -140,6 +145,8 @@ export class Mount implements AsyncDisposable {
   #fault?: { error: ToolError; count: number; until: number };
   /** How many times in a row it has died soon after starting, and when it last started. */
   #restarts = { count: 0, since: -Infinity };
+  /** The login under which the connections were opened. */
+  #loginSession?: string;
 
   constructor(readonly server: Server, private readonly options: MountOptions) {
     if (options.whyNotStarted !== undefined) {
@@ -170,6 +177,7 @@ export class Mount implements AsyncDisposable {
 
   /** Once this resolves, `found` is what the running server says. */
   async connection(principal?: string): Promise<Connection> {
+    this.#followLogin(principal);
     const key = this.#keyOf(principal);
     const earlier = this.#connections.get(key);
     const live = await earlier?.catch(() => undefined);
@@ -222,9 +230,39 @@ export class Mount implements AsyncDisposable {
     this.options.onListChanged?.(kind, (principal) => this.#keyOf(principal) === key);
   }
 
+  /** The place of the server's login. A missing variable gives none, and is reported when the server is started. */
+  get #loginStore(): LoginStore | undefined {
+    try {
+      return takesLogin(this.server) ? LoginStore.of(this.options.stateFolder, this.server) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** After a login or a logout, the sessions and the backoff from before it end. Throws if the caller may not use it. */
+  #followLogin(principal: string | undefined): void {
+    const { server } = this;
+    if (!takesLogin(server) || this.options.whyNotStarted !== undefined) return;
+    const session = this.#loginStore?.login?.session;
+    if (session !== this.#loginSession) {
+      this.#loginSession = session;
+      if (this.#fault) this.#fault.until = 0;
+      this.#restarts = { count: 0, since: -Infinity };
+      for (const connection of this.#connections.values()) connection.then((old) => old.retire(), () => {});
+    }
+    if (session === undefined || principal === undefined || server.oauth?.shareWithTokens) return;
+    throw new ToolError(
+      `The server ${server.name} is used under a personal login, which the token "${principal}" does not get. ` +
+        `To share it, set servers.${server.name}.oauth.shareWithTokens in the policy.`,
+      "NOT_PERMITTED",
+    );
+  }
+
   async #connect(key: string | undefined): Promise<Connection> {
     const { workspace, reaper, onChange } = this.options;
     const connection = new (await import("./connection.ts")).Connection(this.server, workspace, reaper);
+    connection.login = this.#loginStore;
+    const loginSession = this.#loginSession;
     const close = () => connection.close();
     this.#closing.signal.addEventListener("abort", close);
     if (!this.wasCached && this.#listing === "") this.#setListing([]);
@@ -247,7 +285,8 @@ export class Mount implements AsyncDisposable {
       const error = cause instanceof ToolError
         ? cause
         : new ToolError(`The server ${this.server.name} could not start: ${messageOf(cause)}`);
-      this.#fault = { error, count, until: Date.now() + pauseAfter(count) };
+      const hasNewLogin = loginSession !== this.#loginSession;
+      this.#fault = { error, count, until: hasNewLogin ? 0 : Date.now() + pauseAfter(count) };
       onChange();
       throw error;
     } finally {

@@ -4,7 +4,7 @@ import type { Server } from "../../policy/policy.ts";
 /** `${NAME}`, `${env:NAME}` and `${NAME:-fallback}`, as MCP clients write them. */
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
-export function withVariables(server: Server): Server {
+export function withVariables<Entry extends Server>(server: Entry): Entry {
   const fill = (text: string) =>
     text.replace(VARIABLE, (_, name: string, fallback?: string) => {
       const value = Deno.env.get(name) || fallback;
@@ -16,9 +16,10 @@ export function withVariables(server: Server): Server {
   return JSON.parse(JSON.stringify(server), (_key, value) => typeof value === "string" ? fill(value) : value);
 }
 
-/** The variables in a server's `env` and `headers`. Their values are kept out of results and the log. */
+/** The variables in a server's `env`, `headers` and client secret. Their values are kept out of results and the log. */
 export function secretNamesOf(server: Server): string[] {
   const texts = Object.values(server.transport === "stdio" ? server.env : server.headers);
+  if (server.transport !== "stdio" && server.oauth?.clientSecret) texts.push(server.oauth.clientSecret);
   const names = texts.flatMap((text) => Array.from(text.matchAll(VARIABLE), ([, name]) => name));
   return names.filter((name) => !/^(HOME|PATH|USER)$/.test(name));
 }

@@ -31,8 +31,11 @@ export interface Invocation<Of extends Options> {
   openHost(): Promise<Host>;
 }
 
-/** What to complete: one of a list of words, a tool's name, a path, or the next argument of a tool. */
-export type OperandKind = readonly string[] | "tools" | "files" | "folders" | { tool: string; given: string[] };
+/** What to complete: one of a list of words, a tool's or server's name, a path, or the next argument of a tool. */
+export type OperandKind = readonly string[] | "tools" | "servers" | "files" | "folders" | {
+  tool: string;
+  given: string[];
+};
 
 export interface Command<Of extends Options = Options> {
   /** One sentence, for the list of commands. */

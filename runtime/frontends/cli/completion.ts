@@ -1,4 +1,5 @@
 import { own } from "../../core/json.ts";
+import type { Host } from "../../host/host.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { complete } from "../repl/complete.ts";
 import { splitWords } from "../repl/split_words.ts";
@@ -56,6 +57,7 @@ async function candidatesFor(before: string[], partial: string, commands: Comman
   const { operands } = parseOptions(rest, options);
   const wanted = command?.completes?.(operands) ?? [];
   if (wanted === "tools") return namesOf(await toolsFor(rest, options));
+  if (wanted === "servers") return await serversFor(rest, options);
   if (typeof wanted === "string" || !("tool" in wanted)) return wanted;
   if (partial.startsWith("@")) return "files";
   const tools = await toolsFor(rest, options);
@@ -78,11 +80,21 @@ async function valuesOf(option: Option, partial: string, args: string[], options
   return option.value?.endsWith("FILE") ? "files" : [];
 }
 
-/** Lists the tools under the options typed so far. The host gets no `offerTrust`, so it cannot prompt. */
-async function toolsFor(args: string[], options: Options): Promise<ToolInfo[]> {
+/** Opens a host under the options typed so far. It gets no `offerTrust`, so it cannot prompt. */
+async function hostFor(args: string[], options: Options): Promise<Host> {
   const { values } = parseOptions(args, { ...options, ...COMMON_OPTIONS });
   const { openHost } = await import("../../host/host.ts");
-  await using host = await openHost({ ...hostOptionsOf(values), notify: undefined, inspecting: true });
+  return await openHost({ ...hostOptionsOf(values), notify: undefined, inspecting: true });
+}
+
+async function serversFor(args: string[], options: Options): Promise<string[]> {
+  await using host = await hostFor(args, options);
+  const reports = (await host.logins()).list();
+  return reports.filter(({ state }) => state !== "header").map(({ server }) => server);
+}
+
+async function toolsFor(args: string[], options: Options): Promise<ToolInfo[]> {
+  await using host = await hostFor(args, options);
   // A tool file that hangs must not hang the shell.
   await Promise.race([host.settled(), new Promise((done) => Deno.unrefTimer(setTimeout(done, LOAD_WAIT_MS)))]);
   return host.list();

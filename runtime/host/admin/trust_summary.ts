@@ -83,11 +83,15 @@ function ruleLine({ name, tools, classes, categories, when, changes }: Rule): st
 function serverLine(server: Server): string {
   if (server.plugin) return `Server ${server.name}: started as the plugin ${server.plugin} says`;
   const settings = server.transport === "stdio" ? server.env : server.headers;
-  const drawnOn = Object.values(settings).flatMap((value) => value.match(/\$\{[^}]*\}/g) ?? []);
+  const oauth = server.transport === "stdio" ? undefined : server.oauth;
+  const drawnOn = [...Object.values(settings), JSON.stringify(oauth ?? "")].flatMap((value) =>
+    value.match(/\$\{[^}]*\}/g) ?? []
+  );
   const details = [
     ...server.transport === "stdio" && server.cwd ? [`in ${quoted(server.cwd)}`] : [],
     ...Object.keys(settings).length > 0 ? [`sets ${Object.keys(settings).join(", ")}`] : [],
     ...drawnOn.length > 0 ? [`gets your ${drawnOn.join(", ")}`] : [],
+    ...oauth?.shareWithTokens ? ["shares your login with HTTP tokens"] : [],
   ];
   const action = server.transport === "stdio"
     ? `runs outside the sandbox: ${[server.command, ...server.args].map(quoted).join(" ")}`

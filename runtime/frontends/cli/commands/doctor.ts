@@ -1,9 +1,11 @@
 import { printableLine } from "../../../core/printable.ts";
 import type { Health } from "../../../host/admin/health.ts";
+import type { LoginReport } from "../../../host/admin/logins.ts";
 import type { Probe } from "../../../host/admin/wall_probe.ts";
 import { indent, table } from "../../terminal/layout.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render.ts";
+import { loginInWords } from "../../terminal/show_logins.ts";
 import { defineCommand } from "../command.ts";
 
 export const doctorCommand = defineCommand({
@@ -19,14 +21,17 @@ export const doctorCommand = defineCommand({
     await using host = await openHost({ ...hostOptions, notify: (line) => problems.push(line), evenWithoutWall: true });
     const health = await host.health();
     const probes = await probeWall(health.wall);
+    const logins = (await host.logins()).list().filter(({ inPolicy, state }) =>
+      inPolicy && !/^(none|header)$/.test(state)
+    );
     const ok = health.fault === undefined && probes.every(({ stopped, expected }) => stopped || !expected);
-    if (options.json) print(renderJson({ ok, ...health, probes, problems }));
-    else print(reportLines(health, probes, problems).map(printableLine).join("\n"));
+    if (options.json) print(renderJson({ ok, ...health, probes, problems, logins }));
+    else print(reportLines(health, probes, problems, logins).map(printableLine).join("\n"));
     return ok ? 0 : 1;
   },
 });
 
-function reportLines(health: Health, probes: Probe[], problems: string[]): string[] {
+function reportLines(health: Health, probes: Probe[], problems: string[], logins: LoginReport[]): string[] {
   return [
     `Wall: ${health.wall === "flags" ? "Deno's flags alone, with no kernel wall" : health.wall}`,
     ...indent([
@@ -45,6 +50,7 @@ function reportLines(health: Health, probes: Probe[], problems: string[]): strin
     ]),
     `Tools: ${health.tools}`,
     ...indent(problems),
+    ...logins.map((login) => `Login to ${login.server}: ${loginInWords(login)}`),
     `State: ${health.state}`,
   ];
 }
