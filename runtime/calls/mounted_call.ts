@@ -36,8 +36,9 @@ async function attempt(catalog: Catalog, call: Call, { progress }: CallHandlers)
     const reply = await untilAborted(send(mount, connection, call, { signal, progress, forms }), signal);
     throwIfCancelled(call);
     if (overdue.signal.aborted) {
-      const advice = `A longer limit is set with servers.${server}.timeoutMs.`;
-      throw new ToolError(`The server ${server} did not answer within ${limits.timeoutMs} ms. ${advice}`, "TIMEOUT");
+      const error = `The server ${server} did not answer within ${limits.timeoutMs} ms. ` +
+        `The policy sets that with servers.${server}.timeoutMs, and limits.timeoutMs caps it.`;
+      return forms.noted({ success: false, error, code: "TIMEOUT" });
     }
     return reply && forms.noted(resultOfReply(call, reply, connection.supports("resources")));
   } finally {

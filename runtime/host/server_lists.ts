@@ -6,8 +6,9 @@ import type { ListKind } from "../catalog/mounted/connection.ts";
 import type { Mount } from "../catalog/mounted/mounts.ts";
 import { mountedPrompt, mountedUri, type ReaderKind, readerName } from "../catalog/mounted/names.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
-import { decide, prepareToDecide } from "../policy/decide.ts";
+import { decide, effectivePermission, prepareToDecide } from "../policy/decide.ts";
 import type { Permission } from "../policy/policy.ts";
+import { selects } from "../policy/rule_match.ts";
 import type { WorkspaceRegistry } from "../workspace/registry.ts";
 import type { ToolList } from "../workspace/tool_list.ts";
 
@@ -15,6 +16,7 @@ const LONGEST_TEXT = 2_000;
 const MOST_ARGUMENTS = 100;
 
 type Viewer = Pick<Caller, "feature" | "principal">;
+type Judge = (args: JsonObject) => Permission | Promise<Permission>;
 
 export class ServerLists {
   constructor(
@@ -30,27 +32,38 @@ export class ServerLists {
   }
 
   /** What the policy would say to a read with these arguments. Nothing is asked or logged. */
-  async permission(server: string, kind: ReaderKind, args: JsonObject, { feature }: Viewer): Promise<Permission> {
+  async permission(server: string, kind: ReaderKind, args: JsonObject, viewer: Viewer): Promise<Permission> {
+    return await (await this.#judge(server, kind, viewer))(args);
+  }
+
+  /** Looks up the reader and the policy once, for any number of reads. */
+  async #judge(server: string, kind: ReaderKind, { feature }: Viewer): Promise<Judge> {
     const reader = this.catalog.get(readerName(server, kind));
     const subject = reader?.manifest.mounted?.reads && this.tools.subjectIfEnabled(reader);
-    if (!subject) return "DENY";
-    const context = await this.workspaces.any(reader.manifest).catch(() => undefined);
-    if (!context) return "DENY";
-    await prepareToDecide(context.policy, subject, args, feature);
-    return decide(context.policy, subject, { args, paths: new Map() }, feature).permission;
+    const context = subject && await this.workspaces.any(reader.manifest).catch(() => undefined);
+    if (!subject || !context) return () => "DENY";
+    const { policy } = context;
+    const { permission } = effectivePermission(policy, subject, feature);
+    if (!policy.rules.some((rule) => selects(rule, subject))) return () => permission;
+    return async (args) => {
+      await prepareToDecide(policy, subject, args, feature);
+      return decide(policy, subject, { args, paths: new Map() }, feature).permission;
+    };
   }
 
   async #listOf(mount: Mount, kind: ListKind, viewer: Viewer): Promise<JsonObject[]> {
     const server = mount.server.name;
     const reads = kind === "prompts" ? kind : "resources";
-    const isDenied = async (args: JsonObject) => await this.permission(server, reads, args, viewer) === "DENY";
-    if (await isDenied({})) return [];
+    if (await this.permission(server, reads, {}, viewer) === "DENY") return [];
+    const listed = await mount.list(kind, viewer.principal);
+    // The server's tools bound its reader, and they may be known only now.
+    const judge = await this.#judge(server, reads, viewer);
     const key = ({ resources: "uri", resourceTemplates: "uriTemplate", prompts: "name" } as const)[kind];
     const entries: JsonObject[] = [];
-    for (const entry of (await mount.list(kind, viewer.principal)).filter(isObject)) {
+    for (const entry of listed.filter(isObject)) {
       const own = entry[key];
       if (typeof own !== "string" || own.length > LONGEST_TEXT * 4) continue;
-      if (await isDenied(reads === "prompts" ? { name: own } : { uri: own })) continue;
+      if (await judge(reads === "prompts" ? { name: own } : { uri: own }) === "DENY") continue;
       entries.push(reads === "prompts" ? promptOf(server, own, entry) : resourceOf(server, key, own, entry));
     }
     const secrets = this.catalog.get(readerName(server, reads))?.manifest.mounted?.secrets ?? [];

@@ -199,7 +199,7 @@ export function restricting(pattern: string): ValueMatcher {
     if (fold(value) === fold(pattern)) return true;
     if (reading.real !== undefined && (path(value) || path(reading.real))) return true;
     if (text(value.trim())) return true;
-    if (reading.address && isOtherScheme(pattern) && spellingsOfUri(value).some(uri)) return true;
+    if (reading.address && spellingsOfUri(value).filter(isOtherScheme).some(uri)) return true;
     if (reading.command && spellingsOf(value, reading).some(command)) return true;
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
@@ -211,9 +211,9 @@ export function restricting(pattern: string): ValueMatcher {
   };
 }
 
-/** Whether a pattern is about URIs that `urlMatcher` does not know, such as those of a mounted server's resources. */
-function isOtherScheme(pattern: string): boolean {
-  return /^(?!https?:)[a-z][a-z\d+.-]*:/i.test(pattern);
+/** Whether a URI or a pattern has a scheme that `urlMatcher` does not know, as a mounted server's resources do. */
+function isOtherScheme(text: string): boolean {
+  return /^(?!https?:)[a-z][a-z\d+.-]*:/i.test(text);
 }
 
 /** A server may ignore a query and a fragment. */

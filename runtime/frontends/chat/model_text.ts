@@ -53,7 +53,7 @@ export function resultText(result: CallResult): string {
 function contentText(content: Content): string {
   if (content.type === "text") return content.text;
   if (content.type === "resource") return content.resource.text ?? `[${content.resource.uri} is binary, and left out.]`;
-  if (content.type === "resource_link") return `[A link to ${content.name}.]`;
+  if (content.type === "resource_link") return `[A link to ${content.name}: ${content.uri}]`;
   return `[Media of type ${content.mimeType} is left out.]`;
 }
 

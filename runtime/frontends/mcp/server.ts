@@ -83,7 +83,7 @@ function serveResources(server: Server, session: Session, runFor: (request: McpR
     const { page, ...next } = pageOf([
       ...await offers("list_vaults") ? resourcesOf(session.vaults) : [],
       ...skillResources(await session.skills()),
-      ...await session.serverList("resources") as Resource[],
+      ...await session.serverList("resources", params?.cursor) as Resource[],
     ], params?.cursor);
     return { resources: page, ...next };
   });
@@ -91,7 +91,7 @@ function serveResources(server: Server, session: Session, runFor: (request: McpR
     const { page, ...next } = pageOf([
       ...await offers("read_note") ? [NOTE_TEMPLATE] : [],
       ...skillTemplates(await session.skills()),
-      ...await session.serverList("resourceTemplates") as ResourceTemplateType[],
+      ...await session.serverList("resourceTemplates", params?.cursor) as ResourceTemplateType[],
     ], params?.cursor);
     return { resourceTemplates: page, ...next };
   });

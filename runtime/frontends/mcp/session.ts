@@ -41,6 +41,7 @@ export class Session implements Disposable {
   readonly #unwatch: () => void;
   readonly #listeners = new Set<(news: ServerNews) => void>();
   readonly #unsent = new Set<string>();
+  readonly #serverLists = new Map<ListKind, JsonObject[]>();
   #known = new Map<string, ToolInfo>();
   #started = false;
   #isBehind = false;
@@ -48,7 +49,10 @@ export class Session implements Disposable {
   constructor(host: Host, options: SessionOptions = {}) {
     this.#host = host;
     this.#options = options;
-    this.#unwatch = host.onChange(() => this.#known.clear());
+    this.#unwatch = host.onChange(() => {
+      this.#known.clear();
+      this.#serverLists.clear();
+    });
     this.#settled().then(() => this.#started = true);
   }
 
@@ -91,9 +95,14 @@ export class Session implements Disposable {
     return this.servers.find((server) => server.toLowerCase() === name.toLowerCase());
   }
 
-  async serverList(kind: ListKind): Promise<JsonObject[]> {
+  /** With a `cursor`, it is the list that the first page came from, unless the policy has changed since. */
+  async serverList(kind: ListKind, cursor?: string): Promise<JsonObject[]> {
     await this.#settled();
-    return this.hasServers ? (await this.#host.serverLists()).list(kind, this.#options) : [];
+    if (!this.hasServers) return [];
+    const earlier = cursor === undefined ? undefined : this.#serverLists.get(kind);
+    const entries = earlier ?? await (await this.#host.serverLists()).list(kind, this.#options);
+    this.#serverLists.set(kind, entries);
+    return entries;
   }
 
   async permissionToRead(server: string, kind: ReaderKind, args: JsonObject): Promise<Permission> {

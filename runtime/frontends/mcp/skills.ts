@@ -14,7 +14,7 @@ import { invalidParams, pageOf } from "./json_rpc.ts";
 import type { Session } from "./session.ts";
 
 export async function listPrompts(session: Session, cursor?: string): Promise<{ prompts: Prompt[] }> {
-  const [skills, mounted] = await Promise.all([session.skills(), session.serverList("prompts")]);
+  const [skills, mounted] = await Promise.all([session.skills(), session.serverList("prompts", cursor)]);
   const own = skills.map(({ name, description, arguments: args }) => ({ name, description, arguments: args }));
   const { page, ...next } = pageOf([...own, ...mounted as Prompt[]], cursor);
   return { prompts: page, ...next };

@@ -7,11 +7,11 @@ import type { Palette } from "./output.ts";
 
 export function renderSuccess({ data, content = [] }: Success, paint: Palette): string[] {
   const lines = data === null || data === undefined ? [] : renderData(data, paint);
-  // With no data, a resource's text is the result itself.
-  const textOf = (item: Content) => item.type === "resource" && lines.length === 0 ? item.resource.text : undefined;
-  return lines.concat(
-    content.flatMap((item) => [...renderContent(item), ...textOf(item) ? textLines(textOf(item)!) : []]),
-  );
+  return lines.concat(content.flatMap((item) => {
+    // With no data, a resource's text is the result itself.
+    const text = item.type === "resource" && lines.length === 0 ? item.resource.text : undefined;
+    return text ? renderContent(item).concat(textLines(text)) : renderContent(item);
+  }));
 }
 
 export function renderDryRun({ permission, reason, args, grants, diff, result }: DryRun, paint: Palette): string[] {

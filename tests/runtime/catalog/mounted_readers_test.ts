@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { EnabledTools } from "../../../runtime/catalog/enabled_tools.ts";
 import { runtimeIn } from "../../support/runtime.ts";
 import { sample } from "../../support/sample_server.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -47,6 +48,16 @@ Deno.test("naming a reader does not lift the user's own denial of all the tools"
   const policy = { preset: "yolo", servers: { s: server.entry }, tools: NAMED };
   s.write(`${s.home}/toolcrib.yaml`, JSON.stringify({ tools: ALL_DENIED }));
   await using crib = await runtimeIn(s, { policy });
+  assert.equal(await outcomeIn(crib), "DENIED");
+});
+
+Deno.test("a disabled tool bounds the readers as a denied one does", async () => {
+  await using s = scratch();
+  await using server = sample("2026", "http");
+  await using crib = await runtimeIn(s, { policy: { preset: "yolo", servers: { s: server.entry } } });
+  assert.equal(await outcomeIn(crib), "Note a.");
+  const switches = new EnabledTools({ state: `${s.home}/state` });
+  for (const name of Object.keys(ALL_DENIED)) switches.set(name, false);
   assert.equal(await outcomeIn(crib), "DENIED");
 });
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { accept, connectMcp, GENERATIONS, httpMcp, rawMcp } from "../../../support/mcp_client.ts";
-import { eventually } from "../../../support/runtime.ts";
+import { eventually, mockServer } from "../../../support/runtime.ts";
 import { sample } from "../../../support/sample_server.ts";
 import { scratch } from "../../../support/scratch.ts";
 
@@ -215,4 +215,45 @@ Deno.test("a client from before resource links gets a link as text", async () =>
   await mcp.initialize({}, "2025-03-26");
   const { result } = await mcp.request("tools/call", { name: "s_link" });
   assert.deepEqual(result.content.at(-1), { type: "text", text: mounted("note://open/a") });
+});
+
+Deno.test("a server with no tools and thousands of resources is listed in pages, and a late list is announced", async () => {
+  await using s = scratch();
+  const resources = Array.from({ length: 2500 }, (_, at) => ({ uri: `n:${at}`, name: String(at) }));
+  const released = Promise.withResolvers();
+  let listings = 0;
+  await using mock = mockServer(async (request) => {
+    if (request.method !== "POST") return new Response(null, { status: 405 });
+    const { id, method, params } = await request.json();
+    if (id === undefined) return new Response(null, { status: 202 });
+    const reply = (fields) => Response.json({ jsonrpc: "2.0", id, ...fields });
+    if (method === "initialize") {
+      const serverInfo = { name: "many", version: "0" };
+      return reply({
+        result: { protocolVersion: params.protocolVersion, capabilities: { resources: {} }, serverInfo },
+      });
+    }
+    if (method !== "resources/list") return reply({ error: { code: -32601, message: "No such method." } });
+    listings++;
+    await released.promise;
+    return reply({ result: { resources } });
+  });
+  using _release = { [Symbol.dispose]: released.resolve };
+  const policy = { preset: "yolo", servers: { s: { url: mock.url } } };
+  await using mcp = await connectMcp(s, { args: policyArgs(s, policy) });
+  assert.deepEqual(await resourcesOf(mcp), []);
+  await eventually(() => listings === 1);
+  mcp.notifications.length = 0;
+  released.resolve();
+  await mcp.notified(named("resources/list_changed"));
+
+  const sizes = [];
+  for (let page = {}; sizes.length === 0 || page.nextCursor; sizes.push(page.resources.length)) {
+    page = await mcp.client.listResources({ cursor: page.nextCursor });
+  }
+  assert.deepEqual(sizes, [1000, 1000, 500]);
+  assert.ok(listings <= 2, "only the first page asks the server");
+  assert.deepEqual((await mcp.client.listResourceTemplates()).resourceTemplates, []);
+  policyArgs(s, { ...policy, rules: [{ tool: "s_*", permission: "DENY" }] });
+  assert.deepEqual(await resourcesOf(mcp), []);
 });
