@@ -45,8 +45,9 @@ function miss(catalog: Catalog, name: string, listed: string[]): never {
 function subjectOf(manifest: Manifest, find: (name: string) => Manifest | undefined): Subject {
   const classes = new Set<Classification>();
   const reached = new Set([manifest]);
-  for (const { classification, permissions: { run = [], workspace, call = [] } } of reached) {
+  for (const { classification, permissions: { run = [], workspace, call = [] }, mounted } of reached) {
     classes.add(classification);
+    for (const enforced of mounted?.classes ?? []) classes.add(enforced);
     if (run.length > 0) classes.add("DESTRUCTIVE").add("EXTERNAL");
     if (workspace) classes.add(workspace === "read" ? "READ" : "WRITE");
     for (const called of call.map(find)) if (called) reached.add(called);

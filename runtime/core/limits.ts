@@ -58,6 +58,7 @@ export const LIMITS = {
   loginWaitMs: 600_000,
   loginRequestMs: 30_000,
   loginReplyBytes: MB,
+  serverFetchMs: 600_000,
   scriptMs: 600_000,
   turnMs: 5_000,
   commitWaitMs: 60_000,

@@ -68,7 +68,23 @@ export interface Manifest {
     secrets: string[];
     /** It is none of the server's own tools, but the reader of its resources or prompts. */
     reads?: "resources" | "prompts";
+    /** Absent if no wall confines the server. */
+    sandbox?: ServerSandbox;
+    /** The classes that those grants enforce, unless the policy has classified the tool. */
+    classes?: Classification[];
   };
+}
+
+/** What a confined server may reach. */
+export interface ServerSandbox {
+  workspace: "none" | "read" | "write";
+  /** Hosts, of which "*" is every public one. `true` is the whole network, with no proxy. */
+  net: string[] | true;
+  read: string[];
+  write: string[];
+  /** The host adds these two: the projects and files that it is started from, and how often its packages have changed. */
+  code?: string[];
+  updates?: number;
 }
 
 /** The `format` by which a schema says that a string is a path in the workspace. */

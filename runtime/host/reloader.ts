@@ -2,9 +2,11 @@ import { join } from "node:path";
 import type { OnListChanged } from "../catalog/mounted/mounts.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
+import { LIMITS } from "../core/limits.ts";
 import type { Server } from "../policy/policy.ts";
 import type { Components } from "./assemble.ts";
 import { catalogNotices, type Notices, pluginNotices, policyNotices, unknownToolNotices } from "./notices.ts";
+import type { ConfinedServers } from "./servers/confined_servers.ts";
 
 const POLL_MS = 300;
 
@@ -14,6 +16,7 @@ export class Reloader implements Disposable {
   readonly #listListeners = new Set<OnListChanged>();
   readonly #approvalsWatch: FileWatch;
   #servers = "[]";
+  #confinedServers?: Promise<ConfinedServers>;
   #timer?: ReturnType<typeof setTimeout>;
 
   /** With `watch` it also does so between calls. */
@@ -44,6 +47,20 @@ export class Reloader implements Disposable {
     if (sandbox.closed) return;
     this.notices.update("catalog", catalogNotices(catalog));
     this.notices.update("names", unknownToolNotices(workspaces, catalog));
+  }
+
+  /** `servers`, each with what its sandbox really grants. */
+  async resolvedServers(): Promise<Server[]> {
+    if (!this.servers.some(({ sandbox }) => sandbox)) return this.servers;
+    const { workspaces: { all: [first] }, home } = this.components;
+    const { withResolvedSandbox } = await import("./servers/resolve_sandbox.ts");
+    return this.servers.map((server) => withResolvedSandbox(server, first.path, home.state));
+  }
+
+  confinedServers(): Promise<ConfinedServers> {
+    const warn = (line: string) => this.notices.update("latest", [line]);
+    return this.#confinedServers ??= import("./servers/confined_servers.ts")
+      .then(({ ConfinedServers }) => new ConfinedServers({ ...this.components, warn }));
   }
 
   onChange(listener: () => void): () => void {
@@ -89,13 +106,14 @@ export class Reloader implements Disposable {
   /** Mounts the policy's servers. Most policies name none, and then that code is never loaded. */
   async #useServers(): Promise<void> {
     const { workspaces: { entries: [{ workspace }] }, catalog, sandbox, home } = this.components;
-    const { servers } = this;
+    const servers = await this.resolvedServers();
     if (JSON.stringify(servers) === this.#servers) return;
     const { Mounts } = await import("../catalog/mounted/mounts.ts");
     const { filesOfServer } = await import("../workspace/server_scripts.ts");
     if (sandbox.closed) return;
     catalog.mounts ??= new Mounts(workspace.path, home);
     catalog.mounts.beforeStart = (server) => sandbox.snapshots.refuseIfTampered(filesOfServer(server, workspace.path));
+    catalog.mounts.startConfined = async (launch) => (await this.confinedServers()).start(launch);
     catalog.mounts.onChange = () => catalog.changed();
     catalog.mounts.onListChanged = (...change) => this.#listListeners.forEach((listener) => listener(...change));
     this.#servers = JSON.stringify(servers);
@@ -106,7 +124,9 @@ export class Reloader implements Disposable {
   async #startServers(): Promise<void> {
     await this.#useServers();
     const [cached, fresh] = this.watch ? [0, 1_000] : [1_000, 10_000];
-    await this.components.catalog.mounts?.start(({ wasCached }) => wasCached ? cached : fresh);
+    // A command that ended sooner would take the fetch of a confined server's packages with it.
+    const firstWait = ({ sandbox }: Server) => sandbox && !this.watch ? LIMITS.serverFetchMs : fresh;
+    await this.components.catalog.mounts?.start(({ wasCached, server }) => wasCached ? cached : firstWait(server));
   }
 
   /** Does what the first call would wait for, once the first listing is out of the way. */
@@ -131,10 +151,10 @@ export class Reloader implements Disposable {
 
 /** The server that a policy's entry takes from a plugin. Only the policy may classify its tools. */
 function serverOfPlugin(plugins: Plugins, entry: Server): Server | undefined {
-  const { plugin, name, classification, classified, timeoutMs, shared } = entry;
+  const { plugin, name, classification, classified, timeoutMs, shared, sandbox } = entry;
   const owner = plugins.all.find((one) => one.name === plugin);
   const server = owner?.servers.find((one) => one.name === name);
   if (!owner || !server) return undefined;
   const chosen = { classification, classified, timeoutMs: timeoutMs ?? server.timeoutMs, shared };
-  return { ...server, ...server.transport === "stdio" && { cwd: owner.folder }, ...chosen };
+  return { ...server, ...server.transport === "stdio" && { cwd: owner.folder }, ...chosen, ...sandbox && { sandbox } };
 }

@@ -6,6 +6,7 @@ import { CLASSIFICATIONS } from "../core/manifest.ts";
 import { oauth } from "./oauth_format.ts";
 import { PRESET_NAMES, PRESET_SETTINGS, type Server } from "./policy.ts";
 import { permission, rules, tests } from "./rule_format.ts";
+import { serverSandbox } from "./server_sandbox.ts";
 import { LONGEST_TIMER_MS, perTool, SETTINGS } from "./settings.ts";
 import {
   defineShape,
@@ -97,6 +98,7 @@ const serverFields = section({
   headers: words,
   oauth: described("How toolcrib login logs in to it.", oauth),
   plugin: text("a plugin's name"),
+  sandbox: serverSandbox,
   disabled: flag,
   timeoutMs: described("The time limit of its calls.", wholeNumber("milliseconds", LONGEST_TIMER_MS)),
   shared: described("All tokens use one session or process.", flag),
@@ -107,9 +109,10 @@ const serverFields = section({
 /** A disabled server is checked like any other, and then gives `undefined`. */
 const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> | undefined => {
   const fields = serverFields(source);
-  const { type, command, args = [], cwd, url, plugin, disabled } = fields;
+  const { type, command, args = [], cwd, url, plugin, disabled, sandbox } = fields;
   const classes = {
-    classification: fields.classification ?? "EXTERNAL",
+    classification: fields.classification ?? (sandbox ? undefined : "EXTERNAL"),
+    ...sandbox && { sandbox },
     classified: (fields.tools ?? []).map(({ name, value }): Server["classified"][number] => [name, value]),
     ...fields.timeoutMs !== undefined && { timeoutMs: fields.timeoutMs },
     ...fields.shared && { shared: true as const },
@@ -123,6 +126,9 @@ const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> |
   const typeFits = type === undefined || (type === "stdio") === hasCommand;
   if (hasCommand === hasUrl || !typeFits) {
     refuse(source.at, `${source.at.path} needs one of a command, for stdio, a url, for HTTP, and a plugin.`);
+  }
+  if (hasUrl && sandbox) {
+    refuse(source.at, `${source.at.path} has a url, so it runs elsewhere and cannot be confined. Remove its sandbox.`);
   }
   if (disabled) return undefined;
   const connection = hasUrl

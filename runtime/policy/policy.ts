@@ -4,7 +4,7 @@ import editMode from "../../policies/edit_mode.json" with { type: "json" };
 import readOnly from "../../policies/read_only.json" with { type: "json" };
 import yolo from "../../policies/yolo.json" with { type: "json" };
 import { type JsonObject, own } from "../core/json.ts";
-import type { Classification } from "../core/manifest.ts";
+import type { Classification, ServerSandbox } from "../core/manifest.ts";
 import type { Settings } from "./settings.ts";
 import { spelled } from "./source.ts";
 
@@ -55,7 +55,10 @@ export type Server =
     name: string;
     /** The plugin that says how to start it. */
     plugin?: string;
-    classification: Classification;
+    /** Absent if the entry has a `sandbox` and names no class. */
+    classification?: Classification;
+    /** As written. `sandboxOf` says whether it takes effect. */
+    sandbox?: ServerSandbox;
     classified: [glob: string, classification: Classification][];
     /** The time limit of its calls. Like `shared`, it is absent unless it is set, as approvals hash the entry. */
     timeoutMs?: number;
@@ -77,6 +80,18 @@ export interface OAuthSettings {
   issuer?: string;
   redirectUri?: string;
   shareWithTokens?: boolean;
+}
+
+export type StdioServer = Extract<Server, { transport: "stdio" }>;
+
+/** A container is started by a daemon or with rights of its own, so no wall around these programs would hold it. */
+export function startsContainer(command: string): boolean {
+  return /(^|[\\/])(docker(-compose)?|podman|nerdctl)(\.exe)?$/i.test(command);
+}
+
+/** The grants of a server that runs behind the wall. */
+export function sandboxOf(server: Server): ServerSandbox | undefined {
+  return server.transport === "stdio" && !startsContainer(server.command) ? server.sandbox : undefined;
 }
 
 export interface Feature {

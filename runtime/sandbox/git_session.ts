@@ -29,6 +29,11 @@ const USERS_SETTINGS_MS = 5_000;
 /** A command that this misses is still all or nothing, but is refused where it would have been asked about. */
 const UPDATE = /\bgit\b[^]*\b(checkout|switch|merge|rebase|pull|stash|reset|cherry-pick|revert|am|bisect)\b/;
 
+type Subject = Pick<Confinement, "workspace" | "grants" | "protectedPaths" | "externalPaths" | "overlay"> & {
+  code: Pick<Confinement["code"], "template">;
+  packages: { folder: string };
+};
+
 interface Options {
   state: string;
   /** The wall's. */
@@ -53,7 +58,7 @@ export class GitSession implements AsyncDisposable {
   access!: GitAccess;
 
   private constructor(
-    private readonly confinement: Confinement,
+    private readonly confinement: Subject,
     private readonly run: RunFacts,
     private readonly options: Options,
   ) {}
@@ -68,7 +73,7 @@ export class GitSession implements AsyncDisposable {
     return this.run.isReviewed === true && !this.confinement.overlay && UPDATE.test(this.#text);
   }
 
-  static async begin(confinement: Confinement, run: RunFacts, options: Options): Promise<GitSession> {
+  static async begin(confinement: Subject, run: RunFacts, options: Options): Promise<GitSession> {
     const session = new GitSession(confinement, run, options);
     await session.#begin();
     return session;
@@ -212,7 +217,7 @@ function accessTo(outer: Repository | undefined, workspace: string, isReviewed: 
 function reviewedPlaces(
   inner: Repository[],
   own: Repository | undefined,
-  confinement: Confinement,
+  confinement: Subject,
   isReviewed: boolean,
   namesGit: boolean,
 ) {

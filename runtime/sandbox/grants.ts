@@ -1,5 +1,5 @@
 import type { FileAccess, FilledFrom } from "../core/frames.ts";
-import type { Capability, Manifest } from "../core/manifest.ts";
+import type { Capability, Classification, Manifest, ServerSandbox } from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
 import { type BoundSecret, isBound, variableOf } from "../policy/secret_format.ts";
 import { type NetworkGrant, networkGrant } from "./network_grant.ts";
@@ -42,8 +42,10 @@ export interface Grants {
   boundSecrets?: BoundSecret[];
   call: string[];
   host: Capability[];
-  /** The mounted server that the tool belongs to. No wall confines it. */
+  /** The mounted server that the tool belongs to. */
   server?: string;
+  /** What that server may reach. Without this, no wall confines it. */
+  serverSandbox?: ServerSandbox;
 }
 
 /** Stored approvals hold a hash of the grants, so the optional fields are absent while they have their defaults. */
@@ -64,7 +66,10 @@ const SHELL = /(^|\/)(ba|da|z)?sh$/;
 /** What a tool's classification and permissions come to under a policy. */
 export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets" | "sandbox">): Grants {
   const { name, classification, permissions, preview, mounted } = manifest;
-  if (mounted) return { ...NO_GRANTS, server: `${mounted.server} (${mounted.place})` };
+  if (mounted) {
+    const { server, place, sandbox } = mounted;
+    return { ...NO_GRANTS, server: `${server} (${place})`, ...sandbox && { serverSandbox: sandbox } };
+  }
   const access = ({
     READ: "read",
     WRITE: "write",
@@ -108,9 +113,10 @@ function shellGrant(settings: PolicySettings["sandbox"]["shell"], secrets: strin
 
 /** The grants in words, for a person who has to decide. */
 export function grantsInWords(
-  { access, rawWrite, net, run, shell, gitFolder, env, boundSecrets = [], call, host, server }: Grants,
+  { access, rawWrite, net, run, shell, gitFolder, env, boundSecrets = [], call, host, server, serverSandbox }: Grants,
   workspace: string,
 ): string[] {
+  if (serverSandbox) return sandboxInWords(serverSandbox, workspace);
   if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
   const words = [
@@ -138,6 +144,26 @@ export function grantsInWords(
     host.includes("open") && "open a URL, a workspace file or an application, which then runs outside the sandbox",
   ].filter((phrase): phrase is string => Boolean(phrase));
   return words.length > 0 ? words : ["nothing beyond its own cache folder"];
+}
+
+/** The classes that a confined server's grants enforce, its main one first. */
+export function classesOfSandbox({ workspace, net, write }: ServerSandbox): Classification[] {
+  const writes = workspace === "write" || write.length > 0;
+  if (net !== true && net.length === 0) return [writes ? "DESTRUCTIVE" : "READ"];
+  return writes ? ["DESTRUCTIVE", "EXTERNAL"] : ["EXTERNAL", "READ"];
+}
+
+export function sandboxInWords({ workspace: access, net, read, write, code = [] }: ServerSandbox, workspace: string) {
+  const readable = [...access === "read" ? [workspace] : [], ...read];
+  const writable = [...access === "write" ? [workspace] : [], ...write];
+  const hosts = net === true ? ["any host"] : net.map((host) => host === "*" ? "any public host" : host);
+  return [
+    readable.length > 0 && `read files in ${readable.join(", ")}`,
+    writable.length > 0 && `read, write, move and delete files in ${writable.join(", ")}, with no undo`,
+    hosts.length > 0 && `connect to ${hosts.join(", ")}`,
+    code.length > 0 && `read its own code in ${code.join(", ")}`,
+    "keep files in its own home folder",
+  ].filter((phrase): phrase is string => Boolean(phrase));
 }
 
 function accessInWords(access: FileAccess, rawWrite: boolean, workspace: string): string | undefined {

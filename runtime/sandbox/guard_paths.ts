@@ -16,6 +16,11 @@ import { isRepository } from "./walls/wall_spec.ts";
 /** Most repositories lack these, and a program that made one would choose what git runs. */
 const NEW_GIT_SETTINGS = ["hooks", "commondir", "config.worktree"];
 
+type Guarded = Pick<
+  Confinement,
+  "install" | "workspace" | "grants" | "protectedPaths" | "externalPaths" | "overlay" | "git"
+>;
+
 export interface Guard {
   /** Paths for the wall to mount read-only. */
   placeholders: string[];
@@ -31,7 +36,7 @@ export interface Guard {
  * `masksPaths` says whether the wall keeps a program away from the protected paths that exist. `mayUpdate` says that git
  * may be about to bring other tools or another policy. Mounts would make that half succeed, so the snapshot guards them.
  */
-export function guardPaths(confinement: Confinement, state: string, masksPaths: boolean, mayUpdate = false): Guard {
+export function guardPaths(confinement: Guarded, state: string, masksPaths: boolean, mayUpdate = false): Guard {
   const locks = join(state, "locks");
   const snapshots = new Snapshots(state);
   const take = (unmounted: string[]) => {
@@ -70,7 +75,7 @@ export function guardPaths(confinement: Confinement, state: string, masksPaths: 
 }
 
 /** The places in the workspace where toolcrib or git would obey a new file at once. */
-function pathsToReserve(confinement: Confinement): string[] {
+function pathsToReserve(confinement: Guarded): string[] {
   const { workspace, externalPaths, overlay } = confinement;
   if (overlay) return [];
   const hooks = unreviewedRepositories(confinement).map((folder) => join(folder, "hooks"));
@@ -78,12 +83,12 @@ function pathsToReserve(confinement: Confinement): string[] {
   return paths.filter((path) => path.startsWith(`${workspace}/`));
 }
 
-function unreviewedRepositories({ protectedPaths, git }: Confinement): string[] {
+function unreviewedRepositories({ protectedPaths, git }: Guarded): string[] {
   return protectedPaths.readOnly.filter((path) => isRepository(path) && !git?.unmounted.includes(path));
 }
 
 /** The protected paths that a program could change in spite of the wall. */
-function rootsToCopy(confinement: Confinement, masksPaths: boolean): string[] {
+function rootsToCopy(confinement: Guarded, masksPaths: boolean): string[] {
   const { install, workspace, grants, protectedPaths, externalPaths } = confinement;
   const writable = [workspace!, ...grants.shell?.write ?? []];
   const isWritable = (path: string) => writable.some((folder) => relativeTo(folder, path));

@@ -11,7 +11,7 @@ import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
 import { forTool, type Policy } from "../policy/policy.ts";
-import { grantsOf } from "../sandbox/grants.ts";
+import { type Grants, grantsOf } from "../sandbox/grants.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { ChangeFeed } from "../sandbox/scan/change_feed.ts";
 import { type Findings, WorkspaceScan } from "../sandbox/scan/workspace_scan.ts";
@@ -98,6 +98,13 @@ export class WorkspaceContext {
     return specs.get(principal)!;
   }
 
+  get externalPaths(): ProcessSpec["externalPaths"] {
+    return {
+      hidden: [this.home.state, this.home.cache, join(userHome() ?? "/", ".ssh")].map(canonicalPath),
+      readOnly: withRealPlaces([...this.ownFiles, ...this.policy.files]),
+    };
+  }
+
   configOf({ manifest }: Tool): JsonObject {
     return forTool(this.policy.config, manifest.name) ?? {};
   }
@@ -105,7 +112,7 @@ export class WorkspaceContext {
   #newSpec(tool: Tool, principal: string | undefined): ProcessSpec {
     const { manifest, code, sourceHash } = tool;
     const grants = grantsOf(manifest, this.#policyWithRealPaths());
-    const limits = limitsOf(manifest.limits, this.policy.limits, grants.run.length > 0 ? programLimits() : LIMITS);
+    const limits = limitsOf(manifest.limits, this.policy.limits, defaultLimitsOf(grants));
     const guestConfig = {
       tool: manifest.name,
       classification: manifest.classification,
@@ -116,10 +123,7 @@ export class WorkspaceContext {
       cacheDir: this.#cacheDirOf(tool, principal),
       protection: this.protection.rules,
     };
-    const externalPaths = {
-      hidden: [this.home.state, this.home.cache, join(userHome() ?? "/", ".ssh")].map(canonicalPath),
-      readOnly: withRealPlaces([...this.ownFiles, ...this.policy.files]),
-    };
+    const { externalPaths } = this;
     const fingerprint = idOf(JSON.stringify([sourceHash, code.files, grants, guestConfig, limits]));
     const stateful = manifest.annotations.stateful ?? false;
     return { code, grants, guestConfig, externalPaths, limits, stateful, isBuiltIn: isBuiltIn(tool), fingerprint };
@@ -149,8 +153,13 @@ function limitsOf(ofTool: ToolLimits, ofPolicy: ToolLimits, defaults: Required<T
   return { timeoutMs: limit("timeoutMs"), memoryMb: limit("memoryMb"), outputBytes: limit("outputBytes") };
 }
 
+function defaultLimitsOf({ run, serverSandbox }: Grants): Required<ToolLimits> {
+  if (run.length > 0) return programLimits();
+  return serverSandbox ? { ...LIMITS, memoryMb: programLimits().memoryMb } : LIMITS;
+}
+
 /** The defaults for a tool that starts programs. A build starts a process for each core, so memory follows the machine. */
-function programLimits(): Required<ToolLimits> {
+export function programLimits(): Required<ToolLimits> {
   const halfMb = Math.floor(Deno.systemMemoryInfo().total / 2 ** 21);
   return {
     // A command's own time-out comes first, since its error quotes what the command printed.

@@ -11,17 +11,18 @@ import type { WorkspaceContext } from "./context.ts";
 interface CallFacts {
   context: WorkspaceContext;
   subject: Subject;
-  spec: ProcessSpec;
+  spec: Pick<ProcessSpec, "grants" | "isBuiltIn">;
   caller: { feature?: string };
 }
 
 /**
  * What a call's process must be kept from, as the workspace is now. `confirmed` says that a person has approved this
  * very call, which opens the startup files to it. `isOverlaid` says that the gate judges its writes before they count.
+ * `alsoDenied` holds more globs that it may not change.
  */
 export async function protectedPathsOf(
   call: CallFacts,
-  { confirmed = false, isOverlaid = false } = {},
+  { confirmed = false, isOverlaid = false, alsoDenied = [] as string[] } = {},
 ): Promise<Run["protectedPaths"]> {
   const { context, subject, spec: { grants, isBuiltIn }, caller } = call;
   const startsPrograms = grants.run.length > 0;
@@ -29,7 +30,7 @@ export async function protectedPathsOf(
 
   // For a tool that writes by itself, the paths that the policy's rules forbid it to change are protected too.
   const writesDirectly = grants.rawWrite && !isOverlaid;
-  const denied = writesDirectly ? deniedChanges(context.policy, subject) : [];
+  const denied = writesDirectly ? [...deniedChanges(context.policy, subject), ...alsoDenied] : [];
   const maxAgeMs = startsPrograms ? LIMITS.scanAgeMs : undefined;
   const quick = await context.scan("quick", denied).current(maxAgeMs);
   // A built-in tool checks each path by its name, so it can work where no scan has been.

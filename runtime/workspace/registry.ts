@@ -88,7 +88,7 @@ export class WorkspaceRegistry {
     const known = entry.context && isSameList(entry.context.serverScripts, serverScripts) ? entry.context : undefined;
     if (known && entry.checkedAt === entry.policy.reloads) return known;
 
-    const ownFiles = this.#ownFiles();
+    const ownFiles = this.ownFiles();
     entry.checkedAt = entry.policy.reloads;
     if (known?.policy === policy && isSameList(known.ownFiles, ownFiles)) return known;
     entry.context?.close();
@@ -97,7 +97,7 @@ export class WorkspaceRegistry {
   }
 
   /** The files that decide what toolcrib runs. Those of every trusted folder count, as one may lie in a workspace. */
-  #ownFiles(): string[] {
+  ownFiles(): string[] {
     const folders = [...this.trust.list(), this.home.config];
     const inFolders = folders.flatMap((folder) => OWN_NAMES.map((name) => join(folder, name)));
     return outermost([...this.toolFiles(), ...inFolders]);

@@ -18,7 +18,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import project from "../../../deno.json" with { type: "json" };
-import type { Server } from "../../policy/policy.ts";
+import { sandboxOf, type Server } from "../../policy/policy.ts";
 import type { CallHandlers } from "../../sandbox/process/exchange.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
 import { isObject, type JsonObject, jsonOrNothing } from "../../core/json.ts";
@@ -27,7 +27,7 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import { type OpenCall, OpenCalls } from "./open_calls.ts";
 import { Credentials } from "./login/credentials.ts";
 import type { LoginStore } from "./login/store.ts";
-import { StdioLink } from "./stdio_link.ts";
+import { type StartConfined, StdioLink } from "./stdio_link.ts";
 import { withVariables } from "./variables.ts";
 
 class SessionForgotten extends ToolError {}
@@ -92,10 +92,15 @@ export class Connection {
   #credentials?: Credentials;
   #requests = 0;
 
-  constructor(private readonly server: Server, private readonly workspace: string, private readonly reaper: Reaper) {}
+  constructor(
+    private readonly server: Server,
+    private readonly workspace: string,
+    private readonly reaper: Reaper,
+    private readonly startConfined: StartConfined,
+  ) {}
 
   async open(signal: AbortSignal): Promise<void> {
-    const server = withVariables(this.server);
+    const server = withVariables(this.server, this.workspace);
     await this.#withErrorsExplained(async () => {
       const errors: Partial<Record<Era, unknown>> = {};
       for (const era of ERAS[server.transport]) {
@@ -176,6 +181,17 @@ export class Connection {
       if (error instanceof SessionForgotten) return false;
       throw error;
     }
+  }
+
+  /** Gives up a confined server whose sandbox no longer fits the files or the policy. Calls in flight may finish. */
+  async closeIfOutdated(): Promise<void> {
+    if (this.closed || !this.#confined?.isOutdated()) return;
+    this.closed = true;
+    if (this.#requests === 0) await this.close();
+  }
+
+  get #confined() {
+    return this.#transport instanceof StdioLink ? this.#transport.confined : undefined;
   }
 
   async close(): Promise<void> {
@@ -283,7 +299,9 @@ export class Connection {
 
   #transportOf(server: Server): Transport | Promise<Transport> {
     if (server.transport === "stdio") {
-      return new StdioLink({ ...server, cwd: resolve(this.workspace, server.cwd ?? ".") }, this.reaper);
+      const { reaper } = this;
+      if (sandboxOf(server)) return new StdioLink((signal) => this.startConfined({ server, reaper, signal }), reaper);
+      return new StdioLink({ ...server, cwd: resolve(this.workspace, server.cwd ?? ".") }, reaper);
     }
     this.#credentials ??= this.login && new Credentials(server, this.login);
     const options = {
@@ -324,6 +342,7 @@ export class Connection {
         throw new ToolError(`${name} refused with HTTP ${status}: ${message}`);
       }
       await this.close();
+      if (this.#confined?.failure) throw this.#confined.failure;
       const said = this.#transport instanceof StdioLink && this.#transport.recentOutput.trim();
       throw new ToolError(`${name} is not available: ${message}.${said ? ` It last printed: ${said}` : ""}`);
     } finally {

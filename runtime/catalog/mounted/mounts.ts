@@ -4,7 +4,8 @@ import { textGlob } from "../../core/glob.ts";
 import { canonicalJson, isObject } from "../../core/json.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf, sha256 } from "../../core/sha256.ts";
-import type { Server } from "../../policy/policy.ts";
+import { sandboxOf, type Server } from "../../policy/policy.ts";
+import { classesOfSandbox } from "../../sandbox/grants.ts";
 import { Reaper } from "../../sandbox/process/reaper.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { readCached, writePrivateFile } from "../../state/private_file.ts";
@@ -14,6 +15,7 @@ import type { Problem, Tool } from "../tool.ts";
 import type { Connection, ListKind } from "./connection.ts";
 import { READER_KINDS, type ReaderKind, readerName } from "./names.ts";
 import { READERS } from "./readers.ts";
+import type { StartConfined } from "./stdio_link.ts";
 import { Subscriptions } from "./subscriptions.ts";
 import { LoginStore, takesLogin } from "./login/store.ts";
 import { secretNamesOf } from "./variables.ts";
@@ -27,6 +29,7 @@ export class Mounts implements AsyncDisposable {
   onListChanged: OnListChanged = () => {};
   /** Throws if a server must not be started now. */
   beforeStart: (server: Server) => void = () => {};
+  startConfined?: StartConfined;
   readonly #reaper = new Reaper();
   readonly #ending = new Set<Promise<void>>();
   /** By their settings, so that one whose settings change is started anew. */
@@ -65,6 +68,7 @@ export class Mounts implements AsyncDisposable {
         whyNotStarted: this.whyNotStarted,
         beforeStart: () => this.beforeStart(server),
         onListChanged: (...change: Parameters<OnListChanged>) => this.onListChanged(...change),
+        startConfined: this.startConfined,
       };
       return [id, before.get(id) ?? new Mount(server, { ...options, onChange: () => this.onChange() })];
     }));
@@ -124,6 +128,7 @@ export interface MountOptions {
   whyNotStarted?: string;
   /** Throws if the server must not be started now. */
   beforeStart?(): void;
+  startConfined?: StartConfined;
   onChange(): void;
   onListChanged?: OnListChanged;
 }
@@ -172,13 +177,18 @@ export class Mount implements AsyncDisposable {
   async keepRunning(): Promise<void> {
     if (Date.now() < this.#restarts.since + pauseAfter(this.#restarts.count)) return;
     const subscribed = [...this.#subscriptions].filter(([, { isEmpty }]) => !isEmpty).map(([key]) => key);
-    await Promise.allSettled([undefined, ...subscribed].map((key) => this.connection(key)));
+    await Promise.allSettled([undefined, ...subscribed].map((key) => this.#liveConnection(key)));
   }
 
   /** Once this resolves, `found` is what the running server says. */
   async connection(principal?: string): Promise<Connection> {
     this.#followLogin(principal);
     const key = this.#keyOf(principal);
+    await (await this.#connections.get(key)?.catch(() => undefined))?.closeIfOutdated();
+    return await this.#liveConnection(key);
+  }
+
+  async #liveConnection(key: string | undefined): Promise<Connection> {
     const earlier = this.#connections.get(key);
     const live = await earlier?.catch(() => undefined);
     if (live && !live.closed) return live;
@@ -260,7 +270,8 @@ export class Mount implements AsyncDisposable {
 
   async #connect(key: string | undefined): Promise<Connection> {
     const { workspace, reaper, onChange } = this.options;
-    const connection = new (await import("./connection.ts")).Connection(this.server, workspace, reaper);
+    const confine: StartConfined = (launch) => this.options.startConfined!({ ...launch, principal: key });
+    const connection = new (await import("./connection.ts")).Connection(this.server, workspace, reaper, confine);
     connection.login = this.#loginStore;
     const loginSession = this.#loginSession;
     const close = () => connection.close();
@@ -319,14 +330,17 @@ function labelOf({ name }: Server): string {
   return `servers.${name}`;
 }
 
-/** A server's own listing as tools. Its hints are ignored: only the policy classifies. */
+/** A server's own listing as tools. Its hints are ignored: only the policy and its grants classify. */
 function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
   const file = labelOf(server);
   const place = server.transport === "stdio" ? server.command : URL.parse(server.url)?.host ?? "its url";
+  const sandbox = sandboxOf(server);
   return listing.filter(isObject).map(({ name, title, description, inputSchema, outputSchema }) => {
     try {
       if (typeof name !== "string") throw new Error("It has no name.");
-      const classification = classificationOf(server, name);
+      const stated = classificationOf(server, name);
+      const classes = sandbox && !stated ? classesOfSandbox(sandbox) : undefined;
+      const classification = stated ?? classes?.[0] ?? "EXTERNAL";
       const described = {
         displayName: title ?? undefined,
         description: description ?? undefined,
@@ -342,7 +356,7 @@ function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
           ...manifest,
           category: server.name,
           limits: server.timeoutMs === undefined ? {} : { timeoutMs: server.timeoutMs },
-          mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server) },
+          mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server), sandbox, classes },
         },
         file,
         // The hash covers all of this, so that an approval ends when the server or its description of the tool changes.
@@ -365,7 +379,7 @@ function readerOf(server: Server, kind: ReaderKind): Tool {
   return { ...tool, manifest: { ...tool.manifest, name: readerName(server.name, kind), mounted } };
 }
 
-function classificationOf(server: Server, tool: string): string {
+function classificationOf(server: Server, tool: string): string | undefined {
   const matching = server.classified.filter(([glob]) => textGlob(glob)(tool));
   const classes: string[] = matching.map(([, classification]) => classification);
   return STRICTEST_FIRST.find((one) => classes.includes(one)) ?? server.classification;

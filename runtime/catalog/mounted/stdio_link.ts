@@ -1,8 +1,10 @@
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { decodeText, UTF8 } from "../../core/files/encoding.ts";
 import { LIMITS } from "../../core/limits.ts";
+import type { StdioServer } from "../../policy/policy.ts";
 import { FrameReader } from "../../sandbox/frame_reader.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
+import type { ServerProcess } from "../../sandbox/servers/server_process.ts";
 
 /** What MCP hosts pass on to a server, beside its own `env`. */
 const INHERITED = [
@@ -27,28 +29,33 @@ export interface Program {
   cwd: string;
 }
 
+/** Starts a server that has a `sandbox`. Its variables have been filled in. `principal` names a remote caller. */
+export type StartConfined = (
+  launch: { server: StdioServer; principal?: string; reaper: Reaper; signal: AbortSignal },
+) => Promise<ServerProcess>;
+
 /** A server's stdio. Unlike the SDK's transport, it limits a line's size, and its process group ends with the host. */
 export class StdioLink implements Transport {
   onmessage?: Transport["onmessage"];
   onclose?: Transport["onclose"];
   /** The end of what the server printed that was no message. */
   recentOutput = "";
+  /** There once a confined server has started. */
+  confined?: ServerProcess;
+  readonly #closing = new AbortController();
+  #starting?: Promise<void>;
   #child?: Deno.ChildProcess;
   #input?: WritableStreamDefaultWriter<Uint8Array>;
   #gone?: Promise<void>;
 
-  constructor(private readonly program: Program, private readonly reaper: Reaper) {}
+  /** `program` is one to run as it is, or a function that starts a confined one. */
+  constructor(
+    private readonly program: Program | ((signal: AbortSignal) => Promise<ServerProcess>),
+    private readonly reaper: Reaper,
+  ) {}
 
-  async start(): Promise<void> {
-    const { command, args, cwd } = this.program;
-    const inherited = INHERITED.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value !== undefined);
-    const env = { ...Object.fromEntries(inherited), ...this.program.env };
-    const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-    const child = this.#child = new Deno.Command(command, { args, cwd, env, clearEnv: true, detached: true, ...pipes })
-      .spawn();
-    this.#input = child.stdin.getWriter();
-    this.#gone = this.#follow(child);
-    await this.reaper.watch(child.pid);
+  start(): Promise<void> {
+    return this.#starting = this.#start();
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
@@ -56,16 +63,32 @@ export class StdioLink implements Transport {
   }
 
   async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#starting?.catch(() => {});
     this.#input?.close().catch(() => {});
     const timer = setTimeout(() => this.#kill(), GRACE_MS);
     await this.#gone;
     clearTimeout(timer);
   }
 
+  async #start(): Promise<void> {
+    const { program } = this;
+    const child = this.#child = typeof program === "function"
+      ? (this.confined = await program(this.#closing.signal)).child
+      : spawnUnconfined(program);
+    this.#input = child.stdin.getWriter();
+    this.#gone = this.#follow(child);
+    await this.reaper.watch(child.pid);
+  }
+
+  /** Nothing that a confined server says is passed on once it may have seen a protected file. */
+  #receive(message: JSONRPCMessage): void {
+    if (this.confined?.mayGoOn(!("method" in message)) !== false) this.onmessage?.(message);
+  }
+
   async #follow(child: Deno.ChildProcess): Promise<void> {
     const noise = (text: string) => this.recentOutput = (this.recentOutput + text.slice(-500)).slice(-500);
-    const frame = (rest: string) =>
-      Promise.try(() => this.onmessage?.(JSON.parse(`{${rest}`))).catch(() => noise(rest));
+    const frame = (rest: string) => Promise.try(() => this.#receive(JSON.parse(`{${rest}`))).catch(() => noise(rest));
     const lines = new FrameReader("{", LIMITS.frameBytes, { frame, noise, overflow: () => this.#kill() });
     const stop = new AbortController();
     const drain = (stream: ReadableStream<Uint8Array>, write: (bytes: Uint8Array) => unknown) =>
@@ -81,7 +104,7 @@ export class StdioLink implements Transport {
     this.#child = undefined;
     this.reaper.forget(child.pid);
     const timer = setTimeout(() => stop.abort(), GRACE_MS);
-    await Promise.all([drained, this.#input?.abort().catch(() => {})]);
+    await Promise.all([drained, this.#input?.abort().catch(() => {}), this.confined?.gone]);
     clearTimeout(timer);
     this.onclose?.();
   }
@@ -94,4 +117,11 @@ export class StdioLink implements Transport {
       // The process group has already gone.
     }
   }
+}
+
+function spawnUnconfined({ command, args, cwd, env }: Program): Deno.ChildProcess {
+  const inherited = INHERITED.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value !== undefined);
+  const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+  const options = { args, cwd, env: { ...Object.fromEntries(inherited), ...env }, clearEnv: true, detached: true };
+  return new Deno.Command(command, { ...options, ...pipes }).spawn();
 }

@@ -1,13 +1,28 @@
+import { basename, sep } from "node:path";
+import { own } from "../../core/json.ts";
 import { ToolError } from "../../core/result.ts";
 import type { Server } from "../../policy/policy.ts";
+import { userHome } from "../../state/home.ts";
 
 /** `${NAME}`, `${env:NAME}` and `${NAME:-fallback}`, as MCP clients write them. */
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
-export function withVariables<Entry extends Server>(server: Entry): Entry {
+/** The variables that editors fill in themselves. */
+function editorVariables(workspace: string | undefined): Record<string, string | undefined> {
+  return {
+    workspaceFolder: workspace,
+    workspaceRoot: workspace,
+    workspaceFolderBasename: workspace && basename(workspace),
+    userHome: userHome(),
+    pathSeparator: sep,
+  };
+}
+
+/** Throws if a variable is not set. */
+export function withVariables<Entry extends Server>(server: Entry, workspace?: string): Entry {
   const fill = (text: string) =>
     text.replace(VARIABLE, (_, name: string, fallback?: string) => {
-      const value = Deno.env.get(name) || fallback;
+      const value = Deno.env.get(name) || (fallback ?? own(editorVariables(workspace), name));
       if (value === undefined) {
         throw new ToolError(`The server ${server.name} needs the variable ${name}, which is not set.`);
       }

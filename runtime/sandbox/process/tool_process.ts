@@ -183,21 +183,23 @@ function failure(error: string, code: Failure["code"]): Failure {
 const BUSY_MS = Deno.build.os === "linux" ? 50 : 250;
 const IDLE_MS = 1_000;
 
+type Watched = Pick<ToolProcess, "pid" | "busy" | "checkMemory">;
+
 /** V8's own limit does not count typed arrays or child processes, so memory is measured from outside. */
 export class MemoryWatch implements Disposable {
-  readonly #watched = new Set<ToolProcess>();
+  readonly #watched = new Set<Watched>();
   readonly #parents = new Map<number, number>();
   #timer?: ReturnType<typeof setInterval>;
   #idleMeasuredAt = 0;
 
-  add(process: ToolProcess): void {
+  add(process: Watched): void {
     this.#watched.add(process);
     if (this.#timer !== undefined) return;
     this.#timer = setInterval(() => this.#measure(), BUSY_MS);
     Deno.unrefTimer(this.#timer);
   }
 
-  delete(process: ToolProcess): void {
+  delete(process: Watched): void {
     this.#watched.delete(process);
     if (this.#watched.size === 0) this[Symbol.dispose]();
   }

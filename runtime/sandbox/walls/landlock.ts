@@ -85,8 +85,8 @@ function wrap(command: Command, spec: WallSpec): Command {
     listed: spec.listed,
     write: [...write, ...DEVICES],
     network,
-    setsAttributes: !reading && (startsPrograms || write.includes(cwd)),
-    onlyReads: reading !== undefined,
+    setsAttributes: reading ? reading.setsAttributes === true : startsPrograms || write.includes(cwd),
+    onlyReads: reading !== undefined && !reading.setsAttributes,
   };
   if (!reading) return withFirstStep(command, spec, "landlock", [JSON.stringify(rules)]);
   // A folder must be known by its real path, to be recognised as one that holds something hidden.

@@ -44,8 +44,8 @@ export interface WallSpec {
   anchored: string[];
   /** Only for a wall with `tryOverlay`. All beneath one is writable, since the host decides later what to keep. */
   overlays: Overlay["mounts"];
-  /** Set in the reading mode, in which every kernel wall enforces `hidden`. */
-  reading?: { hiddenFolders: string[] };
+  /** Set in the reading mode, in which every kernel wall enforces `hidden`. A confined server may still set modes. */
+  reading?: { hiddenFolders: string[]; setsAttributes?: boolean };
   cwd: string;
   network: boolean;
   startsPrograms: boolean;
@@ -133,7 +133,7 @@ export function isRepository(path: string): boolean {
 }
 
 /** What a process needs of the system in order to start and run. */
-function systemPaths({ network, startsPrograms }: Pick<WallSpec, "network" | "startsPrograms">): string[] {
+export function systemPaths({ network, startsPrograms }: Pick<WallSpec, "network" | "startsPrograms">): string[] {
   const names = [...ETC_ALWAYS];
   if (network) names.push(...ETC_FOR_NETWORK);
   if (startsPrograms) names.push(...ETC_FOR_PROGRAMS, ...languageSettings());
@@ -147,7 +147,7 @@ function languageSettings(): string[] {
   return names.filter((name) => /^(python\d|java-)/.test(name));
 }
 
-function pathsToMask(hidden: string[], startsPrograms: boolean): string[] {
+export function pathsToMask(hidden: string[], startsPrograms: boolean): string[] {
   if (!startsPrograms) return hidden.toSorted((a, b) => a.length - b.length).slice(0, BACKUP_MASKS);
   if (hidden.length <= LIMITS.maskedFiles) return hidden;
   throw new ToolError(
@@ -157,7 +157,7 @@ function pathsToMask(hidden: string[], startsPrograms: boolean): string[] {
 }
 
 /** Writes a copy of each file without its credentials. A copy has its file's mode, or git would see a change. */
-function maskedCopies(files: string[], folder: string): Map<string, string> {
+export function maskedCopies(files: string[], folder: string): Map<string, string> {
   const copies = new Map<string, string>();
   for (const file of files) {
     const text = maskedCopyOf(file);

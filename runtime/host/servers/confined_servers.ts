@@ -1,0 +1,216 @@
+// Starts the mounted servers that have a `sandbox`: with their pinned packages, behind the wall, and under watch.
+import { basename, delimiter, join, resolve } from "node:path";
+import type { AuditLog } from "../../audit/log.ts";
+import type { StartConfined } from "../../catalog/mounted/stdio_link.ts";
+import { infoAt, leadsToFolder } from "../../core/files/disk.ts";
+import type { ServerSandbox } from "../../core/manifest.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
+import { idOf } from "../../core/sha256.ts";
+import { guardsStartupFiles } from "../../policy/decide.ts";
+import type { StdioServer } from "../../policy/policy.ts";
+import type { Reaper } from "../../sandbox/process/reaper.ts";
+import { MemoryWatch } from "../../sandbox/process/tool_process.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { pinnedPackages, programsFolder } from "../../sandbox/servers/install_packages.ts";
+import { packagesFolder, type Pin } from "../../sandbox/servers/pins.ts";
+import { type PackageRun, packageRunOf } from "../../sandbox/servers/runners.ts";
+import { ServerProcess } from "../../sandbox/servers/server_process.ts";
+import { locateProgram, type Surroundings, toolchainFor } from "../../sandbox/servers/walled_program.ts";
+import { entriesOf, isInside, isProgram } from "../../sandbox/toolchain/readable_paths.ts";
+import type { Wall } from "../../sandbox/walls/wall.ts";
+import type { HomeFolders } from "../../state/home.ts";
+import { makePrivateFolder, removeIfThere } from "../../state/private_file.ts";
+import { programLimits } from "../../workspace/context.ts";
+import type { WorkspaceRegistry } from "../../workspace/registry.ts";
+import { deniedToServer, firstUncovered, gitHomeOf, guardsOf, joined, reachOf } from "./reach.ts";
+
+interface Dependencies {
+  sandbox: Sandbox;
+  workspaces: WorkspaceRegistry;
+  audit: AuditLog;
+  home: HomeFolders;
+  warn(line: string): void;
+}
+
+type Launch = Parameters<StartConfined>[0];
+
+/** What a server runs. `packages` is the folder that they were fetched into. */
+interface Start {
+  argv: string[];
+  packages?: { folder: string; programs: string };
+}
+
+/** Programs that keep their data beside their code, which is read-only, unless a variable names another file. */
+const DATA_FILES: Record<string, [variable: string, name: string]> = {
+  "mcp-server-memory": ["MEMORY_FILE_PATH", "memory.jsonl"],
+};
+
+const UNCONFINE = "remove its sandbox to run it unconfined";
+
+export class ConfinedServers {
+  readonly #memory = new MemoryWatch();
+
+  constructor(private readonly parts: Dependencies) {}
+
+  /** Throws a `ToolError` that names the server. */
+  async start(launch: Launch): Promise<ServerProcess> {
+    try {
+      return await this.#start(launch);
+    } catch (error) {
+      const code = error instanceof ToolError ? error.code : "FAILED";
+      throw new ToolError(`The server ${launch.server.name} was not started. ${messageOf(error)}`, code);
+    }
+  }
+
+  /** Fetches a server's packages again. `undefined` if it has none. */
+  async update(server: StdioServer, reaper: Reaper, signal: AbortSignal): Promise<Pin | undefined> {
+    const run = packageRunOf(server.command, server.args);
+    return run && await this.#packages(run, { server, reaper, signal }, await this.#surroundings(), true);
+  }
+
+  async #start(launch: Launch): Promise<ServerProcess> {
+    const { server, principal, signal } = launch;
+    const { workspaces, home: { state }, warn } = this.parts;
+    const sandbox = server.sandbox!;
+    const surroundings = await this.#surroundings();
+    const { wall, workspace, externalPaths } = surroundings;
+    refuseIfUnenforceable(sandbox, wall);
+    const { argv, packages } = await this.#startOf(launch, surroundings);
+
+    const terms = this.#termsOf(server);
+    const reach = await reachOf(server.name, sandbox, workspaces, this.parts.home);
+    const uncovered = wall.masksPaths ? undefined : firstUncovered(reach, externalPaths);
+    if (uncovered) throw needsBubblewrap(`keep it from changing ${uncovered}`, "grant it only reading");
+    const { read, write } = reach;
+    const isNearWorkspace = [...read, ...write].some((path) => isInside(path, workspace) || isInside(workspace, path));
+    const toolchain = toolchainFor(packages ? this.#locate(server, workspace) : argv[0], surroundings, write);
+    const gitHome = reach.folders.length > 0 ? await gitHomeOf(reach, surroundings, state) : undefined;
+    signal.throwIfAborted();
+
+    const home = serverHome(state, workspace, server.name, principal);
+    makePrivateFolder(home);
+    for (const file of toolchain.shell?.homeLinks ?? []) {
+      if (!infoAt(join(home, basename(file)))) Deno.symlinkSync(file, join(home, basename(file)));
+    }
+    const dataFile = DATA_FILES[basename(argv[0])];
+    const env = {
+      ...gitHome && { GIT_CONFIG_GLOBAL: join(gitHome, ".gitconfig") },
+      ...dataFile && { [dataFile[0]]: join(home, dataFile[1]) },
+      // A project's environment is read-only, so `uv run` must use it as it is.
+      UV_NO_SYNC: "1",
+      ...server.env,
+      PATH: [packages?.programs ?? [], server.env.PATH ?? toolchain.env.PATH].flat().join(delimiter),
+    };
+    const guards = guardsOf(reach, surroundings, state);
+    const { startup, ...covers } = joined(reach.folders);
+    covers.readOnly.push(...startup, ...guards.flatMap(({ placeholders }) => placeholders));
+    const temporary = join(surroundings.cache, "tools", `server-${crypto.randomUUID()}`);
+    makePrivateFolder(temporary);
+    const program = {
+      argv,
+      env,
+      toolchain,
+      cwd: server.cwd !== undefined || isNearWorkspace ? resolve(workspace, server.cwd ?? ".") : home,
+      home,
+      temporary,
+      read: [...read, ...reach.named, ...[packages?.folder ?? [], gitHome ?? []].flat()],
+      write,
+      covers,
+      onlyReads: write.length === 0,
+      network: sandbox.net === true,
+    };
+    return await ServerProcess.start(program, surroundings, {
+      name: server.name,
+      folders: reach.folders.map(({ context, paths }) => ({
+        root: context.workspace.path,
+        protection: context.scan().protection,
+        hidden: paths.hidden,
+      })),
+      guards,
+      memory: this.#memory,
+      memoryMb: workspaces.entries[0].policy.known.limits.memoryMb ?? programLimits().memoryMb,
+      isUnderSamePolicy: () => this.#termsOf(server) === terms,
+      refusalsSince: () => [],
+      ended(repairs) {
+        for (const line of repairs) warn(`The server ${server.name} was running. ${line}`);
+        removeIfThere(temporary);
+      },
+    });
+  }
+
+  async #surroundings(): Promise<Surroundings> {
+    const { sandbox, workspaces, home } = this.parts;
+    const wall = await sandbox.wall();
+    if (!wall.isKernel) {
+      const why = wall.passedOver.join("; ") || "TOOLCRIB_WALL is flags";
+      throw new ToolError(
+        `There is no kernel wall here to confine it (${why}). You can ${UNCONFINE}.`,
+        "NOT_PERMITTED",
+      );
+    }
+    const { workspace, externalPaths } = await workspaces.current(workspaces.all[0].name);
+    return { wall, install: sandbox.install, cache: home.cache, workspace: workspace.path, externalPaths };
+  }
+
+  async #startOf(launch: Launch, surroundings: Surroundings): Promise<Start> {
+    const { server } = launch;
+    const cwd = resolve(surroundings.workspace, server.cwd ?? ".");
+    if (!leadsToFolder(cwd)) throw new ToolError(`Its cwd, ${cwd}, is no folder.`);
+    const run = packageRunOf(server.command, server.args);
+    if (!run) return { argv: [this.#locate(server, surroundings.workspace), ...server.args] };
+    const pin = await this.#packages(run, launch, surroundings);
+    const folder = join(packagesFolder(this.parts.home.state, run, server.env), pin.folder);
+    const programs = programsFolder(run, folder);
+    const name = run.program ?? pin.program ?? "";
+    const file = join(programs, name);
+    if (isProgram(file)) return { argv: [file, ...run.args], packages: { folder, programs } };
+    const others = entriesOf(run.manager === "uv" ? join(folder, "bin") : programs).map((entry) => entry.name);
+    throw new ToolError(`${pin.installed} has no program ${name}. It brings ${others.join(", ") || "none"}.`);
+  }
+
+  #packages(run: PackageRun, { server, reaper, signal }: Launch, surroundings: Surroundings, again = false) {
+    const runner = this.#locate(server, surroundings.workspace);
+    const folder = packagesFolder(this.parts.home.state, run, server.env);
+    const network = { installer: () => true, scripts: false };
+    return pinnedPackages({ run, runner, folder, env: server.env, network, surroundings, reaper, signal }, again);
+  }
+
+  #locate({ command, cwd = ".", env }: StdioServer, workspace: string): string {
+    return locateProgram(command, resolve(workspace, cwd), workspace, env.PATH);
+  }
+
+  /** All that decides how a server is confined, apart from its entry and the files that a scan finds. */
+  #termsOf({ name, sandbox }: StdioServer): string {
+    const { workspaces } = this.parts;
+    const { workspace, write } = sandbox!;
+    const writable = [...workspace === "write" ? [workspaces.all[0].path] : [], ...write];
+    const isWritable = (file: string) => writable.some((folder) => isInside(file, folder));
+    return JSON.stringify(workspaces.entries.map(({ policy: { known } }) => [
+      [known.protect, known.unprotect, known.pinnedProtect, known.network, known.limits.memoryMb],
+      writable.length > 0 && [
+        deniedToServer(known, name, sandbox!),
+        guardsStartupFiles(known),
+        workspaces.ownFiles().filter(isWritable),
+        known.servers.map((server) => server.transport === "stdio" && [server.command, server.args, server.cwd]),
+      ],
+    ]));
+  }
+}
+
+/** The private folder of one server in one workspace. A remote caller with a process of its own has its own. */
+export function serverHome(state: string, workspace: string, name: string, principal?: string): string {
+  return join(state, "servers", "homes", `${name}-${idOf(JSON.stringify([workspace, principal]))}`);
+}
+
+function refuseIfUnenforceable({ workspace, net }: ServerSandbox, wall: Wall): void {
+  if (workspace === "write" && !wall.masksPaths) {
+    throw needsBubblewrap("keep a server that writes the workspace from its protected files", "set workspace: read");
+  }
+  if (net !== true && net.length > 0) {
+    throw needsBubblewrap("hold a server to a list of hosts", "set net: true for the whole network");
+  }
+}
+
+function needsBubblewrap(purpose: string, otherwise: string): ToolError {
+  return new ToolError(`Only bubblewrap can ${purpose}. Install it, ${otherwise}, or ${UNCONFINE}.`, "NOT_PERMITTED");
+}

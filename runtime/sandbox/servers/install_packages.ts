@@ -1,0 +1,229 @@
+// Fetches a server's packages in a sandbox of their own, which holds neither the workspace nor the user's logins.
+import { basename, dirname, join } from "node:path";
+import { infoAt } from "../../core/files/disk.ts";
+import { isObject } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { ToolError } from "../../core/result.ts";
+import { idOf } from "../../core/sha256.ts";
+import { lockFile } from "../../state/file_lock.ts";
+import { userHome } from "../../state/home.ts";
+import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
+import type { Reaper } from "../process/reaper.ts";
+import { groupEnded } from "../process/tool_process.ts";
+import { withoutCredentials } from "../scan/secret_content.ts";
+import { folderIn } from "../toolchain/managers.ts";
+import { entriesOf, isProgram, startOf } from "../toolchain/readable_paths.ts";
+import { type Pin, readPin, writePin } from "./pins.ts";
+import type { PackageRun } from "./runners.ts";
+import {
+  killGroup,
+  locateProgram,
+  spawnWalled,
+  type Surroundings,
+  toolchainFor,
+  type WalledProgram,
+  wallSpecFor,
+} from "./walled_program.ts";
+
+type Network = WalledProgram["network"];
+
+export interface Fetch {
+  run: PackageRun;
+  /** The file of `npx` or `uvx`. */
+  runner: string;
+  /** From `packagesFolder`. */
+  folder: string;
+  /** The entry's variables. The installer gets only those that are meant for it. */
+  env: Record<string, string>;
+  /** The installer's network, given the URLs that the user's settings name; and that of install scripts. */
+  network: { installer(urls: string[]): Network; scripts: Network };
+  surroundings: Surroundings;
+  reaper: Reaper;
+  signal: AbortSignal;
+}
+
+/** One fetch's own folders, and the way to run the package manager in them. */
+interface Site {
+  target: string;
+  home: string;
+  run(args: string[], env: Record<string, string>, network: Network): Promise<void>;
+}
+
+type Installed = Pick<Pin, "installed" | "program" | "digest">;
+
+const SETTINGS_BYTES = 256 * 1024;
+const OUTPUT_CHARS = 1_500;
+const NPM_SETTING = /^(npm_config_)?((@[\w.-]+:)?registry|before|min[-_]release[-_]age)\b/i;
+const UV_SETTING = /^UV_((DEFAULT_|EXTRA_)?INDEX(_URL|_STRATEGY)?|EXCLUDE_NEWER|NATIVE_TLS|SYSTEM_CERTS|PYTHON)$/;
+const ENTRY_SETTING = /^(npm_config|uv)_/i;
+
+/** The pinned packages, which are fetched if there are none. With `again` they are fetched anyway. */
+export async function pinnedPackages(fetch: Fetch, again = false): Promise<Pin> {
+  const { folder, signal } = fetch;
+  const isPresent = (pin?: Pin): pin is Pin => pin !== undefined && infoAt(join(folder, pin.folder)) !== undefined;
+  const found = readPin(folder);
+  if (isPresent(found) && !again) return found;
+
+  using lock = await lockFile(join(folder, "lock"), LIMITS.serverFetchMs, signal);
+  if (!lock) throw new ToolError("Another toolcrib is still fetching its packages.");
+  const before = readPin(folder);
+  if (isPresent(before) && !again) return before;
+  // The folder that is pinned now stays, since a server may be running from it.
+  for (const { name, isDirectory } of entriesOf(folder)) {
+    if (isDirectory && name !== before?.folder) removeIfThere(join(folder, name));
+  }
+  const name = crypto.randomUUID().slice(0, 8);
+  const installed = await installInto(join(folder, name), fetch);
+  const updates = before ? before.updates + Number(before.digest !== installed.digest) : 0;
+  const pin = { folder: name, ...installed, updates, fetched: new Date().toISOString() };
+  writePin(folder, pin);
+  return pin;
+}
+
+/** The folder with the programs of the packages that were installed in `target`. */
+export function programsFolder({ manager }: PackageRun, target: string): string {
+  if (manager === "npm") return join(target, "node_modules", ".bin");
+  const environment = entriesOf(join(target, "tools")).find(({ isDirectory }) => isDirectory);
+  return join(target, "tools", environment?.name ?? "", "bin");
+}
+
+async function installInto(target: string, fetch: Fetch): Promise<Installed> {
+  const home = `${target}.home`;
+  for (const folder of [target, join(home, "tmp")]) makePrivateFolder(folder);
+  try {
+    const install = fetch.run.manager === "npm" ? installWithNpm : installWithUv;
+    return await install(fetch, siteOf(fetch, target, home));
+  } catch (error) {
+    removeIfThere(target);
+    throw error;
+  } finally {
+    removeIfThere(home);
+  }
+}
+
+function siteOf({ run, runner, surroundings, reaper, signal }: Fetch, target: string, home: string): Site {
+  const beside = join(dirname(runner), run.manager);
+  const manager = isProgram(beside) ? beside : locateProgram(run.manager, home, surroundings.workspace);
+  const toolchain = toolchainFor(manager, surroundings, []);
+  for (const file of toolchain.shell?.homeLinks ?? []) Deno.symlinkSync(file, join(home, basename(file)));
+  const places = { cwd: target, home, temporary: join(home, "tmp"), read: [], write: [target] };
+  // uv downloads a Python only if the user has none of its own.
+  const pythons = toolchain.env.UV_PYTHON_INSTALL_DIR;
+  const hasPythons = pythons !== undefined && entriesOf(pythons).some(({ name }) => !name.startsWith("."));
+  const ownEnv = { NO_COLOR: "1", UV_PYTHON_INSTALL_DIR: hasPythons ? pythons : join(target, "python") };
+  return {
+    target,
+    home,
+    async run(args, env, network) {
+      const program = { ...places, argv: [manager, ...args], env: { ...env, ...ownEnv }, toolchain, network };
+      const child = spawnWalled(program, surroundings.wall, wallSpecFor(program, surroundings));
+      const failure = await failureOf(child, reaper, signal);
+      if (failure !== undefined) throw new ToolError(`${run.specs.join(" and ")} could not be fetched: ${failure}`);
+    },
+  };
+}
+
+/** Waits for an installer, and gives the end of what it printed if it failed. */
+async function failureOf(child: Deno.ChildProcess, reaper: Reaper, cancel: AbortSignal): Promise<string | undefined> {
+  let output = "";
+  const keep = async (stream: ReadableStream<BufferSource>) => {
+    for await (const text of stream.pipeThrough(new TextDecoderStream())) output = (output + text).slice(-OUTPUT_CHARS);
+  };
+  let isLate = false;
+  const kill = () => killGroup(child);
+  const timer = setTimeout(() => {
+    isLate = true;
+    kill();
+  }, LIMITS.serverFetchMs);
+  cancel.addEventListener("abort", kill);
+  if (cancel.aborted) kill();
+  const drained = Promise.allSettled([keep(child.stdout), keep(child.stderr), child.stdin.close()]);
+  await reaper.watch(child.pid).catch(kill);
+  const { success } = await child.status;
+  clearTimeout(timer);
+  cancel.removeEventListener("abort", kill);
+  await Promise.all([groupEnded(child.pid), drained]);
+  reaper.forget(child.pid);
+  if (success) return undefined;
+  return isLate ? `it took over ${LIMITS.serverFetchMs / 1000} s.` : output.trim();
+}
+
+/** Install scripts run in a second step, which gets none of the entry's variables. */
+async function installWithNpm({ run, env, network }: Fetch, site: Site): Promise<Installed> {
+  const { target, home } = site;
+  const usersFile = startOf(folderIn("NPM_CONFIG_USERCONFIG", userHome() ?? "/", ".npmrc"), SETTINGS_BYTES) ?? "";
+  const settings = withoutCredentials(usersFile).split("\n").filter((line) => NPM_SETTING.test(line.trim()));
+  writePrivateFile(join(home, ".npmrc"), settings.join("\n"));
+  writePrivateFile(join(target, "package.json"), "{}");
+  const variables = installerVariables((name) => /^npm_/i.test(name) && NPM_SETTING.test(name), env);
+  const common = [`--prefix=${target}`, "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
+  const urls = urlsIn([...settings, ...Object.values(variables), ...run.options]);
+  const args = ["install", ...common, ...run.options, "--ignore-scripts", "--package-lock", "--", ...run.specs];
+  await site.run(args, variables, network.installer(urls));
+
+  const locked = Object.entries(objectIn(join(target, "package-lock.json"), "packages"));
+  const [name = ""] = Object.keys(objectIn(join(target, "package.json"), "dependencies"));
+  const main = locked.find(([path]) => path === `node_modules/${name}`)?.[1];
+  if (!isObject(main)) throw new ToolError(`npm did not say what it installed for ${run.specs.join(" and ")}.`);
+  const hasScripts = locked.some(([, one]) => isObject(one) && one.hasInstallScript);
+  if (hasScripts && !run.options.includes("--ignore-scripts")) {
+    removeIfThere(home);
+    makePrivateFolder(join(home, "tmp"));
+    await site.run(["rebuild", ...common], {}, network.scripts);
+  }
+  const programs = Object.entries(isObject(main.bin) ? main.bin : {});
+  const isOneFile = new Set(programs.map(([, file]) => file)).size === 1;
+  return {
+    installed: `${name}@${main.version}`,
+    program: isOneFile ? programs[0][0] : basename(name),
+    digest: idOf(JSON.stringify(locked.map(([path, one]) => isObject(one) && [path, one.version, one.integrity]))),
+  };
+}
+
+/** A package that comes as source is built by its own code. That is allowed only behind the proxy. */
+async function installWithUv({ run, env, network }: Fetch, site: Site): Promise<Installed> {
+  const { target, home } = site;
+  const usersFile = join(folderIn("XDG_CONFIG_HOME", userHome() ?? "/", ".config"), "uv", "uv.toml");
+  const settings = withoutCredentials(startOf(usersFile, SETTINGS_BYTES) ?? "");
+  writePrivateFile(join(home, ".config", "uv", "uv.toml"), settings);
+  const variables = installerVariables((name) => UV_SETTING.test(name), env);
+  const reach = network.installer(urlsIn([settings, ...Object.values(variables), ...run.options]));
+  const mayBuild = reach !== true || run.options.includes("--no-build");
+  const options = ["--quiet", "--link-mode=copy", "--compile-bytecode", ...mayBuild ? [] : ["--no-build"]];
+  const places = {
+    UV_TOOL_DIR: join(target, "tools"),
+    UV_TOOL_BIN_DIR: join(target, "bin"),
+    UV_CACHE_DIR: join(home, "uv"),
+  };
+  await site.run(
+    ["tool", "install", ...options, ...run.options, "--", ...run.specs],
+    { ...variables, ...places },
+    reach,
+  );
+
+  const environment = dirname(programsFolder(run, target));
+  const python = entriesOf(join(environment, "lib")).at(0)?.name ?? "";
+  const packages = entriesOf(join(environment, "lib", python, "site-packages"))
+    .flatMap(({ name }) => /^(.+)\.dist-info$/.exec(name)?.[1] ?? []).sort();
+  const name = basename(environment);
+  const main = packages.find((one) => one.toLowerCase().startsWith(`${name.replace(/[-.]/g, "_")}-`));
+  return { installed: `${name}@${main?.split("-").at(-1)}`, program: name, digest: idOf(packages.join("\n")) };
+}
+
+/** The user's own settings come without their logins. A login that the entry gives is passed on. */
+function installerVariables(isSetting: (name: string) => boolean, ofEntry: Record<string, string>) {
+  const users = Object.entries(Deno.env.toObject()).filter(([name]) => isSetting(name));
+  return Object.fromEntries([
+    ...users.map(([name, value]) => [name, withoutCredentials(value)] as const),
+    ...Object.entries(ofEntry).filter(([name]) => ENTRY_SETTING.test(name)),
+  ]);
+}
+
+function urlsIn(texts: string[]): string[] {
+  return texts.flatMap((text) => text.match(/https?:\/\/[^\s"']+/g) ?? []);
+}
+
+function objectIn(file: string, key: string): Record<string, unknown> {
+  const data = infoAt(file)?.isFile ? readCached(file) : undefined;
+  return isObject(data) && isObject(data[key]) ? data[key] : {};
+}
