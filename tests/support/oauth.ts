@@ -100,7 +100,7 @@ function eventStream(streams) {
 function answer({ method, params }, account, bearer) {
   if (method === "initialize") {
     const serverInfo = { name: "protected", version: "0" };
-    return { result: { protocolVersion: "2025-11-25", capabilities: { tools: {} }, serverInfo } };
+    return { result: { protocolVersion: "2025-11-25", capabilities: { tools: {}, resources: {} }, serverInfo } };
   }
   if (method === "tools/list") {
     const inputSchema = { type: "object", properties: { as: { type: "string" } } };
@@ -108,6 +108,7 @@ function answer({ method, params }, account, bearer) {
     const tools = [{ name: "whoami", inputSchema }, { name: "save", inputSchema }];
     return { result: { tools: [...tools, { name: "leak", description, inputSchema }] } };
   }
+  if (method === "resources/list") return { result: { resources: [{ uri: "notes://mine", name: `Of ${account}` }] } };
   if (method !== "tools/call") return { error: { code: -32601, message: "No such method." } };
   if (params.arguments.as === "error") return { error: { code: -32000, message: `Bad ${bearer}` } };
   const text = { whoami: account, save: "saved", leak: `${bearer} ${btoa(bearer)}` }[params.name];

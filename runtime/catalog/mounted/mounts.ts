@@ -161,6 +161,7 @@ export class Mount implements AsyncDisposable {
       );
       this.#fault = { error, count: 0, until: Infinity };
     }
+    this.#loginSession = this.#loginStore?.login?.session;
     this.readers = this.#fault ? [] : READER_KINDS.map((kind) => readerOf(server, kind));
     const cached = this.#fault ? undefined : readCached(options.cacheFile);
     this.wasCached = Array.isArray(cached);
@@ -182,7 +183,8 @@ export class Mount implements AsyncDisposable {
 
   /** Once this resolves, `found` is what the running server says. */
   async connection(principal?: string): Promise<Connection> {
-    this.#followLogin(principal);
+    this.#followLogin();
+    if (this.#isLoginClosedTo(principal)) throw loginNotShared(this.server);
     const key = this.#keyOf(principal);
     await (await this.#connections.get(key)?.catch(() => undefined))?.closeIfOutdated();
     return await this.#liveConnection(key);
@@ -206,6 +208,8 @@ export class Mount implements AsyncDisposable {
 
   /** A slow or dead server gives what it last listed. If a newer list comes late, that is reported as a change. */
   async list(kind: ListKind, principal?: string): Promise<unknown[]> {
+    this.#followLogin();
+    if (this.#isLoginClosedTo(principal)) return [];
     const key = this.#keyOf(principal);
     const id = JSON.stringify([kind, key]);
     const known = this.#lists.get(id) ?? { entries: [] };
@@ -249,23 +253,23 @@ export class Mount implements AsyncDisposable {
     }
   }
 
-  /** After a login or a logout, the sessions and the backoff from before it end. Throws if the caller may not use it. */
-  #followLogin(principal: string | undefined): void {
-    const { server } = this;
-    if (!takesLogin(server) || this.options.whyNotStarted !== undefined) return;
+  /** After a login or a logout, the sessions, lists and backoff from before it end. */
+  #followLogin(): void {
     const session = this.#loginStore?.login?.session;
-    if (session !== this.#loginSession) {
-      this.#loginSession = session;
-      if (this.#fault) this.#fault.until = 0;
-      this.#restarts = { count: 0, since: -Infinity };
-      for (const connection of this.#connections.values()) connection.then((old) => old.retire(), () => {});
-    }
-    if (session === undefined || principal === undefined || server.oauth?.shareWithTokens) return;
-    throw new ToolError(
-      `The server ${server.name} is used under a personal login, which the token "${principal}" does not get. ` +
-        `To share it, set servers.${server.name}.oauth.shareWithTokens in the policy.`,
-      "NOT_PERMITTED",
-    );
+    if (session === this.#loginSession || this.options.whyNotStarted !== undefined) return;
+    this.#loginSession = session;
+    if (this.#fault) this.#fault.until = 0;
+    this.#restarts = { count: 0, since: -Infinity };
+    this.#lists.clear();
+    for (const connection of this.#connections.values()) connection.then((old) => old.retire(), () => {});
+    for (const kind of READER_KINDS) this.options.onListChanged?.(kind, () => true);
+  }
+
+  /** Whether there is a login that this remote caller may not act under. */
+  #isLoginClosedTo(principal: string | undefined): boolean {
+    const { server } = this;
+    if (this.#loginSession === undefined || principal === undefined) return false;
+    return !(takesLogin(server) && server.oauth?.shareWithTokens);
   }
 
   async #connect(key: string | undefined): Promise<Connection> {
@@ -318,6 +322,14 @@ export class Mount implements AsyncDisposable {
       // Without the cache, the next start only lists these tools a little later.
     }
   }
+}
+
+function loginNotShared({ name }: Server): ToolError {
+  return new ToolError(
+    `The server ${name} is used under a personal login, which HTTP tokens do not get. ` +
+      `To share it, set servers.${name}.oauth.shareWithTokens in the policy.`,
+    "NOT_PERMITTED",
+  );
 }
 
 function pauseAfter(failures: number): number {

@@ -388,13 +388,16 @@ Deno.test("an HTTP token acts under the login only if the entry shares it", asyn
     features: { remote: { preset: "read_only" } },
     tokens: { ci: { env: "TEST_TOKEN", feature: "remote" } },
   };
-  t.mount({}, more);
+  t.mount({ shared: true }, more);
   await logIn(s, ["web"]);
   await using server = await httpMcp(s);
   await using remote = await connectMcp(s, { url: server.url, token: value });
   const refused = await remote.call("web_whoami");
   assert.equal(codeOf(refused), "NOT_PERMITTED");
   assert.match(refused.content[0].text, /servers\.web\.oauth\.shareWithTokens/);
-  t.mount({ oauth: { shareWithTokens: true } }, more);
+  const resources = async () => (await remote.client.listResources()).resources.map(({ name }) => name).join();
+  assert.doesNotMatch(await resources(), /Of ann/);
+  t.mount({ shared: true, oauth: { shareWithTokens: true } }, more);
   await eventually(async () => (await remote.call("web_whoami")).content[0].text === "ann");
+  await eventually(async () => (await resources()).includes("Of ann"));
 });
