@@ -14,6 +14,7 @@ import type { Logins } from "./admin/logins.ts";
 import { assemble, checkSkill, type Components } from "./assemble.ts";
 import { Notices } from "./notices.ts";
 import type { HostOptions } from "./options.ts";
+import type { ServerReport } from "./admin/servers.ts";
 import { Reloader } from "./reloader.ts";
 import type { Program } from "./scripts.ts";
 import type { ServerLists } from "./server_lists.ts";
@@ -198,6 +199,29 @@ export class Host implements AsyncDisposable {
     const { catalog, enabledTools, home } = this.components;
     if (verb === "remove") return await removeTool(catalog, enabledTools, home, name);
     return await setEnabled(catalog, enabledTools, name, verb === "enable");
+  }
+
+  /** The mounted servers, once each has been started or has failed to. */
+  async serverReports(): Promise<ServerReport[]> {
+    await this.settled();
+    const { catalog, sandbox, workspaces, home } = this.components;
+    const mounts = catalog.mounts?.all ?? [];
+    if (mounts.length === 0) return [];
+    const { reportOf } = await import("./admin/servers.ts");
+    const confined = mounts.filter(({ server }) => server.sandbox);
+    await Promise.allSettled(confined.map((mount) => mount.connection()));
+    const wall = await sandbox.wall();
+    return mounts.map((mount) => reportOf(mount, wall, { workspace: workspaces.all[0].path, state: home.state }));
+  }
+
+  /** Fetches the packages of the named servers again, or of all. Yields what became of each. */
+  async updateServers(names: string[]): Promise<AsyncIterable<{ line: string; failed: boolean }>> {
+    const { catalog, workspaces, home } = this.components;
+    const why = catalog.mounts?.whyNotStarted;
+    if (why !== undefined) throw new ConfigError(`No server is updated: ${why}`);
+    const { updatePackages } = await import("./admin/servers.ts");
+    const place = { workspace: workspaces.all[0].path, state: home.state };
+    return updatePackages(this.reloader.servers, names, await this.reloader.confinedServers(), place);
   }
 
   /** The logins to the policy's servers. It starts none of them. */

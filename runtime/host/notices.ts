@@ -4,6 +4,7 @@ import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { isToolFile } from "../catalog/tool.ts";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
 import { unknownToolWarnings } from "../policy/findings.ts";
+import { sandboxOf, type Server } from "../policy/policy.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { POLICY_NAME } from "../workspace/live_policy.ts";
 import { unavailable, type WorkspaceRegistry } from "../workspace/registry.ts";
@@ -50,6 +51,18 @@ export function pluginNotices({ all }: Plugins, { entries: [{ policy }] }: Works
     ...policy.known.servers.filter(({ name, plugin }) => plugin && !isBrought(plugin, name))
       .map(({ name, plugin }) => `servers.${name}: No plugin named ${plugin} brings a server of that name.`),
   ];
+}
+
+/** Warns of what an entry says to no effect. */
+export function serverNotices(server: Server): string[] {
+  const texts = Object.entries(server.transport === "stdio" ? server.env : server.headers);
+  const bare = texts.filter(([, text]) => /^(\w+ )?\$[A-Z_][A-Z\d_]*$/.test(text));
+  return [
+    ...server.sandbox && !sandboxOf(server)
+      ? ["It runs unconfined, since no wall here can hold it. Remove its sandbox."]
+      : [],
+    ...bare.map(([name]) => `${name} is passed on as it is written. For a variable, write \${NAME} with its braces.`),
+  ].map((sentence) => `servers.${server.name}: ${sentence}`);
 }
 
 /** Warns of files that the user may believe to be in force, and that are not. `inUse` holds the real paths of tool folders. */

@@ -5,7 +5,14 @@ import { FileWatch } from "../core/files/file_watch.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Server } from "../policy/policy.ts";
 import type { Components } from "./assemble.ts";
-import { catalogNotices, type Notices, pluginNotices, policyNotices, unknownToolNotices } from "./notices.ts";
+import {
+  catalogNotices,
+  type Notices,
+  pluginNotices,
+  policyNotices,
+  serverNotices,
+  unknownToolNotices,
+} from "./notices.ts";
 import type { ConfinedServers } from "./servers/confined_servers.ts";
 
 const POLL_MS = 300;
@@ -94,7 +101,11 @@ export class Reloader implements Disposable {
   #warnOfRules(): void {
     const { workspaces, home, catalog, plugins } = this.components;
     const inUse = [...catalog.folders(), join(home.config, "plugins")];
-    this.notices.update("policy", [...policyNotices(workspaces, home, inUse), ...pluginNotices(plugins, workspaces)]);
+    this.notices.update("policy", [
+      ...policyNotices(workspaces, home, inUse),
+      ...pluginNotices(plugins, workspaces),
+      ...this.servers.flatMap(serverNotices),
+    ]);
   }
 
   /** The servers of the first workspace's policy, with those that it takes from plugins. */
@@ -156,5 +167,13 @@ function serverOfPlugin(plugins: Plugins, entry: Server): Server | undefined {
   const server = owner?.servers.find((one) => one.name === name);
   if (!owner || !server) return undefined;
   const chosen = { classification, classified, timeoutMs: timeoutMs ?? server.timeoutMs, shared };
-  return { ...server, ...server.transport === "stdio" && { cwd: owner.folder }, ...chosen, ...sandbox && { sandbox } };
+  const { includeTools = server.includeTools, excludeTools = server.excludeTools } = entry;
+  return {
+    ...server,
+    includeTools,
+    excludeTools,
+    ...server.transport === "stdio" && { cwd: owner.folder },
+    ...chosen,
+    ...sandbox && { sandbox },
+  };
 }

@@ -3,6 +3,7 @@
 import { fold } from "../core/glob.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
+import { fromClientEntry } from "./client_entry.ts";
 import { oauth } from "./oauth_format.ts";
 import { PRESET_NAMES, PRESET_SETTINGS, type Server } from "./policy.ts";
 import { permission, rules, tests } from "./rule_format.ts";
@@ -102,19 +103,23 @@ const serverFields = section({
   disabled: flag,
   timeoutMs: described("The time limit of its calls.", wholeNumber("milliseconds", LONGEST_TIMER_MS)),
   shared: described("All tokens use one session or process.", flag),
+  includeTools: described("The only tools to offer, by the server's own names or globs.", list(text("a tool's name"))),
+  excludeTools: described("Tools to leave out.", list(text("a tool's name"))),
   classification,
   tools: table({ identity: (name) => name }, classification),
 });
 
 /** A disabled server is checked like any other, and then gives `undefined`. */
 const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> | undefined => {
-  const fields = serverFields(source);
+  const fields = serverFields(fromClientEntry(source));
   const { type, command, args = [], cwd, url, plugin, disabled, sandbox } = fields;
   const classes = {
     classification: fields.classification ?? (sandbox ? undefined : "EXTERNAL"),
     ...sandbox && { sandbox },
     classified: (fields.tools ?? []).map(({ name, value }): Server["classified"][number] => [name, value]),
     ...fields.timeoutMs !== undefined && { timeoutMs: fields.timeoutMs },
+    ...fields.includeTools && { includeTools: fields.includeTools },
+    ...fields.excludeTools && { excludeTools: fields.excludeTools },
     ...fields.shared && { shared: true as const },
   };
   const hasCommand = command !== undefined;
@@ -174,6 +179,10 @@ export function readPolicy(source: Source, presetName = ""): PolicyFile {
   // The version is checked first, so that a newer format gives "upgrade toolcrib" and not "unknown key".
   const stated = valueAt(source, "version");
   if (stated) version(stated);
+  const pasted = ["mcpServers", "context_servers", "mcp"].map((key) => valueAt(source, key)).find(Boolean);
+  if (pasted) {
+    refuse(pasted.at, `A policy has its servers under "servers". Rename ${pasted.at.path}, or use "toolcrib import".`);
+  }
   const named = valueAt(source, "preset");
   const settings = PRESET_SETTINGS[named ? preset(named).value : presetName];
   return policyFile(settings ? withDefaults(source, objectSource(settings)) : source);

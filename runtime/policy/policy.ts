@@ -59,6 +59,9 @@ export type Server =
     classification?: Classification;
     /** As written. `sandboxOf` says whether it takes effect. */
     sandbox?: ServerSandbox;
+    /** Globs over the server's own names for its tools. */
+    includeTools?: string[];
+    excludeTools?: string[];
     classified: [glob: string, classification: Classification][];
     /** The time limit of its calls. Like `shared`, it is absent unless it is set, as approvals hash the entry. */
     timeoutMs?: number;

@@ -59,7 +59,7 @@ export function yamlSource(text: string, file: string): Source {
 }
 
 /** Editors let people comment JSON. Spaces take a comment's place, so that every line keeps its number. */
-function blankComments(json: string): string {
+export function blankComments(json: string): string {
   return json.replace(
     /"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|($))/g,
     (match, unclosed) => match[0] === '"' || unclosed !== undefined ? match : match.replace(/[^\n]/g, " "),

@@ -28,6 +28,8 @@ export interface ToolInfo {
   category?: string;
   permission: Permission;
   builtIn: boolean;
+  /** Only for a mounted server's tool: whether that server runs behind the wall. */
+  confined?: boolean;
   /** Always an object schema that every model API takes: no root union, no `$schema`, references inlined. */
   inputSchema: JsonSchema;
   /** The schema of `data`. It need not describe an object. */
@@ -179,6 +181,7 @@ function infoOf({ manifest, file }: Tool, { classes }: Subject, permission: Perm
     ...category !== undefined && { category },
     permission,
     builtIn: dirname(file) === installation().toolFolders[0],
+    ...manifest.mounted && { confined: manifest.mounted.sandbox !== undefined },
     inputSchema: input,
     ...output && { outputSchema: output },
     annotations: {

@@ -168,6 +168,11 @@ export class Mount implements AsyncDisposable {
     if (Array.isArray(cached)) this.#found = toolsOf(server, cached);
   }
 
+  /** Why it is not running, if its last start failed. */
+  get fault(): string | undefined {
+    return this.#fault?.error.message;
+  }
+
   get found(): (Tool | Problem)[] {
     return this.#fault
       ? [...this.#found, { file: labelOf(this.server), message: this.#fault.error.message }]
@@ -347,48 +352,58 @@ function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
   const file = labelOf(server);
   const place = server.transport === "stdio" ? server.command : URL.parse(server.url)?.host ?? "its url";
   const sandbox = sandboxOf(server);
-  return listing.filter(isObject).map(({ name, title, description, inputSchema, outputSchema }) => {
-    try {
-      if (typeof name !== "string") throw new Error("It has no name.");
-      const stated = classificationOf(server, name);
-      const classes = sandbox && !stated ? classesOfSandbox(sandbox) : undefined;
-      const classification = stated ?? classes?.[0] ?? "EXTERNAL";
-      const described = {
-        displayName: title ?? undefined,
-        description: description ?? undefined,
-        inputSchema,
-        outputSchema: outputSchema ?? undefined,
-      };
-      const manifest = readManifest(
-        JSON.parse(JSON.stringify({ ...described, classification })),
-        `${server.name}_${name.replace(/[^\w-]/g, "_")}`,
-      );
-      return {
-        manifest: {
-          ...manifest,
-          category: server.name,
-          limits: server.timeoutMs === undefined ? {} : { timeoutMs: server.timeoutMs },
-          mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server), sandbox, classes },
-        },
-        file,
-        // The hash covers all of this, so that an approval ends when the server or its description of the tool changes.
-        sourceHash: sha256(canonicalJson([{ ...server, classified: [] }, name, described])),
-        code: { files: [] },
-      };
-    } catch (error) {
-      return {
-        file,
-        message: `Its tool ${JSON.stringify(String(name).slice(0, 100))} is left out. ${messageOf(error)}`,
-      };
-    }
-  });
+  return listing.filter(isObject).filter(({ name }) => isOffered(server, String(name))).map(
+    ({ name, title, description, inputSchema, outputSchema }) => {
+      try {
+        if (typeof name !== "string") throw new Error("It has no name.");
+        const stated = classificationOf(server, name);
+        const classes = sandbox && !stated ? classesOfSandbox(sandbox) : undefined;
+        const classification = stated ?? classes?.[0] ?? "EXTERNAL";
+        const described = {
+          displayName: title ?? undefined,
+          description: description ?? undefined,
+          inputSchema,
+          outputSchema: outputSchema ?? undefined,
+        };
+        const manifest = readManifest(
+          JSON.parse(JSON.stringify({ ...described, classification })),
+          `${server.name}_${name.replace(/[^\w-]/g, "_")}`,
+        );
+        return {
+          manifest: {
+            ...manifest,
+            category: server.name,
+            limits: server.timeoutMs === undefined ? {} : { timeoutMs: server.timeoutMs },
+            mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server), sandbox, classes },
+          },
+          file,
+          // The hash covers all of this, so that an approval ends when the server or its description of the tool changes.
+          sourceHash: sha256(canonicalJson([{ ...server, classified: [] }, name, described])),
+          code: { files: [] },
+        };
+      } catch (error) {
+        return {
+          file,
+          message: `Its tool ${JSON.stringify(String(name).slice(0, 100))} is left out. ${messageOf(error)}`,
+        };
+      }
+    },
+  );
 }
 
 /** It is made as one of the server's tools is, and has the class of those that the entry does not single out. */
 function readerOf(server: Server, kind: ReaderKind): Tool {
-  const [tool] = toolsOf({ ...server, classified: [] }, [{ name: kind, ...READERS[kind] }]) as Tool[];
+  const [tool] = toolsOf({ ...server, classified: [], includeTools: undefined, excludeTools: undefined }, [{
+    name: kind,
+    ...READERS[kind],
+  }]) as Tool[];
   const mounted = { ...tool.manifest.mounted!, reads: kind };
   return { ...tool, manifest: { ...tool.manifest, name: readerName(server.name, kind), mounted } };
+}
+
+function isOffered({ includeTools = ["*"], excludeTools = [] }: Server, tool: string): boolean {
+  const matches = (glob: string) => textGlob(glob)(tool);
+  return includeTools.some(matches) && !excludeTools.some(matches);
 }
 
 function classificationOf(server: Server, tool: string): string | undefined {

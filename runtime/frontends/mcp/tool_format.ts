@@ -22,6 +22,7 @@ export function mcpTool(tool: ToolInfo): Tool {
       idempotentHint: annotations.idempotent,
       openWorldHint: annotations.openWorld,
     },
+    ...tool.confined !== undefined && { _meta: { "toolcrib/confined": tool.confined } },
   };
 }
 

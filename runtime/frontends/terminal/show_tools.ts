@@ -21,8 +21,10 @@ export async function showTool(host: Host, name: string, { json = false } = {}):
 }
 
 function renderToolList(tools: readonly ToolInfo[], paint: Palette, columns = Infinity): string[] {
-  const rows = tools.map(({ name, classification, permission, description }) =>
-    [name, classification, permission, firstSentence(description)].map(printableLine)
+  const rows = tools.map(({ name, classification, permission, description, confined }) =>
+    [name, classification, permission, `${confined === false ? "(unconfined) " : ""}${firstSentence(description)}`].map(
+      printableLine,
+    )
   );
   const [head, ...body] = table([["TOOL", "CLASS", "PERMISSION", "DESCRIPTION"], ...rows], columns);
   return [paint.dim(head), ...body];

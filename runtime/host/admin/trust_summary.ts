@@ -7,7 +7,8 @@ import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";
 import { loadPolicy } from "../../policy/load.ts";
-import type { Decision, Policy, Rule, Server } from "../../policy/policy.ts";
+import { type Decision, type Policy, type Rule, sandboxOf, type Server } from "../../policy/policy.ts";
+import { sandboxInWords } from "../../sandbox/grants.ts";
 import { isBound, type Secret, variableOf } from "../../policy/secret_format.ts";
 import { POLICY_NAME } from "../../workspace/live_policy.ts";
 
@@ -93,8 +94,10 @@ function serverLine(server: Server): string {
     ...drawnOn.length > 0 ? [`gets your ${drawnOn.join(", ")}`] : [],
     ...oauth?.shareWithTokens ? ["shares your login with HTTP tokens"] : [],
   ];
+  const sandbox = sandboxOf(server);
+  if (sandbox) details.push(`can ${sandboxInWords(sandbox, "the workspace").join("; ")}`);
   const action = server.transport === "stdio"
-    ? `runs outside the sandbox: ${[server.command, ...server.args].map(quoted).join(" ")}`
+    ? `runs ${sandbox ? "confined" : "outside the sandbox"}: ${[server.command, ...server.args].map(quoted).join(" ")}`
     : `connects to: ${server.url}`;
   return `Server ${server.name} ${action}${details.length > 0 ? ` (${details.join("; ")})` : ""}`;
 }

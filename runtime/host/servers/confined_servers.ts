@@ -3,7 +3,6 @@ import { basename, delimiter, join, resolve } from "node:path";
 import type { AuditLog } from "../../audit/log.ts";
 import type { StartConfined } from "../../catalog/mounted/stdio_link.ts";
 import { infoAt, leadsToFolder } from "../../core/files/disk.ts";
-import type { ServerSandbox } from "../../core/manifest.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { guardsStartupFiles } from "../../policy/decide.ts";
@@ -17,11 +16,11 @@ import { type PackageRun, packageRunOf } from "../../sandbox/servers/runners.ts"
 import { ServerProcess } from "../../sandbox/servers/server_process.ts";
 import { locateProgram, type Surroundings, toolchainFor } from "../../sandbox/servers/walled_program.ts";
 import { entriesOf, isInside, isProgram } from "../../sandbox/toolchain/readable_paths.ts";
-import type { Wall } from "../../sandbox/walls/wall.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { makePrivateFolder, removeIfThere } from "../../state/private_file.ts";
 import { programLimits } from "../../workspace/context.ts";
 import type { WorkspaceRegistry } from "../../workspace/registry.ts";
+import { needsBubblewrap, whyUnenforceable } from "./enforceable.ts";
 import { deniedToServer, firstUncovered, gitHomeOf, guardsOf, joined, reachOf } from "./reach.ts";
 
 interface Dependencies {
@@ -45,8 +44,6 @@ const DATA_FILES: Record<string, [variable: string, name: string]> = {
   "mcp-server-memory": ["MEMORY_FILE_PATH", "memory.jsonl"],
 };
 
-const UNCONFINE = "remove its sandbox to run it unconfined";
-
 export class ConfinedServers {
   readonly #memory = new MemoryWatch();
 
@@ -63,24 +60,29 @@ export class ConfinedServers {
   }
 
   /** Fetches a server's packages again. `undefined` if it has none. */
-  async update(server: StdioServer, reaper: Reaper, signal: AbortSignal): Promise<Pin | undefined> {
+  async update(server: StdioServer, reaper: Reaper): Promise<Pin | undefined> {
+    const { signal } = new AbortController();
     const run = packageRunOf(server.command, server.args);
-    return run && await this.#packages(run, { server, reaper, signal }, await this.#surroundings(), true);
+    return run && await this.#packages(run, { server, reaper, signal }, await this.#surroundings(server), true);
   }
 
   async #start(launch: Launch): Promise<ServerProcess> {
     const { server, principal, signal } = launch;
     const { workspaces, home: { state }, warn } = this.parts;
     const sandbox = server.sandbox!;
-    const surroundings = await this.#surroundings();
+    const surroundings = await this.#surroundings(server);
     const { wall, workspace, externalPaths } = surroundings;
-    refuseIfUnenforceable(sandbox, wall);
     const { argv, packages } = await this.#startOf(launch, surroundings);
 
     const terms = this.#termsOf(server);
     const reach = await reachOf(server.name, sandbox, workspaces, this.parts.home);
     const uncovered = wall.masksPaths ? undefined : firstUncovered(reach, externalPaths);
-    if (uncovered) throw needsBubblewrap(`keep it from changing ${uncovered}`, "grant it only reading");
+    if (uncovered) {
+      throw new ToolError(
+        needsBubblewrap(`keep it from changing ${uncovered}`, "grant it only reading"),
+        "NOT_PERMITTED",
+      );
+    }
     const { read, write } = reach;
     const isNearWorkspace = [...read, ...write].some((path) => isInside(path, workspace) || isInside(workspace, path));
     const toolchain = toolchainFor(packages ? this.#locate(server, workspace) : argv[0], surroundings, write);
@@ -138,16 +140,11 @@ export class ConfinedServers {
     });
   }
 
-  async #surroundings(): Promise<Surroundings> {
+  async #surroundings(server: StdioServer): Promise<Surroundings> {
     const { sandbox, workspaces, home } = this.parts;
     const wall = await sandbox.wall();
-    if (!wall.isKernel) {
-      const why = wall.passedOver.join("; ") || "TOOLCRIB_WALL is flags";
-      throw new ToolError(
-        `There is no kernel wall here to confine it (${why}). You can ${UNCONFINE}.`,
-        "NOT_PERMITTED",
-      );
-    }
+    const problem = whyUnenforceable(server.sandbox!, wall);
+    if (problem) throw new ToolError(problem, "NOT_PERMITTED");
     const { workspace, externalPaths } = await workspaces.current(workspaces.all[0].name);
     return { wall, install: sandbox.install, cache: home.cache, workspace: workspace.path, externalPaths };
   }
@@ -200,17 +197,4 @@ export class ConfinedServers {
 /** The private folder of one server in one workspace. A remote caller with a process of its own has its own. */
 export function serverHome(state: string, workspace: string, name: string, principal?: string): string {
   return join(state, "servers", "homes", `${name}-${idOf(JSON.stringify([workspace, principal]))}`);
-}
-
-function refuseIfUnenforceable({ workspace, net }: ServerSandbox, wall: Wall): void {
-  if (workspace === "write" && !wall.masksPaths) {
-    throw needsBubblewrap("keep a server that writes the workspace from its protected files", "set workspace: read");
-  }
-  if (net !== true && net.length > 0) {
-    throw needsBubblewrap("hold a server to a list of hosts", "set net: true for the whole network");
-  }
-}
-
-function needsBubblewrap(purpose: string, otherwise: string): ToolError {
-  return new ToolError(`Only bubblewrap can ${purpose}. Install it, ${otherwise}, or ${UNCONFINE}.`, "NOT_PERMITTED");
 }

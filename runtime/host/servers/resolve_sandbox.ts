@@ -5,7 +5,7 @@ import { ToolError } from "../../core/result.ts";
 import { sandboxOf, type Server, type StdioServer } from "../../policy/policy.ts";
 import { ownCodeOf } from "../../sandbox/servers/own_code.ts";
 import { packagesFolder, type Pin, readPin } from "../../sandbox/servers/pins.ts";
-import { packageRunOf } from "../../sandbox/servers/runners.ts";
+import { packageRunOf, programOf } from "../../sandbox/servers/runners.ts";
 import { isInside } from "../../sandbox/toolchain/readable_paths.ts";
 import { userHome } from "../../state/home.ts";
 
@@ -22,7 +22,7 @@ export function withResolvedSandbox(server: Server, workspace: string, state: st
   const sandbox: ServerSandbox = { ...written, read: written.read.map(absolute), write: written.write.map(absolute) };
 
   const run = unlessFaulty(() => packageRunOf(filled.command, filled.args));
-  const start = run ? { command: run.program ?? run.specs[0].replace(/(?<=.)@.*|\//g, ""), args: run.args } : filled;
+  const start = run ? { command: programOf(run), args: run.args } : filled;
   const granted = [...sandbox.workspace === "none" ? [] : [workspace], ...sandbox.read, ...sandbox.write];
   const code = ownCodeOf({ ...start, cwd: resolve(workspace, filled.cwd ?? ".") }, workspace)
     .filter((path) => !granted.some((folder) => isInside(path, folder)));

@@ -49,6 +49,11 @@ export function packageRunOf(command: string, args: string[]): PackageRun | unde
   if (name === "uv" && args[0] === "tool" && args[1] === "run") return uvxRun(args.slice(2));
 }
 
+/** The name of the program that a run starts, as far as its command line tells. */
+export function programOf({ program, specs: [spec] }: PackageRun): string {
+  return program ?? basename(spec.replace(/(?<=.)@.*/, ""));
+}
+
 /** `npm exec` takes a `--` after the package for its own, and `npx` passes it on. */
 function npxRun(words: string[], dropsSeparator = false): PackageRun {
   const { options, operand, rest } = split("npx", words, NPX);

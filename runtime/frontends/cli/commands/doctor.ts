@@ -1,11 +1,13 @@
 import { printableLine } from "../../../core/printable.ts";
 import type { Health } from "../../../host/admin/health.ts";
 import type { LoginReport } from "../../../host/admin/logins.ts";
+import type { ServerReport } from "../../../host/admin/servers.ts";
 import type { Probe } from "../../../host/admin/wall_probe.ts";
 import { indent, table } from "../../terminal/layout.ts";
 import { print } from "../../terminal/output.ts";
 import { renderJson } from "../../terminal/render.ts";
 import { loginInWords } from "../../terminal/show_logins.ts";
+import { serverLines } from "../../terminal/show_servers.ts";
 import { defineCommand } from "../command.ts";
 
 export const doctorCommand = defineCommand({
@@ -19,19 +21,26 @@ export const doctorCommand = defineCommand({
     ]);
     const problems: string[] = [];
     await using host = await openHost({ ...hostOptions, notify: (line) => problems.push(line), evenWithoutWall: true });
+    const servers = await host.serverReports();
     const health = await host.health();
     const probes = await probeWall(health.wall);
     const logins = (await host.logins()).list().filter(({ inPolicy, state }) =>
       inPolicy && !/^(none|header)$/.test(state)
     );
     const ok = health.fault === undefined && probes.every(({ stopped, expected }) => stopped || !expected);
-    if (options.json) print(renderJson({ ok, ...health, probes, problems, logins }));
-    else print(reportLines(health, probes, problems, logins).map(printableLine).join("\n"));
+    if (options.json) print(renderJson({ ok, ...health, probes, servers, problems, logins }));
+    else print(reportLines(health, probes, servers, problems, logins).map(printableLine).join("\n"));
     return ok ? 0 : 1;
   },
 });
 
-function reportLines(health: Health, probes: Probe[], problems: string[], logins: LoginReport[]): string[] {
+function reportLines(
+  health: Health,
+  probes: Probe[],
+  servers: ServerReport[],
+  problems: string[],
+  logins: LoginReport[],
+): string[] {
   return [
     `Wall: ${health.wall === "flags" ? "Deno's flags alone, with no kernel wall" : health.wall}`,
     ...indent([
@@ -48,8 +57,9 @@ function reportLines(health: Health, probes: Probe[], problems: string[], logins
       `  Scan: ${scan.entries} entries; ${scan.protected} protected paths and ${scan.links} links are denied`,
       ...scan.notice ? [`  ${scan.notice}`] : [],
     ]),
+    ...servers.flatMap(serverLines),
     `Tools: ${health.tools}`,
-    ...indent(problems),
+    ...indent(problems.filter((line) => !servers.some(({ fault }) => fault && line.endsWith(fault)))),
     ...logins.map((login) => `Login to ${login.server}: ${loginInWords(login)}`),
     `State: ${health.state}`,
   ];
