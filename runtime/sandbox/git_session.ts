@@ -13,7 +13,7 @@ import { idOf } from "../core/sha256.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { markUsed } from "./caches.ts";
 import type { Confinement, GitAccess } from "./confinement.ts";
-import { marksLedgerOf } from "./guard_paths.ts";
+import { marksLedgerOf, pathsIn } from "./guard_paths.ts";
 import { hostProgram } from "./programs.ts";
 import { holdsCredentials, holdsSecret } from "./scan/secret_content.ts";
 
@@ -99,10 +99,13 @@ export class GitSession implements AsyncDisposable {
     const planned = root === undefined || own ? [] : [{ worktree: root, gitFolder: join(root, ".git") }];
     const settings = [...repositories, ...planned].map((one) => settingsFor(one, root!, hidden, masked));
     const home = writeHome(join(packages.folder, "..", "masked"), await usersSettings(workspace, own), settings);
+    const namesGit = /\bgit\b/.test(this.#text);
     this.access = {
       home,
+      // A mount on the config alone is lost when git replaces that file, as `git push -u` does, and the job with it.
+      frozen: isJob && !namesGit ? own?.commonFolder : undefined,
       ...accessTo(outer, root!, isReviewed),
-      ...reviewedPlaces(inner, own, this.confinement, isReviewed, /\bgit\b/.test(this.#text)),
+      ...reviewedPlaces(inner, own, this.confinement, isReviewed, namesGit),
     };
 
     // The marks would keep the user's own git from those files for as long as a job runs.
@@ -178,11 +181,7 @@ export async function recoverMarks(ledgerPath: string): Promise<void> {
 }
 
 async function clearListed(ledger: Deno.FsFile): Promise<void> {
-  const bytes = new Uint8Array(ledger.statSync().size);
-  ledger.seekSync(0, Deno.SeekMode.Start);
-  ledger.readSync(bytes);
-  for (const line of new Set(new TextDecoder().decode(bytes).match(/^".*"$/gm))) {
-    const file = JSON.parse(line);
+  for (const file of new Set(pathsIn(ledger))) {
     if (realPathOf(file) === file) await clearMarks(file).catch(ignoreReadOnly);
   }
   ledger.truncateSync();

@@ -39,6 +39,19 @@ const SANDBOX_HINTS: [RegExp, string][] = [
     "Under Landlock, commands have no /tmp. Use $TMPDIR.",
   ],
   [
+    /^(?=.*[\s'"‘]\/tmp\/[\w.-]+([\s:'"’]|$)).*(no such file|ENOENT|cannot find module)/i,
+    "A command does not see what an earlier one wrote to /tmp. Use $TMPDIR, which lasts.",
+  ],
+  [
+    /\/\.git\/.*\.lock'.*read-only file system/i,
+    "A background job can change the repository only if its command names git.",
+  ],
+  [
+    /\bENOTCACHED\b/,
+    "Commands have an npm cache of their own. For the user's, the policy's sandbox.shell.read must name ~/.npm/_cacache, " +
+    "and npm's --cache must give the full path of the folder above that.",
+  ],
+  [
     /attempting to make an HTTP request, but --offline|you're using offline mode/,
     "Cargo has only what it has fetched before. Run cargo fetch, which needs the policy's sandbox.shell.network.",
   ],

@@ -41,13 +41,20 @@ function randomOperation(random, state) {
     () => `echo ${word} >> ${file}`,
     () => `sed -i s/^/${word}/ ${file}`,
     () => `mkdir -p ${fresh()}/${word}`,
-    () => `chmod ${random.pick([400, 444, 600, 644, 755])} ${file}`,
+    // The file may have become a folder, and one that cannot be entered is closed to later commands.
+    () => `test -f ${file} && chmod ${random.pick([400, 444, 600, 644, 755])} ${file}`,
     () => `chmod ${random.pick([555, 700, 750, 755])} ${folder}`,
     () => `ln -sfn ${any} ${fresh()}`,
     () => `ln ${file} ${fresh()}`,
     () => `mv -f ${any} ${fresh()}`,
     () => `mv -f ${file} ${among(files)}`,
-    () => `cp -a ${any} ${fresh()}`,
+    () => {
+      const target = fresh();
+      // How far cp gets with a copy into itself depends on the order of inodes.
+      const isIntoItself = target.startsWith(`${any.slice(0, -1)}/`) || target === any ||
+        target === `'./.${any.slice(2)}`;
+      return `cp -a ${isIntoItself ? file : any} ${target}`;
+    },
     () => `rm -rf ${any}`,
     () => `rm -rf ${folder} && mkdir ${folder} && echo ${word} > ${folder}/a`,
     () => `rm -rf ${any} && echo ${word} > ${any}`,
