@@ -154,6 +154,18 @@ Deno.test("a login that was revoked at the server is reported as expired, until 
   assert.equal((await s.call("web_whoami")).data, "ann");
 });
 
+Deno.test("a login with no refresh token outlives a stray refusal, and ends with its access token", async () => {
+  await using t = await setUp({ authorization: { issueRefreshToken: () => false } });
+  await logIn(t.s, ["web"]);
+  await using crib = await runtimeIn(t.s);
+  t.web.onCall = () => new Response(null, { status: 401 });
+  assert.match(await crib.fails("FAILED", "web_whoami"), /refuses its login.*Run "toolcrib login web"/);
+  t.web.onCall = () => {};
+  assert.equal(await crib.ok("web_whoami"), "ann");
+  t.skip(HOUR);
+  assert.match(await crib.fails("FAILED", "web_whoami"), /has expired/);
+});
+
 Deno.test("the next login adds the scopes that a call lacked, unless the entry lists its own", async () => {
   await using t = await setUp({ entry: { oauth: { scopes: ["read"] } } });
   const { s } = t;

@@ -33,7 +33,8 @@ export class Credentials {
     if (response.status === 401 && sent) {
       await response.body?.cancel();
       const renewed = await this.#renew(sent, init?.signal);
-      if (renewed?.tokens.access === sent.tokens.access) throw await this.#expire(renewed);
+      // One refusal alone does not end a login that never had a refresh token, since the server may be at fault.
+      if (sent.tokens.refresh && renewed && !renewed.tokens.refresh) throw await this.#expire(renewed);
       response = await this.#send(url, init, renewed);
     }
     const refusal = this.#refusalIn(response, init?.method === "POST");
