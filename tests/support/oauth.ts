@@ -18,7 +18,8 @@ const KEY = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.expor
 
 /**
  * It rotates refresh tokens, and revokes the whole grant if one is used twice. Access tokens last an hour, and refresh
- * tokens a day. `grants` lists the token requests that succeeded, and `isDown` makes every request fail.
+ * tokens a day. `grants` lists the token requests that succeeded, `isDown` makes every request fail, and
+ * `onRequest` may hold one up.
  */
 export async function authorizationServer({ features = {}, ...more } = {}) {
   const listener = createServer();
@@ -41,13 +42,25 @@ export async function authorizationServer({ features = {}, ...more } = {}) {
     ...more,
   });
   const close = () => new Promise((resolve) => listener.close(resolve).closeAllConnections());
-  const self = { issuer, provider, grants: [], tokens: [], isDown: false, [Symbol.asyncDispose]: close };
+  const self = {
+    issuer,
+    provider,
+    grants: [],
+    tokens: [],
+    isDown: false,
+    onRequest() {},
+    [Symbol.asyncDispose]: close,
+  };
   provider.on("grant.success", ({ oidc: { params }, body }) => {
     self.grants.push(params.grant_type);
     self.tokens.push(body.access_token, ...body.refresh_token ? [body.refresh_token] : []);
   });
   const handle = provider.callback();
-  listener.on("request", (request, reply) => self.isDown ? reply.writeHead(503).end() : handle(request, reply));
+  listener.on("request", async (request, reply) => {
+    await self.onRequest();
+    if (self.isDown) reply.writeHead(503).end();
+    else handle(request, reply);
+  });
   return self;
 }
 

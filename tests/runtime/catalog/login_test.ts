@@ -134,10 +134,15 @@ Deno.test("a host that closes during a refresh keeps the new tokens", async () =
   await using crib = await runtimeIn(s);
   await crib.ok("web_whoami");
   const closed = Promise.withResolvers();
-  auth.provider.once("grant.success", () => closed.resolve(crib[Symbol.asyncDispose]()));
+  auth.onRequest = () => {
+    closed.resolve(crib[Symbol.asyncDispose]());
+    // A host that did not wait would close within this pause. One that waits passes however long it is.
+    return new Promise((resolve) => setTimeout(resolve, 300));
+  };
   t.skip(2 * HOUR);
   const call = crib.call("web_whoami");
   await closed.promise;
+  assert.deepEqual(auth.grants, ["authorization_code", "refresh_token"]);
   assert.equal(filesHolding(s.home, auth.tokens[3]).length, 1);
   await call;
 });
