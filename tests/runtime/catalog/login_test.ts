@@ -134,10 +134,15 @@ Deno.test("a host that closes during a refresh keeps the new tokens", async () =
   await using crib = await runtimeIn(s);
   await crib.ok("web_whoami");
   const closed = Promise.withResolvers();
-  auth.provider.once("grant.success", () => closed.resolve(crib[Symbol.asyncDispose]()));
+  auth.onRequest = () => {
+    closed.resolve(crib[Symbol.asyncDispose]());
+    // A host that did not wait would close within this pause. One that waits passes however long it is.
+    return new Promise((resolve) => setTimeout(resolve, 300));
+  };
   t.skip(2 * HOUR);
   const call = crib.call("web_whoami");
   await closed.promise;
+  assert.deepEqual(auth.grants, ["authorization_code", "refresh_token"]);
   assert.equal(filesHolding(s.home, auth.tokens[3]).length, 1);
   await call;
 });
@@ -152,6 +157,18 @@ Deno.test("a login that was revoked at the server is reported as expired, until 
   assert.match((await s.cli(["doctor"])).stdout, /Login to web: expired: run "toolcrib login web"/);
   await logIn(s, ["web"]);
   assert.equal((await s.call("web_whoami")).data, "ann");
+});
+
+Deno.test("a login with no refresh token outlives a stray refusal, and ends with its access token", async () => {
+  await using t = await setUp({ authorization: { issueRefreshToken: () => false } });
+  await logIn(t.s, ["web"]);
+  await using crib = await runtimeIn(t.s);
+  t.web.onCall = () => new Response(null, { status: 401 });
+  assert.match(await crib.fails("FAILED", "web_whoami"), /refuses its login.*Run "toolcrib login web"/);
+  t.web.onCall = () => {};
+  assert.equal(await crib.ok("web_whoami"), "ann");
+  t.skip(HOUR);
+  assert.match(await crib.fails("FAILED", "web_whoami"), /has expired/);
 });
 
 Deno.test("the next login adds the scopes that a call lacked, unless the entry lists its own", async () => {
