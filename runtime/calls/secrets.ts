@@ -1,16 +1,19 @@
 // Checks a call's secrets before anyone is asked about it, since a server's "401" would not say what is wrong.
-import { type HttpTemplate, PLACEHOLDER } from "../core/manifest.ts";
+import { type BoundSecret, type HttpTemplate, PLACEHOLDER } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { forTool } from "../policy/policy.ts";
-import type { BoundSecret } from "../policy/secret_format.ts";
 import { boundValueOf, requiredValueOf } from "../sandbox/secret_values.ts";
 import type { Call } from "./call.ts";
 
 /** Throws if a secret that the call must have is missing, or could not reach its host. */
 export function checkSecrets({ spec: { grants, code }, context, tool }: Call): void {
   const secrets = forTool(context.policy.secrets, tool.manifest.name) ?? [];
-  for (const secret of secrets) {
-    if (typeof secret !== "string" && grants.env.includes(secret.env)) requiredValueOf(secret.env);
+  const { mounted } = tool.manifest;
+  for (const secret of secrets.filter((one) => typeof one !== "string")) {
+    if (grants.env.includes(secret.env)) requiredValueOf(secret.env);
+    if (!mounted) continue;
+    const advice = `One process serves all its tools, so list it under secrets.${mounted.server}.`;
+    throw new ToolError(`${secret.env} cannot be given to one tool of a server. ${advice}`, "NOT_PERMITTED");
   }
   const [template] = code.template ?? [];
   for (const secret of grants.boundSecrets ?? []) {

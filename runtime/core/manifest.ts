@@ -85,6 +85,16 @@ export interface ServerSandbox {
   /** The host adds these two: the projects and files that it is started from, and how often its packages have changed. */
   code?: string[];
   updates?: number;
+  /** From the policy's `secrets`. */
+  secrets?: BoundSecret[];
+}
+
+/** A secret that stays out of the sandbox. The proxy puts its value into `header`, in requests to `hosts`. */
+export interface BoundSecret {
+  env: string;
+  hosts: string[];
+  /** In lower case. */
+  header: string;
 }
 
 /** The `format` by which a schema says that a string is a path in the workspace. */

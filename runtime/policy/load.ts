@@ -16,7 +16,10 @@ import {
   type PresetName,
   PRESETS,
   type Rule,
+  sandboxOf,
+  type Server,
 } from "./policy.ts";
+import { isBound } from "./secret_format.ts";
 import { byTool, settingsOf, toolEntriesIn } from "./settings.ts";
 import type { Located } from "./shape.ts";
 import { OBJECT_LABEL, objectSource, type Place, placeText, quote, refuse, spelled } from "./source.ts";
@@ -90,7 +93,7 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
     tools: byTool(tools, decisionOf),
     features: new Map(allFeatures.map((feature) => [fold(feature.name), feature])),
     tokens: tokens.map(({ ceiling, ...token }) => ({ ...token, feature: ceiling.name })),
-    servers,
+    servers: servers.map((server) => withSecrets(server, inForce.secrets)),
     rules: [...rules.map((rule) => ruleOf(rule, false)), ...pinnedRules.map((rule) => ruleOf(rule, true))],
     tests: tests.map(({ value, at }) => ({ ...value, name: value.name || at.path, place: placeText(at) })),
     mentions: toolEntries.map(({ name, at }) => ({ tool: name, place: placeText(at) })),
@@ -100,6 +103,21 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
       reason: `${at.path} is DENY in the user's own policy${cite(at)}`,
     })),
   };
+}
+
+/** A server's secrets are listed under its own name. Bare names there have never reached a server, and do not now. */
+function withSecrets(server: Server, table: PolicyFile["secrets"]): Server {
+  const entry = table?.find(({ name }) => name.toLowerCase() === server.name.toLowerCase());
+  const secrets = entry?.value.filter((secret) => typeof secret !== "string") ?? [];
+  if (!entry || secrets.length === 0) return server;
+  const { at } = entry;
+  if (!secrets.every(isBound)) refuse(at, `${at.path} is for a server, which gets a plain value through its own env.`);
+  if (server.transport !== "stdio") {
+    refuse(at, `${at.path} is for a server with a url, which toolcrib sends its headers itself. Put the secret there.`);
+  }
+  const sandbox = sandboxOf(server);
+  if (sandbox) return { ...server, sandbox: { ...sandbox, secrets } };
+  refuse(at, `${at.path} is for a server that runs unconfined, from which no secret can be kept. Give it a sandbox.`);
 }
 
 function featureOf({ name, value }: ItemOf<"features">): Feature {

@@ -1,15 +1,8 @@
 // The variables that a policy gives to tools and commands: `secrets`, and the plain values of `sandbox.shell.env`.
+import type { BoundSecret } from "../core/manifest.ts";
 import { hostPattern } from "./pattern_format.ts";
 import { defineShape, described, flag, list, mismatch, SCALAR_SCHEMA, section, type Shape, table } from "./shape.ts";
 import { refuse, type Source } from "./source.ts";
-
-/** A secret that stays out of the sandbox. The proxy puts its value into `header`, in requests to `hosts`. */
-export interface BoundSecret {
-  env: string;
-  hosts: string[];
-  /** In lower case. */
-  header: string;
-}
 
 /** A bare name is a plain secret that may be unset, and that reaches only a tool which declares it. */
 export type Secret = string | BoundSecret | { env: string; plain: true };

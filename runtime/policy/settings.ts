@@ -7,7 +7,7 @@
 // 4. Add it to the example and the expected defaults in tests/unit/policy/format_test.ts.
 import type { JsonObject } from "../core/json.ts";
 import { hostPattern, workspaceGlob } from "./pattern_format.ts";
-import { type Secret, secretList, shellVariables } from "./secret_format.ts";
+import { isBound, type Secret, secretList, shellVariables } from "./secret_format.ts";
 import {
   defineShape,
   described,
@@ -93,8 +93,12 @@ export function settingsOf(file: WrittenSettings): Settings {
 }
 
 /** Every entry of a setting that names a tool, so that a misspelt name can be reported. */
-export function toolEntriesIn({ secrets = [], config = [], limits }: WrittenSettings): Named<unknown>[] {
-  return [...secrets, ...config, ...limits.callsPerMinute ?? []];
+export function toolEntriesIn(
+  { secrets = [], config = [], limits, servers = [] }: WrittenSettings & { servers?: { name: string }[] },
+): Named<unknown>[] {
+  const isForServer = ({ name, value }: Named<Secret[]>) =>
+    value.some(isBound) && servers.some((server) => server.name.toLowerCase() === name.toLowerCase());
+  return [...secrets.filter((entry) => !isForServer(entry)), ...config, ...limits.callsPerMinute ?? []];
 }
 
 /** A mapping from tool names to values. */

@@ -1,7 +1,7 @@
 import type { FileAccess, FilledFrom } from "../core/frames.ts";
-import type { Capability, Classification, Manifest, ServerSandbox } from "../core/manifest.ts";
+import type { BoundSecret, Capability, Classification, Manifest, ServerSandbox } from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
-import { type BoundSecret, isBound, variableOf } from "../policy/secret_format.ts";
+import { isBound, variableOf } from "../policy/secret_format.ts";
 import { type NetworkGrant, networkGrant } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 
@@ -135,7 +135,7 @@ export function grantsInWords(
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     gitFolder && `let its programs ${rawWrite ? "read and write" : "read"} the git repository in ${gitFolder}`,
     env.length > 0 && `read the variables ${env.join(", ")}`,
-    ...boundSecrets.map(({ env, hosts }) => `have ${env} sent to ${hosts.join(", ")}, without seeing it`),
+    ...boundSecrets.map(secretInWords),
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("vaults") && "list the vaults",
     host.includes("script") && "run a script, each of whose calls is judged by the policy",
@@ -153,7 +153,10 @@ export function classesOfSandbox({ workspace, net, write }: ServerSandbox): Clas
   return writes ? ["DESTRUCTIVE", "EXTERNAL"] : ["EXTERNAL", "READ"];
 }
 
-export function sandboxInWords({ workspace: access, net, read, write, code = [] }: ServerSandbox, workspace: string) {
+export function sandboxInWords(
+  { workspace: access, net, read, write, code = [], secrets = [] }: ServerSandbox,
+  workspace: string,
+) {
   const readable = [...access === "read" ? [workspace] : [], ...read];
   const writable = [...access === "write" ? [workspace] : [], ...write];
   const hosts = net === true ? ["any host"] : net.map((host) => host === "*" ? "any public host" : host);
@@ -162,8 +165,13 @@ export function sandboxInWords({ workspace: access, net, read, write, code = [] 
     writable.length > 0 && `read, write, move and delete files in ${writable.join(", ")}, with no undo`,
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
     code.length > 0 && `read its own code in ${code.join(", ")}`,
+    ...secrets.map(secretInWords),
     "keep files in its own home folder",
   ].filter((phrase): phrase is string => Boolean(phrase));
+}
+
+function secretInWords({ env, hosts }: BoundSecret): string {
+  return `have ${env} sent to ${hosts.join(", ")}, without seeing it`;
 }
 
 function accessInWords(access: FileAccess, rawWrite: boolean, workspace: string): string | undefined {

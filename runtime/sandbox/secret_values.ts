@@ -1,7 +1,7 @@
 // Reads secrets from the host's environment, and names what stands in for those that a process does not get.
 import { SHORTEST_SECRET } from "../audit/secrets.ts";
+import type { BoundSecret } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
-import type { BoundSecret } from "../policy/secret_format.ts";
 
 export function requiredValueOf(variable: string): string {
   const value = Deno.env.get(variable);

@@ -3,6 +3,7 @@ import { isSecretName } from "../../audit/secret_shapes.ts";
 import { own } from "../../core/json.ts";
 import { ToolError } from "../../core/result.ts";
 import type { Server } from "../../policy/policy.ts";
+import { placeholderOf } from "../../sandbox/secret_values.ts";
 import { userHome } from "../../state/home.ts";
 
 /** `${NAME}`, `${env:NAME}` and `${NAME:-fallback}`, as MCP clients write them. */
@@ -22,7 +23,7 @@ function editorVariables(workspace: string | undefined): Record<string, string |
   };
 }
 
-/** Throws if a variable is not set. */
+/** A host-bound secret gives its placeholder. Throws if another variable is not set. */
 export function withVariables<Entry extends Server>(server: Entry, workspace?: string): Entry {
   const [foreign] = CLIENTS_OWN.exec(JSON.stringify(server)) ?? [];
   if (foreign) {
@@ -31,6 +32,7 @@ export function withVariables<Entry extends Server>(server: Entry, workspace?: s
   }
   const fill = (text: string) =>
     text.replace(VARIABLE, (_, name: string, fallback?: string) => {
+      if (server.sandbox?.secrets?.some(({ env }) => env === name)) return placeholderOf(name);
       const value = Deno.env.get(name) || (fallback ?? own(editorVariables(workspace), name));
       if (value === undefined) {
         throw new ToolError(`The server ${server.name} needs the variable ${name}, which is not set.`);
@@ -50,5 +52,6 @@ export function secretNamesOf(server: Server): string[] {
   const namesIn = (text: string) => Array.from(text.matchAll(VARIABLE), ([, name]) => name);
   const others = server.transport === "stdio" ? server.args : [server.url];
   const names = [...texts.flatMap(namesIn), ...others.flatMap(namesIn).filter(isSecretName)];
+  names.push(...server.sandbox?.secrets?.map(({ env }) => env) ?? []);
   return names.filter((name) => !/^(HOME|PATH|USER)$/.test(name));
 }

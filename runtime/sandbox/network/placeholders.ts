@@ -2,7 +2,7 @@
 // All text here has one character for each byte, as HTTP headers do.
 import { Buffer } from "node:buffer";
 import { encodingsOf } from "../../audit/secrets.ts";
-import type { BoundSecret } from "../../policy/secret_format.ts";
+import type { BoundSecret } from "../../core/manifest.ts";
 import { placeholderOf } from "../secret_values.ts";
 
 export interface HeldSecret extends BoundSecret {

@@ -47,6 +47,12 @@ refuses("a shell or a variable that commands cannot have", [
   ['sandbox: { shell: { env: { A: "\\0" } } }', 1, "cannot hold a NUL"],
 ]);
 
+refuses("a secret that cannot be kept from a server", [
+  ["servers: { s: { command: x } }\nsecrets: { s: [{ env: A, hosts: [a.example] }] }", 2, "Give it a sandbox"],
+  ['servers: { s: { url: "https://a.example" } }\nsecrets: { s: [{ env: A, hosts: [a.example] }] }', 2, "with a url"],
+  ["servers: { s: { command: x, sandbox: {} } }\nsecrets: { s: [{ env: A, plain: true }] }", 2, "through its own env"],
+]);
+
 refuses("a version other than 1", [
   ["newKey: 1\nversion: 2", 2, "version 2, and this toolcrib reads version 1. Upgrade"],
   ["version: 0", 1, "must be 1"],

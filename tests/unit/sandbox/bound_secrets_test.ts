@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
+import { secretNamesOf, withVariables } from "../../../runtime/catalog/mounted/variables.ts";
 import { grantsInWords, grantsOf } from "../../../runtime/sandbox/grants.ts";
 import { echoesOf, Replacer, withValues } from "../../../runtime/sandbox/network/placeholders.ts";
 import { placeholderOf } from "../../../runtime/sandbox/secret_values.ts";
@@ -27,6 +28,15 @@ Deno.test("a tool gets the secrets that it declares, and a shell also those that
   assert.deepEqual(await given({ run: ["git"], net: ["*"] }), [[], undefined]);
   const words = grantsInWords(await grantsUnder(secrets, { env: ["BOUND"] }), "/w");
   assert.deepEqual(words, ["have BOUND sent to api.example, without seeing it"]);
+});
+
+Deno.test("a confined server's entry gets the placeholder of a secret with hosts, whose value is redacted", async () => {
+  const { servers: [server] } = await load(`
+servers: { s: { command: x, args: ["--key=\${BOUND}"], env: { OWN: "\${env:BOUND:-none}" }, sandbox: {} } }
+secrets: { S: [{ env: BOUND, hosts: [a.example] }, { env: UNUSED, hosts: [a.example] }] }`);
+  const { args, env } = withVariables(server);
+  assert.deepEqual([args, env], [[`--key=${placeholderOf("BOUND")}`], { OWN: placeholderOf("BOUND") }]);
+  assert.deepEqual(new Set(secretNamesOf(server)), new Set(["BOUND", "UNUSED"]));
 });
 
 Deno.test("bare names give the grants that stored approvals hold a hash of", async () => {
