@@ -1,0 +1,173 @@
+// From a target to a connection: its name is judged, then resolved, and then each address is judged.
+import { LIMITS } from "../../core/limits.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
+import { isOpenAddress, type NetworkGrant } from "../network_grant.ts";
+import { type CompanyProxy, companyProxyFor } from "./company_proxy.ts";
+import type { Egress, Target } from "./egress.ts";
+import { type Header, readHead, statusOf, textOf } from "./http_message.ts";
+import { type Connection, Peer } from "./peer.ts";
+
+/** The way to a target that has been allowed. */
+export interface Route {
+  target: Target;
+  /** Those that have passed. The name is never resolved again. */
+  addresses: string[];
+  via?: CompanyProxy;
+}
+
+/** Gives a name's IP addresses. */
+export type Resolver = (name: string) => Promise<string[]>;
+
+/** After this, the next address is tried beside one that has not answered. */
+const NEXT_ADDRESS_MS = 250;
+
+/** Throws a `Refusal` if the target is not allowed. */
+export async function routeTo(
+  target: Target,
+  scheme: "http" | "https",
+  egress: Pick<Egress, "authorize" | "report">,
+  resolve: Resolver = systemResolver,
+): Promise<Route> {
+  const grant = await egress.authorize(target).catch((error) => refuse(messageOf(error)));
+  const via = companyProxyFor(target, scheme);
+  const found = await addressesOf(target.host, resolve).catch((error) => {
+    // In many companies only the proxy can resolve public names.
+    if (via) return [];
+    throw error;
+  });
+  const addresses = found.filter((address) => isOpenAddress(grant, address, target.port));
+  const closed = found.find((address) => !addresses.includes(address));
+  // A company's proxy picks the address itself, so there each must pass.
+  if (closed !== undefined && (via || addresses.length === 0)) refuse(privateAddress(target, closed));
+  if (found.length === 0 && !namesItsHosts(grant)) {
+    refuse(
+      `${target.host} was refused: it cannot be resolved here, and your proxy might lead it to a private address. ` +
+        `To allow it, the policy needs network: { allowOnly: [${JSON.stringify(target.host)}] }.`,
+    );
+  }
+  egress.report(target);
+  return { target, addresses, via };
+
+  function refuse(sentence: string): never {
+    egress.report(target, sentence);
+    throw new Refusal(sentence);
+  }
+}
+
+export class Refusal extends Error {}
+
+function namesItsHosts({ allow }: NetworkGrant): boolean {
+  return allow !== "public";
+}
+
+function privateAddress({ host, port }: Target, address: string): string {
+  const what = host === address ? "is a private address" : `leads to the private address ${address}`;
+  return `${host} was refused: it ${what}. To allow it, the policy needs network: { allowPrivate: ["${address}:${port}"] }.`;
+}
+
+/** Written as a URL writes them. */
+async function addressesOf(host: string, resolve: Resolver): Promise<string[]> {
+  if (/^(\[.*|[\d.]+)$/.test(host)) return [host];
+  if (/(^|\.)localhost$/.test(host)) return ["127.0.0.1", "[::1]"];
+  const found = await resolve(host);
+  if (found.length === 0) throw new Error("it has no address");
+  return found.map((address) => new URL(`http://${address.includes(":") ? `[${address}]` : address}`).hostname);
+}
+
+/** Unlike `Deno.resolveDns`, this obeys /etc/hosts and the system's other settings. */
+async function systemResolver(name: string): Promise<string[]> {
+  const { lookup } = await import("node:dns/promises");
+  return (await lookup(name, { all: true })).map(({ address }) => address);
+}
+
+/** A connection that carries bytes to the target itself. */
+export async function openTunnel(route: Route, signal: AbortSignal): Promise<Peer> {
+  const { target: { host, port }, via } = route;
+  const peer = await openFirstHop(route, signal);
+  if (!via) return peer;
+  const timer = setTimeout(peer.close, LIMITS.proxyWaitMs);
+  try {
+    const headers: Header[] = [["Host", `${host}:${port}`], ...loginFor(via)];
+    await peer.write(textOf({ line: `CONNECT ${host}:${port} HTTP/1.1`, headers }));
+    const status = statusOf(await readHead(peer));
+    if (status >= 200 && status < 300) return peer;
+    throw new Error(answerOf(via, status));
+  } catch (error) {
+    peer.close();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function loginFor(via: CompanyProxy | undefined): Header[] {
+  return via?.login ? [["Proxy-Authorization", via.login]] : [];
+}
+
+export function answerOf({ host, port }: CompanyProxy, status: number): string {
+  const advice = status === 407 ? ", so check the login in its URL" : "";
+  return `your proxy at ${host}:${port} answered ${status}${advice}`;
+}
+
+/** A connection to the company's proxy if there is one, and else to the target. */
+export async function openFirstHop({ target, addresses, via }: Route, signal: AbortSignal): Promise<Peer> {
+  if (!via) return new Peer(await connectToAny(addresses, target.port, signal), signal);
+  try {
+    const connection = via.isSecure
+      ? await Deno.connectTls({ hostname: bare(via.host), port: via.port, caCerts: await extraCertificates() })
+      : await connectToAny(await addressesOf(via.host, systemResolver), via.port, signal);
+    return new Peer(connection, signal);
+  } catch (error) {
+    throw new ToolError(`your proxy at ${via.host}:${via.port} cannot be reached (${messageOf(error)})`);
+  }
+}
+
+function extraCertificates(): Promise<string[]> {
+  return Promise.resolve([]);
+}
+
+/** The first address that answers. A host's IPv6 address often does not. */
+async function connectToAny(addresses: string[], port: number, ended: AbortSignal): Promise<Connection> {
+  const done = new AbortController();
+  const signal = AbortSignal.any([ended, done.signal]);
+  const deadline = setTimeout(() => done.abort(), LIMITS.proxyWaitMs);
+  let turn = Promise.resolve();
+  const attempts = addresses.map(async (address) => {
+    const [own, next] = [turn, Promise.withResolvers<void>()];
+    turn = next.promise;
+    await own;
+    const timer = setTimeout(next.resolve, NEXT_ADDRESS_MS);
+    try {
+      const connection = await connect(bare(address), port, signal);
+      if (signal.aborted) connection.close();
+      signal.throwIfAborted();
+      done.abort();
+      return connection;
+    } finally {
+      clearTimeout(timer);
+      next.resolve();
+    }
+  });
+  try {
+    return await Promise.any(attempts);
+  } catch (error) {
+    throw done.signal.aborted ? new Error("it does not answer") : (error as AggregateError).errors[0];
+  } finally {
+    clearTimeout(deadline);
+  }
+}
+
+async function connect(address: string, port: number, signal: AbortSignal): Promise<Connection> {
+  signal.throwIfAborted();
+  if (Deno.build.os === "linux") {
+    const { LinuxSocket } = await import("./linux_socket.ts");
+    return await LinuxSocket.for(address).connect(address, port, signal);
+  }
+  const connection = await Deno.connect({ hostname: address, port, signal });
+  connection.setNoDelay();
+  return connection;
+}
+
+function bare(host: string): string {
+  return host.replace(/^\[|\]$/g, "");
+}
