@@ -66,6 +66,9 @@ export const LIMITS = {
   /** How many paths a command's result lists. */
   changedPathsShown: 40,
   hostsPerCall: 1_000,
+  proxyConnections: 512,
+  proxyHeadBytes: 128 * KB,
+  proxyWaitMs: 60_000,
   journalBytes: 1024 * MB,
   journalDays: 30,
   checkpointBytes: 1024 * MB,

@@ -8,7 +8,7 @@ import { printableLine } from "../core/printable.ts";
 import { type CallResult, type Failure, failureOf, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
-import type { Egress, Target } from "../sandbox/network/egress.ts";
+import { type Egress, loopbackOf, type Target } from "../sandbox/network/egress.ts";
 import { isListed, isOpenAddress, isPrivate, type NetworkGrant, networkGrant } from "../sandbox/network_grant.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
@@ -76,6 +76,7 @@ interface Attempted {
 class Connections implements CallNetwork, Egress {
   readonly egress = this;
   readonly ports: Egress["ports"];
+  readonly loopback: Egress["loopback"];
   readonly mayFetch: boolean;
   waiting?: Waiting;
   hasConnected = false;
@@ -84,7 +85,10 @@ class Connections implements CallNetwork, Egress {
   #lastQuestion: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly call: Call, private readonly verdict: Verdict, private readonly parts: Dependencies) {
-    const { caller, spec: { grants: { shell } } } = call;
+    const { caller, spec: { grants: { net, shell } }, context: { policy: { network: { allowPrivate } } } } = call;
+    const ofTool = net?.allow === "public" ? net.opened : net?.allow ?? [];
+    const ofShell = shell?.network === "ask" ? allowPrivate : Array.isArray(shell?.network) ? shell.network : [];
+    this.loopback = loopbackOf([...ofTool, ...ofShell], allowPrivate);
     this.mayFetch = shell?.network === "ask" ? usesNetwork(call) : Array.isArray(shell?.network);
     if (shell?.ports && !caller.dryRun) this.ports = { listed: shell.ports, owner: caller.principal ?? caller.session };
   }

@@ -97,6 +97,8 @@ export interface Confinement {
   /** Set if it starts programs. */
   toolchain?: Toolchain;
   git?: GitAccess;
+  /** Set if it has no network but the proxy, to which these variables lead. */
+  proxyEnv?: Record<string, string>;
 }
 
 /** The arguments of `deno run` for a process. */

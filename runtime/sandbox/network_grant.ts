@@ -94,8 +94,13 @@ export function isOpenAddress(grant: NetworkGrant, address: string, port: number
   if (address.startsWith("[")) {
     return !grant.deny.includes(address) && !isClosedV6(new URL(`http://${address}:${port}`), grant);
   }
-  const [value] = rangeOf(address)!;
-  return !grant.deny.map(rangeOf).some((range) => range && value >= range[0] && value <= range[1]);
+  return rangeOf(address) !== undefined && !grant.deny.some((block) => isInBlock(address, block));
+}
+
+/** Whether `host` is an IPv4 address within `block`, such as `10.0.0.0/8`. */
+export function isInBlock(host: string, block: string): boolean {
+  const [address, range] = [rangeOf(host), rangeOf(block)];
+  return address !== undefined && range !== undefined && address[0] >= range[0] && address[0] <= range[1];
 }
 
 /** Whether a URL names a private or IPv4-mapped IPv6 address that is not opened. No flag can deny those ranges. */

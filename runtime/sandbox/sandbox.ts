@@ -173,6 +173,8 @@ export class Sandbox implements AsyncDisposable {
     await this.#compile(spec, confinement);
     const { toolchainOf } = await import("./toolchain/toolchain.ts");
     confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
+    using network = run.egress && new (await import("./network/sandbox_network.ts")).SandboxNetwork(run.egress);
+    confinement.proxyEnv = network?.env;
     const { GitSession } = await import("./git_session.ts");
     await using git = await GitSession.begin(confinement, run, { state: this.home.state, masksPaths: wall.masksPaths });
     confinement.git = git.access;
@@ -181,7 +183,12 @@ export class Sandbox implements AsyncDisposable {
     git.access.unmounted.push(...guard?.unmounted ?? []);
     let outcome: Outcome;
     let repairs: string[];
-    const start = () => this.#start(confinement, wall, spec, guard?.placeholders);
+    let attached: Promise<string | undefined> | undefined;
+    const start = () => {
+      const process = this.#start(confinement, wall, spec, guard?.placeholders);
+      attached = network?.attach(process.pid);
+      return process;
+    };
     let process: ToolProcess | undefined;
     try {
       // toolcrib's own code does nothing until it is asked to, so it can load while the host prepares.
@@ -192,9 +199,11 @@ export class Sandbox implements AsyncDisposable {
         ? await (await import("./job_watch.ts")).JobWatch.start(confinement, wall, spec.guestConfig.protection, guard)
         : undefined;
       const running = process = process?.usable ? process : start();
+      await attached;
       const serve = (handlers: CallHandlers) => exchange(running, request, spec.limits.timeoutMs, handlers);
       outcome = await (watch ? watch.over(process, handlers, serve) : serve(handlers));
       await process.end();
+      network?.[Symbol.dispose]();
       await groupEnded(process.pid);
       const leftBehind = await git.end();
       await run.afterExit?.(leftBehind);
@@ -202,7 +211,7 @@ export class Sandbox implements AsyncDisposable {
       await process?.end();
       repairs = guard?.release() ?? [];
     }
-    if (repairs.length === 0) return withNotice(outcome, confinement.toolchain.notice);
+    if (repairs.length === 0) return withNotice(withNotice(outcome, await attached), confinement.toolchain.notice);
     const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
     const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
     throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");

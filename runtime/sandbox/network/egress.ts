@@ -1,5 +1,6 @@
 // What the proxy is told about one process. It decides nothing itself, apart from judging addresses by a grant.
-import type { NetworkGrant } from "../network_grant.ts";
+import type { Duplex } from "node:stream";
+import { type NetworkGrant, splitHost } from "../network_grant.ts";
 
 /** `host` is as a URL gives it: lower case, punycode, and IPv6 in brackets. */
 export interface Target {
@@ -17,6 +18,34 @@ export interface Egress {
   report(target: Target, refusal?: string): void;
   /** The process is likely to fetch packages, and so needs caches that it can write to. */
   mayFetch?: boolean;
+  /** Set if the policy speaks of the user's loopback at all. These ports of it also appear in the sandbox's own. */
+  loopback?: Target[];
   /** Loopback ports that a job may serve, to the user and to the other commands of the same `owner`. */
   ports?: { listed: number[]; owner: string };
+}
+
+/** Takes over the connections to some hosts, once they have been allowed. */
+export interface Interception {
+  covers(target: Target): boolean;
+  /** `first` is what the client has sent so far: the start of a tunnel, or the head of a plain request. */
+  serve(client: Duplex, first: Uint8Array, route: InterceptedRoute): Promise<void>;
+}
+
+export interface InterceptedRoute {
+  target: Target;
+  /** Opens a connection to the target's judged address. It can be called again if the server closes one. */
+  connect(): Promise<Duplex>;
+  /** Hears why a request was not sent, as a sentence. */
+  refused(sentence: string): void;
+}
+
+export function isLoopback(host: string): boolean {
+  return /^((.*\.)?localhost|127(\.\d+){3}(\/\d+)?|\[::1\])$/.test(host);
+}
+
+/** `Egress.loopback`, from the entries that a process may reach, and those that the policy opens to anybody. */
+export function loopbackOf(reachable: readonly string[], allowPrivate: readonly string[]): Target[] | undefined {
+  const local = (entries: readonly string[]) => entries.map(splitHost).filter(({ host }) => isLoopback(host));
+  if (local([...reachable, ...allowPrivate]).length === 0) return undefined;
+  return local(reachable).flatMap(({ host, port }) => port === undefined || /[*/]/.test(host) ? [] : { host, port });
 }

@@ -104,7 +104,10 @@ export function forwardedHead(request: ProxyRequest, prefix = "", more: Header[]
   const upgrade = upgradeOf(request);
   const kept = headers.filter(([name]) => !HOP_HEADERS.test(name) && name.toLowerCase() !== "host");
   const own: Header[] = upgrade ? [["Connection", "Upgrade"], ["Upgrade", upgrade]] : [["Connection", "close"]];
-  return textOf({ line: `${method} ${prefix}${path} ${version}`, headers: [["Host", authority], ...kept, ...own, ...more] });
+  return textOf({
+    line: `${method} ${prefix}${path} ${version}`,
+    headers: [["Host", authority], ...kept, ...own, ...more],
+  });
 }
 
 /** A final reply's head, which tells the client to use the connection no further. */

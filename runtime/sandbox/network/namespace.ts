@@ -115,7 +115,10 @@ function callInChild(calls: Call[]): void {
       const context = new BigUint64Array(slots, index * SLOT_BYTES, 5);
       libc.getcontext(context);
       // These are uc_link, and uc_stack's start, flags and size.
-      context.set([slotAt(index + 1), slotAt(index) + BigInt(CONTEXT_BYTES), 0n, BigInt(SLOT_BYTES - CONTEXT_BYTES)], 1);
+      context.set(
+        [slotAt(index + 1), slotAt(index) + BigInt(CONTEXT_BYTES), 0n, BigInt(SLOT_BYTES - CONTEXT_BYTES)],
+        1,
+      );
       const [first, second = 0n, third = 0n] = args.map(BigInt);
       libc.makecontext(context, fn, 3, first, second, third);
     }

@@ -71,7 +71,9 @@ export class ForwardProxy {
     let opened: Peer | undefined;
     try {
       route = await routeTo(target, isTunnel || isIntercepted ? "https" : "http", this.egress, resolve);
-      if (!isIntercepted) opened = await (isTunnel || http.upgradeOf(request) ? openTunnel : openFirstHop)(route, signal);
+      if (!isIntercepted) {
+        opened = await (isTunnel || http.upgradeOf(request) ? openTunnel : openFirstHop)(route, signal);
+      }
     } catch (error) {
       return await replyWith(client, errorReplyFor(error, target));
     }

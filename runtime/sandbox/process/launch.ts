@@ -43,6 +43,7 @@ function environmentOf(confinement: Confinement): Record<string, string> {
     ...confinement.git?.listed.length && { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" },
     NO_COLOR: "1",
     ...inherited(grants.env),
+    ...confinement.proxyEnv,
     ...Object.fromEntries(grants.boundSecrets?.map(({ env }) => [env, placeholderOf(env)]) ?? []),
     DENO_DIR: denoDirOf(confinement),
     DENO_NO_PACKAGE_JSON: "1",

@@ -84,9 +84,10 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
   const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay, toolchain, git } = confinement;
   const { read, write } = allowedPathsOf(confinement);
   const startsPrograms = grants.run.length > 0;
-  const network = grants.net !== undefined || grants.shell?.network === true;
+  const isProxied = confinement.proxyEnv !== undefined;
+  const network = !isProxied && (grants.net !== undefined || grants.shell?.network === true);
   const denoDir = denoDirOf(confinement);
-  const certificates = network ? CERTIFICATE_VARIABLES.flatMap((name) => Deno.env.get(name) || []) : [];
+  const certificates = network || isProxied ? CERTIFICATE_VARIABLES.flatMap((name) => Deno.env.get(name) || []) : [];
   // A settings file with no credentials in it needs no mask, and git and npm can then change it.
   const harmless = startsPrograms ? protectedPaths.masked.filter((file) => !holdsSecret(file)) : [];
   const needsNoMask = new Set([...harmless, ...overlay?.covered ?? []]);
