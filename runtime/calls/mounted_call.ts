@@ -32,18 +32,28 @@ async function attempt(catalog: Catalog, call: Call, { progress }: CallHandlers)
   const deadline = new Deadline(limits.timeoutMs, () => overdue.abort("The time limit was reached."));
   const signal = caller.signal ? AbortSignal.any([caller.signal, overdue.signal]) : overdue.signal;
   using forms = new FormRelay(call, deadline);
+  const began = performance.now();
+  const noted = (result: CallResult) => withObstacles(forms.noted(result), connection, began);
   try {
     const reply = await untilAborted(send(mount, connection, call, { signal, progress, forms }), signal);
     throwIfCancelled(call);
     if (overdue.signal.aborted) {
       const error = `The server ${server} did not answer within ${limits.timeoutMs} ms. ` +
         `The policy sets that with servers.${server}.timeoutMs, and limits.timeoutMs caps it.`;
-      return forms.noted({ success: false, error, code: "TIMEOUT" });
+      return noted({ success: false, error, code: "TIMEOUT" });
     }
-    return reply && forms.noted(resultOfReply(call, reply, connection.supports("resources")));
+    return reply && noted(resultOfReply(call, reply, connection.supports("resources")));
   } finally {
     deadline.cancel();
   }
+}
+
+/** A server knows nothing of its sandbox, so its own error cannot say what the policy lacks. */
+function withObstacles(result: CallResult, connection: Connection, since: number): CallResult {
+  const note = connection.obstaclesSince(since, result.success ? undefined : result.error).join(" ");
+  if (note === "") return result;
+  if (!result.success) return { ...result, error: `${result.error}\n${note}` };
+  return { ...result, notice: result.notice ? `${result.notice} ${note}` : note };
 }
 
 async function send(mount: Mount, connection: Connection, call: Call, sending: Sending) {

@@ -193,17 +193,17 @@ function usesNetwork({ tool, given }: Call): boolean {
 }
 
 /** As the policy would list it. The web's two ports count as one, and are left out. */
-function nameOf({ host, port }: Target): string {
+export function nameOf({ host, port }: Target): string {
   return printableLine(port === 80 || port === 443 ? host : `${host}:${port}`);
 }
 
-function allowsName({ allow }: NetworkGrant, { host, port }: Target): boolean {
+export function allowsName({ allow }: NetworkGrant, { host, port }: Target): boolean {
   return allow === "public" || isListed(allow, host, port) ||
     (isPrivate(host) && allow.some((one) => one.includes("/")));
 }
 
 /** For a host that is an address, or a name for loopback. */
-function allowsAddress(grant: NetworkGrant, { host, port }: Target): boolean {
+export function allowsAddress(grant: NetworkGrant, { host, port }: Target): boolean {
   return isOpenAddress(grant, host.endsWith("localhost") ? "127.0.0.1" : host, port);
 }
 

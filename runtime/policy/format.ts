@@ -109,6 +109,8 @@ const serverFields = section({
   tools: table({ identity: (name) => name }, classification),
 });
 
+export const SERVER_KEYS = Object.keys(serverFields.schema.properties!);
+
 /** A disabled server is checked like any other, and then gives `undefined`. */
 const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> | undefined => {
   const fields = serverFields(fromClientEntry(source));

@@ -17,15 +17,21 @@ export async function runtimeIn(s, { answer = undefined, ...options } = {}) {
     notices,
     asked,
     names: (options) => crib.list(options).map(({ name }) => name),
+    ...checkedCalls(crib.call),
+  };
+}
+
+export function checkedCalls(call) {
+  return {
     /** The data of a call that must succeed. */
     async ok(name, args, options) {
-      const result = await crib.call(name, args, options);
+      const result = await call(name, args, options);
       assert.ok(result.success, `${name} failed: ${result.code}: ${result.error}`);
       return result.data;
     },
     /** The message of a call that must fail with `code`. */
     async fails(code, name, args, options) {
-      const result = await crib.call(name, args, options);
+      const result = await call(name, args, options);
       assert.equal(result.code, code, JSON.stringify(result));
       return result.error;
     },

@@ -190,6 +190,11 @@ export class Connection {
     if (this.#requests === 0) await this.close();
   }
 
+  /** For a confined server, sentences on what its sandbox has refused it since a time of `performance.now()`. */
+  obstaclesSince(time: number, error?: string): string[] {
+    return this.#confined?.obstaclesSince(time, error) ?? [];
+  }
+
   get #confined() {
     return this.#transport instanceof StdioLink ? this.#transport.confined : undefined;
   }
@@ -344,7 +349,8 @@ export class Connection {
       await this.close();
       if (this.#confined?.failure) throw this.#confined.failure;
       const said = this.#transport instanceof StdioLink && this.#transport.recentOutput.trim();
-      throw new ToolError(`${name} is not available: ${message}.${said ? ` It last printed: ${said}` : ""}`);
+      const failure = `${name} is not available: ${message}.${said ? ` It last printed: ${said}` : ""}`;
+      throw new ToolError([failure, ...this.obstaclesSince(0, said || "")].join("\n"));
     } finally {
       if (--this.#requests === 0 && this.closed) await this.close();
     }

@@ -1,13 +1,14 @@
 // Turns the servers of a client's configuration into entries for a policy.
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { isSecretName, withoutSecretShapes } from "../../audit/secret_shapes.ts";
 import { isObject, type JsonObject, own } from "../../core/json.ts";
 import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
 import { fromClientEntry, mapTexts, typeOfUrl } from "../../policy/client_entry.ts";
-import { servers } from "../../policy/format.ts";
-import { startsContainer } from "../../policy/policy.ts";
+import { SERVER_KEYS, servers } from "../../policy/format.ts";
+import { startsContainer, type StdioServer } from "../../policy/policy.ts";
 import { jsonObject } from "../../policy/shape.ts";
-import { OBJECT_LABEL, objectSource, type Source, valueAt } from "../../policy/source.ts";
+import { OBJECT_LABEL, objectSource, quote, type Source, spelled, valueAt } from "../../policy/source.ts";
+import { locateProgram } from "../../sandbox/servers/walled_program.ts";
 import type { Wall } from "../../sandbox/walls/wall.ts";
 import { whyUnenforceable } from "../servers/enforceable.ts";
 import { chooseGrants } from "./choose_grants.ts";
@@ -30,6 +31,9 @@ interface Destination {
 }
 
 const LONGEST_NAME = 32;
+/** Package runners that cannot be split into a fetch and a run. */
+const FETCHES_ITSELF =
+  /^(bunx|pnpx|(pnpm|yarn) dlx|bun x|pipx run|deno .*\b(npm|jsr):|uv .*--with\b|(ba|z)?sh .*\b(npx|uvx) )/;
 
 export function importServers(config: ClientConfig, destination: Destination): Imported[] {
   const names = new Set<string>();
@@ -77,7 +81,7 @@ class EntryImporter {
 
   /** Throws if the server cannot be imported. */
   import(written: unknown, isDisabled: boolean, { workspace, wall }: Destination): JsonObject {
-    const source = fromClientEntry(this.#sourceOf(this.#withoutFiles(written)));
+    const source = this.#withKnownKeys(fromClientEntry(this.#sourceOf(this.#withoutFiles(written))));
     const filled = jsonObject(mapTexts(source, (text) => this.#inOwnVariables(text)));
     const url = valueAt(source, "url");
     if (url && typeOfUrl(url)) filled.type ??= isObject(written) && "httpUrl" in written ? "http" : "sse";
@@ -101,7 +105,7 @@ class EntryImporter {
     const { sandbox, notes } = server.sandbox
       ? { sandbox: server.sandbox, notes: [] }
       : chooseGrants(server, workspace);
-    this.notes.push(...notes);
+    this.notes.push(...notes, ...notesOnCommand(server, workspace));
     const problem = whyUnenforceable(sandbox, wall);
     if (problem) this.notes.push(`It will not start on this machine. ${problem}`);
     return { ...entry, sandbox, ...disabled };
@@ -116,6 +120,17 @@ class EntryImporter {
     }
     if (typeof token !== "string") return rest;
     return { ...rest, bearer_token_env_var: this.#secretVariable(token, undefined, "bearer_token").slice(2, -1) };
+  }
+
+  /** Clients pass over a key that they do not know, so many files have some. */
+  #withKnownKeys(source: Source): Source {
+    if (source.kind !== "map") return source;
+    const { known = [], unknown = [] } = Object.groupBy(
+      source.entries,
+      ({ key }) => spelled(key, SERVER_KEYS) ? "known" : "unknown",
+    );
+    for (const { key } of unknown) this.#note(`Its key ${quote(key)} means nothing to toolcrib, and was not copied.`);
+    return { ...source, entries: known };
   }
 
   #inOwnVariables(text: string): string {
@@ -183,6 +198,28 @@ class EntryImporter {
 
   #sourceOf(entry: unknown): Source {
     return valueAt(this.#tableOf(entry), this.name)!;
+  }
+}
+
+/** Warns of a command that will not work as it stands. */
+function notesOnCommand({ command, args, cwd = ".", env }: StdioServer, workspace: string): string[] {
+  if (FETCHES_ITSELF.test([basename(command), ...args].join(" "))) {
+    return [
+      "It fetches packages as it starts, so they are not pinned, and net must list their registry. npx and uvx need neither.",
+    ];
+  }
+  if (args.some((word) => /^mcp-remote(@|$)/.test(word))) {
+    return [
+      "mcp-remote cannot log in from a sandbox. Give the entry a url in place of its command, and use toolcrib login.",
+    ];
+  }
+  try {
+    if (![command, cwd, env.PATH].join().includes("${")) {
+      locateProgram(command, resolve(workspace, cwd), workspace, env.PATH);
+    }
+    return [];
+  } catch (error) {
+    return [messageOf(error)];
   }
 }
 

@@ -7,10 +7,12 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { guardsStartupFiles } from "../../policy/decide.ts";
 import type { StdioServer } from "../../policy/policy.ts";
+import { sandboxInWords } from "../../sandbox/grants.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
 import { MemoryWatch } from "../../sandbox/process/tool_process.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { pinnedPackages, programsFolder } from "../../sandbox/servers/install_packages.ts";
+import { isNpmLogin, pinnedPackages, programsFolder } from "../../sandbox/servers/install_packages.ts";
+import { foldersToList } from "../../sandbox/servers/own_code.ts";
 import { packagesFolder, type Pin } from "../../sandbox/servers/pins.ts";
 import { type PackageRun, packageRunOf } from "../../sandbox/servers/runners.ts";
 import { ServerProcess } from "../../sandbox/servers/server_process.ts";
@@ -22,6 +24,7 @@ import { programLimits } from "../../workspace/context.ts";
 import type { WorkspaceRegistry } from "../../workspace/registry.ts";
 import { needsBubblewrap, whyUnenforceable } from "./enforceable.ts";
 import { deniedToServer, firstUncovered, gitHomeOf, guardsOf, joined, reachOf } from "./reach.ts";
+import { ServerEgress } from "./server_egress.ts";
 
 interface Dependencies {
   sandbox: Sandbox;
@@ -100,7 +103,7 @@ export class ConfinedServers {
       ...dataFile && { [dataFile[0]]: join(home, dataFile[1]) },
       // A project's environment is read-only, so `uv run` must use it as it is.
       UV_NO_SYNC: "1",
-      ...server.env,
+      ...Object.fromEntries(Object.entries(server.env).filter(([name]) => !packages || !isNpmLogin(name))),
       PATH: [packages?.programs ?? [], server.env.PATH ?? toolchain.env.PATH].flat().join(delimiter),
     };
     const guards = guardsOf(reach, surroundings, state);
@@ -117,12 +120,14 @@ export class ConfinedServers {
       temporary,
       read: [...read, ...reach.named, ...[packages?.folder ?? [], gitHome ?? []].flat()],
       write,
+      listed: foldersToList(sandbox.code ?? []),
       covers,
       onlyReads: write.length === 0,
-      network: sandbox.net === true,
+      network: sandbox.net === true || (this.#egressOf(launch, surroundings) ?? false),
     };
     return await ServerProcess.start(program, surroundings, {
       name: server.name,
+      grants: sandboxInWords(sandbox, workspace).join("; "),
       folders: reach.folders.map(({ context, paths }) => ({
         root: context.workspace.path,
         protection: context.scan().protection,
@@ -132,7 +137,6 @@ export class ConfinedServers {
       memory: this.#memory,
       memoryMb: workspaces.entries[0].policy.known.limits.memoryMb ?? programLimits().memoryMb,
       isUnderSamePolicy: () => this.#termsOf(server) === terms,
-      refusalsSince: () => [],
       ended(repairs) {
         for (const line of repairs) warn(`The server ${server.name} was running. ${line}`);
         removeIfThere(temporary);
@@ -165,11 +169,32 @@ export class ConfinedServers {
     throw new ToolError(`${pin.installed} has no program ${name}. It brings ${others.join(", ") || "none"}.`);
   }
 
-  #packages(run: PackageRun, { server, reaper, signal }: Launch, surroundings: Surroundings, again = false) {
+  #packages(run: PackageRun, launch: Launch, surroundings: Surroundings, again = false) {
+    const { server, reaper, signal } = launch;
     const runner = this.#locate(server, surroundings.workspace);
     const folder = packagesFolder(this.parts.home.state, run, server.env);
-    const network = { installer: () => true, scripts: false };
-    return pinnedPackages({ run, runner, folder, env: server.env, network, surroundings, reaper, signal }, again);
+    const proxyTo = (registries: string[]) => this.#egressOf(launch, surroundings, registries);
+    return pinnedPackages({ run, runner, folder, env: server.env, proxyTo, surroundings, reaper, signal }, again);
+  }
+
+  /** `registries` is given for an installer. `undefined` if the wall cannot force a program through the proxy. */
+  #egressOf(
+    { server: { name, sandbox }, principal }: Launch,
+    { wall, workspace }: Surroundings,
+    registries?: string[],
+  ) {
+    if (!wall.forcesProxy) return undefined;
+    const { workspaces, audit, warn } = this.parts;
+    const { network } = workspaces.entries[0].policy.known;
+    const net = sandbox!.net === true ? ["*"] : sandbox!.net;
+    const source = { frontend: "server", session: crypto.randomUUID(), principal, tool: name, workspace };
+    return new ServerEgress({ server: name, net, network, registries }, (facts) => {
+      try {
+        audit.record({ ...source, ...facts }, { fields: [], values: [] });
+      } catch (error) {
+        warn(messageOf(error));
+      }
+    });
   }
 
   #locate({ command, cwd = ".", env }: StdioServer, workspace: string): string {

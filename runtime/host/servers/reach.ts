@@ -52,6 +52,8 @@ export async function reachOf(
   const granted = [...sandbox.workspace === "read" ? [root] : [], ...real(sandbox.read)];
   const read = [...granted, ...code.filter((path) => realPathOf(path) === path)];
 
+  refuseIfProtected(granted, write, first.externalPaths);
+
   const all = [...read, ...write];
   const reached = workspaces.all.filter(isAccessible).filter(({ path }) => all.some((one) => overlap(one, path)));
   const others = outermost(all.filter(leadsToFolder)).filter((one) => !reached.some(({ path }) => isInside(one, path)));
@@ -70,9 +72,9 @@ export async function reachOf(
     const hidden = others.includes(path) ? paths.hidden.filter((one) => !all.includes(one)) : paths.hidden;
     return { context, paths: { ...paths, hidden } };
   }));
-  const reach = { named: [...sandbox.read, ...sandbox.write], read, write, folders };
-  refuseIfProtected(granted, reach, first.externalPaths);
-  return reach;
+  const { hidden, readOnly, startup } = joined(folders);
+  refuseIfProtected(granted, write, { hidden, readOnly: [...readOnly, ...startup] });
+  return { named: [...sandbox.read, ...sandbox.write], read, write, folders };
 }
 
 /** The globs that DENY rules keep any of the server's tools from changing, since one process serves them all. */
@@ -160,12 +162,9 @@ function realGrant(path: string, changeable: string[]): string {
   );
 }
 
-function refuseIfProtected(read: string[], { write, folders }: Reach, external: Surroundings["externalPaths"]): void {
-  const found = joined(folders);
-  const hidden = [...found.hidden, ...external.hidden];
-  const fixed = [...hidden, ...found.readOnly, ...found.startup, ...external.readOnly];
+function refuseIfProtected(read: string[], write: string[], { hidden, readOnly }: Surroundings["externalPaths"]): void {
   const within = (paths: string[], closed: string[]) => paths.find((path) => closed.some((one) => isInside(path, one)));
-  const path = within(read, hidden) ?? within(write, fixed);
+  const path = within(read, hidden) ?? within(write, [...hidden, ...readOnly]);
   if (path !== undefined) throw new ToolError(`Its sandbox names ${path}, which is protected.`, "NOT_PERMITTED");
 }
 

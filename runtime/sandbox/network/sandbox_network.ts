@@ -3,6 +3,7 @@ import { messageOf } from "../../core/result.ts";
 import type { Command } from "../walls/wall_spec.ts";
 import { type Egress, type Interception, isLoopback, type Target } from "./egress.ts";
 import { acceptAll, lazyProxy, proxyVariables } from "./listeners.ts";
+import type { Inside } from "./name_server.ts";
 import { listeningPorts, Namespace } from "./namespace.ts";
 import type { Connection } from "./peer.ts";
 
@@ -26,12 +27,12 @@ export class SandboxNetwork implements Disposable {
   }
 
   /** `pid` is the wall's. If the process is left with no network, this gives a sentence that says why. */
-  async attach(pid: number): Promise<string | undefined> {
+  async attach(pid: number, alsoServe?: (inside: Inside) => void): Promise<string | undefined> {
     try {
       const namespace = await Namespace.of(pid);
       if (!namespace || this.#end.signal.aborted) return void namespace?.[Symbol.dispose]();
       this.#end.signal.addEventListener("abort", () => namespace[Symbol.dispose]());
-      this.#listenIn(namespace);
+      this.#listenIn(namespace, alsoServe);
     } catch (error) {
       return `It had no network, as its proxy could not be set up: ${messageOf(error)}.`;
     }
@@ -41,13 +42,14 @@ export class SandboxNetwork implements Disposable {
     this.#end.abort();
   }
 
-  #listenIn(namespace: Namespace): void {
+  #listenIn(namespace: Namespace, alsoServe?: (inside: Inside) => void): void {
     const { egress, interception } = this;
     const { signal } = this.#end;
     const ownServer = (target: Target) => this.#ownServer(namespace, target);
     const proxy = lazyProxy(egress, { signal, interception, ownServer });
     const listen = (address: string, port: number) => namespace.socketFor(address).listen(address, port);
     acceptAll(listen("127.0.0.1", this.#port), signal, async (client) => (await proxy()).serve(client));
+    alsoServe?.({ listen, signal, serveAs: async (target, client) => (await proxy()).serveAs(target, client) });
     // Some clients never use a proxy for loopback, and a database's client uses none at all.
     for (const target of egress.loopback ?? []) {
       if (this.#mirrored.has(target.port) || egress.ports?.listed.includes(target.port)) continue;

@@ -1,10 +1,11 @@
 // Fetches a server's packages in a sandbox of their own, which holds neither the workspace nor the user's logins.
 import { basename, dirname, join } from "node:path";
-import { infoAt } from "../../core/files/disk.ts";
+import { infoAt, leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { isObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
+import { percentDecoded } from "../../core/url.ts";
 import { lockFile } from "../../state/file_lock.ts";
 import { userHome } from "../../state/home.ts";
 import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
@@ -12,12 +13,14 @@ import type { Reaper } from "../process/reaper.ts";
 import { groupEnded } from "../process/tool_process.ts";
 import { withoutCredentials } from "../scan/secret_content.ts";
 import { folderIn } from "../toolchain/managers.ts";
-import { entriesOf, isProgram, startOf } from "../toolchain/readable_paths.ts";
+import { entriesOf, isInside, isProgram, startOf } from "../toolchain/readable_paths.ts";
 import { type Pin, readPin, writePin } from "./pins.ts";
 import type { PackageRun } from "./runners.ts";
 import {
   killGroup,
   locateProgram,
+  type ProgramEgress,
+  type Spawned,
   spawnWalled,
   type Surroundings,
   toolchainFor,
@@ -35,8 +38,8 @@ export interface Fetch {
   folder: string;
   /** The entry's variables. The installer gets only those that are meant for it. */
   env: Record<string, string>;
-  /** The installer's network, given the URLs that the user's settings name; and that of install scripts. */
-  network: { installer(urls: string[]): Network; scripts: Network };
+  /** Leads to public hosts and to the registries at these URLs. `undefined` if the wall cannot force a proxy. */
+  proxyTo(registries: string[]): ProgramEgress | undefined;
   surroundings: Surroundings;
   reaper: Reaper;
   signal: AbortSignal;
@@ -46,7 +49,17 @@ export interface Fetch {
 interface Site {
   target: string;
   home: string;
-  run(args: string[], env: Record<string, string>, network: Network): Promise<void>;
+  run(step: Step): Promise<void>;
+}
+
+interface Step {
+  args: string[];
+  env?: Record<string, string>;
+  /** Local folders that serve as registries. */
+  read?: string[];
+  network: Network;
+  /** A sentence on what this wall takes from the step, for when that fails. */
+  restriction?: string;
 }
 
 type Installed = Pick<Pin, "installed" | "program" | "digest">;
@@ -54,7 +67,8 @@ type Installed = Pick<Pin, "installed" | "program" | "digest">;
 const SETTINGS_BYTES = 256 * 1024;
 const OUTPUT_CHARS = 1_500;
 const NPM_SETTING = /^(npm_config_)?((@[\w.-]+:)?registry|before|min[-_]release[-_]age)\b/i;
-const UV_SETTING = /^UV_((DEFAULT_|EXTRA_)?INDEX(_URL|_STRATEGY)?|EXCLUDE_NEWER|NATIVE_TLS|SYSTEM_CERTS|PYTHON)$/;
+const UV_SETTING =
+  /^UV_((DEFAULT_|EXTRA_)?INDEX(_URL|_STRATEGY)?|FIND_LINKS|EXCLUDE_NEWER|NATIVE_TLS|SYSTEM_CERTS|PYTHON)$/;
 const ENTRY_SETTING = /^(npm_config|uv)_/i;
 
 /** The pinned packages, which are fetched if there are none. With `again` they are fetched anyway. */
@@ -106,7 +120,7 @@ function siteOf({ run, runner, surroundings, reaper, signal }: Fetch, target: st
   const manager = isProgram(beside) ? beside : locateProgram(run.manager, home, surroundings.workspace);
   const toolchain = toolchainFor(manager, surroundings, []);
   for (const file of toolchain.shell?.homeLinks ?? []) Deno.symlinkSync(file, join(home, basename(file)));
-  const places = { cwd: target, home, temporary: join(home, "tmp"), read: [], write: [target] };
+  const places = { cwd: target, home, temporary: join(home, "tmp"), write: [target] };
   // uv downloads a Python only if the user has none of its own.
   const pythons = toolchain.env.UV_PYTHON_INSTALL_DIR;
   const hasPythons = pythons !== undefined && entriesOf(pythons).some(({ name }) => !name.startsWith("."));
@@ -114,17 +128,19 @@ function siteOf({ run, runner, surroundings, reaper, signal }: Fetch, target: st
   return {
     target,
     home,
-    async run(args, env, network) {
-      const program = { ...places, argv: [manager, ...args], env: { ...env, ...ownEnv }, toolchain, network };
-      const child = spawnWalled(program, surroundings.wall, wallSpecFor(program, surroundings));
-      const failure = await failureOf(child, reaper, signal);
-      if (failure !== undefined) throw new ToolError(`${run.specs.join(" and ")} could not be fetched: ${failure}`);
+    async run({ args, env = {}, read = [], network, restriction }) {
+      const program = { ...places, argv: [manager, ...args], env: { ...env, ...ownEnv }, read, toolchain, network };
+      const spawned = spawnWalled(program, surroundings.wall, wallSpecFor(program, surroundings));
+      const failure = await failureOf(spawned, reaper, signal);
+      if (failure === undefined) return;
+      const causes = [failure, ...spawned.refusalsSince(0), ...restriction ? [restriction] : []];
+      throw new ToolError(`${run.specs.join(" and ")} could not be fetched: ${causes.join("\n")}`);
     },
   };
 }
 
 /** Waits for an installer, and gives the end of what it printed if it failed. */
-async function failureOf(child: Deno.ChildProcess, reaper: Reaper, cancel: AbortSignal): Promise<string | undefined> {
+async function failureOf({ child, ready }: Spawned, reaper: Reaper, cancel: AbortSignal): Promise<string | undefined> {
   let output = "";
   const keep = async (stream: ReadableStream<BufferSource>) => {
     for await (const text of stream.pipeThrough(new TextDecoderStream())) output = (output + text).slice(-OUTPUT_CHARS);
@@ -137,7 +153,7 @@ async function failureOf(child: Deno.ChildProcess, reaper: Reaper, cancel: Abort
   }, LIMITS.serverFetchMs);
   cancel.addEventListener("abort", kill);
   if (cancel.aborted) kill();
-  const drained = Promise.allSettled([keep(child.stdout), keep(child.stderr), child.stdin.close()]);
+  const drained = Promise.allSettled([keep(child.stdout), keep(child.stderr), ready.then(() => child.stdin.close())]);
   await reaper.watch(child.pid).catch(kill);
   const { success } = await child.status;
   clearTimeout(timer);
@@ -149,17 +165,21 @@ async function failureOf(child: Deno.ChildProcess, reaper: Reaper, cancel: Abort
 }
 
 /** Install scripts run in a second step, which gets none of the entry's variables. */
-async function installWithNpm({ run, env, network }: Fetch, site: Site): Promise<Installed> {
+async function installWithNpm({ run, env, proxyTo }: Fetch, site: Site): Promise<Installed> {
   const { target, home } = site;
   const usersFile = startOf(folderIn("NPM_CONFIG_USERCONFIG", userHome() ?? "/", ".npmrc"), SETTINGS_BYTES) ?? "";
   const settings = withoutCredentials(usersFile).split("\n").filter((line) => NPM_SETTING.test(line.trim()));
-  writePrivateFile(join(home, ".npmrc"), settings.join("\n"));
   writePrivateFile(join(target, "package.json"), "{}");
-  const variables = installerVariables((name) => /^npm_/i.test(name) && NPM_SETTING.test(name), env);
+  const given = Object.entries(installerVariables((name) => /^npm_/i.test(name) && NPM_SETTING.test(name), env));
+  const variables = Object.fromEntries(given.filter(([name]) => !isNpmLogin(name)));
+  const logins = given.filter(([name]) => isNpmLogin(name)).map(([name, value]) =>
+    `${name.replace(/^\w+/, "")}=${value}`
+  );
+  writePrivateFile(join(home, ".npmrc"), [...settings, ...logins].join("\n"));
   const common = [`--prefix=${target}`, "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
-  const urls = urlsIn([...settings, ...Object.values(variables), ...run.options]);
+  const urls = urlsIn([...settings, ...Object.values(variables), ...run.options, ...run.specs]);
   const args = ["install", ...common, ...run.options, "--ignore-scripts", "--package-lock", "--", ...run.specs];
-  await site.run(args, variables, network.installer(urls));
+  await site.run({ args, env: variables, network: proxyTo(urls) ?? true });
 
   const locked = Object.entries(objectIn(join(target, "package-lock.json"), "packages"));
   const [name = ""] = Object.keys(objectIn(join(target, "package.json"), "dependencies"));
@@ -169,7 +189,9 @@ async function installWithNpm({ run, env, network }: Fetch, site: Site): Promise
   if (hasScripts && !run.options.includes("--ignore-scripts")) {
     removeIfThere(home);
     makePrivateFolder(join(home, "tmp"));
-    await site.run(["rebuild", ...common], {}, network.scripts);
+    const proxy = proxyTo([]);
+    const restriction = proxy ? undefined : "Without bubblewrap, install scripts have no network.";
+    await site.run({ args: ["rebuild", ...common], network: proxy ?? false, restriction });
   }
   const programs = Object.entries(isObject(main.bin) ? main.bin : {});
   const isOneFile = new Set(programs.map(([, file]) => file)).size === 1;
@@ -181,25 +203,28 @@ async function installWithNpm({ run, env, network }: Fetch, site: Site): Promise
 }
 
 /** A package that comes as source is built by its own code. That is allowed only behind the proxy. */
-async function installWithUv({ run, env, network }: Fetch, site: Site): Promise<Installed> {
+async function installWithUv({ run, env, proxyTo, surroundings }: Fetch, site: Site): Promise<Installed> {
   const { target, home } = site;
   const usersFile = join(folderIn("XDG_CONFIG_HOME", userHome() ?? "/", ".config"), "uv", "uv.toml");
   const settings = withoutCredentials(startOf(usersFile, SETTINGS_BYTES) ?? "");
   writePrivateFile(join(home, ".config", "uv", "uv.toml"), settings);
   const variables = installerVariables((name) => UV_SETTING.test(name), env);
-  const reach = network.installer(urlsIn([settings, ...Object.values(variables), ...run.options]));
-  const mayBuild = reach !== true || run.options.includes("--no-build");
-  const options = ["--quiet", "--link-mode=copy", "--compile-bytecode", ...mayBuild ? [] : ["--no-build"]];
+  const sources = [settings.replace(/^\s*[\w-]+-dir\s*=.*/gm, ""), ...Object.values(variables), ...run.options];
+  const proxy = proxyTo(urlsIn([...sources, ...run.specs]));
+  const forbidsBuilds = !proxy && !run.options.includes("--no-build");
+  const options = ["--quiet", "--link-mode=copy", "--compile-bytecode", ...forbidsBuilds ? ["--no-build"] : []];
   const places = {
     UV_TOOL_DIR: join(target, "tools"),
     UV_TOOL_BIN_DIR: join(target, "bin"),
     UV_CACHE_DIR: join(home, "uv"),
   };
-  await site.run(
-    ["tool", "install", ...options, ...run.options, "--", ...run.specs],
-    { ...variables, ...places },
-    reach,
-  );
+  await site.run({
+    args: ["tool", "install", ...options, ...run.options, "--", ...run.specs],
+    env: { ...variables, ...places },
+    read: localIndexesIn(sources, surroundings.workspace),
+    network: proxy ?? true,
+    restriction: forbidsBuilds ? "Without bubblewrap, no package is built from source." : undefined,
+  });
 
   const environment = dirname(programsFolder(run, target));
   const python = entriesOf(join(environment, "lib")).at(0)?.name ?? "";
@@ -221,6 +246,19 @@ function installerVariables(isSetting: (name: string) => boolean, ofEntry: Recor
 
 function urlsIn(texts: string[]): string[] {
   return texts.flatMap((text) => text.match(/https?:\/\/[^\s"']+/g) ?? []);
+}
+
+/** The folders that uv's settings name as an index or for `--find-links`. None is the workspace's, or holds a home. */
+function localIndexesIn(settings: string[], workspace: string): string[] {
+  const named = settings.flatMap((text) => text.match(/(?<=^|file:\/\/|[\s=,"'])\/[^\s,"']+/g) ?? []);
+  const folders = named.flatMap((path) => realPathOf(percentDecoded(path)) ?? []).filter(leadsToFolder);
+  const isApart = (folder: string) => !isInside(folder, workspace) && !isInside(workspace, folder);
+  return folders.filter((folder) => isApart(folder) && !isInside(userHome() ?? "/", folder));
+}
+
+/** Whether a variable holds a setting of one registry, as `npm_config_//registry.example/:_authToken` does. */
+export function isNpmLogin(name: string): boolean {
+  return /^npm_config_\/\//i.test(name);
 }
 
 function objectIn(file: string, key: string): Record<string, unknown> {

@@ -43,6 +43,12 @@ export function companionsOf(code: string): string[] {
   return [...neighbours, ...packages, ...manifest ? [manifest] : []];
 }
 
+/** Python finds a module by listing its folder. Under Landlock that shows all names beneath, so a home is left out. */
+export function foldersToList(code: string[]): string[] {
+  const folders = code.filter((path) => path.endsWith(".py")).map(dirname);
+  return folders.filter((folder) => !isInside(canonicalPath(userHome() ?? "/"), folder));
+}
+
 /** The toolchain opens an installed program. That of a virtual environment may belong to the project around it. */
 function programStart(file: string, workspace: string): string[] {
   const root = dirname(dirname(file));

@@ -11,7 +11,14 @@ import { type Exposure, MaskWatch } from "../scan/mask_watch.ts";
 import { isInside } from "../toolchain/readable_paths.ts";
 import { coveredPathsOf } from "../walls/bubblewrap.ts";
 import type { WallSpec } from "../walls/wall_spec.ts";
-import { killGroup, spawnWalled, type Surroundings, type WalledProgram, wallSpecFor } from "./walled_program.ts";
+import {
+  killGroup,
+  type Spawned,
+  spawnWalled,
+  type Surroundings,
+  type WalledProgram,
+  wallSpecFor,
+} from "./walled_program.ts";
 
 /** Slower than for a job, since a server is there all day. Each message is checked besides. */
 const CHECK_MS = 50;
@@ -19,8 +26,14 @@ const LOOK_MS = 1_000;
 /** The share of the host's time that looking at files may take. */
 const TIME_SHARE = 1 / 25;
 
+const FILE_ERROR =
+  /\b(EACCES|EPERM|EROFS|ENOENT)\b|permission denied|read-?only|no such file|unable to open|cannot find/i;
+const NETWORK_ERROR = /\b(EAI_AGAIN|ENETUNREACH|ECONNREFUSED)\b|fetch failed|name resolution|\b(connect|socket)/i;
+
 export interface Supervision {
   name: string;
+  /** In words, each starting with a verb. */
+  grants: string;
   /** The scanned folders that it can reach some part of, each with all that is hidden there. */
   folders: { root: string; protection: Protection; hidden: string[] }[];
   guards: Guard[];
@@ -28,8 +41,6 @@ export interface Supervision {
   memoryMb: number;
   /** Whether the policy would still confine it in the same way. */
   isUnderSamePolicy(): boolean;
-  /** A sentence for each host that it was refused since a time of `performance.now()`. */
-  refusalsSince(time: number): string[];
   /** Called once all its processes have gone, with a sentence for each protected file that was put back. */
   ended(repairs: string[]): void;
 }
@@ -40,9 +51,11 @@ export class ServerProcess {
   readonly child: Deno.ChildProcess;
   /** Resolves once it has gone, and the protected files are as they should be. */
   readonly gone: Promise<void>;
+  readonly #spawned: Spawned;
   readonly #stamps: Map<string, string>;
   readonly #checkTimer?: ReturnType<typeof setInterval>;
   #lookTimer?: ReturnType<typeof setTimeout>;
+  readonly #hasWholeNetwork: boolean;
   #hasExited = false;
 
   private constructor(
@@ -54,7 +67,9 @@ export class ServerProcess {
   ) {
     const split = wall.masksPaths ? [] : splitFolders(spec, program.read);
     this.#stamps = new Map(split.map((folder) => [folder, stampOf(infoAt(folder))]));
-    this.child = spawnWalled(program, wall, spec);
+    this.#hasWholeNetwork = program.network === true;
+    this.#spawned = spawnWalled(program, wall, spec);
+    this.child = this.#spawned.child;
     if (watches.length > 0) Deno.unrefTimer(this.#checkTimer = setInterval(() => this.mayGoOn(), CHECK_MS));
     this.#lookLater(LOOK_MS);
     this.gone = this.#supervise();
@@ -73,7 +88,9 @@ export class ServerProcess {
         };
         watches.push(await MaskWatch.start(root, protection, covers));
       }
-      return new ServerProcess(program, surroundings, spec, watches, supervision);
+      const process = new ServerProcess(program, surroundings, spec, watches, supervision);
+      await process.#spawned.ready;
+      return process;
     } catch (error) {
       for (const watch of watches) watch[Symbol.dispose]();
       supervision.ended(supervision.guards.flatMap((guard) => guard.release()));
@@ -95,8 +112,17 @@ export class ServerProcess {
     return !this.mayGoOn(true) || [...this.#stamps].some(([folder, stamp]) => stampOf(infoAt(folder)) !== stamp);
   }
 
-  refusalsSince(time: number): string[] {
-    return this.supervision.refusalsSince(time);
+  /** Sentences on how its sandbox may have got in its way since a time of `performance.now()`, given its error. */
+  obstaclesSince(time: number, error = ""): string[] {
+    const { name, grants } = this.supervision;
+    const files =
+      `The server is confined by servers.${name}.sandbox, and never sees protected files. It can ${grants}.`;
+    const refusals = this.#spawned.refusalsSince(time);
+    if (refusals.length > 0) return refusals;
+    if (!this.#hasWholeNetwork && NETWORK_ERROR.test(error)) {
+      return [`The server reaches only what servers.${name}.sandbox.net grants.`];
+    }
+    return FILE_ERROR.test(error) ? [files] : [];
   }
 
   async #supervise(): Promise<void> {

@@ -8,6 +8,8 @@ import type { Confinement, ProtectedPaths, Toolchain } from "../confinement.ts";
 import { NO_GRANTS } from "../grants.ts";
 import type { Installation } from "../installation.ts";
 import type { Egress } from "../network/egress.ts";
+import { NameServer, RESOLVER_VARIABLES } from "../network/name_server.ts";
+import { afterOneLine, SandboxNetwork } from "../network/sandbox_network.ts";
 import { pathFolders } from "../programs.ts";
 import { holdsSecret } from "../scan/secret_content.ts";
 import { isInside, isProgram, routeTo } from "../toolchain/readable_paths.ts";
@@ -37,17 +39,36 @@ export interface WalledProgram {
   temporary: string;
   read: string[];
   write: string[];
+  /** Folders in which it may see the names. */
+  listed?: string[];
   covers?: Pick<ProtectedPaths, "hidden" | "readOnly" | "masked" | "anchored">;
   /** It must not even set the mode or times of a file, which Landlock cannot limit to some folders. */
   onlyReads?: boolean;
   /** `true` is the whole network, with no proxy. */
-  network: Egress | boolean;
+  network: ProgramEgress | boolean;
+}
+
+export interface ProgramEgress extends Egress {
+  /** The ports at which a program that ignores the proxy variables can reach a host. */
+  portsOf(host: string): number[];
+  /** A sentence for each host that was refused since a time of `performance.now()`. */
+  refusalsSince(time: number): string[];
+}
+
+export interface Spawned {
+  child: Deno.ChildProcess;
+  /** Resolves once the program itself may run. Nothing may be written to it sooner. */
+  ready: Promise<void>;
+  /** A sentence for each thing that has kept it from the network since a time of `performance.now()`. */
+  refusalsSince(time: number): string[];
 }
 
 const TRUST_VARIABLES = [...CERTIFICATE_VARIABLES, "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
 /** These would act on the wall's own program, before it has confined anything. So they are set only behind it. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|GLIBC_|LOCPATH$|NODE_OPTIONS$|DENO_(?!.*TOKEN))/;
+/** The shell that waits for the proxy drops a variable with any other name, so those are set behind it too. */
+const SHELL_NAME = /^[A-Za-z_]\w*$/;
 const USERS_FILE = "/etc/passwd";
 
 /** The file that a command names. `path` is the entry's own PATH, if it sets one. */
@@ -81,10 +102,10 @@ export function wallSpecFor(program: WalledProgram, { wall, install, cache, work
   const ungranted = [workspace, USERS_FILE].filter((path) => !isGranted(path) && path !== "/");
   const links = granted.flatMap((path) => routeTo(path)?.links ?? []);
   return {
-    system: systemPaths({ network: network !== false, startsPrograms: true }),
+    system: systemPaths({ network: network === true, startsPrograms: true }),
     read: [...toolchain.read, ...certificates, ...[...program.read, ...isGranted(cwd) ? [cwd] : []].flatMap(real)],
     write: write.flatMap(real),
-    listed: toolchain.listed,
+    listed: [...toolchain.listed, ...program.listed ?? []],
     links: new Map([...toolchain.links, ...links.map((link) => [link, realPathOf(link)!] as const)]),
     hidden: [...pathsToMask(hidden.filter(exists), true), ...externalPaths.hidden, ...ungranted],
     readOnly: [...covers?.readOnly ?? [], ...externalPaths.readOnly],
@@ -99,7 +120,29 @@ export function wallSpecFor(program: WalledProgram, { wall, install, cache, work
   } satisfies WallSpec;
 }
 
-export function spawnWalled(program: WalledProgram, wall: Wall, spec: WallSpec): Deno.ChildProcess {
+export function spawnWalled(program: WalledProgram, wall: Wall, spec: WallSpec): Spawned {
+  const { network } = program;
+  if (typeof network === "boolean") {
+    return { child: spawn(program, wall, spec), ready: Promise.resolve(), refusalsSince: () => [] };
+  }
+  const proxy = new SandboxNetwork(network);
+  const child = spawn(program, wall, spec, { ...proxy.env, ...RESOLVER_VARIABLES });
+  child.status.finally(() => proxy[Symbol.dispose]());
+  let fault: string | undefined;
+  const release = async () => {
+    fault = await proxy.attach(
+      child.pid,
+      (inside) => new NameServer(inside, network, (host) => network.portsOf(host)).start(),
+    );
+    const input = child.stdin.getWriter();
+    // If the wall has ended already, its own output says why.
+    await input.write(Uint8Array.of(10)).catch(() => {});
+    input.releaseLock();
+  };
+  return { child, ready: release(), refusalsSince: (time) => fault ? [fault] : network.refusalsSince(time) };
+}
+
+function spawn(program: WalledProgram, wall: Wall, spec: WallSpec, proxyEnv?: Record<string, string>) {
   const { toolchain, home, temporary, network, cwd } = program;
   const variables = {
     ...inherited(["LANG", "TZ", "USER", "LOGNAME"]),
@@ -109,14 +152,16 @@ export function spawnWalled(program: WalledProgram, wall: Wall, spec: WallSpec):
     HOME: home,
     TMPDIR: temporary,
     ...program.env,
+    ...proxyEnv,
   };
   const { late = [], early = [] } = Object.groupBy(
     Object.entries(variables),
-    ([name]) => LOADER_VARIABLE.test(name) ? "late" : "early",
+    ([name]) => LOADER_VARIABLE.test(name) || (proxyEnv && !SHELL_NAME.test(name)) ? "late" : "early",
   );
   const setLate = late.length > 0 ? ["/usr/bin/env", ...late.map((pair) => pair.join("="))] : [];
+  const start = [...setLate, ...program.argv];
   const command = {
-    argv: [...setLate, ...program.argv],
+    argv: proxyEnv ? afterOneLine(start) : start,
     env: { ...Object.fromEntries(early), DENO_DIR: join(home, ".cache", "deno") },
   };
   const { argv, env } = wall.wrap(command, () => spec);
