@@ -10,7 +10,7 @@ import type { Classification } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf, sha256 } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
-import { grantsInWords } from "../sandbox/grants.ts";
+import { gapsFor, grantsInWords } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
@@ -173,7 +173,7 @@ export class Approvals implements Disposable {
     const outdated = this.#matching(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
-      ...call.spec.grants.run.length > 0 ? (await this.sandbox.wall()).gaps : [],
+      ...call.spec.grants.run.length > 0 ? gapsFor(call.spec.grants, await this.sandbox.wall()) : [],
       ...call.caller.principal ? [`The caller is ${call.caller.principal}.`] : [],
       ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
     ];

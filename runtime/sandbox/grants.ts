@@ -146,6 +146,13 @@ export function grantsInWords(
   return words.length > 0 ? words : ["nothing beyond its own cache folder"];
 }
 
+/** What `wall` leaves open to the programs of a tool with these grants, in sentences. */
+export function gapsFor({ boundSecrets }: Grants, wall: { isKernel: boolean; gaps: readonly string[] }): string[] {
+  if (wall.isKernel || !boundSecrets) return [...wall.gaps];
+  const names = boundSecrets.map(({ env }) => env).join(", ");
+  return [...wall.gaps, `So they can also find the value of ${names} in toolcrib's environment, and send it anywhere.`];
+}
+
 /** The classes that a confined server's grants enforce, its main one first. */
 export function classesOfSandbox({ workspace, net, write }: ServerSandbox): Classification[] {
   const writes = workspace === "write" || write.length > 0;

@@ -3,7 +3,7 @@
 import { Buffer } from "node:buffer";
 import { once } from "node:events";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
-import { isIP, type Socket } from "node:net";
+import { isIP } from "node:net";
 import { type Duplex, Transform } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import tls from "node:tls";
@@ -13,20 +13,11 @@ import { messageOf } from "../../core/result.ts";
 import { portOf } from "../../core/url.ts";
 import { isListed } from "../network_grant.ts";
 import type { CertificateAuthority } from "./certificate_authority.ts";
-import type { Target } from "./egress.ts";
+import type { InterceptedRoute, Target } from "./egress.ts";
 import { echoesOf, type Header, type HeldSecret, Replacer, withValues } from "./placeholders.ts";
 
-/** A connection that the proxy has allowed. */
-export interface Route {
-  target: Target;
-  /** Opens a connection to the target's judged address. It is called again if the server closes one. */
-  connect(): Promise<Socket>;
-  /** Hears why a request was not sent, as a sentence. */
-  refused(sentence: string): void;
-}
-
 /** One client's connection, as each of its requests needs it. */
-interface Session extends Route {
+interface Session extends InterceptedRoute {
   secrets: HeldSecret[];
   isSecure: boolean;
   agent: http.Agent;
@@ -61,12 +52,8 @@ export class Interceptor {
     this.#echoes = echoesOf(secrets);
   }
 
-  covers(target: Target): boolean {
-    return this.#secretsFor(target).length > 0;
-  }
-
   /** Serves a client that speaks HTTP or HTTPS. `first` is what has been read from it already, and is not empty. */
-  async serve(client: Duplex, first: Uint8Array, route: Route): Promise<void> {
+  async serve(client: Duplex, first: Uint8Array, route: InterceptedRoute): Promise<void> {
     const isSecure = first[0] === TLS_HANDSHAKE;
     const secureContext = isSecure ? await this.#identityOf(route.target) : undefined;
     if (client.destroyed) return;
@@ -101,7 +88,7 @@ export class Interceptor {
   }
 
   /** Over TLS it resolves only once the server is verified, so that no request can reach another. */
-  async #connect({ target, connect }: Route, isSecure: boolean): Promise<Socket> {
+  async #connect({ target, connect }: InterceptedRoute, isSecure: boolean): Promise<Duplex> {
     const socket = await connect();
     if (!isSecure) return socket;
     const host = bare(target.host);
@@ -210,7 +197,7 @@ async function passBack(reply: IncomingMessage, response: ServerResponse, echoes
   await pipeline([reply, ...codings.reverse().map((coding) => DECODERS[coding]()), withoutEchoes, response]);
 }
 
-function refuse(response: ServerResponse, { refused }: Route, status: number, sentence: string): void {
+function refuse(response: ServerResponse, { refused }: InterceptedRoute, status: number, sentence: string): void {
   refused(sentence);
   response.writeHead(status, { "Content-Type": "text/plain; charset=utf-8" }).end(`toolcrib: ${sentence}\n`);
 }
