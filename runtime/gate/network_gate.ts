@@ -9,7 +9,14 @@ import { type CallResult, type Failure, failureOf, ToolError } from "../core/res
 import { idOf } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
 import { type Egress, loopbackOf, type Target } from "../sandbox/network/egress.ts";
-import { isListed, isOpenAddress, isPrivate, type NetworkGrant, networkGrant } from "../sandbox/network_grant.ts";
+import {
+  allowsName,
+  isListed,
+  isOpenAddress,
+  isPrivate,
+  type NetworkGrant,
+  networkGrant,
+} from "../sandbox/network_grant.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
 import { type Authorizer, withGrants } from "./authorizer.ts";
@@ -195,11 +202,6 @@ function usesNetwork({ tool, given }: Call): boolean {
 /** As the policy would list it. The web's two ports count as one, and are left out. */
 export function nameOf({ host, port }: Target): string {
   return printableLine(port === 80 || port === 443 ? host : `${host}:${port}`);
-}
-
-export function allowsName({ allow }: NetworkGrant, { host, port }: Target): boolean {
-  return allow === "public" || isListed(allow, host, port) ||
-    (isPrivate(host) && allow.some((one) => one.includes("/")));
 }
 
 /** For a host that is an address, or a name for loopback. */

@@ -1,9 +1,11 @@
 // What one process may reach, and the flags that make Deno enforce it.
 import { join } from "node:path";
 import type { ShellSetup } from "../core/frames.ts";
+import { ownEndpoints } from "../core/own_ports.ts";
 import { idOf } from "../core/sha256.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
+import { withProxyPort } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 import { jsrHost } from "./run_deno.ts";
 
@@ -80,6 +82,17 @@ export interface GitAccess {
   frozen?: string;
 }
 
+/** How a process reaches its proxy. */
+export interface ProxyAccess {
+  /** It has a network of its own, with no way out but the proxy. */
+  isForced: boolean;
+  /** On 127.0.0.1. */
+  port: number;
+  env: Record<string, string>;
+  /** The files that `env` names. */
+  files: string[];
+}
+
 /** Everything that decides how one process is confined. */
 export interface Confinement {
   install: Installation;
@@ -97,8 +110,7 @@ export interface Confinement {
   /** Set if it starts programs. */
   toolchain?: Toolchain;
   git?: GitAccess;
-  /** Set if it has no network but the proxy, to which these variables lead. */
-  proxyEnv?: Record<string, string>;
+  proxy?: ProxyAccess;
 }
 
 /** The arguments of `deno run` for a process. */
@@ -173,7 +185,7 @@ function permissionFlags(permissions: Permissions): string[] | undefined {
 }
 
 function permissionsOf(confinement: Confinement): Permissions {
-  const { grants: { net, run, access, rawWrite, rawWriteFolder }, protectedPaths } = confinement;
+  const { grants: { net, run, access, rawWrite, rawWriteFolder }, protectedPaths, proxy } = confinement;
   const hidden = [...protectedPaths.hidden, ...protectedPaths.links.hidden];
   // A link in an approved folder could lead to another part of the workspace.
   const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
@@ -182,7 +194,8 @@ function permissionsOf(confinement: Confinement): Permissions {
   const permissions: Permissions = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
   if (write.length > 0) permissions.write = { allow: write, deny: rawWrite ? [...hidden, ...readOnly] : undefined };
   if (net) {
-    permissions.net = { allow: net.allow === "public" || net.allow, deny: [...net.deny, ...closedPorts(net.ports)] };
+    const { allow, deny, ports } = proxy ? withProxyPort(net, proxy.port, proxy.isForced) : net;
+    permissions.net = { allow: allow === "public" || allow, deny: [...deny, ...ownEndpoints(), ...closedPorts(ports)] };
   }
   if (run.length > 0) permissions.run = { allow: run };
   return permissions;

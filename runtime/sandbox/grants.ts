@@ -111,6 +111,11 @@ function shellGrant(settings: PolicySettings["sandbox"]["shell"], secrets: strin
   };
 }
 
+/** Whether the process gets the host's network, unless a wall holds it to the proxy. */
+export function sharesNetwork({ net, shell }: Grants): boolean {
+  return net !== undefined || shell?.network === true;
+}
+
 /** The grants in words, for a person who has to decide. */
 export function grantsInWords(
   { access, rawWrite, net, run, shell, gitFolder, env, boundSecrets = [], call, host, server, serverSandbox }: Grants,

@@ -88,6 +88,25 @@ export function isListed(entries: readonly string[], host: string, port: number)
   );
 }
 
+/** Whether a grant covers a host by its name. Its addresses must pass too. */
+export function allowsName({ allow }: NetworkGrant, { host, port }: { host: string; port: number }): boolean {
+  return allow === "public" || isListed(allow, host, port) ||
+    (isPrivate(host) && allow.some((one) => one.includes("/")));
+}
+
+/** The grant with a proxy's port of 127.0.0.1 open too. In a sandbox's own network, the other ports need no closing. */
+export function withProxyPort(grant: NetworkGrant, port: number, isOwnNetwork: boolean): NetworkGrant {
+  const address = "127.0.0.1";
+  const { [address]: limited, ...ports } = grant.ports;
+  const isDenied = grant.deny.some((block) => isInBlock(address, block));
+  if (!isOwnNetwork && (isDenied || limited)) ports[address] = [...limited ?? [], port];
+  const deny = grant.deny.flatMap((block) =>
+    isInBlock(address, block) ? subtract([rangeOf(block)!], [rangeOf(address)!]).flatMap(blocksOf) : block
+  );
+  const allow = grant.allow === "public" ? grant.allow : [...grant.allow, `${address}:${port}`];
+  return { ...grant, allow, deny, ports };
+}
+
 /** Whether a grant lets a connection go to an IP address, which is written as a URL writes it. */
 export function isOpenAddress(grant: NetworkGrant, address: string, port: number): boolean {
   if (grant.ports[address]?.includes(port) === false) return false;

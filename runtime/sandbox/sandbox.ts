@@ -12,11 +12,12 @@ import type { HomeFolders } from "../state/home.ts";
 import { writePrivateFile } from "../state/private_file.ts";
 import { denoDirIn, denoDirOf, markUsed, trimCache } from "./caches.ts";
 import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type Overlay, type ProtectedPaths } from "./confinement.ts";
-import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
+import { type Code, type Grants, NO_GRANTS, sharesNetwork } from "./grants.ts";
 import { guardPaths } from "./guard_paths.ts";
 import { withGuestBundle } from "./guest_bundle.ts";
 import type { Installation } from "./installation.ts";
 import type { Egress } from "./network/egress.ts";
+import type { ProcessNetwork } from "./network/process_network.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
 import { type CallHandlers, exchange, type Outcome } from "./process/exchange.ts";
 import { launch } from "./process/launch.ts";
@@ -156,11 +157,31 @@ export class Sandbox implements AsyncDisposable {
     if (spec.grants.run.length > 0) return await this.#runPrograms(spec, run, request, handlers);
     const fingerprint = `${spec.fingerprint} ${run.protectedPaths.version}`;
     let process = warm ? this.#pool.take(owner, fingerprint) : undefined;
-    process ??= this.#start(await this.#confinement(spec, run.protectedPaths), await this.sufficientWall(), spec);
+    process ??= await this.#startReusable(spec, run);
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
     if (warm && process.usable && !this.closed) this.#pool.put(process, owner, fingerprint);
     else await process.end();
     return outcome;
+  }
+
+  async #startReusable(spec: ProcessSpec, run: Run): Promise<ToolProcess> {
+    const confinement = await this.#confinement(spec, run.protectedPaths);
+    const wall = await this.sufficientWall();
+    const network = await this.#networkFor(spec);
+    try {
+      const process = this.#start({ ...confinement, proxy: network?.access }, wall, spec);
+      if (network) this.#track(process.gone.finally(() => network[Symbol.dispose]()));
+      return process;
+    } catch (error) {
+      network?.[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  async #networkFor({ grants }: ProcessSpec, egress?: Egress): Promise<ProcessNetwork | undefined> {
+    if (!egress && !sharesNetwork(grants)) return undefined;
+    const { networkFor } = await import("./network/process_network.ts");
+    return await networkFor(grants, this.home.cache, egress);
   }
 
   /**
@@ -173,8 +194,8 @@ export class Sandbox implements AsyncDisposable {
     await this.#compile(spec, confinement);
     const { toolchainOf } = await import("./toolchain/toolchain.ts");
     confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
-    using network = run.egress && new (await import("./network/sandbox_network.ts")).SandboxNetwork(run.egress);
-    confinement.proxyEnv = network?.env;
+    using network = await this.#networkFor(spec, run.egress);
+    confinement.proxy = network?.access;
     const { GitSession } = await import("./git_session.ts");
     await using git = await GitSession.begin(confinement, run, { state: this.home.state, masksPaths: wall.masksPaths });
     confinement.git = git.access;
@@ -186,7 +207,7 @@ export class Sandbox implements AsyncDisposable {
     let attached: Promise<string | undefined> | undefined;
     const start = () => {
       const process = this.#start(confinement, wall, spec, guard?.placeholders);
-      attached = network?.attach(process.pid);
+      attached = network?.attach?.(process.pid);
       return process;
     };
     let process: ToolProcess | undefined;

@@ -3,10 +3,17 @@ import type { Attempt } from "../../audit/entry.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ToolError } from "../../core/result.ts";
 import { portOf } from "../../core/url.ts";
-import { allowsAddress, allowsName, nameOf } from "../../gate/network_gate.ts";
+import { allowsAddress, nameOf } from "../../gate/network_gate.ts";
 import type { Policy } from "../../policy/policy.ts";
 import { type Egress, loopbackOf, type Target } from "../../sandbox/network/egress.ts";
-import { isListed, isPrivate, type NetworkGrant, networkGrant, splitHost } from "../../sandbox/network_grant.ts";
+import {
+  allowsName,
+  isListed,
+  isPrivate,
+  type NetworkGrant,
+  networkGrant,
+  splitHost,
+} from "../../sandbox/network_grant.ts";
 
 export interface HostRules {
   server: string;

@@ -12,6 +12,10 @@ export interface CompanyProxy extends Target {
 
 type Lookup = (name: string) => string | undefined;
 
+export function hasCompanyProxy(): boolean {
+  return ["http_proxy", "https_proxy", "all_proxy"].flatMap(inBothCases).some((name) => Deno.env.get(name));
+}
+
 /** `scheme` is `https` for any tunnel. `undefined` if the connection goes straight to its target. */
 export function companyProxyFor(
   target: Target,

@@ -11,9 +11,10 @@ export interface Target {
 export interface Egress {
   /**
    * Called before a name is resolved, since a lookup can carry data out. Gives the grant that the host's addresses must
-   * pass too. It may wait for a person, and throws a `ToolError` to refuse.
+   * pass too, or "any" for a process that has the whole network. It may wait for a person, and throws a `ToolError` to
+   * refuse.
    */
-  authorize(target: Target): Promise<NetworkGrant>;
+  authorize(target: Target): Promise<NetworkGrant | "any">;
   /** Hears of each connection that has been judged. `refusal` is a sentence. */
   report(target: Target, refusal?: string): void;
   /** The process is likely to fetch packages, and so needs caches that it can write to. */

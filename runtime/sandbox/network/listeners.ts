@@ -12,6 +12,9 @@ export interface Listener {
 
 const RETRY_MS = 100;
 
+/** As NO_PROXY takes them. */
+export const LOOPBACK_NAMES = ["localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "::1", "0.0.0.0"];
+
 /** Serves a listener until `signal` aborts. Past the limit, further connections wait in the kernel's queue. */
 export async function acceptAll(
   listener: Listener,
@@ -39,7 +42,7 @@ export function lazyProxy(egress: Egress, options: ProxyOptions): () => Promise<
 }
 
 /** What makes curl, git, npm, pip, cargo, Go, Deno and Node use the proxy at `url` for all but `exceptions`. */
-export function proxyVariables(url: string, exceptions: string[] = []): Record<string, string> {
+export function proxyVariables(url: string, exceptions: string[]): Record<string, string> {
   const values = Object.entries({ HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: exceptions.join(",") });
   return {
     ...Object.fromEntries(values.flatMap(([name, value]) => [[name, value], [name.toLowerCase(), value]])),
@@ -53,7 +56,8 @@ export function proxyVariables(url: string, exceptions: string[] = []): Record<s
 /** A proxy on the host's own loopback, for a process that has no network namespace. Only `env` has its password. */
 export function listenOnLoopback(
   egress: Egress,
-  interception?: Interception,
+  interception: Interception | undefined,
+  exceptions: string[],
 ): Disposable & { port: number; env: Record<string, string> } {
   const listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   // An idle process must not keep the host from exiting.
@@ -66,5 +70,6 @@ export function listenOnLoopback(
     (connection as Deno.TcpConn).setNoDelay();
     await (await proxy()).serve(connection);
   });
-  return { port, env: proxyVariables(`http://${login}@127.0.0.1:${port}`), [Symbol.dispose]: () => end.abort() };
+  const env = proxyVariables(`http://${login}@127.0.0.1:${port}`, exceptions);
+  return { port, env, [Symbol.dispose]: () => end.abort() };
 }

@@ -1,5 +1,6 @@
 // From a target to a connection: its name is judged, then resolved, and then each address is judged.
 import { LIMITS } from "../../core/limits.ts";
+import { isOwnEndpoint } from "../../core/own_ports.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { isOpenAddress, type NetworkGrant } from "../network_grant.ts";
 import { type CompanyProxy, companyProxyFor } from "./company_proxy.ts";
@@ -35,11 +36,14 @@ export async function routeTo(
     if (via) return [];
     throw error;
   });
-  const addresses = found.filter((address) => isOpenAddress(grant, address, target.port));
+  if (found.some((address) => isOwnEndpoint(address, target.port))) {
+    refuse(`${target.host}:${target.port} was refused: it is toolcrib's own port, which no policy can open.`);
+  }
+  const addresses = found.filter((address) => grant === "any" || isOpenAddress(grant, address, target.port));
   const closed = found.find((address) => !addresses.includes(address));
   // A company's proxy picks the address itself, so there each must pass.
   if (closed !== undefined && (via || addresses.length === 0)) refuse(privateAddress(target, closed));
-  if (found.length === 0 && !namesItsHosts(grant)) {
+  if (found.length === 0 && grant !== "any" && !namesItsHosts(grant)) {
     refuse(
       `${target.host} was refused: it cannot be resolved here, and your proxy might lead it to a private address. ` +
         `To allow it, the policy needs network: { allowOnly: [${JSON.stringify(target.host)}] }.`,
@@ -114,7 +118,7 @@ export async function openFirstHop({ target, addresses, via }: Route, signal: Ab
   if (!via) return new Peer(await connectToAny(addresses, target.port, signal), signal);
   try {
     const connection = via.isSecure
-      ? await Deno.connectTls({ hostname: bare(via.host), port: via.port, caCerts: await extraCertificates() })
+      ? await Deno.connectTls({ hostname: bare(via.host), port: via.port, caCerts: await trustedRoots() })
       : await connectToAny(await addressesOf(via.host, systemResolver), via.port, signal);
     return new Peer(connection, signal);
   } catch (error) {
@@ -122,8 +126,10 @@ export async function openFirstHop({ target, addresses, via }: Route, signal: Ab
   }
 }
 
-function extraCertificates(): Promise<string[]> {
-  return Promise.resolve([]);
+let roots: Promise<string[]> | undefined;
+
+function trustedRoots(): Promise<string[]> {
+  return roots ??= import("./user_roots.ts").then(({ userRoots }) => userRoots());
 }
 
 /** The first address that answers. A host's IPv6 address often does not. */

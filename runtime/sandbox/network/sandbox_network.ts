@@ -2,7 +2,7 @@
 import { messageOf } from "../../core/result.ts";
 import type { Command } from "../walls/wall_spec.ts";
 import { type Egress, type Interception, isLoopback, type Target } from "./egress.ts";
-import { acceptAll, lazyProxy, proxyVariables } from "./listeners.ts";
+import { acceptAll, lazyProxy, LOOPBACK_NAMES, proxyVariables } from "./listeners.ts";
 import type { Inside } from "./name_server.ts";
 import { listeningPorts, Namespace } from "./namespace.ts";
 import type { Connection } from "./peer.ts";
@@ -13,17 +13,17 @@ const PROXY_PORT = 61_080;
 /** Make one, start the process with `env`, and let it do nothing until `attach` has resolved. */
 export class SandboxNetwork implements Disposable {
   readonly env: Record<string, string>;
+  readonly port: number;
   readonly #end = new AbortController();
-  readonly #port: number;
   /** The ports in the sandbox that lead to the same ports of the user's machine. */
   readonly #mirrored = new Set<number>();
 
   constructor(private readonly egress: Egress, private readonly interception?: Interception) {
     const taken = [...egress.loopback?.map(({ port }) => port) ?? [], ...egress.ports?.listed ?? []];
-    for (this.#port = PROXY_PORT; taken.includes(this.#port);) this.#port++;
+    for (this.port = PROXY_PORT; taken.includes(this.port);) this.port++;
     // Unless the policy speaks of the user's loopback, the sandbox's own is left wholly alone.
-    const exceptions = egress.loopback ? [] : ["localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "::1", "0.0.0.0"];
-    this.env = proxyVariables(`http://127.0.0.1:${this.#port}`, exceptions);
+    const exceptions = egress.loopback ? [] : LOOPBACK_NAMES;
+    this.env = proxyVariables(`http://127.0.0.1:${this.port}`, exceptions);
   }
 
   /** `pid` is the wall's. If the process is left with no network, this gives a sentence that says why. */
@@ -48,7 +48,7 @@ export class SandboxNetwork implements Disposable {
     const ownServer = (target: Target) => this.#ownServer(namespace, target);
     const proxy = lazyProxy(egress, { signal, interception, ownServer });
     const listen = (address: string, port: number) => namespace.socketFor(address).listen(address, port);
-    acceptAll(listen("127.0.0.1", this.#port), signal, async (client) => (await proxy()).serve(client));
+    acceptAll(listen("127.0.0.1", this.port), signal, async (client) => (await proxy()).serve(client));
     alsoServe?.({ listen, signal, serveAs: async (target, client) => (await proxy()).serveAs(target, client) });
     // Some clients never use a proxy for loopback, and a database's client uses none at all.
     for (const target of egress.loopback ?? []) {
@@ -62,7 +62,7 @@ export class SandboxNetwork implements Disposable {
   /** To a command, `localhost` is first of all its own sandbox. */
   async #ownServer(namespace: Namespace, target: Target): Promise<Connection | undefined> {
     const { host, port } = target;
-    if (!isLoopback(host) && host !== "0.0.0.0" || this.#mirrored.has(port) || port === this.#port) return undefined;
+    if (!isLoopback(host) && host !== "0.0.0.0" || this.#mirrored.has(port) || port === this.port) return undefined;
     for (const address of addressesOf(target)) {
       const connection = await Promise.try(() => namespace.socketFor(address).connect(address, port)).catch(() => {});
       if (connection) return connection;

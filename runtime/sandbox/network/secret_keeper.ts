@@ -6,10 +6,11 @@ import { removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 import { isListed } from "../network_grant.ts";
 import { boundValueOf, placeholderOf } from "../secret_values.ts";
 import { CertificateAuthority } from "./certificate_authority.ts";
+import { ROOTS_VARIABLES } from "./certificate_settings.ts";
 import type { InterceptedRoute, Interception, Target } from "./egress.ts";
 import type { Interceptor } from "./interceptor.ts";
 import type { HeldSecret } from "./placeholders.ts";
-import { ROOTS_VARIABLES, userRoots } from "./user_roots.ts";
+import { userRoots } from "./user_roots.ts";
 
 /** The authority ends with its process in any case. This is long enough for a server or a job. */
 const VALID_MS = 30 * 24 * 3_600_000;

@@ -1,12 +1,7 @@
 // The certificate authorities that the user trusts, wherever their programs are told to find them.
 import { getCACertificates } from "node:tls";
 import { messageOf, ToolError } from "../../core/result.ts";
-
-/** The variables by which curl, git, Node, Python, cargo, the AWS tools and Deno take a file of authorities. */
-export const ROOTS_VARIABLES = [
-  ...["SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"],
-  ...["PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT"],
-];
+import { ROOTS_VARIABLES } from "./certificate_settings.ts";
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[\s\w+/=]+-----END CERTIFICATE-----/g;
 

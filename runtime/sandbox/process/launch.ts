@@ -1,14 +1,16 @@
 import { infoAt } from "../../core/files/disk.ts";
-import { makePrivateFolder, writePrivateFile } from "../../state/private_file.ts";
+import { makePrivateFolder, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
 import { type Confinement, flagsOf } from "../confinement.ts";
+import { sharesNetwork } from "../grants.ts";
+import { certificatesForGuest, userCertificates } from "../network/certificate_settings.ts";
 import { placeholderOf } from "../secret_values.ts";
 import type { Wall } from "../walls/wall.ts";
-import { CERTIFICATE_VARIABLES, wallSpecOf } from "../walls/wall_spec.ts";
+import { wallSpecOf } from "../walls/wall_spec.ts";
 
 /** Starts a guest behind `wall`. `placeholders` are further paths for the wall to make read-only. */
 export function launch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Deno.ChildProcess {
-  const { install, packages, workspace, cacheDir } = confinement;
+  const { install, packages, workspace, cacheDir, proxy } = confinement;
   const { args, config } = flagsOf(confinement);
   if (config && infoAt(config.path)?.size !== new Blob([config.text]).size) writePrivateFile(config.path, config.text);
   if (cacheDir) makePrivateFolder(cacheDir);
@@ -16,7 +18,7 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
   makeDenoDir(confinement);
   const guest = { argv: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
   const { argv, env } = wall.wrap(guest, () => wallSpecOf(confinement, placeholders));
-  return new Deno.Command(argv[0], {
+  const child = new Deno.Command(argv[0], {
     args: argv.slice(1),
     cwd: workspace ?? packages.folder,
     clearEnv: true,
@@ -27,14 +29,17 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
     // In a session of its own, it is not hit by a terminal's Ctrl-C, and one signal ends it with all its children.
     detached: true,
   }).spawn();
+  // These permissions name a port that is this process's alone.
+  if (config && proxy?.isForced === false) child.status.then(() => removeIfThere(config.path));
+  return child;
 }
 
 /** Deno itself needs a few variables. The tool can look up only those that it was granted. */
 function environmentOf(confinement: Confinement): Record<string, string> {
-  const { packages, grants, cacheDir, toolchain } = confinement;
+  const { packages, grants, cacheDir, toolchain, proxy } = confinement;
+  const certificates = proxy || sharesNetwork(grants) ? userCertificates() : {};
   return {
     ...inherited(["TZ", "SystemRoot"]),
-    ...grants.net && inherited([...CERTIFICATE_VARIABLES, "DENO_TLS_CA_STORE"]),
     ...toolchain && { ...inherited(["LANG"]), ...toolchain.env },
     ...cacheDir && { TMPDIR: cacheDir },
     ...packages.jsr && { JSR_URL: packages.jsr },
@@ -42,8 +47,7 @@ function environmentOf(confinement: Confinement): Record<string, string> {
     // A wall mounts the workspace by itself, and git would not look beyond that for the repository.
     ...confinement.git?.listed.length && { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" },
     NO_COLOR: "1",
-    ...inherited(grants.env),
-    ...confinement.proxyEnv,
+    ...certificatesForGuest({ ...certificates, ...inherited(grants.env), ...proxy?.env }, grants),
     ...Object.fromEntries(grants.boundSecrets?.map(({ env }) => [env, placeholderOf(env)]) ?? []),
     DENO_DIR: denoDirOf(confinement),
     DENO_NO_PACKAGE_JSON: "1",

@@ -7,6 +7,8 @@ import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, markUsed, PACKAGE_FOLDERS } from "../caches.ts";
 import { allowedPathsOf, type Confinement, type Overlay } from "../confinement.ts";
+import { sharesNetwork } from "../grants.ts";
+import { userCertificates } from "../network/certificate_settings.ts";
 import { LIBRARY_FOLDERS, PROGRAM_FOLDERS } from "../programs.ts";
 import { holdsSecret, maskedCopyOf } from "../scan/secret_content.ts";
 
@@ -82,12 +84,12 @@ const ETC_FOR_PROGRAMS = [
 /** `placeholders` come from `guardPaths`, and are made read-only too. */
 export function wallSpecOf(confinement: Confinement, placeholders: string[]): WallSpec {
   const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay, toolchain, git } = confinement;
+  const { proxy } = confinement;
   const { read, write } = allowedPathsOf(confinement);
   const startsPrograms = grants.run.length > 0;
-  const isProxied = confinement.proxyEnv !== undefined;
-  const network = !isProxied && (grants.net !== undefined || grants.shell?.network === true);
+  const network = sharesNetwork(grants) && !proxy?.isForced;
   const denoDir = denoDirOf(confinement);
-  const certificates = network || isProxied ? CERTIFICATE_VARIABLES.flatMap((name) => Deno.env.get(name) || []) : [];
+  const certificates = network || proxy ? [...Object.values(userCertificates()), ...proxy?.files ?? []] : [];
   // A settings file with no credentials in it needs no mask, and git and npm can then change it.
   const harmless = startsPrograms ? protectedPaths.masked.filter((file) => !holdsSecret(file)) : [];
   const needsNoMask = new Set([...harmless, ...overlay?.covered ?? []]);
@@ -100,7 +102,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
       ...read,
       ...[install.deno, packages.folder, packages.lock, denoDir],
       ...PACKAGE_FOLDERS.map((name) => join(packages.denoDir, name)),
-      ...certificates.filter((path) => path.startsWith("/")),
+      ...new Set(certificates),
       ...toolchain?.read ?? [],
       ...grants.shell?.read ?? [],
       ...git ? [git.home, ...git.read] : [],

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { Limits } from "../../../core/limits.ts";
+import { markOwnPort } from "../../../core/own_ports.ts";
 import { ConfigError, messageOf } from "../../../core/result.ts";
 import { type Address, withoutBrackets } from "./address.ts";
 import { Exchange } from "./exchange.ts";
@@ -53,10 +54,13 @@ export async function listen(
       `Cannot listen on ${hostname}:${port} (${messageOf(error)}). Choose another address, or port 0.`,
     );
   });
+  const bound = server.address() as AddressInfo;
+  const ownPort = markOwnPort(bound.address, bound.port);
   return {
-    url: `http://${hostname}:${(server.address() as AddressInfo).port}/mcp`,
+    url: `http://${hostname}:${bound.port}/mcp`,
     flushed: () => Promise.all(open),
     close() {
+      ownPort[Symbol.dispose]();
       server.close();
       server.closeAllConnections();
     },

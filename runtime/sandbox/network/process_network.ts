@@ -1,0 +1,58 @@
+// Gives a tool's process a proxy, if it needs one.
+import { ToolError } from "../../core/result.ts";
+import type { ProxyAccess } from "../confinement.ts";
+import type { Grants } from "../grants.ts";
+import { allowsName, splitHost } from "../network_grant.ts";
+import { hasCompanyProxy } from "./company_proxy.ts";
+import { type Egress, isLoopback } from "./egress.ts";
+import { listenOnLoopback, LOOPBACK_NAMES } from "./listeners.ts";
+
+export interface ProcessNetwork extends Disposable {
+  access: ProxyAccess;
+  /** Call it with the wall's process, and run nothing there until it resolves. It may give a sentence for the result. */
+  attach?(pid: number): Promise<string | undefined>;
+}
+
+/**
+ * With an `egress`, the wall leaves the process no network but the proxy. Any other process keeps the network that its
+ * grants give it, and has a proxy only for the sake of a host-bound secret or the company's proxy. That way neither the
+ * secret nor the company's login enters the sandbox. `cache` is toolcrib's cache folder.
+ */
+export async function networkFor(grants: Grants, cache: string, egress?: Egress): Promise<ProcessNetwork | undefined> {
+  const { boundSecrets } = grants;
+  if (!egress && !boundSecrets && !hasCompanyProxy()) return undefined;
+  using parts = new DisposableStack();
+  const keeper = parts.use(
+    boundSecrets && await (await import("./secret_keeper.ts")).SecretKeeper.open(boundSecrets, cache),
+  );
+  const needsLoopback = boundSecrets?.some(({ hosts }) => hosts.some((entry) => isLoopback(splitHost(entry).host)));
+  const proxy = parts.use(
+    egress
+      ? new (await import("./sandbox_network.ts")).SandboxNetwork(egress, keeper)
+      : listenOnLoopback(egressOf(grants), keeper, needsLoopback ? [] : LOOPBACK_NAMES),
+  );
+  const kept = parts.move();
+  return {
+    access: {
+      isForced: egress !== undefined,
+      port: proxy.port,
+      env: { ...keeper?.env, ...proxy.env },
+      files: keeper ? [keeper.rootsFile] : [],
+    },
+    ..."attach" in proxy && { attach: (pid) => proxy.attach(pid) },
+    [Symbol.dispose]: () => kept.dispose(),
+  };
+}
+
+/** What the process could reach without the proxy. Programs that are not forced through it have the whole network. */
+function egressOf({ net, run }: Grants): Egress {
+  return {
+    authorize(target) {
+      if (run.length > 0) return Promise.resolve("any");
+      if (net && allowsName(net, target)) return Promise.resolve(net);
+      const refusal = `${target.host}:${target.port} was refused: it is not in the tool's permissions.net.`;
+      return Promise.reject(new ToolError(refusal, "NOT_PERMITTED"));
+    },
+    report() {},
+  };
+}
