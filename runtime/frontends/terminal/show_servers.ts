@@ -3,7 +3,7 @@ import { indent } from "./layout.ts";
 
 export function serverLines({ name, summary, grants, gaps, package: pinned, home, fault }: ServerReport): string[] {
   const details = [
-    ...fault ? [fault] : [],
+    ...fault?.split("\n").filter(Boolean) ?? [],
     ...grants.length > 0 ? [`It can ${grants.join("; ")}.`] : [],
     ...gaps,
     ...pinned ? [`Pinned: ${pinned}`] : [],

@@ -11,7 +11,7 @@ import { sandboxInWords } from "../../sandbox/grants.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
 import { MemoryWatch } from "../../sandbox/process/tool_process.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { isNpmLogin, pinnedPackages, programsFolder } from "../../sandbox/servers/install_packages.ts";
+import { isNpmLogin, pinnedPackages } from "../../sandbox/servers/install_packages.ts";
 import { foldersToList } from "../../sandbox/servers/own_code.ts";
 import { packagesFolder, type Pin } from "../../sandbox/servers/pins.ts";
 import { type PackageRun, packageRunOf } from "../../sandbox/servers/runners.ts";
@@ -46,6 +46,8 @@ interface Start {
 const DATA_FILES: Record<string, [variable: string, name: string]> = {
   "mcp-server-memory": ["MEMORY_FILE_PATH", "memory.jsonl"],
 };
+
+const OF_ANY_ENVIRONMENT = /^(python|pydoc|(de)?activate)/;
 
 export class ConfinedServers {
   readonly #memory = new MemoryWatch();
@@ -161,11 +163,11 @@ export class ConfinedServers {
     if (!run) return { argv: [this.#locate(server, surroundings.workspace), ...server.args] };
     const pin = await this.#packages(run, launch, surroundings);
     const folder = join(packagesFolder(this.parts.home.state, run, server.env), pin.folder);
-    const programs = programsFolder(run, folder);
+    const programs = join(folder, pin.programs);
     const name = run.program ?? pin.program ?? "";
     const file = join(programs, name);
     if (isProgram(file)) return { argv: [file, ...run.args], packages: { folder, programs } };
-    const others = entriesOf(run.manager === "uv" ? join(folder, "bin") : programs).map((entry) => entry.name);
+    const others = entriesOf(programs).map((entry) => entry.name).filter((one) => !OF_ANY_ENVIRONMENT.test(one));
     throw new ToolError(`${pin.installed} has no program ${name}. It brings ${others.join(", ") || "none"}.`);
   }
 

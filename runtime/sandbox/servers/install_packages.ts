@@ -1,6 +1,8 @@
 // Fetches a server's packages in a sandbox of their own, which holds neither the workspace nor the user's logins.
 import { basename, dirname, join } from "node:path";
+import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { infoAt, leadsToFolder, realPathOf } from "../../core/files/disk.ts";
+import { relativeTo } from "../../core/files/relative_path.ts";
 import { isObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ToolError } from "../../core/result.ts";
@@ -62,7 +64,7 @@ interface Step {
   restriction?: string;
 }
 
-type Installed = Pick<Pin, "installed" | "program" | "digest">;
+type Installed = Pick<Pin, "installed" | "programs" | "program" | "digest">;
 
 const SETTINGS_BYTES = 256 * 1024;
 const OUTPUT_CHARS = 1_500;
@@ -70,6 +72,10 @@ const NPM_SETTING = /^(npm_config_)?((@[\w.-]+:)?registry|before|min[-_]release[
 const UV_SETTING =
   /^UV_((DEFAULT_|EXTRA_)?INDEX(_URL|_STRATEGY)?|FIND_LINKS|EXCLUDE_NEWER|NATIVE_TLS|SYSTEM_CERTS|PYTHON)$/;
 const ENTRY_SETTING = /^(npm_config|uv)_/i;
+/** The packages are read-only later, so Python could not keep their bytecode. With `-S` it runs none of their code. */
+const COMPILE_AND_REPORT = `import compileall, os, sys
+compileall.compile_dir(os.path.join(os.path.dirname(os.path.dirname(sys.executable)), "lib"), quiet=2)
+with open(sys.argv[1], "w") as report: report.write(sys.executable)`;
 
 /** The pinned packages, which are fetched if there are none. With `again` they are fetched anyway. */
 export async function pinnedPackages(fetch: Fetch, again = false): Promise<Pin> {
@@ -92,13 +98,6 @@ export async function pinnedPackages(fetch: Fetch, again = false): Promise<Pin> 
   const pin = { folder: name, ...installed, updates, fetched: new Date().toISOString() };
   writePin(folder, pin);
   return pin;
-}
-
-/** The folder with the programs of the packages that were installed in `target`. */
-export function programsFolder({ manager }: PackageRun, target: string): string {
-  if (manager === "npm") return join(target, "node_modules", ".bin");
-  const environment = entriesOf(join(target, "tools")).find(({ isDirectory }) => isDirectory);
-  return join(target, "tools", environment?.name ?? "", "bin");
 }
 
 async function installInto(target: string, fetch: Fetch): Promise<Installed> {
@@ -197,14 +196,19 @@ async function installWithNpm({ run, env, proxyTo }: Fetch, site: Site): Promise
   const isOneFile = new Set(programs.map(([, file]) => file)).size === 1;
   return {
     installed: `${name}@${main.version}`,
+    programs: join("node_modules", ".bin"),
     program: isOneFile ? programs[0][0] : basename(name),
     digest: idOf(JSON.stringify(locked.map(([path, one]) => isObject(one) && [path, one.version, one.integrity]))),
   };
 }
 
-/** A package that comes as source is built by its own code. That is allowed only behind the proxy. */
+/**
+ * Has uvx make the environment that it would run the server in. `uv tool install` would refuse a package whose program
+ * comes from a dependency. A package that comes as source is built by its own code, so only behind the proxy.
+ */
 async function installWithUv({ run, env, proxyTo, surroundings }: Fetch, site: Site): Promise<Installed> {
   const { target, home } = site;
+  const [spec] = run.specs;
   const usersFile = join(folderIn("XDG_CONFIG_HOME", userHome() ?? "/", ".config"), "uv", "uv.toml");
   const settings = withoutCredentials(startOf(usersFile, SETTINGS_BYTES) ?? "");
   writePrivateFile(join(home, ".config", "uv", "uv.toml"), settings);
@@ -212,27 +216,33 @@ async function installWithUv({ run, env, proxyTo, surroundings }: Fetch, site: S
   const sources = [settings.replace(/^\s*[\w-]+-dir\s*=.*/gm, ""), ...Object.values(variables), ...run.options];
   const proxy = proxyTo(urlsIn([...sources, ...run.specs]));
   const forbidsBuilds = !proxy && !run.options.includes("--no-build");
-  const options = ["--quiet", "--link-mode=copy", "--compile-bytecode", ...forbidsBuilds ? ["--no-build"] : []];
-  const places = {
-    UV_TOOL_DIR: join(target, "tools"),
-    UV_TOOL_BIN_DIR: join(target, "bin"),
-    UV_CACHE_DIR: join(home, "uv"),
-  };
+  const options = ["--quiet", "--link-mode=hardlink", ...forbidsBuilds ? ["--no-build"] : [], ...run.options];
+  const report = join(target, "interpreter");
   await site.run({
-    args: ["tool", "install", ...options, ...run.options, "--", ...run.specs],
-    env: { ...variables, ...places },
+    args: ["tool", "run", ...options, `--from=${spec}`, "python", "-I", "-S", "-c", COMPILE_AND_REPORT, report],
+    env: { ...variables, UV_CACHE_DIR: join(target, "cache") },
     read: localIndexesIn(sources, surroundings.workspace),
     network: proxy ?? true,
     restriction: forbidsBuilds ? "Without bubblewrap, no package is built from source." : undefined,
   });
 
-  const environment = dirname(programsFolder(run, target));
-  const python = entriesOf(join(environment, "lib")).at(0)?.name ?? "";
-  const packages = entriesOf(join(environment, "lib", python, "site-packages"))
-    .flatMap(({ name }) => /^(.+)\.dist-info$/.exec(name)?.[1] ?? []).sort();
-  const name = basename(environment);
-  const main = packages.find((one) => one.toLowerCase().startsWith(`${name.replace(/[-.]/g, "_")}-`));
-  return { installed: `${name}@${main?.split("-").at(-1)}`, program: name, digest: idOf(packages.join("\n")) };
+  const programs = realPathOf(dirname(startOf(report, SETTINGS_BYTES) ?? "/"));
+  const inside = programs && relativeTo(canonicalPath(target), programs);
+  if (!inside) throw new ToolError(`uv did not say where it installed ${spec}.`);
+  const libraries = join(dirname(programs), "lib");
+  const sitePackages = join(libraries, entriesOf(libraries).at(0)?.name ?? "", "site-packages");
+  const packages = entriesOf(sitePackages).flatMap(({ name }) => /^(.+)\.dist-info$/.exec(name)?.[1] ?? []).sort();
+  // A package that comes from a URL records it, with its commit or hash.
+  const originOf = (one: string) => startOf(join(sitePackages, `${one}.dist-info`, "direct_url.json"), SETTINGS_BYTES);
+  const prefix = `${/^[\w.-]*/.exec(spec)![0].replace(/[-.]/g, "_").toLowerCase()}-`;
+  const main = packages.find((one) => one.toLowerCase().startsWith(prefix)) ?? packages.find(originOf) ?? "";
+  const [name, version] = main.split("-").map((part) => part.replaceAll("_", "-"));
+  return {
+    installed: version ? `${name}@${version}` : spec,
+    programs: inside,
+    program: name,
+    digest: idOf(JSON.stringify(packages.map((one) => [one, originOf(one)]))),
+  };
 }
 
 /** The user's own settings come without their logins. A login that the entry gives is passed on. */
@@ -251,7 +261,9 @@ function urlsIn(texts: string[]): string[] {
 /** The folders that uv's settings name as an index or for `--find-links`. None is the workspace's, or holds a home. */
 function localIndexesIn(settings: string[], workspace: string): string[] {
   const named = settings.flatMap((text) => text.match(/(?<=^|file:\/\/|[\s=,"'])\/[^\s,"']+/g) ?? []);
-  const folders = named.flatMap((path) => realPathOf(percentDecoded(path)) ?? []).filter(leadsToFolder);
+  // A mirror keeps its files beside `simple`.
+  const mirrors = named.flatMap((path) => basename(path) === "simple" ? [path, dirname(path)] : [path]);
+  const folders = mirrors.flatMap((path) => realPathOf(percentDecoded(path)) ?? []).filter(leadsToFolder);
   const isApart = (folder: string) => !isInside(folder, workspace) && !isInside(workspace, folder);
   return folders.filter((folder) => isApart(folder) && !isInside(userHome() ?? "/", folder));
 }

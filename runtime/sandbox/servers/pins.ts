@@ -13,6 +13,8 @@ export interface Pin {
   folder: string;
   /** The main package, as `name@version`. */
   installed: string;
+  /** The folder of their programs, within `folder`. */
+  programs: string;
   /** The program that runs unless the command names one. */
   program?: string;
   /** A hash of every package's name and version. */
