@@ -59,6 +59,7 @@ export const LIMITS = {
   loginRequestMs: 30_000,
   loginReplyBytes: MB,
   serverFetchMs: 600_000,
+  serverIdleMs: 3_000,
   scriptMs: 600_000,
   turnMs: 5_000,
   commitWaitMs: 60_000,

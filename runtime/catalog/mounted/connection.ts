@@ -80,6 +80,8 @@ const ANY_RESULT: StandardSchemaV1<unknown, JsonObject> = {
  */
 export class Connection {
   closed = false;
+  /** It was closed for want of calls, so only a call should open another. */
+  wasIdle = false;
   onToolsChanged: () => void = () => {};
   onListChanged: (kind: "resources" | "prompts") => void = () => {};
   onResourceUpdated: (uri: string) => void = () => {};
@@ -91,6 +93,7 @@ export class Connection {
   #transport?: Transport;
   #credentials?: Credentials;
   #requests = 0;
+  #idleTimer?: ReturnType<typeof setTimeout>;
 
   constructor(
     private readonly server: Server,
@@ -201,6 +204,7 @@ export class Connection {
 
   async close(): Promise<void> {
     this.closed = true;
+    clearTimeout(this.#idleTimer);
     this.#ended.abort();
     await this.#transport?.close().catch(() => {});
     await this.#credentials?.settled();
@@ -319,6 +323,7 @@ export class Connection {
 
   async #withErrorsExplained<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     this.#requests++;
+    clearTimeout(this.#idleTimer);
     try {
       return await work();
     } catch (error) {
@@ -352,8 +357,17 @@ export class Connection {
       const failure = `${name} is not available: ${message}.${said ? ` It last printed: ${said}` : ""}`;
       throw new ToolError([failure, ...this.obstaclesSince(0, said || "")].join("\n"));
     } finally {
-      if (--this.#requests === 0 && this.closed) await this.close();
+      if (--this.#requests === 0) await (this.closed ? this.close() : this.#closeOnceIdle());
     }
+  }
+
+  #closeOnceIdle(): void {
+    const idleMs = this.#confined?.idleMs;
+    if (idleMs === undefined) return;
+    this.#idleTimer = setTimeout(() => {
+      this.wasIdle = true;
+      this.close();
+    }, idleMs);
   }
 }
 

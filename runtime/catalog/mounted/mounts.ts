@@ -183,7 +183,10 @@ export class Mount implements AsyncDisposable {
   async keepRunning(): Promise<void> {
     if (Date.now() < this.#restarts.since + pauseAfter(this.#restarts.count)) return;
     const subscribed = [...this.#subscriptions].filter(([, { isEmpty }]) => !isEmpty).map(([key]) => key);
-    await Promise.allSettled([undefined, ...subscribed].map((key) => this.#liveConnection(key)));
+    await Promise.allSettled([undefined, ...subscribed].map(async (key) => {
+      const last = await this.#connections.get(key)?.catch(() => undefined);
+      if (!last?.wasIdle) await this.#liveConnection(key);
+    }));
   }
 
   /** Once this resolves, `found` is what the running server says. */

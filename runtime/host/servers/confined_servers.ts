@@ -3,6 +3,7 @@ import { basename, delimiter, join, resolve } from "node:path";
 import type { AuditLog } from "../../audit/log.ts";
 import type { StartConfined } from "../../catalog/mounted/stdio_link.ts";
 import { infoAt, leadsToFolder } from "../../core/files/disk.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { guardsStartupFiles } from "../../policy/decide.ts";
@@ -46,6 +47,12 @@ interface Start {
 const DATA_FILES: Record<string, [variable: string, name: string]> = {
   "mcp-server-memory": ["MEMORY_FILE_PATH", "memory.jsonl"],
 };
+
+/**
+ * While a server can write the workspace, a startup file that the user makes there is set aside like one of its own. These
+ * programs keep nothing in memory, so they are ended between calls.
+ */
+const STATELESS = /^mcp-server-(filesystem|git)$/;
 
 const OF_ANY_ENVIRONMENT = /^(python|pydoc|(de)?activate)/;
 
@@ -105,6 +112,9 @@ export class ConfinedServers {
       ...dataFile && { [dataFile[0]]: join(home, dataFile[1]) },
       // A project's environment is read-only, so `uv run` must use it as it is.
       UV_NO_SYNC: "1",
+      // Their requests would only be refused and logged.
+      DO_NOT_TRACK: "1",
+      FASTMCP_CHECK_FOR_UPDATES: "off",
       ...Object.fromEntries(Object.entries(server.env).filter(([name]) => !packages || !isNpmLogin(name))),
       PATH: [packages?.programs ?? [], server.env.PATH ?? toolchain.env.PATH].flat().join(delimiter),
     };
@@ -136,6 +146,7 @@ export class ConfinedServers {
         hidden: paths.hidden,
       })),
       guards,
+      idleMs: guards.length > 0 && STATELESS.test(basename(argv[0])) ? LIMITS.serverIdleMs : undefined,
       memory: this.#memory,
       memoryMb: workspaces.entries[0].policy.known.limits.memoryMb ?? programLimits().memoryMb,
       isUnderSamePolicy: () => this.#termsOf(server) === terms,

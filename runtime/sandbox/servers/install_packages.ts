@@ -68,10 +68,12 @@ type Installed = Pick<Pin, "installed" | "programs" | "program" | "digest">;
 
 const SETTINGS_BYTES = 256 * 1024;
 const OUTPUT_CHARS = 1_500;
-const NPM_SETTING = /^(npm_config_)?((@[\w.-]+:)?registry|before|min[-_]release[-_]age)\b/i;
+const NO_LOGIN = "Your own registry logins are not passed on. Give one in the entry's env, as " +
+  "npm_config_//HOST/:_authToken or in UV_INDEX.";
+const NPM_SETTING = /^((@[\w.-]+:)?registry|before|min[-_]release[-_]age)\b/i;
+const NPM_BUILD_SETTING = /^(nodedir|python|dist[-_]?url)\b/i;
 const UV_SETTING =
   /^UV_((DEFAULT_|EXTRA_)?INDEX(_URL|_STRATEGY)?|FIND_LINKS|EXCLUDE_NEWER|NATIVE_TLS|SYSTEM_CERTS|PYTHON)$/;
-const ENTRY_SETTING = /^(npm_config|uv)_/i;
 /** The packages are read-only later, so Python could not keep their bytecode. With `-S` it runs none of their code. */
 const COMPILE_AND_REPORT = `import compileall, os, sys
 compileall.compile_dir(os.path.join(os.path.dirname(os.path.dirname(sys.executable)), "lib"), quiet=2)
@@ -133,6 +135,7 @@ function siteOf({ run, runner, surroundings, reaper, signal }: Fetch, target: st
       const failure = await failureOf(spawned, reaper, signal);
       if (failure === undefined) return;
       const causes = [failure, ...spawned.refusalsSince(0), ...restriction ? [restriction] : []];
+      if (/\bE?40[13]\b/.test(failure)) causes.push(NO_LOGIN);
       throw new ToolError(`${run.specs.join(" and ")} could not be fetched: ${causes.join("\n")}`);
     },
   };
@@ -163,13 +166,26 @@ async function failureOf({ child, ready }: Spawned, reaper: Reaper, cancel: Abor
   return isLate ? `it took over ${LIMITS.serverFetchMs / 1000} s.` : output.trim();
 }
 
+/** The user's settings for npm, as the lines of one .npmrc in which the last counts. They hold no login. */
+function npmSettingsOfUser(runner: string): string[] {
+  const files = [
+    "/etc/npmrc",
+    folderIn("NPM_CONFIG_GLOBALCONFIG", dirname(dirname(runner)), join("etc", "npmrc")),
+    folderIn("NPM_CONFIG_USERCONFIG", userHome() ?? "/", ".npmrc"),
+  ];
+  const variables = Object.entries(Deno.env.toObject()).filter(([name]) => /^npm_config_/i.test(name))
+    .map(([name, value]) => `${name.slice("npm_config_".length).toLowerCase().replaceAll("_", "-")}=${value}`);
+  const text = [...files.map((file) => startOf(file, SETTINGS_BYTES) ?? ""), ...variables].join("\n");
+  return withoutCredentials(text).split("\n").map((line) => line.trim());
+}
+
 /** Install scripts run in a second step, which gets none of the entry's variables. */
-async function installWithNpm({ run, env, proxyTo }: Fetch, site: Site): Promise<Installed> {
+async function installWithNpm({ run, runner, env, proxyTo }: Fetch, site: Site): Promise<Installed> {
   const { target, home } = site;
-  const usersFile = startOf(folderIn("NPM_CONFIG_USERCONFIG", userHome() ?? "/", ".npmrc"), SETTINGS_BYTES) ?? "";
-  const settings = withoutCredentials(usersFile).split("\n").filter((line) => NPM_SETTING.test(line.trim()));
+  const usersSettings = npmSettingsOfUser(runner);
+  const settings = usersSettings.filter((line) => NPM_SETTING.test(line));
   writePrivateFile(join(target, "package.json"), "{}");
-  const given = Object.entries(installerVariables((name) => /^npm_/i.test(name) && NPM_SETTING.test(name), env));
+  const given = Object.entries(env).filter(([name]) => /^npm_config_/i.test(name));
   const variables = Object.fromEntries(given.filter(([name]) => !isNpmLogin(name)));
   const logins = given.filter(([name]) => isNpmLogin(name)).map(([name, value]) =>
     `${name.replace(/^\w+/, "")}=${value}`
@@ -188,7 +204,9 @@ async function installWithNpm({ run, env, proxyTo }: Fetch, site: Site): Promise
   if (hasScripts && !run.options.includes("--ignore-scripts")) {
     removeIfThere(home);
     makePrivateFolder(join(home, "tmp"));
-    const proxy = proxyTo([]);
+    const forBuilds = usersSettings.filter((line) => NPM_BUILD_SETTING.test(line));
+    writePrivateFile(join(home, ".npmrc"), forBuilds.join("\n"));
+    const proxy = proxyTo(urlsIn(forBuilds));
     const restriction = proxy ? undefined : "Without bubblewrap, install scripts have no network.";
     await site.run({ args: ["rebuild", ...common], network: proxy ?? false, restriction });
   }
@@ -210,9 +228,11 @@ async function installWithUv({ run, env, proxyTo, surroundings }: Fetch, site: S
   const { target, home } = site;
   const [spec] = run.specs;
   const usersFile = join(folderIn("XDG_CONFIG_HOME", userHome() ?? "/", ".config"), "uv", "uv.toml");
-  const settings = withoutCredentials(startOf(usersFile, SETTINGS_BYTES) ?? "");
+  const settings = withoutCredentials(
+    startOf(usersFile, SETTINGS_BYTES) ?? startOf("/etc/uv/uv.toml", SETTINGS_BYTES) ?? "",
+  );
   writePrivateFile(join(home, ".config", "uv", "uv.toml"), settings);
-  const variables = installerVariables((name) => UV_SETTING.test(name), env);
+  const variables = uvVariables(env);
   const sources = [settings.replace(/^\s*[\w-]+-dir\s*=.*/gm, ""), ...Object.values(variables), ...run.options];
   const proxy = proxyTo(urlsIn([...sources, ...run.specs]));
   const forbidsBuilds = !proxy && !run.options.includes("--no-build");
@@ -246,11 +266,11 @@ async function installWithUv({ run, env, proxyTo, surroundings }: Fetch, site: S
 }
 
 /** The user's own settings come without their logins. A login that the entry gives is passed on. */
-function installerVariables(isSetting: (name: string) => boolean, ofEntry: Record<string, string>) {
-  const users = Object.entries(Deno.env.toObject()).filter(([name]) => isSetting(name));
+function uvVariables(ofEntry: Record<string, string>) {
+  const users = Object.entries(Deno.env.toObject()).filter(([name]) => UV_SETTING.test(name));
   return Object.fromEntries([
     ...users.map(([name, value]) => [name, withoutCredentials(value)] as const),
-    ...Object.entries(ofEntry).filter(([name]) => ENTRY_SETTING.test(name)),
+    ...Object.entries(ofEntry).filter(([name]) => name.startsWith("UV_")),
   ]);
 }
 

@@ -37,6 +37,8 @@ export interface Supervision {
   /** The scanned folders that it can reach some part of, each with all that is hidden there. */
   folders: { root: string; protection: Protection; hidden: string[] }[];
   guards: Guard[];
+  /** If it is to be ended between calls, the time after the last one. */
+  idleMs?: number;
   memory: MemoryWatch;
   memoryMb: number;
   /** Whether the policy would still confine it in the same way. */
@@ -104,6 +106,10 @@ export class ServerProcess {
     for (const watch of this.watches) this.#stopFor(watch.check());
     if (isReply) this.#stopIfTampered();
     return !this.failure;
+  }
+
+  get idleMs(): number | undefined {
+    return this.supervision.idleMs;
   }
 
   /** Whether the next call needs a new process. */

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { entriesOf } from "../../../runtime/sandbox/toolchain/readable_paths.ts";
 import { hostUnder, mounted, NODE_SERVER, nodeEntry, pythonServer } from "../../support/confined.ts";
 import { needs } from "../../support/programs.ts";
-import { processesWith } from "../../support/runtime.ts";
+import { eventually, processesWith } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { wallTest } from "../../support/walls.ts";
 
@@ -69,6 +70,29 @@ wallTest(["bubblewrap"], "a server that writes the workspace cannot change what 
     await crib.fails("FAILED", "box_write", { path, text: "planted" });
     assert.ok(!s.exists(path) || s.read(path) !== "planted", path);
   }
+});
+
+wallTest(["bubblewrap"], "a startup file that a server makes is set aside", NODE, async (wall) => {
+  await using s = scratch();
+  await using crib = await mounted(wall, s, nodeEntry(s, { workspace: "write" }));
+  const error = await crib.fails("NOT_PERMITTED", "box_write", { path: ".mcp.json", text: "{}" });
+  assert.match(error, /moved to \.mcp\.json\.refused-/);
+  assert.ok(!s.exists(".mcp.json"));
+  await crib.ok("box_write", { path: "plain.json", text: "{}" });
+});
+
+wallTest(["bubblewrap"], "an idle filesystem server leaves the user's new startup file alone", NODE, async (wall) => {
+  await using s = scratch();
+  const command = s.write("../bin/mcp-server-filesystem", NODE_SERVER);
+  Deno.chmodSync(command, 0o755);
+  await using crib = await mounted(wall, s, { command, sandbox: { workspace: "write" } });
+  await crib.ok("box_id");
+  await eventually(() => entriesOf(`${s.home}/state/snapshots`).every(({ name }) => name === "lock"));
+  s.write(".mcp.json", "{}");
+  await crib.ok("get_time");
+  assert.deepEqual(processesWith(command), []);
+  await crib.fails("FAILED", "box_write", { path: ".mcp.json", text: "planted" });
+  assert.equal(s.read(".mcp.json"), "{}");
 });
 
 wallTest(["bubblewrap"], "a grant above toolcrib's own folders does not open them", NODE, async (wall) => {

@@ -60,7 +60,7 @@ wallTest(KERNEL_WALLS, "an install script sees no workspace, variable, login or 
     fs.writeFileSync("seen", JSON.stringify({
       own: tried(() => fs.readFileSync("version")),
       workspace: tried(() => fs.readFileSync(${JSON.stringify(s.at("a.txt"))})),
-      login: tried(() => fs.readFileSync(process.env.HOME + "/.npmrc")),
+      login: /registry-login/.test(fs.readFileSync(process.env.HOME + "/.npmrc")),
       variables: /given-value|registry-login/.test(JSON.stringify(process.env)),
       local: tried(() => require("node:child_process").execFileSync("curl", ["-sf", "${local.url}"])),
     }));`,
@@ -76,6 +76,33 @@ wallTest(KERNEL_WALLS, "an install script sees no workspace, variable, login or 
   assert.equal(await crib.ok("box_env", { name: login }), "unset");
 });
 
+wallTest(
+  ["bubblewrap"],
+  "the user's own registry and build settings count, without their logins",
+  NPX,
+  async (wall) => {
+    await using s = scratch();
+    await using registry = npmRegistry(s.at("../registry"));
+    publish(s, "1.0.0", `require("node:fs").copyFileSync(process.env.HOME + "/.npmrc", "seen");`);
+    const NPM_CONFIG_USERCONFIG = s.write(
+      "../npmrc",
+      `registry=${registry.url}\n//${registry.host}/:_authToken=own-login`,
+    );
+    const servers = { box: { command: "npx", args: ["sample"], sandbox: true } };
+    const policy = s.write(`${s.home}/policy.json`, JSON.stringify({ servers }));
+    // The tests may be run by npx, which sets a registry of its own.
+    const env = {
+      NPM_CONFIG_USERCONFIG,
+      npm_config_registry: registry.url,
+      npm_config_nodedir: "/usr",
+      TOOLCRIB_WALL: wall,
+    };
+    const { data } = await s.call("box_own", { path: "seen" }, ["--policy", policy], { env });
+    assert.match(data, /^nodedir=\/usr$/m);
+    assert.doesNotMatch(data, /own-login/);
+  },
+);
+
 wallTest(["bubblewrap"], "a failed fetch says why, and pins nothing", NPX, async (wall) => {
   await using s = scratch();
   await using registry = npmRegistry(s.at("../registry"));
@@ -84,6 +111,9 @@ wallTest(["bubblewrap"], "a failed fetch says why, and pins nothing", NPX, async
     assert.match((await crib.call("box_id")).error, /box was not started\. sample could not be fetched:[^]*404/);
   }
   publish(s, "1.0.0");
+  await using closed = npmRegistry(s.at("../registry"), { token: "registry-login" });
+  await using refused = await mounted(wall, s, npxEntry(closed));
+  assert.match((await refused.call("box_id")).error, /401[^]*logins are not passed on/);
   await using crib = await mounted(wall, s, npxEntry(registry));
   await crib.ok("box_id");
 });
