@@ -47,6 +47,8 @@ export interface Call extends Arguments {
 export interface CallNetwork {
   /** Absent behind a wall that has no proxy. */
   egress?: Egress;
+  /** The call as it runs. A job is not the call that asked for it. */
+  call?: Call;
   /** Set while the tool runs, so that its clock can stop for a question. */
   waiting?: Waiting;
   hasConnected?: boolean;

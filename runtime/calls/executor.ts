@@ -46,7 +46,10 @@ export class Executor {
     const running: RunningCall = { call };
     const handlers = handlersOf(running, this.services);
     const { network } = call;
-    if (network) handlers.started = (waiting) => network.waiting = waiting;
+    if (network) {
+      network.call = call;
+      handlers.started = (waiting) => network.waiting = waiting;
+    }
     const { result, staged } = tool.manifest.mounted
       ? await this.#runMounted(call, handlers)
       : await this.#runSandboxed(call, { ...options, protectedPaths }, handlers);

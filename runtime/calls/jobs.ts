@@ -113,7 +113,7 @@ export function isOneShot({ caller, through }: Call): boolean {
   return caller.frontend === "cli" && through.length === 0;
 }
 
-function ownerOf({ principal, session }: Pick<Caller, "principal" | "session">): string {
+export function ownerOf({ principal, session }: Pick<Caller, "principal" | "session">): string {
   return principal === undefined ? `session ${session}` : `token ${principal}`;
 }
 

@@ -1,4 +1,5 @@
-// The C library, for the system calls that Deno lacks. `libc` is `undefined` except on Linux with glibc 2.28 or later.
+// The system calls on files that Deno lacks. `libc` is `undefined` except on Linux with glibc 2.28 or later.
+import { openLibc } from "../core/libc.ts";
 
 export const AT_FDCWD = -100;
 export const AT_SYMLINK_NOFOLLOW = 0x100;
@@ -6,7 +7,22 @@ const STATX_BASIC_STATS = 0x7ff;
 /** The layout of `struct statx` is the same on every processor. */
 const OFFSETS = { mode: 28, inode: 32, size: 40, atime: 64, ctime: 96, mtime: 112 };
 
-export const libc = openLibc();
+export const libc = openLibc({
+  renameat2: { parameters: ["i32", "buffer", "i32", "buffer", "u32"], result: "i32" },
+  open: { parameters: ["buffer", "i32"], result: "i32" },
+  fcntl: { parameters: ["i32", "i32", "i32"], result: "i32" },
+  lseek: { parameters: ["i32", "i64", "i32"], result: "i64" },
+  close: { parameters: ["i32"], result: "i32" },
+  statx: { parameters: ["i32", "buffer", "i32", "u32", "buffer"], result: "i32" },
+  utimensat: { parameters: ["i32", "buffer", "buffer", "i32"], result: "i32" },
+  // Versions before 2.33 do not export this one.
+  mknod: { parameters: ["buffer", "u32", "u64"], result: "i32", optional: true },
+  lgetxattr: { parameters: ["buffer", "buffer", "buffer", "u64"], result: "i64" },
+  lsetxattr: { parameters: ["buffer", "buffer", "buffer", "u64", "i32"], result: "i32" },
+  llistxattr: { parameters: ["buffer", "buffer", "u64"], result: "i64" },
+  lremovexattr: { parameters: ["buffer", "buffer"], result: "i32" },
+  __errno_location: { parameters: [], result: "pointer" },
+});
 
 const encoder = new TextEncoder();
 const pathBytes = new Uint8Array(8192);
@@ -37,34 +53,6 @@ export function statx(path: string, folder = AT_FDCWD): typeof found | undefined
   return libc?.statx(folder, pathBytes, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, statxBytes) === 0 ? found : undefined;
 }
 
-export function cString(text: string): Uint8Array<ArrayBuffer> {
-  return encoder.encode(`${text}\0`);
-}
-
 function numberAt(offset: number): number {
   return statxView.getUint32(offset, true) + 2 ** 32 * statxView.getInt32(offset + 4, true);
-}
-
-function openLibc() {
-  if (Deno.build.os !== "linux") return undefined;
-  try {
-    return Deno.dlopen("libc.so.6", {
-      renameat2: { parameters: ["i32", "buffer", "i32", "buffer", "u32"], result: "i32" },
-      open: { parameters: ["buffer", "i32"], result: "i32" },
-      fcntl: { parameters: ["i32", "i32", "i32"], result: "i32" },
-      lseek: { parameters: ["i32", "i64", "i32"], result: "i64" },
-      close: { parameters: ["i32"], result: "i32" },
-      statx: { parameters: ["i32", "buffer", "i32", "u32", "buffer"], result: "i32" },
-      utimensat: { parameters: ["i32", "buffer", "buffer", "i32"], result: "i32" },
-      // Versions before 2.33 do not export this one.
-      mknod: { parameters: ["buffer", "u32", "u64"], result: "i32", optional: true },
-      lgetxattr: { parameters: ["buffer", "buffer", "buffer", "u64"], result: "i64" },
-      lsetxattr: { parameters: ["buffer", "buffer", "buffer", "u64", "i32"], result: "i32" },
-      llistxattr: { parameters: ["buffer", "buffer", "u64"], result: "i64" },
-      lremovexattr: { parameters: ["buffer", "buffer"], result: "i32" },
-      __errno_location: { parameters: [], result: "pointer" },
-    }).symbols;
-  } catch {
-    return undefined;
-  }
 }

@@ -124,3 +124,8 @@ function cut(value: unknown, allowance: number): unknown {
   if (typeof value !== "string" || value.length <= kept) return value;
   return `${value.slice(0, kept).toWellFormed()}\n[cut: ${value.length - kept} more characters]`;
 }
+
+/** A command that ends with another status than 0 counts too. */
+export function hasFailed(result: CallResult): boolean {
+  return !result.success || Boolean((result.data as { status?: unknown } | null)?.status);
+}

@@ -1,14 +1,16 @@
 // Decides which hosts a call's programs may reach. The proxy asks here about each connection.
 import type { AuditLog } from "../audit/log.ts";
+import { asksForJob } from "../calls/arguments.ts";
 import type { Call, CallNetwork } from "../calls/call.ts";
+import { ownerOf } from "../calls/jobs.ts";
 import { innerCaller, type Waiting } from "../calls/nested_calls.ts";
 import { canonicalJson } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
-import { type CallResult, type Failure, failureOf, ToolError } from "../core/result.ts";
+import { type CallResult, type Failure, failureOf, hasFailed, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
-import { type Egress, loopbackOf, type Target } from "../sandbox/network/egress.ts";
+import { type Egress, type HostGrant, loopbackOf, type Target } from "../sandbox/network/egress.ts";
 import {
   allowsName,
   isListed,
@@ -16,6 +18,7 @@ import {
   isPrivate,
   type NetworkGrant,
   networkGrant,
+  portsFor,
 } from "../sandbox/network_grant.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
@@ -49,13 +52,15 @@ export class NetworkGate {
     const wall = await this.parts.sandbox.wall();
     if (shell?.network === true) return { call, verdict };
     if (wall.forcesProxy) return { call: { ...call, network: new Connections(call, verdict, this.parts) }, verdict };
-    if (!shell?.network || (Array.isArray(shell.network) && shell.network.length === 0)) return { call, verdict };
+    const hasHosts = Array.isArray(shell?.network) ? shell.network.length > 0 : shell?.network === "ask";
+    const mayServe = wall.isKernel && shell?.ports && asksForJob(call.tool.manifest, call.given);
+    if (!shell || !(hasHosts || mayServe)) return { call, verdict };
 
     const key = idOf(canonicalJson([call.subject.name, call.context.workspace.path, call.given.command ?? call.given]));
-    if (wall.isKernel && !usesNetwork(call) && !this.#needNetwork.has(key)) {
+    if (wall.isKernel && !mayServe && !usesNetwork(call) && !this.#needNetwork.has(key)) {
       return { call: { ...call, network: { noticesOn: (result) => this.#adviceOn(result, key) } }, verdict };
     }
-    const reason = "only bubblewrap can hold a command to some hosts, so a yes gives it the whole network";
+    const reason = "only bubblewrap can hold a command to some hosts and ports, so a yes gives it the whole network";
     return {
       call: withGrants(call, { shell: { ...shell, network: true } }),
       verdict: { ...verdict, permission: "ASK_USER", reason, asking: [...verdict.asking, "whole network"] },
@@ -75,49 +80,60 @@ export class NetworkGate {
 /** One host that a call has tried to reach. */
 interface Attempted {
   recorder?: AuditRecorder;
-  grant: Promise<NetworkGrant>;
+  grant: Promise<HostGrant>;
   refusal?: Failure;
 }
 
 /** The connections of one call. Each host is judged, asked about and logged once. */
 class Connections implements CallNetwork, Egress {
   readonly egress = this;
-  readonly ports: Egress["ports"];
+  readonly portsOf: Egress["portsOf"];
   readonly loopback: Egress["loopback"];
   readonly mayFetch: boolean;
   waiting?: Waiting;
   hasConnected = false;
+  /** The hosts that it may reach, or be asked about, as the policy and the tool list them. */
+  readonly #entries: string[];
   readonly #hosts = new Map<string, Attempted>();
   /** A person is asked about one host at a time. */
   #lastQuestion: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly call: Call, private readonly verdict: Verdict, private readonly parts: Dependencies) {
-    const { caller, spec: { grants: { net, shell } }, context: { policy: { network: { allowPrivate } } } } = call;
+  constructor(public call: Call, private readonly verdict: Verdict, private readonly parts: Dependencies) {
+    const { spec: { grants: { net, shell } }, context: { policy: { network: { allowPrivate } } } } = call;
     const ofTool = net?.allow === "public" ? net.opened : net?.allow ?? [];
     const ofShell = shell?.network === "ask" ? allowPrivate : Array.isArray(shell?.network) ? shell.network : [];
-    this.loopback = loopbackOf([...ofTool, ...ofShell], allowPrivate);
+    this.#entries = [...ofTool, ...ofShell];
+    this.loopback = loopbackOf(this.#entries, allowPrivate);
+    const isAnyHost = shell?.network === "ask" || net?.allow === "public";
+    if (isAnyHost || this.#entries.length > 0) this.portsOf = (host) => portsFor(host, this.#entries, isAnyHost);
     this.mayFetch = shell?.network === "ask" ? usesNetwork(call) : Array.isArray(shell?.network);
-    if (shell?.ports && !caller.dryRun) this.ports = { listed: shell.ports, owner: caller.principal ?? caller.session };
   }
 
-  authorize(target: Target): Promise<NetworkGrant> {
-    const name = nameOf(target);
-    const known = this.#hosts.get(name);
+  get ports(): Egress["ports"] {
+    const { spec: { grants: { shell } }, caller, job } = this.call;
+    if (!shell?.ports || caller.dryRun) return undefined;
+    const tellJob = job && ((sentence: string) => job.output.append(`toolcrib: ${sentence}\n`));
+    return { listed: shell.ports, owner: ownerOf(caller), tellJob };
+  }
+
+  authorize(target: Target): Promise<HostGrant> {
+    const key = this.#keyOf(target);
+    const known = this.#hosts.get(key);
     // A job may try again after the user has approved its parked question.
     if (known && known.refusal?.code !== "APPROVAL_REQUIRED") return known.grant;
     if (this.#hosts.size >= LIMITS.hostsPerCall) {
       return Promise.reject(new ToolError(`One call may reach ${LIMITS.hostsPerCall} hosts at most.`, "LIMIT"));
     }
-    const recorder = this.#recorderFor(name);
+    const recorder = this.#recorderFor(nameOf(target));
     const attempted: Attempted = { recorder, grant: this.#decide(target, recorder) };
-    this.#hosts.set(name, attempted);
+    this.#hosts.set(key, attempted);
     attempted.grant.catch((error) => this.#settle(attempted, failureOf(error)));
     return attempted.grant;
   }
 
   report(target: Target, refusal?: string): void {
     if (refusal === undefined) this.hasConnected = true;
-    const attempted = this.#hosts.get(nameOf(target));
+    const attempted = this.#hosts.get(this.#keyOf(target));
     if (attempted) this.#settle(attempted, refusal === undefined ? undefined : failureOf(refused(refusal)));
   }
 
@@ -131,10 +147,19 @@ class Connections implements CallNetwork, Egress {
     return [...sentences.slice(0, LIMITS.reportedProblems), ...more > 0 ? [`${more} more hosts were refused.`] : []];
   }
 
-  async #decide(target: Target, recorder: AuditRecorder): Promise<NetworkGrant> {
+  /** The web's two ports share one verdict, unless an entry for the host tells them apart. */
+  #keyOf(target: Target): string {
+    const { allowPrivate, allowOnly = [] } = this.call.context.policy.network;
+    const differs = (entry: string) => isListed([entry], target.host, 80) !== isListed([entry], target.host, 443);
+    return [...this.#entries, ...allowPrivate, ...allowOnly].some(differs)
+      ? `${target.host}:${target.port}`
+      : nameOf(target);
+  }
+
+  async #decide(target: Target, recorder: AuditRecorder): Promise<HostGrant> {
     const { spec: { grants: { net, shell } }, context: { policy }, caller } = this.call;
     const name = nameOf(target);
-    const allow = (grant: NetworkGrant, reason: string) => {
+    const allow = (grant: HostGrant, reason: string) => {
       recorder.note({ decision: "APPROVE", reason });
       return grant;
     };
@@ -155,12 +180,12 @@ class Connections implements CallNetwork, Egress {
     if (missing.length > 0) {
       throw refused(`${name} was refused. To allow it, the policy needs ${missing.join(" and ")}.`);
     }
-    if (isWanted) return allow(addresses!, "sandbox.shell.network lists it");
+    if (isWanted) return allow({ ...addresses!, isNamed: true }, "sandbox.shell.network lists it");
 
     const question = this.#lastQuestion.then(() => this.#ask(name, recorder));
     this.#lastQuestion = question.catch(() => {});
     await question;
-    return addresses!;
+    return { ...addresses!, isNamed: true };
   }
 
   async #ask(host: string, recorder: AuditRecorder): Promise<void> {
@@ -207,10 +232,6 @@ export function nameOf({ host, port }: Target): string {
 /** For a host that is an address, or a name for loopback. */
 export function allowsAddress(grant: NetworkGrant, { host, port }: Target): boolean {
   return isOpenAddress(grant, host.endsWith("localhost") ? "127.0.0.1" : host, port);
-}
-
-function hasFailed(result: CallResult): boolean {
-  return !result.success || Boolean((result.data as { status?: unknown } | null)?.status);
 }
 
 function errorOutputOf(result: CallResult): string {

@@ -88,20 +88,27 @@ export function isListed(entries: readonly string[], host: string, port: number)
   );
 }
 
+/** The ports of a host that `entries` cover, among the web's two and those that they name. */
+export function portsFor(host: string, entries: readonly string[], isAnyHost: boolean): number[] {
+  const ports = new Set([80, 443, ...entries.flatMap((entry) => splitHost(entry).port ?? [])]);
+  return [...ports].filter((port) => isListed(entries, host, port) || (isAnyHost && (port === 80 || port === 443)));
+}
+
 /** Whether a grant covers a host by its name. Its addresses must pass too. */
 export function allowsName({ allow }: NetworkGrant, { host, port }: { host: string; port: number }): boolean {
   return allow === "public" || isListed(allow, host, port) ||
     (isPrivate(host) && allow.some((one) => one.includes("/")));
 }
 
-/** The grant with a proxy's port of 127.0.0.1 open too. In a sandbox's own network, the other ports need no closing. */
+/** The grant with a proxy's port of 127.0.0.1 open too. In a sandbox's own network, no part of loopback is closed. */
 export function withProxyPort(grant: NetworkGrant, port: number, isOwnNetwork: boolean): NetworkGrant {
   const address = "127.0.0.1";
   const { [address]: limited, ...ports } = grant.ports;
   const isDenied = grant.deny.some((block) => isInBlock(address, block));
   if (!isOwnNetwork && (isDenied || limited)) ports[address] = [...limited ?? [], port];
+  const opened = [rangeOf(isOwnNetwork ? "127.0.0.0/8" : address)!];
   const deny = grant.deny.flatMap((block) =>
-    isInBlock(address, block) ? subtract([rangeOf(block)!], [rangeOf(address)!]).flatMap(blocksOf) : block
+    block.startsWith("127.") ? subtract([rangeOf(block)!], opened).flatMap(blocksOf) : block
   );
   const allow = grant.allow === "public" ? grant.allow : [...grant.allow, `${address}:${port}`];
   return { ...grant, allow, deny, ports };

@@ -6,7 +6,7 @@ import type { GuestConfig, Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
-import { ToolError } from "../core/result.ts";
+import { hasFailed, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { writePrivateFile } from "../state/private_file.ts";
@@ -232,7 +232,8 @@ export class Sandbox implements AsyncDisposable {
       await process?.end();
       repairs = guard?.release() ?? [];
     }
-    if (repairs.length === 0) return withNotice(withNotice(outcome, await attached), confinement.toolchain.notice);
+    const noProxy = hasFailed(outcome.result) ? await attached : undefined;
+    if (repairs.length === 0) return withNotice(withNotice(outcome, noProxy), confinement.toolchain.notice);
     const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
     const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
     throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");

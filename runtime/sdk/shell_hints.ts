@@ -27,7 +27,8 @@ const BASH_SYNTAX: [written: RegExp, complaint: RegExp][] = [
 const SANDBOX_HINTS: [RegExp, string][] = [
   [
     /resolve host|name resolution|network is unreachable|connection refused|(failed to|couldn't) connect|getaddrinfo|EAI_AGAIN|socket.*(denied|permitted)/i,
-    "Commands reach only the hosts that the policy's sandbox.shell.network allows, and only by HTTP or HTTPS.",
+    "Commands reach only the hosts that the policy's sandbox.shell.network allows, and only those ports of a job that " +
+    "sandbox.shell.ports lists.",
   ],
   [
     /\/dev\/shm|\b(SemLock|sem_open|shm_open)\b/,

@@ -2,9 +2,10 @@
 import { infoAt, isMissing, isSettling, kindOf, LOST_BYTE, quietInfoAt, stampOf } from "../../core/files/disk.ts";
 import { DEEPEST_NEW_FOLDER } from "../../core/files/draft.ts";
 import { nameOf } from "../../core/files/relative_path.ts";
+import { cString } from "../../core/libc.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Work } from "../digest.ts";
-import { cString, libc, statx } from "../libc.ts";
+import { libc, statx } from "../libc.ts";
 import { absoluteIn, type Coverage, isIgnoredPlace, isNamed, type Place } from "./coverage.ts";
 import { inFolder, lockedModeOf } from "./exact_read.ts";
 import {

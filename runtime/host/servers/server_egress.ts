@@ -5,15 +5,8 @@ import { ToolError } from "../../core/result.ts";
 import { portOf } from "../../core/url.ts";
 import { allowsAddress, nameOf } from "../../gate/network_gate.ts";
 import type { Policy } from "../../policy/policy.ts";
-import { type Egress, loopbackOf, type Target } from "../../sandbox/network/egress.ts";
-import {
-  allowsName,
-  isListed,
-  isPrivate,
-  type NetworkGrant,
-  networkGrant,
-  splitHost,
-} from "../../sandbox/network_grant.ts";
+import { type Egress, type HostGrant, loopbackOf, type Target } from "../../sandbox/network/egress.ts";
+import { allowsName, isListed, isPrivate, networkGrant, portsFor } from "../../sandbox/network_grant.ts";
 
 export interface HostRules {
   server: string;
@@ -44,7 +37,7 @@ export class ServerEgress implements Egress {
     this.loopback = loopbackOf([...net, ...net.includes("*") ? allowPrivate : [], ...this.#registries], allowPrivate);
   }
 
-  authorize(target: Target): Promise<NetworkGrant> {
+  authorize(target: Target): Promise<HostGrant> {
     return Promise.try(() => this.#grantFor(target));
   }
 
@@ -65,10 +58,7 @@ export class ServerEgress implements Egress {
 
   portsOf(host: string): number[] {
     const { net, registries } = this.rules;
-    const listed = [...net, ...this.#registries];
-    const ports = new Set([80, 443, ...listed.flatMap((entry) => splitHost(entry).port ?? [])]);
-    const isAnyHost = net.includes("*") || registries !== undefined;
-    return [...ports].filter((port) => isListed(listed, host, port) || (isAnyHost && (port === 80 || port === 443)));
+    return portsFor(host, [...net, ...this.#registries], net.includes("*") || registries !== undefined);
   }
 
   /** A sentence for each of the first few hosts that were refused since a time of `performance.now()`. */
@@ -77,7 +67,7 @@ export class ServerEgress implements Egress {
     return recent.flatMap(({ refusal }) => refusal ?? []).slice(0, LIMITS.reportedProblems);
   }
 
-  #grantFor(target: Target): NetworkGrant {
+  #grantFor(target: Target): HostGrant {
     const { server, net, network, registries } = this.rules;
     const { host, port } = target;
     if (isListed(this.#registries, host, port)) {
@@ -94,7 +84,7 @@ export class ServerEgress implements Egress {
       ...isClosed ? [`network: { allowPrivate: [${JSON.stringify(`${host}:${port}`)}] }`] : [],
       ...!isClosed && !(addresses && allowsName(addresses, target)) ? [`network: { allowOnly: [${entry}] }`] : [],
     ];
-    if (missing.length === 0) return addresses!;
+    if (missing.length === 0) return { ...addresses!, isNamed: isListed(net, host, port) };
     throw new ToolError(
       `${name} was refused. To allow it, the policy needs ${missing.join(" and ")}.`,
       "NOT_PERMITTED",

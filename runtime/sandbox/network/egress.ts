@@ -8,13 +8,18 @@ export interface Target {
   port: number;
 }
 
+export interface HostGrant extends NetworkGrant {
+  /** The user has listed or approved the host, so it is not just one of all the public ones. */
+  isNamed?: boolean;
+}
+
 export interface Egress {
   /**
    * Called before a name is resolved, since a lookup can carry data out. Gives the grant that the host's addresses must
    * pass too, or "any" for a process that has the whole network. It may wait for a person, and throws a `ToolError` to
    * refuse.
    */
-  authorize(target: Target): Promise<NetworkGrant | "any">;
+  authorize(target: Target): Promise<HostGrant | "any">;
   /** Hears of each connection that has been judged. `refusal` is a sentence. */
   report(target: Target, refusal?: string): void;
   /** The process is likely to fetch packages, and so needs caches that it can write to. */
@@ -22,7 +27,14 @@ export interface Egress {
   /** Set if the policy speaks of the user's loopback at all. These ports of it also appear in the sandbox's own. */
   loopback?: Target[];
   /** Loopback ports that a job may serve, to the user and to the other commands of the same `owner`. */
-  ports?: { listed: number[]; owner: string };
+  ports?: {
+    listed: number[];
+    owner: string;
+    /** Set for a job. It adds a sentence to the job's output. */
+    tellJob?(sentence: string): void;
+  };
+  /** The ports at which a program that ignores the proxy variables can reach a host. Absent if it can reach no host. */
+  portsOf?(host: string): number[];
 }
 
 /** Takes over the connections to some hosts, once they have been allowed. */

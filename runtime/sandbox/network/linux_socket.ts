@@ -1,7 +1,8 @@
 // A TCP socket as a bare descriptor. Deno's own sockets cannot be made in another network namespace, and cannot pass
 // bytes on without copying them twice.
-import { check, CLOEXEC, cString, libc, NONBLOCK } from "./libc.ts";
+import { cString } from "../../core/libc.ts";
 import type { Connection } from "./peer.ts";
+import { check, CLOEXEC, libc, NONBLOCK } from "./system_calls.ts";
 
 export const STREAM = 1 | NONBLOCK | CLOEXEC;
 export const SOL_SOCKET = 1;

@@ -58,6 +58,8 @@ export class NameServer {
   async #addressOf(host: string): Promise<number[] | undefined> {
     const ports = this.portsOf(host);
     if (ports.length === 0) {
+      // git and others look up the machine's own name, with no wish to connect to it.
+      if (host === Deno.hostname().toLowerCase()) return undefined;
       const target = { host, port: 443 };
       await this.egress.authorize(target).catch((error) => this.egress.report(target, messageOf(error)));
       return undefined;

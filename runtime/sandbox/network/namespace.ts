@@ -1,8 +1,9 @@
 // The host's way into a sandbox's network namespace. A socket belongs for good to the namespace in which it was made,
 // so the host makes sockets there and then uses them as its own. Nothing has to run in the sandbox, and no path or
 // descriptor in it leads out.
-import { addressOf, check, CLOEXEC, cString, libc } from "./libc.ts";
+import { cString } from "../../core/libc.ts";
 import { familyOf, LinuxSocket, SOL_SOCKET, STREAM } from "./linux_socket.ts";
+import { addressOf, check, CLOEXEC, hasLibc, libc } from "./system_calls.ts";
 
 const AF_UNIX = 1;
 const SOCK_DGRAM = 2;
@@ -31,6 +32,7 @@ export class Namespace implements Disposable {
 
   /** Waits for the wall that runs as `pid` to make its namespace. `undefined` if the wall ends first. */
   static async of(pid: number): Promise<Namespace | undefined> {
+    if (!hasLibc) throw new Error("It needs glibc");
     const own = linkInProc("self/ns/net");
     do {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
@@ -161,7 +163,7 @@ function childrenOf(pid: number): number[] {
   return all.filter((other) => readProc(`${other}/status`)?.includes(`\nPPid:\t${pid}\n`));
 }
 
-export function readProc(path: string): string | undefined {
+function readProc(path: string): string | undefined {
   try {
     return Deno.readTextFileSync(`/proc/${path}`);
   } catch {

@@ -6,6 +6,7 @@ import { allowsName, splitHost } from "../network_grant.ts";
 import { hasCompanyProxy } from "./company_proxy.ts";
 import { type Egress, isLoopback } from "./egress.ts";
 import { listenOnLoopback, LOOPBACK_NAMES } from "./listeners.ts";
+import { type Inside, NameServer, RESOLVER_VARIABLES } from "./name_server.ts";
 
 export interface ProcessNetwork extends Disposable {
   access: ProxyAccess;
@@ -31,15 +32,17 @@ export async function networkFor(grants: Grants, cache: string, egress?: Egress)
       ? new (await import("./sandbox_network.ts")).SandboxNetwork(egress, keeper)
       : listenOnLoopback(egressOf(grants), keeper, needsLoopback ? [] : LOOPBACK_NAMES),
   );
+  const portsOf = egress?.portsOf?.bind(egress);
+  const serveNames = egress && portsOf && ((inside: Inside) => new NameServer(inside, egress, portsOf).start());
   const kept = parts.move();
   return {
     access: {
       isForced: egress !== undefined,
       port: proxy.port,
-      env: { ...keeper?.env, ...proxy.env },
+      env: { ...keeper?.env, ...proxy.env, ...serveNames && RESOLVER_VARIABLES },
       files: keeper ? [keeper.rootsFile] : [],
     },
-    ..."attach" in proxy && { attach: (pid) => proxy.attach(pid) },
+    ..."attach" in proxy && { attach: (pid) => proxy.attach(pid, serveNames) },
     [Symbol.dispose]: () => kept.dispose(),
   };
 }

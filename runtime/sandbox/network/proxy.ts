@@ -4,7 +4,17 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import type { Egress, Interception, Target } from "./egress.ts";
 import * as http from "./http_message.ts";
 import { bytesOf, type Connection, join, Peer } from "./peer.ts";
-import { answerOf, loginFor, openFirstHop, openTunnel, Refusal, type Resolver, type Route, routeTo } from "./route.ts";
+import {
+  answerOf,
+  loginFor,
+  openFirstHop,
+  openTunnel,
+  type Outside,
+  Refusal,
+  type Route,
+  routeTo,
+  SYSTEM,
+} from "./route.ts";
 
 export interface ProxyOptions {
   /** Ends every connection. */
@@ -14,13 +24,20 @@ export interface ProxyOptions {
   login?: string;
   /** Connects to a server of the sandbox's own, if the target is one. Throws if nothing is there to connect to. */
   ownServer?(target: Target): Promise<Connection | undefined>;
-  resolve?: Resolver;
+  outside?: Partial<Outside>;
 }
 
 const ESTABLISHED = "HTTP/1.1 200 Connection established\r\n\r\n";
 
+/** Node's HTTP code calls these on a connection that it keeps open. None has anything to do here. */
+const SOCKET_METHODS = { setKeepAlive() {}, setNoDelay() {}, setTimeout() {}, ref() {}, unref() {} };
+
 export class ForwardProxy {
-  constructor(private readonly egress: Egress, private readonly options: ProxyOptions) {}
+  readonly #outside: Outside;
+
+  constructor(private readonly egress: Egress, private readonly options: ProxyOptions) {
+    this.#outside = { ...SYSTEM, ...options.outside };
+  }
 
   /** Serves a client that knows it talks to a proxy. It resolves once the connection is closed. */
   async serve(connection: Connection): Promise<void> {
@@ -33,7 +50,7 @@ export class ForwardProxy {
   async serveAs(target: Target, connection: Connection): Promise<void> {
     using client = new Peer(connection, this.options.signal);
     const tunnel = async () => {
-      const route = await routeTo(target, "https", this.egress, this.options.resolve);
+      const route = await routeTo(target, "https", this.egress, this.#outside);
       if (this.options.interception?.covers(target)) return await this.#intercept(client, await client.read(), route);
       using server = await openTunnel(route, this.options.signal);
       await join(client, server);
@@ -63,14 +80,14 @@ export class ForwardProxy {
   }
 
   async #leaveSandbox(client: Peer, request: http.ProxyRequest): Promise<void> {
-    const { interception, resolve, signal } = this.options;
+    const { interception, signal } = this.options;
     const { target } = request;
     const isTunnel = request.method === "CONNECT";
     const isIntercepted = interception?.covers(target);
     let route: Route;
     let opened: Peer | undefined;
     try {
-      route = await routeTo(target, isTunnel || isIntercepted ? "https" : "http", this.egress, resolve);
+      route = await routeTo(target, isTunnel || isIntercepted ? "https" : "http", this.egress, this.#outside);
       if (!isIntercepted) {
         opened = await (isTunnel || http.upgradeOf(request) ? openTunnel : openFirstHop)(route, signal);
       }
@@ -89,17 +106,20 @@ export class ForwardProxy {
     const { target } = route;
     const { Duplex } = await import("node:stream");
     const streamOf = (peer: Peer) =>
-      new Duplex({
-        read() {
-          peer.read().then((bytes) => this.push(bytes.length > 0 ? bytes.slice() : null), () => this.destroy());
-        },
-        write: (bytes, _, done) => void peer.write(bytes).then(() => done(), done),
-        final: (done) => void peer.closeWrite().then(() => done(), done),
-        destroy(error, done) {
-          peer.close();
-          done(error);
-        },
-      });
+      Object.assign(
+        new Duplex({
+          read() {
+            peer.read().then((bytes) => this.push(bytes.length > 0 ? bytes.slice() : null), () => this.destroy());
+          },
+          write: (bytes, _, done) => void peer.write(bytes).then(() => done(), done),
+          final: (done) => void peer.closeWrite().then(() => done(), done),
+          destroy(error, done) {
+            peer.close();
+            done(error);
+          },
+        }),
+        SOCKET_METHODS,
+      );
     const stream = streamOf(client).on("error", () => {});
     const closed = new Promise((resolve) => stream.once("close", resolve));
     await interception!.serve(stream, first.slice(), {

@@ -2,9 +2,9 @@
 import { LIMITS } from "../../core/limits.ts";
 import { isOwnEndpoint } from "../../core/own_ports.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
-import { isOpenAddress, type NetworkGrant } from "../network_grant.ts";
+import { isOpenAddress } from "../network_grant.ts";
 import { type CompanyProxy, companyProxyFor } from "./company_proxy.ts";
-import type { Egress, Target } from "./egress.ts";
+import type { Egress, HostGrant, Target } from "./egress.ts";
 import { type Header, readHead, statusOf, textOf } from "./http_message.ts";
 import { type Connection, Peer } from "./peer.ts";
 
@@ -14,10 +14,28 @@ export interface Route {
   /** Those that have passed. The name is never resolved again. */
   addresses: string[];
   via?: CompanyProxy;
+  outside: Outside;
 }
 
-/** Gives a name's IP addresses. */
-export type Resolver = (name: string) => Promise<string[]>;
+/** The network beyond the proxy. */
+export interface Outside {
+  /** Gives a name's IP addresses. */
+  resolve(name: string): Promise<string[]>;
+  connect(address: string, port: number, signal: AbortSignal): Promise<Connection>;
+}
+
+export const SYSTEM: Outside = {
+  /** Unlike `Deno.resolveDns`, this obeys /etc/hosts and the system's other settings. */
+  async resolve(name) {
+    const { lookup } = await import("node:dns/promises");
+    return (await lookup(name, { all: true })).map(({ address }) => address);
+  },
+  async connect(hostname, port, signal) {
+    const connection = await Deno.connect({ hostname, port, signal });
+    connection.setNoDelay();
+    return connection;
+  },
+};
 
 /** After this, the next address is tried beside one that has not answered. */
 const NEXT_ADDRESS_MS = 250;
@@ -27,11 +45,11 @@ export async function routeTo(
   target: Target,
   scheme: "http" | "https",
   egress: Pick<Egress, "authorize" | "report">,
-  resolve: Resolver = systemResolver,
+  outside: Outside,
 ): Promise<Route> {
   const grant = await egress.authorize(target).catch((error) => refuse(messageOf(error)));
   const via = companyProxyFor(target, scheme);
-  const found = await addressesOf(target.host, resolve).catch((error) => {
+  const found = await addressesOf(target.host, outside).catch((error) => {
     // In many companies only the proxy can resolve public names.
     if (via) return [];
     throw error;
@@ -50,7 +68,7 @@ export async function routeTo(
     );
   }
   egress.report(target);
-  return { target, addresses, via };
+  return { target, addresses, via, outside };
 
   function refuse(sentence: string): never {
     egress.report(target, sentence);
@@ -60,8 +78,8 @@ export async function routeTo(
 
 export class Refusal extends Error {}
 
-function namesItsHosts({ allow }: NetworkGrant): boolean {
-  return allow !== "public";
+function namesItsHosts({ allow, isNamed }: HostGrant): boolean {
+  return isNamed || allow !== "public";
 }
 
 function privateAddress({ host, port }: Target, address: string): string {
@@ -70,18 +88,12 @@ function privateAddress({ host, port }: Target, address: string): string {
 }
 
 /** Written as a URL writes them. */
-async function addressesOf(host: string, resolve: Resolver): Promise<string[]> {
+async function addressesOf(host: string, { resolve }: Outside): Promise<string[]> {
   if (/^(\[.*|[\d.]+)$/.test(host)) return [host];
   if (/(^|\.)localhost$/.test(host)) return ["127.0.0.1", "[::1]"];
   const found = await resolve(host);
   if (found.length === 0) throw new Error("it has no address");
   return found.map((address) => new URL(`http://${address.includes(":") ? `[${address}]` : address}`).hostname);
-}
-
-/** Unlike `Deno.resolveDns`, this obeys /etc/hosts and the system's other settings. */
-async function systemResolver(name: string): Promise<string[]> {
-  const { lookup } = await import("node:dns/promises");
-  return (await lookup(name, { all: true })).map(({ address }) => address);
 }
 
 /** A connection that carries bytes to the target itself. */
@@ -114,12 +126,12 @@ export function answerOf({ host, port }: CompanyProxy, status: number): string {
 }
 
 /** A connection to the company's proxy if there is one, and else to the target. */
-export async function openFirstHop({ target, addresses, via }: Route, signal: AbortSignal): Promise<Peer> {
-  if (!via) return new Peer(await connectToAny(addresses, target.port, signal), signal);
+export async function openFirstHop({ target, addresses, via, outside }: Route, signal: AbortSignal): Promise<Peer> {
+  if (!via) return new Peer(await connectToAny(outside, addresses, target.port, signal), signal);
   try {
     const connection = via.isSecure
       ? await Deno.connectTls({ hostname: bare(via.host), port: via.port, caCerts: await trustedRoots() })
-      : await connectToAny(await addressesOf(via.host, systemResolver), via.port, signal);
+      : await connectToAny(outside, await addressesOf(via.host, outside), via.port, signal);
     return new Peer(connection, signal);
   } catch (error) {
     throw new ToolError(`your proxy at ${via.host}:${via.port} cannot be reached (${messageOf(error)})`);
@@ -133,7 +145,12 @@ function trustedRoots(): Promise<string[]> {
 }
 
 /** The first address that answers. A host's IPv6 address often does not. */
-async function connectToAny(addresses: string[], port: number, ended: AbortSignal): Promise<Connection> {
+async function connectToAny(
+  { connect }: Outside,
+  addresses: string[],
+  port: number,
+  ended: AbortSignal,
+): Promise<Connection> {
   const done = new AbortController();
   const signal = AbortSignal.any([ended, done.signal]);
   const deadline = setTimeout(() => done.abort(), LIMITS.proxyWaitMs);
@@ -144,6 +161,7 @@ async function connectToAny(addresses: string[], port: number, ended: AbortSigna
     await own;
     const timer = setTimeout(next.resolve, NEXT_ADDRESS_MS);
     try {
+      signal.throwIfAborted();
       const connection = await connect(bare(address), port, signal);
       if (signal.aborted) connection.close();
       signal.throwIfAborted();
@@ -161,17 +179,6 @@ async function connectToAny(addresses: string[], port: number, ended: AbortSigna
   } finally {
     clearTimeout(deadline);
   }
-}
-
-async function connect(address: string, port: number, signal: AbortSignal): Promise<Connection> {
-  signal.throwIfAborted();
-  if (Deno.build.os === "linux") {
-    const { LinuxSocket } = await import("./linux_socket.ts");
-    return await LinuxSocket.for(address).connect(address, port, signal);
-  }
-  const connection = await Deno.connect({ hostname: address, port, signal });
-  connection.setNoDelay();
-  return connection;
 }
 
 function bare(host: string): string {

@@ -2,10 +2,12 @@
 import { messageOf } from "../../core/result.ts";
 import type { Command } from "../walls/wall_spec.ts";
 import { type Egress, type Interception, isLoopback, type Target } from "./egress.ts";
+import { LinuxSocket } from "./linux_socket.ts";
 import { acceptAll, lazyProxy, LOOPBACK_NAMES, proxyVariables } from "./listeners.ts";
 import type { Inside } from "./name_server.ts";
 import { listeningPorts, Namespace } from "./namespace.ts";
 import type { Connection } from "./peer.ts";
+import { joinPorts } from "./ports.ts";
 
 /** Above the ports that the kernel hands out, and far from those that servers choose. */
 const PROXY_PORT = 61_080;
@@ -46,7 +48,7 @@ export class SandboxNetwork implements Disposable {
     const { egress, interception } = this;
     const { signal } = this.#end;
     const ownServer = (target: Target) => this.#ownServer(namespace, target);
-    const proxy = lazyProxy(egress, { signal, interception, ownServer });
+    const proxy = lazyProxy(egress, { signal, interception, ownServer, outside: { connect } });
     const listen = (address: string, port: number) => namespace.socketFor(address).listen(address, port);
     acceptAll(listen("127.0.0.1", this.port), signal, async (client) => (await proxy()).serve(client));
     alsoServe?.({ listen, signal, serveAs: async (target, client) => (await proxy()).serveAs(target, client) });
@@ -57,6 +59,7 @@ export class SandboxNetwork implements Disposable {
       const listener = listen(addressesOf(target)[0], target.port);
       acceptAll(listener, signal, async (client) => (await proxy()).serveAs(target, client));
     }
+    if (egress.ports) joinPorts(namespace, egress.ports, signal);
   }
 
   /** To a command, `localhost` is first of all its own sandbox. */
@@ -71,6 +74,11 @@ export class SandboxNetwork implements Disposable {
     if (!listeningPorts("self").has(port)) throw new Error("Nothing listens there");
     return undefined;
   }
+}
+
+/** Between two such sockets, the kernel itself passes the bytes on. */
+function connect(address: string, port: number, signal: AbortSignal): Promise<Connection> {
+  return LinuxSocket.for(address).connect(address, port, signal);
 }
 
 function addressesOf({ host }: Target): string[] {

@@ -1,9 +1,10 @@
 // The C functions that the proxy needs on Linux.
+import { openLibc } from "../../core/libc.ts";
 
 /** Only the function's address is wanted. */
 const ADDRESS = { type: "pointer" } as const;
 
-export const libc = Deno.dlopen("libc.so.6", {
+const opened = openLibc({
   open: { parameters: ["buffer", "i32"], result: "i32" },
   close: { parameters: ["i32"], result: "i32" },
   read: { parameters: ["i32", "buffer", "u64"], result: "i32" },
@@ -39,16 +40,20 @@ export const libc = Deno.dlopen("libc.so.6", {
   _exit: ADDRESS,
   socketAddress: { ...ADDRESS, name: "socket" },
   closeAddress: { ...ADDRESS, name: "close" },
-}).symbols;
+});
+
+/** Nothing else here may be used without it. */
+export const hasLibc = opened !== undefined;
+export const libc = opened!;
 
 export const NONBLOCK = 0o4000;
 export const CLOEXEC = 0o2000000;
 
-const errno = new Int32Array(Deno.UnsafePointerView.getArrayBuffer(libc.__errno_location()!, 4));
+const errno = opened && new Int32Array(Deno.UnsafePointerView.getArrayBuffer(libc.__errno_location()!, 4));
 
 /** Throws if a C call has failed, unless with one of the error numbers in `harmless`. */
 export function check(result: number, harmless: number[] = []): number {
-  const number = errno[0];
+  const number = errno![0];
   if (result >= 0 || harmless.includes(number)) return result;
   throw new Error(Deno.UnsafePointerView.getCString(libc.strerror(number)!));
 }
@@ -56,8 +61,4 @@ export function check(result: number, harmless: number[] = []): number {
 /** The caller must keep `buffer` from the garbage collector while the address is in use. */
 export function addressOf(buffer: BufferSource): bigint {
   return Deno.UnsafePointer.value(Deno.UnsafePointer.of(buffer));
-}
-
-export function cString(text: string): Uint8Array<ArrayBuffer> {
-  return new TextEncoder().encode(`${text}\0`);
 }
