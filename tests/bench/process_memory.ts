@@ -5,9 +5,13 @@ export function treePssMb(root: number): number {
   return treeOf(root)?.reduce((sum, pid) => sum + field(pid, "smaps_rollup", "Pss") / 1024, 0) ?? NaN;
 }
 
+export function peakMbOf(pid: number): number {
+  return Deno.build.os === "linux" ? field(pid, "status", "VmHWM") / 1024 : NaN;
+}
+
 /** The highest peak resident size among a process's descendants. */
 export function peakMbBeneath(root: number): number {
-  return Math.max(...treeOf(root)?.slice(1).map((pid) => field(pid, "status", "VmHWM") / 1024) ?? [NaN]);
+  return Math.max(...treeOf(root)?.slice(1).map(peakMbOf) ?? [NaN]);
 }
 
 function treeOf(root: number): number[] | undefined {

@@ -5,7 +5,7 @@ import { useSharedCache } from "./shared_cache.ts";
 
 export const CHECKOUT = Deno.realPathSync(fileURLToPath(new URL("../..", import.meta.url)));
 
-const FROM_SOURCE = (_root) => [Deno.execPath(), "run", "-A", join(CHECKOUT, "cli.ts")];
+export const FROM_SOURCE = (_root) => [Deno.execPath(), "run", "-A", join(CHECKOUT, "cli.ts")];
 
 function temporaryFolder() {
   return Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-test-" }));

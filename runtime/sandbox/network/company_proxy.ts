@@ -10,7 +10,7 @@ export interface CompanyProxy extends Target {
   login?: string;
 }
 
-type Lookup = (name: string) => string | undefined;
+export type Lookup = (name: string) => string | undefined;
 
 export function hasCompanyProxy(): boolean {
   return ["http_proxy", "https_proxy", "all_proxy"].flatMap(inBothCases).some((name) => Deno.env.get(name));
@@ -20,7 +20,7 @@ export function hasCompanyProxy(): boolean {
 export function companyProxyFor(
   target: Target,
   scheme: "http" | "https",
-  lookup: Lookup = (name) => Deno.env.get(name),
+  lookup: Lookup,
 ): CompanyProxy | undefined {
   const name = [`${scheme}_proxy`, "all_proxy"].flatMap(inBothCases).find(lookup);
   const exceptions = inBothCases("no_proxy").map(lookup).find(Boolean)?.split(/[\s,]+/).filter(Boolean) ?? [];

@@ -3,7 +3,7 @@ import { LIMITS } from "../../core/limits.ts";
 import { isOwnEndpoint } from "../../core/own_ports.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { isOpenAddress } from "../network_grant.ts";
-import { type CompanyProxy, companyProxyFor } from "./company_proxy.ts";
+import { type CompanyProxy, companyProxyFor, type Lookup } from "./company_proxy.ts";
 import type { Egress, HostGrant, Target } from "./egress.ts";
 import { type Header, readHead, statusOf, textOf } from "./http_message.ts";
 import { type Connection, Peer } from "./peer.ts";
@@ -19,12 +19,15 @@ export interface Route {
 
 /** The network beyond the proxy. */
 export interface Outside {
+  /** Gives a variable of the user's environment. */
+  lookup: Lookup;
   /** Gives a name's IP addresses. */
   resolve(name: string): Promise<string[]>;
   connect(address: string, port: number, signal: AbortSignal): Promise<Connection>;
 }
 
 export const SYSTEM: Outside = {
+  lookup: (name) => Deno.env.get(name),
   /** Unlike `Deno.resolveDns`, this obeys /etc/hosts and the system's other settings. */
   async resolve(name) {
     const { lookup } = await import("node:dns/promises");
@@ -48,7 +51,7 @@ export async function routeTo(
   outside: Outside,
 ): Promise<Route> {
   const grant = await egress.authorize(target).catch((error) => refuse(messageOf(error)));
-  const via = companyProxyFor(target, scheme);
+  const via = companyProxyFor(target, scheme, outside.lookup);
   const found = await addressesOf(target.host, outside).catch((error) => {
     // In many companies only the proxy can resolve public names.
     if (via) return [];

@@ -6,7 +6,7 @@ import { offered, once } from "../../support/approvals.ts";
 import { commandTest, historyOf, OVERLAY, SETUPS, shellIn } from "../../support/commands.ts";
 import { needs } from "../../support/programs.ts";
 import { registry } from "../../support/registry.ts";
-import { mockServer } from "../../support/runtime.ts";
+import { eventually, mockServer } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const PROXIED = SETUPS.filter(({ wall }) => wall === "bubblewrap");
@@ -78,9 +78,9 @@ commandTest(OVERLAY, "a remembered host covers one command and one host, and no 
   await using crib = await shellIn(s, setup, { policy: policyWith("ask", [first, second]), answer: once("always") });
   s.write("url", first.url);
   const command = 'curl -fsS "$(cat url)"; test ! -e remove || rm a.txt';
-  await crib.sh(command);
+  await crib.ok("run_shell", { command });
   assert.deepEqual(offered(crib.asked[0]), ["yes", "no", "session", "always"]);
-  await crib.sh(command);
+  await crib.ok("run_shell", { command });
   assert.equal(crib.asked.length, 1);
 
   assert.match((await crib.call("run_shell", { command: get(first) })).notice, /declined its connection/);
@@ -129,6 +129,19 @@ commandTest(OVERLAY, "a command that has connected is not run again", needs("cur
   const command = `${get(mock)} && python3 -c 'import os; os.rename("old", "new")'`;
   assert.match((await crib.call("run_shell", { command })).notice, /not run again/);
   assert.equal(mock.requests.length, 1);
+});
+
+commandTest(OVERLAY, "a job's question is parked, and its next try goes through", CURL, async (setup) => {
+  await using s = scratch();
+  await using mock = mockServer();
+  await using crib = await shellIn(s, setup, { policy: policyWith("ask", [mock], "yolo"), answer: "yes" });
+  const parked = new Parked(homeFolders(s.home));
+  const { job } = await crib.ok("run_shell", { command: `until ${get(mock)}; do sleep 0.1; done`, background: true });
+  await eventually(() => parked.list().length > 0);
+  assert.deepEqual([crib.asked, mock.requests], [[], []]);
+  parked.answer(parked.list()[0], "yes");
+  const { status, output } = await crib.ok("shell_job", { action: "wait", job });
+  assert.deepEqual([status, output.endsWith("pong")], [0, true]);
 });
 
 const UNPROXIED = SETUPS.filter(({ wall }) => wall !== "bubblewrap");
