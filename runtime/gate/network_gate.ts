@@ -95,6 +95,7 @@ class Connections implements CallNetwork, Egress {
   /** The hosts that it may reach, or be asked about, as the policy and the tool list them. */
   readonly #entries: string[];
   readonly #hosts = new Map<string, Attempted>();
+  #lastFailure?: string;
   /** A person is asked about one host at a time. */
   #lastQuestion: Promise<unknown> = Promise.resolve();
 
@@ -137,12 +138,17 @@ class Connections implements CallNetwork, Egress {
     if (attempted) this.#settle(attempted, refusal === undefined ? undefined : failureOf(refused(refusal)));
   }
 
+  failed(sentence: string): void {
+    this.#lastFailure = sentence;
+  }
+
   noticesOn(result: CallResult): string[] {
     for (const attempted of this.#hosts.values()) this.#settle(attempted, undefined);
     const refusals = [...this.#hosts.values()].flatMap(({ refusal }) => refusal ?? []);
     const parked = refusals.find(({ code }) => code === "APPROVAL_REQUIRED");
     if (parked && hasFailed(result) && !this.call.job) throw new ToolError(parked.error, parked.code);
     const sentences = refusals.filter(({ code }) => code !== "CANCELLED").map(({ error }) => error);
+    if (sentences.length === 0 && this.#lastFailure && hasFailed(result)) return [this.#lastFailure];
     const more = sentences.length - LIMITS.reportedProblems;
     return [...sentences.slice(0, LIMITS.reportedProblems), ...more > 0 ? [`${more} more hosts were refused.`] : []];
   }

@@ -87,6 +87,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #ownerSlots = new Map<string, Semaphore>();
   readonly #pendingTasks = new Set<Promise<unknown>>();
   readonly #markedAt = new WeakMap<ProcessSpec, number>();
+  readonly #networks = new WeakMap<ToolProcess, ProcessNetwork>();
   #basePackages?: Promise<Packages>;
   #bundled?: Promise<Installation>;
   #wall?: Promise<Wall>;
@@ -161,7 +162,8 @@ export class Sandbox implements AsyncDisposable {
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
     if (warm && process.usable && !this.closed) this.#pool.put(process, owner, fingerprint);
     else await process.end();
-    return outcome;
+    const problem = this.#networks.get(process)?.takeProblem();
+    return outcome.result.success ? outcome : withNotice(outcome, problem);
   }
 
   async #startReusable(spec: ProcessSpec, run: Run): Promise<ToolProcess> {
@@ -170,7 +172,9 @@ export class Sandbox implements AsyncDisposable {
     const network = await this.#networkFor(spec);
     try {
       const process = this.#start({ ...confinement, proxy: network?.access }, wall, spec);
-      if (network) this.#track(process.gone.finally(() => network[Symbol.dispose]()));
+      if (!network) return process;
+      this.#networks.set(process, network);
+      this.#track(process.gone.finally(() => network[Symbol.dispose]()));
       return process;
     } catch (error) {
       network?.[Symbol.dispose]();
@@ -232,8 +236,8 @@ export class Sandbox implements AsyncDisposable {
       await process?.end();
       repairs = guard?.release() ?? [];
     }
-    const noProxy = hasFailed(outcome.result) ? await attached : undefined;
-    if (repairs.length === 0) return withNotice(withNotice(outcome, noProxy), confinement.toolchain.notice);
+    const problem = hasFailed(outcome.result) ? await attached ?? network?.takeProblem() : undefined;
+    if (repairs.length === 0) return withNotice(withNotice(outcome, problem), confinement.toolchain.notice);
     const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
     const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
     throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");

@@ -22,6 +22,8 @@ export interface Egress {
   authorize(target: Target): Promise<HostGrant | "any">;
   /** Hears of each connection that has been judged. `refusal` is a sentence. */
   report(target: Target, refusal?: string): void;
+  /** Hears why a connection that was allowed could not be made. Few clients show the proxy's own reply. */
+  failed?(sentence: string): void;
   /** The process is likely to fetch packages, and so needs caches that it can write to. */
   mayFetch?: boolean;
   /** Set if the policy speaks of the user's loopback at all. These ports of it also appear in the sandbox's own. */

@@ -12,6 +12,8 @@ export interface ProcessNetwork extends Disposable {
   access: ProxyAccess;
   /** Call it with the wall's process, and run nothing there until it resolves. It may give a sentence for the result. */
   attach?(pid: number): Promise<string | undefined>;
+  /** A sentence on the latest connection that failed since this was last called. An `egress` keeps its own. */
+  takeProblem(): string | undefined;
 }
 
 /**
@@ -22,15 +24,18 @@ export interface ProcessNetwork extends Disposable {
 export async function networkFor(grants: Grants, cache: string, egress?: Egress): Promise<ProcessNetwork | undefined> {
   const { boundSecrets } = grants;
   if (!egress && !boundSecrets && !hasCompanyProxy()) return undefined;
+  let problem: string | undefined;
   using parts = new DisposableStack();
   const keeper = parts.use(
     boundSecrets && await (await import("./secret_keeper.ts")).SecretKeeper.open(boundSecrets, cache),
   );
   const needsLoopback = boundSecrets?.some(({ hosts }) => hosts.some((entry) => isLoopback(splitHost(entry).host)));
   const proxy = parts.use(
-    egress
-      ? new (await import("./sandbox_network.ts")).SandboxNetwork(egress, keeper)
-      : listenOnLoopback(egressOf(grants), keeper, needsLoopback ? [] : LOOPBACK_NAMES),
+    egress ? new (await import("./sandbox_network.ts")).SandboxNetwork(egress, keeper) : listenOnLoopback(
+      egressOf(grants, (sentence) => problem = sentence),
+      keeper,
+      needsLoopback ? [] : LOOPBACK_NAMES,
+    ),
   );
   const portsOf = egress?.portsOf?.bind(egress);
   const serveNames = egress && portsOf && ((inside: Inside) => new NameServer(inside, egress, portsOf).start());
@@ -43,12 +48,17 @@ export async function networkFor(grants: Grants, cache: string, egress?: Egress)
       files: keeper ? [keeper.rootsFile] : [],
     },
     ..."attach" in proxy && { attach: (pid) => proxy.attach(pid, serveNames) },
+    takeProblem() {
+      const latest = problem;
+      problem = undefined;
+      return latest;
+    },
     [Symbol.dispose]: () => kept.dispose(),
   };
 }
 
 /** What the process could reach without the proxy. Programs that are not forced through it have the whole network. */
-function egressOf({ net, run }: Grants): Egress {
+function egressOf({ net, run }: Grants, failed: (sentence: string) => void): Egress {
   return {
     authorize(target) {
       if (run.length > 0) return Promise.resolve("any");
@@ -56,6 +66,7 @@ function egressOf({ net, run }: Grants): Egress {
       const refusal = `${target.host}:${target.port} was refused: it is not in the tool's permissions.net.`;
       return Promise.reject(new ToolError(refusal, "NOT_PERMITTED"));
     },
-    report() {},
+    report: (_target, refusal) => refusal && failed(refusal),
+    failed,
   };
 }

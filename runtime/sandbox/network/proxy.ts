@@ -92,6 +92,7 @@ export class ForwardProxy {
         opened = await (isTunnel || http.upgradeOf(request) ? openTunnel : openFirstHop)(route, signal);
       }
     } catch (error) {
+      if (!(error instanceof Refusal) && !signal.aborted) this.egress.failed?.(failureOf(error, target));
       return await replyWith(client, errorReplyFor(error, target));
     }
     using server = opened;
@@ -173,9 +174,13 @@ async function finalReplyOf(server: Peer, client: Peer): Promise<{ status: numbe
   }
 }
 
-function errorReplyFor(error: unknown, { host, port }: Target): string {
+function errorReplyFor(error: unknown, target: Target): string {
   if (error instanceof Refusal) return http.errorReply(403, error.message);
-  return http.errorReply(502, `The connection to ${host}:${port} failed: ${messageOf(error).replace(/\.$/, "")}.`);
+  return http.errorReply(502, failureOf(error, target));
+}
+
+function failureOf(error: unknown, { host, port }: Target): string {
+  return `The connection to ${host}:${port} failed: ${messageOf(error).replace(/\.$/, "")}.`;
 }
 
 async function replyWith(client: Peer, reply: string): Promise<void> {

@@ -231,7 +231,13 @@ wallTest(["bubblewrap"], "commands and tools go through the company's proxy", ne
   const viaTool = (open) => s.call("get", { urls }, policyFlags(s, listing(false, open)), { env });
   assert.deepEqual((await viaTool(allowPrivate)).data, ["pong", "pong", "pong"]);
   assert.deepEqual(company.seen.splice(0).sort(), expected);
-  assert.deepEqual([(await viaTool([])).success, company.seen], [false, []]);
+  assert.match((await viaTool([])).error, /private address/);
+
+  env.https_proxy = `http://ann:wrong@${company.host}`;
+  assert.match((await viaTool(allowPrivate)).error, /answered 407, so check the login/);
+  const flags = policyFlags(s, listing(names, allowPrivate));
+  assert.match((await s.call("run_shell", { command: `curl ${secure.url}` }, flags, { env })).notice, /answered 407/);
+  assert.ok(!company.seen.includes(expected[0]));
 });
 
 Deno.test("a tool's fetch trusts the certificates that the user has named, and no others", async () => {
