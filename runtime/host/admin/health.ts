@@ -26,13 +26,19 @@ export interface Health {
   state: string;
 }
 
+const NO_PROXY = "It cannot hold a command to the policy's hosts and ports, so you are asked for the whole network.";
+
 export async function healthOf(
   sandbox: Sandbox,
   workspaces: WorkspaceRegistry,
   catalog: Catalog,
   home: HomeFolders,
 ): Promise<Health> {
-  const { name, passedOver, gaps } = await sandbox.wall();
+  const { name, passedOver, gaps, forcesProxy } = await sandbox.wall();
+  const wantsProxy = workspaces.entries.some(({ policy }) => {
+    const { network, ports } = policy.known.sandbox.shell;
+    return network !== true && (network !== false || ports.length > 0);
+  });
   const { whyNoOverlay } = await import("../../calls/overlay_run.ts");
   const reports = await Promise.all(
     workspaces.entries.filter(({ workspace }) => isAccessible(workspace)).map(async ({ workspace, policy }) => {
@@ -49,7 +55,7 @@ export async function healthOf(
   return {
     wall: name,
     passedOver,
-    gaps,
+    gaps: wantsProxy && !forcesProxy ? [...gaps, NO_PROXY] : gaps,
     fault,
     workspaces: reports,
     tools: catalog.tools.length,

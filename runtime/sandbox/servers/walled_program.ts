@@ -7,6 +7,7 @@ import { writePrivateFile } from "../../state/private_file.ts";
 import type { Confinement, ProtectedPaths, Toolchain } from "../confinement.ts";
 import { NO_GRANTS } from "../grants.ts";
 import type { Installation } from "../installation.ts";
+import { userCertificates } from "../network/certificate_settings.ts";
 import type { Egress } from "../network/egress.ts";
 import { NameServer, RESOLVER_VARIABLES } from "../network/name_server.ts";
 import { afterOneLine, SandboxNetwork } from "../network/sandbox_network.ts";
@@ -15,7 +16,7 @@ import { holdsSecret } from "../scan/secret_content.ts";
 import { isInside, isProgram, routeTo } from "../toolchain/readable_paths.ts";
 import { toolchainOf } from "../toolchain/toolchain.ts";
 import type { Wall } from "../walls/wall.ts";
-import { CERTIFICATE_VARIABLES, maskedCopies, pathsToMask, systemPaths, type WallSpec } from "../walls/wall_spec.ts";
+import { maskedCopies, pathsToMask, systemPaths, type WallSpec } from "../walls/wall_spec.ts";
 
 /** What all such programs of one workspace have in common. */
 export interface Surroundings {
@@ -63,7 +64,6 @@ export interface Spawned {
   refusalsSince(time: number): string[];
 }
 
-const TRUST_VARIABLES = [...CERTIFICATE_VARIABLES, "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
 /** These would act on the wall's own program, before it has confined anything. So they are set only behind it. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|GLIBC_|LOCPATH$|NODE_OPTIONS$|DENO_(?!.*TOKEN))/;
@@ -94,7 +94,7 @@ export function wallSpecFor(program: WalledProgram, { wall, install, cache, work
   const write = [...program.write, home, temporary];
   const granted = [...program.read, ...write];
   const isGranted = (path: string) => granted.some((folder) => isInside(path, folder));
-  const certificates = network ? Object.values(inherited(TRUST_VARIABLES)).filter((path) => path.startsWith("/")) : [];
+  const certificates = network ? Object.values(userCertificates()) : [];
   const secretSettings = covers?.masked.filter(holdsSecret) ?? [];
   const hidden = covers?.hidden.filter((path) => !covers.masked.includes(path) || secretSettings.includes(path)) ?? [];
   const masks = join(cache, "packages", "masked");
@@ -146,7 +146,7 @@ function spawn(program: WalledProgram, wall: Wall, spec: WallSpec, proxyEnv?: Re
   const { toolchain, home, temporary, network, cwd } = program;
   const variables = {
     ...inherited(["LANG", "TZ", "USER", "LOGNAME"]),
-    ...network && inherited(TRUST_VARIABLES),
+    ...network && userCertificates(),
     ...network === true && inherited(PROXY_VARIABLES),
     ...toolchain.env,
     HOME: home,

@@ -57,9 +57,6 @@ export interface WallSpec {
   firstStep: { deno: string; main: string; denoDir: string };
 }
 
-/** The environment variables that name the certificates to trust. */
-export const CERTIFICATE_VARIABLES = ["DENO_CERT", "SSL_CERT_FILE", "SSL_CERT_DIR"];
-
 /** Each mask slows the start. Deno's flags already keep a tool's own process from every hidden path, so a few will do. */
 const BACKUP_MASKS = 100;
 
