@@ -3,10 +3,10 @@ import { isAbsolute } from "node:path";
 import { targetInfoAt } from "../../core/files/disk.ts";
 import type { Grants } from "../grants.ts";
 
-/** The variables by which curl, git, Node, Python, cargo, the AWS tools and Deno take a file of authorities. */
+/** The variables by which curl, git, Node, npm, Python, cargo, the AWS tools and Deno take a file of authorities. */
 export const ROOTS_VARIABLES = [
   ...["SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"],
-  ...["PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT"],
+  ...["PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT", "npm_config_cafile"],
 ];
 
 const MAY_START_NODE = /(^|[/\\])(node|np[mx]|pnp[mx]|yarn|(ba|da|z)?sh)(\.\w+)?$/;

@@ -30,6 +30,9 @@ const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 const HOP_HEADERS = /^(connection|keep-alive|upgrade|te|trailer|expect|proxy-.*|http2-settings|alt-svc)$/i;
 const BODY_HEADERS = /^(content-length|content-encoding|transfer-encoding)$/i;
 
+/** An agent calls these on each connection that it keeps, and the proxy's are mere streams. */
+const AS_SOCKET = { setKeepAlive() {}, setTimeout() {}, ref() {}, unref() {} };
+
 const DECODERS: Record<string, () => Transform> = {
   "gzip": () => zlib.createGunzip(),
   "x-gzip": () => zlib.createGunzip(),
@@ -90,7 +93,7 @@ export class Interceptor {
   /** Over TLS it resolves only once the server is verified, so that no request can reach another. */
   async #connect({ target, connect }: InterceptedRoute, isSecure: boolean): Promise<Duplex> {
     const socket = await connect();
-    if (!isSecure) return socket;
+    if (!isSecure) return Object.assign(socket, AS_SOCKET);
     const host = bare(target.host);
     const secure = tls.connect({
       socket,

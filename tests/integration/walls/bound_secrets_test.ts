@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { placeholderOf } from "../../../runtime/sandbox/secret_values.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { secureMockServer } from "../../support/certificates.ts";
+import { hostUnder } from "../../support/confined.ts";
 import { needs } from "../../support/programs.ts";
-import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
+import { mockServer, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { wallTest } from "../../support/walls.ts";
 
@@ -28,7 +29,7 @@ function recorder() {
 
 /** Calls through the command line, with the secret in its environment and `mocks` as the user's own certificates. */
 function callerIn(s, wall, policy, mocks) {
-  const flags = ["--policy", s.write("../policy.json", JSON.stringify({ preset: "yolo", ...policy }))];
+  const flags = ["--policy", s.write("../policy.json", JSON.stringify({ preset: "yolo", limits: { timeoutMs: 15_000 }, ...policy }))];
   const roots = s.write("../roots.pem", mocks.map(({ root }) => root ?? "").join("\n"));
   const env = { TOKEN: VALUE, TOOLCRIB_WALL: wall, SSL_CERT_FILE: roots };
   return (tool, args) => s.call(tool, args, flags, { env });
@@ -123,7 +124,7 @@ wallTest(WALLS, "npm and Deno trust the sandbox's authority, which ends with the
   });
   const call = callerIn(s, wall, commandPolicy(wall, mock), [mock]);
   const command = `set -e; echo "$SSL_CERT_FILE"; "${Deno.execPath()}" run -A get.js ${mock.url}
-    npm ping --registry=${mock.url} --//${mock.host}/:_authToken="$TOKEN"; cp "$SSL_CERT_FILE" roots.txt`;
+    npm ping --fetch-retries=0 --registry=${mock.url} --//${mock.host}/:_authToken="$TOKEN"; cp "$SSL_CERT_FILE" roots.txt`;
   const result = await call("run_shell", { command });
   assert.equal(result.data?.status, 0, JSON.stringify(result));
   assert.deepEqual(got.logins, Array(2).fill(`Bearer ${VALUE}`));
@@ -157,7 +158,7 @@ wallTest(WALLS, "a prompt warns where a command could find the value all the sam
     secrets: { run_shell: [{ env: "TOOLCRIB_TEST_WARNED", hosts: ["localhost"] }] },
   };
   Deno.env.set("TOOLCRIB_TEST_WARNED", VALUE);
-  await using crib = await runtimeIn(s, { wall, policy, answer: true });
+  await using crib = await hostUnder(wall, s, policy);
   await crib.ok("run_shell", { command: "true" });
   assert.equal(/can also find the value of TOOLCRIB_TEST_WARNED/.test(crib.asked[0].text), wall === "flags");
 });
@@ -222,7 +223,7 @@ wallTest(["bubblewrap"], "a secret opens no host, and does not stop a preview", 
   const command = `curl -fsS -H "Authorization: Bearer $TOKEN" ${mock.url}`;
   const under = (changes) => callerIn(s, wall, { ...policy, ...changes }, [])("run_shell", { command });
   assert.notEqual((await under({ sandbox: { shell: { network: false } } })).data.status, 0);
-  assert.equal((await under({ secrets: { run_shell: [{ env: "TOKEN", plain: true }] } })).code, "APPROVAL_REQUIRED");
+  assert.equal((await under({ secrets: { run_shell: [{ env: "TOKEN", plain: true }] } })).code, "DECLINED");
   assert.deepEqual(got.logins, []);
   assert.equal((await under({})).data.status, 0);
   assert.deepEqual(got.logins, [`Bearer ${VALUE}`]);
