@@ -15,6 +15,7 @@ import { isListed } from "../network_grant.ts";
 import type { CertificateAuthority } from "./certificate_authority.ts";
 import type { InterceptedRoute, Target } from "./egress.ts";
 import { echoesOf, type Header, type HeldSecret, Replacer, withValues } from "./placeholders.ts";
+import { realSocketFor } from "./real_socket.ts";
 
 /** One client's connection, as each of its requests needs it. */
 interface Session extends InterceptedRoute {
@@ -62,7 +63,7 @@ export class Interceptor {
     if (client.destroyed) return;
     client.unshift(first);
     const socket = isSecure
-      ? new tls.TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] })
+      ? new tls.TLSSocket(await realSocketFor(client), { isServer: true, secureContext })
       : client;
     const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
     agent.createConnection = (_options, done) => {
@@ -75,6 +76,8 @@ export class Interceptor {
     const server = http.createServer(options, (request, response) => {
       this.#relay(request, response, session).catch((error) => this.#fail(response, session, error));
     });
+    // Deno takes a server that does not listen for one that is closing, and hangs up after each reply.
+    Object.defineProperty(server, "listening", { value: true });
     server.emit("connection", socket);
     socket.resume();
   }
@@ -92,8 +95,9 @@ export class Interceptor {
 
   /** Over TLS it resolves only once the server is verified, so that no request can reach another. */
   async #connect({ target, connect }: InterceptedRoute, isSecure: boolean): Promise<Duplex> {
-    const socket = await connect();
-    if (!isSecure) return Object.assign(socket, AS_SOCKET);
+    const stream = await connect();
+    if (!isSecure) return Object.assign(stream, AS_SOCKET);
+    const socket = await realSocketFor(stream);
     const host = bare(target.host);
     const secure = tls.connect({
       socket,
@@ -192,7 +196,10 @@ async function passBack(reply: IncomingMessage, response: ServerResponse, echoes
   const headers = pairsOf(reply.rawHeaders)
     .filter(([name]) => !HOP_HEADERS.test(name) && !(hasBody && BODY_HEADERS.test(name)))
     .flatMap((header) => header.map((text) => echoes.replace(text)));
-  response.writeHead(reply.statusCode!, echoes.replace(reply.statusMessage ?? ""), headers).flushHeaders();
+  response.writeHead(reply.statusCode!, echoes.replace(reply.statusMessage ?? ""), headers);
+  // Such a head is the whole reply, so it waits until the server's connection is free for the next request.
+  if (!hasBody) return void reply.resume().once("end", () => response.end());
+  response.flushHeaders();
   const withoutEchoes = new Transform({
     transform: (bytes: Buffer, _, done) => done(null, Buffer.from(echoes.push(bytes.toString("latin1")), "latin1")),
     flush: (done) => done(null, Buffer.from(echoes.end(), "latin1")),

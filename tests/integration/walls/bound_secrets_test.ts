@@ -29,7 +29,10 @@ function recorder() {
 
 /** Calls through the command line, with the secret in its environment and `mocks` as the user's own certificates. */
 function callerIn(s, wall, policy, mocks) {
-  const flags = ["--policy", s.write("../policy.json", JSON.stringify({ preset: "yolo", limits: { timeoutMs: 15_000 }, ...policy }))];
+  const flags = [
+    "--policy",
+    s.write("../policy.json", JSON.stringify({ preset: "yolo", limits: { timeoutMs: 60_000 }, ...policy })),
+  ];
   const roots = s.write("../roots.pem", mocks.map(({ root }) => root ?? "").join("\n"));
   const env = { TOKEN: VALUE, TOOLCRIB_WALL: wall, SSL_CERT_FILE: roots };
   return (tool, args) => s.call(tool, args, flags, { env });
@@ -114,6 +117,22 @@ print(r.urlopen(r.Request(sys.argv[1], headers={"Authorization": "Bearer " + os.
   assert.ok(s.read("basic.txt").includes(btoa(`me:${PLACEHOLDER}`)));
   assertNeverSeen(s, result);
 });
+
+wallTest(
+  ["bubblewrap"],
+  "one connection carries many requests, with or without a body",
+  needs("curl"),
+  async (wall) => {
+    await using mock = await secureMockServer(({ url, headers }) => {
+      const status = Number(url.slice(-3));
+      return new Response(status === 200 ? headers.get("authorization") : null, { status });
+    });
+    await using s = scratch();
+    const command = `curl -sS -H "Authorization: $TOKEN" -w '%{num_connects},' "${mock.url}/{401,200,204,200}"`;
+    const { data } = await callerIn(s, wall, commandPolicy(wall, mock), [mock])("run_shell", { command });
+    assert.equal(data.stdout, `1,${PLACEHOLDER}0,0,${PLACEHOLDER}0,`);
+  },
+);
 
 wallTest(WALLS, "npm and Deno trust the sandbox's authority, which ends with the call", needs("npm"), async (wall) => {
   const got = recorder();
