@@ -20,6 +20,8 @@ const tools = {
     http.get(url, { agent: new http.Agent() }, (reply) => reply.on("data", (text) => done(String(text)))).on("error", fail);
   }),
   curl: ({ url }) => require("node:child_process").execFileSync("curl", ["-sSf", url], { encoding: "utf8" }),
+  send: async ({ url }) => await (await fetch(url, { headers: { authorization: process.env.KEY } })).text(),
+  curlKey: ({ url }) => require("node:child_process").execSync('curl -sSf -H "Authorization: $KEY" ' + url, { encoding: "utf8" }),
   hold: () => new Promise(() => held.push(Buffer.alloc(600e6, 1))),
   later: ({ path }) => new Promise((done) => setInterval(() => {
     try {

@@ -9,6 +9,7 @@ import { idOf } from "../../core/sha256.ts";
 import { guardsStartupFiles } from "../../policy/decide.ts";
 import type { StdioServer } from "../../policy/policy.ts";
 import { sandboxInWords } from "../../sandbox/grants.ts";
+import type { SecretKeeper } from "../../sandbox/network/secret_keeper.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
 import { MemoryWatch } from "../../sandbox/process/tool_process.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -63,9 +64,12 @@ export class ConfinedServers {
 
   /** Throws a `ToolError` that names the server. */
   async start(launch: Launch): Promise<ServerProcess> {
+    let secrets: SecretKeeper | undefined;
     try {
-      return await this.#start(launch);
+      secrets = await this.#secretsOf(launch.server);
+      return await this.#start(launch, secrets);
     } catch (error) {
+      secrets?.[Symbol.dispose]();
       const code = error instanceof ToolError ? error.code : "FAILED";
       throw new ToolError(`The server ${launch.server.name} was not started. ${messageOf(error)}`, code);
     }
@@ -78,7 +82,13 @@ export class ConfinedServers {
     return run && await this.#packages(run, { server, reaper, signal }, await this.#surroundings(server), true);
   }
 
-  async #start(launch: Launch): Promise<ServerProcess> {
+  async #secretsOf({ sandbox }: StdioServer): Promise<SecretKeeper | undefined> {
+    if (!sandbox?.secrets) return undefined;
+    const { SecretKeeper } = await import("../../sandbox/network/secret_keeper.ts");
+    return await SecretKeeper.open(sandbox.secrets, this.parts.home.cache);
+  }
+
+  async #start(launch: Launch, secrets?: SecretKeeper): Promise<ServerProcess> {
     const { server, principal, signal } = launch;
     const { workspaces, home: { state }, warn } = this.parts;
     const sandbox = server.sandbox!;
@@ -136,6 +146,7 @@ export class ConfinedServers {
       covers,
       onlyReads: write.length === 0,
       network: sandbox.net === true || (this.#egressOf(launch, surroundings) ?? false),
+      secrets,
     };
     return await ServerProcess.start(program, surroundings, {
       name: server.name,
@@ -153,6 +164,7 @@ export class ConfinedServers {
       ended(repairs) {
         for (const line of repairs) warn(`The server ${server.name} was running. ${line}`);
         removeIfThere(temporary);
+        secrets?.[Symbol.dispose]();
       },
     });
   }

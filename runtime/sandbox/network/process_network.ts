@@ -2,9 +2,9 @@
 import { ToolError } from "../../core/result.ts";
 import type { ProxyAccess } from "../confinement.ts";
 import type { Grants } from "../grants.ts";
-import { allowsName, splitHost } from "../network_grant.ts";
+import { allowsName } from "../network_grant.ts";
 import { hasCompanyProxy } from "./company_proxy.ts";
-import { type Egress, isLoopback } from "./egress.ts";
+import type { Egress } from "./egress.ts";
 import { listenOnLoopback, LOOPBACK_NAMES } from "./listeners.ts";
 import { type Inside, NameServer, RESOLVER_VARIABLES } from "./name_server.ts";
 
@@ -29,12 +29,11 @@ export async function networkFor(grants: Grants, cache: string, egress?: Egress)
   const keeper = parts.use(
     boundSecrets && await (await import("./secret_keeper.ts")).SecretKeeper.open(boundSecrets, cache),
   );
-  const needsLoopback = boundSecrets?.some(({ hosts }) => hosts.some((entry) => isLoopback(splitHost(entry).host)));
   const proxy = parts.use(
     egress ? new (await import("./sandbox_network.ts")).SandboxNetwork(egress, keeper) : listenOnLoopback(
       egressOf(grants, (sentence) => problem = sentence),
       keeper,
-      needsLoopback ? [] : LOOPBACK_NAMES,
+      keeper?.coversLoopback ? [] : LOOPBACK_NAMES,
     ),
   );
   const portsOf = egress?.portsOf?.bind(egress);

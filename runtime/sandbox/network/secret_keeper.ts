@@ -3,11 +3,11 @@ import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import type { BoundSecret } from "../../core/manifest.ts";
 import { removeIfThere, writePrivateFile } from "../../state/private_file.ts";
-import { isListed } from "../network_grant.ts";
+import { isListed, splitHost } from "../network_grant.ts";
 import { boundValueOf, placeholderOf } from "../secret_values.ts";
 import { CertificateAuthority } from "./certificate_authority.ts";
 import { ROOTS_VARIABLES } from "./certificate_settings.ts";
-import type { InterceptedRoute, Interception, Target } from "./egress.ts";
+import { type InterceptedRoute, type Interception, isLoopback, type Target } from "./egress.ts";
 import type { Interceptor } from "./interceptor.ts";
 import type { HeldSecret } from "./placeholders.ts";
 import { userRoots } from "./user_roots.ts";
@@ -20,6 +20,8 @@ export class SecretKeeper implements Interception, Disposable {
   readonly rootsFile: string;
   /** The placeholders, and what makes programs trust that file. */
   readonly env: Record<string, string>;
+  /** Whether a secret is for a loopback host, which must then go through the proxy too. */
+  readonly coversLoopback: boolean;
   #interceptor?: Promise<Interceptor>;
 
   private constructor(
@@ -30,6 +32,7 @@ export class SecretKeeper implements Interception, Disposable {
   ) {
     this.rootsFile = join(cache, "packages", "roots", `${crypto.randomUUID()}.crt`);
     writePrivateFile(this.rootsFile, `${[authority.certificate, ...roots].join("\n")}\n`);
+    this.coversLoopback = secrets.some(({ hosts }) => hosts.some((entry) => isLoopback(splitHost(entry).host)));
     this.env = Object.fromEntries([
       ...ROOTS_VARIABLES.map((name) => [name, this.rootsFile]),
       ...secrets.map(({ env }) => [env, placeholderOf(env)]),

@@ -9,8 +9,10 @@ import { NO_GRANTS } from "../grants.ts";
 import type { Installation } from "../installation.ts";
 import { userCertificates } from "../network/certificate_settings.ts";
 import type { Egress } from "../network/egress.ts";
+import { listenOnLoopback, LOOPBACK_NAMES } from "../network/listeners.ts";
 import { NameServer, RESOLVER_VARIABLES } from "../network/name_server.ts";
 import { afterOneLine, SandboxNetwork } from "../network/sandbox_network.ts";
+import type { SecretKeeper } from "../network/secret_keeper.ts";
 import { pathFolders } from "../programs.ts";
 import { holdsSecret } from "../scan/secret_content.ts";
 import { isInside, isProgram, routeTo } from "../toolchain/readable_paths.ts";
@@ -47,6 +49,7 @@ export interface WalledProgram {
   onlyReads?: boolean;
   /** `true` is the whole network, with no proxy. */
   network: ProgramEgress | boolean;
+  secrets?: SecretKeeper;
 }
 
 export interface ProgramEgress extends Egress {
@@ -95,6 +98,7 @@ export function wallSpecFor(program: WalledProgram, { wall, install, cache, work
   const granted = [...program.read, ...write];
   const isGranted = (path: string) => granted.some((folder) => isInside(path, folder));
   const certificates = network ? Object.values(userCertificates()) : [];
+  if (program.secrets) certificates.push(program.secrets.rootsFile);
   const secretSettings = covers?.masked.filter(holdsSecret) ?? [];
   const hidden = covers?.hidden.filter((path) => !covers.masked.includes(path) || secretSettings.includes(path)) ?? [];
   const masks = join(cache, "packages", "masked");
@@ -121,11 +125,12 @@ export function wallSpecFor(program: WalledProgram, { wall, install, cache, work
 }
 
 export function spawnWalled(program: WalledProgram, wall: Wall, spec: WallSpec): Spawned {
-  const { network } = program;
+  const { network, secrets } = program;
   if (typeof network === "boolean") {
-    return { child: spawn(program, wall, spec), ready: Promise.resolve(), refusalsSince: () => [] };
+    const child = network && secrets ? spawnBesideProxy(program, wall, spec, secrets) : spawn(program, wall, spec);
+    return { child, ready: Promise.resolve(), refusalsSince: () => [] };
   }
-  const proxy = new SandboxNetwork(network);
+  const proxy = new SandboxNetwork(network, secrets);
   const child = spawn(program, wall, spec, { ...proxy.env, ...RESOLVER_VARIABLES });
   child.status.finally(() => proxy[Symbol.dispose]());
   let fault: string | undefined;
@@ -142,6 +147,17 @@ export function spawnWalled(program: WalledProgram, wall: Wall, spec: WallSpec):
   return { child, ready: release(), refusalsSince: (time) => fault ? [fault] : network.refusalsSince(time) };
 }
 
+/** A program with the whole network has a proxy only for the sake of its secrets. */
+function spawnBesideProxy(program: WalledProgram, wall: Wall, spec: WallSpec, secrets: SecretKeeper) {
+  const anywhere: Egress = { authorize: () => Promise.resolve("any"), report() {} };
+  using parts = new DisposableStack();
+  const proxy = parts.use(listenOnLoopback(anywhere, secrets, secrets.coversLoopback ? [] : LOOPBACK_NAMES));
+  const child = spawn({ ...program, env: { ...program.env, ...proxy.env } }, wall, spec);
+  const kept = parts.move();
+  child.status.finally(() => kept.dispose());
+  return child;
+}
+
 function spawn(program: WalledProgram, wall: Wall, spec: WallSpec, proxyEnv?: Record<string, string>) {
   const { toolchain, home, temporary, network, cwd } = program;
   const variables = {
@@ -152,6 +168,7 @@ function spawn(program: WalledProgram, wall: Wall, spec: WallSpec, proxyEnv?: Re
     HOME: home,
     TMPDIR: temporary,
     ...program.env,
+    ...program.secrets?.env,
     ...proxyEnv,
   };
   const { late = [], early = [] } = Object.groupBy(

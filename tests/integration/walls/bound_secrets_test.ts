@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { placeholderOf } from "../../../runtime/sandbox/secret_values.ts";
 import { WALLS } from "../../../runtime/sandbox/walls/wall.ts";
 import { secureMockServer } from "../../support/certificates.ts";
-import { hostUnder } from "../../support/confined.ts";
+import { hostUnder, nodeEntry } from "../../support/confined.ts";
 import { needs } from "../../support/programs.ts";
 import { mockServer, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
@@ -28,13 +28,13 @@ function recorder() {
 }
 
 /** Calls through the command line, with the secret in its environment and `mocks` as the user's own certificates. */
-function callerIn(s, wall, policy, mocks) {
+function callerIn(s, wall, policy, mocks, value = VALUE) {
   const flags = [
     "--policy",
     s.write("../policy.json", JSON.stringify({ preset: "yolo", limits: { timeoutMs: 60_000 }, ...policy })),
   ];
   const roots = s.write("../roots.pem", mocks.map(({ root }) => root ?? "").join("\n"));
-  const env = { TOKEN: VALUE, TOOLCRIB_WALL: wall, SSL_CERT_FILE: roots };
+  const env = { TOKEN: value, TOOLCRIB_WALL: wall, SSL_CERT_FILE: roots };
   return (tool, args) => s.call(tool, args, flags, { env });
 }
 
@@ -247,3 +247,43 @@ wallTest(["bubblewrap"], "a secret opens no host, and does not stop a preview", 
   assert.equal((await under({})).data.status, 0);
   assert.deepEqual(got.logins, [`Bearer ${VALUE}`]);
 });
+
+/** A server whose entry takes the secret as `KEY`. */
+function serverPolicy(s, net, bound, ...others) {
+  return {
+    servers: { box: nodeEntry(s, { net }, { env: { KEY: "${TOKEN}" } }) },
+    network: { allowPrivate: [bound, ...others].map(({ host }) => host) },
+    secrets: { box: [{ env: "TOKEN", hosts: [bound.host] }] },
+  };
+}
+
+wallTest(["bubblewrap"], "a confined server's secret reaches its host alone", needs("node"), async (wall) => {
+  const [got, other] = [recorder(), recorder()];
+  await using first = await secureMockServer(got.handler, "localhost");
+  await using second = await secureMockServer(other.handler);
+  await using s = scratch();
+  const call = callerIn(s, wall, serverPolicy(s, [first.host, second.host], first, second), [first, second]);
+  for (const { url } of [first, second]) {
+    const result = await call("box_send", { url });
+    assert.ok(result.data?.includes(PLACEHOLDER), JSON.stringify(result));
+    assertNeverSeen(s, result);
+  }
+  assert.deepEqual([got.logins, other.logins], [[VALUE], [PLACEHOLDER]]);
+});
+
+wallTest(
+  ["bubblewrap", "landlock"],
+  "a server with the whole network sends its secret through the proxy, and does not start without it",
+  needs("node", "curl"),
+  async (wall) => {
+    const got = recorder();
+    await using mock = await secureMockServer(got.handler);
+    await using s = scratch();
+    const policy = serverPolicy(s, true, mock);
+    const result = await callerIn(s, wall, policy, [mock])("box_curlKey", { url: mock.url });
+    assert.deepEqual(got.logins, [VALUE], JSON.stringify(result));
+    assertNeverSeen(s, result);
+    const { error } = await callerIn(s, wall, policy, [mock], "")("box_curlKey", { url: mock.url });
+    assert.match(error, /The secret TOKEN is not set/);
+  },
+);
