@@ -56,7 +56,7 @@ export class Executor {
 
     const notices = protectedPaths.unseen.length > 0 ? [unseenNotice(protectedPaths.unseen)] : [];
     notices.push(...network?.noticesOn(result) ?? []);
-    if (!result.success) notices.push(...unsetSecretNotices(call));
+    notices.push(...unsetSecretNotices(call, result));
     if (!result.success) throw new ToolError([result.error, ...notices].join(" "), result.code);
     checkOutput(tool.manifest, result, spec.limits.outputBytes);
     if (notices.length > 0) result.notice = [result.notice ?? [], notices].flat().join(" ");

@@ -1,6 +1,7 @@
 // Checks a call's secrets before anyone is asked about it, since a server's "401" would not say what is wrong.
+import { isObject } from "../core/json.ts";
 import { type BoundSecret, type HttpTemplate, PLACEHOLDER } from "../core/manifest.ts";
-import { ToolError } from "../core/result.ts";
+import { type CallResult, ToolError } from "../core/result.ts";
 import { forTool } from "../policy/policy.ts";
 import { boundValueOf, requiredValueOf } from "../sandbox/secret_values.ts";
 import type { Call } from "./call.ts";
@@ -33,8 +34,9 @@ function checkPlace({ url, headers, body }: HttpTemplate, { env, header }: Bound
   if (other) refuse(`the header ${other}`, `give it "header: ${other}"`);
 }
 
-/** For a call that has failed. A secret that is given as a bare name may be unset, but that may be the cause. */
-export function unsetSecretNotices({ spec }: Call): string[] {
+/** A secret that is given as a bare name may be unset. If the call or its command fails, that may be the cause. */
+export function unsetSecretNotices({ spec }: Call, result: CallResult): string[] {
+  if (result.success && !(spec.grants.run.length > 0 && isObject(result.data) && result.data.status)) return [];
   const unset = spec.grants.env.filter((name) => !Deno.env.get(name));
   return unset.length > 0
     ? [`The policy's secrets give it ${unset.join(", ")}, which toolcrib's environment lacks.`]

@@ -78,10 +78,12 @@ Deno.test("a missing secret is named: at once if it has an entry, and after a fa
   const fields = { classification: "EXTERNAL", permissions: { env: [UNSET] } };
   const names = ["bound", "plain", "bare"];
   for (const name of names) s.tool(name, toolSource(fields, "({ fail }) => { if (fail) throw new Error('No.'); }"));
+  s.tool("command.json", JSON.stringify({ kind: "shell", description: "For a test.", command: "false", env: [UNSET] }));
   const secrets = {
     bound: [{ env: UNSET, hosts: ["localhost"] }],
     plain: [{ env: UNSET, plain: true }],
     bare: [UNSET],
+    command: [UNSET],
   };
   await using crib = await runtimeIn(s, { policy: { secrets }, answer: true });
   for (const name of ["bound", "plain"]) {
@@ -90,6 +92,7 @@ Deno.test("a missing secret is named: at once if it has an entry, and after a fa
   assert.equal(crib.asked.length, 0);
   await crib.ok("bare", {});
   assert.match(await crib.fails("FAILED", "bare", { fail: true }), new RegExp(`No\\. .*${UNSET}`));
+  assert.match((await crib.call("command", {})).notice, new RegExp(UNSET));
 });
 
 Deno.test("a command gets a placeholder or a plain value from an entry, and nothing from a bare name", async () => {
