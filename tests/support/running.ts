@@ -20,8 +20,15 @@ export function running(command, args, options) {
     changed();
     return code;
   });
+  const stop = () => {
+    try {
+      child.kill("SIGKILL");
+    } catch {
+      // It has ended, though its children may still hold its output open.
+    }
+  };
   // Only so that a fault fails the test in place of hanging it.
-  const watchdog = setTimeout(() => ended || child.kill("SIGKILL"), 60_000);
+  const watchdog = setTimeout(stop, 60_000);
   return {
     finished,
     output: () => output,
@@ -37,7 +44,7 @@ export function running(command, args, options) {
     },
     async [Symbol.asyncDispose]() {
       clearTimeout(watchdog);
-      if (!ended) child.kill("SIGKILL");
+      stop();
       await input.close().catch(() => {});
       await finished;
     },
