@@ -78,6 +78,7 @@ export function protectedServer({ issuer, provider }) {
     if (bearer) self.bearers.push(bearer);
     const instead = message?.method === "tools/call" && await self.onCall(bearer);
     if (instead) return instead;
+    if (message?.method === "tools/list") await self.onList?.();
     const token = bearer && await provider.AccessToken.find(bearer);
     if (token?.aud !== self.metadata.resource) return challenge(401, `resource_metadata="${mock.url}/metadata"`);
     const needed = message?.params?.name === "save" ? "write" : "read";

@@ -164,7 +164,8 @@ export class Mount implements AsyncDisposable {
     this.#loginSession = this.#loginStore?.login?.session;
     this.readers = this.#fault ? [] : READER_KINDS.map((kind) => readerOf(server, kind));
     const cached = this.#fault ? undefined : readCached(options.cacheFile);
-    this.wasCached = Array.isArray(cached);
+    // An empty listing may date from before the login.
+    this.wasCached = Array.isArray(cached) && (cached.length > 0 || this.#loginSession === undefined);
     if (Array.isArray(cached)) this.#found = toolsOf(server, cached);
   }
 

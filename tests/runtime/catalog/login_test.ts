@@ -83,6 +83,15 @@ Deno.test("a running host takes up a login, and a logout revokes it", async () =
   assert.match(await crib.fails("FAILED", "web_whoami"), ADVICE);
 });
 
+Deno.test("the first listing after a login waits for the server's tools", async () => {
+  await using t = await setUp();
+  assert.doesNotMatch((await t.s.cli(["list"])).stdout, /web_whoami/);
+  await logIn(t.s, ["web"]);
+  // This is longer than a command waits for a server whose tools it knows.
+  t.web.onList = () => new Promise((resolve) => setTimeout(resolve, 1_500));
+  assert.match((await t.s.cli(["list"])).stdout, /web_whoami/);
+});
+
 Deno.test("a token is renewed once before it expires, outlives an outage, and at last expires for good", async () => {
   await using t = await setUp();
   const { s, auth, web } = t;
