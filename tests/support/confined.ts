@@ -7,6 +7,7 @@ export const NODE_SERVER = `#!/usr/bin/env node
 const fs = require("node:fs");
 const id = crypto.randomUUID();
 const held = [];
+const awaited = new Set();
 const tools = {
   id: () => id,
   args: () => process.argv.slice(2).join(" "),
@@ -23,7 +24,9 @@ const tools = {
   send: async ({ url }) => await (await fetch(url, { headers: { authorization: process.env.KEY } })).text(),
   curlKey: ({ url }) => require("node:child_process").execSync('curl -sSf -H "Authorization: $KEY" ' + url, { encoding: "utf8" }),
   hold: () => new Promise(() => held.push(Buffer.alloc(600e6, 1))),
+  awaited: () => JSON.stringify([...awaited]),
   later: ({ path }) => new Promise((done) => setInterval(() => {
+    awaited.add(path);
     try {
       done(fs.readFileSync(path, "utf8"));
     } catch {}
@@ -86,7 +89,7 @@ export async function hostUnder(wall, s, policy) {
   const host = await openHost({ workspace: s.workspace, home: s.home, wall, policy, notify() {} });
   const asked = [];
   const caller = { frontend: "library", session: "test", confirm: (request) => asked.push(request) > 0 };
-  const call = (name, args = {}) => host.call(name, args, caller);
+  const call = (name, args = {}, more = {}) => host.call(name, args, { ...caller, ...more });
   return {
     asked,
     call,

@@ -3,6 +3,7 @@ import { basename, delimiter, join, resolve } from "node:path";
 import type { AuditLog } from "../../audit/log.ts";
 import type { StartConfined } from "../../catalog/mounted/stdio_link.ts";
 import { infoAt, leadsToFolder } from "../../core/files/disk.ts";
+import { own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
@@ -116,7 +117,8 @@ export class ConfinedServers {
     for (const file of toolchain.shell?.homeLinks ?? []) {
       if (!infoAt(join(home, basename(file)))) Deno.symlinkSync(file, join(home, basename(file)));
     }
-    const dataFile = DATA_FILES[basename(argv[0])];
+    const knownName = knownNameOf(argv);
+    const dataFile = own(DATA_FILES, knownName);
     const env = {
       ...gitHome && { GIT_CONFIG_GLOBAL: join(gitHome, ".gitconfig") },
       ...dataFile && { [dataFile[0]]: join(home, dataFile[1]) },
@@ -131,7 +133,8 @@ export class ConfinedServers {
     const guards = guardsOf(reach, surroundings, state);
     const { startup, ...covers } = joined(reach.folders);
     covers.readOnly.push(...startup, ...guards.flatMap(({ placeholders }) => placeholders));
-    const temporary = join(surroundings.cache, "tools", `server-${crypto.randomUUID()}`);
+    // The name is short, since the path of a Unix socket in it can have only 107 bytes.
+    const temporary = join(surroundings.cache, "tools", `server-${crypto.randomUUID().slice(0, 8)}`);
     makePrivateFolder(temporary);
     const program = {
       argv,
@@ -157,7 +160,7 @@ export class ConfinedServers {
         hidden: paths.hidden,
       })),
       guards,
-      idleMs: guards.length > 0 && STATELESS.test(basename(argv[0])) ? LIMITS.serverIdleMs : undefined,
+      idleMs: guards.length > 0 && STATELESS.test(knownName) ? LIMITS.serverIdleMs : undefined,
       memory: this.#memory,
       memoryMb: workspaces.entries[0].policy.known.limits.memoryMb ?? programLimits().memoryMb,
       isUnderSamePolicy: () => this.#termsOf(server) === terms,
@@ -242,6 +245,13 @@ export class ConfinedServers {
       ],
     ]));
   }
+}
+
+/** A server's usual program name, also where an interpreter starts a reference server's script or module. */
+function knownNameOf([program, first = "", second = ""]: string[]): string {
+  if (first === "-m") return second.replaceAll("_", "-");
+  const reference = /@modelcontextprotocol\/(server-\w+)\/dist\/index\.js$/.exec(first)?.[1];
+  return reference ? `mcp-${reference}` : basename(program);
 }
 
 /** The private folder of one server in one workspace. A remote caller with a process of its own has its own. */

@@ -48,6 +48,26 @@ wallTest(KERNEL_WALLS, "a server with no grants has only its code, its variables
   await crib.fails("FAILED", "other_read", { path });
 });
 
+wallTest(["bubblewrap"], "each token has a home of its own, unless the server is shared", NODE, async (wall) => {
+  await using s = scratch();
+  const servers = { apart: nodeEntry(s, true), shared: nodeEntry(s, true, { shared: true }) };
+  await using crib = await hostUnder(wall, s, { servers });
+  const homesOf = (tool) => Promise.all(["a", "b"].map((principal) => crib.ok(tool, { name: "HOME" }, { principal })));
+  assert.equal(new Set(await homesOf("apart_env")).size, 2);
+  assert.equal(new Set(await homesOf("shared_env")).size, 1);
+});
+
+wallTest(["bubblewrap"], "the policy can confine a plugin's server", NODE, async (wall) => {
+  await using s = scratch(FILES);
+  const manifest = { name: "kit", version: "1.0.0", servers: { box: { command: "node", args: ["server.js"] } } };
+  s.write(`${s.home}/plugins/kit/plugin.json`, JSON.stringify(manifest));
+  s.write(`${s.home}/plugins/kit/server.js`, NODE_SERVER);
+  await using crib = await mounted(wall, s, { plugin: "kit", sandbox: { workspace: "read" } });
+  assert.equal(await crib.ok("box_read", { path: s.at("a.txt") }), "hello");
+  await crib.fails("FAILED", "box_read", { path: s.at(".env") });
+  assert.deepEqual(crib.asked, []);
+});
+
 wallTest(KERNEL_WALLS, "read and write open more folders, and writing makes it DESTRUCTIVE", NODE, async (wall) => {
   await using s = scratch({ ...FILES, "../outside/.env": "KEY=hidden", "../data/old": "" });
   await using crib = await mounted(wall, s, nodeEntry(s, { read: ["../outside"], write: ["../data"] }));
@@ -128,8 +148,7 @@ wallTest(KERNEL_WALLS, "a call that is open when a secret appears does not give 
   await using crib = await mounted(wall, s, nodeEntry(s, { workspace: "read" }));
   const readOnceMade = async (path) => {
     const call = crib.call("box_later", { path });
-    // The server answers in order, so it has got the first call by the end of the second.
-    await crib.ok("box_id");
+    await eventually(async () => (await crib.ok("box_awaited")).includes(path));
     Deno.renameSync(s.write("../draft", "the text"), s.at(path));
     return await call;
   };
