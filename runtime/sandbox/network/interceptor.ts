@@ -201,7 +201,12 @@ async function passBack(reply: IncomingMessage, response: ServerResponse, echoes
   if (!hasBody) return void reply.resume().once("end", () => response.end());
   response.flushHeaders();
   const withoutEchoes = new Transform({
-    transform: (bytes: Buffer, _, done) => done(null, Buffer.from(echoes.push(bytes.toString("latin1")), "latin1")),
+    transform(bytes: Buffer, _, done) {
+      const text = bytes.toString("latin1");
+      const safe = echoes.push(text);
+      // Turning text back into bytes takes far longer than the search.
+      done(null, safe === text ? bytes : Buffer.from(safe, "latin1"));
+    },
     flush: (done) => done(null, Buffer.from(echoes.end(), "latin1")),
   });
   await pipeline([reply, ...codings.reverse().map((coding) => DECODERS[coding]()), withoutEchoes, response]);
