@@ -14,6 +14,8 @@ const SOL_TCP = 6;
 const SO_REUSEADDR = 2;
 const IP_FREEBIND = 15;
 const TCP_NODELAY = 1;
+const TCP_CONGESTION = 13;
+const SIMPLEST_CONTROL = "reno";
 const SHUT_WR = 1;
 const F_SETPIPE_SZ = 1031;
 const SPLICE_F_NONBLOCK = 2;
@@ -49,6 +51,8 @@ export class LinuxSocket implements Connection {
     // A wall may not have brought its loopback device up yet.
     this.#enable(SOL_IP, IP_FREEBIND);
     this.#enable(SOL_SOCKET, SO_REUSEADDR);
+    // Loopback has no congestion, and where BBR is the default, its pacing costs a download much processor time.
+    libc.setsockopt(this.#fd, SOL_TCP, TCP_CONGESTION, cString(SIMPLEST_CONTROL), SIMPLEST_CONTROL.length);
     const name = socketAddress(address, port);
     try {
       check(libc.bind(this.#fd, name, name.length));
