@@ -45,6 +45,16 @@ commandTest(
   },
 );
 
+commandTest(OVERLAY, "the web's two ports are judged apart if the policy lists only one", CURL, async (setup) => {
+  await using s = scratch();
+  // `allowOnly` refuses both before their name is looked up, and only one of them also lacks an entry.
+  const network = { allowOnly: ["other.invalid"] };
+  const policy = { preset: "yolo", sandbox: { shell: { network: ["pkg.invalid:443"] } }, network };
+  await using crib = await shellIn(s, setup, { policy });
+  const { notice } = await crib.call("run_shell", { command: "curl https://pkg.invalid; curl http://pkg.invalid" });
+  assert.deepEqual(notice.match(/needs \w+/g), ["needs network", "needs sandbox"]);
+});
+
 commandTest(OVERLAY, "a listed host is a standing yes, but not in a dry run", CURL, async (setup) => {
   await using s = scratch();
   await using mock = mockServer();
