@@ -15,7 +15,7 @@ import { isListed } from "../network_grant.ts";
 import type { CertificateAuthority } from "./certificate_authority.ts";
 import type { InterceptedRoute, Target } from "./egress.ts";
 import { echoesOf, type Header, type HeldSecret, Replacer, withValues } from "./placeholders.ts";
-import { realSocketFor } from "./real_socket.ts";
+import { tlsOver } from "./tls_stream.ts";
 
 /** One client's connection, as each of its requests needs it. */
 interface Session extends InterceptedRoute {
@@ -63,7 +63,7 @@ export class Interceptor {
     if (client.destroyed) return;
     client.unshift(first);
     const socket = isSecure
-      ? new tls.TLSSocket(await realSocketFor(client), { isServer: true, secureContext })
+      ? await tlsOver(client, (socket) => new tls.TLSSocket(socket, { isServer: true, secureContext }))
       : client;
     const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
     agent.createConnection = (_options, done) => {
@@ -97,17 +97,16 @@ export class Interceptor {
   async #connect({ target, connect }: InterceptedRoute, isSecure: boolean): Promise<Duplex> {
     const stream = await connect();
     if (!isSecure) return Object.assign(stream, AS_SOCKET);
-    const socket = await realSocketFor(stream);
     const host = bare(target.host);
-    const secure = tls.connect({
-      socket,
+    const options = {
       host,
       servername: isIP(host) ? undefined : host,
       secureContext: this.#trusted ??= tls.createSecureContext({ ca: this.roots }),
       rejectUnauthorized: true,
       ALPNProtocols: ["http/1.1"],
-    });
-    await once(secure.on("error", () => socket.destroy()), "secureConnect");
+    };
+    const secure = await tlsOver(stream, (socket) => tls.connect({ ...options, socket }));
+    await once(secure, "secureConnect");
     return secure;
   }
 

@@ -134,6 +134,20 @@ wallTest(
   },
 );
 
+wallTest(
+  ["bubblewrap"],
+  "a reply that only the closing of its connection ends does end",
+  needs("curl"),
+  async (wall) => {
+    const start = (body) => void setTimeout(() => body.close(), 20);
+    await using mock = await secureMockServer(() => new Response(new ReadableStream({ start })));
+    await using s = scratch();
+    const command = `curl -fsS --http1.0 ${mock.url}`;
+    const result = await callerIn(s, wall, commandPolicy(wall, mock), [mock])("run_shell", { command });
+    assert.equal(result.data?.status, 0, JSON.stringify(result));
+  },
+);
+
 wallTest(WALLS, "npm and Deno trust the sandbox's authority, which ends with the call", needs("npm"), async (wall) => {
   const got = recorder();
   await using mock = await secureMockServer(got.handler, "localhost");

@@ -30,9 +30,10 @@ async function intercepting(mock, { host = NAME, isSecure = true, roots = [mock.
   };
   const target = { host, port: isSecure ? 443 : 80 };
   const route = { target, connect: () => connect(mock.port), refused: (sentence) => refusals.push(sentence) };
-  const listener = net.createServer((client) =>
-    client.once("data", (first) => interceptor.serve(client.pause(), first, route))
-  );
+  const clients = [];
+  const listener = net.createServer((client) => {
+    clients.push(client.once("data", (first) => interceptor.serve(client.pause(), first, route)));
+  });
   await once(listener.listen(0, "127.0.0.1"), "listening");
   const sockets = [];
   const open = async ({ servername = host, body, ...options } = {}) => {
@@ -51,13 +52,15 @@ async function intercepting(mock, { host = NAME, isSecure = true, roots = [mock.
   return {
     refusals,
     open,
+    /** Nothing more gets through to the clients. */
+    stall: () => clients.forEach((client) => client.cork()),
     async request(options) {
       const reply = await open(options);
       const text = Buffer.concat(await Array.fromAsync(reply)).toString();
       return { status: reply.statusCode, reason: reply.statusMessage, headers: reply.headers, text };
     },
     async [Symbol.asyncDispose]() {
-      for (const socket of sockets) socket.destroy();
+      for (const socket of [...sockets, ...clients]) socket.destroy();
       await once(listener.close(), "close");
     },
   };
@@ -205,4 +208,21 @@ Deno.test("replies without a body, large bodies and a WebSocket are each handled
   assert.ok(text === `é${"x".repeat(999)}${PLACEHOLDER}`.repeat(5_000));
   const socket = await proxy.request({ headers: { connection: "upgrade", upgrade: "websocket" } });
   assert.match(socket.text, /a WebSocket cannot be searched/);
+});
+
+Deno.test("a client that does not read holds the server back", async () => {
+  const megabyte = new Uint8Array(2 ** 20);
+  let sent = 0;
+  const pull = (body) => ++sent < 200 ? body.enqueue(megabyte) : body.close();
+  await using mock = await secureMockServer(() => new Response(new ReadableStream({ pull })), NAME);
+  await using proxy = await intercepting(mock);
+  const reply = await proxy.open();
+  proxy.stall();
+  let before = -1;
+  while (before !== sent) {
+    before = sent;
+    await new Promise((resolve) => setTimeout(resolve, 300));
+  }
+  reply.destroy();
+  assert.ok(sent < 100, `${sent} MB were sent`);
 });
