@@ -240,6 +240,25 @@ wallTest(["bubblewrap"], "commands and tools go through the company's proxy", ne
   assert.ok(!company.seen.includes(expected[0]));
 });
 
+wallTest(["bubblewrap"], "a secret reaches a named host through the company's proxy", needs("curl"), async () => {
+  const logins = [];
+  const record = ({ headers }) => (logins.push(headers.get("authorization")), new Response(logins.at(-1)));
+  await using company = await companyProxy();
+  await using secure = await secureMockServer(record, "far.test");
+  await using plain = mockServer(record);
+  await using s = scratchKnowing("far.test");
+  const env = { ...trusting(s, secure), https_proxy: company.url, http_proxy: company.url, TOKEN: "tok_9f8e7d6c5b4a" };
+  const secrets = { run_shell: [{ env: "TOKEN", hosts: ["far.test"] }] };
+  const flags = policyFlags(s, { ...listing(["far.test"], [plain.host, `127.0.0.1:${secure.port}`]), secrets });
+  const get = (url) =>
+    s.call("run_shell", { command: `curl -fsS -H "Authorization: Bearer $TOKEN" ${url}` }, flags, { env });
+
+  assert.equal((await get(secure.url)).data.stdout, "Bearer toolcrib-TOKEN-placeholder");
+  assert.deepEqual(company.seen, [`CONNECT ${secure.host}`]);
+  assert.match((await get(`http://far.test:${plain.port}/`)).data.stderr, /403/);
+  assert.deepEqual(logins, [`Bearer ${env.TOKEN}`]);
+});
+
 Deno.test("a tool's fetch trusts the certificates that the user has named, and no others", async () => {
   await using mock = await secureMockServer(() => new Response("pong"));
   await using s = scratch();
