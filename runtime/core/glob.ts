@@ -130,7 +130,7 @@ function tokenize(glob: string): Token[] {
   });
 }
 
-function expandBraces(pattern: string): string[] {
+export function expandBraces(pattern: string): string[] {
   const done: string[] = [];
   for (const pending = [pattern]; pending.length > 0;) {
     const glob = pending.pop()!;

@@ -15,6 +15,7 @@ const tools = {
   read: ({ path }) => fs.readFileSync(path, "utf8"),
   own: ({ path }) => fs.readFileSync(__dirname + "/" + path, "utf8"),
   write: ({ path, text }) => (fs.writeFileSync(path.replace("~", process.env.HOME), text), "written"),
+  move: ({ from, to }) => (fs.renameSync(from, to), "moved"),
   get: async ({ url }) => await (await fetch(url)).text(),
   direct: ({ url }) => new Promise((done, fail) => {
     const http = require("node:http");

@@ -98,7 +98,7 @@ export class ConfinedServers {
     const { argv, packages } = await this.#startOf(launch, surroundings);
 
     const terms = this.#termsOf(server);
-    const reach = await reachOf(server.name, sandbox, workspaces, this.parts.home);
+    const reach = await reachOf(server, workspaces, this.parts.home);
     const uncovered = wall.masksPaths ? undefined : firstUncovered(reach, externalPaths);
     if (uncovered) {
       throw new ToolError(
@@ -230,18 +230,18 @@ export class ConfinedServers {
   }
 
   /** All that decides how a server is confined, apart from its entry and the files that a scan finds. */
-  #termsOf({ name, sandbox }: StdioServer): string {
+  #termsOf(server: StdioServer): string {
     const { workspaces } = this.parts;
-    const { workspace, write } = sandbox!;
+    const { workspace, write } = server.sandbox!;
     const writable = [...workspace === "write" ? [workspaces.all[0].path] : [], ...write];
     const isWritable = (file: string) => writable.some((folder) => isInside(file, folder));
     return JSON.stringify(workspaces.entries.map(({ policy: { known } }) => [
       [known.protect, known.unprotect, known.pinnedProtect, known.network, known.limits.memoryMb],
       writable.length > 0 && [
-        deniedToServer(known, name, sandbox!),
+        deniedToServer(known, server),
         guardsStartupFiles(known),
         workspaces.ownFiles().filter(isWritable),
-        known.servers.map((server) => server.transport === "stdio" && [server.command, server.args, server.cwd]),
+        known.servers.map((one) => one.transport === "stdio" && [one.command, one.args, one.cwd]),
       ],
     ]));
   }

@@ -1,12 +1,13 @@
 // The files that a confined server can reach, and what is protected among them. A folder outside the workspaces is
 // scanned as a workspace is.
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { outermost } from "../../core/files/relative_path.ts";
-import type { ServerSandbox } from "../../core/manifest.ts";
+import { expandBraces, fold } from "../../core/glob.ts";
 import { ToolError } from "../../core/result.ts";
 import { deniedChanges } from "../../policy/decide.ts";
-import type { Policy } from "../../policy/policy.ts";
+import type { Policy, Server, StdioServer, Subject } from "../../policy/policy.ts";
 import { NO_PROTECTED_PATHS, type ProtectedPaths } from "../../sandbox/confinement.ts";
 import { classesOfSandbox, type Grants, NO_GRANTS } from "../../sandbox/grants.ts";
 import { GitSession } from "../../sandbox/git_session.ts";
@@ -37,12 +38,8 @@ interface ScannedFolder {
 const KERNEL_FOLDERS = ["/proc", "/sys", "/dev"];
 
 /** Throws if a path of the entry cannot be granted. */
-export async function reachOf(
-  name: string,
-  sandbox: ServerSandbox,
-  workspaces: WorkspaceRegistry,
-  home: HomeFolders,
-): Promise<Reach> {
+export async function reachOf(server: StdioServer, workspaces: WorkspaceRegistry, home: HomeFolders): Promise<Reach> {
+  const sandbox = server.sandbox!;
   const first = await workspaces.current(workspaces.all[0].name);
   const root = first.workspace.path;
   const changeable = [...workspaces.all.map(({ path }) => path), ...sandbox.write];
@@ -53,6 +50,10 @@ export async function reachOf(
   const read = [...granted, ...code.filter((path) => realPathOf(path) === path)];
 
   refuseIfProtected(granted, write, first.externalPaths);
+  // A wall opens what it is given even beneath a hidden folder, as it must for the server's home.
+  const cwd = server.cwd === undefined ? [] : [canonicalPath(resolve(root, server.cwd))];
+  const closed = [...read, ...cwd].find((path) => first.externalPaths.hidden.some((one) => isInside(path, one)));
+  if (closed) throw new ToolError(`It would be started from ${closed}, which is protected.`, "NOT_PERMITTED");
 
   const all = [...read, ...write];
   const reached = workspaces.all.filter(isAccessible).filter(({ path }) => all.some((one) => overlap(one, path)));
@@ -64,10 +65,10 @@ export async function reachOf(
   const folders = await Promise.all(contexts.map(async (context) => {
     const { path } = context.workspace;
     const rawWrite = write.some((one) => overlap(one, path));
-    const grants: Grants = { ...NO_GRANTS, access: "read", run: [name], rawWrite };
-    const call = { context, subject: subjectOf(`${name}_`, name, sandbox), spec: { grants }, caller: {} };
+    const grants: Grants = { ...NO_GRANTS, access: "read", run: [server.name], rawWrite };
+    const call = { context, subject: subjectOf(server), spec: { grants }, caller: {} };
     context.expireScans();
-    const paths = await protectedPathsOf(call, { alsoDenied: deniedToServer(context.policy, name, sandbox) });
+    const paths = await protectedPathsOf(call, { alsoDenied: deniedToServer(context.policy, server) });
     // A file outside the workspaces that the entry names by itself is meant for the server.
     const hidden = others.includes(path) ? paths.hidden.filter((one) => !all.includes(one)) : paths.hidden;
     return { context, paths: { ...paths, hidden } };
@@ -78,11 +79,19 @@ export async function reachOf(
 }
 
 /** The globs that DENY rules keep any of the server's tools from changing, since one process serves them all. */
-export function deniedToServer(policy: Policy, name: string, sandbox: ServerSandbox): string[] {
-  const named = policy.rules.flatMap(({ tools = [] }) => tools);
-  const own = named.filter((tool) => tool.startsWith("*") || tool.toLowerCase().startsWith(name.toLowerCase()));
-  const tools = [`${name}_`, ...own.map((tool) => tool.replace(/^\*/, `${name}_`))];
-  return [...new Set(tools.flatMap((tool) => deniedChanges(policy, subjectOf(tool, name, sandbox))))];
+export function deniedToServer(policy: Policy, server: Server): string[] {
+  const rules = policy.rules
+    .filter(({ changes, tools = ["*"] }) => changes && tools.some((glob) => mayStartWith(glob, `${server.name}_`)))
+    .map((rule) => ({ ...rule, tools: undefined }));
+  return deniedChanges({ ...policy, rules }, subjectOf(server));
+}
+
+/** Whether a glob could match a name with this prefix. A server's tools are not known before it starts. */
+function mayStartWith(glob: string, prefix: string): boolean {
+  return expandBraces(fold(glob)).some((pattern) => {
+    const [head] = pattern.split(/[\\*?[]/);
+    return head.startsWith(fold(prefix)) || (head !== pattern && fold(prefix).startsWith(head));
+  });
 }
 
 /** The first protected path that the server could write, were it not for a mount. */
@@ -137,8 +146,10 @@ export function joined(folders: ScannedFolder[]) {
   };
 }
 
-function subjectOf(tool: string, server: string, sandbox: ServerSandbox) {
-  return { name: tool, category: server, classes: classesOfSandbox(sandbox), alwaysAsk: false };
+/** Stands for all of a server's tools: it has the classes that the grants enforce, and those that the entry states. */
+function subjectOf({ name, sandbox, classification, classified }: Server): Subject {
+  const stated = [classification ?? [], classified.map(([, one]) => one)].flat();
+  return { name: `${name}_`, category: name, classes: [...classesOfSandbox(sandbox!), ...stated], alwaysAsk: false };
 }
 
 function contextOf(folder: string, first: WorkspaceContext, home: HomeFolders): WorkspaceContext {

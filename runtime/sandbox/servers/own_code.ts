@@ -8,6 +8,8 @@ import { entriesOf, isInside } from "../toolchain/readable_paths.ts";
 
 export const SCRIPT = /\.([cm]?[jt]s|py|rb|php|pl|lua|(ba|z)?sh|ps1|jar|go)$/i;
 const INTERPRETER = /^(node(js)?|deno|bun|tsx|ts-node|python[\d.]*|uv|(fast)?mcp|ruby|php|perl|lua|java|(ba|z)?sh)$/;
+/** After any other interpreter, `--directory` and `--project` are options of the server itself. */
+const TAKES_PROJECT = /^(uv|(fast)?mcp)$/;
 const PROJECT_FILES = ["package.json", "deno.json", "pyproject.toml", "setup.py", "requirements.txt", "Gemfile"];
 /** The folders of the home folder that hold all kinds of things. */
 const MIXED = ["Desktop", "Documents", "Downloads", ".config", ".cache", ".local/share"];
@@ -22,7 +24,7 @@ interface Start {
 /** The real paths of the projects, or else the single files, that a server is started from. None holds the workspace. */
 export function ownCodeOf({ command, args, cwd }: Start, workspace: string): string[] {
   const starts = command.includes("/") ? programStart(resolve(cwd, command), workspace) : [];
-  if (INTERPRETER.test(basename(command))) starts.push(...namedStarts(args, cwd));
+  if (INTERPRETER.test(basename(command))) starts.push(...namedStarts(basename(command), args, cwd));
   // A link in the workspace may have been planted, so it opens nothing outside.
   const staysInside = (path: string) => !isInside(path, workspace) || isInside(canonicalPath(path), workspace);
   const places = starts.filter(staysInside).flatMap((path) => placeOf(canonicalPath(path), workspace) ?? []);
@@ -58,10 +60,10 @@ function programStart(file: string, workspace: string): string[] {
 }
 
 /** What an interpreter's arguments tell it to run. */
-function namedStarts(args: string[], cwd: string): string[] {
+function namedStarts(interpreter: string, args: string[], cwd: string): string[] {
   const valueOf = (option: string) => args.includes(option) ? args.at(args.indexOf(option) + 1) : undefined;
   const project = valueOf("--directory") ?? valueOf("--project");
-  if (project !== undefined) return [resolve(cwd, project)];
+  if (project !== undefined && TAKES_PROJECT.test(interpreter)) return [resolve(cwd, project)];
   const [module] = valueOf("-m")?.split(".") ?? [];
   if (module) return [module, `${module}.py`].map((name) => resolve(cwd, name)).filter((path) => infoAt(path));
   const scripts = args.filter((word) => SCRIPT.test(word) && !/^-|:\/\//.test(word)).map((word) => resolve(cwd, word));

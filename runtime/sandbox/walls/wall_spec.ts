@@ -1,5 +1,5 @@
 // What a wall is given, and what it gives back.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ToolError } from "../../core/result.ts";
@@ -93,6 +93,10 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
   const hidden = protectedPaths.hidden.filter((path) => !needsNoMask.has(path));
   const masked = startsPrograms ? protectedPaths.masked.filter((path) => !harmless.includes(path)) : [];
   const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly];
+  // A command that could rename a folder above toolcrib's own files could put others in their place.
+  const ownFolders = grants.shell?.write.length
+    ? [...externalPaths.hidden, ...externalPaths.readOnly].map(dirname)
+    : [];
   return {
     system: systemPaths({ network, startsPrograms }),
     read: [
@@ -112,7 +116,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     listed: [...toolchain?.listed ?? [], ...git?.listed ?? []],
     links: toolchain?.links ?? new Map(),
     copies: maskedCopies([...masked, ...git?.secrets ?? []], join(packages.folder, "..", "masked")),
-    anchored: protectedPaths.anchored,
+    anchored: [...protectedPaths.anchored, ...ownFolders],
     overlays: overlay?.mounts ?? [],
     reading: grants.isReadingMode && { hiddenFolders: [...hidden, ...externalPaths.hidden].filter(holdsEntries) },
     cwd: workspace ?? packages.folder,

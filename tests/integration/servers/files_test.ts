@@ -125,6 +125,60 @@ wallTest(["bubblewrap"], "a grant above toolcrib's own folders does not open the
   }
 });
 
+wallTest(KERNEL_WALLS, "neither a server's cwd nor its code opens toolcrib's state", NODE, async (wall) => {
+  await using s = scratch();
+  const path = s.write(`${s.home}/state/logins/kept`, "token");
+  const script = s.write(`${s.home}/state/logins/server.js`, NODE_SERVER);
+  const servers = {
+    near: nodeEntry(s, { read: [s.home] }, { cwd: s.home }),
+    within: nodeEntry(s, { read: [s.home] }, { cwd: `${s.home}/state/logins` }),
+    stored: { command: "node", args: [script], sandbox: true },
+  };
+  await using crib = await hostUnder(wall, s, { servers });
+  await crib.ok("near_id");
+  for (const tool of ["near_read", "within_read", "stored_read"]) {
+    assert.match((await crib.call(tool, { path })).error, /protected/, tool);
+  }
+});
+
+wallTest(["bubblewrap"], "a server's own --directory option grants nothing", NODE, async (wall) => {
+  await using s = scratch(FILES);
+  const entry = nodeEntry(s, true);
+  await using crib = await mounted(wall, s, { ...entry, args: [...entry.args, "--directory", s.at("../outside")] });
+  await crib.ok("box_id");
+  await crib.fails("FAILED", "box_read", { path: s.at("../outside/b.txt") });
+});
+
+wallTest(["bubblewrap"], "a server is held to each denial that could be of one of its tools", NODE, async (wall) => {
+  const closed = ["by_class", "by_glob", "by_braces", "by_user", "private"];
+  await using s = scratch(Object.fromEntries([...closed, "open"].map((folder) => [`${folder}/a`, ""])));
+  const deny = (folder, selector) => ({ ...selector, changes: [`${folder}/**`], permission: "DENY" });
+  s.write(`${s.home}/toolcrib.yaml`, JSON.stringify({ protect: ["private/**"], rules: [deny("by_user")] }));
+  const rules = [
+    deny("by_class", { classification: "WRITE" }),
+    deny("by_glob", { tool: "b*_write" }),
+    deny("by_braces", { tool: "{crate,box}_write" }),
+    deny("open", { tool: ["{write,edit}_file", "boxer_*"] }),
+  ];
+  const entry = nodeEntry(s, { workspace: "write" }, { tools: { write: "WRITE" } });
+  await using crib = await mounted(wall, s, entry, { rules, unprotect: ["private/**"] });
+  await crib.ok("box_write", { path: "open/a", text: "changed" });
+  for (const folder of closed) await crib.fails("FAILED", "box_write", { path: `${folder}/a`, text: "changed" });
+});
+
+wallTest(["bubblewrap"], "no grant lets a folder above toolcrib's own files be moved", NODE, async (wall) => {
+  await using s = scratch({ "../user/plain/a": "", "../user/settings/toolcrib/toolcrib.yaml": "" });
+  const [user, home] = ["../user", "../user/settings/toolcrib"].map(s.at);
+  const servers = { box: nodeEntry(s, { write: [user] }) };
+  await using crib = await hostUnder(wall, { ...s, home }, { servers, sandbox: { shell: { write: [user] } } });
+  for (const from of [home, `${user}/settings`]) {
+    await crib.fails("FAILED", "box_move", { from, to: `${from}.old` });
+    assert.match((await crib.ok("run_shell", { command: `mv ${from} ${from}.old` })).stderr, /busy/);
+  }
+  await crib.ok("box_move", { from: `${user}/plain`, to: `${user}/moved` });
+  assert.equal((await crib.ok("run_shell", { command: `mv ${user}/moved ${user}/plain` })).status, 0);
+});
+
 wallTest(KERNEL_WALLS, "a server is started anew when a protected file is made or replaced", NODE, async (wall) => {
   await using s = scratch({ ...FILES, "sub/c.txt": "" });
   await using crib = await mounted(wall, s, nodeEntry(s, { workspace: "read" }));
