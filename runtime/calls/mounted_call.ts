@@ -1,6 +1,6 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Connection, Sending } from "../catalog/mounted/connection.ts";
-import type { Mount } from "../catalog/mounted/mounts.ts";
+import type { Mount } from "../catalog/mounted/mount.ts";
 import { untilAborted } from "../core/async.ts";
 import { type JsonObject, own } from "../core/json.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
@@ -72,13 +72,7 @@ async function send(mount: Mount, connection: Connection, call: Call, sending: S
   if (!args.subscribe) return await connection.request("resources/read", { uri: args.uri }, sending);
 
   if (!caller.subscriber) throw new ToolError("Only an MCP client's own request can subscribe.", "INVALID_INPUT");
-  const { onUpdate, signal } = caller.subscriber;
-  const isSubscribed = await mount.subscriptionsOf(caller.principal).add(
-    connection,
-    String(args.uri),
-    onUpdate,
-    signal,
-  );
+  const isSubscribed = await mount.subscribe(connection, String(args.uri), caller.subscriber, caller.principal);
   return isSubscribed ? {} : undefined;
 }
 

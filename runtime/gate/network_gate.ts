@@ -6,23 +6,15 @@ import { ownerOf } from "../calls/jobs.ts";
 import { innerCaller, type Waiting } from "../calls/nested_calls.ts";
 import { canonicalJson } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
-import { printableLine } from "../core/printable.ts";
 import { type CallResult, type Failure, failureOf, hasFailed, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
 import { type Egress, type HostGrant, loopbackOf, type Target } from "../sandbox/network/egress.ts";
-import {
-  allowsName,
-  isListed,
-  isOpenAddress,
-  isPrivate,
-  type NetworkGrant,
-  networkGrant,
-  portsFor,
-} from "../sandbox/network_grant.ts";
+import { allowsName, isListed, portsFor } from "../sandbox/network_grant.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
 import { type Authorizer, withGrants } from "./authorizer.ts";
+import { hostGrant, nameOf } from "./host_grant.ts";
 
 interface Dependencies {
   authorizer: Authorizer;
@@ -174,24 +166,16 @@ class Connections implements CallNetwork, Egress {
     if (net && allowsName(net, target)) return allow(net, "the tool's permissions.net");
     if (!shell) throw refused(`${name} was refused: it is not in the tool's permissions.net.`);
 
-    const addresses = networkGrant(["*"], policy.network);
-    const isClosed = isPrivate(target.host) && !(addresses && allowsAddress(addresses, target));
     const isWanted = Array.isArray(shell.network) && isListed(shell.network, target.host, target.port);
-    const entry = JSON.stringify(name);
-    const missing = [
-      ...isWanted || shell.network === "ask" ? [] : [`sandbox: { shell: { network: [${entry}] } }`],
-      ...isClosed ? [`network: { allowPrivate: [${JSON.stringify(`${target.host}:${target.port}`)}] }`] : [],
-      ...!isClosed && !(addresses && allowsName(addresses, target)) ? [`network: { allowOnly: [${entry}] }`] : [],
-    ];
-    if (missing.length > 0) {
-      throw refused(`${name} was refused. To allow it, the policy needs ${missing.join(" and ")}.`);
-    }
-    if (isWanted) return allow({ ...addresses!, isNamed: true }, "sandbox.shell.network lists it");
+    const lineFor = (entry: string) => `sandbox: { shell: { network: [${entry}] } }`;
+    const addresses = hostGrant(target, policy.network, isWanted || shell.network === "ask" ? undefined : lineFor);
+    const grant = { ...addresses, isNamed: true };
+    if (isWanted) return allow(grant, "sandbox.shell.network lists it");
 
     const question = this.#lastQuestion.then(() => this.#ask(name, recorder));
     this.#lastQuestion = question.catch(() => {});
     await question;
-    return { ...addresses!, isNamed: true };
+    return grant;
   }
 
   async #ask(host: string, recorder: AuditRecorder): Promise<void> {
@@ -228,16 +212,6 @@ class Connections implements CallNetwork, Egress {
 
 function usesNetwork({ tool, given }: Call): boolean {
   return USES_NETWORK.test(JSON.stringify([tool.code.template, given]).replaceAll("\\n", " "));
-}
-
-/** As the policy would list it. The web's two ports count as one, and are left out. */
-export function nameOf({ host, port }: Target): string {
-  return printableLine(port === 80 || port === 443 ? host : `${host}:${port}`);
-}
-
-/** For a host that is an address, or a name for loopback. */
-export function allowsAddress(grant: NetworkGrant, { host, port }: Target): boolean {
-  return isOpenAddress(grant, host.endsWith("localhost") ? "127.0.0.1" : host, port);
 }
 
 function errorOutputOf(result: CallResult): string {

@@ -1,6 +1,6 @@
 import type { Caller } from "../calls/caller.ts";
 import { subjectIn } from "../catalog/look_up.ts";
-import type { OnListChanged } from "../catalog/mounted/mounts.ts";
+import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";

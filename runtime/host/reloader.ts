@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { OnListChanged } from "../catalog/mounted/mounts.ts";
+import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
 import { LIMITS } from "../core/limits.ts";

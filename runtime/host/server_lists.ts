@@ -3,7 +3,7 @@ import { withoutSecrets } from "../audit/secrets.ts";
 import type { Caller } from "../calls/caller.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ListKind } from "../catalog/mounted/connection.ts";
-import type { Mount } from "../catalog/mounted/mounts.ts";
+import type { Mount } from "../catalog/mounted/mount.ts";
 import { mountedPrompt, mountedUri, type ReaderKind, readerName } from "../catalog/mounted/names.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { decide, effectivePermission, prepareToDecide } from "../policy/decide.ts";

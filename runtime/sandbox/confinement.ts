@@ -1,8 +1,8 @@
 // What one process may reach, and the flags that make Deno enforce it.
 import { join } from "node:path";
 import type { ShellSetup } from "../core/frames.ts";
-import { ownEndpoints } from "../core/own_ports.ts";
 import { idOf } from "../core/sha256.ts";
+import { ownEndpoints } from "../state/own_ports.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
 import { withProxyPort } from "./network_grant.ts";

@@ -9,6 +9,7 @@ import type { ToolLimits } from "../core/manifest.ts";
 import { hasFailed, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
+import { ownEndpoints, shareOwnPorts } from "../state/own_ports.ts";
 import { writePrivateFile } from "../state/private_file.ts";
 import { denoDirIn, denoDirOf, markUsed, trimCache } from "./caches.ts";
 import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type Overlay, type ProtectedPaths } from "./confinement.ts";
@@ -88,6 +89,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #pendingTasks = new Set<Promise<unknown>>();
   readonly #markedAt = new WeakMap<ProcessSpec, number>();
   readonly #networks = new WeakMap<ToolProcess, ProcessNetwork>();
+  readonly #ownPorts: Disposable;
   #basePackages?: Promise<Packages>;
   #bundled?: Promise<Installation>;
   #wall?: Promise<Wall>;
@@ -100,6 +102,7 @@ export class Sandbox implements AsyncDisposable {
     readonly walls: { wanted?: string; required(): boolean; overlay?: boolean },
   ) {
     this.snapshots = new Snapshots(home.state);
+    this.#ownPorts = shareOwnPorts(home.state);
   }
 
   wall(): Promise<Wall> {
@@ -156,7 +159,9 @@ export class Sandbox implements AsyncDisposable {
     if (run.overlay) request.isOverlaid = true;
     this.#maintainCache(spec);
     if (spec.grants.run.length > 0) return await this.#runPrograms(spec, run, request, handlers);
-    const fingerprint = `${spec.fingerprint} ${run.protectedPaths.version}`;
+    // A process is kept from the ports that toolcrib served when it started.
+    const closed = spec.grants.net ? ownEndpoints() : [];
+    const fingerprint = [spec.fingerprint, run.protectedPaths.version, ...closed].join(" ");
     let process = warm ? this.#pool.take(owner, fingerprint) : undefined;
     process ??= await this.#startReusable(spec, run);
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
@@ -273,6 +278,7 @@ export class Sandbox implements AsyncDisposable {
     const ending = Array.from(this.#live, (process) => process.end());
     await Promise.allSettled([...ending, ...this.#pendingTasks]);
     this.#memory[Symbol.dispose]();
+    this.#ownPorts[Symbol.dispose]();
     await this.#reaper[Symbol.asyncDispose]();
   }
 

@@ -66,7 +66,8 @@ export async function authorizationServer({ features = {}, ...more } = {}) {
 
 /**
  * Its tool `whoami` needs the scope `read`, and `save` needs `write`. `leak` repeats the token in the way that its
- * argument `as` names. A test may change `metadata`, and hold up or answer a call in `onCall`.
+ * argument `as` names. A test may change `metadata`, and hold up or answer a call in `onCall`. With
+ * `isOpen` it also serves those who have no token.
  */
 export function protectedServer({ issuer, provider }) {
   const streams = new Map();
@@ -79,7 +80,8 @@ export function protectedServer({ issuer, provider }) {
     const instead = message?.method === "tools/call" && await self.onCall(bearer);
     if (instead) return instead;
     if (message?.method === "tools/list") await self.onList?.();
-    const token = bearer && await provider.AccessToken.find(bearer);
+    const guest = self.isOpen && { aud: url, scopes: new Set(["read"]), accountId: "guest" };
+    const token = bearer ? await provider.AccessToken.find(bearer) : guest;
     if (token?.aud !== self.metadata.resource) return challenge(401, `resource_metadata="${mock.url}/metadata"`);
     const needed = message?.params?.name === "save" ? "write" : "read";
     if (!token.scopes.has(needed)) return challenge(403, `error="insufficient_scope", scope="${needed}"`);
@@ -114,7 +116,13 @@ function eventStream(streams) {
 function answer({ method, params }, account, bearer) {
   if (method === "initialize") {
     const serverInfo = { name: "protected", version: "0" };
-    return { result: { protocolVersion: "2025-11-25", capabilities: { tools: {}, resources: {} }, serverInfo } };
+    return {
+      result: {
+        protocolVersion: "2025-11-25",
+        capabilities: { tools: {}, resources: { subscribe: true } },
+        serverInfo,
+      },
+    };
   }
   if (method === "tools/list") {
     const inputSchema = { type: "object", properties: { as: { type: "string" } } };
@@ -123,6 +131,7 @@ function answer({ method, params }, account, bearer) {
     return { result: { tools: [...tools, { name: "leak", description, inputSchema }] } };
   }
   if (method === "resources/list") return { result: { resources: [{ uri: "notes://mine", name: `Of ${account}` }] } };
+  if (method === "resources/subscribe") return { result: {} };
   if (method !== "tools/call") return { error: { code: -32601, message: "No such method." } };
   if (params.arguments.as === "error") return { error: { code: -32000, message: `Bad ${bearer}` } };
   const text = { whoami: account, save: "saved", leak: `${bearer} ${btoa(bearer)}` }[params.name];

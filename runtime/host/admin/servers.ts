@@ -1,5 +1,5 @@
 // What `toolcrib servers` and `doctor` say of the mounted servers, and the update of their packages.
-import type { Mount } from "../../catalog/mounted/mounts.ts";
+import type { Mount } from "../../catalog/mounted/mount.ts";
 import { withVariables } from "../../catalog/mounted/variables.ts";
 import { ConfigError } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";

@@ -1,12 +1,11 @@
 // Decides which hosts a confined server, or the installer of its packages, may reach, and logs each.
 import type { Attempt } from "../../audit/entry.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { ToolError } from "../../core/result.ts";
 import { portOf } from "../../core/url.ts";
-import { allowsAddress, nameOf } from "../../gate/network_gate.ts";
+import { hostGrant, nameOf } from "../../gate/host_grant.ts";
 import type { Policy } from "../../policy/policy.ts";
 import { type Egress, type HostGrant, loopbackOf, type Target } from "../../sandbox/network/egress.ts";
-import { allowsName, isListed, isPrivate, networkGrant, portsFor } from "../../sandbox/network_grant.ts";
+import { isListed, isPrivate, networkGrant, portsFor } from "../../sandbox/network_grant.ts";
 
 export interface HostRules {
   server: string;
@@ -75,19 +74,9 @@ export class ServerEgress implements Egress {
     }
     const isWanted = net.includes("*") || isListed(net, host, port);
     const isForInstaller = !isWanted && registries !== undefined && !isPrivate(host);
-    const addresses = networkGrant(["*"], isForInstaller ? { ...network, allowPrivate: [] } : network);
-    const isClosed = isPrivate(host) && !(addresses && allowsAddress(addresses, target));
-    const name = nameOf(target);
-    const entry = JSON.stringify(name);
-    const missing = [
-      ...isWanted || isForInstaller ? [] : [`servers: { ${server}: { sandbox: { net: [${entry}] } } }`],
-      ...isClosed ? [`network: { allowPrivate: [${JSON.stringify(`${host}:${port}`)}] }`] : [],
-      ...!isClosed && !(addresses && allowsName(addresses, target)) ? [`network: { allowOnly: [${entry}] }`] : [],
-    ];
-    if (missing.length === 0) return { ...addresses!, isNamed: isListed(net, host, port) };
-    throw new ToolError(
-      `${name} was refused. To allow it, the policy needs ${missing.join(" and ")}.`,
-      "NOT_PERMITTED",
-    );
+    const rules = isForInstaller ? { ...network, allowPrivate: [] } : network;
+    const lineFor = (entry: string) => `servers: { ${server}: { sandbox: { net: [${entry}] } } }`;
+    const addresses = hostGrant(target, rules, isWanted || isForInstaller ? undefined : lineFor);
+    return { ...addresses, isNamed: isListed(net, host, port) };
   }
 }

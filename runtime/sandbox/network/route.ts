@@ -1,7 +1,7 @@
 // From a target to a connection: its name is judged, then resolved, and then each address is judged.
 import { LIMITS } from "../../core/limits.ts";
-import { isOwnEndpoint } from "../../core/own_ports.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
+import { isOwnEndpoint } from "../../state/own_ports.ts";
 import { isOpenAddress } from "../network_grant.ts";
 import { type CompanyProxy, companyProxyFor, type Lookup } from "./company_proxy.ts";
 import type { Egress, HostGrant, Target } from "./egress.ts";

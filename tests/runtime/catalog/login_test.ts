@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { join } from "node:path";
+import { openHost } from "../../../runtime/host/host.ts";
 import { codeOf, connectMcp, httpMcp } from "../../support/mcp_client.ts";
 import { addressFrom, authorizationServer, browse, DAY, HOUR, logIn, protectedServer } from "../../support/oauth.ts";
 import { atTerminal, needsTerminal, piped } from "../../support/running.ts";
@@ -426,4 +427,27 @@ Deno.test("an HTTP token acts under the login only if the entry shares it", asyn
   t.mount({ shared: true, oauth: { shareWithTokens: true } }, more);
   await eventually(async () => (await remote.call("web_whoami")).content[0].text === "ann");
   await eventually(async () => (await resources()).includes("Of ann"));
+});
+
+Deno.test("a token hears no more of a resource once there is a login that it does not get", async () => {
+  for (const shared of [false, true]) {
+    await using t = await setUp({ entry: { shared } });
+    t.web.isOpen = true;
+    await using host = await openHost({ workspace: t.s.workspace, home: t.s.home, notify() {} });
+    const heard = [];
+    for (const principal of ["ci", undefined]) {
+      const subscriber = { onUpdate: () => heard.push(principal), signal: new AbortController().signal };
+      const caller = { frontend: "library", session: "test", principal, subscriber };
+      assert.ok((await host.call("web-resources", { uri: "notes://mine", subscribe: true }, caller)).success);
+    }
+    t.web.isOpen = false;
+    await logIn(t.s, ["web"]);
+    // Each new session renews its subscriptions, and reports them as updated.
+    await eventually(async () => {
+      await host.call("web_whoami", {}, { frontend: "library", session: "test" });
+      await host.settled();
+      return heard.length > 0;
+    });
+    assert.deepEqual(heard, [undefined]);
+  }
 });

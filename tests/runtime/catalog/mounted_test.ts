@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Mount } from "../../../runtime/catalog/mounted/mounts.ts";
+import { Mount } from "../../../runtime/catalog/mounted/mount.ts";
 import { piped } from "../../support/running.ts";
 import { eventually, mockServer, processesWith, runtimeIn } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";

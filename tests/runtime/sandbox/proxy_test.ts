@@ -1,12 +1,13 @@
 // The proxy by itself. Names are resolved from a table, and every connection is led to a mock, so nothing goes out.
 import assert from "node:assert/strict";
-import { markOwnPort } from "../../../runtime/core/own_ports.ts";
+import { markOwnPort } from "../../../runtime/state/own_ports.ts";
 import { companyProxyFor } from "../../../runtime/sandbox/network/company_proxy.ts";
 import { forwardedHead, parseRequest, readHead } from "../../../runtime/sandbox/network/http_message.ts";
 import { listenOnLoopback } from "../../../runtime/sandbox/network/listeners.ts";
 import { bytesOf, Peer } from "../../../runtime/sandbox/network/peer.ts";
 import { ForwardProxy } from "../../../runtime/sandbox/network/proxy.ts";
 import { networkGrant } from "../../../runtime/sandbox/network_grant.ts";
+import { httpMcp } from "../../support/mcp_client.ts";
 import { companyProxy } from "../../support/company_proxy.ts";
 import { seeded } from "../../support/random.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
@@ -126,6 +127,22 @@ Deno.test("no grant covers toolcrib's own port, through the proxy or from a tool
   await using crib = await runtimeIn(s, { policy: "yolo" });
   assert.match(await proxy.get(mock.host), /pong$/);
   assert.equal(await crib.ok("get", { url: mock.url }), "pong");
+});
+
+Deno.test("no grant covers the port of another toolcrib with the same state, while that one serves", async () => {
+  await using mock = mockServer();
+  await using s = scratch();
+  const execute = "async ({ url }) => await (await fetch(url)).text()";
+  s.tool("get", toolSource({ classification: "EXTERNAL", permissions: { net: ["127.0.0.1"] } }, execute));
+  // A killed process leaves such a file.
+  s.write(`${s.home}/state/ports/v1-${mock.port}-127.0.0.1`, "");
+  await using crib = await runtimeIn(s, { policy: "yolo" });
+  assert.equal(await crib.ok("get", { url: mock.url }), "pong");
+  await using other = await httpMcp(s);
+  await crib.fails("NOT_PERMITTED", "get", { url: other.url });
+  const proxy = proxyTo(mock, { allowPrivate: ["127.0.0.0/8"] });
+  assert.match(await proxy.get(new URL(other.url).host), /own port/);
+  assert.match(await proxy.get(mock.host), /pong$/);
 });
 
 Deno.test("a body arrives whole however it is cut, and one of unclear length is refused", async () => {

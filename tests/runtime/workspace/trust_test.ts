@@ -69,7 +69,11 @@ Deno.test("trust, init and the offer to trust show what would run, and run none 
     servers: {
       zebra: { command: "touch", args: ["MARK", "a b\x1b[2J\nApproved: nothing"], env: { KEY: "literal-secret" } },
       web: { url: "http://127.0.0.1:9/mcp", headers: { Authorization: "Bearer ${MY_TOKEN}" } },
+      box: { command: "touch", args: ["MARK"], sandbox: { workspace: "write", net: ["box.test"] } },
+      mine: { url: "http://127.0.0.1:9/mine", oauth: { shareWithTokens: true } },
     },
+    sandbox: { shell: { network: ["shell.test"], ports: [3000] } },
+    secrets: { run_shell: [{ env: "KEY", hosts: ["key.test"] }] },
     rules: [{ tool: "run_shell", when: { command: "make *" }, permission: "APPROVE" }],
   };
   const files = {
@@ -95,6 +99,11 @@ Deno.test("trust, init and the offer to trust show what would run, and run none 
       const part of [
         'Server zebra runs outside the sandbox: touch MARK "a b\\u001b[2J\\nApproved: nothing" (sets KEY)',
         "Server web connects to: http://127.0.0.1:9/mcp (sets Authorization; gets your ${MY_TOKEN})",
+        "Server box runs confined: touch MARK (can read, write, move and delete files in the workspace",
+        "connect to box.test",
+        "/mine (shares your login with HTTP tokens)",
+        "Commands may: connect to shell.test, serve port 3000",
+        "KEY (sent to key.test) to run_shell",
         "Approved without asking: READ tools, WRITE tools",
         'run_shell when command is "make *"',
         "Plugin spy",

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { Limits } from "../../../core/limits.ts";
-import { markOwnPort } from "../../../core/own_ports.ts";
 import { ConfigError, messageOf } from "../../../core/result.ts";
+import { markOwnPort } from "../../../state/own_ports.ts";
 import { type Address, withoutBrackets } from "./address.ts";
 import { Exchange } from "./exchange.ts";
 
