@@ -69,7 +69,9 @@ const REWRITES: Record<string, Rewrite> = {
     sandbox: isOff(value) || valueAt(entry, "sandbox") ? undefined : fromEditorSandbox(map(value.at, {})),
   }),
   sandbox: (value, entry) => {
-    if (!valueAt(value, "filesystem") && !valueAt(value, "network")) return { sandbox: value };
+    const [filesystem, network] = ["filesystem", "network"].map((key) => valueAt(value, key));
+    if (network && network.kind !== "map") refuse(network.at, `${network.at.path} is called net here. Rename it.`);
+    if (filesystem?.kind !== "map" && !network) return { sandbox: value };
     return { sandbox: isOff(valueAt(entry, "sandboxEnabled")) ? undefined : fromEditorSandbox(value) };
   },
 };

@@ -241,7 +241,7 @@ async function installWithUv({ run, env, proxyTo, surroundings }: Fetch, site: S
   await site.run({
     args: ["tool", "run", ...options, `--from=${spec}`, "python", "-I", "-S", "-c", COMPILE_AND_REPORT, report],
     env: { ...variables, UV_CACHE_DIR: join(target, "cache") },
-    read: localIndexesIn(sources, surroundings.workspace),
+    read: localIndexesIn(sources, surroundings),
     network: proxy ?? true,
     restriction: forbidsBuilds ? "Without bubblewrap, no package is built from source." : undefined,
   });
@@ -278,14 +278,18 @@ function urlsIn(texts: string[]): string[] {
   return texts.flatMap((text) => text.match(/https?:\/\/[^\s"']+/g) ?? []);
 }
 
-/** The folders that uv's settings name as an index or for `--find-links`. None is the workspace's, or holds a home. */
-function localIndexesIn(settings: string[], workspace: string): string[] {
+/**
+ * The folders that uv's settings name as an index or for `--find-links`. None is protected or the workspace's, or holds
+ * a home.
+ */
+function localIndexesIn(settings: string[], { workspace, externalPaths }: Surroundings): string[] {
   const named = settings.flatMap((text) => text.match(/(?<=^|file:\/\/|[\s=,"'])\/[^\s,"']+/g) ?? []);
   // A mirror keeps its files beside `simple`.
   const mirrors = named.flatMap((path) => basename(path) === "simple" ? [path, dirname(path)] : [path]);
   const folders = mirrors.flatMap((path) => realPathOf(percentDecoded(path)) ?? []).filter(leadsToFolder);
   const isApart = (folder: string) => !isInside(folder, workspace) && !isInside(workspace, folder);
-  return folders.filter((folder) => isApart(folder) && !isInside(userHome() ?? "/", folder));
+  const isHidden = (folder: string) => externalPaths.hidden.some((one) => isInside(folder, one));
+  return folders.filter((folder) => isApart(folder) && !isHidden(folder) && !isInside(userHome() ?? "/", folder));
 }
 
 /** Whether a variable holds a setting of one registry, as `npm_config_//registry.example/:_authToken` does. */

@@ -138,7 +138,7 @@ wallTest(KERNEL_WALLS, "a uvx server is fetched once, and runs confined", UVX, a
   assert.equal(await latest.ok("box_version"), "2.0");
 });
 
-wallTest(["bubblewrap"], "uvx fetches from a local folder, but from none in the workspace", UVX, async (wall) => {
+wallTest(["bubblewrap"], "uvx fetches from a local folder, but not the workspace or the state", UVX, async (wall) => {
   await using s = scratch();
   const [file, bytes] = wheelOf("py-sample", "1.0", pythonServer("1.0"));
   const entryFor = (folder) => {
@@ -148,6 +148,8 @@ wallTest(["bubblewrap"], "uvx fetches from a local folder, but from none in the 
   };
   await using outside = await mounted(wall, s, entryFor("../wheels"));
   assert.equal(await outside.ok("box_version"), "1.0");
-  await using inside = await mounted(wall, s, entryFor("wheels"));
-  assert.match((await inside.call("box_version")).error, /could not be fetched/);
+  for (const folder of ["wheels", `${s.home}/state/wheels`]) {
+    await using inside = await mounted(wall, s, entryFor(folder));
+    assert.match((await inside.call("box_version")).error, /could not be fetched/);
+  }
 });

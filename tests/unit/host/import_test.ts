@@ -181,6 +181,10 @@ Deno.test("a policy takes an entry as each client writes it", () => {
 Deno.test("a pasted key that cannot be honoured is refused, with what to write", () => {
   assert.throws(() => pasted({ command: "a", envFile: ".env" }), /Name each variable under env/);
   assert.throws(() => pasted({ url: "https://a.example", sandbox: true }), /cannot be confined/);
+  for (const network of [[], ["a.example"], false]) {
+    assert.throws(() => pasted({ command: "a", sandbox: { network } }), /sandbox\.network is called net/);
+  }
+  assert.throws(() => pasted({ command: "a", sandbox: { filesystem: [] } }), /filesystem/);
   assert.throws(() => pasted({ files: { command: "a" } }), /holds whole entries/);
   assert.throws(() => readPolicy(objectSource({ mcpServers: {} })), /toolcrib import/);
 });
