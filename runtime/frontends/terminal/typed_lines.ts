@@ -9,6 +9,20 @@ const CTRL_C = "\x03";
 const QUIET_MS = 30;
 const TERMINATED = 143;
 
+const decoder = new TextDecoder();
+/** A read cannot be cancelled, so the next dialogue takes over the one that the last has left. */
+let unreadKeys: Promise<string | undefined> | undefined;
+
+/**
+ * Nothing at the end of input. This avoids `process.stdin`, which stops the whole process between keys on a terminal
+ * that belongs to another user, as after `su`.
+ */
+async function readKeys(): Promise<string | undefined> {
+  const buffer = new Uint8Array(4096);
+  const size = await Deno.stdin.read(buffer).catch(() => null);
+  return size === null ? undefined : decoder.decode(buffer.subarray(0, size), { stream: true });
+}
+
 /**
  * Lines from a person at a terminal, with editing.
  *
@@ -73,23 +87,31 @@ export class TypedLines implements LineSource {
 
   [Symbol.dispose](): void {
     if (!this.#listening || this.#ended) return;
-    process.stdin.setRawMode(false);
-    process.stdin.pause();
+    this.#ended = true;
+    Deno.stdin.setRaw(false);
   }
 
   #listen(): void {
     if (this.#listening) return;
     this.#listening = true;
-    const end = () => {
-      this.#ended = true;
-      this.#editor?.lines.close();
-    };
-    process.stdin.setRawMode(true);
+    Deno.stdin.setRaw(true);
     // The default SIGTERM action would leave the terminal in raw mode. `Deno.exit` restores it.
     if (Deno.build.os !== "windows") {
       Deno.addSignalListener("SIGTERM", () => handlesTermination() || Deno.exit(TERMINATED));
     }
-    process.stdin.setEncoding("utf8").on("data", (keys: string) => this.#receive(keys)).on("end", end).on("error", end);
+    void this.#receiveAll();
+  }
+
+  async #receiveAll(): Promise<void> {
+    while (!this.#ended) {
+      const keys = await (unreadKeys ??= readKeys());
+      if (this.#ended) return;
+      unreadKeys = undefined;
+      if (keys === undefined) break;
+      this.#receive(keys);
+    }
+    this.#ended = true;
+    this.#editor?.lines.close();
   }
 
   #receive(keys: string): void {
@@ -134,10 +156,10 @@ export class TypedLines implements LineSource {
   #suspend(): void {
     // Under `deno task` (which sets INIT_CWD) the parent would keep running, and the shell never regain the terminal.
     if (Deno.build.os === "windows" || Deno.env.has("INIT_CWD")) return;
-    process.stdin.setRawMode(false);
+    Deno.stdin.setRaw(false);
     Deno.kill(0, "SIGTSTP");
     setTimeout(() => {
-      process.stdin.setRawMode(true);
+      Deno.stdin.setRaw(true);
       this.#editor?.lines.prompt(true);
     }, QUIET_MS);
   }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { atTerminal, needsTerminal, plainTool, WAITING_TOOL } from "../../support/running.ts";
+import { atTerminal, needsTerminal, plainTool, running, WAITING_TOOL } from "../../support/running.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const options = needsTerminal();
@@ -76,3 +76,20 @@ Deno.test("Tab completes a built-in tool's path at the REPL's prompt", options, 
     await repl.sees(reply);
   }
 });
+
+Deno.test(
+  "a call goes on after its prompt at a terminal that cannot be opened again, as after su",
+  options,
+  async () => {
+    await using s = scratch({});
+    const words = [s.program, ...s.cliArgs("call", "write_file", "path=a.txt", "content=hi")].map((word) =>
+      `'${word}'`
+    );
+    const line = `chmod 0 "$(tty)" && exec ${words.join(" ")}`;
+    await using cli = running("script", ["-qec", line, "/dev/null"], { env: { ...s.env, SHELL: "/bin/sh" } });
+    await cli.sees("Allow?");
+    await cli.send("y\r");
+    assert.equal(await cli.finished, 0);
+    assert.equal(s.read("a.txt"), "hi");
+  },
+);
