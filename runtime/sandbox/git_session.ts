@@ -9,6 +9,7 @@ import { placeInUpper } from "../changes/overlay/layer.ts";
 import { infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
 import { ancestorsOf, relativeTo } from "../core/files/relative_path.ts";
 import type { JsonObject } from "../core/json.ts";
+import type { BoundSecret } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { markUsed } from "./caches.ts";
@@ -16,6 +17,7 @@ import type { Confinement, GitAccess } from "./confinement.ts";
 import { marksLedgerOf, pathsIn } from "./guard_paths.ts";
 import { hostProgram } from "./programs.ts";
 import { holdsCredentials, holdsSecret } from "./scan/secret_content.ts";
+import { placeholderOf } from "./secret_values.ts";
 
 /**
  * Git's own housekeeping would be killed with the call, and would take the worktrees that it cannot see for deleted.
@@ -98,7 +100,8 @@ export class GitSession implements AsyncDisposable {
     // A command may be about to run `git init`.
     const planned = root === undefined || own ? [] : [{ worktree: root, gitFolder: join(root, ".git") }];
     const settings = [...repositories, ...planned].map((one) => settingsFor(one, root!, hidden, masked));
-    const home = writeHome(join(packages.folder, "..", "masked"), await usersSettings(workspace, own), settings);
+    const general = [await usersSettings(workspace, own), ...loginSettings(grants.boundSecrets ?? [])].join("\n");
+    const home = writeHome(join(packages.folder, "..", "masked"), general, settings);
     const namesGit = /\bgit\b/.test(this.#text);
     this.access = {
       home,
@@ -286,6 +289,15 @@ function writeHome(parent: string, users: string, repositories: RepositorySettin
   });
   write(".gitconfig", [FIXED_SETTINGS, users, ...includes]);
   return home;
+}
+
+/** When one of a secret's hosts wants a login, git answers with the placeholder. Most forges take any user name. */
+function loginSettings(secrets: BoundSecret[]): string[] {
+  return secrets.filter(({ header }) => header === "authorization").flatMap(({ env, hosts }) => {
+    const helper = quoted(`!f() { echo password=${placeholderOf(env)}; }; f`);
+    const urls = hosts.flatMap((host) => [`https://${host}`, `http://${host}`]);
+    return urls.map((url) => `[credential ${quoted(url)}]\nusername = x-access-token\nhelper = ${helper}`);
+  });
 }
 
 const knownSettings = new Map<string | undefined, string>();

@@ -18,6 +18,11 @@ const URL_LOGIN = /(?<=\bhttps?:\/\/)[^\s/"']+@|(?<=:\/\/)[^\s/"':]*:[^\s/"']+@/
 const SECRET_SETTING = /(_auth|token|passw(or)?d|\bpass|secret|authident|\bkey|api_?key|extraheader)"?\s*[=:]/i;
 const VARIABLE_VALUE = /[=:]\s*"?\$\{?\w+(:?-|\?)?\}?"?\s*$/;
 
+/** What `placeholderOf` gives. It is no secret, and a clone's next push needs it. */
+const PLACEHOLDER = String.raw`toolcrib-\w+-placeholder`;
+const PLACEHOLDER_LOGIN = new RegExp(String.raw`^([\w.-]*:${PLACEHOLDER}|${PLACEHOLDER}(:(x-oauth-basic)?)?)@$`);
+const PLACEHOLDER_VALUE = new RegExp(String.raw`^[^=]*=\s*"?${PLACEHOLDER}"?\s*$`);
+
 /** Whether programs cannot work without this file, and so get a copy of it that lacks the credentials. */
 export function isSettingsFile(path: string): boolean {
   return SETTINGS.test(path);
@@ -49,9 +54,10 @@ export function maskedCopyOf(file: string): string | undefined {
 
 /** The text of a settings file, with no login in a URL and no line that sets a credential. */
 export function withoutCredentials(text: string): string {
-  const setsCredential = (line: string) => SECRET_SETTING.test(line) && !VARIABLE_VALUE.test(line);
-  const lines = text.split(/(?<=\n)/).map((line) => line.replace(URL_LOGIN, ""));
-  return lines.filter((line) => !setsCredential(line)).join("");
+  const setsCredential = (line: string) =>
+    SECRET_SETTING.test(line) && !VARIABLE_VALUE.test(line) && !PLACEHOLDER_VALUE.test(line);
+  const lines = text.split(/(?<=\n)/).filter((line) => !setsCredential(line.replace(URL_LOGIN, "")));
+  return lines.join("").replace(URL_LOGIN, (login) => PLACEHOLDER_LOGIN.test(login) ? login : "");
 }
 
 function smallText(file: string): string | undefined {

@@ -199,7 +199,8 @@ wallTest(WALLS, "a prompt warns where a command could find the value all the sam
 /** Serves the repositories in `root` to whoever has the secret. */
 function gitBackend(root) {
   return async (request) => {
-    if (request.headers.get("authorization") !== `Basic ${btoa(`me:${VALUE}`)}`) {
+    const logins = ["me", "x-access-token"].map((user) => `Basic ${btoa(`${user}:${VALUE}`)}`);
+    if (!logins.includes(request.headers.get("authorization"))) {
       return new Response("", { status: 401, headers: { "www-authenticate": 'Basic realm="git"' } });
     }
     const { pathname, search } = new URL(request.url);
@@ -234,6 +235,24 @@ wallTest(WALLS, "git clones and pushes over https with a secret that it never ha
   assert.equal(result.data?.status, 0, JSON.stringify(result));
   assert.equal((await run("git", ["-C", s.at("../served/a.git"), "log", "--format=%s", "main"])).stdout, "Large\n");
   assertNeverSeen(s, result);
+});
+
+wallTest(WALLS, "git logs in from a later command, and at a remote with no login", needs("git"), async (wall) => {
+  await using s = scratch();
+  await run("git", ["init", "-q", "--bare", s.at("../served/a.git")]);
+  await using remote = await secureMockServer(gitBackend(s.at("../served")));
+  const policy = commandPolicy(wall, remote);
+  const shell = async (command, changes = {}) =>
+    (await callerIn(s, wall, { ...policy, ...changes }, [remote])("run_shell", { command })).data;
+  const trusting = 'export GIT_SSL_CAINFO="$SSL_CERT_FILE";';
+  assert.match(
+    (await shell(`${trusting} git clone ${remote.url}/a.git`, { secrets: {} })).hint,
+    /secrets: \{ run_shell/,
+  );
+  assert.equal((await shell(`git clone "https://me:$TOKEN@${remote.host}/a.git"`)).status, 0);
+  const later = await shell(`cd a && git remote add plain ${remote.url}/a.git && git fetch -q --all && git remote -v`);
+  assert.deepEqual([later.status, later.stderr], [0, ""]);
+  assert.ok(later.stdout.includes(`me:${PLACEHOLDER}@`));
 });
 
 wallTest(WALLS, "a server that the user does not trust gets no secret", needs("curl"), async (wall) => {

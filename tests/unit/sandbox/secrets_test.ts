@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Protection } from "../../../runtime/core/files/protection.ts";
 import { withoutCredentials } from "../../../runtime/sandbox/scan/secret_content.ts";
 import { WorkspaceScan } from "../../../runtime/sandbox/scan/workspace_scan.ts";
+import { placeholderOf } from "../../../runtime/sandbox/secret_values.ts";
 import { seeded } from "../../support/random.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -27,8 +28,13 @@ Deno.test("the usual secrets are protected by name, and their samples and namesa
 Deno.test("no credential survives in a settings file's copy, and every other line does", () => {
   const random = seeded();
   const plain = ["[core]", "\turl = git@host:a/b.git", "\turl = ssh://git@host/a", "_authToken=${NPM_TOKEN}", "a = b"];
+  const placeholder = placeholderOf("GITHUB_TOKEN");
+  plain.push(`url = https://x-access-token:${placeholder}@host/a`, `url = https://${placeholder}@host/a`);
+  plain.push(`//host/:_authToken=${placeholder}`);
   const secret = ["//host/:_authToken=SECRET", "; _password = SECRET", 'npmAuthToken: "SECRET"', "\tpassword=SECRET"];
   const urls = ["https://SECRET@host/a", "HTTP://me:SECRET@host", "https://a@b:SECRET@host/", "ftp://me:SECRET@host"];
+  urls.push(`https://${placeholder}:SECRET@host`, `https://me:SECRET${placeholder}@host`);
+  secret.push(`password = SECRET=${placeholder}`, `password = ${placeholder} SECRET`);
   for (let round = 0; round < 200; round++) {
     const end = random.pick(["\n", "\r\n"]);
     const lines = random.list(8, () => random.pick([...plain, ...secret, `url = ${random.pick(urls)}`]));
