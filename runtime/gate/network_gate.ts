@@ -23,13 +23,18 @@ interface Dependencies {
   warn(line: string): void;
 }
 
+/** The options before a subcommand, as in `git -C app pull`. */
+const OPTIONS = String.raw`(\s+-\S+(\s+[^\s'-]([^\s']|'[^']*')*)?){0,4}\s+`;
 /** Commands that are of no use without a network. One that this misses is asked about when it is repeated. */
 const USES_NETWORK = new RegExp(
-  String.raw`\b(curl|wget|npx|uvx|gh|(npm|pnpm|yarn|bun|deno|pip3?|uv|poetry|cargo|go|gem|bundle|composer)\s+` +
-    String.raw`(i|ci|add|install|update|upgrade|fetch|get|sync|lock|download|publish|audit|outdated|view|mod)|` +
-    String.raw`git\s+(clone|fetch|pull|push|ls-remote))(?![\w-])`,
+  String.raw`\b(curl|wget|npx|uvx|gh|(npm|pnpm|yarn|bun|deno|pip3?|uv|poetry|cargo|go|gem|bundle|composer)${OPTIONS}` +
+    String
+      .raw`(i|ci|add|install|update|upgrade|fetch|get|sync|lock|download|publish|audit|outdated|view|mod|dlx|create)|` +
+    String.raw`git${OPTIONS}(clone|fetch|pull|push|ls-remote|(submodule|remote)\s+update))(?![\w-])`,
 );
 const NO_NETWORK_ERROR = /resolve host|name resolution|getaddrinfo|EAI_AGAIN|connect|socket|network/i;
+/** These count even if the command ends well, as one does that is piped into `tail`. */
+const PLAIN_NETWORK_ERROR = /not resolve host|failure in name resolution|EAI_AGAIN|failed to connect to/i;
 const REMEMBERED_COMMANDS = 1_000;
 
 export class NetworkGate {
@@ -50,7 +55,7 @@ export class NetworkGate {
 
     const key = idOf(canonicalJson([call.subject.name, call.context.workspace.path, call.given.command ?? call.given]));
     if (wall.isKernel && !mayServe && !usesNetwork(call) && !this.#needNetwork.has(key)) {
-      return { call: { ...call, network: { noticesOn: (result) => this.#adviceOn(result, key) } }, verdict };
+      return { call: { ...call, network: { noticesOn: (result) => this.#adviceOn(call, result, key) } }, verdict };
     }
     const reason = "only bubblewrap can hold a command to some hosts and ports, so a yes gives it the whole network";
     return {
@@ -59,8 +64,9 @@ export class NetworkGate {
     };
   }
 
-  #adviceOn(result: CallResult, key: string): string[] {
-    if (!hasFailed(result) || !NO_NETWORK_ERROR.test(errorOutputOf(result))) return [];
+  #adviceOn(call: Call, result: CallResult, key: string): string[] {
+    const pattern = hasFailed(result) ? NO_NETWORK_ERROR : PLAIN_NETWORK_ERROR;
+    if (!pattern.test(errorOutputOf(call, result))) return [];
     if (this.#needNetwork.size >= REMEMBERED_COMMANDS) this.#needNetwork.clear();
     this.#needNetwork.add(key);
     return [
@@ -104,9 +110,9 @@ class Connections implements CallNetwork, Egress {
 
   get ports(): Egress["ports"] {
     const { spec: { grants: { shell } }, caller, job } = this.call;
-    if (!shell?.ports || caller.dryRun) return undefined;
+    if (!shell || !(shell.ports || job) || caller.dryRun) return undefined;
     const tellJob = job && ((sentence: string) => job.output.append(`toolcrib: ${sentence}\n`));
-    return { listed: shell.ports, owner: ownerOf(caller), tellJob };
+    return { listed: shell.ports ?? [], owner: ownerOf(caller), tellJob };
   }
 
   authorize(target: Target): Promise<HostGrant> {
@@ -214,8 +220,10 @@ function usesNetwork({ tool, given }: Call): boolean {
   return USES_NETWORK.test(JSON.stringify([tool.code.template, given]).replaceAll("\\n", " "));
 }
 
-function errorOutputOf(result: CallResult): string {
-  return result.success ? String((result.data as { stderr?: unknown }).stderr) : result.error;
+function errorOutputOf({ given }: Call, result: CallResult): string {
+  if (!result.success) return result.error;
+  const { stdout, stderr } = Object(result.data) as { stdout?: unknown; stderr?: unknown };
+  return /2>&1|\|&/.test(String(given.command)) ? `${stdout}\n${stderr}` : String(stderr);
 }
 
 function refused(message: string): ToolError {

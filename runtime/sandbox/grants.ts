@@ -135,7 +135,7 @@ export function grantsInWords(
     shell?.network === "ask" && "let its programs connect to the hosts that you then approve",
     Array.isArray(shell?.network) && shell.network.length > 0 &&
     `let its programs connect to ${shell.network.join(", ")}`,
-    shell?.ports && `let its jobs serve the ports ${shell.ports.join(", ")}`,
+    shell?.ports && `let its jobs serve port ${shell.ports.join(", port ")}`,
     shell && shell.read.length > 0 && `let its programs read ${shell.read.join(", ")}`,
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     gitFolder && `let its programs ${rawWrite ? "read and write" : "read"} the git repository in ${gitFolder}`,

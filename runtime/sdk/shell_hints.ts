@@ -26,6 +26,20 @@ const BASH_SYNTAX: [written: RegExp, complaint: RegExp][] = [
 
 const SANDBOX_HINTS: [RegExp, string][] = [
   [
+    /^ssh: (connect to host|Could not resolve)|Host key verification failed|Permission denied \(publickey/,
+    "Commands have none of the user's SSH keys. Use the host's https:// address, with a token from the policy's secrets.",
+  ],
+  [
+    /could not read (Username|Password) for/,
+    "Commands have none of the user's logins. Git uses a token that the policy gives for that host, as in " +
+    'secrets: { run_shell: [{ env: GIT_TOKEN, hosts: ["HOST"] }] }.',
+  ],
+  [
+    /^(?=.*(localhost|127\.0\.0\.1|::1)\b).*(connection refused|ECONNREFUSED|(failed to|couldn't) connect)/i,
+    "A server of the user's needs \"127.0.0.1:PORT\" in the policy's network.allowPrivate, and in sandbox.shell.network " +
+    "unless that is ask. A job's server needs its port in sandbox.shell.ports.",
+  ],
+  [
     /resolve host|name resolution|network is unreachable|connection refused|(failed to|couldn't) connect|getaddrinfo|EAI_AGAIN|socket.*(denied|permitted)/i,
     "Commands reach only the hosts that the policy's sandbox.shell.network allows, and only those ports of a job that " +
     "sandbox.shell.ports lists.",

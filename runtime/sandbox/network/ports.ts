@@ -1,5 +1,6 @@
 // Leads a job's listed ports out of its sandbox: to the user's loopback, and into the sandboxes of the same caller.
 // A port is taken only while the job really serves it, so it stays free for the user and for a command's own server.
+import { LIMITS } from "../../core/limits.ts";
 import { messageOf } from "../../core/result.ts";
 import type { Egress } from "./egress.ts";
 import { LinuxSocket } from "./linux_socket.ts";
@@ -10,15 +11,22 @@ import { join, Peer } from "./peer.ts";
 type Ports = NonNullable<Egress["ports"]>;
 
 const LOOK_MS = 100;
+/** With no port listed, a look can only lead to advice. */
+const IDLE_LOOK_MS = 1_000;
+/** The kernel hands out the ports from here on, to servers that nobody outside will look for. */
+const FIRST_RANDOM_PORT = 32_768;
 /** The share of the host's time that looking at one job's ports may take. */
 const TIME_SHARE = 1 / 50;
 
 /** The sandboxes that are running, of all callers. */
 const members = new Set<SharedPorts>();
 
-/** Lets a sandbox reach its caller's jobs, and serve if it is one, until `signal` aborts. */
-export function joinPorts(namespace: Namespace, ports: Ports, signal: AbortSignal): void {
-  members.add(new SharedPorts(namespace, ports, signal));
+/**
+ * Lets a sandbox reach its caller's jobs, and serve if it is one, until `signal` aborts. `mirrored` are the ports at
+ * which the host itself listens there.
+ */
+export function joinPorts(namespace: Namespace, ports: Ports, mirrored: Set<number>, signal: AbortSignal): void {
+  members.add(new SharedPorts(namespace, ports, mirrored, signal));
 }
 
 class SharedPorts {
@@ -26,11 +34,14 @@ class SharedPorts {
   readonly #served = new Map<number, { address: string; end: AbortController }>();
   /** The ports in this sandbox that lead to a job, each with the signal that ends that. */
   readonly #borrowed = new Map<number, AbortSignal>();
+  /** The unlisted ports of which the job has been told. */
+  readonly #mentioned = new Set<number>();
   #timer?: ReturnType<typeof setTimeout>;
 
   constructor(
     private readonly namespace: Namespace,
     private readonly ports: Ports,
+    private readonly mirrored: Set<number>,
     private readonly signal: AbortSignal,
   ) {
     // A server that has only just started must be there for the very next command.
@@ -54,7 +65,8 @@ class SharedPorts {
     this.#timer = setTimeout(() => {
       const began = performance.now();
       this.#look();
-      this.#lookLater(Math.max(LOOK_MS, (performance.now() - began) / TIME_SHARE));
+      const shortest = this.ports.listed.length > 0 ? LOOK_MS : IDLE_LOOK_MS;
+      this.#lookLater(Math.max(shortest, (performance.now() - began) / TIME_SHARE));
     }, pauseMs);
   }
 
@@ -68,8 +80,20 @@ class SharedPorts {
     }
     for (const [port, address] of listening) {
       const isBorrowed = this.#borrowed.get(port)?.aborted === false;
-      if (!isBorrowed && this.ports.listed.includes(port) && !this.#served.has(port)) this.#publish(port, address);
+      if (!this.ports.listed.includes(port)) this.#mention(port, address);
+      else if (!isBorrowed && !this.#served.has(port)) this.#publish(port, address);
     }
+  }
+
+  /** A dev server prints its address as if it could be reached. */
+  #mention(port: number, address: string): void {
+    // The host's name server has a low port, and its other listeners have addresses of their own.
+    const isJobs = port >= 1024 && !this.mirrored.has(port) && ["127.0.0.1", "::1"].includes(address);
+    if (!isJobs || port >= FIRST_RANDOM_PORT) return;
+    if (this.#mentioned.has(port) || this.#mentioned.size >= LIMITS.reportedProblems) return;
+    this.#mentioned.add(port);
+    const line = `sandbox: { shell: { ports: [${[...this.ports.listed, port].join(", ")}] } }`;
+    this.ports.tellJob!(`Only this job can reach its port ${port}. For others to reach it, the policy needs ${line}.`);
   }
 
   #publish(port: number, address: string): void {

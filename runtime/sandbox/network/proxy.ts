@@ -53,9 +53,9 @@ export class ForwardProxy {
       const route = await routeTo(target, "https", this.egress, this.#outside);
       if (this.options.interception?.covers(target)) return await this.#intercept(client, await client.read(), route);
       using server = await openTunnel(route, this.options.signal);
-      await join(client, server);
+      await join(client, server).catch(() => {});
     };
-    await tunnel().catch((error) => replyWith(client, errorReplyFor(error, target))).catch(() => {});
+    await tunnel().catch((error) => this.#turnAway(client, target, error)).catch(() => {});
   }
 
   async #serve(client: Peer): Promise<void> {
@@ -92,13 +92,17 @@ export class ForwardProxy {
         opened = await (isTunnel || http.upgradeOf(request) ? openTunnel : openFirstHop)(route, signal);
       }
     } catch (error) {
-      if (!(error instanceof Refusal) && !signal.aborted) this.egress.failed?.(failureOf(error, target));
-      return await replyWith(client, errorReplyFor(error, target));
+      return await this.#turnAway(client, target, error);
     }
     using server = opened;
     if (server) return await carry(client, request, server, http.upgradeOf(request) ? undefined : route.via);
     if (isTunnel) await client.write(ESTABLISHED);
     await this.#intercept(client, isTunnel ? await client.read() : bytesOf(http.forwardedHead(request)), route);
+  }
+
+  async #turnAway(client: Peer, target: Target, error: unknown): Promise<void> {
+    if (!(error instanceof Refusal) && !this.options.signal.aborted) this.egress.failed?.(failureOf(error, target));
+    await replyWith(client, errorReplyFor(error, target));
   }
 
   async #intercept(client: Peer, first: Uint8Array, route: Route): Promise<void> {

@@ -59,7 +59,7 @@ export class SandboxNetwork implements Disposable {
       const listener = listen(addressesOf(target)[0], target.port);
       acceptAll(listener, signal, async (client) => (await proxy()).serveAs(target, client));
     }
-    if (egress.ports) joinPorts(namespace, egress.ports, signal);
+    if (egress.ports) joinPorts(namespace, egress.ports, this.#mirrored, signal);
   }
 
   /** To a command, `localhost` is first of all its own sandbox. */
@@ -70,9 +70,12 @@ export class SandboxNetwork implements Disposable {
       const connection = await Promise.try(() => namespace.socketFor(address).connect(address, port)).catch(() => {});
       if (connection) return connection;
     }
+    if (listeningPorts("self").has(port)) return undefined;
+    const isListed = this.egress.ports?.listed.includes(port);
+    const advice = isListed ? "" : " If a job serves that port, the policy's sandbox.shell.ports must list it.";
+    this.egress.failed?.(`Nothing answered at ${host}:${port}.${advice}`);
     // A script that waits for its own server to start must see a failure, and not a reply.
-    if (!listeningPorts("self").has(port)) throw new Error("Nothing listens there");
-    return undefined;
+    throw new Error("Nothing listens there");
   }
 }
 

@@ -74,6 +74,8 @@ const ETC_FOR_PROGRAMS = [
   // npm and others load the certificates at every start, and give up if they exist but cannot be read.
   ...ETC_FOR_TLS,
   ...["alternatives", "passwd", "group", "nsswitch.conf", "hosts", "os-release", "timezone"],
+  // pip gives up in the same way.
+  ...["debian_version", "lsb-release"],
   ...["gitconfig", "gitattributes"],
   ...["mime.types", "magic", "fonts", "terminfo", "perl", "ld.so.conf", "ld.so.conf.d"],
 ];

@@ -178,3 +178,22 @@ commandTest(LANDLOCK, "another command has no network until it is repeated and a
   assert.equal((await crib.sh("sh get.sh")).stdout, "pong");
   assert.equal(crib.asked.length, 1);
 });
+
+commandTest(LANDLOCK, "that holds too if a pipe hides the command's failure", CURL, async (setup) => {
+  await using mock = mockServer();
+  await using s = scratch({ "get.sh": get(mock) });
+  await using crib = await shellIn(s, setup, { policy: policyWith("ask", [mock], "yolo"), answer: "yes" });
+  for (const command of ["sh get.sh | tail", "sh get.sh 2>&1 | tail"]) {
+    assert.match((await crib.call("run_shell", { command })).notice, /had no network/);
+    assert.equal((await crib.sh(command)).stdout, "pong");
+  }
+});
+
+commandTest(LANDLOCK, "a command that needs the network is known behind its options", {}, async (setup) => {
+  await using s = scratch();
+  await using crib = await shellIn(s, setup, { policy: policyWith("ask", [], "yolo"), answer: "no" });
+  for (const command of ["git -C app pull", "git -c a.b='c d' --no-pager push", "npm --prefix app ci"]) {
+    await crib.fails("DECLINED", "run_shell", { command });
+  }
+  await crib.ok("run_shell", { command: "git -C app log --grep push" });
+});

@@ -165,6 +165,25 @@ commandTest(OVERLAY, "a job serves the user and its caller's commands, on a list
   }
 });
 
+commandTest(OVERLAY, "a job is told what would open the port that it serves", SERVING, async (setup) => {
+  await using s = scratch({ "serve.py": SERVER });
+  await using crib = await shellIn(s, setup, { policy: listing(["pkg.invalid:8080", "127.0.0.1:5432"], []) });
+  const job = await startJob(crib, "getent hosts pkg.invalid; python3 serve.py 21739 dev");
+  await job.prints(/its port 21739/);
+  assert.deepEqual((await job.follow("output")).output.match(/ports: \[.*\]/g), ["ports: [21739]"]);
+  const curl = (start) => crib.call("run_shell", { command: `${start} curl 127.0.0.1:21739` });
+  assert.match((await curl("")).notice, /Nothing answered at 127.0.0.1:21739.*shell\.ports/);
+  assert.match((await curl(NO_VARIABLES)).data.hint, /allowPrivate.*shell\.ports/);
+});
+
+commandTest(OVERLAY, "a program that ignores the proxy is told why it got nowhere", needs("curl"), async (setup) => {
+  await using s = scratch();
+  const host = `127.0.0.1:${freePorts(1)[0]}`;
+  await using crib = await shellIn(s, setup, { policy: listing([host], [host]) });
+  const { notice } = await crib.call("run_shell", { command: `${NO_VARIABLES} curl https://${host}` });
+  assert.ok(notice.includes(`The connection to ${host} failed`));
+});
+
 commandTest(OVERLAY, "a job is told when the user has its port already", SERVING, async (setup) => {
   await using mock = mockServer();
   await using s = scratch({ "serve.py": SERVER });

@@ -42,6 +42,9 @@ wallTest(
     assert.match((await shell(`bash -c ': > /dev/tcp/127.0.0.1/${mock.port}'`)).hint, /sandbox\.shell\.network/);
     assert.equal(s.exists("../outside/b"), false);
     assert.match((await shell("echo npm error code ENOTCACHED >&2; false")).hint, /\.npm\/_cacache/);
+    assert.match((await shell("echo ssh: connect to host a port 22: Connection refused >&2; false")).hint, /https:/);
+    // pip reads this file if it exists.
+    assert.equal((await shell("test ! -e /etc/debian_version || cat /etc/debian_version")).status, 0);
     const name = crypto.randomUUID();
     await shell(`echo kept > $TMPDIR/${name}`);
     assert.match((await shell(`cat /tmp/${name}`)).hint, /\$TMPDIR, which lasts/);
