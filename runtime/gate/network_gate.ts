@@ -94,6 +94,8 @@ class Connections implements CallNetwork, Egress {
   readonly #entries: string[];
   readonly #hosts = new Map<string, Attempted>();
   #lastFailure?: string;
+  /** The hosts whose question has had no answer. */
+  readonly #unanswered = new Set<string>();
   /** A person is asked about one host at a time. */
   #lastQuestion: Promise<unknown> = Promise.resolve();
 
@@ -146,6 +148,7 @@ class Connections implements CallNetwork, Egress {
     const parked = refusals.find(({ code }) => code === "APPROVAL_REQUIRED");
     if (parked && hasFailed(result) && !this.call.job) throw new ToolError(parked.error, parked.code);
     const sentences = refusals.filter(({ code }) => code !== "CANCELLED").map(({ error }) => error);
+    for (const host of this.#unanswered) sentences.push(`It ended while the user was being asked about ${host}.`);
     if (sentences.length === 0 && this.#lastFailure && hasFailed(result)) return [this.#lastFailure];
     const more = sentences.length - LIMITS.reportedProblems;
     return [...sentences.slice(0, LIMITS.reportedProblems), ...more > 0 ? [`${more} more hosts were refused.`] : []];
@@ -190,9 +193,12 @@ class Connections implements CallNetwork, Egress {
     const { caller } = this.call;
     const call = { ...this.call, caller: this.waiting ? innerCaller(caller, this.waiting) : caller };
     const verdict: Verdict = { ...this.verdict, permission: "ASK_USER", reason, asking: ["network"] };
+    this.#unanswered.add(host);
     try {
       await this.parts.authorizer.authorize({ call, verdict, recorder, host, judgedAs: "EXTERNAL" });
+      this.#unanswered.delete(host);
     } catch (error) {
+      if (failureOf(error).code !== "CANCELLED") this.#unanswered.delete(host);
       if (failureOf(error).code !== "DECLINED") throw error;
       throw new ToolError(`The user declined its connection to ${host}.`, "DECLINED");
     }

@@ -65,7 +65,10 @@ export class SandboxNetwork implements Disposable {
   /** To a command, `localhost` is first of all its own sandbox. */
   async #ownServer(namespace: Namespace, target: Target): Promise<Connection | undefined> {
     const { host, port } = target;
-    if (!isLoopback(host) && host !== "0.0.0.0" || this.#mirrored.has(port) || port === this.port) return undefined;
+    if (!isLoopback(host) && host !== "0.0.0.0" || port === this.port) return undefined;
+    // Under another name for loopback, a mirrored port leads where it does for a client that ignores the proxy.
+    const isNamed = this.egress.loopback?.some((entry) => entry.host === host && entry.port === port);
+    if (this.#mirrored.has(port) && (isNamed || this.interception?.covers(target))) return undefined;
     for (const address of addressesOf(target)) {
       const connection = await Promise.try(() => namespace.socketFor(address).connect(address, port)).catch(() => {});
       if (connection) return connection;

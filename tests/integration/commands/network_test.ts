@@ -197,3 +197,24 @@ commandTest(LANDLOCK, "a command that needs the network is known behind its opti
   }
   await crib.ok("run_shell", { command: "git -C app log --grep push" });
 });
+
+commandTest(OVERLAY, "a listed loopback port answers to both of its names", CURL, async (setup) => {
+  await using s = scratch();
+  await using mock = mockServer();
+  for (const host of [`127.0.0.1:${mock.port}`, `localhost:${mock.port}`]) {
+    await using crib = await shellIn(s, setup, { policy: policyWith([host], [{ host }]) });
+    assert.equal((await crib.sh(`curl -fsS localhost:${mock.port} 127.0.0.1:${mock.port}`)).stdout, "pongpong");
+  }
+  await using closed = await shellIn(s, setup, { policy: policyWith([mock.host], []) });
+  assert.match((await closed.call("run_shell", { command: `curl localhost:${mock.port}` })).notice, /was refused/);
+  assert.equal(mock.requests.length, 4);
+});
+
+commandTest(OVERLAY, "a command that gives up before the answer comes is told so", CURL, async (setup) => {
+  await using s = scratch();
+  await using mock = mockServer();
+  const answer = () => new Promise(() => {});
+  await using crib = await shellIn(s, setup, { policy: policyWith("ask", [mock]), answer });
+  const { notice } = await crib.call("run_shell", { command: `curl -m 1 ${mock.url}` });
+  assert.equal(notice, `It ended while the user was being asked about ${mock.host}.`);
+});
