@@ -78,6 +78,7 @@ async function bundle(source: Installation, payload: string): Promise<void> {
   // The testing bundle goes beside the CLI's, so that it finds the payload by the same relative path.
   await bundleEntries(source, join(payload, "host"), {
     cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
+    stamp_thread: `import "${pathToFileURL(join(root, "runtime/changes/checkpoint/stamp_thread.ts"))}";`,
     testing: `export * from "${authorImports["toolcrib/testing"]}";`,
   });
   await bundleGuest(source, join(payload, "guest"));

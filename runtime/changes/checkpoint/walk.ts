@@ -2,12 +2,12 @@
 import { infoAt, isMissing, isSettling, kindOf, LOST_BYTE, quietInfoAt, stampOf } from "../../core/files/disk.ts";
 import { DEEPEST_NEW_FOLDER } from "../../core/files/draft.ts";
 import { nameOf } from "../../core/files/relative_path.ts";
-import { cString } from "../../core/libc.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Work } from "../digest.ts";
-import { libc, statx } from "../libc.ts";
-import { absoluteIn, type Coverage, isIgnoredPlace, isNamed, type Place } from "./coverage.ts";
+import { type Coverage, isIgnoredPlace, isNamed, type Place } from "./coverage.ts";
 import { inFolder, lockedModeOf } from "./exact_read.ts";
+import { areCurrent, filesOf } from "./file_stamps.ts";
+import { shareWalk } from "./shared_walk.ts";
 import {
   bareEntry,
   type Entry,
@@ -16,7 +16,6 @@ import {
   type Listing,
   modeOf,
   ownerOf,
-  PERMISSIONS,
   type Snapshot,
   timeOf,
 } from "./snapshot.ts";
@@ -25,7 +24,6 @@ import {
 export const BULKY = /(^|\/)(node_modules|\.venv|venv|target|__pycache__|\.cache)(\/|$)/;
 /** Where a commit that is under way keeps its files, if the journal is on another disk. */
 const SCRATCH = /^\.toolcrib-[0-9a-f-]{36}$/;
-const O_PATH_CLOEXEC = 0o12000000;
 
 export interface Walked extends Snapshot {
   places: Map<string, Place>;
@@ -45,6 +43,13 @@ export function* walk(coverage: Coverage, { earlier, before }: WalkOptions): Wor
   const bulky: Place[] = [];
   const ignored: Place[] = [];
   let room: number = LIMITS.checkpointEntries;
+  const isVerified = shareWalk(coverage.workspace, earlier);
+
+  /** A link that is swapped in could mislead this, but only into keeping what was known: nothing that it sees is stored. */
+  function isStillTrue(listing: Listing, { path, absolute }: Place, info: Deno.FileInfo): boolean {
+    if (listing.stamp !== stampOf(info) || listing.mode !== modeOf(info) || !info.isDirectory) return false;
+    return isVerified?.(path) || areCurrent(absolute, filesOf(listing));
+  }
 
   /** Gives the folder's listing, or notes why it has none. */
   function visit(place: Place): Listing | undefined {
@@ -98,17 +103,6 @@ export function* walk(coverage: Coverage, { earlier, before }: WalkOptions): Wor
     }
   }
   return walked;
-}
-
-/** A link that is swapped in could mislead this, but only into keeping what was known: nothing that it sees is stored. */
-function isStillTrue(listing: Listing, place: Place, info: Deno.FileInfo): boolean {
-  if (listing.stamp !== stampOf(info) || listing.mode !== modeOf(info) || !info.isDirectory) return false;
-  const files = listing.entries.filter(({ kind }) => kind !== "directory" && kind !== "unnamed");
-  if (libc && files.length > 1) return areCurrentByStatx(libc, place.absolute, files);
-  return files.every((entry) => {
-    const now = quietInfoAt(absoluteIn(place, entry.name));
-    return now !== undefined && isCurrent(entry, now);
-  });
 }
 
 /** Gives `undefined` if the folder has more than `most` entries. */
@@ -167,20 +161,4 @@ function linkDigestAt(path: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Does what `isCurrent` does in half the time that Deno's `lstat` takes, which is most of a checkpoint's cost. */
-function areCurrentByStatx(calls: NonNullable<typeof libc>, folder: string, files: Entry[]): boolean {
-  const descriptor = calls.open(cString(folder), O_PATH_CLOEXEC);
-  if (descriptor < 0) return false;
-  const areCurrent = files.every((entry) => {
-    const now = entry.isSettling ? undefined : statx(entry.name, descriptor);
-    return now !== undefined && entry.size === now.size() && entry.inode === now.inode() &&
-      entry.mode === (now.mode() & PERMISSIONS) &&
-      entry.mtime === 1000 * now.seconds("mtime") + Math.floor(now.nanoseconds("mtime") / 1e6) &&
-      // Deno gives `ctime` in whole seconds.
-      entry.ctime === 1000 * now.seconds("ctime");
-  });
-  calls.close(descriptor);
-  return areCurrent;
 }
