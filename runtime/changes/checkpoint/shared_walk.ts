@@ -2,6 +2,7 @@
 // whatever the thread has not found current by then, the walk checks itself.
 import { join } from "node:path";
 import type { Worker } from "node:worker_threads";
+import { LIMITS } from "../../core/limits.ts";
 import { filesOf } from "./file_stamps.ts";
 import type { Entry, Listing } from "./snapshot.ts";
 
@@ -19,7 +20,6 @@ export type IsVerified = (path: string) => boolean;
 const FEWEST_ENTRIES = 5_000;
 /** One command takes two walks, and a host that runs only one would gain less than the thread's start costs. */
 const WALKS_ALONE = 2;
-const IDLE_MS = 300_000;
 
 let largeWalks = 0;
 let thread: { worker: Worker; keys: Set<string>; timer?: ReturnType<typeof setTimeout> } | undefined;
@@ -39,7 +39,7 @@ export function shareWalk(workspace: string, earlier: Map<string, Listing>): IsV
   running.worker.postMessage({ folders, verdicts } satisfies Share);
   running.keys = new Set(folders.map(({ key }) => key));
   clearTimeout(running.timer);
-  Deno.unrefTimer(running.timer = setTimeout(endThread, IDLE_MS));
+  Deno.unrefTimer(running.timer = setTimeout(endThread, LIMITS.checkpointWarmMs));
 
   const places = new Map(saved.map(([path], at) => [path, at]));
   return (path) => places.has(path) && Atomics.exchange(verdicts, places.get(path)!, Verdict.taken) === Verdict.current;
