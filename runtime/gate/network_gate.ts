@@ -10,7 +10,7 @@ import { type CallResult, type Failure, failureOf, hasFailed, ToolError } from "
 import { idOf } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
 import { type Egress, type HostGrant, loopbackOf, type Target } from "../sandbox/network/egress.ts";
-import { allowsName, isListed, portsFor } from "../sandbox/network_grant.ts";
+import { allowsName, isListed, portsFor, shellHosts } from "../sandbox/network_grant.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
 import { type Authorizer, withGrants } from "./authorizer.ts";
@@ -49,7 +49,8 @@ export class NetworkGate {
     const wall = await this.parts.sandbox.wall();
     if (shell?.network === true) return { call, verdict };
     if (wall.forcesProxy) return { call: { ...call, network: new Connections(call, verdict, this.parts) }, verdict };
-    const hasHosts = Array.isArray(shell?.network) ? shell.network.length > 0 : shell?.network === "ask";
+    const { listed, asks } = shellHosts(shell?.network);
+    const hasHosts = asks || listed.length > 0;
     const mayServe = wall.isKernel && shell?.ports && asksForJob(call.tool.manifest, call.given);
     if (!shell || !(hasHosts || mayServe)) return { call, verdict };
 
@@ -102,12 +103,12 @@ class Connections implements CallNetwork, Egress {
   constructor(public call: Call, private readonly verdict: Verdict, private readonly parts: Dependencies) {
     const { spec: { grants: { net, shell } }, context: { policy: { network: { allowPrivate } } } } = call;
     const ofTool = net?.allow === "public" ? net.opened : net?.allow ?? [];
-    const ofShell = shell?.network === "ask" ? allowPrivate : Array.isArray(shell?.network) ? shell.network : [];
-    this.#entries = [...ofTool, ...ofShell];
+    const { listed, asks } = shellHosts(shell?.network);
+    this.#entries = [...ofTool, ...listed, ...asks ? allowPrivate : []];
     this.loopback = loopbackOf(this.#entries, allowPrivate);
-    const isAnyHost = shell?.network === "ask" || net?.allow === "public";
+    const isAnyHost = asks || net?.allow === "public";
     if (isAnyHost || this.#entries.length > 0) this.portsOf = (host) => portsFor(host, this.#entries, isAnyHost);
-    this.mayFetch = shell?.network === "ask" ? usesNetwork(call) : Array.isArray(shell?.network);
+    this.mayFetch = asks ? usesNetwork(call) : listed.length > 0;
   }
 
   get ports(): Egress["ports"] {
@@ -175,9 +176,10 @@ class Connections implements CallNetwork, Egress {
     if (net && allowsName(net, target)) return allow(net, "the tool's permissions.net");
     if (!shell) throw refused(`${name} was refused: it is not in the tool's permissions.net.`);
 
-    const isWanted = Array.isArray(shell.network) && isListed(shell.network, target.host, target.port);
+    const { listed, asks } = shellHosts(shell.network);
+    const isWanted = isListed(listed, target.host, target.port);
     const lineFor = (entry: string) => `sandbox: { shell: { network: [${entry}] } }`;
-    const addresses = hostGrant(target, policy.network, isWanted || shell.network === "ask" ? undefined : lineFor);
+    const addresses = hostGrant(target, policy.network, isWanted || asks ? undefined : lineFor);
     const grant = { ...addresses, isNamed: true };
     if (isWanted) return allow(grant, "sandbox.shell.network lists it");
 
@@ -188,7 +190,7 @@ class Connections implements CallNetwork, Egress {
   }
 
   async #ask(host: string, recorder: AuditRecorder): Promise<void> {
-    const reason = `it connects to ${host}, and sandbox.shell.network is ask`;
+    const reason = `it connects to ${host}, and sandbox.shell.network says ask`;
     recorder.note({ decision: "ASK_USER", reason });
     const { caller } = this.call;
     const call = { ...this.call, caller: this.waiting ? innerCaller(caller, this.waiting) : caller };

@@ -140,9 +140,11 @@ function port(): Shape<number> {
 function shellNetwork(): Shape<boolean | "ask" | string[]> {
   const host = hostPattern({ ranges: false });
   const hosts = list(defineShape(host.schema, (source) => {
-    const isMode = source.kind === "scalar" && /^(ask|true|false)$/i.test(source.text);
-    if (isMode) mismatch(source, "a host", " That word stands in place of the list, with no brackets.");
-    return host(source);
+    const word = source.kind === "scalar" ? source.text.toLowerCase() : undefined;
+    if (word === "true" || word === "false") {
+      mismatch(source, "a host", " That word stands in place of the list, with no brackets.");
+    }
+    return word === "ask" ? word : host(source);
   }));
   return defineShape({ anyOf: [flag.schema, { const: "ask" }, hosts.schema] }, (source) => {
     if (source.kind === "list") return hosts(source);

@@ -2,7 +2,7 @@ import type { FileAccess, FilledFrom } from "../core/frames.ts";
 import type { BoundSecret, Capability, Classification, Manifest, ServerSandbox } from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
 import { isBound, variableOf } from "../policy/secret_format.ts";
-import { type NetworkGrant, networkGrant } from "./network_grant.ts";
+import { type NetworkGrant, networkGrant, shellHosts } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 
 /** A tool's own source and dependencies, which its process can always read. */
@@ -50,7 +50,7 @@ export interface Grants {
 
 /** Stored approvals hold a hash of the grants, so the optional fields are absent while they have their defaults. */
 interface ShellGrant {
-  /** `true` is the whole network, with no proxy. */
+  /** `true` is the whole network, with no proxy. A list may hold "ask" too: see `shellHosts`. */
   network: boolean | "ask" | string[];
   ports?: number[];
   read: string[];
@@ -124,6 +124,7 @@ export function grantsInWords(
   if (serverSandbox) return sandboxInWords(serverSandbox, workspace);
   if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
+  const { listed, asks } = shellHosts(shell?.network);
   const words = [
     accessInWords(access, rawWrite, workspace),
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
@@ -132,9 +133,8 @@ export function grantsInWords(
     shell?.env && `set ${Object.keys(shell.env).join(", ")} for its commands`,
     net && run.length > 0 && "let its programs connect to any host, unless the wall is bubblewrap",
     shell?.network === true && "let its programs connect to any host",
-    shell?.network === "ask" && "let its programs connect to the hosts that you then approve",
-    Array.isArray(shell?.network) && shell.network.length > 0 &&
-    `let its programs connect to ${shell.network.join(", ")}`,
+    listed.length > 0 && `let its programs connect to ${listed.join(", ")}`,
+    asks && "let its programs connect to the hosts that you then approve",
     shell?.ports && `let its jobs serve port ${shell.ports.join(", port ")}`,
     shell && shell.read.length > 0 && `let its programs read ${shell.read.join(", ")}`,
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,

@@ -210,3 +210,9 @@ function blocksOf([first, last]: Range): string[] {
   const address = [24, 16, 8, 0].map((shift) => (first >>> shift) & 255).join(".");
   return [`${address}/${bits}`, ...blocksOf([first + 2 ** (32 - bits), last])];
 }
+
+/** Reads `sandbox.shell.network`: the hosts that it lists, and whether it asks about others. `true` gives neither. */
+export function shellHosts(network: boolean | "ask" | string[] = false): { listed: string[]; asks: boolean } {
+  const entries = typeof network === "boolean" ? [] : [network].flat();
+  return { listed: entries.filter((entry) => entry !== "ask"), asks: entries.includes("ask") };
+}

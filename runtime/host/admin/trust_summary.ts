@@ -9,6 +9,7 @@ import { messageOf } from "../../core/result.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import { type Decision, type Policy, type Rule, sandboxOf, type Server } from "../../policy/policy.ts";
 import { sandboxInWords } from "../../sandbox/grants.ts";
+import { shellHosts } from "../../sandbox/network_grant.ts";
 import { isBound, type Secret, variableOf } from "../../policy/secret_format.ts";
 import { POLICY_NAME } from "../../workspace/live_policy.ts";
 
@@ -54,7 +55,7 @@ async function policyLines(file: string): Promise<string[]> {
     ...listed("Commands may", [
       ...shell.preview ? ["run before you are asked, to be judged by what they did"] : [],
       ...shell.network === true ? ["use the network"] : [],
-      ...Array.isArray(shell.network) ? shell.network.map((host) => `connect to ${host}`) : [],
+      ...shellHosts(shell.network).listed.map((host) => `connect to ${host}`),
       ...shell.ports.map((port) => `serve port ${port}`),
       ...shell.read.map((path) => `read ${path}`),
       ...shell.write.map((path) => `write ${path}`),

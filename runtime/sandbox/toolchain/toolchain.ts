@@ -4,6 +4,7 @@ import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { userHome } from "../../state/home.ts";
 import type { Confinement, Toolchain } from "../confinement.ts";
+import { shellHosts } from "../network_grant.ts";
 import { pathFolders, PROGRAM_FOLDERS } from "../programs.ts";
 import { folderIn, type Needs, needsOf } from "./managers.ts";
 import { type Bounds, entriesOf, isInside, isProgram, ReadablePaths, routeTo, startOf } from "./readable_paths.ts";
@@ -43,7 +44,7 @@ export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = fals
     folders: usable,
     hasProgram: (program) => find(program, usable) !== undefined,
     hasNetwork: net !== undefined || shell?.network === true || mayFetch,
-    privateHome: shell?.network === "ask" ? subject.cacheDir : undefined,
+    privateHome: shellHosts(shell?.network).asks ? subject.cacheDir : undefined,
     isWritable: (path) => readable.isWritable(path),
   });
   const closedSettings = isWalled ? needs.flatMap((need) => openNeeds(need, readable, workspace)) : [];

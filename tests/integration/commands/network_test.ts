@@ -64,6 +64,18 @@ commandTest(OVERLAY, "a listed host is a standing yes, but not in a dry run", CU
   assert.equal((await crib.sh(get(mock))).stdout, "pong");
 });
 
+commandTest(OVERLAY, "with ask in a list, only the other hosts are asked about", CURL, async (setup) => {
+  await using s = scratch();
+  await using listed = mockServer();
+  await using other = mockServer();
+  const policy = policyWith([listed.host, "Ask"], [listed, other]);
+  await using crib = await shellIn(s, setup, { policy, answer: once("yes") });
+  assert.deepEqual([(await crib.sh(get(listed))).stdout, crib.asked.length], ["pong", 0]);
+  assert.deepEqual([(await crib.sh(get(other))).stdout, crib.asked.length], ["pong", 1]);
+  assert.match((await crib.call("run_shell", { command: get(other) })).notice, /declined its connection/);
+  assert.equal(other.requests.length, 1);
+});
+
 commandTest(OVERLAY, "under coding, npm install asks once, and the second time not", needs("npm"), async (setup) => {
   await using s = scratch({
     "package.json": '{ "dependencies": { "@mock/pad": "1" } }',

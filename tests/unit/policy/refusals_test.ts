@@ -37,7 +37,7 @@ refuses("an unknown value", [
 
 refuses("a shell or a variable that commands cannot have", [
   ["sandbox: { shell: { program: zsh } }", 1, "must be sh or bash"],
-  ["sandbox: { shell: { network: [ask, a.example] } }", 1, "in place of the list"],
+  ["sandbox: { shell: { network: [true, a.example] } }", 1, "in place of the list"],
   ["sandbox:\n  shell:\n    env: { PATH: /x }", 3, "the PATH that toolcrib was started with"],
   ["sandbox: { shell: { env: { HOME: /x } } }", 1, "The sandbox sets it"],
   ["sandbox: { shell: { env: { GIT_CONFIG_COUNT: 1 } } }", 1, "The sandbox sets it"],
