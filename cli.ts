@@ -28,6 +28,10 @@ const commands = {
   lint: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).lintCommand,
   types: async () => (await import("./runtime/frontends/cli/commands/authoring.ts")).typesCommand,
   trust: async () => (await import("./runtime/frontends/cli/commands/trust.ts")).trustCommand,
+  import: async () => (await import("./runtime/frontends/cli/commands/import.ts")).importCommand,
+  servers: async () => (await import("./runtime/frontends/cli/commands/servers.ts")).serversCommand,
+  login: async () => (await import("./runtime/frontends/cli/commands/login.ts")).loginCommand,
+  logout: async () => (await import("./runtime/frontends/cli/commands/login.ts")).logoutCommand,
   doctor: async () => (await import("./runtime/frontends/cli/commands/doctor.ts")).doctorCommand,
   completions: async () => (await import("./runtime/frontends/cli/commands/completions.ts")).completionsCommand,
 };

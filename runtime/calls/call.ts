@@ -3,6 +3,8 @@ import type { Bounds } from "../changes/change_set.ts";
 import { abovePackages } from "../changes/command_paths.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
 import type { Subject } from "../policy/policy.ts";
+import type { Egress } from "../sandbox/network/egress.ts";
+import type { Waiting } from "../sandbox/process/exchange.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { WorkspaceContext } from "../workspace/context.ts";
 import type { Arguments } from "./arguments.ts";
@@ -35,8 +37,23 @@ export interface Call extends Arguments {
   destination?: string;
   /** The host of the remembered approval under which it runs. `isConfined` if the sandbox allows no other. */
   approvedHost?: { host: string; isConfined: boolean };
+  /** For a tool that starts programs, unless they have the whole network. */
+  network?: CallNetwork;
   /** The job that it is, once it runs in the background. */
   job?: { id: string; output: OutputLog };
+}
+
+/** What a call's programs reach, and try to reach. */
+export interface CallNetwork {
+  /** Absent behind a wall that has no proxy. */
+  egress?: Egress;
+  /** The call as it runs. A job is not the call that asked for it. */
+  call?: Call;
+  /** Set while the tool runs, so that its clock can stop for a question. */
+  waiting?: Waiting;
+  hasConnected?: boolean;
+  /** Sentences on the hosts that were refused. Throws if the call has failed because a host waits for an approval. */
+  noticesOn(result: CallResult): string[];
 }
 
 /** Whether the tool can run before it is approved: it can change files, but only by staging them. */
@@ -53,8 +70,14 @@ export function onlyReads({ subject }: Call): boolean {
   return subject.classes.every((one) => one === "READ");
 }
 
-/** The values of the variables that the tool is granted. They are removed from all of its output. */
-export function secretsOf({ spec, tool }: Call): string[] {
+/** The values of the secrets that the tool is granted. They are removed from all of its output. */
+export function secretsOf(call: Call): string[] {
+  const bound = call.spec.grants.boundSecrets ?? [];
+  return [...plainSecretsOf(call), ...bound.flatMap(({ env }) => Deno.env.get(env) || [])];
+}
+
+/** The values that the tool's process gets, and so could put anywhere. */
+export function plainSecretsOf({ spec, tool }: Call): string[] {
   const names = tool.manifest.mounted?.secrets ?? spec.grants.env;
   return names.flatMap((name) => Deno.env.get(name) || []);
 }

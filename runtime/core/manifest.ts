@@ -61,7 +61,40 @@ export interface Manifest {
   enabled?: boolean;
   vault?: boolean;
   /** For another server's tool: its names there, where the server is, and the variables whose values it was given. */
-  mounted?: { server: string; tool: string; place: string; secrets: string[] };
+  mounted?: {
+    server: string;
+    tool: string;
+    place: string;
+    secrets: string[];
+    /** It is none of the server's own tools, but the reader of its resources or prompts. */
+    reads?: "resources" | "prompts";
+    /** Absent if no wall confines the server. */
+    sandbox?: ServerSandbox;
+    /** The classes that those grants enforce, unless the policy has classified the tool. */
+    classes?: Classification[];
+  };
+}
+
+/** What a confined server may reach. */
+export interface ServerSandbox {
+  workspace: "none" | "read" | "write";
+  /** Hosts, of which "*" is every public one. `true` is the whole network, with no proxy. */
+  net: string[] | true;
+  read: string[];
+  write: string[];
+  /** The host adds these two: the projects and files that it is started from, and how often its packages have changed. */
+  code?: string[];
+  updates?: number;
+  /** From the policy's `secrets`. */
+  secrets?: BoundSecret[];
+}
+
+/** A secret that stays out of the sandbox. The proxy puts its value into `header`, in requests to `hosts`. */
+export interface BoundSecret {
+  env: string;
+  hosts: string[];
+  /** In lower case. */
+  header: string;
 }
 
 /** The `format` by which a schema says that a string is a path in the workspace. */

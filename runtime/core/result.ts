@@ -23,6 +23,7 @@ export type ErrorCode = typeof ERROR_CODES[number];
 export type Content =
   | { type: "text"; text: string }
   | { type: "image" | "audio"; data: string; mimeType: string }
+  | { type: "resource_link"; uri: string; name: string; description?: string; mimeType?: string }
   | { type: "resource"; resource: { uri: string; mimeType?: string; text?: string; blob?: string } };
 
 export interface Success<Data = unknown> {
@@ -122,4 +123,9 @@ function cut(value: unknown, allowance: number): unknown {
   const kept = Math.max(allowance, SHORTEST_CUT_TEXT);
   if (typeof value !== "string" || value.length <= kept) return value;
   return `${value.slice(0, kept).toWellFormed()}\n[cut: ${value.length - kept} more characters]`;
+}
+
+/** A command that ends with another status than 0 counts too. */
+export function hasFailed(result: CallResult): boolean {
+  return !result.success || Boolean((result.data as { status?: unknown } | null)?.status);
 }

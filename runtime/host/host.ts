@@ -1,5 +1,6 @@
 import type { Caller } from "../calls/caller.ts";
 import { subjectIn } from "../catalog/look_up.ts";
+import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
@@ -9,11 +10,14 @@ import type { ToolInfo, ToolReport } from "../workspace/tool_list.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
 import type { Health } from "./admin/health.ts";
+import type { Logins } from "./admin/logins.ts";
 import { assemble, checkSkill, type Components } from "./assemble.ts";
 import { Notices } from "./notices.ts";
 import type { HostOptions } from "./options.ts";
+import type { ServerReport } from "./admin/servers.ts";
 import { Reloader } from "./reloader.ts";
 import type { Program } from "./scripts.ts";
+import type { ServerLists } from "./server_lists.ts";
 
 export type { Agent, HostOptions, Plugin, Skill };
 
@@ -56,6 +60,23 @@ export class Host implements AsyncDisposable {
   /** Calls `listener` whenever `list` may have changed. Gives the function that stops that. */
   onChange(listener: () => void): () => void {
     return this.reloader.onChange(listener);
+  }
+
+  /** The names of the servers that the policy mounts. */
+  get servers(): string[] {
+    return this.components.workspaces.entries[0].policy.known.servers.map(({ name }) => name);
+  }
+
+  /** The resources and prompts of those servers. */
+  async serverLists(): Promise<ServerLists> {
+    const { ServerLists } = await import("./server_lists.ts");
+    const { catalog, tools, workspaces } = this.components;
+    return new ServerLists(catalog, tools, workspaces);
+  }
+
+  /** Calls `listener` when a server says that those have changed. Gives the function that stops that. */
+  onServerListChanged(listener: OnListChanged): () => void {
+    return this.reloader.onListChanged(listener);
   }
 
   /** The tools that the policy does not deny, by name. A session's active skills may offer more. */
@@ -160,7 +181,8 @@ export class Host implements AsyncDisposable {
   async inventory(): Promise<
     { policy: Policy; tools: { subject: Subject; inputSchema: JsonSchema }[]; notStarted: Server[] }
   > {
-    const tools = (await this.sources()).tools.map((tool) => ({
+    await this.settled();
+    const tools = this.components.catalog.withReaders.map((tool) => ({
       subject: subjectIn(this.components.catalog, tool),
       inputSchema: this.components.tools.info(tool, undefined).inputSchema,
     }));
@@ -177,6 +199,36 @@ export class Host implements AsyncDisposable {
     const { catalog, enabledTools, home } = this.components;
     if (verb === "remove") return await removeTool(catalog, enabledTools, home, name);
     return await setEnabled(catalog, enabledTools, name, verb === "enable");
+  }
+
+  /** The mounted servers, once each has been started or has failed to. */
+  async serverReports(): Promise<ServerReport[]> {
+    await this.settled();
+    const { catalog, sandbox, workspaces, home } = this.components;
+    const mounts = catalog.mounts?.all ?? [];
+    if (mounts.length === 0) return [];
+    const { reportOf } = await import("./admin/servers.ts");
+    const confined = mounts.filter(({ server }) => server.sandbox);
+    await Promise.allSettled(confined.map((mount) => mount.connection()));
+    const wall = await sandbox.wall();
+    return mounts.map((mount) => reportOf(mount, wall, { workspace: workspaces.all[0].path, state: home.state }));
+  }
+
+  /** Fetches the packages of the named servers again, or of all. Yields what became of each. */
+  async updateServers(names: string[]): Promise<AsyncIterable<{ line: string; failed: boolean }>> {
+    const { catalog, workspaces, home } = this.components;
+    const why = catalog.mounts?.whyNotStarted;
+    if (why !== undefined) throw new ConfigError(`No server is updated: ${why}`);
+    const { updatePackages } = await import("./admin/servers.ts");
+    const place = { workspace: workspaces.all[0].path, state: home.state };
+    return updatePackages(this.reloader.servers, names, await this.reloader.confinedServers(), place);
+  }
+
+  /** The logins to the policy's servers. It starts none of them. */
+  async logins(): Promise<Logins> {
+    const { Logins } = await import("./admin/logins.ts");
+    const { home, catalog } = this.components;
+    return new Logins(this.reloader.servers, home.state, catalog.mounts?.whyNotStarted);
   }
 
   async health(): Promise<Health> {

@@ -1,17 +1,29 @@
 import { join } from "node:path";
+import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
+import { LIMITS } from "../core/limits.ts";
 import type { Server } from "../policy/policy.ts";
 import type { Components } from "./assemble.ts";
-import { catalogNotices, type Notices, pluginNotices, policyNotices, unknownToolNotices } from "./notices.ts";
+import {
+  catalogNotices,
+  type Notices,
+  pluginNotices,
+  policyNotices,
+  serverNotices,
+  unknownToolNotices,
+} from "./notices.ts";
+import type { ConfinedServers } from "./servers/confined_servers.ts";
 
 const POLL_MS = 300;
 
 /** Reloads policies, plugins, tools and servers when their files change, and warns the user of what is wrong with them. */
 export class Reloader implements Disposable {
   readonly #listeners = new Set<() => void>();
+  readonly #listListeners = new Set<OnListChanged>();
   readonly #approvalsWatch: FileWatch;
   #servers = "[]";
+  #confinedServers?: Promise<ConfinedServers>;
   #timer?: ReturnType<typeof setTimeout>;
 
   /** With `watch` it also does so between calls. */
@@ -44,9 +56,28 @@ export class Reloader implements Disposable {
     this.notices.update("names", unknownToolNotices(workspaces, catalog));
   }
 
+  /** `servers`, each with what its sandbox really grants. */
+  async resolvedServers(): Promise<Server[]> {
+    if (!this.servers.some(({ sandbox }) => sandbox)) return this.servers;
+    const { workspaces: { all: [first] }, home } = this.components;
+    const { withResolvedSandbox } = await import("./servers/resolve_sandbox.ts");
+    return this.servers.map((server) => withResolvedSandbox(server, first.path, home.state));
+  }
+
+  confinedServers(): Promise<ConfinedServers> {
+    const warn = (line: string) => this.notices.update("latest", [line]);
+    return this.#confinedServers ??= import("./servers/confined_servers.ts")
+      .then(({ ConfinedServers }) => new ConfinedServers({ ...this.components, warn }));
+  }
+
   onChange(listener: () => void): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
+  }
+
+  onListChanged(listener: OnListChanged): () => void {
+    this.#listListeners.add(listener);
+    return () => void this.#listListeners.delete(listener);
   }
 
   changed(): void {
@@ -57,6 +88,7 @@ export class Reloader implements Disposable {
   [Symbol.dispose](): void {
     clearTimeout(this.#timer);
     this.#listeners.clear();
+    this.#listListeners.clear();
   }
 
   #rulesChanged(): void {
@@ -69,22 +101,32 @@ export class Reloader implements Disposable {
   #warnOfRules(): void {
     const { workspaces, home, catalog, plugins } = this.components;
     const inUse = [...catalog.folders(), join(home.config, "plugins")];
-    this.notices.update("policy", [...policyNotices(workspaces, home, inUse), ...pluginNotices(plugins, workspaces)]);
+    this.notices.update("policy", [
+      ...policyNotices(workspaces, home, inUse),
+      ...pluginNotices(plugins, workspaces),
+      ...this.servers.flatMap(serverNotices),
+    ]);
+  }
+
+  /** The servers of the first workspace's policy, with those that it takes from plugins. */
+  get servers(): Server[] {
+    const { workspaces: { entries: [{ policy }] }, plugins } = this.components;
+    return policy.known.servers.flatMap((server) => server.plugin ? serverOfPlugin(plugins, server) ?? [] : server);
   }
 
   /** Mounts the policy's servers. Most policies name none, and then that code is never loaded. */
   async #useServers(): Promise<void> {
-    const { workspaces: { entries: [{ policy, workspace }] }, catalog, plugins, sandbox, home } = this.components;
-    const servers = policy.known.servers.flatMap((server) =>
-      server.plugin ? serverOfPlugin(plugins, server) ?? [] : server
-    );
+    const { workspaces: { entries: [{ workspace }] }, catalog, sandbox, home } = this.components;
+    const servers = await this.resolvedServers();
     if (JSON.stringify(servers) === this.#servers) return;
     const { Mounts } = await import("../catalog/mounted/mounts.ts");
     const { filesOfServer } = await import("../workspace/server_scripts.ts");
     if (sandbox.closed) return;
-    catalog.mounts ??= new Mounts(workspace.path, home.cache);
+    catalog.mounts ??= new Mounts(workspace.path, home);
     catalog.mounts.beforeStart = (server) => sandbox.snapshots.refuseIfTampered(filesOfServer(server, workspace.path));
+    catalog.mounts.startConfined = async (launch) => (await this.confinedServers()).start(launch);
     catalog.mounts.onChange = () => catalog.changed();
+    catalog.mounts.onListChanged = (...change) => this.#listListeners.forEach((listener) => listener(...change));
     this.#servers = JSON.stringify(servers);
     catalog.mounts.use(servers);
   }
@@ -93,7 +135,9 @@ export class Reloader implements Disposable {
   async #startServers(): Promise<void> {
     await this.#useServers();
     const [cached, fresh] = this.watch ? [0, 1_000] : [1_000, 10_000];
-    await this.components.catalog.mounts?.start(({ wasCached }) => wasCached ? cached : fresh);
+    // A command that ended sooner would take the fetch of a confined server's packages with it.
+    const firstWait = ({ sandbox }: Server) => sandbox && !this.watch ? LIMITS.serverFetchMs : fresh;
+    await this.components.catalog.mounts?.start(({ wasCached, server }) => wasCached ? cached : firstWait(server));
   }
 
   /** Does what the first call would wait for, once the first listing is out of the way. */
@@ -117,9 +161,19 @@ export class Reloader implements Disposable {
 }
 
 /** The server that a policy's entry takes from a plugin. Only the policy may classify its tools. */
-function serverOfPlugin(plugins: Plugins, { plugin, name, classification, classified }: Server): Server | undefined {
+function serverOfPlugin(plugins: Plugins, entry: Server): Server | undefined {
+  const { plugin, name, classification, classified, timeoutMs, shared, sandbox } = entry;
   const owner = plugins.all.find((one) => one.name === plugin);
   const server = owner?.servers.find((one) => one.name === name);
   if (!owner || !server) return undefined;
-  return { ...server, ...server.transport === "stdio" && { cwd: owner.folder }, classification, classified };
+  const chosen = { classification, classified, timeoutMs: timeoutMs ?? server.timeoutMs, shared };
+  const { includeTools = server.includeTools, excludeTools = server.excludeTools } = entry;
+  return {
+    ...server,
+    includeTools,
+    excludeTools,
+    ...server.transport === "stdio" && { cwd: owner.folder },
+    ...chosen,
+    ...sandbox && { sandbox },
+  };
 }

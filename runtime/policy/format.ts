@@ -3,9 +3,12 @@
 import { fold } from "../core/glob.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
+import { fromClientEntry } from "./client_entry.ts";
+import { oauth } from "./oauth_format.ts";
 import { PRESET_NAMES, PRESET_SETTINGS, type Server } from "./policy.ts";
 import { permission, rules, tests } from "./rule_format.ts";
-import { perTool, SETTINGS } from "./settings.ts";
+import { serverSandbox } from "./server_sandbox.ts";
+import { LONGEST_TIMER_MS, perTool, SETTINGS } from "./settings.ts";
 import {
   defineShape,
   described,
@@ -21,6 +24,7 @@ import {
   section,
   table,
   text,
+  wholeNumber,
 } from "./shape.ts";
 import { objectSource, refuse, type Source, valueAt, withDefaults } from "./source.ts";
 
@@ -93,22 +97,36 @@ const serverFields = section({
   cwd: text("a folder"),
   url: text("a URL", (url) => /^(https?:\/\/|\$\{)/i.test(url) ? undefined : "Start it with http:// or https://."),
   headers: words,
+  oauth: described("How toolcrib login logs in to it.", oauth),
   plugin: text("a plugin's name"),
+  sandbox: serverSandbox,
   disabled: flag,
+  timeoutMs: described("The time limit of its calls.", wholeNumber("milliseconds", LONGEST_TIMER_MS)),
+  shared: described("All tokens use one session or process.", flag),
+  includeTools: described("The only tools to offer, by the server's own names or globs.", list(text("a tool's name"))),
+  excludeTools: described("Tools to leave out.", list(text("a tool's name"))),
   classification,
   tools: table({ identity: (name) => name }, classification),
 });
 
+export const SERVER_KEYS = Object.keys(serverFields.schema.properties!);
+
 /** A disabled server is checked like any other, and then gives `undefined`. */
 const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> | undefined => {
-  const fields = serverFields(source);
-  const { type, command, args = [], cwd, url, plugin, disabled } = fields;
+  const fields = serverFields(fromClientEntry(source));
+  const { type, command, args = [], cwd, url, plugin, disabled, sandbox } = fields;
   const classes = {
-    classification: fields.classification ?? "EXTERNAL",
+    classification: fields.classification ?? (sandbox ? undefined : "EXTERNAL"),
+    ...sandbox && { sandbox },
     classified: (fields.tools ?? []).map(({ name, value }): Server["classified"][number] => [name, value]),
+    ...fields.timeoutMs !== undefined && { timeoutMs: fields.timeoutMs },
+    ...fields.includeTools && { includeTools: fields.includeTools },
+    ...fields.excludeTools && { excludeTools: fields.excludeTools },
+    ...fields.shared && { shared: true as const },
   };
   const hasCommand = command !== undefined;
   const hasUrl = url !== undefined;
+  if (fields.oauth && !hasUrl) refuse(source.at, `${source.at.path} has oauth, which is only for a server with a url.`);
   if (plugin !== undefined && !hasCommand && !hasUrl) {
     return disabled ? undefined : { ...classes, plugin, transport: "stdio" };
   }
@@ -116,9 +134,12 @@ const server = defineShape(serverFields.schema, (source): Omit<Server, "name"> |
   if (hasCommand === hasUrl || !typeFits) {
     refuse(source.at, `${source.at.path} needs one of a command, for stdio, a url, for HTTP, and a plugin.`);
   }
+  if (hasUrl && sandbox) {
+    refuse(source.at, `${source.at.path} has a url, so it runs elsewhere and cannot be confined. Remove its sandbox.`);
+  }
   if (disabled) return undefined;
   const connection = hasUrl
-    ? { transport: type ?? "http", url, headers: recordOf(fields.headers) }
+    ? { transport: type ?? "http", url, headers: recordOf(fields.headers), oauth: fields.oauth }
     : { transport: "stdio", command, args, env: recordOf(fields.env), cwd } as const;
   return { ...classes, ...connection };
 });
@@ -160,6 +181,10 @@ export function readPolicy(source: Source, presetName = ""): PolicyFile {
   // The version is checked first, so that a newer format gives "upgrade toolcrib" and not "unknown key".
   const stated = valueAt(source, "version");
   if (stated) version(stated);
+  const pasted = ["mcpServers", "context_servers", "mcp"].map((key) => valueAt(source, key)).find(Boolean);
+  if (pasted) {
+    refuse(pasted.at, `A policy has its servers under "servers". Rename ${pasted.at.path}, or use "toolcrib import".`);
+  }
   const named = valueAt(source, "preset");
   const settings = PRESET_SETTINGS[named ? preset(named).value : presetName];
   return policyFile(settings ? withDefaults(source, objectSource(settings)) : source);

@@ -4,7 +4,7 @@ import editMode from "../../policies/edit_mode.json" with { type: "json" };
 import readOnly from "../../policies/read_only.json" with { type: "json" };
 import yolo from "../../policies/yolo.json" with { type: "json" };
 import { type JsonObject, own } from "../core/json.ts";
-import type { Classification } from "../core/manifest.ts";
+import type { Classification, ServerSandbox } from "../core/manifest.ts";
 import type { Settings } from "./settings.ts";
 import { spelled } from "./source.ts";
 
@@ -19,6 +19,8 @@ export interface Subject {
   judgedAs?: Classification;
   category?: string;
   alwaysAsk: boolean;
+  /** For the reader of a server's resources or prompts: that server's tools, whose permissions bound its own. */
+  peers?: (Subject & { isDisabled: boolean })[];
 }
 
 export interface Decision {
@@ -53,13 +55,47 @@ export type Server =
     name: string;
     /** The plugin that says how to start it. */
     plugin?: string;
-    classification: Classification;
+    /** Absent if the entry has a `sandbox` and names no class. */
+    classification?: Classification;
+    /** As written. `sandboxOf` says whether it takes effect. */
+    sandbox?: ServerSandbox;
+    /** Globs over the server's own names for its tools. */
+    includeTools?: string[];
+    excludeTools?: string[];
     classified: [glob: string, classification: Classification][];
+    /** The time limit of its calls. Like `shared`, it is absent unless it is set, as approvals hash the entry. */
+    timeoutMs?: number;
+    /** All tokens use one session or process. */
+    shared?: true;
   }
   & (
     | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
-    | { transport: "http" | "sse"; url: string; headers: Record<string, string> }
+    | { transport: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings }
   );
+
+export type WebServer = Extract<Server, { url: string }>;
+
+/** How `toolcrib login` logs in to a server. Most servers need none of it. */
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  scopes?: string[];
+  issuer?: string;
+  redirectUri?: string;
+  shareWithTokens?: boolean;
+}
+
+export type StdioServer = Extract<Server, { transport: "stdio" }>;
+
+/** A container is started by a daemon or with rights of its own, so no wall around these programs would hold it. */
+export function startsContainer(command: string): boolean {
+  return /(^|[\\/])(docker(-compose)?|podman|nerdctl)(\.exe)?$/i.test(command);
+}
+
+/** The grants of a server that runs behind the wall. */
+export function sandboxOf(server: Server): ServerSandbox | undefined {
+  return server.transport === "stdio" && !startsContainer(server.command) ? server.sandbox : undefined;
+}
 
 export interface Feature {
   /** As the file spells it. */

@@ -2,8 +2,10 @@
 import { join } from "node:path";
 import type { ShellSetup } from "../core/frames.ts";
 import { idOf } from "../core/sha256.ts";
+import { ownEndpoints } from "../state/own_ports.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
+import { withProxyPort } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 import { jsrHost } from "./run_deno.ts";
 
@@ -80,6 +82,17 @@ export interface GitAccess {
   frozen?: string;
 }
 
+/** How a process reaches its proxy. */
+export interface ProxyAccess {
+  /** It has a network of its own, with no way out but the proxy. */
+  isForced: boolean;
+  /** On 127.0.0.1. */
+  port: number;
+  env: Record<string, string>;
+  /** The files that `env` names. */
+  files: string[];
+}
+
 /** Everything that decides how one process is confined. */
 export interface Confinement {
   install: Installation;
@@ -97,6 +110,7 @@ export interface Confinement {
   /** Set if it starts programs. */
   toolchain?: Toolchain;
   git?: GitAccess;
+  proxy?: ProxyAccess;
 }
 
 /** The arguments of `deno run` for a process. */
@@ -134,6 +148,7 @@ export function allowedPathsOf(
 
 export function flagsOf(confinement: Confinement): Flags {
   const { install, packages, grants, cacheDir, code } = confinement;
+  const variables = [...grants.env, ...grants.boundSecrets?.map(({ env }) => env) ?? []];
   const common = [
     "--quiet",
     "--no-prompt",
@@ -146,7 +161,7 @@ export function flagsOf(confinement: Confinement): Flags {
     // Web storage is kept by origin, and would otherwise be shared by every tool.
     `--location=http://${idOf(cacheDir ?? code.files[0])}.invalid`,
     "--ignore-env",
-    ...grants.env.length > 0 ? [`--allow-env=${grants.env.join(",")}`] : [],
+    ...variables.length > 0 ? [`--allow-env=${variables.join(",")}`] : [],
   ];
   const permissions = permissionsOf(confinement);
   const flags = permissionFlags(permissions);
@@ -170,7 +185,7 @@ function permissionFlags(permissions: Permissions): string[] | undefined {
 }
 
 function permissionsOf(confinement: Confinement): Permissions {
-  const { grants: { net, run, access, rawWrite, rawWriteFolder }, protectedPaths } = confinement;
+  const { grants: { net, run, access, rawWrite, rawWriteFolder }, protectedPaths, proxy } = confinement;
   const hidden = [...protectedPaths.hidden, ...protectedPaths.links.hidden];
   // A link in an approved folder could lead to another part of the workspace.
   const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
@@ -179,7 +194,8 @@ function permissionsOf(confinement: Confinement): Permissions {
   const permissions: Permissions = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
   if (write.length > 0) permissions.write = { allow: write, deny: rawWrite ? [...hidden, ...readOnly] : undefined };
   if (net) {
-    permissions.net = { allow: net.allow === "public" || net.allow, deny: [...net.deny, ...closedPorts(net.ports)] };
+    const { allow, deny, ports } = proxy ? withProxyPort(net, proxy.port, proxy.isForced) : net;
+    permissions.net = { allow: allow === "public" || allow, deny: [...deny, ...ownEndpoints(), ...closedPorts(ports)] };
   }
   if (run.length > 0) permissions.run = { allow: run };
   return permissions;

@@ -9,6 +9,7 @@ import { placeInUpper } from "../changes/overlay/layer.ts";
 import { infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
 import { ancestorsOf, relativeTo } from "../core/files/relative_path.ts";
 import type { JsonObject } from "../core/json.ts";
+import type { BoundSecret } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { markUsed } from "./caches.ts";
@@ -16,6 +17,7 @@ import type { Confinement, GitAccess } from "./confinement.ts";
 import { marksLedgerOf, pathsIn } from "./guard_paths.ts";
 import { hostProgram } from "./programs.ts";
 import { holdsCredentials, holdsSecret } from "./scan/secret_content.ts";
+import { placeholderOf } from "./secret_values.ts";
 
 /**
  * Git's own housekeeping would be killed with the call, and would take the worktrees that it cannot see for deleted.
@@ -28,6 +30,11 @@ const USERS_SETTINGS_MS = 5_000;
 
 /** A command that this misses is still all or nothing, but is refused where it would have been asked about. */
 const UPDATE = /\bgit\b[^]*\b(checkout|switch|merge|rebase|pull|stash|reset|cherry-pick|revert|am|bisect)\b/;
+
+type Subject = Pick<Confinement, "workspace" | "grants" | "protectedPaths" | "externalPaths" | "overlay"> & {
+  code: Pick<Confinement["code"], "template">;
+  packages: { folder: string };
+};
 
 interface Options {
   state: string;
@@ -53,7 +60,7 @@ export class GitSession implements AsyncDisposable {
   access!: GitAccess;
 
   private constructor(
-    private readonly confinement: Confinement,
+    private readonly confinement: Subject,
     private readonly run: RunFacts,
     private readonly options: Options,
   ) {}
@@ -68,7 +75,7 @@ export class GitSession implements AsyncDisposable {
     return this.run.isReviewed === true && !this.confinement.overlay && UPDATE.test(this.#text);
   }
 
-  static async begin(confinement: Confinement, run: RunFacts, options: Options): Promise<GitSession> {
+  static async begin(confinement: Subject, run: RunFacts, options: Options): Promise<GitSession> {
     const session = new GitSession(confinement, run, options);
     await session.#begin();
     return session;
@@ -93,7 +100,8 @@ export class GitSession implements AsyncDisposable {
     // A command may be about to run `git init`.
     const planned = root === undefined || own ? [] : [{ worktree: root, gitFolder: join(root, ".git") }];
     const settings = [...repositories, ...planned].map((one) => settingsFor(one, root!, hidden, masked));
-    const home = writeHome(join(packages.folder, "..", "masked"), await usersSettings(workspace, own), settings);
+    const general = [await usersSettings(workspace, own), ...loginSettings(grants.boundSecrets ?? [])].join("\n");
+    const home = writeHome(join(packages.folder, "..", "masked"), general, settings);
     const namesGit = /\bgit\b/.test(this.#text);
     this.access = {
       home,
@@ -211,7 +219,7 @@ function accessTo(outer: Repository | undefined, workspace: string, isReviewed: 
 function reviewedPlaces(
   inner: Repository[],
   own: Repository | undefined,
-  confinement: Confinement,
+  confinement: Subject,
   isReviewed: boolean,
   namesGit: boolean,
 ) {
@@ -281,6 +289,15 @@ function writeHome(parent: string, users: string, repositories: RepositorySettin
   });
   write(".gitconfig", [FIXED_SETTINGS, users, ...includes]);
   return home;
+}
+
+/** When one of a secret's hosts wants a login, git answers with the placeholder. Most forges take any user name. */
+function loginSettings(secrets: BoundSecret[]): string[] {
+  return secrets.filter(({ header }) => header === "authorization").flatMap(({ env, hosts }) => {
+    const helper = quoted(`!f() { echo password=${placeholderOf(env)}; }; f`);
+    const urls = hosts.flatMap((host) => [`https://${host}`, `http://${host}`]);
+    return urls.map((url) => `[credential ${quoted(url)}]\nusername = x-access-token\nhelper = ${helper}`);
+  });
 }
 
 const knownSettings = new Map<string | undefined, string>();

@@ -1,7 +1,8 @@
 import type { FileAccess, FilledFrom } from "../core/frames.ts";
-import type { Capability, Manifest } from "../core/manifest.ts";
+import type { BoundSecret, Capability, Classification, Manifest, ServerSandbox } from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
-import { type NetworkGrant, networkGrant } from "./network_grant.ts";
+import { isBound, variableOf } from "../policy/secret_format.ts";
+import { type NetworkGrant, networkGrant, shellHosts } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 
 /** A tool's own source and dependencies, which its process can always read. */
@@ -37,15 +38,21 @@ export interface Grants {
   gitFolder?: string;
   /** The names of the environment variables that it gets. */
   env: string[];
+  /** The secrets for which it gets a placeholder. Absent if there are none, like every newer field. */
+  boundSecrets?: BoundSecret[];
   call: string[];
   host: Capability[];
-  /** The mounted server that the tool belongs to. No wall confines it. */
+  /** The mounted server that the tool belongs to. */
   server?: string;
+  /** What that server may reach. Without this, no wall confines it. */
+  serverSandbox?: ServerSandbox;
 }
 
 /** Stored approvals hold a hash of the grants, so the optional fields are absent while they have their defaults. */
 interface ShellGrant {
-  network: boolean;
+  /** `true` is the whole network, with no proxy. A list may hold "ask" too: see `shellHosts`. */
+  network: boolean | "ask" | string[];
+  ports?: number[];
   read: string[];
   write: string[];
   program?: "bash";
@@ -59,22 +66,32 @@ const SHELL = /(^|\/)(ba|da|z)?sh$/;
 /** What a tool's classification and permissions come to under a policy. */
 export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets" | "sandbox">): Grants {
   const { name, classification, permissions, preview, mounted } = manifest;
-  if (mounted) return { ...NO_GRANTS, server: `${mounted.server} (${mounted.place})` };
+  if (mounted) {
+    const { server, place, sandbox } = mounted;
+    return { ...NO_GRANTS, server: `${server} (${place})`, ...sandbox && { serverSandbox: sandbox } };
+  }
   const access = ({
     READ: "read",
     WRITE: "write",
     DESTRUCTIVE: "remove",
     EXTERNAL: permissions.workspace ?? "none",
   } as const)[classification];
-  const secrets = forTool(policy.secrets, name) ?? [];
-  const env = (permissions.env ?? []).filter((variable) => secrets.includes(variable));
+  const declared = permissions.env ?? [];
+  const hasShell = permissions.run?.some((program) => SHELL.test(program));
+  // A shell's commands cannot declare what they need. A bare name has always needed that, so it is not enough for them.
+  const secrets = (forTool(policy.secrets, name) ?? []).filter((secret) =>
+    declared.includes(variableOf(secret)) || (hasShell && typeof secret !== "string")
+  );
+  const plain = secrets.filter((secret) => !isBound(secret)).map(variableOf);
+  const env = [...declared.filter((one) => plain.includes(one)), ...plain.filter((one) => !declared.includes(one))];
   return {
     access,
     rawWrite: !preview && (access === "write" || access === "remove"),
     net: networkGrant(permissions.net ?? [], policy.network),
     run: [...permissions.run ?? []],
-    shell: permissions.run?.some((program) => SHELL.test(program)) ? shellGrant(policy.sandbox.shell, env) : undefined,
+    shell: hasShell ? shellGrant(policy.sandbox.shell, secrets.map(variableOf)) : undefined,
     env,
+    ...secrets.some(isBound) && { boundSecrets: secrets.filter(isBound) },
     call: [...permissions.call ?? []],
     host: [...permissions.host ?? []],
   };
@@ -82,35 +99,48 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
 
 /** `secrets` are the tool's own variables. They win over the policy's plain values, which are for every command. */
 function shellGrant(settings: PolicySettings["sandbox"]["shell"], secrets: string[]): ShellGrant {
-  const { network, read, write, program } = settings;
+  const { network, ports, read, write, program } = settings;
   const variables = Object.entries(settings.env).filter(([name]) => !secrets.includes(name));
   return {
     network,
     read,
     write,
+    ...ports.length > 0 && { ports },
     ...program !== "sh" && { program },
     ...variables.length > 0 && { env: Object.fromEntries(variables) },
   };
 }
 
+/** Whether the process gets the host's network, unless a wall holds it to the proxy. */
+export function sharesNetwork({ net, shell }: Grants): boolean {
+  return net !== undefined || shell?.network === true;
+}
+
 /** The grants in words, for a person who has to decide. */
 export function grantsInWords(
-  { access, rawWrite, net, run, shell, gitFolder, env, call, host, server }: Grants,
+  { access, rawWrite, net, run, shell, gitFolder, env, boundSecrets = [], call, host, server, serverSandbox }: Grants,
   workspace: string,
 ): string[] {
+  if (serverSandbox) return sandboxInWords(serverSandbox, workspace);
   if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
+  const { listed, asks } = shellHosts(shell?.network);
   const words = [
     accessInWords(access, rawWrite, workspace),
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
     run.length > 0 && `run ${run.join(", ")}`,
     shell?.program && `run its commands with ${shell.program}`,
     shell?.env && `set ${Object.keys(shell.env).join(", ")} for its commands`,
-    (shell?.network || (net && run.length > 0)) && "let its programs connect to any host",
+    net && run.length > 0 && "let its programs connect to any host, unless the wall is bubblewrap",
+    shell?.network === true && "let its programs connect to any host",
+    listed.length > 0 && `let its programs connect to ${listed.join(", ")}`,
+    asks && "let its programs connect to the hosts that you then approve",
+    shell?.ports && `let its jobs serve port ${shell.ports.join(", port ")}`,
     shell && shell.read.length > 0 && `let its programs read ${shell.read.join(", ")}`,
     shell && shell.write.length > 0 && `let its programs write ${shell.write.join(", ")}`,
     gitFolder && `let its programs ${rawWrite ? "read and write" : "read"} the git repository in ${gitFolder}`,
     env.length > 0 && `read the variables ${env.join(", ")}`,
+    ...boundSecrets.map(secretInWords),
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("vaults") && "list the vaults",
     host.includes("script") && "run a script, each of whose calls is judged by the policy",
@@ -119,6 +149,41 @@ export function grantsInWords(
     host.includes("open") && "open a URL, a workspace file or an application, which then runs outside the sandbox",
   ].filter((phrase): phrase is string => Boolean(phrase));
   return words.length > 0 ? words : ["nothing beyond its own cache folder"];
+}
+
+/** What `wall` leaves open to the programs of a tool with these grants, in sentences. */
+export function gapsFor({ boundSecrets }: Grants, wall: { isKernel: boolean; gaps: readonly string[] }): string[] {
+  if (wall.isKernel || !boundSecrets) return [...wall.gaps];
+  const names = boundSecrets.map(({ env }) => env).join(", ");
+  return [...wall.gaps, `So they can also find the value of ${names} in toolcrib's environment, and send it anywhere.`];
+}
+
+/** The classes that a confined server's grants enforce, its main one first. */
+export function classesOfSandbox({ workspace, net, write }: ServerSandbox): Classification[] {
+  const writes = workspace === "write" || write.length > 0;
+  if (net !== true && net.length === 0) return [writes ? "DESTRUCTIVE" : "READ"];
+  return writes ? ["DESTRUCTIVE", "EXTERNAL"] : ["EXTERNAL", "READ"];
+}
+
+export function sandboxInWords(
+  { workspace: access, net, read, write, code = [], secrets = [] }: ServerSandbox,
+  workspace: string,
+) {
+  const readable = [...access === "read" ? [workspace] : [], ...read];
+  const writable = [...access === "write" ? [workspace] : [], ...write];
+  const hosts = net === true ? ["any host"] : net.map((host) => host === "*" ? "any public host" : host);
+  return [
+    readable.length > 0 && `read files in ${readable.join(", ")}`,
+    writable.length > 0 && `read, write, move and delete files in ${writable.join(", ")}, with no undo`,
+    hosts.length > 0 && `connect to ${hosts.join(", ")}`,
+    code.length > 0 && `read its own code in ${code.join(", ")}`,
+    ...secrets.map(secretInWords),
+    "keep files in its own home folder",
+  ].filter((phrase): phrase is string => Boolean(phrase));
+}
+
+function secretInWords({ env, hosts }: BoundSecret): string {
+  return `have ${env} sent to ${hosts.join(", ")}, without seeing it`;
 }
 
 function accessInWords(access: FileAccess, rawWrite: boolean, workspace: string): string | undefined {

@@ -81,6 +81,54 @@ function openAddresses(entries: string[]): Map<string, number[] | "all"> {
   return open;
 }
 
+/** Whether one of `entries`, such as `*.example.com` or `example.com:443`, covers a host and port. */
+export function isListed(entries: readonly string[], host: string, port: number): boolean {
+  return entries.map(splitHost).some((entry) =>
+    narrowerHost(entry.host, host) === host && (entry.port ?? port) === port
+  );
+}
+
+/** The ports of a host that `entries` cover, among the web's two and those that they name. */
+export function portsFor(host: string, entries: readonly string[], isAnyHost: boolean): number[] {
+  const ports = new Set([80, 443, ...entries.flatMap((entry) => splitHost(entry).port ?? [])]);
+  return [...ports].filter((port) => isListed(entries, host, port) || (isAnyHost && (port === 80 || port === 443)));
+}
+
+/** Whether a grant covers a host by its name. Its addresses must pass too. */
+export function allowsName({ allow }: NetworkGrant, { host, port }: { host: string; port: number }): boolean {
+  return allow === "public" || isListed(allow, host, port) ||
+    (isPrivate(host) && allow.some((one) => one.includes("/")));
+}
+
+/** The grant with a proxy's port of 127.0.0.1 open too. In a sandbox's own network, no part of loopback is closed. */
+export function withProxyPort(grant: NetworkGrant, port: number, isOwnNetwork: boolean): NetworkGrant {
+  const address = "127.0.0.1";
+  const { [address]: limited, ...ports } = grant.ports;
+  const isDenied = grant.deny.some((block) => isInBlock(address, block));
+  if (!isOwnNetwork && (isDenied || limited)) ports[address] = [...limited ?? [], port];
+  const opened = [rangeOf(isOwnNetwork ? "127.0.0.0/8" : address)!];
+  const deny = grant.deny.flatMap((block) =>
+    block.startsWith("127.") ? subtract([rangeOf(block)!], opened).flatMap(blocksOf) : block
+  );
+  const allow = grant.allow === "public" ? grant.allow : [...grant.allow, `${address}:${port}`];
+  return { ...grant, allow, deny, ports };
+}
+
+/** Whether a grant lets a connection go to an IP address, which is written as a URL writes it. */
+export function isOpenAddress(grant: NetworkGrant, address: string, port: number): boolean {
+  if (grant.ports[address]?.includes(port) === false) return false;
+  if (address.startsWith("[")) {
+    return !grant.deny.includes(address) && !isClosedV6(new URL(`http://${address}:${port}`), grant);
+  }
+  return rangeOf(address) !== undefined && !grant.deny.some((block) => isInBlock(address, block));
+}
+
+/** Whether `host` is an IPv4 address within `block`, such as `10.0.0.0/8`. */
+export function isInBlock(host: string, block: string): boolean {
+  const [address, range] = [rangeOf(host), rangeOf(block)];
+  return address !== undefined && range !== undefined && address[0] >= range[0] && address[0] <= range[1];
+}
+
 /** Whether a URL names a private or IPv4-mapped IPv6 address that is not opened. No flag can deny those ranges. */
 export function isClosedV6(url: URL, grant: NetworkGrant | undefined): boolean {
   if (!isNonPublicV6(url.hostname)) return false;
@@ -129,7 +177,7 @@ function rangeOf(text: string): Range | undefined {
   return [first, first + size - 1];
 }
 
-function isPrivate(entry: string): boolean {
+export function isPrivate(entry: string): boolean {
   const { host } = splitHost(entry);
   const range = rangeOf(host);
   if (range) return PRIVATE_V4.some(([first, last]) => range[0] >= first && range[0] <= last);
@@ -161,4 +209,10 @@ function blocksOf([first, last]: Range): string[] {
   while (bits > 0 && fits(2 ** (33 - bits))) bits--;
   const address = [24, 16, 8, 0].map((shift) => (first >>> shift) & 255).join(".");
   return [`${address}/${bits}`, ...blocksOf([first + 2 ** (32 - bits), last])];
+}
+
+/** Reads `sandbox.shell.network`: the hosts that it lists, and whether it asks about others. `true` gives neither. */
+export function shellHosts(network: boolean | "ask" | string[] = false): { listed: string[]; asks: boolean } {
+  const entries = typeof network === "boolean" ? [] : [network].flat();
+  return { listed: entries.filter((entry) => entry !== "ask"), asks: entries.includes("ask") };
 }

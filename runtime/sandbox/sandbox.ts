@@ -6,16 +6,19 @@ import type { GuestConfig, Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
-import { ToolError } from "../core/result.ts";
+import { hasFailed, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
+import { ownEndpoints, shareOwnPorts } from "../state/own_ports.ts";
 import { writePrivateFile } from "../state/private_file.ts";
 import { denoDirIn, denoDirOf, markUsed, trimCache } from "./caches.ts";
 import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type Overlay, type ProtectedPaths } from "./confinement.ts";
-import { type Code, type Grants, NO_GRANTS } from "./grants.ts";
+import { type Code, type Grants, NO_GRANTS, sharesNetwork } from "./grants.ts";
 import { guardPaths } from "./guard_paths.ts";
 import { withGuestBundle } from "./guest_bundle.ts";
 import type { Installation } from "./installation.ts";
+import type { Egress } from "./network/egress.ts";
+import type { ProcessNetwork } from "./network/process_network.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
 import { type CallHandlers, exchange, type Outcome } from "./process/exchange.ts";
 import { launch } from "./process/launch.ts";
@@ -57,6 +60,8 @@ export interface Run {
   nested: boolean;
   /** For a tool that starts programs. */
   overlay?: Overlay;
+  /** What its programs may reach through the proxy. */
+  egress?: Egress;
   /** Called last before it runs. `placeholders` are the empty folders that stand in for missing protected paths. */
   beforeRun?(placeholders: string[]): Promise<void> | void;
   /**
@@ -83,6 +88,8 @@ export class Sandbox implements AsyncDisposable {
   readonly #ownerSlots = new Map<string, Semaphore>();
   readonly #pendingTasks = new Set<Promise<unknown>>();
   readonly #markedAt = new WeakMap<ProcessSpec, number>();
+  readonly #networks = new WeakMap<ToolProcess, ProcessNetwork>();
+  readonly #ownPorts: Disposable;
   #basePackages?: Promise<Packages>;
   #bundled?: Promise<Installation>;
   #wall?: Promise<Wall>;
@@ -95,6 +102,7 @@ export class Sandbox implements AsyncDisposable {
     readonly walls: { wanted?: string; required(): boolean; overlay?: boolean },
   ) {
     this.snapshots = new Snapshots(home.state);
+    this.#ownPorts = shareOwnPorts(home.state);
   }
 
   wall(): Promise<Wall> {
@@ -151,13 +159,38 @@ export class Sandbox implements AsyncDisposable {
     if (run.overlay) request.isOverlaid = true;
     this.#maintainCache(spec);
     if (spec.grants.run.length > 0) return await this.#runPrograms(spec, run, request, handlers);
-    const fingerprint = `${spec.fingerprint} ${run.protectedPaths.version}`;
+    // A process is kept from the ports that toolcrib served when it started.
+    const closed = spec.grants.net ? ownEndpoints() : [];
+    const fingerprint = [spec.fingerprint, run.protectedPaths.version, ...closed].join(" ");
     let process = warm ? this.#pool.take(owner, fingerprint) : undefined;
-    process ??= this.#start(await this.#confinement(spec, run.protectedPaths), await this.sufficientWall(), spec);
+    process ??= await this.#startReusable(spec, run);
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
     if (warm && process.usable && !this.closed) this.#pool.put(process, owner, fingerprint);
     else await process.end();
-    return outcome;
+    const problem = this.#networks.get(process)?.takeProblem();
+    return outcome.result.success ? outcome : withNotice(outcome, problem);
+  }
+
+  async #startReusable(spec: ProcessSpec, run: Run): Promise<ToolProcess> {
+    const confinement = await this.#confinement(spec, run.protectedPaths);
+    const wall = await this.sufficientWall();
+    const network = await this.#networkFor(spec);
+    try {
+      const process = this.#start({ ...confinement, proxy: network?.access }, wall, spec);
+      if (!network) return process;
+      this.#networks.set(process, network);
+      this.#track(process.gone.finally(() => network[Symbol.dispose]()));
+      return process;
+    } catch (error) {
+      network?.[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  async #networkFor({ grants }: ProcessSpec, egress?: Egress): Promise<ProcessNetwork | undefined> {
+    if (!egress && !sharesNetwork(grants)) return undefined;
+    const { networkFor } = await import("./network/process_network.ts");
+    return await networkFor(grants, this.home.cache, egress);
   }
 
   /**
@@ -169,7 +202,9 @@ export class Sandbox implements AsyncDisposable {
     const wall = await this.sufficientWall();
     await this.#compile(spec, confinement);
     const { toolchainOf } = await import("./toolchain/toolchain.ts");
-    confinement.toolchain = toolchainOf(confinement, wall.isKernel);
+    confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
+    using network = await this.#networkFor(spec, run.egress);
+    confinement.proxy = network?.access;
     const { GitSession } = await import("./git_session.ts");
     await using git = await GitSession.begin(confinement, run, { state: this.home.state, masksPaths: wall.masksPaths });
     confinement.git = git.access;
@@ -178,7 +213,12 @@ export class Sandbox implements AsyncDisposable {
     git.access.unmounted.push(...guard?.unmounted ?? []);
     let outcome: Outcome;
     let repairs: string[];
-    const start = () => this.#start(confinement, wall, spec, guard?.placeholders);
+    let attached: Promise<string | undefined> | undefined;
+    const start = () => {
+      const process = this.#start(confinement, wall, spec, guard?.placeholders);
+      attached = network?.attach?.(process.pid);
+      return process;
+    };
     let process: ToolProcess | undefined;
     try {
       // toolcrib's own code does nothing until it is asked to, so it can load while the host prepares.
@@ -189,9 +229,11 @@ export class Sandbox implements AsyncDisposable {
         ? await (await import("./job_watch.ts")).JobWatch.start(confinement, wall, spec.guestConfig.protection, guard)
         : undefined;
       const running = process = process?.usable ? process : start();
+      await attached;
       const serve = (handlers: CallHandlers) => exchange(running, request, spec.limits.timeoutMs, handlers);
       outcome = await (watch ? watch.over(process, handlers, serve) : serve(handlers));
       await process.end();
+      network?.[Symbol.dispose]();
       await groupEnded(process.pid);
       const leftBehind = await git.end();
       await run.afterExit?.(leftBehind);
@@ -199,7 +241,8 @@ export class Sandbox implements AsyncDisposable {
       await process?.end();
       repairs = guard?.release() ?? [];
     }
-    if (repairs.length === 0) return withNotice(outcome, confinement.toolchain.notice);
+    const problem = hasFailed(outcome.result) ? await attached ?? network?.takeProblem() : undefined;
+    if (repairs.length === 0) return withNotice(withNotice(outcome, problem), confinement.toolchain.notice);
     const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
     const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
     throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");
@@ -235,6 +278,7 @@ export class Sandbox implements AsyncDisposable {
     const ending = Array.from(this.#live, (process) => process.end());
     await Promise.allSettled([...ending, ...this.#pendingTasks]);
     this.#memory[Symbol.dispose]();
+    this.#ownPorts[Symbol.dispose]();
     await this.#reaper[Symbol.asyncDispose]();
   }
 

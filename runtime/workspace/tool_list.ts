@@ -28,6 +28,8 @@ export interface ToolInfo {
   category?: string;
   permission: Permission;
   builtIn: boolean;
+  /** Only for a mounted server's tool: whether that server runs behind the wall. */
+  confined?: boolean;
   /** Always an object schema that every model API takes: no root union, no `$schema`, references inlined. */
   inputSchema: JsonSchema;
   /** The schema of `data`. It need not describe an object. */
@@ -75,8 +77,14 @@ export class ToolList {
   }
 
   /** The tool as it is on disk now. Throws `UNKNOWN_TOOL`, and then suggests only tools that `feature` lists. */
-  find(name: string, feature: string | undefined): Promise<{ tool: Tool; subject: Subject }> {
-    return lookUp(this.catalog, name, () => this.list(feature).map(({ name }) => name));
+  async find(name: string, feature: string | undefined): Promise<{ tool: Tool; subject: Subject }> {
+    const { tool, subject } = await lookUp(this.catalog, name, () => this.list(feature).map(({ name }) => name));
+    return { tool, subject: this.#withPeers(tool, subject) };
+  }
+
+  /** A tool as the policy sees it, as far as is known now. */
+  subjectIfEnabled(tool: Tool): Subject | undefined {
+    return this.#isEnabled(tool) ? this.#withPeers(tool, subjectIn(this.catalog, tool)) : undefined;
   }
 
   /** Throws `UNKNOWN_TOOL` if the tool is disabled, or belongs to a skill that the session has not activated. */
@@ -137,6 +145,16 @@ export class ToolList {
     };
   }
 
+  /** A server that lists no tools gets a stand-in, so that a rule on all of its tools still bounds its reader. */
+  #withPeers({ manifest: { mounted } }: Tool, subject: Subject): Subject {
+    if (!mounted?.reads) return subject;
+    this.enabledTools.refresh();
+    const peers = this.catalog.tools.filter(({ manifest }) => manifest.mounted?.server === mounted.server)
+      .map((tool) => ({ ...subjectIn(this.catalog, tool), isDisabled: !this.#isEnabled(tool) }));
+    const standIn = { ...subject, name: `${mounted.server}_*`, isDisabled: false };
+    return { ...subject, peers: peers.length > 0 ? peers : [standIn] };
+  }
+
   /** An active skill offers its tools even if they are disabled. The policy still judges each call. */
   #isEnabled(tool: Tool, session?: string): boolean {
     return this.plugins.offers(tool, session) ?? this.enabledTools.isOn(tool);
@@ -163,6 +181,7 @@ function infoOf({ manifest, file }: Tool, { classes }: Subject, permission: Perm
     ...category !== undefined && { category },
     permission,
     builtIn: dirname(file) === installation().toolFolders[0],
+    ...manifest.mounted && { confined: manifest.mounted.sandbox !== undefined },
     inputSchema: input,
     ...output && { outputSchema: output },
     annotations: {

@@ -1,22 +1,20 @@
-import { dirname, join } from "node:path";
-import { textGlob } from "../../core/glob.ts";
-import { canonicalJson, isObject } from "../../core/json.ts";
-import { messageOf, ToolError } from "../../core/result.ts";
-import { idOf, sha256 } from "../../core/sha256.ts";
+import { join } from "node:path";
+import { idOf } from "../../core/sha256.ts";
 import type { Server } from "../../policy/policy.ts";
 import { Reaper } from "../../sandbox/process/reaper.ts";
-import { readCached, writePrivateFile } from "../../state/private_file.ts";
-import { pruneCache } from "../description_cache.ts";
-import { readManifest } from "../read_manifest.ts";
+import type { HomeFolders } from "../../state/home.ts";
 import type { Problem, Tool } from "../tool.ts";
-import type { Connection } from "./connection.ts";
-import { secretNamesOf } from "./variables.ts";
+import { Mount, type OnListChanged } from "./mount.ts";
+import { READER_KINDS, readerName } from "./names.ts";
+import type { StartConfined } from "./stdio_link.ts";
 
 /** The servers that a policy mounts, kept in step with it. */
 export class Mounts implements AsyncDisposable {
   onChange: () => void = () => {};
+  onListChanged: OnListChanged = () => {};
   /** Throws if a server must not be started now. */
   beforeStart: (server: Server) => void = () => {};
+  startConfined?: StartConfined;
   readonly #reaper = new Reaper();
   readonly #ending = new Set<Promise<void>>();
   /** By their settings, so that one whose settings change is started anew. */
@@ -26,13 +24,17 @@ export class Mounts implements AsyncDisposable {
   /** Given `whyNotStarted`, no server is started, and each says so in place of its tools. */
   constructor(
     private readonly workspace: string,
-    private readonly cache: string,
-    private readonly whyNotStarted?: string,
+    private readonly home: HomeFolders,
+    readonly whyNotStarted?: string,
   ) {}
 
   /** The servers that are left unstarted on purpose. */
   get notStarted(): Server[] {
     return this.whyNotStarted === undefined ? [] : Array.from(this.#mounts.values(), ({ server }) => server);
+  }
+
+  get all(): Mount[] {
+    return [...this.#mounts.values()];
   }
 
   get found(): (Tool | Problem)[] {
@@ -45,10 +47,13 @@ export class Mounts implements AsyncDisposable {
       const id = idOf(JSON.stringify([server, this.workspace]));
       const options = {
         workspace: this.workspace,
-        cacheFile: join(this.cache, "servers", `${id}.json`),
+        cacheFile: join(this.home.cache, "servers", `${id}.json`),
+        stateFolder: this.home.state,
         reaper: this.#reaper,
         whyNotStarted: this.whyNotStarted,
         beforeStart: () => this.beforeStart(server),
+        onListChanged: (...change: Parameters<OnListChanged>) => this.onListChanged(...change),
+        startConfined: this.startConfined,
       };
       return [id, before.get(id) ?? new Mount(server, { ...options, onChange: () => this.onChange() })];
     }));
@@ -66,7 +71,9 @@ export class Mounts implements AsyncDisposable {
 
   /** The servers under whose prefix a tool's name falls. */
   owning(tool: string): Mount[] {
-    return [...this.#mounts.values()].filter(({ server }) => tool.startsWith(`${server.name}_`));
+    return this.all.filter(({ server: { name } }) =>
+      tool.startsWith(`${name}_`) || READER_KINDS.some((kind) => tool === readerName(name, kind))
+    );
   }
 
   /** Starts the servers that are not running. It waits for each only the first time, for at most `waitMs`. */
@@ -89,170 +96,4 @@ export class Mounts implements AsyncDisposable {
     await Promise.all(this.#ending);
     await this.#reaper[Symbol.asyncDispose]();
   }
-}
-
-const LONGEST_PAUSE_MS = 30_000;
-
-export interface MountOptions {
-  workspace: string;
-  /** Keeps the last listing, so that the tools can be listed before the server is up. */
-  cacheFile: string;
-  reaper: Reaper;
-  /** If this is given, the server is never started. */
-  whyNotStarted?: string;
-  /** Throws if the server must not be started now. */
-  beforeStart?(): void;
-  onChange(): void;
-}
-
-/** One mounted server. It is started when it is needed, and again after it has died. */
-export class Mount implements AsyncDisposable {
-  /** Whether an earlier run cached its listing, even an empty one. */
-  readonly wasCached: boolean;
-  readonly #closing = new AbortController();
-  /** One for each remote caller, since a server may keep state. */
-  readonly #connections = new Map<string | undefined, Promise<Connection>>();
-  #listing = "";
-  #found: (Tool | Problem)[] = [];
-  #fault?: { error: ToolError; count: number; until: number };
-  /** How many times in a row it has died soon after starting, and when it last started. */
-  #restarts = { count: 0, since: -Infinity };
-
-  constructor(readonly server: Server, private readonly options: MountOptions) {
-    if (options.whyNotStarted !== undefined) {
-      const error = new ToolError(
-        `The server ${server.name} was not started: ${options.whyNotStarted}`,
-        "UNKNOWN_TOOL",
-      );
-      this.#fault = { error, count: 0, until: Infinity };
-    }
-    const cached = this.#fault ? undefined : readCached(options.cacheFile);
-    this.wasCached = Array.isArray(cached);
-    if (Array.isArray(cached)) this.#found = toolsOf(server, cached);
-  }
-
-  get found(): (Tool | Problem)[] {
-    return this.#fault
-      ? [...this.#found, { file: labelOf(this.server), message: this.#fault.error.message }]
-      : this.#found;
-  }
-
-  /** Starts the server in the background, with a backoff if it keeps dying. A call is not subject to that backoff. */
-  async keepRunning(): Promise<void> {
-    if (Date.now() >= this.#restarts.since + pauseAfter(this.#restarts.count)) await this.connection().catch(() => {});
-  }
-
-  /** Once this resolves, `found` is what the running server says. */
-  async connection(principal?: string): Promise<Connection> {
-    const earlier = this.#connections.get(principal);
-    const live = await earlier?.catch(() => undefined);
-    if (live && !live.closed) return live;
-    if (this.#closing.signal.aborted) throw new ToolError("The server has been unmounted.", "CANCELLED");
-    if (this.#fault && Date.now() < this.#fault.until) throw this.#fault.error;
-    if (this.#connections.get(principal) === earlier) this.#connections.set(principal, this.#connect());
-    return this.#connections.get(principal)!;
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    this.#closing.abort();
-    await Promise.allSettled(Array.from(this.#connections.values(), async (connection) => (await connection).close()));
-  }
-
-  async #connect(): Promise<Connection> {
-    const { workspace, reaper, onChange } = this.options;
-    const connection = new (await import("./connection.ts")).Connection(this.server, workspace, reaper);
-    const close = () => connection.close();
-    this.#closing.signal.addEventListener("abort", close);
-    if (!this.wasCached && this.#listing === "") this.#setListing([]);
-    try {
-      this.options.beforeStart?.();
-      await connection.open(this.#closing.signal);
-      connection.onToolsChanged = () => connection.list().then((listing) => this.#setListing(listing), () => {});
-      this.#setListing(await connection.list());
-      if (this.#fault) onChange();
-      this.#fault = undefined;
-      const diedEarly = Date.now() - this.#restarts.since < 2 * LONGEST_PAUSE_MS;
-      this.#restarts = { count: diedEarly ? this.#restarts.count + 1 : 0, since: Date.now() };
-      return connection;
-    } catch (cause) {
-      await close();
-      const count = (this.#fault?.count ?? 0) + 1;
-      const error = cause instanceof ToolError
-        ? cause
-        : new ToolError(`The server ${this.server.name} could not start: ${messageOf(cause)}`);
-      this.#fault = { error, count, until: Date.now() + pauseAfter(count) };
-      onChange();
-      throw error;
-    } finally {
-      this.#closing.signal.removeEventListener("abort", close);
-    }
-  }
-
-  #setListing(listing: unknown[]): void {
-    const text = JSON.stringify(listing);
-    if (text === this.#listing) return;
-    this.#found = toolsOf(this.server, listing);
-    this.#listing = text;
-    this.options.onChange();
-    try {
-      writePrivateFile(this.options.cacheFile, text);
-      pruneCache(dirname(this.options.cacheFile));
-    } catch {
-      // Without the cache, the next start only lists these tools a little later.
-    }
-  }
-}
-
-function pauseAfter(failures: number): number {
-  return Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS);
-}
-
-const STRICTEST_FIRST = ["EXTERNAL", "DESTRUCTIVE", "WRITE", "READ"];
-
-function labelOf({ name }: Server): string {
-  return `servers.${name}`;
-}
-
-/** A server's own listing as tools. Its hints are ignored: only the policy classifies. */
-function toolsOf(server: Server, listing: unknown[]): (Tool | Problem)[] {
-  const file = labelOf(server);
-  const place = server.transport === "stdio" ? server.command : URL.parse(server.url)?.host ?? "its url";
-  return listing.filter(isObject).map(({ name, title, description, inputSchema, outputSchema }) => {
-    try {
-      if (typeof name !== "string") throw new Error("It has no name.");
-      const classification = classificationOf(server, name);
-      const described = {
-        displayName: title ?? undefined,
-        description: description ?? undefined,
-        inputSchema,
-        outputSchema: outputSchema ?? undefined,
-      };
-      const manifest = readManifest(
-        JSON.parse(JSON.stringify({ ...described, classification })),
-        `${server.name}_${name.replace(/[^\w-]/g, "_")}`,
-      );
-      return {
-        manifest: {
-          ...manifest,
-          category: server.name,
-          mounted: { server: server.name, tool: name, place, secrets: secretNamesOf(server) },
-        },
-        file,
-        // The hash covers all of this, so that an approval ends when the server or its description of the tool changes.
-        sourceHash: sha256(canonicalJson([{ ...server, classified: [] }, name, described])),
-        code: { files: [] },
-      };
-    } catch (error) {
-      return {
-        file,
-        message: `Its tool ${JSON.stringify(String(name).slice(0, 100))} is left out. ${messageOf(error)}`,
-      };
-    }
-  });
-}
-
-function classificationOf(server: Server, tool: string): string {
-  const matching = server.classified.filter(([glob]) => textGlob(glob)(tool));
-  const classes: string[] = matching.map(([, classification]) => classification);
-  return STRICTEST_FIRST.find((one) => classes.includes(one)) ?? server.classification;
 }

@@ -7,7 +7,10 @@ import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";
 import { loadPolicy } from "../../policy/load.ts";
-import type { Decision, Policy, Rule, Server } from "../../policy/policy.ts";
+import { type Decision, type Policy, type Rule, sandboxOf, type Server } from "../../policy/policy.ts";
+import { sandboxInWords } from "../../sandbox/grants.ts";
+import { shellHosts } from "../../sandbox/network_grant.ts";
+import { isBound, type Secret, variableOf } from "../../policy/secret_format.ts";
 import { POLICY_NAME } from "../../workspace/live_policy.ts";
 
 /** Lines that are safe to print. There are none for a folder that brings nothing. */
@@ -30,7 +33,9 @@ async function policyLines(file: string): Promise<string[]> {
     return [`${POLICY_NAME} is not valid, so what it would run is not known: ${messageOf(error)}`];
   }
   const { shell } = policy.sandbox;
-  const secrets = Object.entries(policy.secrets).map(([tool, names]) => `${names.join(" and ")} to ${tool}`);
+  const secrets = Object.entries(policy.secrets).map(([tool, secrets]) =>
+    `${secrets.map(secretInWords).join(" and ")} to ${tool}`
+  );
   return [
     ...policy.servers.map(serverLine),
     ...listed("Approved without asking", [
@@ -49,12 +54,18 @@ async function policyLines(file: string): Promise<string[]> {
     ...listed("Private addresses that tools may reach", policy.network.allowPrivate),
     ...listed("Commands may", [
       ...shell.preview ? ["run before you are asked, to be judged by what they did"] : [],
-      ...shell.network ? ["use the network"] : [],
+      ...shell.network === true ? ["use the network"] : [],
+      ...shellHosts(shell.network).listed.map((host) => `connect to ${host}`),
+      ...shell.ports.map((port) => `serve port ${port}`),
       ...shell.read.map((path) => `read ${path}`),
       ...shell.write.map((path) => `write ${path}`),
     ]),
     ...listed("Commands get", Object.entries(shell.env).map(([name, value]) => `${name}=${quoted(value)}`)),
   ];
+}
+
+function secretInWords(secret: Secret): string {
+  return isBound(secret) ? `${secret.env} (sent to ${secret.hosts.join(", ")})` : variableOf(secret);
 }
 
 function approved(decisions: Partial<Record<string, Decision>>): string[] {
@@ -74,14 +85,20 @@ function ruleLine({ name, tools, classes, categories, when, changes }: Rule): st
 function serverLine(server: Server): string {
   if (server.plugin) return `Server ${server.name}: started as the plugin ${server.plugin} says`;
   const settings = server.transport === "stdio" ? server.env : server.headers;
-  const drawnOn = Object.values(settings).flatMap((value) => value.match(/\$\{[^}]*\}/g) ?? []);
+  const oauth = server.transport === "stdio" ? undefined : server.oauth;
+  const drawnOn = [...Object.values(settings), JSON.stringify(oauth ?? "")].flatMap((value) =>
+    value.match(/\$\{[^}]*\}/g) ?? []
+  );
   const details = [
     ...server.transport === "stdio" && server.cwd ? [`in ${quoted(server.cwd)}`] : [],
     ...Object.keys(settings).length > 0 ? [`sets ${Object.keys(settings).join(", ")}`] : [],
     ...drawnOn.length > 0 ? [`gets your ${drawnOn.join(", ")}`] : [],
+    ...oauth?.shareWithTokens ? ["shares your login with HTTP tokens"] : [],
   ];
+  const sandbox = sandboxOf(server);
+  if (sandbox) details.push(`can ${sandboxInWords(sandbox, "the workspace").join("; ")}`);
   const action = server.transport === "stdio"
-    ? `runs outside the sandbox: ${[server.command, ...server.args].map(quoted).join(" ")}`
+    ? `runs ${sandbox ? "confined" : "outside the sandbox"}: ${[server.command, ...server.args].map(quoted).join(" ")}`
     : `connects to: ${server.url}`;
   return `Server ${server.name} ${action}${details.length > 0 ? ` (${details.join("; ")})` : ""}`;
 }

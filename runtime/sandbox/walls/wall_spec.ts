@@ -1,5 +1,5 @@
 // What a wall is given, and what it gives back.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ToolError } from "../../core/result.ts";
@@ -7,6 +7,8 @@ import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
 import { denoDirOf, markUsed, PACKAGE_FOLDERS } from "../caches.ts";
 import { allowedPathsOf, type Confinement, type Overlay } from "../confinement.ts";
+import { sharesNetwork } from "../grants.ts";
+import { userCertificates } from "../network/certificate_settings.ts";
 import { LIBRARY_FOLDERS, PROGRAM_FOLDERS } from "../programs.ts";
 import { holdsSecret, maskedCopyOf } from "../scan/secret_content.ts";
 
@@ -46,17 +48,14 @@ export interface WallSpec {
   anchored: string[];
   /** Only for a wall with `tryOverlay`. All beneath one is writable, since the host decides later what to keep. */
   overlays: Overlay["mounts"];
-  /** Set in the reading mode, in which every kernel wall enforces `hidden`. */
-  reading?: { hiddenFolders: string[] };
+  /** Set in the reading mode, in which every kernel wall enforces `hidden`. A confined server may still set modes. */
+  reading?: { hiddenFolders: string[]; setsAttributes?: boolean };
   cwd: string;
   network: boolean;
   startsPrograms: boolean;
   /** How to run `first_step_main.ts`. Its `denoDir` is out of the tool's reach. */
   firstStep: { deno: string; main: string; denoDir: string };
 }
-
-/** The environment variables that name the certificates to trust. */
-export const CERTIFICATE_VARIABLES = ["DENO_CERT", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 
 /** Each mask slows the start. Deno's flags already keep a tool's own process from every hidden path, so a few will do. */
 const BACKUP_MASKS = 100;
@@ -75,6 +74,8 @@ const ETC_FOR_PROGRAMS = [
   // npm and others load the certificates at every start, and give up if they exist but cannot be read.
   ...ETC_FOR_TLS,
   ...["alternatives", "passwd", "group", "nsswitch.conf", "hosts", "os-release", "timezone"],
+  // pip gives up in the same way.
+  ...["debian_version", "lsb-release"],
   ...["gitconfig", "gitattributes"],
   ...["mime.types", "magic", "fonts", "terminfo", "perl", "ld.so.conf", "ld.so.conf.d"],
 ];
@@ -82,24 +83,29 @@ const ETC_FOR_PROGRAMS = [
 /** `placeholders` come from `guardPaths`, and are made read-only too. */
 export function wallSpecOf(confinement: Confinement, placeholders: string[]): WallSpec {
   const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay, toolchain, git } = confinement;
+  const { proxy } = confinement;
   const { read, write } = allowedPathsOf(confinement);
   const startsPrograms = grants.run.length > 0;
-  const network = grants.net !== undefined || grants.shell?.network === true;
+  const network = sharesNetwork(grants) && !proxy?.isForced;
   const denoDir = denoDirOf(confinement);
-  const certificates = network ? CERTIFICATE_VARIABLES.flatMap((name) => Deno.env.get(name) || []) : [];
+  const certificates = network || proxy ? [...Object.values(userCertificates()), ...proxy?.files ?? []] : [];
   // A settings file with no credentials in it needs no mask, and git and npm can then change it.
   const harmless = startsPrograms ? protectedPaths.masked.filter((file) => !holdsSecret(file)) : [];
   const needsNoMask = new Set([...harmless, ...overlay?.covered ?? []]);
   const hidden = protectedPaths.hidden.filter((path) => !needsNoMask.has(path));
   const masked = startsPrograms ? protectedPaths.masked.filter((path) => !harmless.includes(path)) : [];
   const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly];
+  // A command that could rename a folder above toolcrib's own files could put others in their place.
+  const ownFolders = grants.shell?.write.length
+    ? [...externalPaths.hidden, ...externalPaths.readOnly].map(dirname)
+    : [];
   return {
     system: systemPaths({ network, startsPrograms }),
     read: [
       ...read,
       ...[install.deno, packages.folder, packages.lock, denoDir],
       ...PACKAGE_FOLDERS.map((name) => join(packages.denoDir, name)),
-      ...certificates.filter((path) => path.startsWith("/")),
+      ...new Set(certificates),
       ...toolchain?.read ?? [],
       ...grants.shell?.read ?? [],
       ...git ? [git.home, ...git.read] : [],
@@ -112,7 +118,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     listed: [...toolchain?.listed ?? [], ...git?.listed ?? []],
     links: toolchain?.links ?? new Map(),
     copies: maskedCopies([...masked, ...git?.secrets ?? []], join(packages.folder, "..", "masked")),
-    anchored: protectedPaths.anchored,
+    anchored: [...protectedPaths.anchored, ...ownFolders],
     overlays: overlay?.mounts ?? [],
     reading: grants.isReadingMode && { hiddenFolders: [...hidden, ...externalPaths.hidden].filter(holdsEntries) },
     cwd: workspace ?? packages.folder,
@@ -136,7 +142,7 @@ export function isRepository(path: string): boolean {
 }
 
 /** What a process needs of the system in order to start and run. */
-function systemPaths({ network, startsPrograms }: Pick<WallSpec, "network" | "startsPrograms">): string[] {
+export function systemPaths({ network, startsPrograms }: Pick<WallSpec, "network" | "startsPrograms">): string[] {
   const names = [...ETC_ALWAYS];
   if (network) names.push(...ETC_FOR_NETWORK);
   if (startsPrograms) names.push(...ETC_FOR_PROGRAMS, ...languageSettings());
@@ -150,7 +156,7 @@ function languageSettings(): string[] {
   return names.filter((name) => /^(python\d|java-)/.test(name));
 }
 
-function pathsToMask(hidden: string[], startsPrograms: boolean): string[] {
+export function pathsToMask(hidden: string[], startsPrograms: boolean): string[] {
   if (!startsPrograms) return hidden.toSorted((a, b) => a.length - b.length).slice(0, BACKUP_MASKS);
   if (hidden.length <= LIMITS.maskedFiles) return hidden;
   throw new ToolError(
@@ -160,7 +166,7 @@ function pathsToMask(hidden: string[], startsPrograms: boolean): string[] {
 }
 
 /** Writes a copy of each file without its credentials. A copy has its file's mode, or git would see a change. */
-function maskedCopies(files: string[], folder: string): Map<string, string> {
+export function maskedCopies(files: string[], folder: string): Map<string, string> {
   const copies = new Map<string, string>();
   for (const file of files) {
     const text = maskedCopyOf(file);

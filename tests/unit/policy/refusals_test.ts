@@ -37,6 +37,7 @@ refuses("an unknown value", [
 
 refuses("a shell or a variable that commands cannot have", [
   ["sandbox: { shell: { program: zsh } }", 1, "must be sh or bash"],
+  ["sandbox: { shell: { network: [true, a.example] } }", 1, "in place of the list"],
   ["sandbox:\n  shell:\n    env: { PATH: /x }", 3, "the PATH that toolcrib was started with"],
   ["sandbox: { shell: { env: { HOME: /x } } }", 1, "The sandbox sets it"],
   ["sandbox: { shell: { env: { GIT_CONFIG_COUNT: 1 } } }", 1, "The sandbox sets it"],
@@ -45,6 +46,12 @@ refuses("a shell or a variable that commands cannot have", [
   ['sandbox: { shell: { env: { "A;b": x } } }', 1, "only letters, digits"],
   ["sandbox: { shell: { env: { A: [x] } } }", 1, "must be text"],
   ['sandbox: { shell: { env: { A: "\\0" } } }', 1, "cannot hold a NUL"],
+]);
+
+refuses("a secret that cannot be kept from a server", [
+  ["servers: { s: { command: x } }\nsecrets: { s: [{ env: A, hosts: [a.example] }] }", 2, "Give it a sandbox"],
+  ['servers: { s: { url: "https://a.example" } }\nsecrets: { s: [{ env: A, hosts: [a.example] }] }', 2, "with a url"],
+  ["servers: { s: { command: x, sandbox: {} } }\nsecrets: { s: [{ env: A, plain: true }] }", 2, "through its own env"],
 ]);
 
 refuses("a version other than 1", [
@@ -62,6 +69,17 @@ refuses("a value of the wrong type", [
   ["sandbox: { requireKernelWall: maybe }", 1, "true or false"],
   ["config: { t: text }", 1, "config.t must be a mapping"],
   ["secrets: { t: [A B] }", 1, "a list of variable names"],
+  ["secrets:\n  t:\n    - { hosts: [a.example] }", 3, "secrets.t[0] needs env"],
+  ["secrets: { t: [{ env: A }] }", 1, "needs the hosts that get A, or plain: true"],
+  ["secrets: { t: [{ env: A, hosts: [] }] }", 1, "needs the hosts that get A"],
+  ["secrets: { t: [{ env: A, host: [a.example] }] }", 1, 'Did you mean "hosts"'],
+  ["secrets: { t: [{ env: A, hosts: a.example }] }", 1, "hosts must be a list"],
+  ['secrets: { t: [{ env: A, hosts: ["*"] }] }', 1, "stands only before a domain"],
+  ['secrets: { t: [{ env: A, hosts: ["https://a.example/v1"] }] }', 1, "Leave out the scheme"],
+  ["secrets: { t: [{ env: A, hosts: [a.example], plain: true }] }", 1, "is plain"],
+  ["secrets: { t: [{ env: A, hosts: [a.example], header: Host }] }", 1, "cannot use the header Host"],
+  ["secrets: { t: [{ env: PATH, hosts: [a.example] }] }", 1, "cannot be PATH"],
+  ["secrets:\n  t:\n    - A\n    - { env: A, hosts: [a.example] }", 4, "has A twice"],
   ...["0", "-1", "1.5", "30s", "30.000", '"30,000"', "030", ".inf", "true"].map((number) => [
     `limits: { timeoutMs: ${number} }`,
     1,
@@ -153,9 +171,9 @@ refuses("broken JSON", [
 ], "p.json");
 
 Deno.test("a secret's value, typed in place of its name, is not repeated in the message", async () => {
-  for (
-    const secrets of ["{ t: [TOKEN=hunter-2] }", "{ t: TOKEN=hunter-2 }", "{ t: { TOKEN: hunter-2 } }"]
-  ) {
+  const entries = ["{ TOKEN: hunter-2 }", "{ env: hunter-2 }", '{ env: A, hosts: [a.example], header: "K: hunter-2" }'];
+  const bare = ["{ t: [TOKEN=hunter-2] }", "{ t: TOKEN=hunter-2 }", "{ t: { TOKEN: hunter-2 } }"];
+  for (const secrets of [...bare, ...entries.map((entry) => `{ t: [${entry}] }`)]) {
     assert.doesNotMatch(await refusal(`secrets: ${secrets}`), /hunter/);
   }
 });
