@@ -37,10 +37,10 @@ export class ModuleRunner {
 
   /** Finds a module's helpers and fetches its packages. `checkHelpers` may refuse the helpers. */
   async load(file: string, checkHelpers?: (helpers: string[]) => Promise<void>): Promise<ModuleCode> {
-    const { files, usesPackages, hash, stamps } = readSources(file);
+    const { files, usesPackages, nodeUse, hash, stamps } = readSources(file);
     await checkHelpers?.(files.slice(1));
     const packages = usesPackages ? await this.sandbox.fetchPackages(files[0]) : undefined;
-    return { files, hash, stamps, packages };
+    return { files, hash, stamps, packages, nodeUse };
   }
 
   /** Throws if the module fails. */

@@ -50,8 +50,9 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
 }
 
 /** A module is code, so it is loaded in a sandbox with no grants, which reports its definition. */
-async function loadModule(file: string, { hash, files, usesPackages }: Sources, sandbox: Sandbox): Promise<Loaded> {
-  const code: Code = { files };
+async function loadModule(file: string, sources: Sources, sandbox: Sandbox): Promise<Loaded> {
+  const { hash, files, usesPackages, nodeUse } = sources;
+  const code: Code = { files, nodeUse };
   let definition: unknown;
   try {
     definition = knownManifest(sandbox.install, file, hash);

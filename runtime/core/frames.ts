@@ -66,6 +66,9 @@ export interface ShellSetup {
   homeLinks: string[];
 }
 
+/** Why a process needs the guest's replacements in Node's modules: it has packages, or its own source names one. */
+export type NodeUse = "packages" | "source";
+
 /** A template, and its input schema. */
 export type FilledFrom = [Template, JsonObject];
 
@@ -88,6 +91,8 @@ export type HostFrame =
     shell?: ShellSetup;
     /** The wall does not keep the process from changing the mode of a file that it may only read. */
     guardsDescriptors?: boolean;
+    umask: number;
+    nodeUse?: NodeUse;
   }
   | Request
   | { type: "cancel" }

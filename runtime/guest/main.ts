@@ -8,6 +8,7 @@ import { Channel } from "./channel.ts";
 import { explain, withoutDeniedHints } from "./explain.ts";
 import { guardDescriptors, installGuards } from "./guards.ts";
 import { type LoadedTool, loadTool } from "./load_tool.ts";
+import { installSystemFacts } from "./system_facts.ts";
 
 const exit = Deno.exit.bind(Deno);
 const channel = new Channel();
@@ -20,6 +21,7 @@ function receive(frame: HostFrame): void {
     channel.mark = frame.mark;
     guestConfig = frame.guestConfig;
     installGuards(guestConfig, frame.fixed);
+    installSystemFacts(frame);
     if (frame.guardsDescriptors) guardDescriptors();
     if (frame.shell) setShell(frame.shell);
     tool = loadTool(frame);

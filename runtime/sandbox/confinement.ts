@@ -126,6 +126,15 @@ type Permissions = Record<string, { allow?: string[] | true; deny?: string[] }>;
 /** By default V8 keeps some 50 MB for new objects, and lets the rest of the heap grow to several times what is in use. */
 export const V8_FLAGS = "--v8-flags=--max-semi-space-size=4,--heap-growing-percent=50";
 
+/**
+ * What every process may ask about the machine. It is no part of the grants, so it voids no approval. "homedir" is the
+ * private HOME that the process is given.
+ */
+const SYSTEM_FACTS = [
+  ...["cpus", "loadavg", "systemMemoryInfo", "osRelease", "osUptime"],
+  ...["uid", "gid", "homedir"],
+];
+
 const MAX_FLAG_LENGTH = 100_000;
 
 /** The paths that a process may read and write, before the protected paths are taken out. */
@@ -148,7 +157,7 @@ export function allowedPathsOf(
 
 export function flagsOf(confinement: Confinement): Flags {
   const { install, packages, grants, cacheDir, code } = confinement;
-  const variables = [...grants.env, ...grants.boundSecrets?.map(({ env }) => env) ?? []];
+  const variables = ["TMPDIR", ...grants.env, ...grants.boundSecrets?.map(({ env }) => env) ?? []];
   const common = [
     "--quiet",
     "--no-prompt",
@@ -161,7 +170,7 @@ export function flagsOf(confinement: Confinement): Flags {
     // Web storage is kept by origin, and would otherwise be shared by every tool.
     `--location=http://${idOf(cacheDir ?? code.files[0])}.invalid`,
     "--ignore-env",
-    ...variables.length > 0 ? [`--allow-env=${variables.join(",")}`] : [],
+    `--allow-env=${variables.join(",")}`,
   ];
   const permissions = permissionsOf(confinement);
   const flags = permissionFlags(permissions);
@@ -198,6 +207,7 @@ function permissionsOf(confinement: Confinement): Permissions {
     permissions.net = { allow: allow === "public" || allow, deny: [...deny, ...ownEndpoints(), ...closedPorts(ports)] };
   }
   if (run.length > 0) permissions.run = { allow: run };
+  permissions.sys = { allow: SYSTEM_FACTS };
   return permissions;
 }
 

@@ -1,4 +1,4 @@
-import type { FileAccess, FilledFrom } from "../core/frames.ts";
+import type { FileAccess, FilledFrom, NodeUse } from "../core/frames.ts";
 import type { BoundSecret, Capability, Classification, Manifest, ServerSandbox } from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
 import { isBound, variableOf } from "../policy/secret_format.ts";
@@ -12,6 +12,7 @@ export interface Code {
   packages?: Packages;
   /** The hash of the sources, if they import packages that will be fetched when first needed. */
   packagesFor?: string;
+  nodeUse?: NodeUse;
   /** Set for a template tool, which has no code. */
   template?: FilledFrom;
   /** The code is not a tool, but a script or a plugin's commands or hooks. */

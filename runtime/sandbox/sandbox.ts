@@ -76,6 +76,9 @@ export interface Run {
 /** How often a busy tool's cache folder is marked as used. */
 const MARK_MS = 600_000;
 
+/** Reading the mask sets it for a moment, so it is read once, before any file is being written. */
+const UMASK = Deno.build.os === "windows" ? 0 : Deno.umask();
+
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {
   closed = false;
@@ -344,6 +347,8 @@ export class Sandbox implements AsyncDisposable {
       shell: confinement.toolchain?.shell,
       // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
       guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
+      umask: UMASK,
+      nodeUse: spec?.isBuiltIn ? undefined : code.nodeUse,
     };
     const process = new ToolProcess(launch(confinement, wall, placeholders), load, {
       memoryMb: spec?.limits.memoryMb ?? LIMITS.memoryMb,

@@ -1,6 +1,7 @@
 import { basename, dirname, relative, resolve, sep } from "node:path";
 import { infoAt, isSettling, realPathOf, stampOf } from "../core/files/disk.ts";
 import { Protection } from "../core/files/protection.ts";
+import type { NodeUse } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { sha256 } from "../core/sha256.ts";
 import { UNBUNDLED_LIBRARIES } from "./installation.ts";
@@ -14,6 +15,7 @@ export interface Sources {
   usesPackages: boolean;
   /** Whether one seems to import such a package itself. */
   hasOwnPackages: boolean;
+  nodeUse?: NodeUse;
   /** Those of `UNBUNDLED_LIBRARIES` that they seem to import. */
   libraries: string[];
   /** Every path that was looked at, with its stamp; `null` where the stamp cannot be relied on yet. */
@@ -25,6 +27,9 @@ const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
 // Finding too much (in a comment, say) only lets a tool read one more module of its own folder; finding too little
 // leaves a helper unreadable. So no parser is needed, and none runs on a tool's text in the host.
 const IMPORT = /\b(?:from|import)\s{0,200}\(?\s{0,200}(["'`])([^"'`\n]{1,500})\1/g;
+
+/** What `guest/system_facts.ts` replaces in Node's modules. */
+const REPLACED_NAME = /\b(userInfo|homedir|umask|DatabaseSync)\b/;
 
 export function isTemplateFile(path: string): boolean {
   return /\.(ya?ml|json)$/i.test(path);
@@ -40,6 +45,7 @@ export function readSources(toolFile: string): Sources {
   const files = [entry];
   const hashes: string[] = [];
   const specifiers = new Set<string>();
+  let nodeUse: NodeUse | undefined;
   for (const file of files) {
     stamps.set(file, stampAt(file));
     const info = Deno.statSync(file);
@@ -48,7 +54,9 @@ export function readSources(toolFile: string): Sources {
     const bytes = Deno.readFileSync(file);
     hashes.push(`${relative(folder, file)} ${sha256(bytes)}`);
     if (isTemplateFile(file)) continue;
-    for (const [, , specifier] of new TextDecoder().decode(bytes).matchAll(IMPORT)) {
+    const text = new TextDecoder().decode(bytes);
+    if (REPLACED_NAME.test(text)) nodeUse = "source";
+    for (const [, , specifier] of text.matchAll(IMPORT)) {
       specifiers.add(specifier);
       if (!/^\.\.?\//.test(specifier) || !MODULE_FILE.test(specifier)) continue;
       const path = resolve(dirname(file), specifier);
@@ -61,7 +69,9 @@ export function readSources(toolFile: string): Sources {
   const hasOwnPackages = specifiers.values().some((specifier) => /^(npm|jsr):/.test(specifier));
   const libraries = UNBUNDLED_LIBRARIES.filter((name) => specifiers.has(`toolcrib/${name}`));
   const usesPackages = hasOwnPackages || libraries.length > 0;
-  return { files, hash: sha256(hashes.join("\n")), usesPackages, hasOwnPackages, libraries, stamps: [...stamps] };
+  if (hasOwnPackages) nodeUse ??= "packages";
+  const hash = sha256(hashes.join("\n"));
+  return { files, hash, usesPackages, hasOwnPackages, nodeUse, libraries, stamps: [...stamps] };
 }
 
 let defaultProtection: Protection | undefined;

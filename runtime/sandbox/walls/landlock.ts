@@ -69,6 +69,12 @@ const FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE;
 const SCOPE_SOCKETS_AND_SIGNALS = 3n;
 const RULE_PATH_BENEATH = 1;
 
+/** Where libraries learn about the processors, the memory and the kernel's version. */
+const SYSTEM_FACTS = [
+  ...["/sys/devices/system/cpu", "/sys/fs/cgroup"],
+  ...["cpuinfo", "stat", "meminfo", "loadavg", "sys/kernel/osrelease"].map((name) => `/proc/${name}`),
+];
+
 export function probe(): Probed {
   if (!SYSTEM_CALLS) return { unavailable: `it is not supported on ${Deno.build.arch}` };
   const version = landlockVersion();
@@ -81,7 +87,7 @@ function wrap(command: Command, spec: WallSpec): Command {
   const { system, read, write, cwd, network, startsPrograms, reading } = spec;
   const hasAllOfProc = startsPrograms && !reading;
   const rules: Rules = {
-    read: [...system, ...read, hasAllOfProc ? "/proc" : "/proc/self", "/sys/devices/system/cpu", "/sys/fs/cgroup"],
+    read: [...system, ...read, hasAllOfProc ? "/proc" : "/proc/self", ...SYSTEM_FACTS],
     listed: spec.listed,
     write: [...write, ...DEVICES],
     network,

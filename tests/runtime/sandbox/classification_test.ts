@@ -36,10 +36,13 @@ const probes = (s, granted, other) => `
     spawnOther: [() => new Deno.Command("ls").output(), () => execFileSync("ls")],
     env: [() => need(Deno.env.get("TOOLCRIB_TEST_GIVEN")), () => need(process.env.TOOLCRIB_TEST_GIVEN)],
     envOther: [
-      () => need(Object.keys(Deno.env.toObject()).some((name) => name !== "TOOLCRIB_TEST_GIVEN")),
+      () => need(Object.keys(Deno.env.toObject()).some((name) => !["TOOLCRIB_TEST_GIVEN", "TMPDIR"].includes(name))),
       () => need(process.env.TOOLCRIB_TEST_WITHHELD ?? process.env.HOME ?? process.env.PATH),
     ],
-    system: [() => Deno.hostname(), async () => (await import("node:os")).hostname()],
+    system: [
+      () => need(Deno.permissions.querySync({ name: "sys", kind: "hostname" }).state === "granted"),
+      async () => (await import("node:os")).getPriority(),
+    ],
     ffi: [() => Deno.dlopen("libc.so.6", {}), loadAddon],
   };
   async function probe() {
@@ -126,7 +129,7 @@ Deno.test("describe shows the flags of the table, and never one that allows ever
     const flags = await flagsOf(name);
     assert.ok(granted(flags, "read").includes(s.workspace));
     assert.equal(granted(flags, "write").includes(s.workspace), writes);
-    assert.deepEqual(flags.filter((flag) => /^(-A|--allow-(?!read=|write=))/.test(flag)), []);
+    assert.deepEqual(flags.filter((flag) => /^(-A|--allow-(?!read=|write=|sys=|env=TMPDIR$))/.test(flag)), []);
   }
 });
 

@@ -1,0 +1,72 @@
+// Answers the questions that libraries ask about the machine. Deno's flags allow the harmless ones, and still refuse
+// those that would identify the user or the machine, so these get neutral answers.
+import type { GuestConfig, HostFrame } from "../core/frames.ts";
+import { withWalCopies } from "./sqlite.ts";
+
+type Load = Extract<HostFrame, { type: "load" }>;
+
+const HOST_NAME = "localhost";
+const USER_NAME = "user";
+const LOOPBACK: Deno.NetworkInterfaceInfo = {
+  name: "lo",
+  family: "IPv4",
+  address: "127.0.0.1",
+  netmask: "255.0.0.0",
+  cidr: "127.0.0.1/8",
+  mac: "00:00:00:00:00:00",
+  scopeid: null,
+};
+
+/** The exports that are replaced below, by module. */
+const REPLACED: Record<string, string[] | undefined> = {
+  "node:os": ["userInfo", "homedir"],
+  "node:process": ["umask"],
+  "node:sqlite": ["DatabaseSync"],
+};
+
+export function installSystemFacts({ umask, nodeUse, guestConfig }: Load): void {
+  // node:os gets its answers from the first two.
+  Object.assign(Deno, {
+    hostname: () => HOST_NAME,
+    networkInterfaces: () => [{ ...LOOPBACK }],
+    // No flag allows reading the mask without also changing it, so a new mask is ignored.
+    umask: () => umask,
+  });
+  // Loading Node's modules takes some milliseconds, so only a tool that is likely to use them waits for it.
+  if (nodeUse === undefined) return;
+  Object.assign(process, { umask: () => umask });
+  replaceUser(guestConfig);
+  if (nodeUse === "packages") return;
+  const sqlite = process.getBuiltinModule("node:sqlite");
+  if (guestConfig?.cacheDir) sqlite.DatabaseSync = withWalCopies(sqlite.DatabaseSync, guestConfig.cacheDir);
+  redirectNamedImports();
+}
+
+function replaceUser(guestConfig: GuestConfig | undefined): void {
+  const os = process.getBuiltinModule("node:os");
+  // A package that looks for its settings in the home folder then finds none, and is not refused.
+  const homedir = guestConfig?.cacheDir || os.homedir();
+  const userInfo = ({ encoding }: { encoding?: string } = {}) => {
+    const encoded = (text: string) => encoding === "buffer" ? Buffer.from(text) : text;
+    const ids = { uid: Deno.uid() ?? -1, gid: Deno.gid() ?? -1 };
+    return { ...ids, username: encoded(USER_NAME), homedir: encoded(homedir), shell: null };
+  };
+  Object.assign(os, { userInfo, homedir: () => homedir });
+}
+
+/** Deno fixes a built-in module's named exports when it loads, so imports go to a module that has the replacements. */
+function redirectNamedImports(): void {
+  process.getBuiltinModule("node:module").registerHooks({
+    resolve(specifier, context, next) {
+      const module = specifier.startsWith("node:") ? specifier : `node:${specifier}`;
+      const names = REPLACED[module];
+      const wantsOriginal = context.parentURL?.startsWith("data:") || context.conditions.includes("require");
+      if (!names || wantsOriginal) return next(specifier, context);
+      const source = `export * from "${module}";
+        const replaced = process.getBuiltinModule("${module}");
+        export const { ${names.join(", ")} } = replaced;
+        export default replaced;`;
+      return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
+    },
+  });
+}
