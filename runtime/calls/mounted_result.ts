@@ -1,7 +1,7 @@
 // Turns a mounted server's reply into a result like a tool's: checked, within the limits, and with its URIs mounted.
 import { mountedUri } from "../catalog/mounted/names.ts";
-import { canonicalJson, isObject, type JsonObject, jsonOrNothing, nestsDeeperThan } from "../core/json.ts";
-import { LIMITS } from "../core/limits.ts";
+import { isObject, type JsonObject } from "../core/json.ts";
+import { fromMcpResult, objectsIn } from "../core/mcp_result.ts";
 import { type CallResult, type Content, fitOutput, type Success } from "../core/result.ts";
 import { resultOf } from "../sandbox/process/read_frame.ts";
 import type { Call } from "./call.ts";
@@ -10,40 +10,16 @@ import type { Call } from "./call.ts";
 const SHORT_TEXT = 256;
 /** The most completion values that the protocol allows in one reply. */
 const MOST_VALUES = 100;
-const BESIDE_DATA = ["image", "audio", "resource", "resource_link"];
 
 export function resultOfReply({ tool, args, spec }: Call, reply: JsonObject, hasResources: boolean): CallResult {
   const { server, reads } = tool.manifest.mounted!;
-  const result = resultOf(reads ? readResult(args, reply) : toolResult(reply))!;
+  const result = resultOf(reads ? readResult(args, reply) : fromMcpResult(reply))!;
   if (!result.success) return result;
   const content = result.content?.map((item) => withMountedUri(item, server, hasResources));
   const whole = { ...result, data: withoutCopiesOfMedia(result), ...content && { content } };
   // A resource that a tool attaches counts as media. One that is read is the result itself.
   const isCounted = (item: Content) => item.type === "text" || (reads !== undefined && item.type === "resource");
   return fitted(whole, isCounted, spec.limits.outputBytes);
-}
-
-function toolResult({ content, structuredContent: structured, isError }: JsonObject): JsonObject {
-  const items = objectsIn(content);
-  const text = items.flatMap((item) =>
-    item.type === "text" ? [item.text] : item.type === "resource_link" ? [item.uri] : []
-  );
-  if (isError) return { success: false, error: text.join("\n") || undefined };
-  const isBeside = ({ type }: JsonObject) => BESIDE_DATA.includes(type as string);
-  if (structured === undefined || structured === null) {
-    return { success: true, data: text.length > 0 ? text.join("\n") : null, content: items.filter(isBeside) };
-  }
-  const saysMore = (item: JsonObject) => item.type === "text" && typeof item.text === "string" && !isCopy(item.text);
-  const isCopy = copyTest(structured);
-  return { success: true, data: structured, content: items.filter((item) => isBeside(item) || saysMore(item)) };
-}
-
-/** Whether a text only repeats the structured content, or one of its fields. Most servers send such a copy. */
-function copyTest(structured: unknown): (text: string) => boolean {
-  const fields = new Set(isObject(structured) ? Object.values(structured) : [structured]);
-  const canonical = (value: unknown) => nestsDeeperThan(value, LIMITS.resultDepth) ? undefined : canonicalJson(value);
-  const json = canonical(structured);
-  return (text) => fields.has(text) || canonical(jsonOrNothing(text)) === json;
 }
 
 /** A resource's parts, or a prompt's messages, are the content. `roles` says who speaks each message. */
@@ -63,10 +39,6 @@ function readResult(args: JsonObject, reply: JsonObject): JsonObject {
     roles: messages.map(({ role }) => role === "assistant" ? role : "user"),
   };
   return { success: true, data, content: messages.map(({ content }) => content) };
-}
-
-function objectsIn(list: unknown): JsonObject[] {
-  return Array.isArray(list) ? list.filter(isObject) : [];
 }
 
 function withMountedUri(item: Content, server: string, hasResources: boolean): Content {

@@ -20,6 +20,19 @@ interface Entry {
   skipQueue?: () => void;
 }
 
+/** A file's claim on a name, in lower case. */
+interface Claim {
+  name: string;
+  entry: Entry;
+  tool?: Tool;
+}
+
+function claimsOf(entry: Entry): Claim[] {
+  const { description, stem } = entry;
+  if (!description || description.problem) return [{ name: stem, entry }];
+  return (description.tools ?? []).map((tool) => ({ name: tool.manifest.name.toLowerCase(), entry, tool }));
+}
+
 /** The tools in some folders, kept in step with the disk. It runs no tool code itself: the sandbox describes. */
 export class Catalog {
   onChange: () => void = () => {};
@@ -56,7 +69,7 @@ export class Catalog {
   /** Every tool file, and the helpers of those that are described. */
   get files(): string[] {
     return [...this.#entries.values()].flatMap(({ file, description }) => {
-      const sources = description?.tool?.code.files ?? [];
+      const sources = description?.tools?.[0].code.files ?? [];
       return [file, ...sources];
     });
   }
@@ -96,7 +109,7 @@ export class Catalog {
     this.cache.save();
   }
 
-  /** Adds one file from anywhere. */
+  /** Adds one file from anywhere, and gives the first of its tools. */
   async register(file: string): Promise<Tool | Problem> {
     if (!this.#registered.includes(file)) this.#registered.push(file);
     await this.refresh();
@@ -168,7 +181,7 @@ export class Catalog {
     if (this.sandbox.closed) return;
     entry.description = description;
     this.cache.set(entry.file, description);
-    if (description.tool !== before?.tool || description.problem !== before?.problem) this.changed();
+    if (description.tools !== before?.tools || description.problem !== before?.problem) this.changed();
   }
 
   changed(): void {
@@ -180,20 +193,21 @@ export class Catalog {
   #current(): { tools: Map<string, Tool>; problems: Problem[] } {
     if (this.#index) return this.#index;
     const index = { tools: new Map<string, Tool>(), problems: [] as Problem[] };
-    const claimOf = ({ description, stem }: Entry) => description?.tool?.manifest.name.toLowerCase() ?? stem;
-    const entries = [...this.#entries.values()].filter(({ description: said }) => !said || said.tool || said.problem);
-    const owners = new Map<string, Entry>();
-    for (const entry of [...entries.filter((entry) => claimOf(entry) === entry.stem), ...entries]) {
-      if (!owners.has(claimOf(entry))) owners.set(claimOf(entry), entry);
+    const claims = [...this.#entries.values()].flatMap(claimsOf);
+    const owners = new Map<string, Claim>();
+    for (const claim of [...claims.filter(({ name, entry }) => name === entry.stem), ...claims]) {
+      if (!owners.has(claim.name)) owners.set(claim.name, claim);
     }
-    for (const entry of entries) {
-      const { tool, problem } = entry.description ?? {};
-      const owner = owners.get(claimOf(entry))!;
-      if (problem) index.problems.push({ file: entry.file, message: problem });
-      else if (tool && owner === entry) index.tools.set(claimOf(entry), tool);
-      else if (tool && owner.description) {
-        const message = `The name "${tool.manifest.name}" is taken by ${owner.file}. Rename one of the two.`;
-        index.problems.push({ file: entry.file, message });
+    for (const claim of claims) {
+      const { name, tool, entry: { file, description } } = claim;
+      const owner = owners.get(name)!;
+      if (description?.problem) index.problems.push({ file, message: description.problem });
+      else if (index.tools.size === LIMITS.tools) {
+        index.problems.push({ file, message: `"${name}" is left out: at most ${LIMITS.tools} tools are loaded.` });
+      } else if (tool && owner === claim) index.tools.set(name, tool);
+      else if (tool && owner.entry.description) {
+        const message = `The name "${tool.manifest.name}" is taken by ${owner.entry.file}. Rename one of the two.`;
+        index.problems.push({ file, message });
       }
     }
     for (const found of [...this.mounts?.found ?? [], ...this.mounts?.all.flatMap(({ readers }) => readers) ?? []]) {

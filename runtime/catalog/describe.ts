@@ -8,14 +8,14 @@ import { type Installation, installation } from "../sandbox/installation.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { isTemplateFile, readSources, type Sources, stampAt } from "../sandbox/sources.ts";
 import { readCached } from "../state/private_file.ts";
-import { readManifest } from "./read_manifest.ts";
+import { readManifest, readMembers } from "./read_manifest.ts";
 import type { Tool } from "./tool.ts";
 
 /** What was learnt of one tool file. Plain data, so that it can be cached. */
 export interface Description {
   sources: Pick<Sources, "hash" | "stamps">;
-  /** With neither this nor a problem, the file is data that happens to lie among the tools. */
-  tool?: Tool;
+  /** With neither these nor a problem, the file is data that happens to lie among the tools. */
+  tools?: Tool[];
   problem?: string;
   /** For a problem that may pass without an edit (a time-out, no network): when to try again. */
   retryAt?: number;
@@ -24,7 +24,7 @@ export interface Description {
 
 type Loaded = Omit<Description, "sources">;
 
-/** Turns one kind of tool file into a tool, or into a problem. It never throws. */
+/** Turns one kind of tool file into its tools, or into a problem. It never throws. */
 type ToolLoader = (file: string, sources: Sources, sandbox: Sandbox) => Promise<Loaded>;
 
 const RETRY_MS = 30_000;
@@ -43,7 +43,7 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
     return { sources: { hash: "", stamps }, problem: messageOf(error), retryAt: Date.now() + RETRY_MS };
   }
   const { hash, stamps, files } = sources;
-  const isSame = earlier?.sources.hash === hash && (!earlier.tool || earlier.tool.code.files[0] === files[0]);
+  const isSame = earlier?.sources.hash === hash && (!earlier.tools || earlier.tools[0].code.files[0] === files[0]);
   if (isSame && !isDue(earlier)) return { ...earlier, sources: { hash, stamps } };
   const load: ToolLoader = isTemplateFile(file) ? loadTemplate : loadModule;
   return { sources: { hash, stamps }, ...await load(file, sources, sandbox) };
@@ -64,9 +64,14 @@ async function loadModule(file: string, sources: Sources, sandbox: Sandbox): Pro
     return failedToLoad(error);
   }
   try {
-    const manifest = readManifest(definition, defaultNameOf(file));
     const sourceHash = code.packages ? sha256(hash + code.packages.pins) : hash;
-    return { tool: { manifest, file, sourceHash, code } };
+    if (!Array.isArray(definition)) {
+      return { tools: [{ manifest: readManifest(definition, defaultNameOf(file)), file, sourceHash, code }] };
+    }
+    const members = readMembers(definition, defaultNameOf(file));
+    return {
+      tools: members.map(({ member, manifest }) => ({ manifest, file, sourceHash, code: { ...code, member } })),
+    };
   } catch (error) {
     return { problem: messageOf(error) };
   }
@@ -91,7 +96,7 @@ async function loadTemplate(file: string, { files, hash }: Sources): Promise<Loa
     if (!read) return {};
     const manifest = readManifest(read.definition, defaultNameOf(file));
     return {
-      tool: { manifest, file, sourceHash: hash, code: { files, template: [read.template, manifest.inputSchema] } },
+      tools: [{ manifest, file, sourceHash: hash, code: { files, template: [read.template, manifest.inputSchema] } }],
     };
   } catch (error) {
     return { problem: messageOf(error) };

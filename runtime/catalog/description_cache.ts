@@ -55,7 +55,10 @@ export class DescriptionCache {
 
 function isDescription(value: unknown): boolean {
   if (!isObject(value) || !isObject(value.sources) || !Array.isArray(value.sources.stamps)) return false;
-  return value.tool === undefined || (isObject(value.tool) && isObject(value.tool.manifest));
+  // An earlier release kept one `tool`. Such a file is described again.
+  if (value.tools === undefined) return value.tool === undefined;
+  const { tools } = value;
+  return Array.isArray(tools) && tools.length > 0 && tools.every((tool) => isObject(tool) && isObject(tool.manifest));
 }
 
 /** Each tool folder, version of toolcrib and server setting has a cache file, and nothing says when one is obsolete. */

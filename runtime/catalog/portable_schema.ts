@@ -1,4 +1,4 @@
-import { canonicalJson, type JsonSchema } from "../core/json.ts";
+import { canonicalJson, isObject, type JsonSchema } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { PATH_FORMAT } from "../core/manifest.ts";
 import { alternativesOf, propertiesOf, referent, requiredOf, schemasIn, valuesOf } from "../core/schema/branches.ts";
@@ -26,6 +26,10 @@ export function portable(root: JsonSchema): JsonSchema {
     if (rest.minimum === Number.MIN_SAFE_INTEGER) delete rest.minimum;
     // Some clients take an empty schema for a mistake.
     if (canonicalJson(rest.additionalProperties ?? null) === "{}") rest.additionalProperties = true;
+    if (isObject(rest.properties)) {
+      rest.properties = Object.fromEntries(Object.entries(rest.properties).map(([key, one]) => [key, asObject(one)]));
+    }
+    if (rest.items === true) rest.items = {};
     const own = mapSubschemas(rest, (inner, keyword) => inline(inner, open, SAME_VALUE.includes(keyword) ? idle : []));
     if ($ref === undefined) return own;
     const target = referent(root, String($ref));
@@ -35,6 +39,12 @@ export function portable(root: JsonSchema): JsonSchema {
     return { ...inline(target, [...open, target], [...idle, target]), ...own };
   };
   return inline(root, [root], [root]);
+}
+
+/** Some clients drop a whole list of tools for one property whose schema is `true` or `false`. */
+function asObject(schema: unknown): unknown {
+  if (typeof schema !== "boolean") return schema;
+  return schema ? {} : { not: {} };
 }
 
 /** A portable schema as one object. A union at the root makes some APIs reject the whole request, so it is merged. */

@@ -10,6 +10,7 @@ import {
 import { messageOf } from "../core/result.ts";
 import { propertiesOf } from "../core/schema/branches.ts";
 import { checker } from "../core/schema/check.ts";
+import { withNullAsType } from "../core/schema/rewrite.ts";
 import { didYouMean } from "../core/wording.ts";
 import { asOneObject, portable } from "./portable_schema.ts";
 
@@ -84,7 +85,7 @@ export function readManifest(described: unknown, defaultName: string): Manifest 
     name,
     classification,
     description: given.description ?? "",
-    inputSchema: given.inputSchema ?? { type: "object", additionalProperties: false },
+    inputSchema: withNullAsType(given.inputSchema ?? { type: "object", additionalProperties: false }),
     refined: given.refined ?? false,
     annotations: fields(given.annotations, ANNOTATIONS, "annotations."),
     permissions: fields(given.permissions, PERMISSIONS, "permissions."),
@@ -97,6 +98,26 @@ export function readManifest(described: unknown, defaultName: string): Manifest 
   checkSchemas(manifest);
   if (manifest.background) checkBackground(manifest);
   return manifest;
+}
+
+/** The same for a file of several tools. */
+export function readMembers(described: unknown[], defaultName: string): { member: string; manifest: Manifest }[] {
+  if (described.length === 0 || described.length > LIMITS.tools) {
+    throw new Error(`It exports ${described.length} tools. A file may have from 1 to ${LIMITS.tools}.`);
+  }
+  const names = new Set<string>();
+  return described.map((item) => {
+    if (!isObject(item) || typeof item.member !== "string") throw new Error("Its list of tools is malformed.");
+    try {
+      const manifest = readManifest(item.definition, defaultName);
+      const name = manifest.name.toLowerCase();
+      if (names.has(name)) throw new Error(`Another tool in the file is named "${manifest.name}". Rename one of them.`);
+      names.add(name);
+      return { member: item.member, manifest };
+    } catch (error) {
+      throw new Error(`In its export ${item.member.slice(0, 100)}: ${messageOf(error)}`);
+    }
+  });
 }
 
 function fields(value: unknown, known: Record<string, Field>, prefix: string): JsonObject {

@@ -88,6 +88,7 @@ export type HostFrame =
     fixed: string[];
     template?: FilledFrom;
     isModule?: boolean;
+    member?: string;
     shell?: ShellSetup;
     /** The wall does not keep the process from changing the mode of a file that it may only read. */
     guardsDescriptors?: boolean;

@@ -75,6 +75,12 @@ export interface Manifest {
   };
 }
 
+/** One of a file's several tools. `member` is the name of its export, or `default[N]` in a default list. */
+export interface DescribedMember {
+  member: string;
+  definition: unknown;
+}
+
 /** What a confined server may reach. */
 export interface ServerSandbox {
   workspace: "none" | "read" | "write";

@@ -40,7 +40,12 @@ export async function describeTools(install: Installation, scratch: string): Pro
   await catalog.refresh();
   const problems = catalog.problems.map(({ file, message }) => `${basename(file)}: ${message}`);
   if (problems.length > 0) throw new ConfigError(`Nothing was built, because of these tools:\n${problems.join("\n")}`);
-  return Object.fromEntries(catalog.tools.map(({ file, manifest, code: { packages } }): [string, ShippedTool] => {
+  const byFile = Map.groupBy(catalog.tools, ({ file }) => file);
+  return Object.fromEntries(Array.from(byFile, ([file, tools]): [string, ShippedTool] => {
+    const { packages, member } = tools[0].code;
+    const manifest = member === undefined
+      ? tools[0].manifest
+      : tools.map(({ code, manifest }) => ({ member: code.member, definition: manifest }));
     const { hash, hasOwnPackages } = readSources(file);
     const copied = packages && hasOwnPackages ? copyPackages(packages, install.root, [UNUSED]) : undefined;
     return [relative(install.root, file).replaceAll("\\", "/"), { hash, manifest, packages: copied }];

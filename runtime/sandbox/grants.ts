@@ -9,6 +9,8 @@ import type { Packages } from "./packages.ts";
 export interface Code {
   /** The tool file first. */
   files: string[];
+  /** Which of the file's tools it is, unless the file has only a default one. */
+  member?: string;
   packages?: Packages;
   /** The hash of the sources, if they import packages that will be fetched when first needed. */
   packagesFor?: string;

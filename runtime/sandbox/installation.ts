@@ -52,6 +52,13 @@ export const TOOL_LIBRARIES: Record<string, string> = Object.fromEntries(
   [...BUNDLED_LIBRARIES, ...UNBUNDLED_LIBRARIES].map((name) => [name, `runtime/sdk/${name}/mod.ts`]),
 );
 
+/** Tools that were written for these frameworks import them by their bare names. Each is fetched only for such a tool. */
+export const FRAMEWORKS: Record<string, string> = {
+  "ai": "npm:ai@7.1.5",
+  "@opencode-ai/plugin": "npm:@opencode-ai/plugin@1.19.3",
+  "@opencode-ai/plugin/tool": "npm:@opencode-ai/plugin@1.19.3/tool",
+};
+
 let found: Installation | undefined;
 
 export function installation(): Installation {
@@ -80,6 +87,7 @@ function fromSource(root: string): Installation {
     ...Object.fromEntries(libraries.map(([name, file]) => [`toolcrib/${name}`, url(file)])),
     zod,
     "zod/": `${zod.replace(":", ":/")}/`,
+    ...FRAMEWORKS,
   };
   return {
     root,
@@ -142,6 +150,7 @@ function importsFrom(
     ...Object.fromEntries(libraries.map((name) => [`toolcrib/${name}`, url(entryOf(name))])),
     zod: url("zod.js"),
     "zod/v4": url("zod.js"),
+    ...FRAMEWORKS,
   };
 }
 

@@ -14,6 +14,7 @@ export interface Payload {
 export interface ShippedTool {
   /** The hash of its sources when it was built. */
   hash: string;
+  /** For a file of several tools, a list of `DescribedMember`. */
   manifest: unknown;
   /** Only for a tool that imports packages itself. */
   packages?: ShippedPackages;

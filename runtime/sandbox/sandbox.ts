@@ -344,6 +344,7 @@ export class Sandbox implements AsyncDisposable {
       fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
       template: code.template,
       isModule: code.isModule,
+      member: code.member,
       shell: confinement.toolchain?.shell,
       // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
       guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,

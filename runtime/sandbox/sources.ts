@@ -4,7 +4,7 @@ import { Protection } from "../core/files/protection.ts";
 import type { NodeUse } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { sha256 } from "../core/sha256.ts";
-import { UNBUNDLED_LIBRARIES } from "./installation.ts";
+import { FRAMEWORKS, UNBUNDLED_LIBRARIES } from "./installation.ts";
 
 /** A tool file and the helpers that it imports, as they were when read. */
 export interface Sources {
@@ -66,7 +66,9 @@ export function readSources(toolFile: string): Sources {
     }
     if (files.length > LIMITS.helperFiles) throw new Error(`It imports more than ${LIMITS.helperFiles} helper files.`);
   }
-  const hasOwnPackages = specifiers.values().some((specifier) => /^(npm|jsr):/.test(specifier));
+  const hasOwnPackages = specifiers.values().some((specifier) =>
+    /^(npm|jsr):/.test(specifier) || Object.hasOwn(FRAMEWORKS, specifier)
+  );
   const libraries = UNBUNDLED_LIBRARIES.filter((name) => specifiers.has(`toolcrib/${name}`));
   const usesPackages = hasOwnPackages || libraries.length > 0;
   if (hasOwnPackages) nodeUse ??= "packages";

@@ -13,9 +13,10 @@ export { joinNotices, pageOf, Pager, pagingArgs, type SkippedFile, skippedFiles 
 export { readBody } from "./read_body.ts";
 export { runShell } from "./run_shell.ts";
 
-type Schema = z.core.$ZodType | JsonSchema;
-type Arguments<S> = S extends z.core.$ZodType ? z.output<S> : JsonObject;
-type Data<S> = S extends z.core.$ZodType ? z.input<S> : unknown;
+type Standard<Input = unknown, Output = unknown> = { "~standard": { types?: { input: Input; output: Output } } };
+type Schema = z.core.$ZodType | Standard | JsonSchema;
+type Arguments<S> = S extends z.core.$ZodType ? z.output<S> : S extends Standard<unknown, infer O> ? O : JsonObject;
+type Data<S> = S extends z.core.$ZodType ? z.input<S> : S extends Standard<infer I> ? I : unknown;
 type Outcome<D> = D | Success<D> | { success: false; error: string; code?: ErrorCode };
 
 export interface ToolDefinition<Input extends Schema = Schema, Output extends Schema = Schema> {
@@ -28,7 +29,7 @@ export interface ToolDefinition<Input extends Schema = Schema, Output extends Sc
   classification: Classification;
   /** A label for grouping, and for the policy's rules. */
   category?: string;
-  /** zod or JSON Schema. Default: no arguments. */
+  /** zod, another Standard Schema or JSON Schema. Default: no arguments. */
   inputSchema?: Input;
   outputSchema?: Output;
   annotations?: { idempotent?: boolean; stateful?: boolean };

@@ -90,7 +90,7 @@ export function mapValue(
 ): unknown {
   if (given.length === 0) return value;
   const changed = change(value, given);
-  if (typeof changed !== "object" || changed === null) return changed;
+  if (typeof changed !== "object" || changed === null || changed instanceof Date) return changed;
   const schemas = allApplying(root, given, changed);
   const part = (item: unknown, key: string | number) => mapValue(root, item, change, inner(schemas, key));
   if (Array.isArray(changed)) return changed.map(part);
@@ -104,8 +104,10 @@ export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknow
   return [...new Set(given.flatMap((one) => applying(root, one, value)))];
 }
 
+const SCALAR = /^(true|false|-?(0|[1-9]\d{0,15})(\.\d{1,20})?)$/;
+
 /**
- * Undoes two habits of models: an object or a list sent as JSON text, and `null` for a field that is left out.
+ * Undoes two habits of models: a value that is no string sent as JSON text, and `null` for a field that is left out.
  * `vet` gets each value that was parsed from such a text, before that value is walked, and may throw.
  */
 export function repaired(root: JsonSchema, value: unknown, vet?: (unpacked: unknown) => void): unknown {
@@ -114,6 +116,12 @@ export function repaired(root: JsonSchema, value: unknown, vet?: (unpacked: unkn
     if (typeof part === "string" && /^\s*[[{]/.test(part) && !takes(given, part)) {
       part = jsonOrNothing(part) ?? part;
       vet?.(part);
+    }
+    if (typeof part === "string" && SCALAR.test(part) && !takes(given, part)) {
+      const scalar = JSON.parse(part);
+      // A number with more digits than a double holds would silently become another.
+      const isExact = typeof scalar === "boolean" || Math.abs(scalar) <= Number.MAX_SAFE_INTEGER;
+      return isExact && takes(given, scalar) ? scalar : part;
     }
     if (!isObject(part) || !Object.values(part).includes(null)) return part;
     const schemas = allApplying(root, given, part);

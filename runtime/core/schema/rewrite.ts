@@ -35,6 +35,17 @@ export function mapSubschemas(
   );
 }
 
+/** `schema` with OpenAPI's `nullable: true` said as JSON Schema says it. */
+export function withNullAsType(schema: JsonSchema): JsonSchema {
+  const mapped = mapSubschemas(schema, withNullAsType);
+  if (mapped.nullable !== true) return mapped;
+  const { nullable: _nullable, ...rest } = mapped;
+  if (rest.type !== undefined) rest.type = [...new Set([rest.type, "null"].flat())];
+  if (Array.isArray(rest.enum)) rest.enum = [...new Set([...rest.enum, null])];
+  if (Array.isArray(rest.anyOf)) rest.anyOf = [...rest.anyOf, { type: "null" }];
+  return rest;
+}
+
 /** Checks whose time a tool's author or caller could make unbounded. Only the tool's own process runs them. */
 const SLOW = ["pattern", "patternProperties", "format", "uniqueItems"];
 

@@ -31,14 +31,25 @@ export async function lintTools(options: HostOptions, named: string[]): Promise<
   const chosen = new Set(named.length > 0 ? [] : known.filter(({ file }) => !isShipped(file)));
   for (const name of named) {
     if (!isPath(name, known)) chosen.add(byName(known, name));
-    else for (const file of toolFilesAt(name, known)) chosen.add(await byFile(host, known, file));
+    else {for (const file of toolFilesAt(name, known)) {
+        for (const one of await byFile(host, known, file)) chosen.add(one);
+      }}
   }
+  const loaded = (await host.sources()).tools;
   const findings = [...chosen].flatMap((one): Finding[] =>
-    "manifest" in one
-      ? lintTool(one, Deno.readTextFileSync(one.file))
-      : [{ file: one.file, rule: "load_error", message: one.message }]
+    "manifest" in one ? lintAmong(one, loaded) : [{ file: one.file, rule: "load_error", message: one.message }]
   );
-  return { ok: findings.length === 0, checked: chosen.size, findings };
+  return { ok: findings.length === 0, checked: new Set([...chosen].map(({ file }) => file)).size, findings };
+}
+
+/** The text of a shared file does not show whose a call is, so it is a fault only if none of its tools may make it. */
+function lintAmong(tool: Tool, all: Tool[]): Finding[] {
+  const source = Deno.readTextFileSync(tool.file);
+  const ofOthers = all.filter((one) => one !== tool && one.file === tool.file).map((one) => lintTool(one, source));
+  return lintTool(tool, source).filter(({ rule, line }) =>
+    rule !== "exceeds_classification" ||
+    ofOthers.every((findings) => findings.some((one) => one.rule === rule && one.line === line))
+  );
 }
 
 /** Otherwise a fresh clone would pass, with nothing looked at. */
@@ -78,15 +89,16 @@ function byName(known: (Tool | Problem)[], name: string): Tool | Problem {
   throw new ConfigError(`There is no tool named ${JSON.stringify(name)} to lint.${hint}`);
 }
 
-async function byFile(host: Host, known: (Tool | Problem)[], path: string): Promise<Tool | Problem> {
+async function byFile(host: Host, known: (Tool | Problem)[], path: string): Promise<(Tool | Problem)[]> {
   const file = join(Deno.realPathSync(dirname(path)), basename(path));
-  const listed = known.find((one) => one.file === file);
-  if (listed) return listed;
+  const listed = known.filter((one) => one.file === file);
+  if (listed.length > 0) return listed;
   try {
     await host.register(file);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    return { file, message: error.message.replace(`${file}: `, "") };
+    return [{ file, message: error.message.replace(`${file}: `, "") }];
   }
-  return (await host.sources()).tools.find((tool) => tool.file === file) ?? { file, message: "It has gone." };
+  const tools = (await host.sources()).tools.filter((tool) => tool.file === file);
+  return tools.length > 0 ? tools : [{ file, message: "It has gone." }];
 }
