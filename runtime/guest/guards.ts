@@ -5,6 +5,7 @@ import { isWithin, nameOf, parentOf, relativeTo } from "../core/files/relative_p
 import type { GuestConfig } from "../core/frames.ts";
 import { fold } from "../core/glob.ts";
 import { ToolError } from "../core/result.ts";
+import { neededBy } from "./refusal.ts";
 
 type Callback = (error: unknown, fd?: number) => void;
 type Method = (...args: unknown[]) => unknown;
@@ -42,8 +43,9 @@ function forbidRemoving({ tool, classification, cacheDir }: GuestConfig): void {
       !path.startsWith(cacheDir) || relativeTo(cacheDir, path) === undefined
     );
     if (outside === undefined) return;
-    const refusal = `The sandbox refused to ${verb} ${JSON.stringify(outside)}.`;
-    throw new ToolError(`${refusal} ${tool} is ${classification}; that needs DESTRUCTIVE.`, "NOT_PERMITTED");
+    const refusal = `The sandbox refused to ${verb} ${JSON.stringify(outside)}${neededBy([new Error()])}.`;
+    const advice = `${tool} is ${classification}; that needs DESTRUCTIVE. Set classification: "DESTRUCTIVE".`;
+    throw new ToolError(`${refusal} ${advice}`, "NOT_PERMITTED");
   };
   checkBefore("remove", ([path]) => check("remove", [path]));
   checkBefore("rename", (paths) => check("rename", paths));

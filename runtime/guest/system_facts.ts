@@ -36,6 +36,10 @@ export function installSystemFacts({ umask, nodeUse, guestConfig }: Load): void 
   if (nodeUse === undefined) return;
   Object.assign(process, { umask: () => umask });
   replaceUser(guestConfig);
+  if (guestConfig?.cacheDir) {
+    const { cacheDir, workspace, access } = guestConfig;
+    answerForAncestors(access === "none" ? [cacheDir] : [cacheDir, workspace]);
+  }
   if (nodeUse === "packages") return;
   const sqlite = process.getBuiltinModule("node:sqlite");
   if (guestConfig?.cacheDir) sqlite.DatabaseSync = withWalCopies(sqlite.DatabaseSync, guestConfig.cacheDir);
@@ -69,4 +73,29 @@ function redirectNamedImports(): void {
       return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
     },
   });
+}
+
+/**
+ * Packages that make or copy a folder often look at each folder above it, which the flags refuse. That those folders
+ * exist is plain from the path, so they are described like the granted folder beneath them.
+ */
+function answerForAncestors(granted: string[]): void {
+  const { statSync } = Deno;
+  const standIn = (path: string | URL, error: unknown): Deno.FileInfo => {
+    const beneath = granted.find((folder) => folder.startsWith(String(path).replace(/\/?$/, "/")));
+    if (!(error instanceof Deno.errors.NotCapable) || path === "" || !beneath) throw error;
+    // A package that compares inodes must not take it for the granted folder.
+    return { ...statSync(beneath), ino: String(path).length };
+  };
+  for (const name of ["stat", "lstat"] as const) {
+    const [later, now] = [Deno[name], Deno[`${name}Sync`]];
+    Deno[name] = (path) => later(path).catch((error) => standIn(path, error));
+    Deno[`${name}Sync`] = (path) => {
+      try {
+        return now(path);
+      } catch (error) {
+        return standIn(path, error);
+      }
+    };
+  }
 }

@@ -13,13 +13,13 @@ export async function registry(s) {
     return new Response(body ?? "", { status: body ? 200 : 404, headers });
   });
   const [npm, jsr] = [{}, {}];
-  async function publish(version) {
+  async function publish(version, moreCode = "") {
     const scripts = { postinstall: `touch ${s.root}/installed` };
     s.write(
       "../package/package.json",
       JSON.stringify({ name: "@mock/pad", version, type: "module", main: "i.js", scripts }),
     );
-    s.write("../package/i.js", `export const pad = (text) => text + " npm ${version}";`);
+    s.write("../package/i.js", `export const pad = (text) => text + " npm ${version}";${moreCode}`);
     await run("tar", ["czf", "pad.tgz", "package"], { cwd: s.root });
     const tarball = Deno.readFileSync(`${s.root}/pad.tgz`);
     const integrity = `sha512-${createHash("sha512").update(tarball).digest("base64")}`;

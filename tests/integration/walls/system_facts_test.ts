@@ -7,17 +7,21 @@ import { checkedCalls, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 import { behind, wallTest } from "../../support/walls.ts";
 
-const FACTS = `(_, { cacheDir }) => {
+const FACTS = `async (_, { cacheDir, workspace }) => {
   Deno.writeTextFileSync(tmpdir() + "/scratch", "a");
   return {
     real: [cpus().length, os.platform(), os.release(), os.totalmem(), umask(), process.umask(), process.getuid()],
     neutral: [hostname(), userInfo().username, os.userInfo().username, Object.keys(os.networkInterfaces())],
     folders: [tmpdir(), homedir()].map((folder) => folder === cacheDir),
+    above: await Promise.all([stat(dirname(workspace)), stat(dirname(workspace) + "/home/state"), readdir("..")]
+      .map((answer) => answer.then(() => true, () => false))),
     granted: ["hostname", "networkInterfaces", "userInfo", "setPriority"]
       .filter((kind) => Deno.permissions.querySync({ name: "sys", kind }).state === "granted"),
   };
 }`;
 const IMPORTS = `import os, { cpus, homedir, hostname, tmpdir, userInfo } from "node:os";
+  import { readdir, stat } from "node:fs/promises";
+  import { dirname } from "node:path";
   import { umask } from "node:process";`;
 
 wallTest(WALLS, "a tool gets the harmless facts, and neutral answers about the user and the machine", async (wall) => {
@@ -28,6 +32,7 @@ wallTest(WALLS, "a tool gets the harmless facts, and neutral answers about the u
     real: [os.cpus().length, os.platform(), os.release(), os.totalmem(), Deno.umask(), Deno.umask(), Deno.uid()],
     neutral: ["localhost", "user", "user", ["lo"]],
     folders: [true, true],
+    above: [true, false, false],
     granted: [],
   });
 });

@@ -18,3 +18,26 @@ Deno.test("npm: and jsr: packages are fetched once, stay pinned, and run no inst
   s.tool("missing", toolSource({}, undefined, 'import "npm:@mock/absent";'));
   assert.match((await s.call("missing", {}, [], { env })).error, /could not be fetched.*@mock\/absent/s);
 });
+
+Deno.test("a refusal names the package and a line that grants its need", async () => {
+  await using s = scratch();
+  await using mock = await registry(s);
+  const code = `const mask = process.umask();
+    export const save = () => Deno.writeTextFileSync("a.txt", String(mask));
+    export const get = (url) => fetch(url).then(({ status }) => status, (cause) => {
+      throw new Error("No connection.", { cause: new Error("Failed.", { cause }) });
+    });`;
+  await mock.publish("1.1.0", code);
+  const top = 'import { get, save } from "npm:@mock/pad@1.1.0";';
+  const call = (name) => s.call(name, {}, ["--policy", "yolo"], { env: mock.env });
+  for (const [name, execute] of Object.entries({ save: "() => save()", get: `() => get("${mock.url}")` })) {
+    s.tool(name, toolSource({}, execute, top));
+    const { code, error } = await call(name);
+    assert.equal(code, "NOT_PERMITTED", error);
+    assert.match(error, /which the package @mock\/pad needs/);
+    const [, line] = /Set (classification: "\w+"(?:, permissions: \{.*\})?)/.exec(error);
+    s.tool(name, toolSource({}, `${execute}, ${line}`, top));
+    assert.equal((await call(name)).success, true);
+  }
+  assert.equal(s.read("a.txt"), String(Deno.umask()));
+});

@@ -1,0 +1,101 @@
+// Words a refusal by Deno's flags: what was refused, which package needed it, and the line that would grant it.
+import { Protection } from "../core/files/protection.ts";
+import { relativeTo } from "../core/files/relative_path.ts";
+import { isStartupPath } from "../core/files/startup_files.ts";
+import type { GuestConfig } from "../core/frames.ts";
+import { fold } from "../core/glob.ts";
+import { messageOf } from "../core/result.ts";
+
+const REFUSAL = /Requires (\w+) access(?: to ("[^\n]*?"|<\w+>))?, (?:run again|specify)/;
+const NOT_STARTED = /^(?:Failed to spawn '|spawn(?:Sync)? )([^' ]+)/;
+/** A stack frame in Deno's cache, where a package is at npm/REGISTRY/NAME/VERSION. */
+const PACKAGE_FRAME = /\/npm\/[^\s:]+?\/((?:@[^/\s]+\/)?[^/\s]+)\/\d+\.\d+\.\d+[^/\s]*\//g;
+const MAX_CAUSES = 10;
+
+/** `undefined` if the error is not a refusal, and was not caused by one. */
+export function describeRefusal(error: unknown, guestConfig: GuestConfig | undefined): string | undefined {
+  const errors = withCauses(error);
+  const refused = (kind: string, target: string) => {
+    const what = `${kind} access${target && ` to ${target}`}${neededBy(errors.toReversed())}`;
+    return `The sandbox refused ${what}. ${adviceFor(kind, target.slice(1, -1), guestConfig, errors)}`;
+  };
+  const [, kind, target = ""] = REFUSAL.exec(errors.map(messageOf).join("\n")) ?? [];
+  if (kind) return refused(kind, target);
+  // Deno looks a program up before it checks the permission, and a tool that may start none has no PATH.
+  const [, program] = NOT_STARTED.exec(messageOf(error)) ?? [];
+  return program && !guestConfig?.programs.includes(program) ? refused("run", `"${program}"`) : undefined;
+}
+
+/** Packages wrap the errors that they catch, some of them several times. */
+function withCauses(error: unknown): unknown[] {
+  const errors = [error];
+  for (const one of errors) {
+    if (!(one instanceof Error) || errors.length >= MAX_CAUSES) continue;
+    const inner = one instanceof AggregateError ? one.errors[0] : one.cause;
+    if (inner !== undefined) errors.push(inner);
+  }
+  return errors;
+}
+
+/** A clause that names the outermost package in these errors' stacks, or nothing if they hold none. */
+export function neededBy(innermostFirst: unknown[]): string {
+  const stacks = innermostFirst.map((error) => error instanceof Error ? error.stack ?? "" : "");
+  const frames = stacks.join("\n").split("\n").filter((line) => /^\s+at /.test(line));
+  const name = [...frames.join("\n").matchAll(PACKAGE_FRAME)].at(-1)?.[1];
+  return name ? `, which the package ${name} needs` : "";
+}
+
+function adviceFor(kind: string, target: string, guestConfig: GuestConfig | undefined, errors: unknown[]): string {
+  if (kind === "ffi") return "No classification allows a native addon. Choose a package in JavaScript or WebAssembly.";
+  if (kind === "sys") return "No classification allows that. If a package needs it, choose another.";
+  if (!guestConfig) {
+    return "A tool is described with no access but to its own imports, so do this in `execute`; a helper must be in " +
+      "the tool's folder, and imported by a literal path.";
+  }
+  if (!guestConfig.workspace) return "Scripts and plugins have no permissions. Call a tool: await tools.NAME(args).";
+  if (kind === "net") return adviceForHost(target, guestConfig);
+  if (kind === "run") return adviceForProgram(target, guestConfig);
+  if (kind !== "read" && kind !== "write") return "No classification allows that.";
+  const advice = adviceForPath(kind, target, guestConfig);
+  const opensDatabase = errors.some((error) =>
+    error instanceof Error && Reflect.get(error, "code") === "ERR_SQLITE_ERROR"
+  );
+  return opensDatabase && kind === "write" ? `${advice} To only read a database, pass { readOnly: true }.` : advice;
+}
+
+function adviceForHost(host: string, { tool, classification, access }: GuestConfig): string {
+  if (classification === "EXTERNAL") {
+    return `The host must be in the tool's permissions.net, as in net: ["${host}"]; a private address also needs the ` +
+      "policy's network.allowPrivate.";
+  }
+  const workspace = access === "read" ? "read" : "write";
+  return `${tool} is ${classification}; the network needs EXTERNAL. Set classification: "EXTERNAL", ` +
+    `permissions: { net: ["${host}"] }, and add workspace: "${workspace}" there if it uses files.`;
+}
+
+function adviceForProgram(program: string, { tool, classification }: GuestConfig): string {
+  const line = `permissions: { run: [${JSON.stringify(program)}] }`;
+  if (classification === "DESTRUCTIVE" || classification === "EXTERNAL") return `${tool} must declare it: ${line}.`;
+  return `${tool} is ${classification}; starting a program needs DESTRUCTIVE or EXTERNAL. ` +
+    `Set classification: "DESTRUCTIVE", ${line}.`;
+}
+
+function adviceForPath(kind: "read" | "write", target: string, guestConfig: GuestConfig): string {
+  const { tool, classification, workspace } = guestConfig;
+  const toolIs = `${tool} is ${classification}`;
+  const path = relativeTo(workspace, target);
+  if (path === undefined) return "No classification reaches outside the workspace. Temporary files go in os.tmpdir().";
+  const shield = new Protection(guestConfig.protection).restrictionOn(path);
+  if (shield === "hidden" || (shield && kind === "write")) return "It is protected, under every classification.";
+  const lacksAccess = kind === "write" ? guestConfig.access !== "write" : guestConfig.access === "none";
+  if (classification === "EXTERNAL" && lacksAccess) return `${toolIs}; it needs permissions: { workspace: "${kind}" }.`;
+  if (kind === "write" && guestConfig.preview) return "A tool with `preview: true` writes through ctx.files alone.";
+  if (kind === "write" && classification === "READ") {
+    return `${toolIs}; writing needs WRITE or DESTRUCTIVE. Set classification: "WRITE".`;
+  }
+  if (kind === "write" && isStartupPath(fold(path))) {
+    return "It can make another program run code, so a person must approve the change. Write it through ctx.files.";
+  }
+  return "It is a link that has no target, leaves the workspace or reaches a protected path; or it lies in a folder " +
+    "that could not be searched for secrets; or the policy forbids changing it.";
+}
