@@ -209,3 +209,23 @@ Deno.test("a file of several tools takes no name that is taken, and a fault name
   assert.match(await crib.fails("UNKNOWN_TOOL", "twice"), /export b: Another tool in the file is named "Same"/);
   assert.match(await crib.fails("UNKNOWN_TOOL", "unnamed"), /export default\[0\]: .*needs a `name`/);
 });
+
+Deno.test("what the MCP SDK's registerTool returns is a tool", async () => {
+  await using s = scratch();
+  s.tool(
+    "registered",
+    `import { McpServer } from "npm:@modelcontextprotocol/server@2.6.0";
+    import { z } from "zod";
+    ${READ}
+    const server = new McpServer({ name: "sums", version: "1" });
+    const schemas = { inputSchema: z.object({ n: z.number() }), outputSchema: z.object({ half: z.number() }) };
+    export const halve = server.registerTool("halve", { description: "Halves.", ...schemas }, ({ n }) =>
+      n % 2 ? { isError: true, content: [{ type: "text", text: "Odd." }] } : { content: [], structuredContent: { half: n / 2 } });
+    export const idle = server.registerTool("idle", { description: "Idles." }, ({ mcpReq }) =>
+      ({ content: [{ type: "text", text: "aborted: " + mcpReq.signal.aborted }] }));`,
+  );
+  await using crib = await runtimeIn(s);
+  assert.deepEqual(await crib.ok("halve", { n: 4 }), { half: 2 });
+  assert.equal(await crib.fails("FAILED", "halve", { n: 3 }), "Odd.");
+  assert.equal(await crib.ok("idle"), "aborted: false");
+});
