@@ -222,6 +222,11 @@ Deno.test("tools, their packages and a policy are baked in, and with no stub the
   built.tool("team", toolSource({}, "() => shout(pad(word))", `${MOCK_IMPORTS} import { word } from "./lib/word.ts";`));
   built.write("../tools/lib/word.ts", "export const word = 'baked';");
   built.write("../tools/.env", "KEY=1");
+  built.tool(
+    "pair",
+    `export const classification = "READ";
+    export const one = { description: "1", args: {}, execute: () => "1" }, two = { ...one, execute: () => "2" };`,
+  );
   {
     await using mock = await registry(built);
     await using proxy = mockServer(() => new Response("", { status: 403 }));
@@ -232,6 +237,7 @@ Deno.test("tools, their packages and a policy are baked in, and with no stub the
   Deno.removeSync(built.tools, { recursive: true });
   await using s = scratch({}, { start: bare([built.at("team")], built.home) });
   assert.deepEqual(await s.call("team"), { success: true, data: "baked npm 1.0.0 jsr 1.0.0" });
+  assert.deepEqual([(await s.call("pair_one")).data, (await s.call("pair_two")).data], ["1", "2"]);
   assert.equal((await s.call("write_file", { path: "a", content: "" })).code, "DENIED");
   assert.equal((await run("find", [built.home, "-name", ".env"])).stdout, "");
 });

@@ -11,7 +11,7 @@ import type { TestTool } from "./tool_under_test.ts";
 
 export type { TestOptions, ToolUnderTest } from "./tool_under_test.ts";
 
-const OPTIONS = ["files", "policy", "approvals", "answers", "vault"];
+const OPTIONS = ["files", "policy", "approvals", "answers", "vault", "name"];
 
 /** The export of `toolcrib/testing`: runs a tool behind the real gate and sandbox, in a temporary workspace. */
 export const testTool: TestTool = async (given, options = {}) => {
@@ -34,7 +34,7 @@ export const testTool: TestTool = async (given, options = {}) => {
   // The tool's whole folder is loaded, so that it can call the tools beside it.
   const tools = [dirname(file)];
   const host = setUp.use(await openHost({ workspace, home, policy, tools, vaults: vault ? [workspace] : [] }));
-  const name = await nameOf(host, file);
+  const name = await nameOf(host, file, options.name);
 
   const prompts: ApprovalRequest[] = [];
   const questions: Question[] = [];
@@ -64,9 +64,13 @@ function toolFileOf(given: string | URL): string {
 }
 
 /** Registering describes every tool, which is slow in a new home, so the file's own name is tried first. */
-async function nameOf(host: Host, file: string): Promise<string> {
-  const likely = await host.describe(basename(file, extname(file))).catch(() => undefined);
-  return (likely?.file === file ? likely : await host.register(file)).name;
+async function nameOf(host: Host, file: string, wanted?: string): Promise<string> {
+  const likely = await host.describe(wanted ?? basename(file, extname(file))).catch(() => undefined);
+  if (likely?.file === file) return likely.name;
+  await host.register(file);
+  const names = (await host.sources()).tools.filter((tool) => tool.file === file).map(({ manifest }) => manifest.name);
+  if (names.length === 1 && wanted === undefined) return names[0];
+  throw new ConfigError(`${file} has ${names.join(", ")}. Give one of those as the option "name".`);
 }
 
 function within(workspace: string, path: string): string {

@@ -15,6 +15,8 @@ export interface TestOptions {
   answers?: readonly string[];
   /** Makes the workspace a vault. */
   vault?: boolean;
+  /** Which tool to call, if the file has several. */
+  name?: string;
 }
 
 export interface ToolUnderTest extends AsyncDisposable {

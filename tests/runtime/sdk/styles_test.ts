@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { testTool } from "../../../runtime/frontends/testing/mod.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -228,4 +229,13 @@ Deno.test("what the MCP SDK's registerTool returns is a tool", async () => {
   assert.deepEqual(await crib.ok("halve", { n: 4 }), { half: 2 });
   assert.equal(await crib.fails("FAILED", "halve", { n: 3 }), "Odd.");
   assert.equal(await crib.ok("idle"), "aborted: false");
+});
+
+Deno.test("testTool calls the tool that `name` picks, and does not guess", async () => {
+  await using s = scratch();
+  const tool = (result) => `{ classification: "READ", execute: () => ${result} }`;
+  const file = s.tool("pair", `export const one = ${tool(1)}, two = ${tool(2)};`);
+  await using second = await testTool(file, { name: "two" });
+  assert.equal((await second.call()).data, 2);
+  await assert.rejects(testTool(file), /has one, two\. Give one/);
 });
