@@ -106,7 +106,7 @@ async function writeShExecutable({ id, folder, files }: BuiltPayload, output: st
 /** Writes an npm tarball. Its payload has no Deno: the package depends on the official `deno` package. */
 export async function pack(output: string, baked: BakeOptions, scratch: string): Promise<void> {
   const folder = join(scratch, "package");
-  const built = await buildPayload(scratch, baked, { withDeno: false });
+  const built = await buildPayload(scratch, baked, { forNpm: true });
   Deno.mkdirSync(folder);
   Deno.renameSync(built.folder, join(folder, "payload"));
   Deno.copyFileSync(new URL("launchers/npm.mjs", import.meta.url), join(folder, "toolcrib.mjs"));
@@ -117,6 +117,12 @@ export async function pack(output: string, baked: BakeOptions, scratch: string):
     description: "Runs TypeScript files as tools for AI agents, each in a sandbox and under a policy.",
     type: "module",
     bin: { toolcrib: "toolcrib.mjs" },
+    types: "./payload/node/mod.d.ts",
+    exports: {
+      ".": { types: "./payload/node/mod.d.ts", default: "./payload/node/mod.js" },
+      "./package.json": "./package.json",
+      "./toolcrib.mjs": "./toolcrib.mjs",
+    },
     engines: { node: ">=18" },
     dependencies: { deno: Deno.version.deno },
   };

@@ -8,6 +8,7 @@ import { bundleEntries, bundleGuest } from "../sandbox/bundle.ts";
 import { fromPayload, type Installation, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
+import { NODE_FOLDER, shipNodeLibrary } from "./ship_node_library.ts";
 import { copyTools, describeTools, shipLibraries } from "./ship_tools.ts";
 import { shipTypes } from "./ship_types.ts";
 
@@ -30,11 +31,11 @@ export const BUILT_AT = new Date("2020-01-01T00:00:00Z");
 
 export const DENO_FILE = Deno.build.os === "windows" ? "deno.exe" : "deno";
 
-/** Builds a folder in `scratch` that holds all of toolcrib and needs no network. */
+/** Builds a folder in `scratch` that holds all of toolcrib and needs no network. One for npm has the library for Node, and no Deno. */
 export async function buildPayload(
   scratch: string,
   { tools, policy }: BakeOptions,
-  { withDeno = true } = {},
+  { forNpm = false } = {},
 ): Promise<BuiltPayload> {
   const source = installation();
   const folder = join(scratch, "payload");
@@ -53,15 +54,16 @@ export async function buildPayload(
   }
   const install = fromPayload(folder, payload);
   [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
-  await bundle(source, folder);
+  await bundle(source, folder, forNpm);
   // The lock file is there only while the tools are described, so that libraries and built-in tools get the pinned versions.
   Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
   payload.libraries = await shipLibraries(install, scratch);
   payload.tools = await describeTools(fromPayload(folder, payload), scratch);
   Deno.removeSync(join(folder, "deno.lock"));
   // This is the slowest step, so it comes after a broken tool would have been reported.
-  await shipTypes(source, folder, scratch);
-  if (withDeno) Deno.copyFileSync(source.deno, join(folder, DENO_FILE));
+  const declarations = await shipTypes(source, folder, scratch);
+  if (forNpm) await shipNodeLibrary(source, declarations, join(folder, "node"));
+  else Deno.copyFileSync(source.deno, join(folder, DENO_FILE));
 
   const hash = createHash("sha256").update(JSON.stringify(payload));
   for (const file of filesBeneath(folder)) hash.update(`${file}\0`).update(Deno.readFileSync(join(folder, file)));
@@ -73,13 +75,14 @@ export async function buildPayload(
 }
 
 /** Writes `host/` and `guest/` of a payload: the same code as the checkout's, with its packages, as JavaScript. */
-async function bundle(source: Installation, payload: string): Promise<void> {
+async function bundle(source: Installation, payload: string, forNpm: boolean): Promise<void> {
   const { root, deno, firstStep, authorImports } = source;
   // The testing bundle goes beside the CLI's, so that it finds the payload by the same relative path.
   await bundleEntries(source, join(payload, "host"), {
     cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
     stamp_thread: `import "${pathToFileURL(join(root, "runtime/changes/checkpoint/stamp_thread.ts"))}";`,
     testing: `export * from "${authorImports["toolcrib/testing"]}";`,
+    ...forNpm && { node_host: `import "${pathToFileURL(join(root, NODE_FOLDER, "host.ts"))}";` },
   });
   await bundleGuest(source, join(payload, "guest"));
   const output = `--output=${join(payload, "guest", "landlock.js")}`;

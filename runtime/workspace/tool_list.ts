@@ -17,25 +17,10 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { WorkspaceContext } from "./context.ts";
 import { protectedPathsOf } from "./protected_paths.ts";
 import type { WorkspaceRegistry } from "./registry.ts";
+import type { ToolInfo } from "./tool_info.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** A tool, as it is listed. */
-export interface ToolInfo {
-  name: string;
-  displayName?: string;
-  description: string;
-  classification: Classification;
-  category?: string;
-  permission: Permission;
-  builtIn: boolean;
-  /** Only for a mounted server's tool: whether that server runs behind the wall. */
-  confined?: boolean;
-  /** Always an object schema that every model API takes: no root union, no `$schema`, references inlined. */
-  inputSchema: JsonSchema;
-  /** The schema of `data`. It need not describe an object. */
-  outputSchema?: JsonSchema;
-  annotations: { readOnly: boolean; destructive: boolean; openWorld: boolean; idempotent: boolean; stateful: boolean };
-}
+export type { ToolInfo };
 
 /** What `describe` shows of a tool. Unlike a listing, it covers denied tools too. */
 export interface ToolReport extends ToolInfo {

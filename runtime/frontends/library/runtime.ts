@@ -1,52 +1,14 @@
 import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Ask, CallOptions, Confirm } from "../../calls/caller.ts";
-import type { JsonObject } from "../../core/json.ts";
 import { type CallResult, ConfigError } from "../../core/result.ts";
-import { didYouMean } from "../../core/wording.ts";
 import { type HostOptions, openHost } from "../../host/host.ts";
-import type { ToolInfo } from "../../workspace/tool_list.ts";
-
-type PathOrUrl = string | URL;
-
-export interface RuntimeOptions {
-  /** The folder that tools work in, or several by name. Default: the current folder. */
-  workspace?: PathOrUrl | Record<string, string>;
-  /** Workspaces that are vaults, even without `.obsidian`. */
-  vault?: PathOrUrl | Record<string, string>;
-  /** Folders of tools, beside the built-in ones. */
-  tools?: PathOrUrl | readonly PathOrUrl[];
-  /** A preset's name, a file, or the policy itself. */
-  policy?: PathOrUrl | JsonObject;
-  /** The feature for calls that name none. */
-  feature?: string;
-  /** The folder for configuration and state, in place of `TOOLCRIB_HOME`. */
-  home?: PathOrUrl;
-  /** Asks a person about a call. Without it, a call that needs approval gets `APPROVAL_REQUIRED`. */
-  confirm?: Confirm;
-  /** Puts a tool's question to a person. */
-  ask?: Ask;
-  /** Receives warnings about broken tool files and settings with no effect. Default: they go to stderr. */
-  notify?(line: string): void;
-}
-
-export interface Runtime extends AsyncDisposable {
-  /** The tools that the policy does not deny. */
-  list(options?: { feature?: string }): ToolInfo[];
-  /** Never rejects: a failure is a result. */
-  call<Data = unknown>(name: string, args?: unknown, options?: CallOptions): Promise<CallResult<Data>>;
-  /** Adds one tool file, from anywhere. Rejects if it is not a valid tool, or its name is taken. */
-  register(file: PathOrUrl): Promise<ToolInfo>;
-  /** Cancels the calls under way and ends every process. `await using` does the same. */
-  close(): Promise<void>;
-}
-
-const OPTIONS = ["workspace", "vault", "tools", "policy", "feature", "home", "confirm", "ask", "notify"];
+import { aiToolsOf } from "./ai_tools.ts";
+import { knownOptions } from "./options.ts";
+import type { CallOptions, Runtime, RuntimeOptions } from "./types.ts";
 
 /** Rejects if an option or the policy is not valid. */
-export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-  if (unknown) throw new ConfigError(`createRuntime has no option "${unknown}".${didYouMean(unknown, OPTIONS)}`);
+export async function createRuntime(given: RuntimeOptions = {}): Promise<Runtime> {
+  const options = knownOptions(given);
   const { workspace, tools = [], policy, feature, confirm, ask } = options;
   const host = await openHost({
     ...withVaults(urlToPath(workspace), urlToPath(options.vault)),
@@ -60,14 +22,16 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   await host.settled();
   const session = `library-${crypto.randomUUID()}`;
   const close = () => host[Symbol.asyncDispose]();
-  return {
+  const runtime: Runtime = {
     list: ({ feature } = {}) => structuredClone(host.list(feature)),
     call: <Data>(name: string, args: unknown, options?: CallOptions) =>
       host.call(name, args, { confirm, ask, ...options, frontend: "library", session }) as Promise<CallResult<Data>>,
+    aiTools: ({ feature } = {}) => aiToolsOf(runtime.list({ feature }), runtime.call, feature),
     register: async (file) => await host.register(resolve(urlToPath(file))),
     close,
     [Symbol.asyncDispose]: close,
   };
+  return runtime;
 }
 
 function withVaults(workspace: HostOptions["workspace"], vault: HostOptions["workspace"]): HostOptions {
