@@ -60,12 +60,12 @@ function replaceUser(guestConfig: GuestConfig | undefined): void {
 
 /** Deno fixes a built-in module's named exports when it loads, so imports go to a module that has the replacements. */
 function redirectNamedImports(): void {
-  process.getBuiltinModule("node:module").registerHooks({
+  const Module = process.getBuiltinModule("node:module");
+  const hooks = Module.registerHooks({
     resolve(specifier, context, next) {
       const module = specifier.startsWith("node:") ? specifier : `node:${specifier}`;
       const names = REPLACED[module];
-      const wantsOriginal = context.parentURL?.startsWith("data:") || context.conditions.includes("require");
-      if (!names || wantsOriginal) return next(specifier, context);
+      if (!names || context.parentURL?.startsWith("data:")) return next(specifier, context);
       const source = `export * from "${module}";
         const replaced = process.getBuiltinModule("${module}");
         export const { ${names.join(", ")} } = replaced;
@@ -73,6 +73,13 @@ function redirectNamedImports(): void {
       return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
     },
   });
+  // Deno cannot require an ES module while a hook is set. By the first require, the static imports are all resolved.
+  const { require } = Module.prototype;
+  Module.prototype.require = function (id) {
+    Module.prototype.require = require;
+    hooks.deregister();
+    return require.call(this, id);
+  };
 }
 
 /**

@@ -28,8 +28,10 @@ const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
 // leaves a helper unreadable. So no parser is needed, and none runs on a tool's text in the host.
 const IMPORT = /\b(?:from|import)\s{0,200}\(?\s{0,200}(["'`])([^"'`\n]{1,500})\1/g;
 
-/** What `guest/system_facts.ts` replaces in Node's modules. */
-const REPLACED_NAME = /\b(userInfo|homedir|umask|DatabaseSync)\b/;
+/** Whether a source seems to use something that `guest/system_facts.ts` replaces in Node's modules. */
+function usesReplacement(text: string): boolean {
+  return /\b(userInfo|homedir|umask)\b/.test(text) || (text.includes("DatabaseSync") && text.includes("readOnly"));
+}
 
 export function isTemplateFile(path: string): boolean {
   return /\.(ya?ml|json)$/i.test(path);
@@ -55,7 +57,7 @@ export function readSources(toolFile: string): Sources {
     hashes.push(`${relative(folder, file)} ${sha256(bytes)}`);
     if (isTemplateFile(file)) continue;
     const text = new TextDecoder().decode(bytes);
-    if (REPLACED_NAME.test(text)) nodeUse = "source";
+    if (usesReplacement(text)) nodeUse = "source";
     for (const [, , specifier] of text.matchAll(IMPORT)) {
       specifiers.add(specifier);
       if (!/^\.\.?\//.test(specifier) || !MODULE_FILE.test(specifier)) continue;

@@ -170,7 +170,13 @@ const MARKUP: Job[] = [
     code: `return (await all.JSDOM.fromFile("page.html")).window.document.querySelector("h1").textContent`,
     gives: "Title",
   },
-  { package: "sanitize-html@2.18.2", code: `return lib(Deno.readTextFileSync("page.html"))`, gives: "<h1>Title</h1>" },
+  {
+    package: "sanitize-html@2.18.2",
+    // This package requires an ES module, which must work beside an import that the guest redirects.
+    imports: `import { userInfo } from "node:os";`,
+    code: `return lib(Deno.readTextFileSync("page.html") + userInfo().username)`,
+    gives: "<h1>Title</h1>user",
+  },
   {
     package: "fast-xml-parser@5.12.2",
     code: `return new all.XMLParser().parse(Deno.readTextFileSync("page.html")).h1`,
