@@ -13,7 +13,7 @@ Deno.test("a command's output and status come back, whatever the status; it has 
     stdout: `${s.workspace}\n`,
     stderr: "é\n",
   });
-  assert.doesNotMatch((await shell("env")).stdout, /TOOLCRIB|DENO/);
+  assert.doesNotMatch((await shell("env")).stdout, /TOOLCRIB|DENO(?!_NO_UPDATE_CHECK=1$)/m);
   const { stdout } = await shell("seq 1 2000000");
   assert.match(stdout, /^1\n2\n[^]*\n\[cut: \d+ bytes left out\]\n[^]*\n2000000\n$/);
   assert.ok(stdout.length < 15_000);

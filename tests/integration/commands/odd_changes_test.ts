@@ -24,7 +24,8 @@ commandTest(OVERLAY, "a startup file among packages or build output needs a yes,
 
 commandTest(SETUPS, "a link that brings startup files into a subfolder needs a yes", async (setup) => {
   await using s = scratch({ "plain/tasks.json": "{}", "app/a.txt": "a" });
-  const policy = { preset: "coding", tools: { run_shell: "APPROVE" } };
+  // With the flags alone, the preset's `ask` would bring a question about the network first.
+  const policy = { preset: "coding", tools: { run_shell: "APPROVE" }, sandbox: { shell: { network: false } } };
   await using crib = await shellIn(s, setup, { policy, answer: once("no", "yes") });
   await crib.fails("DECLINED", "run_shell", { command: "ln -s ../plain app/.vscode" });
   assert.ok(!s.exists("app/.vscode"));
