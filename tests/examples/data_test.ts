@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
+import { lockPackages } from "../support/locked_packages.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { CHECKOUT, scratch } from "../support/scratch.ts";
 
@@ -8,7 +9,9 @@ Deno.test("the examples that read data files", async (t) => {
     "stock.xlsx": Deno.readFileSync(`${CHECKOUT}/tests/fixtures/stock.xlsx`),
     "notes.txt": "Neither a workbook nor a database.",
   });
-  await using crib = await runtimeIn(s, { tools: `${CHECKOUT}/examples/data`, policy: "read_only" });
+  const tools = `${CHECKOUT}/examples/data`;
+  lockPackages(s, tools);
+  await using crib = await runtimeIn(s, { tools, policy: "read_only" });
 
   await t.step("read_spreadsheet", async () => {
     const path = "stock.xlsx";

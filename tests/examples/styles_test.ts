@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
+import { lockPackages } from "../support/locked_packages.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { CHECKOUT, scratch } from "../support/scratch.ts";
 
 Deno.test("the examples of other styles", async (t) => {
   await using s = scratch({ "a.md": "one two\n\nthree\n", "good.json": "[1]" });
-  await using crib = await runtimeIn(s, { tools: `${CHECKOUT}/examples/styles`, policy: "cautious", answer: true });
+  const tools = `${CHECKOUT}/examples/styles`;
+  lockPackages(s, tools);
+  await using crib = await runtimeIn(s, { tools, policy: "cautious", answer: true });
   assert.deepEqual(crib.notices, []);
 
   await t.step("the AI SDK's tool()", async () => {

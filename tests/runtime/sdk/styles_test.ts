@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { testTool } from "../../../runtime/frontends/testing/mod.ts";
+import { lockPackages } from "../../support/locked_packages.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -78,6 +79,7 @@ Deno.test("a Standard Schema checks and transforms, and one without JSON Schema 
     `${imports}; export default { classification: "READ", inputSchema: ${schema}, execute: (a) => a };`;
   s.tool("ark", tool('import { type } from "npm:arktype@3.0.7"', 'type({ n: "string.numeric.parse" })'));
   s.tool("bare", tool('import * as v from "npm:valibot@1.6.0"', "v.object({})"));
+  lockPackages(s);
   await using crib = await runtimeIn(s);
   assert.deepEqual(await crib.ok("ark", { n: "4" }), { n: 4 });
   assert.match(await crib.fails("INVALID_INPUT", "ark", { n: "four" }), /numeric/);
@@ -137,6 +139,7 @@ Deno.test("the AI SDK's schemas, streamed results and needsApproval", async () =
       execute: ({ a }) => a,
     });`,
   );
+  lockPackages(s);
   await using crib = await runtimeIn(s, { answer: true });
   assert.deepEqual(await crib.ok("streamed", { to: 3 }), [3, false]);
   assert.match(await crib.fails("INVALID_INPUT", "streamed", { to: 9 }), /too many/);
@@ -164,6 +167,7 @@ Deno.test("opencode's attachments and questions, and a default tool beside a nam
     });`,
   );
   const answers = ["yes", "no"];
+  lockPackages(s);
   await using crib = await runtimeIn(s, { ask: () => answers.shift() });
   assert.deepEqual(await crib.call("oc", {}), { success: true, data: "size 2", content: [IMAGE] });
   assert.deepEqual(schemaOf(crib, "oc").properties.size, { type: "integer", maximum: 9, default: 2 });
@@ -225,6 +229,7 @@ Deno.test("what the MCP SDK's registerTool returns is a tool", async () => {
     export const idle = server.registerTool("idle", { description: "Idles." }, ({ mcpReq }) =>
       ({ content: [{ type: "text", text: "aborted: " + mcpReq.signal.aborted }] }));`,
   );
+  lockPackages(s);
   await using crib = await runtimeIn(s);
   assert.deepEqual(await crib.ok("halve", { n: 4 }), { half: 2 });
   assert.equal(await crib.fails("FAILED", "halve", { n: 3 }), "Odd.");
@@ -238,4 +243,40 @@ Deno.test("testTool calls the tool that `name` picks, and does not guess", async
   await using second = await testTool(file, { name: "two" });
   assert.equal((await second.call()).data, 2);
   await assert.rejects(testTool(file), /has one, two\. Give one/);
+});
+
+Deno.test("a file's tools share no secret, config, cache folder or approval", async () => {
+  await using s = scratch();
+  const tool = `{
+    classification: "WRITE",
+    permissions: { env: ["PAIR_KEY"] },
+    execute(_, { config, cacheDir }) {
+      let hasKey = false;
+      try { hasKey = Deno.env.get("PAIR_KEY") !== undefined; } catch {}
+      return { hasKey, config, cacheDir, calls: ++calls };
+    },
+  }`;
+  s.tool("pair", `let calls = 0; export const one = ${tool}, two = ${tool};`);
+  Deno.env.set("PAIR_KEY", "a-value-for-one-tool");
+  using _key = { [Symbol.dispose]: () => Deno.env.delete("PAIR_KEY") };
+  const policy = { preset: "cautious", secrets: { one: ["PAIR_KEY"] }, config: { one: { level: 1 } } };
+  await using crib = await runtimeIn(s, { policy, answer: "always" });
+  const one = await crib.ok("one");
+  await crib.ok("one");
+  assert.deepEqual([one.hasKey, one.config, crib.asked.length], [true, { level: 1 }, 1]);
+  const two = await crib.ok("two");
+  assert.deepEqual([two.hasKey, two.config, two.calls, crib.asked.length], [false, {}, 1, 2]);
+  assert.notEqual(two.cacheDir, one.cacheDir);
+});
+
+Deno.test("a tool with no classification does not run unasked under any preset, even with `preview`", async () => {
+  await using s = scratch();
+  const fields = { classification: undefined, preview: true, alwaysAsk: false, category: "read_only" };
+  s.tool("bare", toolSource(fields));
+  for (const policy of ["read_only", "cautious", "edit_mode", "coding", "yolo"]) {
+    await using crib = await runtimeIn(s, { policy });
+    await crib.fails(policy === "read_only" ? "DENIED" : "APPROVAL_REQUIRED", "bare");
+  }
+  await using crib = await runtimeIn(s, { answer: true });
+  assert.equal(await crib.ok("bare"), "ran");
 });
