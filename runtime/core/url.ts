@@ -9,6 +9,11 @@ export function portOf({ port, protocol }: URL): number {
   return Number(port || (protocol === "https:" ? 443 : 80));
 }
 
+/** A URL writes an IPv6 address in brackets, and sockets and certificates take it without. */
+export function withoutBrackets(hostname: string): string {
+  return hostname.replace(/^\[|\]$/g, "");
+}
+
 /** Unlike `decodeURIComponent`, one bad escape does not keep the others from being read. */
 export function percentDecoded(text: string): string {
   return text.replace(/(?:%[\da-f]{2})+/gi, (run) => decodeText(Uint8Array.fromHex(run.replaceAll("%", "")), UTF8));

@@ -10,7 +10,7 @@ import tls from "node:tls";
 import zlib from "node:zlib";
 import { own } from "../../core/json.ts";
 import { messageOf } from "../../core/result.ts";
-import { portOf } from "../../core/url.ts";
+import { portOf, withoutBrackets } from "../../core/url.ts";
 import { isListed } from "../network_grant.ts";
 import type { CertificateAuthority } from "./certificate_authority.ts";
 import type { InterceptedRoute, Target } from "./egress.ts";
@@ -88,7 +88,7 @@ export class Interceptor {
 
   #identityOf({ host }: Target): Promise<tls.SecureContext> {
     if (!this.#identities.has(host)) {
-      this.#identities.set(host, this.authority.identityOf(bare(host)).then(tls.createSecureContext));
+      this.#identities.set(host, this.authority.identityOf(withoutBrackets(host)).then(tls.createSecureContext));
     }
     return this.#identities.get(host)!;
   }
@@ -97,7 +97,7 @@ export class Interceptor {
   async #connect({ target, connect }: InterceptedRoute, isSecure: boolean): Promise<Duplex> {
     const stream = await connect();
     if (!isSecure) return Object.assign(stream, AS_SOCKET);
-    const host = bare(target.host);
+    const host = withoutBrackets(target.host);
     const options = {
       host,
       servername: isIP(host) ? undefined : host,
@@ -167,8 +167,9 @@ function namesTarget(request: IncomingMessage, { target, isSecure }: Session): b
   const [, inUrl] = new RegExp(`^${scheme}://([^/?]*)`, "i").exec(request.url!) ?? [];
   const isUrlRight = inUrl === undefined ? /^(\/|\*$)/.test(request.url!) : isTarget(inUrl);
   // TLS has no name for an address.
-  const tlsName = (request.socket as tls.TLSSocket).servername || (isIP(bare(target.host)) ? bare(target.host) : "");
-  const isTlsNameRight = !isSecure || withoutDot(tlsName.toLowerCase()) === bare(target.host);
+  const tlsName = (request.socket as tls.TLSSocket).servername ||
+    (isIP(withoutBrackets(target.host)) ? withoutBrackets(target.host) : "");
+  const isTlsNameRight = !isSecure || withoutDot(tlsName.toLowerCase()) === withoutBrackets(target.host);
   return hosts.length === 1 && isTarget(hosts[0][1]) && isUrlRight && isTlsNameRight;
 }
 
@@ -226,10 +227,6 @@ function listIn(header: string | string[] | undefined): string[] {
 
 function nameOf({ host, port }: Target): string {
   return `${host}:${port}`;
-}
-
-function bare(host: string): string {
-  return host.replace(/^\[|\]$/g, "");
 }
 
 function withoutDot(name: string): string {

@@ -1,6 +1,7 @@
 // From a target to a connection: its name is judged, then resolved, and then each address is judged.
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
+import { withoutBrackets } from "../../core/url.ts";
 import { isOwnEndpoint } from "../../state/own_ports.ts";
 import { isOpenAddress } from "../network_grant.ts";
 import { type CompanyProxy, companyProxyFor, type Lookup } from "./company_proxy.ts";
@@ -133,7 +134,7 @@ export async function openFirstHop({ target, addresses, via, outside }: Route, s
   if (!via) return new Peer(await connectToAny(outside, addresses, target.port, signal), signal);
   try {
     const connection = via.isSecure
-      ? await Deno.connectTls({ hostname: bare(via.host), port: via.port, caCerts: await trustedRoots() })
+      ? await Deno.connectTls({ hostname: withoutBrackets(via.host), port: via.port, caCerts: await trustedRoots() })
       : await connectToAny(outside, await addressesOf(via.host, outside), via.port, signal);
     return new Peer(connection, signal);
   } catch (error) {
@@ -165,7 +166,7 @@ async function connectToAny(
     const timer = setTimeout(next.resolve, NEXT_ADDRESS_MS);
     try {
       signal.throwIfAborted();
-      const connection = await connect(bare(address), port, signal);
+      const connection = await connect(withoutBrackets(address), port, signal);
       if (signal.aborted) connection.close();
       signal.throwIfAborted();
       done.abort();
@@ -182,8 +183,4 @@ async function connectToAny(
   } finally {
     clearTimeout(deadline);
   }
-}
-
-function bare(host: string): string {
-  return host.replace(/^\[|\]$/g, "");
 }

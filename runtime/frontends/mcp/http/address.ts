@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import { ConfigError } from "../../../core/result.ts";
+import { withoutBrackets } from "../../../core/url.ts";
 import { Refusal } from "./refusal.ts";
 
 export interface Address {
@@ -25,10 +26,6 @@ export function parseHostName(written: string): string {
 
 export function isLoopback(hostname: string): boolean {
   return hostname === "localhost" || hostname === "[::1]" || (isIP(hostname) === 4 && hostname.startsWith("127."));
-}
-
-export function withoutBrackets(hostname: string): string {
-  return hostname.replace(/^\[|\]$/g, "");
 }
 
 /**

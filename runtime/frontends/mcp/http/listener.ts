@@ -4,7 +4,8 @@ import type { AddressInfo, Socket } from "node:net";
 import type { Limits } from "../../../core/limits.ts";
 import { ConfigError, messageOf } from "../../../core/result.ts";
 import { markOwnPort } from "../../../state/own_ports.ts";
-import { type Address, withoutBrackets } from "./address.ts";
+import { withoutBrackets } from "../../../core/url.ts";
+import type { Address } from "./address.ts";
 import { Exchange } from "./exchange.ts";
 
 /** Longer than clients and proxies keep an idle connection, so that it is never closed just as they reuse it. */
