@@ -75,7 +75,7 @@ export interface Manifest {
   };
 }
 
-/** One of a file's several tools. `member` is the name of its export, or `default[N]` in a default list. */
+/** One of a file's several tools. `member` is the name of its export, `default[N]` in a list, or `NAME.KEY` in a set. */
 export interface DescribedMember {
   member: string;
   definition: unknown;

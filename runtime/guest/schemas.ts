@@ -1,6 +1,7 @@
 // Describes a tool's schemas as JSON Schema, and checks values against them, whichever library they are from.
 import type * as z from "npm:zod@4.6.7";
-import { isObject, type JsonSchema } from "../core/json.ts";
+import type * as z3 from "npm:zod@4.6.7/v3";
+import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import { allApplying, mapValue, withDefaults } from "../core/schema/branches.ts";
@@ -36,14 +37,18 @@ export interface Standard {
 
 export function schemaOf(given: unknown, field: string): Schema | undefined {
   if (given === undefined) return undefined;
-  if (isObject(given) && "_zod" in given) return zodSchema(given as unknown as z.ZodType);
+  if (isObject(given) && "_zod" in given) {
+    const schema = given as unknown as z.ZodType;
+    return zodSchema((io, standIns) => describeZod4(schema, io, standIns), schema["~standard"]);
+  }
+  if (isZod3(given)) return zodSchema((io, standIns) => describeZod3(given, io, standIns), standardOfZod3(given));
   const standard = standardOf(given);
   if (standard) return standardSchema(standard, field);
-  if (!isObject(given) || "_def" in given) {
-    throw new ToolError(`${field} must be a zod 4 schema, a Standard Schema or a JSON Schema object.`);
+  if (!isObject(given)) {
+    throw new ToolError(`${field} must be a zod schema, a Standard Schema or a JSON Schema object.`);
   }
   const inner = [given, given.properties].filter(isObject).flatMap(Object.values);
-  if (inner.some(standardOf)) {
+  if (inner.some(isLibrarySchema)) {
     throw new ToolError(`${field} is a plain object with zod fields. Wrap the fields: z.strictObject({ ... }).`);
   }
   return jsonSchema(given);
@@ -54,13 +59,37 @@ export function standardOf(schema: unknown): Standard | undefined {
   return Object(schema)["~standard"];
 }
 
+function isZod3(schema: unknown): schema is z3.ZodType {
+  return typeof Object(schema)._def?.typeName === "string";
+}
+
+/** zod 3 is a Standard Schema only from version 3.24. */
+function standardOfZod3(schema: z3.ZodType): Pick<Standard, "validate"> {
+  return {
+    async validate(value) {
+      const { data, error } = await schema.safeParseAsync(value);
+      return { value: data, issues: error?.issues };
+    },
+  };
+}
+
+export function isLibrarySchema(schema: unknown): boolean {
+  return standardOf(schema) !== undefined || isZod3(schema);
+}
+
+/** The schema of an object with these zod fields, in the version of zod that they are from. */
+export async function objectOf(fields: JsonObject): Promise<unknown> {
+  if (Object.values(fields).some(isZod3)) return (await import("npm:zod@4.6.7/v3")).object(fields as z3.ZodRawShape);
+  return (await import("npm:zod@4.6.7")).object(fields as z.ZodRawShape);
+}
+
 function standardSchema(standard: Standard, field: string): Schema {
   const { vendor, jsonSchema: convert } = standard;
   if (!convert) {
     const advice = vendor === "valibot"
       ? 'Wrap it in toStandardJsonSchema() of "npm:@valibot/to-json-schema".'
       : 'Use a version that implements Standard JSON Schema, the `z` of "toolcrib", or JSON Schema.';
-    throw new ToolError(`${field} is from ${vendor === "zod" ? "zod 3" : vendor}, and gives no JSON Schema. ${advice}`);
+    throw new ToolError(`${field} is from ${vendor}, and gives no JSON Schema. ${advice}`);
   }
   return {
     describe(io) {
@@ -86,32 +115,45 @@ async function validated(standard: Pick<Standard, "validate">, value: unknown): 
   return { problems };
 }
 
-const DATE = { type: "string", format: "date-time" };
-/** Tells a `z.date()` from a string of the same format, which must stay a string. */
-const MARKED_DATE = { ...DATE, isDate: true };
+/** How an argument is published whose type JSON does not have. */
+type StandIns = Record<string, JsonSchema | undefined>;
+
+const STAND_INS: StandIns = {
+  date: { type: "string", format: "date-time" },
+  bigint: { anyOf: [{ type: "integer" }, { type: "string", pattern: "^-?[0-9]+$" }] },
+};
+/** These tell a `z.date()` from a string of the same format, which must stay a string. */
+const MARKS: StandIns = { date: { standsFor: "date" }, bigint: { standsFor: "bigint" } };
 const ISO_DATE = /^\d{4}-\d\d-\d\d(T|$)/;
 
-function zodSchema(schema: z.ZodType): Schema {
-  let marked: ReturnType<typeof describeZod> | undefined;
+type Described = ReturnType<Schema["describe"]>;
+
+/** Both versions of zod parse alike, and differ in how they are described. */
+function zodSchema(
+  describe: (io: Direction, standIns: StandIns) => Described,
+  standard: Pick<Standard, "validate">,
+): Schema {
+  let marked: Described | undefined;
   return {
-    describe: (io) => describeZod(schema, io, DATE),
+    describe: (io) => describe(io, STAND_INS),
     async parse(value, io) {
-      const parsed = await validated(schema["~standard"], value);
+      const parsed = await validated(standard, value);
       if (!parsed.problems || io === "output") return parsed;
-      // JSON has no dates. They are looked for only after a failure, so that other calls pay nothing.
-      const { json } = await (marked ??= describeZod(schema, io, MARKED_DATE));
-      const { value: revived, problems } = await validated(schema["~standard"], withDates(json, value));
-      const advice = "expected a date such as 2031-05-06T07:08:09Z";
-      return {
-        value: revived,
-        problems: problems?.map((one) => one.replace("expected date, received string", advice)),
-      };
+      // JSON has no dates and no bigints. They are looked for only after a failure, so that other calls pay nothing.
+      const { json } = await (marked ??= describe(io, MARKS));
+      const { value: revived, problems } = await validated(standard, withoutStandIns(json, value));
+      return { value: revived, problems: problems?.map(withAdvice) };
     },
   };
 }
 
-/** `date` is the JSON Schema for an argument that is a `z.date()`. */
-async function describeZod(schema: z.ZodType, io: Direction, date: JsonSchema): ReturnType<Schema["describe"]> {
+function withAdvice(problem: string): string {
+  return problem
+    .replace(/expected date, received string/i, "expected a date such as 2031-05-06T07:08:09Z")
+    .replace(/expected bigint, received \w+/i, "expected a whole number, as text if it has more than 15 digits");
+}
+
+async function describeZod4(schema: z.ZodType, io: Direction, standIns: StandIns): Described {
   let refined = false;
   const json = (await import("npm:zod@4.6.7")).toJSONSchema(schema, {
     io,
@@ -119,7 +161,7 @@ async function describeZod(schema: z.ZodType, io: Direction, date: JsonSchema): 
     override({ zodSchema, jsonSchema }) {
       const { def } = zodSchema._zod;
       refined ||= !isPlain(def);
-      if (io === "input" && def.type === "date" && !def.coerce) Object.assign(jsonSchema, date);
+      if (io === "input" && !("coerce" in def && def.coerce)) Object.assign(jsonSchema, standIns[def.type]);
       // An older copy of zod 4 keeps descriptions in a registry of its own.
       const { description } = zodSchema as { description?: string };
       if (description) jsonSchema.description ??= description;
@@ -128,10 +170,29 @@ async function describeZod(schema: z.ZodType, io: Direction, date: JsonSchema): 
   return { json, refined };
 }
 
-function withDates(json: JsonSchema, value: unknown): unknown {
+async function describeZod3(schema: z3.ZodType, io: Direction, standIns: StandIns): Described {
+  const { zodToJsonSchema } = await import("npm:zod-to-json-schema@3.25.2");
+  const json = zodToJsonSchema(schema, {
+    effectStrategy: io === "input" ? "input" : "any",
+    pipeStrategy: io,
+    // A plain z.object() drops unknown keys, and only a strict one refuses them.
+    removeAdditionalStrategy: "strict",
+    postProcess(json, def) {
+      const { typeName, description } = def as { typeName: string; description?: string };
+      const standIn = standIns[typeName.replace("Zod", "").toLowerCase()];
+      return standIn ? { ...standIn, description } as typeof json : json;
+    },
+  });
+  return { json: json as JsonSchema, refined: true };
+}
+
+function withoutStandIns(json: JsonSchema, value: unknown): unknown {
   return mapValue(json, value, (part, given) => {
-    if (typeof part !== "string" || !ISO_DATE.test(part) || Number.isNaN(Date.parse(part))) return part;
-    return allApplying(json, given, part).some(({ isDate }) => isDate) ? new Date(part) : part;
+    const standsFor = (type: string) => allApplying(json, given, part).some((one) => one.standsFor === type);
+    const isDate = typeof part === "string" && ISO_DATE.test(part) && !Number.isNaN(Date.parse(part));
+    if (isDate && standsFor("date")) return new Date(part);
+    const isWhole = typeof part === "string" ? /^-?\d+$/.test(part) : Number.isSafeInteger(part);
+    return isWhole && standsFor("bigint") ? BigInt(part as string) : part;
   });
 }
 

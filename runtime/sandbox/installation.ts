@@ -57,6 +57,7 @@ export const FRAMEWORKS: Record<string, string> = {
   "ai": "npm:ai@7.1.5",
   "@opencode-ai/plugin": "npm:@opencode-ai/plugin@1.19.3",
   "@opencode-ai/plugin/tool": "npm:@opencode-ai/plugin@1.19.3/tool",
+  "zod/v3": `${project.imports.zod}/v3`,
 };
 
 let found: Installation | undefined;

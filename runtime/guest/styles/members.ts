@@ -6,7 +6,7 @@ import { type Definition, isOwnStyle } from "./own.ts";
 
 type ToolClass = new () => JsonObject;
 
-/** A function for each tool that gives its definition, by the name of its export or its place in a default list. */
+/** A function for each tool that gives its definition, by the name of its export, or by its place in a list or a set. */
 export function membersOf(module: JsonObject, url: string): Map<string, () => Promise<JsonObject>> {
   const stem = url.slice(url.lastIndexOf("/") + 1, url.lastIndexOf("."));
   const members = Array.isArray(module.default) ? listed(module.default) : exported(module);
@@ -20,6 +20,7 @@ export function membersOf(module: JsonObject, url: string): Map<string, () => Pr
     const definition = await definitionOf(tool, module);
     if (definition.name !== undefined || member === "default") return definition;
     if (Array.isArray(module.default)) throw new ToolError("A tool in a list needs a `name`. Or export it by name.");
+    if (member.includes(".")) return { ...definition, name: member.slice(member.indexOf(".") + 1) };
     // opencode puts the file's name before the export's.
     return { ...definition, name: "args" in tool ? `${stem}_${member}` : member };
   }]));
@@ -45,10 +46,24 @@ function exported(module: JsonObject): [string, JsonObject][] {
       values.some((other) => other instanceof value || Object(other).prototype instanceof value);
     const tool = isToolClass(value) && !isBase ? instanceOf(value) : value;
     if (!isObject(tool)) return [];
-    const runs = typeof (tool.execute ?? tool.handler) === "function";
-    const isDescribed = ["description", "inputSchema", "classification"].some((key) => key in tool);
-    return name === "default" || (runs && isDescribed) ? [[name, tool]] : [];
+    if (isToolSet(tool)) {
+      // A tool that is also exported by itself has the name of that export.
+      const others = Object.entries(tool).filter(([, one]) => !values.includes(one) && !seen.has(one));
+      for (const [, one] of others) seen.add(one);
+      return others.map(([key, one]) => [`${name}.${key}`, one]);
+    }
+    return name === "default" || isTool(tool) ? [[name, tool]] : [];
   });
+}
+
+function isTool(value: unknown): value is JsonObject {
+  if (!isObject(value) || typeof (value.execute ?? value.handler) !== "function") return false;
+  return ["description", "inputSchema", "classification"].some((key) => key in value);
+}
+
+/** Tools by their names, as the AI SDK takes them. */
+function isToolSet(value: JsonObject): value is Record<string, JsonObject> {
+  return Object.keys(value).length > 0 && Object.values(value).every(isTool);
 }
 
 function isToolClass(value: unknown): value is ToolClass {

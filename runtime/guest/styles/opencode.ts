@@ -1,8 +1,8 @@
 // opencode's `tool()`.
-import { object, type ZodRawShape } from "npm:zod@4.6.7";
 import type { JsonObject } from "../../core/json.ts";
 import { type Content, ToolError } from "../../core/result.ts";
 import type { ToolContext } from "../../sdk/context.ts";
+import { objectOf } from "../schemas.ts";
 import type { Definition } from "./own.ts";
 
 interface Attachment {
@@ -13,11 +13,11 @@ interface Attachment {
 
 type Result = string | { output?: string; attachments?: Attachment[] } | undefined;
 
-export function fromOpencode(tool: JsonObject): Definition {
+export async function fromOpencode(tool: JsonObject): Promise<Definition> {
   const execute = tool.execute as (args: unknown, context: JsonObject) => Promise<Result>;
   return {
     description: tool.description,
-    inputSchema: object(tool.args as ZodRawShape),
+    inputSchema: await objectOf(tool.args as JsonObject),
     async execute(args, ctx) {
       const result = await execute.call(tool, args, contextOf(ctx));
       if (typeof result === "string" || result?.output === undefined) return result;

@@ -86,6 +86,56 @@ Deno.test("a Standard Schema checks and transforms, and one without JSON Schema 
   assert.match(await crib.fails("UNKNOWN_TOOL", "bare"), /toStandardJsonSchema/);
 });
 
+for (const from of ["zod", "zod/v3", "npm:zod@3.23.8"]) {
+  Deno.test(`schemas from ${from} are published, check and convert, whole or as bare fields`, async () => {
+    await using s = scratch();
+    s.tool(
+      "versions",
+      `import { z } from "${from}";
+      ${READ}
+      const fields = {
+        word: z.string().describe("A word.").refine((word) => word !== "no", "not that").transform((word) => word.length),
+        size: z.number().int().positive().default(3),
+        at: z.date().describe("When.").optional(),
+        id: z.bigint().optional(),
+      };
+      const run = ({ word, size, at, id }) => [word, size, at?.getUTCFullYear() ?? null, id ? id + 1n : null];
+      export const whole = { description: "Whole.", parameters: z.object(fields), execute: run };
+      export const bare = { description: "Bare.", inputSchema: fields, handler: run };`,
+    );
+    lockPackages(s);
+    await using crib = await runtimeIn(s);
+    for (const name of ["whole", "bare"]) {
+      const { properties, required } = schemaOf(crib, name);
+      assert.deepEqual([properties.word, required], [{ type: "string", description: "A word." }, ["word"]]);
+      assert.deepEqual(properties.at, { type: "string", format: "date-time", description: "When." });
+      assert.deepEqual(await crib.ok(name, { word: "four", id: 7, other: 1 }), [4, 3, null, "8"]);
+      const large = { word: "", size: "2", at: "2031-05-06T07:08:09Z", id: "9007199254740993" };
+      assert.deepEqual(await crib.ok(name, large), [0, 2, 2031, "9007199254740994"]);
+      assert.match(await crib.fails("INVALID_INPUT", name, { word: "no" }), /word: not that/);
+      assert.match(await crib.fails("INVALID_INPUT", name, { word: "a", size: 0 }), /size/);
+      assert.match(await crib.fails("INVALID_INPUT", name, { word: "a", at: "soon" }), /at: .*a date such as/);
+      assert.match(await crib.fails("INVALID_INPUT", name, { word: "a", id: 2 ** 60 }), /id: .*as text/);
+    }
+  });
+}
+
+Deno.test("a set of tools is named by its keys, and each tool is listed once", async () => {
+  await using s = scratch();
+  const tool = (result) => `{ description: "Gives.", inputSchema: { type: "object" }, execute: () => ${result} }`;
+  s.tool("set", `${READ} export default { first: ${tool(1)}, second: ${tool(2)} };`);
+  s.tool(
+    "mixed",
+    `${READ} export const alone = ${tool(3)}, tools = { again: alone, inner: ${tool(4)} }, same = { ...tools };
+    export const settings = { inner: ${tool(5)}, level: 1 };`,
+  );
+  await using crib = await runtimeIn(s);
+  const names = ["alone", "first", "inner", "second"];
+  assert.deepEqual(crib.names().filter((name) => [...names, "again", "set", "tools"].includes(name)).sort(), names);
+  assert.deepEqual(await Promise.all(names.map((name) => crib.ok(name))), [3, 1, 4, 2]);
+  assert.match((await s.cli(["lint", "first"])).stdout, /set\.ts \(first\): /);
+});
+
 Deno.test("a tool of another style gets what its file exports; with nothing, it gets nothing and asks", async () => {
   await using s = scratch({ "a.txt": "seen" });
   await using server = mockServer();

@@ -1,3 +1,4 @@
+import { parse } from "node:path";
 import { relativeTo } from "../../../core/files/relative_path.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { failureOf } from "../../../core/result.ts";
@@ -57,9 +58,12 @@ Exit status: 0 no findings, 1 findings.`,
     const { lintTools } = await import("../../../host/admin/lint.ts");
     const report = await lintTools(hostOptions, operands);
     const lines = [
-      ...report.findings.map(({ file, line, rule, message }) =>
-        `${relativeTo(Deno.cwd(), file) ?? file}${line ? `:${line}` : ""}: ${rule}: ${message}`
-      ),
+      ...report.findings.map(({ file, tool, line, rule, message }) => {
+        const place = `${relativeTo(Deno.cwd(), file) ?? file}${line ? `:${line}` : ""}`;
+        // A file may hold several tools.
+        const which = tool === undefined || tool === parse(file).name ? "" : ` (${tool})`;
+        return `${place}${which}: ${rule}: ${message}`;
+      }),
       `${counted(report.checked, "tool")} checked, ${counted(report.findings.length, "finding")}.`,
     ];
     print(options.json ? renderJson(report) : lines.map(printableLine).join("\n"));
