@@ -2,76 +2,32 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Semaphore } from "../core/async.ts";
 import { infoAt } from "../core/files/disk.ts";
-import type { GuestConfig, Request } from "../core/frames.ts";
+import type { Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
-import type { ToolLimits } from "../core/manifest.ts";
-import { hasFailed, ToolError } from "../core/result.ts";
+import { ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { ownEndpoints, shareOwnPorts } from "../state/own_ports.ts";
 import { writePrivateFile } from "../state/private_file.ts";
 import { denoDirIn, denoDirOf, markUsed, trimCache } from "./caches.ts";
-import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type Overlay, type ProtectedPaths } from "./confinement.ts";
-import { type Code, type Grants, NO_GRANTS, sharesNetwork } from "./grants.ts";
-import { guardPaths } from "./guard_paths.ts";
+import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type ProtectedPaths } from "./confinement.ts";
+import { type Code, NO_GRANTS, sharesNetwork } from "./grants.ts";
 import { withGuestBundle } from "./guest_bundle.ts";
 import type { Installation } from "./installation.ts";
 import type { Egress } from "./network/egress.ts";
 import type { ProcessNetwork } from "./network/process_network.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
-import { type CallHandlers, exchange, type Outcome } from "./process/exchange.ts";
+import { type CallHandlers, exchange, type Outcome, withNotice } from "./process/exchange.ts";
 import { launch } from "./process/launch.ts";
 import { Pool } from "./process/pool.ts";
+import type { ProcessSpec, Run } from "./process/process_spec.ts";
 import { Reaper } from "./process/reaper.ts";
-import { groupEnded, MemoryWatch, ToolProcess } from "./process/tool_process.ts";
+import { MemoryWatch, ToolProcess } from "./process/tool_process.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
-import { holdsEntries } from "./walls/wall_spec.ts";
 
-/** What decides how a tool's process is started: the tool, in one workspace, under one policy. */
-export interface ProcessSpec {
-  code: Code;
-  grants: Grants;
-  guestConfig: GuestConfig;
-  externalPaths: Confinement["externalPaths"];
-  limits: Required<ToolLimits>;
-  /** Runs one call at a time, in order, so that one process can hold its state. */
-  stateful: boolean;
-  /** Its code is toolcrib's own, which reaches files only through `ctx.files`. */
-  isBuiltIn?: boolean;
-  /** Changes whenever another field does. */
-  fingerprint: string;
-}
-
-/** What belongs to one call. */
-export interface Run {
-  args: JsonObject;
-  config: JsonObject;
-  /** `version` changes whenever the lists do. */
-  protectedPaths: ProtectedPaths & { version: number | string };
-  /** Calls share a process only if they have the same owner. */
-  owner: string;
-  /** It runs in the background, and takes no place in the queue. */
-  isJob?: boolean;
-  /** Whether the process may serve, or may have served, another call. */
-  warm: boolean;
-  /** The call was made by a tool. It skips the queue, where it could wait for its caller, unless its tool is stateful. */
-  nested: boolean;
-  /** For a tool that starts programs. */
-  overlay?: Overlay;
-  /** What its programs may reach through the proxy. */
-  egress?: Egress;
-  /** Called last before it runs. `placeholders` are the empty folders that stand in for missing protected paths. */
-  beforeRun?(placeholders: string[]): Promise<void> | void;
-  /**
-   * Called once its programs have all gone, before protected files are repaired. `leftBehind` are the absolute paths
-   * that git has updated in its index, and could not update on the disk.
-   */
-  afterExit?(leftBehind: string[]): Promise<void> | void;
-  /** The host reviews its changes to git's settings afterwards, and can take back what git leaves half done. */
-  isReviewed?: boolean;
-}
+export type { ProcessSpec, Run };
 
 /** How often a busy tool's cache folder is marked as used. */
 const MARK_MS = 600_000;
@@ -196,59 +152,17 @@ export class Sandbox implements AsyncDisposable {
     return await networkFor(grants, this.home.cache, egress);
   }
 
-  /**
-   * A process that starts programs is never reused. Its programs must end with the call, and its mounts cover only the
-   * protected paths that were there when it started.
-   */
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
     const confinement: Confinement = { ...await this.#confinement(spec, run.protectedPaths), overlay: run.overlay };
     const wall = await this.sufficientWall();
-    await this.#compile(spec, confinement);
-    const { toolchainOf } = await import("./toolchain/toolchain.ts");
-    confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
-    using network = await this.#networkFor(spec, run.egress);
-    confinement.proxy = network?.access;
-    const { GitSession } = await import("./git_session.ts");
-    await using git = await GitSession.begin(confinement, run, { state: this.home.state, masksPaths: wall.masksPaths });
-    confinement.git = git.access;
-    const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
-    const guard = canWrite ? guardPaths(confinement, this.home.state, wall.masksPaths, git.mayUpdate) : undefined;
-    git.access.unmounted.push(...guard?.unmounted ?? []);
-    let outcome: Outcome;
-    let repairs: string[];
-    let attached: Promise<string | undefined> | undefined;
-    const start = () => {
-      const process = this.#start(confinement, wall, spec, guard?.placeholders);
-      attached = network?.attach?.(process.pid);
-      return process;
-    };
-    let process: ToolProcess | undefined;
-    try {
-      // toolcrib's own code does nothing until it is asked to, so it can load while the host prepares.
-      if (run.beforeRun && !run.isJob && (spec.isBuiltIn || spec.code.template)) process = start();
-      await run.beforeRun?.(guard?.placeholders.filter(isEmptyFolder) ?? []);
-      await git.markIndexes();
-      using watch = run.isJob
-        ? await (await import("./job_watch.ts")).JobWatch.start(confinement, wall, spec.guestConfig.protection, guard)
-        : undefined;
-      const running = process = process?.usable ? process : start();
-      await attached;
-      const serve = (handlers: CallHandlers) => exchange(running, request, spec.limits.timeoutMs, handlers);
-      outcome = await (watch ? watch.over(process, handlers, serve) : serve(handlers));
-      await process.end();
-      network?.[Symbol.dispose]();
-      await groupEnded(process.pid);
-      const leftBehind = await git.end();
-      await run.afterExit?.(leftBehind);
-    } finally {
-      await process?.end();
-      repairs = guard?.release() ?? [];
-    }
-    const problem = hasFailed(outcome.result) ? await attached ?? network?.takeProblem() : undefined;
-    if (repairs.length === 0) return withNotice(withNotice(outcome, problem), confinement.toolchain.notice);
-    const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
-    const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
-    throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");
+    const [{ runPrograms }] = await Promise.all([import("./program_run.ts"), this.#compile(spec, confinement)]);
+    return await runPrograms(spec, run, request, handlers, {
+      confinement,
+      wall,
+      state: this.home.state,
+      openNetwork: () => this.#networkFor(spec, run.egress),
+      start: (placeholders) => this.#start(confinement, wall, spec, placeholders),
+    });
   }
 
   /**
@@ -387,15 +301,4 @@ export class Sandbox implements AsyncDisposable {
     this.#pendingTasks.add(task);
     return task.finally(() => this.#pendingTasks.delete(task));
   }
-}
-
-function withNotice(outcome: Outcome, notice: string | undefined): Outcome {
-  if (notice === undefined) return outcome;
-  const { result } = outcome;
-  if (!result.success) return { ...outcome, result: { ...result, error: `${result.error} ${notice}` } };
-  return { ...outcome, result: { ...result, notice: [result.notice ?? [], notice].flat().join(" ") } };
-}
-
-function isEmptyFolder(path: string): boolean {
-  return infoAt(path)?.isDirectory === true && !holdsEntries(path);
 }

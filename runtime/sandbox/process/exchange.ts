@@ -144,3 +144,11 @@ export class Deadline {
     this.#timer = setTimeout(this.expire, Math.max(0, this.#remainingMs));
   }
 }
+
+/** Adds a sentence to the result, or to its error. */
+export function withNotice(outcome: Outcome, notice: string | undefined): Outcome {
+  if (notice === undefined) return outcome;
+  const { result } = outcome;
+  if (!result.success) return { ...outcome, result: { ...result, error: `${result.error} ${notice}` } };
+  return { ...outcome, result: { ...result, notice: [result.notice ?? [], notice].flat().join(" ") } };
+}
