@@ -14,6 +14,11 @@ export function withoutBrackets(hostname: string): string {
   return hostname.replace(/^\[|\]$/g, "");
 }
 
+/** Such a name always means this machine, and is never looked up. */
+export function isLocalhost(name: string): boolean {
+  return /(^|\.)localhost$/.test(name);
+}
+
 /** Unlike `decodeURIComponent`, one bad escape does not keep the others from being read. */
 export function percentDecoded(text: string): string {
   return text.replace(/(?:%[\da-f]{2})+/gi, (run) => decodeText(Uint8Array.fromHex(run.replaceAll("%", "")), UTF8));

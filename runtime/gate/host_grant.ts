@@ -1,6 +1,7 @@
 // What the policy's `network` makes of a host that a command or a confined server connects to.
 import { printableLine } from "../core/printable.ts";
 import { ToolError } from "../core/result.ts";
+import { isLocalhost } from "../core/url.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Target } from "../sandbox/network/egress.ts";
 import { allowsName, isOpenAddress, isPrivate, type NetworkGrant, networkGrant } from "../sandbox/network_grant.ts";
@@ -16,7 +17,7 @@ export function hostGrant(
 ): NetworkGrant {
   const { host, port } = target;
   const grant = networkGrant(["*"], network);
-  const address = host.endsWith("localhost") ? "127.0.0.1" : host;
+  const address = isLocalhost(host) ? "127.0.0.1" : host;
   const isClosed = isPrivate(host) && !(grant && isOpenAddress(grant, address, port));
   const entry = JSON.stringify(nameOf(target));
   const missing = [

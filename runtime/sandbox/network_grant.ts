@@ -1,4 +1,4 @@
-import { portOf } from "../core/url.ts";
+import { isLocalhost, portOf } from "../core/url.ts";
 
 export interface NetworkGrant {
   /** Hosts; or "public" for every host that is not denied. */
@@ -29,7 +29,6 @@ const PRIVATE_V4: Range[] = [
 ].map((cidr) => rangeOf(cidr)!);
 
 const LOCAL_V6 = ["[::1]", "[::]"];
-const LOCALHOST = /(^|\.)localhost$/;
 
 interface NetworkPolicy {
   allowPrivate: string[];
@@ -71,7 +70,7 @@ function allowedHosts(hosts: string[], { allowPrivate, allowOnly }: NetworkPolic
 function openAddresses(entries: string[]): Map<string, number[] | "all"> {
   const open = new Map<string, number[] | "all">();
   for (const { host, port } of entries.map(splitHost)) {
-    for (const address of LOCALHOST.test(host) ? ["127.0.0.1", "[::1]"] : [host]) {
+    for (const address of isLocalhost(host) ? ["127.0.0.1", "[::1]"] : [host]) {
       const isName = !rangeOf(address) && !address.startsWith("[");
       if (isName) continue;
       const before = open.get(address) ?? [];
@@ -136,7 +135,7 @@ export function isClosedV6(url: URL, grant: NetworkGrant | undefined): boolean {
   const wanted = portOf(url);
   const entries = grant.allow === "public" ? grant.opened : grant.allow;
   return !entries.map(splitHost).some(({ host, port = wanted }) => {
-    const address = LOCALHOST.test(host) ? "[::1]" : URL.parse(`http://${host}`)?.hostname;
+    const address = isLocalhost(host) ? "[::1]" : URL.parse(`http://${host}`)?.hostname;
     return address === url.hostname && port === wanted;
   });
 }

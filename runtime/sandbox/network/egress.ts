@@ -1,5 +1,6 @@
 // What the proxy is told about one process. It decides nothing itself, apart from judging addresses by a grant.
 import type { Duplex } from "node:stream";
+import { isLocalhost } from "../../core/url.ts";
 import { type NetworkGrant, splitHost } from "../network_grant.ts";
 
 /** `host` is as a URL gives it: lower case, punycode, and IPv6 in brackets. */
@@ -55,7 +56,7 @@ export interface InterceptedRoute {
 }
 
 export function isLoopback(host: string): boolean {
-  return /^((.*\.)?localhost|127(\.\d+){3}(\/\d+)?|\[::1\])$/.test(host);
+  return isLocalhost(host) || /^(127(\.\d+){3}(\/\d+)?|\[::1\])$/.test(host);
 }
 
 /** `Egress.loopback`, from the entries that a process may reach, and those that the policy opens to anybody. */

@@ -13,7 +13,7 @@ import { messageOf } from "../../core/result.ts";
 import { portOf, withoutBrackets } from "../../core/url.ts";
 import { isListed } from "../network_grant.ts";
 import type { CertificateAuthority } from "./certificate_authority.ts";
-import type { InterceptedRoute, Target } from "./egress.ts";
+import { type InterceptedRoute, isLoopback, type Target } from "./egress.ts";
 import { echoesOf, type Header, type HeldSecret, Replacer, withValues } from "./placeholders.ts";
 import { tlsOver } from "./tls_stream.ts";
 
@@ -26,7 +26,6 @@ interface Session extends InterceptedRoute {
 
 const TLS_HANDSHAKE = 0x16;
 const HEADER_BYTES = 128 * 1024;
-const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 /** Headers about one connection, which are not passed on. */
 const HOP_HEADERS = /^(connection|keep-alive|upgrade|te|trailer|expect|proxy-.*|http2-settings|alt-svc)$/i;
 const BODY_HEADERS = /^(content-length|content-encoding|transfer-encoding)$/i;
@@ -153,7 +152,7 @@ function refusalOf(request: IncomingMessage, session: Session, isFilled: boolean
     return `${refused} its TLS name, its Host header and its URL must name that host.`;
   }
   if (/websocket/i.test(request.headers.upgrade ?? "")) return `${refused} a WebSocket cannot be searched for secrets.`;
-  if (isFilled && !isSecure && !LOOPBACK.test(target.host)) return `${refused} a secret goes only over https.`;
+  if (isFilled && !isSecure && !isLoopback(target.host)) return `${refused} a secret goes only over https.`;
 }
 
 /** One server often serves many hosts, and picks one by any of these names. */

@@ -1,7 +1,7 @@
 // From a target to a connection: its name is judged, then resolved, and then each address is judged.
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
-import { withoutBrackets } from "../../core/url.ts";
+import { isLocalhost, withoutBrackets } from "../../core/url.ts";
 import { isOwnEndpoint } from "../../state/own_ports.ts";
 import { isOpenAddress } from "../network_grant.ts";
 import { type CompanyProxy, companyProxyFor, type Lookup } from "./company_proxy.ts";
@@ -94,7 +94,7 @@ function privateAddress({ host, port }: Target, address: string): string {
 /** Written as a URL writes them. */
 async function addressesOf(host: string, { resolve }: Outside): Promise<string[]> {
   if (/^(\[.*|[\d.]+)$/.test(host)) return [host];
-  if (/(^|\.)localhost$/.test(host)) return ["127.0.0.1", "[::1]"];
+  if (isLocalhost(host)) return ["127.0.0.1", "[::1]"];
   const found = await resolve(host);
   if (found.length === 0) throw new Error("it has no address");
   return found.map((address) => new URL(`http://${address.includes(":") ? `[${address}]` : address}`).hostname);

@@ -1,6 +1,6 @@
 // The network of a process under bubblewrap: a namespace with only loopback, in which the host listens as its proxy.
 import { messageOf } from "../../core/result.ts";
-import { withoutBrackets } from "../../core/url.ts";
+import { isLocalhost, withoutBrackets } from "../../core/url.ts";
 import type { Command } from "../walls/wall_spec.ts";
 import { type Egress, type Interception, isLoopback, type Target } from "./egress.ts";
 import { LinuxSocket } from "./linux_socket.ts";
@@ -89,7 +89,7 @@ function connect(address: string, port: number, signal: AbortSignal): Promise<Co
 }
 
 function addressesOf({ host }: Target): string[] {
-  return host.endsWith("localhost") ? ["127.0.0.1", "::1"] : [withoutBrackets(host)];
+  return isLocalhost(host) ? ["127.0.0.1", "::1"] : [withoutBrackets(host)];
 }
 
 /** For a program with no guest around it: it starts only once a line, which it does not see, is written to its input. */
