@@ -27,7 +27,7 @@ const LAYERS = [
 /** What runs in a tool's process may import only these. The host imports neither `sdk` nor `guest`. */
 const GUEST_LAYERS = ["core", "sdk", "guest"];
 
-const RUNTIME_FILES = globSync("runtime/**/*.ts", { cwd: CHECKOUT });
+const RUNTIME_FILES = globSync("runtime/**/*.{ts,tsx}", { cwd: CHECKOUT });
 
 /** Static, lazy and type-only imports alike. */
 function importsOf(file) {

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { filesBeneath } from "../core/files/disk.ts";
+import { ASSET_FOLDER, buildAssets } from "../frontends/console/assets.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { isPresetName } from "../policy/policy.ts";
 import { bundleEntries, bundleGuest } from "../sandbox/bundle.ts";
@@ -55,6 +56,7 @@ export async function buildPayload(
   const install = fromPayload(folder, payload);
   [...source.toolFolders, ...tools].forEach((from, index) => copyTools(from, install.toolFolders[index]));
   await bundle(source, folder, forNpm);
+  await shipConsole(source, join(folder, ASSET_FOLDER));
   // The lock file is there only while the tools are described, so that libraries and built-in tools get the pinned versions.
   Deno.copyFileSync(join(source.root, "deno.lock"), join(folder, "deno.lock"));
   payload.libraries = await shipLibraries(install, scratch);
@@ -87,4 +89,11 @@ async function bundle(source: Installation, payload: string, forNpm: boolean): P
   await bundleGuest(source, join(payload, "guest"));
   const output = `--output=${join(payload, "guest", "landlock.js")}`;
   await runDeno(deno, root, ["bundle", "--quiet", `--config=${join(root, "deno.json")}`, output, firstStep]);
+}
+
+async function shipConsole(source: Installation, folder: string): Promise<void> {
+  Deno.mkdirSync(folder);
+  for (const [name, text] of Object.entries(await buildAssets(source))) {
+    Deno.writeTextFileSync(join(folder, name), text);
+  }
 }
