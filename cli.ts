@@ -20,6 +20,7 @@ const commands = {
   undo: async () => (await import("./runtime/frontends/cli/commands/history.ts")).undoCommand,
   policy: async () => (await import("./runtime/frontends/cli/commands/policy.ts")).policyCommand,
   approve: async () => (await import("./runtime/frontends/cli/commands/approve.ts")).approveCommand,
+  ui: async () => (await import("./runtime/frontends/cli/commands/ui.ts")).uiCommand,
   approvals: async () => (await import("./runtime/frontends/cli/commands/approve.ts")).approvalsCommand,
   audit: async () => (await import("./runtime/frontends/cli/commands/audit.ts")).auditCommand,
   init: async () => (await import("./runtime/frontends/cli/commands/trust.ts")).initCommand,

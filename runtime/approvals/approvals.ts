@@ -5,18 +5,15 @@ import type { ExecutionResult } from "../calls/executor.ts";
 import type { Diff } from "../changes/diff.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { canonicalJson } from "../core/json.ts";
-import { LIMITS } from "../core/limits.ts";
 import type { Classification } from "../core/manifest.ts";
-import { ToolError } from "../core/result.ts";
 import { idOf, sha256 } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
 import { gapsFor, grantsInWords } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
-import { typedCommand } from "./invocation.ts";
-import { Parked } from "./parked.ts";
-import { askPerson, choicesFor, diffOf, needsOwnYes, type RequestFacts, requestTexts, VIEW } from "./prompt.ts";
+import { Parked, type Reply } from "./parked.ts";
+import { askPerson, choicesFor, Declined, diffOf, needsOwnYes, type RequestFacts } from "./prompt.ts";
 import type { Redactor } from "./redactor.ts";
 import { type Approval, Remembered, type Stored } from "./remembered.ts";
 import { approvableArguments, commandInWords, covers, isEnforceable, type Scope, scopeFor } from "./scope.ts";
@@ -53,7 +50,7 @@ export interface Asking {
   beforeWaiting?: () => void;
 }
 
-/** Finds an approval for a call: a remembered one, a person's, or one given at a terminal for a parked call. */
+/** Finds an approval for a call: a remembered one, a person's, or one given to a parked call. */
 export class Approvals implements Disposable {
   readonly remembered: Remembered;
   readonly #parked: Parked;
@@ -91,11 +88,24 @@ export class Approvals implements Disposable {
 
     const key = this.#digests.of(canonicalJson([wanted, call.given, diff?.whole?.() ?? diff?.brief]));
     // Older releases used a plain digest, of the diff as it was shown. That binds a yes only if nothing was cut.
-    const isApproved = this.#parked.take(key) ||
-      (!diff?.whole && this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
-    if (!isApproved) throw approvalRequired(facts, await this.#park(asking, key, wanted, facts, redactor), this.home);
-    this.#spent.set(call.given, [key, ...this.#spent.get(call.given) ?? []]);
-    return { by: "user (toolcrib approve)", isGeneral: false, isOwnYes: true };
+    const kept = this.#parked.take(key) ??
+      (diff?.whole ? undefined : this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
+    if (kept) return this.#accept(call, wanted, key, kept);
+
+    const { parkCall } = await import("./park_call.ts");
+    const isCovered = () => this.#findRemembered(asking, wanted) !== undefined;
+    const question = {
+      key,
+      spentKeys: this.#spent.get(call.given) ?? [],
+      approval: wanted,
+      facts,
+      redactor,
+      isCovered,
+    };
+    const reply = await parkCall(this.#parked, this.home, asking, question);
+    if (reply) return { ...this.#accept(call, wanted, key, reply), waited: true };
+    // Another answer has covered this call. That approval may have been revoked already.
+    return { ...await this.obtain(asking), waited: true };
   }
 
   /** The layers of parked commands, and the key under which this call would have kept one. */
@@ -137,6 +147,7 @@ export class Approvals implements Disposable {
 
   #authorizationBy({ id, session, scope }: Stored): Authorization {
     this.#used.add(id);
+    if (session) this.#sessions.set(id, session.id);
     const by = `remembered approval ${id} (${session ? "session" : scope?.kind ?? "always"})`;
     return { by, isGeneral: !scope, scope, remembered: id };
   }
@@ -206,16 +217,28 @@ export class Approvals implements Disposable {
     const signal = AbortSignal.any([covered.signal, ...call.caller.signal ? [call.caller.signal] : []]);
     const closeIfCovered = () => this.#findRemembered(asking, wanted) && covered.abort();
     this.#open.add(closeIfCovered);
-    const answer = await askPerson(confirm, { facts, wholeDiff: diff?.whole, choices: choicesFor(wanted), signal })
+    const reply = await askPerson(confirm, { facts, wholeDiff: diff?.whole, choices: choicesFor(wanted), signal })
       .finally(() => this.#open.delete(closeIfCovered));
     throwIfCancelled(call);
     const meanwhile = covered.signal.aborted && this.#findRemembered(asking, wanted);
     if (meanwhile) return { ...this.#authorizationBy(meanwhile), waited: true };
-    if (answer === "no") throw new ToolError(`The user declined this call of ${wanted.tool}.`, "DECLINED");
+    return { ...this.#authorizationFrom(call, wanted, reply, reply.answer), waited: true };
+  }
+
+  /** Acts on the answer to a parked call. */
+  #accept(call: Call, wanted: Approval, key: string, reply: Reply): Authorization {
+    const { answer, by = "toolcrib approve" } = reply;
+    if (answer === "yes") this.#spent.set(call.given, [key, ...this.#spent.get(call.given) ?? []]);
+    return this.#authorizationFrom(call, wanted, reply, answer === "yes" ? by : `${answer}, ${by}`);
+  }
+
+  /** Throws for a no. `how` is for the log. */
+  #authorizationFrom(call: Call, wanted: Approval, { answer, message }: Reply, how: string): Authorization {
+    if (answer === "no") throw new Declined(`this call of ${wanted.tool}`, message);
     const scope = answer === wanted.scope?.kind ? wanted.scope : undefined;
     if (answer !== "yes") this.#remember(call, wanted, answer);
     const isGeneral = answer === "session" || answer === "always";
-    return { by: `user (${answer})`, isGeneral, isOwnYes: true, waited: true, scope };
+    return { by: `user (${how})`, isGeneral, isOwnYes: true, scope };
   }
 
   #remember({ caller }: Call, approval: Approval, answer: Answer): void {
@@ -223,22 +246,6 @@ export class Approvals implements Disposable {
     this.#used.add(id);
     if (answer === "session") this.#sessions.set(id, caller.session);
     for (const closeIfCovered of this.#open) closeIfCovered();
-  }
-
-  /** Gives the parked call's id. It is stored on disk, so secrets are removed from its text. */
-  async #park(
-    { call, staged, layer }: Asking,
-    key: string,
-    approval: Approval,
-    facts: RequestFacts,
-    redactor: Redactor,
-  ): Promise<string> {
-    const diff = staged && await diffOf(staged.changes, (text) => redactor.diff(text));
-    const whole = diff?.whole?.();
-    const { text, wholeText } = requestTexts(redactor.facts(facts, diff?.brief), whole ? () => whole : undefined);
-    const choices = [...choicesFor(approval).filter(({ answer }) => answer !== "session"), ...wholeText ? [VIEW] : []];
-    const [earlierKey, ...firstKeys] = this.#spent.get(call.given) ?? [];
-    return this.#parked.park({ key, earlierKey, firstKeys, layer, text, choices, approval }, wholeText?.());
   }
 }
 
@@ -277,17 +284,6 @@ function changedBy({ staged }: Asking): string[] {
 /** A built-in tool's code changes with each upgrade, and whoever runs toolcrib trusts that code already. */
 function isCurrent(earlier: Approval, now: Approval, { spec }: Call): boolean {
   return earlier.reach === now.reach && (spec.isBuiltIn || earlier.sourceHash === now.sourceHash);
-}
-
-function approvalRequired({ tool, reason }: RequestFacts, id: string, home: HomeFolders): ToolError {
-  const command = typedCommand(home);
-  const minutes = LIMITS.parkedMs / 60_000;
-  return new ToolError(
-    `${tool} needs the user's approval (${reason}), and this client cannot ask. Tell the user to run ` +
-      `"toolcrib approve ${id}" in a terminal within ${minutes} minutes, then repeat this very call.` +
-      (command === "toolcrib" ? "" : ` Here, "toolcrib" is: ${command}`),
-    "APPROVAL_REQUIRED",
-  );
 }
 
 /**

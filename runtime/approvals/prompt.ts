@@ -1,9 +1,13 @@
 // What a person is shown when a call needs approval, and the answers that they can give.
-import type { Answer, ApprovalRequest, Choice, Confirm } from "../calls/caller.ts";
+import type { ApprovalRequest, Choice, Confirm } from "../calls/caller.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import type { Diff } from "../changes/diff.ts";
 import { untilAborted } from "../core/async.ts";
+import { isObject } from "../core/json.ts";
+import { LIMITS } from "../core/limits.ts";
 import { printable, printableLine } from "../core/printable.ts";
+import { ToolError } from "../core/result.ts";
+import type { Reply } from "./parked.ts";
 import type { Approval } from "./remembered.ts";
 import { scopeInWords } from "./scope.ts";
 
@@ -16,19 +20,32 @@ interface Prompt {
 }
 
 /** Gives one of `choices`, or "no". If the prompt is cut, the person can have it shown whole and is then asked again. */
-export async function askPerson(confirm: Confirm, { facts, wholeDiff, choices, signal }: Prompt): Promise<Answer> {
-  const put = async (facts: RequestFacts, texts: Pick<ApprovalRequest, "text" | "wholeText">, offered: Choice[]) => {
+export async function askPerson(confirm: Confirm, { facts, wholeDiff, choices, signal }: Prompt): Promise<Reply> {
+  const put = async (
+    facts: RequestFacts,
+    texts: Pick<ApprovalRequest, "text" | "wholeText">,
+    offered: Choice[],
+  ): Promise<Reply> => {
     // Copies, so that `confirm` can change neither the call nor what is on offer.
     const request = { ...structuredClone(facts), ...texts, choices: structuredClone(offered), signal };
     const said = await untilAborted(Promise.try(confirm, request), signal);
-    return said === true ? "yes" : offered.find(({ answer }) => answer === said)?.answer ?? "no";
+    if (isObject(said) && typeof said.message === "string") return { answer: "no", message: said.message };
+    return { answer: said === true ? "yes" : offered.find(({ answer }) => answer === said)?.answer ?? "no" };
   };
   const texts = requestTexts(facts, wholeDiff);
-  const answer = await put(facts, texts, texts.wholeText ? [...choices, VIEW] : choices);
-  if (answer !== "view") return answer;
+  const reply = await put(facts, texts, texts.wholeText ? [...choices, VIEW] : choices);
+  if (reply.answer !== "view") return reply;
   const whole = { ...facts, diff: wholeDiff?.() ?? facts.diff };
   const { text, wholeText } = requestTexts(whole);
   return await put(whole, { text: wholeText?.() ?? text }, choices);
+}
+
+/** A person's no. `said` is their sentence for the model. */
+export class Declined extends ToolError {
+  constructor(what: string, readonly said?: string) {
+    const sentence = said?.trim().slice(0, LIMITS.refusalCharacters).toWellFormed();
+    super(`The user declined ${what}${sentence ? `, and says: ${JSON.stringify(sentence)}` : "."}`, "DECLINED");
+  }
 }
 
 /** A built-in rule guards files that make other programs run code, so each such change needs a yes of its own. */
@@ -57,7 +74,7 @@ export function choicesFor({ rules, scope, host }: Approval): Choice[] {
 }
 
 export async function diffOf(changes: PendingChanges | undefined, clean?: (text: string) => string): Promise<Diff> {
-  return await changes?.diff(clean) ?? { brief: "" };
+  return await changes?.diff(clean) ?? { brief: "", files: () => [] };
 }
 
 /** How many characters of an argument are shown. With a diff the arguments are secondary. */

@@ -51,9 +51,9 @@ export class Remembered {
   }
 
   /** Stores an answer that outlasts its call. `offered` has the scope that the prompt offered, if it offered one. */
-  addAnswer(offered: Approval, answer: Answer, sessionId = ""): string {
+  addAnswer(offered: Approval, answer: Answer, sessionId = "", pid = Deno.pid): string {
     const scope = answer === offered.scope?.kind || offered.host ? offered.scope : undefined;
-    const session = answer === "session" ? { id: sessionId, pid: Deno.pid } : undefined;
+    const session = answer === "session" ? { id: sessionId, pid } : undefined;
     return this.add({ ...offered, scope, session });
   }
 

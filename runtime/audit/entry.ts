@@ -6,6 +6,8 @@ export const FORMAT_VERSION = 1;
 /** One call, allowed or not, before redaction. */
 export interface Attempt {
   frontend: string;
+  /** The name that an MCP client gives itself. */
+  client?: string;
   session: string;
   /** The name of the token that the caller came with. */
   principal?: string;

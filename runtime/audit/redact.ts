@@ -52,6 +52,7 @@ export function redact(attempt: Attempt, hidden: Hidden): Entry {
   const isKnownTool = attempt.sourceHash !== undefined;
   return {
     frontend: attempt.frontend,
+    client: attempt.client && name(attempt.client),
     session: attempt.session,
     principal: attempt.principal,
     // The name of an unknown tool is whatever the caller sent.

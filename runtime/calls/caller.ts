@@ -42,8 +42,14 @@ export interface Choice {
  */
 export type Answer = "yes" | "no" | "session" | "always" | "folder" | "host" | "command" | "view";
 
+/** A no, with a sentence for the model. */
+export interface Refusal {
+  answer: "no";
+  message: string;
+}
+
 /** Asks a person. `true` is "yes"; anything that is not on offer is "no". */
-export type Confirm = (request: ApprovalRequest) => Answer | boolean | Promise<Answer | boolean>;
+export type Confirm = (request: ApprovalRequest) => Answer | Refusal | boolean | Promise<Answer | Refusal | boolean>;
 
 /** A tool's question for the user. It approves nothing, and must not be shown so that it looks as if it did. */
 export interface Question {
@@ -105,9 +111,23 @@ export interface CallOptions {
   onLog?: (entry: LogEntry) => void;
 }
 
+/** How long a caller waits for the answer to a parked call. */
+export interface Patience {
+  /** In milliseconds since 1970. */
+  until: number;
+  /** Wraps the wait, so that the caller can report it or stop a clock. */
+  during<T>(wait: () => Promise<T>): Promise<T>;
+  /** Whether the call was cancelled on purpose. One that has timed out, or whose server is closing, stays parked. */
+  isWithdrawn(): boolean;
+}
+
 /** Who is calling, as a front end tells the gate. */
 export interface Caller extends CallOptions {
-  frontend: "cli" | "repl" | "mcp" | "mcp-http" | "library" | "script" | "chat";
+  frontend: "cli" | "repl" | "mcp" | "mcp-http" | "library" | "script" | "chat" | "console";
+  /** The name that an MCP client gives itself. Nothing checks it. */
+  client?: string;
+  /** The console's own name for a call that it makes, by which its page finds that call among those that wait. */
+  tag?: string;
   /** For a token, whose `feature` is a ceiling with a made-up name: the feature as the policy file names it. */
   featureName?: string;
   /** Callers with different sessions share no approvals and no tool processes. */
@@ -122,6 +142,8 @@ export interface Caller extends CallOptions {
   distrusted?: string;
   /** Without one, a call that needs approval gets `APPROVAL_REQUIRED`. */
   confirm?: Confirm;
+  /** For a caller without `confirm`: while a console is open, a parked call waits for its answer. */
+  patience?: Patience;
   ask?: Ask;
   /** Gives MCP's response to a form, unchecked. Without one, `ask` puts the form field by field. */
   showForm?: (form: ServerForm) => Promise<unknown>;

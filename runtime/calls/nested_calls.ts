@@ -45,13 +45,14 @@ export class NestedCalls {
 
 /** The caller of what a running call starts. A command that the user typed approves only the outer call. */
 export function innerCaller(caller: Caller, { signal, deadline }: Waiting): Caller {
-  const { confirm, ask, showForm } = caller;
+  const { confirm, patience, ask, showForm } = caller;
   return {
     ...caller,
     signal,
     commanded: false,
     onProgress: undefined,
     confirm: confirm && ((request) => deadline.hold(() => confirm(request))),
+    patience: patience && { ...patience, during: (wait) => deadline.hold(() => patience.during(wait)) },
     ask: ask && ((question) => deadline.hold(() => ask(question))),
     showForm: showForm && ((form) => deadline.hold(() => showForm(form))),
   };

@@ -8,7 +8,7 @@ import { printableLine } from "../core/printable.ts";
 import { counted } from "../core/wording.ts";
 import type { Bounds } from "./change_set.ts";
 import { abovePackages, buildFoldersAbove, isGitSetting, ownFileTest } from "./command_paths.ts";
-import { type Described, describeWrite, type Diff, effortBudget, extent, fitToPrompt } from "./diff.ts";
+import { type Described, describeWrite, type Diff, effortBudget, extent, fitToPrompt, withoutPatch } from "./diff.ts";
 
 /** A file or link that comes or changes. `from` holds its new content. */
 interface Arrival {
@@ -46,9 +46,9 @@ class CommandView {
       this.#modes.set(path, { before: change.before, ...this.#modes.get(path), after: change.after });
     } else if (change.op === "remove") this.#addRemoval(path);
     else if (change.op === "move") {
-      this.#first.push(line(`move ${printableLine(change.from)} to ${printableLine(path)}`));
+      this.#first.push(withoutPatch("move", path, `move ${printableLine(change.from)} to ${printableLine(path)}`));
     } else if ("from" in change) this.#addArrivals(path, change.from);
-    else this.#ordinary.push(line(`create folder ${printableLine(path)}`));
+    else this.#ordinary.push(newFolder(path));
     this.#draft.apply(change);
   }
 
@@ -58,11 +58,12 @@ class CommandView {
       ...this.#first,
       ...this.#ordinary,
       ...modes.map(([path, { before, after }]) =>
-        line(`chmod ${printableLine(path || ".")} (${modeChange(before, after)})`)
+        withoutPatch("other", path, `chmod ${printableLine(path || ".")} (${modeChange(before, after)})`)
       ),
       ...Array.from(
         this.#summed,
-        ([folder, files]) => line(`change ${counted(files, "file")} in ${printableLine(folder)}`),
+        ([folder, files]) =>
+          withoutPatch("other", folder, `change ${counted(files, "file")} in ${printableLine(folder)}`),
       ),
     ];
   }
@@ -73,11 +74,11 @@ class CommandView {
     // Losing a whole folder of git's, such as its objects, is worth a line of its own.
     if (summary !== undefined && summary !== path && !(isFolder && isInGitFolder(path))) return this.#count(summary);
     const list = this.#canRunCode(path) ? this.#first : this.#ordinary;
-    list.push(line(`delete ${printableLine(path)} (${extent(this.#draft, path)})`));
+    list.push(withoutPatch("delete", path, `delete ${printableLine(path)} (${extent(this.#draft, path)})`));
     if (!isFolder || summary !== undefined) return;
     for (const [inner, kind] of this.#draft.tree(path)) {
       const isListed = kind !== "directory" && this.#summaryFolderOf(inner) === undefined;
-      if (isListed) list.push(line(`delete ${printableLine(inner)}`));
+      if (isListed) list.push(withoutPatch("delete", inner, `delete ${printableLine(inner)}`));
     }
   }
 
@@ -86,7 +87,7 @@ class CommandView {
       const inner = path + source.slice(from.length);
       const summary = this.#summaryFolderOf(inner);
       if (kind === "directory") {
-        if (inner === path && summary === undefined) this.#ordinary.push(line(`create folder ${printableLine(path)}`));
+        if (inner === path && summary === undefined) this.#ordinary.push(newFolder(path));
         continue;
       }
       const arrival = { path: inner, from: source, kind };
@@ -97,14 +98,15 @@ class CommandView {
   }
 
   #describe({ path, from, kind }: Arrival): Described {
-    const shown = printableLine(path);
-    if (kind === "symlink") return line(`create ${shown} (a link to ${printableLine(Deno.readLinkSync(from))})`);
-    if (kind !== "file") return line(`create ${shown} (a special file)`);
+    const noted = (action: "create" | "change", note: string) =>
+      withoutPatch(action, path, `${action} ${printableLine(path)} (${note})`);
+    if (kind === "symlink") return noted("create", `a link to ${printableLine(Deno.readLinkSync(from))}`);
+    if (kind !== "file") return noted("create", "a special file");
     const { size, mode } = infoAt(from)!;
     const old = this.#draft.get(path);
     const oldMode = old && "info" in old ? old.info.mode : mode;
     const described = this.#compare(path, from, size) ??
-      line(`${old ? "change" : "create"} ${shown} (${counted(size, "byte")}; not compared)`);
+      noted(old ? "change" : "create", `${counted(size, "byte")}; not compared`);
     if (oldMode === mode) return described;
     return { ...described, line: described.line.replace(/\)$/, `; ${modeChange(oldMode!, mode!)})`) };
   }
@@ -135,10 +137,10 @@ class CommandView {
   }
 }
 
-function line(text: string): Described {
-  return { line: text, patch: "" };
+function newFolder(path: string): Described {
+  return withoutPatch("other", path, `create folder ${printableLine(path)}`);
 }
 
-function modeChange(before: number, after: number): string {
+export function modeChange(before: number, after: number): string {
   return `mode ${(before & 0o7777).toString(8)} becomes ${(after & 0o7777).toString(8)}`;
 }

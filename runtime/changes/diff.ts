@@ -10,6 +10,14 @@ const LARGEST_COMPARED = 16 * 2 ** 20;
 const COMPARE_MS = 300;
 const SMALL_BYTES = 16 * 1024;
 const LISTED_CHANGES = 200;
+const ACTIONS = {
+  copy: "create",
+  replace: "change",
+  remove: "delete",
+  move: "move",
+  mkdir: "other",
+  chmod: "other",
+} as const;
 
 interface Decoded {
   text: string;
@@ -28,11 +36,23 @@ export interface Diff {
   brief: string;
   /** Gives all of it. Absent if `brief` leaves nothing out. */
   whole?: () => string;
+  /** Gives all of it, change by change. */
+  files(): FileDiff[];
 }
 
-export interface Described {
+/** One line of a diff's summary, with its part of the unified diff. */
+export interface FileDiff {
+  /** "other" is a new folder, a change of mode, or a count of files in a folder that is summed up. */
+  action: "create" | "change" | "delete" | "move" | "other";
+  path: string;
   line: string;
   patch: string;
+  /** Lines, if the file was compared. */
+  added?: number;
+  removed?: number;
+}
+
+export interface Described extends FileDiff {
   /** Set for a file that was too large to compare at once. It compares the file on demand. */
   inFull?: () => Described;
 }
@@ -48,7 +68,11 @@ export function compare(draft: Draft, clean?: (text: string) => string): Diff {
 
 /** `clean` rewrites the text before it is cut. */
 export function fitToPrompt(described: Described[], clean: (text: string) => string = (text) => text): Diff {
-  const cleaned = ({ line, patch }: Described) => ({ line: clean(line), patch: clean(patch) });
+  const cleaned = ({ inFull: _, ...file }: Described): FileDiff => ({
+    ...file,
+    line: clean(file.line),
+    patch: clean(file.patch),
+  });
   const shown = described.map(cleaned);
   const summary = shown.map(({ line }) => line);
   const unlisted = summary.splice(LISTED_CHANGES);
@@ -58,12 +82,11 @@ export function fitToPrompt(described: Described[], clean: (text: string) => str
   const patches = patchesOf(shown);
   const fits = patches.reduce((sum, patch) => sum + patch.length, 0) <= LIMITS.diffCharacters;
   const brief = asLines([...summary, ...fits ? patches : cut(patches)]);
-  if (fits && unlisted.length === 0 && !described.some(({ inFull }) => inFull)) return { brief };
-  const whole = () => {
-    const all = described.map(({ inFull }, i) => inFull ? cleaned(inFull()) : shown[i]);
-    return asLines([...all.map(({ line }) => line), ...patchesOf(all)]);
-  };
-  return { brief, whole };
+  let inFull: FileDiff[] | undefined;
+  const all = () => inFull ??= described.map(({ inFull }, i) => inFull ? cleaned(inFull()) : shown[i]);
+  const files = () => all().map((file) => ({ ...file, path: clean(file.path) }));
+  if (fits && unlisted.length === 0 && !described.some(({ inFull }) => inFull)) return { brief, files };
+  return { brief, files, whole: () => asLines([...all().map(({ line }) => line), ...patchesOf(all())]) };
 }
 
 function patchesOf(described: Described[]): string[] {
@@ -80,7 +103,7 @@ function describe({ root, changes }: Draft): Described[] {
   return changes.map((change) => {
     const described = change.op === "write"
       ? describeWrite(draft, change.path, change.data, effort())
-      : { line: summaryOf(draft, change), patch: "" };
+      : withoutPatch(ACTIONS[change.op], change.path, summaryOf(draft, change));
     draft.apply(change);
     return described;
   });
@@ -95,6 +118,10 @@ export function effortBudget(): () => Effort {
       : { timeout: 1, largest: SMALL_BYTES };
 }
 
+export function withoutPatch(action: FileDiff["action"], path: string, line: string): FileDiff {
+  return { action, path, line, patch: "" };
+}
+
 function summaryOf(draft: Draft, change: Change): string {
   const path = printableLine(change.path);
   if (change.op === "mkdir") return `create folder ${path}`;
@@ -107,10 +134,10 @@ export function describeWrite(draft: Draft, path: string, after: Uint8Array, eff
   const entry = draft.get(path);
   const read = (largest: number) => bytesOf(draft.root, entry, largest);
   const before = read(effort.largest);
-  const described = describeContents(printableLine(path), before, after, effort);
+  const described = describeContents(path, before, after, effort);
   if (Math.max(sizeOf(before), after.length) <= effort.largest) return described;
   const largest = Math.max(LIMITS.wholeFileBytes, after.length);
-  const inFull = () => describeContents(printableLine(path), read(largest), after, { timeout: 1, largest });
+  const inFull = () => describeContents(path, read(largest), after, { timeout: 1, largest });
   return { ...described, inFull };
 }
 
@@ -118,28 +145,34 @@ function sizeOf(bytes: Uint8Array | number | undefined): number {
   return typeof bytes === "number" ? bytes : bytes?.length ?? 0;
 }
 
-function describeContents(
-  path: string,
+/** `before` is a number for a file that is too large to read, and absent for a new one. */
+export function describeContents(
+  rawPath: string,
   before: Uint8Array | number | undefined,
   after: Uint8Array,
   { timeout, largest }: Effort,
 ): Described {
+  const path = printableLine(rawPath);
   const verb = before === undefined ? "create" : "change";
   const [old, now] = [textOf(before ?? new Uint8Array(), largest), textOf(after, largest)];
   const size = sizeOf(before);
-  if (!old || !now) return { line: `${verb} ${path} (${size} bytes become ${after.length}; not compared)`, patch: "" };
+  if (!old || !now) {
+    return withoutPatch(verb, rawPath, `${verb} ${path} (${size} bytes become ${after.length}; not compared)`);
+  }
   const hunks = hunksBetween(old.text, now.text, timeout);
   const count = (sign: string) => hunks.reduce((sum, { lines }) => sum + lines.filter((l) => l[0] === sign).length, 0);
   const notes = before instanceof Uint8Array && size > 0 && after.length > 0 ? invisibleChanges(old, now) : [];
-  const totals = `${counted(count("+"), "line")} added, ${count("-")} removed`;
+  const [added, removed] = [count("+"), count("-")];
+  const totals = `${counted(added, "line")} added, ${removed} removed`;
   const line = `${verb} ${path} (${[totals, ...notes].join("; ")})`;
-  if (hunks.length === 0) return { line, patch: "" };
+  const described = { ...withoutPatch(verb, rawPath, line), added, removed };
+  if (hunks.length === 0) return described;
   const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
   const body = hunks.map((hunk) =>
     `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@\n${hunk.lines.join("\n")}`
   );
   return {
-    line,
+    ...described,
     patch: [`--- ${before === undefined ? "/dev/null" : `a/${path}`}`, `+++ b/${path}`, ...body].join("\n"),
   };
 }

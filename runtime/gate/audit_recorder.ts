@@ -17,10 +17,11 @@ export class AuditRecorder {
 
   constructor(private readonly log: AuditLog, private readonly request: CallRequest) {
     const { name, caller, through } = request;
-    const { frontend, session, principal, feature, featureName, dryRun } = caller;
+    const { frontend, client, session, principal, feature, featureName, dryRun } = caller;
     const tool = typeof name === "string" ? name : `(${typeof name})`;
     this.#attempt = {
       frontend,
+      client,
       session,
       principal,
       tool,

@@ -104,7 +104,12 @@ function asJob(call: Call, job: Job): Call {
   const { spec, context, caller } = call;
   const limits = { ...spec.limits, timeoutMs: context.policy.limits.timeoutMs ?? LIMITS.jobMs };
   const unheard = { onProgress: undefined, onLog: undefined, confirm: undefined, ask: undefined, showForm: undefined };
-  return { ...call, job, spec: { ...spec, limits }, caller: { ...caller, ...unheard, signal: job.signal } };
+  return {
+    ...call,
+    job,
+    spec: { ...spec, limits },
+    caller: { ...caller, ...unheard, patience: undefined, signal: job.signal },
+  };
 }
 
 /** A clause that says why a job cannot go on under a new policy, if it cannot. */

@@ -1,4 +1,5 @@
 // Decides which hosts a call's programs may reach. The proxy asks here about each connection.
+import { Declined } from "../approvals/prompt.ts";
 import type { AuditLog } from "../audit/log.ts";
 import { asksForJob } from "../calls/arguments.ts";
 import type { Call, CallNetwork } from "../calls/call.ts";
@@ -201,8 +202,7 @@ class Connections implements CallNetwork, Egress {
       this.#unanswered.delete(host);
     } catch (error) {
       if (failureOf(error).code !== "CANCELLED") this.#unanswered.delete(host);
-      if (failureOf(error).code !== "DECLINED") throw error;
-      throw new ToolError(`The user declined its connection to ${host}.`, "DECLINED");
+      throw error instanceof Declined ? new Declined(`its connection to ${host}`, error.said) : error;
     }
   }
 

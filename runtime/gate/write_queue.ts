@@ -74,7 +74,8 @@ export class WriteQueue {
   /** Queues the prompts about one file, so that each diff is made after the answer to the one before. */
   waitToAsk(call: Call, { permission }: Verdict): Promise<Disposable> | Disposable {
     const { caller, context, paths } = call;
-    if (permission !== "ASK_USER" || !caller.confirm || caller.dryRun || !isPreviewed(call)) return NO_TURN;
+    const mayWait = caller.confirm ?? caller.patience;
+    if (permission !== "ASK_USER" || !mayWait || caller.dryRun || !isPreviewed(call)) return NO_TURN;
     const signal = AbortSignal.any([AbortSignal.timeout(LIMITS.commitWaitMs), ...caller.signal ? [caller.signal] : []]);
     return this.#queue([caller.session, context.workspace.path, [...paths.values()][0]].join("\n"), signal);
   }

@@ -18,7 +18,7 @@ export interface Program {
 }
 
 /** The commands whose purpose is to call tools. Other built-in commands open the host only to inspect it. */
-const CALLS_TOOLS = ["repl", "call", "run", "chat", "mcp"];
+const CALLS_TOOLS = ["repl", "call", "run", "chat", "mcp", "ui"];
 
 /** Runs a command line and returns its exit status. */
 export async function main(args: readonly string[], { commands, version, root }: Program): Promise<number> {

@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { messageOf } from "../../core/result.ts";
+import { clientName } from "./client.ts";
 import { ANSWER_MS, type Form, supportsForms } from "./forms.ts";
 import { INTERNAL_ERROR } from "./json_rpc.ts";
 import type { Reporting } from "./round_trips.ts";
@@ -29,6 +30,7 @@ export class FastPath implements Disposable {
   readonly #forms = new Map<unknown, (response: unknown) => void>();
   #isFirst = true;
   #revision?: string;
+  #client?: string;
   #supportsForms = false;
   #level = 0;
   #announcing = false;
@@ -48,7 +50,7 @@ export class FastPath implements Disposable {
     if (method === undefined) return this.#settleForm(id, result);
     if (id === undefined) {
       const call = method === "notifications/cancelled" ? this.#calls.get(params.requestId) : undefined;
-      call?.abort();
+      call?.abort(String(params.reason ?? "cancelled"));
       return call !== undefined || method === "notifications/initialized";
     }
     const handler = this.#handlerFor(method, params);
@@ -72,6 +74,7 @@ export class FastPath implements Disposable {
     }
     this.initializeRequest = message;
     this.#revision = protocolVersion as string;
+    this.#client = clientName(clientInfo);
     if (this.session.hasServers) this.#unwatchServers = this.session.onServerNews((news) => this.#send(news));
     this.#supportsForms = supportsForms(capabilities);
     if (!this.session.compact) this.#unwatch = this.session.onChange(() => this.#announceChange());
@@ -100,7 +103,7 @@ export class FastPath implements Disposable {
     const reporting = this.#reporting(_meta);
     const elicit = this.#supportsForms ? (form: Form, signal: AbortSignal) => this.#elicit(form, signal) : undefined;
     return (signal) => {
-      const channel = { signal, request: () => reporting, elicit };
+      const channel = { signal, request: () => reporting, elicit, client: this.#client };
       return callTool(
         this.session,
         { name, arguments: args },

@@ -106,7 +106,7 @@ export type McpRequest = ServerContext["mcpReq"];
 export type Reporting = Pick<McpRequest, "_meta" | "notify" | "log">;
 
 /** What a gate call needs from the client, in any protocol revision. */
-export interface Channel extends Pick<Caller, "subscriber"> {
+export interface Channel extends Pick<Caller, "subscriber" | "client"> {
   signal: AbortSignal;
   /** The request to which progress and log messages belong now. There is none between two round trips. */
   request(): Reporting | undefined;

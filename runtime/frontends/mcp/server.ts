@@ -1,10 +1,12 @@
 import {
   CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   type Resource,
   type ResourceTemplateType,
   Server,
 } from "@modelcontextprotocol/server";
 import { isMountedUri } from "../../catalog/mounted/names.ts";
+import { clientName } from "./client.ts";
 import { ANSWER_MS, type Elicit, supportsForms } from "./forms.ts";
 import { pageOf } from "./json_rpc.ts";
 import { completeMounted, getMountedPrompt, readMounted, type RunCall, type Subscriber } from "./mounted.ts";
@@ -114,6 +116,7 @@ function legacyChannel(server: Server, request: McpRequest): Channel {
     request.send({ method: "elicitation/create", params: form }, { signal, timeout: ANSWER_MS }).catch(() => undefined);
   return {
     signal: request.signal,
+    client: clientName(server.getClientVersion()),
     request: () => request,
     elicit: supportsForms(server.getClientCapabilities()) ? elicit : undefined,
   };
@@ -124,7 +127,8 @@ function modernCall(session: Session, params: CallParams, request: McpRequest) {
   const state = request.requestState<string>();
   if (state !== undefined) return session.roundTrips.resume(state, params, request);
   const envelope: Record<string, unknown> = request.envelope ?? {};
+  const client = clientName(envelope[CLIENT_INFO_META_KEY]);
   return supportsForms(envelope[CLIENT_CAPABILITIES_META_KEY])
-    ? session.roundTrips.begin(params, request, (channel) => session.call(params, channel))
-    : session.call(params, { signal: request.signal, request: () => request });
+    ? session.roundTrips.begin(params, request, (channel) => session.call(params, { ...channel, client }))
+    : session.call(params, { signal: request.signal, request: () => request, client });
 }

@@ -6,6 +6,7 @@ import type { CallResult } from "../../core/result.ts";
 import type { Host, Skill } from "../../host/host.ts";
 import type { Permission } from "../../policy/policy.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
+import { ClientTimeOut } from "./client.ts";
 import { formPrompts } from "./forms.ts";
 import { type CallParams, type Channel, type Reporting, RoundTrips } from "./round_trips.ts";
 
@@ -16,6 +17,7 @@ import { type CallParams, type Channel, type Reporting, RoundTrips } from "./rou
 const LIST_WAIT_MS = 3_000;
 /** The longest that a call with a progress token stays silent. */
 const HEARTBEAT_MS = 5_000;
+const LONGEST_CLIENT_NAME = 100;
 
 export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal">> {
   /** Offer a search and a call in place of the tools themselves. */
@@ -36,6 +38,7 @@ export class Session implements Disposable {
   static #activating: Session | undefined;
   readonly roundTrips = new RoundTrips();
   readonly #id = `mcp-${crypto.randomUUID()}`;
+  readonly #timeOut = new ClientTimeOut();
   readonly #host: Host;
   readonly #options: SessionOptions;
   readonly #unwatch: () => void;
@@ -176,6 +179,8 @@ export class Session implements Disposable {
       feature,
       featureName,
       principal,
+      client: channel.client?.slice(0, LONGEST_CLIENT_NAME).toWellFormed(),
+      patience: this.#timeOut.patienceOf(channel.signal, (message) => reporter.say(message)),
       signal: channel.signal,
       subscriber: channel.subscriber,
       onProgress: (update) => reporter.progress(update),
@@ -232,6 +237,11 @@ class Reporter implements Disposable {
     this.#send(update);
   }
 
+  /** Repeats the last value, with a message of toolcrib's own or with none. */
+  say(message?: string): void {
+    this.#send({ progress: this.#reported?.progress ?? 0, total: this.#reported?.total, message });
+  }
+
   log({ level, message, tool }: LogEntry): void {
     this.#request()?.log(level, message, tool).catch(() => {});
   }
@@ -254,8 +264,7 @@ class Reporter implements Disposable {
   /** Many clients give up on a call that is silent for long, so the last value is repeated, with no message. */
   #awaitSilence(): void {
     clearTimeout(this.#heartbeat);
-    const repeat = () => this.#send({ progress: this.#reported?.progress ?? 0, total: this.#reported?.total });
-    this.#heartbeat = setTimeout(repeat, HEARTBEAT_MS);
+    this.#heartbeat = setTimeout(() => this.say(), HEARTBEAT_MS);
   }
 
   /** A cancelled tool may run a little longer, but its client has already forgotten the request. */

@@ -1,4 +1,4 @@
-import type { Answer, ApprovalRequest, Choice, LogEntry, Progress, Question } from "../../calls/caller.ts";
+import type { Answer, ApprovalRequest, Choice, LogEntry, Progress, Question, Refusal } from "../../calls/caller.ts";
 import { printableLine } from "../../core/printable.ts";
 import { clip, wrap } from "./layout.ts";
 import { type LineSource, PipedLines } from "./line_source.ts";
@@ -9,6 +9,10 @@ type Prompt = Pick<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">
 
 const OUTPUT_ROWS = 8;
 const OUTPUT_TAIL_CHARS = 4_000;
+
+/** As in `n: use the other file`. */
+const REFUSAL = /^\s*no?\s*[\s:,]\s*(\S.*)$/i;
+export const REFUSAL_HINT = 'A no can carry a sentence for the model, as in "n: use the other file".';
 
 const LEVEL_COLOURS: Partial<Record<LogEntry["level"], typeof paint.dim>> = { error: paint.red, warning: paint.yellow };
 
@@ -30,7 +34,7 @@ export class Dialogue implements Disposable {
   constructor(readonly lines: LineSource) {}
 
   /** Never answers "view": the whole text is shown here, so that no other prompt can come between. */
-  confirm({ text, wholeText, choices, signal }: Prompt): Promise<Answer> {
+  confirm({ text, wholeText, choices, signal }: Prompt): Promise<Answer | Refusal> {
     return this.#enqueue(signal, "no", async () => {
       const answer = await this.#choose(text, choices, signal);
       if (answer !== "view") return answer;
@@ -87,7 +91,7 @@ export class Dialogue implements Disposable {
     showStatus(...lines.map((line) => paint.dim(clip(`[${printableLine(tool)}] ${line}`, width))));
   }
 
-  async #choose(text: string, choices: readonly Choice[], signal: AbortSignal): Promise<Answer> {
+  async #choose(text: string, choices: readonly Choice[], signal: AbortSignal): Promise<Answer | Refusal> {
     const menu = choices.map(({ key, label }) => `[${key}] ${label}`).join("  ");
     const prompt = `Allow? [${choices.map(({ key }) => key).join("/")}] `;
     let question = `${text.trimEnd()}\n${paint.bold(menu)}`;
@@ -96,11 +100,13 @@ export class Dialogue implements Disposable {
       if (line === undefined) return "no";
       const choice = choiceFor(line, choices);
       if (choice) return choice.answer;
+      const message = REFUSAL.exec(line)?.[1];
+      if (message) return { answer: "no", message };
       if (!this.lines.interactive) {
         this.remark(`The next line of input is none of the answers on offer, so it counts as "no".`);
         return "no";
       }
-      question = `Answer with one of: ${menu}`;
+      question = `Answer with one of: ${menu}\n${REFUSAL_HINT}`;
     }
   }
 

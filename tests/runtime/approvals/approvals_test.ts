@@ -124,9 +124,9 @@ Deno.test("parked calls and their approvals expire, are bounded, and hold no sen
   const parked = new Parked(homeFolders(s.home), () => now);
   const [call] = parked.list();
   assert.doesNotMatch(JSON.stringify(call), /sesame/);
-  parked.approve(call);
+  parked.answer(call, "yes");
   for (let n = 0; n < LIMITS.parkedCalls + 5; n++) parked.park({ ...call, key: String(n) });
   assert.equal(parked.list().length, LIMITS.parkedCalls);
   now += LIMITS.parkedMs;
-  assert.deepEqual([parked.take(call.key), parked.list()], [false, []]);
+  assert.deepEqual([parked.take(call.key), parked.list()], [undefined, []]);
 });

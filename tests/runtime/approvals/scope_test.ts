@@ -107,7 +107,7 @@ Deno.test("a call that is parked before and after its run passes with one yes fo
   const args = { path: "a.md", also: "top.md" };
   for (const _ of ["before", "after"]) {
     await crib.fails("APPROVAL_REQUIRED", "stage", args);
-    parked.approve(parked.list()[0]);
+    parked.answer(parked.list()[0], "yes");
   }
   await crib.ok("stage", args);
   await crib.fails("APPROVAL_REQUIRED", "stage", args);

@@ -53,7 +53,7 @@ Deno.test("a parked call holds no secret, can be judged, and passes after a yes"
     assert.deepEqual([GRANTED, ...secrets].filter((one) => stored.toLowerCase().includes(one.toLowerCase())), []);
     assert.match(stored, /keep/);
     assert.match(call.text, /Secrets are not stored/);
-    parked.approve(call);
+    parked.answer(call, "yes");
     await crib.ok(tool, args);
   }
 });
@@ -89,6 +89,6 @@ Deno.test("a parked call's key cannot be found by trying PINs, and a yes under t
   const [call] = parked.list();
   const plainKey = sha256(canonicalJson([call.approval, args, undefined]));
   assertNotStored(s, plainKey);
-  parked.approve({ ...call, key: plainKey });
+  parked.store({ ...call, key: plainKey }, { answer: "yes" });
   await crib.ok("login", args);
 });

@@ -66,7 +66,7 @@ Deno.test("a parked call's yes is bound to the part of the diff that was cut too
   await using crib = await runtimeIn(s);
   await crib.fails("APPROVAL_REQUIRED", "copy");
   const parked = new Parked(homeFolders(s.home));
-  parked.approve(parked.list()[0]);
+  parked.answer(parked.list()[0], "yes");
   s.write("source", around("two"));
   await crib.fails("APPROVAL_REQUIRED", "copy");
   s.write("source", around("one"));

@@ -30,7 +30,7 @@ Deno.test("a parked, declined or dry call spends nothing, with or without a prev
     await declining.fails("DECLINED", tool, write("a"));
     await declining.ok(tool, write("a"), { dryRun: true });
     for (const _ of [1, 2]) await parking.fails("APPROVAL_REQUIRED", tool, write("a"));
-    parked.approve(parked.list()[0]);
+    parked.answer(parked.list()[0], "yes");
     await parking.ok(tool, write("a"));
     await declining.fails("LIMIT", tool, write("b"));
   }

@@ -1,9 +1,9 @@
-import { Parked } from "../../../approvals/parked.ts";
+import { type Delivery, Parked } from "../../../approvals/parked.ts";
 import { Remembered, type Stored } from "../../../approvals/remembered.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { ConfigError } from "../../../core/result.ts";
 import { homeFolders } from "../../../state/home.ts";
-import { openDialogue } from "../../terminal/dialogue.ts";
+import { openDialogue, REFUSAL_HINT } from "../../terminal/dialogue.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
 import { table } from "../../terminal/layout.ts";
 import { columnsOf, print, remark } from "../../terminal/output.ts";
@@ -14,7 +14,8 @@ import { defineCommand, UsageError } from "../command.ts";
 export const approveCommand = defineCommand({
   summary: "Answer the calls that wait for approval, from clients that cannot ask.",
   usage: "[ID]",
-  details: "It works only at a terminal. After a yes, the client repeats its call, which passes once.",
+  details: `It works only at a terminal. After a yes, the client repeats its call, which passes once.
+${REFUSAL_HINT}`,
   operands: { least: 0, most: 1 },
   options: {},
   async run({ operands: [id] }) {
@@ -31,14 +32,27 @@ export const approveCommand = defineCommand({
     using interrupts = new Interrupts();
     const signal = interrupts.nextStep();
     using dialogue = await openDialogue(interrupts.interrupt);
+    let status: number = EXIT.done;
     for (const call of waiting) {
-      const answer = await dialogue.confirm({ ...call, wholeText: () => parked.wholeTextOf(call), signal });
+      if (!parked.get(call.id)) continue;
+      const said = await dialogue.confirm({ ...call, wholeText: () => parked.wholeTextOf(call), signal });
       if (signal.aborted) return EXIT.interrupted;
-      parked.answer(call, answer);
-      remark(answer === "no" ? "Declined." : "Approved. Have the client repeat the call.");
+      const { answer, message } = typeof said === "string" ? { answer: said, message: undefined } : said;
+      const delivery = parked.answer(call, answer, { message });
+      const hasCounted = delivery === "resumed" || delivery === "stored";
+      remark(hasCounted && answer === "no" ? "Declined." : DELIVERIES[delivery]);
+      if (!hasCounted) status = EXIT.failed;
     }
+    return status;
   },
 });
+
+const DELIVERIES: Record<Delivery, string> = {
+  resumed: "Approved. The call goes on.",
+  stored: "Approved. Have the client repeat the call.",
+  gone: "This answer does not count: the call was answered elsewhere, was cancelled or has expired.",
+  stale: 'This answer does not count: the call is no longer as it was shown. Run "toolcrib approve" again.',
+};
 
 export const approvalsCommand = defineCommand({
   summary: "List the remembered approvals, or revoke some.",

@@ -1,0 +1,89 @@
+import { messageOf } from "../../core/result.ts";
+import type { ConsoleEvent, Topic, WaitingRow } from "./api.ts";
+
+const POLL_MS = 200;
+/** The console still counts as open for this long after its last page, so that a reload parks no call. */
+const LINGER_MS = 10_000;
+
+export interface Sources {
+  waiting(): WaitingRow[];
+  /** For each topic, a value whose JSON differs whenever that view may. */
+  stamps: Partial<Record<Topic, () => unknown>>;
+  /** Told when the first page has come, and when the last has left. */
+  onOpenChange(isOpen: boolean): void;
+  notify(line: string): void;
+}
+
+/** Tells the open pages what has changed. Other processes make the changes, so the state is polled while a page is open. */
+export class Events implements Disposable {
+  /** Each with its token. */
+  readonly #sockets = new Map<WebSocket, string>();
+  readonly #seen = new Map<string, string>();
+  readonly #faults = new Set<string>();
+  #timer?: ReturnType<typeof setInterval>;
+  #lastPage = 0;
+
+  constructor(private readonly sources: Sources) {}
+
+  /** A signed-in page has made a request. */
+  notePage(): void {
+    this.#lastPage = Date.now();
+    if (this.#timer !== undefined) return;
+    this.#timer = setInterval(() => this.#tick(), POLL_MS);
+    this.sources.onOpenChange(true);
+  }
+
+  add(socket: WebSocket, token: string): void {
+    socket.onopen = () => {
+      this.#poll();
+      this.#sockets.set(socket, token);
+      send(socket, { type: "waiting", calls: JSON.parse(this.#seen.get("waiting") ?? "[]") });
+    };
+    socket.onclose = () => this.#sockets.delete(socket);
+  }
+
+  closeSocketsOf(ended: string): void {
+    for (const [socket, token] of this.#sockets) if (token === ended) socket.close();
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+    for (const socket of this.#sockets.keys()) socket.close();
+  }
+
+  #tick(): void {
+    if (this.#sockets.size > 0) {
+      this.#lastPage = Date.now();
+      this.#poll();
+    } else if (Date.now() - this.#lastPage > LINGER_MS) {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+      this.sources.onOpenChange(false);
+    }
+  }
+
+  #poll(): void {
+    const { waiting, stamps } = this.sources;
+    this.#sendIfChanged("waiting", waiting, (calls) => ({ type: "waiting", calls }));
+    for (const [topic, stamp] of Object.entries(stamps)) {
+      this.#sendIfChanged(topic, stamp, () => ({ type: "changed", topic: topic as Topic }));
+    }
+  }
+
+  #sendIfChanged<T>(name: string, look: () => T, eventOf: (value: T) => ConsoleEvent): void {
+    try {
+      const value = look();
+      const text = JSON.stringify(value);
+      if (text === this.#seen.get(name)) return;
+      this.#seen.set(name, text);
+      for (const socket of this.#sockets.keys()) send(socket, eventOf(value));
+    } catch (error) {
+      if (!this.#faults.has(name)) this.sources.notify(`The console cannot follow "${name}": ${messageOf(error)}`);
+      this.#faults.add(name);
+    }
+  }
+}
+
+function send(socket: WebSocket, event: ConsoleEvent): void {
+  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(event));
+}

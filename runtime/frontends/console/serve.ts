@@ -1,0 +1,95 @@
+import { join } from "node:path";
+import * as z from "npm:zod@4.6.7";
+import project from "../../../deno.json" with { type: "json" };
+import { runningConsoles } from "../../approvals/consoles.ts";
+import { ConfigError, messageOf } from "../../core/result.ts";
+import type { HostOptions } from "../../host/host.ts";
+import { homeFolders } from "../../state/home.ts";
+import { markOwnPort, shareOwnPorts } from "../../state/own_ports.ts";
+import { RecordFolder } from "../../state/private_file.ts";
+import { workspacesOf } from "../../workspace/workspace.ts";
+import { Events } from "./events.ts";
+import { respond, type Site } from "./http.ts";
+import { type Handlers, RouteError, taking } from "./route.ts";
+import { SignIn } from "./sign_in.ts";
+import { WaitingView } from "./waiting.ts";
+
+const LOOPBACK = "127.0.0.1";
+
+export interface Console extends AsyncDisposable {
+  url: string;
+  /** A link that signs one browser in. It takes the place of any earlier link that was not used. */
+  newLink(): string;
+}
+
+/**
+ * Serves the console until it is disposed of. Without a `port` it takes that of the last console, so that open tabs and
+ * the links in parked calls' errors still lead to it, or else a free one. Throws a `ConfigError` if it cannot listen.
+ */
+export async function openConsole(hostOptions: HostOptions, port?: number): Promise<Console> {
+  const home = homeFolders(hostOptions.home);
+  const notify = hostOptions.notify ?? (() => {});
+  const [{ path: workspace }] = workspacesOf(hostOptions);
+  await using stack = new AsyncDisposableStack();
+
+  const settings = new RecordFolder<{ port: number }>(join(home.state, "console"), 1);
+  const server = listen(port, settings.get("last")?.port, (request, { completed }) => {
+    const left = new AbortController();
+    completed.catch(() => left.abort());
+    return respond(request, left.signal, site);
+  });
+  stack.defer(() => server.shutdown());
+  stack.use(shareOwnPorts(home.state));
+  stack.use(markOwnPort(LOOPBACK, server.addr.port));
+  const url = `http://${LOOPBACK}:${server.addr.port}`;
+  const consoles = runningConsoles(home);
+  if (consoles.list().length === 0) settings.put("last", { port: server.addr.port });
+  const presence = stack.use(consoles.publish({ url, isOpen: false }));
+
+  const signIn = new SignIn();
+  const waiting = new WaitingView(home);
+  const events = stack.use(
+    new Events({
+      waiting: () => waiting.rows(),
+      stamps: {},
+      onOpenChange: (isOpen) => presence.update({ url, isOpen }),
+      notify,
+    }),
+  );
+  const handlers = { ...sessionHandlers(signIn, events, workspace), ...waiting.handlers } as Handlers;
+  const site: Site = { port: server.addr.port, signIn, events, handlers };
+
+  const opened = stack.move();
+  return { url, newLink: () => `${url}/#code=${signIn.newCode()}`, [Symbol.asyncDispose]: () => opened.disposeAsync() };
+}
+
+function listen(
+  wanted: number | undefined,
+  last: number | undefined,
+  handler: Deno.ServeHandler<Deno.NetAddr>,
+): Deno.HttpServer<Deno.NetAddr> {
+  const port = wanted ?? last ?? 0;
+  try {
+    return Deno.serve({ hostname: LOOPBACK, port, onListen() {} }, handler);
+  } catch (error) {
+    if (wanted === undefined) return listen(0, undefined, handler);
+    throw new ConfigError(`Cannot listen on ${LOOPBACK}:${port} (${messageOf(error)}). Choose another --port.`);
+  }
+}
+
+function sessionHandlers(signIn: SignIn, events: Events, workspace: string): Handlers<"session"> {
+  return {
+    "POST /api/session": taking({ code: z.string() }, ({ code }) => {
+      const token = signIn.exchange(code);
+      if (token) return { token };
+      const advice = 'For a new one, press Enter in the terminal in which "toolcrib ui" runs.';
+      throw new RouteError("UNAUTHORIZED", `This link has been used, or has expired. ${advice}`);
+    }),
+    "GET /api/session": () => ({ version: project.version, workspace }),
+    "POST /api/session/end": (_, { token }) => {
+      signIn.end(token);
+      events.closeSocketsOf(token);
+      return {};
+    },
+  };
+}
