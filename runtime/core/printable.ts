@@ -1,6 +1,6 @@
 // Controls, format characters (direction marks, zero widths) and line separators. The joiners stay: scripts and emoji
 // need them, and they cannot move or hide text.
-const HIDDEN = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+export const HIDDEN = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 /** Text that cannot move the cursor, recolour or reorder a terminal. Line feeds and tabs stay. */
 export function printable(text: string): string {
