@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Answer, ApprovalRequest, Caller, Choice } from "../calls/caller.ts";
-import type { FileDiff } from "../changes/diff.ts";
+import type { FileDiff } from "../core/file_diff.ts";
 import { Layer } from "../changes/overlay/layer.ts";
 import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";

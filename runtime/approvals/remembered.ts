@@ -73,6 +73,11 @@ export class Remembered {
   }
 }
 
+/** Which of its tool's calls an approval is for: `every call`, `folder notes`. */
+export function coverageOf({ scope, host }: Approval): string {
+  return scope ? `${host ? `connections to ${host} by ` : ""}${scope.kind} ${scope.value}` : "every call";
+}
+
 function isRunning(pid: number): boolean {
   try {
     if (pid !== Deno.pid) Deno.kill(pid, 0);

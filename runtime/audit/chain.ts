@@ -97,8 +97,18 @@ const HASH_SUFFIX_LENGTH = ',"hash":""}'.length + 64;
 const TRIES = 3;
 
 export function verifyLog(folder: string): Verdict {
+  const work = verifying(folder);
+  for (;;) {
+    const step = work.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** It yields before each file, so that a server can do other work in between. */
+export function* verifying(folder: string): Generator<void, Verdict> {
   const verdict: Verdict = { files: 0, records: 0, faults: [], torn: [], retiredThrough: retiredThrough(folder) };
   for (const name of chainsIn(folder)) {
+    yield;
     let found = verifyChain(folder, name);
     // A concurrent write or sweep can look like a fault for a moment, so only a fault that persists is reported.
     for (let tries = 1; tries < TRIES && found && "problem" in found; tries++) found = verifyChain(folder, name);

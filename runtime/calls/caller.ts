@@ -1,3 +1,4 @@
+import type { FileDiff } from "../core/file_diff.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Classification } from "../core/manifest.ts";
 
@@ -147,6 +148,8 @@ export interface Caller extends CallOptions {
   ask?: Ask;
   /** Gives MCP's response to a form, unchecked. Without one, `ask` puts the form field by field. */
   showForm?: (form: ServerForm) => Promise<unknown>;
+  /** For a dry run: gets its diff whole, change by change. */
+  onDiff?: (files: FileDiff[]) => void;
   /** For a call that subscribes to a mounted server's resource. The subscription lasts until `signal` aborts. */
   subscriber?: { signal: AbortSignal; onUpdate(): void };
 }

@@ -1,7 +1,10 @@
 // A job is a call that its caller can come back to: one that runs in the background, or one whose output was cut.
+import { join } from "node:path";
 import type { JobInfo } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
+import type { HomeFolders } from "../state/home.ts";
+import { LiveRecords } from "../state/live_records.ts";
 import { type Call, throwIfCancelled } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import type { OutputLog } from "./output.ts";
@@ -10,6 +13,21 @@ import type { OutputLog } from "./output.ts";
 const COMMAND_CHARS = 200;
 
 export type Ending = Omit<JobInfo, "job" | "command" | "started">;
+
+/** What other processes see of a job that is running. */
+export interface RunningJob extends Pick<Caller, "frontend" | "client" | "principal"> {
+  tool: string;
+  /** Without its secrets. */
+  command: string;
+  workspace: string;
+  started: string;
+  through?: string[];
+}
+
+/** The running jobs of every process that shares the state. */
+export function runningJobs(home: HomeFolders): LiveRecords<RunningJob, { stop: true }> {
+  return new LiveRecords(join(home.state, "jobs"), 1);
+}
 
 export class Job {
   readonly id = `j${crypto.randomUUID().slice(0, 6)}`;

@@ -19,8 +19,8 @@ export interface Bounds {
   isStartupFile?(path: string): boolean;
 }
 
-/** The journal entry that some changes undo. */
-export type Reversal = Pick<JournalEntry, "redo" | "putBack"> & { undoes: number };
+/** The journal entries that some changes undo. */
+export type Reversal = Pick<JournalEntry, "undoes" | "reverts" | "redo" | "putBack">;
 
 /** Changes that can be judged, shown and committed. None of them is in the workspace yet. */
 export interface PendingChanges {

@@ -54,7 +54,8 @@ export async function commit(changes: PendingChanges, options: CommitOptions): P
   }
   try {
     // These files are in the workspace now, and must not keep a second name in the state folder.
-    for (const change of changes.draft.changes) if (change.op === "replace") removeIfThere(change.from);
+    const moved = changes.reversal?.reverts ? [] : changes.draft.changes;
+    for (const change of moved) if (change.op === "replace") removeIfThere(change.from);
     [...recover(journal), ...journal.prune()].forEach(notify);
   } catch (error) {
     notify(`The undo journal in ${journal.folder} could not be tidied: ${messageOf(error)}`);
@@ -81,7 +82,9 @@ async function prepareCommit(
     await savePlan(journal, { version: JOURNAL_VERSION, scratch, renames: [] });
     evenIfReadOnly(scratch, makePrivateFolder);
   }
-  const { renames, steps, bytes } = await prepare(changes.draft, scratch, { besideJournal });
+  // After an undo of several entries and its redo, each of them can be undone alone, so they keep their files.
+  const movesSources = besideJournal && !changes.reversal?.reverts;
+  const { renames, steps, bytes } = await prepare(changes.draft, scratch, { movesSources });
   if (steps.length === 0) return undefined;
   const { command } = changes;
   const version = command ? COMMAND_VERSION : JOURNAL_VERSION;

@@ -1,4 +1,5 @@
 import { structuredPatch } from "npm:diff@10.0.1";
+import type { FileDiff } from "../core/file_diff.ts";
 import { type Change, Draft, type Entry } from "../core/files/draft.ts";
 import { decodeText, detectEncoding, type TextEncoding, UTF8 } from "../core/files/encoding.ts";
 import { absoluteOf, isAbsolute } from "../core/files/relative_path.ts";
@@ -38,18 +39,6 @@ export interface Diff {
   whole?: () => string;
   /** Gives all of it, change by change. */
   files(): FileDiff[];
-}
-
-/** One line of a diff's summary, with its part of the unified diff. */
-export interface FileDiff {
-  /** "other" is a new folder, a change of mode, or a count of files in a folder that is summed up. */
-  action: "create" | "change" | "delete" | "move" | "other";
-  path: string;
-  line: string;
-  patch: string;
-  /** Lines, if the file was compared. */
-  added?: number;
-  removed?: number;
 }
 
 export interface Described extends FileDiff {

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { isMissing } from "../core/files/disk.ts";
+import { infoAt, isMissing, stampOf } from "../core/files/disk.ts";
 import { isInGitFolder } from "../core/files/relative_path.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -39,6 +39,8 @@ export interface JournalEntry extends Author {
   workspace: string;
   /** The id of the entry that this one undoes. */
   undoes?: number;
+  /** For an undo of several entries at once: their ids, newest first. It leaves their kept files in the journal. */
+  reverts?: number[];
   /** The entry that it undoes was itself an undo. */
   redo?: boolean;
   /** Set for a command's changes, and for their undo. A path may then start with "../", for a git folder outside. */
@@ -55,7 +57,12 @@ export interface EntryFolder {
   bytes: number;
 }
 
-export type HistoryEntry = JournalEntry & EntryFolder & { undone: boolean };
+export interface HistoryEntry extends JournalEntry, EntryFolder {
+  /** It cannot be undone again. After a redo, it is the redo that can be. */
+  undone: boolean;
+  /** The entry that takes it back. Absent while it is in force, as it is again after a redo. */
+  undoneBy?: number;
+}
 
 /** One workspace's commits: a folder each, named `ID-TIME-BYTES`, with `entry.json` and the files that it displaced. */
 export class Journal {
@@ -74,17 +81,31 @@ export class Journal {
   /** Newest first. An entry that is damaged, or from a later toolcrib, is given with no steps. */
   *history(): Generator<HistoryEntry> {
     const undone = new Set<number | undefined>();
-    for (const entryFolder of this.#entryFolders()) {
+    const undoneBy = new Map<number, number>();
+    for (const entryFolder of entryFoldersIn(this.folder)) {
+      const { id } = entryFolder;
       const stored = readCached(join(entryFolder.folder, "entry.json"));
       const entry = isEntry(stored) ? stored : unreadableEntry(this.workspace, entryFolder.at);
       undone.add(entry.undoes);
-      yield { ...entry, ...entryFolder, undone: undone.has(entryFolder.id) };
+      const takenBack = undoneBy.has(id) ? [] : entry.reverts ?? [entry.undoes ?? []].flat();
+      for (const earlier of takenBack) if (!undoneBy.has(earlier)) undoneBy.set(earlier, id);
+      yield { ...entry, ...entryFolder, undone: undone.has(id) || undoneBy.has(id), undoneBy: undoneBy.get(id) };
     }
+  }
+
+  /** The entry `id` and all later ones, newest first. There are none if that entry is not kept. */
+  since(id: string): HistoryEntry[] {
+    const entries: HistoryEntry[] = [];
+    for (const entry of this.history()) {
+      if (entry.id < Number(id)) break;
+      entries.push(entry);
+    }
+    return String(entries.at(-1)?.id) === id ? entries : [];
   }
 
   /** 0 if there is no entry. */
   latestId(): number {
-    return this.#entryFolders().at(0)?.id ?? 0;
+    return entryFoldersIn(this.folder).at(0)?.id ?? 0;
   }
 
   /** Makes the pending commit final, and gives its id. The caller must hold the commit lock. */
@@ -99,10 +120,10 @@ export class Journal {
    * message.
    */
   prune(now = Date.now()): string[] {
-    const names = this.#names();
+    const names = namesIn(this.folder);
     for (const name of names.filter((name) => name.startsWith(DROPPED))) this.#remove(name);
     const remarks: string[] = [];
-    for (const { folder } of overLimits(this.#entryFolders(names), now).reverse()) {
+    for (const { folder } of overLimits(entryFoldersIn(this.folder, names), now).reverse()) {
       const name = DROPPED + basename(folder);
       const remark = this.#remove(name, folder);
       if (remark) remarks.push(remark);
@@ -120,21 +141,22 @@ export class Journal {
       return `An old entry of the undo journal in ${this.folder} could not be removed: ${messageOf(error)}`;
     }
   }
+}
 
-  #entryFolders(names = this.#names()): EntryFolder[] {
-    return names.filter((name) => /^\d+-\d+-\d+$/.test(name)).map((name) => {
-      const [id, at, bytes] = name.split("-").map(Number);
-      return { id, at, bytes, folder: `${this.folder}/${name}` };
-    }).sort((a, b) => b.id - a.id);
-  }
+/** Newest first. */
+function entryFoldersIn(folder: string, names = namesIn(folder)): EntryFolder[] {
+  return names.filter((name) => /^\d+-\d+-\d+$/.test(name)).map((name) => {
+    const [id, at, bytes] = name.split("-").map(Number);
+    return { id, at, bytes, folder: `${folder}/${name}` };
+  }).sort((a, b) => b.id - a.id);
+}
 
-  #names(): string[] {
-    try {
-      return Array.from(Deno.readDirSync(this.folder), ({ name }) => name);
-    } catch (error) {
-      if (isMissing(error)) return [];
-      throw error;
-    }
+function namesIn(folder: string): string[] {
+  try {
+    return Array.from(Deno.readDirSync(folder), ({ name }) => name);
+  } catch (error) {
+    if (isMissing(error)) return [];
+    throw error;
   }
 }
 
@@ -162,12 +184,39 @@ function overLimits(entries: EntryFolder[], now: number): EntryFolder[] {
   });
 }
 
-export function isUndo({ undoes, redo }: JournalEntry): boolean {
-  return undoes !== undefined && !redo;
+export function isUndo({ undoes, reverts, redo }: JournalEntry): boolean {
+  return (undoes ?? reverts) !== undefined && !redo;
+}
+
+/** Entries, newest first, without each pair of a change and its undo, which together come to nothing. */
+export function withoutUndonePairs(entries: HistoryEntry[]): HistoryEntry[] {
+  const left = new Map<number | undefined, HistoryEntry>();
+  for (const entry of entries.toReversed()) if (!left.delete(entry.undoes)) left.set(entry.id, entry);
+  return [...left.values()].reverse();
+}
+
+/** The workspaces that have a history, each with the time of its latest change. */
+export function journalledWorkspaces(home: HomeFolders): Map<string, number> {
+  const found = new Map<string, number>();
+  for (const folder of journalFolders(home)) {
+    const [latest] = entryFoldersIn(folder);
+    const stored = latest && readCached(join(latest.folder, "entry.json"));
+    if (isEntry(stored)) found.set(stored.workspace, latest.at);
+  }
+  return found;
+}
+
+/** Differs after a commit to any workspace. */
+export function journalsStamp(home: HomeFolders): string {
+  return journalFolders(home).map((folder) => stampOf(infoAt(folder))).join(" ");
+}
+
+function journalFolders(home: HomeFolders): string[] {
+  return namesIn(join(home.state, "journal")).map((name) => join(home.state, "journal", name));
 }
 
 /** An entry in a few words: `change a.md, delete old, and 3 more`. */
-export function summaryOf({ steps, undoes }: JournalEntry): string {
+export function summaryOf({ steps, undoes, reverts }: JournalEntry): string {
   const verbs = { create: "create", mkdir: "create folder", replace: "change", remove: "delete", chmod: "chmod" };
   const phraseOf = (step: Step) =>
     step.op === "move" ? `move ${step.from} to ${step.path}` : `${verbs[step.op]} ${step.path}`;
@@ -178,5 +227,6 @@ export function summaryOf({ steps, undoes }: JournalEntry): string {
   const phrases = [...new Set((telling.length > 0 ? telling : files).map(phraseOf))];
   if (inGit.length > 0) phrases.push(inGit.length === 1 ? phraseOf(inGit[0]) : "change .git");
   const shown = phrases.length > 4 ? [...phrases.slice(0, 3), `and ${phrases.length - 3} more`] : phrases;
-  return `${undoes === undefined ? "" : `undo ${undoes}: `}${shown.join(", ")}`;
+  const undone = reverts ? `${reverts.at(-1)} to ${reverts[0]}` : undoes;
+  return `${undone === undefined ? "" : `undo ${undone}: `}${shown.join(", ")}`;
 }

@@ -62,11 +62,14 @@ function canRename(from: string, to: string): boolean {
   return true;
 }
 
-/** Writes all that is new into `scratch`, and touches nothing else. `bytes` is the size of what will be displaced. */
+/**
+ * Writes all that is new into `scratch`, and touches nothing else. `bytes` is the size of what will be displaced. With
+ * `movesSources`, what comes from the state folder is not copied.
+ */
 export async function prepare(
   { root, changes }: Draft,
   scratch: string,
-  { besideJournal }: { besideJournal: boolean },
+  { movesSources }: { movesSources: boolean },
 ): Promise<{ renames: Rename[]; steps: Step[]; bytes: number }> {
   const draft = new Draft(root, SKIP_CLOSED);
   const withOwnChmod = new Set(changes.filter(({ op }) => op === "chmod").map(({ path }) => path));
@@ -104,7 +107,7 @@ export async function prepare(
       add({ op: "move", path, from: change.from }, { from: absoluteOf(root, change.from), to });
     } else if (change.op === "replace") {
       // The original stays where it is until the commit counts, so that a rollback loses nothing of the journal's.
-      const isLinked = besideJournal && attempt(() => Deno.linkSync(change.from, fresh));
+      const isLinked = movesSources && attempt(() => Deno.linkSync(change.from, fresh));
       if (!isLinked) await copyTree(new Draft(root), change.from, fresh, { keepTimes: true });
       const digest = await digestAt(new Draft(root), fresh);
       add({ op: "replace", path, digest, kept }, {
@@ -115,7 +118,7 @@ export async function prepare(
         keepsMode: true,
       });
     } else {
-      const from = await make(draft, change, fresh, besideJournal);
+      const from = await make(draft, change, fresh, movesSources);
       const digest = await digestAt(new Draft(root, SKIP_CLOSED), from);
       add({ op: change.op === "mkdir" ? "mkdir" : "create", path, digest }, { from, to, digest });
     }
@@ -136,10 +139,10 @@ export async function prepare(
 /**
  * Makes the new folder or copy, and gives its path. What lies in the state folder is moved and not copied, if it can be.
  */
-async function make(draft: Draft, change: Change, fresh: string, besideJournal: boolean): Promise<string> {
+async function make(draft: Draft, change: Change, fresh: string, movesSources: boolean): Promise<string> {
   if (!("from" in change)) Deno.mkdirSync(fresh);
   else if (!isAbsolute(change.from)) await copyTree(draft, change.from, fresh);
-  else if (besideJournal && infoAt(dirname(change.from))) return change.from;
+  else if (movesSources && infoAt(dirname(change.from))) return change.from;
   else await copyTree(new Draft(draft.root), change.from, fresh, { keepTimes: true });
   return fresh;
 }

@@ -32,6 +32,7 @@ export async function dryRun(
   const shown = [...call.paths.values(), ...preview.changes?.paths ?? []];
   if (shown.some((path) => isUnreadableFile(call, path))) return { success: true, data, notice: WITHHELD };
   const diff = await diffOf(preview.changes);
+  if (call.through.length === 0) call.caller.onDiff?.(diff.files());
   return { success: true, data: { ...data, diff: diff.brief, result: preview.result.data } };
 }
 

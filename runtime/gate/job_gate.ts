@@ -1,11 +1,13 @@
 // The gate's steps for a call with `background: true`. It is approved first, answers at once, and goes on as a job.
 import type { Authorization } from "../approvals/approvals.ts";
+import { Redactor } from "../approvals/redactor.ts";
 import { withoutSecrets } from "../audit/secrets.ts";
+import { argumentsInBrief } from "../audit/summary.ts";
 import { type Call, secretsOf } from "../calls/call.ts";
 import { briefly } from "../calls/commands.ts";
 import type { Executor } from "../calls/executor.ts";
 import { type JobRun, runJob } from "../calls/job_run.ts";
-import { type Ending, isOneShot, Job, type Jobs } from "../calls/jobs.ts";
+import { type Ending, isOneShot, Job, type Jobs, runningJobs } from "../calls/jobs.ts";
 import { OutputLog } from "../calls/output.ts";
 import { verdictOn } from "../calls/verdict.ts";
 import { canonicalJson, isObject } from "../core/json.ts";
@@ -31,6 +33,7 @@ interface Dependencies {
 }
 
 const POLICY_CHECK_MS = 1_000;
+const STOP_CHECK_MS = 250;
 
 export class JobGate {
   constructor(private readonly parts: Dependencies) {}
@@ -58,10 +61,37 @@ export class JobGate {
     jobs.requireRoom(call);
     const job = new Job(call, new OutputLog());
     recorder.note({ job: job.id });
+    using stack = new DisposableStack();
+    stack.use(this.#publish(job, call));
     const endRecorder = recorder.forJob();
     jobs.add(job);
+    const published = stack.move();
+    job.ended.then(() => published.dispose()).catch(() => {});
     this.#runToEnd(job, asJob(call, job), authorization, endRecorder);
     return { success: true, data: { job: job.id } };
+  }
+
+  /** Shows the job to the console, which may ask for it to be stopped. */
+  #publish(job: Job, call: Call): Disposable {
+    const { subject, context, through, caller: { frontend, client, principal } } = call;
+    const published = runningJobs(this.parts.home).publish({
+      tool: subject.name,
+      command: argumentsInBrief(new Redactor(call).args),
+      workspace: context.workspace.path,
+      started: job.info.started,
+      frontend,
+      client,
+      principal,
+      through: through.length > 0 ? through : undefined,
+    });
+    const timer = setInterval(
+      () => published.message() && job.stop("the user stopped it in the console"),
+      STOP_CHECK_MS,
+    );
+    const stack = new DisposableStack();
+    stack.use(published);
+    stack.defer(() => clearInterval(timer));
+    return stack;
   }
 
   /** Never rejects. */

@@ -6,7 +6,7 @@ import type { Problem, Tool } from "../catalog/tool.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
 import { type CallResult, ConfigError } from "../core/result.ts";
 import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
-import type { ToolInfo, ToolReport } from "../workspace/tool_list.ts";
+import type { ToolEntry, ToolInfo, ToolReport } from "../workspace/tool_list.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
 import type { Health } from "./admin/health.ts";
@@ -175,6 +175,21 @@ export class Host implements AsyncDisposable {
   async sources(): Promise<{ tools: Tool[]; problems: Problem[] }> {
     await this.settled();
     return { tools: this.components.catalog.tools, problems: this.components.catalog.problems };
+  }
+
+  /** Every tool, and all that keeps one from being offered in the first workspace. */
+  async overview(): Promise<
+    { policy: string; trusted: boolean; tools: ToolEntry[]; problems: Problem[]; notices: string[] }
+  > {
+    await this.settled();
+    const { tools, catalog, workspaces: { entries: [{ policy }] } } = this.components;
+    return {
+      policy: policy.known.label,
+      trusted: policy.trusted,
+      tools: tools.entries(this.feature),
+      problems: catalog.problems,
+      notices: this.reloader.ruleNotices(),
+    };
   }
 
   /** The first workspace's policy, every tool, denied ones too, and the servers whose tools were not asked for. */

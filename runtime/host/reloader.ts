@@ -99,13 +99,18 @@ export class Reloader implements Disposable {
   }
 
   #warnOfRules(): void {
+    this.notices.update("policy", this.ruleNotices());
+  }
+
+  /** What the user should know of the policy, the plugins and the servers. */
+  ruleNotices(): string[] {
     const { workspaces, home, catalog, plugins } = this.components;
     const inUse = [...catalog.folders(), join(home.config, "plugins")];
-    this.notices.update("policy", [
+    return [
       ...policyNotices(workspaces, home, inUse),
       ...pluginNotices(plugins, workspaces),
       ...this.servers.flatMap(serverNotices),
-    ]);
+    ];
   }
 
   /** The servers of the first workspace's policy, with those that it takes from plugins. */

@@ -22,6 +22,15 @@ import type { Workspace } from "./workspace.ts";
 
 export type { ToolInfo };
 
+/** A tool with how it stands, even if it is denied or disabled. */
+export interface ToolEntry extends ToolInfo {
+  /** Why the permission is what it is. */
+  reason: string;
+  enabled: boolean;
+  /** The mounted server that it belongs to. */
+  server?: string;
+}
+
 /** What `describe` shows of a tool. Unlike a listing, it covers denied tools too. */
 export interface ToolReport extends ToolInfo {
   file: string;
@@ -59,6 +68,22 @@ export class ToolList {
       .map((tool) => this.info(tool, feature))
       .filter(({ permission }) => permission !== "DENY")
       .sort((a, b) => a.name < b.name ? -1 : 1);
+  }
+
+  /** Every tool, by name. With several workspaces, the reason is that of the first. */
+  entries(feature: string | undefined): ToolEntry[] {
+    return this.catalog.tools.map((tool) => {
+      const [suited] = this.workspaces.suitedTo(tool.manifest);
+      const reason = suited
+        ? effectivePermission(suited.policy.known, subjectIn(this.catalog, tool), feature).reason
+        : "it works only in a vault";
+      return {
+        ...this.info(tool, feature),
+        reason,
+        enabled: this.#isEnabled(tool),
+        server: tool.manifest.mounted?.server,
+      };
+    }).sort((a, b) => a.name < b.name ? -1 : 1);
   }
 
   /** The tool as it is on disk now. Throws `UNKNOWN_TOOL`, and then suggests only tools that `feature` lists. */

@@ -211,7 +211,7 @@ export interface Patch {
 }
 
 export interface ActivityFilter {
-  /** Words that must all occur in the record, in any letter case. */
+  /** Words that must all occur in the record's values, in any letter case. Hashes and grants are not searched. */
   search?: string;
   tool?: string;
   /** "success", an error code such as "DENIED", "interrupted" or "running". Several are joined by commas. */

@@ -8,7 +8,7 @@ const LINGER_MS = 10_000;
 export interface Sources {
   waiting(): WaitingRow[];
   /** For each topic, a value whose JSON differs whenever that view may. */
-  stamps: Partial<Record<Topic, () => unknown>>;
+  stamps: Record<Topic, () => unknown>;
   /** Told when the first page has come, and when the last has left. */
   onOpenChange(isOpen: boolean): void;
   notify(line: string): void;

@@ -1,5 +1,5 @@
 // A diff as the page fetches it: first the list of its files, and then each patch that is looked at.
-import type { FileDiff } from "../../changes/diff.ts";
+import type { FileDiff } from "../../core/file_diff.ts";
 import type { FileChange, Patch } from "./api.ts";
 import { RouteError } from "./route.ts";
 

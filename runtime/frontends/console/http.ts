@@ -40,8 +40,8 @@ export interface Site {
   handlers: Handlers;
 }
 
-/** Never rejects. `signal` aborts if the client leaves. */
-export async function respond(request: Request, signal: AbortSignal, site: Site): Promise<Response> {
+/** Never rejects. */
+export async function respond(request: Request, site: Site): Promise<Response> {
   try {
     checkSource(request, site.port);
     const { pathname, searchParams } = new URL(request.url);
@@ -56,7 +56,7 @@ export async function respond(request: Request, signal: AbortSignal, site: Site)
     const input = request.method === "GET"
       ? Object.fromEntries(searchParams)
       : await bodyOf(request, name === SIGN_IN ? SIGN_IN_BYTES : LIMITS.messageBytes);
-    return Response.json(await handler(input, { signal, token }), { headers: HEADERS });
+    return Response.json(await handler(input, { signal: request.signal, token }), { headers: HEADERS });
   } catch (error) {
     const body: ApiError = { error: messageOf(error), code: codeOf(error) };
     return Response.json(body, { status: STATUSES[body.code], headers: HEADERS });

@@ -2,17 +2,23 @@ import { join } from "node:path";
 import * as z from "npm:zod@4.6.7";
 import project from "../../../deno.json" with { type: "json" };
 import { runningConsoles } from "../../approvals/consoles.ts";
+import { journalsStamp } from "../../changes/journal.ts";
 import { ConfigError, messageOf } from "../../core/result.ts";
 import type { HostOptions } from "../../host/host.ts";
 import { homeFolders } from "../../state/home.ts";
 import { markOwnPort, shareOwnPorts } from "../../state/own_ports.ts";
 import { RecordFolder } from "../../state/private_file.ts";
-import { workspacesOf } from "../../workspace/workspace.ts";
+import { activityHandlers, ActivityWatch } from "./activity.ts";
+import { ActivityIndex } from "./activity_index.ts";
+import { ChangesView } from "./changes.ts";
 import { Events } from "./events.ts";
 import { respond, type Site } from "./http.ts";
+import { PermissionsView } from "./permissions.ts";
 import { type Handlers, RouteError, taking } from "./route.ts";
 import { SignIn } from "./sign_in.ts";
+import { toolHandlers } from "./tools.ts";
 import { WaitingView } from "./waiting.ts";
+import { Workspaces } from "./workspaces.ts";
 
 const LOOPBACK = "127.0.0.1";
 
@@ -29,15 +35,12 @@ export interface Console extends AsyncDisposable {
 export async function openConsole(hostOptions: HostOptions, port?: number): Promise<Console> {
   const home = homeFolders(hostOptions.home);
   const notify = hostOptions.notify ?? (() => {});
-  const [{ path: workspace }] = workspacesOf(hostOptions);
+  const activity = new ActivityIndex(join(home.state, "audit"));
+  const workspaces = new Workspaces(hostOptions, home, activity);
   await using stack = new AsyncDisposableStack();
 
   const settings = new RecordFolder<{ port: number }>(join(home.state, "console"), 1);
-  const server = listen(port, settings.get("last")?.port, (request, { completed }) => {
-    const left = new AbortController();
-    completed.catch(() => left.abort());
-    return respond(request, left.signal, site);
-  });
+  const server = listen(port, settings.get("last")?.port, (request) => respond(request, site));
   stack.defer(() => server.shutdown());
   stack.use(shareOwnPorts(home.state));
   stack.use(markOwnPort(LOOPBACK, server.addr.port));
@@ -48,15 +51,32 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
 
   const signIn = new SignIn();
   const waiting = new WaitingView(home);
+  const permissions = new PermissionsView(home, hostOptions.wall);
+  const log = stack.use(new ActivityWatch(activity.folder, notify));
+  // The server's shutdown waits for its requests, and closing the hosts is what ends those.
+  stack.use(workspaces);
   const events = stack.use(
     new Events({
       waiting: () => waiting.rows(),
-      stamps: {},
+      stamps: {
+        activity: () => log.version,
+        changes: () => journalsStamp(home),
+        tools: () => workspaces.toolsVersion,
+        permissions: () => permissions.lists(),
+      },
       onOpenChange: (isOpen) => presence.update({ url, isOpen }),
       notify,
     }),
   );
-  const handlers = { ...sessionHandlers(signIn, events, workspace), ...waiting.handlers } as Handlers;
+  const handlers: Handlers = {
+    ...sessionHandlers(signIn, events, workspaces.given[0].path),
+    "GET /api/workspaces": async () => ({ workspaces: await workspaces.rows() }),
+    ...waiting.handlers,
+    ...activityHandlers(activity),
+    ...new ChangesView(home, workspaces, activity).handlers,
+    ...toolHandlers(workspaces),
+    ...permissions.handlers,
+  };
   const site: Site = { port: server.addr.port, signIn, events, handlers };
 
   const opened = stack.move();

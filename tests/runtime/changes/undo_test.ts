@@ -2,23 +2,11 @@ import assert from "node:assert/strict";
 import { Journal } from "../../../runtime/changes/journal.ts";
 import { LIMITS } from "../../../runtime/core/limits.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
+import { BATCH, randomChange } from "../../support/batch.ts";
 import { seeded } from "../../support/random.ts";
-import { runtimeIn, toolSource } from "../../support/runtime.ts";
+import { runtimeIn } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 import { HAS_OTHER_DISK, otherDisk, snapshot } from "../../support/tree.ts";
-
-/** Makes each of the changes that it is given and can make. */
-const BATCH = toolSource(
-  { classification: "DESTRUCTIVE", preview: true },
-  `async ({ changes }, { files }) => {
-    for (const [method, ...args] of changes) {
-      await files[method](...args.map((arg) => Array.isArray(arg) ? new Uint8Array(arg) : arg)).catch(() => {});
-    }
-    const seen = [];
-    for await (const { path } of files.walk()) seen.push(path);
-    return seen;
-  }`,
-);
 
 for (const apart of [false, true]) {
   const name = `random changes, all undone, leave every byte as it was (journal on ${
@@ -33,14 +21,7 @@ for (const apart of [false, true]) {
     s.tool("batch", BATCH);
     await using crib = await runtimeIn(s, { policy: "yolo", home: other?.path ?? s.home });
     const random = seeded();
-    const path = () => [0, ...random.list(2, () => 0)].map(() => random.pick(["a", "b", "c", "\u00e9"])).join("/");
-    const change = () =>
-      random.pick([
-        () => ["write", path(), random.list(9, () => random.int(0, 255))],
-        () => ["mkdir", path()],
-        () => [random.pick(["copy", "move"]), path(), path()],
-        () => ["remove", path()],
-      ])();
+    const change = () => randomChange(random);
     for (let round = 0; round < 12; round++) {
       const states = [snapshot(s.workspace)];
       const journal = new Journal(homeFolders(other?.path ?? s.home), s.workspace);

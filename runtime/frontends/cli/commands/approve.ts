@@ -1,5 +1,5 @@
 import { type Delivery, Parked } from "../../../approvals/parked.ts";
-import { Remembered, type Stored } from "../../../approvals/remembered.ts";
+import { coverageOf, Remembered, type Stored } from "../../../approvals/remembered.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { ConfigError } from "../../../core/result.ts";
 import { homeFolders } from "../../../state/home.ts";
@@ -78,10 +78,10 @@ export const approvalsCommand = defineCommand({
 });
 
 function show(approvals: Stored[], json = false): void {
-  const rows = approvals.map(({ id, tool, scope, host, session, since, workspace }) => ({
+  const rows = approvals.map(({ id, tool, session, since, workspace }, i) => ({
     id,
     tool,
-    covers: scope ? `${host ? `connections to ${host} by ` : ""}${scope.kind} ${scope.value}` : "every call",
+    covers: coverageOf(approvals[i]),
     lasts: session ? "session" : "always",
     since,
     workspace,

@@ -18,13 +18,19 @@ export const undoCommand = defineCommand({
   details: "Repeat it to step further back. An undo has an ID of its own, and undoing that makes the change again.",
   operands: { least: 0, most: 1 },
   options: {
+    since: { value: "ID", help: "Undo this change and all later ones, as one change: all or none" },
     json: { help: "Print the result object" },
     "dry-run": { help: "Show what it would change, and do nothing" },
   },
   async run({ operands: [id], options, openHost }) {
+    const { since } = options;
+    if (since !== undefined && id !== undefined) throw new UsageError("Give an ID or --since, but not both.");
+    if (since !== undefined && !/^[1-9]\d*$/.test(since)) {
+      throw new UsageError(`--since takes the ID of a change, as "toolcrib history" lists them, not "${since}".`);
+    }
     await using host = await openHost();
     if (host.workspaces.length > 1) throw new UsageError("undo works in one workspace. Give --workspace once.");
-    return await callOnce(host, "undo_change", { id }, {
+    return await callOnce(host, "undo_change", { id: since === undefined ? id : `${since}..` }, {
       json: options.json,
       dryRun: options["dry-run"],
       commanded: true,
