@@ -1,5 +1,9 @@
 // The console's HTTP: who may ask, and how a request reaches its handler.
 import { Buffer } from "node:buffer";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
+import { untilAborted } from "../../core/async.ts";
 import { own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
@@ -9,10 +13,14 @@ import type { Events } from "./events.ts";
 import { type Handler, type Handlers, RouteError, STATUSES } from "./route.ts";
 import type { SignIn } from "./sign_in.ts";
 
+export const LOOPBACK = "127.0.0.1";
+
 const SIGN_IN = "POST /api/session";
 /** Anyone on this machine can send a sign-in, so its body has a limit of its own. */
 const SIGN_IN_BYTES = 1024;
 const PROTOCOL = "toolcrib";
+/** How long closing waits for the last replies to reach their pages. */
+const FLUSH_MS = 1_000;
 
 const HEADERS = {
   "content-security-policy": [
@@ -34,46 +42,105 @@ const HEADERS = {
 };
 
 export interface Site {
-  port: number;
   signIn: SignIn;
   events: Events;
   handlers: Handlers;
 }
 
-/** Never rejects. */
-export async function respond(request: Request, site: Site): Promise<Response> {
-  try {
-    checkSource(request, site.port);
-    const { pathname, searchParams } = new URL(request.url);
-    if (!pathname.startsWith("/api/")) return await asset(request, pathname);
-    if (pathname === "/api/events") return openEvents(request, site);
+interface Reply {
+  status: number;
+  type: string;
+  body: string | Uint8Array;
+}
 
-    const name = `${request.method} ${pathname}`;
-    const token = /^Bearer (\S+)$/.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
-    if (name !== SIGN_IN) admit(token, site);
-    const handler = own<Handler<unknown>>(site.handlers, name);
-    if (!handler) throw new RouteError("NOT_FOUND", `There is no route ${name}.`);
-    const input = request.method === "GET"
-      ? Object.fromEntries(searchParams)
-      : await bodyOf(request, name === SIGN_IN ? SIGN_IN_BYTES : LIMITS.messageBytes);
-    return Response.json(await handler(input, { signal: request.signal, token }), { headers: HEADERS });
+export interface Listener extends AsyncDisposable {
+  port: number;
+  serve(site: Site): void;
+}
+
+/** Listens on loopback. It is built on `node:http`, which tells a client that has left from one that has its reply. */
+export async function listen(port: number): Promise<Listener> {
+  const server = createServer({ requestTimeout: LIMITS.httpReceiveMs });
+  server.maxConnections = LIMITS.httpConnections;
+  await once(server.listen(port, LOOPBACK), "listening");
+  const bound = (server.address() as AddressInfo).port;
+  const replying = new Set<Promise<unknown>>();
+  return {
+    port: bound,
+    serve(site) {
+      server.on("request", (incoming, outgoing) => {
+        const sent = respond(incoming, outgoing, bound, site).finally(() => replying.delete(sent));
+        replying.add(sent);
+      });
+      server.on("upgrade", (incoming, socket, head) => upgrade(incoming, socket as Socket, head, bound, site));
+    },
+    async [Symbol.asyncDispose]() {
+      server.close();
+      await untilAborted(Promise.all(replying), AbortSignal.timeout(FLUSH_MS));
+      server.closeAllConnections();
+    },
+  };
+}
+
+/** Resolves once the reply is sent or the client has left. */
+async function respond(incoming: IncomingMessage, outgoing: ServerResponse, port: number, site: Site): Promise<void> {
+  const left = new AbortController();
+  const closed = new Promise((resolve) => outgoing.once("close", resolve));
+  closed.then(() => outgoing.writableEnded || left.abort());
+  // A broken connection shows as the end of its exchange.
+  for (const stream of [incoming, outgoing]) stream.on("error", () => {});
+  const { status, type, body } = await replyTo(incoming, left.signal, port, site).catch(errorReply);
+  outgoing.writeHead(status, { ...HEADERS, "content-type": type }).end(body);
+  await closed;
+}
+
+async function replyTo(incoming: IncomingMessage, signal: AbortSignal, port: number, site: Site): Promise<Reply> {
+  const { pathname, searchParams } = ownUrl(incoming, port);
+  const { method, headers } = incoming;
+  if (!pathname.startsWith("/api/")) {
+    const asset = method === "GET" || method === "HEAD" ? await readAsset(pathname) : undefined;
+    if (!asset) throw new RouteError("NOT_FOUND", `There is nothing at ${pathname}.`);
+    return { status: 200, ...asset };
+  }
+
+  const name = `${method} ${pathname}`;
+  const token = /^Bearer (\S+)$/.exec(headers.authorization ?? "")?.[1] ?? "";
+  if (name !== SIGN_IN) admit(token, site);
+  const handler = own<Handler<unknown>>(site.handlers, name);
+  if (!handler) throw new RouteError("NOT_FOUND", `There is no route ${name}.`);
+  const input = method === "GET"
+    ? Object.fromEntries(searchParams)
+    : await bodyOf(incoming, name === SIGN_IN ? SIGN_IN_BYTES : LIMITS.messageBytes);
+  return jsonReply(200, await handler(input, { signal, token }));
+}
+
+/** A browser cannot give a WebSocket a header, so the token comes as a second protocol. */
+function upgrade(incoming: IncomingMessage, socket: Socket, head: Uint8Array, port: number, site: Site): void {
+  socket.on("error", () => {});
+  try {
+    const url = ownUrl(incoming, port);
+    const [protocol, token = ""] = (incoming.headers["sec-websocket-protocol"] ?? "").split(/\s*,\s*/);
+    admit(token, site);
+    if (url.pathname !== "/api/events" || protocol !== PROTOCOL) throw new RouteError("NOT_FOUND", "");
+    const request = new Request(url, { headers: incoming.headers as HeadersInit });
+    site.events.add(Deno.upgradeWebSocket(request, { protocol, socket, head }).socket, token);
   } catch (error) {
-    const body: ApiError = { error: messageOf(error), code: codeOf(error) };
-    return Response.json(body, { status: STATUSES[body.code], headers: HEADERS });
+    socket.end(`HTTP/1.1 ${errorReply(error).status} Refused\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`);
   }
 }
 
-/** The Host keeps out a name that has been pointed at loopback, and the Origin a page of any other site or port. */
-function checkSource({ headers }: Request, port: number): void {
-  const host = headers.get("host")?.toLowerCase();
-  const hosts = ["127.0.0.1", "localhost"].map((name) => new URL(`http://${name}:${port}`).host);
-  if (!hosts.some((one) => one === host)) {
-    throw new RouteError("FORBIDDEN", `The console answers only at ${hosts.join(" and ")}.`);
-  }
-  const origin = headers.get("origin");
-  if (origin !== null && origin !== `http://${host}`) {
+/**
+ * The request's address, if it comes from the console's own page. The Host keeps out a name that has been pointed at
+ * loopback, and the Origin a page of any other site or port.
+ */
+function ownUrl({ url, headers: { host, origin } }: IncomingMessage, port: number): URL {
+  const bases = [LOOPBACK, "localhost"].map((name) => new URL(`http://${name}:${port}`));
+  const base = bases.find((one) => one.host === host?.toLowerCase());
+  if (!base) throw new RouteError("FORBIDDEN", `The console answers only at ${bases.join(" and ")}.`);
+  if (origin !== undefined && origin !== base.origin) {
     throw new RouteError("FORBIDDEN", "The console takes requests only from its own page.");
   }
+  return new URL(url ?? "/", base);
 }
 
 function admit(token: string, { signIn, events }: Site): void {
@@ -83,35 +150,26 @@ function admit(token: string, { signIn, events }: Site): void {
   events.notePage();
 }
 
-async function asset({ method }: Request, path: string): Promise<Response> {
-  const found = method === "GET" || method === "HEAD" ? await readAsset(path) : undefined;
-  if (!found) throw new RouteError("NOT_FOUND", `There is nothing at ${path}.`);
-  return new Response(found.body, { headers: { ...HEADERS, "content-type": found.type } });
-}
-
-/** A browser cannot give a WebSocket a header, so the token comes as a second protocol. */
-function openEvents(request: Request, site: Site): Response {
-  const [protocol, token = ""] = (request.headers.get("sec-websocket-protocol") ?? "").split(/\s*,\s*/);
-  admit(token, site);
-  if (protocol !== PROTOCOL || request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
-    throw new RouteError("BAD_REQUEST", `Open a WebSocket here, with the protocol "${PROTOCOL}".`);
-  }
-  const { socket, response } = Deno.upgradeWebSocket(request, { protocol });
-  site.events.add(socket, token);
-  return response;
-}
-
-async function bodyOf({ body }: Request, mostBytes: number): Promise<unknown> {
+async function bodyOf(incoming: IncomingMessage, mostBytes: number): Promise<unknown> {
   const pieces: Uint8Array[] = [];
   let bytes = 0;
   // The rest of a long body is read and dropped, since a client whose write fails never sees the reply.
-  for await (const piece of body ?? []) if ((bytes += piece.length) <= mostBytes) pieces.push(piece);
+  for await (const piece of incoming) if ((bytes += piece.length) <= mostBytes) pieces.push(piece);
   if (bytes > mostBytes) throw new RouteError("TOO_LARGE", `The request is over ${mostBytes} bytes.`);
   try {
     return JSON.parse(Buffer.concat(pieces).toString() || "{}");
   } catch {
     throw new RouteError("BAD_REQUEST", "The request is not JSON.");
   }
+}
+
+function jsonReply(status: number, value: unknown): Reply {
+  return { status, type: "application/json", body: JSON.stringify(value) };
+}
+
+function errorReply(error: unknown): Reply {
+  const body: ApiError = { error: messageOf(error), code: codeOf(error) };
+  return jsonReply(STATUSES[body.code], body);
 }
 
 function codeOf(error: unknown): ApiError["code"] {

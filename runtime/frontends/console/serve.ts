@@ -12,15 +12,13 @@ import { activityHandlers, ActivityWatch } from "./activity.ts";
 import { ActivityIndex } from "./activity_index.ts";
 import { ChangesView } from "./changes.ts";
 import { Events } from "./events.ts";
-import { respond, type Site } from "./http.ts";
+import { listen, type Listener, LOOPBACK } from "./http.ts";
 import { PermissionsView } from "./permissions.ts";
 import { type Handlers, RouteError, taking } from "./route.ts";
 import { SignIn } from "./sign_in.ts";
 import { toolHandlers } from "./tools.ts";
 import { WaitingView } from "./waiting.ts";
 import { Workspaces } from "./workspaces.ts";
-
-const LOOPBACK = "127.0.0.1";
 
 export interface Console extends AsyncDisposable {
   url: string;
@@ -40,20 +38,19 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
   await using stack = new AsyncDisposableStack();
 
   const settings = new RecordFolder<{ port: number }>(join(home.state, "console"), 1);
-  const server = listen(port, settings.get("last")?.port, (request) => respond(request, site));
-  stack.defer(() => server.shutdown());
+  const server = stack.use(await listenOn(port, settings.get("last")?.port));
   stack.use(shareOwnPorts(home.state));
-  stack.use(markOwnPort(LOOPBACK, server.addr.port));
-  const url = `http://${LOOPBACK}:${server.addr.port}`;
+  stack.use(markOwnPort(LOOPBACK, server.port));
+  const url = `http://${LOOPBACK}:${server.port}`;
   const consoles = runningConsoles(home);
-  if (consoles.list().length === 0) settings.put("last", { port: server.addr.port });
+  if (consoles.list().length === 0) settings.put("last", { port: server.port });
   const presence = stack.use(consoles.publish({ url, isOpen: false }));
 
   const signIn = new SignIn();
   const waiting = new WaitingView(home);
   const permissions = new PermissionsView(home, hostOptions.wall);
   const log = stack.use(new ActivityWatch(activity.folder, notify));
-  // The server's shutdown waits for its requests, and closing the hosts is what ends those.
+  // The hosts close before the server, so that the calls that this cancels still get their replies.
   stack.use(workspaces);
   const events = stack.use(
     new Events({
@@ -77,22 +74,18 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
     ...toolHandlers(workspaces),
     ...permissions.handlers,
   };
-  const site: Site = { port: server.addr.port, signIn, events, handlers };
+  server.serve({ signIn, events, handlers });
 
   const opened = stack.move();
   return { url, newLink: () => `${url}/#code=${signIn.newCode()}`, [Symbol.asyncDispose]: () => opened.disposeAsync() };
 }
 
-function listen(
-  wanted: number | undefined,
-  last: number | undefined,
-  handler: Deno.ServeHandler<Deno.NetAddr>,
-): Deno.HttpServer<Deno.NetAddr> {
+async function listenOn(wanted: number | undefined, last: number | undefined): Promise<Listener> {
   const port = wanted ?? last ?? 0;
   try {
-    return Deno.serve({ hostname: LOOPBACK, port, onListen() {} }, handler);
+    return await listen(port);
   } catch (error) {
-    if (wanted === undefined) return listen(0, undefined, handler);
+    if (wanted === undefined) return await listenOn(0, undefined);
     throw new ConfigError(`Cannot listen on ${LOOPBACK}:${port} (${messageOf(error)}). Choose another --port.`);
   }
 }

@@ -29,7 +29,7 @@ Deno.test("every route needs a token, which a link gives once", async () => {
   const routes = Array.from(contract.matchAll(/^ {2}"(\w+ \/api\/\S+)":/gm), ([, route]) => route);
   assert.ok(routes.length > 20);
   const [replaced, link] = [ui.newLink(), ui.newLink()];
-  for (const route of routes.filter((one) => one !== "POST /api/session").concat("GET /api/events")) {
+  for (const route of routes.filter((one) => one !== "POST /api/session")) {
     for (const token of [undefined, codeIn(link)]) {
       assert.equal((await send(ui.url, route, {}, { token })).code, "UNAUTHORIZED", route);
     }
@@ -79,10 +79,17 @@ Deno.test("only its own Host and Origin are served, and no reply may be framed",
     assert.match(headers["content-security-policy"], /^default-src 'none';.* frame-ancestors 'none'$/);
     assert.equal(headers["access-control-allow-origin"], undefined);
   }
-  for (const path of ["/", "/api/events"]) {
-    const headers = { origin: "http://example.test", "sec-websocket-protocol": `toolcrib, ${ui.token}` };
-    assert.equal((await responseTo(ui.url + path, headers)).statusCode, 403);
-  }
+  assert.equal((await responseTo(ui.url, { host: `example.test:${port}` })).statusCode, 403);
+  const opens = (token, origin) =>
+    new Promise((resolve) => {
+      const address = `ws://127.0.0.1:${port}/api/events`;
+      const socket = new WebSocket(address, { protocols: ["toolcrib", token], headers: { origin } });
+      socket.onopen = () => socket.close();
+      socket.onclose = ({ wasClean }) => resolve(wasClean);
+    });
+  assert.equal(await opens(ui.token, ui.url), true);
+  assert.equal(await opens(ui.token, "http://example.test"), false);
+  assert.equal(await opens("wrong", ui.url), false);
 });
 
 Deno.test("a tool of another process cannot reach the console, though loopback is open to it", async () => {
