@@ -106,6 +106,9 @@ export const LIMITS = {
   chatStreamBytes: 64 * MB,
   chatResultChars: 32_000,
   chatHistoryChars: 2 * MB,
+  chatContextTokens: 65_536,
+  chatRetries: 5,
+  chatRetryWaitMs: 60_000,
   chatSilenceMs: 600_000,
 } as const;
 

@@ -1,21 +1,28 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../../core/limits.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import { ToolError } from "../../core/result.ts";
 import { type FunctionSpec, functionTool } from "../formats/definitions.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { errorTextOf, type Message, type Reply, WireError } from "./wire.ts";
+import { connectionError, httpError, incompleteReplyError, replyTooLongError, streamError } from "./server_errors.ts";
+import { type Message, type Reply, WireError } from "./wire.ts";
 
 export interface ModelRequest {
   model: string;
   messages: Message[];
   tools: FunctionSpec[];
+  /** The size of the context window to ask for, in tokens, where the API lets a client choose. */
+  contextTokens: number;
   signal?: AbortSignal;
   onText?: (text: string) => void;
+  onRetry?: (status: number, waitMs: number) => void;
 }
 
 const ERROR_BODY_CHARS = 16_000;
+/** The statuses of a server that is busy or starting. 529 is Anthropic's. */
+const PASSING = [429, 502, 503, 504, 529];
 
-/** Sends one request and reads the whole reply. Throws a `ToolError` whose message is for the user. */
+/** Sends a request, again while the server is busy, and reads the whole reply. Throws a `ToolError` whose message is for the user. */
 export async function askModel(endpoint: Endpoint, request: ModelRequest): Promise<Reply> {
   const silence = new AbortController();
   const signal = AbortSignal.any([silence.signal, ...request.signal ? [request.signal] : []]);
@@ -25,11 +32,17 @@ export async function askModel(endpoint: Endpoint, request: ModelRequest): Promi
     timer = setTimeout(() => silence.abort(), LIMITS.chatSilenceMs);
   };
   try {
-    restartTimer();
-    const response = await post(endpoint, request, signal);
-    const lines = linesOf(response.body, restartTimer);
-    if (!response.ok) throw httpError(endpoint, request.model, response.status, await startOf(lines));
-    return await replyIn(lines, endpoint, request);
+    for (let retries = 0;; retries++) {
+      restartTimer();
+      const response = await post(endpoint, request, signal);
+      const lines = linesOf(response.body, restartTimer);
+      if (response.ok) return await replyIn(lines, endpoint, request);
+      const body = await startOf(lines);
+      const waitMs = retryWaitMs(response, body, retries);
+      if (waitMs === undefined) throw httpError(endpoint, request.model, response.status, body);
+      request.onRetry?.(response.status, waitMs);
+      await sleep(waitMs, undefined, { signal });
+    }
   } catch (error) {
     if (request.signal?.aborted) throw new ToolError("The turn was cancelled.", "CANCELLED");
     if (silence.signal.aborted) {
@@ -41,13 +54,30 @@ export async function askModel(endpoint: Endpoint, request: ModelRequest): Promi
   }
 }
 
-function post(endpoint: Endpoint, { model, messages, tools }: ModelRequest, signal: AbortSignal): Promise<Response> {
+/** How long to wait before the request is sent again, or nothing if that would not help. */
+export function retryWaitMs({ status, headers }: Response, body: string, retries: number): number | undefined {
+  // OpenAI answers 429 for an account with no credit too.
+  if (!PASSING.includes(status) || body.includes("insufficient_quota")) return undefined;
+  const asked = headers.get("retry-after") ?? "";
+  const askedMs = /^\d+(\.\d+)?$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now();
+  const waitMs = Number.isNaN(askedMs) ? 1000 * 2 ** retries : Math.max(0, askedMs);
+  return retries < LIMITS.chatRetries && waitMs <= LIMITS.chatRetryWaitMs ? waitMs : undefined;
+}
+
+function post(endpoint: Endpoint, request: ModelRequest, signal: AbortSignal): Promise<Response> {
+  const { model, messages, tools, contextTokens } = request;
   const { url, key, wire } = endpoint;
   const definitions = tools.length > 0 ? tools.map(functionTool) : undefined;
   return fetch(url, {
     method: "POST",
     headers: { "content-type": "application/json", ...key && { authorization: `Bearer ${key}` } },
-    body: JSON.stringify({ model, messages: messages.map(wire.message), tools: definitions, stream: true }),
+    body: JSON.stringify({
+      model,
+      messages: messages.map(wire.message),
+      tools: definitions,
+      stream: true,
+      ...wire.contextFields?.(contextTokens),
+    }),
     // Redirects are not followed, so that the conversation goes only to the URL that the user gave.
     redirect: "manual",
     signal,
@@ -66,7 +96,7 @@ async function replyIn(lines: AsyncIterable<string>, { wire }: Endpoint, { onTex
   }
   const reply = reader.reply();
   if (!reply) throw incompleteReplyError();
-  size += (reply.thinking?.length ?? 0) + JSON.stringify(reply.calls).length;
+  size += JSON.stringify([reply.reasoning, reply.calls]).length;
   if (size > LIMITS.chatReplyChars) throw replyTooLongError();
   return reply;
 }
@@ -102,69 +132,4 @@ export async function* linesOf(body: ReadableStream<Uint8Array> | null, onChunk 
   }
   const last = splitter.end();
   if (last !== "") yield last;
-}
-
-// The errors that a request to a model server can end in, worded for the user.
-
-const NO_TOOLS =
-  /(not|n't) support (tool|function)|(tool|function)[\w ']{0,30} (not |un)supported|tool.choice|--jinja/i;
-const NO_MODEL = /model.{0,200}(not.found|not exist)|(unknown|invalid|no such) model/i;
-
-function connectionError(endpoint: Endpoint, error: unknown): ToolError {
-  const advice = connectionAdvice(endpoint, error);
-  return new ToolError(`The model server at ${endpoint.url.origin} cannot be reached. ${advice}`);
-}
-
-function httpError(endpoint: Endpoint, model: string, status: number, body: string): ToolError {
-  const serverText = errorTextOf(body);
-  const details = `HTTP ${status}${serverText.trim() && `: ${quoted(endpoint, serverText)}`}`;
-  return new ToolError(`${explainStatus(endpoint, model, status, serverText)} (${details})`);
-}
-
-function streamError(endpoint: Endpoint, { kind, message }: WireError): ToolError {
-  const serverText = quoted(endpoint, message);
-  if (kind === "reported") return new ToolError(`The model server reported an error: ${serverText}`);
-  return new ToolError(
-    `The answer is not a stream of the ${endpoint.api} API. Check --api and --url. It has: ${serverText}`,
-  );
-}
-
-function incompleteReplyError(): ToolError {
-  return new ToolError("The connection ended before the reply was complete. No call in that reply was run.");
-}
-
-function replyTooLongError(): ToolError {
-  return new ToolError("The model's reply is too long, so it was stopped. No call in that reply was run.", "LIMIT");
-}
-
-function connectionAdvice({ api }: Endpoint, error: unknown): string {
-  const detail = error instanceof Error ? `${error.message} ${error.cause ?? ""}` : "";
-  if (/certificate/i.test(detail)) return "Its TLS certificate is not trusted.";
-  if (api === "ollama") return `Start it with "ollama serve", or give another --url.`;
-  return "Check that it is running, and that --url is right.";
-}
-
-function explainStatus({ api, url, key }: Endpoint, model: string, status: number, serverText: string): string {
-  if (status === 401 || status === 403) {
-    return `The model server ${key ? "does not accept the key in" : "wants a key. Put it in"} TOOLCRIB_API_KEY.`;
-  }
-  if (status < 400) return "The model server redirects, and chat does not follow. Give the final address as --url.";
-  if (NO_TOOLS.test(serverText)) {
-    return `The model "${model}" cannot call tools on this server. Choose another --model.`;
-  }
-  if (NO_MODEL.test(serverText)) {
-    const advice = api === "ollama" ? `Fetch it with "ollama pull ${model}", or choose` : "Choose";
-    return `The server has no model "${model}". ${advice} another --model.`;
-  }
-  if (status === 404 || status === 405) {
-    const advice = api === "openai" ? ", which usually ends in /v1" : "";
-    return `There is no ${api} API at ${url.origin}${url.pathname}. Check --api and --url${advice}.`;
-  }
-  return status === 429 ? "The model server is limiting requests. Try again later." : "The model server failed.";
-}
-
-/** Shortens a server's text for a message. Servers may echo the API key, so it is removed before the text is cut. */
-function quoted({ key }: Endpoint, text: string): string {
-  const line = (key ? text.replaceAll(key, "[key]") : text).replace(/\s+/g, " ").trim();
-  return line.length > 300 ? `${line.slice(0, 300)}...` : line;
 }

@@ -5,9 +5,11 @@ import { type CallResult, type ErrorCode, type Failure, failureOf, ToolError } f
 import type { Agent, Host } from "../../host/host.ts";
 import type { FunctionSpec } from "../formats/definitions.ts";
 import { askModel } from "./ask_model.ts";
+import { type ContextWindow, History } from "./context.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { resultText, type SkillArguments, systemPrompt } from "./model_text.ts";
 import { recoverCalls } from "./recover_calls.ts";
+import { ContextError } from "./server_errors.ts";
 import type { Message, ModelCall, Reply } from "./wire.ts";
 
 /** Shows a chat to the user. The text passed in has not been escaped for a terminal. */
@@ -25,6 +27,7 @@ export interface ConversationOptions {
   endpoint: Endpoint;
   view: ChatView;
   repeats: RepeatLimiter;
+  window: ContextWindow;
   model: string;
   skillArguments: SkillArguments;
   agent?: Agent;
@@ -33,32 +36,39 @@ export interface ConversationOptions {
 }
 
 const RECOVERED = "the model wrote this call in its text, where it may only have been quoting it";
-const FINAL_ROUND_PROMPT =
-  "No more tools can be called in this turn. Answer with what you have, and say what is left undone.";
+/** Mistral refuses a user's message straight after a result, so one of the assistant's comes between. */
+const FINAL_ROUND: Message[] = [
+  { role: "assistant", text: "[The rounds of tools are used up.]", calls: [] },
+  {
+    role: "user",
+    text: "No more tools can be called in this turn. Answer with what you have, and say what is left undone.",
+  },
+];
 
 /** The loop between a model and the gate. */
 export class Conversation {
-  /** The history, grouped by turn so that trimming never separates a call from its result. */
-  #turns: Message[][] = [];
+  readonly #history = new History();
 
   constructor(private readonly options: ConversationOptions) {}
 
   clear(): void {
-    this.#turns = [];
+    this.#history.clear();
   }
 
   /** Runs one turn and returns the model's final answer. Throws a `ToolError`. */
   async turn(input: string, caller: Caller): Promise<string> {
     const turn: Message[] = [{ role: "user", text: input }];
-    this.#trimHistory();
-    this.#turns.push(turn);
+    if (this.#history.trim()) this.options.view.remark("The oldest turns are forgotten to make room.");
+    this.#history.add(turn);
     try {
       const reply = await this.#rounds(turn, { ...caller, only: this.options.agent?.tools });
-      turn.push({ role: "assistant", text: reply.text, calls: [] });
+      // Reasoning is needed again only in a turn that made calls. Several servers refuse an empty message.
+      const reasoning = turn.length > 1 ? reply.reasoning : undefined;
+      turn.push({ role: "assistant", text: reply.text.trim() ? reply.text : "[No answer.]", calls: [], reasoning });
       return reply.text;
     } catch (error) {
       // A turn that made calls stays in the history, because their effects remain.
-      if (turn.length === 1) this.#turns.pop();
+      if (turn.length === 1) this.#history.removeLast();
       else turn.push({ role: "assistant", text: "[This turn ended early.]", calls: [] });
       throw error;
     }
@@ -90,7 +100,7 @@ export class Conversation {
     if (!isWorker && !caller.signal?.aborted) {
       view.remark(`That was ${rounds} rounds of tools. Asking for an answer.`);
     }
-    return await this.#ask([], caller, [{ role: "user", text: FINAL_ROUND_PROMPT }]);
+    return await this.#ask([], caller, FINAL_ROUND);
   }
 
   /**
@@ -106,13 +116,38 @@ export class Conversation {
     return { tools: [...tools, delegate], delegate: delegate.name };
   }
 
-  async #ask(tools: FunctionSpec[], { session, signal }: Caller, more: Message[] = []): Promise<Reply> {
-    const { host, endpoint, view, model, skillArguments, agent, isWorker } = this.options;
+  /** Only the server can count tokens. So a request that it finds too long is given more room, or made shorter. */
+  async #ask(tools: FunctionSpec[], caller: Caller, more: Message[] = []): Promise<Reply> {
+    const { view, window } = this.options;
+    while (true) {
+      try {
+        return await this.#askOnce(tools, caller, more);
+      } catch (error) {
+        if (!(error instanceof ContextError)) throw error;
+        if (window.grow()) continue;
+        const forgotten = this.#history.shrink();
+        if (!forgotten) throw error;
+        view.remark(forgotten);
+      }
+    }
+  }
+
+  async #askOnce(tools: FunctionSpec[], { session, signal }: Caller, more: Message[]): Promise<Reply> {
+    const { host, endpoint, view, window, model, skillArguments, agent, isWorker } = this.options;
     const system: Message = { role: "system", text: systemPrompt(agent, host.activeSkills(session), skillArguments) };
-    const messages = [system, ...this.#turns.flat(), ...more];
+    const messages = [system, ...this.#history.messages, ...more];
+    const contextTokens = window.fit([messages, tools]);
     const onText = isWorker ? undefined : (piece: string) => view.text(piece);
-    const reply = await askModel(endpoint, { model, messages, tools, signal, onText })
+    const onRetry = (status: number, waitMs: number) =>
+      view.remark(`The model server is busy (HTTP ${status}). Trying again in ${Math.ceil(waitMs / 1000)} s.`);
+    const reply = await askModel(endpoint, { model, messages, tools, contextTokens, signal, onText, onRetry })
       .finally(() => view.endText());
+    if (window.seemsCut(reply, [messages, tools])) {
+      view.remark(
+        `The prompt filled a context window of ${reply.promptTokens} tokens, so the model may have missed its start.`,
+      );
+    }
+    if (reply.cutShort === "length") window.grow();
     if (reply.cutShort) view.remark(`The server ended the model's reply early (${reply.cutShort}).`);
     return reply;
   }
@@ -151,16 +186,6 @@ export class Conversation {
     const model = agent.model ?? this.options.model;
     const worker = new Conversation({ ...this.options, agent, model, isWorker: true });
     return await worker.turn(task, caller).then((data): CallResult => ({ success: true, data }), failureOf);
-  }
-
-  #trimHistory(): void {
-    const sizes = this.#turns.map((turn) => JSON.stringify(turn).length);
-    let size = sizes.reduce((sum, one) => sum + one, 0);
-    if (size > LIMITS.chatHistoryChars) this.options.view.remark("The oldest turns are forgotten to make room.");
-    while (size > LIMITS.chatHistoryChars) {
-      size -= sizes.shift()!;
-      this.#turns.shift();
-    }
   }
 }
 

@@ -1,5 +1,7 @@
 import { ConfigError } from "../../core/result.ts";
-import { OLLAMA, OPENAI, type Wire } from "./wire.ts";
+import { OLLAMA } from "./ollama.ts";
+import { OPENAI } from "./openai.ts";
+import type { Wire } from "./wire.ts";
 
 export interface Endpoint {
   api: "ollama" | "openai";

@@ -7,7 +7,10 @@ import { argumentsOf, type ModelCall, newCallId, objectsIn } from "./wire.ts";
 /** Text that opens objects and never closes them would otherwise take quadratic time. */
 const MOST_FALSE_STARTS = 64;
 
-/** Finds tool calls that a model wrote as JSON in its text. Code fences, tags and lists around them are ignored. */
+/**
+ * Finds tool calls that a model wrote in its text: as JSON, or in the tags that Qwen's coding models use. Code fences,
+ * other tags and lists around them are ignored.
+ */
 export function recoverCalls(text: string, tools: readonly FunctionSpec[]): ModelCall[] {
   // Calls inside the model's reasoning do not count.
   const said = text.replace(/^\s*<think>.*?(<\/think>|$)/s, "");
@@ -42,20 +45,47 @@ function withTypes(root: JsonSchema, args: JsonObject): JsonObject {
   }) as JsonObject;
 }
 
-/** The outermost JSON objects only, so that a call inside another's arguments stays data. */
+/** The outermost calls and objects only, so that a call inside another's arguments stays data. */
 function* objectsInText(text: string): Generator<JsonObject> {
-  const opening = /\{\s*"/g;
+  const opening = /\{\s*"|<function=([^<>\s]+)>/g;
   let falseStarts = 0;
   while (falseStarts < MOST_FALSE_STARTS) {
     const match = opening.exec(text);
     if (!match) return;
-    const end = endOfObject(text, match.index);
-    const found = end === undefined ? undefined : jsonOrNothing(text.slice(match.index, end));
-    if (isObject(found)) {
-      opening.lastIndex = end!;
-      yield found;
+    const found = match[1] ? taggedCallAt(text, opening.lastIndex, match[1]) : objectAt(text, match.index);
+    if (found) {
+      opening.lastIndex = found.end;
+      yield found.value;
     } else falseStarts++;
   }
+}
+
+interface Found {
+  value: JsonObject;
+  end: number;
+}
+
+/** Reads `<parameter=NAME>` elements up to `</function>`. A line break just inside a tag is not part of the value. */
+function taggedCallAt(text: string, start: number, name: string): Found | undefined {
+  const next = /\s*(?:<\/function>|<parameter=([^<>\s]+)>(?:\r?\n)?)/y;
+  const closing = /(?:\r?\n)?<\/parameter>(?=\s*(?:<parameter=|<\/function>))/g;
+  const args: [string, string][] = [];
+  for (next.lastIndex = start;; next.lastIndex = closing.lastIndex) {
+    const tag = next.exec(text);
+    if (!tag) return undefined;
+    if (!tag[1]) return { value: { name, arguments: Object.fromEntries(args) }, end: next.lastIndex };
+    closing.lastIndex = next.lastIndex;
+    const close = closing.exec(text);
+    if (!close) return undefined;
+    args.push([tag[1], text.slice(next.lastIndex, close.index)]);
+  }
+}
+
+function objectAt(text: string, start: number): Found | undefined {
+  const end = endOfObject(text, start);
+  if (end === undefined) return undefined;
+  const value = jsonOrNothing(text.slice(start, end));
+  return isObject(value) ? { value, end } : undefined;
 }
 
 function endOfObject(text: string, start: number): number | undefined {

@@ -9,6 +9,7 @@ import { clip } from "../terminal/layout.ts";
 import type { LineSource } from "../terminal/line_source.ts";
 import { printStderr, stderrPalette, stdoutIsClosed, writeStdout } from "../terminal/output.ts";
 import { Interrupts } from "../terminal/signals.ts";
+import { ContextWindow } from "./context.ts";
 import { type ChatView, Conversation, RepeatLimiter } from "./conversation.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { skillArgumentsOf } from "./model_text.ts";
@@ -17,6 +18,8 @@ export interface ChatOptions {
   prompt?: string;
   model?: string;
   agent?: string;
+  /** The context window, in tokens. */
+  context?: string;
   /** `NAME=VALUE`, for the active skills. */
   arg?: string[];
 }
@@ -35,14 +38,15 @@ export async function runChat(host: Host, endpoint: Endpoint, options: ChatOptio
   const agent = options.agent === undefined ? undefined : agentNamed(host, options.agent);
   const model = options.model ?? agent?.model ?? Deno.env.get("TOOLCRIB_MODEL");
   if (!model) throw new ConfigError("Name a model with --model, or in TOOLCRIB_MODEL.");
+  const window = new ContextWindow(endpoint, options.context);
   const session = crypto.randomUUID();
   const skillArguments = skillArgumentsOf(options.arg ?? [], host.activeSkills(session));
 
   using interrupts = new Interrupts();
-  using dialogue = await openDialogue(interrupts.interrupt);
+  using dialogue = await openDialogue(interrupts.interrupt, { joinsPastes: true });
   const view = new TerminalView(dialogue);
   const repeats = new RepeatLimiter();
-  const conversation = new Conversation({ host, endpoint, view, repeats, model, skillArguments, agent });
+  const conversation = new Conversation({ host, endpoint, view, repeats, window, model, skillArguments, agent });
   const chat = { host, session, conversation, view };
   if (options.prompt !== undefined) return await takeTurn(chat, options.prompt, interrupts.nextStep());
   if (dialogue.lines.interactive) {

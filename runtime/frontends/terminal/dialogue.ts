@@ -16,11 +16,14 @@ export const REFUSAL_HINT = 'A no can carry a sentence for the model, as in "n: 
 
 const LEVEL_COLOURS: Partial<Record<LogEntry["level"], typeof paint.dim>> = { error: paint.red, warning: paint.yellow };
 
-/** A dialogue on stdin and stderr. `onInterrupt` is called for a Ctrl-C that arrives as a key and not as a signal. */
-export async function openDialogue(onInterrupt: () => void): Promise<Dialogue> {
+/**
+ * A dialogue on stdin and stderr. `onInterrupt` is called for a Ctrl-C that arrives as a key and not as a signal. With
+ * `joinsPastes`, several lines that are pasted into a terminal are read as one.
+ */
+export async function openDialogue(onInterrupt: () => void, { joinsPastes = false } = {}): Promise<Dialogue> {
   if (!Deno.stdin.isTerminal()) return new Dialogue(new PipedLines());
   const { TypedLines } = await import("./typed_lines.ts");
-  return new Dialogue(new TypedLines(onInterrupt));
+  return new Dialogue(new TypedLines(onInterrupt, joinsPastes));
 }
 
 /** The interaction between a running call and the user: approvals, questions, logs and progress. */

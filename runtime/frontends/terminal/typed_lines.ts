@@ -2,7 +2,8 @@ import process from "node:process";
 import { clearScreenDown, createInterface, type Interface, moveCursor } from "node:readline";
 import { PassThrough } from "node:stream";
 import type { LineSource, ReadOptions } from "./line_source.ts";
-import { clearStatus, printStderr, writeStderr } from "./output.ts";
+import { canRedraw, clearStatus, printStderr, writeStderr } from "./output.ts";
+import { MARK_PASTES, Pastes } from "./pastes.ts";
 import { handlesTermination } from "./signals.ts";
 
 const CTRL_C = "\x03";
@@ -36,8 +37,11 @@ export class TypedLines implements LineSource {
   #ended = false;
   #listening = false;
   #editor?: { lines: Interface; keys: PassThrough; full: boolean };
+  readonly #pastes?: Pastes;
 
-  constructor(private readonly onInterrupt: () => void) {}
+  constructor(private readonly onInterrupt: () => void, joinsPastes = false) {
+    if (joinsPastes) this.#pastes = new Pastes((keys) => this.#type(keys));
+  }
 
   async read(prompt: string, { signal, question, history = [], complete }: ReadOptions = {}) {
     this.#listen();
@@ -54,7 +58,7 @@ export class TypedLines implements LineSource {
       output: process.stderr,
       terminal: true,
       prompt,
-      history: [...history],
+      history: history.map((line) => this.#pastes?.label(line) ?? line),
       historySize: history.length + 1,
       completer: complete,
     });
@@ -71,7 +75,7 @@ export class TypedLines implements LineSource {
     signal?.removeEventListener("abort", close);
     close();
     if (line === undefined) printStderr("");
-    return line;
+    return line && (this.#pastes?.expand(line) ?? line);
   }
 
   interject(text: string): void {
@@ -88,13 +92,24 @@ export class TypedLines implements LineSource {
   [Symbol.dispose](): void {
     if (!this.#listening || this.#ended) return;
     this.#ended = true;
-    Deno.stdin.setRaw(false);
+    this.#pastes?.discardHeld();
+    this.#setRaw(false);
+  }
+
+  #setRaw(isRaw: boolean): void {
+    Deno.stdin.setRaw(isRaw);
+    this.#markPastes(isRaw);
+  }
+
+  #markPastes(isOn: boolean): void {
+    if (this.#pastes && canRedraw(Deno.stderr)) writeStderr(isOn ? MARK_PASTES.on : MARK_PASTES.off);
   }
 
   #listen(): void {
     if (this.#listening) return;
     this.#listening = true;
-    Deno.stdin.setRaw(true);
+    this.#setRaw(true);
+    addEventListener("unload", () => this.#markPastes(false));
     // The default SIGTERM action would leave the terminal in raw mode. `Deno.exit` restores it.
     if (Deno.build.os !== "windows") {
       Deno.addSignalListener("SIGTERM", () => handlesTermination() || Deno.exit(TERMINATED));
@@ -116,16 +131,19 @@ export class TypedLines implements LineSource {
 
   #receive(keys: string): void {
     const at = keys.lastIndexOf(CTRL_C);
-    if (at < 0) {
-      this.#typedAhead += keys;
-      return this.#feed();
-    }
+    if (at < 0) return this.#pastes ? this.#pastes.take(keys) : this.#type(keys);
+    this.#pastes?.discardHeld();
     this.#typedAhead = keys.slice(at + 1);
     if (this.#editor) {
       this.#editor.lines.write(null, { ctrl: true, name: "e" });
       writeStderr("^C");
     } else printStderr("^C");
     this.onInterrupt();
+  }
+
+  #type(keys: string): void {
+    this.#typedAhead += keys;
+    this.#feed();
   }
 
   /** Hands the editor one line at most. The rest of a paste waits for the next read, which may discard it. */
@@ -146,8 +164,10 @@ export class TypedLines implements LineSource {
     // Wait for two quiet intervals, because the first timer may fire before the terminal has been polled at all.
     for (let quiet = 0; quiet < 2;) {
       await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
-      quiet = this.#typedAhead === "" ? quiet + 1 : 0;
-      discarded ||= this.#typedAhead !== "";
+      const wasHeld = this.#pastes?.discardHeld() ?? false;
+      const wasTyped = wasHeld || this.#typedAhead !== "";
+      quiet = wasTyped ? 0 : quiet + 1;
+      discarded ||= wasTyped;
       this.#typedAhead = "";
     }
     return discarded;
@@ -156,10 +176,10 @@ export class TypedLines implements LineSource {
   #suspend(): void {
     // Under `deno task` (which sets INIT_CWD) the parent would keep running, and the shell never regain the terminal.
     if (Deno.build.os === "windows" || Deno.env.has("INIT_CWD")) return;
-    Deno.stdin.setRaw(false);
+    this.#setRaw(false);
     Deno.kill(0, "SIGTSTP");
     setTimeout(() => {
-      Deno.stdin.setRaw(true);
+      this.#setRaw(true);
       this.#editor?.lines.prompt(true);
     }, QUIET_MS);
   }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { mockModel } from "../../runtime/frontends/chat/mock_model.ts";
 import { atTerminal, needsTerminal, plainTool, running, WAITING_TOOL } from "../../support/running.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -93,3 +94,25 @@ Deno.test(
     assert.equal(s.read("a.txt"), "hi");
   },
 );
+
+Deno.test("in a chat a pasted block is one turn, whether or not the terminal marks it", options, async () => {
+  await using s = scratch({});
+  await using model = mockModel("openai", [{ text: "Noted" }]);
+  await using chat = atTerminal(s, "chat", ...model.flags);
+  const say = async (keys) => {
+    await chat.sees("you> ");
+    await chat.send(keys);
+    await chat.sees("Noted");
+  };
+  const code = "if (é) {\n\treturn;\n}\n/exit\n".repeat(500);
+  await say(`Fix \x1b[200~${code.replaceAll("\n", "\r")}\x1b[201~ please\r`);
+  await say("\x1b[A\r");
+  await say("one\r\ntwo\r");
+  await chat.sees("you> ");
+  await chat.send("\x04");
+  assert.equal(await chat.finished, 0);
+  const pasted = `Fix ${code} please`;
+  assert.deepEqual(model.bodies.map(({ messages }) => messages.at(-1).content), [pasted, pasted, "one\ntwo"]);
+  assert.ok(chat.output().includes("[paste 1: 2000 lines]"));
+  assert.ok(chat.output().lastIndexOf("\x1b[?2004l") > chat.output().indexOf("\x1b[?2004h"));
+});

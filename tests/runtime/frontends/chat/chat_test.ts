@@ -28,7 +28,10 @@ for (const api of APIS) {
   Deno.test(`${api}: each failure gets a plain message, runs no call, and leaves the chat usable`, async () => {
     await using s = scratch();
     const error = (status, message) => () =>
-      Response.json({ error: api === "ollama" ? message : { message } }, { status });
+      Response.json({ error: api === "ollama" ? message : { message } }, {
+        status,
+        headers: { "retry-after": "3600" },
+      });
     const calls = [["write_file", { path: "x.txt", content: "x" }]];
     const cases = [
       [error(404, "model 'tiny' not found"), /has no model "tiny"/],
@@ -84,6 +87,8 @@ Deno.test("a server that has stopped, and bad options, get plain messages", asyn
     [model.flags, 1, /cannot be reached.*ollama serve/],
     [[...model.flags, "--agent", "nobody"], 2, /no agent "nobody"/],
     [["--url", model.url], 2, /Name a model/],
+    [[...model.flags, "--context", "32k"], 2, /number of tokens/],
+    [["--url", model.url, "--model", "m", "--api", "openai", "--context", "8192"], 2, /for --api ollama/],
     [["--url", model.url, "--api", "other"], 2, /ollama or openai/],
     [["--url", `http://me:hunter2@${model.host}`], 2, /no user name or password/],
   ];
@@ -105,4 +110,61 @@ Deno.test("Ctrl-C cancels a reply that is being streamed", async () => {
   const { code, stderr } = await child.output();
   assert.equal(code, 130);
   assert.match(new TextDecoder().decode(stderr), /turn was cancelled/);
+});
+
+Deno.test("a busy server is asked again, and no call is run twice", async () => {
+  await using s = scratch({ "a.txt": "alpha" });
+  const busy = (status) => () => new Response("busy", { status, headers: { "retry-after": "0" } });
+  const script = [busy(503), { calls: [["read_file", { path: "a.txt" }]] }, busy(429), { text: "Done" }, busy(429)];
+  await using model = mockModel("openai", script);
+  const { code, stdout, stderr } = await s.cli(["chat", ...model.flags], { stdin: "one\ntwo\n" });
+  assert.deepEqual([code, stdout, model.bodies.length], [1, "Done\n", 4 + 6]);
+  assert.deepEqual(model.bodies[3], model.bodies[2]);
+  assert.equal(stderr.match(/-> read_file/g).length, 1);
+  assert.match(stderr, /busy \(HTTP 503\). Trying again.*limiting requests/s);
+});
+
+Deno.test("reasoning stays with a turn that made calls, and an empty answer is not sent back empty", async () => {
+  await using s = scratch();
+  const script = [{ thought: "one", calls: [["list_directory", {}]] }, { thought: "two", text: "A" }, {
+    thought: "three",
+  }];
+  for (const [api, field] of [["ollama", "thinking"], ["openai", "reasoning_content"]]) {
+    await using model = mockModel(api, script);
+    await s.cli(["chat", ...model.flags], { stdin: "a\nb\nc\n" });
+    const said = model.bodies.at(-1).messages.filter(({ role }) => role === "assistant");
+    assert.deepEqual(said.map((message) => message[field]), ["one", "two", undefined]);
+    assert.equal(said[2].content, "[No answer.]");
+  }
+});
+
+Deno.test("Ollama is asked for a window that fits and only grows, and a prompt that it cut is reported", async () => {
+  await using s = scratch();
+  const tooLong = () => Response.json({ error: "the input length exceeds the context length" }, { status: 400 });
+  await using model = mockModel("ollama", [{ text: "A", read: 5001 }, tooLong, { text: "B" }, { text: "C" }, {
+    text: "D",
+    read: 2048,
+  }]);
+  const { stdout, stderr } = await s.cli(["chat", ...model.flags], { stdin: "a\nb\n/clear\nc\n" });
+  assert.equal(stdout, "A\nB\nC\n");
+  assert.doesNotMatch(stderr, /context|room/);
+  assert.deepEqual(model.bodies.map(({ options }) => options.num_ctx), [16_384, 16_384, 32_768, 32_768]);
+  assert.deepEqual([model.bodies[0].truncate, model.bodies[0].shift], [false, false]);
+
+  const cut = await s.cli(["chat", "d", ...model.flags, "--context", "3000"]);
+  assert.equal(model.bodies.at(-1).options.num_ctx, 3000);
+  assert.match(cut.stderr, /filled a context window of 2048 tokens/);
+});
+
+Deno.test("what does not fit is forgotten: old turns, then results, and the user is told", async () => {
+  await using s = scratch({ "a.txt": "alpha ".repeat(100) });
+  const tooLong = () =>
+    Response.json({ error: { message: "Too many.", code: "context_length_exceeded" } }, { status: 400 });
+  const read = { calls: [["read_file", { path: "a.txt" }]] };
+  await using model = mockModel("openai", [{ text: "A" }, read, tooLong, tooLong, { text: "B" }, tooLong]);
+  const { code, stdout, stderr } = await s.cli(["chat", ...model.flags], { stdin: "a\nb\nc\n" });
+  assert.deepEqual([code, stdout], [1, "A\nB\n"]);
+  assert.deepEqual(model.bodies.map(({ messages }) => messages.length), [2, 4, 6, 4, 4, 6, 2]);
+  assert.deepEqual(results(model.bodies[4]), ["[This result is left out to make room.]"]);
+  assert.match(stderr, /oldest turns.*result of read_file is left out.*oldest turns.*does not fit/s);
 });

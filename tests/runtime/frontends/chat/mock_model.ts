@@ -2,6 +2,9 @@ import { mockServer } from "../../../support/runtime.ts";
 
 export interface Say {
   text?: string;
+  thought?: string;
+  /** The tokens that Ollama says it has read. */
+  read?: number;
   /** Arguments that are text go out as they are. */
   calls?: [name: string, args: unknown][];
   /** How the stream stops, if not as it should. */
@@ -31,16 +34,18 @@ export function wireText(api: typeof APIS[number], say: Say): string {
   return (api === "ollama" ? ollamaLines(say) : openAiEvents(say)).join("");
 }
 
-function ollamaLines({ text = "", calls = [], end }: Say): string[] {
+function ollamaLines({ text = "", thought, read, calls = [], end }: Say): string[] {
   const chunk = (message) => ({ model: "tiny", message: { role: "assistant", content: "", ...message }, done: false });
+  const last = { ...chunk({}), done: true, done_reason: "stop", prompt_eval_count: read };
   return [
+    chunk({ thinking: thought }),
     ...text.split(/(?<= )/).map((content) => chunk({ content })),
     ...calls.map(([name, args], index) => chunk({ tool_calls: [{ function: { index, name, arguments: args } }] })),
-    ...end === "error" ? [{ error: "out of memory" }] : end ? [] : [{ ...chunk({}), done: true, done_reason: "stop" }],
+    ...end === "error" ? [{ error: "out of memory" }] : end ? [] : [last],
   ].map((line) => `${JSON.stringify(line)}\n`);
 }
 
-function openAiEvents({ text = "", calls = [], end }: Say): string[] {
+function openAiEvents({ text = "", thought, calls = [], end }: Say): string[] {
   const chunk = (delta, finish_reason = null) => ({
     object: "chat.completion.chunk",
     choices: [{ index: 0, delta, finish_reason }],
@@ -48,7 +53,7 @@ function openAiEvents({ text = "", calls = [], end }: Say): string[] {
   const json = calls.map(([, args]) => typeof args === "string" ? args : JSON.stringify(args));
   const piece = (index, fields) => chunk({ tool_calls: [{ index, ...fields }] });
   const events = [
-    chunk({ role: "assistant", content: null }),
+    chunk({ role: "assistant", content: null, reasoning_content: thought }),
     ...text.split(/(?<= )/).map((content) => chunk({ content })),
     // The pieces of parallel calls are interleaved, so that only their index tells them apart.
     ...calls.map(([name], i) => piece(i, { id: `id${i}`, type: "function", function: { name, arguments: "" } })),

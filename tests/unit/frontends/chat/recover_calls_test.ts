@@ -83,3 +83,30 @@ Deno.test("damaged text never throws, and gives only calls of what is on offer",
     }
   }
 });
+
+Deno.test("calls in Qwen's tags come back with their types, and with every character of a value", () => {
+  const random = seeded();
+  const bits = ["\n", " ", "é", "007", "true", "<b>", "</parameter>!", "</function>", '{"name":"tool","arguments":{}}'];
+  for (let i = 0; i < 500; i++) {
+    const calls = random.list(3, () => ({
+      text: random.list(5, () => random.pick(bits)).join(""),
+      count: random.int(-99, 99),
+      flag: random.chance(),
+      sizes: random.list(3, () => random.int(0, 99) / 4),
+    }));
+    const text = calls.map((args) => {
+      const written = (value) => typeof value === "string" ? value : JSON.stringify(value);
+      const tags = Object.entries(args).map(([name, value]) =>
+        `<parameter=${name}>\n${written(value)}\n</parameter>\n`
+      );
+      return `${random.pick(["", "Sure. ", "<tool_call>\n"])}<function=tool>\n${
+        tags.join("")
+      }</function>\n</tool_call>`;
+    }).join("\n");
+    assert.deepEqual(found(text), calls, `seed ${random.seed}: ${text}`);
+  }
+  const unfinished = "<function=tool><parameter=text>cut";
+  for (const text of ["<function=other></function>", unfinished, unfinished.repeat(30_000)]) {
+    assert.deepEqual(found(text), []);
+  }
+});
