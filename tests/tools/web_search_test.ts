@@ -27,17 +27,21 @@ Deno.test("DuckDuckGo's page gives results without adverts, and a block is an er
     captcha: () => page('<form id="challenge-form"><div class="anomaly-modal__title">Bots</div></form>'),
     accepted: () => page("", 202),
     strange: () => page("<p>Sign in to this network</p>"),
+    forbidden: () => page("", 403),
     often: () => page("", 429),
+    "css '!important' a!b": () => page(result("web-result", HIT.url)),
   };
-  await using mock = mockServer((request) => answers[queryOf(request)]());
+  await using mock = mockServer(async (request) => answers[(await request.formData()).get("q")]());
   await using s = scratch();
   await using crib = await runtimeIn(s, { policy: policyFor(mock) });
   assert.deepEqual(await crib.ok("web_search", { query: "a&b c" }), { provider: "duckduckgo", results: [HIT] });
   assert.deepEqual((await crib.ok("web_search", { query: "none" })).results, []);
-  for (const query of ["captcha", "accepted", "strange"]) {
-    assert.match(await crib.fails("FAILED", "web_search", { query }), /block/);
+  for (const query of ["captcha", "accepted", "strange", "forbidden"]) {
+    assert.match(await crib.fails("FAILED", "web_search", { query }), /blocked/);
   }
-  await crib.fails("LIMIT", "web_search", { query: "often" });
+  assert.match(await crib.fails("LIMIT", "web_search", { query: "often" }), /rate limited/);
+  assert.deepEqual((await crib.ok("web_search", { query: "css !important a!b" })).results, [HIT]);
+  assert.match(await crib.fails("INVALID_INPUT", "web_search", { query: "a".repeat(500) }), /499 characters/);
 });
 
 Deno.test("SearXNG gives results, and failed engines are an error", async () => {
@@ -45,14 +49,19 @@ Deno.test("SearXNG gives results, and failed engines are an error", async () => 
     a: () => Response.json({ results: [{ ...HIT, content: HIT.snippet }], unresponsive_engines: [] }),
     failed: () => Response.json({ results: [], unresponsive_engines: [["google", "CAPTCHA"]] }),
     closed: () => page("Forbidden", 403),
+    often: () => page("Too Many Requests", 429),
   };
-  await using mock = mockServer((request) => answers[queryOf(request)]());
+  const passesLimiter = ({ headers }) =>
+    /text\/html/.test(headers.get("accept")) && /gzip/.test(headers.get("accept-encoding")) &&
+    headers.get("accept-language");
+  await using mock = mockServer((request) => answers[passesLimiter(request) ? queryOf(request) : "often"]());
   await using s = scratch();
   await using crib = await runtimeIn(s, { policy: policyFor(mock, { provider: "searxng" }) });
   assert.deepEqual((await crib.ok("web_search", { query: "a" })).results, [HIT]);
   assert.deepEqual(mock.requests, [`${mock.url}/search?q=a&format=json`]);
   assert.match(await crib.fails("FAILED", "web_search", { query: "failed" }), /google: CAPTCHA/);
   assert.match(await crib.fails("FAILED", "web_search", { query: "closed" }), /search\.formats/);
+  assert.match(await crib.fails("LIMIT", "web_search", { query: "often" }), /rate limited.*pass_ip/);
 });
 
 Deno.test("Brave gets its key only through the policy's secrets", async () => {
@@ -69,4 +78,24 @@ Deno.test("Brave gets its key only through the policy's secrets", async () => {
   };
   assert.match((await search()).error, /secrets/);
   assert.deepEqual((await search({ secrets: { web_search: ["BRAVE_API_KEY"] } })).data?.results, [HIT]);
+});
+
+Deno.test("Brave's limits: the count and the query's length, a second that is waited out, and a month that is not", async () => {
+  const limited = (remaining, limit = "1, 2000") => () => {
+    const headers = { "x-ratelimit-limit": limit, "x-ratelimit-remaining": remaining, "x-ratelimit-reset": "0, 86400" };
+    return new Response("", { status: 429, headers });
+  };
+  const found = () => Response.json({ type: "search", web: { results: [{ ...HIT, description: HIT.snippet }] } });
+  const answers = [limited("0, 7"), limited("0, 0", "50, 0"), found, limited("1, 0")];
+  await using mock = mockServer(() => answers.shift()());
+  await using s = scratch();
+  const policy = policyFor(mock, { provider: "brave" }, { secrets: { web_search: ["BRAVE_API_KEY"] } });
+  const flags = ["--policy", s.write("../policy.json", JSON.stringify(policy))];
+  const search = (args) => s.call("web_search", args, flags, { env: { BRAVE_API_KEY: "made-up-key" } });
+  assert.deepEqual((await search({ query: "a", limit: 3 })).data?.results, [HIT]);
+  assert.deepEqual(mock.requests, Array(3).fill(`${mock.url}/?q=a&count=3`));
+  const { code, error } = await search({ query: "a" });
+  assert.deepEqual([code, error], ["LIMIT", "The search was rate limited by brave (HTTP 429). Try again in 24 h."]);
+  assert.match((await search({ query: "a ".repeat(51) })).error, /400 characters and 50 words/);
+  assert.equal(mock.requests.length, 4);
 });
