@@ -69,7 +69,7 @@ export function structureOf(root: JsonSchema, alsoWithout: string[] = []): JsonS
 }
 
 /** Drops the keywords that could reject a value because one of their parts has been loosened. */
-function monotonic(schema: JsonSchema): JsonSchema {
+export function monotonic(schema: JsonSchema): JsonSchema {
   const { oneOf, ...kept } = mapSubschemas(schema, monotonic);
   for (const keyword of INVERTING) delete kept[keyword];
   return oneOf && !kept.anyOf ? { ...kept, anyOf: oneOf } : kept;
