@@ -97,6 +97,7 @@ export const LIMITS = {
   cacheBytes: 2048 * MB,
   cacheDays: 30,
   hookMs: 5_000,
+  batchMessages: 32,
   chatRounds: 15,
   chatWorkerRounds: 3,
   chatCallsPerReply: 32,

@@ -32,7 +32,25 @@ export interface Unreadable {
   isReply: boolean;
 }
 
-export function readMessage(line: string | OversizedLine): JSONRPCMessage | Unreadable {
+export type Received = JSONRPCMessage | Unreadable;
+
+/** The only revision that has batches. */
+const BATCH_REVISION = "2025-03-26";
+
+/** Why a batch is refused as a whole, if it is. `revision` is the one that the connection speaks. */
+export function batchProblem(batch: unknown[], revision: unknown): string | undefined {
+  if (revision !== BATCH_REVISION) {
+    return `Only revision ${BATCH_REVISION} has batches, once it is initialized. Send one JSON-RPC message at a time.`;
+  }
+  if (batch.length === 0 || batch.length > LIMITS.batchMessages) {
+    return `A batch holds 1 to ${LIMITS.batchMessages} messages, not ${batch.length}.`;
+  }
+  const hasInitialize = batch.some((one) => isObject(one) && one.method === "initialize");
+  return hasInitialize ? "initialize cannot be part of a batch." : undefined;
+}
+
+/** Gives a list for a batch. */
+export function readLine(line: string | OversizedLine, revision?: unknown): Received | Received[] {
   if (typeof line !== "string") return oversized(line);
   let value: unknown;
   try {
@@ -41,10 +59,17 @@ export function readMessage(line: string | OversizedLine): JSONRPCMessage | Unre
     const message = "The line is not JSON. Send one JSON-RPC message per line.";
     return { unreadable: { code: PARSE_ERROR, message }, id: null, isReply: false };
   }
+  if (!Array.isArray(value)) return readMessage(value);
+  const message = batchProblem(value, revision);
+  return message
+    ? { unreadable: { code: INVALID_REQUEST, message }, id: null, isReply: false }
+    : value.map(readMessage);
+}
+
+function readMessage(value: unknown): Received {
   if (isMessage(value)) return value;
-  const message = Array.isArray(value)
-    ? "Batches are not supported. Send one JSON-RPC message per line."
-    : 'The line is not a JSON-RPC message. A request is {"jsonrpc":"2.0","id":1,"method":"...","params":{...}}.';
+  const message =
+    'That is not a JSON-RPC message. A request is {"jsonrpc":"2.0","id":1,"method":"...","params":{...}}.';
   const fields = isObject(value) ? value : {};
   const isReply = !("method" in fields) && ("result" in fields || "error" in fields);
   return { unreadable: { code: INVALID_REQUEST, message }, id: asId(fields.id), isReply };

@@ -1,6 +1,15 @@
 import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
+import type { JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { INTERNAL_ERROR, MessageLines, type OversizedLine, readMessage, type Unreadable } from "./json_rpc.ts";
+import { Batches } from "./batches.ts";
+import {
+  INTERNAL_ERROR,
+  MessageLines,
+  type OversizedLine,
+  readLine,
+  type Received,
+  type Unreadable,
+} from "./json_rpc.ts";
 
 const PROBE_MS = 1_000;
 const NO_MORE_INPUT = { code: INTERNAL_ERROR, message: "The client closed its input without answering." };
@@ -21,6 +30,9 @@ export class LineTransport implements Transport {
   readonly #pendingReplies = new Map<unknown, number>();
   /** The server's own requests that the client has not answered yet. */
   readonly #ownRequests = new Set<RequestId>();
+  readonly #batches = new Batches((replies) => this.#write(replies));
+  /** The revision that the client asked for. */
+  #revision: unknown;
   #inputEnded = false;
   #closed = false;
 
@@ -53,7 +65,7 @@ export class LineTransport implements Transport {
 
   send(message: JSONRPCMessage): Promise<void> {
     if (!("method" in message)) {
-      this.#write(message);
+      this.#reply(message);
       this.#countPending(message.id, -1);
       this.#pacer.replied();
       this.#finishIfDone();
@@ -81,23 +93,28 @@ export class LineTransport implements Transport {
   async #receiveAll(lines: (string | OversizedLine)[]): Promise<void> {
     for (const line of lines) {
       if (typeof line === "string" && !/\S/.test(line)) continue;
-      const message = readMessage(line);
-      const getsReply = "unreadable" in message || ("method" in message && "id" in message);
-      if (getsReply && !this.#pacer.isReady) await this.#pacer.ready();
-      if (this.#closed) return;
-      this.#receive(message);
+      const read = readLine(line, this.#revision);
+      if (Array.isArray(read)) this.#batches.expect(read);
+      for (const message of Array.isArray(read) ? read : [read]) {
+        const getsReply = "unreadable" in message || ("method" in message && "id" in message);
+        if (getsReply && !this.#pacer.isReady) await this.#pacer.ready();
+        if (this.#closed) return;
+        this.#receive(message);
+      }
     }
   }
 
-  #receive(message: JSONRPCMessage | Unreadable): void {
+  #receive(message: Received): void {
     if ("unreadable" in message) return this.#refuse(message);
     if (!("method" in message)) {
       if (message.id !== undefined) this.#ownRequests.delete(message.id);
     } else if ("id" in message) {
       this.#pacer.started();
+      if (message.method === "initialize") this.#revision ??= message.params?.protocolVersion;
       // A subscription gets its reply only when the connection closes, so closing cannot wait for it.
       if (message.method !== "subscriptions/listen") this.#countPending(message.id, 1);
     } else if (message.method === "notifications/cancelled") {
+      this.#batches.settle(message.params?.requestId);
       this.#countPending(message.params?.requestId, -1);
     }
     this.onmessage?.(message);
@@ -105,7 +122,11 @@ export class LineTransport implements Transport {
 
   #refuse({ unreadable: error, id, isReply }: Unreadable): void {
     if (isReply && id !== null) this.#fail(id, error);
-    this.#write({ jsonrpc: "2.0", id: isReply ? null : id, error });
+    this.#reply({ jsonrpc: "2.0", id: isReply ? null : id, error });
+  }
+
+  #reply(reply: JsonObject): void {
+    if (!this.#batches.settle(reply.id, reply)) this.#write(reply);
   }
 
   /** Fails one of the server's own requests, whose reply will never come. */

@@ -1,14 +1,13 @@
 import { INTERNAL_ERROR } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../../../core/json.ts";
 import type { Limits } from "../../../core/limits.ts";
 import { messageOf } from "../../../core/result.ts";
 import type { Host } from "../../../host/host.ts";
 import { asId } from "../json_rpc.ts";
 import { Session, type SessionOptions } from "../session.ts";
 import { type Address, checkHostAndOrigin } from "./address.ts";
-import type { Exchange } from "./exchange.ts";
+import { type Body, type Exchange, requestsIn } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
-import { isRequest, Tenant } from "./tenant.ts";
+import { Tenant } from "./tenant.ts";
 import type { Identity, TokenAuthenticator } from "./token_authenticator.ts";
 
 const SWEEP_MS = 60_000;
@@ -37,7 +36,8 @@ export class Endpoint {
   async handle(exchange: Exchange): Promise<Response> {
     const { path, request: { method, headers } } = exchange;
     const { address, hostNames, authenticator, report } = this.options;
-    let message: JsonObject | undefined;
+    let body: Body | undefined;
+    const id = () => Array.isArray(body) ? null : asId(body?.id);
     try {
       checkHostAndOrigin(headers, address, hostNames);
       if (path === "/healthz") return await this.#health();
@@ -46,14 +46,16 @@ export class Endpoint {
         headers.get("authorization"),
         exchange.incoming.socket.remoteAddress,
       );
-      if (method === "POST") message = await this.#tenantOf(identity).bodies.read(exchange);
+      if (method === "POST") body = await this.#tenantOf(identity).bodies.read(exchange);
       // While draining, only answers and cancellations are accepted, since running calls may need them.
-      if (this.#draining && (!message || isRequest(message))) throw new Refusal(503, "The server is shutting down.");
-      return await this.#tenantOf(identity).handle(exchange, message);
+      if (this.#draining && (!body || requestsIn(body).length > 0)) {
+        throw new Refusal(503, "The server is shutting down.");
+      }
+      return await this.#tenantOf(identity).handle(exchange, body);
     } catch (error) {
-      if (error instanceof Refusal) return error.response(asId(message?.id));
+      if (error instanceof Refusal) return error.response(id());
       report(`A request failed: ${messageOf(error)}`);
-      return new Refusal(500, "The server failed. Its log says why.", INTERNAL_ERROR).response(asId(message?.id));
+      return new Refusal(500, "The server failed. Its log says why.", INTERNAL_ERROR).response(id());
     }
   }
 

@@ -71,6 +71,14 @@ export class Exchange {
   }
 }
 
+/** What is posted: one message, or a batch. */
+export type Body = JsonObject | JsonObject[];
+
+/** The requests in a body, without its notifications and replies. */
+export function requestsIn(body: Body = []): JsonObject[] {
+  return [body].flat().filter(({ method, id }) => method !== undefined && id !== undefined);
+}
+
 /** A body this small is accepted even when the server is full, since answers and cancellations are what free it. */
 const ALWAYS_FITS_BYTES = 16 * 1024;
 
@@ -80,14 +88,14 @@ export class BodyReader {
 
   constructor(private readonly limits: Limits) {}
 
-  /** Throws a `Refusal` unless the body is one JSON object that there is room for. */
-  async read(exchange: Exchange): Promise<JsonObject> {
+  /** Throws a `Refusal` unless the body is one JSON object, or a batch of them, that there is room for. */
+  async read(exchange: Exchange): Promise<Body> {
     if (!/^application\/json\s*(;|$)/i.test(exchange.request.headers.get("content-type") ?? "")) {
       throw new Refusal(415, "The Content-Type must be application/json.");
     }
     const value = parsed(await this.#text(exchange));
-    if (isObject(value)) return value;
-    throw new Refusal(400, "The body must be one JSON-RPC message. Batches are not supported.", INVALID_REQUEST);
+    if (isObject(value) || (Array.isArray(value) && value.every(isObject))) return value;
+    throw new Refusal(400, "The body must be a JSON-RPC message.", INVALID_REQUEST);
   }
 
   #text({ incoming, ended }: Exchange): Promise<string> {

@@ -5,12 +5,12 @@ import {
   type Server,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject } from "../../../core/json.ts";
-import { asId } from "../json_rpc.ts";
+import { isObject } from "../../../core/json.ts";
+import { asId, batchProblem } from "../json_rpc.ts";
 import { Subscriber } from "../mounted.ts";
 import { createNotifyingServer, serveSubscriptions } from "../server.ts";
 import type { Session } from "../session.ts";
-import type { Exchange } from "./exchange.ts";
+import { type Body, type Exchange, requestsIn } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 
 /** One 2025 client, from its `initialize` until it leaves or has been idle too long. */
@@ -41,23 +41,24 @@ export class LegacySession {
     return this.#exchanges > 0 ? 0 : performance.now() - this.#lastUsed;
   }
 
-  async handle(exchange: Exchange, message: JsonObject | undefined): Promise<Response> {
-    const id = message?.method === undefined ? null : asId(message.id);
-    if (id !== null) {
-      // The transport routes replies by id, and would give one request the other's.
-      if (this.#pending.has(id)) {
-        throw new Refusal(400, `The id ${JSON.stringify(id)} is in use. Give each request its own.`, INVALID_REQUEST);
-      }
-      this.#pending.set(id, exchange);
+  async handle(exchange: Exchange, body: Body | undefined): Promise<Response> {
+    const problem = Array.isArray(body) && batchProblem(body, this.#server.getNegotiatedProtocolVersion());
+    if (problem) throw new Refusal(400, problem, INVALID_REQUEST);
+    const ids = requestsIn(body).flatMap(({ id }) => asId(id) ?? []);
+    // The transport routes replies by id, and would give one request the other's.
+    const used = ids.find((id, at) => this.#pending.has(id) || ids.indexOf(id) < at);
+    if (used !== undefined) {
+      throw new Refusal(400, `The id ${JSON.stringify(used)} is in use. Give each request its own.`, INVALID_REQUEST);
     }
+    for (const id of ids) this.#pending.set(id, exchange);
     this.#exchanges++;
     const responding = this.#connected.then(() =>
-      this.#transport.handleRequest(exchange.request, { parsedBody: message })
+      this.#transport.handleRequest(exchange.request, { parsedBody: body })
     );
-    Promise.allSettled([responding, exchange.ended]).then(() => this.#finish(exchange, id));
+    Promise.allSettled([responding, exchange.ended]).then(() => this.#finish(exchange, ids));
     const response = await responding;
-    if (response.ok && message?.method === "notifications/cancelled" && isObject(message.params)) {
-      this.#forget(asId(message.params.requestId));
+    for (const { method, params } of response.ok ? [body ?? []].flat() : []) {
+      if (method === "notifications/cancelled" && isObject(params)) this.#forget(asId(params.requestId));
     }
     return response;
   }
@@ -67,25 +68,29 @@ export class LegacySession {
   }
 
   /**
-   * Cancels the request if its client has disconnected: streams are not resumable, so the reply could never be read.
+   * Cancels the requests if their client has disconnected: streams are not resumable, so a reply could never be read.
    */
-  #finish(exchange: Exchange, id: RequestId | null): void {
+  #finish(exchange: Exchange, ids: RequestId[]): void {
     this.#exchanges--;
     this.#lastUsed = performance.now();
-    if (id === null || this.#pending.get(id) !== exchange) return;
-    if (exchange.request.signal.aborted) {
-      this.#transport.onmessage?.({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } });
-      this.#forget(id);
+    for (const id of ids.filter((id) => this.#pending.get(id) === exchange)) {
+      if (exchange.request.signal.aborted) {
+        this.#transport.onmessage?.({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } });
+        this.#forget(id);
+      }
+      this.#pending.delete(id);
     }
-    this.#pending.delete(id);
   }
 
   /**
    * Makes the transport release a cancelled request. It does that only on a reply, so one is sent to the closed stream.
+   * The stream of a batch stays open for the other replies, and its client ignores this one.
    */
   #forget(id: RequestId | null): void {
-    if (id === null || !this.#pending.delete(id)) return;
-    this.#transport.closeSSEStream(id);
+    const exchange = id === null ? undefined : this.#pending.get(id);
+    if (id === null || !exchange) return;
+    this.#pending.delete(id);
+    if (!this.#pending.values().some((other) => other === exchange)) this.#transport.closeSSEStream(id);
     const error = { code: INTERNAL_ERROR, message: "Cancelled." };
     this.#transport.send({ jsonrpc: "2.0", id, error }).catch(() => {});
   }

@@ -1,5 +1,6 @@
 import {
   createMcpHandler,
+  INVALID_REQUEST,
   isLegacyRequest,
   type McpHttpHandler,
   McpServer,
@@ -7,11 +8,12 @@ import {
 } from "@modelcontextprotocol/server";
 import type { JsonObject, JsonSchema } from "../../../core/json.ts";
 import type { Limits } from "../../../core/limits.ts";
+import { batchProblem } from "../json_rpc.ts";
 import { Subscriber } from "../mounted.ts";
 import { createServer } from "../server.ts";
 import type { ServerNews, Session } from "../session.ts";
 import { SERVER_INFO } from "../tool_methods.ts";
-import { BodyReader, type Exchange } from "./exchange.ts";
+import { type Body, BodyReader, type Exchange, requestsIn } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -26,7 +28,8 @@ export class Tenant {
   readonly #stateless: McpHttpHandler;
   readonly #subscriber: Subscriber;
   readonly #unwatch: (() => void)[];
-  readonly #open = { requests: new Set<Exchange>(), streams: new Set<Exchange>() };
+  /** How many of each an exchange holds. A batch has several requests. */
+  readonly #open = { requests: new Map<Exchange, number>(), streams: new Map<Exchange, number>() };
 
   constructor(private readonly newSession: () => Session, private readonly limits: Limits) {
     this.bodies = new BodyReader(limits);
@@ -39,11 +42,12 @@ export class Tenant {
     ];
   }
 
-  /** `message` is the body of a POST. Throws a `Refusal`. */
-  async handle(exchange: Exchange, message: JsonObject | undefined): Promise<Response> {
+  /** `body` is there for a POST. Throws a `Refusal`. */
+  async handle(exchange: Exchange, body: Body | undefined): Promise<Response> {
     const { request } = exchange;
-    if (request.method === "GET" || message?.method === "subscriptions/listen") this.#countOpen(exchange, "streams");
-    else if (isRequest(message)) this.#countOpen(exchange, "requests");
+    const message = Array.isArray(body) ? undefined : body;
+    if (request.method === "GET" || message?.method === "subscriptions/listen") this.#countOpen(exchange, "streams", 1);
+    else this.#countOpen(exchange, "requests", requestsIn(body).length);
     if (message && !await isLegacyRequest(request, message)) {
       const parsedBody = message.method === "subscriptions/listen" ? await this.#listen(exchange, message) : message;
       return this.#stateless.fetch(request, { parsedBody });
@@ -51,7 +55,8 @@ export class Tenant {
 
     const id = request.headers.get("mcp-session-id");
     if (message?.method === "initialize") return this.#initialize(exchange, message);
-    if (id === null && !message) return new Response(null, { status: 405, headers: { allow: "POST" } });
+    if (id === null && Array.isArray(body)) throw new Refusal(400, batchProblem(body, undefined)!, INVALID_REQUEST);
+    if (id === null && !body) return new Response(null, { status: 405, headers: { allow: "POST" } });
     if (id === null) {
       throw new Refusal(
         400,
@@ -63,7 +68,7 @@ export class Tenant {
     if (!session) {
       throw new Refusal(404, "The session is unknown or has expired. Send initialize again.", SESSION_NOT_FOUND);
     }
-    return session.handle(exchange, message);
+    return session.handle(exchange, body);
   }
 
   expireSessions(): void {
@@ -74,7 +79,7 @@ export class Tenant {
 
   /** Resolves when the requests now in progress have their replies. */
   async answered(): Promise<void> {
-    await Promise.all(Array.from(this.#open.requests, ({ ended }) => ended));
+    await Promise.all(Array.from(this.#open.requests.keys(), ({ ended }) => ended));
   }
 
   async close(): Promise<void> {
@@ -96,16 +101,18 @@ export class Tenant {
     else notify.resourcesChanged();
   }
 
-  #countOpen(exchange: Exchange, kind: "requests" | "streams"): void {
+  #countOpen(exchange: Exchange, kind: "requests" | "streams", added: number): void {
+    if (added === 0) return;
     const open = this.#open[kind];
+    const count = open.values().reduce((sum, one) => sum + one, 0);
     const limit = kind === "requests" ? this.limits.httpRequests : this.limits.httpStreams;
-    if (open.size >= limit) {
+    if (count + added > limit) {
       throw new Refusal(
         429,
-        `This caller has ${open.size} ${kind} open, which is the most. Try again when one has ended.`,
+        `This caller has ${count} ${kind} open, and ${limit} is the most. Try again when one has ended.`,
       );
     }
-    open.add(exchange);
+    open.set(exchange, added);
     exchange.ended.then(() => open.delete(exchange));
   }
 
@@ -126,11 +133,6 @@ export class Tenant {
       `This caller has ${this.#sessions.size} sessions in use, which is the most. End one with DELETE.`,
     );
   }
-}
-
-/** Whether the message is a request, and not a notification or a reply. */
-export function isRequest(message: JsonObject | undefined): boolean {
-  return message?.method !== undefined && message.id !== undefined;
 }
 
 /**

@@ -26,8 +26,8 @@ export function send(url, message, { token = undefined, headers = {}, method = "
   return Object.assign(whole, { hangUp: () => sent.destroy() });
 }
 
-export function initialize(url, options = {}) {
-  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "0" } };
+export function initialize(url, options = {}, protocolVersion = "2025-11-25") {
+  const params = { protocolVersion, capabilities: {}, clientInfo: { name: "raw", version: "0" } };
   return send(url, { method: "initialize", params }, options);
 }
 
