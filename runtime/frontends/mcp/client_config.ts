@@ -1,6 +1,7 @@
 import { basename, resolve } from "node:path";
-import { ownCommand } from "../../approvals/invocation.ts";
+import { ownCommand, shellWord } from "../../approvals/invocation.ts";
 import { own } from "../../core/json.ts";
+import { printableLine } from "../../core/printable.ts";
 import { type HostOptions, namedPolicyOf } from "../../host/options.ts";
 
 /** The command that starts a server with these options from any folder. The paths in them must be absolute. */
@@ -57,9 +58,16 @@ export interface ClientFormat {
   /** Matches text that the client would expand as a variable, even inside a path. */
   variable?: RegExp;
   render(server: ServerEntry): string;
+  /** The words of the client's own command that adds the entry. */
+  add?(server: ServerEntry): string[];
+  /** What that command cannot do. */
+  afterAdding?: string;
 }
 
 const BRACED = /\$\{[^}]*\}/;
+
+/** Without `required`, Codex starts its turn before the tools are there. It ignores progress, and a build takes long. */
+const CODEX_SETTINGS = ["required = true", "tool_timeout_sec = 1800"];
 
 export const CLIENTS: Record<string, ClientFormat> = {
   "claude-desktop": {
@@ -70,6 +78,7 @@ export const CLIENTS: Record<string, ClientFormat> = {
     place: ".mcp.json in the project",
     variable: BRACED,
     render: json("mcpServers", { type: "stdio" }),
+    add: (server) => ["claude", "mcp", "add", "--scope", "project", "toolcrib", ...envAndCommand(server)],
   },
   cursor: {
     place: ".cursor/mcp.json in the project, or ~/.cursor/mcp.json",
@@ -80,12 +89,28 @@ export const CLIENTS: Record<string, ClientFormat> = {
     place: ".vscode/mcp.json in the project",
     variable: BRACED,
     render: json("servers", { type: "stdio" }),
+    add: (server) => ["code", "--add-mcp", JSON.stringify({ name: "toolcrib", ...server })],
   },
-  codex: { place: "~/.codex/config.toml, or .codex/config.toml in a trusted project", render: toml },
+  codex: {
+    place: "~/.codex/config.toml, or .codex/config.toml in a trusted project",
+    render: toml,
+    add: (server) => ["codex", "mcp", "add", "toolcrib", ...envAndCommand(server)],
+    afterAdding: `Then put these lines under [mcp_servers.toolcrib] in ~/.codex/config.toml: ${
+      CODEX_SETTINGS.join(" and ")
+    }.`,
+  },
   gemini: {
     place: ".gemini/settings.json in the project, or ~/.gemini/settings.json",
     variable: /\$(\w+|\{[^}]*\})/,
     render: json("mcpServers"),
+    add: ({ command, args, env }) => ["gemini", "mcp", "add", "toolcrib", command, ...envOptions(env), "--", ...args],
+  },
+  opencode: {
+    place: "opencode.json in the project, or ~/.config/opencode/opencode.json",
+    variable: /\{(env|file):[^}]*\}/,
+    render: ({ command, args, env }) =>
+      jsonText({ mcp: { toolcrib: { type: "local", command: [command, ...args], environment: env } } }),
+    add: (server) => ["opencode", "mcp", "add", "toolcrib", ...envAndCommand(server)],
   },
 };
 
@@ -105,7 +130,25 @@ function claudeDesktopFile(): string {
 }
 
 function json(key: string, fields: Record<string, string> = {}): ClientFormat["render"] {
-  return (server) => escapeControls(JSON.stringify({ [key]: { toolcrib: { ...fields, ...server } } }, null, 2));
+  return (server) => jsonText({ [key]: { toolcrib: { ...fields, ...server } } });
+}
+
+function jsonText(value: unknown): string {
+  return escapeControls(JSON.stringify(value, null, 2));
+}
+
+function envAndCommand({ command, args, env }: ServerEntry): string[] {
+  return [...envOptions(env), "--", command, ...args];
+}
+
+function envOptions(env: ServerEntry["env"] = {}): string[] {
+  return Object.entries(env).flatMap(([name, value]) => ["--env", `${name}=${value}`]);
+}
+
+/** The client's own command, for a POSIX shell. There is none if a path holds what a terminal would not show. */
+export function addCommand(client: ClientFormat, server: ServerEntry): string | undefined {
+  const line = client.add?.(server).map(shellWord).join(" ");
+  return line !== undefined && printableLine(line) === line ? line : undefined;
 }
 
 function toml({ command, args, env }: ServerEntry): string {
@@ -117,6 +160,9 @@ function toml({ command, args, env }: ServerEntry): string {
     `command = ${quote(command)}`,
     `args = [${args.map(quote).join(", ")}]`,
     ...env ? [`env = { ${variables.join(", ")} }`] : [],
+    ...CODEX_SETTINGS,
+    "# Codex asks before a destructive tool, and then toolcrib does. To leave it to toolcrib:",
+    '# default_tools_approval_mode = "approve"',
   ].join("\n");
 }
 

@@ -3,8 +3,8 @@ import { realPathOf } from "../../../core/files/disk.ts";
 import { didYouMean } from "../../../core/wording.ts";
 import type { HostOptions } from "../../../host/host.ts";
 import { userHome } from "../../../state/home.ts";
-import { clientNamed, CLIENTS, serverEntry } from "../../mcp/client_config.ts";
-import { print, remark } from "../../terminal/output.ts";
+import { addCommand, clientNamed, CLIENTS, serverEntry } from "../../mcp/client_config.ts";
+import { print, printStderr, remark } from "../../terminal/output.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 const CLIENT_NAMES = Object.keys(CLIENTS);
@@ -49,9 +49,16 @@ async function printConfig(name: string, hostOptions: HostOptions, compact?: boo
   // Open a host now, so that a wrong folder, policy or feature is reported here and not in a client's log.
   const { openHost } = await import("../../../host/host.ts");
   await using _checked = await openHost(hostOptions);
-  const text = client.render(serverEntry(hostOptions, { compact }));
+  const server = serverEntry(hostOptions, { compact });
+  const text = client.render(server);
   print(text);
   remark(`Merge this into ${client.place}.`);
+  const command = addCommand(client, server);
+  if (command) {
+    remark("Or let the client add it:");
+    printStderr(`  ${command}`);
+    if (client.afterAdding) remark(client.afterAdding);
+  }
   const variable = client.variable?.exec(text)?.[0];
   if (variable) remark(`This client may take ${variable} for a variable. Rename that path, or use a link to it.`);
 }

@@ -2,7 +2,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { clientNamed, CLIENTS } from "../../../../runtime/frontends/mcp/client_config.ts";
+import { addCommand, clientNamed, CLIENTS } from "../../../../runtime/frontends/mcp/client_config.ts";
 import { CHECKOUT, run, scratch } from "../../../support/scratch.ts";
 
 const CLI = ["run", "-A", join(CHECKOUT, "cli.ts")];
@@ -44,12 +44,25 @@ Deno.test("each client gets its own format, under any obvious spelling", () => {
   }
   assert.deepEqual(parsed("Claude Code"), { mcpServers: { toolcrib: { type: "stdio", ...server } } });
   assert.deepEqual(parsed("vs-code"), { servers: { toolcrib: { type: "stdio", ...server } } });
-  assert.deepEqual(CLIENTS.codex.render(server).split("\n"), [
+  assert.deepEqual(parsed("OpenCode"), {
+    mcp: { toolcrib: { type: "local", command: [server.command, ...server.args], environment: server.env } },
+  });
+  assert.deepEqual(CLIENTS.codex.render(server).split("\n").filter((line) => !line.startsWith("#")), [
     "[mcp_servers.toolcrib]",
     String.raw`command = "C:\\a \"b\""`,
     String.raw`args = ["mcp", "\u007f"]`,
     'env = { A = "b" }',
+    "required = true",
+    "tool_timeout_sec = 1800",
   ]);
+});
+
+Deno.test("a client's own command keeps every word whole, and is left out for a path that a terminal would act on", async () => {
+  const server = { command: "/a b/it's", args: ["mcp", "$(x) `y` *"], env: { A: "b c" } };
+  const { stdout } = await run("sh", ["-c", `printf '%s\\n' ${addCommand(CLIENTS.codex, server)}`]);
+  const words = ["codex", "mcp", "add", "toolcrib", "--env", "A=b c", "--", server.command, ...server.args];
+  assert.deepEqual(stdout.trimEnd().split("\n"), words);
+  assert.equal(addCommand(CLIENTS.codex, { ...server, command: "/a\x1b[2J" }), undefined);
 });
 
 Deno.test("nothing is printed for an unknown client or options that would not start", async () => {
