@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { type Call, onlyReads, throwIfCancelled } from "../calls/call.ts";
-import type { Answer, Confirm } from "../calls/caller.ts";
+import { type Answer, type Confirm, Dismissed } from "../calls/caller.ts";
 import type { ExecutionResult } from "../calls/executor.ts";
 import type { Diff } from "../changes/diff.ts";
 import { infoAt } from "../core/files/disk.ts";
@@ -84,13 +84,19 @@ export class Approvals implements Disposable {
     const wanted = { ...plain, scope: this.#scopeToOffer(asking, plain.scope, redactor) };
     const diff = staged && await diffOf(staged.changes);
     const facts = await this.#facts(asking, wanted, diff);
-    if (call.caller.confirm) return await this.#ask(asking, call.caller.confirm, wanted, facts, diff);
+    const { confirm, patience } = call.caller;
+    if (confirm && !patience) return await this.#ask(asking, confirm, wanted, facts, diff);
 
     const key = this.#digests.of(canonicalJson([wanted, call.given, diff?.whole?.() ?? diff?.brief]));
     // Older releases used a plain digest, of the diff as it was shown. That binds a yes only if nothing was cut.
     const kept = this.#parked.take(key) ??
       (diff?.whole ? undefined : this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
     if (kept) return this.#accept(call, wanted, key, kept);
+    try {
+      if (confirm) return await this.#ask(asking, confirm, wanted, facts, diff);
+    } catch (error) {
+      if (!(error instanceof Dismissed)) throw error;
+    }
 
     const { parkCall } = await import("./park_call.ts");
     const isCovered = () => this.#findRemembered(asking, wanted) !== undefined;

@@ -46,7 +46,7 @@ export async function parkCall(
   const [record, attachments] = await recordOf(subject, question, mayWait);
   if (!mayWait) {
     parked.park(record, attachments);
-    throw approvalRequired(question, home);
+    throw approvalRequired(call, question, home);
   }
 
   subject.beforeWaiting?.();
@@ -59,7 +59,7 @@ export async function parkCall(
   if (reply && signal?.aborted && !isWithdrawn) parked.store(record, reply);
   throwIfCancelled(call);
   if (reply || isCovered) return reply;
-  throw approvalRequired(question, home);
+  throw approvalRequired(call, question, home);
 }
 
 async function waitOn(waiter: Waiter, { until }: Patience, isOver: () => boolean): Promise<void> {
@@ -97,13 +97,14 @@ async function recordOf(
   return [record, { wholeText: wholeText?.(), details: { args, warnings, ran, files } }];
 }
 
-function approvalRequired({ key, facts: { tool, reason } }: Question, home: HomeFolders): ToolError {
+function approvalRequired({ caller }: Call, { key, facts: { tool, reason } }: Question, home: HomeFolders): ToolError {
   const id = parkedId(key);
   const command = typedCommand(home);
   const url = findConsole(home)?.url;
+  const why = caller.confirm ? "its form was closed with no answer" : "this client cannot ask";
   const minutes = LIMITS.parkedMs / 60_000;
   return new ToolError(
-    `${tool} needs the user's approval (${reason}), and this client cannot ask. Tell the user to ` +
+    `${tool} needs the user's approval (${reason}), and ${why}. Tell the user to ` +
       (url ? `answer at ${url}/#/waiting/${id} or to ` : "") +
       `run "toolcrib approve ${id}" in a terminal within ${minutes} minutes, then repeat this very call.` +
       (command === "toolcrib" ? "" : ` Here, "toolcrib" is: ${command}`),

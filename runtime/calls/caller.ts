@@ -52,6 +52,9 @@ export interface Refusal {
 /** Asks a person. `true` is "yes"; anything that is not on offer is "no". */
 export type Confirm = (request: ApprovalRequest) => Answer | Refusal | boolean | Promise<Answer | Refusal | boolean>;
 
+/** What a `confirm` throws when its prompt was closed with no answer. The call is then parked. */
+export class Dismissed extends Error {}
+
 /** A tool's question for the user. It approves nothing, and must not be shown so that it looks as if it did. */
 export interface Question {
   tool: string;
@@ -77,12 +80,16 @@ export interface FormField {
   bounds: Partial<Record<"minimum" | "maximum" | `${"min" | "max"}${"Length" | "Items"}`, number>>;
   /** The values of a string, or of an array's items. */
   choices?: { value: string; label: string }[];
+  /** Whether the labels came as `enumNames`, which is how MCP gave them before 2025-11-25. */
+  hasEnumNames?: boolean;
   default?: FormValue;
 }
 
-/** A mounted server's form. Its texts are raw. Like a question, it must not be shown as if it approved anything. */
-export interface ServerForm {
-  server: string;
+/** A question with several fields. Its texts are raw, and it must not be shown as if it approved anything. */
+export interface QuestionForm {
+  tool: string;
+  /** The mounted server that asks, if one does. */
+  server?: string;
   message: string;
   fields: FormField[];
   signal: AbortSignal;
@@ -143,11 +150,11 @@ export interface Caller extends CallOptions {
   distrusted?: string;
   /** Without one, a call that needs approval gets `APPROVAL_REQUIRED`. */
   confirm?: Confirm;
-  /** For a caller without `confirm`: while a console is open, a parked call waits for its answer. */
+  /** For a caller whose calls may be parked: while a console is open, a parked call waits for its answer. */
   patience?: Patience;
   ask?: Ask;
   /** Gives MCP's response to a form, unchecked. Without one, `ask` puts the form field by field. */
-  showForm?: (form: ServerForm) => Promise<unknown>;
+  showForm?: (form: QuestionForm) => Promise<unknown>;
   /** For a dry run: gets its diff whole, change by change. */
   onDiff?: (files: FileDiff[]) => void;
   /** For a call that subscribes to a mounted server's resource. The subscription lasts until `signal` aborts. */

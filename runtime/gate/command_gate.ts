@@ -113,7 +113,8 @@ export class CommandGate {
   #hold(call: Call): Disposable & { layer: Layer; kept?: Run } {
     const { home, approvals } = this.parts;
     const { ids, key } = approvals.parkedLayers(call);
-    const isRepeat = !call.caller.dryRun && !call.caller.confirm;
+    const { confirm, patience } = call.caller;
+    const isRepeat = !call.caller.dryRun && (!confirm || patience !== undefined);
     const parked = Layer.takeKept<KeptRun>(home, ids, () => isRepeat ? key() : undefined);
     using stack = new DisposableStack();
     const layer = stack.use(parked?.layer ?? Layer.create(home));

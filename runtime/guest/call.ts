@@ -12,9 +12,12 @@ import type { PolicyChecks } from "../sdk/context.ts";
 import { authorizedFetch } from "./authorized_fetch.ts";
 import type { Channel } from "./channel.ts";
 import { diskCache } from "./disk_cache.ts";
+import { schemaOf } from "./schemas.ts";
 import { StagedFiles } from "./staged_files.ts";
 
 type AskHost = <Data>(service: "judgeAs" | "readable", input: JsonObject) => Promise<Data>;
+
+const FORM_TRIES = 3;
 
 let lastServiceId = 0;
 
@@ -49,7 +52,7 @@ export class Call {
         wait: (job, offset) => this.#requestData("jobs", { action: "wait", job, offset }),
         stop: (job, offset) => this.#requestData("jobs", { action: "stop", job, offset }),
       },
-      ask: (question, options) => this.#requestData("ask", { question, options }),
+      ask: ((question: string, shape?: unknown) => this.#ask(question, shape)) as ToolContext["ask"],
       call: <Data>(tool: string, args = {}) => this.#request("call", { tool, args }) as Promise<CallResult<Data>>,
       vaults: () => this.#requestData("vaults", {}),
       script: (code) => this.#requestData("script", { code }),
@@ -93,6 +96,21 @@ export class Call {
     const staged = this.#files?.close();
     this.#send({ type: "done", result, staged: result.success ? staged : undefined, spent });
     this.open = false;
+  }
+
+  /** `shape` is a list of options, or the schema of a form. Answers that the schema refuses are asked for again. */
+  async #ask(question: string, shape: unknown): Promise<unknown> {
+    if (!shape || Array.isArray(shape)) return await this.#requestData("ask", { question, options: shape });
+    const schema = schemaOf(shape, "The form of ctx.ask")!;
+    const { json: fields } = await schema.describe("input");
+    let complaint = "";
+    for (let tries = 0; tries < FORM_TRIES; tries++) {
+      const answers = await this.#requestData("ask", { question: question + complaint, fields });
+      const { value, problems } = await schema.parse(answers, "input", { isUnchecked: true });
+      if (!problems) return value;
+      complaint = `\n\nThe answers did not fit. ${problems.join(" ")}`;
+    }
+    throw new ToolError(`The user gave no usable answer.${complaint}`, "DECLINED");
   }
 
   #send(frame: GuestFrame): void {

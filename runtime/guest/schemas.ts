@@ -18,7 +18,8 @@ interface Parsed {
 interface Schema {
   /** `refined` says that the host's check against `json` is not enough, so the guest must check too. */
   describe(io: Direction): Promise<{ json: JsonSchema; refined: boolean }>;
-  parse(value: unknown, io: Direction): Promise<Parsed>;
+  /** `isUnchecked` says that the host has not checked the value's structure. */
+  parse(value: unknown, io: Direction, options?: { isUnchecked?: boolean }): Promise<Parsed>;
 }
 
 interface Issue {
@@ -213,9 +214,9 @@ function jsonSchema(written: JsonSchema): Schema {
   const refined = /"(pattern|patternProperties|uniqueItems)":|"format":"(?!path")/.test(JSON.stringify(json));
   return {
     describe: () => Promise.resolve({ json, refined }),
-    async parse(given, io) {
+    async parse(given, io, { isUnchecked = false } = {}) {
       const value = io === "input" ? withDefaults(json, given) : given;
-      if (!refined) return { value };
+      if (!refined && !isUnchecked) return { value };
       const { checker } = await import("../core/schema/check.ts");
       const problems = checker(json)(JSON.parse(asJson(value)));
       return problems.length > 0 ? { problems } : { value };

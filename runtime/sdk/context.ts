@@ -22,6 +22,9 @@ export interface ToolContext {
   readonly jobs: Jobs;
   /** Puts a question to the user. The wait does not count against the time limit. Throws if no answer comes. */
   ask(question: string, options?: readonly string[]): Promise<string>;
+  /** Asks with a form. Each field of the schema is a text, a number, a boolean, a choice or a list of choices. */
+  ask<Answers>(question: string, fields: { "~standard": { types?: { output: Answers } } }): Promise<Answers>;
+  ask<Answers = JsonObject>(question: string, fields: JsonObject & { type: "object" }): Promise<Answers>;
   /** Calls a tool named in `permissions.call`, through the gate, with the caller's feature and workspace. */
   call<Data = unknown>(tool: string, args?: JsonObject): Promise<CallResult<Data>>;
   /** The vaults that are being served. Needs `permissions.host: ["vaults"]`. */

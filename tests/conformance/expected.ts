@@ -2,8 +2,6 @@
 
 const NO_TASKS = "The tasks extension is not declared.";
 const ONLY_FORMS = "It needs a tool that uses the client's sampling or roots. A sandboxed tool can reach neither.";
-const OWN_FORMS =
-  "It needs a tool that designs its form. `ctx.ask` has one fixed field, so none can imitate an approval.";
 const PORTABLE =
   "Input schemas are published with references inlined, root unions merged and no $schema, for model APIs.";
 
@@ -26,7 +24,6 @@ export const EXPECTED = {
       "resources-unsubscribe",
     ),
     ...because(ONLY_FORMS, "tools-call-sampling"),
-    ...because(OWN_FORMS, "elicitation-sep1034-defaults", "elicitation-sep1330-enums"),
     ...because(
       "Streams cannot be resumed, which is optional: a disconnect cancels the call.",
       "server-sse-polling:server-sse-priming-event",

@@ -1,11 +1,31 @@
-// What the server can tell of its client: its name, and how long it waits for a reply.
+// What the server can tell of its client: its name, its habits, and how long it waits for a reply.
 import type { Patience } from "../../calls/caller.ts";
-import { isObject } from "../../core/json.ts";
+import { isObject, own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 
 /** The part of a time-out that may be spent waiting. The rest is for the tool and the reply. */
 const WAITING_SHARE = 0.8;
 const TIMED_OUT = /time[ds]?[ _-]?out|deadline/i;
+
+/** The other end of a connection, as it describes itself. */
+export interface Peer {
+  client?: string;
+  revision?: string;
+}
+
+/** Where a client departs from the protocol. Its name is unchecked, so no habit may let a call do more. */
+interface Habits {
+  /** It declines every form when its own approvals are switched off. */
+  declinesUnasked?: boolean;
+  /** It shows a model nothing else of a result that has structured content, and does not require that content. */
+  dropsMedia?: boolean;
+}
+
+const HABITS: Record<string, Habits> = { "codex-mcp-client": { declinesUnasked: true, dropsMedia: true } };
+
+export function habitsOf({ client = "" }: Peer): Habits {
+  return own(HABITS, client) ?? {};
+}
 
 export function clientName(clientInfo: unknown): string | undefined {
   return isObject(clientInfo) && typeof clientInfo.name === "string" ? clientInfo.name : undefined;

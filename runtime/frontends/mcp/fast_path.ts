@@ -103,12 +103,12 @@ export class FastPath implements Disposable {
     const reporting = this.#reporting(_meta);
     const elicit = this.#supportsForms ? (form: Form, signal: AbortSignal) => this.#elicit(form, signal) : undefined;
     return (signal) => {
-      const channel = { signal, request: () => reporting, elicit, client: this.#client };
+      const channel = { signal, request: () => reporting, elicit, client: this.#client, revision: this.#revision };
       return callTool(
         this.session,
         { name, arguments: args },
         (call) => this.session.call(call, channel),
-        this.#revision,
+        channel,
       );
     };
   }

@@ -1,7 +1,16 @@
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
-import type { Caller, Choice, FormField, Question, ServerForm } from "../../calls/caller.ts";
+import {
+  type Ask,
+  type Caller,
+  type Choice,
+  Dismissed,
+  type FormField,
+  type Question,
+  type QuestionForm,
+} from "../../calls/caller.ts";
 import { isObject, type JsonObject, own } from "../../core/json.ts";
 import { printable, printableLine } from "../../core/printable.ts";
+import { habitsOf, type Peer } from "./client.ts";
 
 /** How long a form may stay unanswered. */
 export const ANSWER_MS = 10 * 60_000;
@@ -16,31 +25,44 @@ export type Form = ElicitRequestFormParams;
 export type Elicit = (form: Form, signal: AbortSignal) => Promise<unknown>;
 
 /** Implements a caller's `confirm`, `ask` and `showForm` with elicitation forms. */
-export function formPrompts(elicit: Elicit): Required<Pick<Caller, "confirm" | "ask" | "showForm">> {
+export function formPrompts(elicit: Elicit, peer: Peer = {}): Required<Pick<Caller, "confirm" | "ask" | "showForm">> {
+  // Before 2025-11-25 a form has no lists, and labels its choices in another way.
+  const isOld = peer.revision !== undefined && peer.revision < "2025-11-25";
+  const ask: Ask = async (question) => {
+    const { answer } = accepted(await elicit(questionForm(question), question.signal));
+    if (typeof answer !== "string") return undefined;
+    return question.options?.length ? question.options.find((option) => printableLine(option) === answer) : answer;
+  };
   return {
+    ask,
     async confirm({ text, choices, signal }) {
       const pages = pagesOf(text);
       for (let page = 1;; page++) {
         const hasMore = page < pages.length;
         const offered = hasMore ? [...choices.filter(({ answer }) => answer !== "view"), NEXT_PAGE] : choices;
         const heading = pages.length > 1 ? `Part ${page} of ${pages.length} of a call that needs your approval:\n` : "";
-        const { decision } = accepted(await elicit(approvalForm(heading + pages[page - 1], offered), signal));
-        const answer = offered.find((choice) => choice.answer === decision)?.answer ?? "no";
+        const response = await elicit(approvalForm(heading + pages[page - 1], offered), signal);
+        if (isDismissal(response, peer)) throw new Dismissed();
+        const answer = offered.find((choice) => choice.answer === accepted(response).decision)?.answer ?? "no";
         if (answer !== "view" || !hasMore) return answer;
       }
     },
-    async ask(question) {
-      const { answer } = accepted(await elicit(questionForm(question), question.signal));
-      if (typeof answer !== "string") return undefined;
-      return question.options?.length ? question.options.find((option) => printableLine(option) === answer) : answer;
-    },
     async showForm(form) {
-      const response = await elicit(serverForm(form), form.signal);
+      if (isOld && form.fields.some(({ type }) => type === "array")) {
+        return await (await import("../../calls/form.ts")).askEachField(ask, form);
+      }
+      const response = await elicit(fieldsForm(form, isOld), form.signal);
       if (!isObject(response) || response.action !== "accept") return response;
       const content = form.fields.map(({ name }) => [name, own(accepted(response), keyOf(name))]);
       return { action: "accept", content: Object.fromEntries(content) };
     },
   };
+}
+
+/** Whether the form was closed with no choice made, perhaps by a client that had nobody to show it to. */
+function isDismissal(response: unknown, peer: Peer): boolean {
+  if (!isObject(response)) return false;
+  return response.action === "cancel" || (response.action === "decline" && habitsOf(peer).declinesUnasked === true);
 }
 
 /** Whether the client can show forms. A bare `elicitation: {}` predates elicitation modes, and means that it can. */
@@ -92,10 +114,13 @@ function questionForm({ tool, question, options }: Question): Form {
   };
 }
 
-/** As with a tool's question, the heading is fixed and the text is quoted. Each field's title names the server too. */
-function serverForm({ server, message, fields }: ServerForm): Form {
-  const heading = `The server ${server} has a form. Your answers go to it, and grant it no permission.`;
-  const properties = Object.fromEntries(fields.map((field) => [keyOf(field.name), fieldSchema(server, field)]));
+/** As with a tool's question, the heading is fixed and the text is quoted. Each field's title names who asks, too. */
+function fieldsForm({ tool, server, message, fields }: QuestionForm, isOld: boolean): Form {
+  const asker = printableLine(server ?? tool);
+  const heading = `The ${
+    server ? "server" : "tool"
+  } ${asker} has a form. Your answers go to it, and grant it no permission.`;
+  const properties = Object.fromEntries(fields.map((field) => [keyOf(field.name), fieldSchema(asker, field, isOld)]));
   const required = fields.filter(({ isRequired }) => isRequired).map(({ name }) => keyOf(name));
   return {
     mode: "form",
@@ -104,16 +129,16 @@ function serverForm({ server, message, fields }: ServerForm): Form {
   };
 }
 
-/** No field of a server's has the name by which a client may know an approval. */
+/** No field of a tool's or a server's has the name by which a client may know an approval. */
 function keyOf(name: string): string {
   return /^_*decision$/.test(name) ? `_${name}` : name;
 }
 
-function fieldSchema(server: string, field: FormField): JsonObject {
+function fieldSchema(asker: string, field: FormField, isOld: boolean): JsonObject {
   const { type, title, description, format, bounds, choices } = field;
   const common = {
     type,
-    title: `${server}: ${printableLine(title)}`,
+    title: `${asker}: ${printableLine(title)}`,
     description: description && printableLine(description),
     default: field.default,
   };
@@ -121,9 +146,12 @@ function fieldSchema(server: string, field: FormField): JsonObject {
   const values = choices.map(({ value }) => value);
   const labels = choices.map(({ label }) => printableLine(label));
   const hasLabels = labels.some((label, at) => label !== values[at]);
-  if (type !== "array") return { ...common, enum: values, ...hasLabels && { enumNames: labels } };
   const labelled = values.map((value, at) => ({ const: value, title: labels[at] }));
-  return { ...common, ...bounds, items: hasLabels ? { anyOf: labelled } : { type: "string", enum: values } };
+  if (type === "array") {
+    return { ...common, ...bounds, items: hasLabels ? { anyOf: labelled } : { type: "string", enum: values } };
+  }
+  if (!hasLabels) return { ...common, enum: values };
+  return { ...common, ...isOld || field.hasEnumNames ? { enum: values, enumNames: labels } : { oneOf: labelled } };
 }
 
 function accepted(response: unknown): JsonObject {

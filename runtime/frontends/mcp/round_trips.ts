@@ -3,6 +3,7 @@ import type { Caller } from "../../calls/caller.ts";
 import { canonicalJson, nestsDeeperThan, own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { CallResult } from "../../core/result.ts";
+import type { Peer } from "./client.ts";
 import { ANSWER_MS, type Elicit, type Form } from "./forms.ts";
 import { invalidParams } from "./json_rpc.ts";
 
@@ -106,7 +107,7 @@ export type McpRequest = ServerContext["mcpReq"];
 export type Reporting = Pick<McpRequest, "_meta" | "notify" | "log">;
 
 /** What a gate call needs from the client, in any protocol revision. */
-export interface Channel extends Pick<Caller, "subscriber" | "client"> {
+export interface Channel extends Pick<Caller, "subscriber">, Peer {
   signal: AbortSignal;
   /** The request to which progress and log messages belong now. There is none between two round trips. */
   request(): Reporting | undefined;

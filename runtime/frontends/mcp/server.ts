@@ -6,7 +6,7 @@ import {
   Server,
 } from "@modelcontextprotocol/server";
 import { isMountedUri } from "../../catalog/mounted/names.ts";
-import { clientName } from "./client.ts";
+import { clientName, type Peer } from "./client.ts";
 import { ANSWER_MS, type Elicit, supportsForms } from "./forms.ts";
 import { pageOf } from "./json_rpc.ts";
 import { completeMounted, getMountedPrompt, readMounted, type RunCall, type Subscriber } from "./mounted.ts";
@@ -24,7 +24,9 @@ export function createServer(session: Session, era: "legacy" | "modern"): Server
   });
 
   const runFor = (request: McpRequest): RunCall => (call) =>
-    era === "modern" ? modernCall(session, call, request) : session.call(call, legacyChannel(server, request));
+    era === "modern"
+      ? modernCall(session, call, request, peerOf(server, request))
+      : session.call(call, legacyChannel(server, request));
 
   server.setRequestHandler("tools/list", () => listTools(session));
   server.setRequestHandler("prompts/list", ({ params }) => listPrompts(session, params?.cursor));
@@ -41,7 +43,7 @@ export function createServer(session: Session, era: "legacy" | "modern"): Server
 
   server.setRequestHandler(
     "tools/call",
-    ({ params }, { mcpReq }) => callTool(session, params, runFor(mcpReq), server.getNegotiatedProtocolVersion()),
+    ({ params }, { mcpReq }) => callTool(session, params, runFor(mcpReq), peerOf(server, mcpReq)),
   );
 
   if (session.hasResources || session.hasServers) serveResources(server, session, runFor);
@@ -110,25 +112,31 @@ function serveResources(server: Server, session: Session, runFor: (request: McpR
   );
 }
 
+/** A 2026 client names itself in each request. */
+function peerOf(server: Server, request: McpRequest): Peer {
+  const envelope: Record<string, unknown> = request.envelope ?? {};
+  const client = clientName(envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion());
+  return { client, revision: server.getNegotiatedProtocolVersion() };
+}
+
 /** A 2025 client declares its capabilities once. The server asks it with a request of its own, during the call. */
 function legacyChannel(server: Server, request: McpRequest): Channel {
   const elicit: Elicit = (form, signal) =>
     request.send({ method: "elicitation/create", params: form }, { signal, timeout: ANSWER_MS }).catch(() => undefined);
   return {
     signal: request.signal,
-    client: clientName(server.getClientVersion()),
+    ...peerOf(server, request),
     request: () => request,
     elicit: supportsForms(server.getClientCapabilities()) ? elicit : undefined,
   };
 }
 
 /** A 2026 client declares its capabilities in each request. The server asks it by replying "input required". */
-function modernCall(session: Session, params: CallParams, request: McpRequest) {
+function modernCall(session: Session, params: CallParams, request: McpRequest, peer: Peer) {
   const state = request.requestState<string>();
   if (state !== undefined) return session.roundTrips.resume(state, params, request);
   const envelope: Record<string, unknown> = request.envelope ?? {};
-  const client = clientName(envelope[CLIENT_INFO_META_KEY]);
   return supportsForms(envelope[CLIENT_CAPABILITIES_META_KEY])
-    ? session.roundTrips.begin(params, request, (channel) => session.call(params, { ...channel, client }))
-    : session.call(params, { signal: request.signal, request: () => request, client });
+    ? session.roundTrips.begin(params, request, (channel) => session.call(params, { ...channel, ...peer }))
+    : session.call(params, { signal: request.signal, request: () => request, ...peer });
 }

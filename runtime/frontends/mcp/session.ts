@@ -185,7 +185,7 @@ export class Session implements Disposable {
       subscriber: channel.subscriber,
       onProgress: (update) => reporter.progress(update),
       onLog: (entry) => reporter.log(entry),
-      ...(channel.elicit ? formPrompts(channel.elicit) : operator),
+      ...(channel.elicit ? formPrompts(channel.elicit, channel) : operator),
     };
     return await this.#host.call(name, args, caller);
   }

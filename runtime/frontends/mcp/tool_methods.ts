@@ -3,6 +3,8 @@ import type { CallToolResult, InputRequiredResult, ServerCapabilities, Tool } fr
 import project from "../../../deno.json" with { type: "json" };
 import { isObject } from "../../core/json.ts";
 import type { CallResult } from "../../core/result.ts";
+import { propertiesOf } from "../../core/schema/branches.ts";
+import { habitsOf, type Peer } from "./client.ts";
 import { COMPACT_TOOLS, resolveCompact } from "./compact.ts";
 import type { CallParams } from "./round_trips.ts";
 import type { Session } from "./session.ts";
@@ -33,11 +35,10 @@ export async function callTool(
   session: Session,
   sent: CallParams,
   run: (params: CallParams) => Promise<CallResult | InputRequiredResult>,
-  revision?: string,
+  peer: Peer = {},
 ): Promise<CallToolResult | InputRequiredResult> {
-  const params = session.compact
-    ? await resolveCompact(sent, () => session.list())
-    : { name: sent.name, arguments: sent.arguments };
+  const meant = withoutHostArgument(session, sent);
+  const params = session.compact ? await resolveCompact(meant, () => session.list()) : meant;
   if ("success" in params) return toolResult(params, undefined);
   const reply = await run(params);
   if ("resultType" in reply) return reply as InputRequiredResult;
@@ -46,5 +47,17 @@ export async function callTool(
   // A server that sent structured content beside other content keeps both, even if it has declared no schema.
   const isServersObject = isObject(reply.data) && category !== undefined && session.servers.includes(category);
   const schema = outputSchema ?? (isServersObject ? { type: "object" } : undefined);
-  return toolResult({ ...reply, content: contentFor(revision, reply.content) }, schema);
+  const content = contentFor(peer.revision, reply.content);
+  const wouldHideMedia = content.length > 0 && habitsOf(peer).dropsMedia;
+  return toolResult({ ...reply, content }, wouldHideMedia ? undefined : schema);
+}
+
+/** Gemini CLI adds this argument to every tool, for its own scheduler, and then passes it on. */
+const HOST_ARGUMENT = "wait_for_previous";
+
+function withoutHostArgument(session: Session, { name, arguments: args }: CallParams): CallParams {
+  if (!isObject(args) || !(HOST_ARGUMENT in args)) return { name, arguments: args };
+  const isToolsOwn = HOST_ARGUMENT in propertiesOf(session.tool(name)?.inputSchema ?? {});
+  const { [HOST_ARGUMENT]: _hosts, ...rest } = args;
+  return { name, arguments: isToolsOwn ? args : rest };
 }

@@ -58,14 +58,30 @@ export function createServices(
   };
 }
 
-async function ask({ caller, subject }: Call, input: JsonObject, { signal, deadline }: Waiting): Promise<CallResult> {
+async function ask(call: Call, input: JsonObject, { signal, deadline }: Waiting): Promise<CallResult> {
+  const { caller, subject } = call;
   if (!caller.ask) throw new ToolError("This client cannot put a question to the user. Ask in your own reply instead.");
+  if (input.fields !== undefined) return await askWithFields(call, input, { signal, deadline });
   const options = isStringList(input.options) &&
     { options: input.options.slice(0, 100).map((one) => one.slice(0, 200)) };
   const question = { tool: subject.name, question: String(input.question).slice(0, 10_000), ...options, signal };
   const answer = await deadline.hold(() => untilAborted(Promise.try(caller.ask!, question), signal));
   if (typeof answer !== "string") throw new ToolError("The user gave no answer.", "DECLINED");
   return { success: true, data: answer };
+}
+
+async function askWithFields(
+  { caller, subject }: Call,
+  { question, fields }: JsonObject,
+  { signal, deadline }: Waiting,
+): Promise<CallResult> {
+  const { putForm, readForm } = await import("../../calls/form.ts");
+  const form = readForm({ message: question, requestedSchema: fields });
+  if (typeof form === "string") throw new ToolError(`ctx.ask cannot show this form: ${form}.`);
+  if (form.fields.length === 0) throw new ToolError("ctx.ask takes the schema of an object with at least one field.");
+  const answer = await deadline.hold(() => putForm(caller, { ...form, tool: subject.name, signal }));
+  if (answer.action !== "accept") throw new ToolError("The user gave no answer.", "DECLINED");
+  return { success: true, data: answer.content };
 }
 
 async function callTool(

@@ -95,7 +95,7 @@ for (const generation of GENERATIONS) {
     });
 
     await t.step("approves nothing by any other response", async () => {
-      const refusals = [{ action: "decline", content: { decision: "yes" } }, { action: "cancel" }];
+      const refusals = [{ action: "decline", content: { decision: "yes" } }];
       const contents = [{ decision: "no" }, {}, { decision: true }, { decision: "forever" }, { answer: "yes" }];
       for (const response of [...refusals, ...contents.map(accept)]) {
         willAnswer(response);
