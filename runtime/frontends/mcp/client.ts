@@ -13,15 +13,22 @@ export interface Peer {
   revision?: string;
 }
 
-/** Where a client departs from the protocol. Its name is unchecked, so no habit may let a call do more. */
+/** What is particular to a client. Its name is unchecked, so no habit may let a call do more. */
 interface Habits {
   /** It declines every form when its own approvals are switched off. */
   declinesUnasked?: boolean;
   /** It shows a model nothing else of a result that has structured content, and does not require that content. */
   dropsMedia?: boolean;
+  /** How long it waits for a reply, where that is known to be more than a minute. */
+  timeOutMs?: number;
 }
 
-const HABITS: Record<string, Habits> = { "codex-mcp-client": { declinesUnasked: true, dropsMedia: true } };
+const HABITS: Record<string, Habits> = {
+  "codex-mcp-client": { declinesUnasked: true, dropsMedia: true },
+  "gemini-cli-mcp-client": { timeOutMs: 600_000 },
+  // It waits for as long as progress comes.
+  opencode: { timeOutMs: 600_000 },
+};
 
 export function habitsOf({ client = "" }: Peer): Habits {
   return own(HABITS, client) ?? {};
@@ -39,28 +46,30 @@ export class ClientTimeOut {
   #waitMs = configuredWaitMs();
 
   /** For a request that arrives now. The reason of `signal` is a text if the client has cancelled the request. */
-  patienceOf(signal: AbortSignal, say: (message: string) => void): Patience {
+  patienceOf(signal: AbortSignal, say: (message: string) => void, peer: Peer = {}): Patience {
     const arrived = Date.now();
+    const { timeOutMs } = habitsOf(peer);
+    const waitMs = this.#waitMs ?? (timeOutMs ? WAITING_SHARE * timeOutMs : LIMITS.consoleWaitMs);
     const hasTimedOut = () => typeof signal.reason === "string" && TIMED_OUT.test(signal.reason);
     return {
-      until: arrived + this.#waitMs,
+      until: arrived + waitMs,
       isWithdrawn: () => typeof signal.reason === "string" && !hasTimedOut(),
       during: (wait) => {
         say("Waiting for approval in toolcrib's console");
         return wait().finally(() => {
-          if (hasTimedOut()) this.#waitMs = Math.min(this.#waitMs, WAITING_SHARE * (Date.now() - arrived));
+          if (hasTimedOut()) this.#waitMs = Math.min(this.#waitMs ?? waitMs, WAITING_SHARE * (Date.now() - arrived));
         });
       },
     };
   }
 }
 
-function configuredWaitMs(): number {
+function configuredWaitMs(): number | undefined {
   const seconds = Deno.env.get("TOOLCRIB_WAIT_SECONDS")?.trim();
-  if (!seconds) return LIMITS.consoleWaitMs;
+  if (!seconds) return undefined;
   if (Number(seconds) >= 0) return Math.min(Number(seconds) * 1000, LIMITS.parkedMs);
   console.error(
     `toolcrib: TOOLCRIB_WAIT_SECONDS is ignored, since ${JSON.stringify(seconds)} is not a number of seconds.`,
   );
-  return LIMITS.consoleWaitMs;
+  return undefined;
 }
