@@ -3,6 +3,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import type { EnabledTools } from "../catalog/enabled_tools.ts";
 import { lookUp, subjectIn } from "../catalog/look_up.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
+import { modelSchema } from "../catalog/model_schema.ts";
 import { asOneObject, portable } from "../catalog/portable_schema.ts";
 import type { Tool } from "../catalog/tool.ts";
 import type { JsonSchema } from "../core/json.ts";
@@ -210,7 +211,7 @@ function publishedSchemas(manifest: Manifest): { input: JsonSchema; output?: Jso
   if (!published.has(manifest)) {
     const { inputSchema, outputSchema } = manifest;
     published.set(manifest, {
-      input: asOneObject(portable(inputSchema)),
+      input: modelSchema(asOneObject(portable(inputSchema))),
       output: outputSchema && portable(outputSchema),
     });
   }

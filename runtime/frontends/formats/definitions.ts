@@ -2,7 +2,6 @@ import { isObject, isStringList, type JsonObject, type JsonSchema } from "../../
 import { alternativesOf, propertiesOf, requiredOf, valuesOf } from "../../core/schema/branches.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
 import { mcpTool } from "../mcp/tool_format.ts";
-import { modelSchema } from "./model_schema.ts";
 
 /** What a model is told about a function that it can call. */
 export type FunctionSpec = Pick<ToolInfo, "name" | "description" | "inputSchema">;
@@ -18,11 +17,16 @@ export const FORMATS = {
 
 /** The shape of OpenAI's Chat Completions, which Ollama shares. */
 export function functionTool({ name, description, inputSchema }: FunctionSpec): JsonObject {
-  return { type: "function", function: { name, description, parameters: modelSchema(inputSchema) } };
+  return { type: "function", function: { name, description, parameters: objectSchema(inputSchema) } };
 }
 
 function anthropicTool({ name, description, inputSchema }: FunctionSpec): JsonObject {
-  return { name, description, input_schema: modelSchema(inputSchema) };
+  return { name, description, input_schema: objectSchema(inputSchema) };
+}
+
+/** Some servers refuse an object schema that has no `properties`. */
+function objectSchema(schema: JsonSchema): JsonSchema {
+  return { ...schema, type: "object", properties: schema.properties ?? {} };
 }
 
 const TYPES = ["string", "number", "integer", "boolean", "array", "object"];

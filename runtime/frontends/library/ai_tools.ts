@@ -3,7 +3,6 @@ import type { CallOptions } from "../../calls/caller.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import type { CallResult, Content } from "../../core/result.ts";
 import type { ToolInfo } from "../../workspace/tool_info.ts";
-import { modelSchema } from "../formats/model_schema.ts";
 
 export interface AiTool {
   description: string;
@@ -28,7 +27,7 @@ type Call = (name: string, args: unknown, options: CallOptions) => Promise<CallR
 export function aiToolsOf(tools: ToolInfo[], call: Call, feature: string | undefined): Record<string, AiTool> {
   return Object.fromEntries(tools.map(({ name, description, inputSchema }): [string, AiTool] => [name, {
     description,
-    inputSchema: standardSchema(modelSchema(inputSchema)),
+    inputSchema: standardSchema(inputSchema),
     execute: (args, { abortSignal } = {}) => call(name, args, { feature, signal: abortSignal }),
     toModelOutput: ({ output }) => modelOutput(output),
   }]));

@@ -3,7 +3,6 @@ import { isObject, type JsonObject, type JsonSchema } from "../../core/json.ts";
 import type { CallResult, Content, Failure, Success } from "../../core/result.ts";
 import { propertiesOf } from "../../core/schema/branches.ts";
 import type { ToolInfo } from "../../workspace/tool_list.ts";
-import { modelSchema } from "../formats/model_schema.ts";
 
 /** A tool as `tools/list` returns it. This file imports only types from the SDK, so the fast path can use it. */
 export function mcpTool(tool: ToolInfo): Tool {
@@ -13,7 +12,7 @@ export function mcpTool(tool: ToolInfo): Tool {
     name,
     ...title,
     description,
-    inputSchema: { ...modelSchema(inputSchema), type: "object" },
+    inputSchema: { ...inputSchema, type: "object" },
     ...(outputSchema && { outputSchema: publishedOutputSchema(builtIn ? abridged(outputSchema) : outputSchema) }),
     annotations: {
       // Revision 2025-03-26 looks for the title here.

@@ -64,12 +64,13 @@ function ofType(type: unknown, schema: JsonSchema, indent: string): string {
   return type === "integer" ? "number" : SIMPLE.find((simple) => simple === type) ?? "unknown";
 }
 
-function arrayText({ prefixItems, items, minItems }: JsonSchema, indent: string): string {
+function arrayText({ prefixItems, items, minItems, maxItems }: JsonSchema, indent: string): string {
   const rest = `Array<${typeText(items, indent)}>`;
   if (!Array.isArray(prefixItems)) return rest;
   const least = typeof minItems === "number" ? minItems : 0;
   const fixed = prefixItems.map((item, at) => at < least ? typeText(item, indent) : `(${typeText(item, indent)})?`);
-  return `[${[...fixed, ...items === false ? [] : [`...${rest}`]].join(", ")}]`;
+  const isClosed = items === false || maxItems === fixed.length;
+  return `[${[...fixed, ...isClosed ? [] : [`...${rest}`]].join(", ")}]`;
 }
 
 function objectText(schema: JsonSchema, indent: string): string {

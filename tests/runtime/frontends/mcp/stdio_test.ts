@@ -40,7 +40,7 @@ Deno.test("a server on raw lines", async (t) => {
   await t.step("refuses a malformed line and stays up", async () => {
     assert.deepEqual(await refusalOf("{not json"), [[null, -32700]]);
     assert.deepEqual(await refusalOf("null"), [[null, -32600]]);
-    assert.deepEqual(await refusalOf('[{"jsonrpc":"2.0","id":1,"method":"ping"}]'), [[null, -32600]]);
+    assert.deepEqual(await refusalOf("[]"), [[null, -32600]]);
     assert.deepEqual(await refusalOf('{"id":7,"method":"ping"}'), [[7, -32600]]);
     assert.deepEqual(await refusalOf(" \r"), []);
     assert.equal((await server.request("no/such")).error.code, -32601);

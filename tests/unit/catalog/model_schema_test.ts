@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { checker } from "../../../../runtime/core/schema/check.ts";
-import { modelSchema } from "../../../../runtime/frontends/formats/model_schema.ts";
-import { seeded } from "../../../support/random.ts";
+import { checker } from "../../../runtime/core/schema/check.ts";
+import { modelSchema } from "../../../runtime/catalog/model_schema.ts";
+import { seeded } from "../../support/random.ts";
 
 const published = (field) => modelSchema({ type: "object", properties: { field } }).properties.field;
 

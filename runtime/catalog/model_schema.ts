@@ -1,5 +1,5 @@
-import { isObject, type JsonSchema } from "../../core/json.ts";
-import { mapSubschemas, monotonic } from "../../core/schema/rewrite.ts";
+import { isObject, type JsonSchema } from "../core/json.ts";
+import { mapSubschemas, monotonic } from "../core/schema/rewrite.ts";
 
 const COUNTS = ["minLength", "maxLength", "minItems", "maxItems"];
 /** llama.cpp refuses to repeat anything 2,000 times, and is slow well before that. */
@@ -25,9 +25,7 @@ export function modelSchema(root: JsonSchema): JsonSchema {
     return schema;
   };
   const rewritten = rewrite(root);
-  const schema = isLoosened ? monotonic(rewritten) : rewritten;
-  // Some servers refuse an object schema that has no `properties`.
-  return { ...schema, type: "object", properties: schema.properties ?? {} };
+  return isLoosened ? monotonic(rewritten) : rewritten;
 }
 
 /** VS Code and OpenAI refuse a list whose `items` is not one schema, as a tuple's is not. */
