@@ -17,6 +17,8 @@ export const ANSWER_MS = 10 * 60_000;
 
 /** A longer prompt goes in several forms, since clients drop a connection that sends too large a message. */
 const FORM_CHARACTERS = 500_000;
+/** Nobody has read a form that is answered sooner. */
+const UNREAD_MS = 1_500;
 const NEXT_PAGE: Choice = { answer: "view", key: "v", label: "view the next part" };
 
 export type Form = ElicitRequestFormParams;
@@ -41,8 +43,9 @@ export function formPrompts(elicit: Elicit, peer: Peer = {}): Required<Pick<Call
         const hasMore = page < pages.length;
         const offered = hasMore ? [...choices.filter(({ answer }) => answer !== "view"), NEXT_PAGE] : choices;
         const heading = pages.length > 1 ? `Part ${page} of ${pages.length} of a call that needs your approval:\n` : "";
+        const shownAt = performance.now();
         const response = await elicit(approvalForm(heading + pages[page - 1], offered), signal);
-        if (isDismissal(response, peer)) throw new Dismissed();
+        if (isDismissal(response, peer, performance.now() - shownAt)) throw new Dismissed();
         const answer = offered.find((choice) => choice.answer === accepted(response).decision)?.answer ?? "no";
         if (answer !== "view" || !hasMore) return answer;
       }
@@ -60,9 +63,10 @@ export function formPrompts(elicit: Elicit, peer: Peer = {}): Required<Pick<Call
 }
 
 /** Whether the form was closed with no choice made, perhaps by a client that had nobody to show it to. */
-function isDismissal(response: unknown, peer: Peer): boolean {
+function isDismissal(response: unknown, peer: Peer, tookMs: number): boolean {
   if (!isObject(response)) return false;
-  return response.action === "cancel" || (response.action === "decline" && habitsOf(peer).declinesUnasked === true);
+  const wasUnasked = habitsOf(peer).declinesUnasked === true && tookMs < UNREAD_MS;
+  return response.action === "cancel" || (response.action === "decline" && wasUnasked);
 }
 
 /** Whether the client can show forms. A bare `elicitation: {}` predates elicitation modes, and means that it can. */
