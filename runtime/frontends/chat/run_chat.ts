@@ -62,14 +62,16 @@ async function chatLoop(chat: Chat, lines: LineSource, interrupts: Interrupts): 
   while (!stdoutIsClosed()) {
     const signal = interrupts.nextStep();
     const prompt = lines.interactive ? stderrPalette.bold("you> ") : "";
-    const line = (await lines.read(prompt, { signal, history }))?.trim();
+    const typed = await lines.read(prompt, { signal, history });
+    const line = typed?.trim();
     if (line === "/exit" || (line === undefined && !signal.aborted)) break;
     if (line === "/clear") chat.conversation.clear();
     else if (lines.interactive && /^\/[a-z?]+$/.test(line ?? "")) {
       chat.view.remark("The commands are /clear and /exit.");
-    } else if (line) {
-      history.unshift(line);
-      const outcome = await takeTurn(chat, line, signal);
+    } else if (typed && line) {
+      history.unshift(typed);
+      // The first line of a pasted block keeps its indentation, like the others.
+      const outcome = await takeTurn(chat, line.includes("\n") ? typed.trimEnd() : line, signal);
       status ||= outcome;
     }
     if (signal.aborted && !lines.interactive) return EXIT.interrupted;

@@ -2,6 +2,8 @@ const START = "\x1b[200~";
 const END = "\x1b[201~";
 /** No person types the next line this soon after Enter. */
 const BURST_MS = 30;
+/** The editor's time for a line grows with the square of its length. */
+const LONGEST_IN_EDITOR = 1_000;
 
 /** What makes a terminal mark the start and the end of a paste, and what stops that. */
 export const MARK_PASTES = { on: "\x1b[?2004h", off: "\x1b[?2004l" };
@@ -27,8 +29,10 @@ export class Pastes {
     this.#held += keys;
     while (this.#takeMark(from)) from = 0;
     if (this.#isMarked) return;
-    // A key is a few bytes, so anything longer is waited for as a line break is.
-    const mayGoOn = this.#held.length > START.length || /[\r\n]/.test(this.#held) || this.#held.includes("\x1b");
+    // A key is a few bytes, so anything longer is waited for, as are a line break and the beginning of a mark.
+    const held = this.#held;
+    const mayGoOn = held.length > START.length || /[\r\n]/.test(held) ||
+      START.startsWith(held.slice(held.lastIndexOf("\x1b")));
     if (mayGoOn) this.#timer = setTimeout(() => this.#endBurst(), BURST_MS);
     else this.#endBurst();
   }
@@ -42,9 +46,9 @@ export class Pastes {
     return wasHeld;
   }
 
-  /** The label that stands for `text` in the editor, or the text itself if it is one plain line. */
+  /** The label that stands for `text` in the editor, or the text itself if it is one short, plain line. */
   label(text: string): string {
-    if (!/\p{Cc}/u.test(text)) return text;
+    if (text.length <= LONGEST_IN_EDITOR && !/\p{Cc}/u.test(text)) return text;
     const count = text.trimEnd().split("\n").length;
     const label = this.#labels.get(text) ?? `[paste ${this.#labels.size + 1}: ${count} line${count === 1 ? "" : "s"}]`;
     this.#labels.set(text, label);
@@ -72,7 +76,7 @@ export class Pastes {
     const keys = this.#held;
     this.#held = "";
     const text = keys.replace(/(\r\n?|\n)$/, "");
-    const isPaste = /[\r\n]/.test(text.trim());
+    const isPaste = text.length > LONGEST_IN_EDITOR || /[\r\n]/.test(text.trim());
     this.onKeys(isPaste ? this.#labelPasted(text) + keys.slice(text.length) : keys);
   }
 

@@ -107,12 +107,12 @@ Deno.test("in a chat a pasted block is one turn, whether or not the terminal mar
   const code = "if (é) {\n\treturn;\n}\n/exit\n".repeat(500);
   await say(`Fix \x1b[200~${code.replaceAll("\n", "\r")}\x1b[201~ please\r`);
   await say("\x1b[A\r");
-  await say("one\r\ntwo\r");
+  await say("  one\r\n  two\r");
   await chat.sees("you> ");
   await chat.send("\x04");
   assert.equal(await chat.finished, 0);
   const pasted = `Fix ${code} please`;
-  assert.deepEqual(model.bodies.map(({ messages }) => messages.at(-1).content), [pasted, pasted, "one\ntwo"]);
+  assert.deepEqual(model.bodies.map(({ messages }) => messages.at(-1).content), [pasted, pasted, "  one\n  two"]);
   assert.ok(chat.output().includes("[paste 1: 2000 lines]"));
   assert.ok(chat.output().lastIndexOf("\x1b[?2004l") > chat.output().indexOf("\x1b[?2004h"));
 });
