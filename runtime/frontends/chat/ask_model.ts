@@ -4,7 +4,14 @@ import { LineSplitter } from "../../core/lines.ts";
 import { ToolError } from "../../core/result.ts";
 import { type FunctionSpec, functionTool } from "../formats/definitions.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { connectionError, httpError, incompleteReplyError, replyTooLongError, streamError } from "./server_errors.ts";
+import {
+  connectionError,
+  httpError,
+  incompleteReplyError,
+  isOverAllowance,
+  replyTooLongError,
+  streamError,
+} from "./server_errors.ts";
 import { type Message, type Reply, WireError } from "./wire.ts";
 
 export interface ModelRequest {
@@ -57,11 +64,17 @@ export async function askModel(endpoint: Endpoint, request: ModelRequest): Promi
 /** How long to wait before the request is sent again, or nothing if that would not help. */
 export function retryWaitMs({ status, headers }: Response, body: string, retries: number): number | undefined {
   // OpenAI answers 429 for an account with no credit too.
-  if (!PASSING.includes(status) || body.includes("insufficient_quota")) return undefined;
-  const asked = headers.get("retry-after") ?? "";
+  if (!PASSING.includes(status) || body.includes("insufficient_quota") || isOverAllowance(body)) return undefined;
+  const asked = headers.get("retry-after") ?? geminiDelay(body) ?? "";
   const askedMs = /^\d+(\.\d+)?$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now();
   const waitMs = Number.isNaN(askedMs) ? 1000 * 2 ** retries : Math.max(0, askedMs);
   return retries < LIMITS.chatRetries && waitMs <= LIMITS.chatRetryWaitMs ? waitMs : undefined;
+}
+
+/** Gemini sends no `Retry-After`. Its body has the seconds, rounded down. */
+function geminiDelay(body: string): string | undefined {
+  const seconds = /"retryDelay":\s*"(\d+)[\d.]*s"/.exec(body)?.[1];
+  return seconds && String(Number(seconds) + 1);
 }
 
 function post(endpoint: Endpoint, request: ModelRequest, signal: AbortSignal): Promise<Response> {

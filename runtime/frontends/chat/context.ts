@@ -27,6 +27,16 @@ export class History {
     this.#turns = [];
   }
 
+  /** Gives a function that brings back the turns that have been forgotten since, and says whether there were any. */
+  checkpoint(): () => boolean {
+    const turns = [...this.#turns];
+    return () => {
+      const hasForgotten = this.#turns.length < turns.length;
+      this.#turns = turns;
+      return hasForgotten;
+    };
+  }
+
   /** Forgets the oldest turns until the rest is within the limit. Returns whether it forgot any. */
   trim(): boolean {
     const sizes = this.#turns.map((turn) => JSON.stringify(turn).length);

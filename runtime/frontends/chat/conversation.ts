@@ -119,6 +119,7 @@ export class Conversation {
   /** Only the server can count tokens. So a request that it finds too long is given more room, or made shorter. */
   async #ask(tools: FunctionSpec[], caller: Caller, more: Message[] = []): Promise<Reply> {
     const { view, window } = this.options;
+    const restore = this.#history.checkpoint();
     while (true) {
       try {
         return await this.#askOnce(tools, caller, more);
@@ -126,8 +127,13 @@ export class Conversation {
         if (!(error instanceof ContextError)) throw error;
         if (window.grow()) continue;
         const forgotten = this.#history.shrink();
-        if (!forgotten) throw error;
-        view.remark(forgotten);
+        if (forgotten) {
+          view.remark(forgotten);
+          continue;
+        }
+        // One oversized paste must not cost the whole conversation.
+        if (restore()) view.remark("That did not help, so the earlier turns are kept.");
+        throw error;
       }
     }
   }

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject, jsonOrNothing } from "../../core/json.ts";
 import {
   argumentsOf,
   chunkOf,
@@ -58,7 +58,8 @@ class OpenAiReader implements ReplyReader {
       chunkOf(line);
       throw new WireError("malformed", line);
     }
-    if (line !== "") return "";
+    // Some servers leave out the blank line that ends an event, above all after their last one.
+    if (line !== "" && !(this.#data.length === 1 && isWholeEvent(line.slice("data:".length)))) return "";
     const event = this.#data.splice(0).join("\n").trim();
     if (event === "[DONE]") this.ended = true;
     return event === "" || this.ended ? "" : this.#takeChunk(chunkOf(event));
@@ -104,6 +105,10 @@ class OpenAiReader implements ReplyReader {
     if (isObject(piece.extra_content)) call.extra = { extra_content: piece.extra_content };
     call.json += isObject(called.arguments) ? JSON.stringify(called.arguments) : textOf(called.arguments);
   }
+}
+
+function isWholeEvent(data: string): boolean {
+  return data.trim() === "[DONE]" || isObject(jsonOrNothing(data));
 }
 
 /** Mistral's reasoning models send a list of parts, of which only the `text` parts are the answer. */

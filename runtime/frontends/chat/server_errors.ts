@@ -11,12 +11,22 @@ const TOO_LONG = new RegExp(
   [
     /context.length.exceeded|exceeds? (the )?(\w+ ){0,2}context|maximum (context|prompt) length/,
     /(prompt|input) is too long|token count.{0,40}exceeds|reduce the length of the messages/,
+    /(longer|greater|larger) than the (\S+ ){0,2}(context|model) length|context size has been exceeded/,
+    /with a larger context length|>= n_ctx/,
   ].map(({ source }) => source).join("|"),
   "i",
 );
 
-/** The request does not fit in the model's context window. */
+const TOO_MANY_TOOLS = /'tools'.{0,20}(array too long|maximum number of items)/i;
+const FEWER_TOOLS = "offer fewer tools with --agent or the policy";
+
+/** The request is larger than the server takes, so a shorter one may pass. */
 export class ContextError extends ToolError {}
+
+/** Whether this one request has more tokens than the account may send in a minute, so that no wait would help. */
+export function isOverAllowance(body: string): boolean {
+  return /request too large for .{0,300}tokens per min/i.test(body);
+}
 
 export function connectionError(endpoint: Endpoint, error: unknown): ToolError {
   const advice = connectionAdvice(endpoint, error);
@@ -26,6 +36,12 @@ export function connectionError(endpoint: Endpoint, error: unknown): ToolError {
 export function httpError(endpoint: Endpoint, model: string, status: number, body: string): ToolError {
   const serverText = errorTextOf(body);
   const details = `HTTP ${status}${serverText.trim() && `: ${quoted(endpoint, serverText)}`}`;
+  if (isOverAllowance(body)) {
+    return new ContextError(
+      `The request has more tokens than this account may send in a minute. Choose another --model, or ${FEWER_TOOLS}. ` +
+        `(${details})`,
+    );
+  }
   if (status !== 429 && TOO_LONG.test(body)) return contextError(endpoint, details);
   return new ToolError(`${explainStatus(endpoint, model, status, serverText)} (${details})`);
 }
@@ -51,7 +67,7 @@ function contextError({ api }: Endpoint, details: string): ContextError {
   const enlarge = api === "ollama" ? "Give a larger --context" : "Start the server with a larger one";
   return new ContextError(
     `The request does not fit in the model's context window. ${enlarge}, choose another --model, ` +
-      `or offer fewer tools with --agent or the policy. (${details})`,
+      `or ${FEWER_TOOLS}. (${details})`,
   );
 }
 
@@ -67,6 +83,7 @@ function explainStatus({ api, url, key }: Endpoint, model: string, status: numbe
     return `The model server ${key ? "does not accept the key in" : "wants a key. Put it in"} TOOLCRIB_API_KEY.`;
   }
   if (status < 400) return "The model server redirects, and chat does not follow. Give the final address as --url.";
+  if (TOO_MANY_TOOLS.test(serverText)) return `The model server does not take so many tools: ${FEWER_TOOLS}.`;
   if (NO_TOOLS.test(serverText)) {
     return `The model "${model}" cannot call tools on this server. Choose another --model.`;
   }

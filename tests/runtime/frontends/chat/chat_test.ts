@@ -168,3 +168,12 @@ Deno.test("what does not fit is forgotten: old turns, then results, and the user
   assert.deepEqual(results(model.bodies[4]), ["[This result is left out to make room.]"]);
   assert.match(stderr, /oldest turns.*result of read_file is left out.*oldest turns.*does not fit/s);
 });
+
+Deno.test("a message that is too long by itself does not cost the earlier turns", async () => {
+  await using s = scratch();
+  const tooLong = () => Response.json({ error: { message: "The prompt is too long." } }, { status: 400 });
+  await using model = mockModel("openai", [{ text: "A" }, tooLong, tooLong, { text: "C" }]);
+  const { stderr } = await s.cli(["chat", ...model.flags], { stdin: "a\nb\nc\n" });
+  assert.deepEqual(model.bodies.at(-1).messages.slice(1).map(({ content }) => content), ["a", "A", "c"]);
+  assert.match(stderr, /earlier turns are kept/);
+});

@@ -74,3 +74,17 @@ Deno.test("a busy server is waited for as long as it asks, or ever longer, but n
   assert.equal(wait(429, 0, "1", '{"error":{"code":"insufficient_quota"}}'), undefined);
   assert.deepEqual([400, 401, 500].map((status) => wait(status, 0)), [undefined, undefined, undefined]);
 });
+
+Deno.test("an event needs no blank line after it and may span lines, but half of one is not taken", () => {
+  const textOf = (...lines) => {
+    const reader = OPENAI.reader();
+    for (const line of lines) reader.take(line);
+    return reader.reply()?.text;
+  };
+  const event = (content, finish_reason) =>
+    `data: ${JSON.stringify({ choices: [{ delta: { content }, finish_reason }] })}`;
+  assert.equal(textOf(event("a"), "", event("b", "stop")), "ab");
+  assert.equal(textOf(event("a"), event("b"), "data: [DONE]"), "ab");
+  assert.equal(textOf('data: {"choices":', 'data: [{"delta":{"content":"a"}}]}', "", "data: [DONE]"), "a");
+  assert.equal(textOf(event("a"), "", event("b", "stop").slice(0, -1)), undefined);
+});
