@@ -4,6 +4,8 @@ import { mapSubschemas, monotonic } from "../core/schema/rewrite.ts";
 const COUNTS = ["minLength", "maxLength", "minItems", "maxItems"];
 /** llama.cpp refuses to repeat anything 2,000 times, and is slow well before that. */
 const MOST_REPEATS = 1_000;
+/** zod spells out each of these formats as a long pattern, which would tell a model nothing more. */
+const WELL_KNOWN = /^(email|date|date-time|time|duration|uuid|ipv[46]|cidrv[46]|hostname|base64(url)?|emoji)$/;
 
 /**
  * An input schema as a model gets it. A server such as llama.cpp makes one grammar of all the tools' schemas, and one
@@ -16,8 +18,7 @@ export function modelSchema(root: JsonSchema): JsonSchema {
     if ([schema.type].flat().includes("array") && !isObject(schema.items)) Object.assign(schema, itemsOf(schema));
     const moved = COUNTS.filter((keyword) => Number(schema[keyword]) > MOST_REPEATS);
     if (typeof schema.pattern === "string" && !isPlainPattern(schema.pattern)) moved.push("pattern");
-    // zod spells out each format as a long pattern, which would tell a model nothing more.
-    const hints = moved.filter((keyword) => keyword !== "pattern" || !schema.format)
+    const hints = moved.filter((keyword) => keyword !== "pattern" || !WELL_KNOWN.test(String(schema.format)))
       .map((keyword) => `${keyword}: ${schema[keyword]}`);
     if (hints.length > 0) schema.description = `${schema.description ?? ""} (${hints.join(", ")})`.trimStart();
     for (const keyword of moved) delete schema[keyword];

@@ -19,6 +19,7 @@ Deno.test("what a grammar cannot hold moves to the description, and the rest sta
     assert.deepEqual(published({ items: { pattern } }), { items: { description: `(pattern: ${pattern})` } });
   }
   assert.deepEqual(published({ format: "email", pattern: "^\\w@$" }), { format: "email" });
+  assert.equal(published({ format: "starts_with", pattern: "^PR-.*" }).description, "(pattern: ^PR-.*)");
 });
 
 Deno.test("every list has one schema for its items", () => {
