@@ -93,6 +93,8 @@ export class Approvals implements Disposable {
       (diff?.whole ? undefined : this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
     if (kept) return this.#accept(call, wanted, key, kept);
     try {
+      // The person is asked anew. Left in the list, the call could get a second yes, or a yes after their no.
+      if (confirm) this.#parked.withdraw(key);
       if (confirm) return await this.#ask(asking, confirm, wanted, facts, diff);
     } catch (error) {
       if (!(error instanceof Dismissed)) throw error;

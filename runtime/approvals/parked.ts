@@ -133,6 +133,14 @@ export class Parked {
     return { isWaiting, leave, [Symbol.dispose]: () => held.dispose() };
   }
 
+  /** Takes a call off the list, since it is asked about in another way. One that a client waits for stays. */
+  withdraw(key: string): void {
+    const call = this.get(parkedId(key));
+    if (!call || this.waitsUntil(call)) return;
+    using _lock = this.#lock();
+    this.#dismiss(call.id);
+  }
+
   /** Until when the call's client waits for the answer, if it still does. */
   waitsUntil({ waiter }: Waiting): number | undefined {
     return waiter === undefined ? undefined : this.#waiters.get(waiter)?.until;

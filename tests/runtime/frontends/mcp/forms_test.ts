@@ -33,6 +33,10 @@ for (const generation of GENERATIONS) {
     assert.deepEqual([codeOf(await write()), s.read("a.txt"), responses.length], [undefined, "x", 1]);
     Deno.removeSync(s.at("a.txt"));
     assert.deepEqual([codeOf(await write()), calls.list()], ["DECLINED", []]);
+
+    responses.push({ action: "cancel" }, { action: "decline" });
+    assert.deepEqual([codeOf(await write()), calls.list().length], ["APPROVAL_REQUIRED", 1]);
+    assert.deepEqual([codeOf(await write()), calls.list()], ["DECLINED", []]);
   });
 
   Deno.test(`${generation}: a tool's form has typed fields, cannot pass for an approval, and is checked`, async () => {
