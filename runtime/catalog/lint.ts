@@ -66,6 +66,9 @@ function withoutWaived(faults: Fault[], source: string): Fault[] {
   return [...faults.filter(({ rule }) => !waived.has(rule)), ...invalid];
 }
 
+/** Cursor takes 60 characters for a server's name and a tool's together. */
+const LONGEST_NAME = 60 - "toolcrib".length;
+
 function* definitionFaults(manifest: Manifest): Generator<Fault> {
   const { name, description, outputSchema, classification, annotations } = manifest;
   if (description.trim() === "") {
@@ -78,6 +81,13 @@ function* definitionFaults(manifest: Manifest): Generator<Fault> {
     yield {
       rule: "unportable_name",
       message: `Some model APIs refuse the name "${name}". Start it with a letter or "_".`,
+    };
+  }
+  if (name.length > LONGEST_NAME) {
+    yield {
+      rule: "unportable_name",
+      message:
+        `Clients put the server's name before a tool's, and may then drop it. Use up to ${LONGEST_NAME} characters.`,
     };
   }
   if (annotations.stateful && classification !== "DESTRUCTIVE" && !annotations.idempotent) {

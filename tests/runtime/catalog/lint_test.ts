@@ -25,6 +25,8 @@ const CASES = [
   [["unportable_schema"], { inputSchema: { anyOf: [strict({ a: text }), strict({ b: text })] } }],
   [["unportable_schema"], takes({ next: { $ref: "#", description: "Next" } })],
   [["unportable_name"], { name: "2fast" }],
+  [["unportable_name"], { name: "a".repeat(53) }],
+  [[], { name: "a".repeat(52) }],
   [["unportable_name"], takes({ "a b": text })],
   [["path_without_path_arg"], takes({ outputFiles: { type: "array", description: "A", items: text } })],
   [[], takes({ path: { ...text, format: "path" }, profile: text })],
