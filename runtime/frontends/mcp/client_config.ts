@@ -90,6 +90,7 @@ export const CLIENTS: Record<string, ClientFormat> = {
     variable: BRACED,
     render: json("servers", { type: "stdio" }),
     add: (server) => ["code", "--add-mcp", JSON.stringify({ name: "toolcrib", ...server })],
+    afterAdding: "That command adds it to your user profile, so it is offered in every project.",
   },
   codex: {
     place: "~/.codex/config.toml, or .codex/config.toml in a trusted project",

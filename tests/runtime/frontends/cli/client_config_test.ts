@@ -111,3 +111,9 @@ Deno.test("a server ends when its launcher is killed, though its stdin stays ope
   await Promise.allSettled([input.close(), child.status]);
   assert.ok(!gaveUp);
 });
+
+Deno.test("VS Code's own command comes with a note that it reaches beyond the project", async () => {
+  await using s = scratch();
+  const { stderr } = await mcp(s, ["--print-config", "vscode", "--workspace", s.workspace]);
+  assert.match(stderr, /code --add-mcp.*\n.*user profile/);
+});
