@@ -10,6 +10,7 @@
 // that link in one tab signs in the others too, through the `storage` event.
 //
 // The error of a parked call gives the model `http://127.0.0.1:PORT/#/waiting/ID`.
+// Calls wait for their answer only while a page has its WebSocket open, or has made a request in the last 10 s.
 //
 // A `GET` outside `/api/` is for an asset and needs no token. `/` asks for the asset `/index.html`. The content security
 // policy allows scripts, styles, images, fonts and connections from this origin alone, and nothing inline.
@@ -123,7 +124,7 @@ export type CallResult =
 
 export interface Session {
   version: string;
-  /** The folder in which the console was started. */
+  /** The folder in which the console was started. If that is the home folder, it is the one that was used last. */
   workspace: string;
 }
 

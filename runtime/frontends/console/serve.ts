@@ -66,7 +66,7 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
     }),
   );
   const handlers: Handlers = {
-    ...sessionHandlers(signIn, events, workspaces.given[0].path),
+    ...sessionHandlers(signIn, events, workspaces),
     "GET /api/workspaces": async () => ({ workspaces: await workspaces.rows() }),
     ...waiting.handlers,
     ...activityHandlers(activity),
@@ -90,7 +90,7 @@ async function listenOn(wanted: number | undefined, last: number | undefined): P
   }
 }
 
-function sessionHandlers(signIn: SignIn, events: Events, workspace: string): Handlers<"session"> {
+function sessionHandlers(signIn: SignIn, events: Events, workspaces: Workspaces): Handlers<"session"> {
   return {
     "POST /api/session": taking({ code: z.string() }, ({ code }) => {
       const token = signIn.exchange(code);
@@ -98,7 +98,7 @@ function sessionHandlers(signIn: SignIn, events: Events, workspace: string): Han
       const advice = 'For a new one, press Enter in the terminal in which "toolcrib ui" runs.';
       throw new RouteError("UNAUTHORIZED", `This link has been used, or has expired. ${advice}`);
     }),
-    "GET /api/session": () => ({ version: project.version, workspace }),
+    "GET /api/session": async () => ({ version: project.version, workspace: await workspaces.firstToShow() }),
     "POST /api/session/end": (_, { token }) => {
       signIn.end(token);
       events.closeSocketsOf(token);

@@ -1,10 +1,10 @@
 import type { Caller } from "../../calls/caller.ts";
 import { journalledWorkspaces } from "../../changes/journal.ts";
-import { leadsToFolder } from "../../core/files/disk.ts";
+import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { CallResult } from "../../core/result.ts";
 import { type Host, type HostOptions, openHost } from "../../host/host.ts";
-import type { HomeFolders } from "../../state/home.ts";
+import { type HomeFolders, userHome } from "../../state/home.ts";
 import { Trust } from "../../workspace/trust.ts";
 import { type Workspace, workspacesOf } from "../../workspace/workspace.ts";
 import type { ActivityIndex } from "./activity_index.ts";
@@ -25,7 +25,7 @@ interface Opened {
 /** The folders that toolcrib has worked in. One gets a host only when the page looks at its tools, or calls one. */
 export class Workspaces implements AsyncDisposable {
   /** Those that the console was started with. */
-  readonly given: Workspace[];
+  readonly #given: Workspace[];
   /** Counts the changes to the tools of the open hosts. */
   toolsVersion = 0;
   readonly #opened = new Map<string, Opened>();
@@ -37,14 +37,14 @@ export class Workspaces implements AsyncDisposable {
     private readonly home: HomeFolders,
     private readonly activity: ActivityIndex,
   ) {
-    this.given = workspacesOf(options);
+    this.#given = workspacesOf(options);
   }
 
   async rows(): Promise<WorkspaceRow[]> {
     await this.activity.refresh().catch(() => {});
     const trust = new Trust(this.home);
     const lastUsed = new Map([...journalledWorkspaces(this.home), ...this.activity.workspaces()]);
-    const paths = new Set([...this.given.map(({ path }) => path), ...lastUsed.keys(), ...trust.list()]);
+    const paths = new Set([...this.#given.map(({ path }) => path), ...lastUsed.keys(), ...trust.list()]);
     return [...paths].sort((a, b) => (lastUsed.get(b) ?? 0) - (lastUsed.get(a) ?? 0)).map((path) => ({
       path,
       trusted: trust.has(path),
@@ -53,9 +53,17 @@ export class Workspaces implements AsyncDisposable {
     }));
   }
 
+  /** A terminal opens in the home folder, which is no workspace unless it was named as one. */
+  async firstToShow(): Promise<string> {
+    const [{ path }] = this.#given;
+    if (this.options.workspace !== undefined || path !== realPathOf(userHome() ?? "")) return path;
+    return (await this.rows()).find(({ exists }) => exists)?.path ?? path;
+  }
+
   /** Throws `NOT_FOUND` for a folder that is not listed, and a `ConfigError` if its host cannot be opened. */
   async withHost<T>(path: string, use: (host: Host) => Promise<T>): Promise<T> {
-    const isKnown = this.#opened.has(path) || (await this.rows()).some((row) => row.path === path);
+    const isKnown = this.#opened.has(path) || this.#given.some((one) => one.path === path) ||
+      (await this.rows()).some((row) => row.path === path);
     if (!isKnown) throw new RouteError("NOT_FOUND", `toolcrib has not worked in ${JSON.stringify(path)}.`);
     if (this.#isClosed) throw new RouteError("UNAVAILABLE", "The console is stopping.");
     const opened = this.#opened.get(path) ?? this.#open(path);
@@ -93,7 +101,7 @@ export class Workspaces implements AsyncDisposable {
   }
 
   #open(path: string): Opened {
-    const isVault = this.given.some((one) => one.path === path && one.declaredVault);
+    const isVault = this.#given.some((one) => one.path === path && one.declaredVault);
     const host = openHost({ ...this.options, workspace: path, vaults: isVault ? [path] : [], watch: true });
     const opened = { host, users: 0 };
     this.#opened.set(path, opened);

@@ -180,7 +180,7 @@ export class Session implements Disposable {
       featureName,
       principal,
       client: channel.client?.slice(0, LONGEST_CLIENT_NAME).toWellFormed(),
-      patience: this.#timeOut.patienceOf(channel.signal, (message) => reporter.say(message)),
+      patience: this.#timeOut.patienceOf(channel, (message) => reporter.say(message)),
       signal: channel.signal,
       subscriber: channel.subscriber,
       onProgress: (update) => reporter.progress(update),

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { around } from "../../support/approvals.ts";
+import { consoleIn } from "../../support/console_api.ts";
 import { codeOf, connectMcp } from "../../support/mcp_client.ts";
 import { atTerminal, needsTerminal } from "../../support/running.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
@@ -24,6 +25,25 @@ Deno.test("a parked call passes once, after a yes at a real terminal", needsTerm
   assert.equal(codeOf(await mcp.call("write_file", args)), undefined);
   Deno.removeSync(s.at("a.txt"));
   assert.equal(codeOf(await mcp.call("write_file", args)), "APPROVAL_REQUIRED");
+});
+
+Deno.test("a terminal and the console answer one waiting call, and the first counts", needsTerminal(), async () => {
+  await using s = scratch();
+  await using ui = await consoleIn(s);
+  await using mcp = await connectMcp(s);
+  for (const terminalIsFirst of [true, false]) {
+    const path = `${terminalIsFirst}.txt`;
+    const called = mcp.call("write_file", write(path));
+    const row = await ui.waiting(({ summary }) => summary === path);
+    await using terminal = atTerminal(s, "approve");
+    await terminal.sees("Allow?");
+    if (!terminalIsFirst) await ui.answer(row, "yes");
+    await terminal.send("n: Ask me later.\n");
+    assert.equal(await terminal.finished, terminalIsFirst ? 0 : 1);
+    assert.equal((await ui.answer(row, "yes")).code, "GONE");
+    assert.equal((await called).content[0].text.includes("Ask me later."), terminalIsFirst);
+    assert.equal(s.exists(path), !terminalIsFirst);
+  }
 });
 
 Deno.test("toolcrib approve can view all of a parked call", needsTerminal(), async () => {

@@ -29,6 +29,7 @@ ${REFUSAL_HINT}`,
       throw new ConfigError(`No call "${id}" is waiting. It may have expired: have the client repeat it.`);
     }
     if (waiting.length === 0) return remark("No call is waiting for approval.");
+    remark(REFUSAL_HINT);
     using interrupts = new Interrupts();
     const signal = interrupts.nextStep();
     using dialogue = await openDialogue(interrupts.interrupt);

@@ -33,6 +33,13 @@ Deno.test("an approval is answered by a choice's key or word, and by nothing els
   assert.equal(await scripted(["s"]).dialogue.confirm({ ...request, choices: choices.slice(0, 2) }), "no");
 });
 
+Deno.test("a no can carry a sentence, and no other answer can", async () => {
+  for (const line of ["n: use b.txt", "no, use b.txt", " N  use b.txt"]) {
+    assert.deepEqual(await scripted([line]).dialogue.confirm(request), { answer: "no", message: "use b.txt" });
+  }
+  for (const line of ["y: use b.txt", "nobody"]) assert.equal(await scripted([line]).dialogue.confirm(request), "no");
+});
+
 Deno.test("a person is asked again after an unclear answer", async () => {
   assert.equal(await scripted(["", "what", "y"], true).dialogue.confirm(request), "yes");
 });
