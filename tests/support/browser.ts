@@ -6,7 +6,7 @@ import { chromium } from "playwright-core";
 import { openConsole } from "../../runtime/frontends/console/serve.ts";
 import { connectMcp } from "./mcp_client.ts";
 import { needs } from "./programs.ts";
-import { needsTerminal } from "./running.ts";
+import { atTerminal, needsTerminal } from "./running.ts";
 
 /** Only so that a fault fails the test in place of hanging it. */
 const PATIENCE_MS = 60_000;
@@ -72,6 +72,24 @@ export async function consolePage(browser, s, { profile: profileOptions = {}, ..
   return { ...served, ...profile, page, [Symbol.asyncDispose]: () => opened.disposeAsync() };
 }
 
+/** The real `toolcrib ui`, at a terminal. */
+export async function startConsole(s) {
+  const terminal = atTerminal(s, "ui");
+  const lastLink = () => terminal.output().match(/http:\S+/g).at(-1);
+  await terminal.sees("stops the console");
+  return {
+    link: lastLink(),
+    async newLink() {
+      await terminal.send("\n");
+      await terminal.sees("#code=");
+      await terminal.sees("\n");
+      return lastLink();
+    },
+    stop: () => terminal.send("\x03").then(() => terminal.finished),
+    [Symbol.asyncDispose]: terminal[Symbol.asyncDispose],
+  };
+}
+
 /** An MCP client whose calls wait for longer than any test takes, however busy the machine is. */
 export async function patientClient(s, ...args) {
   s.env.TOOLCRIB_WAIT_SECONDS = "600";
@@ -102,13 +120,4 @@ export function row(page, text) {
 export async function goTo(page, view) {
   await page.getByRole("navigation").getByRole("link", { name: view }).click();
   await page.locator("nav [aria-current]", { hasText: view }).waitFor();
-}
-
-export async function assertAccessible(page, where) {
-  const { default: { source } } = await import("axe-core");
-  if (!await page.evaluate("'axe' in globalThis")) await page.evaluate(source);
-  const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'], preload: false })");
-  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  const found = serious.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => [id, html, failureSummary]));
-  assert.deepEqual(found, [], where);
 }

@@ -20,7 +20,7 @@ const VIEWS = { waiting: Waiting, activity: Activity, changes: Changes, tools: T
 const NAMES = Object.keys(VIEWS) as (keyof typeof VIEWS)[];
 
 const SIGN_IN = {
-  "signed out": ["Sign in to the console", "The link proves that you are the person at this machine's terminal."],
+  "signed out": ["Sign in to the console", "It can approve calls, so it opens only for the person at this machine."],
   "ended": ["This sign-in has ended", "A sign-in lasts only as long as the console that gave it."],
   "refused": ["That link no longer works", "A sign-in link works once, and only with the console that printed it."],
 };

@@ -38,7 +38,8 @@ export function useQuery<R extends Route>(route: R, values: RequestOf<R>, option
       const outcome = await request(route, values, signal).then((data) => ({ data }), (error: Error) => ({ error }));
       if (signal.aborted) return;
       unanswered = "error" in outcome && hasCode(outcome.error, "UNREACHABLE");
-      setState({ ...outcome, key });
+      // What is shown stays while the console is away.
+      setState((old) => unanswered && old.key === key ? old : { ...outcome, key });
       running = false;
       load();
     };

@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { printableLine } from "../../../../core/printable.ts";
 import type { FileChange, Patch } from "../../api.ts";
 import { Icon } from "../components/icon.tsx";
 import { Loaded, SearchBox, Select } from "../components/parts.tsx";
@@ -107,8 +108,9 @@ function File({ file, usePatch, startsOpen }: Pick<Props, "usePatch"> & { file: 
 function Summary({ file: { summary, path, action } }: { file: FileChange }): VNode {
   const verb = summary.split(" ", 1)[0];
   const rest = summary.slice(verb.length);
-  const at = rest.indexOf(path);
-  const [before, name, after] = at < 0 ? ["", rest, ""] : [rest.slice(0, at), path, rest.slice(at + path.length)];
+  const written = printableLine(path);
+  const at = rest.indexOf(written);
+  const [before, name, after] = at < 0 ? ["", rest, ""] : [rest.slice(0, at), path, rest.slice(at + written.length)];
   return (
     <span class="file-summary">
       <span class={`verb ${action}`}>{visible(verb)}</span>

@@ -84,11 +84,14 @@ function Filters({ facets }: { facets?: ActivityPage["facets"] }): VNode {
     const timer = setTimeout(() => setFilter("search", typed), TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
+  const useful = FACETS.filter(({ name }) =>
+    params[name] || (facets?.[name].length ?? 0) > (name === "principal" ? 0 : 1)
+  );
   return (
     <div class="filters" role="search">
       <SearchBox label="Search the log" value={typed} onChange={setTyped} />
       <Select label="period" value={params.hours ?? ""} options={PERIODS} onChange={(to) => setFilter("hours", to)} />
-      {FACETS.filter(({ name }) => name !== "principal" || params.principal || facets?.principal.length).map((
+      {useful.map((
         facet,
       ) => (
         <Select

@@ -6,7 +6,7 @@ import type { ChangeRow } from "../../api.ts";
 import { Detail, Pager, Panes, Rows } from "../components/panes.tsx";
 import { Badge, Empty, Facts, Loaded, Time } from "../components/parts.tsx";
 import { Block, Line } from "../components/text.tsx";
-import { currentWorkspace, WorkspacePicker } from "../components/workspace.tsx";
+import { InWorkspace, type WorkspaceProps } from "../components/workspace.tsx";
 import { Files } from "../diff/files.tsx";
 import { callerOf, number } from "../format.ts";
 import { usePages, useQuery } from "../query.ts";
@@ -15,7 +15,10 @@ import { usePointerOver, useSteadyRows } from "../steady.ts";
 import { type Undo, UndoDialog } from "./changes_undo.tsx";
 
 export function Changes(): VNode {
-  const workspace = currentWorkspace();
+  return <InWorkspace view={History} />;
+}
+
+function History({ workspace, picker }: WorkspaceProps): VNode {
   const pages = usePages(workspace);
   const query = useQuery("GET /api/changes", { workspace, before: pages.before }, { topic: "changes" });
   const changes = query.data?.changes ?? [];
@@ -30,7 +33,7 @@ export function Changes(): VNode {
     <>
       <div class="list-head">
         <h1>Changes</h1>
-        <WorkspacePicker />
+        {picker}
       </div>
       <div class="scroll" {...overList}>
         <Loaded query={query}>
@@ -44,8 +47,8 @@ export function Changes(): VNode {
         </Loaded>
         {query.data && !id && <NoChanges />}
       </div>
-      <div class="list-foot">
-        <span class="muted">{heldBack > 0 ? `${number(heldBack)} new` : id && "Newest first"}</span>
+      <div class="list-foot" hidden={!id}>
+        <span class="muted">{heldBack > 0 ? `${number(heldBack)} new` : "Newest first"}</span>
         <Pager pages={pages} next={query.data?.next} />
       </div>
     </>

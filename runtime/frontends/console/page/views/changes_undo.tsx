@@ -108,8 +108,8 @@ function UndoResult({ result, verb }: { result: CallResult; verb: string }): VNo
       {result.code === "CONFLICT" && (
         <p>
           Nothing was changed, because an undo never overwrites later work. If a later change in the list touched the
-          same file, undo that first, or undo everything since here. If you edited the file yourself, move it aside or
-          take your edit back.
+          same file, undo that first, or undo everything since here. If you edited the file yourself, take your edit
+          back first.
         </p>
       )}
     </>

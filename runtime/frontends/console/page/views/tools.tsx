@@ -17,7 +17,7 @@ import {
   Section,
 } from "../components/parts.tsx";
 import { Block, Line, Text, Value } from "../components/text.tsx";
-import { currentWorkspace, WorkspacePicker } from "../components/workspace.tsx";
+import { InWorkspace, type WorkspaceProps } from "../components/workspace.tsx";
 import { amount, duration, number, sentence } from "../format.ts";
 import { useQuery } from "../query.ts";
 import { linkTo, route } from "../route.ts";
@@ -27,18 +27,21 @@ import { ToolForm } from "./tools_form.tsx";
 const PERMISSIONS = { APPROVE: ["good", "Runs"], ASK_USER: ["warn", "Asks"], DENY: ["bad", "Denied"] };
 
 export function Tools(): VNode {
-  const workspace = currentWorkspace();
+  return <InWorkspace view={ToolsOf} />;
+}
+
+function ToolsOf({ workspace, picker }: WorkspaceProps): VNode {
   const query = useQuery("GET /api/tools", { workspace }, { topic: "tools" });
   const [search, setSearch] = useState("");
   const [held, overList] = usePointerOver();
   const all = query.data ? rowsOf(query.data, search.toLowerCase()) : [];
-  const [rows] = useSteadyRows(all, ({ id }) => id, { held, listKey: query.key + search });
+  const [rows] = useSteadyRows(all, ({ id }) => id, { held, appends: true, listKey: query.key + search });
   const { id } = route.value;
   const list = (
     <>
       <div class="list-head">
         <h1>Tools</h1>
-        <WorkspacePicker />
+        {picker}
       </div>
       <div class="filters">
         <SearchBox label="Find a tool" value={search} onChange={setSearch} />
@@ -71,7 +74,11 @@ export function Tools(): VNode {
         <>
           {!id && <Overview {...query.data} />}
           {id && problems.length > 0 && <Broken key={id} problems={problems} />}
-          {id && problems.length === 0 && <Tool key={workspace + id} workspace={workspace} name={id} />}
+          {id && problems.length === 0 && (
+            query.data.tools.some(({ name }) => name === id)
+              ? <Tool key={workspace + id} workspace={workspace} name={id} />
+              : <Absent name={id} />
+          )}
         </>
       )}
     </Panes>
@@ -151,6 +158,14 @@ function Broken({ problems }: Pick<ToolList, "problems">): VNode {
   );
 }
 
+function Absent({ name }: { name: string }): VNode {
+  return (
+    <Detail title={<Line value={fileName(name)} />}>
+      <p class="muted">No tool here has this name. If it was a broken file, that has been fixed or removed.</p>
+    </Detail>
+  );
+}
+
 function Tool({ workspace, name }: { workspace: string; name: string }): VNode {
   const query = useQuery("GET /api/tools/tool", { workspace, name }, { topic: "tools" });
   return (
@@ -172,10 +187,10 @@ function ToolFacts({ workspace, tool }: { workspace: string; tool: ToolDetail })
       )}
       <Facts
         facts={{
-          "Permission": `${tool.permission}: ${tool.reason}`,
-          "It can": tool.grants.length > 0 && <Bullets items={tool.grants.map(sentence)} />,
+          "Permission": sentence(tool.reason),
+          "It can": tool.grants.length > 0 && <Bullets items={tool.grants} />,
           "Limits": `${duration(timeoutMs)}, ${number(memoryMb)} MB, ${
-            number(Math.ceil(outputBytes / 1024))
+            number(Math.ceil(outputBytes / 1000))
           } KB of output`,
           "From": tool.server ? `The server ${tool.server.name}` : tool.builtIn ? "Built in" : tool.file,
           "Calls": <a href={linkTo({ view: "activity", params: { tool: tool.name } })}>Show in Activity</a>,

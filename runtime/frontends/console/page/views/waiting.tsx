@@ -8,7 +8,7 @@ import { Classes, Empty, Time } from "../components/parts.tsx";
 import { Line } from "../components/text.tsx";
 import { waiting } from "../connection.ts";
 import { amount, callerOf } from "../format.ts";
-import { replaceRoute, route } from "../route.ts";
+import { linkTo, replaceRoute, route } from "../route.ts";
 import { usePointerOver, useSteadyRows } from "../steady.ts";
 import { CallDetail } from "./waiting_call.tsx";
 
@@ -52,8 +52,9 @@ function useShownCall(calls: WaitingRow[], isAiming: boolean): string | undefine
     if (calls.some((call) => call.id === id)) return void (known.current = calls);
     const next = id ? calls.find((call) => !known.current.some((old) => isSame(old, call))) : calls[0];
     if (!next || (id && isAiming)) return;
-    if (place.id) replaceRoute({ view: "waiting", id: next.id });
-    else setFollowed({ place, id: next.id });
+    if (!place.id) setFollowed({ place, id: next.id });
+    // The address may have changed already, if the pointer left the answers to click on a link.
+    else if (location.hash === linkTo(place)) replaceRoute({ view: "waiting", id: next.id });
   }, [calls, id, isAiming, place]);
   return id;
 }
@@ -90,7 +91,7 @@ function NothingWaits(): VNode {
         call goes on by itself.
       </p>
       <p>
-        Keep this tab open while you work. To see what that is like, <a href="#/tools/write_file">try a tool</a>.
+        Keep this tab open while you work. To see an example, <a href="#/tools/write_file">try a tool</a>.
       </p>
     </Empty>
   );
