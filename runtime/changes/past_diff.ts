@@ -13,23 +13,29 @@ import { modeChange } from "./command_diff.ts";
 import { buildFoldersAbove } from "./command_paths.ts";
 import { describeContents, effortBudget } from "./diff.ts";
 import { hasDigest } from "./digest.ts";
-import { type HistoryEntry, type Journal, type Step, withoutUndonePairs } from "./journal.ts";
+import { type HistoryEntry, type Journal, type Step } from "./journal.ts";
 
 /** One line of a past change. Files are compared only on demand. */
 export interface PastFile extends Pick<FileDiff, "action" | "path" | "line"> {
   compare?(): Promise<{ patch: string; note?: string }>;
 }
 
-/** The absolute paths at which a file's two versions are now. One that is not kept has none. */
-interface Versions {
-  before?: string;
-  after?: string;
-  /** Of what the change left, if the journal has it for this very file. */
+/** A version of a file or folder, by its path in the draft or on the disk. */
+interface Kept {
+  path: string;
+  /** Set if the version has been in the workspace, where another program may have edited it. */
   digest?: string;
+}
+
+/** A file's two versions, by their absolute paths. One that is no longer anywhere is absent. */
+interface Versions {
+  before?: Kept;
+  after?: Kept;
 }
 
 type FileAction = "create" | "change" | "delete";
 
+const EDITED = "Another program has edited the file since, and the diff includes that.";
 const USUAL_SECRETS = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] });
 
 /** Throws `NOT_FOUND` if the journal does not have the entry. */
@@ -37,53 +43,61 @@ export function pastFiles(journal: Journal, id: string): PastFile[] {
   const entries = journal.since(id);
   const entry = entries.at(-1);
   if (!entry) throw new ToolError(`There is no change ${JSON.stringify(id)} in this workspace.`, "NOT_FOUND");
-  const stateAfter = (past: HistoryEntry) => rewound(journal.workspace, entries.filter(({ id }) => id > past.id));
-  const undo = entries.find(({ undoes }) => undoes === entry.id);
-  const afterUndo = undo && stateAfter(undo);
-
-  const draft = stateAfter(entry);
-  const list = new FileList(draft, entry);
-  for (const step of entry.steps.toReversed()) {
-    // An undo takes what it brings back out of the journal.
-    const kept = keptFor(step, entry) ?? ("kept" in step ? placeOf(afterUndo, step.path) : undefined);
-    list.addEarlier(step, kept);
-    rewind(draft, step, kept);
+  const past = new Rewinder(journal.workspace);
+  const list = new FileList(past.draft, entry);
+  for (const one of entries) {
+    for (const step of one.steps.toReversed()) {
+      const kept = past.takeKept(step, one);
+      if (one === entry) list.addEarlier(step, kept);
+      past.rewind(step, one, kept);
+    }
   }
   return list.files();
 }
 
-/** The workspace before these entries, which come newest first, as far as that can be told. */
-function rewound(workspace: string, entries: HistoryEntry[]): Draft {
-  const draft = new Draft(workspace, SKIP_CLOSED);
-  for (const entry of withoutUndonePairs(entries)) {
-    for (const step of entry.steps.toReversed()) rewind(draft, step, keptFor(step, entry));
+/** Takes a draft back step by step, the latest first. Unlike an undo, it overrides what other programs have done. */
+class Rewinder {
+  readonly draft: Draft;
+  /** An undo moves what it brings back out of the journal. This has those files, by the undone entry and the path. */
+  readonly #broughtBack = new Map<string, Kept[]>();
+
+  constructor(workspace: string) {
+    this.draft = new Draft(workspace, SKIP_CLOSED);
   }
-  return draft;
-}
 
-/** Unlike an undo, it overrides what other programs have done since. */
-function rewind(draft: Draft, step: Step, kept: string | undefined): void {
-  if (step.op === "chmod") return;
-  const from = step.op === "move" ? step.path : kept;
-  const path = step.op === "move" ? step.from : step.path;
-  if (draft.get(path)) draft.apply({ op: "remove", path });
-  if (from === undefined || !draft.get(from)) return;
-  for (const folder of ancestorsOf(path)) {
-    const kind = draft.get(folder)?.kind;
-    if (kind === "directory") continue;
-    if (kind) draft.apply({ op: "remove", path: folder });
-    draft.apply({ op: "mkdir", path: folder });
+  /** What the step displaced, if that is still anywhere. */
+  takeKept(step: Step, { id, folder }: HistoryEntry): Kept | undefined {
+    if (!("kept" in step)) return undefined;
+    const broughtBack = this.#broughtBack.get(`${id} ${step.path}`)?.pop();
+    const path = join(folder, step.kept);
+    return infoAt(path) ? { path } : broughtBack;
   }
-  if (draft.get(from)) draft.apply({ op: step.op === "move" ? "move" : "copy", from, path });
-}
 
-function keptFor(step: Step, { folder }: HistoryEntry): string | undefined {
-  return "kept" in step && infoAt(join(folder, step.kept)) ? join(folder, step.kept) : undefined;
-}
+  rewind(step: Step, { undoes }: HistoryEntry, kept: Kept | undefined): void {
+    if (step.op === "chmod") return;
+    if (step.op === "move") return this.#put("move", step.path, step.from);
+    if (undoes !== undefined && (step.op === "create" || step.op === "replace")) {
+      const aside = { path: crypto.randomUUID(), digest: step.digest };
+      const key = `${undoes} ${step.path}`;
+      this.#put("move", step.path, aside.path);
+      this.#broughtBack.set(key, [...this.#broughtBack.get(key) ?? [], aside]);
+    }
+    this.#put("copy", kept?.path, step.path);
+  }
 
-function placeOf(draft: Draft | undefined, path: string): string | undefined {
-  const entry = draft?.get(path);
-  return entry?.source === undefined ? undefined : absoluteOf(draft!.root, entry.source);
+  /** Clears `path`, and puts `from` there if that exists. */
+  #put(op: "move" | "copy", from: string | undefined, path: string): void {
+    const { draft } = this;
+    if (draft.get(path)) draft.apply({ op: "remove", path });
+    if (from === undefined || !draft.get(from)) return;
+    for (const folder of ancestorsOf(path)) {
+      const kind = draft.get(folder)?.kind;
+      if (kind === "directory") continue;
+      if (kind) draft.apply({ op: "remove", path: folder });
+      draft.apply({ op: "mkdir", path: folder });
+    }
+    if (draft.get(from)) draft.apply({ op, from, path });
+  }
 }
 
 /** Takes an entry's steps from the last to the first. What git and builds keep for themselves is summed up. */
@@ -94,7 +108,7 @@ class FileList {
   constructor(private readonly draft: Draft, private readonly entry: HistoryEntry) {}
 
   /** The draft must be as the step left it. */
-  addEarlier(step: Step, kept: string | undefined): void {
+  addEarlier(step: Step, kept: Kept | undefined): void {
     const { path } = step;
     const files: PastFile[] = [];
     this.#steps.push(files);
@@ -106,22 +120,21 @@ class FileList {
     }
     if (step.op === "mkdir") return add({ action: "other", path, line: `create folder ${shown}` });
     if (step.op === "replace") {
-      return add(this.#file("change", path, { before: kept, after: placeOf(this.draft, path), digest: step.digest }));
+      return add(this.#file("change", path, { before: kept, after: step }));
     }
 
     const isRemoval = step.op === "remove";
     const action = isRemoval ? "delete" : "create";
-    const isFolder = isRemoval ? kept && infoAt(kept)?.isDirectory : step.digest.startsWith("folder ");
-    if (!isFolder) {
-      const versions = isRemoval ? { before: kept } : { after: placeOf(this.draft, path), digest: step.digest };
-      return add(this.#file(action, path, versions));
-    }
+    const isFolder = isRemoval
+      ? kept && this.draft.get(kept.path)?.kind === "directory"
+      : step.digest.startsWith("folder ");
+    if (!isFolder) return add(this.#file(action, path, isRemoval ? { before: kept } : { after: step }));
     add({ action: isRemoval ? action : "other", path, line: `${action} folder ${shown}` });
-    const top = isRemoval ? kept! : path;
+    const top = isRemoval ? kept!.path : path;
     for (const [source, kind] of this.draft.tree(top)) {
       const inner = path + source.slice(top.length);
       if (kind === "directory" || this.#isSummedUp(inner)) continue;
-      files.push(this.#file(action, inner, isRemoval ? { before: source } : { after: placeOf(this.draft, source) }));
+      files.push(this.#file(action, inner, isRemoval ? { before: { path: source } } : { after: { path: source } }));
     }
   }
 
@@ -134,6 +147,11 @@ class FileList {
     return [...this.#steps.toReversed().flat(), ...sums];
   }
 
+  #onDisk(version: Kept | undefined): Kept | undefined {
+    const source = version && this.draft.get(version.path)?.source;
+    return source === undefined ? undefined : { path: absoluteOf(this.draft.root, source), digest: version!.digest };
+  }
+
   #isSummedUp(path: string): boolean {
     if (!this.entry.command) return false;
     const folder = isInGitFolder(path) ? gitFolderOf(path) : buildFoldersAbove(path).find((one) => one !== path);
@@ -142,7 +160,8 @@ class FileList {
     return true;
   }
 
-  #file(action: FileAction, path: string, versions: Versions): PastFile {
+  #file(action: FileAction, path: string, inDraft: Versions): PastFile {
+    const versions = { before: this.#onDisk(inDraft.before), after: this.#onDisk(inDraft.after) };
     const { at } = this.entry;
     return {
       action,
@@ -156,9 +175,10 @@ class FileList {
 async function compare(
   action: FileAction,
   path: string,
-  { before, after, digest }: Versions,
+  versions: Versions,
   committed: number,
 ): Promise<{ patch: string; note?: string }> {
+  const [before, after] = [versions.before?.path, versions.after?.path];
   const only = (note: string) => ({ patch: "", note });
   if (USUAL_SECRETS.restrictionOn(path) === "hidden") {
     return only("Files of this name hold secrets, and are not shown.");
@@ -176,13 +196,15 @@ async function compare(
     place === undefined ? undefined : Deno.readFileSync(place)
   );
   const { line, patch } = describeContents(path, oldBytes, newBytes, effort);
-  if (action === "delete") {
-    return patch ? { patch: patch.replace(/\n\+\+\+ .*/, "\n+++ /dev/null") } : only(counted(largest, "byte"));
-  }
-
   // The line ends in brackets, with the counts of lines and then what a diff does not show.
   const remarks = line.slice(`${action} ${printableLine(path)} (`.length, -1).split("; ").slice(patch ? 1 : 0);
-  const isEdited = digest ? !await hasDigest(new Draft(after!), after!, digest) : Number(now!.mtime) > committed;
-  if (isEdited) remarks.push("Another program has edited the file since, and the diff includes that.");
-  return { patch, note: remarks.join("; ") || undefined };
+  // The journal has no digest for one file of a new folder.
+  const isNewer = versions.after?.digest === undefined && Number(now?.mtime) > committed;
+  if (isNewer || await isEdited(versions.before) || await isEdited(versions.after)) remarks.push(EDITED);
+  const shown = action === "delete" ? patch.replace(/\n\+\+\+ .*/, "\n+++ /dev/null") : patch;
+  return { patch: shown, note: remarks.join("; ") || undefined };
+}
+
+async function isEdited(version: Kept | undefined): Promise<boolean> {
+  return version?.digest !== undefined && !await hasDigest(new Draft(version.path), version.path, version.digest);
 }

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Journal } from "../../../runtime/changes/journal.ts";
+import { pastFiles } from "../../../runtime/changes/past_diff.ts";
 import { homeFolders } from "../../../runtime/state/home.ts";
 import { BATCH, randomChange } from "../../support/batch.ts";
 import { seeded } from "../../support/random.ts";
@@ -17,7 +18,15 @@ const COMMANDS = [
   "ln -s b \u00e9",
 ];
 
-Deno.test("going back to any point of a random history gives the files of that point", async () => {
+async function diffOf(journal, id) {
+  const files = Number(id) === 0 ? [] : pastFiles(journal, String(id));
+  const described = await Promise.all(
+    files.map(async ({ line, compare }) => JSON.stringify([line, await compare?.()])),
+  );
+  return described.sort();
+}
+
+Deno.test("any point of a random history can be gone back to, and each change keeps its diff", async () => {
   const random = seeded();
   for (const hasCommands of [false, true]) {
     await using s = scratch({ "a/a": "1\r\n", "a/b/c": "\ufeff2", b: new Uint8Array([0, 255]), "c/c": "" });
@@ -26,6 +35,7 @@ Deno.test("going back to any point of a random history gives the files of that p
     const journal = new Journal(homeFolders(s.home), s.workspace);
     /** By id, the files after that change. */
     const states = [snapshot(s.workspace)];
+    const diffs = {};
     for (let step = 0; step < (hasCommands ? 25 : 50); step++) {
       const latest = journal.latestId();
       const kind = latest < 3 ? "batch" : random.pick(["batch", "batch", "batch", "command", "undo", "since"]);
@@ -40,7 +50,9 @@ Deno.test("going back to any point of a random history gives the files of that p
         assert.deepEqual(snapshot(s.workspace), states[first - 1], where);
       }
       states[journal.latestId()] = snapshot(s.workspace);
+      diffs[journal.latestId()] ??= await diffOf(journal, journal.latestId());
     }
+    for (const id in diffs) assert.deepEqual(await diffOf(journal, id), diffs[id], `seed ${random.seed}, change ${id}`);
   }
 });
 

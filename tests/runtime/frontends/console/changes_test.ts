@@ -75,6 +75,11 @@ Deno.test("an edit by another program is a conflict, and the diff says that it i
   assert.match(edited, /-0 \+mine Another program has edited/);
   assert.match(removed, /moved or removed/);
   assert.match(binary, /not compared/);
+  await t.change(["remove", "a.txt"]);
+  await t.undo("2");
+  assert.deepEqual(await t.diff("2"), ["delete a.txt -mine"]);
+  s.write("a.txt", "mine again\n");
+  assert.match((await t.diff("2"))[0], /Another program has edited/);
   assert.equal((await t.ui.request("GET /api/changes/files", { workspace: s.workspace, id: "9" })).code, "NOT_FOUND");
 });
 
