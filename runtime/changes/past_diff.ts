@@ -200,7 +200,8 @@ async function compare(
   const remarks = line.slice(`${action} ${printableLine(path)} (`.length, -1).split("; ").slice(patch ? 1 : 0);
   // The journal has no digest for one file of a new folder.
   const isNewer = versions.after?.digest === undefined && Number(now?.mtime) > committed;
-  if (isNewer || await isEdited(versions.before) || await isEdited(versions.after)) remarks.push(EDITED);
+  if (isNewer) remarks.push("The file is newer than this change, so the diff may include later edits.");
+  if (await isEdited(versions.before) || await isEdited(versions.after)) remarks.push(EDITED);
   const shown = action === "delete" ? patch.replace(/\n\+\+\+ .*/, "\n+++ /dev/null") : patch;
   return { patch: shown, note: remarks.join("; ") || undefined };
 }
