@@ -13,7 +13,7 @@ import { modeChange } from "./command_diff.ts";
 import { buildFoldersAbove } from "./command_paths.ts";
 import { describeContents, effortBudget } from "./diff.ts";
 import { hasDigest } from "./digest.ts";
-import { type HistoryEntry, type Journal, type Step } from "./journal.ts";
+import type { HistoryEntry, Journal, Step } from "./journal.ts";
 
 /** One line of a past change. Files are compared only on demand. */
 export interface PastFile extends Pick<FileDiff, "action" | "path" | "line"> {

@@ -74,7 +74,7 @@ async function stageSeveral(
   const net = new NetChanges(stagingOf(changes));
   for (const entry of entries) {
     // A command's changes may reach protected files. A tool's must not come to, by being undone together with one.
-    if (!entry.command) { for (const { path } of entry.steps) bounds.protection.check(path, "change"); }
+    for (const { path } of entry.command ? [] : entry.steps) bounds.protection.check(path, "change");
     await reverseEntry(entry, net, { conflict: conflictIn(entry, true) });
   }
   net.finish();
