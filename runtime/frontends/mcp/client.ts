@@ -43,21 +43,22 @@ export function clientName(clientInfo: unknown): string | undefined {
  * default wait is shorter than that. A client that gives up sooner is not kept waiting so long again.
  */
 export class ClientTimeOut {
-  #waitMs = configuredWaitMs();
+  readonly #configuredMs = configuredWaitMs();
+  #longestMs = Infinity;
 
   /** For a request that arrives now. The reason of `signal` is a text if the client has cancelled the request. */
-  patienceOf(signal: AbortSignal, say: (message: string) => void, peer: Peer = {}): Patience {
+  patienceOf({ signal, client }: Peer & { signal: AbortSignal }, say: (message: string) => void): Patience {
     const arrived = Date.now();
-    const { timeOutMs } = habitsOf(peer);
-    const waitMs = this.#waitMs ?? (timeOutMs ? WAITING_SHARE * timeOutMs : LIMITS.consoleWaitMs);
+    const { timeOutMs } = habitsOf({ client });
+    const usualMs = timeOutMs ? WAITING_SHARE * timeOutMs : LIMITS.consoleWaitMs;
     const hasTimedOut = () => typeof signal.reason === "string" && TIMED_OUT.test(signal.reason);
     return {
-      until: arrived + waitMs,
+      until: arrived + Math.min(this.#configuredMs ?? usualMs, this.#longestMs),
       isWithdrawn: () => typeof signal.reason === "string" && !hasTimedOut(),
       during: (wait) => {
         say("Waiting for approval in toolcrib's console");
         return wait().finally(() => {
-          if (hasTimedOut()) this.#waitMs = Math.min(this.#waitMs ?? waitMs, WAITING_SHARE * (Date.now() - arrived));
+          if (hasTimedOut()) this.#longestMs = Math.min(this.#longestMs, WAITING_SHARE * (Date.now() - arrived));
         });
       },
     };
@@ -71,5 +72,4 @@ function configuredWaitMs(): number | undefined {
   console.error(
     `toolcrib: TOOLCRIB_WAIT_SECONDS is ignored, since ${JSON.stringify(seconds)} is not a number of seconds.`,
   );
-  return undefined;
 }

@@ -1,10 +1,16 @@
 import assert from "node:assert/strict";
+import { LIMITS } from "../../../../runtime/core/limits.ts";
 import { ClientTimeOut } from "../../../../runtime/frontends/mcp/client.ts";
 
-Deno.test("a call waits for the console longer where the client is known to wait longer", () => {
-  const minutesFor = (client) => {
-    const { until } = new ClientTimeOut().patienceOf(new AbortController().signal, () => {}, { client });
-    return Math.ceil((until - Date.now()) / 60_000);
-  };
-  assert.deepEqual(["gemini-cli-mcp-client", "opencode", "other", "constructor"].map(minutesFor), [8, 8, 1, 1]);
+Deno.test("a call waits for less than a minute, unless its client is known to allow more", () => {
+  for (
+    const [client, waitMs] of [[undefined, LIMITS.consoleWaitMs], ["gemini-cli-mcp-client", 480_000], [
+      "opencode",
+      480_000,
+    ]]
+  ) {
+    const before = Date.now();
+    const { until } = new ClientTimeOut().patienceOf({ client, signal: new AbortController().signal }, () => {});
+    assert.ok(until >= before + waitMs && until <= Date.now() + waitMs, client);
+  }
 });
