@@ -8,6 +8,7 @@ import { areUnchanged } from "../sandbox/sources.ts";
 import { defaultNameOf, describeFile, type Description, isDue } from "./describe.ts";
 import type { DescriptionCache } from "./description_cache.ts";
 import type { Mounts } from "./mounted/mounts.ts";
+import type { Locks } from "./sharing/locks.ts";
 import { isToolFile, type Problem, type Tool } from "./tool.ts";
 
 interface Entry {
@@ -40,6 +41,8 @@ export class Catalog {
   beforeMiss: () => Promise<void> = () => Promise.resolve();
   /** Other servers' tools. If a name clashes with a tool file's, the file wins. */
   mounts?: Mounts;
+  /** The tools that were added from elsewhere, and the pins of the others' packages. */
+  locks?: Locks;
   readonly #registered: string[] = [];
   readonly #slots = new Semaphore(navigator.hardwareConcurrency + 1);
   #entries = new Map<string, Entry>();
@@ -63,7 +66,7 @@ export class Catalog {
   }
 
   get problems(): Problem[] {
-    return [...this.#folderProblems, ...this.#current().problems];
+    return [...this.#folderProblems, ...this.locks?.problems ?? [], ...this.#current().problems];
   }
 
   /** Every tool file, and the helpers of those that are described. */
@@ -82,10 +85,13 @@ export class Catalog {
 
   /** The tool of that name as it is on disk at this moment. Describes no more files than it must. */
   async find(name: string): Promise<Tool | undefined> {
+    const last = this.get(name);
+    if (last && this.locks?.mayCover(last)) await this.locks.refresh();
     const known = this.get(name);
     if (known && !known.manifest.mounted && !this.#isStale(this.#entries.get(known.file)!)) return known;
     // A mounted tool is judged by what its server says of it now, not by the cached listing.
     if (known?.manifest.mounted) return await this.#fromServers(name);
+    await this.locks?.refresh();
     this.rescan();
     const likely = [...this.#entries.values()].filter(({ stem }) => stem === name.toLowerCase());
     await Promise.all(likely.map((entry) => this.#update(entry, true)));
@@ -104,6 +110,7 @@ export class Catalog {
 
   /** Looks at every folder and file again. Resolves once all are described. */
   async refresh(): Promise<void> {
+    await this.locks?.refresh();
     this.rescan();
     await Promise.all([...this.#entries.values()].map((entry) => this.#update(entry)));
     this.cache.save();
@@ -130,7 +137,8 @@ export class Catalog {
   /** Looks at which files there are, and describes none. */
   rescan(): void {
     this.#folderProblems = [];
-    const all = [...new Set([...this.folders().flatMap((folder) => this.#filesIn(folder)), ...this.#registered])];
+    const inFolders = this.folders().flatMap((folder) => this.#filesIn(folder));
+    const all = [...new Set([...inFolders, ...this.#registered, ...this.locks?.toolFiles ?? []])];
     const files = all.slice(0, LIMITS.tools);
     if (all.length > files.length) {
       const message = `This file and all after it are left out: at most ${LIMITS.tools} tools are loaded.`;
@@ -159,8 +167,9 @@ export class Catalog {
     return { file, stem: defaultNameOf(file).toLowerCase(), description };
   }
 
-  #isStale({ description }: Entry): boolean {
-    return !description || isDue(description) || !areUnchanged(description.sources);
+  #isStale({ file, description }: Entry): boolean {
+    if (!description || description.pinId !== this.locks?.pinOf(file)?.id) return true;
+    return isDue(description) || !areUnchanged(description.sources);
   }
 
   async #update(entry: Entry, urgent = false): Promise<void> {
@@ -177,7 +186,9 @@ export class Catalog {
     entry.skipQueue = () => skipping.abort();
     using _slot = urgent ? undefined : await this.#slots.take(skipping.signal);
     const before = entry.description;
-    const description = await describeFile(entry.file, this.sandbox, before ?? this.cache.get(entry.file));
+    const earlier = before ?? this.cache.get(entry.file);
+    const describe = (earlier?: Description) => describeFile(entry.file, this.sandbox, earlier);
+    const description = await (this.locks?.describe(entry.file, earlier, describe) ?? describe(earlier));
     if (this.sandbox.closed) return;
     entry.description = description;
     this.cache.set(entry.file, description);

@@ -20,6 +20,8 @@ export interface Description {
   /** For a problem that may pass without an edit (a time-out, no network): when to try again. */
   retryAt?: number;
   timedOut?: boolean;
+  /** Stands for what a lock file said of it. */
+  pinId?: string;
 }
 
 type Loaded = Omit<Description, "sources">;
@@ -27,7 +29,7 @@ type Loaded = Omit<Description, "sources">;
 /** Turns one kind of tool file into its tools, or into a problem. It never throws. */
 type ToolLoader = (file: string, sources: Sources, sandbox: Sandbox) => Promise<Loaded>;
 
-const RETRY_MS = 30_000;
+export const RETRY_MS = 30_000;
 
 export function defaultNameOf(file: string): string {
   return basename(file, extname(file));

@@ -30,7 +30,8 @@ export function subjectIn(catalog: Catalog, { manifest }: Tool): Subject {
 
 function miss(catalog: Catalog, name: string, listed: string[]): never {
   const quoted = JSON.stringify(name.slice(0, 100));
-  const broken = catalog.problems.find(({ file }) => defaultNameOf(file) === name);
+  const { problems, locks } = catalog;
+  const broken = locks?.whyMissing(name, problems) ?? problems.find(({ file }) => defaultNameOf(file) === name);
   if (broken) {
     throw new ToolError(
       `The tool ${quoted} could not be loaded from ${broken.file}. ${broken.message}`,
@@ -38,7 +39,8 @@ function miss(catalog: Catalog, name: string, listed: string[]): never {
     );
   }
   const hint = didYouMean(name, listed) || " List the tools to see which there are.";
-  throw new ToolError(`There is no tool named ${quoted}.${hint}`, "UNKNOWN_TOOL");
+  const faults = locks?.problems.map(({ file, message }) => ` ${file} cannot be used. ${message}`).join("");
+  throw new ToolError(`There is no tool named ${quoted}.${faults || hint}`, "UNKNOWN_TOOL");
 }
 
 /** A tool as the policy sees it. `find` gives the tools that it may call. */

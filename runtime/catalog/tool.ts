@@ -17,6 +17,9 @@ export interface Problem {
   message: string;
 }
 
+/** The file, beside a policy, that pins the tools that were added from elsewhere. */
+export const LOCK_NAME = "toolcrib.lock";
+
 const TOOL_FILE = /^(?![._#]).*(?<!_test|\.test|\.d)\.(ts|mts|js|mjs)$/;
 const TEMPLATE_FILE =
   /^(?![._#]|(deno|package|package-lock|tsconfig|jsconfig|import_map|toolcrib|plugin)\.).*\.(ya?ml|json)$/i;

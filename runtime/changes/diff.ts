@@ -118,7 +118,7 @@ function sizeOf(bytes: Uint8Array | number | undefined): number {
   return typeof bytes === "number" ? bytes : bytes?.length ?? 0;
 }
 
-function describeContents(
+export function describeContents(
   path: string,
   before: Uint8Array | number | undefined,
   after: Uint8Array,

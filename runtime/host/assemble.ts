@@ -9,6 +9,7 @@ import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { EnabledTools } from "../catalog/enabled_tools.ts";
 import { Plugins } from "../catalog/plugins/plugins.ts";
+import { Locks } from "../catalog/sharing/locks.ts";
 import { hasUnfinishedCheckpoints } from "../changes/checkpoint/unfinished.ts";
 import { Journal } from "../changes/journal.ts";
 import { canonicalPath } from "../core/files/canonical_path.ts";
@@ -67,6 +68,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     sandbox,
     new DescriptionCache(home.cache, installation().buildId),
   );
+  catalog.locks = new Locks(home, sandbox, () => workspaces.trusted);
   if (options.inspecting) await holdBackUntrustedServers(options, home, workspaces, catalog);
   workspaces.toolFiles = () => [
     ...installation().ownFiles,

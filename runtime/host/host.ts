@@ -18,6 +18,7 @@ import type { ServerReport } from "./admin/servers.ts";
 import { Reloader } from "./reloader.ts";
 import type { Program } from "./scripts.ts";
 import type { ServerLists } from "./server_lists.ts";
+import type { Sharing } from "./sharing/sharing.ts";
 
 export type { Agent, HostOptions, Plugin, Skill };
 
@@ -199,6 +200,18 @@ export class Host implements AsyncDisposable {
     const { catalog, enabledTools, home } = this.components;
     if (verb === "remove") return await removeTool(catalog, enabledTools, home, name);
     return await setEnabled(catalog, enabledTools, name, verb === "enable");
+  }
+
+  /** Takes a source out of the lock file that has it. Says what was done. */
+  async removeSource(name: string): Promise<string> {
+    const { removeSource } = await import("./admin/tool_files.ts");
+    return await removeSource(this.components.catalog, this.components.home, name);
+  }
+
+  /** Adds and updates the sources of the lock file in `root`. */
+  async sharing(root: string): Promise<Sharing> {
+    const [{ Sharing }] = await Promise.all([import("./sharing/sharing.ts"), this.settled()]);
+    return new Sharing(root, { ...this.components, policy: (await this.components.workspaces.any()).policy });
   }
 
   /** The mounted servers, once each has been started or has failed to. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
-import { isToolFile } from "../catalog/tool.ts";
+import { isToolFile, LOCK_NAME } from "../catalog/tool.ts";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
 import { unknownToolWarnings } from "../policy/findings.ts";
 import { sandboxOf, type Server } from "../policy/policy.ts";
@@ -90,6 +90,7 @@ export function untrustedIn(workspace: string, inUse: string[]): string[] {
   const isNew = (path: string) => exists(path) && !inUse.some((used) => realPathOf(used) === realPathOf(path));
   return [
     ...isNew(policy) ? [POLICY_NAME] : [],
+    ...isNew(join(workspace, LOCK_NAME)) ? [LOCK_NAME] : [],
     ...isNew(tools) && holdsTools(tools) ? ["tools/"] : [],
     ...isNew(join(workspace, ".toolcrib", "plugins")) ? [".toolcrib/plugins/"] : [],
   ];

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
+import { LOCK_NAME } from "../catalog/tool.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Server } from "../policy/policy.ts";
@@ -100,7 +101,7 @@ export class Reloader implements Disposable {
 
   #warnOfRules(): void {
     const { workspaces, home, catalog, plugins } = this.components;
-    const inUse = [...catalog.folders(), join(home.config, "plugins")];
+    const inUse = [...catalog.folders(), join(home.config, "plugins"), join(home.config, LOCK_NAME)];
     this.notices.update("policy", [
       ...policyNotices(workspaces, home, inUse),
       ...pluginNotices(plugins, workspaces),

@@ -21,7 +21,7 @@ const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 
 /** The parts of the cache that are trimmed. Each entry in them can be made again. */
-const TRIMMED_FOLDERS = ["tools", "packages/compiled", "packages/masked", "packages/roots", "scripts"];
+const TRIMMED_FOLDERS = ["tools", "packages/compiled", "packages/masked", "packages/roots", "scripts", "sources"];
 
 /** Each tool has its own Deno cache, so that it shares neither web storage nor compiled code with another. */
 export function denoDirOf({ packages, code }: Confinement): string {
@@ -124,7 +124,7 @@ async function entriesOf(folder: string): Promise<string[]> {
   return entries.map(({ name }) => join(folder, name));
 }
 
-async function sizeOf(path: string): Promise<number> {
+export async function sizeOf(path: string): Promise<number> {
   const info = await Deno.lstat(path).catch(() => undefined);
   if (!info?.isDirectory) return info?.size ?? 0;
   let bytes = 0;

@@ -1,5 +1,5 @@
 import { dirname, join, relative, sep } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { leadsToFolder } from "../core/files/disk.ts";
 import { messageOf } from "../core/result.ts";
 import { sha256 } from "../core/sha256.ts";
@@ -20,6 +20,8 @@ export interface FetchedPackages {
 }
 
 interface Dependency {
+  /** As it was written. */
+  specifier: string;
   code?: { specifier?: string };
   type?: { specifier?: string };
   isDynamic?: boolean;
@@ -80,6 +82,22 @@ export async function fetchPackages(
   };
 }
 
+/** A module that imports just the packages that a tool's own files do. `scratch` is a folder that it may fill. */
+export async function ownPackageImports(install: Installation, scratch: string, file: string): Promise<string> {
+  const importMap = join(scratch, "import_map.json");
+  writePrivateFile(importMap, JSON.stringify({ imports: importsWithin(install, file, join(scratch, "nothing")) }));
+  const allowed = `--allow-import=${jsrHost(Deno.env.get("JSR_URL") || undefined)}`;
+  const options = ["--json", "--no-config", "--no-lock", `--import-map=${importMap}`, allowed];
+  const json = await runDeno(install.deno, scratch, ["info", ...options, pathToFileURL(file).href]).catch(unfetched);
+  const { files } = readSources(file);
+  const isOwn = (url: string) => url.startsWith("file:") && files.includes(fileURLToPath(url));
+  // A built toolcrib has zod in its bundle, and the pins must be the same for every toolcrib.
+  const isPackage = ({ specifier }: Dependency) => !/^zod(\/v4)?$/.test(specifier);
+  const modules = (JSON.parse(json) as Graph).modules.filter(({ specifier }) => isOwn(specifier))
+    .map((module) => ({ ...module, dependencies: module.dependencies?.filter(isPackage) }));
+  return packageImportsOf({ modules });
+}
+
 /** An import map that sends every file except the tool's own and toolcrib's to a folder that does not exist. */
 function importsWithin(install: Installation, file: string | undefined, nowhere: string): Record<string, string> {
   const files = file ? readSources(file).files : [];
@@ -119,7 +137,7 @@ function cacheFilesOf({ specifier, local }: Graph["modules"][number]): string[] 
   return local ? [local, ...indexes.map((path) => join(dirname(local), sha256(path)))] : [];
 }
 
-function unfetched(error: unknown): never {
+export function unfetched(error: unknown): never {
   const why = messageOf(error).replace(
     /, run again with the --allow-import flag/,
     "; only npm: and jsr: packages can be imported",

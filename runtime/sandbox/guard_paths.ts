@@ -100,7 +100,7 @@ function rootsToCopy(confinement: Guarded, masksPaths: boolean): string[] {
   const tooLarge = [install.deno, denoCache(), ...install.shipped ? [install.root, ...install.command] : []];
   const obeyed = [
     ...externalPaths.readOnly.filter((path) => !tooLarge.includes(path)),
-    ...protectedPaths.readOnly.filter((path) => /^(toolcrib\.yaml|\.toolcrib)$/.test(basename(path))),
+    ...protectedPaths.readOnly.filter((path) => /^(toolcrib\.(yaml|lock)|\.toolcrib)$/.test(basename(path))),
     ...protectedPaths.startup,
   ];
   const git = unreviewedRepositories(confinement)
@@ -135,7 +135,7 @@ export function clearPlaceholders(workspace: string, locks: string): void {
 }
 
 /** The file that lists a workspace's placeholders. Every version of toolcrib must use the same name for it. */
-function ledgerOf(workspace: string, locks: string): string {
+export function ledgerOf(workspace: string, locks: string): string {
   return join(locks, `${idOf(workspace)}.stand-ins`);
 }
 

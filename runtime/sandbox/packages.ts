@@ -45,13 +45,18 @@ export function toolPackages(install: Installation, home: HomeFolders, file: str
     if (!hasOwnPackages && libraryPackages) {
       return asShipped(install, folder, unionOf(libraries.map((name) => libraryPackages[name])));
     }
-    const lock = join(home.state, "locks", `${idOf(file)}.lock`);
+    const lock = toolLockOf(home, file);
     if (!hasOwnPackages || dirname(file) === install.toolFolders[0]) {
       pinAsProject(lock, join(install.root, "deno.lock"));
     }
     return fetchInto(install, folder, lock, file);
   };
   return hash ? recorded(join(folder, `${hash}.json`), find) : Promise.try(find);
+}
+
+/** The Deno lock file of a tool's process. */
+export function toolLockOf(home: HomeFolders, file: string): string {
+  return join(home.state, "locks", `${idOf(file)}.lock`);
 }
 
 /** Fetches the packages of the library whose entry is `file`, for a build to copy. */

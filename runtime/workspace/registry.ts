@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { LOCK_NAME } from "../catalog/tool.ts";
 import { canonicalPath } from "../core/files/canonical_path.ts";
 import { outermost, relativeTo } from "../core/files/relative_path.ts";
 import type { Manifest } from "../core/manifest.ts";
@@ -21,7 +22,7 @@ interface Entry {
   checkedAt?: number;
 }
 
-const OWN_NAMES = [POLICY_NAME, "tools", ".toolcrib"];
+const OWN_NAMES = [POLICY_NAME, LOCK_NAME, "tools", ".toolcrib"];
 
 /** A host's workspaces, each under its own policy. */
 export class WorkspaceRegistry {

@@ -3,7 +3,7 @@ import { ToolError } from "../result.ts";
 import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
 
 /** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
-export const READ_ONLY_NAMES = [".git", ".toolcrib", "toolcrib.yaml"];
+export const READ_ONLY_NAMES = [".git", ".toolcrib", "toolcrib.yaml", "toolcrib.lock"];
 
 /** The protected paths of one workspace. Plain data, since both the host and the tool's process apply it. */
 export interface ProtectionRules {

@@ -31,8 +31,8 @@ export interface Invocation<Of extends Options> {
   openHost(): Promise<Host>;
 }
 
-/** What to complete: one of a list of words, a tool's or server's name, a path, or the next argument of a tool. */
-export type OperandKind = readonly string[] | "tools" | "servers" | "files" | "folders" | {
+/** What to complete: one of a list of words, a tool's, server's or source's name, a path, or the next argument of a tool. */
+export type OperandKind = readonly string[] | "tools" | "servers" | "sources" | "files" | "folders" | {
   tool: string;
   given: string[];
 };

@@ -56,8 +56,10 @@ async function candidatesFor(before: string[], partial: string, commands: Comman
 
   const { operands } = parseOptions(rest, options);
   const wanted = command?.completes?.(operands) ?? [];
+  if (wanted === "tools" && rest.includes("--source")) return await sourcesFor(rest, options);
   if (wanted === "tools") return namesOf(await toolsFor(rest, options));
   if (wanted === "servers") return await serversFor(rest, options);
+  if (wanted === "sources") return await sourcesFor(rest, options);
   if (typeof wanted === "string" || !("tool" in wanted)) return wanted;
   if (partial.startsWith("@")) return "files";
   const tools = await toolsFor(rest, options);
@@ -77,7 +79,7 @@ async function valuesOf(option: Option, partial: string, args: string[], options
   if (option.choices === "tools") return namesOf(await toolsFor(args, options));
   if (option.choices?.some((choice) => choice.startsWith(partial))) return option.choices;
   if (option.value?.endsWith("DIR")) return "folders";
-  return option.value?.endsWith("FILE") ? "files" : [];
+  return /(FILE|SOURCE)$/.test(option.value ?? "") ? "files" : [];
 }
 
 /** Opens a host under the options typed so far. It gets no `offerTrust`, so it cannot prompt. */
@@ -91,6 +93,11 @@ async function serversFor(args: string[], options: Options): Promise<string[]> {
   await using host = await hostFor(args, options);
   const reports = (await host.logins()).list();
   return reports.filter(({ state }) => state !== "header").map(({ server }) => server);
+}
+
+async function sourcesFor(args: string[], options: Options): Promise<string[]> {
+  const { values } = parseOptions(args, { ...options, ...COMMON_OPTIONS });
+  return (await import("./commands/sharing.ts")).sourceNamesFor("user" in values, hostOptionsOf(values));
 }
 
 async function toolsFor(args: string[], options: Options): Promise<ToolInfo[]> {

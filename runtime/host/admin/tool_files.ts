@@ -4,9 +4,10 @@ import type { Catalog } from "../../catalog/catalog.ts";
 import { defaultNameOf } from "../../catalog/describe.ts";
 import type { EnabledTools } from "../../catalog/enabled_tools.ts";
 import { lookUp } from "../../catalog/look_up.ts";
-import { isToolFile, type Tool } from "../../catalog/tool.ts";
+import { isToolFile, LOCK_NAME, type Tool } from "../../catalog/tool.ts";
 import { infoAt } from "../../core/files/disk.ts";
 import { ConfigError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
 import { installation, isShipped } from "../../sandbox/installation.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { makePrivateFolder } from "../../state/private_file.ts";
@@ -31,7 +32,14 @@ export async function removeTool(
   name: string,
 ): Promise<string> {
   const found = await catalog.find(name);
-  const broken = catalog.problems.find(({ file }) => defaultNameOf(file) === name);
+  const isOwn = ({ file }: { file: string }) => !catalog.locks?.pinOf(file)?.source && basename(file) !== LOCK_NAME;
+  const broken = catalog.problems.filter(isOwn).find(({ file }) => defaultNameOf(file) === name);
+  if (found ? !isOwn(found) : !broken) {
+    const sources = catalog.locks?.sources ?? [];
+    const owner = sources.find(({ tools }) => Object.hasOwn(tools, name));
+    if (owner) return await (await import("../sharing/remove.ts")).removeAdded(owner, home, name);
+    if (sources.some((source) => source.name === name)) return await removeSource(catalog, home, name);
+  }
   const { file } = found ?? broken ?? await existingTool(catalog, name);
   if (found?.manifest.mounted) {
     throw new ConfigError(`${name} belongs to ${file} in the policy. Remove it there, or disable it.`);
@@ -47,6 +55,17 @@ export async function removeTool(
   Deno.removeSync(file);
   enabledTools.set(name, undefined);
   return `Removed ${file}. A copy is in ${kept}.`;
+}
+
+/** A workspace's source goes before one of the user's own that has the same name. Says what was done. */
+export async function removeSource({ locks }: Catalog, home: HomeFolders, name: string): Promise<string> {
+  await locks?.refresh();
+  const { sources = [], problems = [] } = locks ?? {};
+  const source = sources.findLast((one) => one.name === name);
+  if (source) return await (await import("../sharing/remove.ts")).removeAdded(source, home);
+  const faults = problems.map(({ file, message }) => ` ${file} cannot be used. ${message}`).join("");
+  const hint = faults || didYouMean(name, sources.map((one) => one.name));
+  throw new ConfigError(`No lock file in force has a source ${JSON.stringify(name)}.${hint}`);
 }
 
 /** Throws `UNKNOWN_TOOL`, and then may suggest a tool that is disabled or denied. */

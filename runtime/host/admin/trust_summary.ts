@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Plugin } from "../../catalog/plugins/plugin.ts";
 import { Plugins } from "../../catalog/plugins/plugins.ts";
-import { isToolFile } from "../../catalog/tool.ts";
+import { isToolFile, LOCK_NAME } from "../../catalog/tool.ts";
 import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";
@@ -21,6 +21,7 @@ export async function trustSummary(folder: string): Promise<string[]> {
     ...await policyLines(join(folder, POLICY_NAME)),
     ...plugins.all.flatMap(pluginLines),
     ...listed("Tool files", toolFilesIn(join(folder, "tools"))),
+    ...await sourceLines(join(folder, LOCK_NAME)),
   ].map(printableLine);
 }
 
@@ -62,6 +63,27 @@ async function policyLines(file: string): Promise<string[]> {
     ]),
     ...listed("Commands get", Object.entries(shell.env).map(([name, value]) => `${name}=${quoted(value)}`)),
   ];
+}
+
+/** An added tool is refused if it asks for anything else than the lock file records, so that can be shown. */
+async function sourceLines(file: string): Promise<string[]> {
+  if (infoAt(file)?.isDirectory !== false) return [];
+  const [{ readLock }, { originInWords }, { classOf, reachOf }, policy] = await Promise.all([
+    import("../../catalog/sharing/lock_file.ts"),
+    import("../../catalog/sharing/origin.ts"),
+    import("../sharing/review.ts"),
+    loadPolicy(),
+  ]);
+  try {
+    return Object.entries(readLock(file).sources).flatMap(([name, { from, tools }]) => [
+      `Source ${name}: ${originInWords(from)}`,
+      ...Object.entries(tools).map(([name, tool]) =>
+        `  ${name} (${classOf(tool)}) can ${reachOf(name, tool, policy).join("; ")}`
+      ),
+    ]);
+  } catch (error) {
+    return [`What ${LOCK_NAME} would run is not known: ${messageOf(error)}`];
+  }
 }
 
 function secretInWords(secret: Secret): string {

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { canonicalPath } from "../../../core/files/canonical_path.ts";
 import { infoAt, targetInfoAt } from "../../../core/files/disk.ts";
+import { replaceText } from "../../../core/files/replace_text.ts";
 import { printable, printableLine } from "../../../core/printable.ts";
 import { ConfigError } from "../../../core/result.ts";
 import { recoverWorkspace } from "../../../host/assemble.ts";
@@ -14,6 +15,7 @@ import { type HomeFolders, homeFolders } from "../../../state/home.ts";
 import { POLICY_NAME } from "../../../workspace/live_policy.ts";
 import { Trust } from "../../../workspace/trust.ts";
 import { workspacesOf } from "../../../workspace/workspace.ts";
+import { askYesOrNo, canAsk } from "../../terminal/ask_yes_or_no.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
 import { print, remark } from "../../terminal/output.ts";
 import { userPath } from "../../terminal/user_path.ts";
@@ -61,8 +63,10 @@ They are shown first, and a terminal is asked. A secret is never copied: a varia
     const needsTrust = file === join(workspace, POLICY_NAME) && !trust.has(workspace) && !namedPolicyOf(hostOptions);
     const trusts = needsTrust && !trust.wasRefused(workspace) && untrustedIn(workspace, []).length === 0;
     const question = `Add ${what}${trusts ? ", and trust that folder" : ""}?`;
-    if (!options.yes && !await confirmed(question)) return remark("Nothing was written.");
-    save(file, withServers(await textNow(), file, entries));
+    // A script that runs the import has nobody to ask.
+    if (!options.yes && canAsk() && !await askYesOrNo(question)) return remark("Nothing was written.");
+    if (!targetInfoAt(dirname(canonicalPath(file)))) throw new ConfigError(`The folder of ${file} does not exist.`);
+    replaceText(file, withServers(await textNow(), file, entries));
     if (trusts) trust.add(workspace);
     remark(`Added ${what}. "toolcrib servers" fetches their packages, and shows what confines each.`);
     if (needsTrust) remark(trusts ? `${workspace} is now trusted.` : `That file counts once you run "toolcrib trust".`);
@@ -78,26 +82,4 @@ function policyFileOf(options: HostOptions, workspace: string, home: HomeFolders
   if (typeof named === "string") return named;
   const [own, users] = [workspace, home.config].map((folder) => join(folder, POLICY_NAME));
   return !infoAt(own) && infoAt(users) ? users : own;
-}
-
-/** A script that runs the import has nobody to ask. */
-async function confirmed(question: string): Promise<boolean> {
-  if (!Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) return true;
-  const { openDialogue } = await import("../../terminal/dialogue.ts");
-  using dialogue = await openDialogue(() => Deno.exit(EXIT.interrupted));
-  return /^\s*y(es)?\s*$/i.test(await dialogue.lines.read("[y/N] ", { question }) ?? "");
-}
-
-/** Replaces the file in one step, with the mode and the line ends that it has. */
-function save(file: string, text: string): void {
-  const place = canonicalPath(file);
-  if (!targetInfoAt(dirname(place))) throw new ConfigError(`The folder of ${file} does not exist.`);
-  const before = targetInfoAt(place);
-  const hasReturns = before !== undefined && Deno.readFileSync(place).includes(0x0d);
-  const draft = `${place}.${crypto.randomUUID()}.tmp`;
-  Deno.writeTextFileSync(draft, hasReturns ? text.replaceAll("\n", "\r\n") : text, {
-    createNew: true,
-    mode: before?.mode ? before.mode & 0o777 : undefined,
-  });
-  Deno.renameSync(draft, place);
 }

@@ -43,8 +43,19 @@ export const describeCommand = defineCommand({
 const SUMMARIES = {
   enable: "List a disabled tool again.",
   disable: "Unlist a tool, and refuse its calls.",
-  remove: "Delete one of your own tool files, keeping a copy.",
 };
+
+export const removeCommand = defineCommand({
+  summary: "Delete one of your own tool files, keeping a copy, or take an added tool out of toolcrib.lock.",
+  usage: "TOOL",
+  operands: { least: 1, most: 1 },
+  completes: (given) => given.length === 0 ? "tools" : [],
+  options: { source: { help: "The name is that of a source: remove all its tools" } },
+  async run({ operands: [name], options, openHost }) {
+    await using host = await openHost();
+    remark(await (options.source ? host.removeSource(name) : host.manage("remove", name)));
+  },
+});
 
 export function manageCommand(verb: keyof typeof SUMMARIES): Command {
   return defineCommand({

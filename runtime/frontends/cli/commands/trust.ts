@@ -17,9 +17,10 @@ import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 export const trustCommand = defineCommand({
-  summary: "Let a workspace's own toolcrib.yaml and tools/ count.",
+  summary: "Let a workspace's own toolcrib.yaml, toolcrib.lock and tools/ count.",
   usage: "[DIR]",
-  details: `It shows the servers, plugins and tool files that would run, and what the policy approves without asking.
+  details:
+    `It shows the servers, plugins, tool files and sources that would run, and what the policy approves without asking.
 Trust covers the folder's later contents too, such as what a git pull brings.`,
   operands: { least: 0, most: 1 },
   completes: (given) => given.length === 0 ? "folders" : [],

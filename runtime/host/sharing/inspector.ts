@@ -1,0 +1,181 @@
+// Learns what a source holds, in a scratch folder. Its code runs only in a sandbox with no grants, to be described.
+import { basename, dirname, join, posix } from "node:path";
+import { describeFile } from "../../catalog/describe.ts";
+import { CONFIG_NAMES, configIn, declaredImports, type Imports } from "../../catalog/sharing/bare_imports.ts";
+import { download } from "../../catalog/sharing/download.ts";
+import { copyFiles, hashOf } from "../../catalog/sharing/local_copy.ts";
+import { type LockedSource, lockedToolOf } from "../../catalog/sharing/lock_file.ts";
+import { type Address, isInnerPath, type Origin } from "../../catalog/sharing/origin.ts";
+import { Scratch } from "../../catalog/sharing/scratch.ts";
+import { isToolFile, type Problem } from "../../catalog/tool.ts";
+import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { ancestorsOf, relativeTo } from "../../core/files/relative_path.ts";
+import { isObject } from "../../core/json.ts";
+import { LIMITS } from "../../core/limits.ts";
+import type { Manifest } from "../../core/manifest.ts";
+import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
+import { didYouMean } from "../../core/wording.ts";
+import type { PackagePins } from "../../sandbox/package_pins.ts";
+import { newestPins, usePins } from "../../sandbox/pin_packages.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
+import { readSources } from "../../sandbox/sources.ts";
+import type { HomeFolders } from "../../state/home.ts";
+
+/** A source as it would be added. */
+export interface Candidate {
+  source: LockedSource;
+  /** Holds its files until the inspector is disposed of. */
+  folder: string;
+  manifests: Manifest[];
+  /** The files that look like tools and do not load, by their paths in the source. */
+  leftOut: Problem[];
+}
+
+/** A source's files. `path` is the file or folder in `folder` that was asked for. */
+interface Tree {
+  from: Origin;
+  folder: string;
+  path?: string;
+}
+
+const LOADABLE = /\.([cm]?[tj]s|[tj]sx|jsonc?|wasm|ya?ml)$/i;
+
+export class Inspector implements AsyncDisposable {
+  readonly #scratch: Scratch;
+  readonly #home: HomeFolders;
+  readonly #sandbox: Sandbox;
+
+  /** It has a state of its own, so that trying other versions of a tool's packages does not change those in use. */
+  constructor(home: HomeFolders, { install, walls }: Sandbox) {
+    this.#scratch = new Scratch(home.cache);
+    this.#home = { ...home, state: join(this.#scratch.path, "state") };
+    this.#sandbox = new Sandbox(install, this.#home, walls);
+  }
+
+  /** A tool file's tools, with the newest packages that fit. Throws if it does not load. */
+  async describe(file: string): Promise<{ manifests: Manifest[]; pins: PackagePins }> {
+    const { install } = this.#sandbox;
+    const real = Deno.realPathSync(file);
+    const pins = await newestPins(install, this.#home, real);
+    if (Object.keys(pins).length > 0) await usePins(install, this.#home, real, pins);
+    const { tools = [], problem } = await describeFile(file, this.#sandbox);
+    if (problem) throw new ToolError(problem);
+    return { manifests: tools.map(({ manifest }) => manifest), pins };
+  }
+
+  /** `skip` names the tools to leave out. No git is taken from `workspace`. */
+  async inspect(address: Address, skip: string[], workspace: string): Promise<Candidate> {
+    const tree = await this.#treeOf(address, workspace);
+    const entries = await toolFilesOf(tree);
+    const declared = await declaredImports(foldersDownTo(dirname(join(tree.folder, entries[0])), tree));
+    const source: LockedSource = { from: tree.from, tools: {}, skip, imports: {}, files: {}, packages: {} };
+    const candidate: Candidate = { source, folder: join(this.#scratch.path, "staged"), manifests: [], leftOut: [] };
+    for (const file of entries) {
+      const manifests = await this.#take(file, tree, declared, candidate).catch((error) => {
+        const message = messageOf(error).replaceAll(`file://${candidate.folder}/`, "");
+        candidate.leftOut.push({ file, message: message.replaceAll(`${candidate.folder}/`, "") });
+        return [];
+      });
+      for (const manifest of manifests) addTool(candidate, file, manifest);
+    }
+    if (candidate.manifests.length > 0) return candidate;
+    const reasons = candidate.leftOut.map(({ file, message }) => `\n  ${file}: ${message}`).join("");
+    throw new ToolError(`It has no tool that can be added.${reasons || ` ${WHERE}`}`);
+  }
+
+  /** Copies one tool file with its helpers, and pins them if it has a tool that is wanted. */
+  async #take(file: string, tree: Tree, declared: Imports, { source, folder }: Candidate): Promise<Manifest[]> {
+    const paths = readSources(join(tree.folder, file)).files.map((path) => relativeTo(tree.folder, path) ?? path);
+    const odd = paths.find((path) => !isInnerPath(path));
+    if (odd !== undefined) throw new Error(`Not every system can have a file named ${JSON.stringify(odd)}.`);
+    const imports = copyFiles(tree.folder, folder, paths, declared);
+    const { manifests, pins } = await this.describe(join(folder, file));
+    const wanted = manifests.filter(({ name }) => !source.skip.includes(name));
+    if (wanted.length === 0) return [];
+    Object.assign(source.imports, imports);
+    for (const path of paths) source.files[path] = hashOf(join(folder, path));
+    if (Object.keys(pins).length > 0) source.packages[file] = pins;
+    return wanted;
+  }
+
+  async #treeOf(address: Address, workspace: string): Promise<Tree> {
+    if (!("local" in address)) {
+      const wanted = (path: string) => isWanted(path, address.path);
+      const mayPrompt = Deno.stdin.isTerminal();
+      const fetched = await download(address, { scratch: this.#scratch, workspace, mayPrompt, wanted });
+      return { ...fetched, path: address.path };
+    }
+    const real = realPathOf(address.local);
+    if (real === undefined) {
+      throw new ConfigError(`There is no file or folder ${address.local}. For an npm package, write npm:NAME.`);
+    }
+    const from = { copy: basename(real) };
+    return infoAt(real)?.isDirectory ? { from, folder: real } : { from, folder: dirname(real), path: basename(real) };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#sandbox[Symbol.asyncDispose]();
+    this.#scratch[Symbol.dispose]();
+  }
+}
+
+const WHERE = "Name the tool file or its folder, as in URL#REF:PATH or npm:NAME/PATH.";
+
+function addTool({ source: { tools }, manifests }: Candidate, file: string, manifest: Manifest): void {
+  const twin = manifests.find(({ name }) => name.toLowerCase() === manifest.name.toLowerCase());
+  if (twin) throw new ToolError(`Its ${tools[twin.name].file} and ${file} both define ${manifest.name}. ${WHERE}`);
+  if (manifest.name === "__proto__") throw new ToolError(`Its ${file} names a tool __proto__, which cannot be pinned.`);
+  manifests.push(manifest);
+  tools[manifest.name] = lockedToolOf(file, manifest);
+}
+
+/** Whether a repository's file may be needed for the tools at `asked`. */
+function isWanted(path: string, asked = ""): boolean {
+  if (!LOADABLE.test(path) || path.split("/").includes("node_modules")) return false;
+  const folder = LOADABLE.test(asked) ? posix.dirname(asked) : asked;
+  return CONFIG_NAMES.includes(basename(path)) || relativeTo(`/${folder}`, `/${path}`) !== undefined;
+}
+
+/** What was asked for, else the files of `tools/`, else a package's main module, else the files at the top. */
+async function toolFilesOf({ from, folder, path = "" }: Tree): Promise<string[]> {
+  const info = realPathOf(join(folder, path)) === join(folder, path) ? infoAt(join(folder, path)) : undefined;
+  if (!info) {
+    const near = toolFilesIn(folder, posix.dirname(path));
+    throw new ToolError(`It has no tool file or folder ${JSON.stringify(path)}.${didYouMean(path, near)}`);
+  }
+  if (!info.isDirectory) {
+    if (isToolFile(basename(path))) return [path];
+    throw new ToolError(`${JSON.stringify(path)} is not the name of a tool file, such as weather.ts or weather.yaml.`);
+  }
+  const main = "npm" in from && path === "" ? await mainModuleOf(folder) : [];
+  const files = [toolFilesIn(folder, posix.join(path, "tools")), main, toolFilesIn(folder, path)]
+    .find((found) => found.length > 0);
+  if (!files) throw new ToolError(`It has no tool file in tools/ or at its top. ${WHERE}`);
+  if (files.length > LIMITS.tools) throw new ToolError(`It has over ${LIMITS.tools} tool files. ${WHERE}`, "LIMIT");
+  return files;
+}
+
+/** Links are left out, since they could lead to any file of the user's. */
+function toolFilesIn(root: string, path: string): string[] {
+  if (!infoAt(join(root, path))?.isDirectory) return [];
+  const files = [...Deno.readDirSync(join(root, path))].filter(({ name, isFile }) => isFile && isToolFile(name));
+  return files.map(({ name }) => posix.join(path, name)).sort();
+}
+
+async function mainModuleOf(folder: string): Promise<string[]> {
+  const { exports, module, main } = await configIn(folder, "package.json");
+  const target = (entry: unknown): unknown =>
+    isObject(entry) ? target(entry["."] ?? entry.deno ?? entry.import ?? entry.default) : entry;
+  const paths = [target(exports), module, main].filter((path) => typeof path === "string").map(posix.normalize);
+  const isTool = (path: string) =>
+    isInnerPath(path) && isToolFile(basename(path)) && infoAt(join(folder, path))?.isFile;
+  return paths.filter(isTool).slice(0, 1);
+}
+
+/** The folders whose package.json or deno.json counts for the files in `folder`, the nearest last. */
+function foldersDownTo(folder: string, tree: Tree): string[] {
+  const path = relativeTo(tree.folder, folder)!;
+  // A local tool is often one level below its project's files.
+  const above = "copy" in tree.from ? [dirname(tree.folder)] : [];
+  return [...above, ...["", ...ancestorsOf(path), path].map((step) => join(tree.folder, step))];
+}
