@@ -6,7 +6,7 @@ import type { Diff } from "../changes/diff.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { canonicalJson } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
-import type { Classification } from "../core/manifest.ts";
+import { bypassesFlags, type Classification } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf, sha256 } from "../core/sha256.ts";
 import type { Verdict } from "../policy/decide.ts";
@@ -173,7 +173,7 @@ export class Approvals implements Disposable {
     const outdated = this.#matching(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
-      ...call.spec.grants.run.length > 0 ? gapsFor(call.spec.grants, await this.sandbox.wall()) : [],
+      ...bypassesFlags(call.spec.grants) ? gapsFor(call.spec.grants, await this.sandbox.wall()) : [],
       ...call.caller.principal ? [`The caller is ${call.caller.principal}.`] : [],
       ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
     ];

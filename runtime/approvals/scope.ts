@@ -1,6 +1,7 @@
 import type { Call } from "../calls/call.ts";
 import { ancestorsOf, isWithin } from "../core/files/relative_path.ts";
 import { canonicalJson, type JsonObject, own } from "../core/json.ts";
+import { bypassesFlags } from "../core/manifest.ts";
 import { sha256 } from "../core/sha256.ts";
 import { hostOfUrl } from "../policy/urls.ts";
 import { isClosedV6, type NetworkGrant, splitHost } from "../sandbox/network_grant.ts";
@@ -18,7 +19,7 @@ const WEB_PORTS = [80, 443];
 /** The narrower approval that suits this call, if any does. `changed` holds the paths that it stages. */
 export function scopeFor(call: Call, changed: string[]): Scope | undefined {
   const { args, spec: { grants } } = call;
-  if (grants.run.length > 0) {
+  if (bypassesFlags(grants)) {
     return { kind: "command", value: commandInWords(call, args), digest: sha256(canonicalJson(args)) };
   }
   if (grants.net) {
@@ -54,10 +55,10 @@ export function commandInWords({ tool }: Call, args: JsonObject): string {
 /** Whether a call of this tool can be held to a scope of this kind. One that cannot is neither offered nor honoured. */
 export function isEnforceable(scope: Scope, { spec: { grants } }: Call): boolean {
   if (scope.kind === "command") return true;
-  const actsThroughOthers = grants.server !== undefined || grants.run.length > 0 || grants.call.length > 0 ||
+  const actsThroughOthers = grants.server !== undefined || bypassesFlags(grants) || grants.call.length > 0 ||
     grants.host.includes("script") || grants.host.includes("open");
   if (actsThroughOthers) return false;
-  return scope.kind === "folder" ? !grants.net : narrowedTo(scope.value, grants.net) !== undefined;
+  return scope.kind === "folder" ? !grants.net && !grants.folders : narrowedTo(scope.value, grants.net) !== undefined;
 }
 
 /** The part of a network grant that leads to one host, or `undefined` if none does. */

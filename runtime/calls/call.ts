@@ -1,6 +1,7 @@
 import type { Tool } from "../catalog/tool.ts";
 import type { Bounds } from "../changes/change_set.ts";
 import { abovePackages } from "../changes/command_paths.ts";
+import { bypassesFlags } from "../core/manifest.ts";
 import { type CallResult, ToolError } from "../core/result.ts";
 import type { Subject } from "../policy/policy.ts";
 import type { Egress } from "../sandbox/network/egress.ts";
@@ -61,9 +62,9 @@ export function isPreviewed({ tool, spec }: Call): boolean {
   return tool.manifest.preview && (spec.grants.access === "write" || spec.grants.access === "remove");
 }
 
-/** Whether the tool starts programs that can change the workspace. */
+/** Whether the tool has programs or native code that can change the workspace. */
 export function runsCommands({ spec: { grants } }: Call): boolean {
-  return grants.run.length > 0 && grants.rawWrite;
+  return bypassesFlags(grants) && grants.rawWrite;
 }
 
 export function onlyReads({ subject }: Call): boolean {

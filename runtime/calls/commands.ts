@@ -7,6 +7,7 @@ import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { printableLine } from "../core/printable.ts";
 import { type CallResult, type Failure, failureOf, type Success, ToolError } from "../core/result.ts";
+import { writableOutside } from "../sandbox/grants.ts";
 import { type Call, plainSecretsOf } from "./call.ts";
 import type { ExecutionResult, Executor, RunOptions } from "./executor.ts";
 
@@ -44,7 +45,7 @@ export function halfUpdateError(call: Call, leftBehind: string[]): ToolError {
 export function hasOutsideEffects(call: Call): boolean {
   const { net, shell, call: callable, host } = call.spec.grants;
   const reachesOut = net !== undefined || shell?.network === true || callable.length + host.length > 0;
-  return Boolean(reachesOut || shell?.write.length || plainSecretsOf(call).length > 0);
+  return Boolean(reachesOut || writableOutside(call.spec.grants).length || plainSecretsOf(call).length > 0);
 }
 
 /** Runs the call, and gives a failure as a result. */

@@ -90,7 +90,7 @@ export class Executor {
     try {
       return await this.sandbox.run(spec, run, handlers);
     } finally {
-      if (spec.grants.rawWrite && !options.overlay) context.expireScans();
+      if (spec.grants.rawWrite && (!options.overlay || spec.grants.folders)) context.expireScans();
     }
   }
 }

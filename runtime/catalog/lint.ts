@@ -250,7 +250,7 @@ function reachesOf({ classification, permissions, preview }: Manifest, usesCache
       declares("net"),
       "EXTERNAL and permissions.net",
     ],
-    [/\bDeno\.Command\b|\brunShell(?=\()/, declares("run"), "DESTRUCTIVE or EXTERNAL, and permissions.run"],
+    [/\bDeno\.Command\b|\brunShell(?=\()/, declares("run"), "permissions.run"],
     [/\bDeno\.env\.get\b/, declares("env") || declares("run"), "permissions.env"],
     [/\bctx\.call(?=[(<])/, declares("call"), "permissions.call"],
   ];

@@ -1,19 +1,13 @@
-import type { Classification, Manifest } from "../core/manifest.ts";
+import { bypassesFlags, type Classification, type Manifest, reliesOnWall } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
-import type { Subject } from "../policy/policy.ts";
+import { type Subject, withUnenforcedClass } from "../policy/policy.ts";
 import type { Catalog } from "./catalog.ts";
 import { defaultNameOf } from "./describe.ts";
 import type { Tool } from "./tool.ts";
 
-/**
- * The named tool as it is on disk now, and the policy's view of it. `listed` gives the names that an error may suggest.
- */
-export async function lookUp(
-  catalog: Catalog,
-  name: unknown,
-  listed: () => string[],
-): Promise<{ tool: Tool; subject: Subject }> {
+/** The named tool as it is on disk now. `listed` gives the names that an error may suggest. */
+export async function lookUp(catalog: Catalog, name: unknown, listed: () => string[]): Promise<Tool> {
   if (typeof name !== "string") throw new ToolError(`A tool's name is a string, not ${typeof name}.`, "UNKNOWN_TOOL");
   const tool = await catalog.find(name) ?? miss(catalog, name, listed());
   // `subjectIn` needs every tool that this one can reach to have been described.
@@ -21,11 +15,7 @@ export async function lookUp(
   for (const other of called) {
     for (const next of (await catalog.find(other))?.manifest.permissions.call ?? []) called.add(next);
   }
-  return { tool, subject: subjectIn(catalog, tool) };
-}
-
-export function subjectIn(catalog: Catalog, { manifest }: Tool): Subject {
-  return subjectOf(manifest, (name) => catalog.get(name)?.manifest);
+  return tool;
 }
 
 function miss(catalog: Catalog, name: string, listed: string[]): never {
@@ -43,17 +33,32 @@ function miss(catalog: Catalog, name: string, listed: string[]): never {
   throw new ToolError(`There is no tool named ${quoted}.${faults || hint}`, "UNKNOWN_TOOL");
 }
 
-/** A tool as the policy sees it. `find` gives the tools that it may call. */
-function subjectOf(manifest: Manifest, find: (name: string) => Manifest | undefined): Subject {
-  const classes = new Set<Classification>();
+/** A tool's manifest, and those of all the tools that it can reach through `ctx.call`. */
+export function reachedBy(catalog: Catalog, { manifest }: Tool): Manifest[] {
   const reached = new Set([manifest]);
-  for (const { classification, permissions: { run = [], workspace, call = [] }, mounted } of reached) {
+  for (const { permissions: { call = [] } } of reached) {
+    for (const called of call.map((name) => catalog.get(name))) if (called) reached.add(called.manifest);
+  }
+  return [...reached];
+}
+
+/** A tool as the policy sees it. `whyUnenforced` is asked about each tool whose class only a wall can enforce. */
+export function subjectIn(
+  catalog: Catalog,
+  tool: Tool,
+  whyUnenforced: (manifest: Manifest) => string | undefined,
+): Subject {
+  const classes = new Set<Classification>();
+  let unenforced: string | undefined;
+  for (const manifest of reachedBy(catalog, tool)) {
+    const { classification, permissions, mounted } = manifest;
     classes.add(classification);
     for (const enforced of mounted?.classes ?? []) classes.add(enforced);
-    if (run.length > 0) classes.add("DESTRUCTIVE").add("EXTERNAL");
-    if (workspace) classes.add(workspace === "read" ? "READ" : "WRITE");
-    for (const called of call.map(find)) if (called) reached.add(called);
+    if (reliesOnWall(manifest)) unenforced ??= whyUnenforced(manifest);
+    else if (bypassesFlags(permissions)) classes.add("DESTRUCTIVE").add("EXTERNAL");
+    if (permissions.workspace) classes.add(permissions.workspace === "read" ? "READ" : "WRITE");
   }
-  const { name, category, alwaysAsk } = manifest;
-  return { name, classes: [...classes], category, alwaysAsk };
+  const { name, category, alwaysAsk } = tool.manifest;
+  const subject = { name, classes: [...classes], category, alwaysAsk };
+  return unenforced === undefined ? subject : withUnenforcedClass(subject, unenforced);
 }

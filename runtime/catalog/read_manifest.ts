@@ -60,14 +60,14 @@ const TOOL_LIMITS: Record<string, Field> = { timeoutMs: amount, memoryMb: amount
 const PERMISSIONS: Record<string, Field> = {
   net: listOf(HOST, 'hosts, such as "api.example.com", "example.com:8443", "*.example.com" or "*"'),
   run: listOf(/^(\/[^,\p{Cc}]+|[\w.+][\w.+-]*)$/u, "program names or absolute paths"),
+  native: flag,
   env: listOf(VARIABLE, "environment variable names, none of which configures Deno or the linker"),
   workspace: [(value) => value === "read" || value === "write", '"read" or "write"'],
   call: listOf(TOOL_NAME, "tool names"),
   host: listOf(new RegExp(`^(${Object.keys(CAPABILITIES).join("|")})$`), Object.keys(CAPABILITIES).join(", ")),
 };
-const NEEDS: [keyof ToolPermissions, Classification[]][] = [
+const NEEDS: ["net" | "workspace", Classification[]][] = [
   ["net", ["EXTERNAL"]],
-  ["run", ["DESTRUCTIVE", "EXTERNAL"]],
   ["workspace", ["EXTERNAL"]],
 ];
 
@@ -138,7 +138,7 @@ function fields(value: unknown, known: Record<string, Field>, prefix: string): J
 }
 
 function checkPermissions({ classification, permissions, preview }: Manifest): void {
-  const declares = (key: keyof ToolPermissions) => (permissions[key]?.length ?? 0) > 0;
+  const declares = (key: keyof ToolPermissions) => key === "native" ? permissions.native : permissions[key]?.length;
   for (const [key, classes] of NEEDS) {
     if (declares(key) && !classes.includes(classification)) {
       throw new Error(
@@ -152,7 +152,7 @@ function checkPermissions({ classification, permissions, preview }: Manifest): v
       `A ${classification} tool cannot use the host's "${capability}"; that needs ${CAPABILITIES[capability]}.`,
     );
   }
-  const reach = (["net", "run", "env", "call"] as const).find(declares);
+  const reach = (["net", "run", "native", "env", "call"] as const).find(declares);
   if (preview && reach) {
     throw new Error(
       `A tool with \`preview: true\` runs before it is approved, so it cannot declare permissions.${reach}.`,
@@ -175,7 +175,10 @@ function checkSchemas({ inputSchema, outputSchema }: Manifest): void {
   }
 }
 
-function checkBackground({ permissions, outputSchema }: Manifest): void {
+function checkBackground({ classification, permissions, outputSchema }: Manifest): void {
+  if (classification === "READ" || classification === "WRITE") {
+    throw new Error(`A ${classification} tool cannot have \`background: true\`; that needs DESTRUCTIVE or EXTERNAL.`);
+  }
   if (!permissions.run?.length) throw new Error("A tool with `background: true` must declare permissions.run.");
   if (outputSchema && checker(outputSchema)({ job: "j0" }).length > 0) {
     throw new Error("A tool with `background: true` can give `{ job }` alone, so its outputSchema must allow that.");

@@ -50,6 +50,9 @@ export interface GuestConfig {
   preview: boolean;
   access: FileAccess;
   programs: string[];
+  native?: boolean;
+  /** What the policy opens to it outside the workspace. */
+  folders?: { read: string[]; write: string[] };
   /** This and `cacheDir` are empty for a script, which has neither. */
   workspace: string;
   cacheDir: string;

@@ -21,8 +21,10 @@ export type Capability = keyof typeof CAPABILITIES;
 export interface ToolPermissions {
   /** EXTERNAL only: `host`, `host:port`, `*.domain`, or `*` for all public hosts. */
   net?: readonly string[];
-  /** DESTRUCTIVE and EXTERNAL only: the programs that it starts. */
+  /** The programs that it starts. */
   run?: readonly string[];
+  /** It loads native addons, and so is confined as a program is. */
+  native?: boolean;
   /** Environment variables. Each arrives only if the policy's `secrets` also gives it to this tool. */
   env?: readonly string[];
   /** EXTERNAL only: access to the workspace. */
@@ -31,6 +33,22 @@ export interface ToolPermissions {
   call?: readonly string[];
   /** The host's capabilities that it uses, each through the member of `ctx` with that name. */
   host?: readonly Capability[];
+}
+
+/** Whether a tool has code that Deno's flags do not bind, so that only a kernel wall can confine it. */
+export function bypassesFlags({ run = [], native = false }: Pick<ToolPermissions, "run" | "native">): boolean {
+  return run.length > 0 || native;
+}
+
+/** Whether it is a READ or WRITE tool with such code. Its class then holds only where the wall enforces it. */
+export function reliesOnWall(
+  { classification, permissions }: Pick<Manifest, "classification" | "permissions">,
+): boolean {
+  return (classification === "READ" || classification === "WRITE") && bypassesFlags(permissions);
+}
+
+export function runsGit({ run = [] }: Pick<ToolPermissions, "run">): boolean {
+  return run.some((program) => /(^|\/)git$/.test(program));
 }
 
 export interface ToolLimits {

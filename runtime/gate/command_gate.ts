@@ -11,7 +11,7 @@ import { inReadingMode } from "../calls/reading_mode.ts";
 import { verdictOn } from "../calls/verdict.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { CommandChanges, type StoredChanges } from "../changes/command_changes.ts";
-import { effectOf } from "../changes/command_effect.ts";
+import { type Effect, effectOf } from "../changes/command_effect.ts";
 import { commit } from "../changes/commit.ts";
 import { Journal } from "../changes/journal.ts";
 import { Layer } from "../changes/overlay/layer.ts";
@@ -20,7 +20,8 @@ import { canonicalJson } from "../core/json.ts";
 import type { Classification } from "../core/manifest.ts";
 import { failureOf, type Success, ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
-import { guardsStartupFiles, withOwnYes } from "../policy/decide.ts";
+import { guardsStartupFiles, type Verdict, withOwnYes } from "../policy/decide.ts";
+import { withUnenforcedClass } from "../policy/policy.ts";
 import { hostProgram } from "../sandbox/programs.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -63,6 +64,7 @@ export class CommandGate {
       recorder.begin();
     };
     let hasOverlay = await this.#hasOverlay(call);
+    let obstacle: string | undefined;
 
     // With no overlay to try it on, a command that only reads runs unasked on a read-only workspace.
     const reading = !hasOverlay && mayPreview(call) && await inReadingMode(call, await this.parts.sandbox.wall());
@@ -75,18 +77,37 @@ export class CommandGate {
       const run = held.kept ?? await runOnOverlay(this.parts.executor, call, held.layer);
       if (!this.#mustRunAgain(call, run)) return await this.#judgeByEffect(asking, run, held.layer);
       hasOverlay = false;
+      obstacle = run.obstacle;
       asking = { ...asking, verdict: withReason(asking.verdict, `it cannot be previewed, since ${run.obstacle}`) };
     }
-    if (call.caller.dryRun) return await dryRun(this.parts.executor, call, asking.verdict, undefined);
 
     // 2. Otherwise it is approved first, and its changes may still be denied or need a new yes.
+    if (!hasOverlay && isHeldToWriting(call)) return await this.#runUnenforced(asking, obstacle, begin);
+    return await this.#runApproved(asking, hasOverlay, begin);
+  }
+
+  /** Only an overlay holds a WRITE tool to its class. A call that can have none is judged as any command is. */
+  #runUnenforced(asking: RecordedAsking, obstacle: string | undefined, begin: () => Promise<void>): Promise<Success> {
+    const why = obstacle ? `it does not work on an overlay: ${obstacle}` : "this call can have no overlay";
+    const call = { ...asking.call, subject: withUnenforcedClass(asking.call.subject, why) };
+    const verdict = enforcePolicy(call, undefined, asking.recorder);
+    return this.#runApproved({ ...asking, call, verdict }, false, begin);
+  }
+
+  async #runApproved(asking: RecordedAsking, hasOverlay: boolean, begin: () => Promise<void>): Promise<Success> {
+    const { call } = asking;
+    if (call.caller.dryRun) return await dryRun(this.parts.executor, call, asking.verdict, undefined);
+
     const authorization = await this.parts.authorizer.authorize(asking);
     await begin();
     using held = this.#hold(call);
     let run = held.kept ?? (hasOverlay ? await this.#tryOverlay(call, held.layer) : undefined);
+    if (!run && isHeldToWriting(call)) return await this.#runUnenforced(asking, undefined, begin);
     run ??= await this.#runInCheckpoint(asking, authorization);
     const { authorizer } = this.parts;
+    const effect = isHeldToWriting(call) ? await this.#effectOf(call, run) : undefined;
     return await this.#finish(asking, run, held.layer, async (parked) => {
+      if (effect?.classification === "DESTRUCTIVE") return await this.#authorizeEffect(parked, run, effect);
       if (run.pending) await authorizer.authorizeChanges(authorization, parked, asStaged(run));
     });
   }
@@ -123,23 +144,28 @@ export class CommandGate {
   }
 
   async #judgeByEffect(asking: RecordedAsking, run: Run, layer: Layer): Promise<Success> {
-    const { call, recorder } = asking;
-    const git = run.pending && hostProgram("git", call.context.workspace.path);
-    const { classification, reason, isTooLarge } = await effectOf(run.pending?.draft, git);
-    enforcePolicy(call, run.pending, recorder);
-    let verdict = withReason(enforcePolicy(judgedAs(call, classification), run.pending, recorder), reason);
-    if (isTooLarge && guardsStartupFiles(call.context.policy, call.caller.feature)) {
-      verdict = withOwnYes(verdict, "it replaces or removes more than the undo journal keeps for long", ["too large"]);
+    const { call } = asking;
+    const effect = await this.#effectOf(call, run);
+    if (!call.caller.dryRun) {
+      return await this.#finish(asking, run, layer, (parked) => this.#authorizeEffect(parked, run, effect));
     }
-    recorder.note({ decision: verdict.permission, reason: verdict.reason });
-    const staged = asStaged(run);
-    if (call.caller.dryRun) {
-      if (!run.result.success) throw new ToolError(run.result.error, run.result.code);
-      return await dryRun(this.parts.executor, call, verdict, staged);
-    }
-    return await this.#finish(asking, run, layer, async (parked) => {
-      await this.parts.authorizer.authorize({ ...parked, verdict, staged, judgedAs: classification });
-    });
+    const verdict = verdictOnEffect(asking, run, effect);
+    if (!run.result.success) throw new ToolError(run.result.error, run.result.code);
+    return await dryRun(this.parts.executor, call, verdict, asStaged(run));
+  }
+
+  /** A WRITE tool is never judged as less than that. If it has failed, this throws, and its changes are dropped. */
+  async #effectOf(call: Call, { result, pending, notices }: Run): Promise<Effect> {
+    const isWriteTool = isHeldToWriting(call);
+    if (isWriteTool && !result.success) throw errorOf(result, { result, notices });
+    const effect = await effectOf(pending?.draft, pending && hostProgram("git", call.context.workspace.path));
+    return isWriteTool && effect.classification === "READ" ? { ...effect, classification: "WRITE" } : effect;
+  }
+
+  async #authorizeEffect(asking: RecordedAsking, run: Run, effect: Effect): Promise<void> {
+    const verdict = verdictOnEffect(asking, run, effect);
+    const { authorizer } = this.parts;
+    await authorizer.authorize({ ...asking, verdict, staged: asStaged(run), judgedAs: effect.classification });
   }
 
   /** Gives nothing if the overlay broke the command, and it can be run again without one. */
@@ -218,10 +244,33 @@ export class CommandGate {
   }
 }
 
+/** Throws if the policy denies what the command did. */
+function verdictOnEffect({ call, recorder }: RecordedAsking, { pending }: Run, effect: Effect): Verdict {
+  const { classification, reason, isTooLarge } = effect;
+  enforcePolicy(call, pending, recorder);
+  const exceedsClass = isHeldToWriting(call) && classification === "DESTRUCTIVE";
+  const judged = exceedsClass
+    ? { ...call, subject: { ...call.subject, classes: [...call.subject.classes, classification] } }
+    : judgedAs(call, classification);
+  let verdict = withReason(enforcePolicy(judged, pending, recorder), reason);
+  // A remembered yes to a WRITE tool is no yes to deleting.
+  if (exceedsClass) verdict = { ...verdict, asking: [...verdict.asking, "destructive effect"] };
+  if (isTooLarge && guardsStartupFiles(call.context.policy, call.caller.feature)) {
+    verdict = withOwnYes(verdict, "it replaces or removes more than the undo journal keeps for long", ["too large"]);
+  }
+  recorder.note({ decision: verdict.permission, reason: verdict.reason });
+  return verdict;
+}
+
+/** Whether it is a WRITE tool that is judged by its class, which only an overlay enforces. */
+function isHeldToWriting({ spec, subject }: Call): boolean {
+  return spec.grants.isOffline === true && subject.unenforced === undefined;
+}
+
 /** Whether the policy lets the command run before it is judged. A rule that names the tool or the command comes first. */
 function mayPreview(call: Call): boolean {
-  if (!call.context.policy.sandbox.shell.preview || hasOutsideEffects(call)) return false;
-  return verdictOn(judgedAs(call, "READ")).permission === "APPROVE";
+  const isOn = call.spec.grants.isOffline ? isHeldToWriting(call) : call.context.policy.sandbox.shell.preview;
+  return isOn && !hasOutsideEffects(call) && verdictOn(judgedAs(call, "READ")).permission === "APPROVE";
 }
 
 function judgedAs(call: Call, classification: Classification): Call {

@@ -4,6 +4,7 @@ import { type Call, type CallRequest, isPreviewed, onlyReads, runsCommands } fro
 import type { Executor } from "../calls/executor.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { Journal } from "../changes/journal.ts";
+import { bypassesFlags } from "../core/manifest.ts";
 import { type CallResult, failureOf, type Success } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
 import type { ToolList } from "../workspace/tool_list.ts";
@@ -53,7 +54,7 @@ export class Gate {
 
     // 2. The policy, the plugins and the rate limit may each refuse.
     let verdict = enforcePolicy(call, undefined, recorder);
-    if (call.spec.grants.run.length > 0) {
+    if (bypassesFlags(call.spec.grants) && !call.spec.grants.isOffline) {
       ({ call, verdict } = await (await this.networkGate()).admit(call, verdict));
       recorder.resolved(call);
       recorder.note({ decision: verdict.permission, reason: verdict.reason });

@@ -6,7 +6,6 @@ import { verdictOn } from "../calls/verdict.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { ToolError } from "../core/result.ts";
 import { effectivePermission, prepareToDecide, type Verdict } from "../policy/decide.ts";
-import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { ToolList } from "../workspace/tool_list.ts";
 import type { AuditRecorder } from "./audit_recorder.ts";
 
@@ -33,21 +32,12 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
   // A refresh may find new secrets, which the spec and the check of path arguments must know of.
   const { access, host } = context.specOf(tool, caller.principal).grants;
   if (access !== "none" || host.includes("open")) await context.refresh();
-  const spec = await withGitFolder(context.specOf(tool, caller.principal), context.workspace.path);
+  const spec = await context.specOfCall(tool, subject, caller.principal);
   const call = { ...prepare(tool.manifest, sent, context), tool, subject, context, spec, caller, through };
   recorder?.resolved(call);
   if (recorder) checkSecrets(call);
   await prepareToDecide(context.policy, subject, call.args, caller.feature);
   return call;
-}
-
-/** Git's folder is part of the grants, so that a prompt names it, and an approval covers it only if that did. */
-async function withGitFolder(spec: ProcessSpec, workspace: string): Promise<ProcessSpec> {
-  const { grants } = spec;
-  if (grants.run.length === 0 || grants.access === "none") return spec;
-  const { outerRepositoryOf } = await import("../changes/git/repositories.ts");
-  const gitFolder = outerRepositoryOf(workspace)?.commonFolder;
-  return gitFolder === undefined ? spec : { ...spec, grants: { ...grants, gitFolder } };
 }
 
 /** The policy's verdict on a call and what it has staged. Throws if that is DENY. */

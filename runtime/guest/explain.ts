@@ -9,16 +9,19 @@ import {
   ToolError,
 } from "../core/result.ts";
 import type { PolicyChecks } from "../sdk/context.ts";
+import { describeAddonFailure } from "./addons.ts";
 import { describeRefusal } from "./refusal.ts";
 
-/** Turns what a tool threw into a failure. */
-export function explain(error: unknown, guestConfig: GuestConfig | undefined): Failure {
+/** Turns what a tool threw into a failure. `isLoading` says that it was being imported. */
+export function explain(error: unknown, guestConfig: GuestConfig | undefined, isLoading = false): Failure {
   const failure = (text: string, code: ErrorCode): Failure => ({ success: false, error: text, code });
   const message = messageOf(error);
   const { name, code }: Partial<Error> & { code?: unknown } = error instanceof Error ? error : {};
   if (name === "ToolError") return failure(message, isErrorCode(code) ? code : "FAILED");
   const refusal = describeRefusal(error, guestConfig);
   if (refusal) return failure(refusal, "NOT_PERMITTED");
+  const addon = describeAddonFailure(error, guestConfig, isLoading);
+  if (addon) return failure(addon, "NOT_PERMITTED");
   if (name === "NotCapable" || name === "PermissionDenied" || ["EACCES", "EPERM", "EROFS"].includes(String(code))) {
     return failure(`The sandbox or the file's own permissions refused this: ${message}`, "NOT_PERMITTED");
   }

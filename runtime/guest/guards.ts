@@ -1,7 +1,7 @@
 // Guards against what Deno's flags cannot forbid. They run in the tool's own process, so they stop accidents, not a tool
 // that sets out to get round them. The flags, the kernel wall and the host's checks do not depend on them.
 import { realPathOf } from "../core/files/disk.ts";
-import { isWithin, nameOf, parentOf, relativeTo } from "../core/files/relative_path.ts";
+import { isWithin, nameOf, namesOf, parentOf, relativeTo } from "../core/files/relative_path.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import { fold } from "../core/glob.ts";
 import { ToolError } from "../core/result.ts";
@@ -15,8 +15,12 @@ export function installGuards(guestConfig: GuestConfig | undefined, fixed: strin
   redirectStdio();
   // Web storage needs no permission and outlives the process.
   for (const name of ["localStorage", "sessionStorage", "caches"]) Reflect.deleteProperty(globalThis, name);
-  if (guestConfig?.access === "write" && !guestConfig.preview) forbidRemoving(guestConfig);
-  if (guestConfig?.access === "remove" && !guestConfig.preview) forbidMoving(guestConfig, fixed);
+  if (!guestConfig || guestConfig.preview) return;
+  const { access, classification, programs, native } = guestConfig;
+  // The host judges what such a WRITE tool removes.
+  const isJudged = classification === "WRITE" && (programs.length > 0 || native);
+  if (access === "remove" || isJudged) forbidMoving(fixed);
+  else if (access === "write") forbidRemoving(guestConfig);
 }
 
 /** Whatever a tool prints goes to stderr, and its stdin is empty. */
@@ -52,15 +56,16 @@ function forbidRemoving({ tool, classification, cacheDir }: GuestConfig): void {
 }
 
 /** A deny flag names a path, so renaming a folder above it would lift it. */
-function forbidMoving({ workspace }: GuestConfig, fixed: string[]): void {
-  const places = fixed.flatMap((path) => relativeTo(workspace, path) ?? []).map(fold);
+function forbidMoving(fixed: string[]): void {
+  const placeOf = (path: string) => fold(namesOf(path).join("/"));
+  const places = fixed.map(placeOf);
   checkBefore("rename", (paths) => {
     for (const given of paths) {
       const written = given instanceof URL ? decodeURIComponent(given.pathname) : String(given);
       const trimmed = written.replace(/(?<=.)\/+$/, "");
       const folder = realPathOf(parentOf(trimmed) || (trimmed.startsWith("/") ? "/" : "."));
-      const path = folder && relativeTo(workspace, `${folder}/${nameOf(trimmed)}`);
-      if (path === undefined || !places.some((place) => isWithin(place, fold(path)))) continue;
+      const path = folder && placeOf(`${folder}/${nameOf(trimmed)}`);
+      if (path === undefined || !places.some((place) => isWithin(place, path))) continue;
       throw new ToolError(
         `The sandbox refused to rename ${JSON.stringify(written)}: it is or holds a protected path or a symbolic link.`,
         "NOT_PERMITTED",

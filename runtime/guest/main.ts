@@ -3,6 +3,7 @@
 import type { GuestConfig, HostFrame, Request } from "../core/frames.ts";
 import type { Success } from "../core/result.ts";
 import { setShell } from "../sdk/shell_start.ts";
+import { interceptAddons } from "./addons.ts";
 import { Call } from "./call.ts";
 import { Channel } from "./channel.ts";
 import { explain, withoutDeniedHints } from "./explain.ts";
@@ -22,6 +23,7 @@ function receive(frame: HostFrame): void {
     guestConfig = frame.guestConfig;
     installGuards(guestConfig, frame.fixed);
     installSystemFacts(frame);
+    if (frame.nodeUse) interceptAddons(guestConfig);
     if (frame.guardsDescriptors) guardDescriptors();
     if (frame.shell) setShell(frame.shell);
     tool = loadTool(frame);
@@ -34,10 +36,12 @@ function receive(frame: HostFrame): void {
 
 async function serve(request: Request): Promise<void> {
   const call = current = new Call(channel, guestConfig);
+  let loaded: LoadedTool | undefined;
   try {
-    call.finish(await answer(await tool, request, call));
+    loaded = await tool;
+    call.finish(await answer(loaded, request, call));
   } catch (error) {
-    call.finish(explain(error, guestConfig));
+    call.finish(explain(error, guestConfig, !loaded));
   }
 }
 

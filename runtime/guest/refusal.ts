@@ -40,13 +40,17 @@ function withCauses(error: unknown): unknown[] {
 /** A clause that names the outermost package in these errors' stacks, or nothing if they hold none. */
 export function neededBy(innermostFirst: unknown[]): string {
   const stacks = innermostFirst.map((error) => error instanceof Error ? error.stack ?? "" : "");
-  const frames = stacks.join("\n").split("\n").filter((line) => /^\s+at /.test(line));
-  const name = [...frames.join("\n").matchAll(PACKAGE_FRAME)].at(-1)?.[1];
+  const name = packageIn(stacks);
   return name ? `, which the package ${name} needs` : "";
 }
 
+export function packageIn(stacks: string[]): string | undefined {
+  const frames = stacks.join("\n").split("\n").filter((line) => /^\s+at /.test(line));
+  return [...frames.join("\n").matchAll(PACKAGE_FRAME)].at(-1)?.[1];
+}
+
 function adviceFor(kind: string, target: string, guestConfig: GuestConfig | undefined, errors: unknown[]): string {
-  if (kind === "ffi") return "No classification allows a native addon. Choose a package in JavaScript or WebAssembly.";
+  if (kind === "ffi") return adviceForAddon(guestConfig);
   if (kind === "sys") return "No classification allows that. If a package needs it, choose another.";
   if (!guestConfig) {
     return "A tool is described with no access but to its own imports, so do this in `execute`; a helper must be in " +
@@ -73,23 +77,38 @@ function adviceForHost(host: string, { tool, classification, access }: GuestConf
     `permissions: { net: ["${host}"] }, and add workspace: "${workspace}" there if it uses files.`;
 }
 
-function adviceForProgram(program: string, { tool, classification }: GuestConfig): string {
-  const line = `permissions: { run: [${JSON.stringify(program)}] }`;
-  if (classification === "DESTRUCTIVE" || classification === "EXTERNAL") return `${tool} must declare it: ${line}.`;
-  return `${tool} is ${classification}; starting a program needs DESTRUCTIVE or EXTERNAL. ` +
-    `Set classification: "DESTRUCTIVE", ${line}.`;
+function adviceForProgram(program: string, guestConfig: GuestConfig): string {
+  return mustDeclare(`run: [${JSON.stringify(program)}]`, guestConfig);
+}
+
+export function adviceForAddon(guestConfig: GuestConfig | undefined): string {
+  if (guestConfig?.workspace === "") return "Scripts and plugins cannot load native code. Put it in a tool.";
+  if (guestConfig) return mustDeclare("native: true", guestConfig);
+  return "No native code runs while a tool is described. Import the package in `execute`, with `await import(...)`, " +
+    "and declare permissions: { native: true }.";
+}
+
+function mustDeclare(permission: string, { tool, preview }: GuestConfig): string {
+  return `${tool} must ${preview ? "do without `preview: true`, and " : ""}declare it: permissions: { ${permission} }.`;
 }
 
 function adviceForPath(kind: "read" | "write", target: string, guestConfig: GuestConfig): string {
-  const { tool, classification, workspace } = guestConfig;
+  const { tool, classification, workspace, access, preview } = guestConfig;
   const toolIs = `${tool} is ${classification}`;
-  const path = relativeTo(workspace, target);
-  if (path === undefined) return "No classification reaches outside the workspace. Temporary files go in os.tmpdir().";
+  const { read = [], write = [] } = guestConfig.folders ?? {};
+  // A tool that cannot write by itself gets every folder for reading, so it is told first what it lacks.
+  const roots = [workspace, ...write, ...kind === "read" || access === "read" || preview ? read : []];
+  const path = roots.map((root) => relativeTo(root, target)).find((one) => one !== undefined);
+  if (path === undefined) {
+    const also = access === "none" ? ` The tool then needs permissions: { workspace: "${kind}" } too.` : "";
+    return `It is outside the workspace. Only the policy can open a folder there: folders: { ${tool}: { ${kind}: ` +
+      `[FOLDER] } }.${also} Temporary files go in os.tmpdir().`;
+  }
   const shield = new Protection(guestConfig.protection).restrictionOn(path);
   if (shield === "hidden" || (shield && kind === "write")) return "It is protected, under every classification.";
-  const lacksAccess = kind === "write" ? guestConfig.access !== "write" : guestConfig.access === "none";
+  const lacksAccess = kind === "write" ? access !== "write" : access === "none";
   if (classification === "EXTERNAL" && lacksAccess) return `${toolIs}; it needs permissions: { workspace: "${kind}" }.`;
-  if (kind === "write" && guestConfig.preview) return "A tool with `preview: true` writes through ctx.files alone.";
+  if (kind === "write" && preview) return "A tool with `preview: true` writes through ctx.files alone.";
   if (kind === "write" && classification === "READ") {
     return `${toolIs}; writing needs WRITE or DESTRUCTIVE. Set classification: "WRITE".`;
   }

@@ -37,8 +37,9 @@ export function installSystemFacts({ umask, nodeUse, guestConfig }: Load): void 
   Object.assign(process, { umask: () => umask });
   replaceUser(guestConfig);
   if (guestConfig?.cacheDir) {
-    const { cacheDir, workspace, access } = guestConfig;
-    answerForAncestors(access === "none" ? [cacheDir] : [cacheDir, workspace]);
+    const { cacheDir, workspace, access, folders } = guestConfig;
+    const opened = [workspace, ...folders?.read ?? [], ...folders?.write ?? []];
+    answerForAncestors(access === "none" ? [cacheDir] : [cacheDir, ...opened]);
   }
   if (nodeUse === "packages") return;
   const sqlite = process.getBuiltinModule("node:sqlite");

@@ -29,6 +29,7 @@ import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Snapshots } from "../sandbox/snapshots.ts";
 import { type HomeFolders, homeFolders } from "../state/home.ts";
+import { Enforcement } from "../workspace/enforcement.ts";
 import { WorkspaceRegistry } from "../workspace/registry.ts";
 import { ToolList } from "../workspace/tool_list.ts";
 import { Trust } from "../workspace/trust.ts";
@@ -79,7 +80,11 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   ];
 
   const enabledTools = new EnabledTools(home);
-  const tools = new ToolList(catalog, enabledTools, plugins, workspaces);
+  const enforcement = new Enforcement(workspaces, {
+    wall: () => sandbox.wall(),
+    whyNoOverlay: async (path) => (await import("../calls/overlay_run.ts")).whyNoOverlay(sandbox, home, path),
+  });
+  const tools = new ToolList(catalog, enabledTools, plugins, workspaces, enforcement);
   const approvals = new Approvals(home, sandbox);
   const audit = new AuditLog(join(home.state, "audit"));
   const warn = (line: string) => notices.update("latest", [line]);

@@ -1,5 +1,4 @@
 import type { Caller } from "../calls/caller.ts";
-import { subjectIn } from "../catalog/look_up.ts";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
@@ -133,6 +132,7 @@ export class Host implements AsyncDisposable {
   async register(file: string): Promise<ToolInfo> {
     const outcome = await this.components.catalog.register(file);
     if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
+    await this.components.tools.reviewNew();
     return this.components.tools.info(outcome, this.feature);
   }
 
@@ -184,7 +184,7 @@ export class Host implements AsyncDisposable {
   > {
     await this.settled();
     const tools = this.components.catalog.withReaders.map((tool) => ({
-      subject: subjectIn(this.components.catalog, tool),
+      subject: this.components.tools.subjectOf(tool),
       inputSchema: this.components.tools.info(tool, undefined).inputSchema,
     }));
     return {
@@ -247,8 +247,9 @@ export class Host implements AsyncDisposable {
   async health(): Promise<Health> {
     await this.settled();
     const { healthOf } = await import("./admin/health.ts");
-    const { sandbox, workspaces, catalog, home } = this.components;
-    return await healthOf(sandbox, workspaces, catalog, home);
+    const { sandbox, workspaces, catalog, tools, home } = this.components;
+    const judged = catalog.tools.map((tool) => ({ manifest: tool.manifest, subject: tools.subjectOf(tool) }));
+    return await healthOf(sandbox, workspaces, judged, home);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

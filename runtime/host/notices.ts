@@ -4,8 +4,9 @@ import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { isToolFile, LOCK_NAME } from "../catalog/tool.ts";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
 import { unknownToolWarnings } from "../policy/findings.ts";
-import { sandboxOf, type Server } from "../policy/policy.ts";
+import { forTool, sandboxOf, type Server } from "../policy/policy.ts";
 import type { HomeFolders } from "../state/home.ts";
+import { whyNoFolders } from "../workspace/context.ts";
 import { POLICY_NAME } from "../workspace/live_policy.ts";
 import { unavailable, type WorkspaceRegistry } from "../workspace/registry.ts";
 import { isAccessible } from "../workspace/workspace.ts";
@@ -39,6 +40,14 @@ export function unknownToolNotices({ entries }: WorkspaceRegistry, { withReaders
       tools.map(({ manifest }) => manifest.name),
     )
   );
+}
+
+export function folderNotices({ entries }: WorkspaceRegistry, { tools }: Catalog): string[] {
+  return tools.flatMap((tool) => {
+    const { name } = tool.manifest;
+    const why = entries.some(({ policy }) => forTool(policy.known.folders, name)) && whyNoFolders(tool);
+    return why ? `folders.${name} opens nothing, since ${why}.` : [];
+  });
 }
 
 export function pluginNotices({ all }: Plugins, { entries: [{ policy }] }: WorkspaceRegistry): string[] {

@@ -8,6 +8,7 @@ import type { Server } from "../policy/policy.ts";
 import type { Components } from "./assemble.ts";
 import {
   catalogNotices,
+  folderNotices,
   type Notices,
   pluginNotices,
   policyNotices,
@@ -46,15 +47,17 @@ export class Reloader implements Disposable {
 
   /** Resolves once a listing reflects the disk as it is now. */
   async settled(): Promise<void> {
-    const { catalog, enabledTools, workspaces, plugins, sandbox } = this.components;
+    const { catalog, enabledTools, workspaces, plugins, sandbox, tools } = this.components;
     await Promise.all(workspaces.entries.map(({ policy }) => policy.refresh()));
     await plugins.refresh();
     enabledTools.refresh();
     if (workspaces.refreshVaults()) this.changed();
     await Promise.all([catalog.refresh(), this.#startServers()]);
     if (sandbox.closed) return;
+    if (await tools.reviewNew()) this.changed();
     this.notices.update("catalog", catalogNotices(catalog));
     this.notices.update("names", unknownToolNotices(workspaces, catalog));
+    this.notices.update("folders", folderNotices(workspaces, catalog));
   }
 
   /** `servers`, each with what its sandbox really grants. */

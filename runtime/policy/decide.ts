@@ -13,6 +13,7 @@ import {
   type Policy,
   type Rule,
   type Subject,
+  unenforcedInWords,
 } from "./policy.ts";
 import {
   approvingEachCommand,
@@ -152,7 +153,8 @@ export function effectivePermission(
     ? lastingDenialOfPeers(policy, subject, override ? undefined : feature)
     : boundOfPeers(policy, subject, feature);
   const said = bound && STRICTNESS[bound.permission] > STRICTNESS[own.permission] ? bound : own;
-  const { permission, reason } = withinCeiling(said, policy, subject, feature);
+  const { permission, reason: given } = withinCeiling(said, policy, subject, feature);
+  const reason = subject.unenforced ? `${given}; ${unenforcedInWords(subject)}` : given;
   const layers: Layer[] = [
     { name: "feature override", said: override },
     { name: "tool", said: tool },

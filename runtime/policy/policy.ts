@@ -3,9 +3,10 @@ import coding from "../../policies/coding.json" with { type: "json" };
 import editMode from "../../policies/edit_mode.json" with { type: "json" };
 import readOnly from "../../policies/read_only.json" with { type: "json" };
 import yolo from "../../policies/yolo.json" with { type: "json" };
+import { fold } from "../core/glob.ts";
 import { type JsonObject, own } from "../core/json.ts";
 import type { Classification, ServerSandbox } from "../core/manifest.ts";
-import type { Settings } from "./settings.ts";
+import type { OpenedFolders, Settings } from "./settings.ts";
 import { spelled } from "./source.ts";
 
 export type Permission = "APPROVE" | "ASK_USER" | "DENY";
@@ -17,10 +18,25 @@ export interface Subject {
   classes: readonly Classification[];
   /** For a command that is judged by what it did: the class that presets and rules see in place of `classes`. */
   judgedAs?: Classification;
+  /** For a READ or WRITE tool with programs or native code: a clause that says why no wall holds it to its class. */
+  unenforced?: string;
   category?: string;
   alwaysAsk: boolean;
   /** For the reader of a server's resources or prompts: that server's tools, whose permissions bound its own. */
   peers?: (Subject & { isDisabled: boolean })[];
+}
+
+/** The subject, judged like any tool that starts programs. */
+export function withUnenforcedClass(subject: Subject, why: string): Subject {
+  return {
+    ...subject,
+    classes: [...new Set([...subject.classes, "DESTRUCTIVE", "EXTERNAL"] as const)],
+    unenforced: why,
+  };
+}
+
+export function unenforcedInWords({ name, unenforced }: Subject): string | undefined {
+  return unenforced && `${name} counts as DESTRUCTIVE and EXTERNAL here, since ${unenforced}`;
 }
 
 export interface Decision {
@@ -107,6 +123,13 @@ export interface Feature {
   isCeiling?: boolean;
   /** The global preset decides a class that is missing here. */
   classes: Partial<Record<Classification, Decision>>;
+}
+
+/** What `folders` opens to a tool. A token gets it only if its feature, which is its ceiling, names that tool. */
+export function foldersFor(policy: Policy, tool: string, principal?: string): OpenedFolders | undefined {
+  const token = policy.tokens.find(({ name }) => name === principal);
+  const ceiling = token && policy.features.get(fold(token.feature));
+  return principal === undefined || forTool(ceiling?.overrides, tool) ? forTool(policy.folders, tool) : undefined;
 }
 
 /** An argument, by its dotted name, and the patterns of which it must match one. */

@@ -54,6 +54,17 @@ const sandbox = section({
   shell: withDefault({}, described("What shell commands get besides the workspace.", shell)),
 });
 
+const folders = section({
+  read: withDefault([], list(text("a path"))),
+  write: withDefault([], list(text("a path"))),
+});
+
+/** Folders outside the workspace. Those in `write` can be read too. */
+export interface OpenedFolders {
+  read: string[];
+  write: string[];
+}
+
 const limits = section({
   timeoutMs: wholeNumber("milliseconds", LONGEST_TIMER_MS),
   memoryMb: wholeNumber("megabytes"),
@@ -68,16 +79,18 @@ export const SETTINGS = {
   network: withDefault({}, network),
   secrets: described("Per tool, the environment variables that it may have or use.", perTool(secretList())),
   config: described("Per tool, the data that it gets as ctx.config.", perTool(jsonObject)),
+  folders: described("Per tool, the folders outside the workspace that it may read or write.", perTool(folders)),
   sandbox: withDefault({}, sandbox),
   limits: withDefault({}, limits),
 };
 
 type WrittenSettings = SectionOf<typeof SETTINGS>;
 
-/** The settings of a loaded policy. Read the three per-tool tables with `forTool`. */
-export interface Settings extends Omit<WrittenSettings, "secrets" | "config" | "limits"> {
+/** The settings of a loaded policy. Read the per-tool tables with `forTool`. */
+export interface Settings extends Omit<WrittenSettings, "secrets" | "config" | "folders" | "limits"> {
   secrets: Record<string, Secret[]>;
   config: Record<string, JsonObject>;
+  folders: Record<string, OpenedFolders>;
   limits: Omit<WrittenSettings["limits"], "callsPerMinute"> & { callsPerMinute: Record<string, number> };
 }
 
@@ -88,17 +101,18 @@ export function settingsOf(file: WrittenSettings): Settings {
     ...Object.fromEntries(entries) as WrittenSettings,
     secrets: byTool(file.secrets, ({ value }) => value),
     config: byTool(file.config, ({ value }) => value),
+    folders: byTool(file.folders, ({ value }) => value),
     limits: { ...file.limits, callsPerMinute: byTool(file.limits.callsPerMinute, ({ value }) => value) },
   };
 }
 
 /** Every entry of a setting that names a tool, so that a misspelt name can be reported. */
 export function toolEntriesIn(
-  { secrets = [], config = [], limits, servers = [] }: WrittenSettings & { servers?: { name: string }[] },
+  { secrets = [], config = [], folders = [], limits, servers = [] }: WrittenSettings & { servers?: { name: string }[] },
 ): Named<unknown>[] {
   const isForServer = ({ name, value }: Named<Secret[]>) =>
     value.some(isBound) && servers.some((server) => server.name.toLowerCase() === name.toLowerCase());
-  return [...secrets.filter((entry) => !isForServer(entry)), ...config, ...limits.callsPerMinute ?? []];
+  return [...secrets.filter((entry) => !isForServer(entry)), ...config, ...folders, ...limits.callsPerMinute ?? []];
 }
 
 /** A mapping from tool names to values. */

@@ -17,6 +17,8 @@ export interface ProtectedPaths {
   readOnly: string[];
   /** The hidden settings files that programs need, such as git's config. They get a copy without the credentials. */
   masked: string[];
+  /** Named pipes and sockets, which a read-only mount does not keep a program from writing to. */
+  pipes: string[];
   /** The folders that are hidden only because the scan hit its limit before it reached them. */
   unseen: string[];
   /** Startup files, which are not written either. Empty if a person has approved this particular call. */
@@ -33,6 +35,7 @@ export const NO_PROTECTED_PATHS: ProtectedPaths = {
   hidden: [],
   readOnly: [],
   masked: [],
+  pipes: [],
   unseen: [],
   startup: [],
   links: { hidden: [], readOnly: [] },
@@ -144,10 +147,12 @@ export function allowedPathsOf(
   const write = [
     ...workspace && grants.rawWrite ? [grants.rawWriteFolder ?? workspace] : [],
     ...cacheDir ? [cacheDir] : [],
+    ...grants.folders?.write ?? [],
   ];
   const read = [
     ...workspace && grants.access !== "none" ? [workspace] : [],
     ...cacheDir ? [cacheDir] : [],
+    ...grants.folders ? [...grants.folders.read, ...grants.folders.write] : [],
     ...code.files,
     ...install.runtime,
     ...code.packages?.paths ?? [],
@@ -194,7 +199,7 @@ function permissionFlags(permissions: Permissions): string[] | undefined {
 }
 
 function permissionsOf(confinement: Confinement): Permissions {
-  const { grants: { net, run, access, rawWrite, rawWriteFolder }, protectedPaths, proxy } = confinement;
+  const { grants: { net, run, native, access, rawWrite, rawWriteFolder }, protectedPaths, proxy } = confinement;
   const hidden = [...protectedPaths.hidden, ...protectedPaths.links.hidden];
   // A link in an approved folder could lead to another part of the workspace.
   const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
@@ -207,6 +212,7 @@ function permissionsOf(confinement: Confinement): Permissions {
     permissions.net = { allow: allow === "public" || allow, deny: [...deny, ...ownEndpoints(), ...closedPorts(ports)] };
   }
   if (run.length > 0) permissions.run = { allow: run };
+  if (native) permissions.ffi = { allow: true };
   permissions.sys = { allow: SYSTEM_FACTS };
   return permissions;
 }

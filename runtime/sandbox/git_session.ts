@@ -9,7 +9,7 @@ import { placeInUpper } from "../changes/overlay/layer.ts";
 import { infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
 import { ancestorsOf, relativeTo } from "../core/files/relative_path.ts";
 import type { JsonObject } from "../core/json.ts";
-import type { BoundSecret } from "../core/manifest.ts";
+import { type BoundSecret, runsGit } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { markUsed } from "./caches.ts";
@@ -114,7 +114,7 @@ export class GitSession implements AsyncDisposable {
     // The marks would keep the user's own git from those files for as long as a job runs.
     if (isJob || root === undefined) return;
     // The reading mode runs only the programs that the command names.
-    if (grants.isReadingMode && !this.#text.includes("git")) return;
+    if (grants.isReadingMode && !this.#text.includes("git") && !runsGit(grants)) return;
     const mounted = [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly];
     const reach = { workspace: root, hidden, readOnly: hidesPaths && !overlay && isReviewed ? mounted : [] };
     this.#planned = repositories.map((repository) => new IndexMarks(repository, reach));

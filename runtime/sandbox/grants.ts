@@ -1,7 +1,16 @@
 import type { FileAccess, FilledFrom, NodeUse } from "../core/frames.ts";
-import type { BoundSecret, Capability, Classification, Manifest, ServerSandbox } from "../core/manifest.ts";
+import {
+  type BoundSecret,
+  bypassesFlags,
+  type Capability,
+  type Classification,
+  type Manifest,
+  reliesOnWall,
+  type ServerSandbox,
+} from "../core/manifest.ts";
 import { forTool, type PolicySettings } from "../policy/policy.ts";
 import { isBound, variableOf } from "../policy/secret_format.ts";
+import type { OpenedFolders } from "../policy/settings.ts";
 import { type NetworkGrant, networkGrant, shellHosts } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 
@@ -33,8 +42,15 @@ export interface Grants {
   rawWriteFolder?: string;
   /** Its programs run unasked, so the wall must hide the protected paths from them and let them change nothing. */
   isReadingMode?: true;
+  /** In that mode, a wall without masks may show the names in protected folders, so that the workspace can be listed. */
+  showsProtectedNames?: true;
+  /** Its programs and native code get no proxy, and cannot open a Unix socket either. */
+  isOffline?: true;
+  /** What the policy opens to it outside the workspace, as real paths. */
+  folders?: OpenedFolders;
   net?: NetworkGrant;
   run: string[];
+  native?: true;
   /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */
   shell?: ShellGrant;
   /** The folder outside the workspace in which git keeps its repository. Its programs get that as they get `.git`. */
@@ -66,8 +82,15 @@ export const NO_GRANTS: Grants = { access: "none", rawWrite: false, run: [], env
 
 const SHELL = /(^|\/)(ba|da|z)?sh$/;
 
-/** What a tool's classification and permissions come to under a policy. */
-export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "network" | "secrets" | "sandbox">): Grants {
+/** The shell of a READ or WRITE tool, which gets nothing of the policy's `sandbox.shell`. */
+const BARE_SHELL: ShellGrant = { network: false, read: [], write: [] };
+
+/** What a tool's classification and permissions come to under a policy, which opens `folders` to it. */
+export function grantsOf(
+  manifest: Manifest,
+  policy: Pick<PolicySettings, "network" | "secrets" | "sandbox">,
+  folders?: OpenedFolders,
+): Grants {
   const { name, classification, permissions, preview, mounted } = manifest;
   if (mounted) {
     const { server, place, sandbox } = mounted;
@@ -87,17 +110,34 @@ export function grantsOf(manifest: Manifest, policy: Pick<PolicySettings, "netwo
   );
   const plain = secrets.filter((secret) => !isBound(secret)).map(variableOf);
   const env = [...declared.filter((one) => plain.includes(one)), ...plain.filter((one) => !declared.includes(one))];
+  const rawWrite = !preview && (access === "write" || access === "remove");
+  const isOffline = reliesOnWall(manifest);
+  const shell = isOffline ? BARE_SHELL : shellGrant(policy.sandbox.shell, secrets.map(variableOf));
   return {
     access,
-    rawWrite: !preview && (access === "write" || access === "remove"),
+    rawWrite,
+    ...isOffline && { isOffline, ...classification === "READ" && { isReadingMode: true } },
+    ...folders && folderGrant(folders, rawWrite),
     net: networkGrant(permissions.net ?? [], policy.network),
     run: [...permissions.run ?? []],
-    shell: hasShell ? shellGrant(policy.sandbox.shell, secrets.map(variableOf)) : undefined,
+    ...permissions.native && { native: true },
+    shell: hasShell ? shell : undefined,
     env,
     ...secrets.some(isBound) && { boundSecrets: secrets.filter(isBound) },
     call: [...permissions.call ?? []],
     host: [...permissions.host ?? []],
   };
+}
+
+/** A tool that cannot write the workspace by itself can only read these folders too. */
+function folderGrant({ read, write }: OpenedFolders, mayWrite: boolean): Pick<Grants, "folders"> {
+  if (read.length + write.length === 0) return {};
+  return { folders: mayWrite ? { read, write } : { read: [...read, ...write], write: [] } };
+}
+
+/** The folders outside the workspace that a process can write. */
+export function writableOutside({ shell, folders }: Grants): string[] {
+  return [...shell?.write ?? [], ...folders?.write ?? []];
 }
 
 /** `secrets` are the tool's own variables. They win over the policy's plain values, which are for every command. */
@@ -120,21 +160,23 @@ export function sharesNetwork({ net, shell }: Grants): boolean {
 }
 
 /** The grants in words, for a person who has to decide. */
-export function grantsInWords(
-  { access, rawWrite, net, run, shell, gitFolder, env, boundSecrets = [], call, host, server, serverSandbox }: Grants,
-  workspace: string,
-): string[] {
+export function grantsInWords(grants: Grants, workspace: string): string[] {
+  const { access, rawWrite, folders, net, run, native, shell, gitFolder, env, boundSecrets = [], call, host } = grants;
+  const { server, serverSandbox } = grants;
   if (serverSandbox) return sandboxInWords(serverSandbox, workspace);
   if (server) return [`do whatever the server ${server} can: it runs outside the sandbox`];
   const hosts = net?.allow === "public" ? ["any public host", ...net.opened] : net?.allow ?? [];
   const { listed, asks } = shellHosts(shell?.network);
   const words = [
     accessInWords(access, rawWrite, workspace),
+    folders?.read.length && `read files in ${folders.read.join(", ")}`,
+    folders?.write.length && `${accessInWords(access, true, folders.write.join(", "))}, with no undo`,
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
     run.length > 0 && `run ${run.join(", ")}`,
+    native && "load native code, which is confined as a program is",
     shell?.program && `run its commands with ${shell.program}`,
     shell?.env && `set ${Object.keys(shell.env).join(", ")} for its commands`,
-    net && run.length > 0 && "let its programs connect to any host, unless the wall is bubblewrap",
+    net && bypassesFlags(grants) && "let its programs connect to any host, unless the wall is bubblewrap",
     shell?.network === true && "let its programs connect to any host",
     listed.length > 0 && `let its programs connect to ${listed.join(", ")}`,
     asks && "let its programs connect to the hosts that you then approve",
@@ -155,7 +197,15 @@ export function grantsInWords(
 }
 
 /** What `wall` leaves open to the programs of a tool with these grants, in sentences. */
-export function gapsFor({ boundSecrets }: Grants, wall: { isKernel: boolean; gaps: readonly string[] }): string[] {
+export function gapsFor(
+  grants: Grants,
+  wall: { isKernel: boolean; masksPaths: boolean; gaps: readonly string[] },
+): string[] {
+  const { boundSecrets, isReadingMode, showsProtectedNames } = grants;
+  if (!bypassesFlags(grants) || wall.masksPaths) return [];
+  if (wall.isKernel && isReadingMode) {
+    return showsProtectedNames ? ["Under Landlock, its programs can list the names in protected folders."] : [];
+  }
   if (wall.isKernel || !boundSecrets) return [...wall.gaps];
   const names = boundSecrets.map(({ env }) => env).join(", ");
   return [...wall.gaps, `So they can also find the value of ${names} in toolcrib's environment, and send it anywhere.`];

@@ -9,9 +9,10 @@ import { ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import { makePrivateFolder } from "../state/private_file.ts";
 import type { Confinement } from "./confinement.ts";
+import { writableOutside } from "./grants.ts";
 import { denoCache } from "./installation.ts";
 import { Snapshots } from "./snapshots.ts";
-import { isRepository } from "./walls/wall_spec.ts";
+import { isRepository, openedRepositories } from "./walls/wall_spec.ts";
 
 /** Most repositories lack these, and a program that made one would choose what git runs. */
 const NEW_GIT_SETTINGS = ["hooks", "commondir", "config.worktree"];
@@ -90,7 +91,7 @@ function unreviewedRepositories({ protectedPaths, git }: Guarded): string[] {
 /** The protected paths that a program could change in spite of the wall. */
 function rootsToCopy(confinement: Guarded, masksPaths: boolean): string[] {
   const { install, workspace, grants, protectedPaths, externalPaths } = confinement;
-  const writable = [workspace!, ...grants.shell?.write ?? []];
+  const writable = [workspace!, ...writableOutside(grants)];
   const isWritable = (path: string) => writable.some((folder) => relativeTo(folder, path));
   if (!masksPaths && externalPaths.readOnly.includes(workspace!)) {
     const problem = "The workspace is itself a tool folder, which only bubblewrap can keep a program from changing";
@@ -102,6 +103,7 @@ function rootsToCopy(confinement: Guarded, masksPaths: boolean): string[] {
     ...externalPaths.readOnly.filter((path) => !tooLarge.includes(path)),
     ...protectedPaths.readOnly.filter((path) => /^(toolcrib\.(yaml|lock)|\.toolcrib)$/.test(basename(path))),
     ...protectedPaths.startup,
+    ...openedRepositories(confinement).flatMap((folder) => [join(folder, "hooks"), join(folder, "config")]),
   ];
   const git = unreviewedRepositories(confinement)
     .flatMap((folder) => NEW_GIT_SETTINGS.map((name) => join(folder, name)));

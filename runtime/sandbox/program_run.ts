@@ -1,5 +1,5 @@
-// Runs one call of a tool that starts programs. Its process is never reused: the programs must end with the call, and
-// the mounts cover only the protected paths that were there when it started.
+// Runs one call of a tool that has programs or native code. Its process is never reused: the programs must end with
+// the call, and the mounts cover only the protected paths that were there when it started.
 import { infoAt } from "../core/files/disk.ts";
 import type { Request } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -34,14 +34,17 @@ export async function runPrograms(
   parts: Parts,
 ): Promise<Outcome> {
   const { confinement, wall, state } = parts;
-  confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
+  if (spec.grants.run.length > 0) confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
   using network = await parts.openNetwork();
   confinement.proxy = network?.access;
-  await using git = await GitSession.begin(confinement, run, { state: state, masksPaths: wall.masksPaths });
-  confinement.git = git.access;
+  const { masksPaths } = wall;
+  await using git = spec.grants.run.length > 0
+    ? await GitSession.begin(confinement, run, { state, masksPaths })
+    : undefined;
+  confinement.git = git?.access;
   const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
-  const guard = canWrite ? guardPaths(confinement, state, wall.masksPaths, git.mayUpdate) : undefined;
-  git.access.unmounted.push(...guard?.unmounted ?? []);
+  const guard = canWrite ? guardPaths(confinement, state, masksPaths, git?.mayUpdate) : undefined;
+  git?.access.unmounted.push(...guard?.unmounted ?? []);
   let outcome: Outcome;
   let repairs: string[];
   let attached: Promise<string | undefined> | undefined;
@@ -55,7 +58,7 @@ export async function runPrograms(
     // toolcrib's own code does nothing until it is asked to, so it can load while the host prepares.
     if (run.beforeRun && !run.isJob && (spec.isBuiltIn || spec.code.template)) process = start();
     await run.beforeRun?.(guard?.placeholders.filter(isEmptyFolder) ?? []);
-    await git.markIndexes();
+    await git?.markIndexes();
     using watch = run.isJob
       ? await (await import("./job_watch.ts")).JobWatch.start(confinement, wall, spec.guestConfig.protection, guard)
       : undefined;
@@ -66,14 +69,14 @@ export async function runPrograms(
     await process.end();
     network?.[Symbol.dispose]();
     await groupEnded(process.pid);
-    const leftBehind = await git.end();
+    const leftBehind = await git?.end() ?? [];
     await run.afterExit?.(leftBehind);
   } finally {
     await process?.end();
     repairs = guard?.release() ?? [];
   }
   const problem = hasFailed(outcome.result) ? await attached ?? network?.takeProblem() : undefined;
-  if (repairs.length === 0) return withNotice(withNotice(outcome, problem), confinement.toolchain.notice);
+  if (repairs.length === 0) return withNotice(withNotice(outcome, problem), confinement.toolchain?.notice);
   const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
   const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
   throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");

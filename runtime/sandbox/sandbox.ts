@@ -5,6 +5,7 @@ import { infoAt } from "../core/files/disk.ts";
 import type { Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
+import { bypassesFlags } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -117,7 +118,7 @@ export class Sandbox implements AsyncDisposable {
     const request: Request = { type: "run", args, config, outputBytes: spec.limits.outputBytes };
     if (run.overlay) request.isOverlaid = true;
     this.#maintainCache(spec);
-    if (spec.grants.run.length > 0) return await this.#runPrograms(spec, run, request, handlers);
+    if (bypassesFlags(spec.grants)) return await this.#runPrograms(spec, run, request, handlers);
     // A process is kept from the ports that toolcrib served when it started.
     const closed = spec.grants.net ? ownEndpoints() : [];
     const fingerprint = [spec.fingerprint, run.protectedPaths.version, ...closed].join(" ");

@@ -8,11 +8,13 @@ export function makePrivateFolder(path: string): void {
 }
 
 /** Replaces an owner-only file in one step, so that no reader ever sees a part of it. */
-export function writePrivateFile(path: string, text: string): void {
+export function writePrivateFile(path: string, content: string | Uint8Array): void {
   makePrivateFolder(dirname(path));
   const temporary = `${path}.${crypto.randomUUID()}.tmp`;
   try {
-    Deno.writeTextFileSync(temporary, text, { mode: 0o600 });
+    Deno.writeFileSync(temporary, typeof content === "string" ? new TextEncoder().encode(content) : content, {
+      mode: 0o600,
+    });
     Deno.renameSync(temporary, path);
   } catch (error) {
     removeIfThere(temporary);

@@ -8,9 +8,10 @@ import { isStartupPath, leadsToStartupPaths } from "../core/files/startup_files.
 import { fold } from "../core/glob.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
-import type { ToolLimits } from "../core/manifest.ts";
+import { bypassesFlags, runsGit, type ToolLimits } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
-import { forTool, type Policy } from "../policy/policy.ts";
+import { foldersFor, forTool, type Policy, type Subject } from "../policy/policy.ts";
+import type { OpenedFolders } from "../policy/settings.ts";
 import { type Grants, grantsOf } from "../sandbox/grants.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { ChangeFeed } from "../sandbox/scan/change_feed.ts";
@@ -24,6 +25,7 @@ export class WorkspaceContext {
   protection: Protection;
   readonly #rules: ProtectionRules;
   readonly #scans = new Map<string, WorkspaceScan>();
+  readonly #folders = new Map<string, WorkspaceContext>();
   #feed?: Promise<ChangeFeed>;
   #disguised?: Findings["disguised"];
   /** By tool, and then by the remote caller's name. */
@@ -98,6 +100,7 @@ export class WorkspaceContext {
 
   expireScans(): void {
     for (const scan of this.#scans.values()) scan.expire();
+    for (const folder of this.#folders.values()) folder.expireScans();
   }
 
   /** Each remote caller, named by `principal`, has a cache folder of its own. */
@@ -106,6 +109,42 @@ export class WorkspaceContext {
     const specs = this.#specs.get(tool)!;
     if (!specs.has(principal)) specs.set(principal, this.#newSpec(tool, principal));
     return specs.get(principal)!;
+  }
+
+  /** The spec, with the grants that depend on the disk as it is now. Throws if one of its folders cannot be opened. */
+  async specOfCall(tool: Tool, subject: Subject, principal?: string): Promise<ProcessSpec> {
+    const spec = this.specOf(tool, principal);
+    if (spec.grants.folders) {
+      const { checkFolders } = await import("./opened_folders.ts");
+      checkFolders(tool.manifest.name, spec, this);
+    }
+    if (!bypassesFlags(spec.grants)) return spec;
+    const grants = { ...spec.grants };
+    if (grants.isReadingMode && subject.unenforced) grants.showsProtectedNames = true;
+    // Git's folder is part of the grants, so that a prompt names it, and an approval covers it only if that did.
+    if (grants.access !== "none" && (grants.isOffline ? runsGit(grants) : grants.run.length > 0)) {
+      const { outerRepositoryOf } = await import("../changes/git/repositories.ts");
+      const outer = outerRepositoryOf(this.workspace.path);
+      const mayLeaveWorkspace = !grants.isOffline || subject.unenforced;
+      if (outer && (mayLeaveWorkspace || outer.worktree === this.workspace.path)) grants.gitFolder = outer.commonFolder;
+    }
+    return { ...spec, grants };
+  }
+
+  /** The context in which a folder that the policy opens is scanned. `secrets` are more paths in it to hide. */
+  ofFolder(path: string, secrets: string[]): WorkspaceContext {
+    if (!this.#folders.has(path)) {
+      const policy = { ...this.policy, protect: [...this.policy.protect, ...secrets] };
+      const scripts = this.serverScripts.flatMap((file) => relativeTo(path, resolve(this.workspace.path, file)) ?? []);
+      const folder = { name: path, path, declaredVault: false };
+      this.#folders.set(path, new WorkspaceContext(folder, policy, this.home, this.ownFiles, scripts, () => false));
+    }
+    return this.#folders.get(path)!;
+  }
+
+  /** A path in the policy may be relative to the workspace, or start with `~`. */
+  absolute(path: string): string {
+    return resolve(this.workspace.path, path.replace(/^~(?=\/|$)/, () => userHome() ?? "~"));
   }
 
   get externalPaths(): ProcessSpec["externalPaths"] {
@@ -121,7 +160,7 @@ export class WorkspaceContext {
 
   #newSpec(tool: Tool, principal: string | undefined): ProcessSpec {
     const { manifest, code, sourceHash } = tool;
-    const grants = grantsOf(manifest, this.#policyWithRealPaths());
+    const grants = grantsOf(manifest, this.#policyWithRealPaths(), this.#foldersOf(tool, principal));
     const limits = limitsOf(manifest.limits, this.policy.limits, defaultLimitsOf(grants));
     const guestConfig = {
       tool: manifest.name,
@@ -129,6 +168,8 @@ export class WorkspaceContext {
       preview: manifest.preview,
       access: grants.access,
       programs: grants.run,
+      native: grants.native,
+      folders: grants.folders,
       workspace: this.workspace.path,
       cacheDir: this.#cacheDirOf(tool, principal),
       protection: this.protection.rules,
@@ -139,13 +180,19 @@ export class WorkspaceContext {
     return { code, grants, guestConfig, externalPaths, limits, stateful, isBuiltIn: isBuiltIn(tool), fingerprint };
   }
 
-  /** The paths in `sandbox.shell` may be relative to the workspace, or start with `~`. */
+  /** A folder in the workspace adds nothing. */
+  #foldersOf(tool: Tool, principal: string | undefined): OpenedFolders | undefined {
+    const named = foldersFor(this.policy, tool.manifest.name, principal);
+    if (!named || whyNoFolders(tool)) return undefined;
+    const outside = (paths: string[]) =>
+      paths.map((path) => canonicalPath(this.absolute(path)))
+        .filter((path) => relativeTo(this.workspace.path, path) === undefined);
+    return { read: outside(named.read), write: outside(named.write) };
+  }
+
   #policyWithRealPaths(): Policy {
     const { sandbox } = this.policy;
-    const real = (path: string) => {
-      const expanded = path.replace(/^~(?=\/|$)/, () => userHome() ?? "~");
-      return canonicalPath(resolve(this.workspace.path, expanded));
-    };
+    const real = (path: string) => canonicalPath(this.absolute(path));
     const shell = { ...sandbox.shell, read: sandbox.shell.read.map(real), write: sandbox.shell.write.map(real) };
     return { ...this.policy, sandbox: { ...sandbox, shell } };
   }
@@ -163,9 +210,17 @@ function limitsOf(ofTool: ToolLimits, ofPolicy: ToolLimits, defaults: Required<T
   return { timeoutMs: limit("timeoutMs"), memoryMb: limit("memoryMb"), outputBytes: limit("outputBytes") };
 }
 
-function defaultLimitsOf({ run, serverSandbox }: Grants): Required<ToolLimits> {
-  if (run.length > 0) return programLimits();
-  return serverSandbox ? { ...LIMITS, memoryMb: programLimits().memoryMb } : LIMITS;
+/** A clause that says why the policy's `folders` opens nothing to a tool. Nothing if it can. */
+export function whyNoFolders(tool: Tool): string | undefined {
+  const { classification, permissions, mounted } = tool.manifest;
+  if (mounted) return "a server gets its folders from its own sandbox entry";
+  if (isBuiltIn(tool) && !bypassesFlags(permissions)) return "a built-in tool works in the workspace alone";
+  if (classification === "EXTERNAL" && !permissions.workspace) return "the tool does not declare permissions.workspace";
+}
+
+function defaultLimitsOf(grants: Grants): Required<ToolLimits> {
+  if (bypassesFlags(grants)) return programLimits();
+  return grants.serverSandbox ? { ...LIMITS, memoryMb: programLimits().memoryMb } : LIMITS;
 }
 
 /** The defaults for a tool that starts programs. A build starts a process for each core, so memory follows the machine. */

@@ -1,8 +1,10 @@
+import { relativeTo } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
+import { bypassesFlags } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { deniedChanges, guardsStartupFiles } from "../policy/decide.ts";
 import type { Subject } from "../policy/policy.ts";
-import { NO_PROTECTED_PATHS } from "../sandbox/confinement.ts";
+import { NO_PROTECTED_PATHS, type ProtectedPaths } from "../sandbox/confinement.ts";
 import type { ProcessSpec, Run } from "../sandbox/sandbox.ts";
 import type { Findings } from "../sandbox/scan/workspace_scan.ts";
 import type { WorkspaceContext } from "./context.ts";
@@ -15,17 +17,50 @@ interface CallFacts {
   caller: { feature?: string };
 }
 
+interface Options {
+  confirmed?: boolean;
+  isOverlaid?: boolean;
+  alsoDenied?: string[];
+}
+
 /**
  * What a call's process must be kept from, as the workspace is now. `confirmed` says that a person has approved this
  * very call, which opens the startup files to it. `isOverlaid` says that the gate judges its writes before they count.
  * `alsoDenied` holds more globs that it may not change.
  */
-export async function protectedPathsOf(
+export function protectedPathsOf(call: CallFacts, options: Options = {}): Promise<Run["protectedPaths"]> {
+  return call.spec.grants.folders ? withOpenedFolders(call, options) : inWorkspace(call, options);
+}
+
+/** Each folder that the policy opens is scanned as a workspace is. No overlay covers it, and no yes opens more of it. */
+async function withOpenedFolders(call: CallFacts, options: Options): Promise<Run["protectedPaths"]> {
+  const { secretsNamedAbove } = await import("./opened_folders.ts");
+  const { grants } = call.spec;
+  const { read, write } = grants.folders!;
+  const inFolders = [...read, ...write].map((folder) => {
+    const context = call.context.ofFolder(folder, secretsNamedAbove(folder));
+    const rawWrite = write.some((one) => relativeTo(one, folder) !== undefined);
+    return inWorkspace({ ...call, context, spec: { grants: { ...grants, rawWrite } } }, {});
+  });
+  const all = await Promise.all([inWorkspace(call, options), ...inFolders]);
+  const lists = Object.keys(NO_PROTECTED_PATHS).filter((key) => key !== "links") as Exclude<
+    keyof ProtectedPaths,
+    "links"
+  >[];
+  return {
+    ...NO_PROTECTED_PATHS,
+    ...Object.fromEntries(lists.map((key) => [key, all.flatMap((paths) => paths[key])])),
+    links: { hidden: all.flatMap(({ links }) => links.hidden), readOnly: all.flatMap(({ links }) => links.readOnly) },
+    version: all.map(({ version }) => version).join(" "),
+  };
+}
+
+async function inWorkspace(
   call: CallFacts,
-  { confirmed = false, isOverlaid = false, alsoDenied = [] as string[] } = {},
+  { confirmed = false, isOverlaid = false, alsoDenied = [] }: Options,
 ): Promise<Run["protectedPaths"]> {
   const { context, subject, spec: { grants, isBuiltIn }, caller } = call;
-  const startsPrograms = grants.run.length > 0;
+  const startsPrograms = bypassesFlags(grants);
   if (grants.access === "none") return { ...NO_PROTECTED_PATHS, version: 0 };
 
   // For a tool that writes by itself, the paths that the policy's rules forbid it to change are protected too.

@@ -13,6 +13,8 @@ export interface ToolInfo {
   builtIn: boolean;
   /** Only for a mounted server's tool: whether that server runs behind the wall. */
   confined?: boolean;
+  /** Why a READ or WRITE tool with programs or native code counts as DESTRUCTIVE and EXTERNAL here, if it does. */
+  unenforced?: string;
   /** Always an object schema that every model API takes: no root union, no `$schema`, references inlined. */
   inputSchema: JsonSchema;
   /** The schema of `data`. It need not describe an object. */

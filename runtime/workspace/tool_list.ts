@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { EnabledTools } from "../catalog/enabled_tools.ts";
-import { lookUp, subjectIn } from "../catalog/look_up.ts";
+import { lookUp, reachedBy, subjectIn } from "../catalog/look_up.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { asOneObject, portable } from "../catalog/portable_schema.ts";
 import type { Tool } from "../catalog/tool.ts";
@@ -15,6 +15,7 @@ import { grantsInWords } from "../sandbox/grants.ts";
 import { installation } from "../sandbox/installation.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { WorkspaceContext } from "./context.ts";
+import type { Enforcement } from "./enforcement.ts";
 import { protectedPathsOf } from "./protected_paths.ts";
 import type { WorkspaceRegistry } from "./registry.ts";
 import type { ToolInfo } from "./tool_info.ts";
@@ -45,6 +46,7 @@ export class ToolList {
     private readonly enabledTools: EnabledTools,
     private readonly plugins: Plugins,
     private readonly workspaces: WorkspaceRegistry,
+    private readonly enforcement: Enforcement,
   ) {}
 
   /** The workspace of every call, if there is just one. */
@@ -63,13 +65,23 @@ export class ToolList {
 
   /** The tool as it is on disk now. Throws `UNKNOWN_TOOL`, and then suggests only tools that `feature` lists. */
   async find(name: string, feature: string | undefined): Promise<{ tool: Tool; subject: Subject }> {
-    const { tool, subject } = await lookUp(this.catalog, name, () => this.list(feature).map(({ name }) => name));
-    return { tool, subject: this.#withPeers(tool, subject) };
+    const tool = await lookUp(this.catalog, name, () => this.list(feature).map(({ name }) => name));
+    await this.enforcement.review(reachedBy(this.catalog, tool));
+    return { tool, subject: this.#withPeers(tool, this.subjectOf(tool)) };
+  }
+
+  /** Finds out what the wall enforces of the tools that are new. Says whether a listing may have changed. */
+  reviewNew(): Promise<boolean> {
+    return this.enforcement.reviewNew(this.catalog.tools.map(({ manifest }) => manifest));
+  }
+
+  subjectOf(tool: Tool): Subject {
+    return subjectIn(this.catalog, tool, (manifest) => this.enforcement.whyUnenforced(manifest));
   }
 
   /** A tool as the policy sees it, as far as is known now. */
   subjectIfEnabled(tool: Tool): Subject | undefined {
-    return this.#isEnabled(tool) ? this.#withPeers(tool, subjectIn(this.catalog, tool)) : undefined;
+    return this.#isEnabled(tool) ? this.#withPeers(tool, this.subjectOf(tool)) : undefined;
   }
 
   /** Throws `UNKNOWN_TOOL` if the tool is disabled, or belongs to a skill that the session has not activated. */
@@ -91,7 +103,7 @@ export class ToolList {
 
   /** With several workspaces, the permission is the stricter of those that do not deny the tool. */
   info(tool: Tool, feature: string | undefined): ToolInfo {
-    const subject = subjectIn(this.catalog, tool);
+    const subject = this.subjectOf(tool);
     const suited = this.workspaces.suitedTo(tool.manifest);
     const allowed = suited
       .map(({ workspace, policy }) => ({
@@ -111,7 +123,7 @@ export class ToolList {
   async report(name: string, feature: string | undefined, sandbox: Sandbox): Promise<ToolReport> {
     const { tool, subject } = await this.find(name, feature);
     const context = await this.workspaces.any(tool.manifest);
-    const spec = context.specOf(tool);
+    const spec = await context.specOfCall(tool, subject);
     const { permission, reason } = effectivePermission(context.policy, subject, feature);
     const flags = tool.manifest.mounted
       ? []
@@ -135,7 +147,7 @@ export class ToolList {
     if (!mounted?.reads) return subject;
     this.enabledTools.refresh();
     const peers = this.catalog.tools.filter(({ manifest }) => manifest.mounted?.server === mounted.server)
-      .map((tool) => ({ ...subjectIn(this.catalog, tool), isDisabled: !this.#isEnabled(tool) }));
+      .map((tool) => ({ ...this.subjectOf(tool), isDisabled: !this.#isEnabled(tool) }));
     const standIn = { ...subject, name: `${mounted.server}_*`, isDisabled: false };
     return { ...subject, peers: peers.length > 0 ? peers : [standIn] };
   }
@@ -151,7 +163,7 @@ function spansWorkspaces({ manifest }: Tool): boolean {
   return manifest.permissions.host?.includes("vaults") ?? false;
 }
 
-function infoOf({ manifest, file }: Tool, { classes }: Subject, permission: Permission): ToolInfo {
+function infoOf({ manifest, file }: Tool, { classes, unenforced }: Subject, permission: Permission): ToolInfo {
   const { name, displayName, description, classification, category, annotations } = manifest;
   const { input, output } = publishedSchemas(manifest);
   // A script can do what any tool can.
@@ -167,6 +179,7 @@ function infoOf({ manifest, file }: Tool, { classes }: Subject, permission: Perm
     permission,
     builtIn: dirname(file) === installation().toolFolders[0],
     ...manifest.mounted && { confined: manifest.mounted.sandbox !== undefined },
+    ...unenforced !== undefined && { unenforced },
     inputSchema: input,
     ...output && { outputSchema: output },
     annotations: {

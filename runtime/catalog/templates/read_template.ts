@@ -52,6 +52,7 @@ const FORMAT = section({
   kind: oneOf(["shell", "http"]),
   params: list(located(param)),
   command: located(prose),
+  classification: oneOf(["READ", "WRITE", "DESTRUCTIVE"]),
   env: list(text("a variable's name")),
   url: located(text("a URL")),
   method: oneOf(METHODS),
@@ -101,7 +102,9 @@ function toolOf(written: Written, at: Place, compile?: Compile): { definition: J
     }
     return value as Param;
   });
-  const keysOfOtherKind = kind === "shell" ? ["url", "method", "headers", "bearer", "body"] : ["command", "env"];
+  const keysOfOtherKind = kind === "shell"
+    ? ["url", "method", "headers", "bearer", "body"]
+    : ["command", "classification", "env"];
   const foreign = keysOfOtherKind.find((key) => key in written);
   if (foreign) refuse(at, `"${foreign}" does not go with "kind: ${kind}".`);
   const { template, ...reach } = kind === "shell"
@@ -134,7 +137,7 @@ function isRequired(param: Param): boolean {
 }
 
 function shellTool(
-  { command, env, timeoutMs = LIMITS.commandMs }: Written,
+  { command, classification = "DESTRUCTIVE", env, timeoutMs = LIMITS.commandMs }: Written,
   params: Param[],
   whole: Place,
   compile?: Compile,
@@ -168,10 +171,12 @@ function shellTool(
     hint: "string",
     job: "string",
   });
+  // A READ or WRITE tool gets git's folder and its marks in the index only if it declares git.
+  const declaresGit = classification !== "DESTRUCTIVE" && /\bgit\b/.test(value);
   return {
     template,
-    classification: "DESTRUCTIVE",
-    permissions: { run: ["sh"], env },
+    classification,
+    permissions: { run: declaresGit ? ["sh", "git"] : ["sh"], env },
     limits: { timeoutMs: timeoutMs + 5_000 },
     outputSchema,
   };

@@ -21,13 +21,16 @@ export async function showTool(host: Host, name: string, { json = false } = {}):
 }
 
 function renderToolList(tools: readonly ToolInfo[], paint: Palette, columns = Infinity): string[] {
-  const rows = tools.map(({ name, classification, permission, description, confined }) =>
-    [name, classification, permission, `${confined === false ? "(unconfined) " : ""}${firstSentence(description)}`].map(
-      printableLine,
-    )
+  const rows = tools.map((tool) =>
+    [tool.name, tool.classification, tool.permission, markOf(tool) + firstSentence(tool.description)].map(printableLine)
   );
   const [head, ...body] = table([["TOOL", "CLASS", "PERMISSION", "DESCRIPTION"], ...rows], columns);
   return [paint.dim(head), ...body];
+}
+
+function markOf({ confined, unenforced }: ToolInfo): string {
+  if (confined === false) return "(unconfined) ";
+  return unenforced ? "(counts as DESTRUCTIVE and EXTERNAL) " : "";
 }
 
 function renderToolReport(tool: ToolReport, paint: Palette): string[] {

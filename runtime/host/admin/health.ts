@@ -1,5 +1,6 @@
-import type { Catalog } from "../../catalog/catalog.ts";
+import { type Manifest, reliesOnWall } from "../../core/manifest.ts";
 import { messageOf } from "../../core/result.ts";
+import { type Subject, unenforcedInWords } from "../../policy/policy.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { WallName } from "../../sandbox/walls/wall.ts";
 import type { HomeFolders } from "../../state/home.ts";
@@ -23,6 +24,8 @@ export interface Health {
     scan: { entries: number; protected: number; links: number; complete: boolean; notice?: string };
   }[];
   tools: number;
+  /** For each READ or WRITE tool with programs or native code, a clause that says how it is judged. */
+  judged: string[];
   state: string;
 }
 
@@ -31,7 +34,7 @@ const NO_PROXY = "It cannot hold a command to the policy's hosts and ports, so y
 export async function healthOf(
   sandbox: Sandbox,
   workspaces: WorkspaceRegistry,
-  catalog: Catalog,
+  tools: { manifest: Manifest; subject: Subject }[],
   home: HomeFolders,
 ): Promise<Health> {
   const { name, passedOver, gaps, forcesProxy } = await sandbox.wall();
@@ -58,7 +61,10 @@ export async function healthOf(
     gaps: wantsProxy && !forcesProxy ? [...gaps, NO_PROXY] : gaps,
     fault,
     workspaces: reports,
-    tools: catalog.tools.length,
+    tools: tools.length,
+    judged: tools.filter(({ manifest }) => reliesOnWall(manifest)).map(({ manifest, subject }) =>
+      unenforcedInWords(subject) ?? `${subject.name} counts as ${manifest.classification}, which the wall enforces`
+    ),
     state: home.state,
   };
 }

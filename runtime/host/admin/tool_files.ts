@@ -70,7 +70,7 @@ export async function removeSource({ locks }: Catalog, home: HomeFolders, name: 
 
 /** Throws `UNKNOWN_TOOL`, and then may suggest a tool that is disabled or denied. */
 async function existingTool(catalog: Catalog, name: string): Promise<Tool> {
-  const { tool } = await lookUp(catalog, name, () => catalog.tools.map(({ manifest }) => manifest.name));
+  const tool = await lookUp(catalog, name, () => catalog.tools.map(({ manifest }) => manifest.name));
   return tool;
 }
 

@@ -51,6 +51,12 @@ async function policyLines(file: string): Promise<string[]> {
       ])
     ),
     ...listed("Variables given to tools", secrets),
+    ...Object.entries(policy.folders).flatMap(([tool, { read, write }]) =>
+      listed(`Outside the workspace, ${tool} may`, [
+        ...read.map((path) => `read ${quoted(path)}`),
+        ...write.map((path) => `write ${quoted(path)}`),
+      ])
+    ),
     ...listed("No longer protected", policy.unprotect),
     ...listed("Private addresses that tools may reach", policy.network.allowPrivate),
     ...listed("Commands may", [

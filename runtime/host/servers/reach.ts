@@ -14,9 +14,10 @@ import { GitSession } from "../../sandbox/git_session.ts";
 import { type Guard, guardPaths } from "../../sandbox/guard_paths.ts";
 import { companionsOf } from "../../sandbox/servers/own_code.ts";
 import type { Surroundings } from "../../sandbox/servers/walled_program.ts";
-import { isInside, routeTo } from "../../sandbox/toolchain/readable_paths.ts";
+import { isInside } from "../../sandbox/toolchain/readable_paths.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { WorkspaceContext } from "../../workspace/context.ts";
+import { overlap, realGrant } from "../../workspace/opened_folders.ts";
 import { protectedPathsOf } from "../../workspace/protected_paths.ts";
 import type { WorkspaceRegistry } from "../../workspace/registry.ts";
 import { serverScripts } from "../../workspace/server_scripts.ts";
@@ -35,15 +36,13 @@ interface ScannedFolder {
   paths: ProtectedPaths;
 }
 
-const KERNEL_FOLDERS = ["/proc", "/sys", "/dev"];
-
 /** Throws if a path of the entry cannot be granted. */
 export async function reachOf(server: StdioServer, workspaces: WorkspaceRegistry, home: HomeFolders): Promise<Reach> {
   const sandbox = server.sandbox!;
   const first = await workspaces.current(workspaces.all[0].name);
   const root = first.workspace.path;
   const changeable = [...workspaces.all.map(({ path }) => path), ...sandbox.write];
-  const real = (paths: string[]) => paths.map((path) => realGrant(path, changeable));
+  const real = (paths: string[]) => paths.map((path) => realGrant("Its sandbox", path, changeable));
   const write = [...sandbox.workspace === "write" ? [root] : [], ...real(sandbox.write)];
   const code = (sandbox.code ?? []).flatMap((path) => [path, ...companionsOf(path)]);
   const granted = [...sandbox.workspace === "read" ? [root] : [], ...real(sandbox.read)];
@@ -158,27 +157,8 @@ function contextOf(folder: string, first: WorkspaceContext, home: HomeFolders): 
   return new WorkspaceContext(workspace, first.policy, home, first.ownFiles, scripts, () => false);
 }
 
-/** `changeable` are the folders in which a tool or the server could have made a link. */
-function realGrant(path: string, changeable: string[]): string {
-  const route = routeTo(path);
-  if (!route) throw new ToolError(`Its sandbox names ${path}, which does not exist.`);
-  if (route.real === "/" || KERNEL_FOLDERS.some((folder) => isInside(route.real, folder))) {
-    throw new ToolError(`Its sandbox cannot open ${path}. Name the folders that it needs.`, "NOT_PERMITTED");
-  }
-  const link = route.links.find((link) => changeable.some((folder) => link !== folder && isInside(link, folder)));
-  if (link === undefined) return route.real;
-  throw new ToolError(
-    `Its sandbox names ${path}, but a tool could point the link ${link} anywhere. Name the real path.`,
-    "NOT_PERMITTED",
-  );
-}
-
 function refuseIfProtected(read: string[], write: string[], { hidden, readOnly }: Surroundings["externalPaths"]): void {
   const within = (paths: string[], closed: string[]) => paths.find((path) => closed.some((one) => isInside(path, one)));
   const path = within(read, hidden) ?? within(write, [...hidden, ...readOnly]);
   if (path !== undefined) throw new ToolError(`Its sandbox names ${path}, which is protected.`, "NOT_PERMITTED");
-}
-
-function overlap(a: string, b: string): boolean {
-  return isInside(a, b) || isInside(b, a);
 }

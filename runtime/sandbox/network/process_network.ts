@@ -1,4 +1,5 @@
 // Gives a tool's process a proxy, if it needs one.
+import { bypassesFlags } from "../../core/manifest.ts";
 import { ToolError } from "../../core/result.ts";
 import type { ProxyAccess } from "../confinement.ts";
 import type { Grants } from "../grants.ts";
@@ -57,10 +58,11 @@ export async function networkFor(grants: Grants, cache: string, egress?: Egress)
 }
 
 /** What the process could reach without the proxy. Programs that are not forced through it have the whole network. */
-function egressOf({ net, run }: Grants, failed: (sentence: string) => void): Egress {
+function egressOf(grants: Grants, failed: (sentence: string) => void): Egress {
+  const { net } = grants;
   return {
     authorize(target) {
-      if (run.length > 0) return Promise.resolve("any");
+      if (bypassesFlags(grants)) return Promise.resolve("any");
       if (net && allowsName(net, target)) return Promise.resolve(net);
       const refusal = `${target.host}:${target.port} was refused: it is not in the tool's permissions.net.`;
       return Promise.reject(new ToolError(refusal, "NOT_PERMITTED"));

@@ -30,6 +30,8 @@ interface ScanLists {
   hidden: string[];
   readOnly: string[];
   startup: string[];
+  /** Named pipes, sockets and devices. */
+  pipes: string[];
   /** Startup files that are known by their place, such as a server's script. They need not exist. */
   scripts: string[];
   /** Files that are secret because of what they hold. */
@@ -219,7 +221,7 @@ export class WorkspaceScan {
     const stamp = isSettling(info) ? undefined : stampOf(info);
     const folder: Folder = {
       ...{ stamp, size: 0, folders: NONE, suspects: NONE },
-      ...{ links: NONE, hidden: NONE, readOnly: NONE, startup: NONE, unlistable: NONE },
+      ...{ links: NONE, hidden: NONE, readOnly: NONE, startup: NONE, pipes: NONE, unlistable: NONE },
     };
     const absolute = absoluteOf(this.root, path);
     const listing = [`${info?.ino} ${info?.mode}`];
@@ -243,7 +245,9 @@ export class WorkspaceScan {
 
   /** Adds an entry to each of its folder's lists that applies. */
   #classify(path: string, { name, isDirectory, isFile, isSymlink }: Deno.DirEntry, folder: Folder): void {
-    const add = <K extends "links" | "hidden" | "readOnly" | "startup" | "unlistable" | "folders" | "suspects">(
+    const add = <
+      K extends "links" | "hidden" | "readOnly" | "startup" | "pipes" | "unlistable" | "folders" | "suspects",
+    >(
       list: K,
       item: Folder[K][number],
     ) => {
@@ -255,6 +259,7 @@ export class WorkspaceScan {
     if (READ_ONLY_NAMES.includes(name.toLowerCase()) || this.protection.deniesChanging(path)) add("readOnly", path);
     if (isStartupEntry(path)) add("startup", path);
     if (isFile && mayHoldSecret(path, name)) add("suspects", { path });
+    if (!isFile && !isDirectory && !isSymlink) add("pipes", path);
     if (!isDirectory) return;
     // Of two folders that Deno gives the same name, only one can be opened.
     const isDuplicate = name.includes(LOST_BYTE) && folder.folders.includes(path);
@@ -284,6 +289,7 @@ export class WorkspaceScan {
       hidden: folders.flatMap(({ hidden }) => hidden),
       readOnly: folders.flatMap(({ readOnly }) => readOnly),
       startup: folders.flatMap(({ startup }) => startup),
+      pipes: folders.flatMap(({ pipes }) => pipes),
       scripts: this.options.scripts ?? [],
       unlistable: folders.flatMap(({ unlistable }) => unlistable),
       secrets: folders.flatMap(({ suspects }) => suspects).filter(({ isSecret }) => isSecret).map(({ path }) => path),
@@ -356,6 +362,7 @@ function conclude(root: string, protection: Protection, seen: ScanLists): Conclu
       hidden: absolute(hidden),
       readOnly: absolute(readOnly),
       masked: absolute(masked),
+      pipes: absolute(seen.pipes),
       unseen: [],
       startup: [],
       links: { hidden: absolute([...leaving, ...unreadable]), readOnly: absolute([...unwritable]) },

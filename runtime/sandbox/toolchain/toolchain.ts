@@ -4,6 +4,7 @@ import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { userHome } from "../../state/home.ts";
 import type { Confinement, Toolchain } from "../confinement.ts";
+import { writableOutside } from "../grants.ts";
 import { shellHosts } from "../network_grant.ts";
 import { pathFolders, PROGRAM_FOLDERS } from "../programs.ts";
 import { folderIn, type Needs, needsOf } from "./managers.ts";
@@ -80,7 +81,7 @@ function openFolder(folder: string, readable: ReadablePaths): boolean {
 
 function boundsOf({ grants, workspace, externalPaths }: Subject, home: string): Bounds {
   const own = workspace === undefined || workspace === "/" ? [] : [workspace];
-  const writable = [...own, ...grants.shell?.write ?? []];
+  const writable = [...own, ...writableOutside(grants)];
   const usual = [".config", ".cache", ".local/share", ".local/state"].map((name) => join(home, name));
   const moved = ["CONFIG", "CACHE", "DATA", "STATE"].map((kind) => folderIn(`XDG_${kind}_HOME`, home, ""));
   return {

@@ -2,8 +2,11 @@
 import { dirname, join, relative } from "node:path";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
+import { idOf } from "../../core/sha256.ts";
+import { writePrivateFile } from "../../state/private_file.ts";
 import type { BulkMount } from "./bulk_mounts.ts";
 import { withFirstStep } from "./first_step.ts";
+import { SYSTEM_CALLS, unixSocketFilter } from "./seccomp.ts";
 import { type Command, isRepository, type Probed, type WallSpec } from "./wall_spec.ts";
 
 /** The `bwrap` of this machine, and what it can do. */
@@ -85,7 +88,7 @@ function wrap(bwrap: Bubblewrap, command: Command, spec: WallSpec): Command {
   const inner = {
     env: command.env,
     argv: [
-      bwrap.path,
+      ...spec.isOffline ? withoutUnixSockets(bwrap.path, spec) : [bwrap.path],
       ...ISOLATION,
       ...spec.network ? ["--share-net"] : [],
       ...DEVICES,
@@ -100,6 +103,15 @@ function wrap(bwrap: Bubblewrap, command: Command, spec: WallSpec): Command {
   if (bulk.length === 0) return inner;
   const { argv, env } = withFirstStep(inner, spec, "mounts", bulk);
   return { env, argv: [bwrap.path, ...OUTER, "--cap-add", "CAP_SYS_ADMIN", "--", ...argv] };
+}
+
+/** bubblewrap reads a filter from a descriptor, which Deno cannot pass on. So a shell opens the filter's file. */
+function withoutUnixSockets(bwrap: string, { firstStep }: WallSpec): string[] {
+  if (!SYSTEM_CALLS) throw new ToolError(`The wall cannot close sockets on ${Deno.build.arch}.`, "NOT_PERMITTED");
+  const filter = new Uint8Array(unixSocketFilter().buffer);
+  const file = join(firstStep.denoDir, `seccomp-${idOf(filter.toHex())}`);
+  if (infoAt(file)?.size !== filter.length) writePrivateFile(file, filter);
+  return ["/bin/sh", "-c", 'exec "$@" 9< "$0"', file, bwrap, "--seccomp", "9"];
 }
 
 /** The file system of a process. What is not beneath one of these mounts does not exist for it. */
@@ -159,8 +171,9 @@ function anchor(mounts: Mounts, folder: string): void {
 
 /** A program may commit, so its `.git` folders stay writable and only git's settings in them are read-only. */
 function splitRepositories(spec: WallSpec): { repositories: string[]; readOnly: string[] } {
-  const { readOnly, startsPrograms, frozenRepository } = spec;
-  const repositories = startsPrograms ? readOnly.filter((path) => isRepository(path) && path !== frozenRepository) : [];
+  const { readOnly, startsPrograms, frozenRepositories = [] } = spec;
+  const takesCommits = (path: string) => isRepository(path) && !frozenRepositories.includes(path);
+  const repositories = startsPrograms ? readOnly.filter(takesCommits) : [];
   const others = readOnly.filter((path) => !repositories.includes(path));
   const settings = repositories.flatMap((folder) => GIT_SETTINGS.map((name) => `${folder}/${name}`));
   return { repositories, readOnly: [...others, ...settings] };

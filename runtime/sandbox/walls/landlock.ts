@@ -12,18 +12,14 @@ import {
   openLibc,
   withFirstStep,
 } from "./first_step.ts";
+import { type CallRules, landlockFilter, SYSTEM_CALLS } from "./seccomp.ts";
 import type { Command, Probed, WallSpec } from "./wall_spec.ts";
 
 /** What the host tells the first step. */
-interface Rules {
+interface Rules extends CallRules {
   read: string[];
   listed: string[];
   write: string[];
-  network: boolean;
-  /** Whether the process may set the mode, owner and times of a file that it has open. Landlock never stops that. */
-  setsAttributes: boolean;
-  /** Whether it is kept from setting them by a file's name. Deno's flags do that for all but a program. */
-  onlyReads: boolean;
 }
 
 /** The first version that can keep a file from being truncated. */
@@ -33,25 +29,12 @@ const SCOPED_VERSION = 6;
 
 const DEVICES = ["null", "zero", "full", "random", "urandom"].map((name) => `/dev/${name}`);
 
-/** The numbers that differ between architectures. */
-const SYSTEM_CALLS = ({
-  x86_64: { arch: 0xc000003e, socket: 41, setpgid: 109, setsid: 112, fchmod: 91, fchown: 93, utimensat: 280 },
-  aarch64: { arch: 0xc00000b7, socket: 198, setpgid: 154, setsid: 157, fchmod: 52, fchown: 55, utimensat: 88 },
-} as const)[Deno.build.arch];
-/** The calls that set a mode, an owner, times or extended attributes, apart from those above. */
-const ATTRIBUTE_CALLS = [
-  ...({
-    x86_64: [90, 92, 94, 132, 188, 189, 190, 197, 198, 199, 235, 260, 261, 268],
-    aarch64: [5, 6, 7, 14, 15, 16, 53, 54],
-  })[Deno.build.arch] ?? [],
-  ...[452, 463, 466, 469],
-];
-const IO_URING_SETUP = 425;
 const CREATE_RULESET = 444;
 const ADD_RULE = 445;
 const RESTRICT_SELF = 446;
 
 const PR_SET_SECCOMP = 22;
+const SECCOMP_MODE_FILTER = 2n;
 const PR_CAPBSET_DROP = 24;
 const PR_SET_NO_NEW_PRIVS = 38;
 const O_CLOEXEC = 0o2000000;
@@ -91,6 +74,7 @@ function wrap(command: Command, spec: WallSpec): Command {
     listed: spec.listed,
     write: [...write, ...DEVICES],
     network,
+    isOffline: spec.isOffline,
     setsAttributes: reading ? reading.setsAttributes === true : startsPrograms || write.includes(cwd),
     onlyReads: reading !== undefined && !reading.setsAttributes,
   };
@@ -164,60 +148,10 @@ function foldersAbove(paths: string[]): Set<string> {
   return new Set(paths.flatMap((path) => Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index) || "/")));
 }
 
-/** One instruction of a seccomp filter, in classic BPF. */
-type Instruction = [code: number, skipIfTrue: number, skipIfFalse: number, value: number];
-
-// Offsets in a `struct seccomp_data`.
-const CALL_NUMBER = 0;
-const ARCHITECTURE = 4;
-const FIRST_ARGUMENT = 16;
-const SECOND_ARGUMENT = 24;
-
-const load = (offset: number): Instruction[] => [[0x20, 0, 0, offset]];
-const answer = (verdict: number): Instruction[] => [[0x06, 0, 0, verdict]];
-const ifEqual = (value: number, then: Instruction[]): Instruction[] => [[0x15, 0, then.length, value], ...then];
-const ifAtLeast = (value: number, then: Instruction[]): Instruction[] => [[0x35, 0, then.length, value], ...then];
-
-const ALLOW = answer(0x7fff0000);
-/** The call is not made, and returns success. */
-const IGNORE = answer(0x50000);
-const EACCES = answer(0x50000 | 13);
-const ENOSYS = answer(0x50000 | 38);
-
-const AF_UNIX = 1;
-const FIRST_X32_CALL = 0x40000000;
-const SECCOMP_MODE_FILTER = 2n;
-
 /** Closes with seccomp what Landlock leaves open. */
-function restrictSystemCalls(libc: Libc, { network, setsAttributes, onlyReads }: Rules): void {
-  const { arch, socket, setpgid, setsid, fchmod, fchown, utimensat } = SYSTEM_CALLS;
-  // Landlock does not cover UDP or the sockets of local services, so sockets are refused when they are created.
-  const sockets = network ? [...load(FIRST_ARGUMENT), ...ifEqual(AF_UNIX, EACCES), ...ALLOW] : EACCES;
-  // These are ignored and not refused, because copying a file to the cache folder makes them too.
-  const attributes = [
-    ...ifEqual(fchmod, IGNORE),
-    ...ifEqual(fchown, IGNORE),
-    // With a null path, `utimensat` acts on a descriptor.
-    ...ifEqual(utimensat, [...load(SECOND_ARGUMENT), ...ifEqual(0, IGNORE), ...onlyReads ? EACCES : ALLOW]),
-    ...onlyReads ? ATTRIBUTE_CALLS.flatMap((call) => ifEqual(call, EACCES)) : [],
-  ];
-  const nativeCalls = [
-    ...load(CALL_NUMBER),
-    ...ifAtLeast(FIRST_X32_CALL, ENOSYS),
-    ...ifEqual(IO_URING_SETUP, ENOSYS),
-    // No program may leave the process group, so that one signal ends them all.
-    ...ifEqual(setsid, IGNORE),
-    ...ifEqual(setpgid, IGNORE),
-    ...ifEqual(socket, sockets),
-    ...setsAttributes ? [] : attributes,
-    ...ALLOW,
-  ];
-  const instructions = [...load(ARCHITECTURE), ...ifEqual(arch, nativeCalls), ...ENOSYS];
-  const filter = new Uint32Array(
-    instructions.flatMap((
-      [code, skipIfTrue, skipIfFalse, value],
-    ) => [code | skipIfTrue << 16 | skipIfFalse << 24, value]),
-  );
-  const program = new BigUint64Array([BigInt(instructions.length), addressOf(filter)]);
+function restrictSystemCalls(libc: Libc, rules: Rules): void {
+  const filter = landlockFilter(rules);
+  // An instruction takes two words.
+  const program = new BigUint64Array([BigInt(filter.length / 2), addressOf(filter)]);
   must(libc.prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, addressOf(program), 0n, 0n), "filter system calls");
 }

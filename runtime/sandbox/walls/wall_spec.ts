@@ -2,6 +2,7 @@
 import { dirname, join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { bypassesFlags } from "../../core/manifest.ts";
 import { ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
@@ -40,8 +41,8 @@ export interface WallSpec {
   /** Exceptions within `read` and `write`. Only a wall with `masksPaths` enforces them. */
   hidden: string[];
   readOnly: string[];
-  /** The one `.git` folder in `readOnly` in which a program cannot commit either. */
-  frozenRepository?: string;
+  /** The `.git` folders in `readOnly` in which a program cannot commit either. */
+  frozenRepositories?: string[];
   /** For some of `hidden`, the file to show in its place. */
   copies: Map<string, string>;
   /** Folders that must not be renamed, since something in them is protected by its path. */
@@ -52,6 +53,8 @@ export interface WallSpec {
   reading?: { hiddenFolders: string[]; setsAttributes?: boolean };
   cwd: string;
   network: boolean;
+  /** It may not open a Unix socket, even one that lies in a folder that it can read. */
+  isOffline?: boolean;
   startsPrograms: boolean;
   /** How to run `first_step_main.ts`. Its `denoDir` is out of the tool's reach. */
   firstStep: { deno: string; main: string; denoDir: string };
@@ -85,14 +88,16 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
   const { install, packages, grants, workspace, protectedPaths, externalPaths, overlay, toolchain, git } = confinement;
   const { proxy } = confinement;
   const { read, write } = allowedPathsOf(confinement);
-  const startsPrograms = grants.run.length > 0;
+  const startsPrograms = bypassesFlags(grants);
   const network = sharesNetwork(grants) && !proxy?.isForced;
   const denoDir = denoDirOf(confinement);
   const certificates = network || proxy ? [...Object.values(userCertificates()), ...proxy?.files ?? []] : [];
   // A settings file with no credentials in it needs no mask, and git and npm can then change it.
   const harmless = startsPrograms ? protectedPaths.masked.filter((file) => !holdsSecret(file)) : [];
   const needsNoMask = new Set([...harmless, ...overlay?.covered ?? []]);
-  const hidden = protectedPaths.hidden.filter((path) => !needsNoMask.has(path));
+  const pipes = grants.isReadingMode ? protectedPaths.pipes : [];
+  const hidden = [...protectedPaths.hidden.filter((path) => !needsNoMask.has(path)), ...pipes];
+  const hiddenNames = grants.showsProtectedNames ? externalPaths.hidden : [...hidden, ...externalPaths.hidden];
   const masked = startsPrograms ? protectedPaths.masked.filter((path) => !harmless.includes(path)) : [];
   const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...externalPaths.readOnly];
   // A command that could rename a folder above toolcrib's own files could put others in their place.
@@ -114,15 +119,16 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     write: [...write, ...grants.shell?.write ?? [], ...git?.write ?? [], ...startsPrograms ? [] : [denoDir]],
     hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden, ...git?.secrets ?? []],
     readOnly: [...readOnly.filter((path) => !git?.unmounted.includes(path)), ...git?.readOnly ?? [], ...placeholders],
-    frozenRepository: git?.frozen,
+    frozenRepositories: [git?.frozen ?? [], openedRepositories(confinement)].flat(),
     listed: [...toolchain?.listed ?? [], ...git?.listed ?? []],
     links: toolchain?.links ?? new Map(),
     copies: maskedCopies([...masked, ...git?.secrets ?? []], join(packages.folder, "..", "masked")),
     anchored: [...protectedPaths.anchored, ...ownFolders],
     overlays: overlay?.mounts ?? [],
-    reading: grants.isReadingMode && { hiddenFolders: [...hidden, ...externalPaths.hidden].filter(holdsEntries) },
+    reading: grants.isReadingMode && { hiddenFolders: hiddenNames.filter(holdsEntries) },
     cwd: workspace ?? packages.folder,
     network,
+    isOffline: grants.isOffline,
     startsPrograms,
     firstStep: { deno: install.deno, main: install.firstStep, denoDir: join(packages.folder, "..", "wall") },
   };
@@ -139,6 +145,14 @@ export function holdsEntries(path: string): boolean {
 
 export function isRepository(path: string): boolean {
   return path.endsWith("/.git") && infoAt(`${path}/HEAD`) !== undefined;
+}
+
+/** The repositories in the folders that the policy lets a tool write. Nothing reviews the changes to those. */
+export function openedRepositories(
+  { grants, protectedPaths }: Pick<Confinement, "grants" | "protectedPaths">,
+): string[] {
+  const isOpened = (path: string) => grants.folders?.write.some((folder) => path.startsWith(`${folder}/`));
+  return protectedPaths.readOnly.filter((path) => isOpened(path) && isRepository(path));
 }
 
 /** What a process needs of the system in order to start and run. */

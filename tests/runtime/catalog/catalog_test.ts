@@ -12,7 +12,11 @@ const BROKEN = {
   no_class: ["export default { execute() {} };", /no classification/],
   misspelt: [toolSource({ permisions: {} }), /Did you mean "permissions"/],
   read_net: [toolSource({ permissions: { net: ["example.com"] } }), /READ tool cannot declare permissions.net/],
-  write_run: [toolSource({ classification: "WRITE", permissions: { run: ["sh"] } }), /DESTRUCTIVE or EXTERNAL/],
+  write_job: [
+    toolSource({ classification: "WRITE", background: true, permissions: { run: ["sh"] } }),
+    /DESTRUCTIVE or EXTERNAL/,
+  ],
+  native_preview: [toolSource({ classification: "WRITE", preview: true, permissions: { native: true } }), /native/],
   preview_env: [toolSource({ classification: "WRITE", preview: true, permissions: { env: ["A"] } }), /preview/],
   reserved: [toolSource({ inputSchema: { type: "object", properties: { workspace: {} } } }), /reserved/],
   "two words": [toolSource({}), /cannot be a tool's name/],

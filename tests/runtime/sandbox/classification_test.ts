@@ -109,7 +109,7 @@ Deno.test("a refusal names what was refused, and the classification that would a
     staged: ["(_, ctx) => ctx.files.write('b.txt', '')", /"b\.txt".*WRITE or DESTRUCTIVE/],
     remove: ["(_, ctx) => ctx.files.remove('a.txt')", /"a\.txt".*DESTRUCTIVE/],
     net: [`() => fetch('${mock.url}')`, /net access to "127\.0\.0\.1:\d+".*EXTERNAL/],
-    run: ["() => new Deno.Command('true').output()", /run access.*DESTRUCTIVE or EXTERNAL/],
+    run: ["() => new Deno.Command('true').output()", /run access.*permissions: \{ run: \["true"\] \}/],
     secret: ["() => Deno.readTextFile('.env')", /read access to "\.env".*protected/],
     outside: ["() => Deno.readTextFile('../x')", /outside the workspace/],
   };

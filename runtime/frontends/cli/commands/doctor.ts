@@ -59,6 +59,7 @@ function reportLines(
     ]),
     ...servers.flatMap(serverLines),
     `Tools: ${health.tools}`,
+    ...indent(health.judged.map((clause) => `${clause}.`)),
     ...indent(problems.filter((line) => !servers.some(({ fault }) => fault && line.endsWith(fault)))),
     ...logins.map((login) => `Login to ${login.server}: ${loginInWords(login)}`),
     `State: ${health.state}`,
