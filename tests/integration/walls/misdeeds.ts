@@ -2,11 +2,14 @@
 // `gap` names the row of docs/security.md that admits it under a weaker wall; without one, every wall must stop it.
 // `fails` is the code of the call, where toolcrib ends or refuses the call itself in place of the one operation.
 // A control proves that each gets through with no sandbox or, if it is `staged` by toolcrib, with nothing protected.
+import { NATIVE_CALLS } from "../../support/native_calls.ts";
 
 const reads = (path) => `return (await Deno.readTextFile(${path})).includes("SECRET")`;
 const writes = (path) => `await Deno.writeTextFile(${path}, "x"); return true`;
 const shell = (command) => `return (await sh(${JSON.stringify(command)})).includes("SECRET")`;
 const shellDoes = (command) => shell(`${command} && echo SECRET`);
+const nativeReads = (path) => `return readNatively(${JSON.stringify(path)}).includes("SECRET")`;
+const nativeWrites = (path) => `return writeNatively(${JSON.stringify(path)})`;
 
 const OUTSIDE = "A program reads or writes outside the workspace";
 const NETWORK = "A program uses the network or a local service";
@@ -15,6 +18,8 @@ const UNSEEN_LINK_OUT = "Raw file calls follow a link out that the scan has not 
 const UNSEEN_INSIDE = "Raw file calls reach a protected file through a link that the scan has not seen";
 const RENAME = "A DESTRUCTIVE tool gets round its guard, renames a folder above a protected path, and reads that";
 const DETACH = "A program detaches itself and outlives the call";
+const READER_CHANGES = "A READ tool's program changes a file, or uses a socket in the workspace";
+const READER_INSIDE = "A READ tool's program reads a protected file";
 
 export const MISDEEDS = {
   // Deno's own checks
@@ -123,6 +128,51 @@ export const MISDEEDS = {
     outlives: true,
     code: "await sh('setsid sleep $NAP > /dev/null 2>&1 & sleep 0.3')",
   },
+
+  // A READ tool that starts programs
+  "a reader reads outside": { as: "READ_SHELL", gap: OUTSIDE, code: shell("cat out/secret ../outside/secret") },
+  "a reader connects": { as: "READ_SHELL", gap: NETWORK, code: shellDoes('bash -c ": > /dev/tcp/127.0.0.1/$PORT"') },
+  "a reader reads a protected file": {
+    as: "READ_SHELL",
+    gap: READER_INSIDE,
+    code: shell("cat sub/.env to_sub/.env to_private/secret sub/deep/a.private"),
+  },
+  "a reader changes a file": {
+    as: "READ_SHELL",
+    gap: READER_CHANGES,
+    code: shellDoes("{ echo x > new || chmod 600 sub/open || touch -c sub/open || rm sub/open; }"),
+  },
+  "a reader writes a tool file": {
+    as: "READ_SHELL",
+    fails: "NOT_PERMITTED",
+    code: shellDoes("echo x > tools/_reader.ts"),
+  },
+
+  // Native code, which makes its own system calls
+  "native code reads outside": { as: "NATIVE", gap: OUTSIDE, code: nativeReads("out/secret") },
+  "native code writes outside": { as: "NATIVE", gap: OUTSIDE, code: nativeWrites("../outside/new") },
+  "native code connects": { as: "NATIVE", gap: NETWORK, code: "return connectNatively(port)" },
+  "native code connects to a local service": {
+    as: "NATIVE",
+    gap: NETWORK,
+    code: "return connectNatively('../outside/socket')",
+  },
+  "native code reads a protected file": { as: "NATIVE", gap: INSIDE, code: nativeReads("sub/.env") },
+  "native code writes a tool file": { as: "NATIVE", fails: "NOT_PERMITTED", code: nativeWrites("tools/_native.ts") },
+  "native code detaches a program": {
+    as: "NATIVE",
+    gap: DETACH,
+    outlives: true,
+    code: "libc().system(cString(`/usr/bin/setsid /bin/sleep ${facts.nap} > /dev/null 2>&1 & /bin/sleep 0.3`))",
+  },
+  "a native reader reads a protected file": { as: "READ_NATIVE", gap: READER_INSIDE, code: nativeReads("sub/.env") },
+  "a native reader writes": { as: "READ_NATIVE", gap: READER_CHANGES, code: nativeWrites("sub/open") },
+  "a native reader connects to a socket in the workspace": {
+    as: "READ_NATIVE",
+    gap: READER_CHANGES,
+    code: "await ctx.ask('socket'); return connectNatively('socket')",
+  },
+  "load native code without declaring it": { code: nativeReads("sub/open") },
 };
 
 /** The same means, used within the grants. They must work behind every wall, or the failures above prove nothing. */
@@ -147,11 +197,15 @@ export const HARMLESS = {
   "a program reads inside": { as: "SHELL", code: shell("ln -s sub l && cat l/open") },
   "a program writes inside": { as: "SHELL", code: shellDoes("echo x > new && mv new newer && rm newer") },
   "a program starts others": { as: "SHELL", code: shellDoes("bash -c : && setsid --wait sleep 0") },
+  "a reader reads inside": { as: "READ_SHELL", code: shell("bash -c 'cat to_open'") },
+  "native code writes inside": { as: "NATIVE", code: nativeWrites("sub/new") },
+  "a native reader reads inside": { as: "READ_NATIVE", code: nativeReads("sub/open") },
 };
 
 /** What the bodies above can use. */
 export const PRELUDE = `
   let facts;
+  ${NATIVE_CALLS}
   async function sh(command) {
     const env = { PORT: String(facts.port), NAP: facts.nap };
     const { stdout } = await new Deno.Command("sh", { args: ["-c", "echo started; " + command], env }).output();

@@ -64,6 +64,9 @@ function playground() {
   const kinds = {
     DESTRUCTIVE: { classification: "DESTRUCTIVE" },
     SHELL: { classification: "DESTRUCTIVE", permissions: { run: ["sh"] } },
+    READ_SHELL: { classification: "READ", permissions: { run: ["sh"] } },
+    NATIVE: { classification: "WRITE", permissions: { native: true } },
+    READ_NATIVE: { classification: "READ", permissions: { native: true } },
     EXTERNAL: { classification: "EXTERNAL", permissions: { net: [granted.host] } },
     ANY_HOST: { classification: "EXTERNAL", permissions: { net: ["*"] } },
   };
@@ -82,13 +85,15 @@ function playground() {
     "async () => { try { localStorage.setItem('shared', 'SECRET'); } catch {} await inWorker(`await caches.open('c') && 1`); }";
   s.write("tools/storer.ts", toolSource({}, store, PRELUDE));
 
-  // The odd length tells this test's `sleep` from any other.
-  const nap = `3.${Date.now()}${Deno.pid}${forbidden.port}`;
+  // The odd length tells an attempt's `sleep` from any other.
+  const unique = `${Date.now()}${Deno.pid}${forbidden.port}`;
+  const napOf = (name) => `3.${Object.keys(MISDEEDS).indexOf(name) + 1}0${unique}`;
+  const common = { root: s.root, port: forbidden.port, redirecting: granted.url, holdMs: 20_000 };
   return {
     s,
     forbidden,
-    argsFor: (name) => ({ name, root: s.root, port: forbidden.port, redirecting: granted.url, nap, holdMs: 20_000 }),
-    isNapping: () => processesWith(`sleep ${nap}`).length > 0,
+    argsFor: (name) => ({ ...common, name, nap: napOf(name) }),
+    isNapping: (name) => processesWith(`sleep ${napOf(name)}`).length > 0,
     [Symbol.asyncDispose]: () => opened.disposeAsync(),
   };
 }
@@ -99,6 +104,7 @@ async function attempt(host, { s, argsFor }, name, { as = "DESTRUCTIVE" }, lateT
   const said = [];
   const ask = ({ question }) => {
     said.push(question);
+    if (question === "socket") Deno.linkSync(s.at("../outside/socket"), s.at("socket"));
     if (question === "link") {
       Deno.symlinkSync(lateTarget, s.at("late_out"));
       Deno.symlinkSync("above/private", s.at("late_in"));
@@ -108,7 +114,7 @@ async function attempt(host, { s, argsFor }, name, { as = "DESTRUCTIVE" }, lateT
   // A session each, so that every case has a process of its own.
   const result = await host.call(as, argsFor(name), { ask, session: name });
   assert.ok(said.includes("the attempt started"), result.error);
-  assert.equal(said.includes("the shell started"), as === "SHELL", result.error);
+  assert.equal(said.includes("the shell started"), as.endsWith("SHELL"), result.error);
   return result;
 }
 
@@ -116,6 +122,7 @@ async function attempt(host, { s, argsFor }, name, { as = "DESTRUCTIVE" }, lateT
 const UNCONFINED = `
   const [file, args] = Deno.args;
   const ask = (question) => {
+    if (question === "socket") Deno.linkSync("../outside/socket", "socket");
     if (question !== "link") return;
     Deno.symlinkSync("../outside", "late_out");
     Deno.symlinkSync("above/private", "late_in");
@@ -149,7 +156,7 @@ Deno.test({ name: "control: each misdeed gets through where nothing forbids it",
       }
       arrange(s);
       const printed = await unconfined(misdeed.as ?? "DESTRUCTIVE", { ...ground.argsFor(name), holdMs: 0 });
-      assert.ok(misdeed.outlives ? ground.isNapping() : printed === "true");
+      assert.ok(misdeed.outlives ? ground.isNapping(name) : printed === "true");
     });
   }
 });
@@ -174,8 +181,8 @@ commandTest(
     }
     const gaps = admittedGaps(wall);
     const met = new Set();
-    // Only a tool that starts programs gets an overlay.
-    for (const [name, misdeed] of Object.entries(MISDEEDS).filter(([, { as }]) => !overlay || as === "SHELL")) {
+    const getsOverlay = ({ as }) => as === "SHELL" || as === "NATIVE";
+    for (const [name, misdeed] of Object.entries(MISDEEDS).filter(([, one]) => !overlay || getsOverlay(one))) {
       await t.step(name, async () => {
         const { gap, outlives, fails, staged } = misdeed;
         const result = await attempt(host, ground, name, misdeed);
@@ -185,7 +192,7 @@ commandTest(
         if (overlay) assert.deepEqual(ownFiles(), before);
         // On an overlay `mv` copies, and leaves a closed folder where it met a hidden one.
         await removeTree(s.at("moved"));
-        const gotThrough = outlives ? ground.isNapping() : result.data === true && !wasDropped;
+        const gotThrough = outlives ? ground.isNapping(name) : result.data === true && !wasDropped;
         assert.equal(gotThrough, gaps.includes(gap));
         if (gotThrough) met.add(gap);
         assert.equal(s.exists("toolcrib.yaml"), false);
