@@ -36,6 +36,7 @@ export function installSystemFacts({ umask, nodeUse, guestConfig }: Load): void 
   if (nodeUse === undefined) return;
   Object.assign(process, { umask: () => umask });
   replaceUser(guestConfig);
+  allowExtendingByProto();
   if (guestConfig?.cacheDir) {
     const { cacheDir, workspace, access, folders } = guestConfig;
     const opened = [workspace, ...folders?.read ?? [], ...folders?.write ?? []];
@@ -45,6 +46,21 @@ export function installSystemFacts({ umask, nodeUse, guestConfig }: Load): void 
   const sqlite = process.getBuiltinModule("node:sqlite");
   if (guestConfig?.cacheDir) sqlite.DatabaseSync = withWalCopies(sqlite.DatabaseSync, guestConfig.cacheDir);
   redirectNamedImports();
+}
+
+/**
+ * Deno disables `__proto__`, and older packages set it to make one class extend another. Only that works again. No
+ * JSON holds a function, so a key in a model's arguments still cannot change a prototype.
+ */
+function allowExtendingByProto(): void {
+  const disabled = Object.getOwnPropertyDescriptor(Object.prototype, "__proto__");
+  Object.defineProperty(Function.prototype, "__proto__", {
+    ...disabled,
+    set(parent: unknown) {
+      if (typeof parent === "function") Reflect.setPrototypeOf(this, parent);
+      else disabled?.set?.call(this, parent);
+    },
+  });
 }
 
 function replaceUser(guestConfig: GuestConfig | undefined): void {

@@ -143,3 +143,18 @@ Deno.test("a workspace's own package.json, .npmrc and deno.json do not configure
   await using crib = await runtimeIn(s);
   assert.deepEqual(await crib.ok("word_count", { path: "a.txt" }), { words: 2 });
 });
+
+Deno.test("a class can extend another through __proto__, and an argument can change no prototype", async () => {
+  await using s = scratch();
+  const execute = `({ json }) => {
+    function Child() {}
+    Child.__proto__ = Promise;
+    const copies = [{}, () => {}].map((target) => Object.assign(target, JSON.parse(json)));
+    return [typeof Child.resolve, typeof Child.__proto__, ...copies.map((copy) => "isAdmin" in copy)];
+  }`;
+  // Only a tool that has packages, or uses Node as they do, gets this.
+  s.tool("inherit", toolSource({}, execute, 'import { userInfo } from "node:os";'));
+  await using crib = await runtimeIn(s);
+  const json = '{ "__proto__": { "isAdmin": true } }';
+  assert.deepEqual(await crib.ok("inherit", { json }), ["function", "undefined", false, false]);
+});
