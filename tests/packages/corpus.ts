@@ -20,7 +20,8 @@ const nameOf = (job) => job.package.replace(/@[\d.]+$/, "");
 
 function sourceOf(job, ports) {
   const net = ports.map((port) => `127.0.0.1:${port}`);
-  const fields = { classification: job.as ?? "READ", ...job.as === "EXTERNAL" && { permissions: { net } } };
+  const permissions = job.as === "EXTERNAL" ? { net } : { native: job.native };
+  const fields = { classification: job.as ?? "READ", permissions };
   const top = `import * as all from "npm:${job.package}"; ${job.imports ?? ""}\nconst lib = all.default;`;
   return toolSource({ ...fields, limits: job.limits }, `async ({ url, port, redisPort }) => { ${job.code} }`, top);
 }
@@ -46,10 +47,18 @@ async function resultOf(job) {
 }
 
 for (const job of JOBS) {
-  Deno.test(`${nameOf(job)}${job.fails ? " fails as the manual says" : ""}`, async () => {
-    const result = await resultOf(job);
-    if (job.fails) assert.match(result.error, job.fails);
-    else assert.deepEqual(result, { success: true, data: job.gives });
+  Deno.test(nameOf(job), async () => {
+    const { data, error } = await resultOf(job);
+    assert.deepEqual(data, job.gives, error);
+  });
+}
+
+for (const job of JOBS.filter(({ native }) => native)) {
+  Deno.test(`${nameOf(job)} is refused without permissions.native, and the error gives the line to add`, async () => {
+    const { code, error } = await resultOf({ ...job, native: false });
+    assert.equal(code, "NOT_PERMITTED", error);
+    assert.ok(error.includes(`which the package ${nameOf(job)} needs`), error);
+    assert.ok(error.includes("permissions: { native: true }"), error);
   });
 }
 

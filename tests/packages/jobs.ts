@@ -5,13 +5,13 @@ interface Job {
   package: string;
   /** `READ` if absent. An `EXTERNAL` job may reach the mock service and nothing else. */
   as?: "WRITE" | "DESTRUCTIVE" | "EXTERNAL";
+  /** It needs `permissions.native`. */
+  native?: boolean;
   /** Further import statements. */
   imports?: string;
   limits?: { memoryMb: number };
   code: string;
   gives: unknown;
-  /** Set if the package is known not to work: what its error must say. */
-  fails?: RegExp;
 }
 
 const FILES: Job[] = [
@@ -101,9 +101,27 @@ const IMAGES: Job[] = [
   {
     package: "sharp@0.35.6",
     as: "WRITE",
-    code: `return (await lib("dot.png").resize(4).toFile("sharp.png")).width`,
+    native: true,
+    code: `await lib("dot.png").resize(4).toFile("sharp.webp");
+      return (await lib("sharp.webp").metadata()).width`,
     gives: 4,
-    fails: /native addon/,
+  },
+  {
+    package: "@napi-rs/canvas@1.2.1",
+    native: true,
+    code: `const canvas = all.createCanvas(40, 20);
+      canvas.getContext("2d").drawImage(await all.loadImage("dot.png"), 0, 0);
+      return (await all.loadImage(await canvas.encode("png"))).width`,
+    gives: 40,
+  },
+  {
+    package: "@resvg/resvg-js@2.6.2",
+    as: "WRITE",
+    native: true,
+    code: `const svg = '<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8"><circle r="4"/></svg>';
+      Deno.writeFileSync("circle.png", new all.Resvg(svg).render().asPng());
+      return Deno.readTextFileSync("circle.png").slice(1, 4)`,
+    gives: "PNG",
   },
   {
     package: "jimp@2.3.0",
@@ -155,7 +173,6 @@ const DOCUMENTS: Job[] = [
     package: "mammoth@1.13.1",
     code: `return (await lib.extractRawText({ path: "report.docx" })).value.includes("Quarterly")`,
     gives: true,
-    fails: /ExternalPromise.resolve is not a function/,
   },
 ];
 
