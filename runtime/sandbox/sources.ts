@@ -22,7 +22,10 @@ export interface Sources {
   stamps: [path: string, stamp: string | null][];
 }
 
-const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
+/** The copy of an added source. A helper may lie anywhere in it, since all its files are pinned together. */
+const SOURCE_FOLDER = /^.*[\\/]\.toolcrib[\\/](sources|fetched[\\/][^\\/]+)[\\/][^\\/]+(?=[\\/])/;
+
+export const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
 
 // Finding too much (in a comment, say) only lets a tool read one more module of its own folder; finding too little
 // leaves a helper unreadable. So no parser is needed, and none runs on a tool's text in the host.
@@ -42,7 +45,7 @@ export function readSources(toolFile: string): Sources {
   if (basename(entry) !== basename(toolFile) && hasSecretName(entry)) {
     throw new Error(`It is a link to ${entry}, which is protected.`);
   }
-  const folder = dirname(entry);
+  const folder = SOURCE_FOLDER.exec(entry)?.[0] ?? dirname(entry);
   const stamps = new Map([[toolFile, stampAt(toolFile)]]);
   const files = [entry];
   const hashes: string[] = [];

@@ -14,8 +14,8 @@ export interface GitFetch {
   workspace: string;
   /** Whether git may ask for a login at the terminal. */
   mayPrompt: boolean;
-  /** Picks the files to write, by their paths in the repository. */
-  wanted(path: string): boolean;
+  /** Each picks files to write, by their paths in the repository. The first choice that is within the limits counts. */
+  wanted: ((path: string) => boolean)[];
 }
 
 /** These would lead git to the repository of a hook that toolcrib was started from. */
@@ -105,11 +105,14 @@ async function fetchFromHistory(git: Git, url: string, commit: string): Promise<
 
 async function writeFiles(git: Git, commit: string, folder: string, wanted: GitFetch["wanted"]): Promise<void> {
   const listing = new TextDecoder().decode(await git(["ls-tree", "-r", "-l", "-z", commit]));
-  const blobs = Array.from(
+  const all = Array.from(
     listing.matchAll(/(?<=^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]*)/g),
     ([, id, size, path]) => ({ id, size: Number(size), path }),
-  ).filter(({ path, size }) => isInnerPath(path) && wanted(path) && size <= LIMITS.toolFileBytes);
-  if (blobs.length > LIMITS.sourceFiles || blobs.reduce((sum, { size }) => sum + size, 0) > LIMITS.sourceBytes) {
+  ).filter(({ path, size }) => isInnerPath(path) && size <= LIMITS.toolFileBytes);
+  const blobs = wanted.map((isWanted) => all.filter(({ path }) => isWanted(path))).find((chosen) =>
+    chosen.length <= LIMITS.sourceFiles && chosen.reduce((sum, { size }) => sum + size, 0) <= LIMITS.sourceBytes
+  );
+  if (!blobs) {
     const bounds = `${LIMITS.sourceFiles} files or ${LIMITS.sourceBytes / 2 ** 20} MB`;
     throw new ToolError(`It has over ${bounds} of code. Name the tools' folder, as in URL#REF:PATH.`, "LIMIT");
   }

@@ -7,11 +7,12 @@ import { canonicalJson, own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf, sha256 } from "../../core/sha256.ts";
+import { MODULE_FILE } from "../../sandbox/sources.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { removeIfThere, writePrivateFile } from "../../state/private_file.ts";
-import { type Imports, withSpecifiers } from "./bare_imports.ts";
+import { type Imports, spelledOut } from "./imports.ts";
 import type { LockedSource } from "./lock_file.ts";
-import { originInWords } from "./origin.ts";
+import { isInnerPath, originInWords } from "./origin.ts";
 
 /** A source of the lock file that lies in `root`. */
 export interface AddedSource extends LockedSource {
@@ -50,26 +51,43 @@ export function hashOf(file: string): string {
 
 /** The first of `paths` that is not in `folder` as `files` pins it. A link on the way to it counts as a change. */
 export function firstChanged(folder: string, files: LockedSource["files"], paths = Object.keys(files)) {
-  return paths.find((path): boolean => {
-    const file = join(folder, path);
-    const info = realPathOf(file) === file ? infoAt(file) : undefined;
-    return !info?.isFile || info.size > LIMITS.toolFileBytes || hashOf(file) !== own(files, path);
-  });
+  return paths.find((path) => !isPlainFile(join(folder, path)) || hashOf(join(folder, path)) !== own(files, path));
 }
 
-/** Copies these files of `from` into `to`, with their bare imports spelled out. Gives those of `imports` that they have. */
-export function copyFiles(from: string, to: string, paths: Iterable<string>, imports: Imports = {}): Imports {
+/**
+ * Copies `paths` of `from` into `to`, and those of their helpers that `mayTake`, with their imports spelled out. Gives
+ * those of `imports` that they have.
+ */
+export function stageFiles(
+  { from, to }: { from: string; to: string },
+  paths: string[],
+  imports: Imports,
+  mayTake = (_path: string) => true,
+): Imports {
   const used: Imports = {};
-  Deno.mkdirSync(to, { recursive: true });
-  for (const path of paths) {
+  const isTaken = (path: string) => isInnerPath(path) && mayTake(path) && isPlainFile(join(from, path));
+  const isModule = (path: string) => MODULE_FILE.test(path) && isTaken(path);
+  const pending = new Set(paths.filter(isTaken));
+  for (const path of pending) {
     const bytes = Deno.readFileSync(join(from, path));
-    const changed = withSpecifiers(SCRIPT.test(path) ? new TextDecoder().decode(bytes) : "", imports);
-    const isChanged = Object.keys(changed.used).length > 0;
-    Deno.mkdirSync(dirname(join(to, path)), { recursive: true });
-    Deno.writeFileSync(join(to, path), isChanged ? new TextEncoder().encode(changed.text) : bytes);
-    Object.assign(used, changed.used);
+    const original = SCRIPT.test(path) ? new TextDecoder().decode(bytes) : "";
+    const { text, helpers, used: names } = spelledOut(original, path, imports, isModule);
+    writeInto(to, path, text === original ? bytes : new TextEncoder().encode(text));
+    for (const helper of helpers) pending.add(helper);
+    Object.assign(used, names);
   }
   return used;
+}
+
+/** No link leads to it, and it is small enough to be loaded. */
+function isPlainFile(file: string): boolean {
+  const info = realPathOf(file) === file ? infoAt(file) : undefined;
+  return info !== undefined && info.isFile && info.size <= LIMITS.toolFileBytes;
+}
+
+function writeInto(folder: string, path: string, bytes: Uint8Array): void {
+  Deno.mkdirSync(dirname(join(folder, path)), { recursive: true });
+  Deno.writeFileSync(join(folder, path), bytes);
 }
 
 /** Makes the missing local copy from a folder that has its files. It appears whole or not at all. */
@@ -78,7 +96,7 @@ export function placeCopy({ folder, from, files }: AddedSource, checked: string)
   // Many people keep their configuration folder in git.
   if (!("copy" in from)) writePrivateFile(join(dirname(dirname(folder)), ".gitignore"), "*\n");
   try {
-    copyFiles(checked, draft, Object.keys(files));
+    for (const path of Object.keys(files)) writeInto(draft, path, Deno.readFileSync(join(checked, path)));
     Deno.renameSync(draft, folder);
   } finally {
     removeIfThere(draft);
@@ -104,9 +122,9 @@ async function fetchPinned(source: AddedSource, home: HomeFolders, mayPrompt: bo
   using scratch = new Scratch(home.cache);
   try {
     const wanted = (path: string) => Object.hasOwn(files, path);
-    const fetched = await download(from, { scratch, workspace: root, mayPrompt, wanted });
+    const fetched = await download(from, { scratch, workspace: root, mayPrompt, wanted: [wanted] });
     const staged = join(scratch.path, "staged");
-    copyFiles(fetched.folder, staged, Object.keys(files).filter((path) => infoAt(join(fetched.folder, path))), imports);
+    stageFiles({ from: fetched.folder, to: staged }, Object.keys(files), imports, wanted);
     const changed = firstChanged(staged, files);
     if (changed) throw new ToolError(`Its ${changed} is not the file that the lock file pins.`, "CONFLICT");
     placeCopy(source, staged);

@@ -10,7 +10,7 @@ import { lineAt } from "../../policy/source.ts";
 import { DEPENDENCY_LISTS, type PackagePins, portablePins } from "../../sandbox/package_pins.ts";
 import { readManifest } from "../read_manifest.ts";
 import { isToolFile } from "../tool.ts";
-import { type Imports, PACKAGE_SPECIFIER } from "./bare_imports.ts";
+import { type Imports, PACKAGE_SPECIFIER } from "./imports.ts";
 import { isGitRef, isGitUrl, isInnerPath, isNpmSpecifier, type Origin, SOURCE_NAME } from "./origin.ts";
 
 const VERSION = 1;

@@ -1,5 +1,7 @@
 // Where a source comes from: as a person writes it, and as the lock file pins it.
 import { basename, extname } from "node:path";
+import { unescape } from "node:querystring";
+import { pathToFileURL } from "node:url";
 import { ConfigError } from "../../core/result.ts";
 
 /** `path` is the folder or the tool file within the repository or the package. */
@@ -37,7 +39,9 @@ export function parseAddress(text: string, resolvePath: (path: string) => string
     return isNpmSpecifier(npm) ? { npm, ...pathOf(path) } : refuse(`${JSON.stringify(npm)} is not an npm package.`);
   }
   const [, given, ref, path] = /^([^#]*)(?:#([^:]*)(?::(.*))?)?$/s.exec(text)!;
-  const git = given.replace(/^git\+(?=\w+:\/\/)/, "").replace(/^github:/, "https://github.com/");
+  const isRepositoryPath = /^(?![^/]*:).*\.git\/?$/.test(given);
+  const url = isRepositoryPath ? pathToFileURL(resolvePath(given)).href : given;
+  const git = url.replace(/^git\+(?=\w+:\/\/)/, "").replace(/^github:/, "https://github.com/");
   if (!GIT_SCHEME.test(git) && !SCP_LIKE.test(git)) {
     const scheme = /^[a-z][\w+]+:(?=[:/@])/i.exec(text)?.[0];
     if (scheme) refuse(`Nothing can be added from an address that starts with ${JSON.stringify(scheme)}.`);
@@ -86,11 +90,11 @@ export function defaultSourceName(address: Address): string {
   const stemOf = (path: string) => basename(path, extname(path));
   const [place, path] = "local" in address
     ? [address.local]
-    : ["npm" in address ? npmNameOf(address.npm) : withoutLogin(address.git), address.path];
+    : ["npm" in address ? npmNameOf(address.npm) : unescape(withoutLogin(address.git)), address.path];
   const steps = [...place.split(/[/\\:]/), ...path?.split("/") ?? []];
   const plain = steps.map((step) => stemOf(step).normalize("NFKD").replace(/\p{M}/gu, "").toUpperCase().toLowerCase())
     .map((step) => step.replace(/[^a-z\d_]+/g, "-").replace(/^[-_]+|-+$/g, "").slice(0, 64));
-  return plain.findLast((step) => !/^(|git|tools|src|dist|lib|index|mod)$/.test(step)) ?? "tools";
+  return plain.findLast((step) => !/^(|git|tools?|opencode|src|dist|lib|index|mod)$/.test(step)) ?? "tools";
 }
 
 /** What to fetch for the newest version of a source. A copy has no address. */

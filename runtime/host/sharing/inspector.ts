@@ -1,9 +1,9 @@
 // Learns what a source holds, in a scratch folder. Its code runs only in a sandbox with no grants, to be described.
 import { basename, dirname, join, posix } from "node:path";
 import { describeFile } from "../../catalog/describe.ts";
-import { CONFIG_NAMES, configIn, declaredImports, type Imports } from "../../catalog/sharing/bare_imports.ts";
+import { CONFIG_NAMES, configIn, declaredImports, type Imports } from "../../catalog/sharing/imports.ts";
 import { download } from "../../catalog/sharing/download.ts";
-import { copyFiles, hashOf } from "../../catalog/sharing/local_copy.ts";
+import { COPIES, hashOf, stageFiles } from "../../catalog/sharing/local_copy.ts";
 import { type LockedSource, lockedToolOf } from "../../catalog/sharing/lock_file.ts";
 import { type Address, isInnerPath, type Origin } from "../../catalog/sharing/origin.ts";
 import { Scratch } from "../../catalog/sharing/scratch.ts";
@@ -69,7 +69,8 @@ export class Inspector implements AsyncDisposable {
     const entries = await toolFilesOf(tree);
     const declared = await declaredImports(foldersDownTo(dirname(join(tree.folder, entries[0])), tree));
     const source: LockedSource = { from: tree.from, tools: {}, skip, imports: {}, files: {}, packages: {} };
-    const candidate: Candidate = { source, folder: join(this.#scratch.path, "staged"), manifests: [], leftOut: [] };
+    const folder = join(this.#scratch.path, COPIES, "staged");
+    const candidate: Candidate = { source, folder, manifests: [], leftOut: [] };
     for (const file of entries) {
       const manifests = await this.#take(file, tree, declared, candidate).catch((error) => {
         const message = messageOf(error).replaceAll(`file://${candidate.folder}/`, "");
@@ -85,10 +86,9 @@ export class Inspector implements AsyncDisposable {
 
   /** Copies one tool file with its helpers, and pins them if it has a tool that is wanted. */
   async #take(file: string, tree: Tree, declared: Imports, { source, folder }: Candidate): Promise<Manifest[]> {
-    const paths = readSources(join(tree.folder, file)).files.map((path) => relativeTo(tree.folder, path) ?? path);
-    const odd = paths.find((path) => !isInnerPath(path));
-    if (odd !== undefined) throw new Error(`Not every system can have a file named ${JSON.stringify(odd)}.`);
-    const imports = copyFiles(tree.folder, folder, paths, declared);
+    const imports = stageFiles({ from: tree.folder, to: folder }, [file], declared);
+    if (!infoAt(join(folder, file))) throw new Error("It is too large, or has a name that not every system allows.");
+    const paths = readSources(join(folder, file)).files.map((path) => relativeTo(folder, path)!);
     const { manifests, pins } = await this.describe(join(folder, file));
     const wanted = manifests.filter(({ name }) => !source.skip.includes(name));
     if (wanted.length === 0) return [];
@@ -100,14 +100,14 @@ export class Inspector implements AsyncDisposable {
 
   async #treeOf(address: Address, workspace: string): Promise<Tree> {
     if (!("local" in address)) {
-      const wanted = (path: string) => isWanted(path, address.path);
+      const wanted = [isCode, (path: string) => isCodeAt(address.path || "tools", path)];
       const mayPrompt = Deno.stdin.isTerminal();
       const fetched = await download(address, { scratch: this.#scratch, workspace, mayPrompt, wanted });
       return { ...fetched, path: address.path };
     }
     const real = realPathOf(address.local);
     if (real === undefined) {
-      throw new ConfigError(`There is no file or folder ${address.local}. For an npm package, write npm:NAME.`);
+      throw new ConfigError(`There is no file or folder ${address.local}. Write npm:NAME for a package, or a git URL.`);
     }
     const from = { copy: basename(real) };
     return infoAt(real)?.isDirectory ? { from, folder: real } : { from, folder: dirname(real), path: basename(real) };
@@ -129,11 +129,14 @@ function addTool({ source: { tools }, manifests }: Candidate, file: string, mani
   tools[manifest.name] = lockedToolOf(file, manifest);
 }
 
-/** Whether a repository's file may be needed for the tools at `asked`. */
-function isWanted(path: string, asked = ""): boolean {
-  if (!LOADABLE.test(path) || path.split("/").includes("node_modules")) return false;
+function isCode(path: string): boolean {
+  return LOADABLE.test(path) && !path.split("/").includes("node_modules");
+}
+
+/** What is taken of a repository that is too large to take whole. */
+function isCodeAt(asked: string, path: string): boolean {
   const folder = LOADABLE.test(asked) ? posix.dirname(asked) : asked;
-  return CONFIG_NAMES.includes(basename(path)) || relativeTo(`/${folder}`, `/${path}`) !== undefined;
+  return isCode(path) && (CONFIG_NAMES.includes(basename(path)) || relativeTo(`/${folder}`, `/${path}`) !== undefined);
 }
 
 /** What was asked for, else the files of `tools/`, else a package's main module, else the files at the top. */

@@ -4,7 +4,7 @@ import { firstChanged } from "../../catalog/sharing/local_copy.ts";
 import { type LockedSource, type LockedTool, manifestOf } from "../../catalog/sharing/lock_file.ts";
 import { describeContents, type Diff, effortBudget, fitToPrompt } from "../../changes/diff.ts";
 import { own } from "../../core/json.ts";
-import type { Policy } from "../../policy/policy.ts";
+import { foldersFor, type Policy } from "../../policy/policy.ts";
 import { grantsInWords, grantsOf } from "../../sandbox/grants.ts";
 import { type PackagePins, packagesIn } from "../../sandbox/package_pins.ts";
 
@@ -14,10 +14,11 @@ type Tools = Record<string, LockedTool>;
 export function reachOf(name: string, tool: LockedTool, policy: Policy): string[] {
   const manifest = manifestOf(name, tool);
   const { env = [] } = manifest.permissions;
-  const grants = grantsOf(manifest, { ...policy, network: { allowPrivate: policy.network.allowPrivate } });
+  const network = { allowPrivate: policy.network.allowPrivate };
+  const grants = grantsOf(manifest, { ...policy, network }, foldersFor(policy, name, undefined));
   const given = [...grants.env, ...grants.boundSecrets?.map((secret) => secret.env) ?? []];
   const asked = env.filter((variable) => !given.includes(variable));
-  const words = grantsInWords(grants, "the workspace");
+  const words = grantsInWords(grants, "the workspace").map((phrase) => phrase.replace(/^nothing /, "reach $&"));
   return [...words, ...asked.length > 0 ? [`read the variables ${asked.join(", ")}, once the policy gives them`] : []];
 }
 

@@ -127,6 +127,25 @@ Deno.test("update shows the grants, then the diff, and changes nothing without a
   assert.equal((await crib.call("greet")).code, "UNKNOWN_TOOL");
 });
 
+Deno.test("a tool may import any module of its source, and nothing of the project that adds it", async () => {
+  await using s = scratch({ "lib/word.ts": word("the project's") });
+  const reaching = plainTool(`() => import("../../../../lib/word.ts").then(({ word }) => word, () => "refused")`, {}, {
+    classification: "EXTERNAL",
+  });
+  const kit = await repository(s, {
+    "tools/greet.ts": GREET.replace("./_word.ts", "../lib"),
+    "tools/reach.ts": reaching,
+    "lib/index.ts": 'export * from "./word.js";',
+    "lib/word.ts": word("hello"),
+  });
+  await user(s).ok("add", `${kit.url}#:tools/greet.ts`, "--yes");
+  await user(s).ok("add", kit.folder, "--skip", "greet", "--yes");
+  const other = user(s, { name: "second" });
+  await other.ok("trust");
+  assert.equal(await other.call("greet"), "hello");
+  assert.equal(await other.call("reach"), "refused");
+});
+
 Deno.test("a ref and a path choose what is added, and --from moves to another", async () => {
   await using s = scratch();
   const kit = await repository(s, { ...KIT, "tools/other.ts": plainTool("() => 1") });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { declaredImports, withSpecifiers } from "../../../runtime/catalog/sharing/bare_imports.ts";
+import { declaredImports, spelledOut } from "../../../runtime/catalog/sharing/imports.ts";
 import { lockText, parseLock, readLock } from "../../../runtime/catalog/sharing/lock_file.ts";
 import { defaultSourceName, isInnerPath, parseAddress } from "../../../runtime/catalog/sharing/origin.ts";
 import { mergedPins } from "../../../runtime/sandbox/package_pins.ts";
@@ -26,6 +26,7 @@ const LOCK = {
 Deno.test("a source is read as people write it, and gets a name", () => {
   const cases = [
     ["kit/Größe.ts", { local: "/here/kit/Größe.ts" }, "grosse"],
+    ["my kit.git#v1:tool", { git: "file:///here/my%20kit.git", ref: "v1", path: "tool" }, "my-kit"],
     ["github:a/b#v1.0", { git: "https://github.com/a/b", ref: "v1.0" }, "b"],
     ["git+ssh://git@example.com/kit.git#:./src/", { git: "ssh://git@example.com/kit.git", path: "src" }, "kit"],
     ["git@example.com:a/kit.git#x/y:a.ts", { git: "git@example.com:a/kit.git", ref: "x/y", path: "a.ts" }, "a"],
@@ -89,9 +90,19 @@ Deno.test("bare imports stand for what package.json and deno.json declare, and o
   const imports = await declaredImports([s.workspace]);
   assert.deepEqual(imports, { a: "npm:a@^2.1", b: "npm:b@*", c: "npm:d@1", "@std/g": "jsr:@std/g@^1" });
   assert.equal(
-    withSpecifiers(`import x from'a/x.js'; await import( "@std/g"); import "ab"; f("a");`, imports).text,
+    spelledOut(`import x from'a/x.js'; await import( "@std/g"); import "ab"; f("a");`, "a.ts", imports, () => false)
+      .text,
     `import x from'npm:a@^2.1/x.js'; await import( "jsr:@std/g@^1"); import "ab"; f("a");`,
   );
+});
+
+Deno.test("a relative import gets the whole name of the file that it stands for", () => {
+  const files = ["lib/a.ts", "lib/b.js", "lib/b.ts", "tools/c/index.ts"];
+  const importing = (...paths) => paths.map((path) => `import "${path}";`).join("");
+  const given = importing("../lib/a", "../lib/a.js", "../lib/b.js", "./c/", "./missing");
+  const { text, helpers } = spelledOut(given, "tools/x.ts", {}, (path) => files.includes(path));
+  assert.equal(text, importing("../lib/a.ts", "../lib/a.ts", "../lib/b.js", "./c/index.ts", "./missing"));
+  assert.deepEqual([...new Set(helpers)], ["lib/a.ts", "lib/b.js", "tools/c/index.ts"]);
 });
 
 Deno.test("merged pins keep each package on the dependencies that it was pinned with", () => {

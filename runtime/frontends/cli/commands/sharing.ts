@@ -13,7 +13,7 @@ import { Trust } from "../../../workspace/trust.ts";
 import { workspacesOf } from "../../../workspace/workspace.ts";
 import { askYesOrNo, canAsk } from "../../terminal/ask_yes_or_no.ts";
 import { EXIT, statusOfError } from "../../terminal/exit_status.ts";
-import { print, remark } from "../../terminal/output.ts";
+import { canRedraw, print, remark, showStatus } from "../../terminal/output.ts";
 import { userPath } from "../../terminal/user_path.ts";
 import { defineCommand, type Options, UsageError, type Values } from "../command.ts";
 
@@ -38,6 +38,7 @@ It shows each tool's class and grants, and asks. Nothing of the source runs outs
     const root = rootOf(options.user, hostOptions);
     await using host = await openHost();
     await using sharing = await host.sharing(root);
+    showWait();
     const proposal = await sharing.add(address, options).catch(failing("Nothing was added."));
 
     // The folder is trusted as `init` would, unless that would let more run than what is shown here.
@@ -82,6 +83,7 @@ With no NAME it takes every source, and then pins the packages that the folder's
     const statuses: number[] = [];
     for (const step of steps) {
       try {
+        showWait();
         const proposal = await step();
         if (proposal) statuses.push((await review(proposal, options)).status);
       } catch (error) {
@@ -108,6 +110,11 @@ function rootOf(isUsers: boolean | undefined, hostOptions: HostOptions): string 
 function isInForce(root: string): boolean {
   const home = homeFolders();
   return root === canonicalPath(home.config) || new Trust(home).has(root);
+}
+
+/** The next output replaces this line. */
+function showWait(): void {
+  if (canRedraw(Deno.stderr)) showStatus("Fetching... ");
 }
 
 /** Puts `outcome` before the message of an error that the user can act on. */

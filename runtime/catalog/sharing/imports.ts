@@ -1,9 +1,10 @@
-// A package or a repository imports its dependencies by bare names, which its package.json or deno.json explains. A tool
-// has neither file, so its local copy has each such name replaced by the specifier that it stands for.
-import { join } from "node:path";
+// A package or a repository imports its dependencies by bare names, which its package.json or deno.json explains, and
+// often its own files without their extensions. A tool can do neither, so its local copy has such imports spelled out.
+import { isBuiltin } from "node:module";
+import { join, posix } from "node:path";
 import { targetInfoAt } from "../../core/files/disk.ts";
 import { decodeText } from "../../core/files/encoding.ts";
-import { isObject, type JsonObject, own } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { FRAMEWORKS } from "../../sandbox/installation.ts";
@@ -15,19 +16,51 @@ export const PACKAGE_SPECIFIER = /^(npm|jsr):(@\w[\w.~-]*\/)?\w[\w.~-]*(@[\w.^~*
 
 export const CONFIG_NAMES = ["package.json", "deno.json", "deno.jsonc"];
 
-// The pinned hashes are those of the rewritten files, so a change to this pattern needs a new version of the lock file.
-const BARE_IMPORT = /(\b(?:from|import)\s{0,200}(?:\(\s{0,200})?)(["'])((?:@[\w.~-]+\/)?\w[\w.~-]*)(\/[\w./-]*)?\2/g;
+// The pinned hashes are those of the rewritten files, so a change to the rewriting needs a new version of the lock file.
+const IMPORT = /(\b(?:from|import)\s{0,200}(?:\(\s{0,200})?)(["'`])([^"'`\n]{1,500})\2/g;
+const BARE_NAME = /^((?:@[\w.~-]+\/)?\w[\w.~-]*)(\/[\w./-]*)?$/;
+const ENDINGS = [".ts", ".tsx", ".mts", ".js", ".mjs", "/index.ts", "/index.js"];
 
-/** Gives the text with those names replaced, and the ones that it had. */
-export function withSpecifiers(text: string, imports: Imports): { text: string; used: Imports } {
+export interface Rewritten {
+  text: string;
+  /** The bare names that it had. */
+  used: Imports;
+  /** The files that it seems to import. */
+  helpers: string[];
+}
+
+/** `path` is the file's own within its source, and `isModule` says whether the source has a module at another. */
+export function spelledOut(
+  text: string,
+  path: string,
+  imports: Imports,
+  isModule: (path: string) => boolean,
+): Rewritten {
   const used: Imports = {};
-  const replaced = text.replace(BARE_IMPORT, (whole, start, quote, name, rest = "") => {
-    const specifier = own(imports, name);
-    if (specifier === undefined) return whole;
-    used[name] = specifier;
-    return `${start}${quote}${specifier}${rest}${quote}`;
+  const helpers: string[] = [];
+  const pathOf = (specifier: string) => posix.join(posix.dirname(path), specifier);
+  const ofFile = (given: string) => {
+    // TypeScript has a module import its neighbour by the name that it will have once it is compiled.
+    const spellings = [
+      given,
+      given.replace(/\.(m?)js$/, ".$1ts"),
+      ...ENDINGS.map((end) => given.replace(/\/$/, "") + end),
+    ];
+    const found = spellings.find((specifier) => isModule(pathOf(specifier)));
+    if (found) helpers.push(pathOf(found));
+    return found ?? given;
+  };
+  const ofPackage = (given: string) => {
+    const [, name = "", rest = ""] = BARE_NAME.exec(given) ?? [];
+    if (!Object.hasOwn(imports, name)) return given;
+    used[name] = imports[name];
+    return imports[name] + rest;
+  };
+  const replaced = text.replace(IMPORT, (_whole, start, quote, given) => {
+    const specifier = /^\.\.?(\/|$)/.test(given) ? ofFile(given) : ofPackage(given);
+    return `${start}${quote}${specifier}${quote}`;
   });
-  return { text: replaced, used };
+  return { text: replaced, used, helpers };
 }
 
 /** What the configuration files in `folders` declare. A later folder wins. */
@@ -45,10 +78,10 @@ export async function declaredImports(folders: string[]): Promise<Imports> {
   return Object.fromEntries(entries.filter(isUsable));
 }
 
-/** toolcrib gives every tool these names. Its zod is version 4. */
+/** toolcrib gives every tool these names. Its zod is version 4, and Node's own modules go before any package. */
 function isGiven(name: string, specifier: string): boolean {
   if (name === "zod") return !/^npm:zod@[~^]?3\b/.test(specifier);
-  return name === "toolcrib" || Object.hasOwn(FRAMEWORKS, name);
+  return name === "toolcrib" || isBuiltin(name) || Object.hasOwn(FRAMEWORKS, name);
 }
 
 /** A specifier takes fewer kinds of range than a package.json, so the others are narrowed to their newest part. */
