@@ -40,6 +40,8 @@ export interface Call extends Arguments {
   approvedHost?: { host: string; isConfined: boolean };
   /** For a tool that starts programs, unless they have the whole network. */
   network?: CallNetwork;
+  /** Set if the project's code that the tool imports has changed since it was accepted, and needs a person's yes. */
+  changedCode?: { files: string[]; isAccepted?: boolean; accept(): void };
   /** The job that it is, once it runs in the background. */
   job?: { id: string; output: OutputLog };
 }

@@ -16,6 +16,26 @@ import { type Call, runsCommands } from "./call.ts";
 type Changes = Pick<PendingChanges, "paths"> & Partial<Pick<PendingChanges, "draft" | "command" | "wasPutBack">>;
 
 export function verdictOn(call: Call, changes?: Changes): Verdict {
+  const verdict = verdictOfPolicy(call, changes);
+  const { changedCode } = call;
+  if (!changedCode || changedCode.isAccepted || verdict.permission === "DENY") return verdict;
+  const why = changedCodeInWords(changedCode.files);
+  const reason = verdict.permission === "APPROVE" ? why : `${verdict.reason}; ${why}`;
+  return { ...verdict, permission: "ASK_USER", reason, asking: [...verdict.asking, "changed project code"] };
+}
+
+const NAMED_FILES = 20;
+
+/** The project's own files come first, so that an update of packages cannot push one of them out of sight. */
+function changedCodeInWords(files: string[]): string {
+  const packageOf = (file: string) => /^.*node_modules\/(@[^/]+\/)?[^/]+\//.exec(file)?.[0];
+  const names = [...files.filter((file) => !packageOf(file)), ...new Set(files.flatMap((one) => packageOf(one) ?? []))];
+  if (names.length === 0) return "its imports now lead to other files of the project";
+  const more = names.length > NAMED_FILES ? ` and ${names.length - NAMED_FILES} more` : "";
+  return `code that it imports has changed: ${names.slice(0, NAMED_FILES).map(printableLine).join(", ")}${more}`;
+}
+
+function verdictOfPolicy(call: Call, changes?: Changes): Verdict {
   if (changes?.command) return verdictOnCommand(call, changes);
   const isLink = (path: string) => changes?.draft?.get(path)?.kind === "symlink";
   const verdict = verdictOnPaths(call, changes?.paths, isLink);

@@ -7,6 +7,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { areUnchanged } from "../sandbox/sources.ts";
 import { defaultNameOf, describeFile, type Description, isDue } from "./describe.ts";
 import type { DescriptionCache } from "./description_cache.ts";
+import type { ProjectImports } from "./project/project_imports.ts";
 import type { Mounts } from "./mounted/mounts.ts";
 import type { Locks } from "./sharing/locks.ts";
 import { isToolFile, type Problem, type Tool } from "./tool.ts";
@@ -37,6 +38,8 @@ function claimsOf(entry: Entry): Claim[] {
 /** The tools in some folders, kept in step with the disk. It runs no tool code itself: the sandbox describes. */
 export class Catalog {
   onChange: () => void = () => {};
+  /** It is loaded only once a tool seems to import its project's code. Without it, none can. */
+  projectImports?: () => Promise<ProjectImports>;
   /** Called before a mounted server is asked for a tool, to bring `mounts` up to date. */
   beforeMiss: () => Promise<void> = () => Promise.resolve();
   /** Other servers' tools. If a name clashes with a tool file's, the file wins. */
@@ -88,12 +91,14 @@ export class Catalog {
     const last = this.get(name);
     if (last && this.locks?.mayCover(last)) await this.locks.refresh();
     const known = this.get(name);
+    if (known?.code.project) this.#expireIfPackagesChanged(this.#entries.get(known.file)!);
     if (known && !known.manifest.mounted && !this.#isStale(this.#entries.get(known.file)!)) return known;
     // A mounted tool is judged by what its server says of it now, not by the cached listing.
     if (known?.manifest.mounted) return await this.#fromServers(name);
     await this.locks?.refresh();
     this.rescan();
     const likely = [...this.#entries.values()].filter(({ stem }) => stem === name.toLowerCase());
+    for (const entry of likely) this.#expireIfPackagesChanged(entry);
     await Promise.all(likely.map((entry) => this.#update(entry, true)));
     const found = this.get(name);
     if (found && likely.some(({ file }) => file === found.file)) return found;
@@ -163,13 +168,22 @@ export class Catalog {
 
   #newEntry(file: string): Entry {
     const cached = this.cache.get(file);
-    const description = cached && areUnchanged(cached.sources) ? cached : undefined;
+    // What may be imported from a project depends on this host's policy, so that is always looked at again.
+    const description = cached && !cached.sources.packageStamps && areUnchanged(cached.sources) ? cached : undefined;
     return { file, stem: defaultNameOf(file).toLowerCase(), description };
   }
 
   #isStale({ file, description }: Entry): boolean {
     if (!description || description.pinId !== this.locks?.pinOf(file)?.id) return true;
     return isDue(description) || !areUnchanged(description.sources);
+  }
+
+  /** A tool may import thousands of files from installed packages, so those are looked at for a call, but not in a poll. */
+  #expireIfPackagesChanged(entry: Entry): void {
+    const { description } = entry;
+    const stamps = description?.sources.packageStamps;
+    if (!stamps || areUnchanged({ stamps })) return;
+    entry.description = { ...description, sources: { ...description.sources, stamps: [[entry.file, null]] } };
   }
 
   async #update(entry: Entry, urgent = false): Promise<void> {
@@ -187,7 +201,7 @@ export class Catalog {
     using _slot = urgent ? undefined : await this.#slots.take(skipping.signal);
     const before = entry.description;
     const earlier = before ?? this.cache.get(entry.file);
-    const describe = (earlier?: Description) => describeFile(entry.file, this.sandbox, earlier);
+    const describe = (earlier?: Description) => describeFile(entry.file, this.sandbox, earlier, this.projectImports);
     const description = await (this.locks?.describe(entry.file, earlier, describe) ?? describe(earlier));
     if (this.sandbox.closed) return;
     entry.description = description;

@@ -3,17 +3,20 @@ import { isObject, own } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import { sha256 } from "../core/sha256.ts";
-import type { Code } from "../sandbox/grants.ts";
+import type { Code, ProjectCode } from "../sandbox/grants.ts";
 import { type Installation, installation } from "../sandbox/installation.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { tamperedMessage } from "../sandbox/snapshots.ts";
 import { isTemplateFile, readSources, type Sources, stampAt } from "../sandbox/sources.ts";
 import { readCached } from "../state/private_file.ts";
+import type { Imported, ProjectImports } from "./project/project_imports.ts";
 import { readManifest, readMembers } from "./read_manifest.ts";
 import type { Tool } from "./tool.ts";
 
 /** What was learnt of one tool file. Plain data, so that it can be cached. */
 export interface Description {
-  sources: Pick<Sources, "hash" | "stamps">;
+  /** `packageStamps` is there for every file that may import its project's code. */
+  sources: Pick<Sources, "hash" | "stamps"> & Partial<Pick<Imported, "packageStamps">>;
   /** With neither these nor a problem, the file is data that happens to lie among the tools. */
   tools?: Tool[];
   problem?: string;
@@ -26,9 +29,6 @@ export interface Description {
 
 type Loaded = Omit<Description, "sources">;
 
-/** Turns one kind of tool file into its tools, or into a problem. It never throws. */
-type ToolLoader = (file: string, sources: Sources, sandbox: Sandbox) => Promise<Loaded>;
-
 export const RETRY_MS = 30_000;
 
 export function defaultNameOf(file: string): string {
@@ -36,7 +36,12 @@ export function defaultNameOf(file: string): string {
 }
 
 /** Describes a tool file, or reuses `earlier` if that is of the same sources. It never throws. */
-export async function describeFile(file: string, sandbox: Sandbox, earlier?: Description): Promise<Description> {
+export async function describeFile(
+  file: string,
+  sandbox: Sandbox,
+  earlier?: Description,
+  projectImports?: () => Promise<ProjectImports>,
+): Promise<Description> {
   let sources: Sources;
   try {
     sources = readSources(file);
@@ -44,23 +49,44 @@ export async function describeFile(file: string, sandbox: Sandbox, earlier?: Des
     const stamps: Sources["stamps"] = [[file, stampAt(file)]];
     return { sources: { hash: "", stamps }, problem: messageOf(error), retryAt: Date.now() + RETRY_MS };
   }
-  const { hash, stamps, files } = sources;
+  const { files } = sources;
+  const imported = sources.mayImportProject ? await importsOf(sources, sandbox, projectImports) : undefined;
+  const { code: project, problem, advice } = imported ?? {};
+  const hash = imported ? sha256([sources.hash, project?.folder, problem, advice].join("\n")) : sources.hash;
+  const read = { hash, stamps: [...sources.stamps, ...imported?.stamps ?? []], packageStamps: imported?.packageStamps };
+  if (problem) return { sources: read, problem, ...imported?.isPassing && { retryAt: Date.now() } };
   const isSame = earlier?.sources.hash === hash && (!earlier.tools || earlier.tools[0].code.files[0] === files[0]);
-  if (isSame && !isDue(earlier)) return { ...earlier, sources: { hash, stamps } };
-  const load: ToolLoader = isTemplateFile(file) ? loadTemplate : loadModule;
-  return { sources: { hash, stamps }, ...await load(file, sources, sandbox) };
+  if (isSame && !isDue(earlier)) return { ...earlier, sources: read };
+  const loaded =
+    await (isTemplateFile(file) ? loadTemplate(file, sources) : loadModule(file, sources, sandbox, project));
+  return { sources: read, ...loaded, ...loaded.problem && advice && { problem: `${loaded.problem} ${advice}` } };
+}
+
+async function importsOf(
+  sources: Sources,
+  sandbox: Sandbox,
+  projectImports?: () => Promise<ProjectImports>,
+): Promise<Imported | undefined> {
+  // What a program has written to a tool's file must not count as its author's edit.
+  const tampered = sandbox.snapshots.firstTampered(sources.files);
+  if (tampered) return { problem: tamperedMessage(tampered), isPassing: true, stamps: [], packageStamps: [] };
+  return await (await projectImports?.())?.of(sources);
 }
 
 /** A module is code, so it is loaded in a sandbox with no grants, which reports its definition. */
-async function loadModule(file: string, sources: Sources, sandbox: Sandbox): Promise<Loaded> {
-  const { hash, files, usesPackages, nodeUse } = sources;
-  const code: Code = { files, nodeUse };
+async function loadModule(file: string, sources: Sources, sandbox: Sandbox, project?: ProjectCode): Promise<Loaded> {
+  const { files, usesPackages, nodeUse } = sources;
+  const hash = project ? sha256(sources.hash + project.hash) : sources.hash;
+  const code: Code = project
+    ? { files, nodeUse: project.usesReplacement ? "source" : "packages", project }
+    : { files, nodeUse };
+  const packagesOf = project ? project.packagesOf : usesPackages && files[0];
   let definition: unknown;
   try {
     definition = knownManifest(sandbox.install, file, hash);
     // The packages of a known tool are pinned with toolcrib's own, so fetching them can wait for its first call.
     if (usesPackages && definition) code.packagesFor = hash;
-    else if (usesPackages) code.packages = await sandbox.fetchPackages(files[0]);
+    else if (packagesOf) code.packages = await sandbox.fetchPackages(packagesOf);
     definition ??= await sandbox.describe(code);
   } catch (error) {
     return failedToLoad(error);

@@ -28,6 +28,12 @@ export class Authorizer {
   async authorize(asking: RecordedAsking): Promise<Authorization> {
     const authorization = await this.approvals.obtain(asking);
     if (authorization.waited) await this.#confirmUnchanged(asking.call);
+    // The verdict has asked about the changed code, so this is a person's yes, now or to the same code before.
+    const { changedCode } = asking.call;
+    if (changedCode && !changedCode.isAccepted) {
+      changedCode.accept();
+      changedCode.isAccepted = true;
+    }
     asking.recorder.note({ approvedBy: authorization.by });
     return authorization;
   }

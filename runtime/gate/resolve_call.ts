@@ -37,7 +37,7 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
   recorder?.resolved(call);
   if (recorder) checkSecrets(call);
   await prepareToDecide(context.policy, subject, call.args, caller.feature);
-  return call;
+  return tool.code.project ? await (await import("./changed_code.ts")).withChangedCode(call, tools.catalog) : call;
 }
 
 /** The policy's verdict on a call and what it has staged. Throws if that is DENY. */

@@ -1,4 +1,5 @@
 // Rewords what a tool threw for its caller.
+import { nameOf } from "../core/files/relative_path.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import {
   type ErrorCode,
@@ -30,12 +31,28 @@ export function explain(error: unknown, guestConfig: GuestConfig | undefined, is
   return failure(`${prefix}${message || "The tool failed."}${locationOf(error)}`, "FAILED");
 }
 
-/** Where in the tool's own code an error arose. */
+/** The frames of packages, and those of a project's bundle that stand for no source line. */
+const FOREIGN_FRAME = /\/npm\/[^:]+\/\d+\.\d+\.\d+[^/]*\/|\/node_modules\/|\/projects\/[0-9a-f]{24}\//;
+
+/** Where in the tool's or its project's code an error arose, and where the tool called that if it is another file. */
 function locationOf(error: unknown): string {
   const runtime = new URL(import.meta.url.endsWith(".ts") ? "../" : "./", import.meta.url).href;
-  const frames = (error instanceof Error && error.stack?.match(/file:\/\/\S+?:\d+(?=:\d+)/g)) || [];
-  const own = frames.find((frame) => !frame.startsWith(runtime) && !frame.includes("/npm/"));
-  return own && !messageOf(error).includes("file://") ? ` (${own.slice(own.lastIndexOf("/") + 1)})` : "";
+  if (!(error instanceof Error) || /file:\/\/\S+:\d/.test(error.message)) return "";
+  const frames = Array.from(String(error.stack).matchAll(/^\s+at .*?(file:\/\/.+):(\d+):\d+\)?$/gm))
+    .filter(([, url]) => !url.startsWith(runtime) && !FOREIGN_FRAME.test(url));
+  if (frames.length === 0) return "";
+  const [inner, outer] = [frames[0], frames.findLast(([, url]) => url !== frames[0][1])];
+  const place = ([, url, line]: string[]) => `${nameOf(unescaped(url))}:${line}`;
+  return outer ? ` (${place(inner)}, called from ${place(outer)})` : ` (${place(inner)})`;
+}
+
+/** Deno shows some URLs in a stack as they are, and others decoded. */
+function unescaped(url: string): string {
+  try {
+    return decodeURIComponent(url);
+  } catch {
+    return url;
+  }
 }
 
 /** How `ctx.files` reports a missing path for which it has suggestions. */

@@ -11,6 +11,9 @@ import { guardDescriptors, installGuards } from "./guards.ts";
 import { type LoadedTool, loadTool } from "./load_tool.ts";
 import { installSystemFacts } from "./system_facts.ts";
 
+// With the usual ten frames, an error from deep in a package would not show the tool's own line.
+Error.stackTraceLimit = 50;
+
 const exit = Deno.exit.bind(Deno);
 const channel = new Channel();
 let guestConfig: GuestConfig | undefined;

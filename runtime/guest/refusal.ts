@@ -8,8 +8,9 @@ import { messageOf } from "../core/result.ts";
 
 const REFUSAL = /Requires (\w+) access(?: to ("[^\n]*?"|<\w+>))?, (?:run again|specify)/;
 const NOT_STARTED = /^(?:Failed to spawn '|spawn(?:Sync)? )([^' ]+)/;
-/** A stack frame in Deno's cache, where a package is at npm/REGISTRY/NAME/VERSION. */
-const PACKAGE_FRAME = /\/npm\/[^\s:]+?\/((?:@[^/\s]+\/)?[^/\s]+)\/\d+\.\d+\.\d+[^/\s]*\//g;
+/** A stack frame in Deno's cache, where a package is at npm/REGISTRY/NAME/VERSION, or in a project's node_modules. */
+const PACKAGE_FRAME =
+  /\/npm\/[^\s:]+?\/((?:@[^/\s]+\/)?[^/\s]+)\/\d+\.\d+\.\d+[^/\s]*\/|\/node_modules\/((?:@[^/\s]+\/)?[^/\s]+)(?=\/)/g;
 const MAX_CAUSES = 10;
 
 /** `undefined` if the error is not a refusal, and was not caused by one. */
@@ -46,7 +47,7 @@ export function neededBy(innermostFirst: unknown[]): string {
 
 export function packageIn(stacks: string[]): string | undefined {
   const frames = stacks.join("\n").split("\n").filter((line) => /^\s+at /.test(line));
-  return [...frames.join("\n").matchAll(PACKAGE_FRAME)].at(-1)?.[1];
+  return [...frames.join("\n").matchAll(PACKAGE_FRAME)].at(-1)?.slice(1).find(Boolean);
 }
 
 function adviceFor(kind: string, target: string, guestConfig: GuestConfig | undefined, errors: unknown[]): string {

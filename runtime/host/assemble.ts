@@ -9,6 +9,7 @@ import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { EnabledTools } from "../catalog/enabled_tools.ts";
 import { Plugins } from "../catalog/plugins/plugins.ts";
+import type { ProjectImports } from "../catalog/project/project_imports.ts";
 import { Locks } from "../catalog/sharing/locks.ts";
 import { hasUnfinishedCheckpoints } from "../changes/checkpoint/unfinished.ts";
 import { Journal } from "../changes/journal.ts";
@@ -71,6 +72,8 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   );
   catalog.locks = new Locks(home, sandbox, () => workspaces.trusted);
   if (options.inspecting) await holdBackUntrustedServers(options, home, workspaces, catalog);
+  let projectImports: Promise<ProjectImports> | undefined;
+  catalog.projectImports = () => projectImports ??= openProjectImports(options, home, workspaces, sandbox);
   workspaces.toolFiles = () => [
     ...installation().ownFiles,
     ...toolFolders,
@@ -167,6 +170,17 @@ async function openPlugins(options: HostOptions, home: HomeFolders, workspaces: 
   await plugins.refresh();
   for (const skill of options.skills ?? []) checkSkill(plugins, skill);
   return plugins;
+}
+
+async function openProjectImports(
+  options: HostOptions,
+  home: HomeFolders,
+  workspaces: WorkspaceRegistry,
+  sandbox: Sandbox,
+): Promise<ProjectImports> {
+  const { ProjectImports } = await import("../catalog/project/project_imports.ts");
+  const { projectOf } = await import("../workspace/projects.ts");
+  return new ProjectImports(home, sandbox, (file) => projectOf(file, workspaces, options.trustHome ?? home));
 }
 
 function pluginFolders(home: HomeFolders, { trusted }: WorkspaceRegistry): string[] {

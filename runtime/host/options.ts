@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { JsonObject } from "../core/json.ts";
 import { isPresetName } from "../policy/policy.ts";
 import { installation } from "../sandbox/installation.ts";
+import type { HomeFolders } from "../state/home.ts";
 import { existingFolder, type WorkspaceOptions } from "../workspace/workspace.ts";
 
 export interface HostOptions extends WorkspaceOptions {
@@ -15,6 +16,8 @@ export interface HostOptions extends WorkspaceOptions {
   skills?: string[];
   /** The folder for configuration and state, in place of `TOOLCRIB_HOME`. */
   home?: string;
+  /** The folder whose trust decides which projects' code a tool may import. Default: `home`. */
+  trustHome?: HomeFolders;
   /** The wall to use, in place of `TOOLCRIB_WALL`. Default: the strongest that works. */
   wall?: string;
   /** Whether commands may run on an overlay, in place of `TOOLCRIB_OVERLAY`. Default: wherever one works. */

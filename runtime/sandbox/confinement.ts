@@ -154,6 +154,7 @@ export function allowedPathsOf(
     ...cacheDir ? [cacheDir] : [],
     ...grants.folders ? [...grants.folders.read, ...grants.folders.write] : [],
     ...code.files,
+    ...code.project ? [code.project.folder] : [],
     ...install.runtime,
     ...code.packages?.paths ?? [],
   ];

@@ -20,6 +20,8 @@ export interface Code {
   files: string[];
   /** Which of the file's tools it is, unless the file has only a default one. */
   member?: string;
+  /** Set if it imports its project's code. The process then loads this, and not `files`. */
+  project?: ProjectCode;
   packages?: Packages;
   /** The hash of the sources, if they import packages that will be fetched when first needed. */
   packagesFor?: string;
@@ -30,6 +32,18 @@ export interface Code {
   isModule?: boolean;
   /** A temporary Deno cache, for code that runs only once. */
   denoDir?: string;
+}
+
+/** A tool bundled with what it imports of its project. */
+export interface ProjectCode {
+  folder: string;
+  entry: string;
+  /** Of all that went into the bundle, and of the tool file and its helpers alone. */
+  hash: string;
+  ownHash: string;
+  usesReplacement: boolean;
+  /** The module whose packages are fetched for it, if it needs any. */
+  packagesOf?: string;
 }
 
 /** What a tool may reach beyond its own code and cache folder. The flags, the wall and the prompt come from this. */

@@ -39,6 +39,8 @@ const UMASK = Deno.build.os === "windows" ? 0 : Deno.umask();
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {
   closed = false;
+  readonly #closing = new AbortController();
+  readonly closing: AbortSignal = this.#closing.signal;
   readonly snapshots: Snapshots;
   readonly #pool = new Pool();
   readonly #reaper = new Reaper();
@@ -182,6 +184,7 @@ export class Sandbox implements AsyncDisposable {
     if (Date.now() - (this.#markedAt.get(spec) ?? 0) < MARK_MS || this.closed) return;
     this.#markedAt.set(spec, Date.now());
     if (spec.guestConfig.cacheDir) markUsed(spec.guestConfig.cacheDir);
+    if (spec.code.project) markUsed(spec.code.project.folder);
     this.#track(trimCache(this.home.cache)).catch(() => {});
   }
 
@@ -192,6 +195,7 @@ export class Sandbox implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.closed = true;
+    this.#closing.abort();
     this.#pool[Symbol.dispose]();
     const ending = Array.from(this.#live, (process) => process.end());
     await Promise.allSettled([...ending, ...this.#pendingTasks]);
@@ -239,7 +243,9 @@ export class Sandbox implements AsyncDisposable {
       code.packages = await this.#track(toolPackages(this.install, this.home, code.files[0], code.packagesFor));
     }
     if (code.packages) {
-      if (!arePresent(code.packages)) code.packages = await this.fetchPackages(code.files[0]);
+      if (!arePresent(code.packages)) {
+        code.packages = await this.fetchPackages(code.project?.packagesOf ?? code.files[0]);
+      }
       return code.packages;
     }
     const earlier = this.#basePackages;
@@ -254,7 +260,7 @@ export class Sandbox implements AsyncDisposable {
     const { code, grants, protectedPaths: { hidden, readOnly, startup, links, innerLinks } } = confinement;
     this.snapshots.refuseIfTampered(code.files);
     const load = {
-      url: pathToFileURL(code.files[0]).href,
+      url: pathToFileURL(code.project?.entry ?? code.files[0]).href,
       guestConfig: spec?.guestConfig,
       fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
       template: code.template,

@@ -15,6 +15,10 @@ export interface Sources {
   usesPackages: boolean;
   /** Whether one seems to import such a package itself. */
   hasOwnPackages: boolean;
+  /** The specifiers that make it so. */
+  fetched: string[];
+  /** Whether one seems to import something that is neither a helper, nor fetched, nor a part of toolcrib or Node. */
+  mayImportProject: boolean;
   nodeUse?: NodeUse;
   /** Those of `UNBUNDLED_LIBRARIES` that they seem to import. */
   libraries: string[];
@@ -32,8 +36,31 @@ export const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
 const IMPORT = /\b(?:from|import)\s{0,200}\(?\s{0,200}(["'`])([^"'`\n]{1,500})\1/g;
 
 /** Whether a source seems to use something that `guest/system_facts.ts` replaces in Node's modules. */
-function usesReplacement(text: string): boolean {
+export function usesReplacement(text: string): boolean {
   return /\b(userInfo|homedir|umask)\b/.test(text) || (text.includes("DatabaseSync") && text.includes("readOnly"));
+}
+
+/** Whether toolcrib serves this bare name. */
+export function isProvided(specifier: string): boolean {
+  return /^(toolcrib(\/|$)|zod(\/v4)?$)/.test(specifier) || Object.hasOwn(FRAMEWORKS, specifier);
+}
+
+/** Whether importing this takes packages that not every tool has. */
+export function isFetched(specifier: string): boolean {
+  return isOwnPackage(specifier) || UNBUNDLED_LIBRARIES.some((name) => specifier === `toolcrib/${name}`);
+}
+
+function isOwnPackage(specifier: string): boolean {
+  return /^(npm|jsr):/.test(specifier) || Object.hasOwn(FRAMEWORKS, specifier);
+}
+
+/** Whether a match of `IMPORT` that names no helper is likely to be an import of project code, and not prose. */
+function isProjectImport({ 0: match, 2: specifier, index, input }: RegExpExecArray): boolean {
+  if (/^(npm|jsr|node|data|https?):/.test(specifier) || isProvided(specifier)) return false;
+  const before = input.slice(Math.max(0, index - 200), index);
+  if (match.startsWith("import")) return !before.endsWith(".");
+  if (/\b(import|export) type [^;"']*$/.test(before)) return false;
+  return !match.includes("(") && /([}*]|\b(import|as)\s+\S+)\s*$/.test(before);
 }
 
 export function isTemplateFile(path: string): boolean {
@@ -51,6 +78,7 @@ export function readSources(toolFile: string): Sources {
   const hashes: string[] = [];
   const specifiers = new Set<string>();
   let nodeUse: NodeUse | undefined;
+  let mayImportProject = false;
   for (const file of files) {
     stamps.set(file, stampAt(file));
     const info = Deno.statSync(file);
@@ -61,24 +89,26 @@ export function readSources(toolFile: string): Sources {
     if (isTemplateFile(file)) continue;
     const text = new TextDecoder().decode(bytes);
     if (usesReplacement(text)) nodeUse = "source";
-    for (const [, , specifier] of text.matchAll(IMPORT)) {
+    for (const match of text.matchAll(IMPORT)) {
+      const [, , specifier] = match;
       specifiers.add(specifier);
-      if (!/^\.\.?\//.test(specifier) || !MODULE_FILE.test(specifier)) continue;
       const path = resolve(dirname(file), specifier);
-      if (stamps.has(path)) continue;
-      stamps.set(path, stampAt(path));
-      if (realPathOf(path) === path && path.startsWith(folder + sep) && !hasSecretName(path)) files.push(path);
+      if (/^\.\.?\//.test(specifier) && MODULE_FILE.test(specifier) && !stamps.has(path)) {
+        stamps.set(path, stampAt(path));
+        if (realPathOf(path) === path && path.startsWith(folder + sep) && !hasSecretName(path)) files.push(path);
+      }
+      mayImportProject ||= !files.includes(path) && isProjectImport(match);
     }
     if (files.length > LIMITS.helperFiles) throw new Error(`It imports more than ${LIMITS.helperFiles} helper files.`);
   }
-  const hasOwnPackages = specifiers.values().some((specifier) =>
-    /^(npm|jsr):/.test(specifier) || Object.hasOwn(FRAMEWORKS, specifier)
-  );
+  const fetched = [...specifiers].filter(isFetched);
+  const hasOwnPackages = fetched.some(isOwnPackage);
   const libraries = UNBUNDLED_LIBRARIES.filter((name) => specifiers.has(`toolcrib/${name}`));
-  const usesPackages = hasOwnPackages || libraries.length > 0;
+  const usesPackages = fetched.length > 0;
   if (hasOwnPackages) nodeUse ??= "packages";
   const hash = sha256(hashes.join("\n"));
-  return { files, hash, usesPackages, hasOwnPackages, nodeUse, libraries, stamps: [...stamps] };
+  const imports = { usesPackages, hasOwnPackages, fetched, mayImportProject, libraries };
+  return { files, hash, ...imports, nodeUse, stamps: [...stamps] };
 }
 
 let defaultProtection: Protection | undefined;

@@ -42,7 +42,7 @@ export interface ToolReport extends ToolInfo {
 /** The catalog's tools as callers see them: which are offered, in which workspaces, and with what permission. */
 export class ToolList {
   constructor(
-    private readonly catalog: Catalog,
+    readonly catalog: Catalog,
     private readonly enabledTools: EnabledTools,
     private readonly plugins: Plugins,
     private readonly workspaces: WorkspaceRegistry,

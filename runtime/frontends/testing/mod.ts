@@ -7,6 +7,7 @@ import { type CallResult, ConfigError } from "../../core/result.ts";
 import { didYouMean } from "../../core/wording.ts";
 import { auditRecords } from "../../host/admin/audit.ts";
 import { type Host, openHost } from "../../host/host.ts";
+import { homeFolders } from "../../state/home.ts";
 import type { TestTool } from "./tool_under_test.ts";
 
 export type { TestOptions, ToolUnderTest } from "./tool_under_test.ts";
@@ -33,7 +34,8 @@ export const testTool: TestTool = async (given, options = {}) => {
   }
   // The tool's whole folder is loaded, so that it can call the tools beside it.
   const tools = [dirname(file)];
-  const host = setUp.use(await openHost({ workspace, home, policy, tools, vaults: vault ? [workspace] : [] }));
+  const vaults = vault ? [workspace] : [];
+  const host = setUp.use(await openHost({ workspace, home, trustHome: homeFolders(), policy, tools, vaults }));
   const name = await nameOf(host, file, options.name);
 
   const prompts: ApprovalRequest[] = [];
