@@ -51,10 +51,10 @@ export async function describeFile(
   }
   const { files } = sources;
   const imported = sources.mayImportProject ? await importsOf(sources, sandbox, projectImports) : undefined;
-  const { code: project, problem, advice } = imported ?? {};
+  const { code: project, problem, retryInMs, advice } = imported ?? {};
   const hash = imported ? sha256([sources.hash, project?.folder, problem, advice].join("\n")) : sources.hash;
   const read = { hash, stamps: [...sources.stamps, ...imported?.stamps ?? []], packageStamps: imported?.packageStamps };
-  if (problem) return { sources: read, problem, ...imported?.isPassing && { retryAt: Date.now() } };
+  if (problem) return { sources: read, problem, retryAt: retryInMs === undefined ? undefined : Date.now() + retryInMs };
   const isSame = earlier?.sources.hash === hash && (!earlier.tools || earlier.tools[0].code.files[0] === files[0]);
   if (isSame && !isDue(earlier)) return { ...earlier, sources: read };
   const loaded =
@@ -69,7 +69,7 @@ async function importsOf(
 ): Promise<Imported | undefined> {
   // What a program has written to a tool's file must not count as its author's edit.
   const tampered = sandbox.snapshots.firstTampered(sources.files);
-  if (tampered) return { problem: tamperedMessage(tampered), isPassing: true, stamps: [], packageStamps: [] };
+  if (tampered) return { problem: tamperedMessage(tampered), retryInMs: 0, stamps: [], packageStamps: [] };
   return await (await projectImports?.())?.of(sources);
 }
 

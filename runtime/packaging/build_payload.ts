@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { WASM_NAME, wasmFile } from "../catalog/project/bundle_cache.ts";
+import { WASM_NAME, wasmFile } from "../catalog/project/project.ts";
 import { filesBeneath } from "../core/files/disk.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { isPresetName } from "../policy/policy.ts";
@@ -82,7 +82,7 @@ async function bundle(source: Installation, payload: string, forNpm: boolean): P
   await bundleEntries(source, join(payload, "host"), {
     cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
     stamp_thread: `import "${pathToFileURL(join(root, "runtime/changes/checkpoint/stamp_thread.ts"))}";`,
-    bundler_thread: `import "${pathToFileURL(join(root, "runtime/catalog/project/bundler_thread.ts"))}";`,
+    bundler: `import "${pathToFileURL(join(root, "runtime/catalog/project/bundler_main.ts"))}";`,
     testing: `export * from "${authorImports["toolcrib/testing"]}";`,
     ...forNpm && { node_host: `import "${pathToFileURL(join(root, NODE_FOLDER, "host.ts"))}";` },
   });

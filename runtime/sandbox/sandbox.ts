@@ -303,6 +303,11 @@ export class Sandbox implements AsyncDisposable {
     throw new ToolError("The call was cancelled.", "CANCELLED");
   }
 
+  /** Makes disposal wait for a task outside the sandbox, which should end when `closing` aborts. */
+  awaitAtClose<T>(task: Promise<T>): Promise<T> {
+    return this.#track(task);
+  }
+
   /** Makes disposal wait for `task`. */
   #track<T>(task: Promise<T>): Promise<T> {
     this.#pendingTasks.add(task);

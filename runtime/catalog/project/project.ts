@@ -1,4 +1,5 @@
-// What the host and the bundler's thread both know of a tool's project and of its bundle.
+// What the host and the bundler's process both know of a tool's project and of its bundle.
+import { fileURLToPath } from "node:url";
 import { type Kind, kindOf, quietInfoAt } from "../../core/files/disk.ts";
 import type { ProtectionRules } from "../../core/files/protection.ts";
 import { nativeSha256 } from "../../core/sha256.ts";
@@ -48,6 +49,15 @@ export interface Bundle {
 export const DIGESTS_FILE = "digests";
 
 export type Digests = Record<string, string>;
+
+export const IS_SOURCE = import.meta.url.endsWith(".ts");
+
+/** A built toolcrib has esbuild under this name, beside the host's code. */
+export const WASM_NAME = "esbuild.wasm";
+
+export function wasmFile(): string {
+  return fileURLToPath(import.meta.resolve(IS_SOURCE ? `esbuild-wasm/${WASM_NAME}` : `./${WASM_NAME}`));
+}
 
 export function isInstalled(path: string): boolean {
   return /(^|[\\/])node_modules[\\/]/.test(path);

@@ -13,7 +13,7 @@ export interface ReadFile {
 }
 
 /**
- * The bundler's only way to the disk. It runs in the host, so this is what keeps it within the project and away from
+ * The bundler's only way to the disk. It runs outside the sandbox, so this is what keeps it within the project and away from
  * protected files. It notes every path that the result depends on.
  */
 export class ProjectFiles {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { messageOf } from "../../core/result.ts";
+import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import type { ProjectCode } from "../../sandbox/grants.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -14,14 +14,17 @@ import { type Bundle, type Dependency, type FindProject, isInstalled } from "./p
 export interface Imported {
   code?: ProjectCode;
   problem?: string;
-  /** The problem may pass without an edit. */
-  isPassing?: boolean;
+  /** For a problem that may pass without an edit: when to try again. */
+  retryInMs?: number;
   /** What to add if the tool then cannot be loaded. */
   advice?: string;
   stamps: Sources["stamps"];
   /** Those of the files within installed packages, which are many and seldom change. */
   packageStamps: Sources["stamps"];
 }
+
+/** After the bundler has failed. A policy that is not valid gives a `ToolError`, and is cheap to look at again. */
+const RETRY_MS = 30_000;
 
 const NO_PROJECT = "Only a tool in a trusted folder can import that folder's modules and installed packages " +
   '("toolcrib trust"). Any tool can import npm:NAME@VERSION.';
@@ -35,7 +38,7 @@ export class ProjectImports {
   constructor(home: HomeFolders, sandbox: Sandbox, private readonly findProject: FindProject) {
     this.#place = join(home.cache, "projects");
     this.accepted = new AcceptedCode(home);
-    this.#bundles = new BundleCache(this.#place, sandbox.install.buildId, sandbox.closing);
+    this.#bundles = new BundleCache(this.#place, sandbox);
   }
 
   /** It never throws. */
@@ -43,7 +46,12 @@ export class ProjectImports {
     try {
       return await this.#of(sources);
     } catch (error) {
-      return { problem: messageOf(error), isPassing: true, stamps: [], packageStamps: [] };
+      return {
+        problem: messageOf(error),
+        retryInMs: error instanceof ToolError ? 0 : RETRY_MS,
+        stamps: [],
+        packageStamps: [],
+      };
     }
   }
 

@@ -66,7 +66,7 @@ export function realPathOf(path: string): string | undefined {
 }
 
 /** One `writeSync` may write only a part. */
-export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
+export function writeAll(file: Pick<Deno.FsFile, "writeSync">, bytes: Uint8Array): void {
   for (let done = 0; done < bytes.length;) done += file.writeSync(done === 0 ? bytes : bytes.subarray(done));
 }
 
