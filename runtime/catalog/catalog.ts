@@ -118,7 +118,7 @@ export class Catalog {
     await this.locks?.refresh();
     this.rescan();
     await Promise.all([...this.#entries.values()].map((entry) => this.#update(entry)));
-    this.cache.save();
+    if (!this.sandbox.closed) this.cache.save();
   }
 
   /** Adds one file from anywhere, and gives the first of its tools. */

@@ -10,7 +10,7 @@ const REFUSAL = /Requires (\w+) access(?: to ("[^\n]*?"|<\w+>))?, (?:run again|s
 const NOT_STARTED = /^(?:Failed to spawn '|spawn(?:Sync)? )([^' ]+)/;
 /** A stack frame in Deno's cache, where a package is at npm/REGISTRY/NAME/VERSION, or in a project's node_modules. */
 const PACKAGE_FRAME =
-  /\/npm\/[^\s:]+?\/((?:@[^/\s]+\/)?[^/\s]+)\/\d+\.\d+\.\d+[^/\s]*\/|\/node_modules\/((?:@[^/\s]+\/)?[^/\s]+)(?=\/)/g;
+  /\/npm\/[^\s:]+?\/((?:@[^/\s]+\/)?[^/\s]+)\/\d+\.\d+\.\d+[^/\s]*\/|\/node_modules\/(?!\.|toolcrib\/)((?:@[^/\s]+\/)?[^/\s]+)(?=\/)/g;
 const MAX_CAUSES = 10;
 
 /** `undefined` if the error is not a refusal, and was not caused by one. */

@@ -187,10 +187,9 @@ function pluginFolders(home: HomeFolders, { trusted }: WorkspaceRegistry): strin
   return [join(home.config, "plugins"), ...trusted.map((path) => join(path, ".toolcrib", "plugins"))];
 }
 
-function allToolFolders(given: string[], { trusted }: WorkspaceRegistry, plugins: Plugins): string[] {
-  const ofWorkspaces = trusted.map((path) => join(path, "tools"));
+function allToolFolders(given: string[], workspaces: WorkspaceRegistry, plugins: Plugins): string[] {
   const ofPlugins = plugins.all.flatMap(({ toolFolders }) => toolFolders);
-  return [...new Set([...given, ...ofWorkspaces, ...ofPlugins].map(canonicalPath))];
+  return [...new Set([...given, ...workspaces.toolFolders, ...ofPlugins].map(canonicalPath))];
 }
 
 async function holdBackUntrustedServers(

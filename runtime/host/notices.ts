@@ -9,6 +9,7 @@ import type { HomeFolders } from "../state/home.ts";
 import { whyNoFolders } from "../workspace/context.ts";
 import { POLICY_NAME } from "../workspace/live_policy.ts";
 import { unavailable, type WorkspaceRegistry } from "../workspace/registry.ts";
+import { toolFolderNameIn } from "../workspace/trust.ts";
 import { isAccessible } from "../workspace/workspace.ts";
 
 const NEAR_MISSES = ["toolcrib.yml", "toolcrib.json", ".toolcrib.yaml", ".toolcrib.yml"];
@@ -95,12 +96,13 @@ export function policyNotices({ entries }: WorkspaceRegistry, home: HomeFolders,
 
 /** What trusting a workspace would bring in. */
 export function untrustedIn(workspace: string, inUse: string[]): string[] {
-  const [policy, tools] = [join(workspace, POLICY_NAME), join(workspace, "tools")];
+  const toolsName = toolFolderNameIn(workspace);
+  const [policy, tools] = [join(workspace, POLICY_NAME), join(workspace, toolsName)];
   const isNew = (path: string) => exists(path) && !inUse.some((used) => realPathOf(used) === realPathOf(path));
   return [
     ...isNew(policy) ? [POLICY_NAME] : [],
     ...isNew(join(workspace, LOCK_NAME)) ? [LOCK_NAME] : [],
-    ...isNew(tools) && holdsTools(tools) ? ["tools/"] : [],
+    ...isNew(tools) && holdsTools(tools) ? [`${toolsName}/`] : [],
     ...isNew(join(workspace, ".toolcrib", "plugins")) ? [".toolcrib/plugins/"] : [],
   ];
 }

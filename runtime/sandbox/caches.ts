@@ -21,7 +21,15 @@ const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 
 /** The parts of the cache that are trimmed. Each entry in them can be made again. */
-const TRIMMED_FOLDERS = ["tools", "packages/compiled", "packages/masked", "packages/roots", "scripts", "sources", "projects"];
+const TRIMMED_FOLDERS = [
+  "tools",
+  "packages/compiled",
+  "packages/masked",
+  "packages/roots",
+  "scripts",
+  "sources",
+  "projects",
+];
 
 /** Each tool has its own Deno cache, so that it shares neither web storage nor compiled code with another. */
 export function denoDirOf({ packages, code }: Confinement): string {

@@ -59,8 +59,8 @@ function isProjectImport({ 0: match, 2: specifier, index, input }: RegExpExecArr
   if (/^(npm|jsr|node|data|https?):/.test(specifier) || isProvided(specifier)) return false;
   const before = input.slice(Math.max(0, index - 200), index);
   if (match.startsWith("import")) return !before.endsWith(".");
-  if (/\b(import|export) type [^;"']*$/.test(before)) return false;
-  return !match.includes("(") && /([}*]|\b(import|as)\s+\S+)\s*$/.test(before);
+  if (/\b(import|export) type\s*(\{[^}]*\}|\*( as \w+)?|\s\w+)\s*$/.test(before)) return false;
+  return !match.includes("(") && /([}*]|\*\/|\b(import|as)\s+\S+)\s*$/.test(before);
 }
 
 export function isTemplateFile(path: string): boolean {

@@ -26,7 +26,9 @@ export async function projectOf(
   const stamped = (paths: string[]): Sources["stamps"] => [...new Set(paths)].map((path) => [path, stampAt(path)]);
   const ofTrust = stamped([trust.folder]);
   const folders = trust.list().filter((folder) => relativeTo(folder, toolFile) !== undefined);
-  if (folders.length === 0) return { settings: ofTrust };
+  // A tool that was added from elsewhere lies in toolcrib's own folders, and a trusted folder may lie around those.
+  const isAdded = [home.cache, home.state].some((folder) => relativeTo(canonicalPath(folder), toolFile) !== undefined);
+  if (folders.length === 0 || isAdded) return { settings: ofTrust };
   const [root] = folders;
   const overlaps = (path: string) => relativeTo(root, path) !== undefined || relativeTo(path, root) !== undefined;
   const open = workspaces.all.filter((workspace) => overlaps(workspace.path) && isAccessible(workspace));

@@ -22,7 +22,7 @@ interface Entry {
   checkedAt?: number;
 }
 
-const OWN_NAMES = [POLICY_NAME, LOCK_NAME, "tools", ".toolcrib"];
+const OWN_NAMES = [POLICY_NAME, LOCK_NAME, ".toolcrib"];
 
 /** A host's workspaces, each under its own policy. */
 export class WorkspaceRegistry {
@@ -53,6 +53,11 @@ export class WorkspaceRegistry {
   /** The paths of the workspaces that are trusted. */
   get trusted(): string[] {
     return this.entries.filter(({ policy }) => policy.trusted).map(({ workspace }) => workspace.path);
+  }
+
+  /** The tool folders of the workspaces that are trusted. */
+  get toolFolders(): string[] {
+    return this.trusted.map((path) => join(path, this.trust.toolFolderNameOf(path)));
   }
 
   /** The workspaces in which a tool can work. */
@@ -101,7 +106,8 @@ export class WorkspaceRegistry {
   ownFiles(): string[] {
     const folders = [...this.trust.list(), this.home.config];
     const inFolders = folders.flatMap((folder) => OWN_NAMES.map((name) => join(folder, name)));
-    return outermost([...this.toolFiles(), ...inFolders]);
+    const toolFolders = this.trust.list().map((folder) => join(folder, this.trust.toolFolderNameOf(folder)));
+    return outermost([...this.toolFiles(), ...inFolders, ...toolFolders, join(this.home.config, "tools")]);
   }
 
   /** The first workspace's policy mounts the servers, but their files may lie in any. */

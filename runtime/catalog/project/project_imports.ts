@@ -3,7 +3,7 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import type { ProjectCode } from "../../sandbox/grants.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { isFetched, type Sources, stampAt } from "../../sandbox/sources.ts";
+import { areUnchanged, isFetched, readSources, type Sources, stampAt } from "../../sandbox/sources.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
 import { AcceptedCode } from "./accepted_code.ts";
@@ -60,6 +60,10 @@ export class ProjectImports {
     const { project, settings } = await this.findProject(toolFile);
     if (!project) return { advice: NO_PROJECT, stamps: settings, packageStamps: [] };
     const { bundle, problem, dependencies } = await this.#bundles.bundle(sources, project);
+    // The bundler reads the tool's own files anew, and what it found must not be taken for a change in the project.
+    if (!areUnchanged(sources) && readSources(toolFile).hash !== sources.hash) {
+      throw new ToolError("It changed while it was being loaded. Try again.", "CONFLICT");
+    }
     const code = bundle && this.#codeOf(bundle, sources);
     if (code || problem) this.accepted.observe(toolFile, sources.hash, code);
     const isInPackage = ([path]: Dependency) => code && isInstalled(path) && !path.endsWith("package.json");

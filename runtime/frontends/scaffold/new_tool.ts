@@ -13,7 +13,9 @@ export function newTool(options: HostOptions, name: string, kind: Kind): string[
   if (others.length > 0) throw new ConfigError("A tool is made in one workspace. Give just one.");
   const home = homeFolders(options.home);
   const starter = STARTERS[kind];
-  const folder = join(workspace, "tools");
+  const trust = new Trust(home);
+  const folderName = trust.toolFolderNameOf(workspace);
+  const folder = join(workspace, folderName);
   const tool = `${name}.${starter.extension}`;
   const test = `${name}_test.ts`;
   if (!/^[A-Za-z][\w-]{0,63}$/.test(name)) {
@@ -31,8 +33,8 @@ export function newTool(options: HostOptions, name: string, kind: Kind): string[
   Deno.writeTextFileSync(join(folder, tool), starter.tool, { createNew: true });
   Deno.writeTextFileSync(join(folder, test), testSource(name, starter), { createNew: true });
   return [
-    `Created tools/${tool} and tools/${test} in ${workspace}.`,
-    ...new Trust(home).has(workspace) ? [] : [
+    `Created ${folderName}/${tool} and ${folderName}/${test} in ${workspace}.`,
+    ...trust.has(workspace) ? [] : [
       'This folder is not trusted, so its tools are ignored. Run "toolcrib init", which also sets up an editor, or ' +
       '"toolcrib trust".',
     ],

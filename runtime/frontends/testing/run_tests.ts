@@ -23,7 +23,7 @@ export async function runTests(options: HostOptions, named: string[], filter?: s
       `Tests run outside the sandbox, and ${untrusted} is not trusted. If you know its code, run "toolcrib trust" there.`,
     );
   }
-  const folders = workspaces.map((path) => join(path, "tools"));
+  const folders = workspaces.map((path) => join(path, trust.toolFolderNameOf(path)));
   const paths = named.length > 0 ? named : folders.filter(realPathOf);
   const files = paths.flatMap((path) => testsAt(path, workspaces));
   if (files.length === 0) {

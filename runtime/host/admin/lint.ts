@@ -57,7 +57,7 @@ function refuseUntrusted(options: HostOptions): void {
   const trust = new Trust(homeFolders(options.home));
   const inUse = [...installation().toolFolders, ...options.tools ?? []];
   for (const { path } of workspacesOf(options)) {
-    if (trust.has(path) || !untrustedIn(path, inUse).includes("tools/")) continue;
+    if (trust.has(path) || !untrustedIn(path, inUse).some((name) => name.endsWith("tools/"))) continue;
     throw new ConfigError(`${path} is not trusted. Run "toolcrib trust" there, or give its folder with --tools.`);
   }
 }

@@ -12,6 +12,7 @@ import { sandboxInWords } from "../../sandbox/grants.ts";
 import { shellHosts } from "../../sandbox/network_grant.ts";
 import { isBound, type Secret, variableOf } from "../../policy/secret_format.ts";
 import { POLICY_NAME } from "../../workspace/live_policy.ts";
+import { toolFolderNameIn } from "../../workspace/trust.ts";
 
 /** Lines that are safe to print. There are none for a folder that brings nothing. */
 export async function trustSummary(folder: string): Promise<string[]> {
@@ -20,7 +21,7 @@ export async function trustSummary(folder: string): Promise<string[]> {
   return [
     ...await policyLines(join(folder, POLICY_NAME)),
     ...plugins.all.flatMap(pluginLines),
-    ...listed("Tool files", toolFilesIn(join(folder, "tools"))),
+    ...listed("Tool files", toolFilesIn(join(folder, toolFolderNameIn(folder)))),
     ...await sourceLines(join(folder, LOCK_NAME)),
   ].map(printableLine);
 }
