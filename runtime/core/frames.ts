@@ -67,6 +67,8 @@ export interface ShellSetup {
   env: Record<string, string>;
   /** Files of the user's home folder that get a link in the private one. */
   homeLinks: string[];
+  /** The class of a READ or WRITE tool, whose shell gets nothing of the policy's `sandbox.shell`. */
+  heldTo?: "READ" | "WRITE";
 }
 
 /** Why a process needs the guest's replacements in Node's modules: it has packages, or its own source names one. */

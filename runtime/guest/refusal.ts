@@ -22,9 +22,28 @@ export function describeRefusal(error: unknown, guestConfig: GuestConfig | undef
   };
   const [, kind, target = ""] = REFUSAL.exec(errors.map(messageOf).join("\n")) ?? [];
   if (kind) return refused(kind, target);
+  const program = programsNotStarted(error).find((name) => !guestConfig?.programs.includes(name));
+  if (program) return refused("run", `"${program}"`);
+  // Programs and native code meet the wall, and not Deno's flags.
+  if (guestConfig?.classification !== "READ" || !/read-only file system/i.test(messageOf(error))) return undefined;
+  return `The sandbox refused a write. ${adviceForReader(guestConfig.tool)} It said: ${
+    messageOf(error).split("\n")[0]
+  }`;
+}
+
+/** The programs that the error may be for want of. */
+function programsNotStarted(error: unknown): string[] {
   // Deno looks a program up before it checks the permission, and a tool that may start none has no PATH.
-  const [, program] = NOT_STARTED.exec(messageOf(error)) ?? [];
-  return program && !guestConfig?.programs.includes(program) ? refused("run", `"${program}"`) : undefined;
+  const [, missing] = NOT_STARTED.exec(messageOf(error)) ?? [];
+  if (missing) return [missing];
+  // `execSync` and `execFileSync` lose the refusal, and throw an error with no fields. The first starts a shell.
+  const isBare = error instanceof Error && Object.keys(error).length === 0 && error.stack?.includes("child_process");
+  const [, program] = isBare && /^Command failed: (\S+)/.exec(error.message) || [];
+  return program ? [program, "sh"] : [];
+}
+
+function adviceForReader(tool: string): string {
+  return `${tool} is READ; writing needs WRITE or DESTRUCTIVE. Set classification: "WRITE".`;
 }
 
 /** Packages wrap the errors that they catch, some of them several times. */
@@ -79,7 +98,8 @@ function adviceForHost(host: string, { tool, classification, access }: GuestConf
 }
 
 function adviceForProgram(program: string, guestConfig: GuestConfig): string {
-  return mustDeclare(`run: [${JSON.stringify(program)}]`, guestConfig);
+  const programs = [...guestConfig.programs, program].map((name) => JSON.stringify(name));
+  return mustDeclare(`run: [${programs.join(", ")}]`, guestConfig);
 }
 
 export function adviceForAddon(guestConfig: GuestConfig | undefined): string {
@@ -110,9 +130,7 @@ function adviceForPath(kind: "read" | "write", target: string, guestConfig: Gues
   const lacksAccess = kind === "write" ? access !== "write" : access === "none";
   if (classification === "EXTERNAL" && lacksAccess) return `${toolIs}; it needs permissions: { workspace: "${kind}" }.`;
   if (kind === "write" && preview) return "A tool with `preview: true` writes through ctx.files alone.";
-  if (kind === "write" && classification === "READ") {
-    return `${toolIs}; writing needs WRITE or DESTRUCTIVE. Set classification: "WRITE".`;
-  }
+  if (kind === "write" && classification === "READ") return adviceForReader(tool);
   if (kind === "write" && isStartupPath(fold(path))) {
     return "It can make another program run code, so a person must approve the change. Write it through ctx.files.";
   }

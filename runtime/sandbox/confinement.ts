@@ -212,7 +212,9 @@ function permissionsOf(confinement: Confinement): Permissions {
     const { allow, deny, ports } = proxy ? withProxyPort(net, proxy.port, proxy.isForced) : net;
     permissions.net = { allow: allow === "public" || allow, deny: [...deny, ...ownEndpoints(), ...closedPorts(ports)] };
   }
-  if (run.length > 0) permissions.run = { allow: run };
+  // Node's `exec` names the shell by this path, which Deno does not take for the `sh` on the PATH.
+  const shells = run.includes("sh") && Deno.build.os !== "windows" ? ["/bin/sh"] : [];
+  if (run.length > 0) permissions.run = { allow: [...run, ...shells] };
   if (native) permissions.ffi = { allow: true };
   permissions.sys = { allow: SYSTEM_FACTS };
   return permissions;

@@ -90,8 +90,8 @@ export function hintFor({ command, status, stderr }: Ended, shell: ShellSetup): 
   const lines = stderr.split("\n").map((line) => line.slice(0, 500));
   // The status is not looked at: `if [[ ... ]]` takes the wrong branch, and still ends with 0.
   if (shell.name === "sh" && failedOnBashSyntax(command, lines)) {
-    return "The command uses bash's syntax, and runs in a POSIX sh. " +
-      "Write it for sh, or set sandbox.shell.program to bash in the policy.";
+    const alternative = shell.heldTo ? "" : ", or set sandbox.shell.program to bash in the policy";
+    return `The command uses bash's syntax, and runs in a POSIX sh. Write it for sh${alternative}.`;
   }
   // `git push -u` ends with 0 even if it could not record the upstream.
   if (lines.some((line) => /could not (write|lock) config file .*(busy|read-only)/i.test(line))) {
@@ -99,6 +99,10 @@ export function hintFor({ command, status, stderr }: Ended, shell: ShellSetup): 
   }
   if (status === 0) return undefined;
   const [, hint] = SANDBOX_HINTS.find(([pattern]) => lines.some((line) => pattern.test(line))) ?? [];
+  if (shell.heldTo && hint?.includes("sandbox.shell")) {
+    const reach = shell.heldTo === "READ" ? "can only read the workspace" : "see only the workspace";
+    return `The sandbox may be the cause. A ${shell.heldTo} tool's commands ${reach}, and have no network.`;
+  }
   return hint && `The sandbox may be the cause. ${hint}`;
 }
 

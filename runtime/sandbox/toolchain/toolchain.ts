@@ -21,7 +21,7 @@ const PROJECT_PROGRAM = /^((python|pypy|pip|pydoc|idle|2to3)[\d.w-]*(config)?|no
 
 /** `isWalled` says that a kernel wall hides whatever is not opened. `mayFetch` is the `Egress`'s. */
 export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = false): Toolchain {
-  const { grants: { run, shell, net }, workspace } = subject;
+  const { grants: { run, shell, net, isOffline, isReadingMode }, workspace } = subject;
   const { all, outside } = pathFolders(workspace);
   const name: "sh" | "bash" = shell?.program ?? "sh";
   if (Deno.build.os === "windows") {
@@ -68,6 +68,7 @@ export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = fals
       file: find(name, path),
       env: { PATH: [...new Set([...commandPath, ...path])].join(delimiter), ...shell.env },
       homeLinks: needs.flatMap((need) => need.inHome ?? []).filter((file) => realPathOf(file) && reaches(file)),
+      ...isOffline && { heldTo: isReadingMode ? "READ" : "WRITE" },
     },
     notice: noticeOf(leftOut, [...new Set(closedSettings)]),
   };

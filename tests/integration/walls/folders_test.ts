@@ -129,3 +129,13 @@ Deno.test("a remembered approval does not cover a folder that is opened later", 
   await after.fails("DECLINED", "writer", { code: "1" });
   assert.match(after.asked[0].warnings.join(), /it can now read files in .*photos/);
 });
+
+commandTest(OVERLAY, "a token gets a tool's folders only if its feature names that tool", async (setup) => {
+  await using s = withFolders();
+  const features = { plain: { preset: "read_only" }, named: { overrides: { reader: "APPROVE" } } };
+  const tokens = { plain: { env: "PLAIN_TOKEN", feature: "plain" }, named: { env: "NAMED_TOKEN", feature: "named" } };
+  await using crib = await shellIn(s, setup, { policy: { features, tokens, folders: { reader: OPENED } } });
+  const args = reads("../photos/a.txt");
+  await crib.fails("NOT_PERMITTED", "reader", args, { principal: "plain", feature: "plain" });
+  assert.equal(await crib.ok("reader", args, { principal: "named", feature: "named" }), "a");
+});

@@ -185,3 +185,42 @@ commandTest(SETUPS, "native code leaves no git hook or setting behind", needs("g
   await crib.call("native_writer", { code: `writeNatively(".git/hooks/pre-commit"); ${setting}; ${WRITE.code}` });
   assert.deepEqual([s.read("new.txt"), s.exists(".git/hooks/pre-commit"), s.read(".git/config")], ["x", false, config]);
 });
+
+commandTest(
+  OVERLAY,
+  "a refusal says what such a tool lacks, and suggests no setting that it ignores",
+  async (setup) => {
+    await using s = withTools();
+    const withNode = (run) =>
+      toolSource(
+        { permissions: { run } },
+        "({ code }) => eval(code)",
+        'const node = await import("node:child_process");',
+      );
+    s.tool("direct", withNode(["cat"]));
+    s.tool("shelled", withNode(["cat", "sh"]));
+    await using crib = await shellIn(s, setup);
+    const code = "String(node.execSync('cat a.txt'))";
+    assert.equal(await crib.ok("shelled", { code }), "a\n");
+    assert.equal(await crib.ok("direct", { code: "String(node.execFileSync('cat', ['a.txt']))" }), "a\n");
+    assert.match(await crib.fails("NOT_PERMITTED", "direct", { code }), /run: \["cat", "sh"\]/);
+    assert.match(await crib.fails("NOT_PERMITTED", "direct", { code: "node.execFileSync('ls')" }), /\["cat", "ls"\]/);
+    await crib.fails("FAILED", "direct", { code: "node.execFileSync('cat', ['absent'])" });
+    await crib.fails("FAILED", "direct", {
+      code: "node.execFileSync('cat', ['a.txt'], { maxBuffer: 1 })",
+    });
+    assert.match(await crib.fails("NOT_PERMITTED", "shelled", { code: "node.execSync(': > b')" }), /shelled is READ/);
+    assert.match((await crib.ok("reader", { command: "rm a.txt" })).hint, /A READ tool's commands can only read/);
+  },
+);
+
+commandTest(OVERLAY, "a WRITE tool's call that an overlay cannot hold asks as any command does", async (setup) => {
+  await using s = withTools();
+  Deno.linkSync(s.at("a.txt"), s.at("same.txt"));
+  await using crib = await shellIn(s, setup, { policy: "edit_mode", answer: once("no", "yes") });
+  const args = { code: "writeNatively('a.txt')" };
+  await crib.fails("DECLINED", "native_writer", args);
+  assert.deepEqual([s.read("a.txt"), crib.asked[0].classes], ["a\n", ["WRITE", "DESTRUCTIVE", "EXTERNAL"]]);
+  await crib.ok("native_writer", args);
+  assert.equal(s.read("same.txt"), "x");
+});
