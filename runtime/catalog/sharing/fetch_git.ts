@@ -43,6 +43,8 @@ function gitIn(repository: string, url: string, { scratch, workspace, mayPrompt 
   if (program === undefined) throw new ToolError("git is needed to fetch it, and is not on the PATH.");
   const env = {
     ...Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => !LOCAL_VARIABLE.test(name))),
+    // One of its messages is looked for below.
+    LANGUAGE: "en",
     GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file",
     // A local repository could otherwise name a program with which to fetch the objects that it lacks.
     GIT_NO_LAZY_FETCH: "1",
@@ -72,6 +74,14 @@ function fetchRefs(git: Git, url: string, refspecs: string[], ...options: string
   return git(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", ...options, "--", url, ...refspecs]);
 }
 
+/** Without its history, unless the server only serves files and cannot leave that out. */
+function fetchOne(git: Git, url: string, revision: string): Promise<unknown> {
+  return fetchRefs(git, url, [revision], "--depth=1").catch((error) => {
+    if (!/support shallow/.test(messageOf(error))) throw error;
+    return fetchRefs(git, url, [revision]);
+  });
+}
+
 async function commitOf(git: Git, revision: string): Promise<string> {
   return new TextDecoder().decode(await git(["rev-parse", "--verify", `${revision}^{commit}`])).trim();
 }
@@ -79,7 +89,7 @@ async function commitOf(git: Git, revision: string): Promise<string> {
 async function fetchNewest(git: Git, { git: url, ref, path }: GitAddress): Promise<GitOrigin> {
   const place = { git: withoutLogin(url), ...path && { path } };
   try {
-    await fetchRefs(git, url, [ref ?? "HEAD"], "--depth=1");
+    await fetchOne(git, url, ref ?? "HEAD");
   } catch (error) {
     if (!/^[\da-f]{7,40}$/.test(ref ?? "")) throw error;
     return { ...place, ref, commit: await fetchFromHistory(git, url, ref!) };
@@ -88,7 +98,7 @@ async function fetchNewest(git: Git, { git: url, ref, path }: GitAddress): Promi
 }
 
 async function fetchPinned(git: Git, from: GitOrigin): Promise<GitOrigin> {
-  await fetchRefs(git, from.git, [from.commit], "--depth=1").catch((error) => {
+  await fetchOne(git, from.git, from.commit).catch((error) => {
     if (error.code === "LIMIT") throw error;
     return fetchFromHistory(git, from.git, from.commit);
   });

@@ -1,5 +1,6 @@
 // Learns what a source holds, in a scratch folder. Its code runs only in a sandbox with no grants, to be described.
 import { basename, dirname, join, posix } from "node:path";
+import { pathToFileURL } from "node:url";
 import { describeFile } from "../../catalog/describe.ts";
 import { CONFIG_NAMES, configIn, declaredImports, type Imports } from "../../catalog/sharing/imports.ts";
 import { download } from "../../catalog/sharing/download.ts";
@@ -8,6 +9,7 @@ import { type LockedSource, lockedToolOf } from "../../catalog/sharing/lock_file
 import { type Address, isInnerPath, type Origin } from "../../catalog/sharing/origin.ts";
 import { Scratch } from "../../catalog/sharing/scratch.ts";
 import { isToolFile, type Problem } from "../../catalog/tool.ts";
+import { Semaphore } from "../../core/async.ts";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { ancestorsOf, relativeTo } from "../../core/files/relative_path.ts";
 import { isObject } from "../../core/json.ts";
@@ -31,6 +33,11 @@ export interface Candidate {
   leftOut: Problem[];
 }
 
+interface Found {
+  manifests: Manifest[];
+  pins: PackagePins;
+}
+
 /** A source's files. `path` is the file or folder in `folder` that was asked for. */
 interface Tree {
   from: Origin;
@@ -41,6 +48,7 @@ interface Tree {
 const LOADABLE = /\.([cm]?[tj]s|[tj]sx|jsonc?|wasm|ya?ml)$/i;
 
 export class Inspector implements AsyncDisposable {
+  readonly #slots = new Semaphore(navigator.hardwareConcurrency);
   readonly #scratch: Scratch;
   readonly #home: HomeFolders;
   readonly #sandbox: Sandbox;
@@ -53,7 +61,9 @@ export class Inspector implements AsyncDisposable {
   }
 
   /** A tool file's tools, with the newest packages that fit. Throws if it does not load. */
-  async describe(file: string): Promise<{ manifests: Manifest[]; pins: PackagePins }> {
+  async describe(file: string): Promise<Found> {
+    using _slot = await this.#slots.take();
+    if (!infoAt(file)) throw new ToolError("It is too large, or has a name that not every system allows.");
     const { install } = this.#sandbox;
     const real = Deno.realPathSync(file);
     const pins = await newestPins(install, this.#home, real);
@@ -71,31 +81,15 @@ export class Inspector implements AsyncDisposable {
     const source: LockedSource = { from: tree.from, tools: {}, skip, imports: {}, files: {}, packages: {} };
     const folder = join(this.#scratch.path, COPIES, "staged");
     const candidate: Candidate = { source, folder, manifests: [], leftOut: [] };
-    for (const file of entries) {
-      const manifests = await this.#take(file, tree, declared, candidate).catch((error) => {
-        const message = messageOf(error).replaceAll(`file://${candidate.folder}/`, "");
-        candidate.leftOut.push({ file, message: message.replaceAll(`${candidate.folder}/`, "") });
-        return [];
-      });
-      for (const manifest of manifests) addTool(candidate, file, manifest);
+    const imports = entries.map((file) => stageFiles({ from: tree.folder, to: folder }, [file], declared));
+    const outcomes = await Promise.allSettled(entries.map((file) => this.describe(join(folder, file))));
+    for (const [i, outcome] of outcomes.entries()) {
+      if (outcome.status === "fulfilled") addFile(candidate, entries[i], outcome.value, imports[i]);
+      else candidate.leftOut.push({ file: entries[i], message: withoutFolder(messageOf(outcome.reason), folder) });
     }
     if (candidate.manifests.length > 0) return candidate;
     const reasons = candidate.leftOut.map(({ file, message }) => `\n  ${file}: ${message}`).join("");
     throw new ToolError(`It has no tool that can be added.${reasons || ` ${WHERE}`}`);
-  }
-
-  /** Copies one tool file with its helpers, and pins them if it has a tool that is wanted. */
-  async #take(file: string, tree: Tree, declared: Imports, { source, folder }: Candidate): Promise<Manifest[]> {
-    const imports = stageFiles({ from: tree.folder, to: folder }, [file], declared);
-    if (!infoAt(join(folder, file))) throw new Error("It is too large, or has a name that not every system allows.");
-    const paths = readSources(join(folder, file)).files.map((path) => relativeTo(folder, path)!);
-    const { manifests, pins } = await this.describe(join(folder, file));
-    const wanted = manifests.filter(({ name }) => !source.skip.includes(name));
-    if (wanted.length === 0) return [];
-    Object.assign(source.imports, imports);
-    for (const path of paths) source.files[path] = hashOf(join(folder, path));
-    if (Object.keys(pins).length > 0) source.packages[file] = pins;
-    return wanted;
   }
 
   async #treeOf(address: Address, workspace: string): Promise<Tree> {
@@ -121,12 +115,25 @@ export class Inspector implements AsyncDisposable {
 
 const WHERE = "Name the tool file or its folder, as in URL#REF:PATH or npm:NAME/PATH.";
 
-function addTool({ source: { tools }, manifests }: Candidate, file: string, manifest: Manifest): void {
-  const twin = manifests.find(({ name }) => name.toLowerCase() === manifest.name.toLowerCase());
-  if (twin) throw new ToolError(`Its ${tools[twin.name].file} and ${file} both define ${manifest.name}. ${WHERE}`);
-  if (manifest.name === "__proto__") throw new ToolError(`Its ${file} names a tool __proto__, which cannot be pinned.`);
-  manifests.push(manifest);
-  tools[manifest.name] = lockedToolOf(file, manifest);
+/** Pins a tool file with its helpers and packages, if it has a tool that is wanted. */
+function addFile({ source, folder, manifests }: Candidate, file: string, found: Found, imports: Imports): void {
+  const wanted = found.manifests.filter(({ name }) => !source.skip.includes(name));
+  if (wanted.length === 0) return;
+  for (const manifest of wanted) {
+    const { name } = manifest;
+    const twin = manifests.find((other) => other.name.toLowerCase() === name.toLowerCase());
+    if (twin) throw new ToolError(`Its ${source.tools[twin.name].file} and ${file} both define ${name}. ${WHERE}`);
+    manifests.push(manifest);
+    source.tools = { ...source.tools, [name]: lockedToolOf(file, manifest) };
+  }
+  for (const path of readSources(join(folder, file)).files) source.files[relativeTo(folder, path)!] = hashOf(path);
+  Object.assign(source.imports, imports);
+  if (Object.keys(found.pins).length > 0) source.packages[file] = found.pins;
+}
+
+/** A scratch folder's name would only hide the source's own paths. */
+function withoutFolder(message: string, folder: string): string {
+  return message.replaceAll(`${pathToFileURL(folder).href}/`, "").replaceAll(`${folder}/`, "");
 }
 
 function isCode(path: string): boolean {

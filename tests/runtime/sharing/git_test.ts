@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { atTerminal, needsTerminal, plainTool } from "../../support/running.ts";
-import { runtimeIn } from "../../support/runtime.ts";
+import { mockServer, runtimeIn } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 import { checkout, editLock, lockOf, repository, user } from "../../support/sources.ts";
 
@@ -144,6 +144,28 @@ Deno.test("a tool may import any module of its source, and nothing of the projec
   await other.ok("trust");
   assert.equal(await other.call("greet"), "hello");
   assert.equal(await other.call("reach"), "refused");
+});
+
+Deno.test("over HTTP, a password in the URL is used once, and is neither shown nor stored", async () => {
+  await using s = scratch();
+  const kit = await repository(s, KIT);
+  await kit.git("update-server-info");
+  await using server = mockServer(async ({ url, headers }) => {
+    if (headers.get("authorization") !== `Basic ${btoa("me:swordfish")}`) {
+      return new Response("", { status: 401, headers: { "www-authenticate": "Basic" } });
+    }
+    const bytes = await Deno.readFile(new URL(url).pathname.replace("/kit", `${kit.folder}/.git`)).catch(() => null);
+    return new Response(bytes, { status: bytes ? 200 : 404 });
+  });
+  const env = { GIT_CONFIG_GLOBAL: s.write("../gitconfig", ""), no_proxy: "127.0.0.1" };
+  const shown = await user(s, { env }).ok("add", `http://me:swordfish@${server.host}/kit`, "--yes");
+  assert.doesNotMatch(shown + s.read("toolcrib.lock"), /swordfish/);
+
+  const other = user(s, { env, name: "second" });
+  await other.ok("trust");
+  assert.match(await other.call("greet"), /could not be fetched. git says: could not read Username/);
+  s.write("../gitconfig", `[credential]\nhelper = "!f() { echo username=me; echo password=swordfish; }; f"\n`);
+  assert.equal(await other.call("greet"), "hello");
 });
 
 Deno.test("a ref and a path choose what is added, and --from moves to another", async () => {
