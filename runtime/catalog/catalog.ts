@@ -201,8 +201,9 @@ export class Catalog {
     using _slot = urgent ? undefined : await this.#slots.take(skipping.signal);
     const before = entry.description;
     const earlier = before ?? this.cache.get(entry.file);
-    const describe = (earlier?: Description) => describeFile(entry.file, this.sandbox, earlier, this.projectImports);
-    const description = await (this.locks?.describe(entry.file, earlier, describe) ?? describe(earlier));
+    const description = this.locks
+      ? await this.locks.describe(entry.file, earlier, this.projectImports)
+      : await describeFile(entry.file, this.sandbox, earlier, this.projectImports);
     if (this.sandbox.closed) return;
     entry.description = description;
     this.cache.set(entry.file, description);

@@ -35,12 +35,16 @@ export function defaultNameOf(file: string): string {
   return basename(file, extname(file));
 }
 
+/** Gets the file that imports a tool's packages, before they are fetched. What it throws is the tool's problem. */
+export type BeforeFetch = (importer: string) => Promise<void>;
+
 /** Describes a tool file, or reuses `earlier` if that is of the same sources. It never throws. */
 export async function describeFile(
   file: string,
   sandbox: Sandbox,
   earlier?: Description,
   projectImports?: () => Promise<ProjectImports>,
+  beforeFetch?: BeforeFetch,
 ): Promise<Description> {
   let sources: Sources;
   try {
@@ -58,7 +62,9 @@ export async function describeFile(
   const isSame = earlier?.sources.hash === hash && (!earlier.tools || earlier.tools[0].code.files[0] === files[0]);
   if (isSame && !isDue(earlier)) return { ...earlier, sources: read };
   const loaded =
-    await (isTemplateFile(file) ? loadTemplate(file, sources) : loadModule(file, sources, sandbox, project));
+    await (isTemplateFile(file)
+      ? loadTemplate(file, sources)
+      : loadModule(file, sources, sandbox, project, beforeFetch));
   return { sources: read, ...loaded, ...loaded.problem && advice && { problem: `${loaded.problem} ${advice}` } };
 }
 
@@ -74,7 +80,13 @@ async function importsOf(
 }
 
 /** A module is code, so it is loaded in a sandbox with no grants, which reports its definition. */
-async function loadModule(file: string, sources: Sources, sandbox: Sandbox, project?: ProjectCode): Promise<Loaded> {
+async function loadModule(
+  file: string,
+  sources: Sources,
+  sandbox: Sandbox,
+  project?: ProjectCode,
+  beforeFetch?: BeforeFetch,
+): Promise<Loaded> {
   const { files, usesPackages, nodeUse } = sources;
   const hash = project ? sha256(sources.hash + project.hash) : sources.hash;
   const code: Code = project
@@ -86,7 +98,10 @@ async function loadModule(file: string, sources: Sources, sandbox: Sandbox, proj
     definition = knownManifest(sandbox.install, file, hash);
     // The packages of a known tool are pinned with toolcrib's own, so fetching them can wait for its first call.
     if (usesPackages && definition) code.packagesFor = hash;
-    else if (packagesOf) code.packages = await sandbox.fetchPackages(packagesOf);
+    else if (packagesOf) {
+      await beforeFetch?.(packagesOf);
+      code.packages = await sandbox.fetchPackages(packagesOf);
+    }
     definition ??= await sandbox.describe(code);
   } catch (error) {
     return failedToLoad(error);

@@ -8,7 +8,8 @@ import { isShipped } from "../../sandbox/installation.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { tamperedMessage } from "../../sandbox/snapshots.ts";
 import type { HomeFolders } from "../../state/home.ts";
-import type { Description } from "../describe.ts";
+import { describeFile, type Description } from "../describe.ts";
+import type { ProjectImports } from "../project/project_imports.ts";
 import { LOCK_NAME, type Problem, type Tool } from "../tool.ts";
 import type { AddedSource } from "./local_copy.ts";
 import type { LockReading, PinnedFile } from "./pinned_tools.ts";
@@ -72,20 +73,20 @@ export class Locks {
       (fault ? { id: fault, fault } : undefined);
   }
 
-  /** Runs `describe` on a tool file, unless a lock file refuses that. It never throws. */
+  /** Describes a tool file as a lock file pins it, if one does. It never throws. */
   async describe(
     file: string,
     earlier: Description | undefined,
-    describe: (earlier?: Description) => Promise<Description>,
+    projectImports?: () => Promise<ProjectImports>,
   ): Promise<Description> {
     const pin = this.pinOf(file);
     const usable = earlier?.pinId === pin?.id ? earlier : undefined;
     // The source was removed while the file waited for its turn.
     if (!pin && this.#everAdded.has(file)) return { sources: { hash: "", stamps: [[file, null]] } };
-    if (!pin) return await describe(usable);
+    const { home, sandbox } = this;
+    if (!pin) return await describeFile(file, sandbox, usable, projectImports);
     const { describePinned } = await import("./pinned_tools.ts");
-    const { home, sandbox: { install } } = this;
-    return { ...await describePinned(file, pin, { home, install, earlier: usable, describe }), pinId: pin.id };
+    return { ...await describePinned(file, pin, { home, sandbox, earlier: usable, projectImports }), pinId: pin.id };
   }
 
   /** The problem that keeps the added tool of that name from loading. Its file may have any name. */

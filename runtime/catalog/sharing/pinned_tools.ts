@@ -6,10 +6,11 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { FRAMEWORKS, type Installation } from "../../sandbox/installation.ts";
 import { holdsPins, type PackagePins, readDenoLock } from "../../sandbox/package_pins.ts";
-import { toolLockOf } from "../../sandbox/packages.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { readSources, type Sources, stampAt } from "../../sandbox/sources.ts";
 import type { HomeFolders } from "../../state/home.ts";
-import { type Description, RETRY_MS } from "../describe.ts";
+import { describeFile, type Description, RETRY_MS } from "../describe.ts";
+import type { ProjectImports } from "../project/project_imports.ts";
 import { LOCK_NAME, type Tool } from "../tool.ts";
 import { type AddedSource, addedSource, firstChanged, restore } from "./local_copy.ts";
 import { lockedToolOf, readLock } from "./lock_file.ts";
@@ -57,28 +58,28 @@ export function readLockIn(root: string, home: HomeFolders): LockReading {
 
 interface Describing {
   home: HomeFolders;
-  install: Installation;
+  sandbox: Sandbox;
   /** A description that was made under the same pins. */
   earlier?: Description;
-  describe(earlier?: Description): Promise<Description>;
+  projectImports?: () => Promise<ProjectImports>;
 }
 
-/** Nothing of a file is loaded, even with no grants, before it has been checked. It never throws. */
+/** Nothing of an added file is loaded, even with no grants, before it has been checked. It never throws. */
 export async function describePinned(file: string, pin: PinnedFile, how: Describing): Promise<Description> {
-  const { source, packages, fault } = pin;
+  const { source } = pin;
+  if (!source) return await describeWithPins(file, pin, how);
   let stamps: Sources["stamps"] = [[file, stampAt(file)]];
   try {
-    if (source) await restore(source, how.home);
-    if (source) checkFiles(source, [file]);
+    await restore(source, how.home);
+    checkFiles(source, [file]);
     const sources = readSources(file);
     stamps = sources.stamps;
-    if (source) checkFiles(source, sources.files);
-    if (fault && sources.hasOwnPackages) throw new Error(`Its packages may be pinned in ${LOCK_NAME}. ${fault}`);
-    const description = packages && sources.hasOwnPackages
-      ? await describeWithPackages(sources.files[0], packages, source, how)
-      : await how.describe(how.earlier);
-    if (!source || !description.tools) return description;
+    checkFiles(source, sources.files);
+    // The project's own code is not pinned, so an added tool gets none of it.
+    const description = await describeWithPins(file, pin, { ...how, projectImports: undefined });
+    if (!description.tools) return description;
     if (description.sources.hash !== sources.hash) throw new Error("It changed while it was being loaded.");
+    if (sources.hasOwnPackages) await checkPackages(description.tools[0], pin, how.sandbox.install);
     return { ...description, tools: lockedAmong(description.tools, source) };
   } catch (error) {
     return { sources: { hash: "", stamps }, problem: messageOf(error), retryAt: Date.now() + RETRY_MS };
@@ -94,34 +95,44 @@ function checkFiles({ name, folder, from, files }: AddedSource, loaded: string[]
   throw new Error(`The source ${name} is refused: its ${changed} is not the file that ${LOCK_NAME} pins. ${advice}`);
 }
 
-async function describeWithPackages(
-  file: string,
-  pins: PackagePins,
-  source: AddedSource | undefined,
-  { home, install, earlier, describe }: Describing,
-): Promise<Description> {
-  const lock = toolLockOf(home, file);
-  const { toolcribsPins, usePins } = await import("../../sandbox/pin_packages.ts");
-  const advice = `"toolcrib update${source ? ` ${source.name}` : ""}" shows what it would pin now.`;
-  const isHeld = earlier?.tools !== undefined && holdsPins(readDenoLock(lock), pins);
-  if (!isHeld) {
-    await usePins(install, home, file, pins).catch((error) => {
-      throw error instanceof ToolError ? new Error(`${error.message} ${advice}`) : error;
+async function describeWithPins(file: string, pin: PinnedFile, how: Describing): Promise<Description> {
+  const { packages = {}, fault } = pin;
+  const { home, sandbox, earlier, projectImports } = how;
+  const beforeFetch = async (importer: string) => {
+    if (!readSources(importer).hasOwnPackages) return;
+    if (fault) throw new Error(`Its packages may be pinned in ${LOCK_NAME}, which cannot be used. ${fault}`);
+    const { usePins } = await import("../../sandbox/pin_packages.ts");
+    await usePins(sandbox.install, home, importer, packages).catch((error) => {
+      throw error instanceof ToolError ? new Error(`${error.message} ${adviceOn(pin)}`) : error;
     });
+  };
+  const lockOf = (description?: Description) => description?.tools?.[0].code.packages?.lock;
+  const earlierLock = lockOf(earlier);
+  const isHeld = earlierLock === undefined || holdsPins(readDenoLock(earlierLock), packages);
+  const description = await describeFile(file, sandbox, isHeld ? earlier : undefined, projectImports, beforeFetch);
+  const lock = lockOf(description);
+  if (lock === undefined) return description;
+  // If that file were lost, the packages would be resolved anew at the tool's next call.
+  const { sources } = description;
+  return { ...description, sources: { ...sources, stamps: [...sources.stamps, [lock, stampAt(lock)]] } };
+}
+
+/** Only for an added tool. One of the user's own may import more than was pinned, since it is being worked on. */
+async function checkPackages({ file, code }: Tool, pin: PinnedFile, install: Installation): Promise<void> {
+  const { toolcribsPins } = await import("../../sandbox/pin_packages.ts");
+  const { packages = {} } = pin;
+  const used = readDenoLock(code.packages!.lock);
+  const known = { ...toolcribsPins(install, file).specifiers, ...packages.specifiers };
+  const isKnown = (specifier: string) => specifier in known || Object.values(FRAMEWORKS).includes(specifier);
+  const unpinned = Object.keys(used.specifiers ?? {}).find((specifier) => !isKnown(specifier));
+  if (unpinned) throw new Error(`It imports ${unpinned}, which ${LOCK_NAME} does not pin. ${adviceOn(pin)}`);
+  if (!holdsPins(used, packages)) {
+    throw new Error(`Its packages are not those that ${LOCK_NAME} pins. ${adviceOn(pin)}`);
   }
-  const description = await describe(isHeld ? earlier : undefined);
-  // One of the user's own tools may import more than was pinned, since it is being worked on.
-  if (source && description.tools) {
-    const used = readDenoLock(lock);
-    const known = { ...toolcribsPins(install, file).specifiers, ...pins.specifiers };
-    const isKnown = (specifier: string) => specifier in known || Object.values(FRAMEWORKS).includes(specifier);
-    const unpinned = Object.keys(used.specifiers ?? {}).find((specifier) => !isKnown(specifier));
-    if (unpinned) throw new Error(`It imports ${unpinned}, which ${LOCK_NAME} does not pin. ${advice}`);
-    if (!holdsPins(used, pins)) throw new Error(`Its packages are not those that ${LOCK_NAME} pins. ${advice}`);
-  }
-  // Without that lock file, its packages would be resolved anew at its next call.
-  const { hash, stamps } = description.sources;
-  return { ...description, sources: { hash, stamps: [...stamps, [lock, stampAt(lock)]] } };
+}
+
+function adviceOn({ source }: PinnedFile): string {
+  return `"toolcrib update${source ? ` ${source.name}` : ""}" shows what it would pin now.`;
 }
 
 /** `trust` and a reviewer go by what the lock file says that an added tool may do, so it may do nothing else. */

@@ -2,6 +2,7 @@
 import { basename, dirname, join, posix } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describeFile } from "../../catalog/describe.ts";
+import type { ProjectImports } from "../../catalog/project/project_imports.ts";
 import { CONFIG_NAMES, configIn, declaredImports, type Imports } from "../../catalog/sharing/imports.ts";
 import { download } from "../../catalog/sharing/download.ts";
 import { COPIES, hashOf, stageFiles } from "../../catalog/sharing/local_copy.ts";
@@ -61,14 +62,21 @@ export class Inspector implements AsyncDisposable {
   }
 
   /** A tool file's tools, with the newest packages that fit. Throws if it does not load. */
-  async describe(file: string): Promise<Found> {
+  async describe(file: string, projectImports?: () => Promise<ProjectImports>): Promise<Found> {
     using _slot = await this.#slots.take();
     if (!infoAt(file)) throw new ToolError("It is too large, or has a name that not every system allows.");
     const { install } = this.#sandbox;
-    const real = Deno.realPathSync(file);
-    const pins = await newestPins(install, this.#home, real);
-    if (Object.keys(pins).length > 0) await usePins(install, this.#home, real, pins);
-    const { tools = [], problem } = await describeFile(file, this.#sandbox);
+    let pins: PackagePins = {};
+    const { tools = [], problem } = await describeFile(
+      file,
+      this.#sandbox,
+      undefined,
+      projectImports,
+      async (importer) => {
+        pins = await newestPins(install, this.#home, importer);
+        if (Object.keys(pins).length > 0) await usePins(install, this.#home, importer, pins);
+      },
+    );
     if (problem) throw new ToolError(problem);
     return { manifests: tools.map(({ manifest }) => manifest), pins };
   }

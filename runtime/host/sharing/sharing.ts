@@ -13,7 +13,7 @@ import {
 } from "../../catalog/sharing/origin.ts";
 import { LOCK_NAME } from "../../catalog/tool.ts";
 import type { Diff } from "../../changes/diff.ts";
-import { infoAt, targetInfoAt } from "../../core/files/disk.ts";
+import { infoAt } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
 import { canonicalJson, own } from "../../core/json.ts";
 import type { Manifest } from "../../core/manifest.ts";
@@ -22,7 +22,6 @@ import { counted, didYouMean } from "../../core/wording.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { PackagePins } from "../../sandbox/package_pins.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { readSources } from "../../sandbox/sources.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { type Candidate, Inspector } from "./inspector.ts";
 import { editLock, replaceSource } from "./lock_edits.ts";
@@ -137,7 +136,7 @@ export class Sharing implements AsyncDisposable {
     const files = this.#ownFilesWithPackages();
     for (const file of files) {
       const path = relativeTo(this.root, file)!;
-      const { manifests, pins } = await inspector.describe(file).catch((error) => {
+      const { manifests, pins } = await inspector.describe(file, catalog.projectImports).catch((error) => {
         throw new ToolError(`${path} would not load with the newest packages. ${messageOf(error)}`);
       });
       if (Object.keys(pins).length > 0) packages[path] = pins;
@@ -174,11 +173,15 @@ export class Sharing implements AsyncDisposable {
     return this.#inspectors.disposeAsync();
   }
 
+  /** A tool that does not load counts only if it has pins, since those may be the cause. */
   #ownFilesWithPackages(): string[] {
     const { tools, problems } = this.parts.catalog;
-    const files = new Set([...tools.filter(({ manifest }) => !manifest.mounted), ...problems].map(({ file }) => file));
+    const files = [
+      ...tools.filter(({ code }) => code.packages),
+      ...problems.filter(({ file }) => this.#locks.pinOf(file)?.packages),
+    ].map(({ file }) => file);
     const isOwn = (file: string) => this.#locks.rootOf(file) === this.root && !this.#locks.pinOf(file)?.source;
-    return [...files].filter((file) => isOwn(file) && targetInfoAt(file)?.isFile && readSources(file).hasOwnPackages);
+    return [...new Set(files)].filter(isOwn);
   }
 
   #named(name: string): LockedSource {

@@ -4,30 +4,38 @@ import { plainTool } from "../../support/running.ts";
 import { scratch } from "../../support/scratch.ts";
 import { checkout, editLock, lockOf, repository, user } from "../../support/sources.ts";
 
+const TOOLS = ["mine", "indirect", "theirs"];
 const BOTH = `${MOCK_IMPORTS}\n${plainTool("() => shout(pad('with'))")}`;
 
 Deno.test("every checkout gets the pinned packages, of an added tool and of the project's own", async () => {
-  await using s = scratch({ "tools/mine.ts": BOTH });
+  await using s = scratch({
+    "tools/mine.ts": BOTH,
+    "tools/indirect.ts": `import { text } from "../src/text.ts";\n${plainTool("() => text")}`,
+    "src/text.ts": `${MOCK_IMPORTS} export const text = shout(pad("with"));`,
+  });
   await using mock = await registry(s);
   const me = user(s, { env: mock.env });
   await me.ok("trust");
   const { url } = await repository(s, { "theirs.ts": BOTH });
   assert.match(await me.ok("add", url, "--yes"), /Packages: jsr:@std\/shout@1.0.0, npm:@mock\/pad@1.0.0\n/);
-  assert.match(await me.ok("update", "--yes"), /Your own tools: tools\/mine.ts[^]*\+ npm:@mock\/pad@1.0.0/);
+  assert.match(
+    await me.ok("update", "--yes"),
+    /Your own tools: tools\/indirect.ts, tools\/mine.ts[^]*\+ npm:@mock\/pad@1.0.0/,
+  );
   assert.ok(!s.read("toolcrib.lock").includes("127.0.0.1"));
 
   await mock.publish("1.1.0");
   await mock.forget();
   const other = user(s, { env: mock.env, name: "second", workspace: await checkout(s) });
   await other.ok("trust");
-  for (const tool of ["mine", "theirs"]) assert.equal(await other.call(tool), "with npm 1.0.0 jsr 1.0.0");
+  for (const tool of TOOLS) assert.equal(await other.call(tool), "with npm 1.0.0 jsr 1.0.0");
 
   await mock.publish("1.2.0");
   assert.match(await me.fails(3, "update"), /Grants: no change[^]*- npm:@mock\/pad@1.0.0\n +\+ npm:@mock\/pad@1.2.0/);
   assert.equal(await me.call("mine"), "with npm 1.0.0 jsr 1.0.0");
   await me.ok("update", "--yes");
   Deno.copyFileSync(s.at("toolcrib.lock"), `${s.root}/checkout/toolcrib.lock`);
-  for (const tool of ["mine", "theirs"]) assert.equal(await other.call(tool), "with npm 1.2.0 jsr 1.2.0");
+  for (const tool of TOOLS) assert.equal(await other.call(tool), "with npm 1.2.0 jsr 1.2.0");
   assert.ok(!s.exists("../installed"));
 });
 
