@@ -1,10 +1,11 @@
 // Changes a lock file, and the local copies with it. The lock file is replaced last and in one step, so a failure on the
 // way leaves what was there in force.
 import { cpSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { type AddedSource, addedSource, firstChanged, placeCopy, storeOf } from "../../catalog/sharing/local_copy.ts";
 import { type Lock, type LockedSource, lockText, parseLock, readLock } from "../../catalog/sharing/lock_file.ts";
 import { LOCK_NAME } from "../../catalog/tool.ts";
+import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { infoAt } from "../../core/files/disk.ts";
 import { replaceText } from "../../core/files/replace_text.ts";
 import { canonicalJson, own } from "../../core/json.ts";
@@ -59,6 +60,10 @@ export async function replaceSource(
       throw new ToolError(`The entry of ${name} in ${LOCK_NAME} has changed meanwhile. Try again.`, "CONFLICT");
     }
     const makeWay = ({ folder, from }: AddedSource) => {
+      // A checkout can bring a link, which could lead to any folder of the user's.
+      if (canonicalPath(dirname(folder)) !== dirname(folder)) {
+        throw new ConfigError(`${dirname(folder)} is a link, or lies behind one. Make it a plain folder.`);
+      }
       if (!infoAt(folder)) return;
       if ("copy" in from) {
         kept = join(home.state, "removed", `${Date.now()}-${name}`);

@@ -56,6 +56,13 @@ Deno.test("if the lock file cannot be written, the copy is as it was", { ignore:
   assert.equal(await me.call("greet"), "two\nlines");
 });
 
+Deno.test("no copy is written through a link that a checkout has brought", async () => {
+  await using s = scratch({ ...FILES, "../elsewhere/sources/grusse/mine.txt": "mine" });
+  Deno.symlinkSync(s.at("../elsewhere"), s.at(".toolcrib"));
+  assert.match(await user(s).fails(2, "add", s.at("../shared/Grüße.ts"), "--yes"), /is a link/);
+  assert.deepEqual([globSync("*", { cwd: s.at(COPY) }), s.exists("toolcrib.lock")], [["mine.txt"], false]);
+});
+
 Deno.test("add trusts no folder that has more to run, and --user needs no trust", async () => {
   await using s = scratch({ ...FILES, "toolcrib.yaml": "version: 1\npreset: yolo\n" });
   const me = user(s);
