@@ -1,5 +1,5 @@
 // Rewords what a tool threw for its caller.
-import { nameOf } from "../core/files/relative_path.ts";
+import { nameOf, parentOf, relativeTo } from "../core/files/relative_path.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import {
   type ErrorCode,
@@ -28,22 +28,31 @@ export function explain(error: unknown, guestConfig: GuestConfig | undefined, is
   }
   if (name === "NotFound" || code === "ENOENT") return failure(message, "NOT_FOUND");
   const prefix = name && name !== "Error" ? `${name}: ` : "";
-  return failure(`${prefix}${message || "The tool failed."}${locationOf(error)}`, "FAILED");
+  return failure(`${prefix}${message || "The tool failed."}${locationOf(error, guestConfig?.workspace)}`, "FAILED");
 }
+
+const FRAME = /^\s+at .*?file:\/\/(.+):(\d+):\d+\)?$/gm;
 
 /** The frames of packages, and those of a project's bundle that stand for no source line. */
 const FOREIGN_FRAME = /\/npm\/[^:]+\/\d+\.\d+\.\d+[^/]*\/|\/node_modules\/|\/projects\/[0-9a-f]{24}\//;
 
 /** Where in the tool's or its project's code an error arose, and where the tool called that if it is another file. */
-function locationOf(error: unknown): string {
-  const runtime = new URL(import.meta.url.endsWith(".ts") ? "../" : "./", import.meta.url).href;
+function locationOf(error: unknown, workspace: string | undefined): string {
   if (!(error instanceof Error) || /file:\/\/\S+:\d/.test(error.message)) return "";
-  const frames = Array.from(String(error.stack).matchAll(/^\s+at .*?(file:\/\/.+):(\d+):\d+\)?$/gm))
-    .filter(([, url]) => !url.startsWith(runtime) && !FOREIGN_FRAME.test(url));
-  if (frames.length === 0) return "";
-  const [inner, outer] = [frames[0], frames.findLast(([, url]) => url !== frames[0][1])];
-  const place = ([, url, line]: string[]) => `${nameOf(unescaped(url))}:${line}`;
+  const runtime = unescaped(new URL(import.meta.url.endsWith(".ts") ? "../" : "./", import.meta.url).pathname);
+  const frames = Array.from(String(error.stack).matchAll(FRAME), ([, path, line]) => ({ path: unescaped(path), line }))
+    .filter(({ path }) => !path.startsWith(runtime) && !FOREIGN_FRAME.test(path));
+  const [inner] = frames;
+  if (!inner) return "";
+  const outer = frames.findLast(({ path }) => path !== inner.path);
+  const place = ({ path, line }: typeof inner) => `${shortNameOf(path, workspace)}:${line}`;
   return outer ? ` (${place(inner)}, called from ${place(outer)})` : ` (${place(inner)})`;
+}
+
+/** A tool is known by its file's name, but a project may have many an index.ts. */
+function shortNameOf(path: string, workspace: string | undefined): string {
+  const isTool = nameOf(parentOf(path)) === "tools";
+  return (workspace && !isTool ? relativeTo(workspace, path) : undefined) ?? nameOf(path);
 }
 
 /** Deno shows some URLs in a stack as they are, and others decoded. */

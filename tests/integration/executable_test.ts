@@ -119,6 +119,7 @@ for (const [launcher, build] of Object.entries(LAUNCHERS)) {
     if (launcher !== "the sh launcher") return;
     await t.step("runs the tools that need packages, a shell or a vault, and a script", () => runsEachKind(options));
     await t.step("runs copies of the tools that use large libraries, with no registry", () => runsCopies(command));
+    await t.step("bundles a tool with its project's code, and names an error's lines", () => importsProject(options));
     await t.step("scaffolds, tests and gives types, with no packages", () => aidsAuthors(command));
   });
 }
@@ -157,6 +158,16 @@ async function runsEachKind(options) {
   assert.equal(code, 0, stderr);
   const expected = ["Я.pdf", "Я.docx", "Я.pptx", "# Hello", "<h1>Hello</h1>", "pear", "a b\n", 1, 1];
   assert.deepEqual(JSON.parse(stdout), expected);
+}
+
+async function importsProject(options) {
+  await using s = scratch({
+    "src/fail.ts": 'type Unused = 1;\n\nexport function fail() {\n  throw new Error(require("reason"));\n}',
+    "node_modules/reason/index.js": 'module.exports = "no price";',
+    "tools/price.ts": toolSource({}, "() => fail()", 'import { fail } from "../src/fail.js";'),
+  }, options);
+  await s.cli(["trust"]);
+  assert.equal((await s.call("price")).error, "no price (src/fail.ts:4, called from price.ts:2)");
 }
 
 async function runsCopies(command) {

@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { decodeText } from "../../core/files/encoding.ts";
 import { Protection } from "../../core/files/protection.ts";
 import { isInGitFolder, relativeTo } from "../../core/files/relative_path.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -65,7 +66,7 @@ export class ProjectFiles {
   }
 
   text(path: string): string {
-    return new TextDecoder().decode(this.read(path).bytes);
+    return decodeText(this.read(path).bytes);
   }
 
   /** `path` is a real path. Each file is read once, so what is hashed is what is bundled. */

@@ -265,13 +265,14 @@ Deno.test("an error names the line in the project's module, and the tool's line 
     "tools/plain.ts": tool("interface Unused {\n  a: 1;\n}\n", "null.a"),
   }, { name: "my npm work" });
   await using crib = await runtimeIn(s);
-  assert.equal(await crib.fails("FAILED", "price"), "no price (price é.ts:6, called from price.ts:4)");
-  assert.match(await crib.fails("FAILED", "located"), /\(located\.ts:4, called from located\.ts:2\)$/);
+  assert.equal(await crib.fails("FAILED", "price"), "no price (src/price é.ts:6, called from price.ts:4)");
+  assert.match(await crib.fails("FAILED", "located"), /\(src\/located\.ts:4, called from located\.ts:2\)$/);
   assert.match(await crib.fails("FAILED", "plain"), /\(plain\.ts:5\)$/);
 });
 
 Deno.test("a tool that imports only types, helpers and toolcrib's own names is not bundled", async () => {
   const imports = `import type { A } from "../src/a.ts"; import { z } from "zod"; import one from "./_one.ts";
+    import "fs/promises"; import path from "path";
     // Converts from "metres", as said.`;
   await using s = trustedProject({
     "tools/_one.ts": "export default 1;",
