@@ -50,6 +50,9 @@ export interface GuestConfig {
   preview: boolean;
   access: FileAccess;
   programs: string[];
+  native?: boolean;
+  /** What the policy opens to it outside the workspace. */
+  folders?: { read: string[]; write: string[] };
   /** This and `cacheDir` are empty for a script, which has neither. */
   workspace: string;
   cacheDir: string;
@@ -64,6 +67,8 @@ export interface ShellSetup {
   env: Record<string, string>;
   /** Files of the user's home folder that get a link in the private one. */
   homeLinks: string[];
+  /** The class of a READ or WRITE tool, whose shell gets nothing of the policy's `sandbox.shell`. */
+  heldTo?: "READ" | "WRITE";
 }
 
 /** Why a process needs the guest's replacements in Node's modules: it has packages, or its own source names one. */

@@ -3,12 +3,16 @@
 import type { GuestConfig, HostFrame, Request } from "../core/frames.ts";
 import type { Success } from "../core/result.ts";
 import { setShell } from "../sdk/shell_start.ts";
+import { interceptAddons } from "./addons.ts";
 import { Call } from "./call.ts";
 import { Channel } from "./channel.ts";
 import { explain, withoutDeniedHints } from "./explain.ts";
 import { guardDescriptors, installGuards } from "./guards.ts";
 import { type LoadedTool, loadTool } from "./load_tool.ts";
 import { installSystemFacts } from "./system_facts.ts";
+
+// With the usual ten frames, an error from deep in a package would not show the tool's own line.
+Error.stackTraceLimit = 50;
 
 const exit = Deno.exit.bind(Deno);
 const channel = new Channel();
@@ -22,6 +26,7 @@ function receive(frame: HostFrame): void {
     guestConfig = frame.guestConfig;
     installGuards(guestConfig, frame.fixed);
     installSystemFacts(frame);
+    if (frame.nodeUse) interceptAddons(guestConfig);
     if (frame.guardsDescriptors) guardDescriptors();
     if (frame.shell) setShell(frame.shell);
     tool = loadTool(frame);
@@ -34,10 +39,12 @@ function receive(frame: HostFrame): void {
 
 async function serve(request: Request): Promise<void> {
   const call = current = new Call(channel, guestConfig);
+  let loaded: LoadedTool | undefined;
   try {
-    call.finish(await answer(await tool, request, call));
+    loaded = await tool;
+    call.finish(await answer(loaded, request, call));
   } catch (error) {
-    call.finish(explain(error, guestConfig));
+    call.finish(explain(error, guestConfig, !loaded));
   }
 }
 

@@ -9,6 +9,8 @@ import { Catalog } from "../catalog/catalog.ts";
 import { DescriptionCache } from "../catalog/description_cache.ts";
 import { EnabledTools } from "../catalog/enabled_tools.ts";
 import { Plugins } from "../catalog/plugins/plugins.ts";
+import type { ProjectImports } from "../catalog/project/project_imports.ts";
+import { Locks } from "../catalog/sharing/locks.ts";
 import { hasUnfinishedCheckpoints } from "../changes/checkpoint/unfinished.ts";
 import { Journal } from "../changes/journal.ts";
 import { canonicalPath } from "../core/files/canonical_path.ts";
@@ -28,6 +30,7 @@ import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Snapshots } from "../sandbox/snapshots.ts";
 import { type HomeFolders, homeFolders } from "../state/home.ts";
+import { Enforcement } from "../workspace/enforcement.ts";
 import { WorkspaceRegistry } from "../workspace/registry.ts";
 import { ToolList } from "../workspace/tool_list.ts";
 import { Trust } from "../workspace/trust.ts";
@@ -67,7 +70,10 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     sandbox,
     new DescriptionCache(home.cache, installation().buildId),
   );
+  catalog.locks = new Locks(home, sandbox, () => workspaces.trusted);
   if (options.inspecting) await holdBackUntrustedServers(options, home, workspaces, catalog);
+  let projectImports: Promise<ProjectImports> | undefined;
+  catalog.projectImports = () => projectImports ??= openProjectImports(options, home, workspaces, sandbox);
   workspaces.toolFiles = () => [
     ...installation().ownFiles,
     ...toolFolders,
@@ -77,7 +83,11 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   ];
 
   const enabledTools = new EnabledTools(home);
-  const tools = new ToolList(catalog, enabledTools, plugins, workspaces);
+  const enforcement = new Enforcement(workspaces, {
+    wall: () => sandbox.wall(),
+    whyNoOverlay: async (path) => (await import("../calls/overlay_run.ts")).whyNoOverlay(sandbox, home, path),
+  });
+  const tools = new ToolList(catalog, enabledTools, plugins, workspaces, enforcement);
   const approvals = new Approvals(home, sandbox);
   const audit = new AuditLog(join(home.state, "audit"));
   const warn = (line: string) => notices.update("latest", [line]);
@@ -162,14 +172,24 @@ async function openPlugins(options: HostOptions, home: HomeFolders, workspaces: 
   return plugins;
 }
 
+async function openProjectImports(
+  options: HostOptions,
+  home: HomeFolders,
+  workspaces: WorkspaceRegistry,
+  sandbox: Sandbox,
+): Promise<ProjectImports> {
+  const { ProjectImports } = await import("../catalog/project/project_imports.ts");
+  const { projectOf } = await import("../workspace/projects.ts");
+  return new ProjectImports(home, sandbox, (file) => projectOf(file, workspaces, options.trustHome ?? home));
+}
+
 function pluginFolders(home: HomeFolders, { trusted }: WorkspaceRegistry): string[] {
   return [join(home.config, "plugins"), ...trusted.map((path) => join(path, ".toolcrib", "plugins"))];
 }
 
-function allToolFolders(given: string[], { trusted }: WorkspaceRegistry, plugins: Plugins): string[] {
-  const ofWorkspaces = trusted.map((path) => join(path, "tools"));
+function allToolFolders(given: string[], workspaces: WorkspaceRegistry, plugins: Plugins): string[] {
   const ofPlugins = plugins.all.flatMap(({ toolFolders }) => toolFolders);
-  return [...new Set([...given, ...ofWorkspaces, ...ofPlugins].map(canonicalPath))];
+  return [...new Set([...given, ...workspaces.toolFolders, ...ofPlugins].map(canonicalPath))];
 }
 
 async function holdBackUntrustedServers(

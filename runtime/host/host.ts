@@ -1,5 +1,4 @@
 import type { Caller } from "../calls/caller.ts";
-import { subjectIn } from "../catalog/look_up.ts";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
@@ -18,6 +17,7 @@ import type { ServerReport } from "./admin/servers.ts";
 import { Reloader } from "./reloader.ts";
 import type { Program } from "./scripts.ts";
 import type { ServerLists } from "./server_lists.ts";
+import type { Sharing } from "./sharing/sharing.ts";
 
 export type { Agent, HostOptions, Plugin, Skill };
 
@@ -132,6 +132,7 @@ export class Host implements AsyncDisposable {
   async register(file: string): Promise<ToolInfo> {
     const outcome = await this.components.catalog.register(file);
     if ("message" in outcome) throw new ConfigError(`${outcome.file}: ${outcome.message}`);
+    await this.components.tools.reviewNew();
     return this.components.tools.info(outcome, this.feature);
   }
 
@@ -198,7 +199,7 @@ export class Host implements AsyncDisposable {
   > {
     await this.settled();
     const tools = this.components.catalog.withReaders.map((tool) => ({
-      subject: subjectIn(this.components.catalog, tool),
+      subject: this.components.tools.subjectOf(tool),
       inputSchema: this.components.tools.info(tool, undefined).inputSchema,
     }));
     return {
@@ -214,6 +215,18 @@ export class Host implements AsyncDisposable {
     const { catalog, enabledTools, home } = this.components;
     if (verb === "remove") return await removeTool(catalog, enabledTools, home, name);
     return await setEnabled(catalog, enabledTools, name, verb === "enable");
+  }
+
+  /** Takes a source out of the lock file that has it. Says what was done. */
+  async removeSource(name: string): Promise<string> {
+    const { removeSource } = await import("./admin/tool_files.ts");
+    return await removeSource(this.components.catalog, this.components.home, name);
+  }
+
+  /** Adds and updates the sources of the lock file in `root`. */
+  async sharing(root: string): Promise<Sharing> {
+    const [{ Sharing }] = await Promise.all([import("./sharing/sharing.ts"), this.settled()]);
+    return new Sharing(root, { ...this.components, policy: (await this.components.workspaces.any()).policy });
   }
 
   /** The mounted servers, once each has been started or has failed to. */
@@ -249,8 +262,9 @@ export class Host implements AsyncDisposable {
   async health(): Promise<Health> {
     await this.settled();
     const { healthOf } = await import("./admin/health.ts");
-    const { sandbox, workspaces, catalog, home } = this.components;
-    return await healthOf(sandbox, workspaces, catalog, home);
+    const { sandbox, workspaces, catalog, tools, home } = this.components;
+    const judged = catalog.tools.map((tool) => ({ manifest: tool.manifest, subject: tools.subjectOf(tool) }));
+    return await healthOf(sandbox, workspaces, judged, home);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

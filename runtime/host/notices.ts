@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
-import { isToolFile } from "../catalog/tool.ts";
+import { isToolFile, LOCK_NAME } from "../catalog/tool.ts";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
 import { unknownToolWarnings } from "../policy/findings.ts";
-import { sandboxOf, type Server } from "../policy/policy.ts";
+import { forTool, sandboxOf, type Server } from "../policy/policy.ts";
 import type { HomeFolders } from "../state/home.ts";
+import { whyNoFolders } from "../workspace/context.ts";
 import { POLICY_NAME } from "../workspace/live_policy.ts";
 import { unavailable, type WorkspaceRegistry } from "../workspace/registry.ts";
+import { toolFolderNameIn } from "../workspace/trust.ts";
 import { isAccessible } from "../workspace/workspace.ts";
 
 const NEAR_MISSES = ["toolcrib.yml", "toolcrib.json", ".toolcrib.yaml", ".toolcrib.yml"];
@@ -39,6 +41,14 @@ export function unknownToolNotices({ entries }: WorkspaceRegistry, { withReaders
       tools.map(({ manifest }) => manifest.name),
     )
   );
+}
+
+export function folderNotices({ entries }: WorkspaceRegistry, { tools }: Catalog): string[] {
+  return tools.flatMap((tool) => {
+    const { name } = tool.manifest;
+    const why = entries.some(({ policy }) => forTool(policy.known.folders, name)) && whyNoFolders(tool);
+    return why ? `folders.${name} opens nothing, since ${why}.` : [];
+  });
 }
 
 export function pluginNotices({ all }: Plugins, { entries: [{ policy }] }: WorkspaceRegistry): string[] {
@@ -86,11 +96,13 @@ export function policyNotices({ entries }: WorkspaceRegistry, home: HomeFolders,
 
 /** What trusting a workspace would bring in. */
 export function untrustedIn(workspace: string, inUse: string[]): string[] {
-  const [policy, tools] = [join(workspace, POLICY_NAME), join(workspace, "tools")];
+  const toolsName = toolFolderNameIn(workspace);
+  const [policy, tools] = [join(workspace, POLICY_NAME), join(workspace, toolsName)];
   const isNew = (path: string) => exists(path) && !inUse.some((used) => realPathOf(used) === realPathOf(path));
   return [
     ...isNew(policy) ? [POLICY_NAME] : [],
-    ...isNew(tools) && holdsTools(tools) ? ["tools/"] : [],
+    ...isNew(join(workspace, LOCK_NAME)) ? [LOCK_NAME] : [],
+    ...isNew(tools) && holdsTools(tools) ? [`${toolsName}/`] : [],
     ...isNew(join(workspace, ".toolcrib", "plugins")) ? [".toolcrib/plugins/"] : [],
   ];
 }

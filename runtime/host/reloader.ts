@@ -1,12 +1,14 @@
 import { join } from "node:path";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
+import { LOCK_NAME } from "../catalog/tool.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Server } from "../policy/policy.ts";
 import type { Components } from "./assemble.ts";
 import {
   catalogNotices,
+  folderNotices,
   type Notices,
   pluginNotices,
   policyNotices,
@@ -45,15 +47,17 @@ export class Reloader implements Disposable {
 
   /** Resolves once a listing reflects the disk as it is now. */
   async settled(): Promise<void> {
-    const { catalog, enabledTools, workspaces, plugins, sandbox } = this.components;
+    const { catalog, enabledTools, workspaces, plugins, sandbox, tools } = this.components;
     await Promise.all(workspaces.entries.map(({ policy }) => policy.refresh()));
     await plugins.refresh();
     enabledTools.refresh();
     if (workspaces.refreshVaults()) this.changed();
     await Promise.all([catalog.refresh(), this.#startServers()]);
     if (sandbox.closed) return;
+    if (await tools.reviewNew()) this.changed();
     this.notices.update("catalog", catalogNotices(catalog));
     this.notices.update("names", unknownToolNotices(workspaces, catalog));
+    this.notices.update("folders", folderNotices(workspaces, catalog));
   }
 
   /** `servers`, each with what its sandbox really grants. */
@@ -105,7 +109,7 @@ export class Reloader implements Disposable {
   /** What the user should know of the policy, the plugins and the servers. */
   ruleNotices(): string[] {
     const { workspaces, home, catalog, plugins } = this.components;
-    const inUse = [...catalog.folders(), join(home.config, "plugins")];
+    const inUse = [...catalog.folders(), join(home.config, "plugins"), join(home.config, LOCK_NAME)];
     return [
       ...policyNotices(workspaces, home, inUse),
       ...pluginNotices(plugins, workspaces),

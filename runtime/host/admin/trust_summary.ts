@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Plugin } from "../../catalog/plugins/plugin.ts";
 import { Plugins } from "../../catalog/plugins/plugins.ts";
-import { isToolFile } from "../../catalog/tool.ts";
+import { isToolFile, LOCK_NAME } from "../../catalog/tool.ts";
 import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";
@@ -12,6 +12,7 @@ import { sandboxInWords } from "../../sandbox/grants.ts";
 import { shellHosts } from "../../sandbox/network_grant.ts";
 import { isBound, type Secret, variableOf } from "../../policy/secret_format.ts";
 import { POLICY_NAME } from "../../workspace/live_policy.ts";
+import { toolFolderNameIn } from "../../workspace/trust.ts";
 
 /** Lines that are safe to print. There are none for a folder that brings nothing. */
 export async function trustSummary(folder: string): Promise<string[]> {
@@ -20,7 +21,8 @@ export async function trustSummary(folder: string): Promise<string[]> {
   return [
     ...await policyLines(join(folder, POLICY_NAME)),
     ...plugins.all.flatMap(pluginLines),
-    ...listed("Tool files", toolFilesIn(join(folder, "tools"))),
+    ...listed("Tool files", toolFilesIn(join(folder, toolFolderNameIn(folder)))),
+    ...await sourceLines(join(folder, LOCK_NAME)),
   ].map(printableLine);
 }
 
@@ -50,6 +52,12 @@ async function policyLines(file: string): Promise<string[]> {
       ])
     ),
     ...listed("Variables given to tools", secrets),
+    ...Object.entries(policy.folders).flatMap(([tool, { read, write }]) =>
+      listed(`Outside the workspace, ${tool} may`, [
+        ...read.map((path) => `read ${quoted(path)}`),
+        ...write.map((path) => `write ${quoted(path)}`),
+      ])
+    ),
     ...listed("No longer protected", policy.unprotect),
     ...listed("Private addresses that tools may reach", policy.network.allowPrivate),
     ...listed("Commands may", [
@@ -62,6 +70,27 @@ async function policyLines(file: string): Promise<string[]> {
     ]),
     ...listed("Commands get", Object.entries(shell.env).map(([name, value]) => `${name}=${quoted(value)}`)),
   ];
+}
+
+/** An added tool is refused if it asks for anything else than the lock file records, so that can be shown. */
+async function sourceLines(file: string): Promise<string[]> {
+  if (infoAt(file)?.isDirectory !== false) return [];
+  const [{ readLock }, { originInWords }, { classOf, reachOf }, policy] = await Promise.all([
+    import("../../catalog/sharing/lock_file.ts"),
+    import("../../catalog/sharing/origin.ts"),
+    import("../sharing/review.ts"),
+    loadPolicy(),
+  ]);
+  try {
+    return Object.entries(readLock(file).sources).flatMap(([name, { from, tools }]) => [
+      `Source ${name}: ${originInWords(from)}`,
+      ...Object.entries(tools).map(([name, tool]) =>
+        `  ${name} (${classOf(tool)}) can ${reachOf(name, tool, policy).join("; ")}`
+      ),
+    ]);
+  } catch (error) {
+    return [`What ${LOCK_NAME} would run is not known: ${messageOf(error)}`];
+  }
 }
 
 function secretInWords(secret: Secret): string {

@@ -4,6 +4,7 @@ import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { userHome } from "../../state/home.ts";
 import type { Confinement, Toolchain } from "../confinement.ts";
+import { writableOutside } from "../grants.ts";
 import { shellHosts } from "../network_grant.ts";
 import { pathFolders, PROGRAM_FOLDERS } from "../programs.ts";
 import { folderIn, type Needs, needsOf } from "./managers.ts";
@@ -20,7 +21,7 @@ const PROJECT_PROGRAM = /^((python|pypy|pip|pydoc|idle|2to3)[\d.w-]*(config)?|no
 
 /** `isWalled` says that a kernel wall hides whatever is not opened. `mayFetch` is the `Egress`'s. */
 export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = false): Toolchain {
-  const { grants: { run, shell, net }, workspace } = subject;
+  const { grants: { run, shell, net, isOffline, isReadingMode }, workspace } = subject;
   const { all, outside } = pathFolders(workspace);
   const name: "sh" | "bash" = shell?.program ?? "sh";
   if (Deno.build.os === "windows") {
@@ -67,6 +68,7 @@ export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = fals
       file: find(name, path),
       env: { PATH: [...new Set([...commandPath, ...path])].join(delimiter), ...shell.env },
       homeLinks: needs.flatMap((need) => need.inHome ?? []).filter((file) => realPathOf(file) && reaches(file)),
+      ...isOffline && { heldTo: isReadingMode ? "READ" : "WRITE" },
     },
     notice: noticeOf(leftOut, [...new Set(closedSettings)]),
   };
@@ -80,7 +82,7 @@ function openFolder(folder: string, readable: ReadablePaths): boolean {
 
 function boundsOf({ grants, workspace, externalPaths }: Subject, home: string): Bounds {
   const own = workspace === undefined || workspace === "/" ? [] : [workspace];
-  const writable = [...own, ...grants.shell?.write ?? []];
+  const writable = [...own, ...writableOutside(grants)];
   const usual = [".config", ".cache", ".local/share", ".local/state"].map((name) => join(home, name));
   const moved = ["CONFIG", "CACHE", "DATA", "STATE"].map((kind) => folderIn(`XDG_${kind}_HOME`, home, ""));
   return {
