@@ -78,7 +78,7 @@ export class ToolList {
     return this.catalog.tools.map((tool) => {
       const [suited] = this.workspaces.suitedTo(tool.manifest);
       const reason = suited
-        ? effectivePermission(suited.policy.known, subjectIn(this.catalog, tool), feature).reason
+        ? effectivePermission(suited.policy.known, this.subjectOf(tool), feature).reason
         : "it works only in a vault";
       return {
         ...this.info(tool, feature),

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { firstChanged } from "../../catalog/sharing/local_copy.ts";
 import { type LockedSource, type LockedTool, manifestOf } from "../../catalog/sharing/lock_file.ts";
-import { describeContents, type Diff, effortBudget, fitToPrompt } from "../../changes/diff.ts";
+import { describeContents, type Diff, effortBudget, fitToPrompt, withoutPatch } from "../../changes/diff.ts";
 import { own } from "../../core/json.ts";
 import { foldersFor, type Policy } from "../../policy/policy.ts";
 import { grantsInWords, grantsOf } from "../../sandbox/grants.ts";
@@ -82,7 +82,7 @@ export function fileChanges(before: Files, after: Files): Diff {
   const paths = [...new Set([...Object.keys(before.files), ...Object.keys(after.files)])].sort();
   const changed = paths.filter((path) => own(before.files, path) !== own(after.files, path));
   return fitToPrompt(changed.map((path) => {
-    if (!Object.hasOwn(after.files, path)) return { line: `delete ${path}`, patch: "" };
+    if (!Object.hasOwn(after.files, path)) return withoutPatch("delete", path, `delete ${path}`);
     const isHere = firstChanged(before.folder, before.files, [path]) === undefined;
     const old = isHere ? Deno.readFileSync(join(before.folder, path)) : undefined;
     const described = describeContents(path, old, Deno.readFileSync(join(after.folder, path)), effort());
