@@ -37,11 +37,8 @@ export function installSystemFacts({ umask, nodeUse, guestConfig }: Load): void 
   Object.assign(process, { umask: () => umask });
   replaceUser(guestConfig);
   allowExtendingByProto();
-  if (guestConfig?.cacheDir) {
-    const { cacheDir, workspace, access, folders } = guestConfig;
-    const opened = [workspace, ...folders?.read ?? [], ...folders?.write ?? []];
-    answerForAncestors(access === "none" ? [cacheDir] : [cacheDir, ...opened]);
-  }
+  const { cacheDir, folders } = guestConfig ?? {};
+  answerForAncestors([Deno.cwd(), ...cacheDir ? [cacheDir] : [], ...folders?.read ?? [], ...folders?.write ?? []]);
   if (nodeUse === "packages") return;
   const sqlite = process.getBuiltinModule("node:sqlite");
   if (guestConfig?.cacheDir) sqlite.DatabaseSync = withWalCopies(sqlite.DatabaseSync, guestConfig.cacheDir);
@@ -49,15 +46,17 @@ export function installSystemFacts({ umask, nodeUse, guestConfig }: Load): void 
 }
 
 /**
- * Deno disables `__proto__`, and older packages set it to make one class extend another. Only that works again. No
- * JSON holds a function, so a key in a model's arguments still cannot change a prototype.
+ * Deno disables `__proto__`, and older packages set it to a class or its prototype, to extend that. Only that works
+ * again. No JSON holds a function, so a key in a model's arguments still cannot change a prototype.
  */
 function allowExtendingByProto(): void {
   const disabled = Object.getOwnPropertyDescriptor(Object.prototype, "__proto__");
-  Object.defineProperty(Function.prototype, "__proto__", {
+  const isOfClass = (value: unknown): value is object =>
+    typeof value === "function" || (value instanceof Object && value.constructor?.prototype === value);
+  Object.defineProperty(Object.prototype, "__proto__", {
     ...disabled,
     set(parent: unknown) {
-      if (typeof parent === "function") Reflect.setPrototypeOf(this, parent);
+      if (isOfClass(parent)) Reflect.setPrototypeOf(this, parent);
       else disabled?.set?.call(this, parent);
     },
   });
@@ -99,17 +98,23 @@ function redirectNamedImports(): void {
   };
 }
 
+const SOME_FOLDER: Deno.FileInfo = {
+  ...{ isFile: false, isDirectory: true, isSymlink: false },
+  ...{ isBlockDevice: false, isCharDevice: false, isFifo: false, isSocket: false },
+  ...{ mtime: new Date(0), atime: new Date(0), birthtime: new Date(0), ctime: new Date(0) },
+  ...{ size: 0, dev: 0, ino: 0, mode: 0o40755, nlink: 1, uid: 0, gid: 0, rdev: 0, blksize: 4096, blocks: 0 },
+};
+
 /**
- * Packages that make or copy a folder often look at each folder above it, which the flags refuse. That those folders
- * exist is plain from the path, so they are described like the granted folder beneath them.
+ * Packages that make or copy a folder often look at each folder above it, and some look at the working directory as
+ * they load. The flags may refuse that. That those folders exist is plain from the paths, so they get stand-in details.
  */
-function answerForAncestors(granted: string[]): void {
-  const { statSync } = Deno;
+function answerForAncestors(known: string[]): void {
   const standIn = (path: string | URL, error: unknown): Deno.FileInfo => {
-    const beneath = granted.find((folder) => folder.startsWith(String(path).replace(/\/?$/, "/")));
-    if (!(error instanceof Deno.errors.NotCapable) || path === "" || !beneath) throw error;
-    // A package that compares inodes must not take it for the granted folder.
-    return { ...statSync(beneath), ino: String(path).length };
+    const isOnTheWay = known.some((folder) => `${folder}/`.startsWith(String(path).replace(/\/?$/, "/")));
+    if (!(error instanceof Deno.errors.NotCapable) || path === "" || !isOnTheWay) throw error;
+    // A package that compares inodes must not take one for another.
+    return { ...SOME_FOLDER, ino: String(path).length };
   };
   for (const name of ["stat", "lstat"] as const) {
     const [later, now] = [Deno[name], Deno[`${name}Sync`]];

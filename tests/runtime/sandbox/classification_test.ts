@@ -149,12 +149,13 @@ Deno.test("a class can extend another through __proto__, and an argument can cha
   const execute = `({ json }) => {
     function Child() {}
     Child.__proto__ = Promise;
+    Child.prototype.__proto__ = Promise.prototype;
     const copies = [{}, () => {}].map((target) => Object.assign(target, JSON.parse(json)));
-    return [typeof Child.resolve, typeof Child.__proto__, ...copies.map((copy) => "isAdmin" in copy)];
+    return [typeof Child.resolve, typeof new Child().then, typeof Child.__proto__, ...copies.map((copy) => "isAdmin" in copy)];
   }`;
   // Only a tool that has packages, or uses Node as they do, gets this.
   s.tool("inherit", toolSource({}, execute, 'import { userInfo } from "node:os";'));
   await using crib = await runtimeIn(s);
   const json = '{ "__proto__": { "isAdmin": true } }';
-  assert.deepEqual(await crib.ok("inherit", { json }), ["function", "undefined", false, false]);
+  assert.deepEqual(await crib.ok("inherit", { json }), ["function", "function", "undefined", false, false]);
 });
