@@ -28,6 +28,17 @@ Deno.test("a local file is copied into the project with its helpers, and survive
   assert.match(await other.ok("update"), /grusse is up to date/);
 });
 
+Deno.test("add leaves a project's own tools folder alone, in a second checkout too", async () => {
+  await using s = scratch({ ...FILES, "tools/build.js": "build();" });
+  assert.match(await user(s).ok("add", s.at("../shared/Grüße.ts"), "--yes"), /left alone[^]*is now trusted/);
+  const other = user(s, { name: "second", workspace: await checkout(s) });
+  await other.ok("trust");
+  for (const one of [user(s), other]) {
+    assert.equal(await one.call("greet"), "two\nlines");
+    await one.ok("call", "write_file", "path=tools/release.js", "content=release();", "--policy", "edit_mode");
+  }
+});
+
 Deno.test("an edit of the copy is refused until it is reviewed, and nothing that the folder held is lost", async () => {
   await using s = scratch(FILES);
   const me = user(s);

@@ -5,11 +5,12 @@ import { LOCK_NAME } from "../../../catalog/tool.ts";
 import { canonicalPath } from "../../../core/files/canonical_path.ts";
 import { printable, printableLine } from "../../../core/printable.ts";
 import { ConfigError, messageOf, ToolError } from "../../../core/result.ts";
+import { sortOut } from "../../../host/admin/adoption.ts";
 import { untrustedIn } from "../../../host/notices.ts";
 import type { HostOptions } from "../../../host/options.ts";
 import type { Proposal } from "../../../host/sharing/sharing.ts";
 import { homeFolders } from "../../../state/home.ts";
-import { Trust } from "../../../workspace/trust.ts";
+import { OWN_TOOLS, toolFolderNameIn, Trust } from "../../../workspace/trust.ts";
 import { workspacesOf } from "../../../workspace/workspace.ts";
 import { askYesOrNo, canAsk } from "../../terminal/ask_yes_or_no.ts";
 import { EXIT, statusOfError } from "../../terminal/exit_status.ts";
@@ -44,9 +45,17 @@ It shows each tool's class and grants, and asks. Nothing of the source runs outs
     // The folder is trusted as `init` would, unless that would let more run than what is shown here.
     const trust = new Trust(homeFolders());
     const needsTrust = !isInForce(root);
-    const trusts = needsTrust && !trust.wasRefused(root) && untrustedIn(root, []).length === 0;
+    const keepsTools = needsTrust && hasOnlyOtherTools(root);
+    const untrusted = needsTrust ? untrustedIn(root, []).filter((name) => !keepsTools || name !== "tools/") : [];
+    const trusts = needsTrust && !trust.wasRefused(root) && untrusted.length === 0;
     if (trusts) proposal.question += ", and trust that folder";
     const { status, isApplied } = await review(proposal, options);
+    if (isApplied && trusts && keepsTools) {
+      // The file carries the folder into other checkouts.
+      Deno.mkdirSync(join(root, OWN_TOOLS), { recursive: true });
+      Deno.writeTextFileSync(join(root, OWN_TOOLS, ".gitkeep"), "", { createNew: true });
+      remark(`tools/ holds other things, so it is left alone, and your own tools go in ${OWN_TOOLS}/. Commit that.`);
+    }
     if (isApplied && trusts) trust.add(root);
     if (isApplied && needsTrust) {
       remark(trusts ? `${root} is now trusted.` : `It counts once you run "toolcrib trust".`);
@@ -105,6 +114,13 @@ export function sourceNamesFor(isUsers: boolean, hostOptions: HostOptions): stri
 /** The folder of the lock file that a command is about. */
 function rootOf(isUsers: boolean | undefined, hostOptions: HostOptions): string {
   return isUsers ? canonicalPath(homeFolders().config) : workspacesOf(hostOptions)[0].path;
+}
+
+/** Whether the project has a tools/ of its own, which trust would take over. */
+function hasOnlyOtherTools(root: string): boolean {
+  if (toolFolderNameIn(root) === OWN_TOOLS) return false;
+  const { tools, others } = sortOut(join(root, "tools"));
+  return tools.length === 0 && others.length > 0;
 }
 
 function isInForce(root: string): boolean {
