@@ -8,6 +8,7 @@ import {
   type OnLoadResult,
   type OnResolveArgs,
   type Plugin,
+  transform,
 } from "esbuild-wasm/esm/browser.js";
 import { infoAt } from "../../core/files/disk.ts";
 import { canonicalJson, isObject } from "../../core/json.ts";
@@ -59,7 +60,7 @@ class Bundler {
     this.#copies = new PackageCopies(this.files, this.#settings);
   }
 
-  /** Gives nothing if the tool only seemed to import from its project, as with an import of types. */
+  /** Gives nothing if the tool only seemed to import from its project, as in a comment. */
   async run(): Promise<Bundle | undefined> {
     const plugin: Plugin = {
       name: MODULES,
@@ -84,7 +85,7 @@ class Bundler {
       logLevel: "silent",
       plugins: [plugin],
     });
-    if (!this.#importsProject) return undefined;
+    if (!this.#importsProject && !await this.#hasUnmarkedTypes()) return undefined;
     const textOf = (name: string) => output.outputFiles.find(({ path }) => path.endsWith(name))!.text;
     return this.#write(textOf(".js"), textOf(".map"));
   }
@@ -118,6 +119,20 @@ class Bundler {
     const text = `Cannot import ${JSON.stringify(specifier)}: it ${why}.`;
     // Packages try for optional ones, so such an import fails only if it is reached.
     return kind === "import-statement" ? { errors: [{ text }] } : { path: text, namespace: FAILURES };
+  }
+
+  /** esbuild drops an import of types that lacks the word `type`, but Deno would look for its module. */
+  async #hasUnmarkedTypes(): Promise<boolean> {
+    const tsconfigRaw = { compilerOptions: { verbatimModuleSyntax: true } };
+    for (const file of this.request.ownFiles) {
+      const loader = LOADERS[extname(file).toLowerCase()];
+      if (!loader?.startsWith("ts") || !this.#spellings.has(sourceNameOf(file))) continue;
+      const { code } = await transform(this.files.text(file), { loader, tsconfigRaw, logLevel: "silent" });
+      for (const [, specifier] of code.matchAll(/^import [^"]*"([^"]+)"/gm)) {
+        if (!this.#worksUnbundled(specifier, file, this.#resolver.resolve(specifier, file, "import"))) return true;
+      }
+    }
+    return false;
   }
 
   #worksUnbundled(specifier: string, importer: string, found: Resolution): boolean {

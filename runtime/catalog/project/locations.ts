@@ -14,7 +14,7 @@ export type Location = { kind: "own" | "project"; path: string } | { kind: "pack
 export const PRELUDE = `import * as __toolcribModule from "node:module";
 import * as __toolcribPath from "node:path";
 import * as __toolcribUrl from "node:url";
-const require = __toolcribModule.createRequire(import.meta.url);
+const { require } = __toolcribAt({ kind: "package", path: import.meta.filename });
 // A function that is rebuilt from its own text still calls the helper with which esbuild keeps names.
 globalThis.__name ??= (target, value) => Object.defineProperty(target, "name", { value, configurable: true });
 function __toolcribAt({ kind, path, pathInCopy }) {
@@ -22,14 +22,26 @@ function __toolcribAt({ kind, path, pathInCopy }) {
   const url = __toolcribUrl.pathToFileURL(filename).href;
   const requireHere = __toolcribModule.createRequire(url);
   const resolve = (name) => /^[./]/.test(name) ? new URL(name, url).href : import.meta.resolve(name);
+  const notFound = (name, why) =>
+    Object.assign(new Error("Cannot find module '" + name + "': " + why), { code: "MODULE_NOT_FOUND" });
+  // The search for a package ends at a folder that the tool may not read, and an optional one must count as missing.
+  const findable = (name, options) => {
+    try {
+      return requireHere.resolve(name, options);
+    } catch (error) {
+      if (error?.name !== "NotCapable" || /^[./]/.test(name)) throw error;
+      throw notFound(name, "only the packages that are named literally are bundled with the tool.");
+    }
+  };
   const allowed = (name) => {
     if (kind !== "project" || __toolcribModule.isBuiltin(name)) return name;
-    const message = "Cannot find module " + JSON.stringify(String(name)) + ": a project's module must name its imports literally.";
-    throw Object.assign(new Error(message), { code: "MODULE_NOT_FOUND" });
+    throw notFound(String(name), "a project's module must name its imports literally.");
   };
   return {
     meta: { url, filename, dirname: __toolcribPath.dirname(filename), main: false, resolve },
-    require: Object.assign((name) => requireHere(allowed(name)), requireHere),
+    require: Object.assign((name) => requireHere(findable(allowed(name))), requireHere, {
+      resolve: Object.assign(findable, requireHere.resolve),
+    }),
     import: async (name, options) => await import(resolve(String(allowed(name))), options),
   };
 }`;
