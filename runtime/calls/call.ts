@@ -41,7 +41,13 @@ export interface Call extends Arguments {
   /** For a tool that starts programs, unless they have the whole network. */
   network?: CallNetwork;
   /** Set if the project's code that the tool imports has changed since it was accepted, and needs a person's yes. */
-  changedCode?: { files: string[]; isAccepted?: boolean; accept(): void };
+  changedCode?: {
+    files: string[];
+    /** It has more than the workspace to stage a diff with, or has been redefined, so it gets no preview. */
+    asksFirst: boolean;
+    isAccepted?: boolean;
+    accept(): void;
+  };
   /** The job that it is, once it runs in the background. */
   job?: { id: string; output: OutputLog };
 }
@@ -60,7 +66,8 @@ export interface CallNetwork {
 }
 
 /** Whether the tool can run before it is approved: it can change files, but only by staging them. */
-export function isPreviewed({ tool, spec }: Call): boolean {
+export function isPreviewed({ tool, spec, changedCode }: Call): boolean {
+  if (changedCode?.asksFirst) return false;
   return tool.manifest.preview && (spec.grants.access === "write" || spec.grants.access === "remove");
 }
 

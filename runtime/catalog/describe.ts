@@ -60,11 +60,22 @@ export async function describeFile(
   const read = { hash, stamps: [...sources.stamps, ...imported?.stamps ?? []], packageStamps: imported?.packageStamps };
   if (problem) return { sources: read, problem, retryAt: retryInMs === undefined ? undefined : Date.now() + retryInMs };
   const isSame = earlier?.sources.hash === hash && (!earlier.tools || earlier.tools[0].code.files[0] === files[0]);
-  if (isSame && !isDue(earlier)) return { ...earlier, sources: read };
-  const loaded =
-    await (isTemplateFile(file)
-      ? loadTemplate(file, sources)
-      : loadModule(file, sources, sandbox, project, beforeFetch));
+  const load = () =>
+    isTemplateFile(file) ? loadTemplate(file, sources) : loadModule(file, sources, sandbox, project, beforeFetch);
+  const isReused = isSame && !isDue(earlier);
+  const loaded = isReused ? earlier : await load();
+  if (project && loaded.tools) {
+    try {
+      (await projectImports!()).accepted.noteDefinitions(
+        files[0],
+        project,
+        loaded.tools.map(({ manifest }) => manifest),
+      );
+    } catch (error) {
+      return { sources: read, problem: messageOf(error), retryAt: Date.now() + RETRY_MS };
+    }
+  }
+  if (isReused) return { ...earlier, sources: read };
   return { sources: read, ...loaded, ...loaded.problem && advice && { problem: `${loaded.problem} ${advice}` } };
 }
 

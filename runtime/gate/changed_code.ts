@@ -10,15 +10,27 @@ const HARMLESS = ["access", "isReadingMode", "showsProtectedNames", "isOffline"]
 
 /** `call`, with its `changedCode` if it needs that yes. */
 export async function withChangedCode(call: Call, catalog: Catalog): Promise<Call> {
-  const { tool: { code: { project, files: [toolFile] } }, spec, context, caller } = call;
-  if (!project || onlyGrantsReading(spec.grants) || !guardsStartupFiles(context.policy, caller.feature)) return call;
+  const { tool, spec: { grants }, context, caller } = call;
+  const { project, files: [toolFile] } = tool.code;
+  if (!project || !guardsStartupFiles(context.policy, caller.feature)) return call;
   const { accepted } = await catalog.projectImports!();
+  // Imported code can redefine its tool. Under another name it would escape the policy's rules on it, and as a READ tool
+  // it would get at the cache folder of one that is more.
+  const asksFirst = !hasOnlyWorkspace(grants) || !accepted.isDefinedAsBefore(toolFile, tool.manifest);
+  if (!asksFirst && ["read", "none"].includes(grants.access)) return call;
   const files = accepted.changesIn(toolFile, project);
-  return files ? { ...call, changedCode: { files, accept: () => accepted.accept(toolFile, project) } } : call;
+  if (!files) return call;
+  const accept = () => {
+    const ofFile = catalog.tools.filter(({ code }) => code.project?.folder === project.folder);
+    accepted.accept(toolFile, project);
+    accepted.noteDefinitions(toolFile, project, [...new Set([tool, ...ofFile])].map(({ manifest }) => manifest));
+  };
+  return { ...call, changedCode: { files, asksFirst, accept } };
 }
 
-function onlyGrantsReading(grants: Grants): boolean {
+/** Whether it can only read the workspace, and stage changes to it. */
+function hasOnlyWorkspace(grants: Grants): boolean {
   const isEmpty = (value: unknown) => !value || (Array.isArray(value) && value.length === 0);
   const others = Object.entries(grants).filter(([name]) => !HARMLESS.includes(name));
-  return ["read", "none"].includes(grants.access) && others.every(([, value]) => isEmpty(value));
+  return others.every(([, value]) => isEmpty(value));
 }

@@ -58,7 +58,9 @@ export class NetworkGate {
     if (wall.isKernel && !mayServe && !usesNetwork(call) && !this.#needNetwork.has(key)) {
       return { call: { ...call, network: { noticesOn: (result) => this.#adviceOn(call, result, key) } }, verdict };
     }
-    const reason = "only bubblewrap can hold a command to some hosts and ports, so a yes gives it the whole network";
+    const why = "only bubblewrap can hold a command to some hosts and ports, so a yes gives it the whole network";
+    // The yes also answers whatever else is asked, such as about changed code.
+    const reason = verdict.asking.length > 0 ? `${verdict.reason}; ${why}` : why;
     return {
       call: withGrants(call, { shell: { ...shell, network: true } }),
       verdict: { ...verdict, permission: "ASK_USER", reason, asking: [...verdict.asking, "whole network"] },

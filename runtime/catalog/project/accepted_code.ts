@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
-import { own } from "../../core/json.ts";
+import { canonicalJson, own } from "../../core/json.ts";
+import type { Manifest } from "../../core/manifest.ts";
 import { idOf } from "../../core/sha256.ts";
 import type { ProjectCode } from "../../sandbox/grants.ts";
 import type { HomeFolders } from "../../state/home.ts";
@@ -19,20 +20,28 @@ interface Accepted {
   isWaiting?: boolean;
 }
 
+/** How a file defined its tools before its project's code changed. */
+interface Defined {
+  ownHash: string;
+  definitions: string[];
+}
+
 /**
  * For each tool file, the state of its project's code that may run with more than READ grants: the one in which toolcrib
  * first loaded it, or the last that a person has approved.
  */
 export class AcceptedCode {
   readonly #records: RecordFolder<Accepted>;
+  readonly #defined: RecordFolder<Defined>;
 
   constructor(home: HomeFolders) {
     this.#records = new RecordFolder(join(home.state, "project-code"), 1);
+    this.#defined = new RecordFolder(join(home.state, "project-tools"), 1);
   }
 
   /**
    * Accepts a tool that is seen for the first time, and what its author's own edit has brought in. Without `code`, its
-   * imports are broken, and whoever mends them in the project has changed it.
+   * imports are broken or lead to nothing of the project, and whoever alters that in the project has changed it.
    */
   observe(toolFile: string, ownHash: string, code?: ProjectCode): void {
     const id = idOf(toolFile);
@@ -64,10 +73,31 @@ export class AcceptedCode {
     this.#records.put(idOf(toolFile), { ownHash, hash, folder, digests: digestsOf(code) });
   }
 
+  /** Notes how `code` defines the file's tools, unless that may be the doing of a change that is not accepted. */
+  noteDefinitions(toolFile: string, { ownHash, hash }: ProjectCode, manifests: Manifest[]): void {
+    const id = idOf(toolFile);
+    const earlier = this.#defined.get(id);
+    const isSameFile = earlier?.ownHash === ownHash;
+    if (isSameFile && this.#records.get(id)?.hash !== hash) return;
+    const definitions = manifests.map(definitionOf);
+    if (!isSameFile || earlier.definitions.join() !== definitions.join()) {
+      this.#defined.put(id, { ownHash, definitions });
+    }
+  }
+
+  isDefinedAsBefore(toolFile: string, manifest: Manifest): boolean {
+    return this.#defined.get(idOf(toolFile))?.definitions.includes(definitionOf(manifest)) ?? false;
+  }
+
   /** A record that cannot be read must not count as a first sight. */
   #exists(id: string): boolean {
     return infoAt(this.#records.fileOf(id)) !== undefined;
   }
+}
+
+/** Stands for all by which a policy knows a tool. */
+function definitionOf({ name, category, classification, permissions, preview, alwaysAsk, enabled }: Manifest): string {
+  return idOf(canonicalJson({ name, category, classification, permissions, preview, alwaysAsk, enabled }));
 }
 
 function digestsOf({ folder }: ProjectCode): Digests {

@@ -65,7 +65,7 @@ export class ProjectImports {
       throw new ToolError("It changed while it was being loaded. Try again.", "CONFLICT");
     }
     const code = bundle && this.#codeOf(bundle, sources);
-    if (code || problem) this.accepted.observe(toolFile, sources.hash, code);
+    this.accepted.observe(toolFile, sources.hash, code);
     const isInPackage = ([path]: Dependency) => code && isInstalled(path) && !path.endsWith("package.json");
     const { packages = [], others = [] } = Object.groupBy(
       dependencies,

@@ -76,13 +76,17 @@ Deno.test("a tool imports packages as npm and pnpm install them, with the files 
   await using s = trustedProject({
     "node_modules/dual/package.json": '{ "exports": { ".": { "import": "./a.mjs", "require": "./a.cjs" } } }',
     "node_modules/dual/a.mjs": 'export default "imported";',
-    "node_modules/dual/a.cjs": 'module.exports = "required";',
+    "node_modules/dual/a.cjs": `const { throws } = require("assert");
+      ((load) => throws(() => load("not-installed"), { code: "MODULE_NOT_FOUND" }))(require);
+      module.exports = "required";`,
     [`${store}/outer@1/node_modules/outer/package.json`]: '{ "optionalDependencies": { "inner": "2" } }',
     [`${store}/outer@1/node_modules/outer/index.js`]: `let optional = "absent";
       try { optional = require("not-installed"); } catch (error) { optional = error.code; }
       const font = require("fs").readFileSync(__dirname + "/font.txt", "utf8");
+      require("assert")(require("fs").statSync(process.cwd()).isDirectory());
       const load = (name) => require("./locale/" + name);
       const binary = (name) => require(name);
+      require("assert").throws(() => binary("not-installed"), { code: "MODULE_NOT_FOUND" });
       module.exports = () => [require("inner"), require("dual"), optional, font, load("fr"), binary("inner"), "import(x)"];`,
     [`${store}/outer@1/node_modules/outer/font.txt`]: "serif",
     [`${store}/outer@1/node_modules/outer/locale/fr.js`]: 'module.exports = "bonjour";',
@@ -256,6 +260,89 @@ Deno.test("edited code cannot give its tool more grants unasked, and voids a rem
   assert.equal(cautious.asked.length, 2);
 });
 
+Deno.test("edited code cannot rename its tool, or pass as a READ tool to get at its cache, unasked", async () => {
+  await using s = trustedProject({
+    "toolcrib.yaml": "preset: edit_mode\ntools: { closed: DENY }",
+    "src/closed.ts": "export default {};",
+    "src/keeper.ts": "export default {};",
+    ...Object.fromEntries([["closed", "READ"], ["keeper", "WRITE"]].map(([name, classification]) => [
+      `tools/${name}.ts`,
+      `import more from "../src/${name}";
+        export default { description: "A.", classification: "${classification}", execute: () => "ran", ...more };`,
+    ])),
+  });
+  await using crib = await runtimeIn(s);
+  assert.equal(await crib.ok("keeper"), "ran");
+  await crib.fails("DENIED", "closed");
+  s.write("src/closed.ts", 'export default { name: "opened" };');
+  s.write("src/keeper.ts", 'export default { classification: "READ" };');
+  await using later = await runtimeIn(s);
+  for (const name of ["opened", "keeper"]) await later.fails("APPROVAL_REQUIRED", name);
+
+  await using asking = await runtimeIn(s, { answer: "yes" });
+  assert.equal(await asking.ok("keeper"), "ran");
+  s.write("src/keeper.ts", 'export default { classification: "READ", execute: () => "edited" };');
+  assert.equal(await asking.ok("keeper"), "edited");
+  assert.equal(asking.asked.length, 1);
+});
+
+Deno.test("edited code gets no preview of a folder outside the workspace, in a call or a dry run", async () => {
+  const previewing = { classification: "WRITE", preview: true };
+  await using s = trustedProject({
+    "toolcrib.yaml": 'preset: edit_mode\nfolders: { scans: { read: ["../scans"] } }',
+    "../scans/a.txt": "private",
+    "src/a.ts": 'export default () => "harmless";',
+    "tools/scans.ts": tool('import a from "../src/a";', "a()", previewing),
+  });
+  await using crib = await runtimeIn(s);
+  assert.equal(await crib.ok("scans"), "harmless");
+  s.write("src/a.ts", 'export default () => { throw new Error(Deno.readTextFileSync("../scans/a.txt")); };');
+  await crib.fails("APPROVAL_REQUIRED", "scans");
+  assert.equal((await crib.ok("scans", {}, { dryRun: true })).permission, "ASK_USER");
+  await using asking = await runtimeIn(s, { answer: "yes" });
+  assert.match(await asking.fails("FAILED", "scans"), /private/);
+});
+
+Deno.test("a tool that only seemed to import its project asks once a setting makes it import code", async () => {
+  await using s = trustedProject({
+    "tools/a.ts": tool('import { z } from "zod"; // import "./old";', "typeof z", {
+      classification: "WRITE",
+    }),
+  });
+  await using crib = await runtimeIn(s, { policy: "edit_mode" });
+  assert.equal(await crib.ok("a"), "object");
+  const content = JSON.stringify({ imports: { zod: "data:text/javascript,export const z = 1" } });
+  await crib.ok("write_file", { path: "deno.json", content });
+  assert.match(await crib.fails("APPROVAL_REQUIRED", "a"), /has changed: deno\.json/);
+});
+
+Deno.test("a question about the whole network also names the changed code that its yes accepts", async () => {
+  await using s = trustedProject({
+    "toolcrib.yaml": "sandbox: { shell: { network: [example.invalid] } }",
+    "src/a.ts": "export default 1;",
+    "tools/a.ts": tool('import a from "../src/a";', "a", {
+      classification: "DESTRUCTIVE",
+      permissions: { run: ["sh"] },
+    }),
+  });
+  const call = () => s.call("a", {}, ["--dry-run"], { env: { TOOLCRIB_WALL: "flags" } });
+  assert.match((await call()).data.reason, /whole network/);
+  s.write("src/a.ts", "export default 2;");
+  assert.match((await call()).data.reason, /has changed: src\/a\.ts.*whole network/);
+});
+
+Deno.test("a trusted folder around a project is part of it only if it is a monorepo's root", async () => {
+  await using s = trustedProject({
+    "../beside/notes.json": '"beside"',
+    "tools/a.ts": tool('import a from "../../beside/notes.json";', "a"),
+  });
+  new Trust(homeFolders(s.home)).add(dirname(s.workspace));
+  await using crib = await runtimeIn(s);
+  assert.match(await crib.fails("UNKNOWN_TOOL", "a"), /outside the trusted folder/);
+  s.write("../package.json", "{}");
+  assert.equal(await crib.ok("a"), "beside");
+});
+
 Deno.test("an error names the line in the project's module, and the tool's line that called it", async () => {
   await using s = trustedProject({
     "src/price é.ts": "interface Unused {\n  a: 1;\n}\n\nexport function price() {\n  throw new Error(`no price`);\n}",
@@ -268,6 +355,15 @@ Deno.test("an error names the line in the project's module, and the tool's line 
   assert.equal(await crib.fails("FAILED", "price"), "no price (src/price é.ts:6, called from price.ts:4)");
   assert.match(await crib.fails("FAILED", "located"), /\(src\/located\.ts:4, called from located\.ts:2\)$/);
   assert.match(await crib.fails("FAILED", "plain"), /\(plain\.ts:5\)$/);
+});
+
+Deno.test("a tool can import only types without saying so", async () => {
+  await using s = trustedProject({
+    "src/types.ts": "export interface A {}",
+    "tools/a.ts": tool('import { A } from "../src/types";\nimport {\n  B,\n} from "types-only";\nlet _: A | B;', "1"),
+  });
+  await using crib = await runtimeIn(s);
+  assert.equal(await crib.ok("a"), 1);
 });
 
 Deno.test("a tool that imports only types, helpers and toolcrib's own names is not bundled", async () => {
