@@ -46,6 +46,10 @@ browserTest("Activity follows the log, filters it, and says whether it verifies"
   await button(page, "Older").click();
   await row(page, "pear.md").waitFor();
   await hasRows(page, 3);
+  await page.getByLabel("Outcome").selectOption("NOT_FOUND");
+  await hasRows(page, 1);
+  await page.getByLabel("Outcome").selectOption("");
+  await hasRows(page, 100);
 
   const [log] = globSync(`${s.home}/state/audit/*.jsonl`);
   Deno.writeTextFileSync(log, Deno.readTextFileSync(log).replace("pear.md", "lime.md"));

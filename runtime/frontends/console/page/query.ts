@@ -68,6 +68,7 @@ export interface Pages {
 /** The place in a paged list. It goes back to the first page when `listKey` changes. */
 export function usePages(listKey: string): Pages {
   const [state, setState] = useState({ listKey, cursors: [] as string[] });
+  useEffect(() => setState({ listKey, cursors: [] }), [listKey]);
   const cursors = state.listKey === listKey ? state.cursors : [];
   return {
     before: cursors.at(-1),

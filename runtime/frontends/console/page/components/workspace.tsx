@@ -38,7 +38,7 @@ export function InWorkspace({ view: View }: { view(props: WorkspaceProps): VNode
   return <Loaded query={query}>{draw}</Loaded>;
 }
 
-/** `notes (/home/ada)`, so that a narrow box still shows the part that tells folders apart. */
+/** `notes (/srv)`, so that a narrow box still shows the part that tells folders apart. */
 export function folderLabel(path: string): string {
   const at = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\"));
   return at > 0 ? `${path.slice(at + 1)} (${path.slice(0, at)})` : path;

@@ -42,7 +42,8 @@ export function Activity(): VNode {
     <>
       <div class="list-head">
         <h1>Activity</h1>
-        <ChainStatus />
+        {/* The check reads the whole log, and would slow the first page down. */}
+        {query.key && <ChainStatus />}
       </div>
       <Filters facets={query.data?.facets} />
       <Chart filter={filter} />

@@ -7,11 +7,11 @@ import { hasCode, request } from "../client.ts";
 import { Detail } from "../components/panes.tsx";
 import { Bullets, Classes, Disclosure, Facts, Loaded, Note, type Parent, Section, Time } from "../components/parts.tsx";
 import { Block, Fields, Line, Text, visible } from "../components/text.tsx";
-import { waiting } from "../connection.ts";
+import { status, waiting } from "../connection.ts";
 import { Files } from "../diff/files.tsx";
 import { callerOf, duration, sentence, type Tone } from "../format.ts";
 import { type Query, useQuery } from "../query.ts";
-import { linkTo } from "../route.ts";
+import { linkTo, route } from "../route.ts";
 
 /** A click or a key that was meant for something else must not answer a call that has only just appeared. */
 const ARMING_MS = 600;
@@ -49,7 +49,8 @@ function Question({ id, next, aim, restart }: Props & { restart(): void }): VNod
 
   const [message, setMessage] = useState("");
   const [showsAll, setShowsAll] = useState(false);
-  const isArmed = useArmed(call?.revision);
+  // A narrow window shows the call only once the address names it, and no window does while the console is away.
+  const isArmed = useArmed(call && [call.revision, route.value.id, status.value].join());
   const { answer, isSending, verdict, problem } = useAnswer(query, call, message);
   const shown = useLast(row) ?? call;
   const settled = useRef<{ asked?: string; why: Verdict } | undefined>(undefined);
@@ -136,15 +137,15 @@ function useLast<Value>(value: Value | undefined): Value | undefined {
   return last.current = value ?? last.current;
 }
 
-/** Whether this revision has been in sight for long enough. Coming back to the tab starts the wait again. */
-function useArmed(revision: string | undefined): boolean {
+/** Whether what `sight` names has been on the screen for long enough. Coming back to the tab starts the wait again. */
+function useArmed(sight: string | undefined): boolean {
   const [armed, setArmed] = useState<string>();
   useEffect(() => {
     let timer: ReturnType<typeof setTimeout>;
     const restart = () => {
       clearTimeout(timer);
       setArmed(undefined);
-      if (!document.hidden) timer = setTimeout(() => setArmed(revision), ARMING_MS);
+      if (!document.hidden) timer = setTimeout(() => setArmed(sight), ARMING_MS);
     };
     restart();
     document.addEventListener("visibilitychange", restart);
@@ -152,8 +153,8 @@ function useArmed(revision: string | undefined): boolean {
       clearTimeout(timer);
       document.removeEventListener("visibilitychange", restart);
     };
-  }, [revision]);
-  return armed !== undefined && armed === revision;
+  }, [sight]);
+  return armed !== undefined && armed === sight;
 }
 
 function useAnswer(query: Query<WaitingCall>, call: WaitingCall | undefined, typed: string) {
