@@ -5,6 +5,8 @@ import { codeOf } from "../../support/mcp_client.ts";
 import { eventually, processesWith, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
+const ONE_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
+
 const hasRows = (page, count) => eventually(async () => await page.locator(".row").count() === count, `${count} rows`);
 
 browserTest("Activity follows the log, filters it, and says whether it verifies", async (browser) => {
@@ -172,6 +174,12 @@ browserTest("Tools lists broken files, explains a tool, and tries it through the
   await button(page, "Run").click();
   await sees(result, "Denied");
   assert.ok(s.exists("kept.md"));
+
+  s.write("dot.png", Uint8Array.from(atob(ONE_PIXEL), (char) => char.charCodeAt(0)));
+  await open("read_file");
+  await field("path").fill("dot.png");
+  await button(page, "Run").click();
+  assert.equal(await result.getByRole("img").evaluate((image) => image.decode().then(() => image.naturalWidth)), 1);
 
   await open("write_file");
   await field("path").fill("new.md");

@@ -130,7 +130,7 @@ function Unreachable(): VNode {
           <p>This page keeps trying. If the console has stopped, start it again and open its new link:</p>
           <pre class="block">toolcrib ui</pre>
           <p>
-            Nothing is approved meanwhile. <code>toolcrib approve</code> still answers a parked call.
+            Meanwhile, <code>toolcrib approve</code> can answer a call that waits.
           </p>
         </Empty>
       </div>

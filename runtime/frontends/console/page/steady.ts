@@ -1,6 +1,9 @@
 // Keeps a live list still while the pointer is on it, so that a click lands on what it was aimed at.
 import { useRef, useState } from "preact/hooks";
 
+/** A pointer on its way from one list to the next still counts as being on them. */
+const CROSSING_MS = 400;
+
 export interface SteadyRow<Row> {
   key: string;
   row: Row;
@@ -11,7 +14,16 @@ export interface SteadyRow<Row> {
 /** Whether the pointer is on the elements that get the handlers. */
 export function usePointerOver(): [boolean, { onPointerMove(): void; onPointerLeave(): void }] {
   const [isOver, setOver] = useState(false);
-  return [isOver, { onPointerMove: () => setOver(true), onPointerLeave: () => setOver(false) }];
+  const leaving = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
+  const onPointerMove = () => {
+    clearTimeout(leaving.current);
+    setOver(true);
+  };
+  const onPointerLeave = () => {
+    clearTimeout(leaving.current);
+    leaving.current = setTimeout(() => setOver(false), CROSSING_MS);
+  };
+  return [isOver, { onPointerMove, onPointerLeave }];
 }
 
 interface Options {

@@ -35,7 +35,7 @@ export function Files({ title, files, usePatch }: Props): VNode {
   const [room, setRoom] = useState(FILES_AT_A_TIME);
   const counts = useMemo(() => [...Map.groupBy(files, (file) => file.action)], [files])
     .map(([name, group]) => [name, `${number(group.length)} ${ACTIONS[name]}`]);
-  const unfolded = useMemo(() => new Set(files.filter(isSmall).slice(0, UNFOLDED.files)), [files]);
+  const unfolded = useMemo(() => new Set(files.filter(startsUnfolded).slice(0, UNFOLDED.files)), [files]);
   const wanted = search.normalize().toLowerCase();
   const matches = files.filter((file) =>
     (!action || file.action === action) && file.summary.normalize().toLowerCase().includes(wanted)
@@ -45,14 +45,14 @@ export function Files({ title, files, usePatch }: Props): VNode {
       <div class="files-bar">
         <h3>{title}</h3>
         <span class="muted">{files.length > 1 && counts.map(([, words]) => words).join(", ")}</span>
-        {files.length > UNFOLDED.files && (
-          <>
-            <SearchBox label="Find a file" value={search} onChange={setSearch} />
-            <Select label="Kind of change" value={action} onChange={setAction} options={[["", "All"], ...counts]} />
-          </>
-        )}
         {usePatch && hasRoomForSides.value && files.some((file) => file.hasPatch) && <LayoutSwitch />}
       </div>
+      {files.length > UNFOLDED.files && (
+        <div class="filters">
+          <SearchBox label="Find a file" value={search} onChange={setSearch} />
+          <Select label="Kind of change" value={action} onChange={setAction} options={[["", "All kinds"], ...counts]} />
+        </div>
+      )}
       {matches.slice(0, room).map((file) => (
         <File key={file.index} file={file} usePatch={usePatch} startsOpen={unfolded.has(file)} />
       ))}
@@ -66,8 +66,13 @@ export function Files({ title, files, usePatch }: Props): VNode {
   );
 }
 
-function isSmall({ hasPatch, added = 0, removed = 0 }: FileChange): boolean {
-  return hasPatch && added + removed <= UNFOLDED.lines;
+/** The text of a deleted file would only push the other files out of sight. */
+function startsUnfolded(
+  { hasPatch, action, added = 0, removed = 0 }: FileChange,
+  _: number,
+  all: FileChange[],
+): boolean {
+  return hasPatch && added + removed <= UNFOLDED.lines && (action !== "delete" || all.length === 1);
 }
 
 function LayoutSwitch(): VNode {
