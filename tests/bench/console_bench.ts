@@ -18,7 +18,7 @@ const TARGET_MS = 1000;
 const REWRITE = `async ({ count }, { files }) => {
   for (let n = 0; n < count; n++) {
     const path = "src/file-" + n + ".txt";
-    await files.write(path, (await files.readText(path)).replace("brown fox", "red fox " + n));
+    await files.write(path, (await files.readText(path)).replaceAll("brown fox", "red fox " + n));
   }
   return count;
 }`;
