@@ -5,58 +5,47 @@ import project from "../../deno.json" with { type: "json" };
 import { ConfigError, messageOf } from "../core/result.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
 import { removeIfThere } from "../state/private_file.ts";
-import { type BakeOptions, buildPayload, BUILT_AT, type BuiltPayload, DENO_FILE } from "./build_payload.ts";
+import { type BakeOptions, buildPayload, BUILT_AT, type BuiltPayload } from "./build_payload.ts";
 import type { Contents } from "./launchers/native.ts";
+import { denoFileFor, type Target, targetOfProgram } from "./target.ts";
+
+export type Launcher = "native" | "sh" | "zip";
 
 export interface CompileOptions extends BakeOptions {
   output: string;
-  /** The default is native, or sh if `deno compile` does not work. */
-  launcher?: "native" | "sh";
+  launcher: Launcher;
   /** The Deno whose `compile` makes the native launcher. */
   compiler: string;
+  /** The default is this platform, with the Deno that is running. */
+  target?: Target;
 }
 
-/** Writes the single executable, replacing `output` atomically. Returns the launcher that it used. */
-export async function compile(
-  options: CompileOptions,
-  scratch: string,
-  notify: (line: string) => void,
-): Promise<string> {
-  const { output, compiler } = options;
-  const fault = options.launcher === "sh" ? undefined : await compilerFault(compiler, scratch);
-  if (fault !== undefined && (options.launcher === "native" || Deno.build.os === "windows")) {
-    throw new ConfigError(
-      `deno compile failed: ${fault}\nThe native launcher needs Deno's stub. "--launcher sh" needs no download.`,
-    );
-  }
-  if (fault !== undefined) {
-    const why = /error: (.*)/.exec(fault)?.[1] ?? fault.split("\n")[0];
-    notify(`deno compile does not work here, so this is the sh launcher. (${why})`);
-  }
-  const launcher = fault === undefined ? options.launcher ?? "native" : "sh";
-  const built = await buildPayload(scratch, options);
+/** Writes the single executable or the zip file, replacing `output` atomically. */
+export async function compile(options: CompileOptions, scratch: string): Promise<void> {
+  const { output, launcher, compiler, target } = options;
+  const built = await buildPayload(scratch, options, { target });
   const fresh = join(dirname(output), `.toolcrib-${crypto.randomUUID()}.exe`);
   try {
-    if (launcher === "sh") await writeShExecutable(built, fresh);
-    else await compileNative(writeNativeSource(built, scratch), fresh, compiler);
-    if (Deno.build.os !== "windows") Deno.chmodSync(fresh, 0o755);
+    if (launcher === "zip") await writeZip(built, fresh);
+    else if (launcher === "sh") await writeShExecutable(built, fresh, target);
+    else await compileNative(writeNativeSource(built, scratch, target), fresh, compiler, target);
+    if (launcher !== "zip" && Deno.build.os !== "windows") Deno.chmodSync(fresh, 0o755);
     Deno.renameSync(fresh, output);
   } finally {
     removeIfThere(fresh);
   }
-  return launcher;
 }
 
 const PIECE_BYTES = 3 * 2 ** 20;
 
 /** Writes the native launcher and the payload as modules, and returns the main one. */
-export function writeNativeSource({ id, folder, files }: BuiltPayload, scratch: string): string {
+export function writeNativeSource({ id, folder, files }: BuiltPayload, scratch: string, target?: Target): string {
   const source = join(scratch, "native");
   const parts = files.map((file) => Deno.readFileSync(join(folder, file)));
   const contents: Contents = {
     id,
     builtAt: BUILT_AT.getTime(),
-    deno: DENO_FILE,
+    deno: denoFileFor(target),
     files: files.map((file, i) => [file, parts[i].length]),
   };
   const zipped = gzipSync(Buffer.concat(parts));
@@ -74,27 +63,50 @@ await launch(${JSON.stringify(contents)}, () => import('./payload.js'));
   return join(source, "main.js");
 }
 
-async function compileNative(main: string, output: string, compiler: string): Promise<void> {
-  const args = ["compile", "-A", "--no-check", "--no-config", "--no-lock", "--output", output, main];
+async function compileNative(main: string, output: string, compiler: string, target?: Target): Promise<void> {
+  const options = ["-A", "--no-check", "--no-config", "--no-lock", ...target ? [`--target=${target.triple}`] : []];
+  const args = ["compile", ...options, "--output", output, main];
   await runDeno(compiler, join(main, ".."), args, Infinity, { RUST_BACKTRACE: "0" });
 }
 
-/** Tries the compiler on an empty program, which is quick. Returns the error message if that fails. */
-function compilerFault(compiler: string, scratch: string): Promise<string | undefined> {
-  Deno.writeTextFileSync(join(scratch, "empty.js"), "");
-  return compileNative(join(scratch, "empty.js"), join(scratch, "empty"), compiler).then(
-    () => undefined,
-    (error) => error.message,
-  );
+/** Tries the compiler on an empty program, which is quick. Returns what went wrong, if anything did. */
+export async function compilerFault(compiler: string, scratch: string, target?: Target): Promise<string | undefined> {
+  const [source, program] = [join(scratch, "empty.js"), join(scratch, "empty.exe")];
+  Deno.writeTextFileSync(source, "");
+  try {
+    await compileNative(source, program, compiler, target);
+  } catch (error) {
+    return messageOf(error);
+  }
+  // Deno takes the stub that DENORT_BIN names, whatever the target.
+  const made = target && targetOfProgram(Deno.readFileSync(program));
+  if (made !== target?.name) return `Its stub is for ${made ?? "an unknown platform"}, not for ${target?.name}.`;
 }
 
-/** Writes the launcher script, with the payload after it. It needs no download. */
-async function writeShExecutable({ id, folder, files }: BuiltPayload, output: string): Promise<void> {
-  const template = Deno.readTextFileSync(new URL("launchers/toolcrib.sh", import.meta.url)).replaceAll("\r\n", "\n");
+/** A launcher's text, with the line ends of Unix whatever git did to them. */
+function launcherText(name: string): string {
+  return Deno.readTextFileSync(new URL(`launchers/${name}`, import.meta.url)).replaceAll("\r\n", "\n");
+}
+
+/** Writes the payload as a folder that runs where it is unpacked. Only `bin` goes on a PATH, so that no other Deno is hidden. */
+async function writeZip({ folder, files }: BuiltPayload, output: string): Promise<void> {
+  const { strToU8, zipSync } = await import("npm:fflate@0.8.4");
+  const entries = {
+    "toolcrib/bin/toolcrib.cmd": strToU8(launcherText("toolcrib.cmd").replaceAll("\n", "\r\n")),
+    "toolcrib/bin/toolcrib": strToU8(launcherText("git_bash.sh")),
+    ...Object.fromEntries(files.map((file) => [`toolcrib/${file}`, Deno.readFileSync(join(folder, file))])),
+  };
+  Deno.writeFileSync(output, zipSync(entries, { mtime: BUILT_AT }));
+}
+
+/** Writes the launcher script, with the payload after it. It needs no stub. */
+async function writeShExecutable({ id, folder, files }: BuiltPayload, output: string, target?: Target): Promise<void> {
+  const template = launcherText("toolcrib.sh");
   const bytes = files.reduce((sum, file) => sum + Deno.statSync(join(folder, file)).size, 0);
   const values: Record<string, string | number> = {
     ID: id,
-    OS: Deno.build.os,
+    OS: target?.os ?? Deno.build.os,
+    TARGET: target?.name ?? Deno.build.target,
     MB: Math.ceil(bytes / 2 ** 20),
     FILES: files.map((file) => `'${file.replaceAll("'", "'\\''")}'`).join(" "),
     LINE: template.split("\n").length,
@@ -132,9 +144,10 @@ export async function pack(output: string, baked: BakeOptions, scratch: string):
 
 /** A gzipped tar file of some entries of a folder. Every system that toolcrib runs on has a tar. */
 async function tarball(folder: string, names: string[]): Promise<Uint8Array> {
-  // The variable keeps macOS's tar from adding a `._` file for each entry.
+  // The variable and the option keep macOS's tar from adding each entry's extended attributes.
   const env = { COPYFILE_DISABLE: "1" };
-  const tar = new Deno.Command("tar", { args: ["-cf", "-", ...names], cwd: folder, env, stdin: "null" });
+  const args = [...Deno.build.os === "darwin" ? ["--no-xattrs"] : [], "-cf", "-", ...names];
+  const tar = new Deno.Command("tar", { args, cwd: folder, env, stdin: "null" });
   const { success, stdout, stderr } = await Promise.try(() => tar.output())
     .catch((error) => Promise.reject(new ConfigError(`tar could not be started: ${messageOf(error)}`)));
   if (!success) throw new Error(`tar failed: ${new TextDecoder().decode(stderr).trim()}`);

@@ -9,9 +9,11 @@ import { bundleEntries, bundleGuest } from "../sandbox/bundle.ts";
 import { fromPayload, type Installation, installation } from "../sandbox/installation.ts";
 import { type Payload, PAYLOAD_FILE } from "../sandbox/payload.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
+import { retarget } from "./retarget.ts";
 import { NODE_FOLDER, shipNodeLibrary } from "./ship_node_library.ts";
 import { copyTools, describeTools, shipLibraries } from "./ship_tools.ts";
 import { shipTypes } from "./ship_types.ts";
+import { denoFileFor, fetchDeno, isThisPlatform, type Target } from "./target.ts";
 
 /** The tool folders and the policy to build into the payload. */
 export interface BakeOptions {
@@ -30,15 +32,17 @@ export interface BuiltPayload {
 /** Every file of a payload gets this modification time, so that a launcher can detect one that was changed later. */
 export const BUILT_AT = new Date("2020-01-01T00:00:00Z");
 
-export const DENO_FILE = Deno.build.os === "windows" ? "deno.exe" : "deno";
-
-/** Builds a folder in `scratch` that holds all of toolcrib and needs no network. One for npm has the library for Node, and no Deno. */
+/**
+ * Builds a folder in `scratch` that holds all of toolcrib and needs no network. One for npm has the library for Node,
+ * and no Deno. One with no `target` has the Deno that builds it.
+ */
 export async function buildPayload(
   scratch: string,
   { tools, policy }: BakeOptions,
-  { forNpm = false } = {},
+  { forNpm = false, target }: { forNpm?: boolean; target?: Target } = {},
 ): Promise<BuiltPayload> {
   const source = installation();
+  const deno = target ? await fetchDeno(target, scratch) : source.deno;
   const folder = join(scratch, "payload");
   const payload: Payload = {
     id: "",
@@ -61,10 +65,11 @@ export async function buildPayload(
   payload.libraries = await shipLibraries(install, scratch);
   payload.tools = await describeTools(fromPayload(folder, payload), scratch);
   Deno.removeSync(join(folder, "deno.lock"));
+  if (target && !isThisPlatform(target)) await retarget(payload, folder, target, scratch);
   // This is the slowest step, so it comes after a broken tool would have been reported.
   const declarations = await shipTypes(source, folder, scratch);
   if (forNpm) await shipNodeLibrary(source, declarations, join(folder, "node"));
-  else Deno.copyFileSync(source.deno, join(folder, DENO_FILE));
+  else Deno.copyFileSync(deno, join(folder, denoFileFor(target)));
 
   const hash = createHash("sha256").update(JSON.stringify(payload));
   for (const file of filesBeneath(folder)) hash.update(`${file}\0`).update(Deno.readFileSync(join(folder, file)));

@@ -7,15 +7,19 @@ import { ConfigError, messageOf } from "../core/result.ts";
 import { isPresetName } from "../policy/policy.ts";
 import { installation } from "../sandbox/installation.ts";
 import { userHome } from "../state/home.ts";
-import { compile, pack } from "./artifacts.ts";
+import { compile, type CompileOptions, compilerFault, type Launcher, pack } from "./artifacts.ts";
+import { isForWindows, type Target, targetNamed } from "./target.ts";
 
 const USAGE =
-  `deno task compile [--output FILE] [--launcher native|sh] [--compiler DENO] [--tools DIR]... [--policy FILE]
+  `deno task compile [--target OS-ARCH] [--output FILE] [--launcher native|sh|zip] [--compiler DENO] [--tools DIR]... [--policy FILE]
 deno task install [--dir DIR] [--launcher native|sh] [--tools DIR]... [--policy FILE]
-deno task pack [--output FILE] [--tools DIR]... [--policy FILE]`;
+deno task pack [--output FILE] [--tools DIR]... [--policy FILE]
+
+OS is linux, macos or windows. ARCH is x64 or arm64.`;
 
 const TEXT = { type: "string" } as const;
 const OPTIONS = {
+  target: TEXT,
   output: TEXT,
   dir: TEXT,
   launcher: TEXT,
@@ -26,10 +30,9 @@ const OPTIONS = {
 } as const;
 const UNSUPPORTED_OPTIONS: Record<string, string[]> = {
   compile: ["dir"],
-  install: ["output"],
-  pack: ["dir", "launcher", "compiler"],
+  install: ["output", "target"],
+  pack: ["dir", "launcher", "compiler", "target"],
 };
-const WINDOWS = Deno.build.os === "windows";
 
 async function build([task, ...args]: string[], scratch: string): Promise<void> {
   const { values } = parseArgs({ args, options: OPTIONS });
@@ -46,27 +49,59 @@ async function build([task, ...args]: string[], scratch: string): Promise<void> 
     tools,
     policy: values.policy && (isPresetName(values.policy) ? values.policy : given(values.policy)),
   };
-  const name = WINDOWS ? "toolcrib.exe" : "toolcrib";
   let folder = join(root, "dist");
   if (task === "install") folder = values.dir ? given(values.dir) : installFolder();
-  const output = values.output
-    ? given(values.output)
-    : join(folder, task === "pack" ? `toolcrib-${project.version}.tgz` : name);
+  const target = values.target === undefined ? undefined : targetNamed(values.target);
+  const name = task === "pack" ? `toolcrib-${project.version}.tgz` : executableName(target);
+  let output = values.output ? given(values.output) : join(folder, name);
   checkWritable(output);
 
   let kind = "npm package";
   if (task === "pack") await pack(output, baked, scratch);
   else {
-    // The sh launcher starts sooner and needs no download, so `install` prefers it. Native suits a file to distribute.
-    const { launcher = task === "install" && !WINDOWS ? "sh" : undefined } = values;
-    if (launcher !== undefined && launcher !== "native" && launcher !== "sh") {
-      throw new ConfigError(`--launcher is native or sh, not "${launcher}".`);
-    }
     const compiler = values.compiler ? given(values.compiler) : deno;
-    kind = `${await compile({ ...baked, output, launcher, compiler }, scratch, console.error)} launcher`;
+    const launcher = await chooseLauncher(task, values.launcher, { output, compiler, target }, scratch);
+    if (launcher === "zip") output = output.replace(/\.exe$/i, ".zip");
+    await compile({ ...baked, output, launcher, compiler, target }, scratch);
+    kind = launcher === "zip" ? "zip file" : `${launcher} launcher`;
   }
   console.error(`Wrote ${output} (${kind}, ${(Deno.statSync(output).size / 1e6).toFixed(1)} MB).`);
   if (task === "install" && !isOnPath(folder)) console.error(`Add ${folder} to your PATH to run it as "toolcrib".`);
+}
+
+function executableName(target: Target | undefined): string {
+  return `toolcrib${target ? `-${target.name}` : ""}${isForWindows(target) ? ".exe" : ""}`;
+}
+
+/** The launcher that was `asked` for. With none it is native, or the one that needs no stub if `deno compile` fails. */
+async function chooseLauncher(
+  task: string,
+  asked: string | undefined,
+  { output, compiler, target }: Pick<CompileOptions, "output" | "compiler" | "target">,
+  scratch: string,
+): Promise<Launcher> {
+  const stubless = isForWindows(target) ? "zip" : "sh";
+  const canBeStubless = task === "compile" || stubless === "sh";
+  if (asked === stubless && canBeStubless) return stubless;
+  if (asked !== undefined && asked !== "native") {
+    const choices = canBeStubless ? `native or ${stubless}` : "native";
+    throw new ConfigError(`--launcher is ${choices} for ${target?.name ?? "this platform"}, not "${asked}".`);
+  }
+  // The sh launcher starts sooner and needs no download, so `install` prefers it. Native suits a file to distribute.
+  const prefersStubless = stubless === "sh" ? task === "install" : /\.zip$/i.test(output);
+  if (asked === undefined && prefersStubless) return stubless;
+
+  const fault = await compilerFault(compiler, scratch, target);
+  if (fault === undefined) return "native";
+  if (asked === "native" || !canBeStubless) {
+    throw new ConfigError(
+      `deno compile failed: ${fault}\nThe native launcher needs Deno's stub. "deno task compile --launcher ${stubless}" does not.`,
+    );
+  }
+  const why = /error: (.*)/.exec(fault)?.[1] ?? fault.split("\n")[0];
+  const instead = stubless === "zip" ? "a zip file" : "the sh launcher";
+  console.error(`deno compile does not work here, so this is ${instead}. (${why})`);
+  return stubless;
 }
 
 /** Checked first, so that the user does not wait for a whole build to learn of it. */

@@ -82,9 +82,21 @@ function copyPackages(
   };
 }
 
-interface Lock {
+export interface Lock {
   specifiers?: Record<string, string>;
-  npm?: Record<string, { dependencies?: string[]; optionalDependencies?: string[] }>;
+  npm?: Record<string, { dependencies?: string[]; optionalDependencies?: string[]; os?: string[]; cpu?: string[] }>;
+}
+
+/** Which of `folders` holds the package that a lock file calls `id`. */
+export function folderOf(id: string, folders: string[]): string | undefined {
+  const [, name, version] = /^(.[^@]*)@([^_]+)/.exec(id) ?? [];
+  return folders.find((folder) => folder.replace(/_\d+$/, "").endsWith(`/${name}/${version}`));
+}
+
+/** A dependency is listed by its bare name if the lock file has only one version of it. An alias may precede it. */
+export function dependencyId(entry: string, npm: NonNullable<Lock["npm"]>): string | undefined {
+  const wanted = entry.replace(/^.+@npm:/, "");
+  return wanted in npm ? wanted : Object.keys(npm).find((id) => id.startsWith(`${wanted}@`));
 }
 
 /**
@@ -94,17 +106,10 @@ interface Lock {
 function shippedLock(text: string, folders: string[]): string {
   const lock: Lock = JSON.parse(text);
   const { specifiers = {}, npm = {} } = lock;
-  const ids = Object.keys(npm);
-  const isShipped = (id: string) => {
-    const [, name, version] = /^(.[^@]*)@([^_]+)/.exec(id) ?? [];
-    return folders.some((folder) => folder.replace(/_\d+$/, "").endsWith(`/${name}/${version}`));
-  };
-  const kept = new Set(ids.filter(isShipped));
+  const kept = new Set(Object.keys(npm).filter((id) => folderOf(id, folders)));
   for (const id of kept) {
-    // A dependency is listed by its bare name if the lock file has only one version of it. An alias may precede it.
     for (const entry of [...npm[id].dependencies ?? [], ...npm[id].optionalDependencies ?? []]) {
-      const wanted = entry.replace(/^.+@npm:/, "");
-      kept.add(wanted in npm ? wanted : ids.find((other) => other.startsWith(`${wanted}@`)) ?? id);
+      kept.add(dependencyId(entry, npm) ?? id);
     }
   }
   const isKept = ([specifier, version]: [string, string]) =>

@@ -14,8 +14,8 @@ export interface Payload {
 export interface ShippedTool {
   /** The hash of its sources when it was built. */
   hash: string;
-  /** For a file of several tools, a list of `DescribedMember`. */
-  manifest: unknown;
+  /** For a file of several tools, a list of `DescribedMember`. A tool that was baked in on another platform has none. */
+  manifest?: unknown;
   /** Only for a tool that imports packages itself. */
   packages?: ShippedPackages;
 }

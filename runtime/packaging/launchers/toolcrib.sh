@@ -27,11 +27,19 @@ unpack() (
   mkdir -p "$cache/versions" && work=$(mktemp -d "$cache/versions/.unpack-XXXXXX") || exit
   trap 'rm -rf "$work"' EXIT
   trap 'exit 1' HUP INT TERM
-  mkdir "$work/$id" && tail -n +@LINE@ "$1" | gzip -dc | tar -xof - -C "$work/$id" && chmod 700 "$work/$id" || exit
+  mkdir "$work/$id" && tail -n +@LINE@ "$1" | gzip -dc | tar -xof - -C "$work/$id" || exit
+  # A tar file that was made on Windows marks no file as a program.
+  chmod 700 "$work/$id" "$work/$id/deno" && [ -x "$work/$id/deno" ] || exit
+  (cd "$work" && "$id/deno" --version) > /dev/null 2>&1 || exit 99
   mv "$work/$id" "$cache/versions/" 2> /dev/null || { replace payload.json && each repair && chmod 700 "$dir/deno"; }
 )
 
-if ! { [ -x "$dir/deno" ] && each intact; } && ! { unpack "$0" && each intact; }; then
+{ [ -x "$dir/deno" ] && each intact; } || { unpack "$0" && each intact; }
+status=$?
+if [ $status = 99 ]; then
+  echo "toolcrib: This build is for @TARGET@, and its Deno does not start on this machine ($(PATH=/usr/bin:/bin:$PATH uname -sm))." >&2
+  exit 2
+elif [ $status != 0 ]; then
   echo "toolcrib: It could not unpack itself into $cache. That must be writable, allow programs to run, and have @MB@ MB free; TOOLCRIB_HOME moves it." >&2
   exit 2
 fi
