@@ -173,7 +173,7 @@ export class Approvals implements Disposable {
     const outdated = this.#matching(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
-      ...bypassesFlags(call.spec.grants) ? gapsFor(call.spec.grants, await this.sandbox.wall()) : [],
+      ...bypassesFlags(call.spec.grants) ? await this.#gapsFor(call) : [],
       ...call.caller.principal ? [`The caller is ${call.caller.principal}.`] : [],
       ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
     ];
@@ -191,6 +191,11 @@ export class Approvals implements Disposable {
       diff: diff?.brief,
       ...ran && { ran },
     };
+  }
+
+  async #gapsFor({ spec, context }: Call): Promise<string[]> {
+    const [wall, { spellingGaps }] = await Promise.all([this.sandbox.wall(), import("../sandbox/folding_disk.ts")]);
+    return [...gapsFor(spec.grants, wall), ...spellingGaps(wall, context.workspace.path)];
   }
 
   async #ask(

@@ -10,6 +10,7 @@ import { relativeTo } from "../core/files/relative_path.ts";
 import { isObject } from "../core/json.ts";
 import type { CallResult } from "../core/result.ts";
 import type { Overlay, ProtectedPaths } from "../sandbox/confinement.ts";
+import { foldsCase } from "../sandbox/folding_disk.ts";
 import type { Run, Sandbox } from "../sandbox/sandbox.ts";
 import { holdsSecret } from "../sandbox/scan/secret_content.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -49,6 +50,7 @@ export async function whyNoOverlay(
   if (sandbox.walls.overlay === false) return "TOOLCRIB_OVERLAY is 0";
   const { tryOverlay } = await sandbox.wall();
   if (!tryOverlay) return "it needs bubblewrap";
+  if (foldsCase(workspace)) return "the workspace's disk ignores letter case";
   const folders = roots.map((root) => resolve(workspace, root));
   const key = [home.state, ...folders].join("\0");
   const probe = async () => {

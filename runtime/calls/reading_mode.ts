@@ -1,6 +1,7 @@
 // With no overlay, a command cannot be tried first. One that only reads can still run unasked, if the wall holds it to
 // what a READ tool may do.
 import { shellLineOf } from "../policy/commands/on_demand.ts";
+import { masksMissSpellings } from "../sandbox/folding_disk.ts";
 import type { Wall } from "../sandbox/walls/wall.ts";
 import { holdsEntries } from "../sandbox/walls/wall_spec.ts";
 import { protectedPathsOf } from "../workspace/protected_paths.ts";
@@ -11,6 +12,7 @@ export async function inReadingMode(call: Call, wall: Wall): Promise<Call | unde
   const { spec, subject, args } = call;
   const line = shellLineOf(subject, args);
   if (line === undefined || !spec.isBuiltIn || !wall.isKernel) return undefined;
+  if (masksMissSpellings(wall, call.context.workspace.path)) return undefined;
   const { readingNeeds } = await import("../policy/commands/reading_commands.ts");
   const needs = readingNeeds(line);
   if (!needs) return undefined;

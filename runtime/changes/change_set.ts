@@ -2,9 +2,9 @@ import type { Kind } from "../core/files/disk.ts";
 import { type Change, checkFolderDepth, Draft, inWorkspace, locate } from "../core/files/draft.ts";
 import type { Protection } from "../core/files/protection.ts";
 import { absoluteOf, isAbsolute, isWithin, parentOf } from "../core/files/relative_path.ts";
+import { foldPath, mayHoldShortName } from "../core/files/spelling.ts";
 import { isAtVersion, versionOf } from "../core/files/version.ts";
 import type { FileAccess, Staged, WireChange } from "../core/frames.ts";
-import { fold } from "../core/glob.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { Diff } from "./diff.ts";
@@ -107,6 +107,8 @@ export class ChangeSet implements PendingChanges {
   #path(written: string): string {
     const path = inWorkspace(this.bounds.root, written);
     if (path !== written) throw new ToolError(`${JSON.stringify(written)} is not in its normal form.`, "NOT_PERMITTED");
+    // This throws for a short name, which could stand for a protected one.
+    if (mayHoldShortName(path)) locate(this.draft, path, false);
     return path;
   }
 
@@ -178,7 +180,7 @@ export class ChangeSet implements PendingChanges {
   #checkNoProtectedPathBeneath(path: string): void {
     const { protection } = this.bounds;
     const fixed = [...protection.rules.readOnly, ...protection.rules.hidden];
-    const beneath = path === "" ? undefined : fixed.find((place) => isWithin(fold(place), fold(path)));
+    const beneath = path === "" ? undefined : fixed.find((place) => isWithin(foldPath(place), foldPath(path)));
     if (beneath !== undefined) protection.check(beneath, "change");
   }
 }

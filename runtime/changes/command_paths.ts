@@ -1,7 +1,7 @@
 // The kinds of path that matter when a command's changes are judged or shown. Paths are relative to the workspace.
 import type { Protection } from "../core/files/protection.ts";
 import { ancestorsOf, isInGitFolder, isWithin, nameOf } from "../core/files/relative_path.ts";
-import { fold } from "../core/glob.ts";
+import { foldPath } from "../core/files/spelling.ts";
 
 /** Folders that a build or a package manager fills, and can fill again. */
 const BUILD_FOLDERS = new Set([
@@ -36,11 +36,11 @@ export function abovePackages(path: string): string {
  * a folder also counts if it stands where a folder above one of those would, since a link there would replace it.
  */
 export function ownFileTest({ rules }: Protection): (path: string, isFolder: boolean) => boolean {
-  const places = rules.readOnly.map(fold);
+  const places = rules.readOnly.map((path) => foldPath(path));
   return (path, isFolder) => {
     if (path.startsWith("../")) return false;
-    const folded = fold(path);
-    if (OWN_NAME.test(fold(abovePackages(path)))) return true;
+    const folded = foldPath(path);
+    if (OWN_NAME.test(foldPath(abovePackages(path)))) return true;
     return places.some((place) => isWithin(folded, place) || (!isFolder && isWithin(place, folded)));
   };
 }
@@ -49,7 +49,7 @@ const GIT_SETTING = /(^|\/)\.git\/(.+\/)?(config|config\.worktree|commondir|hook
 
 /** Whether a path in a `.git` folder can choose the programs that git runs. Git never runs a sample hook. */
 export function isGitSetting(path: string): boolean {
-  return GIT_SETTING.test(path) && !/\.sample$|\.git\/(refs|logs)\//.test(path);
+  return GIT_SETTING.test(foldPath(path)) && !/\.sample$|\.git\/(refs|logs)\//.test(path);
 }
 
 /** Making or applying a stash changes files, and can leave the index as it was. */

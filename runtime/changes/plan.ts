@@ -85,7 +85,7 @@ export async function prepare(
     }
     const present = draft.get(path);
     if (change.op === "mkdir" && present?.kind === "directory") continue;
-    if (present) prepared.bytes += draft.occupiedAt(path);
+    if (present && change.op !== "move") prepared.bytes += draft.occupiedAt(path);
     const renamed = draft.get("from" in change ? change.from : path);
     const info = renamed && "info" in renamed ? renamed.info : undefined;
     const folderMode = withOwnChmod.has(path) ? undefined : readOnlyFolderMode(info);
@@ -100,7 +100,11 @@ export async function prepare(
       if (present) add({ op: "replace", path, digest, kept }, { from: fresh, to, digest, backup: join(scratch, kept) });
       else add({ op: "create", path, digest }, { from: fresh, to, digest });
     } else if (change.op === "remove") add({ op: "remove", path, kept }, { from: to, to: join(scratch, kept) });
-    else if (change.op === "move") {
+    else if (change.op === "move" && draft.isRespelling(change.from, path)) {
+      // The new name is taken until the old one has gone, and some disks would do nothing for a direct rename.
+      prepared.renames.push({ from: absoluteOf(root, change.from), to: fresh, folderMode });
+      add({ op: "move", path, from: change.from }, { from: fresh, to });
+    } else if (change.op === "move") {
       add({ op: "move", path, from: change.from }, { from: absoluteOf(root, change.from), to });
     } else if (change.op === "replace") {
       // The original stays where it is until the commit counts, so that a rollback loses nothing of the journal's.

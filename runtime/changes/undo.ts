@@ -81,7 +81,7 @@ async function reverse(step: Step, entry: HistoryEntry, changes: ChangeSet | Com
   }
   if (step.op === "move") {
     if (!draft.get(path)) throw conflictError(entry, path, "has gone");
-    makeRoomAt(step.from);
+    if (!draft.isRespelling(path, step.from)) makeRoomAt(step.from);
     return changes.add({ op: "move", from: path, path: step.from });
   }
   if (step.op === "remove") {

@@ -3,7 +3,7 @@
 import { realPathOf } from "../core/files/disk.ts";
 import { isWithin, nameOf, namesOf, parentOf, relativeTo } from "../core/files/relative_path.ts";
 import type { GuestConfig } from "../core/frames.ts";
-import { fold } from "../core/glob.ts";
+import { foldPath } from "../core/files/spelling.ts";
 import { ToolError } from "../core/result.ts";
 import { neededBy } from "./refusal.ts";
 
@@ -57,7 +57,7 @@ function forbidRemoving({ tool, classification, cacheDir }: GuestConfig): void {
 
 /** A deny flag names a path, so renaming a folder above it would lift it. */
 function forbidMoving(fixed: string[]): void {
-  const placeOf = (path: string) => fold(namesOf(path).join("/"));
+  const placeOf = (path: string) => foldPath(namesOf(path).join("/"));
   const places = fixed.map(placeOf);
   checkBefore("rename", (paths) => {
     for (const given of paths) {

@@ -3,7 +3,7 @@ import { Protection } from "../core/files/protection.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
 import { isStartupPath } from "../core/files/startup_files.ts";
 import type { GuestConfig } from "../core/frames.ts";
-import { fold } from "../core/glob.ts";
+import { foldPath } from "../core/files/spelling.ts";
 import { messageOf } from "../core/result.ts";
 
 const REFUSAL = /Requires (\w+) access(?: to ("[^\n]*?"|<\w+>))?, (?:run again|specify)/;
@@ -131,7 +131,7 @@ function adviceForPath(kind: "read" | "write", target: string, guestConfig: Gues
   if (classification === "EXTERNAL" && lacksAccess) return `${toolIs}; it needs permissions: { workspace: "${kind}" }.`;
   if (kind === "write" && preview) return "A tool with `preview: true` writes through ctx.files alone.";
   if (kind === "write" && classification === "READ") return adviceForReader(tool);
-  if (kind === "write" && isStartupPath(fold(path))) {
+  if (kind === "write" && isStartupPath(foldPath(path))) {
     return "It can make another program run code, so a person must approve the change. Write it through ctx.files.";
   }
   return "It is a link that has no target, leaves the workspace or reaches a protected path; or it lies in a folder " +

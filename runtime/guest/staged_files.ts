@@ -1,7 +1,8 @@
 // deno-lint-ignore-file require-await -- The work is synchronous, which is faster; `async` turns a throw into a rejection.
-import { type Change, checkFolderDepth, type Entry } from "../core/files/draft.ts";
+import { type Change, checkFolderDepth, type Entry, inWorkspace } from "../core/files/draft.ts";
 import { encodeOver } from "../core/files/reencode.ts";
-import { absoluteOf, ancestorsOf, parentOf } from "../core/files/relative_path.ts";
+import { absoluteOf, ancestorsOf, childOf, nameOf, parentOf } from "../core/files/relative_path.ts";
+import { foldPath } from "../core/files/spelling.ts";
 import { hashOfBytes, versionOf } from "../core/files/version.ts";
 import type { Changes, GuestConfig, Staged } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -87,7 +88,9 @@ export class StagedFiles implements Files {
   move = async (from: string, to: string): Promise<void> => {
     const source = this.#target(from, "remove", false);
     this.#view.existing(source, from);
-    this.#stage({ op: "move", from: source, path: this.#target(to, "remove", false) });
+    const path = this.#target(to, "remove", false);
+    const isSameName = parentOf(path) === parentOf(source) && foldPath(path) === foldPath(source);
+    this.#stage(isSameName ? this.#respelling(source, path, to) : { op: "move", from: source, path });
   };
 
   remove = async (written: string): Promise<void> => {
@@ -139,6 +142,19 @@ export class StagedFiles implements Files {
     const path = this.#view.resolve(written, "change", follow);
     this.#view.draft.checkNameIsText(path);
     return path;
+  }
+
+  /** A move between two spellings of a name. Resolving may have given both the stored one, or neither. */
+  #respelling(source: string, path: string, written: string): Change {
+    const { draft } = this.#view;
+    const folder = parentOf(source);
+    const wanted = nameOf(inWorkspace(draft.root, written));
+    const isAsWanted = wanted.normalize() === nameOf(path).normalize();
+    return {
+      op: "move",
+      from: childOf(folder, draft.listedName(source)),
+      path: isAsWanted ? path : childOf(folder, wanted),
+    };
   }
 
   #stage(change: Change): void {

@@ -1,6 +1,7 @@
 // Whether a rule matches a call. A tool may read a value as text, a path, a URL or a command, and the policy cannot
 // tell which. So a rule that restricts matches if any reading does, and one that approves only if every likely reading
 // does.
+import { anySpellingGlob, PLATFORM } from "../core/files/spelling.ts";
 import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { isObject, isStringList, type JsonObject } from "../core/json.ts";
 import { percentDecoded } from "../core/url.ts";
@@ -35,9 +36,10 @@ const compiledRules = new WeakMap<Rule, Compiled>();
 
 function compiled(rule: Rule): Compiled {
   const wide = rule.permission !== "APPROVE";
+  const matcherOf = wide ? restricting : approving;
   const result = compiledRules.get(rule) ?? {
     tools: rule.tools?.map((glob) => textGlob(glob, { ignoreCase: true })),
-    when: rule.when.map((one) => ({ ...one, matchers: one.patterns.map(wide ? restricting : approving) })),
+    when: rule.when.map((one) => ({ ...one, matchers: one.patterns.map((pattern) => matcherOf(pattern)) })),
     changes: rule.changes?.map((glob) => pathMatcher(glob, wide)),
   };
   compiledRules.set(rule, result);
@@ -175,23 +177,23 @@ export function widenedGlobs(glob: string): string[] {
   return roots.map((root) => /(^|\/)\*\*$/.test(root) ? root : `${root}/**`);
 }
 
-/** `wide` is for rules that restrict: the match ignores case and uses `widenedGlobs`. */
-export function pathMatcher(glob: string, wide: boolean): Matcher {
+/** `wide` is for rules that restrict: the match takes any spelling and uses `widenedGlobs`. */
+export function pathMatcher(glob: string, wide: boolean, platform = PLATFORM): Matcher {
   if (!wide) return pathGlob(glob.endsWith("/") ? `${glob}**` : glob, { ignoreCase: false });
   // Widened, these would match every path.
   if (/^[./]*$/.test(glob)) return pathGlob(glob);
-  const matchers = widenedGlobs(glob).map((widened) => pathGlob(widened));
+  const matchers = widenedGlobs(glob).map((widened) => anySpellingGlob(widened, platform));
   return (path) => matchers.some((matches) => matches(path));
 }
 
 /** For DENY and ASK_USER. */
-export function restricting(pattern: string): ValueMatcher {
+export function restricting(pattern: string, platform = PLATFORM): ValueMatcher {
   const text = textGlob(pattern, { ignoreCase: true });
   const commandGlob = textGlob(bareText(pattern), { ignoreCase: true });
   // `git push *` is also meant for a `git push` with no arguments.
   const command = (words: string) => commandGlob(words) || commandGlob(`${words} `);
-  const path = pathMatcher(pattern, true);
-  const pathAnywhere = /^[./]*$/.test(pattern) ? path : pathMatcher(`**/${pattern}`, true);
+  const path = pathMatcher(pattern, true, platform);
+  const pathAnywhere = /^[./]*$/.test(pattern) ? path : pathMatcher(`**/${pattern}`, true, platform);
   const url = urlMatcher(pattern, true);
   const uri = textGlob(percentDecoded(pattern), { ignoreCase: true });
   return (value, reading) => {
@@ -203,7 +205,7 @@ export function restricting(pattern: string): ValueMatcher {
     if (reading.command && spellingsOf(value, reading).some(command)) return true;
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
-    const lexical = lexicalPath(value);
+    const lexical = lexicalPath(platform === "windows" ? value.replace(/^[a-z]:/i, "$&/") : value);
     // The workspace's location is not known here, so in a path that starts outside it the pattern may match at any
     // depth.
     const startsOutside = !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical);

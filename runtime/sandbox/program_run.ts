@@ -5,6 +5,7 @@ import type { Request } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { hasFailed, ToolError } from "../core/result.ts";
 import type { Confinement } from "./confinement.ts";
+import { masksMissSpellings } from "./folding_disk.ts";
 import { GitSession } from "./git_session.ts";
 import { guardPaths } from "./guard_paths.ts";
 import type { ProcessNetwork } from "./network/process_network.ts";
@@ -43,7 +44,8 @@ export async function runPrograms(
     : undefined;
   confinement.git = git?.access;
   const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
-  const guard = canWrite ? guardPaths(confinement, state, masksPaths, git?.mayUpdate) : undefined;
+  const hasSoundMasks = masksPaths && !(canWrite && masksMissSpellings(wall, confinement.workspace!));
+  const guard = canWrite ? guardPaths(confinement, state, hasSoundMasks, git?.mayUpdate) : undefined;
   git?.access.unmounted.push(...guard?.unmounted ?? []);
   let outcome: Outcome;
   let repairs: string[];

@@ -5,7 +5,7 @@ import { canonicalPath } from "../core/files/canonical_path.ts";
 import { Protection, type ProtectionRules } from "../core/files/protection.ts";
 import { isWithin, relativeTo } from "../core/files/relative_path.ts";
 import { isStartupPath, leadsToStartupPaths } from "../core/files/startup_files.ts";
-import { fold } from "../core/glob.ts";
+import { foldPath } from "../core/files/spelling.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { bypassesFlags, runsGit, type ToolLimits } from "../core/manifest.ts";
@@ -77,10 +77,10 @@ export class WorkspaceContext {
     isLink: (path: string) => boolean = () => false,
     namedPartOf = (path: string) => path,
   ): string[] {
-    const disguised = (this.#disguised?.startup ?? this.serverScripts).map(fold);
+    const disguised = (this.#disguised?.startup ?? this.serverScripts).map((path) => foldPath(path));
     return [...paths].filter((path) => {
-      const folded = fold(path);
-      const named = fold(namedPartOf(path));
+      const folded = foldPath(path);
+      const named = foldPath(namedPartOf(path));
       if (isStartupPath(named) || disguised.some((place) => isWithin(folded, place))) return true;
       const leadsToOne = (named === folded && leadsToStartupPaths(folded)) ||
         disguised.some((place) => isWithin(place, folded));

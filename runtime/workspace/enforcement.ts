@@ -47,6 +47,8 @@ export class Enforcement {
     const wall = await this.probes.wall();
     if (!wall.isKernel) return "there is no kernel wall to confine programs and native code";
     const { path } = context.workspace;
+    const { masksMissSpellings, MISSED_SPELLINGS } = await import("../sandbox/folding_disk.ts");
+    if (masksMissSpellings(wall, path)) return MISSED_SPELLINGS;
     if (runsGit(manifest.permissions)) {
       const outer = (await import("../changes/git/repositories.ts")).outerRepositoryOf(path);
       if (outer && outer.worktree !== path) return "its git can read the history of files outside the workspace";

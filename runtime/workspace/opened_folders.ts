@@ -3,7 +3,7 @@ import { leadsToFolder } from "../core/files/disk.ts";
 import { Protection, type ProtectionRules, SECRET_PATHS } from "../core/files/protection.ts";
 import { ancestorsOf, namesOf } from "../core/files/relative_path.ts";
 import { isStartupPath, leadsToStartupPaths } from "../core/files/startup_files.ts";
-import { fold } from "../core/glob.ts";
+import { foldPath } from "../core/files/spelling.ts";
 import { ToolError } from "../core/result.ts";
 import { forTool, type Policy } from "../policy/policy.ts";
 import { writableOutside } from "../sandbox/grants.ts";
@@ -44,7 +44,7 @@ export function checkFolders(tool: string, { grants, externalPaths }: ProcessSpe
     const path = namesOf(folder).join("/");
     const restriction = protection.restrictionOn(path);
     if (restriction === "hidden" || (restriction && isWritten)) return "is protected";
-    const runsCode = isStartupPath(fold(path)) || leadsToStartupPaths(fold(path));
+    const runsCode = isStartupPath(foldPath(path)) || leadsToStartupPaths(foldPath(path));
     return isWritten && runsCode ? "holds settings that make another program run code" : undefined;
   };
   for (const folder of [...read, ...write]) {
@@ -56,7 +56,7 @@ export function checkFolders(tool: string, { grants, externalPaths }: ProcessSpe
 /** The secrets in `folder` that are known by a name above them, as `credentials` is in `~/.aws`. They are globs. */
 export function secretsNamedAbove(folder: string): string[] {
   return SECRET_PATHS.flatMap((secret) =>
-    ancestorsOf(secret).filter((above) => fold(folder).endsWith(`/${above}`))
+    ancestorsOf(secret).filter((above) => foldPath(folder).endsWith(`/${above}`))
       .map((above) => `./${secret.slice(above.length + 1)}`)
   );
 }

@@ -1,5 +1,6 @@
 // Finds the differences between the snapshots from before and after a command.
 import { childOf, isInGitFolder } from "../../core/files/relative_path.ts";
+import { foldPath } from "../../core/files/spelling.ts";
 import { EMPTY_FOLDER_DIGEST, type Work } from "../digest.ts";
 import { examine } from "./content.ts";
 import { type Coverage, isNamed, type Place } from "./coverage.ts";
@@ -101,7 +102,7 @@ class Comparer {
     };
     const oldEntries = byName(old);
     const newEntries = byName(now);
-    for (const name of [...new Set([...oldEntries.keys(), ...newEntries.keys()])].sort()) {
+    for (const name of namesInOrder(oldEntries, newEntries)) {
       const oldEntry = oldEntries.get(name);
       const newEntry = newEntries.get(name);
       if (oldEntry === newEntry && oldEntry?.kind !== "directory") continue;
@@ -171,6 +172,15 @@ class Comparer {
     if (!this.coverage.includes(place, entry)) this.uncovered.set(path, "ignored");
     else this.uncovered.set(path, entry.size >= this.before.tooLarge ? "size" : "unreadable");
   }
+}
+
+/** A name that has only changed its spelling goes first. A disk that folds names cannot hold both at once in an undo. */
+function namesInOrder(old: Map<string, Entry>, now: Map<string, Entry>): Set<string> {
+  const gone = [...old.keys()].filter((name) => !now.has(name));
+  const added = gone.length === 0 ? [] : [...now.keys()].filter((name) => !old.has(name));
+  const folded = new Set(added.map((name) => foldPath(name)));
+  const respelled = gone.filter((name) => folded.has(foldPath(name)));
+  return new Set([...respelled.sort(), ...[...gone, ...now.keys()].sort()]);
 }
 
 function objectFolderOf(path: string): string | undefined {

@@ -13,6 +13,7 @@ import {
   outermost,
   parentOf,
 } from "../../core/files/relative_path.ts";
+import { foldPath } from "../../core/files/spelling.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { printableLine } from "../../core/printable.ts";
 import { ToolError } from "../../core/result.ts";
@@ -95,12 +96,12 @@ class Reviewer {
   readonly #origins = new Map<string, string>();
 
   constructor(private readonly files: ChangedFiles) {
-    this.#paths = new Set(Iterator.from(files.paths).filter((path) => MAY_MATTER.test(path)));
+    this.#paths = new Set(Iterator.from(files.paths).filter((path) => MAY_MATTER.test(foldPath(path))));
   }
 
   review(): SettingsReview {
     for (const path of this.#paths) {
-      if (nameOf(path).toLowerCase() === ".git" && !this.#leadsToGitFolder(path)) this.#result.refused.add(path);
+      if (foldPath(nameOf(path)) === ".git" && !this.#leadsToGitFolder(path)) this.#result.refused.add(path);
       // A command can make a git folder within another's hooks, so each one above the path has its say.
       for (const folder of ["", ...ancestorsOf(path)].filter((folder) => this.#isGitFolderNow(folder))) {
         if (!this.#mayStay(folder, path)) this.#result.refused.add(path);
@@ -112,7 +113,7 @@ class Reviewer {
 
   #mayStay(folder: string, path: string): boolean {
     const inner = path.slice(folder === "" ? 0 : folder.length + 1);
-    const name = inner.toLowerCase();
+    const name = foldPath(inner);
     const kind = this.files.after.get(path)?.kind;
     const earlier = childOf(this.#originOf(folder), inner);
     const isSign = SIGNS.some((sign) => sign.toLowerCase() === name);
@@ -250,7 +251,7 @@ class Reviewer {
 
 function looksLikeGitFolder(folder: string, exists: (path: string) => boolean): boolean {
   const has = (name: string) => exists(childOf(folder, name));
-  return nameOf(folder).toLowerCase() === ".git" ||
+  return foldPath(nameOf(folder)) === ".git" ||
     (has("HEAD") && (has("commondir") || (has("objects") && has("refs"))));
 }
 

@@ -1,6 +1,7 @@
 import { ToolError } from "../result.ts";
 import { infoAt, type Kind, kindOf, LOST_BYTE, occupiedBy, realPathOf } from "./disk.ts";
 import { absoluteOf, childOf, isAbsolute, isWithin, nameOf, namesOf, parentOf, relativeTo } from "./relative_path.ts";
+import { foldPath, listedNameOf, mayHoldShortName, PLATFORM, whyNotPlain } from "./spelling.ts";
 
 /** One change that a call has staged. Paths are relative to the workspace, with links already resolved. */
 export type Change =
@@ -44,6 +45,8 @@ export class Draft {
   /** For each folder, the paths directly in it that have an overlay or lead to one. */
   readonly #children = new Map<string, Set<string>>();
   readonly #garbledNames = new Map<string, Map<string, number>>();
+  /** The folded paths that were removed or moved away. */
+  readonly #vacated = new Set<string>();
 
   constructor(readonly root: string, private readonly options?: typeof SKIP_CLOSED) {}
 
@@ -96,6 +99,24 @@ export class Draft {
   isUntouched(path: string): boolean {
     const overlay = this.#overlayAt(path);
     return typeof overlay === "object" && "source" in overlay && overlay.source === path;
+  }
+
+  /** Whether the disk finds the entry `from` under `to` as well, so that a move would change only its spelling. */
+  isRespelling(from: string, to: string): boolean {
+    if (from === to || parentOf(from) !== parentOf(to) || foldPath(from) !== foldPath(to) || !this.get(to)) {
+      return false;
+    }
+    return listedNameOf(nameOf(to), [...this.list(parentOf(to)).keys()]) === nameOf(from);
+  }
+
+  /** The name that a listing shows for the entry at `path`. Throws if the disk knows it by an alias that hides which. */
+  listedName(path: string): string {
+    const listed = listedNameOf(nameOf(path), [...this.list(parentOf(path)).keys()]);
+    if (listed !== undefined) return listed;
+    throw new ToolError(
+      `${JSON.stringify(path)} is a short name or an alias. Give the name that a listing of its folder shows.`,
+      "NOT_PERMITTED",
+    );
   }
 
   /** The names in a folder, with what kind of thing each is. */
@@ -157,7 +178,7 @@ export class Draft {
       );
     }
     const replacesFile = (change.op === "write" || change.op === "replace") && kind === "file";
-    if (kind && !replacesFile) {
+    if (kind && !replacesFile && !(change.op === "move" && this.isRespelling(change.from, change.path))) {
       const what = kind === "directory" ? "a folder" : kind === "other" ? "a special file" : `a ${kind}`;
       throw new ToolError(`${quoted} already exists, and is ${what}. Choose another path.`, "CONFLICT");
     }
@@ -178,10 +199,19 @@ export class Draft {
     if (exact) return exact;
     let ancestor = parentOf(path);
     while (ancestor !== "" && !this.#overlay.has(ancestor)) ancestor = parentOf(ancestor);
-    if (ancestor === "") return { source: path };
+    if (ancestor === "") return this.#isAliasOfVacated(path) ? "gone" : { source: path };
     const above = this.#overlay.get(ancestor)!;
     if (typeof above !== "object" || !("source" in above)) return "gone";
     return { source: above.source + path.slice(ancestor.length) };
+  }
+
+  /** On a disk that folds names, what has gone from the draft would otherwise still be found under another spelling. */
+  #isAliasOfVacated(path: string): boolean {
+    if (this.#vacated.size === 0 || !this.#vacated.has(foldPath(path))) return false;
+    if (!infoAt(absoluteOf(this.root, path))) return false;
+    const listing = Array.from(Deno.readDirSync(absoluteOf(this.root, parentOf(path))), ({ name }) => name);
+    const listed = listedNameOf(nameOf(path), listing);
+    return listed !== undefined && this.#overlay.get(childOf(parentOf(path), listed)) === "gone";
   }
 
   #transfer(from: string, to: string, erase: boolean): void {
@@ -194,6 +224,7 @@ export class Draft {
   #erase(path: string): void {
     this.#forgetBeneath(path);
     this.#set(path, "gone");
+    this.#vacated.add(foldPath(path));
   }
 
   /** How often each name with a replacement character is listed in a folder on the disk. */
@@ -261,6 +292,10 @@ export function inWorkspace(root: string, written: string): string {
   if (written.includes("\0") || !written.isWellFormed()) {
     throw new ToolError(`${JSON.stringify(written)} holds a character that no file name can.`, "INVALID_INPUT");
   }
+  const why = whyNotPlain(written);
+  if (why) {
+    throw new ToolError(`${JSON.stringify(written)} cannot be used on Windows: ${why}. Give another.`, "INVALID_INPUT");
+  }
   const path = relativeTo(root, written) ?? throughAlias(root, written);
   if (path === undefined || written === "~" || written.startsWith("~/")) {
     throw new ToolError(
@@ -273,11 +308,11 @@ export function inWorkspace(root: string, written: string): string {
 
 /**
  * Where a relative path really leads: links are followed at every depth (the last only if `follow`), and a name takes
- * the Unicode form that it has on disk. The path need not exist. Throws if a link leaves the workspace.
+ * the spelling that it has on disk. The path need not exist. Throws if a link leaves the workspace.
  */
 export function locate(draft: Draft, path: string, follow: boolean): string {
   const absolute = absoluteOf(draft.root, path);
-  if (draft.changes.length === 0 && realPathOf(absolute) === absolute) return path;
+  if (draft.changes.length === 0 && !mayHoldShortName(path) && realPathOf(absolute) === absolute) return path;
   const leadsOutside = () =>
     new ToolError(`${JSON.stringify(path)} leads out of the workspace through a symbolic link.`, "NOT_PERMITTED");
   let pending = namesOf(path);
@@ -310,18 +345,32 @@ export function locate(draft: Draft, path: string, follow: boolean): string {
 function throughAlias(root: string, written: string): string | undefined {
   if (!isAbsolute(written)) return undefined;
   const names = namesOf(written);
+  // A path to another machine gets the slash too, and so is never looked up: that would send it the user's login.
+  const start = isAbsolute(names[0] ?? "") ? "" : "/";
   for (let depth = 1; depth <= names.length; depth++) {
-    const real = realPathOf(`/${names.slice(0, depth).join("/")}`);
+    const real = realPathOf(start + names.slice(0, depth).join("/") + (depth === 1 && start === "" ? "/" : ""));
     if (real === undefined) return undefined;
     if (relativeTo(root, real) !== undefined) return relativeTo(root, [real, ...names.slice(depth)].join("/"));
   }
 }
 
-/** `name` in the Unicode form, composed or not, that the folder's entry has. */
+/** `name` as the folder's entry has it: in its Unicode form, composed or not, and on Windows and macOS in its case. */
 function nameOnDisk(draft: Draft, folder: string, name: string): string {
-  if (/^[ -~]*$/.test(name) || draft.get(childOf(folder, name)) || draft.get(folder)?.kind !== "directory") return name;
+  const path = childOf(folder, name);
+  const mayBeShort = mayHoldShortName(name);
+  const isAscii = /^[ -~]*$/.test(name);
+  if (PLATFORM === "linux" && isAscii && !mayBeShort) return name;
+  const entry = draft.get(path);
+  if (entry) return mayBeShort || !isSpelledAsStored(draft.root, entry, name) ? draft.listedName(path) : name;
+  if (isAscii || draft.get(folder)?.kind !== "directory") return name;
   const composed = name.normalize("NFC");
   return [...draft.list(folder).keys()].find((other) => other.normalize("NFC") === composed) ?? name;
+}
+
+/** Windows and macOS give the stored spelling in a real path, which saves a listing. Linux cannot tell without one. */
+function isSpelledAsStored(root: string, { source }: Entry, name: string): boolean {
+  if (PLATFORM === "linux" || source === undefined) return true;
+  return namesOf(realPathOf(absoluteOf(root, source)) ?? "").at(-1) === name;
 }
 
 function isTooLong(name: string): boolean {

@@ -1,6 +1,7 @@
 import { fold, hasGlobSyntax, type Matcher, pathGlob } from "../glob.ts";
 import { ToolError } from "../result.ts";
 import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
+import { anySpellingGlob, foldPath, isRegular, PLATFORM, type Platform } from "./spelling.ts";
 
 /** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
 export const READ_ONLY_NAMES = [".git", ".toolcrib", "toolcrib.yaml", "toolcrib.lock"];
@@ -22,7 +23,7 @@ export interface ProtectionRules {
 
 export type Restriction = "hidden" | "readOnly";
 
-/** Says which paths a tool may not read or may not change. Letter case never matters, as on some disks it does not. */
+/** Says which paths a tool may not read or may not change. It does so under every spelling that `foldPath` joins. */
 export class Protection {
   readonly #own: Matcher;
   readonly #protect: Matcher;
@@ -32,19 +33,21 @@ export class Protection {
   readonly #hidden: Set<string>;
   readonly #readOnly: string[];
 
-  constructor(readonly rules: ProtectionRules) {
-    this.#own = anyOf(rules.protect);
-    this.#protect = (path) => this.#own(path) || hasSecretName(path);
-    this.#unprotect = anyOf(rules.unprotect);
-    this.#pinned = anyOf(rules.pinned);
-    this.#denied = rules.denied.map((glob) => pathGlob(glob));
-    this.#hidden = new Set(rules.hidden.map(fold));
-    this.#readOnly = rules.readOnly.map(fold);
+  constructor(readonly rules: ProtectionRules, private readonly platform = PLATFORM) {
+    const inAnySpelling = (glob: string) => anySpellingGlob(glob, platform);
+    this.#own = anyOf(rules.protect, inAnySpelling);
+    this.#protect = (path) => this.#own(path) || hasSecretName(path, platform);
+    // What lifts a protection names one file, and must not open another that only some disks take for the same.
+    this.#unprotect = anyOf(rules.unprotect, (glob) => pathGlob(glob));
+    this.#pinned = anyOf(rules.pinned, inAnySpelling);
+    this.#denied = rules.denied.map(inAnySpelling);
+    this.#hidden = new Set(rules.hidden.map((path) => foldPath(path, platform)));
+    this.#readOnly = rules.readOnly.map((path) => foldPath(path, platform));
   }
 
   restrictionOn(path: string): Restriction | undefined {
     const chain = [...ancestorsOf(path), path];
-    const folded = fold(path);
+    const folded = foldPath(path, this.platform);
     if (this.#hidden.has("") || chain.some((step) => this.#isListed(step) || this.#pinned(step))) return "hidden";
     // `unprotect` covers what it names and all beneath, except a deeper path that is itself protected.
     const deepest = chain.findLastIndex(this.#protect);
@@ -97,31 +100,32 @@ export class Protection {
   }
 
   #isListed(path: string): boolean {
-    return this.#hidden.size > 0 && this.#hidden.has(fold(path));
+    return this.#hidden.size > 0 && this.#hidden.has(foldPath(path, this.platform));
   }
 }
 
-function hasSecretName(path: string): boolean {
-  // Folding is most of the cost, and ASCII needs only its lower case.
-  const folded = /[^ -~]/.test(path) ? fold(path) : path.toLowerCase();
-  return isSecretPath(folded, nameOf(folded));
+function hasSecretName(path: string, platform: Platform): boolean {
+  // Folding is most of the cost, and most paths need only their lower case.
+  if (isRegular(path)) return isSecretPath(path.toLowerCase());
+  return isSecretPath(fold(path)) || isSecretPath(foldPath(path, platform));
 }
 
 /** As in .gitignore, a pattern with no slash before its end matches a name at any depth. */
-function anyOf(globs: string[]): Matcher {
+function anyOf(globs: string[], compile: (glob: string) => Matcher): Matcher {
   const isName = (glob: string) => !glob.replace(/\/+$/, "").includes("/");
-  const byName = globs.filter(isName).map((glob) => ({ plain: plainPartOf(glob), matches: pathGlob(glob) }));
-  const byPath = globs.filter((glob) => !isName(glob)).map((glob) => pathGlob(glob));
+  const byName = globs.filter(isName).map((glob) => ({ plain: plainPartOf(glob), matches: compile(glob) }));
+  const byPath = globs.filter((glob) => !isName(glob)).map(compile);
   return (path) => {
     if (path === "" || globs.length === 0) return false;
     const name = nameOf(path);
-    const folded = fold(name);
-    return byName.some(({ plain, matches }) => folded.includes(plain) && matches(name)) || byPath.some((m) => m(path));
+    const lower = isRegular(name) ? name.toLowerCase() : undefined;
+    return byName.some(({ plain, matches }) => (lower?.includes(plain) ?? true) && matches(name)) ||
+      byPath.some((matches) => matches(path));
   };
 }
 
 /**
- * Text that is in every name that the glob matches. A quick search for it rules out most names before the glob runs.
+ * Text that is in every regular name that the glob matches. A quick search for it rules out most names before the glob runs.
  */
 function plainPartOf(glob: string): string {
   return /^\**([\w.-]*)/.exec(fold(glob))![1];
@@ -182,8 +186,9 @@ export const SECRET_PATHS = [
 
 const SECRET_PATH = new RegExp(`(?:^|/)(?:${SECRET_PATHS.join("|").replaceAll(".", "\\.")})${COPY}$`);
 
-/** `name` is the last part of `path`. Both must have been through `fold`. */
-function isSecretPath(path: string, name: string): boolean {
+/** `path` must have been folded. */
+function isSecretPath(path: string): boolean {
+  const name = nameOf(path);
   // Many published packages include an .npmrc. The scan still hides one that holds a login.
   if (name === ".npmrc" && path.includes("node_modules/")) return false;
   if (SECRET_NAME.test(name)) return !PUBLIC_NAME.test(name);

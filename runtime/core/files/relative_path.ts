@@ -1,6 +1,5 @@
 // Paths inside a workspace are relative, use `/` on every platform, and are "" for the workspace itself.
-
-const WINDOWS = Deno.build.os === "windows";
+import { PLATFORM } from "./spelling.ts";
 
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));
@@ -33,23 +32,29 @@ export function absoluteOf(root: string, path: string): string {
   return root.endsWith("/") ? root + path : `${root}/${path}`;
 }
 
-export function isAbsolute(path: string): boolean {
-  return WINDOWS ? /^([a-z]:|[\\/])/i.test(path) : path.startsWith("/");
+export function isAbsolute(path: string, platform = PLATFORM): boolean {
+  return platform === "windows" ? /^([a-z]:|[\\/])/i.test(path) : path.startsWith("/");
 }
 
 /** `path` relative to `root` with `.` and `..` worked out, or `undefined` if it lies outside. Looks at no file. */
-export function relativeTo(root: string, path: string): string | undefined {
-  const base = namesOf(root);
-  const names = isAbsolute(path) ? [] : [...base];
-  for (const name of namesOf(path)) {
+export function relativeTo(root: string, path: string, platform = PLATFORM): string | undefined {
+  const base = namesOf(root, platform);
+  const names = isAbsolute(path, platform) ? [] : [...base];
+  for (const name of namesOf(path, platform)) {
     if (name === "..") names.pop();
     else names.push(name);
   }
   return base.every((name, i) => name === names[i]) ? names.slice(base.length).join("/") : undefined;
 }
 
-export function namesOf(path: string): string[] {
-  return path.split(WINDOWS ? /[\\/]/ : "/").filter((name) => name !== "" && name !== ".");
+export function namesOf(path: string, platform = PLATFORM): string[] {
+  const names = platform === "windows" ? withCapitalDrive(path).split(/[\\/]/) : path.split("/");
+  return names.filter((name) => name !== "" && name !== ".");
+}
+
+/** Windows gives a drive's letter as a capital, and editors often do not. */
+function withCapitalDrive(path: string): string {
+  return path.replace(/^[a-z]:/, (drive) => drive.toUpperCase());
 }
 
 /** `paths`, sorted, without those that lie within another. */

@@ -45,7 +45,7 @@ export function leadsToStartupPaths(path: string): boolean {
   return STARTUP_PATHS.flatMap(ancestorsOf).some((folder) => `/${path}`.endsWith(`/${folder}`));
 }
 
-/** `path` must have been through `fold`. */
+/** `path` must have been through `foldPath`. */
 export function isStartupPath(path: string): boolean {
   return STARTUP_FILE.test(path);
 }

@@ -1,6 +1,7 @@
 import { type Manifest, reliesOnWall } from "../../core/manifest.ts";
 import { messageOf } from "../../core/result.ts";
 import { type Subject, unenforcedInWords } from "../../policy/policy.ts";
+import { spellingGaps } from "../../sandbox/folding_disk.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { WallName } from "../../sandbox/walls/wall.ts";
 import type { HomeFolders } from "../../state/home.ts";
@@ -37,7 +38,8 @@ export async function healthOf(
   tools: { manifest: Manifest; subject: Subject }[],
   home: HomeFolders,
 ): Promise<Health> {
-  const { name, passedOver, gaps, forcesProxy } = await sandbox.wall();
+  const wall = await sandbox.wall();
+  const { name, passedOver, forcesProxy } = wall;
   const wantsProxy = workspaces.entries.some(({ policy }) => {
     const { network, ports } = policy.known.sandbox.shell;
     return network !== true && (network !== false || ports.length > 0);
@@ -54,6 +56,7 @@ export async function healthOf(
       return { path: workspace.path, policy: policy.known.label, trusted: policy.trusted, noOverlay, scan };
     }),
   );
+  const gaps = [...wall.gaps, ...new Set(reports.flatMap(({ path }) => spellingGaps(wall, path)))];
   const fault = await sandbox.sufficientWall().then(() => undefined, messageOf);
   return {
     wall: name,

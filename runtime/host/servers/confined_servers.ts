@@ -9,6 +9,7 @@ import { messageOf, ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { guardsStartupFiles } from "../../policy/decide.ts";
 import type { StdioServer } from "../../policy/policy.ts";
+import { masksMissSpellings, MISSED_SPELLINGS } from "../../sandbox/folding_disk.ts";
 import { sandboxInWords } from "../../sandbox/grants.ts";
 import type { SecretKeeper } from "../../sandbox/network/secret_keeper.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
@@ -99,6 +100,10 @@ export class ConfinedServers {
 
     const terms = this.#termsOf(server);
     const reach = await reachOf(server, workspaces, this.parts.home);
+    if (reach.folders.some(({ context }) => masksMissSpellings(wall, context.workspace.path))) {
+      const advice = "Move the folder to another disk, or remove the server's sandbox to run it unconfined.";
+      throw new ToolError(`It could reach protected files: ${MISSED_SPELLINGS}. ${advice}`, "NOT_PERMITTED");
+    }
     const uncovered = wall.masksPaths ? undefined : firstUncovered(reach, externalPaths);
     if (uncovered) {
       throw new ToolError(

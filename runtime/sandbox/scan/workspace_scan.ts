@@ -19,6 +19,7 @@ import {
   parentOf,
   relativeTo,
 } from "../../core/files/relative_path.ts";
+import { foldPath } from "../../core/files/spelling.ts";
 import { isStartupPath, STARTUP_PATHS } from "../../core/files/startup_files.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { ProtectedPaths } from "../confinement.ts";
@@ -256,8 +257,9 @@ export class WorkspaceScan {
     };
     if (isSymlink) add("links", path);
     if (this.protection.hidesEntry(path)) return add("hidden", path);
-    if (READ_ONLY_NAMES.includes(name.toLowerCase()) || this.protection.deniesChanging(path)) add("readOnly", path);
-    if (isStartupEntry(path)) add("startup", path);
+    const folded = foldPath(path);
+    if (READ_ONLY_NAMES.includes(nameOf(folded)) || this.protection.deniesChanging(path)) add("readOnly", path);
+    if (isStartupEntry(folded)) add("startup", path);
     if (isFile && mayHoldSecret(path, name)) add("suspects", { path });
     if (!isFile && !isDirectory && !isSymlink) add("pipes", path);
     if (!isDirectory) return;
@@ -305,9 +307,8 @@ export class WorkspaceScan {
   }
 }
 
-/** Whether `path` is a startup file or folder and not inside one. Nobody opens an installed package as a project. */
-function isStartupEntry(path: string): boolean {
-  const folded = path.toLowerCase();
+/** Whether this is a startup file or folder and not inside one. Nobody opens an installed package as a project. */
+function isStartupEntry(folded: string): boolean {
   return isStartupPath(folded) && !isStartupPath(parentOf(folded)) && !folded.includes("node_modules/");
 }
 

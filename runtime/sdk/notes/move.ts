@@ -1,4 +1,4 @@
-import { ancestorsOf, nameOf, namesOf, parentOf } from "../../core/files/relative_path.ts";
+import { ancestorsOf, childOf, nameOf, namesOf, parentOf } from "../../core/files/relative_path.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { percentDecoded } from "../../core/url.ts";
 import type { Files } from "../context.ts";
@@ -44,7 +44,7 @@ export async function planMoves(
 ): Promise<Map<string, string>> {
   const destinations = new Map<string, string>();
   for (const move of moves) {
-    const [from, to] = [await spellingOf(files, move.from), await spellingOf(files, move.to)];
+    const [from, to] = [await spellingOf(files, move.from), await destinationOf(files, move)];
     await checkNames(files, from, to);
     destinations.set(from, to);
   }
@@ -103,6 +103,13 @@ export async function moveWithLinks(
     }
   }
   return report;
+}
+
+/** A disk that folds names finds the old entry under the new name too, and would give back the old spelling. */
+async function destinationOf(files: Files, { from, to }: Move): Promise<string> {
+  const [source, path] = [from, to].map((written) => namesOf(written).join("/"));
+  const changesCase = foldName(source) === foldName(path) && nameOf(source).normalize() !== nameOf(path).normalize();
+  return changesCase ? childOf(await spellingOf(files, parentOf(path)), nameOf(path)) : await spellingOf(files, to);
 }
 
 /** A path as the vault lists it: the part that exists may have another Unicode form on disk. */
