@@ -48,10 +48,12 @@ export class NetworkGate {
     const { shell } = call.spec.grants;
     const wall = await this.parts.sandbox.wall();
     if (shell?.network === true) return { call, verdict };
-    if (wall.forcesProxy) return { call: { ...call, network: new Connections(call, verdict, this.parts) }, verdict };
+    const mayServe = wall.isKernel && shell?.ports && asksForJob(call.tool.manifest, call.given);
+    if (wall.forcesProxy && (wall.hasOwnNetwork || !mayServe)) {
+      return { call: { ...call, network: new Connections(call, verdict, this.parts) }, verdict };
+    }
     const { listed, asks } = shellHosts(shell?.network);
     const hasHosts = asks || listed.length > 0;
-    const mayServe = wall.isKernel && shell?.ports && asksForJob(call.tool.manifest, call.given);
     if (!shell || !(hasHosts || mayServe)) return { call, verdict };
 
     const key = idOf(canonicalJson([call.subject.name, call.context.workspace.path, call.given.command ?? call.given]));

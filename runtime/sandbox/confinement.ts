@@ -87,7 +87,7 @@ export interface GitAccess {
 
 /** How a process reaches its proxy. */
 export interface ProxyAccess {
-  /** It has a network of its own, with no way out but the proxy. */
+  /** The wall leaves it no way out but the proxy. */
   isForced: boolean;
   /** On 127.0.0.1. */
   port: number;

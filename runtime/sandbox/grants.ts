@@ -216,7 +216,8 @@ export function gapsFor(
   wall: { isKernel: boolean; masksPaths: boolean; gaps: readonly string[] },
 ): string[] {
   const { boundSecrets, isReadingMode, showsProtectedNames } = grants;
-  if (!bypassesFlags(grants) || wall.masksPaths) return [];
+  if (!bypassesFlags(grants)) return [];
+  if (wall.masksPaths) return [...wall.gaps];
   if (wall.isKernel && isReadingMode) {
     return showsProtectedNames ? ["Under Landlock, its programs can list the names in protected folders."] : [];
   }

@@ -9,7 +9,7 @@ import type { Guard } from "./guard_paths.ts";
 import type { CallHandlers, Outcome } from "./process/exchange.ts";
 import type { ToolProcess } from "./process/tool_process.ts";
 import { type Exposure, MaskWatch } from "./scan/mask_watch.ts";
-import { coveredPathsOf } from "./walls/bubblewrap.ts";
+import { coveredPathsOf } from "./walls/mounts.ts";
 import type { Wall } from "./walls/wall.ts";
 import { wallSpecOf } from "./walls/wall_spec.ts";
 

@@ -152,7 +152,7 @@ export class Sandbox implements AsyncDisposable {
   async #networkFor({ grants }: ProcessSpec, egress?: Egress): Promise<ProcessNetwork | undefined> {
     if (!egress && !sharesNetwork(grants)) return undefined;
     const { networkFor } = await import("./network/process_network.ts");
-    return await networkFor(grants, this.home.cache, egress);
+    return await networkFor(grants, this.home.cache, egress, await this.wall());
   }
 
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {

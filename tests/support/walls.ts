@@ -8,12 +8,12 @@ for (const name of WALLS) await chooseWall(name).catch((error) => FAULTS.set(nam
 
 /**
  * A test for each wall: `wallTest(walls, name, [options,] (wall, t) => {})`. One whose wall does not work here is skipped
- * and says why, except in CI, where it fails.
+ * and says why, except in CI, where it fails. Another platform's wall gets no test.
  */
 export function wallTest(walls, name, ...rest) {
   const test = rest.pop();
   const [options = {}] = rest;
-  for (const wall of walls) {
+  for (const wall of walls.filter((one) => WALLS.includes(one))) {
     const fault = FAULTS.get(wall);
     if (fault === undefined) {
       Deno.test(`${wall}: ${name}`, options, (t) => test(wall, t));

@@ -2,6 +2,7 @@ import { basename, resolve } from "node:path";
 import { ownCommand } from "../../approvals/invocation.ts";
 import { own } from "../../core/json.ts";
 import { type HostOptions, namedPolicyOf } from "../../host/options.ts";
+import { pathFolders, pathForClient } from "../../sandbox/programs.ts";
 
 /** The command that starts a server with these options from any folder. The paths in them must be absolute. */
 export function serverEntry(
@@ -25,6 +26,8 @@ export function serverEntry(
   const env: Record<string, string> = {};
   const home = Deno.env.get("TOOLCRIB_HOME");
   const ambientPolicy = namedPolicyOf({});
+  const path = pathForClient(pathFolders(undefined).outside);
+  if (path) env.PATH = path;
   if (home) env.TOOLCRIB_HOME = resolve(home);
   if (typeof ambientPolicy === "string") env.TOOLCRIB_POLICY = ambientPolicy;
   return { command, args, ...Object.keys(env).length > 0 && { env } };

@@ -1,9 +1,11 @@
+import { PLATFORM } from "../../core/files/spelling.ts";
 import { type Manifest, reliesOnWall } from "../../core/manifest.ts";
 import { messageOf } from "../../core/result.ts";
 import { type Subject, unenforcedInWords } from "../../policy/policy.ts";
 import { spellingGaps } from "../../sandbox/folding_disk.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import type { WallName } from "../../sandbox/walls/wall.ts";
+import type { Remedy } from "../../sandbox/walls/enable_bubblewrap.ts";
+import type { Wall, WallName } from "../../sandbox/walls/wall.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { unseenNotice } from "../../workspace/protected_paths.ts";
 import type { WorkspaceRegistry } from "../../workspace/registry.ts";
@@ -14,6 +16,8 @@ export interface Health {
   wall: WallName;
   passedOver: string[];
   gaps: readonly string[];
+  /** On Linux without bubblewrap: how to get it, and what is weaker until then. */
+  bubblewrap?: { remedies: Remedy[]; weaker: string[] };
   /** Why no call can run. */
   fault?: string;
   workspaces: {
@@ -31,6 +35,21 @@ export interface Health {
 }
 
 const NO_PROXY = "It cannot hold a command to the policy's hosts and ports, so you are asked for the whole network.";
+
+const NO_OVERLAY = "No command is tried on an overlay first, so more of them ask, and undo leaves out ignored files.";
+const UNDER_LANDLOCK = [
+  "A command that you approve can read protected files, such as .env.",
+  "A command has the whole network or none, and cannot be held to the policy's hosts.",
+  "A mounted server can be confined only if it does not write the workspace and has no list of hosts.",
+];
+const WITH_FLAGS_ALONE = ["A command that you approve can do all that you can.", "No mounted server can be confined."];
+
+async function adviceOnBubblewrap({ passedOver, isKernel }: Wall): Promise<Health["bubblewrap"]> {
+  if (PLATFORM !== "linux" || passedOver.length === 0) return undefined;
+  const { remediesFor, thisMachine } = await import("../../sandbox/walls/enable_bubblewrap.ts");
+  const weaker = [...isKernel ? UNDER_LANDLOCK : WITH_FLAGS_ALONE, NO_OVERLAY];
+  return { remedies: remediesFor(thisMachine()), weaker };
+}
 
 export async function healthOf(
   sandbox: Sandbox,
@@ -62,6 +81,7 @@ export async function healthOf(
     wall: name,
     passedOver,
     gaps: wantsProxy && !forcesProxy ? [...gaps, NO_PROXY] : gaps,
+    bubblewrap: await adviceOnBubblewrap(wall),
     fault,
     workspaces: reports,
     tools: tools.length,

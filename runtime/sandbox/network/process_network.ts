@@ -22,7 +22,12 @@ export interface ProcessNetwork extends Disposable {
  * grants give it, and has a proxy only for the sake of a host-bound secret or the company's proxy. That way neither the
  * secret nor the company's login enters the sandbox. `cache` is toolcrib's cache folder.
  */
-export async function networkFor(grants: Grants, cache: string, egress?: Egress): Promise<ProcessNetwork | undefined> {
+export async function networkFor(
+  grants: Grants,
+  cache: string,
+  egress?: Egress,
+  { hasOwnNetwork } = { hasOwnNetwork: true },
+): Promise<ProcessNetwork | undefined> {
   const { boundSecrets } = grants;
   if (!egress && !boundSecrets && !hasCompanyProxy()) return undefined;
   let problem: string | undefined;
@@ -31,13 +36,15 @@ export async function networkFor(grants: Grants, cache: string, egress?: Egress)
     boundSecrets && await (await import("./secret_keeper.ts")).SecretKeeper.open(boundSecrets, cache),
   );
   const proxy = parts.use(
-    egress ? new (await import("./sandbox_network.ts")).SandboxNetwork(egress, keeper) : listenOnLoopback(
-      egressOf(grants, (sentence) => problem = sentence),
-      keeper,
-      keeper?.coversLoopback ? [] : LOOPBACK_NAMES,
-    ),
+    egress && hasOwnNetwork
+      ? new (await import("./sandbox_network.ts")).SandboxNetwork(egress, keeper)
+      : listenOnLoopback(
+        egress ?? egressOf(grants, (sentence) => problem = sentence),
+        keeper,
+        egress || keeper?.coversLoopback ? [] : LOOPBACK_NAMES,
+      ),
   );
-  const portsOf = egress?.portsOf?.bind(egress);
+  const portsOf = hasOwnNetwork ? egress?.portsOf?.bind(egress) : undefined;
   const serveNames = egress && portsOf && ((inside: Inside) => new NameServer(inside, egress, portsOf).start());
   const kept = parts.move();
   return {

@@ -30,7 +30,7 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
     detached: true,
   }).spawn();
   // These permissions name a port that is this process's alone.
-  if (config && proxy?.isForced === false) child.status.then(() => removeIfThere(config.path));
+  if (config && proxy && !(proxy.isForced && wall.hasOwnNetwork)) child.status.then(() => removeIfThere(config.path));
   return child;
 }
 

@@ -9,7 +9,7 @@ import type { Guard } from "../guard_paths.ts";
 import { groupEnded, type MemoryWatch } from "../process/tool_process.ts";
 import { type Exposure, MaskWatch } from "../scan/mask_watch.ts";
 import { isInside } from "../toolchain/readable_paths.ts";
-import { coveredPathsOf } from "../walls/bubblewrap.ts";
+import { coveredPathsOf } from "../walls/mounts.ts";
 import type { WallSpec } from "../walls/wall_spec.ts";
 import {
   killGroup,

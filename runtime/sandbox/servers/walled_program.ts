@@ -130,6 +130,10 @@ export function spawnWalled(program: WalledProgram, wall: Wall, spec: WallSpec):
     const child = network && secrets ? spawnBesideProxy(program, wall, spec, secrets) : spawn(program, wall, spec);
     return { child, ready: Promise.resolve(), refusalsSince: () => [] };
   }
+  if (!wall.hasOwnNetwork) {
+    const child = spawnWithProxy(program, wall, spec, network, []);
+    return { child, ready: Promise.resolve(), refusalsSince: (time) => network.refusalsSince(time) };
+  }
   const proxy = new SandboxNetwork(network, secrets);
   const child = spawn(program, wall, spec, { ...proxy.env, ...RESOLVER_VARIABLES });
   child.status.finally(() => proxy[Symbol.dispose]());
@@ -150,9 +154,14 @@ export function spawnWalled(program: WalledProgram, wall: Wall, spec: WallSpec):
 /** A program with the whole network has a proxy only for the sake of its secrets. */
 function spawnBesideProxy(program: WalledProgram, wall: Wall, spec: WallSpec, secrets: SecretKeeper) {
   const anywhere: Egress = { authorize: () => Promise.resolve("any"), report() {} };
+  return spawnWithProxy(program, wall, spec, anywhere, secrets.coversLoopback ? [] : LOOPBACK_NAMES);
+}
+
+/** The proxy listens on the host's loopback, for as long as the program runs. `exceptions` do not go through it. */
+function spawnWithProxy(program: WalledProgram, wall: Wall, spec: WallSpec, egress: Egress, exceptions: string[]) {
   using parts = new DisposableStack();
-  const proxy = parts.use(listenOnLoopback(anywhere, secrets, secrets.coversLoopback ? [] : LOOPBACK_NAMES));
-  const child = spawn({ ...program, env: { ...program.env, ...proxy.env } }, wall, spec);
+  const proxy = parts.use(listenOnLoopback(egress, program.secrets, exceptions));
+  const child = spawn({ ...program, env: { ...program.env, ...proxy.env } }, wall, { ...spec, proxyPort: proxy.port });
   const kept = parts.move();
   child.status.finally(() => kept.dispose());
   return child;

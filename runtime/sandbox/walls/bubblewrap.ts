@@ -6,8 +6,9 @@ import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
 import type { BulkMount } from "./bulk_mounts.ts";
 import { withFirstStep } from "./first_step.ts";
+import { modeAt, type Mounts, mountsOf } from "./mounts.ts";
 import { SYSTEM_CALLS, unixSocketFilter } from "./seccomp.ts";
-import { type Command, isRepository, type Probed, type WallSpec } from "./wall_spec.ts";
+import type { Command, Probed, WallSpec } from "./wall_spec.ts";
 
 /** The `bwrap` of this machine, and what it can do. */
 interface Bubblewrap {
@@ -16,9 +17,6 @@ interface Bubblewrap {
   tmpSize: string[];
   canNest(): boolean;
 }
-
-type Mode = "read" | "write" | "hide";
-type Mounts = Map<string, Mode>;
 
 /** The PATH is not searched: under npx or a virtual environment it leads into the workspace, where a tool can write. */
 const BWRAP_FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
@@ -30,14 +28,15 @@ const TMP_SIZE = ["--size", String(512 * 2 ** 20)];
 const OUTER = ["--unshare-user", "--die-with-parent", "--dev-bind", "/", "/"];
 const TRIAL = [...ISOLATION, "--ro-bind", "/", "/", ...DEVICES];
 
-/** The entries of a `.git` folder that decide which programs git runs. */
-const GIT_SETTINGS = ["config", "hooks", "modules", "worktrees", "commondir", "config.worktree"];
-
 /** Beyond this many mounts, `bulk_mounts.ts` is quicker than bubblewrap. */
 const MAX_DIRECT_MOUNTS = 300;
 
+export function installedBubblewrap(): string | undefined {
+  return BWRAP_FOLDERS.map((folder) => realPathOf(join(folder, "bwrap"))).find(Boolean);
+}
+
 export async function probe(): Promise<Probed> {
-  const path = BWRAP_FOLDERS.map((folder) => realPathOf(join(folder, "bwrap"))).find(Boolean);
+  const path = installedBubblewrap();
   if (!path) return { unavailable: `it is not installed in ${BWRAP_FOLDERS.slice(0, 3).join(", ")}` };
   // Versions before 0.7 have no --size.
   const hasSize = await trialError(path, tmpMount(TMP_SIZE)) === undefined;
@@ -112,71 +111,6 @@ function withoutUnixSockets(bwrap: string, { firstStep }: WallSpec): string[] {
   const file = join(firstStep.denoDir, `seccomp-${idOf(filter.toHex())}`);
   if (infoAt(file)?.size !== filter.length) writePrivateFile(file, filter);
   return ["/bin/sh", "-c", 'exec "$@" 9< "$0"', file, bwrap, "--seccomp", "9"];
-}
-
-/** The file system of a process. What is not beneath one of these mounts does not exist for it. */
-function mountsOf(spec: WallSpec): Mounts {
-  const mounts: Mounts = new Map();
-  const grant = (path: string, mode: "read" | "write") => {
-    const current = modeAt(mounts, path);
-    if (current !== mode && current !== "write" && realPathOf(path)) mounts.set(path, mode);
-  };
-  const override = (path: string, mode: Mode) => {
-    const current = modeAt(mounts, path);
-    const isNeeded = current === "write" || (current === "read" && mode === "hide");
-    // A link is skipped, since the mount would land on its target. A target that is in reach has its own entry.
-    if (isNeeded && realPathOf(path) === path) mounts.set(path, mode);
-  };
-  const { repositories, readOnly } = splitRepositories(spec);
-  const steps = [
-    ...[...spec.system, ...spec.read].map((path) => ({ path, apply: () => grant(path, "read") })),
-    ...spec.write.map((path) => ({ path, apply: () => grant(path, "write") })),
-    ...repositories.map((path) => ({ path, apply: () => override(path, "write") })),
-    ...readOnly.map((path) => ({ path, apply: () => override(path, "read") })),
-    ...spec.hidden.map((path) => ({ path, apply: () => override(path, "hide") })),
-  ];
-  // Outermost first, so that each step sees the mounts above its path.
-  for (const { apply } of steps.sort((a, b) => a.path.length - b.path.length)) apply();
-  for (const folder of spec.anchored) if (realPathOf(folder) === folder) anchor(mounts, folder);
-  for (const { lower } of spec.overlays) {
-    // A writable mount beneath an overlay would lead to the real files.
-    for (const [path, mode] of mounts) if (mode !== "hide" && path.startsWith(`${lower}/`)) mounts.delete(path);
-  }
-  for (const { lower } of spec.overlays) mounts.set(lower, "write");
-  // A workspace that is not granted is hidden, even if it lies within a system folder such as /opt.
-  const isCwdGranted = spec.read.includes(spec.cwd) || spec.write.includes(spec.cwd);
-  if (!isCwdGranted && modeAt(mounts, spec.cwd) === "read") mounts.set(spec.cwd, "hide");
-  return mounts;
-}
-
-/** The paths whose mounts take away what a mount above them gives. */
-export function coveredPathsOf(spec: WallSpec): { hidden: string[]; readOnly: string[] } {
-  const mounts = mountsOf(spec);
-  const withMode = (wanted: Mode) => [...mounts].filter(([, mode]) => mode === wanted).map(([path]) => path);
-  const readOnly = withMode("read").filter((path) => modeAt(mounts, dirname(path)) === "write");
-  return { hidden: withMode("hide"), readOnly };
-}
-
-/** The mode of the nearest mount at or above `path`. */
-function modeAt(mounts: Mounts, path: string): Mode | undefined {
-  return mounts.get(path) ?? (path === "/" ? undefined : modeAt(mounts, dirname(path)));
-}
-
-/** Makes a mount point of `folder` and of each writable folder above it, since a mount point cannot be renamed. */
-function anchor(mounts: Mounts, folder: string): void {
-  if (folder === "/" || modeAt(mounts, folder) !== "write") return;
-  mounts.set(folder, "write");
-  anchor(mounts, dirname(folder));
-}
-
-/** A program may commit, so its `.git` folders stay writable and only git's settings in them are read-only. */
-function splitRepositories(spec: WallSpec): { repositories: string[]; readOnly: string[] } {
-  const { readOnly, startsPrograms, frozenRepositories = [] } = spec;
-  const takesCommits = (path: string) => isRepository(path) && !frozenRepositories.includes(path);
-  const repositories = startsPrograms ? readOnly.filter(takesCommits) : [];
-  const others = readOnly.filter((path) => !repositories.includes(path));
-  const settings = repositories.flatMap((folder) => GIT_SETTINGS.map((name) => `${folder}/${name}`));
-  return { repositories, readOnly: [...others, ...settings] };
 }
 
 /** Removes from `mounts` those that bubblewrap would be slow to make, and returns them with those it cannot name. */

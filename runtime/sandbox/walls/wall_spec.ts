@@ -53,6 +53,8 @@ export interface WallSpec {
   reading?: { hiddenFolders: string[]; setsAttributes?: boolean };
   cwd: string;
   network: boolean;
+  /** The one port of the host's loopback that it may connect to. It is for a wall without `hasOwnNetwork`. */
+  proxyPort?: number;
   /** It may not open a Unix socket, even one that lies in a folder that it can read. */
   isOffline?: boolean;
   startsPrograms: boolean;
@@ -128,6 +130,7 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     reading: grants.isReadingMode && { hiddenFolders: hiddenNames.filter(holdsEntries) },
     cwd: workspace ?? packages.folder,
     network,
+    proxyPort: proxy?.isForced ? proxy.port : undefined,
     isOffline: grants.isOffline,
     startsPrograms,
     firstStep: { deno: install.deno, main: install.firstStep, denoDir: join(packages.folder, "..", "wall") },

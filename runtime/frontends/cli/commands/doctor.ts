@@ -48,6 +48,7 @@ function reportLines(
       ...health.gaps,
       ...health.fault ? [health.fault] : [],
     ]),
+    ...health.bubblewrap ? adviceLines(health.bubblewrap) : [],
     "Live probe:",
     ...indent(table(probes.map((probe) => [outcomeOf(probe), probe.attempt]))),
     ...health.workspaces.flatMap(({ path, policy, trusted, noOverlay, scan }) => [
@@ -63,6 +64,15 @@ function reportLines(
     ...indent(problems.filter((line) => !servers.some(({ fault }) => fault && line.endsWith(fault)))),
     ...logins.map((login) => `Login to ${login.server}: ${loginInWords(login)}`),
     `State: ${health.state}`,
+  ];
+}
+
+function adviceLines({ remedies, weaker }: NonNullable<Health["bubblewrap"]>): string[] {
+  return [
+    "To enable bubblewrap:",
+    ...indent(remedies.flatMap(({ cause, lines }) => [cause, ...indent(lines)])),
+    "Until then:",
+    ...indent(weaker),
   ];
 }
 

@@ -21,7 +21,9 @@ Deno.test("the printed command serves the same workspaces and policy from / with
   });
   assert.match(stderr, /claude_desktop_config\.json/);
   const server = JSON.parse(stdout).mcpServers.toolcrib;
-  assert.deepEqual(server.env, { TOOLCRIB_HOME: s.home, TOOLCRIB_POLICY: s.at("p.yaml") });
+  const { PATH, ...variables } = server.env;
+  assert.equal(PATH !== undefined, Deno.build.os === "darwin");
+  assert.deepEqual(variables, { TOOLCRIB_HOME: s.home, TOOLCRIB_POLICY: s.at("p.yaml") });
   assert.ok(server.args.includes(s.tools) && server.args.includes(`odd=${s.at(odd)}`));
   assert.deepEqual(server.args.slice(-2), ["--skill", "web-research"]);
   const client = new Client({ name: "test", version: "0" });
