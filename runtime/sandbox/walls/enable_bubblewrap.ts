@@ -47,9 +47,16 @@ const CONTAINER_OPTIONS = {
 
 /** What to do, in order, on a machine where bubblewrap has failed. */
 export function remediesFor(machine: Machine): Remedy[] {
-  const remedies = [installation(machine), ...switches(machine), appArmor(machine), containment(machine)]
+  const remedies = [
+    installation(machine),
+    ...switches(machine),
+    appArmor(machine),
+    machine.isFiltered ? containment(machine) : undefined,
+  ]
     .filter((remedy) => remedy !== undefined);
   if (remedies.length > 0) return remedies;
+  // A container with no filter may be open enough, so it is blamed only when nothing else is in the way.
+  if (machine.container) return [containment(machine)!];
   const cause = machine.isFiltered
     ? "A seccomp filter applies to toolcrib, and may forbid namespaces. Start it outside the sandbox or service that sets one, then try:"
     : "No setting that toolcrib knows forbids user namespaces. A chroot or a security module can. This must work:";
@@ -89,9 +96,8 @@ function appArmor(machine: Machine): Remedy | undefined {
   };
 }
 
-function containment({ container, isFiltered, bwrap }: Machine): Remedy | undefined {
-  // A container with no filter may be open enough already, which shows only once bubblewrap is installed.
-  if (!container || (!bwrap && !isFiltered)) return undefined;
+function containment({ container, isFiltered }: Machine): Remedy | undefined {
+  if (!container) return undefined;
   const how = container === "kubernetes"
     ? "Give the pod, and then its container, these"
     : `Add these to "${container} run"`;
@@ -99,7 +105,7 @@ function containment({ container, isFiltered, bwrap }: Machine): Remedy | undefi
     cause:
       `This is a ${container} container, whose ${
         isFiltered ? "seccomp profile and " : ""
-      }mount rules stop bubblewrap. ` +
+      }mount rules usually stop bubblewrap. ` +
       `${how}. They weaken the container's own confinement:`,
     lines: CONTAINER_OPTIONS[container],
   };

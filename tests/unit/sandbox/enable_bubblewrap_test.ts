@@ -34,6 +34,11 @@ Deno.test("a container gets its engine's options, and an unknown cause a command
   );
   assert.match(linesFor({ container: "podman", isFiltered: true }).join(), /unmask=ALL/);
   assert.deepEqual(linesFor({ container: "docker", bwrap: undefined }), ["apt-get install bubblewrap"]);
+  assert.match(linesFor({ container: "docker" }).join(), /systempaths/);
+  assert.doesNotMatch(
+    linesFor({ container: "docker", sysctls: { "user.max_user_namespaces": "0" } }).join(),
+    /systempaths/,
+  );
   assert.match(linesFor({}).join(), /^bwrap --unshare-all/);
   assert.match(remediesFor({ ...ubuntu, isFiltered: true })[0].cause, /seccomp/);
 });
