@@ -1,5 +1,6 @@
 // What one process may reach, and the flags that make Deno enforce it.
 import { join } from "node:path";
+import { PLATFORM } from "../core/files/spelling.ts";
 import type { ShellSetup } from "../core/frames.ts";
 import { idOf } from "../core/sha256.ts";
 import { ownEndpoints } from "../state/own_ports.ts";
@@ -8,6 +9,7 @@ import type { Installation } from "./installation.ts";
 import { withProxyPort } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
 import { jsrHost } from "./run_deno.ts";
+import { aliasesOf } from "./windows_aliases.ts";
 
 /** Absolute paths in a workspace that a process must be kept from. */
 export interface ProtectedPaths {
@@ -206,8 +208,11 @@ function permissionsOf(confinement: Confinement): Permissions {
   const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
   const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...protectedPaths.links.readOnly, ...exits];
   const { read, write } = allowedPathsOf(confinement);
-  const permissions: Permissions = { read: { allow: read, deny: access === "none" ? undefined : hidden } };
-  if (write.length > 0) permissions.write = { allow: write, deny: rawWrite ? [...hidden, ...readOnly] : undefined };
+  const denied = (paths: string[]) => PLATFORM === "windows" ? [...paths, ...aliasesOf(paths, read)] : paths;
+  const permissions: Permissions = { read: { allow: read, deny: access === "none" ? undefined : denied(hidden) } };
+  if (write.length > 0) {
+    permissions.write = { allow: write, deny: rawWrite ? denied([...hidden, ...readOnly]) : undefined };
+  }
   if (net) {
     const { allow, deny, ports } = proxy ? withProxyPort(net, proxy.port, proxy.isForced) : net;
     permissions.net = { allow: allow === "public" || allow, deny: [...deny, ...ownEndpoints(), ...closedPorts(ports)] };

@@ -4,6 +4,7 @@ import { relativeTo } from "../../../runtime/core/files/relative_path.ts";
 import { foldPath, listedNameOf, mayHoldShortName, whyNotPlain } from "../../../runtime/core/files/spelling.ts";
 import { isStartupPath, STARTUP_PATHS } from "../../../runtime/core/files/startup_files.ts";
 import { pathMatcher, restricting } from "../../../runtime/policy/rule_match.ts";
+import { aliasesOf } from "../../../runtime/sandbox/windows_aliases.ts";
 import { seeded } from "../../support/random.ts";
 
 const PLATFORMS = ["linux", "darwin", "windows"];
@@ -179,4 +180,19 @@ Deno.test("a short name is looked up, and stands for nothing in a listing", () =
     assert.equal(listedNameOf(name, [".git", name]), name);
   }
   for (const name of ["notes.md~", "~", "a long name~1.md", ".git"]) assert.ok(!mayHoldShortName(name), name);
+});
+
+Deno.test("on Windows, every mix of short names and streams in a protected path lies under a denied one", () => {
+  const random = seeded();
+  const short = { "my folder": "MYFOLD~1", ".env": "ENV~1" };
+  const path = "C:/work/my folder/sub/.env";
+  const denied = [path, ...aliasesOf([path, "D:/elsewhere"], ["C:\\work"], (place) => short[place.split("/").at(-1)])];
+  const isDenied = (spelling) => denied.some((one) => `${spelling}/`.startsWith(`${one}/`));
+  const respell = (name) =>
+    random.pick([name, short[name] ?? name]) + random.pick(["", "", "::$DATA", "::$INDEX_ALLOCATION"]);
+  for (let round = 0; round < ROUNDS; round++) {
+    const spelling = ["C:/work", ...["my folder", "sub", ".env"].map(respell)].join("/");
+    assert.ok(isDenied(spelling), `${spelling}, seed ${random.seed}`);
+  }
+  assert.ok(!isDenied("C:/work/my folder/sub/a.md") && denied.every((one) => one.startsWith("C:/work/")));
 });
