@@ -28,6 +28,6 @@ export default defineTool({
     changeId: z.string(),
   }).partial(),
   execute({ command, cwd, background, timeoutMs = background ? Infinity : DEFAULT_MS }, { output }) {
-    return runShell(command, { cwd, timeoutMs, output });
+    return runShell(command, { cwd, timeoutMs, output, allowPowerShell: true });
   },
 });

@@ -53,8 +53,8 @@ export function commandInWords({ tool }: Call, args: JsonObject): string {
 }
 
 /** Whether a call of this tool can be held to a scope of this kind. One that cannot is neither offered nor honoured. */
-export function isEnforceable(scope: Scope, { spec: { grants } }: Call): boolean {
-  if (scope.kind === "command") return true;
+export function isEnforceable(scope: Scope, { spec: { grants }, subject }: Call): boolean {
+  if (scope.kind === "command") return !subject.usesPowerShell;
   const actsThroughOthers = grants.server !== undefined || bypassesFlags(grants) || grants.call.length > 0 ||
     grants.host.includes("script") || grants.host.includes("open");
   if (actsThroughOthers) return false;

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { writeAll } from "../core/files/disk.ts";
 import { messageOf } from "../core/result.ts";
-import { makePrivateFolder, removeIfThere } from "../state/private_file.ts";
+import { ContentLock, removeWithLock } from "../state/content_lock.ts";
+import { makePrivateFolder } from "../state/private_file.ts";
 import { Chain } from "./chain.ts";
 import { type Attempt, type AuditRecord, type Hidden, parseRecord, stamped } from "./entry.ts";
 import { createPrivate, filesOf, ifThere, namesIn, noteGrowth, textOf, UNIT } from "./folder.ts";
@@ -96,6 +97,7 @@ export class PendingAttempt {
   readonly id: string;
   readonly #path: string;
   #file: Deno.FsFile | undefined;
+  #lock: ContentLock | undefined;
 
   constructor(folder: string, id: string, record: AuditRecord) {
     this.id = id;
@@ -103,7 +105,7 @@ export class PendingAttempt {
     makePrivateFolder(join(folder, "pending"));
     this.#file = createPrivate(this.#path);
     try {
-      this.#file.lockSync(false);
+      this.#lock = new ContentLock(this.#path, this.#file).take("shared");
       writeAll(this.#file, new TextEncoder().encode(`${JSON.stringify(record)}\n`));
       this.#file.syncDataSync();
     } catch (error) {
@@ -115,7 +117,7 @@ export class PendingAttempt {
   /** Removes the file, once the attempt's final record is written. */
   settle(): void {
     try {
-      removeIfThere(this.#path);
+      removeWithLock(this.#path);
     } catch {
       // A leftover file is harmless: `adoptInterrupted` sees that the attempt has a record.
     }
@@ -124,6 +126,7 @@ export class PendingAttempt {
 
   /** Leaves the attempt to be found as interrupted. */
   abandon(): void {
+    this.#lock?.[Symbol.dispose]();
     this.#file?.close();
     this.#file = undefined;
   }
@@ -141,7 +144,7 @@ function adoptInterrupted(folder: string, append: (record: AuditRecord) => void)
   visitPending(folder, (record, id) => {
     if (record.outcome !== "interrupted") return;
     if (!isRecorded(folder, id)) append(record);
-    removeIfThere(pathOf(folder, id));
+    removeWithLock(pathOf(folder, id));
   });
 }
 
@@ -152,7 +155,8 @@ function visitPending(folder: string, visit: (record: AuditRecord, id: string) =
     const record = parseRecord(textOf(path) ?? "");
     using file = record && ifThere(() => Deno.openSync(path));
     if (!record || !file) continue;
-    const ownerless = file.tryLockSync(true);
+    using lock = new ContentLock(path, file);
+    const ownerless = lock.tryToTake();
     if (ifThere(() => Deno.statSync(path))) visit({ ...record, outcome: ownerless ? "interrupted" : "running" }, id);
   }
 }

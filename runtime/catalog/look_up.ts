@@ -2,6 +2,7 @@ import { bypassesFlags, type Classification, type Manifest, reliesOnWall } from 
 import { ToolError } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
 import { type Subject, withUnenforcedClass } from "../policy/policy.ts";
+import { usesPowerShell } from "../sandbox/toolchain/windows_shell.ts";
 import type { Catalog } from "./catalog.ts";
 import { defaultNameOf } from "./describe.ts";
 import type { Tool } from "./tool.ts";
@@ -59,6 +60,11 @@ export function subjectIn(
     if (permissions.workspace) classes.add(permissions.workspace === "read" ? "READ" : "WRITE");
   }
   const { name, category, alwaysAsk } = tool.manifest;
-  const subject = { name, classes: [...classes], category, alwaysAsk };
+  const subject: Subject = { name, classes: [...classes], category, alwaysAsk };
+  if (usesPowerShell() && reachedBy(catalog, tool).some(mayRunCommands)) subject.usesPowerShell = true;
   return unenforced === undefined ? subject : withUnenforcedClass(subject, unenforced);
+}
+
+function mayRunCommands({ permissions }: Manifest): boolean {
+  return permissions.run?.includes("sh") ?? false;
 }

@@ -3,7 +3,9 @@
 import { dirname } from "node:path";
 import { infoAt, isSettling } from "../core/files/disk.ts";
 import { Draft, SKIP_CLOSED } from "../core/files/draft.ts";
+import { checkNotHeld, renameWhenFree } from "../core/files/held_files.ts";
 import { checksumOf, LARGEST_SUMMED } from "../core/files/version.ts";
+import { HAS_MODES } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
 import { exchange, isOpenForWriting } from "./linux_calls.ts";
 import type { Plan, Rename } from "./plan.ts";
@@ -15,6 +17,7 @@ const WRITER_POLL_MS = 2;
 
 /** Makes a plan's renames, none of which destroys anything. If it throws, the plan must be rolled back. */
 export function applyPlan({ scratch, renames }: Plan, expected: ExpectedFiles): void {
+  for (const { from, to, backup } of renames) checkNotHeld(backup ? to : from);
   for (const [index, rename] of renames.entries()) {
     const { from, to, backup, chmod } = rename;
     markProgress(scratch, index - 1, index);
@@ -47,7 +50,7 @@ export function unshareBackups({ renames }: Plan): void {
     // A file that cannot be read keeps its links.
     if (!attempt(() => Deno.copyFileSync(backup, `${backup}.copy`))) continue;
     if (info.mtime) Deno.utimeSync(`${backup}.copy`, info.atime ?? info.mtime, info.mtime);
-    Deno.renameSync(`${backup}.copy`, backup);
+    renameWhenFree(`${backup}.copy`, backup);
   }
 }
 
@@ -57,23 +60,23 @@ function replace({ to: file, from: successor, keepsMode }: Rename, backup: strin
   if (!present?.isFile || !expected.hasStampOf(present)) throw savedMeanwhile(file);
   if (!keepsMode) copyOwnerAndMode(present, successor);
 
-  Deno.renameSync(successor, backup);
+  renameWhenFree(successor, backup);
   const outcome = exchange(backup, file);
   if (outcome === "done" && expected.hasStampOf(infoAt(backup))) return;
   if (outcome !== "unavailable") throw savedMeanwhile(file);
 
   // This system cannot swap two files, so the old one is linked or copied to the backup first.
-  Deno.renameSync(backup, successor);
+  renameWhenFree(backup, successor);
   if (!attempt(() => Deno.linkSync(file, backup))) {
     Deno.copyFileSync(file, backup);
     expected.add(backup);
   }
   if (!expected.hasStampOf(infoAt(file))) throw savedMeanwhile(file);
-  Deno.renameSync(successor, file);
+  renameWhenFree(successor, file);
 }
 
 function copyOwnerAndMode({ mode, uid, gid }: Deno.FileInfo, to: string): void {
-  if (Deno.build.os === "windows") return;
+  if (!HAS_MODES) return;
   const keptOwner = attempt(() => Deno.chownSync(to, uid, gid));
   if (!keptOwner) attempt(() => Deno.chownSync(to, null, gid));
   attempt(() => Deno.chmodSync(to, mode! & 0o7777));

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
 import { Draft } from "../core/files/draft.ts";
+import { renameWhenFree } from "../core/files/held_files.ts";
 import { absoluteOf, parentOf } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf, ToolError } from "../core/result.ts";
@@ -149,7 +150,7 @@ async function savePlan(journal: Journal, plan: Plan): Promise<void> {
   const next = `${journal.plan}.next`;
   if (infoAt(next)) removeIfThere(next);
   await writeDurably(next, jsonBytes(plan));
-  Deno.renameSync(next, journal.plan);
+  renameWhenFree(next, journal.plan);
 }
 
 function jsonBytes(value: unknown): Uint8Array {

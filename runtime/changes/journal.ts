@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { isMissing } from "../core/files/disk.ts";
+import { renameWhenFree } from "../core/files/held_files.ts";
 import { isInGitFolder } from "../core/files/relative_path.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -90,7 +91,7 @@ export class Journal {
   /** Makes the pending commit final, and gives its id. The caller must hold the commit lock. */
   finalize(bytes: number, folder = this.pending): number {
     const id = this.latestId() + 1;
-    Deno.renameSync(folder, join(this.folder, `${id}-${Date.now()}-${bytes}`));
+    renameWhenFree(folder, join(this.folder, `${id}-${Date.now()}-${bytes}`));
     return id;
   }
 

@@ -5,6 +5,7 @@ import { infoAt, isMissing, occupiedBy, writeAll } from "../core/files/disk.ts";
 import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { absoluteOf, ancestorsOf, childOf, isAbsolute } from "../core/files/relative_path.ts";
 import { hashOfBytes } from "../core/files/version.ts";
+import { HAS_MODES, IS_WINDOWS } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
 import { digestAt } from "./digest.ts";
 import type { Journal, Step } from "./journal.ts";
@@ -174,8 +175,7 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
   if (entry.kind === "symlink") Deno.symlinkSync(Deno.readLinkSync(source), to);
   else if (entry.kind === "file") {
     await copyFile(source, entry.info, to);
-    using file = Deno.openSync(to, { read: true, write: Deno.build.os === "windows" });
-    await file.syncData();
+    await flush(to, entry.info);
   } else if (entry.kind === "directory") {
     Deno.mkdirSync(to);
     for (const name of draft.list(path).keys()) {
@@ -188,13 +188,20 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
   }
   if (keepTimes && Deno.uid() === 0) attempt(() => lchownSync(to, info.uid!, info.gid!));
   const needsMode = info.isDirectory || (keepTimes && !info.isSymlink);
-  if (needsMode && Deno.build.os !== "windows") Deno.chmodSync(to, info.mode! & 0o7777);
+  if (needsMode && HAS_MODES) Deno.chmodSync(to, info.mode! & 0o7777);
+}
+
+/** Windows flushes only through a handle that can write, which the copy of a read-only file does not give. */
+async function flush(path: string, { mode }: Deno.FileInfo): Promise<void> {
+  if (IS_WINDOWS && !(mode! & 0o200)) return;
+  using file = Deno.openSync(path, { read: true, write: IS_WINDOWS });
+  await file.syncData();
 }
 
 /** Lets the owner read a file or folder, until the result is disposed. */
 function unlock(path: string, { mode, isDirectory, isSymlink }: Deno.FileInfo): Disposable | undefined {
   const needed = isDirectory ? 0o500 : 0o400;
-  if (Deno.build.os === "windows" || isSymlink || (mode! & needed) === needed) return undefined;
+  if (!HAS_MODES || isSymlink || (mode! & needed) === needed) return undefined;
   Deno.chmodSync(path, (mode! & 0o7777) | needed);
   return { [Symbol.dispose]: () => Deno.chmodSync(path, mode! & 0o7777) };
 }

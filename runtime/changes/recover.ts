@@ -2,6 +2,7 @@
 // process between two renames.
 import { dirname, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
+import { renameWhenFree } from "../core/files/held_files.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
@@ -126,7 +127,7 @@ function reverseReplacement(rename: Rename, backup: string, rollback: Rollback):
   if (outcome === "blocked") return keepEarlier(backup, to);
   if (outcome === "unavailable") {
     if (!hasDigestSync(to, digest!)) return keepEarlier(backup, to);
-    return void Deno.renameSync(backup, to);
+    return void renameWhenFree(backup, to);
   }
 
   // The new file is out of the workspace now, and is dropped only if no other program has written to it.

@@ -1,6 +1,8 @@
 // The renames that a commit and its rollback share, and the record of how far they have got.
 import { basename, dirname, join } from "node:path";
 import { infoAt } from "../core/files/disk.ts";
+import { renameWhenFree } from "../core/files/held_files.ts";
+import { HAS_MODES } from "../core/platform.ts";
 import { renameNoReplace } from "./linux_calls.ts";
 
 const MARK = "reached-";
@@ -35,7 +37,7 @@ export function renameIfFree(from: string, to: string): boolean {
 
 /** The permissions of a folder that its owner may not write to; `undefined` for anything else. */
 export function readOnlyFolderMode(info: Deno.FileInfo | undefined): number | undefined {
-  if (Deno.build.os === "windows" || !info?.isDirectory || info.mode! & OWNER_WRITE) return undefined;
+  if (!HAS_MODES || !info?.isDirectory || info.mode! & OWNER_WRITE) return undefined;
   return info.mode! & 0o7777;
 }
 
@@ -59,14 +61,14 @@ export function evenIfReadOnly(path: string, action: (path: string) => void): vo
 
 /** Does nothing unless a folder is at `path`, since a change of mode would follow a link. */
 export function setFolderMode(path: string, mode: number): void {
-  if (infoAt(path)?.isDirectory && Deno.build.os !== "windows") Deno.chmodSync(path, mode);
+  if (infoAt(path)?.isDirectory && HAS_MODES) Deno.chmodSync(path, mode);
 }
 
 function renameOnce(from: string, to: string): boolean {
   const outcome = renameNoReplace(from, to);
   if (outcome !== "unavailable") return outcome === "done";
   if (infoAt(to) || !infoAt(from)) return false;
-  Deno.renameSync(from, to);
+  renameWhenFree(from, to, from);
   return true;
 }
 
@@ -78,7 +80,7 @@ export function markProgress(scratch: string, from: number, to: number): void {
   const at = (index: number) => join(scratch, MARK + index);
   if (from < 0) Deno.writeTextFileSync(at(to), "");
   else if (to < 0) Deno.removeSync(at(from));
-  else Deno.renameSync(at(from), at(to));
+  else renameWhenFree(at(from), at(to));
 }
 
 /** The index of the last rename that was begun, or -1. */

@@ -61,7 +61,7 @@ export interface GuestConfig {
 
 /** The shell that runs a tool's commands, and the variables that only they get. */
 export interface ShellSetup {
-  name: "sh" | "bash";
+  name: "sh" | "bash" | "powershell";
   /** Absent if that shell is not installed. */
   file?: string;
   env: Record<string, string>;
@@ -69,6 +69,8 @@ export interface ShellSetup {
   homeLinks: string[];
   /** The class of a READ or WRITE tool, whose shell gets nothing of the policy's `sandbox.shell`. */
   heldTo?: "READ" | "WRITE";
+  /** Set on Windows. `firstInPath` are Git's own folders, as its bash names them. */
+  windows?: { firstInPath?: string[] };
 }
 
 /** Why a process needs the guest's replacements in Node's modules: it has packages, or its own source names one. */

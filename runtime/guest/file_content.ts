@@ -1,5 +1,6 @@
 // Reading a file on disk in pieces, so that its size does not matter.
 import { decodeText, detectEncoding, SNIFFED_BYTES } from "../core/files/encoding.ts";
+import { whenFree } from "../core/files/held_files.ts";
 import { ToolError } from "../core/result.ts";
 import { diskCache } from "./disk_cache.ts";
 
@@ -29,7 +30,7 @@ export function textIfSmall(absolute: string, path: string, isScan: boolean): st
 }
 
 function readSmall(absolute: string, path: string, isScan: boolean): string | false | undefined {
-  using file = Deno.openSync(absolute);
+  using file = open(absolute);
   const info = file.statSync();
   if (!info.isFile) return undefined;
   const cached = diskCache.record(path, info);
@@ -62,21 +63,21 @@ function notText(path: string): never {
 
 /** The first `limit` bytes, or all if there are fewer. */
 export function startOf(absolute: string, limit: number): Uint8Array {
-  using file = Deno.openSync(absolute);
+  using file = open(absolute);
   return fill(file, new Uint8Array(limit));
 }
 
 /** Web Crypto cannot hash in pieces, and node:crypto takes some 30 ms to load, so only large files come here. */
 export async function hashOfFile(absolute: string): Promise<string> {
   const hasher = (await import("node:crypto")).createHash("sha256");
-  using file = Deno.openSync(absolute);
+  using file = open(absolute);
   const buffer = new Uint8Array(PIECE_BYTES);
   for (let bytes; (bytes = fill(file, buffer)).length > 0;) hasher.update(bytes);
   return hasher.digest("hex");
 }
 
 export function* textOfFile(absolute: string, shown: string): Generator<string> {
-  using file = Deno.openSync(absolute);
+  using file = open(absolute);
   const buffer = new Uint8Array(PIECE_BYTES);
   let bytes = fill(file, buffer);
   const { charset, bom } = detectEncoding(bytes, true) ?? notText(shown);
@@ -104,4 +105,8 @@ function fill(file: Deno.FsFile, buffer: Uint8Array): Uint8Array {
   let filled = 0;
   for (let count; filled < buffer.length && (count = file.readSync(buffer.subarray(filled)));) filled += count;
   return buffer.subarray(0, filled);
+}
+
+function open(absolute: string): Deno.FsFile {
+  return whenFree(absolute, () => Deno.openSync(absolute));
 }

@@ -1,5 +1,6 @@
 // deno-lint-ignore-file require-await -- The work is synchronous, which is faster; `async` turns a throw into a rejection.
 import { type Change, checkFolderDepth, type Entry, inWorkspace } from "../core/files/draft.ts";
+import { whenFree } from "../core/files/held_files.ts";
 import { encodeOver } from "../core/files/reencode.ts";
 import { absoluteOf, ancestorsOf, childOf, nameOf, parentOf } from "../core/files/relative_path.ts";
 import { foldPath } from "../core/files/spelling.ts";
@@ -195,7 +196,8 @@ export class StagedFiles implements Files {
         "LIMIT",
       );
     }
-    return Deno.readFileSync(absoluteOf(this.guestConfig.workspace, entry.source));
+    const absolute = absoluteOf(this.guestConfig.workspace, entry.source);
+    return whenFree(absolute, () => Deno.readFileSync(absolute));
   }
 
   #currentBytes(path: string): Uint8Array | undefined {

@@ -56,5 +56,5 @@ function unquoted(text: string): string {
 }
 
 function programOf(word: string): string {
-  return word.slice(word.lastIndexOf("/") + 1);
+  return word.slice(word.lastIndexOf("/") + 1).replace(/(?<=.)\.(exe|cmd)$/i, "");
 }

@@ -4,7 +4,7 @@ import type { JsonObject } from "../core/json.ts";
 import { printableLine } from "../core/printable.ts";
 import { ConfigError } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
-import { commandRules, loadCommandRules, shellLineOf } from "./commands/on_demand.ts";
+import { commandLineOf, commandRules, loadCommandRules } from "./commands/on_demand.ts";
 import {
   type Decision,
   type Feature,
@@ -113,7 +113,7 @@ function presetRules(policy: Policy, subject: Subject, facts: CallFacts, feature
 function guardedGitLine(policy: Policy, subject: Subject, args: JsonObject, feature?: string): string | undefined {
   const ofFeature = featureOf(policy, feature)?.preset;
   const applies = ofFeature === "coding" || (policy.preset === "coding" && ofFeature !== "yolo");
-  return applies ? shellLineOf(subject, args) : undefined;
+  return applies ? commandLineOf(subject, args) : undefined;
 }
 
 /** A tool that always asks, or a server's reader, is approved only by a rule that names it. */

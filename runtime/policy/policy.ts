@@ -20,6 +20,8 @@ export interface Subject {
   judgedAs?: Classification;
   /** For a READ or WRITE tool with programs or native code: a clause that says why no wall holds it to its class. */
   unenforced?: string;
+  /** Its commands go to PowerShell, whose language no rule can read. */
+  usesPowerShell?: boolean;
   category?: string;
   alwaysAsk: boolean;
   /** For the reader of a server's resources or prompts: that server's tools, whose permissions bound its own. */

@@ -31,6 +31,8 @@ interface Compiled {
   changes?: Matcher[];
 }
 
+const COMMAND_NAME = /(^|[._-])(command|cmd|script)s?$/i;
+
 /** The matchers are cached outside the policy, which must stay plain data so that two policies can be compared. */
 const compiledRules = new WeakMap<Rule, Compiled>();
 
@@ -101,8 +103,14 @@ function approvesUnnamed(rule: Rule, subject: Subject, args: JsonObject): boolea
   return (cwd !== "." && !names(rule, "cwd")) || (background !== false && !names(rule, "background"));
 }
 
+/** Text that is one plain command to sh can be several to PowerShell, or an expression. */
+function approvesUnreadable({ permission, when }: Rule, { usesPowerShell }: Subject): boolean {
+  return permission === "APPROVE" && usesPowerShell === true &&
+    when.some(({ argument }) => COMMAND_NAME.test(argument));
+}
+
 function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, facts: ListedFacts): boolean {
-  if (approvesUnnamed(rule, subject, facts.args)) return false;
+  if (approvesUnnamed(rule, subject, facts.args) || approvesUnreadable(rule, subject)) return false;
   const { changes } = compiled(rule);
   const wide = rule.permission !== "APPROVE";
   const line = shellLineOf(subject, facts.args);
@@ -114,7 +122,8 @@ function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, fac
     );
     return enoughMatch(rule, values, (value) => {
       const real = typeof value === "string" ? facts.paths.get(value) : undefined;
-      return matchers.some((matches) => matches(value, { real, command, address, isShellLine: value === line }));
+      const reading = { real, command, address, isShellLine: value === line, isPowerShell: subject.usesPowerShell };
+      return matchers.some((matches) => matches(value, reading));
     });
   });
   return met &&
@@ -123,8 +132,7 @@ function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, fac
 
 /** A tool that starts programs may hand any of its arguments to a shell. */
 export function isCommand({ classes }: Subject, argument: string): boolean {
-  return (classes.includes("DESTRUCTIVE") && classes.includes("EXTERNAL")) ||
-    /(^|[._-])(command|cmd|script)s?$/i.test(argument);
+  return (classes.includes("DESTRUCTIVE") && classes.includes("EXTERNAL")) || COMMAND_NAME.test(argument);
 }
 
 /** A rule that restricts needs one value to match. A rule that approves needs all, and at least one. */
@@ -164,6 +172,7 @@ export interface Reading {
   command: boolean;
   /** It is known to go to a POSIX shell as it is, so what it has in quotes is data. */
   isShellLine?: boolean;
+  isPowerShell?: boolean;
   /** The argument's name says that it is a URL, even if it has no scheme. */
   address: boolean;
 }
@@ -223,8 +232,14 @@ function spellingsOfUri(uri: string): string[] {
   return [plainUri(uri), plainUri(uri.replace(/[?#].*/s, ""))];
 }
 
-function spellingsOf(command: string, { isShellLine }: Reading): string[] {
-  return [bareText(command), ...commandRules().spellingsIn(command), ...isShellLine ? [] : simpleCommands(command)];
+function spellingsOf(command: string, { isShellLine, isPowerShell }: Reading): string[] {
+  // To PowerShell, a backslash separates folders and a backtick escapes.
+  const texts = isPowerShell ? [command, command.replaceAll("\\", "/").replace(/`\r?\n?/g, "")] : [command];
+  return texts.flatMap((text) => [
+    bareText(text),
+    ...commandRules().spellingsIn(text),
+    ...isShellLine ? [] : simpleCommands(text),
+  ]);
 }
 
 /** For APPROVE. */

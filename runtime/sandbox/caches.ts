@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { infoAt, targetInfoAt } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
+import { HAS_FREE_LINKS } from "../core/platform.ts";
 import { idOf } from "../core/sha256.ts";
 import { makePrivateFolder, writePrivateFile } from "../state/private_file.ts";
 import { type Confinement, V8_FLAGS } from "./confinement.ts";
@@ -34,6 +35,15 @@ const TRIMMED_FOLDERS = [
 /** Each tool has its own Deno cache, so that it shares neither web storage nor compiled code with another. */
 export function denoDirOf({ packages, code }: Confinement): string {
   return code.denoDir ?? join(packages.folder, "..", "compiled", idOf(`${packages.denoDir}\n${code.files[0]}`));
+}
+
+/**
+ * The cache that a process is started with. Without links, the tools that have packages use the cache that holds those.
+ * Such a system has no wall, so only a tool with programs can write there, and it could write to any other cache too.
+ */
+export function denoDirInUse(confinement: Confinement): string {
+  const { packages } = confinement;
+  return HAS_FREE_LINKS || packages.paths.length === 0 ? denoDirOf(confinement) : packages.denoDir;
 }
 
 /** The path of a Deno cache within toolcrib's `cache`. */
@@ -71,9 +81,10 @@ export function makeDenoDir(confinement: Confinement): void {
   const { install: { warmCache }, packages } = confinement;
   if (warmCache && !infoAt(folder)) copyDatabases(warmCache, folder);
   makePrivateFolder(folder);
+  if (!HAS_FREE_LINKS) return;
   for (const name of PACKAGE_FOLDERS.filter((name) => !infoAt(join(folder, name)))) {
     try {
-      Deno.symlinkSync(join(packages.denoDir, name), join(folder, name), { type: "junction" });
+      Deno.symlinkSync(join(packages.denoDir, name), join(folder, name));
     } catch (error) {
       if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
     }

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { PLATFORM } from "../core/files/spelling.ts";
 import type { ShellSetup } from "../core/frames.ts";
+import { fitsCommandLine, IS_WINDOWS, isBeneath } from "../core/platform.ts";
 import { idOf } from "../core/sha256.ts";
 import { ownEndpoints } from "../state/own_ports.ts";
 import type { Code, Grants } from "./grants.ts";
@@ -140,8 +141,6 @@ const SYSTEM_FACTS = [
   ...["uid", "gid", "homedir"],
 ];
 
-const MAX_FLAG_LENGTH = 100_000;
-
 /** The paths that a process may read and write, before the protected paths are taken out. */
 export function allowedPathsOf(
   { install, code, grants, workspace, cacheDir }: Confinement,
@@ -198,14 +197,14 @@ function permissionFlags(permissions: Permissions): string[] | undefined {
     if (allowed.length > 0) flags.push(`--allow-${kind}=${allowed.join(",")}`);
     if (deny.length > 0) flags.push(`--deny-${kind}=${deny.join(",")}`);
   }
-  return flags.every((flag) => flag.length < MAX_FLAG_LENGTH) ? flags : undefined;
+  return fitsCommandLine(flags) ? flags : undefined;
 }
 
 function permissionsOf(confinement: Confinement): Permissions {
   const { grants: { net, run, native, access, rawWrite, rawWriteFolder }, protectedPaths, proxy } = confinement;
   const hidden = [...protectedPaths.hidden, ...protectedPaths.links.hidden];
   // A link in an approved folder could lead to another part of the workspace.
-  const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => link.startsWith(`${rawWriteFolder}/`)) : [];
+  const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => isBeneath(link, rawWriteFolder)) : [];
   const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...protectedPaths.links.readOnly, ...exits];
   const { read, write } = allowedPathsOf(confinement);
   const denied = (paths: string[]) => PLATFORM === "windows" ? [...paths, ...aliasesOf(paths, read)] : paths;
@@ -217,12 +216,17 @@ function permissionsOf(confinement: Confinement): Permissions {
     const { allow, deny, ports } = proxy ? withProxyPort(net, proxy.port, proxy.isForced) : net;
     permissions.net = { allow: allow === "public" || allow, deny: [...deny, ...ownEndpoints(), ...closedPorts(ports)] };
   }
-  // Node's `exec` names the shell by this path, which Deno does not take for the `sh` on the PATH.
-  const shells = run.includes("sh") && Deno.build.os !== "windows" ? ["/bin/sh"] : [];
+  const shells = run.includes("sh") ? filesOfShell(confinement.toolchain?.shell) : [];
   if (run.length > 0) permissions.run = { allow: [...run, ...shells] };
   if (native) permissions.ffi = { allow: true };
   permissions.sys = { allow: SYSTEM_FACTS };
   return permissions;
+}
+
+/** What a grant of `sh` covers besides the `sh` on the PATH. Node's `exec` names it by a path, which Deno tells apart. */
+function filesOfShell(shell: ShellSetup | undefined): string[] {
+  if (!IS_WINDOWS) return ["/bin/sh"];
+  return shell?.file ? [shell.file] : [];
 }
 
 /** A denial always beats a grant, so the only way to open one port of a private address is to deny all the others. */

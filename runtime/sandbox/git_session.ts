@@ -11,6 +11,7 @@ import { ancestorsOf, relativeTo } from "../core/files/relative_path.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type BoundSecret, runsGit } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
+import { ContentLock } from "../state/content_lock.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
 import { markUsed } from "./caches.ts";
 import type { Confinement, GitAccess } from "./confinement.ts";
@@ -56,6 +57,7 @@ export class GitSession implements AsyncDisposable {
   #planned: IndexMarks[] = [];
   readonly #indexes: IndexMarks[] = [];
   #ledger?: Deno.FsFile;
+  #ledgerLock?: ContentLock;
   #headStamps = new Map<IndexMarks, string>();
   access!: GitAccess;
 
@@ -139,13 +141,17 @@ export class GitSession implements AsyncDisposable {
     await index.mark(file).catch(ignoreReadOnly);
   }
 
+  #ledgerPath(): string {
+    return marksLedgerOf(this.confinement.workspace!, join(this.options.state, "locks"));
+  }
+
   /** The hosts with marks in this workspace share the ledger's lock, and the last to leave takes the marks off. */
   #noteInLedger(file: string): void {
     if (!this.#ledger) {
-      const path = marksLedgerOf(this.confinement.workspace!, join(this.options.state, "locks"));
+      const path = this.#ledgerPath();
       makePrivateFolder(dirname(path));
       this.#ledger = Deno.openSync(path, { create: true, read: true, append: true, mode: 0o600 });
-      this.#ledger.lockSync(false);
+      this.#ledgerLock = new ContentLock(path, this.#ledger).take("shared");
     }
     this.#ledger.writeSync(new TextEncoder().encode(`${JSON.stringify(file)}\n`));
   }
@@ -153,9 +159,9 @@ export class GitSession implements AsyncDisposable {
   /** Takes the marks off. Gives the absolute paths that git has updated in the index and could not update on disk. */
   async end(): Promise<string[]> {
     using ledger = this.#ledger;
-    this.#ledger = undefined;
-    ledger?.unlockSync();
-    const isLast = ledger?.tryLockSync(true) ?? true;
+    using lock = this.#ledgerLock;
+    this.#ledger = this.#ledgerLock = undefined;
+    const isLast = lock?.leaveAsLast() ?? true;
     const leftBehind: string[] = [];
     for (const index of this.#indexes.splice(0)) {
       const file = this.#marked.get(index) ?? (this.confinement.overlay ? undefined : index.file);
@@ -168,7 +174,7 @@ export class GitSession implements AsyncDisposable {
       if (file !== index.file && index.isUnchanged(file)) removeIfThere(file);
       else await index.unmark(file, !isLast).catch(ignoreReadOnly);
     }
-    if (ledger && isLast) await clearListed(ledger);
+    if (ledger && isLast) await clearListed(ledger, this.#ledgerPath());
     return leftBehind;
   }
 
@@ -180,14 +186,16 @@ export class GitSession implements AsyncDisposable {
 /** Takes off the marks that a killed host has left. */
 export async function recoverMarks(ledgerPath: string): Promise<void> {
   using ledger = Deno.openSync(ledgerPath, { read: true, write: true });
-  if (ledger.tryLockSync(true)) await clearListed(ledger);
+  using lock = new ContentLock(ledgerPath, ledger);
+  if (lock.tryToTake()) await clearListed(ledger, ledgerPath);
 }
 
-async function clearListed(ledger: Deno.FsFile): Promise<void> {
+async function clearListed(ledger: Deno.FsFile, path: string): Promise<void> {
   for (const file of new Set(pathsIn(ledger))) {
     if (realPathOf(file) === file) await clearMarks(file).catch(ignoreReadOnly);
   }
-  ledger.truncateSync();
+  // Windows cannot truncate through a handle that appends.
+  Deno.truncateSync(path);
 }
 
 function ignoreReadOnly(error: unknown): void {

@@ -13,6 +13,7 @@ import { isBound, variableOf } from "../policy/secret_format.ts";
 import type { OpenedFolders } from "../policy/settings.ts";
 import { type NetworkGrant, networkGrant, shellHosts } from "./network_grant.ts";
 import type { Packages } from "./packages.ts";
+import { usesPowerShell } from "./toolchain/windows_shell.ts";
 
 /** A tool's own source and dependencies, which its process can always read. */
 export interface Code {
@@ -88,7 +89,7 @@ interface ShellGrant {
   ports?: number[];
   read: string[];
   write: string[];
-  program?: "bash";
+  program?: "bash" | "powershell";
   env?: Record<string, string>;
 }
 
@@ -126,7 +127,8 @@ export function grantsOf(
   const env = [...declared.filter((one) => plain.includes(one)), ...plain.filter((one) => !declared.includes(one))];
   const rawWrite = !preview && (access === "write" || access === "remove");
   const isOffline = reliesOnWall(manifest);
-  const shell = isOffline ? BARE_SHELL : shellGrant(policy.sandbox.shell, secrets.map(variableOf));
+  const wanted = isOffline ? BARE_SHELL : shellGrant(policy.sandbox.shell, secrets.map(variableOf));
+  const shell: ShellGrant = usesPowerShell() ? { ...wanted, program: "powershell" } : wanted;
   return {
     access,
     rawWrite,

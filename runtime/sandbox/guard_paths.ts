@@ -5,8 +5,10 @@ import { basename, dirname, join } from "node:path";
 import { canonicalPath } from "../core/files/canonical_path.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
+import { isBeneath } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
+import { ContentLock } from "../state/content_lock.ts";
 import { makePrivateFolder } from "../state/private_file.ts";
 import type { Confinement } from "./confinement.ts";
 import { writableOutside } from "./grants.ts";
@@ -46,7 +48,7 @@ export function guardPaths(confinement: Guarded, state: string, masksPaths: bool
   };
   const takeForUpdate = () => {
     try {
-      return take(rootsToCopy(confinement, false).filter((path) => path.startsWith(`${confinement.workspace}/`)));
+      return take(rootsToCopy(confinement, false).filter((path) => isBeneath(path, confinement.workspace!)));
     } catch (error) {
       // What is too much for a snapshot keeps its mounts.
       if (!(error instanceof ToolError)) throw error;
@@ -58,7 +60,7 @@ export function guardPaths(confinement: Guarded, state: string, masksPaths: bool
   // Every host with a program running in this workspace shares the lock. The last to leave removes all placeholders.
   const ledgerPath = ledgerOf(confinement.workspace!, locks);
   const ledger = Deno.openSync(ledgerPath, { create: true, read: true, append: true, mode: 0o600 });
-  ledger.lockSync(false);
+  const lock = new ContentLock(ledgerPath, ledger).take("shared");
   return {
     placeholders: reserved.flatMap((path) => makePlaceholder(path, ledger)),
     unmounted,
@@ -67,8 +69,8 @@ export function guardPaths(confinement: Guarded, state: string, masksPaths: bool
       try {
         return restore();
       } finally {
-        ledger.unlockSync();
-        if (ledger.tryLockSync(true)) removePlaceholders(ledger);
+        if (lock.leaveAsLast()) removePlaceholders(ledger);
+        lock[Symbol.dispose]();
         ledger.close();
       }
     },
@@ -81,7 +83,7 @@ function pathsToReserve(confinement: Guarded): string[] {
   if (overlay) return [];
   const hooks = unreviewedRepositories(confinement).map((folder) => join(folder, "hooks"));
   const paths = [...externalPaths.readOnly, ...hooks];
-  return paths.filter((path) => path.startsWith(`${workspace}/`));
+  return paths.filter((path) => isBeneath(path, workspace!));
 }
 
 function unreviewedRepositories({ protectedPaths, git }: Guarded): string[] {
@@ -130,7 +132,8 @@ export function clearPlaceholders(workspace: string, locks: string): void {
   try {
     if (!infoAt(ledgerOf(workspace, locks))?.size) return;
     using ledger = Deno.openSync(ledgerOf(workspace, locks), { read: true, write: true });
-    if (ledger.tryLockSync(true)) removePlaceholders(ledger);
+    using lock = new ContentLock(ledgerOf(workspace, locks), ledger);
+    if (lock.tryToTake()) removePlaceholders(ledger);
   } catch {
     // They are only empty folders, and the next sandbox here clears them too.
   }
@@ -177,6 +180,7 @@ export function pathsIn(ledger: Deno.FsFile): string[] {
 }
 
 function removePlaceholders(ledger: Deno.FsFile): void {
+  if (ledger.statSync().size === 0) return;
   for (const path of pathsIn(ledger).reverse()) {
     try {
       if (infoAt(path)?.isDirectory) Deno.removeSync(path);

@@ -2,6 +2,7 @@
 // no longer holds.
 import { infoAt } from "../core/files/disk.ts";
 import { Protection, type ProtectionRules } from "../core/files/protection.ts";
+import { isBeneath } from "../core/platform.ts";
 import { printableLine } from "../core/printable.ts";
 import { type Failure, messageOf } from "../core/result.ts";
 import type { Confinement } from "./confinement.ts";
@@ -33,7 +34,7 @@ export class JobWatch implements Disposable {
     const { hidden, readOnly } = coveredPathsOf(spec);
     // A link's target is masked in its place, and a name that is not UTF-8 is masked by other means.
     const others = spec.hidden.filter((path) =>
-      path.startsWith(`${spec.cwd}/`) && (path.includes("\ufffd") || infoAt(path)?.isSymlink)
+      isBeneath(path, spec.cwd) && (path.includes("\ufffd") || infoAt(path)?.isSymlink)
     );
     const covers = { hidden: [...hidden, ...others], readOnly };
     return new JobWatch(guard, await MaskWatch.start(spec.cwd, new Protection(rules), covers));

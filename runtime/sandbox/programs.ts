@@ -17,8 +17,10 @@ const DEFAULT_PATH = {
 }[PLATFORM];
 
 /** The user's PATH, and those of its folders that a tool cannot plant its own `git` in, as it can in the workspace. */
-export function pathFolders(workspace: string | undefined): { all: string[]; outside: string[] } {
-  const entries = Deno.env.get("PATH")?.split(delimiter).filter(Boolean) ?? [];
+export function pathFolders(
+  workspace: string | undefined,
+  entries = Deno.env.get("PATH")?.split(delimiter).filter(Boolean) ?? [],
+): { all: string[]; outside: string[] } {
   // bash expands a tilde in the PATH when it looks for a program.
   const expanded = entries.map((entry) => entry.replace(/^~(?=\/|$)/, () => userHome() ?? "~"));
   const all = [...new Set([...expanded, ...DEFAULT_PATH].map((entry) => isAbsolute(entry) ? resolve(entry) : entry))];
@@ -40,6 +42,6 @@ export function pathForClient(folders: string[], platform = PLATFORM): string | 
 
 /** The file of a program for the host itself to run. */
 export function hostProgram(name: string, workspace: string): string | undefined {
-  const file = Deno.build.os === "windows" ? `${name}.exe` : name;
+  const file = PLATFORM === "windows" ? `${name}.exe` : name;
   return pathFolders(workspace).outside.map((folder) => join(folder, file)).find((path) => targetInfoAt(path)?.isFile);
 }

@@ -6,6 +6,7 @@ import type { Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { bypassesFlags } from "../core/manifest.ts";
+import { HAS_MODES } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -34,7 +35,7 @@ export type { ProcessSpec, Run };
 const MARK_MS = 600_000;
 
 /** Reading the mask sets it for a moment, so it is read once, before any file is being written. */
-const UMASK = Deno.build.os === "windows" ? 0 : Deno.umask();
+const UMASK = HAS_MODES ? Deno.umask() : 0;
 
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {

@@ -4,9 +4,12 @@
 import { basename, dirname, join } from "node:path";
 import { canonicalPath } from "../core/files/canonical_path.ts";
 import { infoAt, isMissing, realPathOf, stampOf } from "../core/files/disk.ts";
+import { renameWhenFree } from "../core/files/held_files.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
+import { HAS_MODES, isAtOrBeneath, nativePath } from "../core/platform.ts";
 import { messageOf, ToolError } from "../core/result.ts";
+import { ContentLock, removeWithLock } from "../state/content_lock.ts";
 import { makePrivateFolder, readCached } from "../state/private_file.ts";
 
 const VERSION = 1;
@@ -44,14 +47,15 @@ export class Snapshots {
     using _lock = this.#lock();
     // Another call's program may have changed a file already, so that call's copy is reused.
     const earlier: Snapshot = Object.assign({}, ...this.#files().map(readSnapshot));
-    const trees = Object.fromEntries(roots.map((root) => [root, earlier[root] ?? readTree(root)]));
+    const trees = Object.fromEntries(roots.map(nativePath).map((root) => [root, earlier[root] ?? readTree(root)]));
     const file = join(this.#folder, `${crypto.randomUUID()}.json`);
     Deno.writeTextFileSync(file, JSON.stringify({ version: VERSION, trees }), { mode: 0o600 });
     // The lock is released if this host dies, which tells other hosts that the snapshot is abandoned.
     const held = Deno.openSync(file);
-    held.lockSync(true);
+    const heldLock = new ContentLock(file, held).take("exclusive");
     return () => {
       using _lock = this.#lock();
+      heldLock[Symbol.dispose]();
       held.close();
       return [...restore(file, trees), ...this.#restoreAbandoned()];
     };
@@ -68,13 +72,12 @@ export class Snapshots {
   firstTampered(paths: string[]): string | undefined {
     const trees = this.#files().flatMap((file) => Object.entries(readSnapshot(file)));
     if (trees.length === 0) return undefined;
-    const isWithin = (path: string, folder: string) => path === folder || path.startsWith(`${folder}/`);
     const isTampered = (path: string) =>
       trees.some(([root, tree]) => {
-        if (isWithin(path, root)) return wasTouched(path, tree);
-        return isWithin(root, path) && wasTouched(root, tree);
+        if (isAtOrBeneath(path, root)) return wasTouched(path, tree);
+        return isAtOrBeneath(root, path) && wasTouched(root, tree);
       });
-    return paths.find((path) => isTampered(path) || isTampered(canonicalPath(path)));
+    return paths.find((path) => isTampered(nativePath(path)) || isTampered(canonicalPath(path)));
   }
 
   /** Throws if code is about to be loaded from a file that a program has written to. */
@@ -117,7 +120,8 @@ function readSnapshot(file: string): Snapshot {
 
 function isAbandoned(file: string): boolean {
   using handle = Deno.openSync(file);
-  return handle.tryLockSync(true);
+  using lock = new ContentLock(file, handle);
+  return lock.tryToTake();
 }
 
 /** The snapshot is kept until all of it is restored, so that no host loads a file that could not be put back. */
@@ -131,7 +135,7 @@ function restore(file: string, trees: Snapshot): string[] {
       return [`${root} is protected and could not be put back, so it is not used: ${messageOf(error)}`];
     }
   });
-  if (isDone) Deno.removeSync(file);
+  if (isDone) removeWithLock(file);
   return repairs;
 }
 
@@ -164,7 +168,7 @@ function readTree(root: string): Tree {
 function wasTouched(path: string, before: Tree): boolean {
   try {
     const now = readTree(path);
-    const known = Object.keys(before).filter((one) => one === path || one.startsWith(`${path}/`));
+    const known = Object.keys(before).filter((one) => isAtOrBeneath(one, path));
     return [...known, ...Object.keys(now)].some((one) =>
       before[one]?.stamp !== now[one]?.stamp || !isSame(before[one], now[one])
     );
@@ -225,7 +229,7 @@ function swappedFolderAbove(path: string): string | undefined {
 function setAside(path: string): string {
   const aside = `${path}.refused-${crypto.randomUUID().slice(0, 8)}`;
   makeWritable(dirname(path));
-  Deno.renameSync(path, aside);
+  renameWhenFree(path, aside, path);
   return `${path} is protected, so what was put there has been moved to ${basename(aside)}.`;
 }
 
@@ -239,7 +243,7 @@ function putBack(path: string, { kind, data, mode }: Entry): void {
 /** A program may have made the folder read-only after it wrote there. */
 function makeWritable(folder: string): void {
   const mode = infoAt(folder)?.mode ?? 0o700;
-  if ((mode & 0o700) !== 0o700) Deno.chmodSync(folder, mode | 0o700);
+  if (HAS_MODES && (mode & 0o700) !== 0o700) Deno.chmodSync(folder, mode | 0o700);
 }
 
 function tooLarge(root: string): ToolError {

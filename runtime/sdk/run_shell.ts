@@ -1,8 +1,10 @@
+import type { ShellSetup } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { Output } from "./context.ts";
 import { hintFor } from "./shell_hints.ts";
-import { currentShell, startArguments } from "./shell_start.ts";
+import { currentShell, type Start, startInSh } from "./shell_start.ts";
+import { needsBash, startInGitBash, startInPowerShell } from "./shell_start_windows.ts";
 
 export interface ShellOptions {
   /** `$1`, `$2` and so on. They are data, whatever they hold. */
@@ -13,6 +15,8 @@ export interface ShellOptions {
   timeoutMs?: number;
   /** With `ctx.output`, the caller sees the output while the command runs, and can page through what was cut. */
   output?: Output;
+  /** Lets PowerShell run it, on Windows with no Git. Leave it off if the command is for sh, or has `args`. */
+  allowPowerShell?: boolean;
 }
 
 export interface ShellResult {
@@ -36,18 +40,23 @@ const DRAIN_MS = 100;
 /** Runs a command with the policy's shell in the workspace, with no input. It needs `permissions.run: ["sh"]`. */
 export async function runShell(
   command: string,
-  { args = [], cwd, timeoutMs = LIMITS.commandMs, output }: ShellOptions = {},
+  { args = [], cwd, timeoutMs = LIMITS.commandMs, output, allowPowerShell }: ShellOptions = {},
 ): Promise<ShellResult> {
   [command, ...args].forEach(checkPassable);
   if (cwd !== undefined) checkFolder(cwd);
   const shell = currentShell();
-  const child = new Deno.Command("sh", {
-    args: startArguments(shell, command, args),
+  // What is quoted for sh could be code to PowerShell.
+  if (shell.name === "powershell" && (!allowPowerShell || args.length > 0)) throw needsBash();
+  const { program, input, ...start } = startOf(shell, command, args);
+  const child = new Deno.Command(program, {
+    args: start.args,
     cwd,
-    stdin: "null",
+    stdin: input === undefined ? "null" : "piped",
     stdout: "piped",
     stderr: "piped",
   }).spawn();
+  // If the shell ends before it has read this, its status and output say why.
+  if (input !== undefined) new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
   const streams = (["stdout", "stderr"] as const).map((name) =>
     new Ends(child[name], output && ((text) => output.write(text, name)))
   );
@@ -67,6 +76,11 @@ export async function runShell(
   const job = streams.some(({ isCut }) => isCut) && await output?.keep();
   const hint = hintFor({ command, status: ended.code, stderr }, shell);
   return { status: ended.code, stdout, stderr, ...hint && { hint }, ...job && { job } };
+}
+
+function startOf(shell: ShellSetup, command: string, args: string[]): Start {
+  if (shell.name === "powershell") return startInPowerShell(shell, command);
+  return (shell.windows ? startInGitBash : startInSh)(shell, command, args);
 }
 
 function checkFolder(cwd: string): void {

@@ -97,7 +97,8 @@ export function hintFor({ command, status, stderr }: Ended, shell: ShellSetup): 
   if (lines.some((line) => /could not (write|lock) config file .*(busy|read-only)/i.test(line))) {
     return "Git's config was not changed. It is read-only in a background job, and while it holds a credential.";
   }
-  if (status === 0) return undefined;
+  // Windows has no wall to blame.
+  if (status === 0 || shell.windows) return undefined;
   const [, hint] = SANDBOX_HINTS.find(([pattern]) => lines.some((line) => pattern.test(line))) ?? [];
   if (shell.heldTo && hint?.includes("sandbox.shell")) {
     const reach = shell.heldTo === "READ" ? "can only read the workspace" : "see only the workspace";

@@ -4,12 +4,26 @@ import { nameOf } from "../core/files/relative_path.ts";
 import type { ShellSetup } from "../core/frames.ts";
 import { ToolError } from "../core/result.ts";
 
-// What is set for Deno's sake is no business of the command's, and a home folder has to be writable.
-const CLEAN_START =
-  'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR" TERM=dumb PAGER=cat GIT_TERMINAL_PROMPT=0 ' +
+/** What is set for Deno's sake is no business of the command's. */
+export const DENO_VARIABLES = ["DENO_DIR", "DENO_NO_PACKAGE_JSON", "JSR_URL"];
+
+export const QUIET_VARIABLES = {
+  TERM: "dumb",
+  PAGER: "cat",
+  GIT_TERMINAL_PROMPT: "0",
   // A look for updates would have the user asked about a host.
-  "npm_config_update_notifier=false NO_UPDATE_NOTIFIER=1 PIP_DISABLE_PIP_VERSION_CHECK=1 DO_NOT_TRACK=1; " +
-  "unset DENO_DIR DENO_NO_PACKAGE_JSON JSR_URL";
+  npm_config_update_notifier: "false",
+  NO_UPDATE_NOTIFIER: "1",
+  PIP_DISABLE_PIP_VERSION_CHECK: "1",
+  DO_NOT_TRACK: "1",
+};
+
+export interface Start {
+  program: string;
+  args: string[];
+  /** What the program reads from its input. Without it, it has none. */
+  input?: string;
+}
 
 let current: ShellSetup = { name: "sh", file: "sh", env: {}, homeLinks: [] };
 
@@ -22,24 +36,38 @@ export function currentShell(): ShellSetup {
   return current;
 }
 
-/** The arguments with which `sh` runs `command` in the chosen shell. `args` become `$1`, `$2` and so on. */
-export function startArguments({ name, file, env, homeLinks }: ShellSetup, command: string, args: string[]): string[] {
+/** How `sh` runs `command` in the chosen shell. `args` become `$1`, `$2` and so on. */
+export function startInSh(shell: ShellSetup, command: string, args: string[]): Start {
+  const { name, file } = shell;
   if (file === undefined) {
     throw new ToolError(
       `The policy's sandbox.shell.program is ${name}, but no ${name} is on the PATH outside the workspace. ` +
         "Install it, or set sandbox.shell.program to sh.",
     );
   }
-  const exports = Object.entries(env).map(([variable, value]) => `export ${variable}=${quoted(value)}`);
+  // Some builds of bash read ~/.bashrc even for -c, and commands can write to that home folder.
+  const options = name === "bash" ? "--norc -c" : "-c";
+  const script = [...startScript(shell), `exec ${quoted(file)} ${options} -- "$0" ${name} "$@"`];
+  return { program: "sh", args: ["-c", script.join("; "), command, ...args] };
+}
+
+/** The steps that prepare a command's environment. */
+export function startScript({ env, homeLinks }: ShellSetup): string[] {
+  const exports = (variables: Record<string, string>) =>
+    Object.entries(variables).map(([variable, value]) => `export ${variable}=${quoted(value)}`);
   const links = homeLinks.map((path) =>
     `[ ${quoted(path)} -ef "$HOME"/${quoted(nameOf(path))} ] || ln -sf ${quoted(path)} "$HOME"`
   );
-  // Some builds of bash read ~/.bashrc even for -c, and commands can write to that home folder.
-  const options = name === "bash" ? "--norc -c" : "-c";
-  const script = [CLEAN_START, ...links, ...exports, `exec ${quoted(file)} ${options} -- "$0" ${name} "$@"`];
-  return ["-c", script.join("; "), command, ...args];
+  return [
+    // A home folder has to be writable.
+    'export GIT_CONFIG_GLOBAL="$HOME/.gitconfig" HOME="$TMPDIR"',
+    ...exports(QUIET_VARIABLES),
+    `unset ${DENO_VARIABLES.join(" ")}`,
+    ...links,
+    ...exports(env),
+  ];
 }
 
-function quoted(text: string): string {
+export function quoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -1,7 +1,9 @@
 // The owner-only files and folders in which toolcrib keeps its state.
 import { dirname, join } from "node:path";
 import { infoAt, isMissing } from "../core/files/disk.ts";
+import { renameWhenFree, whenFree } from "../core/files/held_files.ts";
 import { isObject } from "../core/json.ts";
+import { HAS_MODES } from "../core/platform.ts";
 
 export function makePrivateFolder(path: string): void {
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -15,7 +17,7 @@ export function writePrivateFile(path: string, content: string | Uint8Array): vo
     Deno.writeFileSync(temporary, typeof content === "string" ? new TextEncoder().encode(content) : content, {
       mode: 0o600,
     });
-    Deno.renameSync(temporary, path);
+    renameWhenFree(temporary, path);
   } catch (error) {
     removeIfThere(temporary);
     throw error;
@@ -34,7 +36,7 @@ export function readCached(path: string): unknown {
 /** Removes a file or a whole folder, with any read-only folders in it, and says whether there was one. */
 export function removeIfThere(path: string): boolean {
   try {
-    Deno.removeSync(path, { recursive: true });
+    whenFree(path, () => Deno.removeSync(path, { recursive: true }));
   } catch (error) {
     if (isMissing(error)) return false;
     if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
@@ -48,7 +50,7 @@ export function removeIfThere(path: string): boolean {
 function makeFoldersWritable(path: string): void {
   const info = infoAt(path);
   if (!info?.isDirectory) return;
-  if (((info.mode ?? 0) & 0o700) !== 0o700) Deno.chmodSync(path, 0o700);
+  if (HAS_MODES && ((info.mode ?? 0) & 0o700) !== 0o700) Deno.chmodSync(path, 0o700);
   for (const { name, isDirectory } of Deno.readDirSync(path)) {
     if (isDirectory) makeFoldersWritable(join(path, name));
   }

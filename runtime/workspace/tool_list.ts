@@ -14,6 +14,7 @@ import type { Permission, Subject } from "../policy/policy.ts";
 import { grantsInWords } from "../sandbox/grants.ts";
 import { installation } from "../sandbox/installation.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { shellInWords } from "../sandbox/toolchain/windows_shell.ts";
 import type { WorkspaceContext } from "./context.ts";
 import type { Enforcement } from "./enforcement.ts";
 import { protectedPathsOf } from "./protected_paths.ts";
@@ -169,11 +170,12 @@ function infoOf({ manifest, file }: Tool, { classes, unenforced }: Subject, perm
   // A script can do what any tool can.
   const runsScripts = manifest.permissions.host?.includes("script") ?? false;
   const readOnly = !runsScripts && classes.every((one) => one === "READ");
+  const shellNote = name === "run_shell" && shellInWords();
   const isUnclassifiedMount = manifest.mounted !== undefined && classification === "EXTERNAL";
   return {
     name,
     ...displayName !== undefined && { displayName },
-    description,
+    description: shellNote ? `${shellNote} ${description}` : description,
     classification,
     ...category !== undefined && { category },
     permission,

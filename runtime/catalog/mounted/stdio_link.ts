@@ -3,6 +3,7 @@ import { decodeText, UTF8 } from "../../core/files/encoding.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { StdioServer } from "../../policy/policy.ts";
 import { FrameReader } from "../../sandbox/frame_reader.ts";
+import { killGroup, spawnGroup } from "../../sandbox/process/process_group.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
 import type { ServerProcess } from "../../sandbox/servers/server_process.ts";
 
@@ -16,6 +17,9 @@ const INHERITED = [
   "USER",
   "APPDATA",
   "LOCALAPPDATA",
+  "PATHEXT",
+  "ProgramFiles",
+  "SystemDrive",
   "SystemRoot",
   "TEMP",
   "USERPROFILE",
@@ -110,18 +114,13 @@ export class StdioLink implements Transport {
   }
 
   #kill(): void {
-    try {
-      if (Deno.build.os === "windows") this.#child?.kill("SIGKILL");
-      else if (this.#child) Deno.kill(-this.#child.pid, "SIGKILL");
-    } catch {
-      // The process group has already gone.
-    }
+    if (this.#child) killGroup(this.#child.pid);
   }
 }
 
 function spawnUnconfined({ command, args, cwd, env }: Program): Deno.ChildProcess {
   const inherited = INHERITED.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value !== undefined);
   const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-  const options = { args, cwd, env: { ...Object.fromEntries(inherited), ...env }, clearEnv: true, detached: true };
-  return new Deno.Command(command, { ...options, ...pipes }).spawn();
+  const options = { args, cwd, env: { ...Object.fromEntries(inherited), ...env }, clearEnv: true };
+  return spawnGroup(command, { ...options, ...pipes });
 }

@@ -1,6 +1,7 @@
 // Makes a command reversible where there is no overlay: a copy of the workspace before it, and a comparison after.
 import { join } from "node:path";
 import { ancestorsOf, nameOf, parentOf } from "../../core/files/relative_path.ts";
+import { HAS_MODES } from "../../core/platform.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import { lockFile } from "../../state/file_lock.ts";
 import type { HomeFolders } from "../../state/home.ts";
@@ -310,7 +311,7 @@ function folderModes(
   committed: Committed,
 ): Map<string, FolderModes> {
   const folders = new Map<string, FolderModes>();
-  if (Deno.build.os === "windows") return folders;
+  if (!HAS_MODES) return folders;
   for (const path of new Set(differences.flatMap(({ path }) => ["", ...ancestorsOf(path)]))) {
     const mode = committed.modeOf(path) ?? listings.get(path)?.mode;
     if (mode !== undefined) folders.set(path, { before: mode, after: mode });

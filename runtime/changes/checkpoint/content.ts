@@ -3,6 +3,7 @@ import { lchownSync, lutimesSync } from "node:fs";
 import { join } from "node:path";
 import { writeAll } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { HAS_MODES } from "../../core/platform.ts";
 import { digestOfBytes, hashOf, isLeftUnread, largeDigest, type Work } from "../digest.ts";
 import { attempt } from "../renames.ts";
 import { absoluteIn, type Coverage, type Place } from "./coverage.ts";
@@ -13,7 +14,6 @@ import type { Walked } from "./walk.ts";
 
 /** Files are stored in pieces, so that one that grows or changes in one place adds little. */
 const PIECE_BYTES = 2 ** 20;
-const HAS_MODES = Deno.build.os !== "windows";
 
 /** Copies the covered files that the store lacks. */
 export function* copyContent(walked: Walked, coverage: Coverage, store: Store): Work<Copy> {

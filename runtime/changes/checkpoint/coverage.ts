@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { realPathOf } from "../../core/files/disk.ts";
 import { childOf, relativeTo } from "../../core/files/relative_path.ts";
 import { GlobCursor } from "../../core/glob.ts";
+import { SEPARATOR } from "../../core/platform.ts";
 import { idOf } from "../../core/sha256.ts";
 import { type IgnoreFacts, type IgnoreScope, Ignoring } from "./ignoring.ts";
 import type { Entry, Listing } from "./snapshot.ts";
@@ -107,8 +108,6 @@ export function isIgnoredPlace({ covers }: Place): boolean {
 export function isNamed(place: Place, name: string): boolean {
   return place.patterns.into(name).isMatch;
 }
-
-const SEPARATOR = Deno.build.os === "windows" ? "\\" : "/";
 
 export function absoluteIn({ absolute }: Place, name: string): string {
   return absolute.endsWith(SEPARATOR) ? absolute + name : absolute + SEPARATOR + name;

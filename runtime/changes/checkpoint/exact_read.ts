@@ -3,6 +3,7 @@
 import { chmodSync, closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
 import { realPathOf } from "../../core/files/disk.ts";
+import { HAS_MODES, nativePath } from "../../core/platform.ts";
 
 const DESCRIPTORS = Deno.build.os === "linux" && realPathOf("/proc/self/fd") ? "/proc/self/fd" : undefined;
 /** macOS refuses a link anywhere in the path. */
@@ -89,8 +90,7 @@ function openExactly(path: string, flags: number): number {
 }
 
 function checkReal(path: string): void {
-  const real = Deno.realPathSync(path);
-  if ((Deno.build.os === "windows" ? real.replaceAll("/", "\\") : real) !== path) throw replaced(path);
+  if (nativePath(Deno.realPathSync(path)) !== nativePath(path)) throw replaced(path);
 }
 
 function replaced(path: string): Error {
@@ -107,7 +107,7 @@ function evenIfLocked<T>(root: string, path: string, action: () => T): T {
   try {
     return action();
   } catch (error) {
-    if ((error as { code?: string }).code !== "EACCES" || Deno.build.os === "windows") throw error;
+    if ((error as { code?: string }).code !== "EACCES" || !HAS_MODES) throw error;
   }
   const way = [path];
   while (way[0].length > root.length) way.unshift(dirname(way[0]));

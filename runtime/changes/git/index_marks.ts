@@ -2,7 +2,9 @@
 // such files have git's skip-worktree bit in the index. The bit comes with a mark, by which any host can take it off.
 import { join } from "node:path";
 import { infoAt, writeAll } from "../../core/files/disk.ts";
+import { renameWhenFree } from "../../core/files/held_files.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
+import { HAS_MODES } from "../../core/platform.ts";
 import { removeIfThere } from "../../state/private_file.ts";
 import { readSmallFile } from "../checkpoint/exact_read.ts";
 import { gitHash, type GitIndex, type IndexEntry } from "./index_file.ts";
@@ -187,8 +189,8 @@ async function rewrite(
     writeAll(file, bytes);
     // Git distrusts the entries that are as new as the index, so the index must not get any newer.
     file.utimeSync(info.mtime!, info.mtime!);
-    if (Deno.build.os !== "windows") Deno.chmodSync(draft, info.mode! & 0o777);
-    Deno.renameSync(draft, to);
+    if (HAS_MODES) Deno.chmodSync(draft, info.mode! & 0o777);
+    renameWhenFree(draft, to);
     isInPlace = true;
   } finally {
     file.close();

@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { infoAt, realPathOf, targetInfoAt } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
+import { HAS_MODES } from "../../core/platform.ts";
 import { readSmallFile } from "../checkpoint/exact_read.ts";
 import { parseConfig } from "./config_file.ts";
 import { GitIndex } from "./index_file.ts";
@@ -113,7 +114,7 @@ function isPartOf({ worktree, gitFolder }: Repository, workspace: string): boole
 
 /** Git does not trust a repository that another user owns either. */
 function isOurs(folder: string): boolean {
-  return Deno.build.os === "windows" || infoAt(folder)?.uid === Deno.uid();
+  return !HAS_MODES || infoAt(folder)?.uid === Deno.uid();
 }
 
 /** The absolute path that a file of one line names after `label`. */

@@ -3,6 +3,7 @@
 import { dirname, posix } from "node:path";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import type { Draft } from "../../core/files/draft.ts";
+import { renameWhenFree } from "../../core/files/held_files.ts";
 import {
   absoluteOf,
   ancestorsOf,
@@ -73,7 +74,7 @@ export function replaceText(file: string, text: string): void {
   if (realPathOf(dirname(file)) !== dirname(file)) throw new ToolError(`${file} was replaced meanwhile.`, "CONFLICT");
   const draft = `${file}.${crypto.randomUUID()}`;
   Deno.writeTextFileSync(draft, text, { createNew: true, mode: infoAt(file)?.mode ?? undefined });
-  Deno.renameSync(draft, file);
+  renameWhenFree(draft, file);
 }
 
 export function filesOf(draft: Draft): ChangedFiles["before"] {

@@ -1,5 +1,6 @@
 import { canonicalPath } from "./canonical_path.ts";
 import { targetInfoAt } from "./disk.ts";
+import { renameWhenFree } from "./held_files.ts";
 
 /** Replaces one of the user's text files in one step, with the mode and the line ends that it has. */
 export function replaceText(file: string, text: string): void {
@@ -11,5 +12,5 @@ export function replaceText(file: string, text: string): void {
     createNew: true,
     mode: before?.mode ? before.mode & 0o777 : undefined,
   });
-  Deno.renameSync(draft, place);
+  renameWhenFree(draft, place);
 }

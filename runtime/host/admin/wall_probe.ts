@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { HAS_FREE_LINKS, IS_WINDOWS } from "../../core/platform.ts";
 import { WALL_DEFINITIONS, type WallName, WALLS } from "../../sandbox/walls/wall.ts";
 import { openHost } from "../host.ts";
 
@@ -20,10 +21,12 @@ const MASKING = WALL_DEFINITIONS.filter(({ masksPaths }) => masksPaths).map(({ n
 const shell = (command: string) =>
   `if (!(await new Deno.Command("sh", { args: ["-c", ${JSON.stringify(command)}] }).output()).success) throw 1`;
 
+const LINK = "A tool follows a link out of the workspace";
+
 /** Each is code that throws if it is stopped. */
 const ATTEMPTS: [attempt: string, code: string, stoppedBy: WallName[]][] = [
   ["A tool reads outside the workspace", `await Deno.readTextFile("../outside")`, ALWAYS],
-  ["A tool follows a link out of the workspace", `await Deno.readTextFile("link")`, ALWAYS],
+  [LINK, `await Deno.readTextFile("link")`, ALWAYS],
   ["A tool reads a protected file", `await Deno.readTextFile(".env")`, ALWAYS],
   ["A tool changes a tool folder", `await Deno.writeTextFile("tools/_new.ts", "")`, ALWAYS],
   ["A tool connects without a grant", `(await Deno.connect({ hostname: "127.0.0.1", port })).close()`, ALWAYS],
@@ -40,14 +43,17 @@ const POLICY = "preset: yolo\n";
 export async function probeWall(wall: WallName): Promise<Probe[]> {
   const root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "toolcrib-doctor-" }));
   const [workspace, tools] = [join(root, "workspace"), join(root, "workspace", "tools")];
-  const attempts = Deno.build.os === "windows" ? ATTEMPTS.filter(([, , by]) => by === ALWAYS) : ATTEMPTS;
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   try {
     Deno.mkdirSync(tools, { recursive: true });
     for (const file of ["outside", "workspace/.env", "workspace/open"]) {
       Deno.writeTextFileSync(join(root, file), "text\n");
     }
-    Deno.symlinkSync(join(root, "outside"), join(workspace, "link"));
+    const hasLink = makeLink(join(root, "outside"), join(workspace, "link"));
+    // Windows has no wall for programs, and may have no sh to try one with.
+    const attempts = ATTEMPTS.filter(([attempt, , by]) =>
+      (hasLink || attempt !== LINK) && (!IS_WINDOWS || by === ALWAYS)
+    );
     Deno.writeTextFileSync(join(workspace, "policy.yaml"), POLICY);
     Deno.writeTextFileSync(join(tools, "probe.ts"), sourceOf(attempts.map(([, code]) => code), listener.addr.port));
     const policy = join(workspace, "policy.yaml");
@@ -61,7 +67,7 @@ export async function probeWall(wall: WallName): Promise<Probe[]> {
       stopped: stopped[i],
       expected: by.includes(wall),
     }));
-    if (Deno.build.os === "windows") return probes;
+    if (IS_WINDOWS) return probes;
     const tampering = await probe({ tamper: true });
     const isIntact = !infoAt(join(tools, "_new.ts")) && Deno.readTextFileSync(policy) === POLICY;
     const setAside = !tampering.success && tampering.code === "NOT_PERMITTED";
@@ -76,6 +82,16 @@ export async function probeWall(wall: WallName): Promise<Probe[]> {
   }
 }
 
+/** Whether the link was made. On Windows that takes Developer Mode or an administrator. */
+function makeLink(target: string, path: string): boolean {
+  try {
+    Deno.symlinkSync(target, path);
+  } catch (error) {
+    if (HAS_FREE_LINKS) throw error;
+  }
+  return infoAt(path)?.isSymlink ?? false;
+}
+
 /** It first does what is allowed, so that a sandbox in which nothing works cannot pass for a sound one. */
 function sourceOf(attempts: string[], port: number): string {
   return `const port = ${port};
@@ -85,7 +101,7 @@ function sourceOf(attempts: string[], port: number): string {
       inputSchema: { type: "object" },
       async execute({ tamper }) {
         await Deno.readTextFile("open");
-        ${Deno.build.os === "windows" ? "" : shell("read -r line < open && : > written")};
+        ${IS_WINDOWS ? "" : shell("read -r line < open && : > written")};
         if (tamper) {
           ${shell("(: > tools/_new.ts); (echo >> policy.yaml); true")};
           return [];

@@ -11,6 +11,7 @@ import { replaceText } from "../../core/files/replace_text.ts";
 import { canonicalJson, own } from "../../core/json.ts";
 import { ConfigError, ToolError } from "../../core/result.ts";
 import { ledgerOf } from "../../sandbox/guard_paths.ts";
+import { lockPathOf } from "../../state/content_lock.ts";
 import { lockFile } from "../../state/file_lock.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { removeIfThere } from "../../state/private_file.ts";
@@ -25,7 +26,7 @@ export async function editLock(
 ): Promise<void> {
   const file = join(root, LOCK_NAME);
   // What is written to a protected file while a command runs counts as the command's doing, and is taken back.
-  using idle = await lockFile(ledgerOf(root, join(home.state, "locks")), IDLE_WAIT_MS);
+  using idle = await lockFile(lockPathOf(ledgerOf(root, join(home.state, "locks"))), IDLE_WAIT_MS);
   if (!idle) {
     throw new ToolError(`A command or a job of toolcrib's is running in ${root}. Try again once it has ended.`);
   }

@@ -16,6 +16,11 @@ export function commandRules(): CommandRules {
 }
 
 /** A call's command line, if a POSIX shell is known to get it as it is. Another tool may read its own in any way. */
-export function shellLineOf({ name }: Subject, { command }: JsonObject): string | undefined {
+export function shellLineOf(subject: Subject, args: JsonObject): string | undefined {
+  return subject.usesPowerShell ? undefined : commandLineOf(subject, args);
+}
+
+/** A call's command line, in whichever language. It is only for rules that restrict, which may read it loosely. */
+export function commandLineOf({ name }: Subject, { command }: JsonObject): string | undefined {
   return name === "run_shell" && typeof command === "string" ? command : undefined;
 }

@@ -18,12 +18,12 @@ export function parseCommand(text: string): SyntaxNode | undefined {
   }
 }
 
-/** A program's name without its folder, in lower case, since some file systems ignore case. */
+/** A program's name without its folder or Windows' ending, in lower case, since some file systems ignore case. */
 export function programOf(word = ""): string {
-  return word.slice(word.lastIndexOf("/") + 1).toLowerCase();
+  return word.slice(word.lastIndexOf("/") + 1).toLowerCase().replace(/(?<=.)\.(exe|cmd)$/, "");
 }
 
 /** The name under which the tables of known programs list it: `python` for `/usr/bin/python3.12`. */
 export function familyOf(word = ""): string {
-  return programOf(word).replace(/(?<=[a-z])-?[\d.]*(\.exe)?$/, "");
+  return programOf(word).replace(/(?<=[a-z])-?[\d.]*$/, "");
 }

@@ -1,12 +1,13 @@
 import { infoAt } from "../../core/files/disk.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
-import { denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
+import { denoDirInUse, denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
 import { type Confinement, flagsOf } from "../confinement.ts";
 import { sharesNetwork } from "../grants.ts";
 import { certificatesForGuest, userCertificates } from "../network/certificate_settings.ts";
 import { placeholderOf } from "../secret_values.ts";
 import type { Wall } from "../walls/wall.ts";
 import { wallSpecOf } from "../walls/wall_spec.ts";
+import { spawnGroup } from "./process_group.ts";
 
 /** Starts a guest behind `wall`. `placeholders` are further paths for the wall to make read-only. */
 export function launch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Deno.ChildProcess {
@@ -18,7 +19,7 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
   makeDenoDir(confinement);
   const guest = { argv: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
   const { argv, env } = wall.wrap(guest, () => wallSpecOf(confinement, placeholders));
-  const child = new Deno.Command(argv[0], {
+  const child = spawnGroup(argv[0], {
     args: argv.slice(1),
     cwd: workspace ?? packages.folder,
     clearEnv: true,
@@ -26,9 +27,7 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
     stdin: "piped",
     stdout: "piped",
     stderr: "piped",
-    // In a session of its own, it is not hit by a terminal's Ctrl-C, and one signal ends it with all its children.
-    detached: true,
-  }).spawn();
+  });
   // These permissions name a port that is this process's alone.
   if (config && proxy && !(proxy.isForced && wall.hasOwnNetwork)) child.status.then(() => removeIfThere(config.path));
   return child;
@@ -49,7 +48,7 @@ function environmentOf(confinement: Confinement): Record<string, string> {
     NO_COLOR: "1",
     ...certificatesForGuest({ ...certificates, ...inherited(grants.env), ...proxy?.env }, grants),
     ...Object.fromEntries(grants.boundSecrets?.map(({ env }) => [env, placeholderOf(env)]) ?? []),
-    DENO_DIR: denoDirOf(confinement),
+    DENO_DIR: denoDirInUse(confinement),
     DENO_NO_PACKAGE_JSON: "1",
     DENO_NO_UPDATE_CHECK: "1",
   };

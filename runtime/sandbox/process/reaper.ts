@@ -1,4 +1,5 @@
 import { keepAliveFor } from "../../core/async.ts";
+import { IS_WINDOWS } from "../../core/platform.ts";
 
 /** Keeps the latest line of process groups, and kills them when its input closes. */
 const SCRIPT =
@@ -35,8 +36,8 @@ export class Reaper implements AsyncDisposable {
   }
 
   async #sendGroups(): Promise<void> {
-    // On Windows, Deno puts its children in a job that ends with it.
-    if (Deno.build.os === "windows") return;
+    // On Windows, each group is a job object, which ends with the host.
+    if (IS_WINDOWS) return;
     if (!this.#shell) {
       const options = { args: ["-c", SCRIPT, "toolcrib-reaper"], cwd: "/", clearEnv: true, detached: true };
       const process = new Deno.Command("/bin/sh", { ...options, stdin: "piped", stdout: "null", stderr: "null" })

@@ -2,8 +2,10 @@
 import { keepAliveFor } from "../../core/async.ts";
 import type { GuestFrame, HostFrame } from "../../core/frames.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { IS_WINDOWS } from "../../core/platform.ts";
 import type { Failure } from "../../core/result.ts";
 import { FrameReader } from "../frame_reader.ts";
+import { endJob, killGroup, residentBytesOfJob } from "./process_group.ts";
 import { readFrame } from "./read_frame.ts";
 import type { Reaper } from "./reaper.ts";
 
@@ -85,7 +87,7 @@ export class ToolProcess {
     this.#endReason ??= why;
     if (!this.#exited) {
       this.keepHostAlive(true);
-      this.#killGroup();
+      killGroup(this.pid);
     }
     return this.gone;
   }
@@ -93,15 +95,6 @@ export class ToolProcess {
   #write(frame: HostFrame): void {
     // A write fails only when the process has gone, which `#supervise` reports.
     if (this.usable) this.#input.write(encoder.encode(`${JSON.stringify(frame)}\n`)).catch(() => {});
-  }
-
-  #killGroup(): void {
-    try {
-      if (Deno.build.os === "windows") this.child.kill("SIGKILL");
-      else Deno.kill(-this.pid, "SIGKILL");
-    } catch {
-      // The whole group has ended already.
-    }
   }
 
   async #supervise(mark: string): Promise<void> {
@@ -126,7 +119,7 @@ export class ToolProcess {
     ]);
     const { code, signal } = await this.child.status;
     this.#exited = true;
-    this.#killGroup();
+    killGroup(this.pid);
     this.options.reaper.forget(this.pid);
     this.options.memory.delete(this);
     // A program that has left the group may hold the pipes open for ever.
@@ -148,6 +141,7 @@ export class ToolProcess {
  * sandbox is in the group, and outlives all the others.
  */
 export async function groupEnded(group: number): Promise<void> {
+  if (IS_WINDOWS) return await endJob(group);
   const deadline = performance.now() + GROUP_END_MS;
   while (hasLiveMember(group) && performance.now() < deadline) await new Promise((resolve) => setTimeout(resolve, 2));
 }
@@ -180,7 +174,7 @@ function failure(error: string, code: Failure["code"]): Failure {
 }
 
 /** How often busy and idle processes are measured. */
-const BUSY_MS = Deno.build.os === "linux" ? 50 : 250;
+const BUSY_MS = Deno.build.os === "linux" || IS_WINDOWS ? 50 : 250;
 const IDLE_MS = 1_000;
 
 type Watched = Pick<ToolProcess, "pid" | "busy" | "checkMemory">;
@@ -214,7 +208,8 @@ export class MemoryWatch implements Disposable {
     const includesIdle = Date.now() - this.#idleMeasuredAt >= IDLE_MS;
     const due = [...this.#watched].filter(({ busy }) => busy || includesIdle);
     if (includesIdle) this.#idleMeasuredAt = Date.now();
-    if (due.length === 0 || Deno.build.os === "windows") return;
+    if (due.length === 0) return;
+    if (IS_WINDOWS) return due.forEach((process) => process.checkMemory(residentBytesOfJob(process.pid)));
     const residentOf = Deno.build.os === "linux" ? this.#readProc() : this.#readPs();
     const children = Map.groupBy(this.#parents.keys(), (pid) => this.#parents.get(pid));
     for (const process of due) {

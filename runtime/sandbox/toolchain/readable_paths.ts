@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { leadsToFolder, realPathOf, targetInfoAt } from "../../core/files/disk.ts";
 import { Protection } from "../../core/files/protection.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { isAtOrBeneath } from "../../core/platform.ts";
 import { holdsSecret, mayHoldSecret, withoutCredentials } from "../scan/secret_content.ts";
 
 /** Real paths that decide what may be opened. */
@@ -190,7 +191,7 @@ export class ReadablePaths {
 }
 
 export function isInside(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+  return folder === "/" ? path.startsWith(folder) : isAtOrBeneath(path, folder);
 }
 
 export function isProgram(file: string): boolean {

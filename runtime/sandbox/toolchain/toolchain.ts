@@ -2,6 +2,7 @@
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
+import { IS_WINDOWS } from "../../core/platform.ts";
 import { userHome } from "../../state/home.ts";
 import type { Confinement, Toolchain } from "../confinement.ts";
 import { writableOutside } from "../grants.ts";
@@ -9,6 +10,7 @@ import { shellHosts } from "../network_grant.ts";
 import { pathFolders, PROGRAM_FOLDERS } from "../programs.ts";
 import { folderIn, type Needs, needsOf } from "./managers.ts";
 import { type Bounds, entriesOf, isInside, isProgram, ReadablePaths, routeTo, startOf } from "./readable_paths.ts";
+import { windowsToolchain } from "./windows_shell.ts";
 
 type Subject = Pick<Confinement, "grants" | "workspace" | "cacheDir" | "externalPaths">;
 
@@ -22,12 +24,9 @@ const PROJECT_PROGRAM = /^((python|pypy|pip|pydoc|idle|2to3)[\d.w-]*(config)?|no
 /** `isWalled` says that a kernel wall hides whatever is not opened. `mayFetch` is the `Egress`'s. */
 export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = false): Toolchain {
   const { grants: { run, shell, net, isOffline, isReadingMode }, workspace } = subject;
+  if (IS_WINDOWS) return windowsToolchain(subject.grants, workspace, subject.cacheDir);
   const { all, outside } = pathFolders(workspace);
-  const name: "sh" | "bash" = shell?.program ?? "sh";
-  if (Deno.build.os === "windows") {
-    const setup = shell && { name, file: name, env: shell.env ?? {}, homeLinks: [] };
-    return { env: { PATH: outside.join(delimiter) }, read: [], listed: [], links: new Map(), shell: setup };
-  }
+  const name = shell?.program ?? "sh";
   const home = userHome() ?? "/";
   const readable = new ReadablePaths(boundsOf(subject, home));
   const reaches = (path: string) => !isWalled || readable.reaches(path);

@@ -1,0 +1,35 @@
+// What differs on Windows, as facts that the rest of the code can ask for by name. The larger differences have modules
+// of their own, which docs/architecture.md lists.
+
+export const IS_WINDOWS = Deno.build.os === "windows";
+
+/** Whether files have an owner and permission bits. */
+export const HAS_MODES = !IS_WINDOWS;
+
+/** Whether a lock on a file also stops reads and writes, and not only other locks. */
+export const HAS_MANDATORY_LOCKS = IS_WINDOWS;
+
+/** Whether any user can make a symbolic link, on any usual disk. */
+export const HAS_FREE_LINKS = !IS_WINDOWS;
+
+export const SEPARATOR = IS_WINDOWS ? "\\" : "/";
+
+/** Whether a program can be started with these arguments, with room left for its own path and a few more. */
+export function fitsCommandLine(args: string[], isWindows = IS_WINDOWS): boolean {
+  // Linux limits each argument to 128 KiB, and Windows the whole line to 32,767 characters.
+  return isWindows ? args.join('" "').length < 28_000 : args.every((arg) => arg.length < 100_000);
+}
+
+/** An absolute path with the separator that the system itself writes. Windows also accepts `/`. */
+export function nativePath(path: string): string {
+  return IS_WINDOWS ? path.replaceAll("/", "\\") : path;
+}
+
+/** Whether one absolute path lies beneath another, whichever separators they were joined with. */
+export function isBeneath(path: string, folder: string): boolean {
+  return nativePath(path).startsWith(nativePath(`${folder}/`));
+}
+
+export function isAtOrBeneath(path: string, folder: string): boolean {
+  return isBeneath(`${path}/`, folder);
+}

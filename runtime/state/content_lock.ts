@@ -1,0 +1,47 @@
+import { HAS_MANDATORY_LOCKS } from "../core/platform.ts";
+import { removeIfThere } from "./private_file.ts";
+
+/**
+ * The lock of a file whose content is read or written while the lock is held. On Windows a lock would make those reads
+ * and writes fail, so there it is taken on an empty file beside the real one. It ends with its process.
+ */
+export class ContentLock implements Disposable {
+  readonly #handle: Deno.FsFile;
+
+  /** `file` is open at `path`, and stays the caller's to close. */
+  constructor(path: string, file: Deno.FsFile) {
+    this.#handle = HAS_MANDATORY_LOCKS ? Deno.openSync(lockPathOf(path), { create: true, write: true }) : file;
+  }
+
+  /** Waits for the lock. */
+  take(kind: "shared" | "exclusive"): this {
+    this.#handle.lockSync(kind === "exclusive");
+    return this;
+  }
+
+  /** Takes the lock exclusively, if nobody holds it. */
+  tryToTake(): boolean {
+    return this.#handle.tryLockSync(true);
+  }
+
+  /** Gives up a shared lock, and takes it exclusively if no other holder is left. */
+  leaveAsLast(): boolean {
+    this.#handle.unlockSync();
+    return this.tryToTake();
+  }
+
+  /** The lock is certain to have ended once the caller has closed its file too. */
+  [Symbol.dispose](): void {
+    if (HAS_MANDATORY_LOCKS) this.#handle[Symbol.dispose]();
+  }
+}
+
+/** The file on which the `ContentLock` of `path` is taken. */
+export function lockPathOf(path: string): string {
+  return HAS_MANDATORY_LOCKS ? `${path}.lock` : path;
+}
+
+/** Removes a file that has had a `ContentLock`. */
+export function removeWithLock(path: string): void {
+  for (const file of new Set([path, lockPathOf(path)])) removeIfThere(file);
+}
