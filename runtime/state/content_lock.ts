@@ -1,4 +1,5 @@
-import { HAS_MANDATORY_LOCKS } from "../core/platform.ts";
+import { join } from "node:path";
+import { HAS_MANDATORY_LOCKS, IS_WINDOWS } from "../core/platform.ts";
 import { removeIfThere } from "./private_file.ts";
 
 /**
@@ -39,6 +40,11 @@ export class ContentLock implements Disposable {
 /** The file on which the `ContentLock` of `path` is taken. */
 export function lockPathOf(path: string): string {
   return HAS_MANDATORY_LOCKS ? `${path}.lock` : path;
+}
+
+/** The handle on which one of toolcrib's own folders is locked. Windows locks only files, so there it is one inside. */
+export function openLockOfFolder(folder: string): Deno.FsFile {
+  return IS_WINDOWS ? Deno.openSync(join(folder, ".lock"), { create: true, write: true }) : Deno.openSync(folder);
 }
 
 /** Removes a file that has had a `ContentLock`. */

@@ -64,8 +64,11 @@ tools: { get_time: DENY, edit_file: APPROVE }
 limits: { callsPerMinute: { word_count: 3 } }
 `;
 
-/** `options` are those of `scratch`. */
-export async function keepsContract(t, open, options = {}) {
+/** Copies new/b.txt to c.txt, and prints it. */
+const COPY = { command: "cp new/b.txt c.txt && cat c.txt", prints: "é\n" };
+
+/** `copy` is for a shell with other programs or line ends. The other options are those of `scratch`. */
+export async function keepsContract(t, open, { copy = COPY, ...options } = {}) {
   await using s = scratch({ "a.txt": "one two three", ".env": "KEY=1" }, options);
   await using front = await open(s, s.write("../policy.yaml", POLICY));
 
@@ -89,8 +92,8 @@ export async function keepsContract(t, open, options = {}) {
     assert.match(s.read("a.txt"), /^(one TWO THREE|ONE two THREE|ONE TWO three)$/);
   });
   await t.step("a shell command runs in the workspace", async () => {
-    const { data, code } = await front.call("run_shell", { command: "cp new/b.txt c.txt && cat c.txt" }, "yes");
-    assert.equal(data?.stdout, "é\n", code ?? data.stderr);
+    const { data, code } = await front.call("run_shell", { command: copy.command }, "yes");
+    assert.equal(data?.stdout, copy.prints, code ?? data.stderr);
     assert.equal(s.read("c.txt"), "é\n");
   });
   await t.step("each kind of refusal has its code", async () => {

@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { absoluteOf, ancestorsOf, relativeTo } from "../../core/files/relative_path.ts";
 import { isObject } from "../../core/json.ts";
+import { openLockOfFolder } from "../../state/content_lock.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 
@@ -65,7 +66,7 @@ export class Layer implements Disposable {
   static #open(home: HomeFolders, id: string): Layer | undefined {
     const folder = join(layersIn(home), id);
     try {
-      const lock = Deno.openSync(folder);
+      const lock = openLockOfFolder(folder);
       if (lock.tryLockSync(true)) return new Layer(id, Deno.realPathSync(folder), lock);
       lock.close();
     } catch (error) {
@@ -100,11 +101,12 @@ export class Layer implements Disposable {
       removeIfThere(join(this.folder, "kept.json"));
       // The kernel leaves a closed folder in each work folder, and opening that must not walk the whole layer.
       for (const name of namesIn(this.folder)) removeIfThere(join(this.folder, name));
+      this.lock.close();
       removeIfThere(this.folder);
     } catch {
       // The next command tries again.
     } finally {
-      this.lock.close();
+      this.lock[Symbol.dispose]();
     }
   }
 }
