@@ -100,7 +100,9 @@ rules:
 const TEMPLATE = `
 description: Says it.
 classification: DESTRUCTIVE
+kind: shell
 command: printf %s {text}
+params: [{ name: text, description: What to say }]
 `;
 
 Deno.test("Git's bash", async (t) => {
