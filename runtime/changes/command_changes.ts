@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { infoAt, realPathOf } from "../core/files/disk.ts";
+import { infoAt, isRealPath } from "../core/files/disk.ts";
 import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { absoluteOf, isAbsolute, parentOf } from "../core/files/relative_path.ts";
 import { isAtVersion, versionOf } from "../core/files/version.ts";
@@ -108,6 +108,5 @@ export class CommandChanges implements PendingChanges {
 function isRealFolder(draft: Draft, folder: string): boolean {
   if (draft.get(folder)?.kind !== "directory") return false;
   if (!draft.isUntouched(folder)) return true;
-  const path = resolve(draft.root, folder);
-  return realPathOf(path) === path;
+  return isRealPath(resolve(draft.root, folder));
 }

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { infoAt, realPathOf } from "../core/files/disk.ts";
+import { infoAt, isRealPath } from "../core/files/disk.ts";
 import { type Draft, isClosed } from "../core/files/draft.ts";
 import { ancestorsOf } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
@@ -51,7 +51,7 @@ function openClosedFolders({ workspace, steps }: HistoryEntry): void {
   for (const step of steps.toReversed()) {
     if (step.op !== "chmod") return;
     const folder = resolve(workspace, step.path);
-    if (realPathOf(folder) === folder) setFolderMode(folder, step.from);
+    if (isRealPath(folder)) setFolderMode(folder, step.from);
   }
 }
 

@@ -14,6 +14,9 @@ export const HAS_FREE_LINKS = !IS_WINDOWS;
 
 export const SEPARATOR = IS_WINDOWS ? "\\" : "/";
 
+/** The variables that name the folder for temporary files. */
+export const TEMP_VARIABLES = IS_WINDOWS ? ["TMPDIR", "TEMP", "TMP"] : ["TMPDIR"];
+
 /** Whether a program can be started with these arguments, with room left for its own path and a few more. */
 export function fitsCommandLine(args: string[], isWindows = IS_WINDOWS): boolean {
   // Linux limits each argument to 128 KiB, and Windows the whole line to 32,767 characters.

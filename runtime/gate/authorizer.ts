@@ -5,7 +5,7 @@ import type { Call } from "../calls/call.ts";
 import type { ExecutionResult, Executor, RunOptions } from "../calls/executor.ts";
 import { asksMore } from "../calls/verdict.ts";
 import type { Catalog } from "../catalog/catalog.ts";
-import { realPathOf } from "../core/files/disk.ts";
+import { isRealPath } from "../core/files/disk.ts";
 import { absoluteOf, ancestorsOf, isWithin } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
@@ -107,7 +107,7 @@ export function asksAnew(call: Call, first: Verdict, last: Verdict, changed: str
 async function runInFolder(executor: Executor, call: Call, path: string): Promise<ExecutionResult | undefined> {
   const folder = absoluteOf(call.context.workspace.path, path);
   // A wall can open only a folder that exists. Without one, the tool can still stage its changes.
-  const narrower = realPathOf(folder) === folder ? { rawWriteFolder: folder } : { rawWrite: false };
+  const narrower = isRealPath(folder) ? { rawWriteFolder: folder } : { rawWrite: false };
   try {
     return await executor.run(withGrants(call, narrower), { warm: false });
   } catch (error) {

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { PLATFORM } from "../core/files/spelling.ts";
 import type { ShellSetup } from "../core/frames.ts";
-import { fitsCommandLine, IS_WINDOWS, isBeneath } from "../core/platform.ts";
+import { fitsCommandLine, IS_WINDOWS, isBeneath, TEMP_VARIABLES } from "../core/platform.ts";
 import { idOf } from "../core/sha256.ts";
 import { ownEndpoints } from "../state/own_ports.ts";
 import type { Code, Grants } from "./grants.ts";
@@ -164,7 +164,7 @@ export function allowedPathsOf(
 
 export function flagsOf(confinement: Confinement): Flags {
   const { install, packages, grants, cacheDir, code } = confinement;
-  const variables = ["TMPDIR", ...grants.env, ...grants.boundSecrets?.map(({ env }) => env) ?? []];
+  const variables = [...TEMP_VARIABLES, ...grants.env, ...grants.boundSecrets?.map(({ env }) => env) ?? []];
   const common = [
     "--quiet",
     "--no-prompt",

@@ -6,7 +6,7 @@ import { quoted } from "../changes/git/config_file.ts";
 import { clearMarks, IndexMarks } from "../changes/git/index_marks.ts";
 import { gitFoldersIn, outerRepositoryOf, repositoriesAt, type Repository } from "../changes/git/repositories.ts";
 import { placeInUpper } from "../changes/overlay/layer.ts";
-import { infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
+import { infoAt, isRealPath, stampOf } from "../core/files/disk.ts";
 import { ancestorsOf, relativeTo } from "../core/files/relative_path.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type BoundSecret, runsGit } from "../core/manifest.ts";
@@ -166,7 +166,7 @@ export class GitSession implements AsyncDisposable {
     for (const index of this.#indexes.splice(0)) {
       const file = this.#marked.get(index) ?? (this.confinement.overlay ? undefined : index.file);
       // A command may have put a link in place of the git folder.
-      if (file === undefined || realPathOf(file) !== file) continue;
+      if (file === undefined || !isRealPath(file)) continue;
       const hasMovedHead = headStampOf(index.repository) !== this.#headStamps.get(index);
       if (this.run.isReviewed) leftBehind.push(...index.leftBehind(file, hasMovedHead));
       if (!this.#marked.has(index)) continue;
@@ -192,7 +192,7 @@ export async function recoverMarks(ledgerPath: string): Promise<void> {
 
 async function clearListed(ledger: Deno.FsFile, path: string): Promise<void> {
   for (const file of new Set(pathsIn(ledger))) {
-    if (realPathOf(file) === file) await clearMarks(file).catch(ignoreReadOnly);
+    if (isRealPath(file)) await clearMarks(file).catch(ignoreReadOnly);
   }
   // Windows cannot truncate through a handle that appends.
   Deno.truncateSync(path);

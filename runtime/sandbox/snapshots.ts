@@ -3,7 +3,7 @@
 // such file is set aside and the original is put back. If the host is killed first, the next host does that.
 import { basename, dirname, join } from "node:path";
 import { canonicalPath } from "../core/files/canonical_path.ts";
-import { infoAt, isMissing, realPathOf, stampOf } from "../core/files/disk.ts";
+import { infoAt, isMissing, isRealPath, stampOf } from "../core/files/disk.ts";
 import { renameWhenFree } from "../core/files/held_files.ts";
 import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -221,7 +221,7 @@ function isSame(before: Entry | undefined, now: Entry | undefined): boolean {
 /** The outermost link or file that has replaced a folder above `path`. */
 function swappedFolderAbove(path: string): string | undefined {
   const parent = dirname(path);
-  if (parent === path || (realPathOf(parent) === parent && infoAt(parent)?.isDirectory)) return undefined;
+  if (parent === path || (isRealPath(parent) && infoAt(parent)?.isDirectory)) return undefined;
   return swappedFolderAbove(parent) ?? (infoAt(parent) ? parent : undefined);
 }
 

@@ -7,11 +7,11 @@ import { removeIfThere } from "./private_file.ts";
  * and writes fail, so there it is taken on an empty file beside the real one. It ends with its process.
  */
 export class ContentLock implements Disposable {
-  readonly #handle: Deno.FsFile;
+  #handle: Deno.FsFile;
 
   /** `file` is open at `path`, and stays the caller's to close. */
-  constructor(path: string, file: Deno.FsFile) {
-    this.#handle = HAS_MANDATORY_LOCKS ? Deno.openSync(lockPathOf(path), { create: true, write: true }) : file;
+  constructor(private readonly path: string, private readonly file: Deno.FsFile) {
+    this.#handle = this.#open();
   }
 
   /** Waits for the lock. */
@@ -27,13 +27,19 @@ export class ContentLock implements Disposable {
 
   /** Gives up a shared lock, and takes it exclusively if no other holder is left. */
   leaveAsLast(): boolean {
-    this.#handle.unlockSync();
+    if (HAS_MANDATORY_LOCKS) this.#handle.close();
+    else this.#handle.unlockSync();
+    this.#handle = this.#open();
     return this.tryToTake();
   }
 
   /** The lock is certain to have ended once the caller has closed its file too. */
   [Symbol.dispose](): void {
     if (HAS_MANDATORY_LOCKS) this.#handle[Symbol.dispose]();
+  }
+
+  #open(): Deno.FsFile {
+    return HAS_MANDATORY_LOCKS ? Deno.openSync(lockPathOf(this.path), { create: true, write: true }) : this.file;
   }
 }
 

@@ -105,6 +105,14 @@ command: printf %s {text}
 params: [{ name: text, description: What to say }]
 `;
 
+const DENO = join(BUILD, "deno.exe").replaceAll("\\", "/");
+const STARTS_DAEMON = `
+const args = ["eval", "setInterval(() => {}, 1000)"];
+const options = { args, detached: true, stdin: "null", stdout: "null", stderr: "null" };
+console.log(new Deno.Command(Deno.execPath(), options).spawn().pid);
+Deno.exit();
+`;
+
 Deno.test("Git's bash", async (t) => {
   await using s = onWindows({ "a.txt": "one\n", "src/b.txt": "b\n", "toolcrib.yaml": "preset: cautious\n" });
   s.tool("say.yaml", TEMPLATE);
@@ -133,10 +141,10 @@ Deno.test("Git's bash", async (t) => {
     assert.deepEqual([s.read("src/b.txt"), s.read("toolcrib.yaml")], ["b\n", "preset: cautious\n"]);
   });
   await t.step("what a command has started ends with it", async () => {
-    const lasting = "Deno.writeTextFileSync('pid', String(Deno.pid)); setInterval(() => {}, 1000)";
-    const command = `'${Deno.execPath()}' eval "${lasting}" & until [ -s pid ]; do :; done`;
-    await crib.ok("run_shell", { command });
-    await eventually(() => !isRunning(Number(s.read("pid"))));
+    s.write("start.js", STARTS_DAEMON);
+    const { stdout, stderr } = await crib.ok("run_shell", { command: `'${DENO}' run -A start.js` });
+    assert.match(stdout, /^\d+\s*$/, stderr);
+    await eventually(() => !isRunning(Number(stdout)));
   });
 });
 

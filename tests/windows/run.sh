@@ -7,7 +7,7 @@ wine=/usr/lib/wine/wine64
 
 fetch_wine() {
   rm -rf "$cache/draft"
-  mmdebstrap --mode=chrootless --variant=extract --include=wine,wine64,dash,coreutils trixie "$cache/draft"
+  mmdebstrap --mode=chrootless --variant=extract --include=wine,wine64,dash,coreutils,libc-bin trixie "$cache/draft"
   # No package's own script has run. That of libwine installs this library, marked as one of Wine's.
   zlib=$cache/draft/usr/lib/x86_64-linux-gnu/wine/x86_64-windows/zlib1.dll
   cp "$cache/draft/usr/x86_64-w64-mingw32/lib/zlib1.dll" "$zlib"

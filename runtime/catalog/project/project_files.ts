@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { infoAt, isRealPath, realPathOf } from "../../core/files/disk.ts";
 import { decodeText } from "../../core/files/encoding.ts";
 import { Protection } from "../../core/files/protection.ts";
 import { isInGitFolder, relativeTo } from "../../core/files/relative_path.ts";
@@ -84,7 +84,7 @@ export class ProjectFiles {
     }
     using handle = Deno.openSync(path);
     // A program could have put a link to a secret here since the path was judged.
-    if (realPathOf(path) !== path || handle.statSync().ino !== ino || infoAt(path)?.ino !== ino) {
+    if (!isRealPath(path) || handle.statSync().ino !== ino || infoAt(path)?.ino !== ino) {
       throw new Error(`${this.nameOf(path)} was replaced while it was read.`);
     }
     const bytes = readUpTo(handle, size);

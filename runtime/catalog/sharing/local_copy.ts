@@ -2,7 +2,7 @@
 // against its hash before it is loaded.
 import { dirname, join } from "node:path";
 import { canonicalPath } from "../../core/files/canonical_path.ts";
-import { infoAt, realPathOf } from "../../core/files/disk.ts";
+import { infoAt, isRealPath } from "../../core/files/disk.ts";
 import { canonicalJson, own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
@@ -81,7 +81,7 @@ export function stageFiles(
 
 /** No link leads to it, and it is small enough to be loaded. */
 function isPlainFile(file: string): boolean {
-  const info = realPathOf(file) === file ? infoAt(file) : undefined;
+  const info = isRealPath(file) ? infoAt(file) : undefined;
   return info !== undefined && info.isFile && info.size <= LIMITS.toolFileBytes;
 }
 

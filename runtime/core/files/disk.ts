@@ -1,3 +1,5 @@
+import { IS_WINDOWS, nativePath } from "../platform.ts";
+
 export type Kind = "file" | "directory" | "symlink" | "other";
 
 /** Deno gives this in place of the bytes of a name that are not UTF-8, and then cannot open that name. */
@@ -43,7 +45,7 @@ export function targetInfoAt(path: string): Deno.FileInfo | undefined {
 
 /** The bytes that a file takes up: its size, less the holes of a sparse one. */
 export function occupiedBy({ size, blocks }: Deno.FileInfo): number {
-  return blocks === null || Deno.build.os === "windows" ? size : Math.min(size, blocks * 512);
+  return blocks === null || IS_WINDOWS ? size : Math.min(size, blocks * 512);
 }
 
 export function leadsToFolder(path: string): boolean {
@@ -63,6 +65,11 @@ export function realPathOf(path: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Whether something is at an absolute path, with no link on the way to it. */
+export function isRealPath(path: string): boolean {
+  return realPathOf(path) === nativePath(path);
 }
 
 /** One `writeSync` may write only a part. */

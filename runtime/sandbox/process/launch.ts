@@ -1,4 +1,5 @@
 import { infoAt } from "../../core/files/disk.ts";
+import { TEMP_VARIABLES } from "../../core/platform.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 import { denoDirInUse, denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
 import { type Confinement, flagsOf } from "../confinement.ts";
@@ -40,7 +41,7 @@ function environmentOf(confinement: Confinement): Record<string, string> {
   return {
     ...inherited(["TZ", "SystemRoot"]),
     ...toolchain && { ...inherited(["LANG"]), ...toolchain.env },
-    ...cacheDir && { TMPDIR: cacheDir },
+    ...cacheDir && Object.fromEntries(TEMP_VARIABLES.map((name) => [name, cacheDir])),
     ...packages.jsr && { JSR_URL: packages.jsr },
     HOME: confinement.git?.home ?? packages.folder,
     // A wall mounts the workspace by itself, and git would not look beyond that for the repository.

@@ -24,7 +24,7 @@ const PROJECT_PROGRAM = /^((python|pypy|pip|pydoc|idle|2to3)[\d.w-]*(config)?|no
 /** `isWalled` says that a kernel wall hides whatever is not opened. `mayFetch` is the `Egress`'s. */
 export function toolchainOf(subject: Subject, isWalled: boolean, mayFetch = false): Toolchain {
   const { grants: { run, shell, net, isOffline, isReadingMode }, workspace } = subject;
-  if (IS_WINDOWS) return windowsToolchain(subject.grants, workspace, subject.cacheDir);
+  if (IS_WINDOWS) return windowsToolchain(subject.grants, workspace);
   const { all, outside } = pathFolders(workspace);
   const name = shell?.program ?? "sh";
   const home = userHome() ?? "/";

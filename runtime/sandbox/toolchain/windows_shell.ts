@@ -32,14 +32,13 @@ export function shellInWords(): string | undefined {
   return `This is Windows, and the shell is ${isOld ? "Windows PowerShell 5, with no && or ||" : "PowerShell"}.`;
 }
 
-export function windowsToolchain({ shell }: Grants, workspace: string | undefined, temporary?: string): Toolchain {
+export function windowsToolchain({ shell }: Grants, workspace: string | undefined): Toolchain {
   const { all, outside } = pathFolders(workspace);
   // A shell in the workspace could have been put there by a tool.
   const [git] = gitInstallations().filter((root) => pathFolders(workspace, [root]).outside.length > 0);
   const gitFolders = git ? GIT_FOLDERS.map((folder) => join(git, folder)).filter(targetInfoAt) : [];
   const env: Record<string, string> = {
     ...Object.fromEntries(SYSTEM_VARIABLES.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value)),
-    ...temporary && { TEMP: temporary, TMP: temporary },
     // cmd would look in the workspace first.
     NoDefaultCurrentDirectoryInExePath: "1",
     // A tool's own programs stay those of Windows, such as its `sort`. Only commands get Git's first.

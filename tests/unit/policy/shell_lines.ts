@@ -10,10 +10,11 @@ export type Judge = (command: string, more?: JsonObject) => Verdict;
 /** Judges calls of `run_shell`, or of the tool `name`, in a workspace that holds `files`. */
 export async function judgeUnder(
   named: string | JsonObject,
-  { name = "run_shell", feature = undefined as string | undefined, files = [] as string[] } = {},
+  { name = "run_shell", feature = undefined as string | undefined, files = [] as string[], usesPowerShell = false } =
+    {},
 ): Promise<Judge> {
   const policy = await loadPolicy({ named });
-  const subject = tool(name, "DESTRUCTIVE", "EXTERNAL");
+  const subject = { ...tool(name, "DESTRUCTIVE", "EXTERNAL"), usesPowerShell };
   await prepareToDecide(policy, subject, { command: "true" }, feature);
   const exists = (path: string) => files.includes(path);
   return (command, more = {}) => {
