@@ -41,7 +41,9 @@ function isRunning(pid) {
 }
 
 Deno.test("files", async (t) => {
-  await using s = onWindows({ "a.txt": "one", "notes/b.md": "[[c]]", "notes/c.md": "c" }, { name: "Zoë's notes" });
+  await using s = onWindows({ ".obsidian/app.json": "{}", "a.txt": "one", "notes/b.md": "[[c]]", "notes/c.md": "c" }, {
+    name: "Zoë's notes",
+  });
   await using crib = await serve(s);
 
   await t.step("a file that is held open fails the whole change, and once closed is changed", async () => {
