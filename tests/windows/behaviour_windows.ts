@@ -6,7 +6,7 @@ import { homeFolders } from "../../runtime/state/home.ts";
 import { connectMcp } from "../support/mcp_client.ts";
 import { checkedCalls, eventually, toolSource } from "../support/runtime.ts";
 import { run } from "../support/scratch.ts";
-import { BUILD, onWindows, PATHS } from "./build.ts";
+import { BUILD, onWindows, PATHS, start } from "./build.ts";
 
 const { symbols: kernel } = Deno.dlopen("kernel32.dll", {
   CreateFileW: { parameters: ["buffer", "u32", "u32", "pointer", "u32", "u32", "pointer"], result: "pointer" },
@@ -85,7 +85,7 @@ Deno.test("files", async (t) => {
     assert.match(await crib.fails("LIMIT", "greedy", { mb: 400 }), /300 MB of memory/);
   });
   await t.step("the log is whole, and nothing is left pending", async () => {
-    const { code, stdout, stderr } = await s.cli(["audit", "verify"]);
+    const { code, stdout, stderr } = await run(s.program, [...start().slice(1), "audit", "verify"], { env: s.env });
     assert.equal(code, 0, stdout + stderr);
     assert.match((await s.cli(["audit", "--json"])).stdout, /"move_note"/);
     assert.deepEqual(Array.from(Deno.readDirSync(join(s.home, "state/audit/pending"))), []);

@@ -10,7 +10,7 @@ import { shellHosts } from "../network_grant.ts";
 import { pathFolders, PROGRAM_FOLDERS } from "../programs.ts";
 import { folderIn, type Needs, needsOf } from "./managers.ts";
 import { type Bounds, entriesOf, isInside, isProgram, ReadablePaths, routeTo, startOf } from "./readable_paths.ts";
-import { windowsToolchain } from "./windows_shell.ts";
+import { windowsToolchain } from "./windows_toolchain.ts";
 
 type Subject = Pick<Confinement, "grants" | "workspace" | "cacheDir" | "externalPaths">;
 
