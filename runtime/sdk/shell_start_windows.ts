@@ -28,8 +28,10 @@ const POWERSHELL_SCRIPT = [
   "$OutputEncoding = [Text.UTF8Encoding]::new($false)",
   "try { [Console]::OutputEncoding = $OutputEncoding } catch {}",
   "$toolcribCommand = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String([Console]::In.ReadToEnd()))",
+  "try { $toolcribCommand = [scriptblock]::Create($toolcribCommand) } " +
+  "catch { [Console]::Error.WriteLine($_.Exception.InnerException.Message); exit 1 }",
   "$toolcribStatus = 0",
-  ". ([scriptblock]::Create($toolcribCommand)) | Out-Default",
+  ". $toolcribCommand | Out-Default",
   "exit $toolcribStatus",
 ].join("; ");
 const NOTE_STATUS = "\n\nif (-not $?) { $toolcribStatus = if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 } }";

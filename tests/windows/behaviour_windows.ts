@@ -169,9 +169,9 @@ Deno.test("PowerShell", async (t) => {
     assert.match((await crib.tools()).run_shell.description, /PowerShell/);
   });
   await t.step("it gives the output, the errors and the status of the last step", async () => {
-    const command = '$env:WHO\n[pscustomobject]@{ Key = "value" }\ncmd /c exit 3 # a comment';
+    const command = '$env:WHO\n[pscustomobject]@{ Key = "value" }\ncmd /c "echo native& exit 3" # a comment';
     const { stdout, status } = await crib.ok("run_shell", { command });
-    assert.match(stdout, /^Zoë’s 'own'\r\n.*value/s);
+    assert.match(stdout, /^Zoë’s 'own'\r\n.*value.*native/s);
     assert.equal(status, 3);
     const failed = await crib.ok("run_shell", { command: "cat absent.txt" });
     assert.deepEqual([failed.status, failed.stdout], [1, ""]);
@@ -185,13 +185,12 @@ Deno.test("PowerShell", async (t) => {
 
 Deno.test("a parked call prints a command that PowerShell runs, and passes after a yes", async () => {
   const root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "Zoë's $files " }));
-  await using s = onWindows({}, { root });
-  await using crib = await serve(s, "preset: cautious");
+  await using s = onWindows({}, { root, shell: "PowerShell" });
+  await using crib = await serve(s, "preset: yolo\ntools: { write_file: ASK_USER }");
   const args = { path: "a.txt", content: "a" };
   const [, id, line] = /approve (\S+)".* is: (.*)/.exec(await crib.fails("APPROVAL_REQUIRED", "write_file", args));
-  const powerShell = join(PATHS.PowerShell.split(";")[0], "pwsh.exe");
   // `approve` itself needs a terminal.
-  const { stdout, stderr } = await run(powerShell, ["-NoProfile", "-Command", `${line} audit --json`]);
+  const { stdout, stderr } = await crib.ok("run_shell", { command: `${line} audit --json` });
   assert.match(stdout, /APPROVAL_REQUIRED/, stderr);
   const parked = new Parked(homeFolders(s.home));
   parked.answer(parked.list().find((call) => call.id === id), "yes");
