@@ -28,7 +28,7 @@ export function running(command, args, options) {
     }
   };
   // Only so that a fault fails the test in place of hanging it.
-  const watchdog = setTimeout(stop, 60_000);
+  const watchdog = setTimeout(stop, Number(Deno.env.get("TOOLCRIB_TEST_PATIENCE_MS") ?? 60_000));
   return {
     finished,
     output: () => output,

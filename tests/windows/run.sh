@@ -27,6 +27,7 @@ enter() {
     --ro-bind "$packages" /tmp/deno/npm --chdir /checkout \
     --setenv PATH /usr/bin --setenv HOME /tmp --setenv USER user --setenv LANG C.UTF-8 --setenv NO_COLOR 1 \
     --setenv WINEPREFIX /prefix --setenv WINEDEBUG -all --setenv XDG_RUNTIME_DIR /tmp \
+    --setenv TOOLCRIB_TEST_PATIENCE_MS 600000 \
     --setenv DENO_DIR 'Z:\tmp\deno' --setenv TOOLCRIB_TEST_PROGRAMS 'Z:\programs' "$@"
 }
 
