@@ -5,6 +5,7 @@ import { infoAt, isMissing, occupiedBy, writeAll } from "../core/files/disk.ts";
 import { type Change, Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { absoluteOf, ancestorsOf, childOf, isAbsolute } from "../core/files/relative_path.ts";
 import { hashOfBytes } from "../core/files/version.ts";
+import { HAS_MODES, IS_WINDOWS } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
 import { digestAt } from "./digest.ts";
 import type { Journal, Step } from "./journal.ts";
@@ -88,7 +89,7 @@ export async function prepare(
     }
     const present = draft.get(path);
     if (change.op === "mkdir" && present?.kind === "directory") continue;
-    if (present) prepared.bytes += draft.occupiedAt(path);
+    if (present && change.op !== "move") prepared.bytes += draft.occupiedAt(path);
     const renamed = draft.get("from" in change ? change.from : path);
     const info = renamed && "info" in renamed ? renamed.info : undefined;
     const folderMode = withOwnChmod.has(path) ? undefined : readOnlyFolderMode(info);
@@ -103,7 +104,11 @@ export async function prepare(
       if (present) add({ op: "replace", path, digest, kept }, { from: fresh, to, digest, backup: join(scratch, kept) });
       else add({ op: "create", path, digest }, { from: fresh, to, digest });
     } else if (change.op === "remove") add({ op: "remove", path, kept }, { from: to, to: join(scratch, kept) });
-    else if (change.op === "move") {
+    else if (change.op === "move" && draft.isRespelling(change.from, path)) {
+      // The new name is taken until the old one has gone, and some disks would do nothing for a direct rename.
+      prepared.renames.push({ from: absoluteOf(root, change.from), to: fresh, folderMode });
+      add({ op: "move", path, from: change.from }, { from: fresh, to });
+    } else if (change.op === "move") {
       add({ op: "move", path, from: change.from }, { from: absoluteOf(root, change.from), to });
     } else if (change.op === "replace") {
       // The original stays where it is until the commit counts, so that a rollback loses nothing of the journal's.
@@ -173,8 +178,7 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
   if (entry.kind === "symlink") Deno.symlinkSync(Deno.readLinkSync(source), to);
   else if (entry.kind === "file") {
     await copyFile(source, entry.info, to);
-    using file = Deno.openSync(to, { read: true, write: Deno.build.os === "windows" });
-    await file.syncData();
+    await flush(to, entry.info);
   } else if (entry.kind === "directory") {
     Deno.mkdirSync(to);
     for (const name of draft.list(path).keys()) {
@@ -187,13 +191,20 @@ export async function copyTree(draft: Draft, path: string, to: string, { keepTim
   }
   if (keepTimes && Deno.uid() === 0) attempt(() => lchownSync(to, info.uid!, info.gid!));
   const needsMode = info.isDirectory || (keepTimes && !info.isSymlink);
-  if (needsMode && Deno.build.os !== "windows") Deno.chmodSync(to, info.mode! & 0o7777);
+  if (needsMode && HAS_MODES) Deno.chmodSync(to, info.mode! & 0o7777);
+}
+
+/** Windows flushes only through a handle that can write, which the copy of a read-only file does not give. */
+async function flush(path: string, { mode }: Deno.FileInfo): Promise<void> {
+  if (IS_WINDOWS && !(mode! & 0o200)) return;
+  using file = Deno.openSync(path, { read: true, write: IS_WINDOWS });
+  await file.syncData();
 }
 
 /** Lets the owner read a file or folder, until the result is disposed. */
 function unlock(path: string, { mode, isDirectory, isSymlink }: Deno.FileInfo): Disposable | undefined {
   const needed = isDirectory ? 0o500 : 0o400;
-  if (Deno.build.os === "windows" || isSymlink || (mode! & needed) === needed) return undefined;
+  if (!HAS_MODES || isSymlink || (mode! & needed) === needed) return undefined;
   Deno.chmodSync(path, (mode! & 0o7777) | needed);
   return { [Symbol.dispose]: () => Deno.chmodSync(path, mode! & 0o7777) };
 }

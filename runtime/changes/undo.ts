@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { infoAt, realPathOf } from "../core/files/disk.ts";
+import { infoAt, isRealPath } from "../core/files/disk.ts";
 import { type Change, type Draft, isClosed } from "../core/files/draft.ts";
 import { ancestorsOf } from "../core/files/relative_path.ts";
 import { ToolError } from "../core/result.ts";
@@ -103,7 +103,7 @@ function openClosedFolders({ workspace, steps }: HistoryEntry): void {
   for (const step of steps.toReversed()) {
     if (step.op !== "chmod") return;
     const folder = resolve(workspace, step.path);
-    if (realPathOf(folder) === folder) setFolderMode(folder, step.from);
+    if (isRealPath(folder)) setFolderMode(folder, step.from);
   }
 }
 
@@ -169,7 +169,7 @@ async function reverse(
   }
   if (step.op === "move") {
     if (!draft.get(path)) throw conflict(path, "has gone");
-    makeRoomAt(step.from);
+    if (!draft.isRespelling(path, step.from)) makeRoomAt(step.from);
     return changes.add({ op: "move", from: path, path: step.from });
   }
   if (step.op === "remove") {

@@ -1,6 +1,7 @@
 // Whether a rule matches a call. A tool may read a value as text, a path, a URL or a command, and the policy cannot
 // tell which. So a rule that restricts matches if any reading does, and one that approves only if every likely reading
 // does.
+import { anySpellingGlob, PLATFORM } from "../core/files/spelling.ts";
 import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { isObject, isStringList, type JsonObject } from "../core/json.ts";
 import { percentDecoded } from "../core/url.ts";
@@ -30,14 +31,17 @@ interface Compiled {
   changes?: Matcher[];
 }
 
+const COMMAND_NAME = /(^|[._-])(command|cmd|script)s?$/i;
+
 /** The matchers are cached outside the policy, which must stay plain data so that two policies can be compared. */
 const compiledRules = new WeakMap<Rule, Compiled>();
 
 function compiled(rule: Rule): Compiled {
   const wide = rule.permission !== "APPROVE";
+  const matcherOf = wide ? restricting : approving;
   const result = compiledRules.get(rule) ?? {
     tools: rule.tools?.map((glob) => textGlob(glob, { ignoreCase: true })),
-    when: rule.when.map((one) => ({ ...one, matchers: one.patterns.map(wide ? restricting : approving) })),
+    when: rule.when.map((one) => ({ ...one, matchers: one.patterns.map((pattern) => matcherOf(pattern)) })),
     changes: rule.changes?.map((glob) => pathMatcher(glob, wide)),
   };
   compiledRules.set(rule, result);
@@ -99,8 +103,14 @@ function approvesUnnamed(rule: Rule, subject: Subject, args: JsonObject): boolea
   return (cwd !== "." && !names(rule, "cwd")) || (background !== false && !names(rule, "background"));
 }
 
+/** Text that is one plain command to sh can be several to PowerShell, or an expression. */
+function approvesUnreadable({ permission, when }: Rule, { usesPowerShell }: Subject): boolean {
+  return permission === "APPROVE" && usesPowerShell === true &&
+    when.some(({ argument }) => COMMAND_NAME.test(argument));
+}
+
 function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, facts: ListedFacts): boolean {
-  if (approvesUnnamed(rule, subject, facts.args)) return false;
+  if (approvesUnnamed(rule, subject, facts.args) || approvesUnreadable(rule, subject)) return false;
   const { changes } = compiled(rule);
   const wide = rule.permission !== "APPROVE";
   const line = shellLineOf(subject, facts.args);
@@ -112,7 +122,8 @@ function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, fac
     );
     return enoughMatch(rule, values, (value) => {
       const real = typeof value === "string" ? facts.paths.get(value) : undefined;
-      return matchers.some((matches) => matches(value, { real, command, address, isShellLine: value === line }));
+      const reading = { real, command, address, isShellLine: value === line, isPowerShell: subject.usesPowerShell };
+      return matchers.some((matches) => matches(value, reading));
     });
   });
   return met &&
@@ -121,8 +132,7 @@ function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, fac
 
 /** A tool that starts programs may hand any of its arguments to a shell. */
 export function isCommand({ classes }: Subject, argument: string): boolean {
-  return (classes.includes("DESTRUCTIVE") && classes.includes("EXTERNAL")) ||
-    /(^|[._-])(command|cmd|script)s?$/i.test(argument);
+  return (classes.includes("DESTRUCTIVE") && classes.includes("EXTERNAL")) || COMMAND_NAME.test(argument);
 }
 
 /** A rule that restricts needs one value to match. A rule that approves needs all, and at least one. */
@@ -162,6 +172,7 @@ export interface Reading {
   command: boolean;
   /** It is known to go to a POSIX shell as it is, so what it has in quotes is data. */
   isShellLine?: boolean;
+  isPowerShell?: boolean;
   /** The argument's name says that it is a URL, even if it has no scheme. */
   address: boolean;
 }
@@ -175,23 +186,23 @@ export function widenedGlobs(glob: string): string[] {
   return roots.map((root) => /(^|\/)\*\*$/.test(root) ? root : `${root}/**`);
 }
 
-/** `wide` is for rules that restrict: the match ignores case and uses `widenedGlobs`. */
-export function pathMatcher(glob: string, wide: boolean): Matcher {
+/** `wide` is for rules that restrict: the match takes any spelling and uses `widenedGlobs`. */
+export function pathMatcher(glob: string, wide: boolean, platform = PLATFORM): Matcher {
   if (!wide) return pathGlob(glob.endsWith("/") ? `${glob}**` : glob, { ignoreCase: false });
   // Widened, these would match every path.
   if (/^[./]*$/.test(glob)) return pathGlob(glob);
-  const matchers = widenedGlobs(glob).map((widened) => pathGlob(widened));
+  const matchers = widenedGlobs(glob).map((widened) => anySpellingGlob(widened, platform));
   return (path) => matchers.some((matches) => matches(path));
 }
 
 /** For DENY and ASK_USER. */
-export function restricting(pattern: string): ValueMatcher {
+export function restricting(pattern: string, platform = PLATFORM): ValueMatcher {
   const text = textGlob(pattern, { ignoreCase: true });
   const commandGlob = textGlob(bareText(pattern), { ignoreCase: true });
   // `git push *` is also meant for a `git push` with no arguments.
   const command = (words: string) => commandGlob(words) || commandGlob(`${words} `);
-  const path = pathMatcher(pattern, true);
-  const pathAnywhere = /^[./]*$/.test(pattern) ? path : pathMatcher(`**/${pattern}`, true);
+  const path = pathMatcher(pattern, true, platform);
+  const pathAnywhere = /^[./]*$/.test(pattern) ? path : pathMatcher(`**/${pattern}`, true, platform);
   const url = urlMatcher(pattern, true);
   const uri = textGlob(percentDecoded(pattern), { ignoreCase: true });
   return (value, reading) => {
@@ -203,7 +214,7 @@ export function restricting(pattern: string): ValueMatcher {
     if (reading.command && spellingsOf(value, reading).some(command)) return true;
     const address = url && addressIn(value, reading);
     if (address && url(address)) return true;
-    const lexical = lexicalPath(value);
+    const lexical = lexicalPath(platform === "windows" ? value.replace(/^[a-z]:/i, "$&/") : value);
     // The workspace's location is not known here, so in a path that starts outside it the pattern may match at any
     // depth.
     const startsOutside = !asUrl(value) && /^(\/|\.\.\/|~\/|[a-z]:\/)/i.test(lexical);
@@ -221,8 +232,14 @@ function spellingsOfUri(uri: string): string[] {
   return [plainUri(uri), plainUri(uri.replace(/[?#].*/s, ""))];
 }
 
-function spellingsOf(command: string, { isShellLine }: Reading): string[] {
-  return [bareText(command), ...commandRules().spellingsIn(command), ...isShellLine ? [] : simpleCommands(command)];
+function spellingsOf(command: string, { isShellLine, isPowerShell }: Reading): string[] {
+  // To PowerShell, a backslash separates folders and a backtick escapes.
+  const texts = isPowerShell ? [command, command.replaceAll("\\", "/").replace(/`\r?\n?/g, "")] : [command];
+  return texts.flatMap((text) => [
+    bareText(text),
+    ...commandRules().spellingsIn(text),
+    ...isShellLine ? [] : simpleCommands(text),
+  ]);
 }
 
 /** For APPROVE. */

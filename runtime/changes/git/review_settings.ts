@@ -3,6 +3,7 @@
 import { dirname, posix } from "node:path";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import type { Draft } from "../../core/files/draft.ts";
+import { renameWhenFree } from "../../core/files/held_files.ts";
 import {
   absoluteOf,
   ancestorsOf,
@@ -13,6 +14,7 @@ import {
   outermost,
   parentOf,
 } from "../../core/files/relative_path.ts";
+import { foldPath } from "../../core/files/spelling.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { printableLine } from "../../core/printable.ts";
 import { ToolError } from "../../core/result.ts";
@@ -72,7 +74,7 @@ export function replaceText(file: string, text: string): void {
   if (realPathOf(dirname(file)) !== dirname(file)) throw new ToolError(`${file} was replaced meanwhile.`, "CONFLICT");
   const draft = `${file}.${crypto.randomUUID()}`;
   Deno.writeTextFileSync(draft, text, { createNew: true, mode: infoAt(file)?.mode ?? undefined });
-  Deno.renameSync(draft, file);
+  renameWhenFree(draft, file);
 }
 
 export function filesOf(draft: Draft): ChangedFiles["before"] {
@@ -95,12 +97,12 @@ class Reviewer {
   readonly #origins = new Map<string, string>();
 
   constructor(private readonly files: ChangedFiles) {
-    this.#paths = new Set(Iterator.from(files.paths).filter((path) => MAY_MATTER.test(path)));
+    this.#paths = new Set(Iterator.from(files.paths).filter((path) => MAY_MATTER.test(foldPath(path))));
   }
 
   review(): SettingsReview {
     for (const path of this.#paths) {
-      if (nameOf(path).toLowerCase() === ".git" && !this.#leadsToGitFolder(path)) this.#result.refused.add(path);
+      if (foldPath(nameOf(path)) === ".git" && !this.#leadsToGitFolder(path)) this.#result.refused.add(path);
       // A command can make a git folder within another's hooks, so each one above the path has its say.
       for (const folder of ["", ...ancestorsOf(path)].filter((folder) => this.#isGitFolderNow(folder))) {
         if (!this.#mayStay(folder, path)) this.#result.refused.add(path);
@@ -112,7 +114,7 @@ class Reviewer {
 
   #mayStay(folder: string, path: string): boolean {
     const inner = path.slice(folder === "" ? 0 : folder.length + 1);
-    const name = inner.toLowerCase();
+    const name = foldPath(inner);
     const kind = this.files.after.get(path)?.kind;
     const earlier = childOf(this.#originOf(folder), inner);
     const isSign = SIGNS.some((sign) => sign.toLowerCase() === name);
@@ -250,7 +252,7 @@ class Reviewer {
 
 function looksLikeGitFolder(folder: string, exists: (path: string) => boolean): boolean {
   const has = (name: string) => exists(childOf(folder, name));
-  return nameOf(folder).toLowerCase() === ".git" ||
+  return foldPath(nameOf(folder)) === ".git" ||
     (has("HEAD") && (has("commondir") || (has("objects") && has("refs"))));
 }
 

@@ -3,6 +3,7 @@ import { ownCommand, shellWord } from "../../approvals/invocation.ts";
 import { own } from "../../core/json.ts";
 import { printableLine } from "../../core/printable.ts";
 import { type HostOptions, namedPolicyOf } from "../../host/options.ts";
+import { pathFolders, pathForClient } from "../../sandbox/programs.ts";
 
 /** The command that starts a server with these options from any folder. The paths in them must be absolute. */
 export function serverEntry(
@@ -26,6 +27,8 @@ export function serverEntry(
   const env: Record<string, string> = {};
   const home = Deno.env.get("TOOLCRIB_HOME");
   const ambientPolicy = namedPolicyOf({});
+  const path = pathForClient(pathFolders(undefined).outside);
+  if (path) env.PATH = path;
   if (home) env.TOOLCRIB_HOME = resolve(home);
   if (typeof ambientPolicy === "string") env.TOOLCRIB_POLICY = ambientPolicy;
   return { command, args, ...Object.keys(env).length > 0 && { env } };
