@@ -1,4 +1,5 @@
 // `deno task compile`, `deno task install` and `deno task pack`.
+import "../frontends/terminal/require_deno.ts";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import project from "../../deno.json" with { type: "json" };

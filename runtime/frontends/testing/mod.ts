@@ -1,3 +1,4 @@
+import "../library/require_deno.ts";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ApprovalRequest, Caller, CallOptions, Question } from "../../calls/caller.ts";
