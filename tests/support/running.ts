@@ -1,5 +1,8 @@
 import { needs } from "./programs.ts";
 
+/** How many times longer than usual to wait, where toolcrib runs under an emulator. */
+export const SLOWDOWN = Number(Deno.env.get("TEST_SLOWDOWN") ?? 1);
+
 /** A process that a test converses with. Each wait ends on output or on exit, never on a timer. */
 export function running(command, args, options) {
   const child = new Deno.Command(command, { args, ...options, stdin: "piped", stdout: "piped", stderr: "piped" })
@@ -28,7 +31,7 @@ export function running(command, args, options) {
     }
   };
   // Only so that a fault fails the test in place of hanging it.
-  const watchdog = setTimeout(stop, 60_000);
+  const watchdog = setTimeout(stop, 60_000 * SLOWDOWN);
   return {
     finished,
     output: () => output,
