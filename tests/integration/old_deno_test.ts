@@ -18,7 +18,8 @@ Deno.test("versions are compared by their numbers", () => {
 
 Deno.test("a Deno that is too old gets one sentence, from each way in", needsDeno(DENOS.tooOld), async () => {
   await using s = scratch({ "app.ts": `import "${pathToFileURL(join(CHECKOUT, "mod.ts"))}"; console.log("ran");` });
-  const start = (...args) => run(denoAt(DENOS.tooOld), ["run", "-A", "--cached-only", ...args], { env: OFFLINE });
+  const start = (...args) =>
+    run(denoAt(DENOS.tooOld), ["run", "-A", "--cached-only", "--frozen", ...args], { env: OFFLINE });
   const sentence = denoVersionFault(DENOS.tooOld[1]);
   for (const args of [[CLI, "list"], [join(CHECKOUT, "runtime/packaging/main.ts"), "install", "--dir", s.root]]) {
     assert.deepEqual(await start(...args), { code: 2, stdout: "", stderr: `${sentence}\n` });
@@ -31,7 +32,7 @@ Deno.test(
   "the oldest Deno runs a command, undoes it, and keeps a tool off a socket",
   needsDeno(DENOS.oldest),
   async () => {
-    await using s = scratch({ "a.txt": "one" }, { start: () => [denoAt(DENOS.oldest), "run", "-A", CLI] });
+    await using s = scratch({ "a.txt": "one" }, { start: () => [denoAt(DENOS.oldest), "run", "-A", "--frozen", CLI] });
     const call = (name, args) => s.call(name, args, ["--policy", "yolo"], { env: OFFLINE });
     assert.deepEqual([(await call("run_shell", { command: "rm a.txt" })).success, s.exists("a.txt")], [true, false]);
     assert.deepEqual([(await call("undo_change", {})).success, s.read("a.txt")], [true, "one"]);

@@ -35,11 +35,11 @@ unpack() (
 )
 
 { [ -x "$dir/deno" ] && each intact; } || { unpack "$0" && each intact; }
-status=$?
-if [ $status = 99 ]; then
+result=$?
+if [ $result = 99 ]; then
   echo "toolcrib: This build is for @TARGET@, and its Deno does not start on this machine ($(PATH=/usr/bin:/bin:$PATH uname -sm))." >&2
   exit 2
-elif [ $status != 0 ]; then
+elif [ $result != 0 ]; then
   echo "toolcrib: It could not unpack itself into $cache. That must be writable, allow programs to run, and have @MB@ MB free; TOOLCRIB_HOME moves it." >&2
   exit 2
 fi
