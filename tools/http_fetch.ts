@@ -2,6 +2,8 @@ import { defineTool, joinNotices, readBody, ToolError, z } from "toolcrib";
 import { htmlToMarkdown } from "toolcrib/web";
 
 const MOST_BYTES = 4 * 1024 * 1024;
+/** Less than this around an article is a logo and a copyright line. */
+const NOTICED_CHARACTERS = 200;
 const SHOWN_HEADERS = /^(location|link|retry-after|etag|last-modified|content-length|allow|(x-)?ratelimit.*)$/;
 
 export default defineTool({
@@ -46,7 +48,7 @@ export default defineTool({
 
     const isHtml = /^(text\/html|application\/xhtml\+xml)$/.test(about.contentType) ||
       (about.contentType === "" && /^\s*<(!doctype html|html)/i.test(text));
-    const page = isHtml && !raw ? await htmlToMarkdown(text, response.url) : undefined;
+    const page = isHtml && !raw ? await htmlToMarkdown(text, response.url, { article: true }) : undefined;
     const whole = page?.markdown ?? text;
     if (offset > 0 && offset >= whole.length && response.ok) {
       throw new ToolError(`offset ${offset} is past the end: there are ${whole.length} characters.`, "INVALID_INPUT");
@@ -59,6 +61,7 @@ export default defineTool({
       end < whole.length && "This is only a part of the content.",
       next && `To read on, call again with ${JSON.stringify(next)}.`,
       page && whole === "" && text !== "" && "The page has no text. It may need JavaScript; raw: true shows its HTML.",
+      (page?.leftOut ?? 0) > NOTICED_CHARACTERS && "This is the page's main content. raw: true gives all of its HTML.",
       cut,
     );
   },
