@@ -118,7 +118,7 @@ function fillGrid(table: Node): void {
     let x = 0;
     const cells = cellsOf(row);
     // The row is filled again from its start, since this parser is slow to insert in the middle.
-    row.textContent = "";
+    for (const cell of cells.toReversed()) cell.remove();
     for (const cell of cells) {
       while (above[x]?.end > y && allowance-- > 0) add(row, above[x++].text);
       row.appendChild(cell);
