@@ -1,7 +1,7 @@
 import { defineTool, pathArg, z } from "toolcrib";
 
 export default defineTool({
-  description: "Create a folder, and any missing above it. One that exists is left as it is.",
+  description: "Create a folder, and any missing above it. It may exist.",
   classification: "WRITE",
   category: "vault_operations",
   preview: true,

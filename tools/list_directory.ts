@@ -1,11 +1,11 @@
 import { defineTool, pageOf, pagingArgs, pathArg, z } from "toolcrib";
 
 export default defineTool({
-  description: "List the files and folders in a folder, by name.",
+  description: "List a folder's entries, by name.",
   classification: "READ",
   category: "read_only",
   inputSchema: z.strictObject({
-    path: pathArg().default(".").describe("The folder, relative to the workspace"),
+    path: pathArg().default(".").describe("The folder"),
     ...pagingArgs(),
   }),
   outputSchema: z.object({

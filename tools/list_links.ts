@@ -10,7 +10,7 @@ import {
   ToolError,
   z,
 } from "toolcrib";
-import { findHeading, findNote, type Heading, parseNote, Vault } from "toolcrib/notes";
+import { findHeading, findScope, type Heading, parseNote, Vault } from "toolcrib/notes";
 
 const DIRECTION = z.enum(["outgoing", "backlinks", "broken", "orphans"]);
 
@@ -29,14 +29,13 @@ const FILES_PER_REPORT = 500;
 const LONGEST_LINK = 300;
 
 export default defineTool({
-  description: "List a note's outgoing links or backlinks, broken links (to files, headings or blocks), " +
-    "or orphans: notes that no other file links to.",
+  description: "List outgoing links, backlinks, broken links, or orphans: notes that nothing links to.",
   classification: "READ",
   category: "vault_operations",
   vault: true,
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
-    path: pathArg().optional().describe("A note's path or name, or a folder. Default: the whole vault"),
+    path: pathArg().optional().describe("A note or folder. Default: the vault"),
     direction: DIRECTION.optional().describe("Default: outgoing with a path, else broken"),
     ...pagingArgs(),
   }),
@@ -53,10 +52,7 @@ export default defineTool({
     if (direction === "backlinks" && given === ".") {
       throw new ToolError("Backlinks need a path: the note, attachment or folder that is linked to.", "INVALID_INPUT");
     }
-    const stat = await ctx.files.exists(given) ? await ctx.files.stat(given) : undefined;
-    // Beside a folder of the same name, the note is nearly always what is meant.
-    const isFolder = stat?.type === "directory" && (given === "." || !await ctx.files.exists(`${given}.md`));
-    const path = isFolder ? stat.path : await findNote(ctx.files, given);
+    const path = await findScope(ctx.files, given);
     const survey = new LinkSurvey(ctx, await Vault.open(ctx.files), path);
     const pager = new Pager<LinkRow>(paging);
     for await (const row of survey[direction]()) pager.add(() => row);

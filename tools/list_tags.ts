@@ -2,8 +2,7 @@ import { defineTool, pagingArgs, skippedFiles, z } from "toolcrib";
 import { listTags } from "toolcrib/search";
 
 export default defineTool({
-  description:
-    "List the vault's tags, with how many notes have each: `notes` counts nested tags too, `direct` does not.",
+  description: "List tags with their counts: `notes` includes nested tags, `direct` does not.",
   classification: "READ",
   category: "read_only",
   vault: true,

@@ -1,7 +1,7 @@
 import { defineTool, z } from "toolcrib";
 
 export default defineTool({
-  description: "List the vaults that are being served, and whether each can be reached.",
+  description: "List the vaults, and whether each can be reached.",
   classification: "READ",
   category: "read_only",
   vault: true,

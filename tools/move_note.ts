@@ -1,15 +1,16 @@
-import { defineTool, type Files, joinNotices, pathArg, skippedFiles, ToolError, z } from "toolcrib";
+import { defineTool, type Files, joinNotices, pathArg, skippedFiles, type ToolContext, ToolError, z } from "toolcrib";
 import { findNote, Vault } from "toolcrib/notes";
 
 const MOST_NAMED = 20;
 const LEFT_OUT = "The result leaves out the files that the policy does not let you read.";
 
 export default defineTool({
-  description: "Move or rename a note, attachment or folder, and update the links to it and in it. Never overwrites.",
+  description: "Move or rename a note, attachment or folder, and update links. Never overwrites.",
   classification: "DESTRUCTIVE",
   category: "vault_operations",
   vault: true,
   preview: true,
+  permissions: { host: ["vaultSettings"] },
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     from: pathArg().describe("A path, or a note's name"),
@@ -28,7 +29,7 @@ export default defineTool({
     skipped: skippedFiles(),
     notice: z.string().optional(),
   }),
-  async execute(args, { files, progress }) {
+  async execute(args, { files, progress, vaultSettings }) {
     const from = await files.exists(args.from) ? args.from : await findNote(files, args.from);
     const to = await destinationOf(files, from, args.to);
     await files.judgeAs([[args.to, to]]);
@@ -55,7 +56,8 @@ export default defineTool({
       unfixed,
       skipped,
       notice: joinNotices(
-        unfixed.length > 0 && "The links in `unfixed` could not be updated. Edit them yourself.",
+        unfixed.length > 0 && "The links and queries in `unfixed` could not be updated. Edit them yourself.",
+        await settingsNotice(vaultSettings, from),
         skipped.length > 0 && "The files in `skipped` could not be read, so their links were not checked.",
         readable.size < reported.size && LEFT_OUT,
       ),
@@ -76,4 +78,21 @@ async function destinationOf(files: Files, from: string, to: string): Promise<st
     );
   }
   return to + extension;
+}
+
+/** No tool can change the vault's settings, so the user must hear of one that still names the old path. */
+async function settingsNotice(read: ToolContext["vaultSettings"], from: string): Promise<string | undefined> {
+  // Settings that cannot be read are no reason to stop a move.
+  const unknown = () => undefined;
+  const daily = await read("dailyNotes").catch(unknown);
+  const paths = {
+    "the folder for new notes": (await read("files").catch(unknown))?.newNoteFolder,
+    "the folder for daily notes": daily?.folder,
+    "the template for daily notes": daily?.template,
+    "the template folder": (await read("templates").catch(unknown))?.folder,
+  };
+  const folded = (path: string) => `${path.normalize().toLowerCase().replace(/\.md$/, "")}/`;
+  const stale = Object.entries(paths).filter(([, path]) => path && folded(path).startsWith(folded(from)));
+  if (stale.length === 0) return undefined;
+  return `Obsidian's settings still have the old path for ${stale.map(([name]) => name).join(" and ")}. Tell the user.`;
 }

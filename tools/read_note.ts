@@ -15,14 +15,14 @@ import { lineNumbers, readPage } from "toolcrib/text";
 const RESULT_BYTES = 95_000;
 
 export default defineTool({
-  description: "Read a note with its properties: whole, its outline, one section or one block.",
+  description: "Read a note, or a part of it, with its properties.",
   classification: "READ",
   category: "read_only",
   vault: true,
   inputSchema: z.strictObject({
-    path: pathArg().describe("The note's path, or its name as in a link"),
+    path: pathArg().describe("A note's path or name"),
     heading: z.string().optional().describe('Only this section; "A#B" is B under A'),
-    block: z.string().optional().describe("Only the block with this ^id"),
+    block: z.string().optional().describe("Only this ^block"),
     outline: z.boolean().optional().describe("Only the headings, with line numbers"),
     offset: z.int().min(1).optional().describe("The first line"),
     column: z.int().min(1).optional().describe("Where in that line, from `next`"),
@@ -34,11 +34,14 @@ export default defineTool({
     line: z.number().optional(),
     properties: z.record(z.string(), z.unknown()).optional(),
     next: z.object({ offset: z.number(), column: z.number().optional() }).optional(),
+    hash: z.string(),
   }),
   async execute({ path: name, heading, block, outline, offset = 1, column = 1, limit }, ctx) {
     if (heading && block) throw new ToolError("Give heading or block, not both.", "INVALID_INPUT");
     requireWholeNote(name);
     const path = await findNote(ctx.files, name);
+    // The hash comes first, so that it is never newer than the text.
+    const hash = await ctx.files.hash(path);
     const text = await readNoteText(ctx.files, path);
     // A whole note is given without being parsed, so that it can be of any size.
     const isWhole = !heading && !block && !outline;
@@ -63,7 +66,7 @@ export default defineTool({
       !hasRoom && "The properties are too large to give as well. They are at the start of the note's text.",
     );
     const line = outline ? undefined : lineNumbers(text, [start])[0] + offset - 1;
-    const data = { path, content, line, properties: hasRoom ? properties : undefined, next: rest };
+    const data = { path, content, line, properties: hasRoom ? properties : undefined, next: rest, hash };
     return { success: true, data, notice };
   },
 });

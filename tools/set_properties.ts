@@ -5,13 +5,13 @@ import { changeNote, findNote, requireWholeNote, setProperties } from "toolcrib/
 const MOST_CHANGES = 200;
 
 export default defineTool({
-  description: "Set or remove a note's properties (front matter), keeping all else as it is.",
+  description: "Set or remove a note's properties (front matter).",
   classification: "WRITE",
   category: "vault_operations",
   vault: true,
   preview: true,
   inputSchema: z.strictObject({
-    path: pathArg().describe("The note's path, or its name as in a link"),
+    path: pathArg().describe("A note's path or name"),
     set: z.record(z.string(), z.unknown()).default({}).describe("Names and their new values"),
     remove: z.array(z.string()).default([]).describe("Names to remove"),
   }),

@@ -2,7 +2,7 @@ import { defineTool, pathArg, z } from "toolcrib";
 import { countWords } from "toolcrib/text";
 
 export default defineTool({
-  description: "Count the words in a text file. A word is a run of characters between white space.",
+  description: "Count the words in a text file, split at white space.",
   classification: "READ",
   category: "read_only",
   inputSchema: z.strictObject({ path: pathArg().describe("The file") }),

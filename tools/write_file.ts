@@ -14,9 +14,9 @@ export default defineTool({
   annotations: { idempotent: true },
   inputSchema: z.strictObject({
     path: pathArg().describe("The file, relative to the workspace"),
-    content: z.string().describe("The whole text of the file"),
+    content: z.string().describe("The whole text"),
     expectedHash: z.string().regex(/^[0-9a-fA-F]{64}$/).optional()
-      .describe("The hash that read_file gave: write only if the file is still the same"),
+      .describe("From read_file: write only if unchanged"),
   }),
   outputSchema: z.object({
     path: z.string(),

@@ -17,6 +17,8 @@ export interface Arguments {
   args: JsonObject;
   /** Each path argument in its normal form, and where that really leads. */
   paths: Map<string, string>;
+  /** The files that the running tool has chosen for arguments that the caller left out, by argument. */
+  omitted: Map<string, string>;
   /** The real paths of the arguments that were written with a final slash. */
   folders: string[];
 }
@@ -65,7 +67,7 @@ export function prepare(manifest: Manifest, raw: JsonObject, context: WorkspaceC
   const args = normalised(withDefaults(inputSchema, given));
   // A job has no time limit unless the call gives one, so a prompt must not show the default.
   if (asksForJob(manifest, given) && given.timeoutMs === undefined) delete args.timeoutMs;
-  return { given, args, paths, folders };
+  return { given, args, paths, omitted: new Map(), folders };
 }
 
 export function asksForJob(manifest: Manifest, given: JsonObject): boolean {

@@ -95,10 +95,10 @@ function verdictOnRawWrites(call: Call): Verdict | undefined {
 }
 
 function verdictOnPaths(call: Call, changes?: Iterable<string>, isLink?: (path: string) => boolean): Verdict {
-  const { context, subject, args, paths, caller } = call;
+  const { context, subject, args, paths, omitted, caller } = call;
   const startupFiles = changes && context.startupFilesAmong(changes, isLink);
   const exists = (path: string) => mayExist(context.workspace.path, path);
-  return decide(context.policy, subject, { args, paths, changes, startupFiles, exists }, caller.feature);
+  return decide(context.policy, subject, { args, paths, omitted, changes, startupFiles, exists }, caller.feature);
 }
 
 /** A verdict must not tell what lies outside the workspace, so anything may exist there. */

@@ -147,7 +147,7 @@ function checkPermissions({ classification, permissions, preview }: Manifest): v
     }
   }
   for (const capability of permissions.host ?? []) {
-    if (classification === CAPABILITIES[capability]) continue;
+    if ([classification, "any"].includes(CAPABILITIES[capability])) continue;
     throw new Error(
       `A ${classification} tool cannot use the host's "${capability}"; that needs ${CAPABILITIES[capability]}.`,
     );

@@ -5,6 +5,7 @@ import { infoAt, isSettling } from "../core/files/disk.ts";
 import { Draft, SKIP_CLOSED } from "../core/files/draft.ts";
 import { checksumOf, LARGEST_SUMMED } from "../core/files/version.ts";
 import { ToolError } from "../core/result.ts";
+import { copyCreationTime } from "./creation_time.ts";
 import { exchange, isOpenForWriting } from "./linux_calls.ts";
 import type { Plan, Rename } from "./plan.ts";
 import { attempt, markProgress, renameIfFree, setFolderMode } from "./renames.ts";
@@ -55,6 +56,7 @@ export function unshareBackups({ renames }: Plan): void {
 function replace({ to: file, from: successor, keepsMode }: Rename, backup: string, expected: ExpectedFiles): void {
   const present = infoAt(file);
   if (!present?.isFile || !expected.hasStampOf(present)) throw savedMeanwhile(file);
+  copyCreationTime(present, successor);
   if (!keepsMode) copyOwnerAndMode(present, successor);
 
   Deno.renameSync(successor, backup);

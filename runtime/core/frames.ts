@@ -124,6 +124,14 @@ export interface Service {
   input: JsonObject;
 }
 
+/** The answers to `vaultSettings`, by section. Paths start at the vault's root, which is "". Formats are Moment's. */
+export interface VaultSettings {
+  files: { newNoteFolder: string; trash: "system" | "local" | "none" };
+  /** `template` is "" if there is none, and may lack its `.md`. */
+  dailyNotes: { folder: string; format: string; template: string };
+  templates: { folder: string; dateFormat: string; timeFormat: string };
+}
+
 /** The answer to `changes`: the files changed since an earlier `mark`, or `null` if anything may have. */
 export interface Changes {
   mark: string;

@@ -8,12 +8,13 @@ export type Classification = typeof CLASSIFICATIONS[number];
 /** What the host can do for a tool that declares it, and the classification that each needs. */
 export const CAPABILITIES = {
   vaults: "READ",
+  vaultSettings: "any",
   script: "READ",
   jobs: "READ",
   undo: "DESTRUCTIVE",
   fetch: "EXTERNAL",
   open: "EXTERNAL",
-} as const satisfies Record<string, Classification>;
+} as const satisfies Record<string, Classification | "any">;
 
 export type Capability = keyof typeof CAPABILITIES;
 

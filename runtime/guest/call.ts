@@ -55,6 +55,7 @@ export class Call {
       ask: ((question: string, shape?: unknown) => this.#ask(question, shape)) as ToolContext["ask"],
       call: <Data>(tool: string, args = {}) => this.#request("call", { tool, args }) as Promise<CallResult<Data>>,
       vaults: () => this.#requestData("vaults", {}),
+      vaultSettings: (section) => this.#requestData("vaultSettings", { section }),
       script: (code) => this.#requestData("script", { code }),
       undo: (id) => this.#requestData("undo", { id }),
       fetch: (url, init) =>
@@ -143,14 +144,14 @@ function policyChecks(args: JsonObject, askHost: AskHost): PolicyChecks {
   let argumentStrings: Set<string> | undefined;
   const answers = new Map<string, Promise<unknown>>();
   return {
-    async judgeAs(names) {
+    async judgeAs(names, omitted) {
       // The policy's rules see only arguments, so the host is not asked about names that came from elsewhere.
       const isArgument = (name: string) => (argumentStrings ??= new Set(stringsIn(args))).has(name);
       const pairs = [...names].filter(([name, path]) => name !== path && isArgument(name));
-      if (pairs.length === 0) return;
+      if (pairs.length === 0 && !omitted) return;
       // If a tool looks a name up twice, the user is still asked only once.
-      const key = JSON.stringify(pairs);
-      if (!answers.has(key)) answers.set(key, askHost("judgeAs", { names: pairs }));
+      const key = JSON.stringify([pairs, omitted]);
+      if (!answers.has(key)) answers.set(key, askHost("judgeAs", { names: pairs, omitted }));
       await answers.get(key);
     },
     readable: (paths) => paths.length === 0 ? Promise.resolve([]) : askHost("readable", { paths }),

@@ -14,6 +14,8 @@ export interface CallFacts {
   args: JsonObject;
   /** Each path argument, and where it really leads through symlinks. The workspace is ".". */
   paths: ReadonlyMap<string, string>;
+  /** The files that the tool says it chose for omitted arguments. Only rules that restrict take its word. */
+  omitted?: ReadonlyMap<string, string>;
   /** Every path that the call changes. Absent before the changes are staged, and for a tool that stages none. */
   changes?: Iterable<string>;
   /** Those of `changes` that make another program run code. */
@@ -104,12 +106,11 @@ function allHold(rule: Rule, conditions: Compiled["when"], subject: Subject, fac
   const { changes } = compiled(rule);
   const wide = rule.permission !== "APPROVE";
   const line = shellLineOf(subject, facts.args);
+  const args = wide && facts.omitted?.size ? { ...Object.fromEntries(facts.omitted), ...facts.args } : facts.args;
   const met = conditions.every(({ argument, matchers }) => {
     const command = isCommand(subject, argument);
     const address = /(^|[._-])(url|uri|href|endpoint)s?$/i.test(argument) || /[a-z](Url|URL|Uri)s?$/.test(argument);
-    const values = valuesAt(facts.args, argument, wide).flatMap((value) =>
-      wide ? leaves(value, command) : items(value)
-    );
+    const values = valuesAt(args, argument, wide).flatMap((value) => wide ? leaves(value, command) : items(value));
     return enoughMatch(rule, values, (value) => {
       const real = typeof value === "string" ? facts.paths.get(value) : undefined;
       return matchers.some((matches) => matches(value, { real, command, address, isShellLine: value === line }));

@@ -202,6 +202,7 @@ export function grantsInWords(grants: Grants, workspace: string): string[] {
     ...boundSecrets.map(secretInWords),
     call.length > 0 && `call ${call.join(", ")}`,
     host.includes("vaults") && "list the vaults",
+    host.includes("vaultSettings") && "read the vault's settings for new notes, templates and the trash",
     host.includes("script") && "run a script, each of whose calls is judged by the policy",
     host.includes("jobs") && "read and stop its caller's jobs",
     host.includes("undo") && "undo earlier changes",

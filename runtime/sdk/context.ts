@@ -1,4 +1,4 @@
-import type { JobInfo, JobPage, LogLevel, Opened, OutputStream } from "../core/frames.ts";
+import type { JobInfo, JobPage, LogLevel, Opened, OutputStream, VaultSettings } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { CallResult } from "../core/result.ts";
 
@@ -29,6 +29,8 @@ export interface ToolContext {
   call<Data = unknown>(tool: string, args?: JsonObject): Promise<CallResult<Data>>;
   /** The vaults that are being served. Needs `permissions.host: ["vaults"]`. */
   vaults(): Promise<{ name: string; path: string; isAccessible: boolean }[]>;
+  /** A few of Obsidian's settings, with its defaults filled in. Needs `permissions.host: ["vaultSettings"]`. */
+  vaultSettings<Section extends keyof VaultSettings>(section: Section): Promise<VaultSettings[Section]>;
   /** Runs TypeScript in a fresh sandbox whose only reach is the tools. Needs `permissions.host: ["script"]`. */
   script(code: string): Promise<{ result: unknown; output: string }>;
   /** Stages the reverse of an earlier change, by default the latest. Needs `permissions.host: ["undo"]`. */
@@ -114,8 +116,9 @@ export interface PolicyChecks {
   /**
    * Says which file each name among the call's arguments stands for, so that rules on that file apply to the call.
    * Call it before the files are used. It may ask the user, and it throws if the call may not go on.
+   * `omitted` gives, by the argument's name, the file that the tool chose for one that the caller left out.
    */
-  judgeAs(names: Iterable<readonly [name: string, path: string]>): Promise<void>;
+  judgeAs(names: Iterable<readonly [name: string, path: string]>, omitted?: Record<string, string>): Promise<void>;
   /** Those of `paths` that the caller could read unasked. An error or a report should show nothing of the others. */
   readable(paths: readonly string[]): Promise<string[]>;
 }

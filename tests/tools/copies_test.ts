@@ -18,6 +18,7 @@ const VAULT = {
   "change/rename.md": "#old\n",
   "change/from.txt": "moves",
   "change/doomed.txt": "goes",
+  "change/tasks.md": "- [ ] one",
   "change/Target.md": "",
   "change/source.md": "[[Target]]",
 };
@@ -39,6 +40,7 @@ function casesIn(s, crib, url) {
     batch_process: gives({ pattern: "read/*.md", operation: "list_headers" }, (data) => data.results[0].text, "Fruit"),
     copy_path: writes({ from: "read/Plum.md", to: "change/copy.txt" }, "change/copy.txt", "plum"),
     create_directory: gives({ path: "change/new" }, () => s.exists("change/new"), true),
+    create_note: writes({ daily: "2024-02-29", content: "leap" }, "2024-02-29.md", "leap"),
     delete_path: gives({ path: "change/doomed.txt" }, () => s.exists("change/doomed.txt"), false),
     edit_file: writes(
       { path: "change/edit.txt", edits: [{ old: "one\ntwo", new: "1\n2" }] },
@@ -54,6 +56,7 @@ function casesIn(s, crib, url) {
     list_directory: gives({ path: "read" }, (data) => data.entries.map(({ name }) => name), ["Pear.md", "Plum.md"]),
     list_links: gives({ path: "Plum", direction: "backlinks" }, (data) => paths(data.links), ["read/Pear.md"]),
     list_tags: gives({ under: "food" }, (data) => data.tags, [{ tag: "food", notes: 1, direct: 1 }]),
+    list_tasks: gives({}, (data) => paths(data.tasks), ["change/tasks.md"]),
     list_vaults: gives({}, (data) => paths(data.vaults), [s.workspace]),
     move_note: writes({ from: "Target", to: "change/Moved" }, "change/source.md", "[[Moved]]"),
     move_path: writes({ from: "change/from.txt", to: "change/to.txt" }, "change/to.txt", "moves"),

@@ -20,7 +20,8 @@ Deno.test("the tools for one note", async (t) => {
 
   await t.step("read_note gives a note whole, in pages, or in part", async () => {
     const read = (args = {}) => crib.ok("read_note", { path: "plan", ...args });
-    assert.deepEqual(await read(), { path: "dir/Plan.md", content: PLAN, line: 1, properties: { k: 1 } });
+    const { hash } = await crib.ok("read_file", { path: "dir/Plan.md", hash: true });
+    assert.deepEqual(await read(), { path: "dir/Plan.md", content: PLAN, line: 1, properties: { k: 1 }, hash });
     assert.deepEqual((await read({ limit: 2 })).next, { offset: 3 });
     assert.equal((await read({ outline: true })).content, "4: # Top\n6: ## Планы\n9: ## Last\n");
     assert.equal((await read({ heading: "Top#планы" })).content, "## Планы\na\n\n");

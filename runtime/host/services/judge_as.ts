@@ -18,12 +18,15 @@ export async function judgeAs(
   stepGate: StepGate,
   remembered: Remembered,
   call: Call,
-  { names }: JsonObject,
+  { names, omitted }: JsonObject,
   waiting: Waiting,
 ): Promise<CallResult> {
   const files = filesNamed(names, call);
-  const linked = { ...call, paths: withLinks(call.paths, files) };
-  const spelledOut = { ...linked, args: replaced(call.args, files) as JsonObject };
+  const chosen = filesChosen(omitted, call);
+  for (const file of chosen.values()) files.set(file, file);
+  const linked = { ...call, paths: withLinks(call.paths, files), omitted: new Map([...call.omitted, ...chosen]) };
+  const args = { ...Object.fromEntries(chosen), ...replaced(call.args, files) as JsonObject };
+  const spelledOut = { ...linked, args };
   const [before, after] = [verdictOn(call), verdictOn(linked)];
   const step = { changed: differing(call.args, spelledOut.args), paths: linked.paths };
 
@@ -40,6 +43,7 @@ export async function judgeAs(
   const isMilder = STRICTNESS[after.permission] < STRICTNESS[before.permission] || asksMore(before, after);
   if (isMilder) return ALLOWED;
   for (const [name, place] of linked.paths) call.paths.set(name, place);
+  for (const [argument, file] of chosen) call.omitted.set(argument, file);
   return ALLOWED;
 }
 
@@ -49,6 +53,15 @@ function filesNamed(names: unknown, { context }: Call): Map<string, string> {
     throw new ToolError("ctx.files.judgeAs takes a list of [name, path] pairs.", "INVALID_INPUT");
   }
   return new Map(names.map(([name, path]) => [name, placePath(path, context).real]));
+}
+
+/** Each argument that the caller left out, with the real path of the file that the tool chose for it. */
+function filesChosen(omitted: unknown, call: Call): Map<string, string> {
+  if (omitted === undefined) return new Map();
+  if (!isObject(omitted) || !isStringList(Object.values(omitted))) {
+    throw new ToolError("ctx.files.judgeAs takes the omitted arguments as { argument: path }.", "INVALID_INPUT");
+  }
+  return filesNamed(Object.entries(omitted).filter(([argument]) => !Object.hasOwn(call.args, argument)), call);
 }
 
 function withLinks(paths: Call["paths"], files: Map<string, string>): Call["paths"] {

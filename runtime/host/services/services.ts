@@ -39,6 +39,10 @@ export function createServices(
     readable: ({ call }, input) => Promise.resolve(readable(call, input)),
     undo: (running, input) => undo(home, running, input),
     vaults: ({ call }) => Promise.resolve(listVaults(workspaces, call)),
+    async vaultSettings({ call }, input) {
+      const { vaultSettings } = await import("./vault_settings.ts");
+      return vaultSettings(call, input);
+    },
     async jobs({ call }, input, waiting) {
       const { followJobs } = await import("./jobs.ts");
       return await followJobs(jobs, call, input, waiting);

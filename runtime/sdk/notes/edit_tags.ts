@@ -5,7 +5,7 @@ import { checked, inlineYaml, insertion, propertySpan, removal, setProperties, s
 import { type FrontMatter, validFrontMatter } from "./front_matter.ts";
 import { leadingCount, lineEnd, lineStart, newlineOf, nextLine } from "./lines.ts";
 import { contentOf, isTagsProperty, parseNote, propertiesOf, propertyName, type Tag, tagsInProperty } from "./parse.ts";
-import { foldTag, isWithinTag, tagName } from "./tag_name.ts";
+import { foldTag, isWithinTag, renamedTag, tagName } from "./tag_name.ts";
 
 /** Each removal copies the note. */
 const MOST_PROPERTY_REMOVALS = 1_000;
@@ -40,7 +40,7 @@ export function renameTag(text: string, from: string, to: string, path = "note")
   const edits: Splice[] = [];
   const renamed = new Set<string>();
   for (const tag of parseNote(text).tags) {
-    const name = [to, ...tag.name.split("/").slice(from.split("/").length)].join("/");
+    const name = renamedTag(tag.name, from, to);
     if (!isWithinTag(tag.name, from) || name === tag.name) continue;
     // Unquoted, a name such as `null` or `1e3` would be read as something else.
     const isBare = tag.inProperties && isPlainScalar(text, frontMatter, tag);

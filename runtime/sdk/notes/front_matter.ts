@@ -21,7 +21,7 @@ export interface FrontMatter extends Properties {
 export const FRONT_MATTER = /^(\ufeff?---[ \t]*(?:\r\n|\r(?!\n)|\n))([^]*?)(?<=[\r\n])---[ \t]*(?:\r\n?|\n|$)/;
 
 /** The parser takes several hundred times the memory of its input. */
-const LONGEST_FRONT_MATTER = 1_000_000;
+export const LONGEST_FRONT_MATTER = 1_000_000;
 /** For each alias, the parser searches the whole document. */
 const MOST_ALIASES = 200;
 

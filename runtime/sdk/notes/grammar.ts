@@ -109,9 +109,17 @@ export function checkSize(markdown: string): void {
 
 /** The blocks of Markdown as Obsidian writes it, and the links and tags in them. */
 export function syntaxTree(markdown: string): Tree {
-  const plain = withPlainLineEnds(markdown);
+  const plain = withoutPipesInLinks(withPlainLineEnds(markdown));
   // A footnote's text is prose, which CommonMark would take for a link's destination.
   return obsidian.parse(plain.includes("[^") ? plain.replace(/^([ >]*)\[(?=\^[^\]\s]+\]:)/gm, "$1(") : plain);
+}
+
+const LINK_OR_LABEL = /\[\[(?:(?!\[\[|\]\]).){1,9999}\]\]|\[[^[\]\n]*\](?=\()/g;
+
+/** In a table, a pipe that someone forgot to escape would cut its link in two, and a rename would then miss it. */
+function withoutPipesInLinks(markdown: string): string {
+  const mayHaveTable = /-[ \t:]*\||\|[ \t:]*-/.test(markdown);
+  return mayHaveTable ? markdown.replace(LINK_OR_LABEL, (link) => link.replaceAll("|", "/")) : markdown;
 }
 
 // The links and tags within a paragraph. Lezer's own inline parsers scan to the paragraph's end for each mark that is

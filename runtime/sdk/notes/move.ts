@@ -4,6 +4,8 @@ import { percentDecoded } from "../../core/url.ts";
 import type { Files } from "../context.ts";
 import type { SkippedFile } from "../lists.ts";
 import { FRONT_MATTER } from "./front_matter.ts";
+import { mayHoldQuery, renameInQueries } from "./queries.ts";
+import { moveRename } from "./query_renames.ts";
 import {
   type LinkChange,
   piecesWith,
@@ -13,7 +15,7 @@ import {
   type Shift,
   unlinkablePart,
 } from "./relink.ts";
-import { foldName, isCanvas, isNote, withoutMd } from "./resolver.ts";
+import { foldName, isBase, isCanvas, isNote, withoutMd } from "./resolver.ts";
 
 /** Whole paths, of a file or a folder. */
 export interface Move {
@@ -26,9 +28,9 @@ export interface MoveReport {
   filesMoved: number;
   /** The files whose links were rewritten, with how many. */
   updated: { path: string; links: number }[];
-  /** Links that may no longer reach their file. */
+  /** Links and queries that may no longer reach their file. */
   unfixed: (Required<LinkChange> & { path: string })[];
-  /** Notes and canvases that could not be read, and so were not checked. */
+  /** Notes, canvases and bases that could not be read, and so were not checked. */
   skipped: SkippedFile[];
 }
 
@@ -41,7 +43,7 @@ export async function planMoves(
   files: Files,
   paths: readonly string[],
   moves: readonly Move[],
-): Promise<Map<string, string>> {
+): Promise<Pick<Shift, "moved" | "places">> {
   const destinations = new Map<string, string>();
   for (const move of moves) {
     const [from, to] = [await spellingOf(files, move.from), await spellingOf(files, move.to)];
@@ -60,7 +62,7 @@ export async function planMoves(
     const why = other === path ? "" : `, and links cannot tell it from ${JSON.stringify(path)}`;
     throw new ToolError(`${JSON.stringify(other)} already exists${why}. Choose another path.`, "CONFLICT");
   }
-  return moved;
+  return { moved, places: destinations };
 }
 
 /** Stages the moves and the rewritten links. */
@@ -70,11 +72,11 @@ export async function moveWithLinks(
   shift: Shift,
   progress?: Progress,
 ): Promise<MoveReport> {
-  const { before, moved } = shift;
+  const { before, moved, places } = shift;
   const report: MoveReport = { filesMoved: moved.size, updated: [], unfixed: [], skipped: [] };
   const mentions = mentionTest([...moved].flat());
-  const readIfMentions = mentionReader(files, [...moved].flat());
-  const sources = before.files.filter((path) => isNote(path) || isCanvas(path));
+  const readIfMentions = mentionReader(files, [...moved, ...places].flat());
+  const sources = before.files.filter((path) => isNote(path) || isCanvas(path) || isBase(path));
   const rewritten = new Map<string, Relinked>();
   // Everything is read first, since reading is quicker while nothing is staged.
   for (const [index, source] of sources.entries()) {
@@ -85,9 +87,7 @@ export async function moveWithLinks(
       if (index === 0 || parentOf(source) !== parentOf(sources[index - 1])) await files.list(parentOf(source) || ".");
       const text = moved.has(source) ? await files.readText(source) : await readIfMentions(source);
       if (text === undefined) continue;
-      const relinked = moved.has(source) || isCanvas(source)
-        ? relink(text, source, shift)
-        : relinkPieces(text, piecesWith(text, mentions), source, shift);
+      const relinked = afterMove(text, source, shift, mentions);
       if (relinked.changes.length > 0) rewritten.set(path, relinked);
     } catch (error) {
       report.skipped.push({ path, reason: messageOf(error) });
@@ -103,6 +103,17 @@ export async function moveWithLinks(
     }
   }
   return report;
+}
+
+/** The text of a note, canvas or base, with its links and its queries following the move. */
+function afterMove(text: string, source: string, shift: Shift, mentions: ReturnType<typeof mentionTest>): Relinked {
+  if (isCanvas(source)) return relink(text, source, shift);
+  const queries = renameInQueries(source, text, moveRename(source, shift));
+  if (isBase(source)) return queries;
+  const links = shift.moved.has(source)
+    ? relink(queries.text, source, shift)
+    : relinkPieces(queries.text, piecesWith(queries.text, mentions), source, shift);
+  return { text: links.text, changes: [...links.changes, ...queries.changes] };
 }
 
 /** A path as the vault lists it: the part that exists may have another Unicode form on disk. */
@@ -151,7 +162,7 @@ const OTHER_ESCAPES = /\\[uUx]|&#?\w+;/;
  */
 export function mentionTest(targets: Iterable<string>): (path: string, text: string) => boolean {
   const isAmong = nameTest(targets);
-  return (path, text) => isCanvas(path) || isAmong(mentionsIn(text));
+  return (path, text) => isCanvas(path) || isAmong(mentionsIn(destinationsIn(text)));
 }
 
 /** By path. It outlives the call, so that the next need not read a note that has not changed. */
@@ -175,22 +186,27 @@ function remember(path: string, version: string, mentions: Mentions): void {
 function mentionReader(files: Files, targets: Iterable<string>): (path: string) => Promise<string | undefined> {
   const isAmong = nameTest(targets);
   return async (path) => {
-    if (isCanvas(path)) return files.readText(path);
+    if (!isNote(path)) return files.readText(path);
     const version = await files.version(path);
     const known = remembered.get(path);
     if (known?.version === version) return isAmong(known.mentions) ? files.readText(path) : undefined;
     const text = await files.readText(path);
-    const mentions = mentionsIn(text);
+    // A query can name a file anywhere in its text.
+    const mentions = mentionsIn(mayHoldQuery(path, text) ? text : destinationsIn(text));
     remember(path, version, mentions);
     return isAmong(mentions) ? text : undefined;
   };
 }
 
-/** The letters of every place where a link's destination could be; `undefined` if escapes could hide any name. */
+/** Every place where a link's destination could be. */
+function destinationsIn(text: string): string {
+  return `${text.match(FRONT_MATTER)?.[0] ?? ""}\n${text.match(DESTINATIONS)?.join("\n") ?? ""}`;
+}
+
+/** The letters of the places where a file could be named; `undefined` if escapes could hide any name. */
 type Mentions = string | undefined;
 
-function mentionsIn(text: string): Mentions {
-  const places = `${text.match(FRONT_MATTER)?.[0] ?? ""}\n${text.match(DESTINATIONS)?.join("\n") ?? ""}`;
+function mentionsIn(places: string): Mentions {
   if (OTHER_ESCAPES.test(places)) return undefined;
   return lettersOf(places.includes("%") ? `${places}\n${percentDecoded(places)}` : places);
 }

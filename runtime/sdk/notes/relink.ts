@@ -11,6 +11,8 @@ export interface Shift {
   before: LinkResolver;
   after: LinkResolver;
   moved: ReadonlyMap<string, string>;
+  /** The files and folders that were asked to move, each with its new path. */
+  places: ReadonlyMap<string, string>;
   /** The `stemOf` every old and new path. In a file that stays, a link with another stem is not affected. */
   stems: ReadonlySet<string>;
 }

@@ -121,6 +121,10 @@ export function isCanvas(path: string): boolean {
   return /\.canvas$/i.test(path);
 }
 
+export function isBase(path: string): boolean {
+  return /\.base$/i.test(path);
+}
+
 export function withoutMd(path: string): string {
   return isNote(path) ? path.slice(0, -3) : path;
 }

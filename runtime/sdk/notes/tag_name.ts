@@ -33,3 +33,8 @@ export function foldTag(name: string): string {
 export function isWithinTag(name: string, parent: string): boolean {
   return `${foldTag(name)}/`.startsWith(`${foldTag(parent)}/`);
 }
+
+/** What `name`, which is within the tag `from`, is called once that is `to`. */
+export function renamedTag(name: string, from: string, to: string): string {
+  return [to, ...name.split("/").slice(from.split("/").length)].join("/");
+}

@@ -1,13 +1,13 @@
 // A vault's files, and the note among them that a link or a tool's argument names.
-import { nameOf } from "../../core/files/relative_path.ts";
+import { childOf, nameOf, namesOf } from "../../core/files/relative_path.ts";
 import { ToolError } from "../../core/result.ts";
 import { nearest } from "../../core/wording.ts";
 import type { Files, PolicyChecks } from "../context.ts";
 import { releaseMemory } from "../text/large_text.ts";
 import { mentionTest, type Move, type MoveReport, moveWithLinks, planMoves, type Progress } from "./move.ts";
 import { parseNote } from "./parse.ts";
-import { canvasStrings } from "./relink.ts";
-import { isCanvas, isNote, LinkResolver, stemOf, withoutMd } from "./resolver.ts";
+import { canvasStrings, unlinkablePart } from "./relink.ts";
+import { foldName, isCanvas, isNote, LinkResolver, stemOf, withoutMd } from "./resolver.ts";
 
 /** The files of a vault as they were listed, and which of them a link reaches. */
 export class Vault {
@@ -66,10 +66,10 @@ export class Vault {
   async move(files: Files, moves: Move | readonly Move[], progress?: Progress): Promise<MoveReport> {
     const before = this.#resolver;
     const all = [moves].flat();
-    const moved = await planMoves(files, before.files, all);
+    const { moved, places } = await planMoves(files, before.files, all);
     const after = new LinkResolver(before.files.map((path) => moved.get(path) ?? path));
     const stems = new Set([...moved].flat().map(stemOf));
-    const report = await moveWithLinks(files, all, { before, after, moved, stems }, progress);
+    const report = await moveWithLinks(files, all, { before, after, moved, places, stems }, progress);
     this.#resolver = after;
     this.#notes = after.files.filter(isNote);
     return report;
@@ -126,6 +126,38 @@ export async function findNotes(files: NoteFiles, namesOrPaths: readonly string[
   }
   await files.judgeAs?.(found);
   return found.map(([, path]) => path);
+}
+
+/** The folder or the file that a person means. "." is the whole vault. */
+export async function findScope(files: NoteFiles, given: string): Promise<string> {
+  const stat = await files.exists(given) ? await files.stat(given) : undefined;
+  // Beside a folder of the same name, the note is nearly always what is meant.
+  const isFolder = stat?.type === "directory" && (given === "." || !await files.exists(`${given}.md`));
+  return isFolder ? stat.path : await findNote(files, given);
+}
+
+/**
+ * The path for a note at `wanted`, with its `.md`. A folder or a note that exists in another case keeps its spelling,
+ * since links and most disks cannot tell the two apart. Throws if no link could reach a new name.
+ */
+export async function newNotePath(files: Files, wanted: string): Promise<string> {
+  let path = "";
+  let exists = true;
+  for (const name of namesOf(isNote(wanted) ? wanted : `${wanted}.md`)) {
+    const names: string[] = exists ? (await files.list(path || ".")).map((entry) => entry.name) : [];
+    const known = names.includes(name) ? name : names.find((other) => foldName(other) === foldName(name));
+    exists = known !== undefined;
+    const part = name.startsWith(".") ? "." : exists ? undefined : unlinkablePart(withoutMd(name));
+    if (part !== undefined) {
+      throw new ToolError(
+        `${JSON.stringify(name)} cannot be linked, because of ${JSON.stringify(part)}. Choose a name without ` +
+          "# | ^ : [ ] \\ %%, a dot at its start or a space at either end.",
+        "INVALID_INPUT",
+      );
+    }
+    path = childOf(path, known ?? name);
+  }
+  return path;
 }
 
 async function fileAt(files: Files, name: string): Promise<string | undefined> {

@@ -43,6 +43,8 @@ const callsTo = (web) => ({
   search_notes: { query: "See" },
   list_links: { path: "a" },
   list_tags: {},
+  list_tasks: {},
+  create_note: { daily: true, template: "t" },
   edit_note: { path: "b", operation: "append", content: "More." },
   set_properties: { path: "b", set: { done: true } },
   edit_tags: { paths: ["b.md"], add: ["three"] },
