@@ -1,7 +1,7 @@
 import { defineTool, z } from "toolcrib";
 
 export default defineTool({
-  description: "Ask the user a question and wait for the answer. Never ask for passwords or keys.",
+  description: "Ask the user and wait for the answer. Never ask for passwords or keys.",
   classification: "READ",
   category: "read_only",
   annotations: { idempotent: false },

@@ -18,7 +18,7 @@ export default defineTool({
   category: "read_only",
   inputSchema: z.strictObject({
     pattern: z.string().min(1).max(1000).describe('A glob such as "*.md" (at any depth) or "notes/**/*.md"'),
-    operation: z.enum(["count_words", "find_todos", "list_headers"]).describe("What to do with each file"),
+    operation: z.enum(["count_words", "find_todos", "list_headers"]).describe("For each file"),
     includeIgnored: includeIgnoredArg(),
     ...pagingArgs(),
   }),

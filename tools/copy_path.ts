@@ -8,7 +8,7 @@ export default defineTool({
   preview: true,
   inputSchema: z.strictObject({
     from: pathArg().describe("The file or folder"),
-    to: pathArg().describe("The whole new path, with the name"),
+    to: pathArg().describe("The new path, with the name"),
   }),
   outputSchema: z.object({ from: z.string(), to: z.string(), ...pathSummaryFields() }),
   async execute({ from, to }, ctx) {

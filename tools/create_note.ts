@@ -15,7 +15,7 @@ import {
 const UNFILLED_NAMED = 10;
 
 export default defineTool({
-  description: "Create a note, by the vault's settings. A daily note that exists gets content appended.",
+  description: "Create a note, by the vault's settings. An existing daily note is appended to.",
   classification: "WRITE",
   category: "vault_operations",
   vault: true,

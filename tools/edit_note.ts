@@ -9,7 +9,7 @@ const place = {
 const content = z.string().describe("Markdown, or the task's text");
 
 export default defineTool({
-  description: "Edit a note's body or one section with its subsections, or tick or untick a task. " +
+  description: "Edit a note's body, a section with its subsections, or a task. " +
     "Front matter stays. Only delete removes the heading.",
   classification: "WRITE",
   category: "vault_operations",
@@ -25,7 +25,7 @@ export default defineTool({
       ...place,
       operation: z.literal("toggle_task"),
       content: content.optional(),
-      line: z.int().min(1).optional().describe("The task's"),
+      line: z.int().min(1).optional().describe("The task's line"),
     }),
   ]),
   outputSchema: z.object({

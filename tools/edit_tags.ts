@@ -11,7 +11,7 @@ export default defineTool({
   vault: true,
   preview: true,
   inputSchema: z.strictObject({
-    paths: z.array(pathArg().describe("A note's path or name")).min(1).describe("The notes"),
+    paths: z.array(pathArg().describe("A path or name")).min(1).describe("The notes"),
     add: z.array(z.string()).default([]).describe("Tags to add"),
     remove: z.array(z.string()).default([]).describe("Tags to remove"),
   }),

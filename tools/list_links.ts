@@ -35,7 +35,7 @@ export default defineTool({
   vault: true,
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
-    path: pathArg().optional().describe("A note or folder. Default: the vault"),
+    path: pathArg().optional().describe("A note or folder"),
     direction: DIRECTION.optional().describe("Default: outgoing with a path, else broken"),
     ...pagingArgs(),
   }),

@@ -10,7 +10,7 @@ export default defineTool({
   annotations: { stateful: true, idempotent: true },
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
-    under: z.string().max(1000).optional().describe("Only this tag and those nested in it"),
+    under: z.string().max(1000).optional().describe("Only this tag and its children"),
     sort: z.enum(["name", "count"]).default("name").describe("The order"),
     ...pagingArgs(),
   }),

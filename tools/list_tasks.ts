@@ -13,7 +13,7 @@ const FILES_PER_REPORT = 500;
 const LONGEST_TEXT = 1000;
 
 export default defineTool({
-  description: "List the tasks (checkboxes) in notes.",
+  description: "List the tasks in notes.",
   classification: "READ",
   category: "read_only",
   vault: true,

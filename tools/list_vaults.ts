@@ -1,7 +1,7 @@
 import { defineTool, z } from "toolcrib";
 
 export default defineTool({
-  description: "List the vaults, and whether each can be reached.",
+  description: "List the vaults.",
   classification: "READ",
   category: "read_only",
   vault: true,

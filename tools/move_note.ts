@@ -14,7 +14,7 @@ export default defineTool({
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     from: pathArg().describe("A path, or a note's name"),
-    to: pathArg().describe("The whole new path, with the name"),
+    to: pathArg().describe("The new path, with the name"),
   }),
   outputSchema: z.object({
     from: z.string(),

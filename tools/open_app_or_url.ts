@@ -8,7 +8,7 @@ export default defineTool({
   category: "web_operations",
   permissions: { host: ["open"] },
   inputSchema: z.strictObject({
-    target: z.string().min(1).describe("A full URL, a path relative to the workspace, or an application's name"),
+    target: z.string().min(1).describe("A full URL, a workspace path, or an application's name"),
   }),
   outputSchema: z.object({ kind: z.enum(["url", "file", "folder", "application"]), target: z.string() }),
   execute: ({ target }, ctx) => ctx.open(target),

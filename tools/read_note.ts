@@ -15,7 +15,7 @@ import { lineNumbers, readPage } from "toolcrib/text";
 const RESULT_BYTES = 95_000;
 
 export default defineTool({
-  description: "Read a note, or a part of it, with its properties.",
+  description: "Read a note or a part, with its properties.",
   classification: "READ",
   category: "read_only",
   vault: true,
@@ -23,7 +23,7 @@ export default defineTool({
     path: pathArg().describe("A note's path or name"),
     heading: z.string().optional().describe('Only this section; "A#B" is B under A'),
     block: z.string().optional().describe("Only this ^block"),
-    outline: z.boolean().optional().describe("Only the headings, with line numbers"),
+    outline: z.boolean().optional().describe("Only the headings"),
     offset: z.int().min(1).optional().describe("The first line"),
     column: z.int().min(1).optional().describe("Where in that line, from `next`"),
     limit: z.int().min(1).default(2000).describe("The most lines"),

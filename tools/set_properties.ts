@@ -12,7 +12,7 @@ export default defineTool({
   preview: true,
   inputSchema: z.strictObject({
     path: pathArg().describe("A note's path or name"),
-    set: z.record(z.string(), z.unknown()).default({}).describe("Names and their new values"),
+    set: z.record(z.string(), z.unknown()).default({}).describe("Names and values"),
     remove: z.array(z.string()).default([]).describe("Names to remove"),
   }),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),

@@ -1,7 +1,7 @@
 import { defineTool, z } from "toolcrib";
 
 export default defineTool({
-  description: "Undo the latest change that a tool or a command made to files. Repeat it to step further back. " +
+  description: "Undo the latest change that a tool or a command made to files. Repeat to go further back. " +
     "It never overwrites later edits.",
   classification: "DESTRUCTIVE",
   category: "vault_operations",

@@ -13,7 +13,7 @@ export default defineTool({
   preview: true,
   annotations: { idempotent: true },
   inputSchema: z.strictObject({
-    path: pathArg().describe("The file, relative to the workspace"),
+    path: pathArg().describe("The file"),
     content: z.string().describe("The whole text"),
     expectedHash: z.string().regex(/^[0-9a-fA-F]{64}$/).optional()
       .describe("From read_file: write only if unchanged"),

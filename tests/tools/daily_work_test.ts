@@ -136,7 +136,7 @@ Deno.test("rules see the note that the settings choose, and keep a closed note c
 
 Deno.test("a note that the caller may not read does not become readable in the trash", async () => {
   await using s = scratch(VAULT);
-  const rules = [{ tools: "read_*", when: { path: "Private/*.md" }, permission: "DENY" }];
+  const rules = [{ tool: "read_*", when: { path: "Private/*.md" }, permission: "DENY" }];
   await using crib = await runtimeIn(s, { policy: { preset: "yolo", rules } });
   assert.match((await crib.call("delete_path", { path: "Private" })).notice, /no trash/);
   assert.deepEqual([s.exists("Private"), s.exists(".trash")], [false, false]);
@@ -147,7 +147,7 @@ Deno.test("a user's tool gets the few settings if it declares so, and cannot cla
   const read = '(_, ctx) => ctx.vaultSettings("files")';
   s.tool("declared", toolSource({ permissions: { host: ["vaultSettings"] } }, read));
   s.tool("undeclared", toolSource({}, read));
-  const rules = [{ tools: "create_note", when: { path: "Journal/**" }, permission: "APPROVE" }];
+  const rules = [{ tool: "create_note", when: { path: "Journal/**" }, permission: "APPROVE" }];
   await using crib = await runtimeIn(s, { policy: { preset: "cautious", rules }, answer: true });
   assert.deepEqual(await crib.ok("declared", {}), { newNoteFolder: "Inbox", trash: "local" });
   await crib.fails("NOT_PERMITTED", "undeclared", {});
