@@ -33,7 +33,7 @@ export default defineTool({
     const pager = new Pager<z.infer<typeof Result>>(paging);
     const walker = new FileWalker(ctx.files, includeIgnored);
     let files = 0, totalWords = 0;
-    await walker.eachText(".", globFilter(pattern), async (path, pieces) => {
+    await walker.eachText(".", globFilter(pattern, ".", ctx.workspace), async (path, pieces) => {
       if (operation === "count_words") {
         const words = await countWords(pieces);
         totalWords += words;

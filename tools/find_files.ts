@@ -1,5 +1,5 @@
 import { defineTool, joinNotices, Pager, pagingArgs, pathArg, z } from "toolcrib";
-import { FileWalker, includeIgnoredArg, nameFilter } from "toolcrib/files";
+import { FileWalker, includeIgnoredArg, nameFilter, outsideNotice } from "toolcrib/files";
 
 export default defineTool({
   description: "Find files and folders by name, at any depth and in any letter case. To search text, use search_files.",
@@ -17,13 +17,14 @@ export default defineTool({
     nextOffset: z.number().optional(),
   }),
   async execute({ query, path, includeIgnored, ...paging }, ctx) {
-    const matches = nameFilter(query, path);
+    const matches = nameFilter(query, path, ctx.workspace);
     const pager = new Pager<string>(paging);
     const walker = new FileWalker(ctx.files, includeIgnored);
     await walker.each(path, (entry) => {
       if (matches(entry)) pager.add(() => entry.type === "directory" ? `${entry.path}/` : entry.path);
     });
     const { items, notice, ...counts } = pager.page();
-    return { success: true, data: { paths: items, ...counts }, notice: joinNotices(notice, walker.notice) };
+    const outside = counts.total === 0 && outsideNotice(query, ctx.workspace);
+    return { success: true, data: { paths: items, ...counts }, notice: joinNotices(outside, notice, walker.notice) };
   },
 });

@@ -1,5 +1,12 @@
 import { defineTool, joinNotices, Pager, pagingArgs, pathArg, z } from "toolcrib";
-import { createLineSearch, FileWalker, globFilter, includeIgnoredArg, type LineMatch } from "toolcrib/files";
+import {
+  createLineSearch,
+  FileWalker,
+  globFilter,
+  includeIgnoredArg,
+  type LineMatch,
+  outsideNotice,
+} from "toolcrib/files";
 
 const FILES_PER_REPORT = 10_000;
 
@@ -36,12 +43,13 @@ export default defineTool({
     const search = await createLineSearch(ctx.files, { query, regex, caseSensitive, context }, pager);
     const walker = new FileWalker(ctx.files, includeIgnored);
     let totalFiles = 0, searchedFiles = 0;
-    await walker.eachText(path, glob ? globFilter(glob, path) : () => true, async (file, pieces) => {
+    await walker.eachText(path, glob ? globFilter(glob, path, ctx.workspace) : () => true, async (file, pieces) => {
       if (await search(file, pieces)) totalFiles++;
       if (++searchedFiles % FILES_PER_REPORT === 0) ctx.progress(searchedFiles, undefined, "Searching files");
     });
     const { items, total, nextOffset, notice } = pager.page();
     const data = { matches: items, totalMatches: total, totalFiles, searchedFiles, nextOffset };
-    return { success: true, data, notice: joinNotices(notice, walker.notice) };
+    const outside = searchedFiles === 0 && glob && outsideNotice(glob, ctx.workspace);
+    return { success: true, data, notice: joinNotices(outside, notice, walker.notice) };
   },
 });

@@ -13,20 +13,30 @@ export default defineTool({
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     query: z.string().min(1).max(1000).describe(
-      'All must match: words in any order, "a phrase", tag:name, path:text, [property], [property:value]. -term excludes',
+      'As in Obsidian: words "a phrase" OR -not (group) /regex/ tag: path: file: line: section: task-todo: [property:value] [due:<2030-01-31]. Also modified:>=DATE, and * for all',
     ),
+    sort: z.string().min(1).max(200).optional().describe(
+      'modified, created, name or a property; may end in " asc" or " desc"',
+    ),
+    properties: z.array(z.string()).optional().describe("Those to give for each note"),
     offset: pagingArgs().offset,
     limit: z.int().min(1).default(10).describe("The most notes to give"),
   }),
   outputSchema: z.object({
-    notes: z.array(z.object({ path: z.string(), snippets: z.array(z.object({ line: z.number(), text: z.string() })) })),
+    notes: z.array(z.looseObject({
+      path: z.string(),
+      snippets: z.array(z.object({ line: z.number(), text: z.string() })),
+    })),
     total: z.number(),
     nextOffset: z.number().optional(),
     skipped: skippedFiles().optional(),
   }),
-  async execute({ query, offset, limit }, ctx) {
+  async execute({ query, sort, properties, offset, limit }, ctx) {
     const paging = { offset, limit: Math.min(limit, MOST_NOTES) };
-    const { items: notes, total, nextOffset, skipped, notice } = await searchNotes(ctx, query, paging);
+    const { items: notes, total, nextOffset, skipped, notice } = await searchNotes(ctx, query, paging, {
+      sort,
+      properties,
+    });
     return { success: true, data: { notes, total, nextOffset, skipped }, notice };
   },
 });

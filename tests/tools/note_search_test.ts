@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
-import { DatabaseSync } from "node:sqlite";
-import { parseQuery } from "../../runtime/sdk/search/query.ts";
-import { matchingNotes, snippetsOf, TEXT_INDEX } from "../../runtime/sdk/search/text_index.ts";
-import { seeded } from "../support/random.ts";
+import { parseQuery } from "../../runtime/sdk/search/parse_query.ts";
+import { snippetsOf } from "../../runtime/sdk/search/snippets.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -70,9 +68,12 @@ Deno.test("search_notes finds words, phrases and filters, best first", async () 
 });
 
 Deno.test("a snippet shows a match late in a long line, and the start of a wrapped phrase", () => {
-  const [{ text }] = snippetsOf(`${"é😀 ".repeat(900)}needle ${"x ".repeat(900)}`, parseQuery("needle"));
+  const [{ text }] = snippetsOf(`${"é😀 ".repeat(900)}needle ${"x ".repeat(900)}`, parseQuery("needle").query);
   assert.ok(text.includes("needle") && text.length <= 202 && text.isWellFormed(), text);
-  assert.deepEqual(snippetsOf(NOTES["Wrapped.md"], parseQuery('"brown fox"')), [{ line: 2, text: "the quick brown" }]);
+  assert.deepEqual(snippetsOf(NOTES["Wrapped.md"], parseQuery('"brown fox"').query), [{
+    line: 2,
+    text: "the quick brown",
+  }]);
 });
 
 Deno.test("search_notes is never stale after another program's edit, rename or delete", async () => {
@@ -105,17 +106,19 @@ Deno.test("a note that has become protected, or a link to one outside, is not sh
   assert.equal((await finder(before)("word")).length, 2);
 });
 
-Deno.test("an undecodable, invalid or huge note is skipped and named until it is mended", async () => {
+Deno.test("a binary or huge note is skipped and named, and one with bad front matter is found by its text", async () => {
   const bad = { "Binary.md": new Uint8Array([0, 1, 2, 0, 0, 255]), "Huge.md": "word ".repeat(1e6) };
-  await using s = scratch({ ...VAULT, ...bad, "Good.md": "word", "Yaml.md": "---\np: [1\n---\nword" });
+  await using s = scratch({ ...VAULT, ...bad, "Good.md": "word", "Yaml.md": "---\np: [1\n---\nword #kept" });
   await using crib = await runtimeIn(s);
   for (const [tool, args] of [["search_notes", { query: "word" }], ["list_tags", {}]]) {
     const { skipped } = await crib.ok(tool, args);
     assert.deepEqual(skipped.map(({ path }) => path), ["Binary.md", "Huge.md", "Yaml.md"]);
     assert.match(skipped[2].reason, /line 2/);
   }
-  s.write("Yaml.md", "word");
   assert.deepEqual(await finder(crib)("word"), ["Good.md", "Yaml.md"]);
+  assert.deepEqual(await finder(crib)("tag:kept line:word"), ["Yaml.md"]);
+  s.write("Yaml.md", "word");
+  assert.equal((await crib.ok("search_notes", { query: "word" })).skipped.length, 2);
 });
 
 Deno.test("an index that is damaged, of another version or deleted is rebuilt", async () => {
@@ -159,28 +162,4 @@ Deno.test("list_tags counts notes, nested tags included, and pages", async () =>
   assert.deepEqual(await list({ offset: 5 }), ["x/project 1 1"]);
   s.write("Links.md", "#new");
   assert.deepEqual(await list({ limit: 1 }), ["new 1 1"]);
-});
-
-Deno.test("any text is a query that runs, and the order of terms does not matter", () => {
-  const random = seeded();
-  const db = new DatabaseSync(":memory:");
-  db.exec(
-    `CREATE TABLE notes (id INTEGER PRIMARY KEY, path); INSERT INTO notes VALUES (1, 'a.md'); ${TEXT_INDEX.tables}`,
-  );
-  const text = "abc é 链接 NEAR 😀";
-  TEXT_INDEX.writer(db).add(1, { path: "a.md", text, names: ["a"], tags: ["a/b"], properties: [["k", ["v"]]] });
-  const total = (query) => matchingNotes(db, parseQuery(query), { offset: 0, limit: 1 }).total;
-  const pieces = [..."\"'-[]:#*^(){}\\/ \n\0é链😀¦\ud800\u0301", "tag:", "path:", "abc", " OR ", "NEAR", "names:"];
-  const terms = ["abc", "E", '"abc e"', "链接", "zzz", "tag:a", "tag:b", "path:a.", "[k]", "[k:v]", "[k:w]", "😀"];
-  for (let round = 0; round < 400; round++) {
-    const noise = random.list(12, () => random.pick(pieces)).join("");
-    assert.doesNotThrow(() => [total(noise), snippetsOf(text, parseQuery(noise))], JSON.stringify(noise));
-    const chosen = random.list(4, () => random.pick(terms));
-    const why = `seed ${random.seed}: ${chosen.join(" ")}`;
-    assert.deepEqual(parseQuery(chosen.toReversed().join(" ")), parseQuery(chosen.join(" ")).toReversed(), why);
-    assert.equal(total(chosen.join(" ")), Number(chosen.every(total)), why);
-  }
-  for (const term of terms) assert.equal(total(term) + total(`-${term}`), 1, term);
-  assert.equal(total("-x ".repeat(333)), 1);
-  db.close();
 });

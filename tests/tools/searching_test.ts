@@ -26,6 +26,61 @@ Deno.test("find_files takes a substring or a glob, in any case and normal form",
   await crib.fails("INVALID_INPUT", "find_files", { query: "{a,b}".repeat(10) });
 });
 
+Deno.test("a glob may be an absolute path in the workspace, and one outside it lists nothing", async () => {
+  await using s = scratch(holding("needle", ["src/a.ts", "lib/src/b.ts", "top.ts", "../outside/c.ts"]));
+  await using crib = await runtimeIn(s);
+  const found = async (query, more) => (await crib.ok("find_files", { query, ...more })).paths;
+  const glob = `${s.workspace}/src/*.ts`;
+  assert.deepEqual(await found(glob), ["src/a.ts"]);
+  assert.deepEqual(await found(`${s.workspace}/*.ts`), ["top.ts"]);
+  assert.deepEqual(await found(`${s.workspace}/src/a.ts`), ["src/a.ts"]);
+  for (const path of [s.at("lib"), "./lib/"]) assert.deepEqual(await found("src/*.ts", { path }), ["lib/src/b.ts"]);
+  assert.equal((await crib.ok("search_files", { query: "needle", glob })).matches[0].path, "src/a.ts");
+  assert.equal((await crib.ok("batch_process", { pattern: glob, operation: "count_words" })).files, 1);
+  for (const outside of [`${s.at("../outside")}/*.ts`, "../outside/*.ts"]) {
+    const listed = await crib.call("find_files", { query: outside });
+    const searched = await crib.call("search_files", { query: "needle", glob: outside });
+    assert.deepEqual([listed.data.paths, searched.data.matches], [[], []]);
+    for (const { notice } of [listed, searched]) assert.match(notice, /outside the workspace/);
+  }
+});
+
+Deno.test("brackets in a glob match a name that has them, and still work as a class", async () => {
+  const [page, rest, file] = ["app/[id]/page.tsx", "app/[[...rest]]/page.jsx", "app/[slug].tsx"];
+  await using s = scratch(holding("needle", [page, rest, file, "app/b/page.tsx", "app/z/page.tsx"]));
+  await using crib = await runtimeIn(s);
+  const cases = {
+    "app/[id]/*.tsx": [page],
+    "app/[id]/*.[jt]sx": [page],
+    "app/\\[id]/*": [page],
+    "**/[[...rest]]/*.[jt]sx": [rest],
+    "[slug].tsx": [file],
+    "app/[a-c]/*.tsx": ["app/b/page.tsx"],
+  };
+  for (const [glob, paths] of Object.entries(cases)) {
+    const { matches } = await crib.ok("search_files", { query: "needle", glob });
+    assert.deepEqual(matches.map(({ path }) => path), paths, glob);
+  }
+});
+
+Deno.test("a regular expression may start with its flags", async () => {
+  await using s = scratch({ "a.txt": "Hello" });
+  await using crib = await runtimeIn(s);
+  const count = async (query, caseSensitive) =>
+    (await crib.ok("search_files", { query, regex: true, caseSensitive })).totalMatches;
+  assert.deepEqual([await count("(?i)hello", true), await count("hello", true)], [1, 0]);
+  assert.deepEqual([await count("(?-i)hello", false), await count("(?im)^hello", false)], [0, 1]);
+});
+
+Deno.test("a note named .environment.md is read, and environment files are not", async () => {
+  const secrets = [".env", ".env.local", ".envrc"];
+  await using s = scratch(holding("needle", [".environment.md", ...secrets]));
+  await using crib = await runtimeIn(s);
+  assert.match(JSON.stringify(await crib.ok("read_file", { path: ".environment.md" })), /needle/);
+  assert.deepEqual((await crib.ok("find_files", { query: ".env" })).paths, [".environment.md"]);
+  for (const path of secrets) assert.match(await crib.fails("NOT_PERMITTED", "read_file", { path }), /protected/);
+});
+
 Deno.test("2,000 matches under node_modules are skipped, with a word on it", async () => {
   await using s = scratch({ "node_modules/p/a.js": "needle\n".repeat(2000), "z.js": "needle" });
   await using crib = await runtimeIn(s);

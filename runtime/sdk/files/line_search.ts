@@ -2,6 +2,7 @@ import { ToolError } from "../../core/result.ts";
 import type { Files } from "../context.ts";
 import type { Pager } from "../lists.ts";
 import { eachBlock, excerpt, lineEndsIn, linesOf } from "../text/large_text.ts";
+import { compileRegex, composed, regexPacer } from "../text/user_regex.ts";
 
 export interface LineMatch {
   path: string;
@@ -82,10 +83,6 @@ export async function searchText(path: string, pieces: AsyncIterable<string>, se
   return lastMatch > 0;
 }
 
-// A regular expression gets a fixed allowance, and more for all that it has read: far more than a sound one needs.
-const ALLOWANCE_MS = 2_000;
-const CHARACTERS_PER_MS = 5_000;
-
 const ANY_SPACE = "[ \\xa0\\u1680\\u2000-\\u200a\\u202f\\u205f\\u3000]";
 
 /** Finds the lines of a text that match: for each its index, and the column of its first match. */
@@ -116,54 +113,23 @@ export function literalFinder(query: string, caseSensitive: boolean): LineFinder
 }
 
 async function regexFinder(query: string, caseSensitive: boolean): Promise<LineFinder> {
-  const pattern = compile(composed(query), caseSensitive ? "" : "i");
-  // A script's timeout is the one thing that can interrupt a match from within the process.
-  const { createContext, Script } = await import("node:vm");
-  const script = new Script("work()");
-  const context = createContext({ work: () => {} });
-  let leftMs = ALLOWANCE_MS;
+  const pattern = compileRegex(
+    query,
+    caseSensitive ? "" : "i",
+    "Use JavaScript's syntax, or regex: false for plain text.",
+  );
+  const paced = await regexPacer(`The regular expression ${JSON.stringify(query)}`);
   return (text) => {
     const found = new Map<number, number>();
     if (text === "") return found;
     const lines = linesOf(composed(text));
-    context.work = () => {
-      const began = performance.now();
+    paced(text.length, () =>
       lines.forEach((line, index) => {
         const column = line.search(pattern);
         if (column >= 0) found.set(index, column);
-      });
-      leftMs -= performance.now() - began;
-    };
-    leftMs = Math.min(leftMs, ALLOWANCE_MS) + text.length / CHARACTERS_PER_MS;
-    try {
-      script.runInContext(context, { timeout: Math.max(1, Math.ceil(leftMs)) });
-    } catch {
-      throw new ToolError(
-        `The regular expression ${JSON.stringify(query)} takes too long. ` +
-          "Avoid nested repeats such as (a+)+ and a leading .*, or search for plain text.",
-        "LIMIT",
-      );
-    }
+      }));
     return found;
   };
-}
-
-/** Unicode mode gives `\p{L}` and whole characters, but refuses harmless escapes such as `\-`. */
-function compile(source: string, flags: string): RegExp {
-  let problem = "";
-  for (const mode of /\\[pPu]\{/.test(source) ? ["u"] : ["u", ""]) {
-    try {
-      return new RegExp(source, flags + mode);
-    } catch (error) {
-      problem = (error as SyntaxError).message;
-    }
-  }
-  throw new ToolError(`${problem}. Use JavaScript's syntax, or regex: false for plain text.`, "INVALID_INPUT");
-}
-
-function composed(text: string): string {
-  // Normalising is slow, and most text has nothing beyond Latin letters and punctuation, which it leaves alone.
-  return /[\u0300-\u2001\u20d0-\uffff]/.test(text) ? text.normalize("NFC") : text;
 }
 
 // A process keeps the text of only so many files. Of the rest this keeps a bit for each run of three characters, which

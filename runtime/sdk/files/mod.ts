@@ -1,4 +1,4 @@
 // "toolcrib/files": walks, filters, measures and searches the files of a workspace.
 export { createLineSearch, type LineMatch } from "./line_search.ts";
 export { lostExtensionNotice, pathSummaryFields, summarizePath } from "./path_summary.ts";
-export { FileWalker, globFilter, includeIgnoredArg, nameFilter } from "./walker.ts";
+export { FileWalker, globFilter, includeIgnoredArg, nameFilter, outsideNotice } from "./walker.ts";

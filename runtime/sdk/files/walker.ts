@@ -1,5 +1,6 @@
 import * as z from "npm:zod@4.6.7";
 import { type IgnoreRule, parseIgnoreRules } from "../../core/files/ignore_rules.ts";
+import { isAbsolute, namesOf, relativeTo } from "../../core/files/relative_path.ts";
 import { pathGlob } from "../../core/glob.ts";
 import { ToolError } from "../../core/result.ts";
 import type { FileEntry, Files } from "../context.ts";
@@ -125,25 +126,52 @@ export class FileWalker {
 
 type FileFilter = (entry: FileEntry) => boolean;
 
-/** A glob with no slash is for a name at any depth. One with a slash is for a path from the workspace or `folder`. */
-export function globFilter(glob: string, folder = "."): FileFilter {
-  let matches: (path: string) => boolean;
-  try {
-    matches = pathGlob(loose(glob));
-  } catch (error) {
-    throw error instanceof RangeError ? new ToolError(error.message, "INVALID_INPUT") : error;
-  }
-  if (!glob.includes("/")) return ({ name }) => matches(loose(name));
-  return ({ path }) =>
-    matches(loose(path)) || (path.startsWith(`${folder}/`) && matches(loose(path.slice(folder.length + 1))));
+/**
+ * A glob with no slash is for a name at any depth. One with a slash is for a path from the workspace or `folder`.
+ * With `workspace`, its absolute path, the glob and the folder may be absolute too.
+ */
+export function globFilter(glob: string, folder = ".", workspace?: string): FileFilter {
+  const inside = fromWorkspace(glob, workspace);
+  const matchers = readingsOf(loose(inside ?? glob)).map((reading) => {
+    try {
+      return pathGlob(reading);
+    } catch (error) {
+      throw error instanceof RangeError ? new ToolError(error.message, "INVALID_INPUT") : error;
+    }
+  });
+  const matches = (text: string) => matchers.some((matcher) => matcher(loose(text)));
+  if (inside !== undefined) return ({ path }) => matches(path);
+  if (!glob.includes("/")) return ({ name }) => matches(name);
+  const base = `${fromWorkspace(folder, workspace) ?? namesOf(folder).join("/")}/`;
+  return ({ path }) => matches(path) || (path.startsWith(base) && matches(path.slice(base.length)));
 }
 
 /** A query is part of a name, or of a path if it has a slash. `[draft]` may be that as well as a glob. */
-export function nameFilter(query: string, folder: string): FileFilter {
-  const part = loose(query).toLowerCase();
+export function nameFilter(query: string, folder: string, workspace?: string): FileFilter {
+  const inside = fromWorkspace(query, workspace);
+  const part = loose(inside ?? query).toLowerCase();
+  const matchesGlob = /[*?[{]|^\.\//.test(query) ? globFilter(query, folder, workspace) : () => false;
+  if (inside !== undefined) return (entry) => matchesGlob(entry) || loose(entry.path).toLowerCase().startsWith(part);
   const field = query.includes("/") ? "path" : "name";
-  const matchesGlob = /[*?[{]|^\.\//.test(query) ? globFilter(query, folder) : () => false;
   return (entry) => matchesGlob(entry) || loose(entry[field]).toLowerCase().includes(part);
+}
+
+/** What to tell a caller whose glob matched nothing, if that is because it leads out of the workspace. */
+export function outsideNotice(glob: string, workspace: string): string | undefined {
+  if (relativeTo(workspace, glob) !== undefined) return;
+  return `${JSON.stringify(glob)} is outside the workspace, which is all that is searched. Give a path within it.`;
+}
+
+/** The rest of an absolute path that starts with the workspace's own. */
+function fromWorkspace(path: string, workspace: string | undefined): string | undefined {
+  return workspace !== undefined && isAbsolute(path) ? relativeTo(workspace, path) : undefined;
+}
+
+/** Web frameworks name folders and files `[id]`, so brackets are read both as a class and as themselves. */
+function readingsOf(glob: string): string[] {
+  const escaping = (brackets: RegExp) => glob.replace(brackets, (found) => found === "[" ? "\\[" : found);
+  // The second reading is for a glob with both kinds, as in `[id]/*.[jt]s`.
+  return [...new Set([glob, escaping(/\\.|(?<![^/[])\[(?=[^/]*\]\/)/g), escaping(/\\.|\[/g)])];
 }
 
 /** Also makes a plain space of the odd ones, such as that in the name of a macOS screenshot. */

@@ -1,39 +1,75 @@
 // "toolcrib/search": answers questions about a vault from SQLite indexes in the tool's cache folder.
-import { ToolError } from "../../core/result.ts";
 import type { ToolContext } from "../context.ts";
 import { joinNotices, type ListPage, pageFrom, pageOf, type Paging, type SkippedFile } from "../lists.ts";
+import { Matcher } from "./matcher.ts";
 import { queryIndex } from "./note_index.ts";
-import { parseQuery } from "./query.ts";
+import { parseQuery } from "./parse_query.ts";
+import { propertyNamed } from "./properties.ts";
+import { termsIn } from "./query.ts";
+import type { Snippet } from "./snippets.ts";
+import { localTime, parseSort, sorted, timeOf } from "./sorting.ts";
 import { countTags, DEEPEST_PARENT, TAG_INDEX, type TagCount } from "./tag_index.ts";
-import { matchingNotes, type Snippet, snippetsOf, TEXT_INDEX } from "./text_index.ts";
+import { lookUp, TEXT_INDEX } from "./text_index.ts";
 
-interface NoteMatch {
+type NoteMatch = {
   path: string;
   /** The lines that show the most of the query. */
   snippets: Snippet[];
-}
+  /** Of the properties that were asked for or sorted by, those that the note has. */
+  properties?: Record<string, unknown>;
+  /** Each is there if the query or the order uses it. */
+  modified?: string;
+  created?: string;
+};
 
 interface SearchPage<Item> extends ListPage<Item> {
   /** The first few notes that could not be indexed, if there are any. */
   skipped?: SkippedFile[];
 }
 
-/** One page of the notes that match `query`, best first. The query has the syntax of the search_notes tool. */
-export async function searchNotes(ctx: ToolContext, query: string, paging: Paging): Promise<SearchPage<NoteMatch>> {
-  const terms = parseQuery(query);
-  if (terms.length === 0) {
-    const message = `${JSON.stringify(query)} has no word or filter. To find punctuation, use search_files.`;
-    throw new ToolError(message, "INVALID_INPUT");
+/** One page of the notes that match a query. The query and the options are those of the search_notes tool. */
+export async function searchNotes(
+  ctx: ToolContext,
+  written: string,
+  { offset, limit }: Paging,
+  { sort, properties = [] }: { sort?: string; properties?: string[] } = {},
+): Promise<SearchPage<NoteMatch>> {
+  const { query, foreign } = parseQuery(written);
+  const order = parseSort(sort);
+  const names = order.by === "property" ? [...properties, order.name] : properties;
+  const times = (["modified", "created"] as const).filter((time) =>
+    order.by === time || termsIn(query).some((term) => term.kind === "time" && term.time === time)
+  );
+  const { found, skipped = [], notice } = await queryIndex(
+    ctx,
+    TEXT_INDEX,
+    (db) => lookUp(db, query, names.length > 0),
+  );
+  const matcher = await Matcher.for(ctx, query, found.hits);
+  const matches = (await matcher.filter(found.candidates, found.undecided)).concat(await matcher.attachments());
+  const { notes, notice: orderNotice } = sorted(matches, order, ctx.workspace);
+
+  const items: NoteMatch[] = [];
+  for (const note of notes.slice(offset, offset + limit)) {
+    const item: NoteMatch = { path: note.path, snippets: await matcher.snippets(note) };
+    const values = names.map((name) => [name, propertyNamed(note.details?.properties ?? {}, name)]);
+    if (names.length > 0) item.properties = Object.fromEntries(values.filter(([, value]) => value !== undefined));
+    for (const time of times) {
+      const date = timeOf(ctx.workspace, note.path, time);
+      if (date) item[time] = localTime(date);
+    }
+    items.push(item);
   }
-  const { found, skipped, notice } = await queryIndex(ctx, TEXT_INDEX, (db) => matchingNotes(db, terms, paging));
-  const notes: NoteMatch[] = [];
-  for (const path of found.paths) {
-    // A note that is deleted during the call must not fail it.
-    const text = await ctx.files.readText(path).catch(() => "");
-    notes.push({ path, snippets: snippetsOf(text, terms) });
-  }
-  const page = pageFrom(notes, paging.offset, found.total);
-  return { ...page, skipped, notice: joinNotices(page.notice, notice) };
+  const page = pageFrom(items, offset, notes.length);
+  const foreignNotice = foreign.length > 0 &&
+    `Not search syntax, and so taken as text: ${foreign.join(", ")}. ` +
+      "Terms must all match unless OR joins them, -term excludes, and a property is [name:value] or [name:>5].";
+  const allSkipped = [...skipped, ...matcher.skipped];
+  return {
+    ...page,
+    skipped: allSkipped.length > 0 ? allSkipped : undefined,
+    notice: joinNotices(foreignNotice, orderNotice, page.notice, notice),
+  };
 }
 
 /** One page of the vault's tags, or of `under` and the tags nested in it. */

@@ -2,6 +2,7 @@ import { ToolError } from "../../core/result.ts";
 import type { Files } from "../context.ts";
 import { readProperties } from "../notes/front_matter.ts";
 import { parseNote } from "../notes/parse.ts";
+import { valuesOf } from "./properties.ts";
 
 /** Parsing takes many times a note's size in memory, and one huge file must not end every search. */
 const LARGEST_NOTE = 4 * 2 ** 20;
@@ -15,7 +16,9 @@ export interface Note {
   /** The file's name, the `title` property and the aliases. */
   names: string[];
   tags: string[];
-  properties: [name: string, values: string[]][];
+  properties: Record<string, unknown>;
+  /** Why the properties could not be read. The rest of the note still counts. */
+  problem?: string;
 }
 
 export async function readNote(files: Files, path: string): Promise<Note> {
@@ -25,21 +28,16 @@ export async function readNote(files: Files, path: string): Promise<Note> {
   if (size > LARGEST_NOTE) {
     throw new ToolError(`It has ${size} bytes, and at most ${LARGEST_NOTE} are indexed. Use search_files.`, "LIMIT");
   }
-  const { properties: given, propertiesError: error, bodyStart } = readProperties(text);
-  if (error) throw new ToolError(`Invalid properties at line ${error.line}: ${error.message}`, "INVALID_INPUT");
-  const properties = Object.entries(given).map(([name, value]): [string, string[]] => [name, valuesOf(value)]);
-  const names = [path.slice(path.lastIndexOf("/") + 1, -".md".length), ...valuesOf(given.title)];
-  for (const aliases of [given.aliases, given.alias]) {
+  const { properties, propertiesError: error, bodyStart } = readProperties(text);
+  const problem = error && `Only its text is searched. Invalid properties at line ${error.line}: ${error.message}`;
+  const names = [path.slice(path.lastIndexOf("/") + 1, -".md".length), ...valuesOf(properties.title)];
+  for (const aliases of [properties.aliases, properties.alias]) {
     // Older notes list them in one string.
     names.push(...typeof aliases === "string" ? aliases.split(",") : valuesOf(aliases));
   }
-  const hasTagsProperty = properties.some(([name]) => /^tags?$/i.test(name));
+  const hasTagsProperty = Object.keys(properties).some((name) => /^tags?$/i.test(name));
   const hasTagsInBody = MAYBE_TAG.test(text.slice(bodyStart));
   const tagged = hasTagsInBody ? text : hasTagsProperty ? text.slice(0, bodyStart) : "";
-  return { path, text, names, properties, tags: tagged ? parseNote(tagged).tags.map(({ name }) => name) : [] };
-}
-
-function valuesOf(value: unknown): string[] {
-  if (value === null || value === undefined) return [];
-  return typeof value === "object" ? Object.values(value).flatMap(valuesOf) : [String(value)];
+  const tags = tagged ? parseNote(tagged).tags.map(({ name }) => name) : [];
+  return { path, text, names, properties, tags, problem };
 }

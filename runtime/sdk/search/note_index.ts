@@ -9,6 +9,7 @@ import type { Note } from "./note.ts";
 const NOTES_PER_COMMIT = 4_000;
 const NOTES_PER_REPORT = 500;
 const MOST_NAMED = 20;
+const LONGEST_REASON = 300;
 
 const TABLES = `
   CREATE TABLE notes (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, problem TEXT);
@@ -45,7 +46,8 @@ export async function queryIndex<T>(
     const problems = db.prepare("SELECT path, problem FROM notes WHERE problem IS NOT NULL ORDER BY path").all();
     const skipped = problems.slice(0, MOST_NAMED).map((row) => ({ path: `${row.path}`, reason: `${row.problem}` }));
     const notice = joinNotices(
-      problems.length > MOST_NAMED && `${problems.length} notes were skipped; the first ${MOST_NAMED} are named.`,
+      problems.length > MOST_NAMED &&
+        `${problems.length} notes were skipped in whole or part; the first ${MOST_NAMED} are named.`,
       !isKept && "The cache folder cannot be written, so each call reads every note.",
     );
     return { found: ask(db), skipped: skipped.length > 0 ? skipped : undefined, notice };
@@ -67,9 +69,9 @@ async function update(db: DatabaseSync, scan: Scan, index: IndexDefinition, ctx:
     // A file that was just listed is read without its path being resolved again, which is quicker.
     if (folder !== listed) await ctx.files.list(listed = folder).catch(() => {});
     const note = await reader.readNote(ctx.files, path).catch(faultOf);
-    const mayPass = "problem" in note && note.mayPass;
-    const { lastInsertRowid } = insert.run(path, mayPass ? "" : stamp, "problem" in note ? note.problem : null);
-    if (!("problem" in note)) writer.add(Number(lastInsertRowid), note);
+    const mayPass = "mayPass" in note && note.mayPass;
+    const { lastInsertRowid } = insert.run(path, mayPass ? "" : stamp, note.problem?.slice(0, LONGEST_REASON) ?? null);
+    if ("text" in note) writer.add(Number(lastInsertRowid), note);
     if (mayPass) isFinal = false;
     if (++done % NOTES_PER_REPORT === 0) {
       ctx.progress(done, missing.size, "Indexing notes");
@@ -105,7 +107,7 @@ function dropOutdated(db: DatabaseSync, scan: Scan, remove: (id: number) => void
 
 /** A fault in a note's content lasts until the note changes. Any other may pass, so the next call tries again. */
 function faultOf(error: unknown): { problem: string; mayPass: boolean } {
-  const problem = (error instanceof Error ? error.message : String(error)).slice(0, 300);
+  const problem = error instanceof Error ? error.message : String(error);
   return { problem, mayPass: !(error instanceof ToolError && ["INVALID_INPUT", "LIMIT"].includes(error.code)) };
 }
 

@@ -1,91 +1,84 @@
-/** Words that must be adjacent and in order. With `prefix`, the last may go on. */
+// A search query as a tree, and the ways to walk one.
+import type { Spelling } from "./words.ts";
+
+export type Query = Term | { kind: "all" | "any"; parts: Query[] } | { kind: "not"; part: Query };
+
+export type Term =
+  | Phrase
+  | Text
+  | Within
+  | Comparison
+  | { kind: "regex"; field: Field; pattern: RegExp }
+  | { kind: "property"; name: Query; value?: Query }
+  /** A property that has no value. */
+  | { kind: "null" }
+  | { kind: "time"; time: Time; comparison: Comparison };
+
+/** What a term is looked for in. `note` is the text and the names; `property` is a property's name or its values. */
+export type Field = "note" | "content" | "path" | "file" | "tag" | "property";
+export type Scope = "line" | "block" | "section" | "task" | "task-todo" | "task-done";
+export type Time = "modified" | "created";
+
+/** Words in a note's text. */
 export interface Phrase {
   kind: "phrase";
-  words: string[];
-  prefix: boolean;
+  field: "note" | "content";
+  spellings: Spelling[];
+  /** Finds the spellings in tokenizable text. */
+  pattern: RegExp;
+  /** Under `match-case:`, what the text as written must hold too. */
+  exactCase?: RegExp;
 }
 
-type Condition =
-  | Phrase
-  | { kind: "tag" | "path"; value: string }
-  | { kind: "property"; name: string; value?: string };
+/** Part of a path or file name, a tag, or the whole of a property's name or value. */
+export interface Text {
+  kind: "text";
+  field: Exclude<Field, Phrase["field"]>;
+  /** Folded, unless `matchCase` is set. */
+  key: string;
+  matchCase: boolean;
+}
 
-export type Term = Condition & { excluded: boolean };
+/** One line, block, section or task must meet all of `part`. */
+export interface Within {
+  kind: "within";
+  scope: Scope;
+  part: Query;
+}
 
-/** Shorter words start too many others. */
-const SHORTEST_PREFIX = 3;
-/** `[[Note]]` and `[label](url)` are text to find, so a property filter has single brackets and stands alone. */
-const TERM = /(-?)(?:\[([^[\]:]+)(?::((?:\[\[[^[\]]*\]\]|[^[\]])*))?\](?!\S)|(tag:|path:)?(?:"([^"]*)"?|([^\s"]+)))/giy;
+export interface Comparison {
+  kind: "comparison";
+  operator: "<" | "<=" | ">" | ">=";
+  /** A number, or the start of an ISO 8601 time. */
+  operand: string;
+}
 
-/** The terms of a query, all of which must hold. Any text parses: what is not syntax is words, or else dropped. */
-export function parseQuery(query: string): Term[] {
-  const text = query.replace(/[“”]/g, '"').replace(/(?<=(?:^|\s)-?(?:tag|path):)\s+/gi, "");
-  const terms: Term[] = [];
-  for (let at = 0; at < text.length;) {
-    TERM.lastIndex = at;
-    const match = TERM.exec(text);
-    at += match?.[0].length ?? 1;
-    const condition = match && conditionOf(match);
-    if (condition) terms.push({ ...condition, excluded: match[1] === "-" });
+/** Every term, with those under operators such as `line:`, but not those inside a property's brackets. */
+export function termsIn(query: Query): Term[] {
+  if ("parts" in query) return query.parts.flatMap(termsIn);
+  if (query.kind === "not") return termsIn(query.part);
+  return query.kind === "within" ? [query, ...termsIn(query.part)] : [query];
+}
+
+/** The outermost terms that are not excluded. */
+export function wantedIn(query: Query): Term[] {
+  if ("parts" in query) return query.parts.flatMap(wantedIn);
+  return query.kind === "not" ? [] : [query];
+}
+
+/** Whether a query holds, given whether each term does. It is `undefined` if that depends on a term that is. */
+export function holds(query: Query, test: (term: Term) => boolean | undefined): boolean | undefined {
+  if (query.kind === "not") {
+    const inner = holds(query.part, test);
+    return inner === undefined ? undefined : !inner;
   }
-  return terms;
-}
-
-/** The form in which the names and values of properties are compared. A link counts as its text. */
-export function propertyKey(text: string): string {
-  return fold(text).replace(/\[\[|\]\]|"/g, "").replace(/[\s\0]+/g, " ").trim();
-}
-
-function conditionOf([, minus, name, value, operator, quoted, bare]: RegExpExecArray): Condition | undefined {
-  if (name !== undefined) {
-    const wanted = propertyKey(value ?? "") || undefined;
-    return propertyKey(name) ? { kind: "property", name: propertyKey(name), value: wanted } : undefined;
+  if (!("parts" in query)) return test(query);
+  const decisive = query.kind === "any";
+  let isKnown = true;
+  for (const part of query.parts) {
+    const result = holds(part, test);
+    if (result === decisive) return decisive;
+    if (result === undefined) isKnown = false;
   }
-  const text = quoted ?? bare;
-  if (operator) {
-    const kind = fold(operator) === "tag:" ? "tag" : "path";
-    const value = fold(text).replace(kind === "tag" ? /^#|\/$/g : /^\.?\//, "");
-    return value ? { kind, value } : undefined;
-  }
-  const words = wordsOf(text);
-  if (words.length === 0) return undefined;
-  return { kind: "phrase", words, prefix: !minus && !quoted && words.at(-1)!.length >= SHORTEST_PREFIX };
-}
-
-// What counts as the same word. The index, the query and the snippets all come through here, so they agree.
-
-const BEYOND_ASCII = /[^\0-\x7f]+/g;
-/** Accents, Hebrew and Arabic vowel points, and what is invisible. Other scripts' marks are letters in effect. */
-const IGNORED = /[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]|\p{Default_Ignorable_Code_Point}/gu;
-/** Letters that Unicode does not take apart. */
-const PLAIN: Record<string, string> = { ß: "ss", ς: "σ", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", œ: "oe" };
-const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
-/** Normalising sorts the marks on a letter in quadratic time. No script has more of them than are kept here. */
-const PILE_OF_MARKS = /(\p{M}{30})\p{M}+/gu;
-const SEPARATOR = /[^\p{L}\p{N}\p{M}\p{Extended_Pictographic}]/gu;
-/** Where spaces do not mark words, each character is one, and a word of the query is a phrase of them. */
-const STANDS_ALONE =
-  /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}\p{Extended_Pictographic}]/gu;
-
-/** Without case or accents. */
-export function fold(text: string): string {
-  return text.replace(BEYOND_ASCII, foldRun).toLowerCase();
-}
-
-/** Text for FTS5's `ascii` tokenizer, which does the rest far faster: it lowers ASCII and splits at its punctuation. */
-export function tokenizable(text: string): string {
-  return text.replace(BEYOND_ASCII, (run) => foldRun(run).replace(SEPARATOR, " ").replace(STANDS_ALONE, " $& "));
-}
-
-/** The words that the index makes of `text`. */
-export function wordsOf(text: string): string[] {
-  return tokenizable(text).toLowerCase().match(/[a-z0-9\x80-\uffff]+/g) ?? [];
-}
-
-function foldRun(run: string): string {
-  return run.replace(PILE_OF_MARKS, "$1").normalize("NFKD").toLowerCase().replace(IGNORED, "").replace(
-    NOT_PLAIN,
-    (letter) => PLAIN[letter],
-  )
-    .normalize("NFC");
+  return isKnown ? !decisive : undefined;
 }

@@ -13,7 +13,7 @@ export const DEEPEST_PARENT = 50;
 /** A row for each tag of a note and each tag above one, so that a note counts once under a parent of several. */
 export const TAG_INDEX: IndexDefinition = {
   file: "tags.db",
-  version: 2,
+  version: 3,
   tables:
     "CREATE TABLE tags (note INTEGER, key TEXT, name TEXT, direct INTEGER, PRIMARY KEY (note, key)) WITHOUT ROWID",
   writer(db) {

@@ -2,7 +2,9 @@
 import type { DatabaseSync } from "node:sqlite";
 import type { Note } from "./note.ts";
 import type { IndexDefinition } from "./note_index.ts";
-import { fold, type Phrase, propertyKey, type Term, tokenizable, wordsOf } from "./query.ts";
+import { valuesOf } from "./properties.ts";
+import { type Phrase, type Query, termsIn, wantedIn } from "./query.ts";
+import { fold, propertyKey, tokenizable, wordsOf } from "./words.ts";
 
 /** A token that no query has, so that no phrase runs from one name into the next. */
 const BETWEEN_NAMES = " ¦ ";
@@ -17,18 +19,21 @@ const FACT = {
 
 export const TEXT_INDEX: IndexDefinition = {
   file: "index.db",
-  version: 1,
+  version: 2,
   tables: `
     CREATE TABLE filters (id INTEGER PRIMARY KEY, place TEXT NOT NULL, facts TEXT NOT NULL);
+    CREATE TABLE details (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
     CREATE VIRTUAL TABLE words USING fts5(names, body, content='', contentless_delete=1, tokenize='ascii');
     INSERT INTO words (words, rank) VALUES ('hashsize', 8000000)`,
   writer(db) {
     const addFilters = db.prepare("INSERT INTO filters VALUES (?, ?, ?)");
+    const addDetails = db.prepare("INSERT INTO details VALUES (?, ?)");
     const addWords = db.prepare("INSERT INTO words (rowid, names, body) VALUES (?, ?, ?)");
-    const removals = ["filters", "words"].map((table) => db.prepare(`DELETE FROM ${table} WHERE rowid = ?`));
+    const removals = ["filters", "details", "words"].map((table) => db.prepare(`DELETE FROM ${table} WHERE rowid = ?`));
     return {
       add(id, note) {
         addFilters.run(id, fold(note.path), factsOf(note));
+        addDetails.run(id, JSON.stringify({ tags: note.tags, properties: note.properties } satisfies Details));
         addWords.run(BigInt(id), note.names.map(tokenizable).join(BETWEEN_NAMES), tokenizable(note.text));
       },
       remove: (id) => removals.forEach((removal) => removal.run(BigInt(id))),
@@ -36,120 +41,137 @@ export const TEXT_INDEX: IndexDefinition = {
   },
 };
 
-/** One page of the notes that meet every term: those named just so, those with every word in a name, then by BM25. */
-export function matchingNotes(
-  db: DatabaseSync,
-  terms: Term[],
-  { offset, limit }: { offset: number; limit: number },
-): { paths: string[]; total: number } {
-  const wanted = phrasesOf(terms);
+export type Details = Pick<Note, "tags" | "properties">;
+
+export interface Candidate {
+  path: string;
+  /** A file that is not a note has none. */
+  id?: number;
+  /** Only if they were asked for, or `undecided` needs them. */
+  details?: Details;
+}
+
+/** What the index knows about a query. */
+export interface Lookup {
+  /** Best first: the notes named just so, those with every word in a name, and then by BM25. */
+  candidates: Candidate[];
+  /** The terms that the index cannot decide. A candidate matches if it meets them all. */
+  undecided: Query[];
+  /** For the phrases and operators among those terms, the notes that have the words that they need. */
+  hits: Map<Query, Set<number>>;
+}
+
+export function lookUp(db: DatabaseSync, query: Query, needsDetails = false): Lookup {
   const values: Record<string, string> = {};
   const bind = (value: string) => {
     const name = `:v${Object.keys(values).length}`;
     values[name] = value;
     return name;
   };
-  const having = (match: string) => `+notes.id IN (SELECT rowid FROM words WHERE words MATCH ${bind(match)})`;
-  const test = (term: Term) => {
-    if (term.kind === "phrase") return having(matchOf(term));
-    if (term.kind === "path") return `instr(place, ${bind(term.value)})`;
-    return `instr(facts, ${
-      bind(term.kind === "property" ? FACT.property(term.name, term.value) : FACT.tag(term.value))
-    })`;
-  };
-  const where = terms.filter((term) => term.excluded || term.kind !== "phrase")
-    .map((term) => `${term.excluded ? "NOT " : ""}${test(term)}`).join(" AND ") || "true";
-  const match = wanted.map(matchOf).join(" AND ");
-  const hits = match
-    ? `SELECT rowid AS id, bm25(words, ${NAME_WEIGHT}, 1) AS score FROM words WHERE words MATCH ${bind(match)}`
-    : "SELECT id, 0 AS score FROM filters";
-  const isNamed = match && `instr(facts, ${bind(FACT.name(wanted.flatMap(({ words }) => words)))}) > 0`;
-  const order = match ? `${isNamed} DESC, ${having(`names: (${match})`)} DESC, score, path` : "path";
-  const rows = db.prepare(
-    `WITH hits AS MATERIALIZED (${hits})
-     SELECT notes.id FROM hits CROSS JOIN filters USING (id) CROSS JOIN notes USING (id) WHERE ${where} ORDER BY ${order}`,
-  ).all(values);
-  const pathOf = db.prepare("SELECT path FROM notes WHERE id = ?");
-  return { paths: rows.slice(offset, offset + limit).map(({ id }) => `${pathOf.get(id)!.path}`), total: rows.length };
+  const terms = (query.kind === "all" ? query.parts : [query]).filter((term) => !isWordsAlone(term));
+  const undecided = terms.filter((term) => !conditionOf(term, () => "?"));
+  const where = terms.filter((term) => !undecided.includes(term)).map((term) => conditionOf(term, bind));
+
+  const wanted = phrasesIn(query);
+  const needed = neededWords(query);
+  const match = needed ?? wanted.map(matchOf).join(" OR ");
+  let scores = "SELECT id, 0 AS score FROM filters";
+  let order = "path";
+  if (match) {
+    const scored = `SELECT rowid AS id, bm25(words, ${NAME_WEIGHT}, 1) AS score FROM words WHERE words MATCH ${
+      bind(match)
+    }`;
+    scores = needed ? scored : `${scored} UNION ALL ${scores} WHERE NOT ${having(bind(match))}`;
+    const name = FACT.name(wanted.flatMap(({ spellings }) => spellings[0].words));
+    order = `instr(facts, ${bind(name)}) > 0 DESC, ${having(bind(`names: (${match})`))} DESC, score, path`;
+  }
+  const inner = undecided.flatMap(termsIn);
+  const hasDetails = needsDetails ||
+    inner.some((term) => term.kind === "property" || "field" in term && term.field === "tag");
+  const candidates = db.prepare(
+    `WITH scores AS MATERIALIZED (${scores})
+     SELECT id, path ${hasDetails ? ", (SELECT json FROM details WHERE details.id = notes.id) AS details" : ""}
+     FROM scores CROSS JOIN filters USING (id) CROSS JOIN notes USING (id)
+     WHERE ${where.join(" AND ") || "true"} ORDER BY ${order}`,
+  ).all(values) as unknown as Candidate[];
+  if (hasDetails) { for (const row of candidates) row.details = JSON.parse(`${row.details}`); }
+
+  const hits: Lookup["hits"] = new Map();
+  for (const term of inner) {
+    const words = neededWords(term);
+    const rows = words && db.prepare("SELECT rowid FROM words WHERE words MATCH ?").all(words);
+    if (rows) hits.set(term, new Set(rows.map(({ rowid }) => Number(rowid))));
+  }
+  return { candidates, undecided, hits };
 }
 
-/** The phrases that a note must have. */
-function phrasesOf(terms: Term[]): Phrase[] {
-  return terms.flatMap((term) => term.kind === "phrase" && !term.excluded ? [term] : []);
+/** The SQL for a term, if the index can decide all of it. */
+function conditionOf(term: Query, bind: (value: string) => string): string | undefined {
+  switch (term.kind) {
+    case "all":
+    case "any": {
+      const parts = term.parts.map((part) => conditionOf(part, bind));
+      return parts.every(Boolean) ? `(${parts.join(term.kind === "all" ? " AND " : " OR ") || "true"})` : undefined;
+    }
+    case "not": {
+      const part = conditionOf(term.part, bind);
+      return part && `NOT ${part}`;
+    }
+    case "phrase":
+      return term.exactCase ? undefined : having(bind(matchOf(term)));
+    case "text":
+      if (term.matchCase || term.field === "file") return;
+      return term.field === "path" ? `instr(place, ${bind(term.key)})` : `instr(facts, ${bind(FACT.tag(term.key))})`;
+    case "property": {
+      const { name, value } = term;
+      if (name.kind !== "text" || name.matchCase || (value && (value.kind !== "text" || value.matchCase))) return;
+      return `instr(facts, ${bind(FACT.property(name.key, value?.key))})`;
+    }
+  }
+}
+
+function having(parameter: string): string {
+  return `+id IN (SELECT rowid FROM words WHERE words MATCH ${parameter})`;
+}
+
+/** An FTS5 query that every note meets that meets `term`, if there is one. */
+function neededWords(term: Query): string | undefined {
+  if (term.kind === "phrase") return matchOf(term);
+  if (term.kind === "within") return neededWords(term.part);
+  if (term.kind !== "all" && term.kind !== "any") return;
+  const parts = term.parts.map(neededWords).filter(Boolean);
+  if (parts.length === 0 || (term.kind === "any" && parts.length < term.parts.length)) return;
+  return `(${parts.join(term.kind === "all" ? " AND " : " OR ")})`;
+}
+
+/** Whether `neededWords` is all that the term asks for. */
+function isWordsAlone(term: Query): boolean {
+  if (term.kind === "all" || term.kind === "any") return term.parts.length > 0 && term.parts.every(isWordsAlone);
+  return term.kind === "phrase" && !term.exactCase;
+}
+
+function phrasesIn(query: Query): Phrase[] {
+  return wantedIn(query).flatMap((term) => {
+    if (term.kind === "within") return phrasesIn(term.part);
+    return term.kind === "phrase" ? [term] : [];
+  });
 }
 
 /** Words hold no punctuation, so none can be FTS5 syntax. A whole word matches twice, and so outranks a longer one. */
-function matchOf({ words, prefix }: Phrase): string {
-  const phrase = `"${words.join(" ")}"`;
-  return prefix ? `(${phrase} OR ${phrase}*)` : phrase;
+function matchOf({ spellings, field }: Phrase): string {
+  const options = spellings.flatMap(({ words, prefix }) => {
+    const phrase = `"${words.join(" ")}"`;
+    return prefix ? [phrase, `${phrase}*`] : [phrase];
+  });
+  return `${field === "content" ? "body: " : ""}(${options.join(" OR ")})`;
 }
 
 function factsOf({ names, tags, properties }: Note): string {
   const facts = [...names.map((name) => FACT.name(wordsOf(name))), ...tags.map((tag) => FACT.tag(fold(tag)))];
-  for (const [name, values] of properties) {
+  for (const [name, value] of Object.entries(properties)) {
     const key = propertyKey(name);
-    facts.push(FACT.property(key), ...values.map((value) => FACT.property(key, propertyKey(value))));
+    facts.push(FACT.property(key));
+    for (const item of valuesOf(value)) facts.push(FACT.property(key, propertyKey(item)));
   }
   return facts.join("");
-}
-
-const MOST_SNIPPETS = 3;
-const WIDTH = 200;
-const STEP = WIDTH / 2;
-
-export interface Snippet {
-  line: number;
-  text: string;
-}
-
-/** The lines that show the most of the query, in their order. A note found by its title alone has none. */
-export function snippetsOf(text: string, terms: Term[]): Snippet[] {
-  const patterns = terms.flatMap(patternOf);
-  const shown = (piece: string) => patterns.filter((pattern) => pattern.test(piece));
-  const lines = text.split(/\r\n?|\n/);
-  const tokenized = lines.map(tokenizable);
-  const candidates = tokenized.map((line, at) => ({ at, shows: shown(line) })).filter(({ shows }) => shows.length > 0);
-  // A phrase that is wrapped is on no one line, so the line that it starts on stands for it.
-  for (const pattern of patterns.filter((one) => !candidates.some(({ shows }) => shows.includes(one)))) {
-    const whole = tokenized.join("\n");
-    const start = whole.search(pattern);
-    if (start >= 0) candidates.push({ at: whole.slice(0, start).split("\n").length - 1, shows: [pattern] });
-  }
-  const chosen = new Set<number>();
-  const unseen = new Set(patterns);
-  const worth = ({ shows }: { shows: RegExp[] }) =>
-    shows.filter((pattern) => unseen.has(pattern)).length * patterns.length + shows.length;
-  while (chosen.size < MOST_SNIPPETS && candidates.length > 0) {
-    const [{ at, shows }] = candidates.splice(indexOfBest(candidates.map(worth)), 1);
-    chosen.add(at);
-    for (const pattern of shows) unseen.delete(pattern);
-  }
-  return [...chosen].sort((a, b) => a - b)
-    .map((at) => ({ line: at + 1, text: clip(lines[at].trim(), (piece) => shown(tokenizable(piece)).length) }));
-}
-
-/** What shows a term in tokenizable text. Words hold no punctuation, so they need no escaping. */
-function patternOf(term: Term): RegExp[] {
-  if (term.excluded || term.kind === "path") return [];
-  const words = term.kind === "phrase" ? term.words : wordsOf(term.kind === "property" ? term.name : term.value);
-  const inWord = "a-z0-9\\x80-\\uffff";
-  const end = term.kind === "phrase" && term.prefix ? "" : `(?![${inWord}])`;
-  return words.length > 0 ? [new RegExp(`(?<![${inWord}])${words.join(`[^${inWord}]+`)}${end}`, "i")] : [];
-}
-
-/** The best stretch of a long line. Folding moves offsets, so stretches are tried, not worked out. */
-function clip(line: string, score: (piece: string) => number): string {
-  if (line.length <= WIDTH) return line;
-  const scores = Array.from({ length: Math.ceil(line.length / STEP) - 1 }, (_, n) => {
-    const piece = line.slice(n * STEP, n * STEP + WIDTH);
-    // A match near the middle has its context on both sides.
-    return score(piece) + score(piece.slice(n && STEP / 2, -STEP / 2)) / 2;
-  });
-  const start = indexOfBest(scores) * STEP;
-  const piece = line.slice(start, start + WIDTH).replace(/\p{Surrogate}/gu, "");
-  return `${start > 0 ? "…" : ""}${piece}${start + WIDTH < line.length ? "…" : ""}`;
-}
-
-function indexOfBest(scores: number[]): number {
-  return scores.reduce((best, score, at) => score > scores[best] ? at : best, 0);
 }
