@@ -172,7 +172,7 @@ Deno.test("text that only resembles syntax is still text", async () => {
       "12:30",
     ];
     const second = ["[title:Notes (old) - 2]", "[url:/a/b/]", "file:///home/ann", '"OR nothing', "- ann --run"];
-    await assertFinds(search, [...first, "path:/Work/", "“see the”"].map((query) => [query, ["Work/a"]]));
+    await assertFinds(search, [...first, "path:/Work/", "“see the”", "b) in (usr"].map((query) => [query, ["Work/a"]]));
     await assertFinds(search, second.map((query) => [query, ["Workshop/b"]]));
     const { notice } = await crib.call("search_notes", { query: "status:open AND plan" });
     assert.match(notice, /taken as text: status:open, AND\./);

@@ -50,16 +50,22 @@ class Parser {
   readonly foreign: string[] = [];
   #text: string;
   #at = 0;
+  /** A parenthesis without its partner is only punctuation, unless the meaning depends on where the partner goes. */
+  readonly #needsPairs: boolean;
 
   constructor(private readonly written: string) {
     this.#text = written.replace(/[“”]/g, '"');
+    this.#needsPairs = /\bOR\b|(?:-|:\s*)\(/.test(written);
   }
 
   whole(context: Context): Query | undefined {
     if (this.#text.trim() === "OR") return textTerm("OR", false, context);
-    const query = this.#alternatives(context);
-    if (this.#at < this.#text.length) this.#fail('a ")" closes nothing');
-    return query;
+    const parts = [this.#alternatives(context)];
+    while (this.#take(/\)/y)) {
+      if (this.#needsPairs) this.#fail('a ")" closes nothing');
+      parts.push(this.#alternatives(context));
+    }
+    return joined("all", parts);
   }
 
   #alternatives(context: Context): Query | undefined {
@@ -93,7 +99,7 @@ class Parser {
     const deeper = { ...context, depth: context.depth + 1 };
     if (this.#take(/\(/y)) {
       const group = this.#alternatives(deeper);
-      if (!this.#take(/\)/y)) this.#fail('a "(" is not closed');
+      if (!this.#take(/\)/y) && this.#needsPairs) this.#fail('a "(" is not closed');
       return group;
     }
     const quoted = this.#take(QUOTED)?.[1].replaceAll('\\"', '"');

@@ -88,13 +88,14 @@ export function lookUp(db: DatabaseSync, query: Query, needsDetails = false): Lo
   const inner = undecided.flatMap(termsIn);
   const hasDetails = needsDetails ||
     inner.some((term) => term.kind === "property" || "field" in term && term.field === "tag");
-  const candidates = db.prepare(
+  const details = hasDetails ? `',"details":', (SELECT json FROM details WHERE details.id = notes.id),` : "";
+  // Parsing one text is several times quicker than taking thousands of rows from the driver.
+  const { list } = db.prepare(
     `WITH scores AS MATERIALIZED (${scores})
-     SELECT id, path ${hasDetails ? ", (SELECT json FROM details WHERE details.id = notes.id) AS details" : ""}
-     FROM scores CROSS JOIN filters USING (id) CROSS JOIN notes USING (id)
-     WHERE ${where.join(" AND ") || "true"} ORDER BY ${order}`,
-  ).all(values) as unknown as Candidate[];
-  if (hasDetails) { for (const row of candidates) row.details = JSON.parse(`${row.details}`); }
+     SELECT group_concat(concat('{"id":', id, ',"path":', json_quote(path), ${details} '}') ORDER BY ${order}) AS list
+     FROM scores CROSS JOIN filters USING (id) CROSS JOIN notes USING (id) WHERE ${where.join(" AND ") || "true"}`,
+  ).get(values)!;
+  const candidates: Candidate[] = JSON.parse(`[${list ?? ""}]`);
 
   const hits: Lookup["hits"] = new Map();
   for (const term of inner) {

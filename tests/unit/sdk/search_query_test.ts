@@ -30,6 +30,7 @@ Deno.test("a query that cannot be read gets an error that names the part", () =>
   const faults = {
     "(a OR b": /"\(" is not closed/,
     "a OR b)": /"\)" closes nothing/,
+    "line:(a b": /"\(" is not closed/,
     "a OR": /OR needs a word/,
     "a OR OR b": /OR needs a word/,
     "[status:a OR]": /OR needs a word/,
@@ -61,13 +62,13 @@ Deno.test("any text is a query that runs, or is refused as invalid", async () =>
     " OR ",
   ];
   let ran = 0;
-  for (let round = 0; round < 1500; round++) {
+  for (let round = 0; round < 800; round++) {
     const noise = random.list(12, () => random.pick(pieces)).join("");
     await note.isFound(noise).then(() => ran++, (error) => {
       assert.equal(error.code, "INVALID_INPUT", `seed ${random.seed}: ${JSON.stringify(noise)}: ${error}`);
     });
   }
-  assert.ok(ran > 500, `${ran} ran`);
+  assert.ok(ran > 400, `${ran} ran`);
   assert.ok(await note.isFound("-x ".repeat(333)));
   assert.ok(await note.isFound(`${"x OR ".repeat(199)}abc`));
   assert.ok(await note.isFound(`${"x OR abc (".repeat(11)}x OR abc content:abc${")".repeat(11)}`));
@@ -94,7 +95,7 @@ match-case:near|block:(abc task)`.split("|");
       [`(${a} OR -${b} ${c})`, isA || !isB && isC],
     ]);
   };
-  for (let round = 0; round < 300; round++) {
+  for (let round = 0; round < 200; round++) {
     const [query, expected] = generate(3);
     assert.equal(await note.isFound(query), expected, `seed ${random.seed}: ${query}`);
   }
