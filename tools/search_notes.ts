@@ -23,9 +23,12 @@ export default defineTool({
     limit: z.int().min(1).default(10).describe("The most notes to give"),
   }),
   outputSchema: z.object({
-    notes: z.array(z.looseObject({
+    notes: z.array(z.object({
       path: z.string(),
       snippets: z.array(z.object({ line: z.number(), text: z.string() })),
+      properties: z.looseObject({}).optional(),
+      modified: z.string().optional(),
+      created: z.string().optional(),
     })),
     total: z.number(),
     nextOffset: z.number().optional(),

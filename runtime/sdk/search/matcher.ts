@@ -7,7 +7,7 @@ import { leadingCount, lineFinder } from "../notes/lines.ts";
 import { leadingTagName } from "../notes/tag_name.ts";
 import type { Span } from "../text/splice.ts";
 import { composed, type Paced, regexPacer } from "../text/user_regex.ts";
-import { compares, fits, hasProperty } from "./properties.ts";
+import { compares, fits, hasProperty, keyOf } from "./properties.ts";
 import { holds, type Query, type Scope, type Term, termsIn, wantedIn, type Within } from "./query.ts";
 import { type Snippet, snippetsOf } from "./snippets.ts";
 import { localTime, timeOf } from "./sorting.ts";
@@ -19,7 +19,6 @@ const NOTES_PER_REPORT = 500;
 const WORK_PER_CHARACTER = 5;
 /** What a note's path and properties count as. */
 const CHARACTERS_PER_CANDIDATE = 1_000;
-const MAYBE_TASK = /\[[^\]\n]\]/u;
 
 /** A note's text, with LF for its line ends, and the parts of it that the query looks in. */
 interface Content {
@@ -90,7 +89,7 @@ export class Matcher {
     }
     const isNamed = (path: string, term: Term) =>
       fits(nameOf(path), term) ||
-      (term.kind === "text" && term.field === "path" && path.toLowerCase().endsWith(term.key));
+      (term.kind === "text" && term.field === "path" && keyOf(path, "path", term.matchCase).endsWith(term.key));
     const named = this.paced(
       files.length * CHARACTERS_PER_CANDIDATE,
       () => files.filter(({ path }) => naming.some((term) => isNamed(path, term))),
@@ -160,13 +159,13 @@ export class Matcher {
     // A note that is deleted during the call must not fail it.
     const text = (await this.ctx.files.readText(path).catch(() => undefined))?.replace(/\r\n?/g, "\n");
     if (text === undefined) return;
-    const spans: Content["spans"] = this.#scopes.includes("line") ? { line: lineSpans(text) } : {};
-    const needsParser = (scope: Scope) => scope.startsWith("task") ? MAYBE_TASK.test(text) : scope !== "line";
-    if (!this.#scopes.some(needsParser)) return { text, spans };
-    // The parser takes a while to load, and most queries do without it.
-    const { markdownSpans } = await import("./scopes.ts");
+    const spans: Content["spans"] = {};
     try {
-      return { text, spans: { ...spans, ...markdownSpans(text) } };
+      for (const scope of this.#scopes) {
+        // The parser takes a while to load, and most queries do without it.
+        spans[scope] ??= scope === "line" ? lineSpans(text) : (await import("./scopes.ts")).spansOf(text, scope);
+      }
+      return { text, spans };
     } catch (error) {
       if (!(error instanceof ToolError || error instanceof RangeError)) throw error;
       this.skipped.push({ path, reason: error.message });

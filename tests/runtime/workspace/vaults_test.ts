@@ -72,5 +72,5 @@ Deno.test("the default tool list in a vault stays at about 25 KB", async () => {
   const { tools } = await mcp.client.listTools();
   assert.ok(tools.some(({ name }) => name === "move_note"));
   const bytes = new TextEncoder().encode(JSON.stringify(tools)).length;
-  assert.ok(bytes < 25 * 1024 + 950, `${bytes} bytes`);
+  assert.ok(bytes < 25 * 1024 + 1_350, `${bytes} bytes`);
 });
