@@ -18,7 +18,7 @@ export default defineTool({
   category: "read_only",
   inputSchema: z.strictObject({
     pattern: z.string().min(1).max(1000).describe('A glob such as "*.md" (at any depth) or "notes/**/*.md"'),
-    operation: z.enum(["count_words", "find_todos", "list_headers"]).describe("What to do with each file"),
+    operation: z.enum(["count_words", "find_todos", "list_headers"]).describe("For each file"),
     includeIgnored: includeIgnoredArg(),
     ...pagingArgs(),
   }),
@@ -33,7 +33,7 @@ export default defineTool({
     const pager = new Pager<z.infer<typeof Result>>(paging);
     const walker = new FileWalker(ctx.files, includeIgnored);
     let files = 0, totalWords = 0;
-    await walker.eachText(".", globFilter(pattern), async (path, pieces) => {
+    await walker.eachText(".", globFilter(pattern, ".", ctx.workspace), async (path, pieces) => {
       if (operation === "count_words") {
         const words = await countWords(pieces);
         totalWords += words;

@@ -2,8 +2,7 @@ import { defineTool, pagingArgs, skippedFiles, z } from "toolcrib";
 import { listTags } from "toolcrib/search";
 
 export default defineTool({
-  description:
-    "List the vault's tags, with how many notes have each: `notes` counts nested tags too, `direct` does not.",
+  description: "List tags with their counts: `notes` includes nested tags, `direct` does not.",
   classification: "READ",
   category: "read_only",
   vault: true,
@@ -11,7 +10,7 @@ export default defineTool({
   annotations: { stateful: true, idempotent: true },
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
-    under: z.string().max(1000).optional().describe("Only this tag and those nested in it"),
+    under: z.string().max(1000).optional().describe("Only this tag and its children"),
     sort: z.enum(["name", "count"]).default("name").describe("The order"),
     ...pagingArgs(),
   }),

@@ -5,14 +5,14 @@ import { changeNote, findNote, requireWholeNote, setProperties } from "toolcrib/
 const MOST_CHANGES = 200;
 
 export default defineTool({
-  description: "Set or remove a note's properties (front matter), keeping all else as it is.",
+  description: "Set or remove a note's properties (front matter).",
   classification: "WRITE",
   category: "vault_operations",
   vault: true,
   preview: true,
   inputSchema: z.strictObject({
-    path: pathArg().describe("The note's path, or its name as in a link"),
-    set: z.record(z.string(), z.unknown()).default({}).describe("Names and their new values"),
+    path: pathArg().describe("A note's path or name"),
+    set: z.record(z.string(), z.unknown()).default({}).describe("Names and values"),
     remove: z.array(z.string()).default([]).describe("Names to remove"),
   }),
   outputSchema: z.object({ path: z.string(), changed: z.boolean() }),

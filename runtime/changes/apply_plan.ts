@@ -7,6 +7,7 @@ import { checkNotHeld, renameWhenFree } from "../core/files/held_files.ts";
 import { checksumOf, LARGEST_SUMMED } from "../core/files/version.ts";
 import { HAS_MODES } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
+import { copyCreationTime } from "./creation_time.ts";
 import { exchange, isOpenForWriting } from "./linux_calls.ts";
 import type { Plan, Rename } from "./plan.ts";
 import { attempt, markProgress, renameIfFree, setFolderMode } from "./renames.ts";
@@ -58,6 +59,7 @@ export function unshareBackups({ renames }: Plan): void {
 function replace({ to: file, from: successor, keepsMode }: Rename, backup: string, expected: ExpectedFiles): void {
   const present = infoAt(file);
   if (!present?.isFile || !expected.hasStampOf(present)) throw savedMeanwhile(file);
+  copyCreationTime(present, successor);
   if (!keepsMode) copyOwnerAndMode(present, successor);
 
   renameWhenFree(successor, backup);
