@@ -138,11 +138,13 @@ Deno.test("a note that the caller may not read does not become readable in the t
   await using s = scratch(VAULT);
   const rules = [{ tool: "read_*", when: { path: "Private/*.md" }, permission: "DENY" }];
   await using crib = await runtimeIn(s, { policy: { preset: "yolo", rules } });
+  s.write("Keys/.env", "KEY=1");
+  await crib.fails("NOT_PERMITTED", "delete_path", { path: "Keys" });
   assert.match((await crib.call("delete_path", { path: "Private" })).notice, /no trash/);
   assert.deepEqual([s.exists("Private"), s.exists(".trash")], [false, false]);
 });
 
-Deno.test("a user's tool gets the few settings if it declares so, and cannot claim a milder verdict", async () => {
+Deno.test("a user's tool gets the few settings if it declares so, and a chosen path earns no approval", async () => {
   await using s = scratch(VAULT);
   const read = '(_, ctx) => ctx.vaultSettings("files")';
   s.tool("declared", toolSource({ permissions: { host: ["vaultSettings"] } }, read));

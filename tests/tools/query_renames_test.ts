@@ -28,6 +28,7 @@ const QUERIES = [
   "> ```tasks",
   "> path includes Work",
   "> ```",
+  '<% tp.file.include("Work log") %>',
   "```js",
   'open("Work/Plan.md", "#book", `= [[Plan]]`)',
   "```",
@@ -47,6 +48,7 @@ Deno.test("renames follow tables and bases, and report the queries that they lea
     "Embedded.md": embedded(base()),
     "Queries.md": QUERIES,
     "Table.md": table("Plan"),
+    "Template.md": '<% tp.file.include("[[Plan]]") %>',
   });
   await using crib = await runtimeIn(s, { answer: true });
   const assertBases = (names) => {
@@ -59,6 +61,7 @@ Deno.test("renames follow tables and bases, and report the queries that they lea
     const { unfixed } = await crib.ok("move_note", { from: "Plan", to: "Work/Goal" });
     assertBases({ note: "Goal" });
     assert.equal(s.read("Table.md"), table("Goal"));
+    assert.equal(s.read("Template.md"), '<% tp.file.include("[[Goal]]") %>');
     assert.deepEqual(places(unfixed), ["Doubt.base:3", "Queries.md:3", "Queries.md:5"]);
   });
 

@@ -108,12 +108,14 @@ export async function moveWithLinks(
 /** The text of a note, canvas or base, with its links and its queries following the move. */
 function afterMove(text: string, source: string, shift: Shift, mentions: ReturnType<typeof mentionTest>): Relinked {
   if (isCanvas(source)) return relink(text, source, shift);
-  const queries = renameInQueries(source, text, moveRename(source, shift));
-  if (isBase(source)) return queries;
+  const inQueries = (text: string) => renameInQueries(source, text, moveRename(source, shift));
+  if (isBase(source)) return inQueries(text);
   const links = shift.moved.has(source)
-    ? relink(queries.text, source, shift)
-    : relinkPieces(queries.text, piecesWith(queries.text, mentions), source, shift);
-  return { text: links.text, changes: [...links.changes, ...queries.changes] };
+    ? relink(text, source, shift)
+    : relinkPieces(text, piecesWith(text, mentions), source, shift);
+  // Links come first, so that one in a template's command is rewritten and not also reported.
+  const queries = inQueries(links.text);
+  return { text: queries.text, changes: [...links.changes, ...queries.changes] };
 }
 
 /** A path as the vault lists it: the part that exists may have another Unicode form on disk. */

@@ -63,9 +63,12 @@ function movedPath(written: string, { places }: Shift): { target: string; value:
 /** Whether `name` stands where a query puts a path, and not merely as a word of its language, like `file` or `due`. */
 function holdsName(line: string, name: string): boolean {
   for (let at = line.indexOf(name); at >= 0; at = line.indexOf(name, at + 1)) {
-    const starts = /(["'`/]|\b(path|file):\(?|\b(includes?|is) )$/.test(line.slice(Math.max(0, at - 10), at));
-    const rest = line.slice(at + name.length, at + name.length + 4);
-    if (starts && /^(\.md|["'`/#)\\]|\s*$| [-a-z(])/.test(rest)) return true;
+    const before = line.slice(Math.max(0, at - 10), at);
+    const after = line.slice(at + name.length, at + name.length + 3);
+    const isEnded = /^(\.md|["'`/#)\\]|\s*$)/.test(after);
+    if (isEnded && /["'`/]$/.test(before)) return true;
+    // Without quotes, a space ends the path too.
+    if ((isEnded || after[0] === " ") && /\b((path|file):\(?|(includes?|is) )$/.test(before)) return true;
   }
   return false;
 }
