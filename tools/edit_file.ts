@@ -1,7 +1,19 @@
-import { defineTool, type Files, pathArg, type ToolContext, z } from "toolcrib";
-import { lineNumbers, releaseMemory, type Splice, splice, splicesFor, type TextEdit } from "toolcrib/text";
+import { defineTool, pathArg, type ToolContext, z } from "toolcrib";
+import type * as Formats from "toolcrib/formats";
+import {
+  encodingNotice,
+  lineNumbers,
+  releaseMemory,
+  type Splice,
+  splice,
+  splicesFor,
+  type TextEdit,
+} from "toolcrib/text";
 
 const LISTED_PLACES = 20;
+
+/** Deno resolves an import of a literal name, with all its packages, when the tool starts. This one waits. */
+const load = (library: string) => import(library);
 
 export default defineTool({
   description: "Replace pieces of a text file, keeping all else as it is. Edits apply in order, all or none.",
@@ -15,6 +27,7 @@ export default defineTool({
       new: z.string().describe("The text to put there, taken literally"),
       replaceAll: z.boolean().optional().describe("Replace every occurrence"),
     })).min(1).max(200).describe("The replacements"),
+    encoding: z.string().optional().describe("As in read_file"),
   }),
   outputSchema: z.object({
     path: z.string(),
@@ -25,17 +38,19 @@ export default defineTool({
     ),
     hash: z.string().optional(),
   }),
-  async execute({ path, edits }, { files }) {
-    const report = await stageEdits(files, path, edits);
+  async execute({ path, edits, encoding }, { files }) {
+    const { notice, ...report } = await stageEdits(files, path, edits, encoding);
     releaseMemory();
-    return report.lines ? { path, ...report, hash: await files.hash(path) } : { path, ...report };
+    const data = report.lines ? { path, ...report, hash: await files.hash(path) } : { path, ...report };
+    return { success: true, data, notice };
   },
 });
 
 /** The file's text is held only in here, and only in its latest form, since it may be a good part of the memory limit. */
-async function stageEdits(files: ToolContext["files"], path: string, edits: TextEdit[]) {
+async function stageEdits(files: ToolContext["files"], path: string, edits: TextEdit[], encoding?: string) {
   releaseMemory();
-  let text = await files.readText(path);
+  let notice: string | undefined;
+  let text = await files.readText(path, { encoding, onEncoding: (found) => notice = encodingNotice(found) });
   const oldLength = text.length;
   const mayShow = (await files.readable([path])).length > 0;
   let replacements = 0;
@@ -43,7 +58,9 @@ async function stageEdits(files: ToolContext["files"], path: string, edits: Text
   let bounds: number[] = [];
   for (const [i, edit] of edits.entries()) {
     releaseMemory();
-    const label = `Nothing was changed: in ${JSON.stringify(path)}, edits[${i}].old`;
+    const label = `${mayShow && notice ? `${notice} ` : ""}Nothing was changed: in ${
+      JSON.stringify(path)
+    }, edits[${i}].old`;
     const splices = splicesFor(text, edit, i === 0 ? label : `${label} (after the edits before it)`, mayShow);
     bounds = bounds.map((offset) => shifted(offset, splices));
     let shift = 0;
@@ -54,11 +71,14 @@ async function stageEdits(files: ToolContext["files"], path: string, edits: Text
     text = splice(text, splices);
     replacements += splices.length;
   }
-  const changed = text.length !== oldLength || !await isTextOf(files, path, text);
+  const changed = text.length !== oldLength || !await isTextOf(files.streamText(path, { encoding }), text);
   const lines = changed ? ranges(lineNumbers(text, bounds.map((at) => Math.min(at, text.length - 1)))) : [];
   releaseMemory();
-  if (changed) await files.write(path, text);
-  return mayShow ? { changed, replacements, lines } : { changed };
+  if (changed && encoding !== undefined) {
+    const { encodeLike }: typeof Formats = await load("toolcrib/formats");
+    await files.write(path, await encodeLike(await files.read(path), text, encoding));
+  } else if (changed) await files.write(path, text);
+  return mayShow ? { changed, replacements, lines, notice } : { changed };
 }
 
 /** Where `offset` is once the splices are made. */
@@ -72,9 +92,9 @@ function shifted(offset: number, splices: Splice[]): number {
   return offset + shift;
 }
 
-async function isTextOf(files: Files, path: string, text: string): Promise<boolean> {
+async function isTextOf(pieces: AsyncIterable<string>, text: string): Promise<boolean> {
   let at = 0;
-  for await (const piece of files.streamText(path)) {
+  for await (const piece of pieces) {
     if (!text.startsWith(piece, at)) return false;
     at += piece.length;
   }

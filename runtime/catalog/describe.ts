@@ -1,10 +1,11 @@
 import { basename, dirname, extname, join } from "node:path";
 import { isObject, own } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
+import type { Manifest } from "../core/manifest.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import { sha256 } from "../core/sha256.ts";
 import type { Code, ProjectCode } from "../sandbox/grants.ts";
-import { type Installation, installation } from "../sandbox/installation.ts";
+import { type Installation, installation, ON_DEMAND_LIBRARY } from "../sandbox/installation.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { tamperedMessage } from "../sandbox/snapshots.ts";
 import { isTemplateFile, readSources, type Sources, stampAt } from "../sandbox/sources.ts";
@@ -97,8 +98,10 @@ async function loadModule(
   try {
     definition = knownManifest(sandbox.install, file, hash);
     // The packages of a known tool are pinned with toolcrib's own, so fetching them can wait for its first call.
-    if (usesPackages && definition) code.packagesFor = hash;
-    else if (packagesOf) {
+    if (usesPackages && definition) {
+      code.packagesFor = hash;
+      code.defersPackages = canDeferPackages(sources, definition as Manifest);
+    } else if (packagesOf) {
       await beforeFetch?.(packagesOf);
       code.packages = await sandbox.fetchPackages(packagesOf);
     }
@@ -118,6 +121,12 @@ async function loadModule(
   } catch (error) {
     return { problem: messageOf(error) };
   }
+}
+
+/** Only a tool whose call has no effect until it has succeeded can be run twice. */
+function canDeferPackages({ fetched }: Sources, { classification, preview, permissions }: Manifest): boolean {
+  const isRepeatable = (classification === "READ" || preview) && Object.keys(permissions ?? {}).length === 0;
+  return isRepeatable && fetched.every((specifier) => specifier === `toolcrib/${ON_DEMAND_LIBRARY}`);
 }
 
 function failedToLoad(error: unknown): Loaded {

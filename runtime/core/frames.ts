@@ -99,6 +99,8 @@ export type HostFrame =
     guardsDescriptors?: boolean;
     umask: number;
     nodeUse?: NodeUse;
+    /** The process was started without the tool's packages. A call that needs them fails with `LACKS_PACKAGES`. */
+    lacksPackages?: boolean;
   }
   | Request
   | { type: "cancel" }
@@ -147,3 +149,5 @@ export type GuestFrame =
   | { type: "output"; text: string; stream: OutputStream }
   | { type: "service"; id: number } & Service
   | { type: "done"; result: CallResult; staged?: Staged; spent?: boolean };
+
+export const LACKS_PACKAGES = "This process was started without the tool's packages.";

@@ -1,6 +1,7 @@
 // Reading a file on disk in pieces, so that its size does not matter.
 import { decodeText, detectEncoding, SNIFFED_BYTES } from "../core/files/encoding.ts";
 import { ToolError } from "../core/result.ts";
+import type { TextOptions } from "../sdk/context.ts";
 import { diskCache } from "./disk_cache.ts";
 
 export const PIECE_BYTES = 256 * 1024;
@@ -8,15 +9,29 @@ export const PIECE_BYTES = 256 * 1024;
 const LENIENT_UTF8 = new TextDecoder();
 let sharedBuffer: Uint8Array | undefined;
 
-export function textOfBytes(bytes: Uint8Array, shown: string): string {
-  return textOrNone(bytes) ?? notText(shown);
+export function textOfBytes(bytes: Uint8Array, shown: string, options?: TextOptions): string {
+  if (options?.encoding !== undefined) return decoderFor(options.encoding).decode(bytes);
+  return textOrNone(bytes, options) ?? notText(shown);
+}
+
+function decoderFor(encoding: string): TextDecoder {
+  try {
+    return new TextDecoder(encoding);
+  } catch {
+    const examples = "utf-8, utf-16le, gbk, big5, shift_jis, euc-kr or windows-1251";
+    throw new ToolError(
+      `${JSON.stringify(encoding)} is not an encoding. Use one such as ${examples}.`,
+      "INVALID_INPUT",
+    );
+  }
 }
 
 /** Plain UTF-8, which most files are, is decoded only once. */
-function textOrNone(bytes: Uint8Array): string | undefined {
+function textOrNone(bytes: Uint8Array, options?: TextOptions): string | undefined {
   const text = bytes.subarray(0, 64).includes(0) ? undefined : LENIENT_UTF8.decode(bytes);
   if (text !== undefined && !text.includes("\0") && !text.includes("\ufffd")) return text;
   const encoding = detectEncoding(bytes);
+  if (encoding && encoding.charset !== "utf-8") options?.onEncoding?.(encoding.charset);
   return encoding && decodeText(bytes, encoding);
 }
 
@@ -75,13 +90,13 @@ export async function hashOfFile(absolute: string): Promise<string> {
   return hasher.digest("hex");
 }
 
-export function* textOfFile(absolute: string, shown: string): Generator<string> {
+export function* textOfFile(absolute: string, shown: string, options: TextOptions = {}): Generator<string> {
   using file = Deno.openSync(absolute);
   const buffer = new Uint8Array(PIECE_BYTES);
   let bytes = fill(file, buffer);
-  const { charset, bom } = detectEncoding(bytes, true) ?? notText(shown);
-  let decoder = new TextDecoder(charset);
-  if (charset === "utf-8" && !bom) {
+  const found = options.encoding === undefined ? detectEncoding(bytes, true) ?? notText(shown) : undefined;
+  let decoder = decoderFor(options.encoding ?? found!.charset);
+  if (found?.charset === "utf-8" && !found.bom) {
     // ASCII reads the same in UTF-8 and Windows-1252, so the choice waits for the first other byte, however late.
     for (; bytes.length > 0; bytes = fill(file, buffer)) {
       const text = decoder.decode(bytes);
@@ -95,6 +110,7 @@ export function* textOfFile(absolute: string, shown: string): Generator<string> 
     const isLegacy = detectEncoding(bytes, bytes.length === PIECE_BYTES)?.charset === "windows-1252";
     decoder = new TextDecoder(isLegacy ? "windows-1252" : "utf-8", { ignoreBOM: true });
   }
+  if (found && decoder.encoding !== "utf-8") options.onEncoding?.(decoder.encoding);
   for (; bytes.length > 0; bytes = fill(file, buffer)) yield decoder.decode(bytes, { stream: true });
   yield decoder.decode();
 }

@@ -1,6 +1,6 @@
 // The entry point of every tool process. It imports the tool dynamically because a main module's static imports are
 // exempt from Deno's permissions.
-import type { GuestConfig, HostFrame, Request } from "../core/frames.ts";
+import { type GuestConfig, type HostFrame, LACKS_PACKAGES, type Request } from "../core/frames.ts";
 import type { Success } from "../core/result.ts";
 import { setShell } from "../sdk/shell_start.ts";
 import { interceptAddons } from "./addons.ts";
@@ -29,6 +29,8 @@ function receive(frame: HostFrame): void {
     if (frame.nodeUse) interceptAddons(guestConfig);
     if (frame.guardsDescriptors) guardDescriptors();
     if (frame.shell) setShell(frame.shell);
+    // The library that reads this is not bundled with the guest, so the two share no module.
+    if (frame.lacksPackages) Reflect.set(globalThis, Symbol.for("toolcrib.lacksPackages"), LACKS_PACKAGES);
     tool = loadTool(frame);
     // A failure to load is reported as the answer to the first request.
     tool.catch(() => {});

@@ -6,7 +6,7 @@ import { hashOfBytes, versionOf } from "../core/files/version.ts";
 import type { Changes, GuestConfig, Staged } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
-import type { FileEntry, Files, FileStat, WalkOptions } from "../sdk/context.ts";
+import type { FileEntry, Files, FileStat, TextOptions, WalkOptions } from "../sdk/context.ts";
 import { diskCache } from "./disk_cache.ts";
 import { hashOfFile, PIECE_BYTES, startOf, textIfSmall, textOfBytes, textOfFile } from "./file_content.ts";
 import { FileView } from "./file_view.ts";
@@ -45,10 +45,10 @@ export class StagedFiles implements Files {
       : hashOfBytes(this.#bytes(entry, path));
   };
 
-  readText = async (path: string): Promise<string> =>
-    this.#textIfListed(path, false) ?? textOfBytes(this.#bytes(this.#file(path), path), path);
+  readText = async (path: string, options?: TextOptions): Promise<string> =>
+    this.#textIfListed(path, false, options) ?? textOfBytes(this.#bytes(this.#file(path), path), path, options);
 
-  streamText = (path: string): AsyncIterable<string> => toAsync(this.#pieces(path));
+  streamText = (path: string, options?: TextOptions): AsyncIterable<string> => toAsync(this.#pieces(path, options));
 
   list = async (path = "."): Promise<FileEntry[]> => {
     if (this.#shouldCatchUp()) await this.#catchUp();
@@ -189,20 +189,21 @@ export class StagedFiles implements Files {
   }
 
   /** A fast path for files that were just listed. It records no version, so it is only for tools that cannot write. */
-  #textIfListed(written: string, isScan: boolean): string | undefined {
+  #textIfListed(written: string, isScan: boolean, options?: TextOptions): string | undefined {
+    if (options?.encoding !== undefined || options?.onEncoding) return undefined;
     if (this.guestConfig.access !== "read" || this.#view.justListed(written) !== "file") return undefined;
     return textIfSmall(absoluteOf(this.guestConfig.workspace, written), written, isScan);
   }
 
-  *#pieces(written: string): Generator<string> {
-    const text = this.#textIfListed(written, true);
+  *#pieces(written: string, options?: TextOptions): Generator<string> {
+    const text = this.#textIfListed(written, true, options);
     if (text !== undefined) return yield text;
     const entry = this.#file(written);
     if (!("info" in entry) || entry.info.size <= PIECE_BYTES) {
-      yield textOfBytes(this.#bytes(entry, written), written);
+      yield textOfBytes(this.#bytes(entry, written), written, options);
       return;
     }
-    yield* textOfFile(absoluteOf(this.guestConfig.workspace, entry.source), written);
+    yield* textOfFile(absoluteOf(this.guestConfig.workspace, entry.source), written, options);
   }
 }
 

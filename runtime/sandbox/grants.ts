@@ -25,6 +25,8 @@ export interface Code {
   packages?: Packages;
   /** The hash of the sources, if they import packages that will be fetched when first needed. */
   packagesFor?: string;
+  /** Its processes start without those packages, until a call fails for the lack of them. That call is run again. */
+  defersPackages?: boolean;
   nodeUse?: NodeUse;
   /** Set for a template tool, which has no code. */
   template?: FilledFrom;

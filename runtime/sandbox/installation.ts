@@ -45,7 +45,10 @@ export const BUNDLED_LIBRARIES = ["files", "notes", "search", "text"];
  * Libraries whose packages are large. They stay TypeScript, and their packages count as those of the tool that imports
  * them, so no other tool fetches or loads those. Each may import only "toolcrib", packages and its own files.
  */
-export const UNBUNDLED_LIBRARIES = ["documents", "web"];
+export const UNBUNDLED_LIBRARIES = ["documents", "formats", "web"];
+
+/** The one of those that most calls of a built-in tool do without. Its packages wait for a call that needs them. */
+export const ON_DEMAND_LIBRARY = "formats";
 
 /** The libraries that tools can import beside `toolcrib` itself, as `toolcrib/NAME`, and their sources. */
 export const TOOL_LIBRARIES: Record<string, string> = Object.fromEntries(

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Semaphore } from "../core/async.ts";
 import { infoAt } from "../core/files/disk.ts";
-import type { Request } from "../core/frames.ts";
+import { LACKS_PACKAGES, type Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { bypassesFlags } from "../core/manifest.ts";
@@ -114,16 +114,26 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async run(spec: ProcessSpec, run: Run, handlers: CallHandlers): Promise<Outcome> {
-    const { owner, warm, args, config } = run;
+    const { args, config } = run;
     const skipsQueue = run.isJob || (run.nested && !spec.stateful);
     using _slot = skipsQueue ? undefined : await this.#waitForSlot(spec, run, handlers.signal);
     const request: Request = { type: "run", args, config, outputBytes: spec.limits.outputBytes };
     if (run.overlay) request.isOverlaid = true;
     this.#maintainCache(spec);
     if (bypassesFlags(spec.grants)) return await this.#runPrograms(spec, run, request, handlers);
+    const { defersPackages } = spec.code;
+    const outcome = await this.#runReusable(spec, run, request, handlers);
+    if (!defersPackages || outcome.result.success || outcome.result.error !== LACKS_PACKAGES) return outcome;
+    await this.#fetchDeferred(spec.code);
+    spec.code.defersPackages = false;
+    return await this.#runReusable(spec, run, request, handlers);
+  }
+
+  async #runReusable(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
+    const { owner, warm } = run;
     // A process is kept from the ports that toolcrib served when it started.
     const closed = spec.grants.net ? ownEndpoints() : [];
-    const fingerprint = [spec.fingerprint, run.protectedPaths.version, ...closed].join(" ");
+    const fingerprint = [spec.fingerprint, run.protectedPaths.version, spec.code.defersPackages, ...closed].join(" ");
     let process = warm ? this.#pool.take(owner, fingerprint) : undefined;
     process ??= await this.#startReusable(spec, run);
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
@@ -239,9 +249,7 @@ export class Sandbox implements AsyncDisposable {
 
   async #packagesOf(code: Code): Promise<Packages> {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
-    if (code.packagesFor && !code.packages) {
-      code.packages = await this.#track(toolPackages(this.install, this.home, code.files[0], code.packagesFor));
-    }
+    if (code.packagesFor && !code.defersPackages) await this.#fetchDeferred(code);
     if (code.packages) {
       if (!arePresent(code.packages)) {
         code.packages = await this.fetchPackages(code.project?.packagesOf ?? code.files[0]);
@@ -253,6 +261,10 @@ export class Sandbox implements AsyncDisposable {
     if (packages && arePresent(packages)) return packages;
     if (this.#basePackages === earlier) this.#basePackages = this.#track(basePackages(this.install, this.home));
     return this.#basePackages!;
+  }
+
+  async #fetchDeferred(code: Code): Promise<void> {
+    code.packages ??= await this.#track(toolPackages(this.install, this.home, code.files[0], code.packagesFor));
   }
 
   #start(confinement: Confinement, wall: Wall, spec?: ProcessSpec, placeholders?: string[]): ToolProcess {
@@ -270,6 +282,7 @@ export class Sandbox implements AsyncDisposable {
       // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
       guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
       umask: UMASK,
+      lacksPackages: code.packagesFor !== undefined && confinement.packages !== code.packages,
       nodeUse: spec?.isBuiltIn ? undefined : code.nodeUse,
     };
     const process = new ToolProcess(launch(confinement, wall, placeholders), load, {

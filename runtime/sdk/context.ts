@@ -71,6 +71,13 @@ export interface FileStat extends FileEntry {
   modified: string;
 }
 
+export interface TextOptions {
+  /** The file's encoding, by any name that `TextDecoder` knows. */
+  encoding?: string;
+  /** Without `encoding`, this is called if the file is read as anything but UTF-8. */
+  onEncoding?: (encoding: string) => void;
+}
+
 export interface WalkOptions {
   /** Return false to leave an entry out, and with a folder all that is in it. */
   filter?: (entry: FileEntry) => boolean;
@@ -86,9 +93,9 @@ export interface Files {
   /** The SHA-256 of a file's bytes, in hex, for a file of any size. */
   hash(path: string): Promise<string>;
   /** Reads UTF-8, UTF-16 or Windows-1252, without the byte order mark. Line ends stay as they are. */
-  readText(path: string): Promise<string>;
+  readText(path: string, options?: TextOptions): Promise<string>;
   /** The same text in pieces, for a file of any size. */
-  streamText(path: string): AsyncIterable<string>;
+  streamText(path: string, options?: TextOptions): AsyncIterable<string>;
   /** A folder's entries, sorted by name. */
   list(path?: string): Promise<FileEntry[]>;
   /** Everything beneath a folder, each folder before its entries. Links and unreadable folders are not entered. */

@@ -1,4 +1,5 @@
 // "toolcrib/files": walks, filters, measures and searches the files of a workspace.
+export { fitImage } from "./image.ts";
 export { createLineSearch, type LineMatch } from "./line_search.ts";
 export { lostExtensionNotice, pathSummaryFields, summarizePath } from "./path_summary.ts";
 export { FileWalker, globFilter, includeIgnoredArg, nameFilter } from "./walker.ts";

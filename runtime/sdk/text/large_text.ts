@@ -38,6 +38,13 @@ export async function readPage(pieces: AsyncIterable<string>, start: Position, l
   return { text, next: { line: line + ended, column: ended > 0 ? 1 : start.column + text.length } };
 }
 
+/** Tells the caller which encoding a file was taken to have, where that is not UTF-8. */
+export function encodingNotice(found: string): string {
+  const name = found.startsWith("utf") ? found.toUpperCase() : "Windows-1252";
+  return `The file is not UTF-8, and was read as ${name}. If the text looks wrong, name another in \`encoding\`, ` +
+    `such as "gbk", "shift_jis" or "windows-1251".`;
+}
+
 /** The page ends with a whole line, unless its first line alone is too long. */
 function pageEnd(text: string, lines: number): number {
   let end = 0;

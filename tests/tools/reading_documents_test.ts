@@ -1,0 +1,165 @@
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { globSync } from "node:fs";
+import { join } from "node:path";
+import { strToU8, zipSync } from "fflate";
+import { openDocument } from "../../runtime/sdk/formats/mod.ts";
+import { runtimeIn } from "../support/runtime.ts";
+import { CHECKOUT, scratch } from "../support/scratch.ts";
+
+/** Written by LibreOffice 7.4. */
+const sample = (format) => Deno.readFileSync(join(CHECKOUT, `tests/fixtures/libreoffice/sample.${format}`));
+const FORMATS = ["pdf", "docx", "pptx", "xlsx"];
+
+/** An Office file with the main part `main`, which refers to each of `parts` by its name. */
+function office(main, xml, parts = {}) {
+  const [folder, name] = main.split("/");
+  const relationships = (pairs) =>
+    `<R>${pairs.map(([id, to]) => `<Relationship Id="${id}" Type="x/${id}" Target="${to}"/>`).join("")}</R>`;
+  const files = {
+    "_rels/.rels": relationships([["officeDocument", main]]),
+    [main]: xml,
+    [`${folder}/_rels/${name}.rels`]: relationships(Object.keys(parts).map((id) => [id, `${id}.xml`])),
+    ...Object.fromEntries(Object.entries(parts).map(([id, text]) => [`${folder}/${id}.xml`, text])),
+  };
+  return zipSync(Object.fromEntries(Object.entries(files).map(([path, text]) => [path, strToU8(text)])));
+}
+
+/** A PDF with a page for each list of lines. */
+function pdf(...pages) {
+  const objects = pages.flatMap((lines, index) => {
+    const content = `BT /F 9 Tf 12 TL 9 700 Td ${lines.map((line) => `(${line})'`).join(" ")} ET`;
+    const font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
+    return [
+      `<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources${font}/Contents ${4 + 2 * index} 0 R>>`,
+      `<</Length ${content.length}>>stream\n${content}\nendstream`,
+    ];
+  });
+  const kids = pages.map((_, index) => `${3 + 2 * index} 0 R`).join(" ");
+  const all = ["<</Type/Catalog/Pages 2 0 R>>", `<</Type/Pages/Kids[${kids}]/Count ${pages.length}>>`, ...objects];
+  return `%PDF-1.4\n${all.map((one, index) => `${index + 1} 0 obj\n${one}\nendobj\n`).join("")}trailer<</Root 1 0 R>>`;
+}
+
+async function textOf(bytes) {
+  await using document = await openDocument(bytes, "a");
+  let text = "";
+  for (let page = 1; page <= (document?.pages ?? 0); page++) {
+    for await (const piece of document.text(page)) text += piece;
+  }
+  return text;
+}
+
+Deno.test("read_file gives the text of documents", async (t) => {
+  const bomb = office("word/document.xml", `<d>${" ".repeat(9 * 2 ** 20)}</d>`);
+  await using s = scratch({
+    ...Object.fromEntries(FORMATS.map((format) => [format, sample(format)])),
+    ...Object.fromEntries(FORMATS.map((format) => [`cut-${format}`, sample(format).subarray(0, 3000)])),
+    paged: pdf(["a", "b", "c"], [], ["d", "e"]),
+    bomb,
+    zip: zipSync({ a: new Uint8Array(1) }),
+  });
+  await using crib = await runtimeIn(s);
+  const read = (path, more) => crib.ok("read_file", { path, ...more });
+
+  await t.step("those that LibreOffice wrote, whatever their names", async () => {
+    const expected = {
+      pdf: [
+        "--- Page 1 ---\nLease 契約\n",
+        "\nשלום עולם 123\n--- Page 2 ---\n今天的天气很好。한국어 문장. こんにちは\n",
+      ],
+      docx: [
+        "# Lease 契約\n\nPlain bold & [link](https://example.com/x?a=1&b=2) 😀\n\n## Terms\n\n",
+        "1. One\n  a. Sub a\n  b. Sub b\n2. Two\n- Dot\n\n| A | B | C |\n| --- | --- | --- |\n| wide\\|x |  | 3 |\n",
+        "السلام عليكم ورحمة الله",
+      ],
+      pptx: ["--- Slide 1 ---\nFirst 标题\nNotes: Say hello\n--- Slide 2 ---\nSecond\nmore\n"],
+      xlsx: [
+        '| 2 | Zoë, "Z" | 2024-02-01 | 12.5% | 0.3 | 13:45:00 | TRUE |\n| 4 | 日本 | 2024-02-01 08:30:00 |  | #DIV/0! |',
+      ],
+    };
+    for (const [path, parts] of Object.entries(expected)) {
+      const { content } = await read(path);
+      for (const part of parts) assert.ok(content.includes(part), `${part} is not in ${content}`);
+    }
+  });
+
+  await t.step("by page, and in parts that add up to the whole", async () => {
+    const { data, notice } = await crib.call("read_file", { path: "paged" });
+    assert.match(data.content, /c\n--- Page 2 ---\n\(This page has no text\.\)\n--- Page 3 ---\nd/);
+    assert.match(notice, /a scan/);
+    const last = await read("paged", { page: 3 });
+    assert.deepEqual([last.content, last.pages], ["--- Page 3 ---\nd\ne\n", 3]);
+    for (const limit of [1, 3, 4]) {
+      let joined = "";
+      for (let part = { next: {} }; part.next; joined += part.content) {
+        part = await read("paged", { ...part.next, limit });
+      }
+      assert.equal(joined, data.content);
+    }
+    assert.match(await crib.fails("INVALID_INPUT", "read_file", { path: "paged", page: 4 }), /past the end/);
+  });
+
+  await t.step("or says why not", async () => {
+    for (const format of FORMATS) {
+      assert.match(await crib.fails("INVALID_INPUT", "read_file", { path: `cut-${format}` }), /is damaged/);
+    }
+    assert.match(await crib.fails("LIMIT", "read_file", { path: "bomb" }), /zip bomb/);
+    assert.match(await crib.fails("INVALID_INPUT", "read_file", { path: "zip" }), /binary \(application\/zip/);
+  });
+});
+
+Deno.test("read_file has no packages until a call needs them", async () => {
+  await using s = scratch({ text: "words", pdf: pdf(["inside"]) });
+  const fetched = () => {
+    const records = globSync("**/packages/*/*.json", { cwd: s.home });
+    return records.some((file) => Deno.readTextFileSync(join(s.home, file)).includes("/unpdf/"));
+  };
+  await using crib = await runtimeIn(s);
+  await crib.ok("read_file", { path: "text" });
+  assert.equal(fetched(), false);
+  const both = await Promise.all([1, 2].map(() => crib.ok("read_file", { path: "pdf" })));
+  for (const { content } of both) assert.match(content, /inside/);
+  assert.equal(fetched(), true);
+});
+
+Deno.test("a part that is larger than it claims is not unpacked", async () => {
+  const zip = Buffer.from(office("word/document.xml", `<d>${" ".repeat(2 ** 20)}</d>`));
+  zip.writeUint32LE(1000, zip.lastIndexOf("word/document.xml") - 22);
+  await assert.rejects(textOf(zip), /larger than it claims/);
+});
+
+Deno.test("a docx has its changes accepted, its notes and equations, and each text box once", async () => {
+  const run = (text) => `<w:r><w:t>${text}</w:t></w:r>`;
+  const box = `<w:txbxContent><w:p>${run("box")}</w:p></w:txbxContent>`;
+  const body = `<w:d><w:p><w:del>${run("old")}</w:del><w:ins>${run("new &#x1F600; &amp;lt;")}</w:ins>
+    <w:footnoteReference w:id="2"/></w:p><w:p>${run("10")}<m:sup>${run("-6")}</m:sup></w:p>
+    <w:p><mc:Choice>${box}</mc:Choice><mc:Fallback>${box}</mc:Fallback></w:p></w:d>`;
+  const footnotes = `<w:f><w:footnote w:id="2"><w:p>${run("note")}</w:p></w:footnote></w:f>`;
+  const text = await textOf(office("word/document.xml", body, { footnotes }));
+  assert.deepEqual(text.trim().split(/\n+/), ["new 😀 &lt;[^2]", "10^(-6)", "box", "[^2]: note"]);
+});
+
+Deno.test("an xlsx keeps each cell in its column, and its dates whichever year it counts from", async () => {
+  const parts = {
+    styles: '<s><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></s>',
+    sharedStrings: "<s><si><t>東京</t><rPh><t>トウキョウ</t></rPh></si></s>",
+    one: '<s><row r="3"><c r="B3" s="1"><v>1</v></c><c t="s"><v>0</v></c><c><f>A1+1</f></c></row></s>',
+  };
+  const book = '<w><workbookPr date1904="1"/><sheet name="S" state="hidden" r:id="one"/></w>';
+  assert.equal(
+    await textOf(office("xl/workbook.xml", book, parts)),
+    "--- Sheet 1: S (hidden) ---\n|  | A | B | C | D |\n| 3 |  | 1904-01-02 | 東京 | =A1+1 |\n",
+  );
+});
+
+Deno.test("an Office file with any one byte changed gives its text, no document or an error that names it", async () => {
+  for (const format of ["docx", "xlsx"]) {
+    const whole = await textOf(sample(format));
+    for (let at = 41; at < 4000; at += 97) {
+      const bytes = sample(format);
+      bytes[at] ^= 0x55;
+      const text = await textOf(bytes).catch((error) => assert.match(error.message, /^"a" (is damaged|cannot be)/));
+      if (text) assert.equal(text, whole);
+    }
+  }
+});
