@@ -11,11 +11,14 @@ const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
 
 export default defineTool({
   description: "Make a new PDF, Word, PowerPoint or Markdown file from Markdown: headings, lists, tables, code, " +
-    "quotes and links. In pptx each heading starts a slide. Images are not embedded. Never overwrites.",
+    "quotes, links and workspace images. In pptx each heading starts a slide. Never overwrites.",
   classification: "WRITE",
   category: "vault_operations",
   preview: true,
   alwaysAsk: true,
+  permissions: { fonts: true },
+  // Each photo is decoded whole before it is scaled.
+  limits: { memoryMb: 1024, timeoutMs: 120_000 },
   inputSchema: z.strictObject({
     format: z.enum(FORMATS).describe("The kind of file"),
     title: z.string().max(300).describe("Plain text, shown at the top or on the title slide"),
@@ -27,14 +30,17 @@ export default defineTool({
     format: z.enum(FORMATS),
     bytes: z.number(),
     pages: z.number().optional().describe("The pages of a pdf, or the slides of a pptx"),
-    missingGlyphs: z.array(z.string()).optional().describe("Characters that the PDF's fonts cannot draw"),
+    missingGlyphs: z.array(z.string()).optional().describe("Characters that no font has"),
     warnings: z.array(z.string()).optional().describe("Where the document differs from the Markdown"),
   }),
-  async execute({ format, title: given, content, path: wanted }, { files }) {
+  async execute({ format, title: given, content, path: wanted }, { files, config, fontFolders }) {
     const title = given.replace(/\s+/g, " ").trim();
     if (title === "") throw new ToolError("The title is blank. Give a few words.", "INVALID_INPUT");
     const path = await destination(files, format, title, wanted);
-    const { bytes, warnings, ...facts } = await renderDocument(format, title, content);
+    const { data: fonts, error } = z.array(z.string()).optional().safeParse(config.fonts);
+    if (error) throw new ToolError("The policy's config.generate_document.fonts must be a list of font files.");
+    const options = { files, path, fonts, fontFolders };
+    const { bytes, warnings, ...facts } = await renderDocument(format, title, content, options);
     await files.write(path, bytes);
     return { path, format, bytes: bytes.length, ...facts, ...warnings.length > 0 && { warnings } };
   },

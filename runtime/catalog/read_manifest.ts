@@ -61,6 +61,7 @@ const PERMISSIONS: Record<string, Field> = {
   net: listOf(HOST, 'hosts, such as "api.example.com", "example.com:8443", "*.example.com" or "*"'),
   run: listOf(/^(\/[^,\p{Cc}]+|[\w.+][\w.+-]*)$/u, "program names or absolute paths"),
   native: flag,
+  fonts: flag,
   env: listOf(VARIABLE, "environment variable names, none of which configures Deno or the linker"),
   workspace: [(value) => value === "read" || value === "write", '"read" or "write"'],
   call: listOf(TOOL_NAME, "tool names"),
@@ -138,7 +139,8 @@ function fields(value: unknown, known: Record<string, Field>, prefix: string): J
 }
 
 function checkPermissions({ classification, permissions, preview }: Manifest): void {
-  const declares = (key: keyof ToolPermissions) => key === "native" ? permissions.native : permissions[key]?.length;
+  const declares = (key: keyof ToolPermissions) =>
+    key === "native" || key === "fonts" ? permissions[key] : permissions[key]?.length;
   for (const [key, classes] of NEEDS) {
     if (declares(key) && !classes.includes(classification)) {
       throw new Error(

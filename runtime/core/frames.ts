@@ -51,6 +51,7 @@ export interface GuestConfig {
   access: FileAccess;
   programs: string[];
   native?: boolean;
+  fontFolders?: string[];
   /** What the policy opens to it outside the workspace. */
   folders?: { read: string[]; write: string[] };
   /** This and `cacheDir` are empty for a script, which has neither. */

@@ -26,6 +26,8 @@ export interface ToolPermissions {
   run?: readonly string[];
   /** It loads native addons, and so is confined as a program is. */
   native?: boolean;
+  /** It reads the system's and the user's fonts, which are in `ctx.fontFolders`. */
+  fonts?: boolean;
   /** Environment variables. Each arrives only if the policy's `secrets` also gives it to this tool. */
   env?: readonly string[];
   /** EXTERNAL only: access to the workspace. */

@@ -37,6 +37,7 @@ export class Call {
       files: Object.assign(this.#files, policyChecks(args, (service, input) => this.#requestData(service, input))),
       workspace: guestConfig.workspace,
       cacheDir: guestConfig.cacheDir,
+      fontFolders: guestConfig.fontFolders ?? [],
       config,
       signal: this.#controller.signal,
       log: (message, level = "info") =>

@@ -18,6 +18,7 @@ const UNUSED = /(\.d\.[cm]?ts|\.map|\/(readme|changelog|history)[^/]*\.md)$/i;
 const UNUSED_BUILDS = [
   /\/docx\/[^/]+\/dist\/.*\.(iife\.js|cjs)$/,
   /\/(pdfkit\.(standalone\.js|browser\.mjs)|pptxgen\.(bundle|min)\.js)$/,
+  /\/(pdfjs-(jbig2|openjpeg)[^/]*\.mjs|bidi\.min\.m?js|numfmt\/[^/]+\/(API\.md|dist\/index\.cjs))$/,
   /\/markdown-it\/[^/]+\/dist\/browser$/,
   /\/dejavu-fonts-ttf\/.*\/DejaVu(Serif|Math|SansCondensed|Sans-ExtraLight)[^/]*\.ttf$/,
 ];

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { ShellSetup } from "../core/frames.ts";
 import { idOf } from "../core/sha256.ts";
 import { ownEndpoints } from "../state/own_ports.ts";
+import { readableFontFolders } from "./font_folders.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
 import { withProxyPort } from "./network_grant.ts";
@@ -153,6 +154,7 @@ export function allowedPathsOf(
     ...workspace && grants.access !== "none" ? [workspace] : [],
     ...cacheDir ? [cacheDir] : [],
     ...grants.folders ? [...grants.folders.read, ...grants.folders.write] : [],
+    ...grants.fonts ? readableFontFolders(workspace) : [],
     ...code.files,
     ...code.project ? [code.project.folder] : [],
     ...install.runtime,

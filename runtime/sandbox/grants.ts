@@ -67,6 +67,8 @@ export interface Grants {
   net?: NetworkGrant;
   run: string[];
   native?: true;
+  /** It may read the folders of `fontFolders`. */
+  fonts?: true;
   /** What the policy opens to shell commands, if one of `run` is a shell. Only a kernel wall can hold them to it. */
   shell?: ShellGrant;
   /** The folder outside the workspace in which git keeps its repository. Its programs get that as they get `.git`. */
@@ -137,6 +139,7 @@ export function grantsOf(
     net: networkGrant(permissions.net ?? [], policy.network),
     run: [...permissions.run ?? []],
     ...permissions.native && { native: true },
+    ...permissions.fonts && { fonts: true },
     shell: hasShell ? shell : undefined,
     env,
     ...secrets.some(isBound) && { boundSecrets: secrets.filter(isBound) },
@@ -187,6 +190,7 @@ export function grantsInWords(grants: Grants, workspace: string): string[] {
     accessInWords(access, rawWrite, workspace),
     folders?.read.length && `read files in ${folders.read.join(", ")}`,
     folders?.write.length && `${accessInWords(access, true, folders.write.join(", "))}, with no undo`,
+    grants.fonts && "read the installed fonts",
     hosts.length > 0 && `connect to ${hosts.join(", ")}`,
     run.length > 0 && `run ${run.join(", ")}`,
     native && "load native code, which is confined as a program is",

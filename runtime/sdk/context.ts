@@ -13,6 +13,8 @@ export interface ToolContext {
   readonly config: JsonObject;
   /** A folder that only this tool, in this workspace, can read and write. It may be emptied between calls. */
   readonly cacheDir: string;
+  /** The folders in which fonts may be installed. Empty without `permissions.fonts`. */
+  readonly fontFolders: readonly string[];
   /** Aborts when the call is cancelled or out of time, shortly before the process is ended. */
   readonly signal: AbortSignal;
   log(message: string, level?: LogLevel): void;

@@ -12,6 +12,7 @@ import { bypassesFlags, runsGit, type ToolLimits } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
 import { foldersFor, forTool, type Policy, type Subject } from "../policy/policy.ts";
 import type { OpenedFolders } from "../policy/settings.ts";
+import { fontFolders } from "../sandbox/font_folders.ts";
 import { type Grants, grantsOf } from "../sandbox/grants.ts";
 import type { ProcessSpec } from "../sandbox/sandbox.ts";
 import type { ChangeFeed } from "../sandbox/scan/change_feed.ts";
@@ -169,6 +170,7 @@ export class WorkspaceContext {
       access: grants.access,
       programs: grants.run,
       native: grants.native,
+      fontFolders: grants.fonts && [...grants.folders?.read ?? [], ...fontFolders()],
       folders: grants.folders,
       workspace: this.workspace.path,
       cacheDir: this.#cacheDirOf(tool, principal),
@@ -214,7 +216,9 @@ function limitsOf(ofTool: ToolLimits, ofPolicy: ToolLimits, defaults: Required<T
 export function whyNoFolders(tool: Tool): string | undefined {
   const { classification, permissions, mounted } = tool.manifest;
   if (mounted) return "a server gets its folders from its own sandbox entry";
-  if (isBuiltIn(tool) && !bypassesFlags(permissions)) return "a built-in tool works in the workspace alone";
+  if (isBuiltIn(tool) && !bypassesFlags(permissions) && !permissions.fonts) {
+    return "a built-in tool works in the workspace alone";
+  }
   if (classification === "EXTERNAL" && !permissions.workspace) return "the tool does not declare permissions.workspace";
 }
 

@@ -1,4 +1,6 @@
-import type { Span } from "./parse.ts";
+import { LineBreaker } from "npm:linebreak@2.2.0";
+import type { BlockOf, Picture, Span } from "./parse.ts";
+import { UNSPACED } from "./scripts.ts";
 
 /** The colours that the formats share, as Office writes them. */
 export const COLOR = {
@@ -13,6 +15,16 @@ export const COLOR = {
 /** By depth. */
 export const BULLETS = ["•", "◦", "▪"];
 
+export function bulletOf({ marker, lists }: BlockOf<"paragraph">): string {
+  return marker?.box ?? BULLETS[(lists - 1) % BULLETS.length];
+}
+
+/** A picture's size, reduced to fit. */
+export function fitted({ width, height }: Picture, mostWidth: number, mostHeight: number) {
+  const scale = Math.min(1, mostWidth / width, mostHeight / height);
+  return { width: width * scale, height: height * scale };
+}
+
 /** The width of a span, in points. */
 export type Measure = (span: Span) => number;
 
@@ -20,7 +32,7 @@ export type Measure = (span: Span) => number;
 const WORD = /[^ ]{1,200} {0,200}| {1,200}/gu;
 const CHARACTER = /\P{M}\p{M}*|\p{M}+/gu;
 
-/** Breaks at spaces, and inside a word that no line can hold. The lines, joined, have all the text, breaks included. */
+/** Breaks between words, and inside a word that no line can hold. The lines, joined, have all the text, breaks included. */
 export function wrap(spans: Span[], width: number, measure: Measure): Span[][] {
   const lines: Span[][] = [[]];
   let used = 0;
@@ -65,15 +77,33 @@ interface Piece {
 /** A word may change style midway, as a link and its full stop do. */
 function wordsOf(spans: Span[]): Piece[][] {
   const words: Piece[][] = [];
-  let ended = true;
+  const breaks = unspacedBreaks(spans.map(({ text }) => text).join(""));
+  let [ended, offset] = [true, 0];
   for (const span of spans) {
-    for (const text of span.text.match(WORD) ?? []) {
-      if (ended || text === "\n") words.push([]);
-      words[words.length - 1].push({ span, text });
-      ended = text === "\n" || text.endsWith(" ");
+    for (const word of span.text.match(WORD) ?? []) {
+      for (let start = 0, end = 1; end <= word.length; end++) {
+        if (end < word.length && !breaks.has(offset + end)) continue;
+        const text = word.slice(start, end);
+        if (ended || text === "\n") words.push([]);
+        words[words.length - 1].push({ span, text });
+        ended = text === "\n" || text.endsWith(" ") || breaks.has(offset + end);
+        start = end;
+      }
+      offset += word.length;
     }
   }
   return words;
+}
+
+/** Where a line of Chinese or Japanese may break: between most characters, but not before a full stop, say. */
+function unspacedBreaks(text: string): Set<number> {
+  const breaks = new Set<number>();
+  if (!UNSPACED.test(text)) return breaks;
+  const breaker = new LineBreaker(text);
+  for (let found; (found = breaker.nextBreak());) {
+    if (UNSPACED.test(text.slice(found.position - 1, found.position + 1))) breaks.add(found.position);
+  }
+  return breaks;
 }
 
 /** For formats whose reader picks the font. Wider than Arial, since DejaVu may stand in for it. */
@@ -109,6 +139,12 @@ export function columnWidths(rows: Span[][][], total: number, padding: number, m
 /** A table of many columns gets smaller type, so that each still holds a few characters. */
 export function tableFontSize(columns: number, total: number, usual: number): number {
   return Math.max(2, Math.min(usual, Math.floor(total / columns / 5)));
+}
+
+/** Where a PDF finds fonts besides its own. */
+export interface FontSources {
+  files: { path: string; bytes: Uint8Array }[];
+  folders: readonly string[];
 }
 
 /** What the writer of one format gives. */

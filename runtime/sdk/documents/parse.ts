@@ -1,5 +1,8 @@
 import MarkdownIt, { type Token } from "npm:markdown-it@15.0.3";
+import cjkFriendly from "npm:markdown-it-cjk-friendly@3.0.0";
 import { ToolError } from "toolcrib";
+import { calloutOf, frontMatterOf, wikiLink, withoutComments } from "./note_syntax.ts";
+import { isRightToLeft, type Language, languageOf, UNSPACED } from "./scripts.ts";
 
 /** A stretch of text in one style. A line break is a span of its own, whose text is "\n". */
 export interface Span {
@@ -9,12 +12,27 @@ export interface Span {
   strike?: boolean;
   code?: boolean;
   link?: string;
+  color?: string;
+  /** Its text is the image's description. `width` is in pixels. */
+  image?: { source: string; width?: number };
+  /** Set by `withLevels`. An odd one runs from right to left. */
+  level?: number;
+}
+
+/** An image that is ready to embed. Its size is in points. */
+export interface Picture {
+  bytes: Uint8Array;
+  type: "png" | "jpeg";
+  width: number;
+  height: number;
 }
 
 /** What stands before a list item: `list` tells one list from another, and a bullet has no `number`. */
 export interface Marker {
   list: number;
   number?: number;
+  /** A task's box, which takes the place of its bullet. */
+  box?: string;
 }
 
 export type Alignment = "left" | "center" | "right";
@@ -24,15 +42,30 @@ export type Content =
   | { kind: "paragraph"; spans: Span[]; marker?: Marker }
   | { kind: "code"; lines: string[] }
   | { kind: "table"; rows: Span[][][]; alignments: Alignment[] }
+  | { kind: "image"; picture: Picture; description: string }
   | { kind: "rule" };
 
-/** None of the formats nests, so a block only knows how many lists and quotes it is in. */
-export type Block = Content & { lists: number; quotes: number };
+export interface Script {
+  rtl: boolean;
+  language: Language;
+}
+
+/** None of the formats nests, so a block only knows how many lists and quotes it is in. A callout is a quote with an `accent`. */
+export type Block = Content & Script & { lists: number; quotes: number; accent?: string };
 export type BlockOf<Kind> = Extract<Block, { kind: Kind }>;
 
 export interface Document {
   title: string;
+  titleScript: Script;
   blocks: Block[];
+}
+
+interface Parsed {
+  document: Document;
+  frontMatter: string;
+  /** The content opens with the title as a heading, which is then left out of the blocks. */
+  hasTitle: boolean;
+  warnings: string[];
 }
 
 export function textOf(spans: Span[]): string {
@@ -48,29 +81,54 @@ const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu;
 const markdown = new MarkdownIt({ html: false, linkify: true, maxNesting: MAX_NESTING });
 // Every link is parsed, and `liveLink` decides which of them lead anywhere.
 markdown.validateLink = () => true;
+// CommonMark would not take the stars in "**注意：**这里" for emphasis.
+markdown.use(cjkFriendly);
+markdown.inline.ruler.before("link", "wiki_link", wikiLink);
 
-/** `hasTitle`: the content opens with the title as a heading, which is then left out of the blocks. */
-export function parse(title: string, content: string): { document: Document; hasTitle: boolean; warnings: string[] } {
+const TASK = /^\[([ xX/-])\](?:[ \t]+|$)/;
+const BOXES: Record<string, string> = { " ": "☐", "/": "☐", "-": "☒", x: "☑", X: "☑" };
+
+export function parse(title: string, content: string): Parsed {
   const warnings = new Set<string>();
-  const blocks = blocksOf(markdown.parse(content.replace(/^\uFEFF/, ""), {}), warnings);
-  const document = { title: printable(title, warnings), blocks };
+  const mark = content.startsWith("\uFEFF") ? 1 : 0;
+  const properties = frontMatterOf(content.slice(mark));
+  const frontMatter = properties && content.slice(0, mark + properties.length);
+  const body = withoutComments(content.slice(mark + properties.length).replace(/\r\n?/g, "\n"), markdown, warnings);
+  const usual = { rtl: isRightToLeft(title + " " + body) ?? false, language: languageOf(title + body) ?? "zh-CN" };
+  const blocks = blocksOf(body, usual, warnings);
+  const document = { title: printable(title, warnings), titleScript: scriptOf(title, usual), blocks };
   const [first] = blocks;
   const hasTitle = first?.kind === "heading" && first.level === 1 && textOf(first.spans) === document.title;
   if (hasTitle) blocks.shift();
-  return { document, hasTitle, warnings: [...warnings] };
+  return { document, frontMatter, hasTitle, warnings: [...warnings] };
 }
 
-function blocksOf(tokens: Token[], warnings: Set<string>): Block[] {
+/** A text that does not show its script, such as a number, takes the `usual` one. */
+function scriptOf(text: string, usual: Script): Script {
+  return { rtl: isRightToLeft(text) ?? usual.rtl, language: languageOf(text) ?? usual.language };
+}
+
+/** The words that show a block's script. */
+function proseOf(content: Content): string {
+  if (content.kind === "code") return content.lines.join("\n");
+  const spans = content.kind === "table" ? content.rows.flat(2) : "spans" in content ? content.spans : [];
+  return spans.filter(({ code, image }) => !code && !image).map(({ text }) => text).join(" ");
+}
+
+function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
+  const references = {};
+  const tokens = markdown.parse(body, references);
+  const inline = (text: string) => spansOf(markdown.parseInline(text, references)[0]?.children ?? [], warnings);
   const blocks: Block[] = [];
   const lists: Marker[] = [];
-  let quotes = 0;
+  const quotes: (string | undefined)[] = [];
   let marker: Marker | undefined;
   let table: Extract<Content, { kind: "table" }> | undefined;
   const add = (content: Content) => {
     // An item that opens with code or another list still needs a line for its marker.
     if (marker && content.kind !== "paragraph") add({ kind: "paragraph", spans: [] });
-    const depth = { lists: Math.min(lists.length, MAX_DEPTH.lists), quotes: Math.min(quotes, MAX_DEPTH.quotes) };
-    blocks.push({ ...content, ...depth, ...marker && { marker } });
+    const depth = { lists: Math.min(lists.length, MAX_DEPTH.lists), quotes: Math.min(quotes.length, MAX_DEPTH.quotes) };
+    blocks.push({ ...content, ...depth, ...usual, accent: quotes.at(-1), ...marker && { marker } });
     marker = undefined;
   };
   for (const [index, token] of tokens.entries()) {
@@ -83,9 +141,21 @@ function blocksOf(tokens: Token[], warnings: Set<string>): Block[] {
       case "heading_open":
         add({ kind: "heading", level: Number(token.tag[1]), spans: spans() });
         break;
-      case "paragraph_open":
-        add({ kind: "paragraph", spans: spans() });
+      case "paragraph_open": {
+        const { content } = tokens[index + 1];
+        const callout = tokens[index - 1]?.type === "blockquote_open" && calloutOf(content);
+        const task = tokens[index - 1]?.type === "list_item_open" && TASK.exec(content);
+        if (callout) {
+          const color = quotes[quotes.length - 1] = callout.color;
+          add({ kind: "paragraph", spans: inline(callout.title).map((span) => ({ ...span, bold: true, color })) });
+          if (callout.body) add({ kind: "paragraph", spans: inline(callout.body) });
+        } else if (task && marker) {
+          const box = BOXES[task[1]];
+          if (marker.number === undefined) marker.box = box;
+          add({ kind: "paragraph", spans: inline((marker.box ? "" : `${box} `) + content.slice(task[0].length)) });
+        } else add({ kind: "paragraph", spans: spans() });
         break;
+      }
       case "fence":
       case "code_block":
         add({ kind: "code", lines: printable(token.content, warnings).replace(/\n$/, "").split("\n") });
@@ -94,8 +164,10 @@ function blocksOf(tokens: Token[], warnings: Set<string>): Block[] {
         add({ kind: "rule" });
         break;
       case "blockquote_open":
+        quotes.push(undefined);
+        break;
       case "blockquote_close":
-        quotes += token.nesting;
+        quotes.pop();
         break;
       case "bullet_list_open":
       case "ordered_list_open":
@@ -129,7 +201,11 @@ function blocksOf(tokens: Token[], warnings: Set<string>): Block[] {
         table?.rows.at(-1)?.push(spans());
     }
   }
-  return blocks;
+  return blocks.map((block) => ({
+    ...block,
+    ...scriptOf(proseOf(block), usual),
+    ...block.kind === "code" && { rtl: false },
+  }));
 }
 
 function spansOf(tokens: Token[], warnings: Set<string>): Span[] {
@@ -140,19 +216,31 @@ function spansOf(tokens: Token[], warnings: Set<string>): Span[] {
     const style = { bold: open.strong > 0, italic: open.em > 0, strike: open.s > 0, link, ...more };
     if (text !== "") spans.push({ text: printable(text, warnings).replaceAll("\n", " "), ...style });
   };
-  for (const token of tokens) {
+  for (const [index, token] of tokens.entries()) {
     if (token.tag in open) open[token.tag] += token.nesting;
     else if (token.type === "link_open") link = liveLink(String(token.attrGet("href")), warnings);
     else if (token.type === "link_close") link = undefined;
     else if (token.type === "hardbreak") spans.push({ text: "\n" });
-    else if (token.type === "softbreak") add(" ");
-    else if (token.type === "image") {
-      warnings.add("Images are not embedded: each is shown as its description.");
+    else if (token.type === "softbreak") {
+      const sides = [spans.at(-1)?.text.at(-1), tokens[index + 1]?.content[0]];
+      if (!sides.every((character) => UNSPACED.test(character ?? ""))) add(" ");
+    } else if (token.type === "image") {
       const source = String(token.attrGet("src"));
-      add(`[${token.content || "image"}]`, { italic: true, link: link ?? liveLink(source, new Set()) });
+      const [size = "", width] = /(?:^|\|)(\d{1,5})(?:x\d+)?$/.exec(token.content) ?? [];
+      const description = token.content.slice(0, token.content.length - size.length) || "image";
+      const image = { source: decoded(source), width: Number(width) || undefined };
+      add(`[${description}]`, { image, italic: true, link: link ?? liveLink(source, new Set()) });
     } else add(token.content, { code: token.type === "code_inline" });
   }
   return spans;
+}
+
+function decoded(url: string): string {
+  try {
+    return decodeURIComponent(url);
+  } catch {
+    return url;
+  }
 }
 
 function liveLink(target: string, warnings: Set<string>): string | undefined {

@@ -1,10 +1,19 @@
 import { Buffer } from "node:buffer";
-// toolcrib fetches only the packages that are imported. The fonts themselves are read as files.
-import "npm:dejavu-fonts-ttf@2.37.3/package.json" with { type: "json" };
-import { create } from "npm:fontkit@3.0.0";
 import PDFDocument from "npm:pdfkit@0.21.0";
-import { BULLETS, COLOR, columnWidths, type Measure, type Rendered, tableFontSize, wrap } from "./layout.ts";
-import { type Block, type BlockOf, type Document, type Span, textOf } from "./parse.ts";
+import { type Face, fontAdvice, Fonts } from "./fonts.ts";
+import {
+  bulletOf,
+  COLOR,
+  columnWidths,
+  fitted,
+  type FontSources,
+  type Measure,
+  type Rendered,
+  tableFontSize,
+  wrap,
+} from "./layout.ts";
+import { type Block, type BlockOf, type Document, type Script, type Span, textOf } from "./parse.ts";
+import { inVisualOrder, runsBackwards, withLevels } from "./scripts.ts";
 
 /** A4, in points. */
 const PAGE = { width: 595.28, height: 841.89, margin: 56 };
@@ -15,36 +24,39 @@ const SIZE = { body: 10, code: 8.5, headings: [22, 17, 14, 12, 11, 10, 10] };
 const INDENT = { list: 24, quote: 14 };
 const GAP = 7;
 const MOST_LISTED = 50;
-const RIGHT_TO_LEFT = /[\p{Script=Hebrew}\p{Script=Arabic}]/u;
+/** The features of a run that goes from right to left. */
+const BACKWARDS = ["rtla"];
 
-export async function write({ title, blocks }: Document): Promise<Rendered> {
-  const sheet = new PdfSheet(title);
-  const all: Block[] = [{ kind: "heading", level: 0, spans: [{ text: title }], lists: 0, quotes: 0 }, ...blocks];
+export async function write({ title, titleScript, blocks }: Document, sources: FontSources): Promise<Rendered> {
+  const all: Block[] = [
+    { kind: "heading", level: 0, spans: [{ text: title }], lists: 0, quotes: 0, ...titleScript },
+    ...blocks,
+  ];
+  const fonts = new Fonts(JSON.stringify(all.filter(({ kind }) => kind !== "image")), sources);
+  const sheet = new PdfSheet(title, fonts);
   for (const [index, block] of all.entries()) {
+    sheet.script = block;
     draw(sheet, block);
     const next = all.at(index + 1);
     const gap = block.kind === "paragraph" && block.lists > 0 && next?.lists ? GAP / 3 : GAP;
-    drawQuoteBars(sheet, Math.min(block.quotes, next?.quotes ?? 0), gap);
+    const goesOn = next && next.accent === block.accent;
+    drawQuoteBars(sheet, goesOn ? { ...block, quotes: Math.min(block.quotes, next.quotes) } : { quotes: 0 }, gap);
     sheet.y += gap;
   }
-  const warnings = RIGHT_TO_LEFT.test(JSON.stringify(all))
-    ? ["Right-to-left text does not come out in reading order in a PDF. Use docx for it."]
-    : [];
-  const rendered = { bytes: await sheet.finish(), pages: sheet.pages, warnings };
-  if (sheet.missing.size === 0) return rendered;
-  warnings.push(
-    `The fonts lack ${sheet.missing.size} of the characters, which are shown as \uFFFD. docx, pptx and md keep them.`,
-  );
-  return { ...rendered, missingGlyphs: [...sheet.missing].slice(0, MOST_LISTED) };
+  const rendered = { bytes: await sheet.finish(), pages: sheet.pages };
+  const { missing } = fonts;
+  if (missing.size === 0) return rendered;
+  const warning = `No font has ${missing.size} of the characters, which are shown as \uFFFD. ${fontAdvice(missing)}`;
+  return { ...rendered, warnings: [warning], missingGlyphs: [...missing].slice(0, MOST_LISTED) };
 }
 
 function draw(sheet: PdfSheet, block: Block): void {
   const left = PAGE.margin + block.quotes * INDENT.quote + block.lists * INDENT.list;
   const width = PAGE.width - PAGE.margin - left;
   const flow = (spans: Span[], size: number, color: string, padding = 0) => {
-    for (const line of wrap(spans, width - 2 * padding, sheet.measure(size))) {
+    for (const line of wrap(withLevels(spans, block.rtl), width - 2 * padding, sheet.measure(size))) {
       sheet.need(size * LEADING);
-      drawQuoteBars(sheet, block.quotes, size * LEADING);
+      drawQuoteBars(sheet, block, size * LEADING);
       // The overlap hides the seams between the lines' backgrounds.
       if (padding > 0) sheet.box(left, sheet.y - 0.5, width, size * LEADING + 1, COLOR.fill);
       sheet.line(line, left + padding, size, color);
@@ -64,14 +76,22 @@ function draw(sheet: PdfSheet, block: Block): void {
       sheet.need(SIZE.body * LEADING);
       if (block.marker) {
         const { number } = block.marker;
-        const mark = { text: number === undefined ? BULLETS[(block.lists - 1) % BULLETS.length] : `${number}.` };
-        sheet.line([mark], left - 5 - sheet.measure(SIZE.body)(mark), SIZE.body);
+        const mark = { text: number === undefined ? bulletOf(block) : `${number}.` };
+        sheet.line(withLevels([mark], block.rtl), left - 5 - sheet.measure(SIZE.body)(mark), SIZE.body);
       }
-      return flow(block.spans, SIZE.body, block.quotes > 0 ? COLOR.quote : COLOR.text);
+      return flow(block.spans, SIZE.body, block.quotes > 0 && !block.accent ? COLOR.quote : COLOR.text);
     case "code":
       return block.lines.forEach((text) => flow([{ text, code: true }], SIZE.code, COLOR.text, 5));
     case "table":
       return drawTable(sheet, block, left, width);
+    case "image": {
+      const size = fitted(block.picture, width, PAGE.height - 2 * PAGE.margin);
+      sheet.need(size.height);
+      drawQuoteBars(sheet, block, size.height);
+      sheet.image(block.picture.bytes, left, size);
+      sheet.y += size.height;
+      return;
+    }
     case "rule":
       sheet.need(GAP);
       sheet.box(left, sheet.y + GAP / 2, width, 0.7, COLOR.line);
@@ -79,19 +99,23 @@ function draw(sheet: PdfSheet, block: Block): void {
   }
 }
 
-function drawQuoteBars(sheet: PdfSheet, count: number, height: number): void {
-  for (let bar = 0; bar < count; bar++) sheet.box(PAGE.margin + bar * INDENT.quote, sheet.y, 2.5, height, COLOR.line);
+function drawQuoteBars(sheet: PdfSheet, { quotes, accent }: Pick<Block, "quotes" | "accent">, height: number): void {
+  for (let bar = 0; bar < quotes; bar++) {
+    sheet.box(PAGE.margin + bar * INDENT.quote, sheet.y, 2.5, height, bar === quotes - 1 && accent || COLOR.line);
+  }
 }
 
 /** A row up to this tall moves whole to the next page, and a header up to this tall is repeated there. */
 const SHORT = PAGE.height / 4;
 const SHIFT = { left: 0, center: 0.5, right: 1 };
 
-function drawTable(sheet: PdfSheet, { rows, alignments }: BlockOf<"table">, left: number, width: number): void {
+function drawTable(sheet: PdfSheet, { rows, alignments, rtl }: BlockOf<"table">, left: number, width: number): void {
   const size = tableFontSize(alignments.length, width, 9);
   const [measure, step, padding] = [sheet.measure(size), size * LEADING, size * 0.4];
   const widths = columnWidths(rows, width, padding, measure);
-  const [header, ...body] = rows.map((row) => row.map((cell, at) => wrap(cell, widths[at] - 2 * padding, measure)));
+  const [header, ...body] = rows.map((row) =>
+    row.map((cell, at) => wrap(withLevels(cell, rtl), widths[at] - 2 * padding, measure))
+  );
   const linesOf = (row: Span[][][]) => Math.max(...row.map((cell) => cell.length));
   const heightOf = (row: Span[][][]) => linesOf(row) * step + 2 * padding;
 
@@ -132,27 +156,33 @@ function drawTable(sheet: PdfSheet, { rows, alignments }: BlockOf<"table">, left
 interface Kit extends AsyncIterable<Uint8Array> {
   outline: { addItem(title: string): void };
   addPage(): Kit;
-  registerFont(name: string, bytes: Uint8Array): Kit;
+  registerFont(name: string, face: Face): Kit;
+  image(bytes: Uint8Array, x: number, y: number, size: { width: number; height: number }): Kit;
   font(name: string): Kit;
   fontSize(size: number): Kit;
   fillColor(color: string): Kit;
-  widthOfString(text: string): number;
-  text(text: string, x: number, y: number, options: { lineBreak: false; baseline: "alphabetic" }): Kit;
+  widthOfString(text: string, options: { features?: string[] }): number;
+  text(
+    text: string,
+    x: number,
+    y: number,
+    options: { lineBreak: false; baseline: "alphabetic"; features?: string[] },
+  ): Kit;
   rect(x: number, y: number, width: number, height: number): Kit;
   fill(color: string): Kit;
   link(x: number, y: number, width: number, height: number, url: string): Kit;
   end(): void;
 }
 
-/** Numbered pages to draw on, from the top down. */
+/** Numbered pages to draw on, from the top down. For a right-to-left `script`, every x counts from the right edge. */
 class PdfSheet {
-  readonly missing = new Set<string>();
+  script: Script = { rtl: false, language: "zh-CN" };
   pages = 0;
   y = 0;
   readonly #kit: Kit;
-  readonly #registered = new Set<string>();
+  readonly #names = new Map<Face, string>();
 
-  constructor(title: string) {
+  constructor(title: string, private readonly fonts: Fonts) {
     // The date is fixed because a parked approval must find the same file later.
     const info = { Title: title, Creator: "toolcrib", CreationDate: new Date(Date.UTC(2000, 0, 1)) };
     this.#kit = new PDFDocument({ size: "A4", margin: 0, autoFirstPage: false, font: null, info }) as unknown as Kit;
@@ -176,31 +206,40 @@ class PdfSheet {
   }
 
   measure(size: number): Measure {
-    return (span) =>
-      runsOf(span, this.missing).reduce((sum, { name, text }) => sum + this.#font(name, size).widthOfString(text), 0);
+    return (span) => this.#runsOf(span, size).reduce((sum, { width }) => sum + width, 0);
   }
 
   /** Draws one line at `y`, which stays where it is. */
-  line(spans: Span[], x: number, size: number, color = COLOR.text): void {
+  line(line: Span[], from: number, size: number, color = COLOR.text): void {
     const baseline = this.y + size * 1.05;
-    for (const span of spans) {
-      const [start, ink] = [x, span.link ? COLOR.link : color];
-      for (const { name, text } of runsOf(span, this.missing)) {
-        this.#font(name, size).fillColor(`#${ink}`).text(text, x, baseline, {
+    const trimmed = line.map((span, index) =>
+      index === line.length - 1 ? { ...span, text: span.text.trimEnd() } : span
+    );
+    const spans = inVisualOrder(trimmed).map((span) => ({ span, runs: this.#runsOf(span, size) }));
+    let x = this.#leftOf(from, spans.flatMap(({ runs }) => runs).reduce((sum, { width }) => sum + width, 0));
+    for (const { span, runs } of spans) {
+      const [start, ink] = [x, `#${span.link ? COLOR.link : span.color ?? color}`];
+      for (const { face, text, features, width } of runsBackwards(span) ? runs.reverse() : runs) {
+        this.#font(face, size).fillColor(ink).text(text, x, baseline, {
           lineBreak: false,
           baseline: "alphabetic",
+          features,
         });
-        x += this.#kit.widthOfString(text);
+        x += width;
       }
-      if (span.strike) this.box(start, baseline - size * 0.3, x - start, 0.6, ink);
+      if (span.strike) this.#kit.rect(start, baseline - size * 0.3, x - start, 0.6).fill(ink);
       if (!span.link) continue;
-      this.box(start, baseline + 1.5, x - start, 0.5, ink);
+      this.#kit.rect(start, baseline + 1.5, x - start, 0.5).fill(ink);
       this.#kit.link(start, this.y, x - start, size * LEADING, span.link);
     }
   }
 
   box(x: number, y: number, width: number, height: number, color: string): void {
-    this.#kit.rect(x, y, width, height).fill(`#${color}`);
+    this.#kit.rect(this.#leftOf(x, width), y, width, height).fill(`#${color}`);
+  }
+
+  image(bytes: Uint8Array, x: number, size: { width: number; height: number }): void {
+    this.#kit.image(Buffer.from(bytes), this.#leftOf(x, size.width), this.y, size);
   }
 
   bookmark(title: string): void {
@@ -212,46 +251,45 @@ class PdfSheet {
     return new Uint8Array(Buffer.concat(await Array.fromAsync(this.#kit)));
   }
 
-  #font(name: string, size: number): Kit {
-    if (!this.#registered.has(name)) this.#kit.registerFont(name, face(name).bytes);
-    this.#registered.add(name);
-    return this.#kit.font(name).fontSize(size);
+  #leftOf(x: number, width: number): number {
+    return this.script.rtl ? PAGE.width - x - width : x;
+  }
+
+  #runsOf(span: Span, size: number) {
+    return this.fonts.runsOf(span, this.script.language).map(({ face, text }) => {
+      // Without features, pdfkit shapes each word once and keeps the result.
+      const features = runsBackwards(span) ? BACKWARDS : undefined;
+      return { face, text, features, width: this.#font(face, size).widthOfString(text, { features }) };
+    });
+  }
+
+  #font(face: Face, size: number): Kit {
+    if (!this.#names.has(face)) {
+      this.#names.set(face, `face${this.#names.size}`);
+      this.#kit.registerFont(this.#names.get(face)!, withDirection(face));
+    }
+    return this.#kit.font(this.#names.get(face)!).fontSize(size);
   }
 }
 
-const PLAIN = "DejaVuSans";
-/** Joiners, variation selectors and soft hyphens have no shape to miss. */
-const INVISIBLE = /\p{Default_Ignorable_Code_Point}/u;
-
-interface Face {
-  bytes: Uint8Array;
-  font: { hasGlyphForCodePoint(codePoint: number): boolean };
+/**
+ * pdfkit leaves a text's direction to fontkit, which guesses it from the letters and so is wrong for digits and
+ * punctuation. Only features pass from one to the other, so the direction travels as one.
+ */
+function withDirection(face: Face): Face {
+  const layout = face.layout.bind(face);
+  face.layout = (text, features) => {
+    const isBackwards = features === BACKWARDS;
+    const run = layout(text, undefined, undefined, undefined, isBackwards ? "rtl" : "ltr");
+    // A reader that copies the text reverses it letter by letter, those of a ligature too.
+    if (isBackwards) run.glyphs = run.glyphs.map(withLettersReversed);
+    return run;
+  };
+  return face;
 }
 
-const faces = new Map<string, Face>();
-
-function face(name: string): Face {
-  let found = faces.get(name);
-  if (!found) {
-    const bytes = Deno.readFileSync(new URL(import.meta.resolve(`npm:dejavu-fonts-ttf@2.37.3/ttf/${name}.ttf`)));
-    faces.set(name, found = { bytes, font: create(bytes) });
-  }
-  return found;
-}
-
-/** Splits a span by the face that can draw it. What none can is added to `missing`, and drawn as U+FFFD. */
-function runsOf(span: Span, missing: Set<string>): { name: string; text: string }[] {
-  const style = `${span.bold ? "Bold" : ""}${span.italic ? "Oblique" : ""}`;
-  const choices = [`${PLAIN}${span.code ? "Mono" : ""}${style && `-${style}`}`, PLAIN];
-  const runs: { name: string; text: string }[] = [];
-  for (const character of span.text) {
-    if (character === "\n" || INVISIBLE.test(character)) continue;
-    const able = choices.find((name) => face(name).font.hasGlyphForCodePoint(character.codePointAt(0)!));
-    if (!able) missing.add(character);
-    const [name, text] = able ? [able, character] : [PLAIN, "\uFFFD"];
-    const last = runs.at(-1);
-    if (last?.name === name) last.text += text;
-    else runs.push({ name, text });
-  }
-  return runs;
+function withLettersReversed(glyph: { codePoints: number[] }): { codePoints: number[] } {
+  if (glyph.codePoints.length < 2) return glyph;
+  const codePoints = glyph.codePoints.toReversed();
+  return new Proxy(glyph, { get: (target, key) => key === "codePoints" ? codePoints : Reflect.get(target, key) });
 }

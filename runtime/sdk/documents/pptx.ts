@@ -1,11 +1,13 @@
 import library from "npm:pptxgenjs@4.0.1";
-import { BULLETS, COLOR, columnWidths, estimate, type Rendered, tableFontSize, wrap } from "./layout.ts";
-import type { Block, BlockOf, Document, Span } from "./parse.ts";
+import { bulletOf, COLOR, columnWidths, estimate, fitted, type Rendered, tableFontSize, wrap } from "./layout.ts";
+import type { Block, BlockOf, Document, Script, Span } from "./parse.ts";
 import { repack } from "./repack.ts";
+import { UNSPACED } from "./scripts.ts";
 
 // The package's types describe a CommonJS module, but its ES module is what loads.
 const Presentation = library as unknown as typeof library.default;
 type Slide = library.default.Slide;
+type Heading = Script & { spans: Span[] };
 type Run = library.default.TextProps;
 
 const MONO = "Courier New";
@@ -28,17 +30,20 @@ export async function write(document: Document): Promise<Rendered> {
       }],
     });
   }
-  const addSlide = (masterName: keyof typeof FRAMES, heading: Span[]) => {
-    const spans = heading.map((span) => ({ ...span, bold: true }));
+  const addSlide = (masterName: keyof typeof FRAMES, heading: Heading) => {
+    const spans = heading.spans.map((span) => ({ ...span, bold: true }));
     let { size: fontSize, height } = FRAMES[masterName];
     while (fontSize > 6 && wrap(spans, BODY.width, estimate(fontSize)).length * fontSize * LEADING > height) {
       fontSize -= 2;
     }
-    return deck.addSlide({ masterName }).addText(runsOf(spans, { fontSize, color: COLOR.heading }), {
-      placeholder: "title",
-    });
+    return deck.addSlide({ masterName }).addText(
+      runsOf(spans, { fontSize, color: COLOR.heading, ...scriptOf(heading, spans) }),
+      {
+        placeholder: "title",
+      },
+    );
   };
-  addSlide("cover", [{ text: document.title }]);
+  addSlide("cover", titleOf(document));
   const slides = slidesOf(document);
   for (const { heading, placed } of slides) {
     const slide = addSlide("content", heading);
@@ -52,8 +57,25 @@ export async function write(document: Document): Promise<Rendered> {
 function withoutRepeatedProperties(xml: string): string {
   return xml.replace(/<a:p>.*?<\/a:p>/gs, (paragraph) => {
     let seen = 0;
-    return paragraph.replace(PROPERTIES, (properties) => seen++ === 0 ? properties : "");
+    return paragraph.replace(PROPERTIES, (properties) => seen++ === 0 ? aligned(properties) : "");
   });
+}
+
+/** A right-to-left paragraph starts at the right. The library would give a title its placeholder's alignment. */
+function aligned(properties: string): string {
+  if (!properties.includes('rtl="1"')) return properties;
+  if (!properties.includes(" algn=")) return properties.replace('rtl="1"', 'rtl="1" algn="r"');
+  return properties.replace(/ algn="([lr])"/, (_, side) => ` algn="${side === "l" ? "r" : "l"}"`);
+}
+
+function scriptOf({ rtl, language }: Script, spans: Span[]): Run["options"] {
+  const isEastAsian = spans.some(({ text }) => UNSPACED.test(text) || /\p{sc=Hangul}/u.test(text));
+  if (!rtl) return isEastAsian ? { lang: language } : {};
+  return { rtlMode: true, lang: spans.some(({ text }) => /\p{sc=Hebrew}/u.test(text)) ? "he-IL" : "ar-SA" };
+}
+
+function titleOf({ title, titleScript }: Document): Heading {
+  return { spans: [{ text: title }], ...titleScript };
 }
 
 /** Neighbouring paragraphs share a text box, so that they reflow together when edited. */
@@ -61,49 +83,67 @@ function grouped(placed: Placed[]): Placed[][] {
   const groups: Placed[][] = [];
   for (const [index, one] of placed.entries()) {
     const before = placed[index - 1]?.block;
-    const joins = one.block.kind === "paragraph" && before?.kind === "paragraph" && before.quotes === one.block.quotes;
+    const joins = one.block.kind === "paragraph" && before?.kind === "paragraph" &&
+      before.quotes === one.block.quotes && before.accent === one.block.accent;
     if (joins) groups[groups.length - 1].push(one);
     else groups.push([one]);
   }
   return groups;
 }
 
-function frame(indent: number, top: number, height: number) {
-  return { x: inches(BODY.left + indent), y: inches(top), w: inches(BODY.width - indent), h: inches(height) };
+function frame(indent: number, top: number, height: number, rtl = false, width = BODY.width - indent) {
+  const left = rtl ? BODY.width - indent - width : indent;
+  return { x: inches(BODY.left + left), y: inches(top), w: inches(width), h: inches(height) };
 }
 
 function draw(slide: Slide, group: Placed[]): void {
   const [{ block, top, table }] = group;
   const height = group.reduce((sum, one) => sum + one.height + GAP, -GAP);
-  const place = frame(indentOf(block), top, height);
+  const place = frame(indentOf(block), top, height, block.rtl);
   for (let bar = 0; bar < block.quotes; bar++) {
-    slide.addShape("rect", { ...frame(bar * INDENT.quote, top, height), w: inches(4), fill: { color: COLOR.line } });
+    const color = bar === block.quotes - 1 && block.accent || COLOR.line;
+    slide.addShape("rect", { ...frame(bar * INDENT.quote, top, height, block.rtl, 4), fill: { color } });
   }
   if (block.kind === "paragraph") {
     const runs = group.flatMap((one) => one.block.kind === "paragraph" ? paragraphOf(one.block) : []);
-    slide.addText(runs, { ...frame(block.quotes * INDENT.quote, top, height), margin: 0, valign: "top" });
+    slide.addText(runs, { ...frame(block.quotes * INDENT.quote, top, height, block.rtl), margin: 0, valign: "top" });
   } else if (block.kind === "code") {
     const runs = block.lines.map((text) => ({ text, options: { breakLine: true } }));
     const look = { fontFace: MONO, fontSize: SIZE.code, lineSpacing: SIZE.code * LEADING, fill: { color: COLOR.fill } };
     slide.addText(runs, { ...place, ...look, margin: PADDING, valign: "top" });
+  } else if (block.kind === "image") {
+    const { bytes, type, width, height: tall } = block.picture;
+    const data = `image/${type};base64,${bytes.toBase64()}`;
+    slide.addImage({
+      ...frame(indentOf(block), top, height, block.rtl, width * height / tall),
+      data,
+      altText: block.description,
+    });
   } else if (block.kind === "table" && table) {
+    const ordered = <Cell>(cells: Cell[]) => block.rtl ? cells.toReversed() : cells;
     const rows = block.rows.map((row, index) =>
-      row.map((cell, column) => ({
-        text: runsOf(cell, { fontSize: table.size }),
+      ordered(row.map((cell, column) => ({
+        text: runsOf(cell, { fontSize: table.size, ...scriptOf(block, cell) }),
         options: { align: block.alignments[column], ...index === 0 && { fill: { color: COLOR.fill } } },
-      }))
+      })))
     );
-    const sizes = { colW: table.widths.map(inches), rowH: table.heights.map(inches), fontSize: table.size };
+    const sizes = { colW: ordered(table.widths).map(inches), rowH: table.heights.map(inches), fontSize: table.size };
     slide.addTable(rows, { ...place, ...sizes, margin: inches(PADDING), border: { pt: 0.75, color: COLOR.line } });
   } else slide.addShape("rect", { ...place, h: inches(1), fill: { color: COLOR.line } });
 }
 
-function paragraphOf({ spans, marker, lists, quotes }: BlockOf<"paragraph">): Run[] {
+function paragraphOf(block: BlockOf<"paragraph">): Run[] {
+  const { spans, marker, lists, quotes, accent } = block;
   const spacing = { lineSpacing: SIZE.text * LEADING, paraSpaceAfter: GAP };
-  const runs = runsOf(spans, { fontSize: SIZE.text, color: quotes > 0 ? COLOR.quote : COLOR.text, ...spacing });
+  const runs = runsOf(spans, {
+    fontSize: SIZE.text,
+    color: quotes > 0 && !accent ? COLOR.quote : COLOR.text,
+    ...spacing,
+    ...scriptOf(block, spans),
+  });
   if (lists > 0) {
     // The library indents only what has a bullet, so an item's later paragraphs get a blank one.
-    const sign = marker ? BULLETS[(lists - 1) % BULLETS.length] : "\u00A0";
+    const sign = marker ? bulletOf(block) : "\u00A0";
     const bullet = marker?.number
       ? { type: "number" as const, numberStartAt: Math.min(marker.number, 32_767) }
       : { characterCode: sign.charCodeAt(0).toString(16).padStart(4, "0") };
@@ -115,12 +155,13 @@ function paragraphOf({ spans, marker, lists, quotes }: BlockOf<"paragraph">): Ru
 }
 
 function runsOf(spans: Span[], base: Run["options"]): Run[] {
-  const runs = spans.flatMap(({ text, bold, italic, strike, code, link }, index): Run[] => {
+  const runs = spans.flatMap(({ text, bold, italic, strike, code, link, color }, index): Run[] => {
     if (text === "\n") return [];
     const look = {
       bold,
       italic,
       strike,
+      ...color && { color },
       ...code && { fontFace: MONO },
       ...link && { hyperlink: { url: link }, color: COLOR.link },
     };
@@ -146,7 +187,7 @@ interface Placed {
 }
 
 interface SlideLayout {
-  heading: Span[];
+  heading: Heading;
   placed: Placed[];
 }
 
@@ -155,13 +196,17 @@ function indentOf({ lists, quotes }: Block): number {
 }
 
 /** Starts a slide at each heading, and continues on another when one is full. */
-function slidesOf({ title, blocks }: Document): SlideLayout[] {
-  const deck = new Deck([{ text: title }]);
-  for (const block of blocks) {
+function slidesOf(document: Document): SlideLayout[] {
+  const deck = new Deck(titleOf(document));
+  for (const block of document.blocks) {
     const width = BODY.width - indentOf(block);
-    if (block.kind === "heading") deck.start(block.spans);
+    if (block.kind === "heading") deck.start(block);
     else if (block.kind === "table") placeTable(deck, block, width);
-    else if (block.kind === "rule") {
+    else if (block.kind === "image") {
+      // A picture shrinks to share a slide with the text before it, unless it would become small.
+      deck.need(fitted(block.picture, width, BODY.height / 2).height);
+      deck.place(block, fitted(block.picture, width, deck.room).height);
+    } else if (block.kind === "rule") {
       if (deck.y > 0 && deck.room > GAP) deck.place(block, GAP);
     } else if (block.kind === "paragraph") {
       const lines = wrap(block.spans, width, estimate(SIZE.text));
@@ -183,9 +228,9 @@ function slidesOf({ title, blocks }: Document): SlideLayout[] {
 class Deck {
   readonly slides: SlideLayout[] = [];
   y = 0;
-  #heading: Span[];
+  #heading: Heading;
 
-  constructor(heading: Span[]) {
+  constructor(heading: Heading) {
     this.#heading = heading;
   }
 
@@ -193,7 +238,7 @@ class Deck {
     return BODY.height - this.y;
   }
 
-  start(heading: Span[]): void {
+  start(heading: Heading): void {
     this.slides.push({ heading, placed: [] });
     [this.#heading, this.y] = [heading, 0];
   }
@@ -201,7 +246,8 @@ class Deck {
   /** Continues on a new slide, unless `height` fits on this one or this one is empty. */
   need(height: number): void {
     if (height <= this.room || this.y === 0) return;
-    this.slides.push({ heading: [...this.#heading, { text: " (continued)" }], placed: [] });
+    const spans = [...this.#heading.spans, { text: " (continued)" }];
+    this.slides.push({ heading: { ...this.#heading, spans }, placed: [] });
     this.y = 0;
   }
 

@@ -64,8 +64,9 @@ function lineOf(items: Item[]): string {
   if (!isUpright || !items.some(({ dir }) => dir === "rtl")) return items.map(({ str }) => str).join("");
   const leftOf = (item: Item) => item.transform[4];
   const pieces = items.filter(({ str }) => str.trim() !== "").sort((a, b) => leftOf(a) - leftOf(b));
-  const widthOf = (dir: string) => pieces.reduce((sum, item) => sum + (item.dir === dir ? item.width : 0), 0);
-  const main = widthOf("rtl") >= widthOf("ltr") ? "rtl" : "ltr";
+  const lettersOf = (dir: string) =>
+    pieces.flatMap((item) => item.dir === dir && item.str.match(/\p{L}/gu) || []).length;
+  const main = lettersOf("rtl") >= lettersOf("ltr") ? "rtl" : "ltr";
   if (main === "rtl") pieces.reverse();
   // Neighbours that run against the line's direction are read from their other end.
   const runs: Item[][] = [];
@@ -76,10 +77,12 @@ function lineOf(items: Item[]): string {
   }
   const gapOf = (a: Item, b: Item) => Math.max(leftOf(a) - leftOf(b) - b.width, leftOf(b) - leftOf(a) - a.width);
   const isApart = (a: Item, b?: Item) => b && gapOf(a, b) > a.height / 8;
-  return runs.map((run, at) => {
+  const line = runs.map((run, at) => {
     const text = run.map((item, index) => (isApart(item, run[index - 1]) ? " " : "") + item.str).join("");
     return at > 0 && isApart(run[run.length - 1], runs[at - 1][0]) ? ` ${text}` : text;
   }).join("");
+  // Many programs record the bracket that they drew, which in such a line is the opposite one.
+  return /^[^()]*\)\p{L}/u.test(line) ? line.replace(/[()]/g, (one) => one === "(" ? ")" : "(") : line;
 }
 
 /** What was typed into a form is no part of the page's own text. */
