@@ -51,6 +51,7 @@ export interface GuestConfig {
   access: FileAccess;
   programs: string[];
   native?: boolean;
+  fontFolders?: string[];
   /** What the policy opens to it outside the workspace. */
   folders?: { read: string[]; write: string[] };
   /** This and `cacheDir` are empty for a script, which has neither. */
@@ -101,6 +102,8 @@ export type HostFrame =
     guardsDescriptors?: boolean;
     umask: number;
     nodeUse?: NodeUse;
+    /** The process was started without the tool's packages. A call that needs them fails with `LACKS_PACKAGES`. */
+    lacksPackages?: boolean;
   }
   | Request
   | { type: "cancel" }
@@ -149,3 +152,5 @@ export type GuestFrame =
   | { type: "output"; text: string; stream: OutputStream }
   | { type: "service"; id: number } & Service
   | { type: "done"; result: CallResult; staged?: Staged; spent?: boolean };
+
+export const LACKS_PACKAGES = "This process was started without the tool's packages.";

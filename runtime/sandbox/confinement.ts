@@ -5,6 +5,7 @@ import type { ShellSetup } from "../core/frames.ts";
 import { fitsCommandLine, IS_WINDOWS, isBeneath, TEMP_VARIABLES } from "../core/platform.ts";
 import { idOf } from "../core/sha256.ts";
 import { ownEndpoints } from "../state/own_ports.ts";
+import { readableFontFolders } from "./font_folders.ts";
 import type { Code, Grants } from "./grants.ts";
 import type { Installation } from "./installation.ts";
 import { withProxyPort } from "./network_grant.ts";
@@ -154,6 +155,7 @@ export function allowedPathsOf(
     ...workspace && grants.access !== "none" ? [workspace] : [],
     ...cacheDir ? [cacheDir] : [],
     ...grants.folders ? [...grants.folders.read, ...grants.folders.write] : [],
+    ...grants.fonts ? readableFontFolders(workspace) : [],
     ...code.files,
     ...code.project ? [code.project.folder] : [],
     ...install.runtime,
