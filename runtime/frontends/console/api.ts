@@ -331,7 +331,7 @@ export interface Permissions {
   approvals: ApprovalRow[];
   trusted: string[];
   wall: {
-    name: "bubblewrap" | "landlock" | "flags";
+    name: "bubblewrap" | "landlock" | "seatbelt" | "flags";
     /** Sentences on what it leaves open, and on why each stronger wall is not in use. */
     gaps: string[];
     passedOver: string[];

@@ -12,6 +12,7 @@ import { type SteadyRow, usePointerOver, useSteadyRows } from "../steady.ts";
 
 const WALLS = {
   bubblewrap: ["good", "bubblewrap", "The kernel confines each tool, and the programs that it starts."],
+  seatbelt: ["info", "Seatbelt", "macOS limits which files and hosts each tool and its programs can reach."],
   landlock: ["info", "Landlock", "The kernel limits which files each tool and its programs can reach."],
   flags: ["warn", "Deno's flags only", "Nothing confines the programs that a tool starts."],
 } as const;
