@@ -30,18 +30,21 @@ import { installation } from "../sandbox/installation.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Snapshots } from "../sandbox/snapshots.ts";
 import { type HomeFolders, homeFolders } from "../state/home.ts";
+import type { Store } from "../state/store.ts";
 import { Enforcement } from "../workspace/enforcement.ts";
 import { WorkspaceRegistry } from "../workspace/registry.ts";
 import { ToolList } from "../workspace/tool_list.ts";
 import { Trust } from "../workspace/trust.ts";
 import { workspacesOf } from "../workspace/workspace.ts";
 import { type Notices, untrustedIn } from "./notices.ts";
+import { storeFor } from "./open_store.ts";
 import { type HostOptions, namedPolicyOf, toolFoldersOf } from "./options.ts";
 import { createServices } from "./services/services.ts";
 
 /** The long-lived objects of one host. Only the `Host` and its `Reloader` hold them all; the rest take what they use. */
 export interface Components {
   home: HomeFolders;
+  store: Store;
   workspaces: WorkspaceRegistry;
   plugins: Plugins;
   sandbox: Sandbox;
@@ -65,6 +68,8 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   const workspaces = await openWorkspaces(options, home, notices);
   const plugins = await openPlugins(options, home, workspaces);
   const sandbox = await openSandbox(options, home, workspaces);
+  const isHeldBack = options.inspecting && untrustedPolicyFolder(options, home) !== undefined;
+  const store = await storeFor(isHeldBack ? undefined : workspaces.entries[0].policy.known.store, home);
   const catalog = new Catalog(
     () => allToolFolders(toolFolders, workspaces, plugins),
     sandbox,
@@ -137,6 +142,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   );
   return {
     home,
+    store,
     workspaces,
     plugins,
     sandbox,

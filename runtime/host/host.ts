@@ -5,6 +5,7 @@ import type { Problem, Tool } from "../catalog/tool.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
 import { type CallResult, ConfigError } from "../core/result.ts";
 import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
+import type { Store } from "../state/store.ts";
 import type { ToolEntry, ToolInfo, ToolReport } from "../workspace/tool_list.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
@@ -38,6 +39,11 @@ export class Host implements AsyncDisposable {
     private readonly reloader: Reloader,
     private readonly feature?: string,
   ) {}
+
+  /** What this host shares with other processes. The first workspace's policy chose it, when the host was opened. */
+  get store(): Store {
+    return this.components.store;
+  }
 
   get workspaces(): Workspace[] {
     return this.components.workspaces.all;
@@ -275,6 +281,7 @@ export class Host implements AsyncDisposable {
     catalog.save();
     approvals[Symbol.dispose]();
     audit[Symbol.dispose]();
+    await this.store[Symbol.asyncDispose]();
   }
 
   #track(caller: Caller, work: (caller: Caller) => Promise<CallResult>): Promise<CallResult> {

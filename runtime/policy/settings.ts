@@ -8,6 +8,7 @@
 import type { JsonObject } from "../core/json.ts";
 import { hostPattern, workspaceGlob } from "./pattern_format.ts";
 import { isBound, type Secret, secretList, shellVariables } from "./secret_format.ts";
+import { store, webhook } from "./service_format.ts";
 import {
   defineShape,
   described,
@@ -82,6 +83,8 @@ export const SETTINGS = {
   folders: described("Per tool, the folders outside the workspace that it may read or write.", perTool(folders)),
   sandbox: withDefault({}, sandbox),
   limits: withDefault({}, limits),
+  store: described("The Valkey or Redis server that replicas share. Default: files in the state folder.", store),
+  webhook: described("Where to announce each call that waits for approval.", webhook),
 };
 
 type WrittenSettings = SectionOf<typeof SETTINGS>;

@@ -55,8 +55,12 @@ export class LiveRecords<T extends object, Message extends object = never> {
     return true;
   }
 
-  hasMessage(id: string): boolean {
-    return this.#messages.get(id) !== undefined;
+  messageOf(id: string): Message | undefined {
+    return this.#messages.get(id);
+  }
+
+  clearMessage(id: string): void {
+    this.#messages.remove(id);
   }
 
   /** Removes what a killed process has left. */

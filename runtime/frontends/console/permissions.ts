@@ -38,7 +38,7 @@ export class PermissionsView {
         return { id, tool, covers: coverageOf(approval), lasts, since, workspace, principal, grants };
       }),
       trusted: new Trust(this.home).list(),
-      jobs: jobs.list().map((job) => ({ ...job, stopping: jobs.hasMessage(job.id) }))
+      jobs: jobs.list().map((job) => ({ ...job, stopping: jobs.messageOf(job.id) !== undefined }))
         .sort((a, b) => a.started < b.started ? -1 : 1),
     };
   }
