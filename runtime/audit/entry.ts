@@ -58,6 +58,8 @@ export interface Entry extends Omit<Attempt, "outcome"> {
 export interface AuditRecord extends Entry {
   v: number;
   time: string;
+  /** The HTTP server that made the attempt. */
+  replica?: string;
   /** Only for an attempt that was logged as pending before it ran. */
   id?: string;
   /** These three are missing while the attempt is not in a chain yet. */
@@ -66,8 +68,15 @@ export interface AuditRecord extends Entry {
   hash?: string;
 }
 
+let replica: string | undefined;
+
+/** Names this process in all the records that it writes from now on. */
+export function signRecordsAs(name: string): void {
+  replica = name;
+}
+
 export function stamped(entry: Entry, id?: string): AuditRecord {
-  return { v: FORMAT_VERSION, time: new Date().toISOString(), id, ...entry };
+  return { v: FORMAT_VERSION, time: new Date().toISOString(), id, replica, ...entry };
 }
 
 export function parseRecord(line: string): AuditRecord | undefined {

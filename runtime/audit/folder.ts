@@ -33,8 +33,9 @@ export function textOf(path: string): string | undefined {
   return ifThere(() => Deno.readTextFileSync(path));
 }
 
+/** It is open for reading too, since NFS asks that of a file with a shared lock. */
 export function createPrivate(path: string): Deno.FsFile {
-  return Deno.openSync(path, { write: true, createNew: true, mode: 0o600 });
+  return Deno.openSync(path, { read: true, write: true, createNew: true, mode: 0o600 });
 }
 
 /** The least disk space that a chain takes: a block for the log and one for the head. */

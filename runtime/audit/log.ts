@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { writeAll } from "../core/files/disk.ts";
 import { messageOf } from "../core/result.ts";
-import { ContentLock, removeWithLock } from "../state/content_lock.ts";
+import { ContentLock, openToLock, removeWithLock } from "../state/content_lock.ts";
 import { makePrivateFolder } from "../state/private_file.ts";
 import { Chain } from "./chain.ts";
 import { type Attempt, type AuditRecord, type Hidden, parseRecord, stamped } from "./entry.ts";
@@ -153,7 +153,7 @@ function visitPending(folder: string, visit: (record: AuditRecord, id: string) =
     const path = pathOf(folder, id);
     // An incomplete file belongs to a call that has not started.
     const record = parseRecord(textOf(path) ?? "");
-    using file = record && ifThere(() => Deno.openSync(path));
+    using file = record && ifThere(() => openToLock(path));
     if (!record || !file) continue;
     using lock = new ContentLock(path, file);
     const ownerless = lock.tryToTake();

@@ -1,6 +1,7 @@
 // A job is a call that its caller can come back to: one that runs in the background, or one whose output was cut.
 import { join } from "node:path";
-import type { JobInfo } from "../core/frames.ts";
+import { untilAborted } from "../core/async.ts";
+import type { JobInfo, JobPage } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -22,6 +23,25 @@ export interface RunningJob extends Pick<Caller, "frontend" | "client" | "princi
   workspace: string;
   started: string;
   through?: string[];
+}
+
+/** Whose jobs a call may see. */
+export type Whose = Pick<Job, "owner" | "scope">;
+
+/** What a call wants of one job. It is JSON, since another replica may have that job. */
+export interface JobQuery extends Whose {
+  job: unknown;
+  action: unknown;
+  offset?: number;
+  /** The most characters of output to give. */
+  size: number;
+}
+
+/** The jobs of the other replicas. */
+export interface RemoteJobs {
+  list(whose: Whose, signal: AbortSignal): Promise<JobInfo[]>;
+  /** Gives nothing if none of them has the job. */
+  follow(query: JobQuery, signal: AbortSignal): Promise<JobPage | undefined>;
 }
 
 /** The running jobs of every process that shares the state. */
@@ -71,6 +91,21 @@ export class Job {
     return this.ended;
   }
 
+  /** Stops the job or waits for it, if the action says so, and gives a page of its output. */
+  async follow({ action, offset: wanted, size }: JobQuery, signal: AbortSignal): Promise<JobPage> {
+    if (action === "stop") await this.stop("its caller asked for that");
+    if (action === "wait") {
+      await untilAborted(this.ended, AbortSignal.any([signal, AbortSignal.timeout(LIMITS.jobWaitMs)]));
+    }
+    const log = this.output;
+    const unasked = action === "output" ? 0 : log.end - size;
+    const offset = Math.min(Math.max(wanted ?? unasked, log.start), log.end);
+    // The first half of a character waits for the next page.
+    const output = log.slice(offset, offset + size).replace(/(?<=.)[\ud800-\udbff]$/s, "");
+    const nextOffset = offset + output.length;
+    return { ...this.info, offset, nextOffset, total: log.end, output: output.toWellFormed() };
+  }
+
   finish(ending: Ending): void {
     this.#ending = ending;
     this.#ended.resolve();
@@ -79,13 +114,15 @@ export class Job {
 
 /** The jobs of one host, oldest first. */
 export class Jobs implements AsyncDisposable {
+  remote?: RemoteJobs;
   readonly #jobs = new Set<Job>();
 
-  /** The jobs that `call` may see. */
-  visibleTo(call: Call): Job[] {
-    const owner = ownerOf(call.caller);
-    const scope = scopeOf(call);
+  list({ owner, scope }: Whose): Job[] {
     return [...this.#jobs].filter((job) => job.owner === owner && job.scope === scope);
+  }
+
+  find(query: JobQuery): Job | undefined {
+    return this.list(query).find(({ id }) => id === query.job);
   }
 
   /** Throws unless the caller is still there, and may start one more job. */
@@ -133,6 +170,10 @@ export function isOneShot({ caller, through }: Call): boolean {
 
 export function ownerOf({ principal, session }: Pick<Caller, "principal" | "session">): string {
   return principal === undefined ? `session ${session}` : `token ${principal}`;
+}
+
+export function whoseJobs(call: Call): Whose {
+  return { owner: ownerOf(call.caller), scope: scopeOf(call) };
 }
 
 /** Another feature or workspace has other rules, which might not have allowed the command. */

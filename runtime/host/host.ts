@@ -1,7 +1,9 @@
 import type { Caller } from "../calls/caller.ts";
+import type { JobQuery, RemoteJobs, Whose } from "../calls/jobs.ts";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
+import type { JobInfo, JobPage } from "../core/frames.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
 import { type CallResult, ConfigError } from "../core/result.ts";
 import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
@@ -11,7 +13,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
 import type { Health } from "./admin/health.ts";
 import type { Logins } from "./admin/logins.ts";
-import { assemble, checkSkill, type Components } from "./assemble.ts";
+import { assemble, checkSkill, type Components, recoverWorkspace } from "./assemble.ts";
 import { Notices } from "./notices.ts";
 import type { HostOptions } from "./options.ts";
 import type { ServerReport } from "./admin/servers.ts";
@@ -132,6 +134,27 @@ export class Host implements AsyncDisposable {
     this.components.jobs.endSession(session);
     this.components.approvals.endSession(session);
     this.components.plugins.endSession(session);
+  }
+
+  /** Lets callers follow the jobs of other replicas, which ask this host through `listJobs` and `followJob`. */
+  shareJobs(remote: RemoteJobs): void {
+    this.components.jobs.remote = remote;
+  }
+
+  listJobs(whose: Whose): JobInfo[] {
+    return this.components.jobs.list(whose).map(({ info }) => info);
+  }
+
+  async followJob(query: JobQuery, signal: AbortSignal): Promise<JobPage | undefined> {
+    return await this.components.jobs.find(query)?.follow(query, signal);
+  }
+
+  /** Cleans up after another host that was killed, as a start does. Gives the warnings for the user. */
+  async recover(): Promise<string[]> {
+    const { home, sandbox, workspaces } = this.components;
+    const remarks = sandbox.snapshots.recover();
+    for (const { path } of workspaces.all) remarks.push(...await recoverWorkspace(home, path));
+    return remarks;
   }
 
   /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */

@@ -9,7 +9,7 @@ import { isObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { HAS_MODES, isAtOrBeneath, nativePath } from "../core/platform.ts";
 import { messageOf, ToolError } from "../core/result.ts";
-import { ContentLock, removeWithLock } from "../state/content_lock.ts";
+import { ContentLock, openToLock, removeWithLock } from "../state/content_lock.ts";
 import { makePrivateFolder, readCached } from "../state/private_file.ts";
 
 const VERSION = 1;
@@ -51,7 +51,7 @@ export class Snapshots {
     const file = join(this.#folder, `${crypto.randomUUID()}.json`);
     Deno.writeTextFileSync(file, JSON.stringify({ version: VERSION, trees }), { mode: 0o600 });
     // The lock is released if this host dies, which tells other hosts that the snapshot is abandoned.
-    const held = Deno.openSync(file);
+    const held = openToLock(file);
     const heldLock = new ContentLock(file, held).take("exclusive");
     return () => {
       using _lock = this.#lock();
@@ -119,7 +119,7 @@ function readSnapshot(file: string): Snapshot {
 }
 
 function isAbandoned(file: string): boolean {
-  using handle = Deno.openSync(file);
+  using handle = openToLock(file);
   using lock = new ContentLock(file, handle);
   return lock.tryToTake();
 }

@@ -43,6 +43,18 @@ export class ContentLock implements Disposable {
   }
 }
 
+/**
+ * Opens a file only to lock it. NFS gives an exclusive lock only on a file that is open for writing, and a shared one only
+ * on one that is open for reading. A read-only copy of the state can still be looked at.
+ */
+export function openToLock(path: string): Deno.FsFile {
+  try {
+    return Deno.openSync(path, { read: true, write: true });
+  } catch {
+    return Deno.openSync(path);
+  }
+}
+
 /** The file on which the `ContentLock` of `path` is taken. */
 export function lockPathOf(path: string): string {
   return HAS_MANDATORY_LOCKS ? `${path}.lock` : path;

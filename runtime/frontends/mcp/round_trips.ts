@@ -5,6 +5,7 @@ import { LIMITS } from "../../core/limits.ts";
 import type { CallResult } from "../../core/result.ts";
 import type { Peer } from "./client.ts";
 import { ANSWER_MS, type Elicit, type Form } from "./forms.ts";
+import { issueId, issuerOf } from "./issued_ids.ts";
 import { invalidParams } from "./json_rpc.ts";
 
 const MOST_WAITING = 32;
@@ -28,15 +29,18 @@ interface Waiting {
 /**
  * Asks a person under revision 2026-07-28, where the server replies "input required" and the client repeats the request
  * with the answer. The gate call stays suspended here meanwhile, so an answer reaches only the call that the person was
- * shown.
+ * shown. A state is nowhere but in this process, so nothing that is restored from a copy can make it work again.
  */
 export class RoundTrips implements Disposable {
   /** The waiting calls by request state, oldest first. */
   readonly #waiting = new Map<string, Waiting>();
   readonly #answerMs: number;
+  readonly #issuer?: string;
 
-  constructor({ answerMs = ANSWER_MS } = {}) {
+  /** Each state names its `issuer`, so that another replica can relay the answer here. */
+  constructor({ answerMs = ANSWER_MS, issuer }: { answerMs?: number; issuer?: string } = {}) {
     this.#answerMs = answerMs;
+    this.#issuer = issuer;
   }
 
   /** Starts a call. Any `inputResponses` on this first request are unsolicited, and are ignored. */
@@ -47,7 +51,10 @@ export class RoundTrips implements Disposable {
   /** Continues the call that `state` was issued for. A state works once, even if that use is rejected. */
   resume(state: string, params: CallParams, request: McpRequest): Promise<Reply> {
     const waiting = this.#take(state);
-    if (!waiting) throw invalidState("is unknown, already used or expired");
+    if (!waiting) {
+      const isOwn = (issuerOf(state) ?? this.#issuer) === this.#issuer;
+      throw invalidState(isOwn ? "is unknown, already used or expired" : "was issued by a server that has stopped");
+    }
     const isTooDeep = nestsDeeperThan(params.arguments, 2 * LIMITS.argumentDepth);
     if (isTooDeep || bindingOf(params) !== waiting.binding) {
       waiting.call.cancel();
@@ -69,7 +76,7 @@ export class RoundTrips implements Disposable {
     // Drop the oldest call when full. Clients abandon calls silently, and those must not block all new prompts.
     const [oldest] = this.#waiting.keys();
     if (this.#waiting.size >= MOST_WAITING) this.#abandon(oldest);
-    const state = crypto.randomUUID();
+    const state = issueId(this.#issuer);
     const binding = bindingOf(params);
     const expiry = setTimeout(() => this.#abandon(state), this.#answerMs);
     this.#waiting.set(state, { call, prompt: step, binding, expiry });

@@ -25,6 +25,11 @@ export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "featu
   /** How to reach a person when the client shows no forms. */
   operator?: Pick<Caller, "confirm" | "ask">;
   listWaitMs?: number;
+  /** The id of a session that several replicas serve. Default: a new one. */
+  id?: string;
+  /** The replica that this session's request states name. */
+  issuer?: string;
+  onActivate?(skill: string): Promise<void>;
 }
 
 /** What a client is told of the resources and prompts of mounted servers. */
@@ -36,8 +41,8 @@ export type ServerNews =
 export class Session implements Disposable {
   /** The session that is activating a skill. The host notifies every listener, but only this session's list changes. */
   static #activating: Session | undefined;
-  readonly roundTrips = new RoundTrips();
-  readonly #id = `mcp-${crypto.randomUUID()}`;
+  readonly roundTrips: RoundTrips;
+  readonly #id: string;
   readonly #timeOut = new ClientTimeOut();
   readonly #host: Host;
   readonly #options: SessionOptions;
@@ -50,6 +55,8 @@ export class Session implements Disposable {
   #isBehind = false;
 
   constructor(host: Host, options: SessionOptions = {}) {
+    this.roundTrips = new RoundTrips({ issuer: options.issuer });
+    this.#id = options.id ?? `mcp-${crypto.randomUUID()}`;
     this.#host = host;
     this.#options = options;
     this.#unwatch = host.onChange(() => {
@@ -145,13 +152,14 @@ export class Session implements Disposable {
       .then(({ verdict }) => verdict.permission === "DENY", () => true);
   }
 
-  activate(skill: string): void {
+  async activate(skill: string): Promise<void> {
     Session.#activating = this;
     try {
       this.#host.activate(this.#id, skill);
     } finally {
       Session.#activating = undefined;
     }
+    await this.#options.onActivate?.(skill);
   }
 
   /** Looks up a tool in the last listing, to avoid listing again on each call. */

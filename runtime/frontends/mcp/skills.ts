@@ -31,7 +31,7 @@ export async function getPrompt(
   const missing = skill.arguments.find(({ name, required }) => required && own(given, name) === undefined);
   if (missing) throw invalidParams(`The prompt ${name} needs the argument "${missing.name}".`);
   const items = fillSkillArguments([...skill.content, { type: "text", text: skill.instructions }], skill, given);
-  session.activate(name);
+  await session.activate(name);
   return {
     description: skill.description,
     messages: items.map((content) => ({ role: "user", content: content as PromptMessage["content"] })),

@@ -18,6 +18,7 @@ export interface AuditFilter extends Pick<HostOptions, "home" | "workspace" | "f
   outcome?: typeof OUTCOMES[number];
   frontend?: string;
   principal?: string;
+  replica?: string;
   /** A tool or script whose call led to this one. */
   through?: string;
   /** In milliseconds since 1970. */
@@ -31,7 +32,7 @@ export function auditRecords(filter: AuditFilter = {}): AuditRecord[] {
   // A workspace that has since been deleted still has records.
   const paths = (typeof workspace === "string" ? [workspace] : Object.values(workspace))
     .map((path) => realPathOf(resolve(path)) ?? resolve(path));
-  const keys = (["tool", "outcome", "frontend", "feature", "principal"] as const).filter((key) =>
+  const keys = (["tool", "outcome", "frontend", "feature", "principal", "replica"] as const).filter((key) =>
     filter[key] !== undefined
   );
   const matches = (record: AuditRecord) =>

@@ -14,7 +14,7 @@ import { localTime, renderJson } from "../../terminal/render.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
 const DEFAULT_LIMIT = 50;
-const FILTERS = ["tool", "outcome", "frontend", "principal", "through", "since", "limit"] as const;
+const FILTERS = ["tool", "outcome", "frontend", "principal", "replica", "through", "since", "limit"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 export const auditCommand = defineCommand({
@@ -29,6 +29,7 @@ export const auditCommand = defineCommand({
     outcome: { value: "OUTCOME", help: "Only success, interrupted, running, or an error code such as DENIED" },
     frontend: { value: "NAME", help: "Only calls through this front end, such as mcp" },
     principal: { value: "NAME", help: "Only calls made with the token of this name" },
+    replica: { value: "NAME", help: "Only calls that the HTTP server of this name served" },
     through: { value: "NAME", choices: "tools", help: "Only calls that this tool or script made" },
     since: { value: "WHEN", help: "Only since 30m, 12h or 7d ago, or a time such as 2026-01-31T09:00" },
     limit: { value: "N|all", help: `How many of the newest to show (default: ${DEFAULT_LIMIT})` },
@@ -47,6 +48,7 @@ export const auditCommand = defineCommand({
       tool: options.tool,
       frontend: options.frontend,
       principal: options.principal,
+      replica: options.replica,
       through: options.through,
       outcome: options.outcome === undefined ? undefined : outcomeOf(options.outcome),
       since: options.since === undefined ? undefined : timeOf(options.since),

@@ -21,18 +21,22 @@ Clients: ${CLIENT_NAMES.join(", ")}.`,
   options: {
     http: { value: "[HOST:]PORT", help: "Serve Streamable HTTP at /mcp" },
     "allow-host": { value: "NAME", multiple: true, help: "With --http, also answer to this host name" },
+    replica: { value: "NAME", help: "With --http, this server's name in the audit log" },
+    advertise: { value: "HOST[:PORT]", help: "With --http, where other replicas reach this one" },
     compact: { help: "Offer two fixed tools: search_tools and call_tool" },
     "print-config": { value: "CLIENT", choices: CLIENT_NAMES, help: "Print that client's configuration, and exit" },
   },
-  async run({ options: { "print-config": client, http, "allow-host": hostNames, compact }, hostOptions }) {
+  async run({ options, hostOptions }) {
+    const { "print-config": client, http, "allow-host": hostNames, replica, advertise, compact } = options;
     if (hostOptions.workspace === undefined) checkImplicitWorkspace();
-    if (http === undefined && hostNames?.length) throw new UsageError("--allow-host needs --http.");
+    const httpOnly = (["allow-host", "replica", "advertise"] as const).find((name) => options[name]?.length);
+    if (http === undefined && httpOnly) throw new UsageError(`--${httpOnly} needs --http.`);
     if (http !== undefined) {
       if (client !== undefined) {
         throw new UsageError("--print-config is for stdio. With --http, give the client the URL.");
       }
       const { serveMcpHttp } = await import("../../mcp/http/serve.ts");
-      return serveMcpHttp(hostOptions, { address: http, hostNames, compact });
+      return serveMcpHttp(hostOptions, { address: http, hostNames, replica, advertise, compact });
     }
     if (client !== undefined) return printConfig(client, hostOptions, compact);
     const { serveMcpStdio } = await import("../../mcp/stdio.ts");

@@ -18,6 +18,17 @@ export function parseAddress(written: string): Address {
   );
 }
 
+export function parseHostAndPort(written: string): Partial<Address> {
+  const [, host = "", port] = /^(.+?)(?::(\d{1,5}))?$/.exec(written) ?? [];
+  // A URL would read a port alone as an address, and "every address" leads to no other machine.
+  const hostname = /^(\d+|0\.0\.0\.0|\[::\])$/.test(host) ? undefined : hostnameOf(host);
+  const isPort = port === undefined || (Number(port) > 0 && Number(port) <= 65535);
+  if (hostname !== undefined && isPort) return { hostname, port: port === undefined ? undefined : Number(port) };
+  throw new ConfigError(
+    `--advertise takes HOST[:PORT], such as 10.0.0.5 or tools-1:8080, not ${JSON.stringify(written)}.`,
+  );
+}
+
 export function parseHostName(written: string): string {
   const hostname = hostnameOf(written);
   if (hostname !== undefined) return hostname;

@@ -7,6 +7,7 @@ import { Session, type SessionOptions } from "../session.ts";
 import { type Address, checkHostAndOrigin } from "./address.ts";
 import { type Body, type Exchange, requestsIn } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
+import type { Replica } from "./replicas/replica.ts";
 import { Tenant } from "./tenant.ts";
 import type { Identity, TokenAuthenticator } from "./token_authenticator.ts";
 
@@ -17,6 +18,7 @@ export interface EndpointOptions {
   hostNames: string[];
   authenticator: TokenAuthenticator;
   limits: Limits;
+  replica: Replica;
   sessionOptions(identity: Identity): SessionOptions;
   report(line: string): void;
 }
@@ -47,6 +49,8 @@ export class Endpoint {
         exchange.incoming.socket.remoteAddress,
       );
       if (method === "POST") body = await this.#tenantOf(identity).bodies.read(exchange);
+      const relayed = this.#tenantOf(identity).relay(exchange, body);
+      if (relayed) return await relayed;
       // While draining, only answers and cancellations are accepted, since running calls may need them.
       if (this.#draining && (!body || requestsIn(body).length > 0)) {
         throw new Refusal(503, "The server is shutting down.");
@@ -77,9 +81,9 @@ export class Endpoint {
   }
 
   #tenantOf(identity: Identity): Tenant {
-    const { sessionOptions, limits } = this.options;
-    const tenant = this.#tenants.get(keyOf(identity)) ??
-      new Tenant(() => new Session(this.host, sessionOptions(identity)), limits);
+    const { sessionOptions, limits, replica } = this.options;
+    const newSession = (more = {}) => new Session(this.host, { ...sessionOptions(identity), ...more });
+    const tenant = this.#tenants.get(keyOf(identity)) ?? new Tenant(newSession, limits, replica, keyOf(identity));
     this.#tenants.set(keyOf(identity), tenant);
     return tenant;
   }

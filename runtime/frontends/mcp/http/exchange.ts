@@ -17,6 +17,8 @@ export class Exchange {
   readonly path: string;
   /** Resolves once the response is sent or the client has left. */
   readonly ended: Promise<void>;
+  /** The body as it came, kept until it is known that no other replica needs it. */
+  sent?: Buffer;
   /** Held here because a `Request` follows its signal only weakly. */
   readonly #disconnected = new AbortController();
   readonly #unsentChanges = new Set<string>();
@@ -93,12 +95,13 @@ export class BodyReader {
     if (!/^application\/json\s*(;|$)/i.test(exchange.request.headers.get("content-type") ?? "")) {
       throw new Refusal(415, "The Content-Type must be application/json.");
     }
-    const value = parsed(await this.#text(exchange));
+    exchange.sent = await this.#bytes(exchange);
+    const value = parsed(exchange.sent.toString());
     if (isObject(value) || (Array.isArray(value) && value.every(isObject))) return value;
     throw new Refusal(400, "The body must be a JSON-RPC message.", INVALID_REQUEST);
   }
 
-  #text({ incoming, ended }: Exchange): Promise<string> {
+  #bytes({ incoming, ended }: Exchange): Promise<Buffer> {
     const { messageBytes, httpBodiesBytes } = this.limits;
     return new Promise((resolve, reject) => {
       let pieces: Buffer[] = [];
@@ -121,7 +124,7 @@ export class BodyReader {
           stop(new Refusal(503, `The requests in progress hold over ${httpBodiesBytes} bytes. Try again shortly.`));
         }
       };
-      incoming.on("data", take).on("end", () => resolve(Buffer.concat(pieces.splice(0)).toString()));
+      incoming.on("data", take).on("end", () => resolve(Buffer.concat(pieces.splice(0))));
       ended.then(() => {
         if (incoming.complete && pieces.length === 0) this.#held -= bytes;
         else stop(new Refusal(400, "The body was cut short."));

@@ -15,7 +15,6 @@ import { Refusal } from "./refusal.ts";
 
 /** One 2025 client, from its `initialize` until it leaves or has been idle too long. */
 export class LegacySession {
-  readonly id = crypto.randomUUID();
   readonly #transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => this.id });
   readonly #server: Server;
   readonly #connected: Promise<void>;
@@ -24,7 +23,7 @@ export class LegacySession {
   #exchanges = 0;
   #lastUsed = performance.now();
 
-  constructor(session: Session, onClose: () => void) {
+  constructor(readonly id: string, session: Session, onClose: () => void) {
     this.#server = createNotifyingServer(session, "legacy");
     const subscriber = new Subscriber(session);
     serveSubscriptions(this.#server, subscriber);

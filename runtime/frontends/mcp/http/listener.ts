@@ -13,6 +13,9 @@ const KEEP_ALIVE_MS = 120_000;
 
 export interface Listener {
   url: string;
+  port: number;
+  /** Refuses new connections, which a balancer can then safely make elsewhere. */
+  stopAccepting(): void;
   /** Resolves when the responses in progress have been sent. */
   flushed(): Promise<unknown>;
   close(): void;
@@ -59,6 +62,8 @@ export async function listen(
   const ownPort = markOwnPort(bound.address, bound.port);
   return {
     url: `http://${hostname}:${bound.port}/mcp`,
+    port: bound.port,
+    stopAccepting: () => void server.close(),
     flushed: () => Promise.all(open),
     close() {
       ownPort[Symbol.dispose]();

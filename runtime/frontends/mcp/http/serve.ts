@@ -9,12 +9,13 @@ import type { SessionOptions } from "../session.ts";
 import { isLoopback, parseAddress, parseHostName } from "./address.ts";
 import { Endpoint } from "./endpoint.ts";
 import { listen } from "./listener.ts";
+import { Replica, type ReplicaOptions } from "./replicas/replica.ts";
 import { TokenAuthenticator } from "./token_authenticator.ts";
 
 /** How long shutdown waits for the final responses to reach a slow client. */
 const FLUSH_MS = 1_000;
 
-export interface HttpOptions {
+export interface HttpOptions extends ReplicaOptions {
   /** `[HOST:]PORT`. */
   address: string;
   hostNames?: string[];
@@ -41,10 +42,12 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   const authenticator = await TokenAuthenticator.open(host, address, hostOptions.feature);
   // The tokens are those of the first workspace's policy.
   authenticator.onRefusal = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report)).add;
+  const replica = outer.use(await Replica.join(host, hostOptions, options, report));
   const endpoint = new Endpoint(host, {
     address,
     hostNames,
     limits,
+    replica,
     report,
     authenticator,
     sessionOptions: (identity) => ({
@@ -55,16 +58,24 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
     }),
   });
   outer.defer(() => endpoint.close());
-  const listener = await listen(address, limits, (exchange) => endpoint.handle(exchange));
+  const listener = await listen(
+    address,
+    limits,
+    (exchange) => replica.intercept(exchange) ?? endpoint.handle(exchange),
+  );
   outer.defer(() => listener.close());
+  await replica.announce({ ...address, port: listener.port });
   report(`Serving MCP at ${listener.url}`);
   if (!isLoopback(address.hostname)) report("This is plain HTTP: tokens and results can be read on the way.");
 
   await untilAborted(new Promise(() => {}), stopped.signal);
+  replica.drain();
   const drained = endpoint.drain();
   report("Finishing the calls in progress. Another signal cancels them.");
   const drainTimer = setTimeout(stop, limits.httpDrainMs);
   await untilAborted(drained, forced.signal);
+  listener.stopAccepting();
+  await untilAborted(replica.relayed(), forced.signal);
   clearTimeout(drainTimer);
   // Close the host before the endpoint, so that the calls it cancels can still send their replies.
   await running.disposeAsync();

@@ -8,14 +8,16 @@ import {
 } from "@modelcontextprotocol/server";
 import type { JsonObject, JsonSchema } from "../../../core/json.ts";
 import type { Limits } from "../../../core/limits.ts";
+import { issueId } from "../issued_ids.ts";
 import { batchProblem } from "../json_rpc.ts";
 import { Subscriber } from "../mounted.ts";
 import { createServer } from "../server.ts";
-import type { ServerNews, Session } from "../session.ts";
+import type { ServerNews, Session, SessionOptions } from "../session.ts";
 import { SERVER_INFO } from "../tool_methods.ts";
 import { type Body, BodyReader, type Exchange, requestsIn } from "./exchange.ts";
 import { LegacySession } from "./legacy_session.ts";
 import { Refusal } from "./refusal.ts";
+import type { Replica } from "./replicas/replica.ts";
 
 const SESSION_NOT_FOUND = -32001;
 
@@ -31,9 +33,15 @@ export class Tenant {
   /** How many of each an exchange holds. A batch has several requests. */
   readonly #open = { requests: new Map<Exchange, number>(), streams: new Map<Exchange, number>() };
 
-  constructor(private readonly newSession: () => Session, private readonly limits: Limits) {
+  /** `key` names the caller, in the same way on every replica. */
+  constructor(
+    private readonly newSession: (more?: Partial<SessionOptions>) => Session,
+    private readonly limits: Limits,
+    private readonly replica: Replica,
+    key: string,
+  ) {
     this.bodies = new BodyReader(limits);
-    this.#shared = newSession();
+    this.#shared = newSession(replica.sharedSession(key));
     this.#stateless = createMcpHandler(() => new StatelessServer(this.#shared), { legacy: "reject" });
     this.#subscriber = new Subscriber(this.#shared);
     this.#unwatch = [
@@ -42,12 +50,19 @@ export class Tenant {
     ];
   }
 
+  /** The response of another replica, if the request is for one. Throws a `Refusal`. */
+  relay(exchange: Exchange, body: Body | undefined): Promise<Response> | undefined {
+    const peer = this.replica.peerFor(exchange, body);
+    if (!peer) return void (exchange.sent = undefined);
+    this.#admit(exchange, body);
+    return this.replica.relay(peer, exchange, body, { isStream: isStream(exchange, body) });
+  }
+
   /** `body` is there for a POST. Throws a `Refusal`. */
   async handle(exchange: Exchange, body: Body | undefined): Promise<Response> {
     const { request } = exchange;
     const message = Array.isArray(body) ? undefined : body;
-    if (request.method === "GET" || message?.method === "subscriptions/listen") this.#countOpen(exchange, "streams", 1);
-    else this.#countOpen(exchange, "requests", requestsIn(body).length);
+    this.#admit(exchange, body);
     if (message && !await isLegacyRequest(request, message)) {
       const parsedBody = message.method === "subscriptions/listen" ? await this.#listen(exchange, message) : message;
       return this.#stateless.fetch(request, { parsedBody });
@@ -101,7 +116,10 @@ export class Tenant {
     else notify.resourcesChanged();
   }
 
-  #countOpen(exchange: Exchange, kind: "requests" | "streams", added: number): void {
+  /** Counts the exchange as open until it ends. Throws a `Refusal` if that is one too many. */
+  #admit(exchange: Exchange, body: Body | undefined): void {
+    const kind = isStream(exchange, body) ? "streams" : "requests";
+    const added = kind === "streams" ? 1 : requestsIn(body).length;
     if (added === 0) return;
     const open = this.#open[kind];
     const count = open.values().reduce((sum, one) => sum + one, 0);
@@ -118,8 +136,9 @@ export class Tenant {
 
   async #initialize(exchange: Exchange, message: JsonObject): Promise<Response> {
     if (this.#sessions.size >= this.limits.httpSessions) this.#evictIdlest();
-    const session: LegacySession = new LegacySession(this.newSession(), () => this.#sessions.delete(session.id));
-    this.#sessions.set(session.id, session);
+    const id = issueId(this.replica.id);
+    const session = new LegacySession(id, this.newSession(), () => this.#sessions.delete(id));
+    this.#sessions.set(id, session);
     const response = await session.handle(exchange, message);
     if (!response.ok) await session.close();
     return response;
@@ -133,6 +152,10 @@ export class Tenant {
       `This caller has ${this.#sessions.size} sessions in use, which is the most. End one with DELETE.`,
     );
   }
+}
+
+function isStream({ request }: Exchange, body: Body | undefined): boolean {
+  return request.method === "GET" || (!Array.isArray(body) && body?.method === "subscriptions/listen");
 }
 
 /**

@@ -36,6 +36,7 @@ function RecordFacts({ record, ...row }: ActivityRecord): VNode {
           "Time": <Time iso={row.time} whole />,
           "Took": row.durationMs !== undefined && duration(row.durationMs),
           "Called by": callerOf(row),
+          "Replica": field("replica"),
           "Workspace": row.workspace,
           "Policy": row.decision,
           "Why": field("reason"),
