@@ -44,8 +44,8 @@ export async function startReplica(s, name, { args = [], env = {}, port = freePo
 }
 
 /** The replicas of these names, all stopped on disposal. So is any that is added to the list. */
-export async function startReplicas(s, names, options = {}) {
-  const started = await Promise.allSettled(names.map((name) => startReplica(s, name, options)));
+export async function startReplicas(s, names, optionsOf) {
+  const started = await Promise.allSettled(names.map((name) => startReplica(s, name, optionsOf(name))));
   const replicas = started.flatMap(({ value }) => value ?? []);
   const stop = async () => void await Promise.all(replicas.map((replica) => replica[Symbol.asyncDispose]()));
   const failure = started.find(({ status }) => status === "rejected");

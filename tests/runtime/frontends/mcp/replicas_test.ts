@@ -10,7 +10,7 @@ import { initialize, rawCaller, send } from "./raw_http.ts";
 
 const env = { ANN: "a".repeat(32), BOB: "b".repeat(32) };
 const POLICY = `features:
-  team: { preset: yolo, tools: { guarded: ASK_USER } }
+  team: { preset: yolo, overrides: { guarded: ASK_USER } }
 tokens:
   ann: { env: ANN, feature: team }
   bob: { env: BOB, feature: team }
@@ -68,7 +68,7 @@ const textOf = ({ result }) => result.content[0].text;
 
 Deno.test("replicas serve each other's callers", async (t) => {
   await using s = team();
-  await using replicas = await startReplicas(s, ["a", "b"], s.options);
+  await using replicas = await startReplicas(s, ["a", "b"], () => s.options);
   const [a, b] = replicas;
 
   await t.step("the answer to a form works on another replica, once, and only for its caller", async () => {
@@ -189,11 +189,9 @@ Deno.test("a server passes nothing to one with another policy, and says when a r
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   using closed = await Deno.connect(listener.addr);
   const advertised = { ...s.options, args: [...s.options.args, "--advertise", `127.0.0.1:${closed.localAddr.port}`] };
-  await using stack = new AsyncDisposableStack();
-  const [a, lax, hidden] = await Promise.all(
-    [["a", s.options], ["b", { args: ["--policy", "yolo"] }], ["c", advertised]]
-      .map(async ([name, options]) => stack.use(await startReplica(s, name, options))),
-  );
+  const options = { a: s.options, b: { args: ["--policy", "yolo"] }, c: advertised };
+  await using servers = await startReplicas(s, ["a", "b", "c"], (name) => options[name]);
+  const [a, lax, hidden] = servers;
   const foreign = await inSession(a, await sessionOn(lax), { method: "ping" });
   assert.deepEqual([foreign.status, /other options/.test(foreign.last.error.message)], [404, true]);
   assert.equal((await inSession(hidden, await sessionOn(a), { method: "ping" })).status, 200);
