@@ -1,9 +1,7 @@
-import { join } from "node:path";
 import { type Call, onlyReads, throwIfCancelled } from "../calls/call.ts";
 import { type Answer, type Confirm, Dismissed } from "../calls/caller.ts";
 import type { ExecutionResult } from "../calls/executor.ts";
 import type { Diff } from "../changes/diff.ts";
-import { infoAt } from "../core/files/disk.ts";
 import { canonicalJson } from "../core/json.ts";
 import { bypassesFlags, type Classification } from "../core/manifest.ts";
 import { idOf, sha256 } from "../core/sha256.ts";
@@ -11,7 +9,7 @@ import type { Verdict } from "../policy/decide.ts";
 import { gapsFor, grantsInWords } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
-import { removeIfThere, writePrivateFile } from "../state/private_file.ts";
+import type { Store } from "../state/store.ts";
 import { Parked, type Reply } from "./parked.ts";
 import { askPerson, choicesFor, Declined, diffOf, needsOwnYes, type RequestFacts } from "./prompt.ts";
 import type { Redactor } from "./redactor.ts";
@@ -51,22 +49,27 @@ export interface Asking {
 }
 
 /** Finds an approval for a call: a remembered one, a person's, or one given to a parked call. */
-export class Approvals implements Disposable {
+export class Approvals implements AsyncDisposable {
   readonly remembered: Remembered;
   readonly #parked: Parked;
-  readonly #digests: KeyedDigests;
   /** The session of each approval that is to end with one. */
   readonly #sessions = new Map<string, string>();
   readonly #used = new Set<string>();
   /** By a call's arguments, the keys of the parked yeses that it has spent. If it is parked again, it needs those too. */
   readonly #spent = new WeakMap<Call["given"], string[]>();
   /** For each open prompt, a function that closes it if the answer to another prompt has covered its call. */
-  readonly #open = new Set<() => void>();
+  readonly #open = new Set<() => Promise<void>>();
+  /** The revocations and announcements that no call waits for. */
+  readonly #underWay = new Set<Promise<unknown>>();
 
-  constructor(private readonly home: HomeFolders, private readonly sandbox: Sandbox) {
-    this.remembered = new Remembered(home);
-    this.#parked = new Parked(home);
-    this.#digests = new KeyedDigests(home);
+  constructor(
+    private readonly store: Store,
+    private readonly home: HomeFolders,
+    private readonly sandbox: Sandbox,
+    private readonly warn: (line: string) => void,
+  ) {
+    this.remembered = new Remembered(store);
+    this.#parked = new Parked(store, home);
   }
 
   /** Throws unless the call may go ahead. Call it through `Authorizer.authorize`. */
@@ -75,33 +78,33 @@ export class Approvals implements Disposable {
     if (verdict.permission === "APPROVE") return { by: "policy", isGeneral: verdict.base.permission === "APPROVE" };
     if (call.caller.commanded && verdict.asking.length === 0) return { by: "user (command)", isGeneral: false };
     const plain = approvalOf(call, verdict.asking, changedBy(asking), asking.host);
-    const found = this.#findRemembered(asking, plain);
+    const found = await this.#findRemembered(asking, plain);
     if (found) return this.#authorizationBy(found);
 
     if (!staged && call.tool.manifest.refined) await this.sandbox.check(call.tool.code, call.given, call.caller.signal);
     const { Redactor } = await import("./redactor.ts");
     const redactor = new Redactor(call);
-    const wanted = { ...plain, scope: this.#scopeToOffer(asking, plain.scope, redactor) };
+    const wanted = { ...plain, scope: await this.#scopeToOffer(asking, plain.scope, redactor) };
     const diff = staged && await diffOf(staged.changes);
     const facts = await this.#facts(asking, wanted, diff);
     const { confirm, patience } = call.caller;
     if (confirm && !patience) return await this.#ask(asking, confirm, wanted, facts, diff);
 
-    const key = this.#digests.of(canonicalJson([wanted, call.given, diff?.whole?.() ?? diff?.brief]));
+    const key = await this.#digestOf(canonicalJson([wanted, call.given, diff?.whole?.() ?? diff?.brief]));
     // Older releases used a plain digest, of the diff as it was shown. That binds a yes only if nothing was cut.
-    const kept = this.#parked.take(key) ??
-      (diff?.whole ? undefined : this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
-    if (kept) return this.#accept(call, wanted, key, kept);
+    const kept = await this.#parked.take(key) ??
+      (diff?.whole ? undefined : await this.#parked.take(sha256(canonicalJson([plain, call.given, diff?.brief]))));
+    if (kept) return await this.#accept(call, wanted, key, kept);
     try {
       // The person is asked anew. Left in the list, the call could get a second yes, or a yes after their no.
-      if (confirm) this.#parked.withdraw(key);
+      if (confirm) await this.#parked.withdraw(key);
       if (confirm) return await this.#ask(asking, confirm, wanted, facts, diff);
     } catch (error) {
       if (!(error instanceof Dismissed)) throw error;
     }
 
     const { parkCall } = await import("./park_call.ts");
-    const isCovered = () => this.#findRemembered(asking, wanted) !== undefined;
+    const isCovered = async () => await this.#findRemembered(asking, wanted) !== undefined;
     const question = {
       key,
       spentKeys: this.#spent.get(call.given) ?? [],
@@ -110,45 +113,74 @@ export class Approvals implements Disposable {
       redactor,
       isCovered,
     };
-    const reply = await parkCall(this.#parked, this.home, asking, question);
-    if (reply) return { ...this.#accept(call, wanted, key, reply), waited: true };
+    const parking = { parked: this.#parked, store: this.store, home: this.home, announce: this.#announce };
+    const reply = await parkCall(parking, asking, question);
+    if (reply) return { ...await this.#accept(call, wanted, key, reply), waited: true };
     // Another answer has covered this call. That approval may have been revoked already.
     return { ...await this.obtain(asking), waited: true };
   }
 
-  /** The layers of parked commands, and the key under which this call would have kept one. */
-  parkedLayers(call: Call): { ids: string[]; key(): string } {
-    return {
-      ids: this.#parked.layers(),
-      key: () => this.#digests.of(canonicalJson([approvalOf(call, [], []), call.given])),
-    };
+  /** The ids of the layers of parked commands. */
+  parkedLayers(): Promise<string[]> {
+    return this.#parked.layers();
+  }
+
+  /** The key under which this call keeps its layer while it is parked. */
+  layerKeyOf(call: Call): Promise<string> {
+    return this.#digestOf(canonicalJson([approvalOf(call, [], []), call.given]));
   }
 
   /** Whether an approval that a call has relied on is gone, since this was last asked. */
-  wasAnyRevoked(): boolean {
-    if (this.#used.size === 0) return false;
-    const gone = this.#used.difference(new Set(this.remembered.list().map(({ id }) => id)));
+  async wasAnyRevoked(): Promise<boolean> {
+    // A server's list is read even then, since that keeps the receipts of its approvals up to date.
+    if (this.#used.size === 0 && !this.store.isShared) return false;
+    const used = new Set(this.#used);
+    const gone = used.difference(new Set((await this.remembered.list()).map(({ id }) => id)));
     for (const id of gone) this.#used.delete(id);
     return gone.size > 0;
   }
 
+  /** An approval that cannot be revoked now serves no other session, and ends with this process. */
   endSession(ended: string): void {
     for (const [id, session] of this.#sessions) {
       if (session !== ended) continue;
-      this.remembered.revoke(id);
+      this.#inBackground(this.remembered.revoke(id));
       this.#sessions.delete(id);
       this.#used.delete(id);
     }
   }
 
-  [Symbol.dispose](): void {
-    for (const id of this.#sessions.keys()) this.remembered.revoke(id);
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const session of new Set(this.#sessions.values())) this.endSession(session);
+    await Promise.all(this.#underWay);
   }
 
-  #findRemembered(asking: Asking, wanted: Approval): Stored | undefined {
+  #inBackground(work: Promise<unknown>): void {
+    const settled: Promise<unknown> = work.catch(() => {}).then(() => this.#underWay.delete(settled));
+    this.#underWay.add(settled);
+  }
+
+  readonly #announce = (call: Call, id: string, link: string | undefined): void => {
+    const { webhook } = call.context.policy;
+    if (!webhook) return;
+    this.#inBackground(import("./webhook.ts").then(({ announce }) => announce(webhook, { call, id, link }, this.warn)));
+  };
+
+  /**
+   * A digest of arguments, for the store. A plain or salted one would give a short secret away to anyone who tries
+   * every value, so it has a random key. If that key is lost, no digest matches and the person is asked again.
+   */
+  async #digestOf(text: string): Promise<string> {
+    // Loaded only now, since node:crypto would slow every start.
+    // deno-lint-ignore no-process-global
+    const { createHmac } = process.getBuiltinModule("node:crypto");
+    return createHmac("sha256", await this.store.secret("approvals")).update(text).digest("hex");
+  }
+
+  async #findRemembered(asking: Asking, wanted: Approval): Promise<Stored | undefined> {
     const { call } = asking;
     if (needsOwnYes(wanted.rules) || (call.caller.distrusted && !onlyReads(call))) return undefined;
-    const current = this.#matching(asking, wanted).filter((one) => isCurrent(one, wanted, call));
+    const current = (await this.#matching(asking, wanted)).filter((one) => isCurrent(one, wanted, call));
     // One without a scope comes first, since the call then runs with all its grants.
     return current.find(({ scope }) => !scope) ?? current[0];
   }
@@ -161,35 +193,42 @@ export class Approvals implements Disposable {
   }
 
   /** The approvals that cover this call, or would if the tool were still the same. */
-  #matching(asking: Asking, wanted: Approval): Stored[] {
-    const { caller } = asking.call;
-    return this.remembered.list().filter(({ tool, workspace, session, rules, scope, principal, host }) =>
+  async #matching(asking: Asking, wanted: Approval): Promise<Stored[]> {
+    const { call, unscoped } = asking;
+    const ofTool = (await this.remembered.list()).filter(({ tool, workspace, session, rules, principal, host }) =>
       principal === wanted.principal && host === wanted.host &&
-      tool === wanted.tool && workspace === wanted.workspace && (!session || session.id === caller.session) &&
-      wanted.rules.every((rule) => rules.includes(rule)) && (!scope || this.#isWithin(scope, asking))
+      tool === wanted.tool && workspace === wanted.workspace && (!session || session.id === call.caller.session) &&
+      wanted.rules.every((rule) => rules.includes(rule))
     );
+    const digests = ofTool.some(({ scope }) => scope?.kind === "command") ? await this.#commandDigests(call) : [];
+    return ofTool.filter(({ scope }) => {
+      if (!scope) return true;
+      if (scope.kind === "command") return digests.includes(scope.digest);
+      return !unscoped && isEnforceable(scope, call) && covers(scope, call, changedBy(asking));
+    });
   }
 
-  #isWithin(scope: Scope, asking: Asking): boolean {
-    const { call, unscoped } = asking;
-    if (scope.kind !== "command") {
-      return !unscoped && isEnforceable(scope, call) && covers(scope, call, changedBy(asking));
-    }
+  /** The digests that an approval of this command may have. */
+  async #commandDigests(call: Call): Promise<string[]> {
     const texts = approvableArguments(call).map((args) => canonicalJson(args));
-    return texts.some((text) => scope.digest === this.#digests.of(text) || scope.digest === sha256(text));
+    return [...await Promise.all(texts.map((text) => this.#digestOf(text))), ...texts.map((text) => sha256(text))];
   }
 
   /** The scope in the form that may be stored, or nothing if it could not be enforced or would give a secret away. */
-  #scopeToOffer({ call, unscoped }: Asking, scope: Scope | undefined, redactor: Redactor): Scope | undefined {
+  async #scopeToOffer(
+    { call, unscoped }: Asking,
+    scope: Scope | undefined,
+    redactor: Redactor,
+  ): Promise<Scope | undefined> {
     if (!scope || unscoped || !isEnforceable(scope, call)) return undefined;
     if (scope.kind !== "command") return redactor.isSecret(scope.value) ? undefined : scope;
-    const digest = this.#digests.of(canonicalJson(call.args));
+    const digest = await this.#digestOf(canonicalJson(call.args));
     return { kind: "command", value: commandInWords(call, redactor.args), digest };
   }
 
   async #facts(asking: Asking, wanted: Approval, diff?: Diff): Promise<RequestFacts> {
     const { call, verdict: { reason } } = asking;
-    const outdated = this.#matching(asking, wanted).findLast((one) => !isCurrent(one, wanted, call));
+    const outdated = (await this.#matching(asking, wanted)).findLast((one) => !isCurrent(one, wanted, call));
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
       ...bypassesFlags(call.spec.grants) ? await this.#gapsFor(call) : [],
@@ -228,37 +267,45 @@ export class Approvals implements Disposable {
     asking.beforeWaiting?.();
     const covered = new AbortController();
     const signal = AbortSignal.any([covered.signal, ...call.caller.signal ? [call.caller.signal] : []]);
-    const closeIfCovered = () => this.#findRemembered(asking, wanted) && covered.abort();
+    const closeIfCovered = async () => {
+      if (await this.#findRemembered(asking, wanted)) covered.abort();
+    };
     this.#open.add(closeIfCovered);
     const reply = await askPerson(confirm, { facts, wholeDiff: diff?.whole, choices: choicesFor(wanted), signal })
       .finally(() => this.#open.delete(closeIfCovered));
     throwIfCancelled(call);
-    const meanwhile = covered.signal.aborted && this.#findRemembered(asking, wanted);
+    const meanwhile = covered.signal.aborted && await this.#findRemembered(asking, wanted);
     if (meanwhile) return { ...this.#authorizationBy(meanwhile), waited: true };
-    return { ...this.#authorizationFrom(call, wanted, reply, reply.answer), waited: true };
+    return { ...await this.#authorizationFrom(call, wanted, reply, reply.answer), waited: true };
   }
 
   /** Acts on the answer to a parked call. */
-  #accept(call: Call, wanted: Approval, key: string, reply: Reply): Authorization {
+  #accept(call: Call, wanted: Approval, key: string, reply: Reply): Promise<Authorization> {
     const { answer, by = "toolcrib approve" } = reply;
     if (answer === "yes") this.#spent.set(call.given, [key, ...this.#spent.get(call.given) ?? []]);
     return this.#authorizationFrom(call, wanted, reply, answer === "yes" ? by : `${answer}, ${by}`);
   }
 
   /** Throws for a no. `how` is for the log. */
-  #authorizationFrom(call: Call, wanted: Approval, { answer, message }: Reply, how: string): Authorization {
+  async #authorizationFrom(
+    call: Call,
+    wanted: Approval,
+    { answer, message }: Reply,
+    how: string,
+  ): Promise<Authorization> {
     if (answer === "no") throw new Declined(`this call of ${wanted.tool}`, message);
     const scope = answer === wanted.scope?.kind ? wanted.scope : undefined;
-    if (answer !== "yes") this.#remember(call, wanted, answer);
+    if (answer !== "yes") await this.#remember(call, wanted, answer);
     const isGeneral = answer === "session" || answer === "always";
     return { by: `user (${how})`, isGeneral, isOwnYes: true, scope };
   }
 
-  #remember({ caller }: Call, approval: Approval, answer: Answer): void {
-    const id = this.remembered.addAnswer(approval, answer, caller.session);
+  async #remember({ caller }: Call, approval: Approval, answer: Answer): Promise<void> {
+    const session = answer === "session" ? await this.remembered.sessionOf(caller.session) : undefined;
+    const id = await this.remembered.addAnswer(approval, answer, session);
     this.#used.add(id);
-    if (answer === "session") this.#sessions.set(id, caller.session);
-    for (const closeIfCovered of this.#open) closeIfCovered();
+    if (session) this.#sessions.set(id, caller.session);
+    await Promise.allSettled(Array.from(this.#open, (closeIfCovered) => closeIfCovered()));
   }
 }
 
@@ -297,38 +344,4 @@ function changedBy({ staged }: Asking): string[] {
 /** A built-in tool's code changes with each upgrade, and whoever runs toolcrib trusts that code already. */
 function isCurrent(earlier: Approval, now: Approval, { spec }: Call): boolean {
   return earlier.reach === now.reach && (spec.isBuiltIn || earlier.sourceHash === now.sourceHash);
-}
-
-/**
- * Digests of arguments, for the state folder. A plain or salted digest would give a short secret away to anyone who
- * tries every value, so these have a random key. The key lies in the cache, which no tool can read and which is not
- * part of a copy of the state. If it is lost, no digest matches and the person is asked again.
- */
-class KeyedDigests {
-  readonly #keyFile: string;
-
-  constructor(home: HomeFolders) {
-    this.#keyFile = join(home.cache, "approvals.key");
-  }
-
-  of(text: string): string {
-    if (!infoAt(this.#keyFile)) this.#makeKey();
-    // Loaded only now, since node:crypto would slow every start.
-    // deno-lint-ignore no-process-global
-    const { createHmac } = process.getBuiltinModule("node:crypto");
-    return createHmac("sha256", Deno.readTextFileSync(this.#keyFile)).update(text).digest("hex");
-  }
-
-  /** A link fails where a file is, so of several processes that make a key, all use the first. */
-  #makeKey(): void {
-    const draft = `${this.#keyFile}.${crypto.randomUUID()}`;
-    writePrivateFile(draft, crypto.getRandomValues(new Uint8Array(32)).toHex());
-    try {
-      Deno.linkSync(draft, this.#keyFile);
-    } catch (error) {
-      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
-    } finally {
-      removeIfThere(draft);
-    }
-  }
 }

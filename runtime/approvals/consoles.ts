@@ -1,6 +1,4 @@
-import { join } from "node:path";
-import type { HomeFolders } from "../state/home.ts";
-import { LiveRecords } from "../state/live_records.ts";
+import type { Presences, Store } from "../state/store.ts";
 
 /** What other processes know of a running console. None of it grants anything. */
 export interface RunningConsole {
@@ -9,12 +7,12 @@ export interface RunningConsole {
   isOpen: boolean;
 }
 
-export function runningConsoles(home: HomeFolders): LiveRecords<RunningConsole> {
-  return new LiveRecords(join(home.state, "consoles"), 1);
+export function runningConsoles(store: Store): Presences<RunningConsole, never> {
+  return store.presences("consoles", 1);
 }
 
 /** The console to send the user to: one that is open, if any is. */
-export function findConsole(home: HomeFolders): RunningConsole | undefined {
-  const all = runningConsoles(home).list();
+export async function findConsole(store: Store): Promise<RunningConsole | undefined> {
+  const all = await runningConsoles(store).list();
   return all.find(({ isOpen }) => isOpen) ?? all.at(0);
 }

@@ -6,6 +6,7 @@ import type { ExecutionResult } from "../calls/executor.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
+import type { Store } from "../state/store.ts";
 import { findConsole } from "./consoles.ts";
 import { typedCommand } from "./invocation.ts";
 import { type Attachments, type NewCall, type Parked, parkedId, type Reply, type Waiter } from "./parked.ts";
@@ -13,7 +14,16 @@ import { choicesFor, diffOf, type RequestFacts, requestTexts, VIEW } from "./pro
 import type { Redactor } from "./redactor.ts";
 import type { Approval } from "./remembered.ts";
 
-const POLL_MS = 50;
+const POLL_MS = { files: 50, server: 150 };
+
+/** Where calls are parked. */
+export interface Parking {
+  parked: Parked;
+  store: Store;
+  home: HomeFolders;
+  /** Told of each call that is new on the list, with the link at which it can be answered, if there is one. */
+  announce(call: Call, id: string, link: string | undefined): void;
+}
 
 interface Subject {
   call: Call;
@@ -30,56 +40,61 @@ interface Question {
   facts: RequestFacts;
   redactor: Redactor;
   /** Whether a remembered approval covers the call by now. */
-  isCovered(): boolean;
+  isCovered(): Promise<boolean>;
 }
 
 /** Gives the answer, or nothing if the call no longer needs one. Throws `APPROVAL_REQUIRED` if it stays parked. */
 export async function parkCall(
-  parked: Parked,
-  home: HomeFolders,
+  { parked, store, home, announce }: Parking,
   subject: Subject,
   question: Question,
 ): Promise<Reply | undefined> {
   const { call } = subject;
   const { patience, signal } = call.caller;
-  const mayWait = patience !== undefined && findConsole(home)?.isOpen === true;
-  const [record, attachments] = await recordOf(subject, question, mayWait);
+  const id = parkedId(question.key);
+  const running = await findConsole(store);
+  const link = running && `${running.url}/#/waiting/${id}`;
+  const mayWait = patience !== undefined && running?.isOpen === true;
+  const session = mayWait ? { id: call.caller.session, ...await store.thisProcess() } : undefined;
+  const [record, attachments] = await recordOf(subject, question, session);
   if (!mayWait) {
-    parked.park(record, attachments);
-    throw approvalRequired(call, question, home);
+    if (await parked.park(record, attachments)) announce(call, id, link);
+    throw approvalRequired(call, question, home, link);
   }
 
   subject.beforeWaiting?.();
-  using waiter = parked.parkAndWait(record, attachments, patience.until);
-  await patience.during(() => waitOn(waiter, patience, () => signal?.aborted || question.isCovered()));
-  const isCovered = question.isCovered();
+  await using waiter = await parked.parkAndWait(record, attachments, patience.until);
+  if (waiter.isNew) announce(call, id, link);
+  const isOver = async () => signal?.aborted || await question.isCovered();
+  await patience.during(() => waitOn(waiter, patience, isOver, store.isShared ? POLL_MS.server : POLL_MS.files));
+  const isCovered = await question.isCovered();
   const isWithdrawn = signal?.aborted === true && patience.isWithdrawn();
-  const reply = waiter.leave(isCovered || isWithdrawn);
+  const reply = await waiter.leave(isCovered || isWithdrawn);
   // An answer that came just as the client gave up serves its next try.
-  if (reply && signal?.aborted && !isWithdrawn) parked.store(record, reply);
+  if (reply && signal?.aborted && !isWithdrawn) await parked.store(record, reply);
   throwIfCancelled(call);
   if (reply || isCovered) return reply;
-  throw approvalRequired(call, question, home);
+  throw approvalRequired(call, question, home, link);
 }
 
-async function waitOn(waiter: Waiter, { until }: Patience, isOver: () => boolean): Promise<void> {
-  while (Date.now() < until && waiter.isWaiting() && !isOver()) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+async function waitOn(waiter: Waiter, { until }: Patience, isOver: () => Promise<boolean>, ms: number): Promise<void> {
+  while (Date.now() < until && await waiter.isWaiting() && !await isOver()) {
+    await new Promise((resolve) => setTimeout(resolve, ms));
   }
 }
 
-/** All of it is stored on disk, so secrets are removed. */
+/** All of it is stored, so secrets are removed. */
 async function recordOf(
   { call: { caller, through }, staged, layer }: Subject,
   { key, spentKeys: [earlierKey, ...firstKeys], approval, facts, redactor }: Question,
-  offersSession: boolean,
+  session: Approval["session"],
 ): Promise<[NewCall, Attachments]> {
   const diff = staged && await diffOf(staged.changes, (text) => redactor.diff(text));
   const whole = diff?.whole?.();
   const files = diff?.files();
   const shown = redactor.facts(facts, diff?.brief);
   const { text, wholeText } = requestTexts(shown, whole ? () => whole : undefined);
-  const answers = choicesFor(approval).filter(({ answer }) => offersSession || answer !== "session");
+  const answers = choicesFor(approval).filter(({ answer }) => session || answer !== "session");
   const { classes, reason, args, warnings, ran } = shown;
   const { frontend, client, tag } = caller;
   const summary = argumentsInBrief(args);
@@ -91,21 +106,21 @@ async function recordOf(
     text,
     choices: wholeText ? [...answers, VIEW] : answers,
     approval,
-    session: offersSession ? { id: caller.session, pid: Deno.pid } : undefined,
+    session,
     outline: { classes, reason, frontend, client, tag, through, summary, fileCount: files?.length ?? 0 },
   };
   return [record, { wholeText: wholeText?.(), details: { args, warnings, ran, files } }];
 }
 
-function approvalRequired({ caller }: Call, { key, facts: { tool, reason } }: Question, home: HomeFolders): ToolError {
+function approvalRequired({ caller }: Call, question: Question, home: HomeFolders, link?: string): ToolError {
+  const { key, facts: { tool, reason } } = question;
   const id = parkedId(key);
   const command = typedCommand(home);
-  const url = findConsole(home)?.url;
   const why = caller.confirm ? "its form was closed with no answer" : "this client cannot ask";
   const minutes = LIMITS.parkedMs / 60_000;
   return new ToolError(
     `${tool} needs the user's approval (${reason}), and ${why}. Tell the user to ` +
-      (url ? `answer at ${url}/#/waiting/${id} or to ` : "") +
+      (link ? `answer at ${link} or to ` : "") +
       `run "toolcrib approve ${id}" in a terminal within ${minutes} minutes, then repeat this very call.` +
       (command === "toolcrib" ? "" : ` Here, "toolcrib" is: ${command}`),
     "APPROVAL_REQUIRED",

@@ -1,14 +1,11 @@
-import { join } from "node:path";
 import type { Answer, ApprovalRequest, Caller, Choice } from "../calls/caller.ts";
 import type { FileDiff } from "../core/file_diff.ts";
 import { Layer } from "../changes/overlay/layer.ts";
-import { isMissing } from "../core/files/disk.ts";
 import { LIMITS } from "../core/limits.ts";
 import { ConfigError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
-import { LiveRecords } from "../state/live_records.ts";
-import { makePrivateFolder, RecordFolder, removeIfThere, writePrivateFile } from "../state/private_file.ts";
+import type { Presences, Records, Store } from "../state/store.ts";
 import { type Approval, Remembered } from "./remembered.ts";
 
 /** A call from a client that cannot ask, kept for `toolcrib approve` and the console. */
@@ -31,8 +28,10 @@ export interface ParkedCall {
   outline?: Outline;
   /** The id under which the call's process waits for the answer, or did. */
   waiter?: string;
-  /** The length of the uncut text, if `text` is cut. It has a file of its own, so that listing need not read it. */
+  /** The length of the uncut text, if `text` is cut. It is an attachment, so that listing need not read it. */
   wholeLength?: number;
+  /** An answer is on its way to the caller, so no other counts. */
+  isAnswered?: true;
   expires: number;
 }
 
@@ -44,7 +43,7 @@ export interface Outline
   fileCount: number;
 }
 
-/** The rest of what the console shows. It has a file of its own too. */
+/** The rest of what the console shows. It is an attachment too. */
 export interface Details extends Pick<ApprovalRequest, "args" | "warnings" | "ran"> {
   files?: FileDiff[];
 }
@@ -64,14 +63,16 @@ export interface Reply {
 export type Delivery = "resumed" | "stored" | "gone" | "stale";
 
 /** A parked call whose process waits for the answer. Disposal leaves it parked. */
-export interface Waiter extends Disposable {
+export interface Waiter extends AsyncDisposable {
+  /** False if the call was on the list already. */
+  isNew: boolean;
   /** False once it is answered, or has been dismissed or parked anew. */
-  isWaiting(): boolean;
+  isWaiting(): Promise<boolean>;
   /** Ends the wait, and gives the answer if one has come. With `withdraw`, an unanswered call leaves the list. */
-  leave(withdraw: boolean): Reply | undefined;
+  leave(withdraw: boolean): Promise<Reply | undefined>;
 }
 
-export type NewCall = Omit<ParkedCall, "expires" | "wholeLength" | "waiter">;
+export type NewCall = Omit<ParkedCall, "expires" | "wholeLength" | "waiter" | "isAnswered">;
 
 /** The parts of a call that may be large. */
 export interface Attachments {
@@ -82,181 +83,175 @@ export interface Attachments {
 /** How many characters of uncut text the parked calls may hold together. The oldest calls make room. */
 const WHOLE_TEXTS = 256 * 2 ** 20;
 
+/** How often, and how long each time, a caller that leaves waits for an answer that is on its way. */
+const HANDOVER = { tries: 100, pauseMs: 20 };
+
 export type Waiting = ParkedCall & { id: string };
 
 type Pass = Pick<ParkedCall, "expires" | "layer"> & Pick<Reply, "by">;
 
-/** The calls that wait for a person, and a one-time pass for each that has been approved. */
+/**
+ * The calls that wait for a person, and a one-time pass for each that has been approved. Each step is one atomic change
+ * in the store, in an order in which a crash or a fault between two can lose an answer, but never repeat one.
+ */
 export class Parked {
-  readonly #waiting: RecordFolder<ParkedCall>;
-  readonly #passes: RecordFolder<Pass>;
-  readonly #refusals: RecordFolder<{ expires: number; message: string }>;
-  readonly #waiters: LiveRecords<{ until: number }, Reply>;
+  readonly #waiting: Records<ParkedCall>;
+  readonly #passes: Records<Pass>;
+  readonly #refusals: Records<{ expires: number; message: string }>;
+  readonly #waiters: Presences<{ until: number }, Reply>;
+  readonly #remembered: Remembered;
 
-  constructor(private readonly home: HomeFolders, private readonly now: () => number = Date.now) {
-    this.#waiting = new RecordFolder(join(home.state, "parked"), 1);
-    this.#passes = new RecordFolder(join(home.state, "parked", "approved"), 1);
-    this.#refusals = new RecordFolder(join(home.state, "parked", "declined"), 1);
-    this.#waiters = new LiveRecords(join(home.state, "waiters"), 1);
+  constructor(store: Store, private readonly home: HomeFolders, private readonly now: () => number = Date.now) {
+    this.#waiting = store.records("parked", 1);
+    this.#passes = store.records("parked/approved", 1);
+    this.#refusals = store.records("parked/declined", 1);
+    this.#waiters = store.presences("waiters", 1);
+    this.#remembered = new Remembered(store);
   }
 
-  /** Repeating a call does not park it twice. */
-  park(call: NewCall & Pick<ParkedCall, "waiter">, { wholeText, details }: Attachments = {}): void {
-    using _lock = this.#lock();
+  /** Repeating a call does not park it twice. Says whether it is new on the list. */
+  async park(call: NewCall & Pick<ParkedCall, "waiter">, { wholeText, details }: Attachments = {}): Promise<boolean> {
     const id = parkedId(call.key);
     const wholeLength = wholeText?.length;
+    const listed = await this.list();
     let room = WHOLE_TEXTS - (wholeLength ?? 0);
-    for (const [newer, other] of this.#list().filter((other) => other.id !== id).reverse().entries()) {
+    for (const [newer, other] of listed.filter((other) => other.id !== id).reverse().entries()) {
       room -= other.wholeLength ?? 0;
-      if (newer + 1 >= LIMITS.parkedCalls || (room < 0 && other.wholeLength)) this.#dismiss(other.id);
+      if (newer + 1 >= LIMITS.parkedCalls || (room < 0 && other.wholeLength)) await this.#waiting.replace(other);
     }
-    if (wholeText !== undefined) writePrivateFile(this.#fileOf(id, "txt"), wholeText);
-    if (details) writePrivateFile(this.#fileOf(id, "details"), JSON.stringify(details));
-    this.#waiting.put(id, { ...call, wholeLength, expires: this.now() + LIMITS.parkedMs });
+    const attachments = { txt: wholeText, details: details && JSON.stringify(details) };
+    await this.#waiting.put(id, { ...call, wholeLength, expires: this.now() + LIMITS.parkedMs }, { attachments });
+    return !listed.some(({ key }) => key === call.key);
   }
 
   /** Parks a call, and has its answer sent to this process. `until` is shown to the person. */
-  parkAndWait(call: NewCall, attachments: Attachments, until: number): Waiter {
-    const id = parkedId(call.key);
-    using stack = new DisposableStack();
-    const waiter = stack.use(this.#waiters.publish({ until }));
-    this.park({ ...call, waiter: waiter.id }, attachments);
+  async parkAndWait(call: NewCall, attachments: Attachments, until: number): Promise<Waiter> {
+    await using stack = new AsyncDisposableStack();
+    const waiter = stack.use(await this.#waiters.publish({ until }));
+    const isNew = await this.park({ ...call, waiter: waiter.id }, attachments);
     const held = stack.move();
-    const isWaiting = () => this.#waiting.get(id)?.waiter === waiter.id;
-    const leave = (withdraw: boolean) => {
-      using _lock = this.#lock();
-      const reply = waiter.message();
-      held.dispose();
-      if (withdraw && isWaiting()) this.#dismiss(id);
-      return reply;
+    const own = async () => {
+      const found = await this.#waiting.get(parkedId(call.key));
+      return found?.waiter === waiter.id ? found : undefined;
     };
-    return { isWaiting, leave, [Symbol.dispose]: () => held.dispose() };
+    // An answer that is on its way must arrive first, or it would be kept for a call that nobody wants any more.
+    const takeOffList = async () => {
+      for (let tries = 0; tries < HANDOVER.tries; tries++) {
+        const found = await own();
+        if (!found || (!found.isAnswered && await this.#waiting.replace(found))) return;
+        await new Promise((resolve) => setTimeout(resolve, HANDOVER.pauseMs));
+      }
+    };
+    return {
+      isNew,
+      isWaiting: async () => await own() !== undefined,
+      leave: async (withdraw) => {
+        if (withdraw) await takeOffList();
+        return (await waiter.close())[0];
+      },
+      [Symbol.asyncDispose]: () => held.disposeAsync(),
+    };
   }
 
   /** Takes a call off the list, since it is asked about in another way. One that a client waits for stays. */
-  withdraw(key: string): void {
-    const call = this.get(parkedId(key));
-    if (!call || this.waitsUntil(call)) return;
-    using _lock = this.#lock();
-    this.#dismiss(call.id);
+  async withdraw(key: string): Promise<void> {
+    const call = await this.get(parkedId(key));
+    if (call && !await this.waitsUntil(call)) await this.#waiting.replace(call);
   }
 
   /** Until when the call's client waits for the answer, if it still does. */
-  waitsUntil({ waiter }: Waiting): number | undefined {
-    return waiter === undefined ? undefined : this.#waiters.get(waiter)?.until;
+  async waitsUntil({ waiter }: Waiting): Promise<number | undefined> {
+    return waiter === undefined ? undefined : (await this.#waiters.get(waiter))?.until;
   }
 
   /** Throws if the call has been dismissed meanwhile, so that a cut text is never taken for the whole. */
-  wholeTextOf(call: Waiting): string {
-    const text = this.#attachment(call, "txt");
+  async wholeTextOf(call: Waiting): Promise<string> {
+    const text = await this.#attachment(call, "txt");
     if (text !== undefined) return text;
     throw new ConfigError(`The call "${call.id}" is no longer waiting. Have the client repeat it.`);
   }
 
-  detailsOf(call: Waiting): Details | undefined {
-    const text = this.#attachment(call, "details");
+  async detailsOf(call: Waiting): Promise<Details | undefined> {
+    const text = await this.#attachment(call, "details");
     return text === undefined ? undefined : JSON.parse(text);
   }
 
-  get(id: string): Waiting | undefined {
-    const call = this.#waiting.get(id);
-    return call && call.expires > this.now() ? call : undefined;
+  async get(id: string): Promise<Waiting | undefined> {
+    const call = await this.#waiting.get(id);
+    return call && !call.isAnswered && call.expires > this.now() ? call : undefined;
   }
 
   /** Oldest first. */
-  list(): Waiting[] {
-    using _lock = this.#lock();
-    return this.#list();
+  async list(): Promise<Waiting[]> {
+    const [calls] = await Promise.all([
+      this.#unexpired(this.#waiting),
+      this.#unexpired(this.#passes),
+      this.#unexpired(this.#refusals),
+    ]);
+    return calls.filter(({ isAnswered }) => !isAnswered).sort((a, b) => a.expires - b.expires);
   }
 
   /** Acts on a person's answer to the call as it was shown. Of several answers to one call, only the first counts. */
-  answer(shown: Waiting, answer: Answer, more: Omit<Reply, "answer"> = {}): Delivery {
-    using _lock = this.#lock();
-    const call = this.get(shown.id);
+  async answer(shown: Waiting, answer: Answer, more: Omit<Reply, "answer"> = {}): Promise<Delivery> {
+    const call = await this.get(shown.id);
     if (!call) return "gone";
     if (revisionOf(call) !== revisionOf(shown)) return "stale";
+    const answered = { ...call, isAnswered: true } as const;
+    if (!await this.#waiting.replace(call, answered)) return await this.answer(shown, answer, more);
+
     const reply = { answer, ...more };
-    const isSent = call.waiter !== undefined && this.#waiters.send(call.waiter, reply);
-    if (!isSent) this.store(call, reply);
-    this.#dismiss(call.id);
+    const isSent = call.waiter !== undefined && await this.#waiters.send(call.waiter, reply);
+    if (!isSent) await this.store(call, reply);
+    // The answer counts by now. If this fails, the record stays off the list until it expires.
+    await this.#dropIfAnswered(call.id).catch(() => {});
     return isSent ? "resumed" : "stored";
   }
 
   /** Keeps an answer for when the client repeats the call. */
-  store(call: NewCall, { answer, message, by }: Reply): void {
+  async store(call: NewCall, { answer, message, by }: Reply): Promise<void> {
     const expires = this.now() + LIMITS.parkedMs;
     if (answer === "yes") {
+      // A repeated call spends the first of its passes first, so that one is stored last.
       const keys = [call.key, call.earlierKey ?? [], call.firstKeys ?? []].flat();
-      for (const key of keys) this.#passes.put(key, { expires, layer: call.layer, by });
+      for (const key of keys) await this.#passes.put(key, { expires, layer: call.layer, by });
       return;
     }
     if (call.layer) Layer.drop(this.home, call.layer);
-    if (answer !== "no") {
-      new Remembered(this.home).addAnswer(call.approval, answer, call.session?.id, call.session?.pid);
-    } else if (message) this.#refusals.put(call.key, { expires, message });
+    if (answer !== "no") await this.#remembered.addAnswer(call.approval, answer, call.session);
+    else if (message) await this.#refusals.put(call.key, { expires, message });
   }
 
   /** The layers of the commands that wait for a yes, or have one. */
-  layers(): string[] {
-    return [...this.#waiting.list(), ...this.#passes.list()]
+  async layers(): Promise<string[]> {
+    return [...await this.#waiting.list(), ...await this.#passes.list()]
       .flatMap(({ layer, expires }) => layer && expires > this.now() ? layer : []);
   }
 
   /** Spends the answer that is kept for a call, if there is one. */
-  take(key: string): Reply | undefined {
-    const refusal = this.#spend(this.#refusals, key);
-    if (refusal) return { answer: "no", message: refusal.message };
-    const pass = this.#spend(this.#passes, key);
-    return pass && { answer: "yes", by: pass.by };
+  async take(key: string): Promise<Reply | undefined> {
+    const refusal = await this.#refusals.take(key);
+    if (refusal && refusal.expires > this.now()) return { answer: "no", message: refusal.message };
+    const pass = await this.#passes.take(key);
+    return pass && pass.expires > this.now() ? { answer: "yes", by: pass.by } : undefined;
   }
 
-  #spend<T extends { expires: number }>(records: RecordFolder<T>, key: string): T | undefined {
-    const record = records.get(key);
-    return record && records.remove(key) && record.expires > this.now() ? record : undefined;
+  /** Removes the others. */
+  async #unexpired<T extends { expires: number }>(records: Records<T>): Promise<(T & { id: string })[]> {
+    const [all, now] = [await records.list(), this.now()];
+    for (const record of all) if (!(record.expires > now)) await records.replace(record);
+    return all.filter(({ expires }) => expires > now);
   }
 
-  #list(): Waiting[] {
-    for (const records of [this.#passes, this.#refusals]) {
-      for (const { id, expires } of records.list()) if (expires <= this.now()) records.remove(id);
-    }
-    const waiting: Waiting[] = [];
-    for (const call of this.#waiting.list()) {
-      if (call.expires > this.now()) waiting.push(call);
-      else this.#dismiss(call.id);
-    }
-    return waiting.sort((a, b) => a.expires - b.expires);
+  /** The client may have parked the call anew meanwhile. */
+  async #dropIfAnswered(id: string): Promise<void> {
+    const call = await this.#waiting.get(id);
+    if (call?.isAnswered) await this.#waiting.replace(call);
   }
 
-  #dismiss(id: string): void {
-    this.#waiting.remove(id);
-    removeIfThere(this.#fileOf(id, "txt"));
-    removeIfThere(this.#fileOf(id, "details"));
-  }
-
-  /** Gives nothing unless the file belongs to the call as it was listed. */
-  #attachment(shown: Waiting, kind: "txt" | "details"): string | undefined {
-    using _lock = this.#lock();
-    const call = this.#waiting.get(shown.id);
-    try {
-      return call && revisionOf(call) === revisionOf(shown)
-        ? Deno.readTextFileSync(this.#fileOf(call.id, kind))
-        : undefined;
-    } catch (error) {
-      if (!isMissing(error)) throw error;
-    }
-  }
-
-  #fileOf(id: string, kind: "txt" | "details"): string {
-    return join(this.#waiting.folder, `${id}.${kind}`);
-  }
-
-  /** Nothing is awaited under this lock, so the wait for it is short. */
-  #lock(): Disposable {
-    const folder = join(this.home.state, "locks");
-    makePrivateFolder(folder);
-    const file = Deno.openSync(join(folder, "parked.lock"), { create: true, write: true, mode: 0o600 });
-    file.lockSync(true);
-    return file;
+  /** Gives nothing unless the text belongs to the call as it was listed. */
+  async #attachment(shown: Waiting, kind: "txt" | "details"): Promise<string | undefined> {
+    const call = await this.#waiting.get(shown.id);
+    return call && revisionOf(call) === revisionOf(shown) ? await this.#waiting.attachment(call, kind) : undefined;
   }
 }
 

@@ -1,9 +1,7 @@
-import { join } from "node:path";
 import type { Answer } from "../calls/caller.ts";
 import { canonicalJson } from "../core/json.ts";
 import { idOf } from "../core/sha256.ts";
-import type { HomeFolders } from "../state/home.ts";
-import { RecordFolder } from "../state/private_file.ts";
+import type { ProcessId, Records, Store } from "../state/store.ts";
 import type { Scope } from "./scope.ts";
 
 /** A yes that outlasts its call. It holds only for the code and the grants that the person saw. */
@@ -23,66 +21,58 @@ export interface Approval {
   /** If set, all that it approves is that the command of its scope connects to this host. */
   host?: string;
   /** Absent if it is for always. */
-  session?: { id: string; pid: number };
+  session?: { id: string } & ProcessId;
   since: string;
 }
 
 export type Stored = Approval & { id: string };
 
-/** Remembered approvals. Those for a session are on disk too, so that another terminal can list and revoke them. */
+export const APPROVALS = "approvals";
+
+/** Remembered approvals. Those for a session are stored too, so that another terminal can list and revoke them. */
 export class Remembered {
-  readonly #records: RecordFolder<Approval>;
+  readonly #records: Records<Approval>;
 
-  constructor(home: HomeFolders) {
-    this.#records = new RecordFolder(join(home.state, "approvals"), 1);
+  constructor(private readonly store: Store) {
+    this.#records = store.records(APPROVALS, 1, { lasting: true });
   }
 
-  get folder(): string {
-    return this.#records.folder;
+  async list(): Promise<Stored[]> {
+    const current = await Promise.all((await this.#records.list()).map(async (approval) => {
+      if (!approval.session || await this.store.isRunning(approval.session)) return [approval];
+      await this.revoke(approval.id);
+      return [];
+    }));
+    return current.flat().sort((a, b) => a.since < b.since ? -1 : 1);
   }
 
-  list(): Stored[] {
-    const current: Stored[] = [];
-    for (const approval of this.#records.list()) {
-      if (approval.session && !isRunning(approval.session.pid)) this.revoke(approval.id);
-      else current.push(approval);
-    }
-    return current.sort((a, b) => a.since < b.since ? -1 : 1);
+  /** Names a session of this process. */
+  async sessionOf(id: string): Promise<Approval["session"]> {
+    return { id, ...await this.store.thisProcess() };
   }
 
   /** Stores an answer that outlasts its call. `offered` has the scope that the prompt offered, if it offered one. */
-  addAnswer(offered: Approval, answer: Answer, sessionId = "", pid = Deno.pid): string {
+  async addAnswer(offered: Approval, answer: Answer, session?: Approval["session"]): Promise<string> {
     const scope = answer === offered.scope?.kind || offered.host ? offered.scope : undefined;
-    const session = answer === "session" ? { id: sessionId, pid } : undefined;
-    return this.add({ ...offered, scope, session });
+    session = answer === "session" ? session ?? await this.sessionOf("") : undefined;
+    return await this.add({ ...offered, scope, session });
   }
 
   /** Replaces an earlier approval of the same thing, as for an older version of the tool. */
-  add(approval: Approval): string {
+  async add(approval: Approval): Promise<string> {
     const { tool, workspace, scope, rules, session, principal, host } = approval;
-    const id = idOf(canonicalJson([tool, workspace, scope, rules, session, principal, ...host ? [host] : []])).slice(
-      0,
-      12,
-    );
-    this.#records.put(id, { ...approval, since: new Date().toISOString() });
+    const identity = canonicalJson([tool, workspace, scope, rules, session, principal, ...host ? [host] : []]);
+    const id = idOf(identity).slice(0, 12);
+    await this.#records.put(id, { ...approval, since: new Date().toISOString() });
     return id;
   }
 
-  revoke(id: string): boolean {
-    return this.#records.remove(id);
+  async revoke(id: string): Promise<boolean> {
+    return await this.#records.take(id) !== undefined;
   }
 }
 
 /** Which of its tool's calls an approval is for: `every call`, `folder notes`. */
 export function coverageOf({ scope, host }: Approval): string {
   return scope ? `${host ? `connections to ${host} by ` : ""}${scope.kind} ${scope.value}` : "every call";
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    if (pid !== Deno.pid) Deno.kill(pid, 0);
-    return true;
-  } catch (error) {
-    return !(error instanceof Deno.errors.NotFound);
-  }
 }

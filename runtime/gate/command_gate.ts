@@ -25,6 +25,7 @@ import { withUnenforcedClass } from "../policy/policy.ts";
 import { hostProgram } from "../sandbox/programs.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
+import { StoreUnavailable } from "../state/store.ts";
 import { asksAnew, type Authorizer, type RecordedAsking, withReason } from "./authorizer.ts";
 import { dryRun } from "./dry_run.ts";
 import type { RateSlot } from "./rate_limit.ts";
@@ -73,7 +74,7 @@ export class CommandGate {
     // 1. If its changes are all that it can do, it runs unasked and is judged by those.
     if (hasOverlay && mayPreview(call)) {
       await begin();
-      using held = this.#hold(call);
+      using held = await this.#hold(call);
       const run = held.kept ?? await runOnOverlay(this.parts.executor, call, held.layer);
       if (!this.#mustRunAgain(call, run)) return await this.#judgeByEffect(asking, run, held.layer);
       hasOverlay = false;
@@ -100,7 +101,7 @@ export class CommandGate {
 
     const authorization = await this.parts.authorizer.authorize(asking);
     await begin();
-    using held = this.#hold(call);
+    using held = await this.#hold(call);
     let run = held.kept ?? (hasOverlay ? await this.#tryOverlay(call, held.layer) : undefined);
     if (!run && isHeldToWriting(call)) return await this.#runUnenforced(asking, undefined, begin);
     run ??= await this.#runInCheckpoint(asking, authorization);
@@ -131,17 +132,29 @@ export class CommandGate {
   }
 
   /** A layer for the call. If the same call was parked, it is that one's layer, and the command does not run again. */
-  #hold(call: Call): Disposable & { layer: Layer; kept?: Run } {
-    const { home, approvals } = this.parts;
-    const { ids, key } = approvals.parkedLayers(call);
-    const { confirm, patience } = call.caller;
-    const isRepeat = !call.caller.dryRun && (!confirm || patience !== undefined);
-    const parked = Layer.takeKept<KeptRun>(home, ids, () => isRepeat ? key() : undefined);
+  async #hold(call: Call): Promise<Disposable & { layer: Layer; kept?: Run }> {
+    const { home } = this.parts;
+    const parked = await this.#takeParked(call);
     using stack = new DisposableStack();
     const layer = stack.use(parked?.layer ?? Layer.create(home));
     const kept = parked && { ...parked.kept, pending: CommandChanges.restore(parked.kept.pending, boundsOf(call)) };
     const held = stack.move();
     return { layer, kept, [Symbol.dispose]: () => held.dispose() };
+  }
+
+  /** While the store is down there is none. The command may need no approval, and fails later if it does. */
+  async #takeParked(call: Call): Promise<{ layer: Layer; kept: KeptRun } | undefined> {
+    const { home, approvals } = this.parts;
+    if (!Layer.hasAny(home)) return undefined;
+    const { confirm, patience, dryRun } = call.caller;
+    const isRepeat = !dryRun && (!confirm || patience !== undefined);
+    try {
+      const ids = await approvals.parkedLayers();
+      const key = isRepeat && ids.length > 0 ? await approvals.layerKeyOf(call) : undefined;
+      return Layer.takeKept<KeptRun>(home, ids, () => key);
+    } catch (error) {
+      if (!(error instanceof StoreUnavailable)) throw error;
+    }
   }
 
   async #judgeByEffect(asking: RecordedAsking, run: Run, layer: Layer): Promise<Success> {
@@ -222,7 +235,7 @@ export class CommandGate {
       const isParked = refusal.code === "APPROVAL_REQUIRED";
       if (run.pending && isParked) {
         const kept = { ...run, result: withoutSecrets(result, secretsOf(call)) };
-        layer.keep(this.parts.approvals.parkedLayers(call).key(), kept);
+        layer.keep(await this.parts.approvals.layerKeyOf(call), kept);
       }
       const outcome = run.heldBack ?? (isParked || !run.pending ? [] : "None of its changes were made.");
       throw errorOf(refusal, { ...run, notices: run.notices.concat(outcome) });

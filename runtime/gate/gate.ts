@@ -7,6 +7,7 @@ import { Journal } from "../changes/journal.ts";
 import { bypassesFlags } from "../core/manifest.ts";
 import { type CallResult, failureOf, type Success } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
+import type { Store } from "../state/store.ts";
 import type { ToolList } from "../workspace/tool_list.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
 import type { Authorizer } from "./authorizer.ts";
@@ -30,6 +31,7 @@ export class Gate {
     private readonly executor: Executor,
     private readonly audit: AuditLog,
     private readonly home: HomeFolders,
+    private readonly store: Store,
     private readonly warn: (line: string) => void,
     private readonly jobGate: () => Promise<JobGate>,
     private readonly commandGate: () => Promise<CommandGate>,
@@ -60,7 +62,7 @@ export class Gate {
       recorder.note({ decision: verdict.permission, reason: verdict.reason });
     }
     await this.hooks.beforeCall(call);
-    await using rateSlot = await reserveSlot(call, this.home);
+    await using rateSlot = await reserveSlot(call, this.store);
     const isJob = asksForJob(call.tool.manifest, call.given);
     if (isJob) return await (await this.jobGate()).start({ call, verdict, recorder }, rateSlot);
     if (runsCommands(call)) return await (await this.commandGate()).run({ call, verdict, recorder }, rateSlot);

@@ -6,7 +6,7 @@ import type { JsonObject } from "../core/json.ts";
 import { type CallResult, failureOf, ToolError } from "../core/result.ts";
 import { prepareToDecide } from "../policy/decide.ts";
 import { hostOfUrl } from "../policy/urls.ts";
-import type { HomeFolders } from "../state/home.ts";
+import type { Store } from "../state/store.ts";
 import { AuditRecorder } from "./audit_recorder.ts";
 import type { Authorizer } from "./authorizer.ts";
 import { reserveSlot } from "./rate_limit.ts";
@@ -32,7 +32,7 @@ export class StepGate {
   constructor(
     private readonly authorizer: Authorizer,
     private readonly audit: AuditLog,
-    private readonly home: HomeFolders,
+    private readonly store: Store,
     private readonly warn: (line: string) => void,
   ) {}
 
@@ -60,7 +60,7 @@ export class StepGate {
     if (leavesApprovedHost(call) && call.approvedHost?.isConfined) {
       throw new ToolError(`${call.subject.name} may not connect to ${call.destination} in this call.`, "NOT_PERMITTED");
     }
-    await using rateSlot = step.isNew ? await reserveSlot(call, this.home) : undefined;
+    await using rateSlot = step.isNew ? await reserveSlot(call, this.store) : undefined;
     if (needsApproval) await this.authorizer.authorize({ call, verdict: { ...verdict, reason }, recorder });
     else recorder.note({ approvedBy: "the outer call's approval" });
     await rateSlot?.spend();

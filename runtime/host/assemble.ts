@@ -93,16 +93,16 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     whyNoOverlay: async (path) => (await import("../calls/overlay_run.ts")).whyNoOverlay(sandbox, home, path),
   });
   const tools = new ToolList(catalog, enabledTools, plugins, workspaces, enforcement);
-  const approvals = new Approvals(home, sandbox);
   const audit = new AuditLog(join(home.state, "audit"));
   const warn = (line: string) => notices.update("latest", [line]);
+  const approvals = new Approvals(store, home, sandbox, warn);
 
   // Tools and scripts make calls of their own, which go through the same gate.
   const handleCall: HandleCall = (request) => gate.handleCall(request);
   const modules = new ModuleRunner(sandbox, handleCall);
   const hooks = new Hooks(plugins, modules, warn);
   const authorizer = new Authorizer(approvals, catalog, workspaces);
-  const stepGate = new StepGate(authorizer, audit, home, warn);
+  const stepGate = new StepGate(authorizer, audit, store, warn);
   const jobs = new Jobs();
   const services = createServices({
     handleCall,
@@ -135,6 +135,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     executor,
     audit,
     home,
+    store,
     warn,
     loadJobGate,
     loadCommandGate,

@@ -302,7 +302,7 @@ export class Host implements AsyncDisposable {
     await Promise.all([this.#calls, jobs, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
     await workspaces.close();
     catalog.save();
-    approvals[Symbol.dispose]();
+    await approvals[Symbol.asyncDispose]();
     audit[Symbol.dispose]();
     await this.store[Symbol.asyncDispose]();
   }

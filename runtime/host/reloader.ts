@@ -1,9 +1,11 @@
 import { join } from "node:path";
+import { APPROVALS } from "../approvals/remembered.ts";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { LOCK_NAME } from "../catalog/tool.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
 import { LIMITS } from "../core/limits.ts";
+import { messageOf } from "../core/result.ts";
 import type { Server } from "../policy/policy.ts";
 import type { Components } from "./assemble.ts";
 import {
@@ -24,6 +26,7 @@ export class Reloader implements Disposable {
   readonly #listeners = new Set<() => void>();
   readonly #listListeners = new Set<OnListChanged>();
   readonly #approvalsWatch: FileWatch;
+  #isCheckingApprovals = false;
   #servers = "[]";
   #confinedServers?: Promise<ConfinedServers>;
   #timer?: ReturnType<typeof setTimeout>;
@@ -34,8 +37,8 @@ export class Reloader implements Disposable {
     private readonly notices: Notices,
     private readonly watch: boolean,
   ) {
-    const { catalog, enabledTools, workspaces, plugins, approvals } = components;
-    this.#approvalsWatch = new FileWatch([approvals.remembered.folder]);
+    const { catalog, enabledTools, workspaces, plugins, home } = components;
+    this.#approvalsWatch = new FileWatch([join(home.state, APPROVALS)]);
     catalog.beforeMiss = () => this.#useServers();
     catalog.onChange = enabledTools.onChange = () => this.changed();
     plugins.onChange = () => this.#rulesChanged();
@@ -160,12 +163,24 @@ export class Reloader implements Disposable {
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */
   #poll(): Promise<void> {
     const round = this.settled().catch(() => {});
-    // A process that was kept under an approval ends when that is revoked.
-    if (this.#approvalsWatch.changed() && this.components.approvals.wasAnyRevoked()) {
-      this.components.sandbox.retireIdle();
-    }
+    this.#checkApprovals();
     Deno.unrefTimer(this.#timer = setTimeout(() => this.#poll(), POLL_MS));
     return round;
+  }
+
+  /** A process that was kept under an approval ends when that is revoked. A server is asked each time. */
+  async #checkApprovals(): Promise<void> {
+    const { store, approvals, sandbox } = this.components;
+    if (this.#isCheckingApprovals || !(store.isShared || this.#approvalsWatch.changed())) return;
+    this.#isCheckingApprovals = true;
+    try {
+      if (await approvals.wasAnyRevoked()) sandbox.retireIdle();
+      this.notices.update("store", []);
+    } catch (error) {
+      if (!sandbox.closed) this.notices.update("store", [messageOf(error)]);
+    } finally {
+      this.#isCheckingApprovals = false;
+    }
   }
 }
 

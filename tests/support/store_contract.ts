@@ -1,16 +1,8 @@
 import assert from "node:assert/strict";
+import { eventually } from "./runtime.ts";
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const ids = (records) => records.map(({ id }) => id);
-
-/** Waits until `look` gives something. Only a fault makes it give up. */
-export async function eventually(look) {
-  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await pause(25)) {
-    const found = await look();
-    if (found) return found;
-  }
-  assert.fail(`It never came true: ${look}`);
-}
 
 /**
  * What every store does. `setUp` gives a disposable with `open()`, which opens one more store on the same data, and

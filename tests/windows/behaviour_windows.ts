@@ -1,8 +1,7 @@
 // What the contract leaves out, and what only Windows has.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { Parked } from "../../runtime/approvals/parked.ts";
-import { homeFolders } from "../../runtime/state/home.ts";
+import { parkedIn } from "../support/approvals.ts";
 import { connectMcp } from "../support/mcp_client.ts";
 import { checkedCalls, eventually, toolSource } from "../support/runtime.ts";
 import { run } from "../support/scratch.ts";
@@ -192,8 +191,8 @@ Deno.test("a parked call prints a command that PowerShell runs, and passes after
   // `approve` itself needs a terminal.
   const { stdout, stderr } = await crib.ok("run_shell", { command: `${line} audit --json` });
   assert.match(stdout, /APPROVAL_REQUIRED/, stderr);
-  const parked = new Parked(homeFolders(s.home));
-  parked.answer(parked.list().find((call) => call.id === id), "yes");
+  const parked = parkedIn(s);
+  await parked.answer((await parked.list()).find((call) => call.id === id), "yes");
   await crib.ok("write_file", args);
   assert.equal(s.read("a.txt"), "a");
 });

@@ -56,6 +56,10 @@ export class Layer implements Disposable {
     return found;
   }
 
+  static hasAny(home: HomeFolders): boolean {
+    return namesIn(layersIn(home)).length > 0;
+  }
+
   /** Removes a layer, unless a host is using it. */
   static drop(home: HomeFolders, id: string): void {
     const layer = /^[\w-]+$/.test(id) ? Layer.#open(home, id) : undefined;

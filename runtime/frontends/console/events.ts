@@ -6,8 +6,8 @@ const POLL_MS = 200;
 const LINGER_MS = 10_000;
 
 export interface Sources {
-  waiting(): WaitingRow[];
-  /** For each topic, a value whose JSON differs whenever that view may. */
+  waiting(): Promise<WaitingRow[]>;
+  /** For each topic, a value, or the promise of one, whose JSON differs whenever that view may. */
   stamps: Record<Topic, () => unknown>;
   /** Told when the first page has come, and when the last has left. */
   onOpenChange(isOpen: boolean): void;
@@ -20,6 +20,8 @@ export class Events implements Disposable {
   readonly #sockets = new Map<WebSocket, string>();
   readonly #seen = new Map<string, string>();
   readonly #faults = new Set<string>();
+  /** For each source, the look that is under way, so that a slow one neither piles up nor holds back the rest. */
+  readonly #looking = new Map<string, Promise<void>>();
   #timer?: ReturnType<typeof setInterval>;
   #lastPage = 0;
 
@@ -34,8 +36,9 @@ export class Events implements Disposable {
   }
 
   add(socket: WebSocket, token: string): void {
-    socket.onopen = () => {
-      this.#poll();
+    socket.onopen = async () => {
+      await this.#poll();
+      if (socket.readyState !== WebSocket.OPEN) return;
       this.#sockets.set(socket, token);
       send(socket, { type: "waiting", calls: JSON.parse(this.#seen.get("waiting") ?? "[]") });
     };
@@ -62,17 +65,28 @@ export class Events implements Disposable {
     }
   }
 
-  #poll(): void {
+  async #poll(): Promise<void> {
     const { waiting, stamps } = this.sources;
-    this.#sendIfChanged("waiting", waiting, (calls) => ({ type: "waiting", calls }));
+    this.#follow("waiting", waiting, (calls) => ({ type: "waiting", calls }));
     for (const [topic, stamp] of Object.entries(stamps)) {
-      this.#sendIfChanged(topic, stamp, () => ({ type: "changed", topic: topic as Topic }));
+      this.#follow(topic, stamp, () => ({ type: "changed", topic: topic as Topic }));
     }
+    await Promise.all(this.#looking.values());
   }
 
-  #sendIfChanged<T>(name: string, look: () => T, eventOf: (value: T) => ConsoleEvent): void {
+  #follow<T>(name: string, look: () => T | Promise<T>, eventOf: (value: T) => ConsoleEvent): void {
+    if (this.#looking.has(name)) return;
+    this.#looking.set(name, this.#sendIfChanged(name, look, eventOf).finally(() => this.#looking.delete(name)));
+  }
+
+  async #sendIfChanged<T>(
+    name: string,
+    look: () => T | Promise<T>,
+    eventOf: (value: T) => ConsoleEvent,
+  ): Promise<void> {
     try {
-      const value = look();
+      const value = await look();
+      this.#faults.delete(name);
       const text = JSON.stringify(value);
       if (text === this.#seen.get(name)) return;
       this.#seen.set(name, text);

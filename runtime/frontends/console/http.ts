@@ -7,6 +7,7 @@ import { untilAborted } from "../../core/async.ts";
 import { own } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
+import { StoreUnavailable } from "../../state/store.ts";
 import type { ApiError } from "./api.ts";
 import { readAsset } from "./assets.ts";
 import type { Events } from "./events.ts";
@@ -174,7 +175,7 @@ function errorReply(error: unknown): Reply {
 
 function codeOf(error: unknown): ApiError["code"] {
   if (error instanceof RouteError) return error.code;
-  if (error instanceof ConfigError) return "UNAVAILABLE";
+  if (error instanceof ConfigError || error instanceof StoreUnavailable) return "UNAVAILABLE";
   const isAbsent = error instanceof ToolError && (error.code === "NOT_FOUND" || error.code === "UNKNOWN_TOOL");
   return isAbsent ? "NOT_FOUND" : "FAILED";
 }

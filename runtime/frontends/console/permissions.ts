@@ -4,6 +4,7 @@ import { coverageOf, Remembered } from "../../approvals/remembered.ts";
 import { runningJobs } from "../../calls/jobs.ts";
 import { chooseWall } from "../../sandbox/walls/wall.ts";
 import type { HomeFolders } from "../../state/home.ts";
+import type { Store } from "../../state/store.ts";
 import { Trust } from "../../workspace/trust.ts";
 import type { Permissions } from "./api.ts";
 import { type Handlers, RouteError, taking } from "./route.ts";
@@ -12,10 +13,10 @@ export class PermissionsView {
   #wall?: Promise<Permissions["wall"]>;
 
   readonly handlers: Handlers<"permissions" | "jobs"> = {
-    "GET /api/permissions": async () => ({ wall: await (this.#wall ??= this.#findWall()), ...this.lists() }),
+    "GET /api/permissions": async () => ({ wall: await (this.#wall ??= this.#findWall()), ...await this.lists() }),
     "POST /api/permissions/revoke": taking(
       { id: z.string() },
-      ({ id }) => doneIf(new Remembered(this.home).revoke(id), "That approval is no longer remembered."),
+      async ({ id }) => doneIf(await new Remembered(this.store).revoke(id), "That approval is no longer remembered."),
     ),
     "POST /api/permissions/distrust": taking(
       { folder: z.string() },
@@ -27,12 +28,16 @@ export class PermissionsView {
     ),
   };
 
-  constructor(private readonly home: HomeFolders, private readonly wantedWall?: string) {}
+  constructor(
+    private readonly store: Store,
+    private readonly home: HomeFolders,
+    private readonly wantedWall?: string,
+  ) {}
 
-  lists(): Omit<Permissions, "wall"> {
+  async lists(): Promise<Omit<Permissions, "wall">> {
     const jobs = runningJobs(this.home);
     return {
-      approvals: new Remembered(this.home).list().map((approval) => {
+      approvals: (await new Remembered(this.store).list()).map((approval) => {
         const { id, tool, session, since, workspace, principal, grants } = approval;
         const lasts = session ? "session" : "always";
         return { id, tool, covers: coverageOf(approval), lasts, since, workspace, principal, grants };

@@ -5,6 +5,7 @@ import { runningConsoles } from "../../approvals/consoles.ts";
 import { journalsStamp } from "../../changes/journal.ts";
 import { ConfigError, messageOf } from "../../core/result.ts";
 import type { HostOptions } from "../../host/host.ts";
+import { openStore } from "../../host/open_store.ts";
 import { homeFolders } from "../../state/home.ts";
 import { markOwnPort, shareOwnPorts } from "../../state/own_ports.ts";
 import { RecordFolder } from "../../state/private_file.ts";
@@ -37,18 +38,19 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
   const workspaces = new Workspaces(hostOptions, home, activity);
   await using stack = new AsyncDisposableStack();
 
+  const store = stack.use(await openStore(hostOptions));
   const settings = new RecordFolder<{ port: number }>(join(home.state, "console"), 1);
   const server = stack.use(await listenOn(port, settings.get("last")?.port));
   stack.use(shareOwnPorts(home.state));
   stack.use(markOwnPort(LOOPBACK, server.port));
   const url = `http://${LOOPBACK}:${server.port}`;
-  const consoles = runningConsoles(home);
-  if (consoles.list().length === 0) settings.put("last", { port: server.port });
-  const presence = stack.use(consoles.publish({ url, isOpen: false }));
+  const consoles = runningConsoles(store);
+  if ((await consoles.list()).length === 0) settings.put("last", { port: server.port });
+  const presence = stack.use(await consoles.publish({ url, isOpen: false }));
 
   const signIn = new SignIn();
-  const waiting = new WaitingView(home);
-  const permissions = new PermissionsView(home, hostOptions.wall);
+  const waiting = new WaitingView(store, home);
+  const permissions = new PermissionsView(store, home, hostOptions.wall);
   const log = stack.use(new ActivityWatch(activity.folder, notify));
   // The hosts close before the server, so that the calls that this cancels still get their replies.
   stack.use(workspaces);
@@ -61,7 +63,7 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
         tools: () => workspaces.toolsVersion,
         permissions: () => permissions.lists(),
       },
-      onOpenChange: (isOpen) => presence.update({ url, isOpen }),
+      onOpenChange: (isOpen) => presence.update({ url, isOpen }).catch((error) => notify(messageOf(error))),
       notify,
     }),
   );

@@ -3,6 +3,7 @@ import * as z from "npm:zod@4.6.7";
 import { type Details, Parked, revisionOf, type Waiting } from "../../approvals/parked.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { HomeFolders } from "../../state/home.ts";
+import type { Store } from "../../state/store.ts";
 import type { WaitingCall, WaitingRow } from "./api.ts";
 import { fileChanges, patchAt } from "./files.ts";
 import { type Handlers, isoTime, RouteError, taking, whole } from "./route.ts";
@@ -13,31 +14,32 @@ export class WaitingView {
   #latest?: { revision: string; details: Details };
 
   readonly handlers: Handlers<"waiting"> = {
-    "GET /api/waiting": () => ({ calls: this.rows() }),
-    "GET /api/waiting/call": taking({ id: z.string() }, ({ id }) => this.#inFull(this.#find(id))),
+    "GET /api/waiting": async () => ({ calls: await this.rows() }),
+    "GET /api/waiting/call": taking({ id: z.string() }, async ({ id }) => this.#inFull(await this.#find(id))),
     "GET /api/waiting/patch": taking(
       { id: z.string(), revision: z.string(), index: whole(0) },
-      ({ id, revision, index }) => patchAt(this.#detailsOf(this.#find(id, revision)).files ?? [], index),
+      async ({ id, revision, index }) =>
+        patchAt((await this.#detailsOf(await this.#find(id, revision))).files ?? [], index),
     ),
     "POST /api/waiting/answer": taking({
       id: z.string(),
       revision: z.string(),
       answer: z.string(),
       message: z.string().max(LIMITS.refusalCharacters).optional(),
-    }, ({ id, revision, answer, message }) => this.#answer(this.#find(id, revision), answer, message)),
+    }, async ({ id, revision, answer, message }) => this.#answer(await this.#find(id, revision), answer, message)),
   };
 
-  constructor(home: HomeFolders) {
-    this.#parked = new Parked(home);
+  constructor(store: Store, home: HomeFolders) {
+    this.#parked = new Parked(store, home);
   }
 
-  rows(): WaitingRow[] {
-    return this.#parked.list().map((call) => this.#rowOf(call));
+  async rows(): Promise<WaitingRow[]> {
+    return await Promise.all((await this.#parked.list()).map((call) => this.#rowOf(call)));
   }
 
-  #rowOf(call: Waiting): WaitingRow {
+  async #rowOf(call: Waiting): Promise<WaitingRow> {
     const { id, approval: { tool, workspace, principal }, outline, expires } = call;
-    const until = this.#parked.waitsUntil(call);
+    const until = await this.#parked.waitsUntil(call);
     return {
       id,
       revision: revisionOf(call),
@@ -53,38 +55,38 @@ export class WaitingView {
     };
   }
 
-  #inFull(call: Waiting): WaitingCall {
-    const common = { ...this.#rowOf(call), grants: call.approval.grants, choices: choicesOf(call) };
+  async #inFull(call: Waiting): Promise<WaitingCall> {
+    const common = { ...await this.#rowOf(call), grants: call.approval.grants, choices: choicesOf(call) };
     if (!call.outline) {
-      const text = call.wholeLength === undefined ? call.text : this.#parked.wholeTextOf(call);
+      const text = call.wholeLength === undefined ? call.text : await this.#parked.wholeTextOf(call);
       return { ...common, args: {}, warnings: [], text };
     }
-    const { files, ...details } = this.#detailsOf(call);
+    const { files, ...details } = await this.#detailsOf(call);
     return { ...common, ...details, files: files && fileChanges(files) };
   }
 
-  #answer(call: Waiting, given: string, message: string | undefined): { resumed: boolean } {
+  async #answer(call: Waiting, given: string, message: string | undefined): Promise<{ resumed: boolean }> {
     const choices = choicesOf(call).map(({ answer }) => answer);
     const answer = choices.find((one) => one === given);
     if (!answer) throw new RouteError("BAD_REQUEST", `The answers to this call are: ${choices.join(", ")}.`);
     const said = answer === "no" && message?.trim() ? message : undefined;
-    const delivery = this.#parked.answer(call, answer, { message: said, by: "console" });
+    const delivery = await this.#parked.answer(call, answer, { message: said, by: "console" });
     if (delivery === "gone") throw gone();
     if (delivery === "stale") throw stale();
     return { resumed: delivery === "resumed" };
   }
 
-  #find(id: string, revision?: string): Waiting {
-    const call = this.#parked.get(id);
+  async #find(id: string, revision?: string): Promise<Waiting> {
+    const call = await this.#parked.get(id);
     if (!call) throw gone();
     if (revision !== undefined && revision !== revisionOf(call)) throw stale();
     return call;
   }
 
-  #detailsOf(call: Waiting): Details {
+  async #detailsOf(call: Waiting): Promise<Details> {
     const revision = revisionOf(call);
-    const details = this.#latest?.revision === revision ? this.#latest.details : this.#parked.detailsOf(call);
-    if (!details) throw this.#parked.get(call.id) ? stale() : gone();
+    const details = this.#latest?.revision === revision ? this.#latest.details : await this.#parked.detailsOf(call);
+    if (!details) throw await this.#parked.get(call.id) ? stale() : gone();
     this.#latest = { revision, details };
     return details;
   }

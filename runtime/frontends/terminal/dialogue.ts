@@ -5,7 +5,7 @@ import { type LineSource, PipedLines } from "./line_source.ts";
 import { asRemark, canRedraw, columnsOf, showStatus, stderrPalette as paint } from "./output.ts";
 import { textLines } from "./render.ts";
 
-type Prompt = Pick<ApprovalRequest, "text" | "wholeText" | "choices" | "signal">;
+type Prompt = Pick<ApprovalRequest, "text" | "choices" | "signal"> & { wholeText?(): string | Promise<string> };
 
 const OUTPUT_ROWS = 8;
 const OUTPUT_TAIL_CHARS = 4_000;
@@ -41,7 +41,7 @@ export class Dialogue implements Disposable {
     return this.#enqueue(signal, "no", async () => {
       const answer = await this.#choose(text, choices, signal);
       if (answer !== "view") return answer;
-      return await this.#choose(wholeText?.() ?? text, choices.filter(({ answer }) => answer !== "view"), signal);
+      return await this.#choose(await wholeText?.() ?? text, choices.filter(({ answer }) => answer !== "view"), signal);
     });
   }
 

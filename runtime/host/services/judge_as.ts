@@ -33,7 +33,7 @@ export async function judgeAs(
   if (verdictOn(spelledOut).permission === "DENY") return stepGate.handleStep(call, step, waiting);
   if (after.permission === "DENY") return stepGate.handleStep(call, { ...step, changed: {} }, waiting);
   if (!isPreviewed(call)) {
-    const isNew = outgrowsApproval(remembered, call, linked, before, after);
+    const isNew = await outgrowsApproval(remembered, call, linked, before, after);
     const judged = await stepGate.handleStep(call, { ...step, isNew, cause: causeOf(files) }, waiting);
     if (!judged.success) return judged;
     // The gate judges the call once more before it commits, and would put the same question again.
@@ -87,10 +87,16 @@ function differing(before: JsonObject, after: JsonObject): JsonObject {
 }
 
 /** Whether the call was let through by a rule or a folder approval that covers the names, and not the files. */
-function outgrowsApproval(remembered: Remembered, call: Call, linked: Call, before: Verdict, after: Verdict): boolean {
+async function outgrowsApproval(
+  remembered: Remembered,
+  call: Call,
+  linked: Call,
+  before: Verdict,
+  after: Verdict,
+): Promise<boolean> {
   if (after.permission !== "ASK_USER" || (call.caller.commanded && after.asking.length === 0)) return false;
   if (before.permission === "APPROVE") return true;
-  return remembered.list().some(({ tool, workspace, scope }) =>
+  return (await remembered.list()).some(({ tool, workspace, scope }) =>
     tool === call.subject.name && workspace === call.context.workspace.path && scope?.kind === "folder" &&
     covers(scope, call, []) && !covers(scope, linked, [])
   );

@@ -1,7 +1,6 @@
 // An MCP client that cancels a form about a command: the call is parked, and a yes lets just that call pass.
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
+import { parkedIn } from "../../support/approvals.ts";
 import { commandTest, OVERLAY } from "../../support/commands.ts";
 import { codeOf, connectMcp } from "../../support/mcp_client.ts";
 import { needs } from "../../support/programs.ts";
@@ -10,10 +9,10 @@ import { scratch } from "../../support/scratch.ts";
 
 const cancelling = (s, policy) => connectMcp(s, { args: ["--policy", policy], onForm: () => ({ action: "cancel" }) });
 
-function approveOnly(s) {
-  const parked = new Parked(homeFolders(s.home));
-  assert.equal(parked.list().length, 1);
-  parked.answer(parked.list()[0], "yes");
+async function approveOnly(s) {
+  const parked = parkedIn(s);
+  assert.equal((await parked.list()).length, 1);
+  await parked.answer((await parked.list())[0], "yes");
 }
 
 commandTest(OVERLAY, "a yes after a cancelled form commits the run that was shown, once", async () => {
@@ -22,7 +21,7 @@ commandTest(OVERLAY, "a yes after a cancelled form commits the run that was show
   const run = async (command) => codeOf(await mcp.call("run_shell", { command }));
   const command = "rm a.txt; date +%N > when.txt";
   assert.deepEqual([await run(command), await run(command)], ["APPROVAL_REQUIRED", "APPROVAL_REQUIRED"]);
-  approveOnly(s);
+  await approveOnly(s);
   assert.deepEqual([await run("rm b.txt"), s.exists("a.txt")], ["APPROVAL_REQUIRED", true]);
   assert.deepEqual([await run(command), s.exists("a.txt"), s.exists("when.txt")], [undefined, false, true]);
   Deno.writeTextFileSync(s.at("a.txt"), "a");
@@ -37,6 +36,6 @@ commandTest(OVERLAY, "a yes after a cancelled form about a host lets one run con
   await using mcp = await cancelling(s, `${s.home}/ask.json`);
   const run = async () => codeOf(await mcp.call("run_shell", { command: `curl -fsS ${mock.url}` }));
   assert.deepEqual([await run(), mock.requests.length], ["APPROVAL_REQUIRED", 0]);
-  approveOnly(s);
+  await approveOnly(s);
   assert.deepEqual([await run(), await run(), mock.requests.length], [undefined, "APPROVAL_REQUIRED", 1]);
 });

@@ -1,8 +1,6 @@
 // The gate's side of the proxy: which hosts a command may reach, who is asked, and what is logged and said.
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
-import { offered, once } from "../../support/approvals.ts";
+import { offered, once, parkedIn } from "../../support/approvals.ts";
 import { commandTest, historyOf, OVERLAY, SETUPS, shellIn } from "../../support/commands.ts";
 import { needs } from "../../support/programs.ts";
 import { registry } from "../../support/registry.ts";
@@ -133,11 +131,11 @@ commandTest(
     await using second = mockServer();
     await using third = mockServer();
     await using crib = await shellIn(s, setup, { policy: policyWith("ask", [first, second, third]) });
-    const parked = new Parked(homeFolders(s.home));
+    const parked = parkedIn(s);
     const command = `echo ran >> log && ${get(first, second, third)}`;
     for (const { host } of [first, second, third]) {
       assert.ok((await crib.fails("APPROVAL_REQUIRED", "run_shell", { command })).includes(host));
-      parked.answer(parked.list()[0], "yes");
+      await parked.answer((await parked.list())[0], "yes");
     }
     assert.equal((await crib.ok("run_shell", { command })).stdout, "pongpongpong");
     assert.deepEqual([s.read("log"), historyOf(s).length], ["ran\n", 1]);
@@ -157,11 +155,11 @@ commandTest(OVERLAY, "a job's question is parked, and its next try goes through"
   await using s = scratch();
   await using mock = mockServer();
   await using crib = await shellIn(s, setup, { policy: policyWith("ask", [mock], "yolo"), answer: "yes" });
-  const parked = new Parked(homeFolders(s.home));
+  const parked = parkedIn(s);
   const { job } = await crib.ok("run_shell", { command: `until ${get(mock)}; do sleep 0.1; done`, background: true });
-  await eventually(() => parked.list().length > 0);
+  await eventually(async () => (await parked.list()).length > 0);
   assert.deepEqual([crib.asked, mock.requests], [[], []]);
-  parked.answer(parked.list()[0], "yes");
+  await parked.answer((await parked.list())[0], "yes");
   const { status, output } = await crib.ok("shell_job", { action: "wait", job });
   assert.deepEqual([status, output.endsWith("pong")], [0, true]);
 });

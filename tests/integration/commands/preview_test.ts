@@ -1,8 +1,6 @@
 // With `sandbox.shell.preview` and an overlay, a command runs first and is judged by what it did.
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
-import { once } from "../../support/approvals.ts";
+import { once, parkedIn } from "../../support/approvals.ts";
 import { CHECKPOINTS, commandTest, historyOf, OVERLAY, shellIn } from "../../support/commands.ts";
 import { scratch } from "../../support/scratch.ts";
 import { snapshot } from "../../support/tree.ts";
@@ -100,20 +98,20 @@ commandTest(OVERLAY, "a startup file needs a yes, and a tool or the policy is ne
 
 commandTest(OVERLAY, "a parked command keeps its layer, and a yes commits what was shown", async (setup) => {
   await using s = scratch(FILES);
-  const parked = new Parked(homeFolders(s.home));
+  const parked = parkedIn(s);
   const args = { command: "rm -r build; od -An -N8 -x /dev/urandom | tee random.txt" };
   const call = async () => {
     await using crib = await shellIn(s, setup, { policy: "coding" });
     return await crib.call("run_shell", args);
   };
   assert.equal((await call()).code, "APPROVAL_REQUIRED");
-  parked.answer(parked.list()[0], "no");
+  await parked.answer((await parked.list())[0], "no");
   assert.deepEqual([layersIn(s), s.exists("build")], [[], true]);
 
   assert.deepEqual(await call(), await call());
-  const [waiting, ...others] = parked.list();
+  const [waiting, ...others] = await parked.list();
   assert.deepEqual(others, []);
-  parked.answer(waiting, "yes");
+  await parked.answer(waiting, "yes");
   const { data } = await call();
   assert.ok(waiting.text.includes(data.stdout.trim()));
   assert.deepEqual([s.read("random.txt"), s.exists("build"), layersIn(s)], [data.stdout, false, []]);
@@ -125,8 +123,8 @@ commandTest(OVERLAY, "a save while the question is open, or the call parked, is 
   const args = { command: "rm -r src" };
   await crib.fails("CONFLICT", "run_shell", args, { confirm: () => (s.write("src/new.ts", "saved"), "yes") });
   await crib.fails("APPROVAL_REQUIRED", "run_shell", args);
-  const parked = new Parked(homeFolders(s.home));
-  parked.answer(parked.list()[0], "yes");
+  const parked = parkedIn(s);
+  await parked.answer((await parked.list())[0], "yes");
   s.write("src/a.ts", "saved");
   await crib.fails("CONFLICT", "run_shell", args);
   assert.deepEqual([s.read("src/a.ts"), s.read("src/new.ts")], ["saved", "saved"]);

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
+import { parkedIn } from "../../support/approvals.ts";
 import { browserTest, button, consolePage, patientClient, row, sees } from "../../support/browser.ts";
 import { codeOf, connectMcp } from "../../support/mcp_client.ts";
 import { eventually } from "../../support/runtime.ts";
@@ -78,8 +77,8 @@ browserTest("nothing moves under the pointer", async (browser) => {
   await row(page, "third.md").hover();
   await sees(page.getByRole("region"), "second.md");
   const place = await row(page, "third.md").boundingBox();
-  const parked = new Parked(homeFolders(s.home));
-  parked.answer(parked.list()[0], "no");
+  const parked = parkedIn(s);
+  await parked.answer((await parked.list())[0], "no");
   await sees(row(page, "second.md"), "No longer waiting");
   assert.deepEqual(await row(page, "third.md").boundingBox(), place);
   await page.mouse.move(0, 0);

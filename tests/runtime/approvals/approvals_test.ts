@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
 import { LIMITS } from "../../../runtime/core/limits.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
-import { once } from "../../support/approvals.ts";
+import { once, parkedIn } from "../../support/approvals.ts";
 import { eventually, processesWith, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -121,12 +119,12 @@ Deno.test("parked calls and their approvals expire, are bounded, and hold no sen
   await using crib = await runtimeIn(s);
   await crib.fails("APPROVAL_REQUIRED", "login", { phrase: "open sesame" });
   let now = Date.now();
-  const parked = new Parked(homeFolders(s.home), () => now);
-  const [call] = parked.list();
+  const parked = parkedIn(s, () => now);
+  const [call] = await parked.list();
   assert.doesNotMatch(JSON.stringify(call), /sesame/);
-  parked.answer(call, "yes");
-  for (let n = 0; n < LIMITS.parkedCalls + 5; n++) parked.park({ ...call, key: String(n) });
-  assert.equal(parked.list().length, LIMITS.parkedCalls);
+  await parked.answer(call, "yes");
+  for (let n = 0; n < LIMITS.parkedCalls + 5; n++) await parked.park({ ...call, key: String(n) });
+  assert.equal((await parked.list()).length, LIMITS.parkedCalls);
   now += LIMITS.parkedMs;
-  assert.deepEqual([parked.take(call.key), parked.list()], [undefined, []]);
+  assert.deepEqual([await parked.take(call.key), await parked.list()], [undefined, []]);
 });

@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
 import { Remembered } from "../../../runtime/approvals/remembered.ts";
 import { verdictOn } from "../../../runtime/calls/verdict.ts";
 import { resolveCall } from "../../../runtime/gate/resolve_call.ts";
 import { openHost } from "../../../runtime/host/host.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
-import { offered, once } from "../../support/approvals.ts";
+import { offered, once, parkedIn, storeIn } from "../../support/approvals.ts";
 import { mockServer, runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -40,10 +38,10 @@ Deno.test("a folder is neither offered to nor honoured for a tool that calls oth
   await crib.ok("outer", { path: "drafts/a.md", to: "drafts/b.md" });
   assert.deepEqual(offered(crib.asked[0]), ["yes", "no", "session", "always"]);
 
-  const remembered = new Remembered(homeFolders(s.home));
-  const [{ id, ...approval }] = remembered.list();
-  remembered.revoke(id);
-  remembered.add({ ...approval, scope: { kind: "folder", value: "drafts" } });
+  const remembered = new Remembered(storeIn(s));
+  const [{ id, ...approval }] = await remembered.list();
+  await remembered.revoke(id);
+  await remembered.add({ ...approval, scope: { kind: "folder", value: "drafts" } });
   await crib.fails("DECLINED", "outer", { path: "drafts/a.md", to: "top.md" });
   assert.deepEqual([s.exists("drafts/b.md"), s.exists("top.md")], [true, false]);
 });
@@ -103,11 +101,11 @@ Deno.test("a call that is parked before and after its run passes with one yes fo
   await using s = scratch();
   s.tool("stage", STAGER);
   await using crib = await runtimeIn(s, { policy: { rules: [{ changes: "top.md", permission: "ASK_USER" }] } });
-  const parked = new Parked(homeFolders(s.home));
+  const parked = parkedIn(s);
   const args = { path: "a.md", also: "top.md" };
   for (const _ of ["before", "after"]) {
     await crib.fails("APPROVAL_REQUIRED", "stage", args);
-    parked.answer(parked.list()[0], "yes");
+    await parked.answer((await parked.list())[0], "yes");
   }
   await crib.ok("stage", args);
   await crib.fails("APPROVAL_REQUIRED", "stage", args);
@@ -125,8 +123,8 @@ Deno.test("a built-in rule offers only yes and no, and no remembered approval li
   const { approvals } = host.components;
   const obtain = (rule) => approvals.obtain({ call, verdict: { ...verdictOn(call), asking: [rule] } });
   for (const _ of [1, 2]) await obtain("ordinary");
-  const [{ id: _id, ...approval }] = approvals.remembered.list();
-  approvals.remembered.add({ ...approval, rules: ["builtin:example"] });
+  const [{ id: _id, ...approval }] = await approvals.remembered.list();
+  await approvals.remembered.add({ ...approval, rules: ["builtin:example"] });
 
   await assert.rejects(obtain("builtin:example"), { code: "DECLINED" });
   assert.equal((await obtain("builtin:example")).by, "user (yes)");

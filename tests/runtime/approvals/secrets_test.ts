@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
 import { Remembered } from "../../../runtime/approvals/remembered.ts";
 import { canonicalJson } from "../../../runtime/core/json.ts";
 import { sha256 } from "../../../runtime/core/sha256.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
-import { once } from "../../support/approvals.ts";
+import { once, parkedIn, storeIn } from "../../support/approvals.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -34,7 +32,7 @@ Deno.test("a parked call holds no secret, can be judged, and passes after a yes"
   const save = `({ path, value, code }, ctx) => ctx.files.write(path, "keep\\n" + value + "\\ncode " + code + "\\n")`;
   s.tool("save", toolSource({ classification: "WRITE", preview: true, sensitive: ["value", "code"] }, save));
   await using crib = await runtimeIn(s, { policy });
-  const parked = new Parked(homeFolders(s.home));
+  const parked = parkedIn(s);
   const long = `${"line\n".repeat(5000)}keep ${SHAPED} ${GRANTED}\n${"line\n".repeat(5000)}`;
   const cases = [
     ["send", { note: `keep ${GRANTED}`, more: [btoa(GRANTED), SHAPED] }, [GRANTED, btoa(GRANTED), SHAPED]],
@@ -48,12 +46,12 @@ Deno.test("a parked call holds no secret, can be judged, and passes after a yes"
   ];
   for (const [tool, args, secrets] of cases) {
     await crib.fails("APPROVAL_REQUIRED", tool, args);
-    const [call] = parked.list();
+    const [call] = await parked.list();
     const stored = textUnder(`${s.home}/state/parked`);
     assert.deepEqual([GRANTED, ...secrets].filter((one) => stored.toLowerCase().includes(one.toLowerCase())), []);
     assert.match(stored, /keep/);
     assert.match(call.text, /Secrets are not stored/);
-    parked.answer(call, "yes");
+    await parked.answer(call, "yes");
     await crib.ok(tool, args);
   }
 });
@@ -66,16 +64,16 @@ Deno.test("an approval for a command holds no secret and no plain digest of one,
   for (const _ of [1, 2]) await crib.ok("exec", args);
   await crib.fails("DECLINED", "exec", { command: `deploy ${GRANTED} ${SHAPED}x now` });
   assertNotStored(s, GRANTED, SHAPED, sha256(canonicalJson(args)));
-  const remembered = new Remembered(homeFolders(s.home));
-  const [{ id, ...approval }] = remembered.list();
+  const remembered = new Remembered(storeIn(s));
+  const [{ id, ...approval }] = await remembered.list();
   assert.equal(approval.scope.value, "deploy [redacted] [redacted] now");
 
   // The state folder alone is not enough to compute the digest.
   Deno.removeSync(`${s.home}/cache/approvals.key`);
   await crib.fails("DECLINED", "exec", args);
 
-  remembered.revoke(id);
-  remembered.add({ ...approval, scope: { ...approval.scope, digest: sha256(canonicalJson(args)) } });
+  await remembered.revoke(id);
+  await remembered.add({ ...approval, scope: { ...approval.scope, digest: sha256(canonicalJson(args)) } });
   await crib.ok("exec", args);
 });
 
@@ -85,10 +83,10 @@ Deno.test("a parked call's key cannot be found by trying PINs, and a yes under t
   await using crib = await runtimeIn(s);
   const args = { pin: "4821" };
   await crib.fails("APPROVAL_REQUIRED", "login", args);
-  const parked = new Parked(homeFolders(s.home));
-  const [call] = parked.list();
+  const parked = parkedIn(s);
+  const [call] = await parked.list();
   const plainKey = sha256(canonicalJson([call.approval, args, undefined]));
   assertNotStored(s, plainKey);
-  parked.store({ ...call, key: plainKey }, { answer: "yes" });
+  await parked.store({ ...call, key: plainKey }, { answer: "yes" });
   await crib.ok("login", args);
 });

@@ -1,7 +1,5 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
-import { around } from "../../support/approvals.ts";
+import { around, parkedIn } from "../../support/approvals.ts";
 import { codeOf, connectMcp, GENERATIONS } from "../../support/mcp_client.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -65,8 +63,8 @@ Deno.test("a parked call's yes is bound to the part of the diff that was cut too
   s.tool("copy", toolSource({ classification: "WRITE", preview: true }, execute));
   await using crib = await runtimeIn(s);
   await crib.fails("APPROVAL_REQUIRED", "copy");
-  const parked = new Parked(homeFolders(s.home));
-  parked.answer(parked.list()[0], "yes");
+  const parked = parkedIn(s);
+  await parked.answer((await parked.list())[0], "yes");
   s.write("source", around("two"));
   await crib.fails("APPROVAL_REQUIRED", "copy");
   s.write("source", around("one"));

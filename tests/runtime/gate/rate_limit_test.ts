@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../runtime/approvals/parked.ts";
 import { openHost } from "../../../runtime/host/host.ts";
 import { lockFile } from "../../../runtime/state/file_lock.ts";
-import { homeFolders } from "../../../runtime/state/home.ts";
+import { parkedIn } from "../../support/approvals.ts";
 import { runtimeIn, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -25,12 +24,12 @@ Deno.test("a parked, declined or dry call spends nothing, with or without a prev
   const policy = limited({ plain: 1, write_file: 1 });
   await using parking = await runtimeIn(s, { policy });
   await using declining = await runtimeIn(s, { policy, answer: "no" });
-  const parked = new Parked(homeFolders(s.home));
+  const parked = parkedIn(s);
   for (const tool of ["plain", "write_file"]) {
     await declining.fails("DECLINED", tool, write("a"));
     await declining.ok(tool, write("a"), { dryRun: true });
     for (const _ of [1, 2]) await parking.fails("APPROVAL_REQUIRED", tool, write("a"));
-    parked.answer(parked.list()[0], "yes");
+    await parked.answer((await parked.list())[0], "yes");
     await parking.ok(tool, write("a"));
     await declining.fails("LIMIT", tool, write("b"));
   }

@@ -2,6 +2,7 @@ import { type Delivery, Parked } from "../../../approvals/parked.ts";
 import { coverageOf, Remembered, type Stored } from "../../../approvals/remembered.ts";
 import { printableLine } from "../../../core/printable.ts";
 import { ConfigError } from "../../../core/result.ts";
+import { openStore } from "../../../host/open_store.ts";
 import { homeFolders } from "../../../state/home.ts";
 import { openDialogue, REFUSAL_HINT } from "../../terminal/dialogue.ts";
 import { EXIT } from "../../terminal/exit_status.ts";
@@ -18,13 +19,13 @@ export const approveCommand = defineCommand({
 ${REFUSAL_HINT}`,
   operands: { least: 0, most: 1 },
   options: {},
-  async run({ operands: [id] }) {
+  async run({ operands: [id], hostOptions }) {
     if (!Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) {
       throw new ConfigError("approve needs a person at a terminal; it takes no answer from a pipe or a file.");
     }
-    const home = homeFolders();
-    const parked = new Parked(home);
-    const waiting = parked.list().filter((call) => id === undefined || call.id === id);
+    await using store = await openStore(hostOptions);
+    const parked = new Parked(store, homeFolders());
+    const waiting = (await parked.list()).filter((call) => id === undefined || call.id === id);
     if (waiting.length === 0 && id !== undefined) {
       throw new ConfigError(`No call "${id}" is waiting. It may have expired: have the client repeat it.`);
     }
@@ -35,11 +36,11 @@ ${REFUSAL_HINT}`,
     using dialogue = await openDialogue(interrupts.interrupt);
     let status: number = EXIT.done;
     for (const call of waiting) {
-      if (!parked.get(call.id)) continue;
+      if (!await parked.get(call.id)) continue;
       const said = await dialogue.confirm({ ...call, wholeText: () => parked.wholeTextOf(call), signal });
       if (signal.aborted) return EXIT.interrupted;
       const { answer, message } = typeof said === "string" ? { answer: said, message: undefined } : said;
-      const delivery = parked.answer(call, answer, { message });
+      const delivery = await parked.answer(call, answer, { message });
       const hasCounted = delivery === "resumed" || delivery === "stored";
       remark(hasCounted && answer === "no" ? "Declined." : DELIVERIES[delivery]);
       if (!hasCounted) status = EXIT.failed;
@@ -64,16 +65,17 @@ export const approvalsCommand = defineCommand({
     return given.length === 1 ? "tools" : [];
   },
   options: { json: { help: "Print them as JSON" } },
-  run({ operands: [verb = "list", which], options }) {
-    const remembered = new Remembered(homeFolders());
-    const all = remembered.list();
+  async run({ operands: [verb = "list", which], options, hostOptions }) {
+    await using store = await openStore(hostOptions);
+    const remembered = new Remembered(store);
+    const all = await remembered.list();
     if (verb === "list" && which === undefined) return show(all, options.json);
     if (verb !== "revoke" || which === undefined) {
       throw new UsageError("Usage: toolcrib approvals [revoke ID|TOOL|all]");
     }
     const chosen = all.filter(({ id, tool }) => [id, tool, "all"].includes(which));
     if (chosen.length === 0 && which !== "all") throw new ConfigError(`No approval has the id or the tool "${which}".`);
-    for (const { id } of chosen) remembered.revoke(id);
+    for (const { id } of chosen) await remembered.revoke(id);
     remark(`Revoked ${chosen.length} of ${all.length}.`);
   },
 });

@@ -5,7 +5,7 @@ import { filesBeneath } from "../../../../runtime/core/files/disk.ts";
 import { LIMITS } from "../../../../runtime/core/limits.ts";
 import { openConsole } from "../../../../runtime/frontends/console/serve.ts";
 import { SignIn } from "../../../../runtime/frontends/console/sign_in.ts";
-import { homeFolders } from "../../../../runtime/state/home.ts";
+import { storeIn } from "../../../support/approvals.ts";
 import { consoleIn, openTab, send } from "../../../support/console_api.ts";
 import { codeOf, connectMcp } from "../../../support/mcp_client.ts";
 import { atTerminal, needsTerminal } from "../../../support/running.ts";
@@ -111,12 +111,12 @@ Deno.test("a tool of another process cannot reach the console, though loopback i
 Deno.test("a console is open only once a page has signed in, and a second one takes another port", async () => {
   await using s = scratch();
   const options = { workspace: s.workspace, home: s.home };
-  const found = () => findConsole(homeFolders(s.home));
+  const found = () => findConsole(storeIn(s));
   await using first = await openConsole(options);
   await using second = await openConsole(options);
-  assert.equal(found().isOpen, false);
+  assert.equal((await found()).isOpen, false);
   await using _tab = await openTab(second.newLink());
-  assert.deepEqual([found().url, found().isOpen, first.url === second.url], [second.url, true, false]);
+  assert.deepEqual([(await found()).url, (await found()).isOpen, first.url === second.url], [second.url, true, false]);
   await assert.rejects(openConsole(options, Number(new URL(first.url).port)), /Choose another --port/);
 });
 
@@ -134,5 +134,5 @@ Deno.test("ui prints its link only to a terminal, and another for each Enter", n
   for (const tab of [first, second]) await tab.ok("GET /api/session");
   await terminal.send("\x03");
   assert.equal(await terminal.finished, 0);
-  assert.equal(findConsole(homeFolders(s.home)), undefined);
+  assert.equal(await findConsole(storeIn(s)), undefined);
 });

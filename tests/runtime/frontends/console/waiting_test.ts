@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../../runtime/approvals/parked.ts";
 import { readLog } from "../../../../runtime/audit/read.ts";
-import { homeFolders } from "../../../../runtime/state/home.ts";
-import { around } from "../../../support/approvals.ts";
+import { around, parkedIn } from "../../../support/approvals.ts";
 import { consoleIn, openTab } from "../../../support/console_api.ts";
 import { codeOf, connectMcp, GENERATIONS, rawMcp } from "../../../support/mcp_client.ts";
 import { eventually, runtimeIn, toolSource } from "../../../support/runtime.ts";
@@ -74,11 +72,11 @@ Deno.test("of several answers to one call, one counts", async () => {
   await using mcp = await connectMcp(s);
   const called = mcp.call("write_file", write("a.txt"));
   const row = await ui.waiting();
-  const parked = new Parked(homeFolders(s.home));
-  const [atTerminal] = parked.list();
+  const parked = parkedIn(s);
+  const [atTerminal] = await parked.list();
   const replies = await Promise.all([ui.answer(row, "yes"), second.answer(row, "no")]);
   assert.deepEqual(replies.map(({ code }) => code).sort(), ["GONE", undefined]);
-  assert.equal(parked.answer(atTerminal, "always"), "gone");
+  assert.equal(await parked.answer(atTerminal, "always"), "gone");
   assert.equal(codeOf(await called), replies[0].resumed ? undefined : "DECLINED");
   assert.equal(s.exists("a.txt"), replies[0].resumed === true);
 });

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { Parked } from "../../../../runtime/approvals/parked.ts";
-import { homeFolders } from "../../../../runtime/state/home.ts";
+import { parkedIn } from "../../../support/approvals.ts";
 import { accept, codeOf, connectMcp, GENERATIONS, rawMcp } from "../../../support/mcp_client.ts";
 import { plainTool } from "../../../support/running.ts";
 import { scratch } from "../../../support/scratch.ts";
@@ -28,15 +27,15 @@ for (const generation of GENERATIONS) {
     assert.match(parked.content[0].text, /^APPROVAL_REQUIRED.*closed with no answer.*toolcrib approve/);
     assert.ok(!s.exists("a.txt"));
 
-    const calls = new Parked(homeFolders(s.home));
-    calls.answer(calls.list()[0], "yes");
+    const calls = parkedIn(s);
+    await calls.answer((await calls.list())[0], "yes");
     assert.deepEqual([codeOf(await write()), s.read("a.txt"), responses.length], [undefined, "x", 1]);
     Deno.removeSync(s.at("a.txt"));
-    assert.deepEqual([codeOf(await write()), calls.list()], ["DECLINED", []]);
+    assert.deepEqual([codeOf(await write()), await calls.list()], ["DECLINED", []]);
 
     responses.push({ action: "cancel" }, { action: "decline" });
-    assert.deepEqual([codeOf(await write()), calls.list().length], ["APPROVAL_REQUIRED", 1]);
-    assert.deepEqual([codeOf(await write()), calls.list()], ["DECLINED", []]);
+    assert.deepEqual([codeOf(await write()), (await calls.list()).length], ["APPROVAL_REQUIRED", 1]);
+    assert.deepEqual([codeOf(await write()), await calls.list()], ["DECLINED", []]);
   });
 
   Deno.test(`${generation}: a tool's form has typed fields, cannot pass for an approval, and is checked`, async () => {
