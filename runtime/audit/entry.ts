@@ -9,8 +9,10 @@ export interface Attempt {
   /** The name that an MCP client gives itself. */
   client?: string;
   session: string;
-  /** The name of the token that the caller came with. */
+  /** The name of the token that the caller came with, or the id of the person who signed in. */
   principal?: string;
+  /** That person's name at the time. */
+  person?: string;
   tool: string;
   /** The tools whose calls led to this one. */
   through?: string[];

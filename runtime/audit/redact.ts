@@ -55,6 +55,7 @@ export function redact(attempt: Attempt, hidden: Hidden): Entry {
     client: attempt.client && name(attempt.client),
     session: attempt.session,
     principal: attempt.principal,
+    person: attempt.person && name(attempt.person),
     // The name of an unknown tool is whatever the caller sent.
     tool: isKnownTool ? name(attempt.tool) : cleaned(String(attempt.tool), LONGEST_NAME, granted, secretsInText),
     through: attempt.through?.length ? firstOf(attempt.through, name) : undefined,

@@ -129,6 +129,14 @@ export interface Patience {
   isWithdrawn(): boolean;
 }
 
+/** Somebody who has signed in with the policy's provider. */
+export interface Person {
+  /** For people to read, such as an e-mail address. It may change, so it identifies nobody. */
+  name: string;
+  /** Digests of their ids and addresses. A provider may give one person another subject in each kind of token. */
+  aliases: string[];
+}
+
 /** Who is calling, as a front end tells the gate. */
 export interface Caller extends CallOptions {
   frontend: "cli" | "repl" | "mcp" | "mcp-http" | "library" | "script" | "chat" | "console";
@@ -136,12 +144,13 @@ export interface Caller extends CallOptions {
   client?: string;
   /** The console's own name for a call that it makes, by which its page finds that call among those that wait. */
   tag?: string;
-  /** For a token, whose `feature` is a ceiling with a made-up name: the feature as the policy file names it. */
+  /** For a remote caller, whose `feature` is a ceiling with a made-up name: the feature as the policy file names it. */
   featureName?: string;
   /** Callers with different sessions share no approvals and no tool processes. */
   session: string;
-  /** The name of a remote caller's token. Each has its own approvals and history. */
+  /** A remote caller: the name of a token, or the id of a person. Each has its own approvals and history. */
   principal?: string;
+  person?: Person;
   /** The user typed this very call, which counts as a yes where a preset would ask. A rule still asks. */
   commanded?: boolean;
   /** The only tools that this caller may use, as for an agent. */

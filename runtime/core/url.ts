@@ -19,6 +19,11 @@ export function isLocalhost(name: string): boolean {
   return /(^|\.)localhost$/.test(name);
 }
 
+/** `hostname` is as a URL spells it. */
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
 /** Unlike `decodeURIComponent`, one bad escape does not keep the others from being read. */
 export function percentDecoded(text: string): string {
   return text.replace(/(?:%[\da-f]{2})+/gi, (run) => decodeText(Uint8Array.fromHex(run.replaceAll("%", "")), UTF8));

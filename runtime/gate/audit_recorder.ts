@@ -17,13 +17,14 @@ export class AuditRecorder {
 
   constructor(private readonly log: AuditLog, private readonly request: CallRequest) {
     const { name, caller, through } = request;
-    const { frontend, client, session, principal, feature, featureName, dryRun } = caller;
+    const { frontend, client, session, principal, person, feature, featureName, dryRun } = caller;
     const tool = typeof name === "string" ? name : `(${typeof name})`;
     this.#attempt = {
       frontend,
       client,
       session,
       principal,
+      person: person?.name,
       tool,
       feature: featureName ?? feature,
       dryRun,

@@ -144,23 +144,24 @@ function asJob(call: Call, job: Job): Call {
 
 /** A clause that says why a job cannot go on under a new policy, if it cannot. */
 async function objectionTo(now: Call, started: Call): Promise<string | undefined> {
-  const { context, subject, args, caller: { principal, feature } } = now;
-  if (hasToken(started) && !hasToken(now)) return `the policy no longer gives the token ${principal} its feature`;
+  const { context, subject, args, caller: { principal, person, feature } } = now;
+  if (isAdmitted(started) && !isAdmitted(now)) {
+    return `the policy no longer gives ${person ? `${person.name} their` : `the token ${principal} its`} feature`;
+  }
   await prepareToDecide(context.policy, subject, args, feature);
   const { permission, reason } = verdictOn(now);
   if (permission === "DENY") return `the policy now denies it: ${reason}`;
   if (confinementOf(now) !== confinementOf(started)) return "the policy has changed what it may reach";
 }
 
-function hasToken({ context, caller }: Call): boolean {
-  return context.policy.tokens.some(({ name, featureName }) =>
-    name === caller.principal && featureName === caller.featureName
-  );
+function isAdmitted({ context: { policy }, caller }: Call): boolean {
+  const entries = caller.person ? policy.auth?.features : policy.tokens.filter(({ name }) => name === caller.principal);
+  return entries?.some(({ featureName }) => featureName === caller.featureName) ?? false;
 }
 
 function confinementOf({ context, tool, subject, caller }: Call): string {
   const { policy } = context;
-  const { grants } = context.specOf(tool, caller.principal);
+  const { grants } = context.specOf(tool, caller);
   const protection = [policy.protect, policy.unprotect, policy.pinnedProtect, deniedChanges(policy, subject)];
   return canonicalJson([grants, protection]);
 }

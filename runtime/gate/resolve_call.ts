@@ -30,9 +30,9 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
   if (recorder && permission === "DENY") throw denialOf(name, reason, recorder);
 
   // A refresh may find new secrets, which the spec and the check of path arguments must know of.
-  const { access, host } = context.specOf(tool, caller.principal).grants;
+  const { access, host } = context.specOf(tool, caller).grants;
   if (access !== "none" || host.includes("open")) await context.refresh();
-  const spec = await context.specOfCall(tool, subject, caller.principal);
+  const spec = await context.specOfCall(tool, subject, caller);
   const call = { ...prepare(tool.manifest, sent, context), tool, subject, context, spec, caller, through };
   recorder?.resolved(call);
   if (recorder) checkSecrets(call);

@@ -6,8 +6,8 @@ import type { Problem, Tool } from "../catalog/tool.ts";
 import type { JobInfo, JobPage } from "../core/frames.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
 import { type CallResult, ConfigError } from "../core/result.ts";
-import type { Policy, Server, Subject, Token } from "../policy/policy.ts";
 import type { Store } from "../state/store.ts";
+import type { Policy, Server, Subject } from "../policy/policy.ts";
 import type { ToolEntry, ToolInfo, ToolReport } from "../workspace/tool_list.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
@@ -157,6 +157,13 @@ export class Host implements AsyncDisposable {
     return remarks;
   }
 
+  /** Lets go of what is kept in memory for a remote caller who has left, such as its own mounted servers. */
+  async release(principal: string): Promise<void> {
+    const { workspaces, catalog } = this.components;
+    workspaces.forget(principal);
+    await Promise.all(catalog.mounts?.all.map((mount) => mount.release(principal)) ?? []);
+  }
+
   /** Adds one tool file, from anywhere. Throws a `ConfigError` if it is not a sound tool. */
   async register(file: string): Promise<ToolInfo> {
     const outcome = await this.components.catalog.register(file);
@@ -188,9 +195,9 @@ export class Host implements AsyncDisposable {
     this.reloader.changed();
   }
 
-  /** The bearer tokens of the first workspace's policy, as it is now. Throws while that is invalid. */
-  async tokens(): Promise<Token[]> {
-    return (await this.components.workspaces.entries[0].policy.current()).tokens;
+  /** The first workspace's policy, as it is now. Throws while that is invalid. */
+  policy(): Promise<Policy> {
+    return this.components.workspaces.entries[0].policy.current();
   }
 
   /** What the policy would say to a call, or with no `args` to the tool. Nothing is asked, logged or changed. */

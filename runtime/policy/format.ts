@@ -3,6 +3,7 @@
 import { fold } from "../core/glob.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { CLASSIFICATIONS } from "../core/manifest.ts";
+import { auth } from "./auth.ts";
 import { fromClientEntry } from "./client_entry.ts";
 import { oauth } from "./oauth_format.ts";
 import { PRESET_NAMES, PRESET_SETTINGS, type Server } from "./policy.ts";
@@ -69,7 +70,7 @@ const token = defineShape({ ...tokenFields().schema, required: ["env", "feature"
   if (source.kind !== "map") refuseToken(source);
   const { env, feature } = tokenFields(source)(source);
   if (!env || !feature) refuseToken(source);
-  return { variable: env, feature: { ...feature, name: feature.value } };
+  return { variable: env, feature };
 });
 
 /** A wrong variable name is reported at the place of `token`, the mapping that holds it. */
@@ -169,6 +170,7 @@ const policyFile = section({
     "Bearer tokens for mcp --http, each with the feature that is its ceiling.",
     table(SHORT_NAMES, token),
   ),
+  auth: described("Single sign-on for mcp --http, through an OpenID provider.", auth),
   servers: described("Other MCP servers, whose tools are mounted under these names.", servers),
   $schema: defineShape({ type: "string" }, ignored),
 });

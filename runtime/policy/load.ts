@@ -80,7 +80,11 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
   const { tools = [], features = [], rules = [], tests = [], servers = [] } = inForce;
   const namedFeatures = features.map(featureOf);
   const tokens = (inForce.tokens ?? []).map((token) => tokenOf(token, namedFeatures));
-  const allFeatures = [...namedFeatures, ...tokens.map(({ ceiling }) => ceiling)];
+  const roles = (inForce.auth?.features ?? []).map(({ feature, ...test }) => ({
+    ...test,
+    ...ceilingOf(feature, namedFeatures),
+  }));
+  const allFeatures = [...namedFeatures, ...[...tokens, ...roles].map(({ ceiling }) => ceiling)];
   const pinnedTools = (pinned?.tools ?? []).filter(({ value }) => value === "DENY");
   const pinnedRules = (pinned?.rules ?? []).filter(({ value }) => value.permission === "DENY");
   const toolEntries = [...tools, ...features.flatMap(({ value }) => value.overrides ?? []), ...toolEntriesIn(inForce)];
@@ -92,7 +96,8 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
     classes: { ...presetDecisions(preset), ...classDecisions(inForce) },
     tools: byTool(tools, decisionOf),
     features: new Map(allFeatures.map((feature) => [fold(feature.name), feature])),
-    tokens: tokens.map(({ ceiling, ...token }) => ({ ...token, feature: ceiling.name })),
+    tokens: tokens.map(withCeilingByName),
+    ...inForce.auth && { auth: { ...inForce.auth, features: roles.map(withCeilingByName) } },
     servers: servers.map((server) => withSecrets(server, inForce.secrets)),
     rules: [...rules.map((rule) => ruleOf(rule, false)), ...pinnedRules.map((rule) => ruleOf(rule, true))],
     tests: tests.map(({ value, at }) => ({ ...value, name: value.name || at.path, place: placeText(at) })),
@@ -130,12 +135,19 @@ function featureOf({ name, value }: ItemOf<"features">): Feature {
 }
 
 function tokenOf({ name, value: { variable, feature } }: ItemOf<"tokens">, features: Feature[]) {
-  const found = features.find((one) => fold(one.name) === fold(feature.name));
-  if (!found) {
-    const hint = didYouMean(feature.name, features.map((one) => one.name));
-    refuse(feature.at, `There is no feature ${quote(feature.name)}.${hint}`);
-  }
-  return { name, variable, featureName: found.name, ceiling: { ...found, name: `token:${name}`, isCeiling: true } };
+  return { name, variable, ...ceilingOf(feature, features, name) };
+}
+
+/** A copy of a feature that caps a token, or else the people who sign in with that feature. */
+function ceilingOf({ value, at }: Located<string>, features: Feature[], token?: string) {
+  const found = features.find((one) => fold(one.name) === fold(value));
+  if (!found) refuse(at, `There is no feature ${quote(value)}.${didYouMean(value, features.map((one) => one.name))}`);
+  const name = token === undefined ? `person:${found.name}` : `token:${token}`;
+  return { featureName: found.name, ceiling: { ...found, name, isCeiling: true } };
+}
+
+function withCeilingByName<Holder extends { ceiling: Feature }>({ ceiling, ...holder }: Holder) {
+  return { ...holder, feature: ceiling.name };
 }
 
 function ruleOf({ value, at }: ItemOf<"rules">, pinned: boolean): Rule {

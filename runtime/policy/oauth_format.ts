@@ -1,13 +1,22 @@
 // The `oauth` key of a mounted server's entry.
-import type { OAuthSettings } from "./policy.ts";
 import { defineShape, described, flag, list, section, text, wholeNumber } from "./shape.ts";
 import { refuse } from "./source.ts";
+
+/** How `toolcrib login` logs in to a server. Most servers need none of it. */
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  scopes?: string[];
+  issuer?: string;
+  redirectUri?: string;
+  shareWithTokens?: boolean;
+}
 
 const LAST_PORT = 65_535;
 const ONE_VARIABLE = /^\$\{(env:)?[A-Za-z_]\w*\}$/;
 
 /** Its error does not quote the value that it found, because the likely mistake is to type the secret itself. */
-const clientSecret = defineShape({ type: "string", pattern: ONE_VARIABLE.source }, (source) => {
+export const clientSecret = defineShape({ type: "string", pattern: ONE_VARIABLE.source }, (source) => {
   if (source.kind === "scalar" && ONE_VARIABLE.test(source.text)) return source.text;
   refuse(source.at, `${source.at.path} must name a variable, as in "\${CLIENT_SECRET}". Tools can read a policy.`);
 });
@@ -16,7 +25,7 @@ const scopeText = text("scopes", (scopes) => /^[ !#-[\]-~]+$/.test(scopes) ? und
 const scopeList = list(scopeText);
 
 /** OAuth itself writes scopes as one text with spaces, and so do some clients. */
-const scopes = defineShape({ anyOf: [scopeList.schema, scopeText.schema] }, (source) => {
+export const scopes = defineShape({ anyOf: [scopeList.schema, scopeText.schema] }, (source) => {
   const texts = source.kind === "scalar" ? [scopeText(source)] : scopeList(source);
   return texts.flatMap((words) => words.trim().split(/ +/));
 });

@@ -6,6 +6,8 @@ import yolo from "../../policies/yolo.json" with { type: "json" };
 import { fold } from "../core/glob.ts";
 import { type JsonObject, own } from "../core/json.ts";
 import type { Classification, ServerSandbox } from "../core/manifest.ts";
+import type { Auth } from "./auth.ts";
+import type { OAuthSettings } from "./oauth_format.ts";
 import type { OpenedFolders, Settings } from "./settings.ts";
 import { spelled } from "./source.ts";
 
@@ -93,16 +95,6 @@ export type Server =
 
 export type WebServer = Extract<Server, { url: string }>;
 
-/** How `toolcrib login` logs in to a server. Most servers need none of it. */
-export interface OAuthSettings {
-  clientId?: string;
-  clientSecret?: string;
-  scopes?: string[];
-  issuer?: string;
-  redirectUri?: string;
-  shareWithTokens?: boolean;
-}
-
 export type StdioServer = Extract<Server, { transport: "stdio" }>;
 
 /** A container is started by a daemon or with rights of its own, so no wall around these programs would hold it. */
@@ -121,17 +113,23 @@ export interface Feature {
   overrides: Record<string, Decision>;
   /** Absent if the feature names no preset. */
   preset?: string;
-  /** Set for a token. Neither `tools` nor a rule can then allow more than this feature does. */
+  /** Set for a remote caller. Neither `tools` nor a rule can then allow more than this feature does. */
   isCeiling?: boolean;
   /** The global preset decides a class that is missing here. */
   classes: Partial<Record<Classification, Decision>>;
 }
 
-/** What `folders` opens to a tool. A token gets it only if its feature, which is its ceiling, names that tool. */
-export function foldersFor(policy: Policy, tool: string, principal?: string): OpenedFolders | undefined {
-  const token = policy.tokens.find(({ name }) => name === principal);
-  const ceiling = token && policy.features.get(fold(token.feature));
-  return principal === undefined || forTool(ceiling?.overrides, tool) ? forTool(policy.folders, tool) : undefined;
+/** Whom a tool runs for. A remote caller has a `principal`, and its `feature` is its ceiling. */
+export interface Grantee {
+  principal?: string;
+  feature?: string;
+}
+
+/** What `folders` opens to a tool. A remote caller gets it only if its ceiling names that tool. */
+export function foldersFor(policy: Policy, tool: string, grantee: Grantee = {}): OpenedFolders | undefined {
+  const ceiling = policy.features.get(fold(grantee.feature ?? ""));
+  const isOpened = grantee.principal === undefined || (ceiling?.isCeiling && forTool(ceiling.overrides, tool));
+  return isOpened ? forTool(policy.folders, tool) : undefined;
 }
 
 /** An argument, by its dotted name, and the patterns of which it must match one. */
@@ -173,6 +171,7 @@ export interface Policy extends PolicySettings {
   classes: Record<Classification, Decision>;
   tools: Record<string, Decision>;
   tokens: Token[];
+  auth?: Auth;
   servers: Server[];
   /** By folded name. */
   features: ReadonlyMap<string, Feature>;

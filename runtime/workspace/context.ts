@@ -10,7 +10,7 @@ import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { bypassesFlags, runsGit, type ToolLimits } from "../core/manifest.ts";
 import { idOf } from "../core/sha256.ts";
-import { foldersFor, forTool, type Policy, type Subject } from "../policy/policy.ts";
+import { foldersFor, forTool, type Grantee, type Policy, type Subject } from "../policy/policy.ts";
 import type { OpenedFolders } from "../policy/settings.ts";
 import { fontFolders } from "../sandbox/font_folders.ts";
 import { type Grants, grantsOf } from "../sandbox/grants.ts";
@@ -29,8 +29,8 @@ export class WorkspaceContext {
   readonly #folders = new Map<string, WorkspaceContext>();
   #feed?: Promise<ChangeFeed>;
   #disguised?: Findings["disguised"];
-  /** By tool, and then by the remote caller's name. */
-  #specs = new WeakMap<Tool, Map<string | undefined, ProcessSpec>>();
+  /** By the remote caller's name, then by tool, and then by that caller's feature. */
+  readonly #specs = new Map<string | undefined, WeakMap<Tool, Map<string | undefined, ProcessSpec>>>();
 
   constructor(
     readonly workspace: Workspace,
@@ -66,7 +66,7 @@ export class WorkspaceContext {
     this.#disguised = disguised;
     if (isSame) return;
     this.protection = new Protection({ ...this.#rules, hidden: [...this.#rules.hidden, ...disguised.secrets] });
-    this.#specs = new WeakMap();
+    this.#specs.clear();
   }
 
   /**
@@ -105,16 +105,23 @@ export class WorkspaceContext {
   }
 
   /** Each remote caller, named by `principal`, has a cache folder of its own. */
-  specOf(tool: Tool, principal?: string): ProcessSpec {
-    if (!this.#specs.has(tool)) this.#specs.set(tool, new Map());
-    const specs = this.#specs.get(tool)!;
-    if (!specs.has(principal)) specs.set(principal, this.#newSpec(tool, principal));
-    return specs.get(principal)!;
+  specOf(tool: Tool, grantee: Grantee = {}): ProcessSpec {
+    const { principal, feature } = grantee;
+    if (!this.#specs.has(principal)) this.#specs.set(principal, new WeakMap());
+    const byTool = this.#specs.get(principal)!;
+    if (!byTool.has(tool)) byTool.set(tool, new Map());
+    const specs = byTool.get(tool)!;
+    if (!specs.has(feature)) specs.set(feature, this.#newSpec(tool, grantee));
+    return specs.get(feature)!;
+  }
+
+  forget(principal: string): void {
+    this.#specs.delete(principal);
   }
 
   /** The spec, with the grants that depend on the disk as it is now. Throws if one of its folders cannot be opened. */
-  async specOfCall(tool: Tool, subject: Subject, principal?: string): Promise<ProcessSpec> {
-    const spec = this.specOf(tool, principal);
+  async specOfCall(tool: Tool, subject: Subject, grantee?: Grantee): Promise<ProcessSpec> {
+    const spec = this.specOf(tool, grantee);
     if (spec.grants.folders) {
       const { checkFolders } = await import("./opened_folders.ts");
       checkFolders(tool.manifest.name, spec, this);
@@ -159,9 +166,9 @@ export class WorkspaceContext {
     return forTool(this.policy.config, manifest.name) ?? {};
   }
 
-  #newSpec(tool: Tool, principal: string | undefined): ProcessSpec {
+  #newSpec(tool: Tool, grantee: Grantee): ProcessSpec {
     const { manifest, code, sourceHash } = tool;
-    const grants = grantsOf(manifest, this.#policyWithRealPaths(), this.#foldersOf(tool, principal));
+    const grants = grantsOf(manifest, this.#policyWithRealPaths(), this.#foldersOf(tool, grantee));
     const limits = limitsOf(manifest.limits, this.policy.limits, defaultLimitsOf(grants));
     const guestConfig = {
       tool: manifest.name,
@@ -173,7 +180,7 @@ export class WorkspaceContext {
       fontFolders: grants.fonts && [...grants.folders?.read ?? [], ...fontFolders()],
       folders: grants.folders,
       workspace: this.workspace.path,
-      cacheDir: this.#cacheDirOf(tool, principal),
+      cacheDir: this.#cacheDirOf(tool, grantee.principal),
       protection: this.protection.rules,
     };
     const { externalPaths } = this;
@@ -183,8 +190,8 @@ export class WorkspaceContext {
   }
 
   /** A folder in the workspace adds nothing. */
-  #foldersOf(tool: Tool, principal: string | undefined): OpenedFolders | undefined {
-    const named = foldersFor(this.policy, tool.manifest.name, principal);
+  #foldersOf(tool: Tool, grantee: Grantee): OpenedFolders | undefined {
+    const named = foldersFor(this.policy, tool.manifest.name, grantee);
     if (!named || whyNoFolders(tool)) return undefined;
     const outside = (paths: string[]) =>
       paths.map((path) => canonicalPath(this.absolute(path)))

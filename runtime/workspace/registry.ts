@@ -121,6 +121,10 @@ export class WorkspaceRegistry {
     await Promise.all(this.entries.map(({ context }) => context?.close()));
   }
 
+  forget(principal: string): void {
+    for (const { context } of this.entries) context?.forget(principal);
+  }
+
   /** Says that `toolFiles` may give other files now. */
   expire(): void {
     for (const entry of this.entries) entry.checkedAt = undefined;

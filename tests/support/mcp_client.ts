@@ -61,13 +61,15 @@ async function client2026(server, capabilities, listen) {
 
 /**
  * Connects the official client of a generation. With `onForm`, which answers an elicitation's params, it declares
- * elicitation. `args` go to the `mcp` command. With `url`, it starts none and connects over HTTP, with `token` if given.
+ * elicitation. `args` go to the `mcp` command. With `url`, it starts none and connects over HTTP, with `token` or
+ * `authProvider` if given.
  */
 export async function connectMcp(
   scratch,
-  { generation = "2025", onForm = undefined, args = [], url = undefined, token = undefined } = {},
+  { generation = "2025", onForm = undefined, args = [], url = undefined, token = undefined, authProvider = undefined } =
+    {},
 ) {
-  const server = url ? { url: new URL(url), requestInit: { headers: bearer(token) } } : {
+  const server = url ? { url: new URL(url), authProvider, requestInit: { headers: bearer(token) } } : {
     command: scratch.program,
     args: scratch.cliArgs("mcp", ...args),
     env: { ...Deno.env.toObject(), ...scratch.env },

@@ -154,6 +154,15 @@ export class Mount implements AsyncDisposable {
     return known.entries;
   }
 
+  /** Ends the connection that is this caller's own, once its calls have ended. */
+  async release(principal: string): Promise<void> {
+    const connection = this.#connections.get(principal);
+    this.#connections.delete(principal);
+    this.#subscriptions.delete(principal);
+    for (const id of this.#lists.keys()) if (JSON.parse(id)[1] === principal) this.#lists.delete(id);
+    await connection?.then((own) => own.retire(), () => {});
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort();
     await Promise.allSettled(Array.from(this.#connections.values(), async (connection) => (await connection).close()));

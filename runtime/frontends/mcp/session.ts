@@ -19,7 +19,8 @@ const LIST_WAIT_MS = 3_000;
 const HEARTBEAT_MS = 5_000;
 const LONGEST_CLIENT_NAME = 100;
 
-export interface SessionOptions extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal">> {
+export interface SessionOptions
+  extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal" | "person">> {
   /** Offer a search and a call in place of the tools themselves. */
   compact?: boolean;
   /** How to reach a person when the client shows no forms. */
@@ -179,7 +180,7 @@ export class Session implements Disposable {
   }
 
   async call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
-    const { frontend = "mcp", feature, featureName, principal, operator } = this.#options;
+    const { frontend = "mcp", feature, featureName, principal, person, operator } = this.#options;
     using reporter = new Reporter(channel);
     const caller: Caller = {
       frontend,
@@ -187,6 +188,7 @@ export class Session implements Disposable {
       feature,
       featureName,
       principal,
+      person,
       client: channel.client?.slice(0, LONGEST_CLIENT_NAME).toWellFormed(),
       patience: this.#timeOut.patienceOf(channel, (message) => reporter.say(message)),
       signal: channel.signal,

@@ -28,15 +28,16 @@ export interface AuditFilter extends Pick<HostOptions, "home" | "workspace" | "f
 
 /** The newest records that match, oldest first. It needs no host, so it works while the policy is broken. */
 export function auditRecords(filter: AuditFilter = {}): AuditRecord[] {
-  const { workspace = {}, through } = filter;
+  const { workspace = {}, through, principal } = filter;
   // A workspace that has since been deleted still has records.
   const paths = (typeof workspace === "string" ? [workspace] : Object.values(workspace))
     .map((path) => realPathOf(resolve(path)) ?? resolve(path));
-  const keys = (["tool", "outcome", "frontend", "feature", "principal", "replica"] as const).filter((key) =>
+  const keys = (["tool", "outcome", "frontend", "feature", "replica"] as const).filter((key) =>
     filter[key] !== undefined
   );
   const matches = (record: AuditRecord) =>
     keys.every((key) => record[key] === filter[key]) &&
+    (principal === undefined || principal === record.principal || principal === record.person) &&
     (paths.length === 0 || paths.includes(record.workspace ?? "")) &&
     (through === undefined || (record.through ?? []).includes(through));
   return inAuditFolder(filter.home, (folder) => readLog(folder, { matches, since: filter.since, limit: filter.limit }));
@@ -70,9 +71,10 @@ export function logFailedSignIns(home: string | undefined, workspace: string, wa
 }
 
 /** Who made a call, for a table: `mcp-http as ci, through run_script`. */
-export function callerInWords(caller: Partial<Pick<AuditRecord, "frontend" | "principal" | "through">>): string {
-  const { frontend, principal, through } = caller;
-  const who = [frontend, principal].filter(Boolean).join(" as ") || "-";
+export function callerInWords(
+  { frontend, principal, person, through }: Partial<Pick<AuditRecord, "frontend" | "principal" | "person" | "through">>,
+): string {
+  const who = [frontend, person ?? principal].filter(Boolean).join(" as ") || "-";
   return through?.length ? `${who}, through ${through.join(" > ")}` : who;
 }
 

@@ -6,6 +6,7 @@ import { isToolFile, LOCK_NAME } from "../../catalog/tool.ts";
 import { infoAt, isMissing } from "../../core/files/disk.ts";
 import { printableLine } from "../../core/printable.ts";
 import { messageOf } from "../../core/result.ts";
+import type { Auth } from "../../policy/auth.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import { type Decision, type Policy, type Rule, sandboxOf, type Server } from "../../policy/policy.ts";
 import { sandboxInWords } from "../../sandbox/grants.ts";
@@ -52,6 +53,7 @@ async function policyLines(file: string): Promise<string[]> {
       ])
     ),
     ...listed("Variables given to tools", secrets),
+    ...listed("Over HTTP, people sign in with", policy.auth ? [providerInWords(policy.auth)] : []),
     ...Object.entries(policy.folders).flatMap(([tool, { read, write }]) =>
       listed(`Outside the workspace, ${tool} may`, [
         ...read.map((path) => `read ${quoted(path)}`),
@@ -70,6 +72,10 @@ async function policyLines(file: string): Promise<string[]> {
     ]),
     ...listed("Commands get", Object.entries(shell.env).map(([name, value]) => `${name}=${quoted(value)}`)),
   ];
+}
+
+function providerInWords({ issuer, console }: Auth): string {
+  return quoted(issuer) + (console?.secretVariable ? `, which is sent ${console.secretVariable}` : "");
 }
 
 /** An added tool is refused if it asks for anything else than the lock file records, so that can be shown. */

@@ -15,7 +15,7 @@ export function reachOf(name: string, tool: LockedTool, policy: Policy): string[
   const manifest = manifestOf(name, tool);
   const { env = [] } = manifest.permissions;
   const network = { allowPrivate: policy.network.allowPrivate };
-  const grants = grantsOf(manifest, { ...policy, network }, foldersFor(policy, name, undefined));
+  const grants = grantsOf(manifest, { ...policy, network }, foldersFor(policy, name));
   const given = [...grants.env, ...grants.boundSecrets?.map((secret) => secret.env) ?? []];
   const asked = env.filter((variable) => !given.includes(variable));
   const words = grantsInWords(grants, "the workspace").map((phrase) => phrase.replace(/^nothing /, "reach $&"));

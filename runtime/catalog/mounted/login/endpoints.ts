@@ -4,11 +4,10 @@ import { isIP } from "node:net";
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { LIMITS } from "../../../core/limits.ts";
 import { messageOf, ToolError } from "../../../core/result.ts";
-import { isWeb } from "../../../core/url.ts";
+import { isLoopback, isWeb } from "../../../core/url.ts";
 import { isOpenAddress, networkGrant } from "../../../sandbox/network_grant.ts";
 
 const PUBLIC_ONLY = networkGrant(["*"], { allowPrivate: [] })!;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Gives a name's IP addresses. */
 type Resolve = (hostname: string) => Promise<string[]>;
@@ -19,7 +18,7 @@ type Resolve = (hostname: string) => Promise<string[]>;
  */
 export async function checkEndpoint(url: URL, namedHosts: string[], resolve: Resolve = resolveName): Promise<void> {
   if (!isWeb(url)) throw new ToolError(`A login takes only web addresses, and the server named a ${url.protocol} one.`);
-  if (url.protocol === "http:" && !LOOPBACK.test(url.hostname)) {
+  if (url.protocol === "http:" && !isLoopback(url.hostname)) {
     throw new ToolError(`A login needs https, or a loopback address, and ${url.origin} is neither.`);
   }
   if (namedHosts.includes(url.hostname)) return;

@@ -28,7 +28,7 @@ export const auditCommand = defineCommand({
     tool: { value: "NAME", choices: "tools", help: "Only calls of this tool" },
     outcome: { value: "OUTCOME", help: "Only success, interrupted, running, or an error code such as DENIED" },
     frontend: { value: "NAME", help: "Only calls through this front end, such as mcp" },
-    principal: { value: "NAME", help: "Only calls made with the token of this name" },
+    principal: { value: "NAME", help: "Only the calls of this token or person" },
     replica: { value: "NAME", help: "Only calls that the HTTP server of this name served" },
     through: { value: "NAME", choices: "tools", help: "Only calls that this tool or script made" },
     since: { value: "WHEN", help: "Only since 30m, 12h or 7d ago, or a time such as 2026-01-31T09:00" },

@@ -15,7 +15,7 @@ export const mcpCommand = defineCommand({
 Without it, the server refuses to start in / or your home folder.
 
 With --http it listens on 127.0.0.1 unless HOST says otherwise. Any address but
-loopback needs "tokens" in the policy. Port 0 takes a free port.
+loopback needs "tokens" or "auth" in the policy. Port 0 takes a free port.
 
 Clients: ${CLIENT_NAMES.join(", ")}.`,
   options: {

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { ConfigError } from "../../../core/result.ts";
-import { withoutBrackets } from "../../../core/url.ts";
+import { isLoopback, withoutBrackets } from "../../../core/url.ts";
 import { Refusal } from "./refusal.ts";
 
 export interface Address {
@@ -33,10 +33,6 @@ export function parseHostName(written: string): string {
   const hostname = hostnameOf(written);
   if (hostname !== undefined) return hostname;
   throw new ConfigError(`--allow-host takes a name alone, such as tools.example.com, not ${JSON.stringify(written)}.`);
-}
-
-export function isLoopback(hostname: string): boolean {
-  return hostname === "localhost" || hostname === "[::1]" || (isIP(hostname) === 4 && hostname.startsWith("127."));
 }
 
 /**

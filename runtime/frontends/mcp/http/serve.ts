@@ -1,16 +1,18 @@
 import { untilAborted } from "../../../core/async.ts";
 import { LIMITS, type Limits } from "../../../core/limits.ts";
+import { isLoopback } from "../../../core/url.ts";
 import { logFailedSignIns } from "../../../host/admin/audit.ts";
 import { type HostOptions, openHost } from "../../../host/host.ts";
 import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";
 import { remark } from "../../terminal/output.ts";
 import { onStopSignal } from "../../terminal/signals.ts";
 import type { SessionOptions } from "../session.ts";
-import { isLoopback, parseAddress, parseHostName } from "./address.ts";
+import { Access } from "./access.ts";
+import { parseAddress, parseHostName } from "./address.ts";
+import type { Identity } from "./authenticator.ts";
 import { Endpoint } from "./endpoint.ts";
 import { listen } from "./listener.ts";
 import { Replica, type ReplicaOptions } from "./replicas/replica.ts";
-import { TokenAuthenticator } from "./token_authenticator.ts";
 
 /** How long shutdown waits for the final responses to reach a slow client. */
 const FLUSH_MS = 1_000;
@@ -39,9 +41,9 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   await using outer = new AsyncDisposableStack();
   await using running = new AsyncDisposableStack();
   const host = running.use(await openHost({ ...hostOptions, notify: report, watch: true }));
-  const authenticator = await TokenAuthenticator.open(host, address, hostOptions.feature);
+  const access = await Access.open({ policy: () => host.policy(), address, feature: hostOptions.feature, report });
   // The tokens are those of the first workspace's policy.
-  authenticator.onRefusal = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report)).add;
+  access.onRefusal = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report)).add;
   const replica = outer.use(await Replica.join(host, hostOptions, options, report));
   const endpoint = new Endpoint(host, {
     address,
@@ -49,12 +51,12 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
     limits,
     replica,
     report,
-    authenticator,
+    access,
     sessionOptions: (identity) => ({
       ...identity,
       frontend: "mcp-http",
       compact: options.compact,
-      operator: dialogue && operatorAt(dialogue, identity.principal),
+      operator: dialogue && operatorAt(dialogue, identity),
     }),
   });
   outer.defer(() => endpoint.close());
@@ -85,8 +87,8 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
 }
 
 /** Asks the person at the server's terminal, naming the caller in each approval prompt. */
-function operatorAt(dialogue: Dialogue, principal: string | undefined): SessionOptions["operator"] {
-  const caller = principal === undefined ? "a client on this machine" : `the token "${principal}"`;
+function operatorAt(dialogue: Dialogue, { principal, person }: Identity): SessionOptions["operator"] {
+  const caller = principal === undefined ? "a client on this machine" : person?.name ?? `the token "${principal}"`;
   return {
     confirm: (request) => dialogue.confirm({ ...request, text: `Over HTTP, from ${caller}:\n${request.text}` }),
     ask: (question) => dialogue.ask(question),

@@ -21,7 +21,7 @@ import type { Replica } from "./replicas/replica.ts";
 
 const SESSION_NOT_FOUND = -32001;
 
-/** The server's state for one token. One tenant cannot reach the sessions or request states of another. */
+/** The server's state for one token or person. One tenant cannot reach the sessions or request states of another. */
 export class Tenant {
   readonly bodies: BodyReader;
   readonly #sessions = new Map<string, LegacySession>();
@@ -90,6 +90,10 @@ export class Tenant {
     for (const session of this.#sessions.values()) {
       if (session.idleMs > this.limits.httpIdleMinutes * 60_000) session.close();
     }
+  }
+
+  has(kind: "requests" | "streams"): boolean {
+    return this.#open[kind].size > 0;
   }
 
   /** Resolves when the requests now in progress have their replies. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
+import { Access } from "../../../../runtime/frontends/mcp/http/access.ts";
 import { parseAddress } from "../../../../runtime/frontends/mcp/http/address.ts";
-import { TokenAuthenticator } from "../../../../runtime/frontends/mcp/http/token_authenticator.ts";
 import { accept, codeOf, httpMcp } from "../../../support/mcp_client.ts";
 import { toolSource } from "../../../support/runtime.ts";
 import { scratch } from "../../../support/scratch.ts";
@@ -73,7 +73,7 @@ Deno.test("unsound tokens are refused at start", async () => {
 
 Deno.test("only loopback may go without tokens", async () => {
   const open = (address) =>
-    TokenAuthenticator.open({ tokens: () => Promise.resolve([]) }, parseAddress(address), undefined);
+    Access.open({ policy: () => Promise.resolve({ tokens: [] }), address: parseAddress(address) });
   for (const address of ["80", "localhost:80", "[::1]:80", "127.0.0.2:80"]) await open(address);
   for (const address of ["0.0.0.0:80", "0:80", "[::]:80", "127.example:80"]) {
     await assert.rejects(open(address), /needs tokens/);

@@ -49,9 +49,9 @@ export async function rawCaller(url, generation, { token = undefined, capabiliti
 }
 
 /** A server with smaller limits than the command line's. */
-export function limitedServer(s, limits) {
+export function limitedServer(s, limits, hostOptions = {}) {
   const source = `import { serveMcpHttp } from "./runtime/frontends/mcp/http/serve.ts";
-    await serveMcpHttp(${JSON.stringify({ workspace: s.workspace, tools: [s.tools] })}, ${
+    await serveMcpHttp(${JSON.stringify({ workspace: s.workspace, tools: [s.tools], ...hostOptions })}, ${
     JSON.stringify({ address: "0", limits })
   });`;
   const file = s.write("../serve.ts", source.replace("./", `${CHECKOUT}/`));

@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { LIMITS } from "../../../runtime/core/limits.ts";
+import { Tenants } from "../../../runtime/frontends/mcp/http/tenants.ts";
+import { personOf } from "../../../runtime/frontends/oidc/person.ts";
+import { InvalidToken, Provider, ProviderDown } from "../../../runtime/frontends/oidc/provider.ts";
+import { eventually } from "../../support/runtime.ts";
+import { signingKey, teamProvider } from "../../support/sign_in.ts";
+
+const FAR = { exp: 2 ** 32 };
+
+Deno.test("a withdrawn key stops working, and an outage is borne only for so long", async () => {
+  await using real = await teamProvider();
+  let now = Date.now();
+  const said = [];
+  const provider = new Provider(real.issuer, (line) => said.push(line), () => now);
+  const verify = async (token) => (await provider.verify(await token, "aud")).sub;
+  const old = real.token("ann", "aud", FAR);
+  assert.equal(await verify(old), "ann");
+
+  real.rotate({ keepOld: false });
+  now += LIMITS.providerKeysMs + 1;
+  const before = real.requests;
+  const stranger = real.token("ann", "aud", FAR, signingKey());
+  await Promise.all([old, ...Array(20).fill(stranger)].map((token) => assert.rejects(verify(token), InvalidToken)));
+  assert.ok(real.requests - before <= 4, "unknown keys share their requests");
+
+  const current = real.token("ann", "aud", FAR);
+  real.isDown = true;
+  now += LIMITS.providerKeysMs + 1;
+  assert.equal(await verify(current), "ann");
+  now += LIMITS.providerOutageMs;
+  await assert.rejects(verify(current), ProviderDown);
+  real.isDown = false;
+  now += 1000;
+  assert.equal(await verify(current), "ann");
+  assert.deepEqual(said.map((line) => /cannot be used|answers again/.exec(line)[0]), [
+    "cannot be used",
+    "answers again",
+  ]);
+});
+
+Deno.test("an issuer that is spelled otherwise than the provider spells it is named in the log", async () => {
+  await using real = await teamProvider();
+  const said = [];
+  await assert.rejects(new Provider(`${real.issuer}/`, (line) => said.push(line)).metadata(), ProviderDown);
+  assert.match(said[0], /calls itself "http:\S+\d", and auth.issuer must be exactly that/);
+});
+
+Deno.test("a principal follows the issuer and the subject alone", () => {
+  const of = (claims, issuer = "a", subjectClaims = ["uid", "sub"]) => personOf(claims, { issuer, subjectClaims });
+  const { principal, person } = of({ uid: "00u1", sub: "Ann@example.com" });
+  assert.equal(of({ sub: "00u1", email: "new@example.com" }).principal, principal);
+  assert.notEqual(of({ sub: "00u1" }, "b").principal, principal);
+  assert.ok(of({ sub: "x", email: "ann@example.com" }).person.aliases.some((one) => person.aliases.includes(one)));
+  assert.ok(!of({ sub: "x", name: "a\n\x1b[2J" }).person.name.match(/\p{Cc}/u));
+  for (const sub of ["", {}, ["a"], true, "a".repeat(256)]) assert.throws(() => of({ sub }), InvalidToken);
+});
+
+Deno.test("a person's tenant ends once it is idle, unless a valid token holds a stream", async () => {
+  const left = [];
+  const open = { busy: "requests", listening: "streams", lapsed: "streams" };
+  const tenants = new Tenants({
+    limits: { httpIdleMinutes: 0.0005 },
+    create: ({ principal }) => ({ has: (kind) => open[principal] === kind, expireSessions() {}, close() {} }),
+    onLeft: (principal) => left.push(principal),
+  });
+  const expiries = { token: undefined, busy: 0, listening: Infinity, lapsed: 0, gone: Infinity };
+  for (const [principal, expires] of Object.entries(expiries)) tenants.of({ identity: { principal }, expires });
+  await eventually(() => left.includes("gone"));
+  assert.deepEqual(left, ["lapsed", "gone"]);
+  assert.equal(tenants.all.length, 3);
+  await tenants.close();
+});
