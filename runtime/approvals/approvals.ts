@@ -120,6 +120,11 @@ export class Approvals implements AsyncDisposable {
     return { ...await this.obtain(asking), waited: true };
   }
 
+  /** How many parked calls have no answer yet. */
+  async countParked(): Promise<number> {
+    return (await this.#parked.list()).length;
+  }
+
   /** The ids of the layers of parked commands. */
   parkedLayers(): Promise<string[]> {
     return this.#parked.layers();

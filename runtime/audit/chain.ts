@@ -47,13 +47,14 @@ export class Chain implements Disposable {
     return !this.#failed && now?.ino === this.#inode && now.size === this.bytes;
   }
 
-  /** Gives the number of bytes written. */
-  append(record: AuditRecord): number {
+  /** Gives the line as it was written, without its end. */
+  append(record: AuditRecord): string {
     const body = `${JSON.stringify(record).slice(0, -1)},"seq":${this.#seq + 1},"prev":"${this.#last}"`;
     const hash = sha256(body);
-    const line = encoder.encode(`${body},"hash":"${hash}"}\n`);
-    writeAll(this.#log, line);
-    this.bytes += line.length;
+    const line = `${body},"hash":"${hash}"}`;
+    const bytes = encoder.encode(`${line}\n`);
+    writeAll(this.#log, bytes);
+    this.bytes += bytes.length;
     this.#last = hash;
     try {
       // The text never gets shorter, so one write in place replaces it.
@@ -63,7 +64,7 @@ export class Chain implements Disposable {
       // The record is written, but verification lets a head lag by only one record, so this file takes no more.
       this.#failed = true;
     }
-    return line.length;
+    return line;
   }
 
   [Symbol.dispose](): void {

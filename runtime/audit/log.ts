@@ -8,8 +8,12 @@ import { type Attempt, type AuditRecord, type Hidden, parseRecord, stamped } fro
 import { createPrivate, filesOf, ifThere, namesIn, noteGrowth, textOf, UNIT } from "./folder.ts";
 import { redact } from "./redact.ts";
 
+/** Gets each record after redaction, with its line in the log. It must not throw. */
+export type RecordListener = (record: AuditRecord, line: string) => void;
+
 /** One process's part of the audit log. It touches no disk until it is used. */
 export class AuditLog implements Disposable {
+  onRecord?: RecordListener;
   readonly #folder: string;
   readonly #rotateBytes: number;
   readonly #keepBytes: number;
@@ -36,16 +40,22 @@ export class AuditLog implements Disposable {
     }
   }
 
-  /** Writes the attempt's one record, or throws. */
-  record(attempt: Attempt, hidden: Hidden, pending?: PendingAttempt): void {
+  /** Writes the attempt's one record, or throws. The listener gets it either way. */
+  record(attempt: Attempt, hidden: Hidden, pending?: PendingAttempt, onRecord = this.onRecord): void {
     let chain: Chain;
+    let record: AuditRecord | undefined;
+    let line: string | undefined;
     try {
+      record = stamped(redact(attempt, hidden), pending?.id);
       chain = this.#open();
-      const bytes = chain.append(stamped(redact(attempt, hidden), pending?.id));
-      this.#growth += bytes;
+      const before = chain.bytes;
+      line = chain.append(record);
+      this.#growth += chain.bytes - before;
     } catch (error) {
       pending?.abandon();
       throw this.#unwritable(error);
+    } finally {
+      if (record) onRecord?.(record, line ?? JSON.stringify(record));
     }
     pending?.settle();
     if (this.#growth < UNIT) return;
@@ -65,7 +75,11 @@ export class AuditLog implements Disposable {
     this[Symbol.dispose]();
     const chain = this.#chain = new Chain(this.#folder, this.#nextId());
     this.#growth += UNIT;
-    ignoringErrors(() => adoptInterrupted(this.#folder, (record) => chain.append(record)));
+    const adopt = (record: AuditRecord) => {
+      const line = chain.append(record);
+      this.onRecord?.(record, line);
+    };
+    ignoringErrors(() => adoptInterrupted(this.#folder, adopt));
     if (!chain.isIntact()) throw new Error("its new file did not stay as it was written");
     return chain;
   }

@@ -1,6 +1,7 @@
 import type { FileDiff } from "../core/file_diff.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Classification } from "../core/manifest.ts";
+import type { CallSpan, McpOrigin } from "./observer.ts";
 
 /** A call that waits for a person's yes. Only `text` is made safe for a terminal; the other fields are raw. */
 export interface ApprovalRequest {
@@ -168,6 +169,10 @@ export interface Caller extends CallOptions {
   onDiff?: (files: FileDiff[]) => void;
   /** For a call that subscribes to a mounted server's resource. The subscription lasts until `signal` aborts. */
   subscriber?: { signal: AbortSignal; onUpdate(): void };
+  /** For telemetry: the request that an MCP client made. */
+  mcp?: McpOrigin;
+  /** The gate sets this for the call that is running, if there is telemetry. */
+  span?: CallSpan;
 }
 
 export interface DryRun {

@@ -42,6 +42,7 @@ export class Executor {
   /** Throws if the call fails. */
   async run(call: Call, { confirmed, ...options }: RunOptions): Promise<ExecutionResult> {
     const { tool, spec } = call;
+    using _stage = call.caller.span?.stage("execute");
     const protectedPaths = options.protectedPaths ?? await protectedPathsOf(call, { confirmed });
     const running: RunningCall = { call };
     const handlers = handlersOf(running, this.services);

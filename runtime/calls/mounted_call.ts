@@ -32,10 +32,11 @@ async function attempt(catalog: Catalog, call: Call, { progress }: CallHandlers)
   const deadline = new Deadline(limits.timeoutMs, () => overdue.abort("The time limit was reached."));
   const signal = caller.signal ? AbortSignal.any([caller.signal, overdue.signal]) : overdue.signal;
   using forms = new FormRelay(call, deadline);
+  const sending = { signal, progress, forms, meta: caller.span?.traceContext() };
   const began = performance.now();
   const noted = (result: CallResult) => withObstacles(forms.noted(result), connection, began);
   try {
-    const reply = await untilAborted(send(mount, connection, call, { signal, progress, forms }), signal);
+    const reply = await untilAborted(send(mount, connection, call, sending), signal);
     throwIfCancelled(call);
     if (overdue.signal.aborted) {
       const error = `The server ${server} did not answer within ${limits.timeoutMs} ms. ` +

@@ -1,5 +1,6 @@
-import type { Attempt, Hidden } from "../audit/entry.ts";
+import { type Attempt, type AuditRecord, type Hidden, stamped } from "../audit/entry.ts";
 import type { AuditLog, PendingAttempt } from "../audit/log.ts";
+import { redact } from "../audit/redact.ts";
 import { withoutSecrets } from "../audit/secrets.ts";
 import { type Call, type CallRequest, secretsOf } from "../calls/call.ts";
 import type { Tool } from "../catalog/tool.ts";
@@ -65,12 +66,17 @@ export class AuditRecorder {
     return recorder;
   }
 
+  /** What is known so far, as the log would keep it. */
+  redacted(): AuditRecord {
+    return stamped(redact(this.#attempt, this.#hidden));
+  }
+
   /** Writes the record, and gives the result as the caller may see it. */
   end(result: CallResult, warn: (line: string) => void): CallResult {
     const outcome = result.success ? { outcome: "success" as const } : { outcome: result.code, error: result.error };
     this.note({ ...outcome, durationMs: performance.now() - this.#began });
     try {
-      this.log.record(this.#attempt, this.#hidden, this.#ticket);
+      this.log.record(this.#attempt, this.#hidden, this.#ticket, this.request.caller.span?.onRecord);
     } catch (error) {
       warn(messageOf(error));
     }

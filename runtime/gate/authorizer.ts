@@ -26,6 +26,7 @@ export class Authorizer {
 
   /** The approval sequence: get a yes, check that it is still about the same tool and policy, and log who gave it. */
   async authorize(asking: RecordedAsking): Promise<Authorization> {
+    using _stage = asking.verdict.permission === "APPROVE" ? undefined : asking.call.caller.span?.stage("approval");
     const authorization = await this.approvals.obtain(asking);
     if (authorization.waited) await this.#confirmUnchanged(asking.call);
     // The verdict has asked about the changed code, so this is a person's yes, now or to the same code before.

@@ -248,6 +248,7 @@ export class CommandGate {
 
   /** A cancelled command keeps its changes, so the call's signal does not stop this. */
   async #commit({ context, subject, caller }: Call, run: Run, changes: PendingChanges): Promise<Run> {
+    using _stage = caller.span?.stage("commit");
     const journal = new Journal(this.parts.home, context.workspace.path);
     const author = { tool: subject.name, principal: caller.principal };
     const id = await commit(changes, { journal, author, notify: this.parts.warn });

@@ -2,6 +2,7 @@ import type { AuditLog } from "../audit/log.ts";
 import { asksForJob } from "../calls/arguments.ts";
 import { type Call, type CallRequest, isPreviewed, onlyReads, runsCommands } from "../calls/call.ts";
 import type { Executor } from "../calls/executor.ts";
+import type { CallObserver } from "../calls/observer.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
 import { Journal } from "../changes/journal.ts";
 import { bypassesFlags } from "../core/manifest.ts";
@@ -36,16 +37,20 @@ export class Gate {
     private readonly jobGate: () => Promise<JobGate>,
     private readonly commandGate: () => Promise<CommandGate>,
     private readonly networkGate: () => Promise<NetworkGate>,
+    private readonly observer?: CallObserver,
   ) {
     this.#writeQueue = new WriteQueue(home);
   }
 
   /** Never rejects: a failure is a result too, and is logged like one. */
   async handleCall(request: CallRequest): Promise<CallResult> {
+    const span = this.observer?.begin(request.caller);
+    if (span) request = { ...request, caller: { ...request.caller, span } };
     const recorder = new AuditRecorder(this.audit, request);
     const outcome = await this.#steps(request, recorder).catch(failureOf);
     const result = recorder.end(outcome, this.warn);
     if (recorder.call) await this.hooks.afterCall(recorder.call, result);
+    span?.end(recorder.redacted());
     return result;
   }
 
@@ -91,7 +96,8 @@ export class Gate {
   }
 
   async #commit(call: Call, changes: PendingChanges, recorder: AuditRecorder): Promise<void> {
-    const { context, subject, caller: { principal, signal } } = call;
+    const { context, subject, caller: { principal, signal, span } } = call;
+    using _stage = span?.stage("commit");
     const { commit } = await import("../changes/commit.ts");
     const journal = new Journal(this.home, context.workspace.path);
     const id = await commit(changes, { journal, author: { tool: subject.name, principal }, signal, notify: this.warn });

@@ -74,6 +74,7 @@ export class Hooks {
   }
 
   async #runHook(plugin: Plugin, entry: HookName, input: JsonObject, caller: Caller): Promise<unknown> {
+    using _stage = caller.span?.stage("hooks");
     let code = this.#code.get(plugin);
     if (!code || !areUnchanged(code)) {
       code = await this.modules.load(plugin.modules.hooks!);

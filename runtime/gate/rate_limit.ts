@@ -11,6 +11,7 @@ import type { RatePlace, Store } from "../state/store.ts";
 export async function reserveSlot({ context, subject: { name }, caller }: Call, store: Store): Promise<RateSlot> {
   const most = forTool(context.policy.limits.callsPerMinute, name);
   if (most === undefined || caller.dryRun) return new RateSlot();
+  using _stage = caller.span?.stage("rate_limit");
   const owner = caller.principal === undefined ? "" : `${idOf(caller.principal)}/`;
   const slot = new RateSlot({ tool: name, most, place: store.ratePlace(owner + name.toLowerCase()) });
   await slot.reserve();

@@ -15,6 +15,7 @@ import type { AuditRecorder } from "./audit_recorder.ts";
  */
 export async function resolveCall(tools: ToolList, request: CallRequest, recorder?: AuditRecorder): Promise<Call> {
   const { name, caller, through } = request;
+  using _stage = caller.span?.stage("resolve");
   recorder?.note({ workspace: tools.onlyWorkspace?.path });
   const { tool, subject } = await tools.find(name, caller.feature);
   recorder?.found(tool, request.args);
@@ -42,6 +43,7 @@ export async function resolveCall(tools: ToolList, request: CallRequest, recorde
 
 /** The policy's verdict on a call and what it has staged. Throws if that is DENY. */
 export function enforcePolicy(call: Call, changes: PendingChanges | undefined, recorder: AuditRecorder): Verdict {
+  using _stage = call.caller.span?.stage("policy");
   const verdict = verdictOn(call, changes);
   if (verdict.permission === "DENY") throw denialOf(`this call of ${call.subject.name}`, verdict.reason, recorder);
   const { distrusted } = call.caller;

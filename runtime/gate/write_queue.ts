@@ -31,6 +31,7 @@ export class WriteQueue {
     const isBriefRawWrite = grants.rawWrite && paths.size > 0 && !grants.net &&
       grants.run.length + grants.call.length === 0;
     if (caller.dryRun || !(isPreviewed(call) || isBriefRawWrite)) return NO_TURN;
+    using _stage = caller.span?.stage("queue");
     const { folder } = new Journal(this.home, workspace.path);
     const held = new DisposableStack();
     const waitLimit = this.#waitLimit(workspace.path);

@@ -40,6 +40,9 @@ import { type Notices, untrustedIn } from "./notices.ts";
 import { storeFor } from "./open_store.ts";
 import { type HostOptions, namedPolicyOf, toolFoldersOf } from "./options.ts";
 import { createServices } from "./services/services.ts";
+import type { Gauges } from "./telemetry/metrics.ts";
+import { wantedSignals } from "./telemetry/settings.ts";
+import type { Telemetry } from "./telemetry/telemetry.ts";
 
 /** The long-lived objects of one host. Only the `Host` and its `Reloader` hold them all; the rest take what they use. */
 export interface Components {
@@ -58,6 +61,8 @@ export interface Components {
   executor: Executor;
   jobs: Jobs;
   gate: Gate;
+  /** Only if the `OTEL_*` variables ask for it. */
+  telemetry?: Telemetry;
 }
 
 /** Throws a `ConfigError` if the options or the policy are not valid. Tools are described later, as they are needed. */
@@ -96,6 +101,9 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   const audit = new AuditLog(join(home.state, "audit"));
   const warn = (line: string) => notices.update("latest", [line]);
   const approvals = new Approvals(store, home, sandbox, warn);
+  const gauges = { processes: () => sandbox.countProcesses(), parked: () => approvals.countParked() };
+  const telemetry = options.inspecting ? undefined : await openTelemetry(gauges, notices);
+  audit.onRecord = telemetry && ((record, line) => telemetry.emit(record, line));
 
   // Tools and scripts make calls of their own, which go through the same gate.
   const handleCall: HandleCall = (request) => gate.handleCall(request);
@@ -140,6 +148,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     loadJobGate,
     loadCommandGate,
     loadNetworkGate,
+    telemetry,
   );
   return {
     home,
@@ -157,7 +166,16 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     executor,
     jobs,
     gate,
+    telemetry,
   };
+}
+
+async function openTelemetry(gauges: Gauges, notices: Notices): Promise<Telemetry | undefined> {
+  const wanted = wantedSignals();
+  notices.update("telemetry", wanted.problems);
+  if (wanted.protocols.size === 0) return undefined;
+  const { Telemetry } = await import("./telemetry/telemetry.ts");
+  return new Telemetry(wanted, gauges, notices);
 }
 
 async function openWorkspaces(options: HostOptions, home: HomeFolders, notices: Notices): Promise<WorkspaceRegistry> {

@@ -1,3 +1,4 @@
+import type { RecordListener } from "../audit/log.ts";
 import type { Caller } from "../calls/caller.ts";
 import type { JobQuery, RemoteJobs, Whose } from "../calls/jobs.ts";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
@@ -58,6 +59,11 @@ export class Host implements AsyncDisposable {
 
   get policyLabel(): string {
     return [...new Set(this.components.workspaces.entries.map(({ policy }) => policy.known.label))].join(", ");
+  }
+
+  /** Sends on an audit record that is written apart from the host's own, if there is telemetry. */
+  get onRecord(): RecordListener | undefined {
+    return this.components.audit.onRecord;
   }
 
   /** Resolves once `list` reflects the disk as it is now. */
@@ -311,6 +317,7 @@ export class Host implements AsyncDisposable {
     catalog.save();
     await approvals[Symbol.asyncDispose]();
     audit[Symbol.dispose]();
+    await this.components.telemetry?.[Symbol.asyncDispose]();
     await this.store[Symbol.asyncDispose]();
   }
 

@@ -72,6 +72,12 @@ export class Sandbox implements AsyncDisposable {
     return this.#wall ??= chooseWall(this.walls.wanted);
   }
 
+  /** How many guests there are. An idle one waits for its tool's next call. */
+  countProcesses(): { busy: number; idle: number } {
+    const idle = [...this.#live].filter((process) => this.#pool.has(process)).length;
+    return { busy: this.#live.size - idle, idle };
+  }
+
   /** Does the slow work ahead of time, so that the first call need not wait for it. */
   async prepare(): Promise<void> {
     await Promise.all([this.wall(), this.#bundledInstall(), this.#packagesOf({ files: [] })]);

@@ -3,6 +3,7 @@ import { globSync } from "node:fs";
 import { writeNativeSource } from "../../runtime/packaging/artifacts.ts";
 import { commitsWithGit, FRONT_ENDS, keepsContract } from "../support/contract.ts";
 import { copyBuiltIns, USES_BOTH_LIBRARIES } from "../support/copies.ts";
+import { sendsTelemetry } from "../support/otlp.ts";
 import { needs } from "../support/programs.ts";
 import { MOCK_IMPORTS, registry } from "../support/registry.ts";
 import { piped, WAITING_TOOL } from "../support/running.ts";
@@ -120,6 +121,7 @@ for (const [launcher, build] of Object.entries(LAUNCHERS)) {
     await t.step("runs the tools that need packages, a shell or a vault, and a script", () => runsEachKind(options));
     await t.step("runs copies of the tools that use large libraries, with no registry", () => runsCopies(command));
     await t.step("bundles a tool with its project's code, and names an error's lines", () => importsProject(options));
+    await t.step("sends telemetry", () => sendsTelemetry(command));
     await t.step("scaffolds, tests and gives types, with no packages", () => aidsAuthors(command));
   });
 }
@@ -283,4 +285,5 @@ Deno.test("the npm package runs from node_modules, with the Deno of its dependen
   const start = () => ["node", built.at(`node_modules/toolcrib/${bin.toolcrib}`)];
   await keepsWholeContract(t, FRONT_ENDS["MCP 2025"], { start });
   await t.step("runs copies of the tools that use large libraries, with no registry", () => runsCopies(start()));
+  await t.step("sends telemetry", () => sendsTelemetry(start()));
 });

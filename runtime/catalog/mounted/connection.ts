@@ -59,6 +59,8 @@ export type ListKind = Exclude<keyof typeof LISTS, "tools">;
 export interface Sending extends Pick<CallHandlers, "progress"> {
   signal: AbortSignal;
   forms: OpenCall;
+  /** The request's `_meta`. */
+  meta?: JsonObject;
 }
 
 /** The SDK's own timer cannot be stopped while a person fills in a form, so it is set as long as a timer can be. */
@@ -148,7 +150,7 @@ export class Connection {
 
   /** Gives nothing if the server has forgotten the session, and so has not seen the call. */
   call(tool: { name: string; inputSchema: JsonObject }, args: JsonObject, sending: Sending) {
-    const params = { name: tool.name, arguments: args };
+    const params = { name: tool.name, arguments: args, ...sending.meta && { _meta: sending.meta } };
     if (!this.#isModern) return this.request("tools/call", params, sending);
     // `callTool` repeats in headers the arguments that the input schema marks. It is shown no output schema to run.
     return this.#converse(

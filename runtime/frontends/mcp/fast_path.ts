@@ -115,6 +115,7 @@ export class FastPath implements Disposable {
 
   #reporting(meta: unknown): Reporting {
     return {
+      method: "tools/call",
       _meta: isObject(meta) ? meta : undefined,
       notify: (notification) => Promise.resolve(this.#send({ ...notification })),
       log: (level, data, logger) => {

@@ -108,10 +108,11 @@ function invalidState(why: string): Error {
   return invalidParams(message, { reason: "invalid_request_state" });
 }
 
-export type McpRequest = ServerContext["mcpReq"];
+/** `headers` are those of the HTTP request that carried it. */
+export type McpRequest = ServerContext["mcpReq"] & { headers?: Headers };
 
-/** The part of a request that carries progress and log messages. */
-export type Reporting = Pick<McpRequest, "_meta" | "notify" | "log">;
+/** The part of a request that carries progress, log messages and the trace context. */
+export type Reporting = Pick<McpRequest, "method" | "headers" | "_meta" | "notify" | "log">;
 
 /** What a gate call needs from the client, in any protocol revision. */
 export interface Channel extends Pick<Caller, "subscriber">, Peer {

@@ -35,6 +35,13 @@ export function createServer(session: Session, era: "legacy" | "modern"): Server
     return mounted ?? await getPrompt(session, params.name, params.arguments);
   });
 
+  for (const method of ["tools/call", "resources/read", "prompts/get"]) {
+    server.use(method, (request, context, next) => {
+      const mcpReq: McpRequest = { ...context.mcpReq, headers: context.http?.req?.headers };
+      return next(request, { ...context, mcpReq });
+    });
+  }
+
   // Clients in languages with nil maps send `null` for no arguments, which the SDK would refuse.
   server.use("tools/call", (request, context, next) => {
     if (request.params?.arguments === null) delete request.params.arguments;

@@ -182,6 +182,7 @@ export class Session implements Disposable {
   async call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
     const { frontend = "mcp", feature, featureName, principal, person, operator } = this.#options;
     using reporter = new Reporter(channel);
+    const request = channel.request();
     const caller: Caller = {
       frontend,
       session: this.#id,
@@ -193,6 +194,7 @@ export class Session implements Disposable {
       patience: this.#timeOut.patienceOf(channel, (message) => reporter.say(message)),
       signal: channel.signal,
       subscriber: channel.subscriber,
+      mcp: { method: request?.method, revision: channel.revision, meta: request?._meta, headers: request?.headers },
       onProgress: (update) => reporter.progress(update),
       onLog: (entry) => reporter.log(entry),
       ...(channel.elicit ? formPrompts(channel.elicit, channel) : operator),

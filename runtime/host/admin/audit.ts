@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { type Verdict, verifyLog } from "../../audit/chain.ts";
 import type { AuditRecord } from "../../audit/entry.ts";
 import { FailedSignIns } from "../../audit/failed_sign_ins.ts";
-import { AuditLog } from "../../audit/log.ts";
+import { AuditLog, type RecordListener } from "../../audit/log.ts";
 import { readLog } from "../../audit/read.ts";
 import { realPathOf } from "../../core/files/disk.ts";
 import { ConfigError, ERROR_CODES, messageOf } from "../../core/result.ts";
@@ -52,8 +52,14 @@ interface SignInLog extends Disposable {
 }
 
 /** Records the requests that an HTTP server turns away. They are in a chain of their own, apart from the calls. */
-export function logFailedSignIns(home: string | undefined, workspace: string, warn: (line: string) => void): SignInLog {
+export function logFailedSignIns(
+  home: string | undefined,
+  workspace: string,
+  warn: (line: string) => void,
+  onRecord?: RecordListener,
+): SignInLog {
   const log = new AuditLog(auditFolder(home));
+  log.onRecord = onRecord;
   const failures = new FailedSignIns("mcp-http", (attempt) => {
     try {
       log.record({ ...attempt, workspace }, { fields: [], values: [] });

@@ -65,7 +65,9 @@ async function startOpener(
     .find((file) => isOutside(file) && infoAt(realPathOf(file)!)?.isFile);
   if (!program) throw new ToolError(`Nothing can be opened: ${name} is not on the PATH, outside the workspace.`);
 
-  const kept = Object.entries(Deno.env.toObject()).filter(([key]) => !secrets.includes(key) && !/^path$/i.test(key));
+  const kept = Object.entries(Deno.env.toObject()).filter(([key]) =>
+    !secrets.includes(key) && !/^(path$|OTEL_)/i.test(key)
+  );
   const child = new Deno.Command(program, {
     args,
     // An application's name is also looked up in the working directory.

@@ -20,6 +20,10 @@ export class Pool implements Disposable {
     Deno.unrefTimer(this.#timer);
   }
 
+  has(process: ToolProcess): boolean {
+    return this.#idle.has(process);
+  }
+
   /** Takes a process with this owner and fingerprint. The owner's processes with another fingerprint are ended. */
   take(owner: string, fingerprint: string): ToolProcess | undefined {
     this.#retire((idle) => idle.owner === owner && idle.fingerprint !== fingerprint);

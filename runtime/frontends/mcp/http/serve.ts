@@ -43,7 +43,9 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   const host = running.use(await openHost({ ...hostOptions, notify: report, watch: true }));
   const access = await Access.open({ policy: () => host.policy(), address, feature: hostOptions.feature, report });
   // The tokens are those of the first workspace's policy.
-  access.onRefusal = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report)).add;
+  const signIns = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report, host.onRecord));
+  // Those that wait to be counted together are also written before the host closes, while its telemetry still sends.
+  access.onRefusal = running.use(signIns).add;
   const replica = outer.use(await Replica.join(host, hostOptions, options, report));
   const endpoint = new Endpoint(host, {
     address,
