@@ -25,11 +25,14 @@ export function collector(answer = () => undefined) {
   return {
     url: server.url,
     posts,
-    /** The wait at exit is long, so that a loaded machine loses nothing. */
+    /** Spans and records go in one batch at exit, and the wait for that is long, so that load changes nothing. */
     env: {
       OTEL_EXPORTER_OTLP_ENDPOINT: server.url,
       OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
       OTEL_EXPORTER_OTLP_TIMEOUT: "60000",
+      OTEL_BSP_SCHEDULE_DELAY: "3600000",
+      OTEL_BLRP_SCHEDULE_DELAY: "3600000",
+      OTEL_METRIC_EXPORT_INTERVAL: "3600000",
     },
     paths: () => [...new Set(posts.map(({ path }) => path))].sort(),
     resource: () => decoded(resourceSpans()[0].resource).attributes,

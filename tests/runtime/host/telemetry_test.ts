@@ -163,6 +163,7 @@ Deno.test("over HTTP the header gives the parent unless the message has one, and
     await using client = await connectMcp(s, { url: server.url, token, onForm });
     assert.equal(codeOf(await client.call("write_file", { path: "b.txt", content: "b" })), undefined);
   }
+  await eventually(() => otlp.points("toolcrib.approvals.waiting")[0]?.value === 0);
   server.signal();
   await server.exited;
 
@@ -173,7 +174,6 @@ Deno.test("over HTTP the header gives the parent unless the message has one, and
   const byMessage = named(otlp, "tools/call word_count");
   assert.deepEqual([byMessage.traceId, byMessage.links.map(({ traceId }) => traceId)], [OTHER_TRACE, [TRACE]]);
   assert.ok(namesBeneath(otlp, named(otlp, "tools/call write_file")).includes("approval"));
-  assert.deepEqual(otlp.points("toolcrib.approvals.waiting").map(({ value }) => value), [0]);
   // The failed sign-in is among them.
   assert.deepEqual(otlp.logs().map(({ body }) => body.stringValue).sort(), linesOfLog(s).sort());
   assert.equal(otlp.logs().length, 5);
