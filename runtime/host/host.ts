@@ -306,7 +306,7 @@ export class Host implements AsyncDisposable {
     const { healthOf } = await import("./admin/health.ts");
     const { sandbox, workspaces, catalog, tools, home } = this.components;
     const judged = catalog.tools.map((tool) => ({ manifest: tool.manifest, subject: tools.subjectOf(tool) }));
-    return await healthOf(sandbox, workspaces, judged, home);
+    return await healthOf(sandbox, workspaces, judged, home, this.store);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

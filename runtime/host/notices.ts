@@ -4,7 +4,8 @@ import type { Plugins } from "../catalog/plugins/plugins.ts";
 import { isToolFile, LOCK_NAME } from "../catalog/tool.ts";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
 import { unknownToolWarnings } from "../policy/findings.ts";
-import { forTool, sandboxOf, type Server } from "../policy/policy.ts";
+import { forTool, type Policy, sandboxOf, type Server } from "../policy/policy.ts";
+import { serviceVariablesOf, variableUsedBy } from "../policy/service_format.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { whyNoFolders } from "../workspace/context.ts";
 import { POLICY_NAME } from "../workspace/live_policy.ts";
@@ -60,7 +61,23 @@ export function pluginNotices({ all }: Plugins, { entries: [{ policy }] }: Works
     ),
     ...policy.known.servers.filter(({ name, plugin }) => plugin && !isBrought(plugin, name))
       .map(({ name, plugin }) => `servers.${name}: No plugin named ${plugin} brings a server of that name.`),
+    ...policy.known.servers.flatMap(({ name, plugin }) => {
+      const server = all.find((one) => one.name === plugin)?.servers.find((one) => one.name === name);
+      const variable = server && variableUsedBy(server, serviceVariablesOf(policy.known));
+      return variable
+        ? `servers.${name} is not mounted: its plugin gives it ${variable}, which is toolcrib's own.`
+        : [];
+    }),
   ];
+}
+
+/** `inUse` is the setting by which the host's store was opened. */
+export function storeNotices({ entries }: WorkspaceRegistry, inUse: Policy["store"]): string[] {
+  return entries.flatMap(({ policy: { known: { store, label } } }, i) => {
+    if (JSON.stringify(store) === JSON.stringify(inUse)) return [];
+    if (i === 0) return `The store of ${label} has changed. That takes effect when toolcrib is started anew.`;
+    return store ? `The store of ${label} is not used: the first workspace's policy chooses the store.` : [];
+  });
 }
 
 /** Warns of what an entry says to no effect. */

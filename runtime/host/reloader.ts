@@ -6,7 +6,8 @@ import { LOCK_NAME } from "../catalog/tool.ts";
 import { FileWatch } from "../core/files/file_watch.ts";
 import { LIMITS } from "../core/limits.ts";
 import { messageOf } from "../core/result.ts";
-import type { Server } from "../policy/policy.ts";
+import type { Policy, Server } from "../policy/policy.ts";
+import { serviceVariablesOf, variableUsedBy } from "../policy/service_format.ts";
 import type { Components } from "./assemble.ts";
 import {
   catalogNotices,
@@ -15,6 +16,7 @@ import {
   pluginNotices,
   policyNotices,
   serverNotices,
+  storeNotices,
   unknownToolNotices,
 } from "./notices.ts";
 import type { ConfinedServers } from "./servers/confined_servers.ts";
@@ -26,6 +28,8 @@ export class Reloader implements Disposable {
   readonly #listeners = new Set<() => void>();
   readonly #listListeners = new Set<OnListChanged>();
   readonly #approvalsWatch: FileWatch;
+  /** The policy's `store` when the host was opened. */
+  readonly #storeSetting: Policy["store"];
   #isCheckingApprovals = false;
   #servers = "[]";
   #confinedServers?: Promise<ConfinedServers>;
@@ -39,6 +43,7 @@ export class Reloader implements Disposable {
   ) {
     const { catalog, enabledTools, workspaces, plugins, home } = components;
     this.#approvalsWatch = new FileWatch([join(home.state, APPROVALS)]);
+    this.#storeSetting = workspaces.entries[0].policy.known.store;
     catalog.beforeMiss = () => this.#useServers();
     catalog.onChange = enabledTools.onChange = () => this.changed();
     plugins.onChange = () => this.#rulesChanged();
@@ -116,6 +121,7 @@ export class Reloader implements Disposable {
     return [
       ...policyNotices(workspaces, home, inUse),
       ...pluginNotices(plugins, workspaces),
+      ...storeNotices(workspaces, this.#storeSetting),
       ...this.servers.flatMap(serverNotices),
     ];
   }
@@ -123,7 +129,12 @@ export class Reloader implements Disposable {
   /** The servers of the first workspace's policy, with those that it takes from plugins. */
   get servers(): Server[] {
     const { workspaces: { entries: [{ policy }] }, plugins } = this.components;
-    return policy.known.servers.flatMap((server) => server.plugin ? serverOfPlugin(plugins, server) ?? [] : server);
+    const own = serviceVariablesOf(policy.known);
+    return policy.known.servers.flatMap((entry) => {
+      if (!entry.plugin) return entry;
+      const server = serverOfPlugin(plugins, entry);
+      return server && !variableUsedBy(server, own) ? server : [];
+    });
   }
 
   /** Mounts the policy's servers. Most policies name none, and then that code is never loaded. */

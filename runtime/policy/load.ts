@@ -3,6 +3,7 @@ import { fold } from "../core/glob.ts";
 import { canonicalJson, type JsonObject } from "../core/json.ts";
 import { type Classification, CLASSIFICATIONS } from "../core/manifest.ts";
 import { printableLine } from "../core/printable.ts";
+import { ConfigError } from "../core/result.ts";
 import { didYouMean } from "../core/wording.ts";
 import { policyText } from "./file_text.ts";
 import { type PolicyFile, readPolicy } from "./format.ts";
@@ -19,7 +20,8 @@ import {
   sandboxOf,
   type Server,
 } from "./policy.ts";
-import { isBound } from "./secret_format.ts";
+import { isBound, variableOf } from "./secret_format.ts";
+import { serviceVariablesOf, variableUsedBy } from "./service_format.ts";
 import { byTool, settingsOf, toolEntriesIn } from "./settings.ts";
 import type { Located } from "./shape.ts";
 import { OBJECT_LABEL, objectSource, type Place, placeText, quote, refuse, spelled } from "./source.ts";
@@ -88,8 +90,13 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
   const pinnedTools = (pinned?.tools ?? []).filter(({ value }) => value === "DENY");
   const pinnedRules = (pinned?.rules ?? []).filter(({ value }) => value.permission === "DENY");
   const toolEntries = [...tools, ...features.flatMap(({ value }) => value.overrides ?? []), ...toolEntriesIn(inForce)];
+  const store = inForce.store ?? pinned?.store;
+  const webhook = inForce.webhook ?? pinned?.webhook;
+  refuseIfHandedOn(serviceVariablesOf({ store, webhook }), inForce, label);
   return {
     ...settingsOf(inForce),
+    store,
+    webhook,
     label,
     files,
     preset: inForce.preset?.value ?? preset,
@@ -108,6 +115,19 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
       reason: `${at.path} is DENY in the user's own policy${cite(at)}`,
     })),
   };
+}
+
+/** Whoever has the store's URL can write approvals, so no entry may pass on its variable, or the webhook's. */
+function refuseIfHandedOn(variables: string[], { secrets = [], servers = [] }: PolicyFile, label: string): void {
+  const why = "which holds the URL of toolcrib's own store or webhook. Use another variable, with another login.";
+  for (const { value, at } of secrets) {
+    const named = variables.find((name) => value.some((secret) => fold(variableOf(secret)) === fold(name)));
+    if (named) refuse(at, `${at.path} cannot have ${named}, ${why}`);
+  }
+  for (const server of servers) {
+    const named = variableUsedBy(server, variables);
+    if (named) throw new ConfigError(`${label}: servers.${server.name} cannot have ${named}, ${why}`);
+  }
 }
 
 /** A server's secrets are listed under its own name. Bare names there have never reached a server, and do not now. */

@@ -39,3 +39,14 @@ function service(schemes: string[], example: string): Shape<ServiceUrl> {
 export function urlOf({ url, variable }: ServiceUrl): string | undefined {
   return variable === undefined ? url : Deno.env.get(variable) || undefined;
 }
+
+/** The variables that hold these URLs. They are toolcrib's own, and no tool or server gets them. */
+export function serviceVariablesOf({ store, webhook }: { store?: ServiceUrl; webhook?: ServiceUrl }): string[] {
+  return [store?.variable ?? [], webhook?.variable ?? []].flat();
+}
+
+/** The first of `variables` that a server's entry would fill in. Windows ignores the case of their names. */
+export function variableUsedBy(server: object, variables: string[]): string | undefined {
+  const text = JSON.stringify(server);
+  return variables.find((name) => new RegExp(`\\$\\{(env:)?${name}\\b`, "i").test(text));
+}

@@ -7,6 +7,7 @@ import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Remedy } from "../../sandbox/walls/enable_bubblewrap.ts";
 import type { Wall, WallName } from "../../sandbox/walls/wall.ts";
 import type { HomeFolders } from "../../state/home.ts";
+import type { Store } from "../../state/store.ts";
 import { unseenNotice } from "../../workspace/protected_paths.ts";
 import type { WorkspaceRegistry } from "../../workspace/registry.ts";
 import { isAccessible } from "../../workspace/workspace.ts";
@@ -32,6 +33,8 @@ export interface Health {
   /** For each READ or WRITE tool with programs or native code, a clause that says how it is judged. */
   judged: string[];
   state: string;
+  /** Absent if the policy names no store. `fault` says why it cannot be used, and `unchecked` why nothing was tried. */
+  store?: { url?: string; fault?: string; unchecked?: string };
 }
 
 const NO_PROXY = "It cannot hold a command to the policy's hosts and ports, so you are asked for the whole network.";
@@ -56,6 +59,7 @@ export async function healthOf(
   workspaces: WorkspaceRegistry,
   tools: { manifest: Manifest; subject: Subject }[],
   home: HomeFolders,
+  store: Store,
 ): Promise<Health> {
   const wall = await sandbox.wall();
   const { name, passedOver, forcesProxy } = wall;
@@ -89,5 +93,11 @@ export async function healthOf(
       unenforcedInWords(subject) ?? `${subject.name} counts as ${manifest.classification}, which the wall enforces`
     ),
     state: home.state,
+    ...workspaces.entries[0].policy.known.store && { store: await healthOfStore(store) },
   };
+}
+
+async function healthOfStore(store: Store): Promise<Health["store"]> {
+  if (!store.isShared) return { unchecked: `its policy's folder is not trusted. Run "toolcrib trust" there` };
+  return { url: store.label, fault: await store.check().then(() => undefined, messageOf) };
 }

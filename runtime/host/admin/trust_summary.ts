@@ -27,6 +27,10 @@ export async function trustSummary(folder: string): Promise<string[]> {
   ].map(printableLine);
 }
 
+function urlInWords({ url, variable }: NonNullable<Policy["store"]>): string {
+  return url === undefined ? `the URL in ${variable}` : quoted(url);
+}
+
 async function policyLines(file: string): Promise<string[]> {
   let policy: Policy;
   try {
@@ -53,6 +57,8 @@ async function policyLines(file: string): Promise<string[]> {
       ])
     ),
     ...listed("Variables given to tools", secrets),
+    ...policy.store ? [`Approvals are kept on, and taken from, the server at ${urlInWords(policy.store)}`] : [],
+    ...policy.webhook ? [`Waiting calls are announced to ${urlInWords(policy.webhook)}`] : [],
     ...listed("Over HTTP, people sign in with", policy.auth ? [providerInWords(policy.auth)] : []),
     ...Object.entries(policy.folders).flatMap(([tool, { read, write }]) =>
       listed(`Outside the workspace, ${tool} may`, [

@@ -9,6 +9,7 @@ import type { JsonObject } from "../../core/json.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
 import type { StepGate } from "../../gate/step_gate.ts";
 import { secretVariablesIn } from "../../policy/secret_format.ts";
+import { serviceVariablesOf } from "../../policy/service_format.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { type Target, targetOf } from "./open_target.ts";
 
@@ -33,7 +34,7 @@ export async function open(
   // The target is looked up again, as the file may have changed while a person was asked.
   await startOpener(find(), {
     workspaces: workspaces.map(({ path }) => path),
-    secrets: secretVariablesIn(context.policy.secrets),
+    secrets: [...secretVariablesIn(context.policy.secrets), ...serviceVariablesOf(context.policy)],
   });
   return { success: true, data: { kind, target } };
 }

@@ -20,6 +20,8 @@ config:
   web_search: { baseUrl: "https://search.example/*a*/", depth: [1, null, true] }
 sandbox: { requireKernelWall: true, shell: { network: true, read: [/opt] } }
 limits: { timeoutMs: 5000, memoryMb: 64, outputBytes: 900, callsPerMinute: { web_search: 10 } }
+store: { url: "\${VALKEY_URL}" }
+webhook: { url: "https://chat.example/hook" }
 `;
 
 const SETTINGS = {
@@ -34,6 +36,8 @@ const SETTINGS = {
   },
   limits: { timeoutMs: 5000, memoryMb: 64, outputBytes: 900, callsPerMinute: { web_search: 10 } },
 };
+
+const SERVICES = { store: { variable: "VALKEY_URL" }, webhook: { url: "https://chat.example/hook" } };
 
 const JSON_TEXT = JSON.stringify({ tools: { run_shell: "DENY" }, ...SETTINGS }, null, "\t");
 
@@ -53,6 +57,7 @@ for (const [how, save] of Object.entries(SAVED)) {
     for (const [text, name, line] of [[YAML, "p.yaml", 4], [JSON_TEXT, "p.json", 3], [JSON_TEXT, "policy", 3]]) {
       const policy = await load(save(text), name);
       assert.deepEqual(settingsOf(policy), SETTINGS);
+      if (text === YAML) assert.partialDeepStrictEqual(policy, SERVICES);
       assert.equal(policy.tools.run_shell.reason, `tools.run_shell is DENY (${name}:${line})`);
     }
   });

@@ -27,7 +27,8 @@ export const doctorCommand = defineCommand({
     const logins = (await host.logins()).list().filter(({ inPolicy, state }) =>
       inPolicy && !/^(none|header)$/.test(state)
     );
-    const ok = health.fault === undefined && probes.every(({ stopped, expected }) => stopped || !expected);
+    const isSound = health.fault === undefined && health.store?.fault === undefined;
+    const ok = isSound && probes.every(({ stopped, expected }) => stopped || !expected);
     if (options.json) print(renderJson({ ok, ...health, probes, servers, problems, logins }));
     else print(reportLines(health, probes, servers, problems, logins).map(printableLine).join("\n"));
     return ok ? 0 : 1;
@@ -64,7 +65,12 @@ function reportLines(
     ...indent(problems.filter((line) => !servers.some(({ fault }) => fault && line.endsWith(fault)))),
     ...logins.map((login) => `Login to ${login.server}: ${loginInWords(login)}`),
     `State: ${health.state}`,
+    ...health.store ? [storeLine(health.store)] : [],
   ];
+}
+
+function storeLine({ url, fault, unchecked }: NonNullable<Health["store"]>): string {
+  return fault ?? (unchecked ? `Store: not checked, since ${unchecked}.` : `Store: ${url}`);
 }
 
 function adviceLines({ remedies, weaker }: NonNullable<Health["bubblewrap"]>): string[] {

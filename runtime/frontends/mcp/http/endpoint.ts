@@ -51,7 +51,8 @@ export class Endpoint {
     const id = () => Array.isArray(body) ? null : asId(body?.id);
     try {
       checkHostAndOrigin(headers, address, hostNames.concat(access.publicHost ?? []));
-      if (path === "/healthz") return await this.#health();
+      if (path === "/healthz") return statusReply(await this.#health());
+      if (path === "/readyz") return statusReply(await this.#readiness());
       if (path.startsWith(METADATA_PATH)) return await this.#metadata(path);
       if (path !== "/mcp") throw new Refusal(404, NOTHING_HERE);
       const admission = await access.admit(headers.get("authorization"), exchange.incoming.socket.remoteAddress);
@@ -81,9 +82,14 @@ export class Endpoint {
     await this.#tenants.close();
   }
 
-  async #health(): Promise<Response> {
-    const status = this.#draining ? "draining" : await this.host.policy().then(() => "ok", () => "invalid policy");
-    return Response.json({ status }, { status: status === "ok" ? 200 : 503 });
+  async #health(): Promise<string> {
+    return this.#draining ? "draining" : await this.host.policy().then(() => "ok", () => "invalid policy");
+  }
+
+  /** Anyone may ask, so the reply does not say where the store is or why it failed. */
+  async #readiness(): Promise<string> {
+    const health = await this.#health();
+    return health === "ok" ? await this.host.store.check().then(() => "ok", () => "store unavailable") : health;
   }
 
   async #metadata(path: string): Promise<Response> {
@@ -96,4 +102,8 @@ export class Endpoint {
   async #closeRevoked(): Promise<void> {
     await this.#tenants.closeRevoked(await this.options.access.policy());
   }
+}
+
+function statusReply(status: string): Response {
+  return Response.json({ status }, { status: status === "ok" ? 200 : 503 });
 }
