@@ -115,9 +115,11 @@ export class Parked {
     const wholeLength = wholeText?.length;
     const listed = await this.list();
     let room = WHOLE_TEXTS - (wholeLength ?? 0);
-    for (const [newer, other] of listed.filter((other) => other.id !== id).reverse().entries()) {
+    let ownCalls = 1;
+    for (const other of listed.filter((other) => other.id !== id).reverse()) {
       room -= other.wholeLength ?? 0;
-      if (newer + 1 >= LIMITS.parkedCalls || (room < 0 && other.wholeLength)) await this.#waiting.replace(other);
+      const isOneTooMany = other.approval.principal === call.approval.principal && ++ownCalls > LIMITS.parkedCalls;
+      if (isOneTooMany || (room < 0 && other.wholeLength)) await this.#waiting.replace(other);
     }
     const attachments = { txt: wholeText, details: details && JSON.stringify(details) };
     await this.#waiting.put(id, { ...call, wholeLength, expires: this.now() + LIMITS.parkedMs }, { attachments });

@@ -38,9 +38,12 @@ export class Remembered {
   }
 
   async list(): Promise<Stored[]> {
-    const current = await Promise.all((await this.#records.list()).map(async (approval) => {
-      if (!approval.session || await this.store.isRunning(approval.session)) return [approval];
-      await this.revoke(approval.id);
+    const all = await this.#records.list();
+    const byProcess = Map.groupBy(all, ({ session }) => session && (session.lease ?? session.pid));
+    const current = await Promise.all(Array.from(byProcess.values(), async (approvals) => {
+      const [{ session }] = approvals;
+      if (!session || await this.store.isRunning(session)) return approvals;
+      await Promise.all(approvals.map(({ id }) => this.revoke(id)));
       return [];
     }));
     return current.flat().sort((a, b) => a.since < b.since ? -1 : 1);

@@ -165,8 +165,8 @@ function unlessSilent<T>(reply: Promise<T>, progress = () => 0, extraMs = 0): Pr
 
 function addressOf(text: string): Address | undefined {
   const url = URL.parse(text.trim());
-  if (!url || !/^rediss?:$/.test(url.protocol) || !url.hostname || url.search || url.hash) return undefined;
-  if (!/^(\/\d*)?$/.test(url.pathname)) return undefined;
+  if (!url || !/^rediss?:$/.test(url.protocol) || url.search || url.hash) return undefined;
+  if (!/^(\w[\w.-]*|\[.+\])$/.test(url.hostname) || !/^(\/\d*)?$/.test(url.pathname)) return undefined;
   try {
     return {
       host: url.hostname.replace(/^\[|\]$/g, "").toLowerCase(),

@@ -65,8 +65,9 @@ Deno.test("a replica is refused, and once it is the primary its older records ar
   await using replica = await valkey(() => ["--masterauth", VALKEY_PASSWORD]);
   await using first = await open(s, primary.url);
   await using second = await open(s, replica.url);
-  await first.records("passes", 1).put("used", {});
   await replica.command("REPLICAOF", "127.0.0.1", primary.port);
+  await eventually(async () => (await replica.command("INFO", "replication")).includes("master_link_status:up"));
+  await first.records("passes", 1).put("used", {});
   await eventually(() => replica.command("HEXISTS", "toolcrib:1:run:passes", "used").catch(() => 0));
   await assert.rejects(second.records("passes", 1).get("used"), /is a replica of another server/);
   await replica.command("REPLICAOF", "NO", "ONE");

@@ -125,6 +125,8 @@ Deno.test("parked calls and their approvals expire, are bounded, and hold no sen
   await parked.answer(call, "yes");
   for (let n = 0; n < LIMITS.parkedCalls + 5; n++) await parked.park({ ...call, key: String(n) });
   assert.equal((await parked.list()).length, LIMITS.parkedCalls);
+  await parked.park({ ...call, key: "theirs", approval: { ...call.approval, principal: "other" } });
+  assert.equal((await parked.list()).length, LIMITS.parkedCalls + 1);
   now += LIMITS.parkedMs;
   assert.deepEqual([await parked.take(call.key), await parked.list()], [undefined, []]);
 });
