@@ -85,18 +85,25 @@ export async function buildPayload(
 /** Writes `host/` and `guest/` of a payload: the same code as the checkout's, with its packages, as JavaScript. */
 async function bundle(source: Installation, payload: string, forNpm: boolean): Promise<void> {
   const { root, deno, firstStep, authorImports } = source;
+  // These steps have no time limit, since a first build downloads every package.
   // The testing bundle goes beside the CLI's, so that it finds the payload by the same relative path.
-  await bundleEntries(source, join(payload, "host"), {
-    cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
-    stamp_thread: `import "${pathToFileURL(join(root, "runtime/changes/checkpoint/stamp_thread.ts"))}";`,
-    bundler: `import "${pathToFileURL(join(root, "runtime/catalog/project/bundler_main.ts"))}";`,
-    testing: `export * from "${authorImports["toolcrib/testing"]}";`,
-    ...forNpm && { node_host: `import "${pathToFileURL(join(root, NODE_FOLDER, "host.ts"))}";` },
-  });
+  await bundleEntries(
+    source,
+    join(payload, "host"),
+    {
+      cli: `import ${JSON.stringify(pathToFileURL(join(root, "cli.ts")).href)};`,
+      stamp_thread: `import "${pathToFileURL(join(root, "runtime/changes/checkpoint/stamp_thread.ts"))}";`,
+      bundler: `import "${pathToFileURL(join(root, "runtime/catalog/project/bundler_main.ts"))}";`,
+      testing: `export * from "${authorImports["toolcrib/testing"]}";`,
+      ...forNpm && { node_host: `import "${pathToFileURL(join(root, NODE_FOLDER, "host.ts"))}";` },
+    },
+    [],
+    Infinity,
+  );
   Deno.copyFileSync(wasmFile(), join(payload, "host", WASM_NAME));
-  await bundleGuest(source, join(payload, "guest"));
+  await bundleGuest(source, join(payload, "guest"), Infinity);
   const output = `--output=${join(payload, "guest", "landlock.js")}`;
-  await runDeno(deno, root, ["bundle", "--quiet", `--config=${join(root, "deno.json")}`, output, firstStep]);
+  await runDeno(deno, root, ["bundle", "--quiet", `--config=${join(root, "deno.json")}`, output, firstStep], Infinity);
 }
 
 async function shipConsole(source: Installation, folder: string): Promise<void> {
