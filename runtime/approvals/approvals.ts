@@ -1,10 +1,11 @@
 import { type Call, onlyReads, throwIfCancelled } from "../calls/call.ts";
-import { type Answer, type Confirm, Dismissed } from "../calls/caller.ts";
+import { type Answer, type Caller, type Confirm, Dismissed } from "../calls/caller.ts";
 import type { ExecutionResult } from "../calls/executor.ts";
 import type { Diff } from "../changes/diff.ts";
 import { canonicalJson } from "../core/json.ts";
 import { bypassesFlags, type Classification } from "../core/manifest.ts";
 import { idOf, sha256 } from "../core/sha256.ts";
+import { type Auth, consoleUrlOf } from "../policy/auth.ts";
 import type { Verdict } from "../policy/decide.ts";
 import { gapsFor, grantsInWords } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -19,6 +20,8 @@ import { approvableArguments, commandInWords, covers, isEnforceable, type Scope,
 /** Why a call may go ahead. */
 export interface Authorization {
   by: string;
+  /** The principal of the approver who said yes, in a team's console. */
+  approver?: string;
   /** It holds for whatever the tool can do, so that the tool's process may serve the next call too. */
   isGeneral: boolean;
   /** A person was shown this very call. */
@@ -67,6 +70,8 @@ export class Approvals implements AsyncDisposable {
     private readonly home: HomeFolders,
     private readonly sandbox: Sandbox,
     private readonly warn: (line: string) => void,
+    /** That of the policy which admits remote callers. */
+    private readonly auth: () => Auth | undefined,
   ) {
     this.remembered = new Remembered(store);
     this.#parked = new Parked(store, home);
@@ -76,8 +81,14 @@ export class Approvals implements AsyncDisposable {
   async obtain(asking: Asking): Promise<Authorization> {
     const { call, verdict, staged } = asking;
     if (verdict.permission === "APPROVE") return { by: "policy", isGeneral: verdict.base.permission === "APPROVE" };
-    if (call.caller.commanded && verdict.asking.length === 0) return { by: "user (command)", isGeneral: false };
-    const plain = approvalOf(call, verdict.asking, changedBy(asking), asking.host);
+    const { teamConsole, approverAt } = this.#teamOf(call.caller);
+    const isCommanded = call.caller.commanded && verdict.asking.length === 0 && !approverAt;
+    if (isCommanded) return { by: "user (command)", isGeneral: false };
+    // The approver's console is part of a parked call's key, so no yes that the caller gave earlier fits this call.
+    const plain = {
+      ...approvalOf(call, verdict.asking, changedBy(asking), asking.host),
+      ...approverAt && { approverAt },
+    };
     const found = await this.#findRemembered(asking, plain);
     if (found) return this.#authorizationBy(found);
 
@@ -87,7 +98,8 @@ export class Approvals implements AsyncDisposable {
     const wanted = { ...plain, scope: await this.#scopeToOffer(asking, plain.scope, redactor) };
     const diff = staged && await diffOf(staged.changes);
     const facts = await this.#facts(asking, wanted, diff);
-    const { confirm, patience } = call.caller;
+    const { patience } = call.caller;
+    const confirm = approverAt ? undefined : call.caller.confirm;
     if (confirm && !patience) return await this.#ask(asking, confirm, wanted, facts, diff);
 
     const key = await this.#digestOf(canonicalJson([wanted, call.given, diff?.whole?.() ?? diff?.brief]));
@@ -112,6 +124,7 @@ export class Approvals implements AsyncDisposable {
       facts,
       redactor,
       isCovered,
+      teamConsole,
     };
     const parking = { parked: this.#parked, store: this.store, home: this.home, announce: this.#announce };
     const reply = await parkCall(parking, asking, question);
@@ -160,6 +173,14 @@ export class Approvals implements AsyncDisposable {
     await Promise.all(this.#underWay);
   }
 
+  /** The team's console in which this caller's calls are answered. `approverAt` is set if only an approver can. */
+  #teamOf({ principal, person }: Caller): { teamConsole?: string; approverAt?: string } {
+    const auth = principal === undefined ? undefined : this.auth();
+    if (!auth?.console) return {};
+    const url = consoleUrlOf(auth);
+    return auth.approvers ? { teamConsole: url, approverAt: url } : { teamConsole: person && url };
+  }
+
   #inBackground(work: Promise<unknown>): void {
     const settled: Promise<unknown> = work.catch(() => {}).then(() => this.#underWay.delete(settled));
     this.#underWay.add(settled);
@@ -184,6 +205,7 @@ export class Approvals implements AsyncDisposable {
 
   async #findRemembered(asking: Asking, wanted: Approval): Promise<Stored | undefined> {
     const { call } = asking;
+    if (wanted.approverAt) return undefined;
     if (needsOwnYes(wanted.rules) || (call.caller.distrusted && !onlyReads(call))) return undefined;
     const current = (await this.#matching(asking, wanted)).filter((one) => isCurrent(one, wanted, call));
     // One without a scope comes first, since the call then runs with all its grants.
@@ -237,7 +259,7 @@ export class Approvals implements AsyncDisposable {
     const warnings = [
       ...outdated ? [changesSince(outdated, wanted)] : [],
       ...bypassesFlags(call.spec.grants) ? await this.#gapsFor(call) : [],
-      ...call.caller.principal ? [`The caller is ${call.caller.principal}.`] : [],
+      ...call.caller.principal ? [`The caller is ${call.caller.person?.name ?? call.caller.principal}.`] : [],
       ...call.through.length > 0 ? [`This call is made by ${call.through.join(" > ")}.`] : [],
     ];
     const { tool, workspace, grants } = wanted;
@@ -295,10 +317,13 @@ export class Approvals implements AsyncDisposable {
   async #authorizationFrom(
     call: Call,
     wanted: Approval,
-    { answer, message }: Reply,
+    { answer, message, approver }: Reply,
     how: string,
   ): Promise<Authorization> {
-    if (answer === "no") throw new Declined(`this call of ${wanted.tool}`, message);
+    if (answer === "no") throw new Declined(`this call of ${wanted.tool}`, message, approver?.person.name);
+    if (approver) {
+      return { by: `${approver.person.name} (${how})`, approver: approver.principal, isGeneral: false, isOwnYes: true };
+    }
     const scope = answer === wanted.scope?.kind ? wanted.scope : undefined;
     if (answer !== "yes") await this.#remember(call, wanted, answer);
     const isGeneral = answer === "session" || answer === "always";

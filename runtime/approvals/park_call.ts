@@ -7,7 +7,8 @@ import { LIMITS } from "../core/limits.ts";
 import { ToolError } from "../core/result.ts";
 import type { HomeFolders } from "../state/home.ts";
 import type { Store } from "../state/store.ts";
-import { findConsole } from "./consoles.ts";
+import { isWatched } from "./approvers.ts";
+import { findConsole, type RunningConsole } from "./consoles.ts";
 import { typedCommand } from "./invocation.ts";
 import { type Attachments, type NewCall, type Parked, parkedId, type Reply, type Waiter } from "./parked.ts";
 import { choicesFor, diffOf, type RequestFacts, requestTexts, VIEW } from "./prompt.ts";
@@ -41,6 +42,8 @@ interface Question {
   redactor: Redactor;
   /** Whether a remembered approval covers the call by now. */
   isCovered(): Promise<boolean>;
+  /** The address of the team's console, if that is where the call is answered. */
+  teamConsole?: string;
 }
 
 /** Gives the answer, or nothing if the call no longer needs one. Throws `APPROVAL_REQUIRED` if it stays parked. */
@@ -52,8 +55,8 @@ export async function parkCall(
   const { call } = subject;
   const { patience, signal } = call.caller;
   const id = parkedId(question.key);
-  const running = await findConsole(store);
-  const link = running && `${running.url}/#/waiting/${id}`;
+  const running = await consoleFor(store, call, question);
+  const link = running && `${running.url.replace(/\/$/, "")}/#/waiting/${id}`;
   const mayWait = patience !== undefined && running?.isOpen === true;
   const session = mayWait ? { id: call.caller.session, ...await store.thisProcess() } : undefined;
   const [record, attachments] = await recordOf(subject, question, session);
@@ -77,6 +80,12 @@ export async function parkCall(
   throw approvalRequired(call, question, home, link);
 }
 
+async function consoleFor(store: Store, { caller }: Call, question: Question): Promise<RunningConsole | undefined> {
+  const { teamConsole: url, approval } = question;
+  if (url === undefined) return await findConsole(store);
+  return { url, isOpen: caller.frontend === "console" || await isWatched(store, url, approval) };
+}
+
 async function waitOn(waiter: Waiter, { until }: Patience, isOver: () => Promise<boolean>, ms: number): Promise<void> {
   while (Date.now() < until && await waiter.isWaiting() && !await isOver()) {
     await new Promise((resolve) => setTimeout(resolve, ms));
@@ -96,7 +105,7 @@ async function recordOf(
   const { text, wholeText } = requestTexts(shown, whole ? () => whole : undefined);
   const answers = choicesFor(approval).filter(({ answer }) => session || answer !== "session");
   const { classes, reason, args, warnings, ran } = shown;
-  const { frontend, client, tag } = caller;
+  const { frontend, client, tag, person } = caller;
   const summary = argumentsInBrief(args);
   const record = {
     key,
@@ -106,8 +115,19 @@ async function recordOf(
     text,
     choices: wholeText ? [...answers, VIEW] : answers,
     approval,
+    aliases: person?.aliases,
     session,
-    outline: { classes, reason, frontend, client, tag, through, summary, fileCount: files?.length ?? 0 },
+    outline: {
+      classes,
+      reason,
+      frontend,
+      client,
+      tag,
+      person: person?.name,
+      through,
+      summary,
+      fileCount: files?.length ?? 0,
+    },
   };
   return [record, { wholeText: wholeText?.(), details: { args, warnings, ran, files } }];
 }
@@ -118,6 +138,13 @@ function approvalRequired({ caller }: Call, question: Question, home: HomeFolder
   const command = typedCommand(home);
   const why = caller.confirm ? "its form was closed with no answer" : "this client cannot ask";
   const minutes = LIMITS.parkedMs / 60_000;
+  if (question.teamConsole) {
+    const need = question.approval.approverAt
+      ? `the yes of an approver other than the caller (${reason}). Tell the user to have one answer`
+      : `the user's approval (${reason}), and ${why}. Tell the user to answer`;
+    const message = `${tool} needs ${need} at ${link} within ${minutes} minutes, then repeat this very call.`;
+    return new ToolError(message, "APPROVAL_REQUIRED");
+  }
   return new ToolError(
     `${tool} needs the user's approval (${reason}), and ${why}. Tell the user to ` +
       (link ? `answer at ${link} or to ` : "") +

@@ -6,6 +6,7 @@ import { ConfigError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
 import type { Presences, Records, Store } from "../state/store.ts";
+import { type Approver, type Asker, mayApprove } from "./approvers.ts";
 import { type Approval, Remembered } from "./remembered.ts";
 
 /** A call from a client that cannot ask, kept for `toolcrib approve` and the console. */
@@ -22,6 +23,8 @@ export interface ParkedCall {
   choices: Choice[];
   /** What "always" would store; with the scope, what the narrower choice would. */
   approval: Approval;
+  /** Those of the person who called. */
+  aliases?: string[];
   /** The caller's session, if "session" is on offer. */
   session?: Approval["session"];
   /** Absent if an older release parked the call. */
@@ -38,6 +41,7 @@ export interface ParkedCall {
 /** What the console lists of a call. */
 export interface Outline
   extends Pick<ApprovalRequest, "classes" | "reason">, Pick<Caller, "frontend" | "client" | "tag"> {
+  person?: string;
   through: string[];
   summary: string;
   fileCount: number;
@@ -54,13 +58,15 @@ export interface Reply {
   /** With a no: a sentence for the model. */
   message?: string;
   by?: "toolcrib approve" | "console";
+  approver?: Approver;
 }
 
 /**
  * What became of an answer. "resumed" if the call was still waiting for it, and "stored" if its client must repeat it.
  * "gone" and "stale" mean that it had no effect, since the call has left the list or is no longer as it was shown.
+ * Nor has a "refused" one, which is a yes that only an approver other than the caller could give.
  */
-export type Delivery = "resumed" | "stored" | "gone" | "stale";
+export type Delivery = "resumed" | "stored" | "gone" | "stale" | "refused";
 
 /** A parked call whose process waits for the answer. Disposal leaves it parked. */
 export interface Waiter extends AsyncDisposable {
@@ -88,7 +94,7 @@ const HANDOVER = { tries: 100, pauseMs: 20 };
 
 export type Waiting = ParkedCall & { id: string };
 
-type Pass = Pick<ParkedCall, "expires" | "layer"> & Pick<Reply, "by">;
+type Pass = Pick<ParkedCall, "expires" | "layer"> & Pick<Reply, "by" | "approver">;
 
 /**
  * The calls that wait for a person, and a one-time pass for each that has been approved. Each step is one atomic change
@@ -97,7 +103,7 @@ type Pass = Pick<ParkedCall, "expires" | "layer"> & Pick<Reply, "by">;
 export class Parked {
   readonly #waiting: Records<ParkedCall>;
   readonly #passes: Records<Pass>;
-  readonly #refusals: Records<{ expires: number; message: string }>;
+  readonly #refusals: Records<{ expires: number; message: string } & Pick<Reply, "approver">>;
   readonly #waiters: Presences<{ until: number }, Reply>;
   readonly #remembered: Remembered;
 
@@ -198,6 +204,7 @@ export class Parked {
     const call = await this.get(shown.id);
     if (!call) return "gone";
     if (revisionOf(call) !== revisionOf(shown)) return "stale";
+    if (answer !== "no" && call.approval.approverAt && !mayApprove(more.approver, askerOf(call))) return "refused";
     const answered = { ...call, isAnswered: true } as const;
     if (!await this.#waiting.replace(call, answered)) return await this.answer(shown, answer, more);
 
@@ -210,17 +217,17 @@ export class Parked {
   }
 
   /** Keeps an answer for when the client repeats the call. */
-  async store(call: NewCall, { answer, message, by }: Reply): Promise<void> {
+  async store(call: NewCall, { answer, message, by, approver }: Reply): Promise<void> {
     const expires = this.now() + LIMITS.parkedMs;
     if (answer === "yes") {
       // A repeated call spends the first of its passes first, so that one is stored last.
       const keys = [call.key, call.earlierKey ?? [], call.firstKeys ?? []].flat();
-      for (const key of keys) await this.#passes.put(key, { expires, layer: call.layer, by });
+      for (const key of keys) await this.#passes.put(key, { expires, layer: call.layer, by, approver });
       return;
     }
     if (call.layer) Layer.drop(this.home, call.layer);
     if (answer !== "no") await this.#remembered.addAnswer(call.approval, answer, call.session);
-    else if (message) await this.#refusals.put(call.key, { expires, message });
+    else if (message) await this.#refusals.put(call.key, { expires, message, approver });
   }
 
   /** The layers of the commands that wait for a yes, or have one. */
@@ -232,9 +239,11 @@ export class Parked {
   /** Spends the answer that is kept for a call, if there is one. */
   async take(key: string): Promise<Reply | undefined> {
     const refusal = await this.#refusals.take(key);
-    if (refusal && refusal.expires > this.now()) return { answer: "no", message: refusal.message };
+    if (refusal && refusal.expires > this.now()) {
+      return { answer: "no", message: refusal.message, approver: refusal.approver };
+    }
     const pass = await this.#passes.take(key);
-    return pass && pass.expires > this.now() ? { answer: "yes", by: pass.by } : undefined;
+    return pass && pass.expires > this.now() ? { answer: "yes", by: pass.by, approver: pass.approver } : undefined;
   }
 
   /** Removes the others. */
@@ -255,6 +264,10 @@ export class Parked {
     const call = await this.#waiting.get(shown.id);
     return call && revisionOf(call) === revisionOf(shown) ? await this.#waiting.attachment(call, kind) : undefined;
   }
+}
+
+export function askerOf({ approval: { principal, approverAt }, aliases }: NewCall): Asker {
+  return { principal, aliases, approverAt };
 }
 
 export function parkedId(key: string): string {

@@ -40,11 +40,12 @@ export async function askPerson(confirm: Confirm, { facts, wholeDiff, choices, s
   return await put(whole, { text: wholeText?.() ?? text }, choices);
 }
 
-/** A person's no. `said` is their sentence for the model. */
+/** A person's no. `said` is their sentence for the model, and `approver` their name if they are not the caller. */
 export class Declined extends ToolError {
-  constructor(what: string, readonly said?: string) {
+  constructor(what: string, readonly said?: string, readonly approver?: string) {
     const sentence = said?.trim().slice(0, LIMITS.refusalCharacters).toWellFormed();
-    super(`The user declined ${what}${sentence ? `, and says: ${JSON.stringify(sentence)}` : "."}`, "DECLINED");
+    const who = approver === undefined ? "The user" : `The approver ${approver}`;
+    super(`${who} declined ${what}${sentence ? `, and says: ${JSON.stringify(sentence)}` : "."}`, "DECLINED");
   }
 }
 
@@ -55,9 +56,9 @@ export function needsOwnYes(rules: readonly string[]): boolean {
 
 export const VIEW: Choice = { answer: "view", key: "v", label: "view all of it" };
 
-export function choicesFor({ rules, scope, host }: Approval): Choice[] {
+export function choicesFor({ rules, scope, host, approverAt }: Approval): Choice[] {
   const once: Choice[] = [{ answer: "yes", key: "y", label: "yes" }, { answer: "no", key: "n", label: "no" }];
-  if (needsOwnYes(rules)) return once;
+  if (needsOwnYes(rules) || approverAt) return once;
   if (host) {
     const what = `for this command and ${printableLine(host)}`;
     const session: Choice = { answer: "session", key: "s", label: `yes, in this session, ${what}` };

@@ -10,6 +10,8 @@ export interface Approval {
   workspace: string;
   /** The remote caller that it was given to. It serves no other. */
   principal?: string;
+  /** Only for a call that an approver must answer, which is never remembered: the address of their console. */
+  approverAt?: string;
   sourceHash: string;
   /** A digest of its grants and classes. */
   reach: string;

@@ -18,10 +18,10 @@ export async function announce(webhook: ServiceUrl, waiting: WaitingCall, warn: 
 }
 
 /** It leaves out the policy's reason too, since that can quote a path or a host from the arguments. */
-function messageFor({ call: { subject, caller: { principal } }, id, link }: WaitingCall) {
+function messageFor({ call: { subject, caller: { principal, person } }, id, link }: WaitingCall) {
   // Chat services read mentions and links in a text, but not within backquotes.
   const quoted = (name: string) => `\`${printableLine(name).replace(/[`<>]/g, "_")}\``;
-  const from = principal === undefined ? "" : ` from ${quoted(principal)}`;
+  const from = principal === undefined ? "" : ` from ${quoted(person?.name ?? principal)}`;
   return {
     version: 1,
     event: "call.waiting",
@@ -29,6 +29,7 @@ function messageFor({ call: { subject, caller: { principal } }, id, link }: Wait
     tool: subject.name,
     classes: subject.classes,
     principal,
+    person: person?.name,
     url: link,
     expires: new Date(Date.now() + LIMITS.parkedMs).toISOString(),
     text: `A call of ${quoted(subject.name)}${from} waits for approval: ${link ?? `toolcrib approve ${id}`}`,

@@ -25,6 +25,8 @@ export interface Attempt {
   decision?: "APPROVE" | "ASK_USER" | "DENY";
   reason?: string;
   approvedBy?: string;
+  /** The principal of the approver whom `approvedBy` names. */
+  approver?: string;
   grants?: string[];
   changed?: string[];
   changeId?: string;

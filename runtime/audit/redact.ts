@@ -69,6 +69,7 @@ export function redact(attempt: Attempt, hidden: Hidden): Entry {
     decision: attempt.decision,
     reason: message(attempt.reason),
     approvedBy: attempt.approvedBy && text(attempt.approvedBy),
+    approver: attempt.approver,
     // Only known values are removed here: a grant such as `secrets: API_KEY` names a secret without holding one.
     grants: attempt.grants && firstOf(attempt.grants, (grant) => cleaned(grant, LONGEST_TEXT, forms)),
     changed,

@@ -17,6 +17,7 @@ export type Ending = Omit<JobInfo, "job" | "command" | "started">;
 
 /** What other processes see of a job that is running. */
 export interface RunningJob extends Pick<Caller, "frontend" | "client" | "principal"> {
+  person?: string;
   tool: string;
   /** Without its secrets. */
   command: string;

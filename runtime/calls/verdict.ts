@@ -112,11 +112,13 @@ export function asksMore(verdict: Verdict, than: Verdict): boolean {
   return verdict.asking.some((rule) => !than.asking.includes(rule));
 }
 
+type Reader = Pick<Call, "context"> & { caller: Pick<Call["caller"], "feature" | "only"> };
+
 /**
  * What the policy says to this caller reading a file: the mildest verdict among the tools that read it, unless a rule
  * restricts one of them.
  */
-export function permissionToRead(call: Call, path: string): Permission {
+export function permissionToRead(call: Reader, path: string): Permission {
   const isNote = call.context.isVault() && /\.md$/i.test(path);
   const readers = (isNote ? ["read_file", "read_note"] : ["read_file"])
     .filter((name) => call.caller.only?.includes(name) ?? true);
@@ -133,7 +135,7 @@ export function permissionToRead(call: Call, path: string): Permission {
   }
 }
 
-function verdictOnReading({ context, caller }: Call, name: string, path: string): Verdict {
+function verdictOnReading({ context, caller }: Reader, name: string, path: string): Verdict {
   const { normal, real } = placePath(path, context);
   const subject = { name, classes: ["READ" as const], category: "read_only", alwaysAsk: false };
   const facts = { args: { path: normal }, paths: new Map([[normal, real]]) };

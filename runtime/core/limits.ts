@@ -91,6 +91,7 @@ export const LIMITS = {
   consoleWaitMs: 50_000,
   refusalCharacters: 1_000,
   signInMs: 600_000,
+  teamSignInMs: 3_600_000,
   clockSkewMs: 10_000,
   providerRequestMs: 5_000,
   providerKeysMs: 300_000,

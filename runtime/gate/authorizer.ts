@@ -35,7 +35,7 @@ export class Authorizer {
       changedCode.accept();
       changedCode.isAccepted = true;
     }
-    asking.recorder.note({ approvedBy: authorization.by });
+    asking.recorder.note({ approvedBy: authorization.by, approver: authorization.approver });
     return authorization;
   }
 

@@ -73,7 +73,7 @@ export class JobGate {
 
   /** Shows the job to the console, which may ask for it to be stopped. */
   #publish(job: Job, call: Call): Disposable {
-    const { subject, context, through, caller: { frontend, client, principal } } = call;
+    const { subject, context, through, caller: { frontend, client, principal, person } } = call;
     const published = runningJobs(this.parts.home).publish({
       tool: subject.name,
       command: argumentsInBrief(new Redactor(call).args),
@@ -82,6 +82,7 @@ export class JobGate {
       frontend,
       client,
       principal,
+      person: person?.name,
       through: through.length > 0 ? through : undefined,
     });
     const timer = setInterval(

@@ -206,7 +206,7 @@ class Connections implements CallNetwork, Egress {
       this.#unanswered.delete(host);
     } catch (error) {
       if (failureOf(error).code !== "CANCELLED") this.#unanswered.delete(host);
-      throw error instanceof Declined ? new Declined(`its connection to ${host}`, error.said) : error;
+      throw error instanceof Declined ? new Declined(`its connection to ${host}`, error.said, error.approver) : error;
     }
   }
 

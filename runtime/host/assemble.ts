@@ -100,7 +100,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
   const tools = new ToolList(catalog, enabledTools, plugins, workspaces, enforcement);
   const audit = new AuditLog(join(home.state, "audit"));
   const warn = (line: string) => notices.update("latest", [line]);
-  const approvals = new Approvals(store, home, sandbox, warn);
+  const approvals = new Approvals(store, home, sandbox, warn, () => workspaces.entries[0].policy.known.auth);
   const gauges = { processes: () => sandbox.countProcesses(), parked: () => approvals.countParked() };
   const telemetry = options.inspecting ? undefined : await openTelemetry(gauges, notices);
   audit.onRecord = telemetry && ((record, line) => telemetry.emit(record, line));

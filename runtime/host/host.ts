@@ -1,6 +1,7 @@
 import type { RecordListener } from "../audit/log.ts";
 import type { Caller } from "../calls/caller.ts";
 import type { JobQuery, RemoteJobs, Whose } from "../calls/jobs.ts";
+import { permissionToRead } from "../calls/verdict.ts";
 import type { OnListChanged } from "../catalog/mounted/mount.ts";
 import type { Agent, Plugin, Skill } from "../catalog/plugins/plugin.ts";
 import type { Problem, Tool } from "../catalog/tool.ts";
@@ -8,7 +9,7 @@ import type { JobInfo, JobPage } from "../core/frames.ts";
 import type { JsonObject, JsonSchema } from "../core/json.ts";
 import { type CallResult, ConfigError } from "../core/result.ts";
 import type { Store } from "../state/store.ts";
-import type { Policy, Server, Subject } from "../policy/policy.ts";
+import type { Permission, Policy, Server, Subject } from "../policy/policy.ts";
 import type { ToolEntry, ToolInfo, ToolReport } from "../workspace/tool_list.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Explanation } from "./admin/explain.ts";
@@ -99,9 +100,9 @@ export class Host implements AsyncDisposable {
   }
 
   /** Throws `UNKNOWN_TOOL`. */
-  describe(name: string, feature = this.feature): Promise<ToolReport> {
+  describe(name: string, feature = this.feature, principal?: string): Promise<ToolReport> {
     const { tools, sandbox } = this.components;
-    return tools.report(name, feature, sandbox);
+    return tools.report(name, { feature, principal }, sandbox);
   }
 
   /** A tool's arguments, for reading them from a command line; nothing if there is no such tool. */
@@ -206,6 +207,20 @@ export class Host implements AsyncDisposable {
     return this.components.workspaces.entries[0].policy.current();
   }
 
+  /** The `auth` of that policy, as it last was valid. */
+  get auth(): Policy["auth"] {
+    return this.components.workspaces.entries[0].policy.known.auth;
+  }
+
+  /** What the policy says to reading a file of the workspace at `root`. */
+  async permissionToRead(root: string, path: string, feature: string): Promise<Permission> {
+    const workspace = this.workspaces.find((one) => one.path === root);
+    if (!workspace) return "DENY";
+    const context = await this.components.workspaces.current(workspace.name);
+    await context.refresh();
+    return permissionToRead({ context, caller: { feature } }, path);
+  }
+
   /** What the policy would say to a call, or with no `args` to the tool. Nothing is asked, logged or changed. */
   async explain(name: string, args: unknown, feature = this.feature): Promise<Explanation> {
     const { explainCall, explainTool } = await import("./admin/explain.ts");
@@ -221,7 +236,7 @@ export class Host implements AsyncDisposable {
   }
 
   /** Every tool, and all that keeps one from being offered in the first workspace. */
-  async overview(): Promise<
+  async overview(feature = this.feature): Promise<
     { policy: string; trusted: boolean; tools: ToolEntry[]; problems: Problem[]; notices: string[] }
   > {
     await this.settled();
@@ -229,7 +244,7 @@ export class Host implements AsyncDisposable {
     return {
       policy: policy.known.label,
       trusted: policy.trusted,
-      tools: tools.entries(this.feature),
+      tools: tools.entries(feature),
       problems: catalog.problems,
       notices: this.reloader.ruleNotices(),
     };

@@ -11,7 +11,7 @@ import type { Classification, Manifest, ToolLimits } from "../core/manifest.ts";
 import { ToolError } from "../core/result.ts";
 import { propertiesOf, requiredOf } from "../core/schema/branches.ts";
 import { effectivePermission } from "../policy/decide.ts";
-import type { Permission, Subject } from "../policy/policy.ts";
+import type { Grantee, Permission, Subject } from "../policy/policy.ts";
 import { grantsInWords } from "../sandbox/grants.ts";
 import { installation } from "../sandbox/installation.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -147,10 +147,11 @@ export class ToolList {
   }
 
   /** Throws `UNKNOWN_TOOL`. With several workspaces, the report is for the first that suits the tool. */
-  async report(name: string, feature: string | undefined, sandbox: Sandbox): Promise<ToolReport> {
+  async report(name: string, grantee: Grantee, sandbox: Sandbox): Promise<ToolReport> {
+    const { feature } = grantee;
     const { tool, subject } = await this.find(name, feature);
     const context = await this.workspaces.any(tool.manifest);
-    const spec = await context.specOfCall(tool, subject);
+    const spec = await context.specOfCall(tool, subject, grantee);
     const { permission, reason } = effectivePermission(context.policy, subject, feature);
     const flags = tool.manifest.mounted
       ? []

@@ -45,7 +45,7 @@ export async function profileIn(browser, options = {}) {
   context.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
   context.on(
     "request",
-    (request) => /^(http:\/\/127\.0\.0\.1:|data:)/.test(request.url()) || faults.push(request.url()),
+    (request) => /^(https?:\/\/127\.0\.0\.1:|data:)/.test(request.url()) || faults.push(request.url()),
   );
   return {
     context,

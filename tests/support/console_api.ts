@@ -19,6 +19,11 @@ export async function openTab(link) {
   const { origin, hash } = new URL(link);
   const { token } = await send(origin, "POST /api/session", { code: hash.slice("#code=".length) });
   assert.ok(token, "The link did not sign in.");
+  return await tabWith(origin, token);
+}
+
+/** A signed-in tab of the console at `origin`, which may have a path. */
+export async function tabWith(origin, token) {
   const request = (route, input, options) => send(origin, route, input, { token, ...options });
   const events = [];
   const socket = new WebSocket(`${origin.replace("http", "ws")}/api/events`, ["toolcrib", token]);

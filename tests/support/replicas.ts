@@ -54,8 +54,11 @@ export async function startReplicas(s, names, optionsOf) {
   throw failure.reason;
 }
 
-/** nginx with examples/deploy/nginx.conf as it is. It cannot pick a free port, so one that was free just now is tried. */
-export async function startNginx(s, replicas) {
+/**
+ * nginx with examples/deploy/nginx.conf as it is. It cannot pick a free port, so one that was free just now is tried.
+ * With `tls`, which is a `cert` and a `key`, it serves https.
+ */
+export async function startNginx(s, replicas, { tls = undefined } = {}) {
   const folder = join(s.root, "nginx");
   Deno.mkdirSync(folder);
   Deno.copyFileSync(join(CHECKOUT, "examples/deploy/nginx.conf"), join(folder, "nginx.conf"));
@@ -63,11 +66,13 @@ export async function startNginx(s, replicas) {
   Deno.writeTextFileSync(join(folder, "replicas.conf"), upstream.join(""));
   // The usual places are root's.
   const places = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};\n`);
+  for (const name of tls ? ["cert", "key"] : []) Deno.writeTextFileSync(join(folder, `${name}.pem`), tls[name]);
+  const secure = tls ? " ssl;\nssl_certificate cert.pem;\nssl_certificate_key key.pem" : "";
   for (let tries = 1;; tries++) {
     const port = freePort();
     Deno.writeTextFileSync(
       join(folder, "listen.conf"),
-      `listen 127.0.0.1:${port};\naccess_log off;\n${places.join("")}`,
+      `listen 127.0.0.1:${port}${secure};\naccess_log off;\n${places.join("")}`,
     );
     const settings = "daemon off; pid nginx.pid; error_log stderr notice;";
     const child = spawn(NGINX, ["-p", folder, "-c", join(folder, "nginx.conf"), "-e", "stderr", "-g", settings]);
@@ -79,7 +84,7 @@ export async function startNginx(s, replicas) {
     });
     if (await Promise.race([started.promise, exited.then(() => false)])) {
       return {
-        url: `http://127.0.0.1:${port}/mcp`,
+        url: `${tls ? "https" : "http"}://127.0.0.1:${port}/mcp`,
         async [Symbol.asyncDispose]() {
           child.kill("SIGTERM");
           await exited;

@@ -4,6 +4,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { createServer } from "node:http";
 import { SignJWT } from "jose";
 import Provider from "oidc-provider";
+import { send, tabWith } from "./console_api.ts";
 import { connectMcp } from "./mcp_client.ts";
 import { browse, HOUR } from "./oauth.ts";
 
@@ -37,7 +38,7 @@ export async function teamProvider(more = {}) {
   let keys = [signingKey()];
   let handle;
   const restart = () => {
-    handle = new Provider(issuer, {
+    const provider = new Provider(issuer, {
       jwks: { keys: keys.map(({ privateKey, kid }) => ({ ...privateKey.export({ format: "jwk" }), kid })) },
       cookies: { keys: ["for-a-test"] },
       clients,
@@ -53,7 +54,13 @@ export async function teamProvider(more = {}) {
         },
       },
       ...more,
-    }).callback();
+    });
+    // The library's forms would have a browser fetch a font from the internet.
+    provider.use(async (context, next) => {
+      await next();
+      if (typeof context.body === "string") context.body = context.body.replace(/@import url\(.*?\);/g, "");
+    });
+    handle = provider.callback();
   };
   const self = {
     issuer,
@@ -104,6 +111,22 @@ export async function teamProvider(more = {}) {
     else handle(request, reply);
   });
   return self;
+}
+
+/** What the console's page does to sign in, up to the server's reply: a `token`, or an `error`. */
+export async function consoleToken(url, account) {
+  const base = new URL("console", url).href;
+  const { url: address, verifier, error } = await send(base, "POST /api/session/start");
+  if (error) return { error };
+  const code = (await browse(address, account)).searchParams.get("code");
+  return await send(base, "POST /api/session", { code, verifier });
+}
+
+/** A tab of the console beside the `/mcp` at `url`, as in console_api.ts. The provider needs `addConsole` first. */
+export async function signInConsole(url, account) {
+  const { token, error } = await consoleToken(url, account);
+  if (!token) throw new Error(error);
+  return await tabWith(new URL("console", url).href, token);
 }
 
 /** The same claims with no signature. */

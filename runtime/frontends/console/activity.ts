@@ -6,7 +6,8 @@ import { withPauses } from "../../changes/digest.ts";
 import { makePrivateFolder } from "../../state/private_file.ts";
 import { type ActivityIndex, byNewest, type Indexed, searchable } from "./activity_index.ts";
 import type { ActivityCounts, ActivityFilter, ActivityPage, ActivityRow, ChainVerdict } from "./api.ts";
-import { type Handlers, isoTime, RouteError, taking, whole } from "./route.ts";
+import { forbidden, type Handlers, isoTime, RouteError, taking, whole } from "./route.ts";
+import { OWNER, sees, type Viewer } from "./viewer.ts";
 
 const FACETS = ["tool", "outcome", "frontend", "principal", "workspace"] as const;
 const MOST_FACET_VALUES = 200;
@@ -32,31 +33,35 @@ const SPANS = [
 ].sort((a, b) => a - b);
 
 export function activityHandlers(index: ActivityIndex): Handlers<"activity"> {
-  const matching = async (filter: ActivityFilter) => {
+  const rowsFor = async (viewer: Viewer) => {
     await index.refresh();
-    return index.rows.filter(matcherFor(filter));
+    return viewer === OWNER ? index.rows : index.rows.filter((row) => sees(viewer, row));
   };
   return {
     "GET /api/activity": taking({
       ...FILTER,
       before: z.string().regex(/^-?\d+ /, "This is not an earlier reply's next").optional(),
       limit: whole(1, 500).default(100),
-    }, async ({ before, limit, ...filter }) => ({
-      ...pageOf(await matching(filter), before, limit),
-      facets: facetsOf(index.rows),
-    })),
+    }, async ({ before, limit, ...filter }, { viewer }) => {
+      const rows = await rowsFor(viewer);
+      return { ...pageOf(rows.filter(matcherFor(filter)), before, limit), facets: facetsOf(rows) };
+    }),
     "GET /api/activity/counts": taking(
       { ...FILTER, buckets: whole(1, 500).default(48) },
-      async ({ buckets, ...filter }) => countsOf(await matching(filter), filter, buckets),
+      async ({ buckets, ...filter }, { viewer }) =>
+        countsOf((await rowsFor(viewer)).filter(matcherFor(filter)), filter, buckets),
     ),
-    "GET /api/activity/record": taking({ key: z.string() }, async ({ key }) => {
+    "GET /api/activity/record": taking({ key: z.string() }, async ({ key }, { viewer }) => {
       await index.refresh();
       const row = index.find(key);
-      const record = row && index.recordOf(row);
+      const record = row && sees(viewer, row) && index.recordOf(row);
       if (!record) throw new RouteError("NOT_FOUND", "The log does not have this record, or no longer does.");
       return { ...shown(row), record: { ...record } };
     }),
-    "GET /api/activity/verify": () => verify(index.folder),
+    "GET /api/activity/verify": (_, { viewer }) => {
+      if (viewer !== OWNER && !viewer.isApprover) throw forbidden("Only an approver can verify the whole log.");
+      return verify(index.folder);
+    },
   };
 }
 
@@ -94,7 +99,8 @@ function matcherFor({ search = "", outcome, since, until, ...exact }: ActivityFi
   const fields = Object.entries(exact).filter(([, value]) => value) as [keyof typeof exact, string][];
   return (row) =>
     row.at >= from && row.at <= to && (outcomes?.includes(row.outcome) ?? true) &&
-    fields.every(([name, value]) => row[name] === value) && words.every((word) => row.text.includes(word));
+    fields.every(([name, value]) => row[name] === value || facetOf(row, name) === value) &&
+    words.every((word) => row.text.includes(word));
 }
 
 /** A page starts after a time and a key, so that records that come or go meanwhile do not shift it. */
@@ -120,9 +126,17 @@ function facetsOf(rows: Indexed[]): ActivityPage["facets"] {
   return knownFacets.get(rows)!;
 }
 
+/** A person is chosen by name. */
+function facetOf(row: Indexed, name: typeof FACETS[number]): string | undefined {
+  return name === "principal" ? row.person ?? row.principal : row[name];
+}
+
 function commonest(rows: Indexed[], name: typeof FACETS[number]): string[] {
   const counts = new Map<string, number>();
-  for (const { [name]: value } of rows) if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
+  for (const row of rows) {
+    const value = facetOf(row, name);
+    if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
+  }
   return [...counts].sort((a, b) => b[1] - a[1]).slice(0, MOST_FACET_VALUES).map(([value]) => value);
 }
 

@@ -147,6 +147,7 @@ export class ActivityIndex {
       frontend: this.#name(record.frontend),
       client: this.#name(record.client),
       principal: this.#name(record.principal),
+      person: this.#name(record.person),
       through: Array.isArray(through) ? through.map(String) : undefined,
       workspace: this.#name(record.workspace),
       decision: this.#name(record.decision) as Indexed["decision"],

@@ -12,13 +12,19 @@
 // The error of a parked call gives the model `http://127.0.0.1:PORT/#/waiting/ID`.
 // Calls wait for their answer only while a page has its WebSocket open, or has made a request in the last 10 s.
 //
+// A team's server has the same page and routes under `/console/`. There the page gets the provider's address from
+// `POST /api/session/start`, keeps `state` and `verifier` in `sessionStorage`, and exchanges the code that it comes back
+// with. Each reply then holds only what that person may see, as `viewer.ts` says.
+//
 // A `GET` outside `/api/` is for an asset and needs no token. `/` asks for the asset `/index.html`. The content security
 // policy allows scripts, styles, images, fonts and connections from this origin alone, and nothing inline.
 
 /** Each route's request and reply. A `GET` has its request in the query, and a `POST` as a JSON body. */
 export interface Routes {
-  /** Needs no token. A code works once. */
-  "POST /api/session": { request: { code: string }; reply: { token: string } };
+  /** Needs no token. Only a team's console has it. */
+  "POST /api/session/start": { request: Empty; reply: { url: string; state: string; verifier: string } };
+  /** Needs no token. A code works once. One from a team's provider comes with its `verifier`. */
+  "POST /api/session": { request: { code: string; verifier?: string }; reply: { token: string } };
   "GET /api/session": { request: Empty; reply: Session };
   /** Ends this token. */
   "POST /api/session/end": { request: Empty; reply: Empty };
@@ -103,7 +109,7 @@ export interface ApiError {
   code:
     | "BAD_REQUEST" // 400
     | "UNAUTHORIZED" // 401: the token or the code is missing, wrong or used
-    | "FORBIDDEN" // 403: another Host or Origin
+    | "FORBIDDEN" // 403: another Host or Origin, or more than this person may do
     | "NOT_FOUND" // 404
     | "STALE" // 409: the call is no longer as it was shown
     | "GONE" // 410
@@ -126,6 +132,8 @@ export interface Session {
   version: string;
   /** The folder in which the console was started. If that is the home folder, it is the one that was used last. */
   workspace: string;
+  /** In a team's console: who has signed in, and until when. */
+  member?: { principal: string; name: string; feature: string; isApprover: boolean; expires: string };
 }
 
 /** A folder that toolcrib has worked in, the most recently used first. */
@@ -143,8 +151,10 @@ export interface Origin {
   frontend?: string;
   /** The name that an MCP client gives itself, which nothing checks. */
   client?: string;
-  /** The name of a remote caller's token. */
+  /** The name of a remote caller's token, or the id of a person. */
   principal?: string;
+  /** That person's name. */
+  person?: string;
   /** The tools whose calls led to this one, outermost first. */
   through?: string[];
 }
@@ -185,6 +195,8 @@ export interface WaitingCall extends WaitingRow {
   files?: FileChange[];
   /** As at a terminal. `key` is a letter, and `label` is in lower case: `yes, for this session`. */
   choices: { answer: Answer; key: string; label: string }[];
+  /** Set if this person can only say no. */
+  whyNoYes?: string;
   /** Only for a call that an older toolcrib parked: its whole prompt, in place of `args`, `reason` and `files`. */
   text?: string;
 }

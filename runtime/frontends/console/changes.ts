@@ -8,7 +8,8 @@ import type { HomeFolders } from "../../state/home.ts";
 import type { ActivityIndex } from "./activity_index.ts";
 import type { ChangeRow, Routes } from "./api.ts";
 import { fileAt, fileChanges } from "./files.ts";
-import { type Handlers, taking, whole } from "./route.ts";
+import { type Exchange, forbidden, type Handlers, RouteError, taking, whole } from "./route.ts";
+import { mayRead, NOT_READABLE, OWNER, owns, sees, type Viewer } from "./viewer.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 const CHANGE_ID = z.string().regex(/^[1-9]\d*$/, "This is not the id of a change");
@@ -23,9 +24,10 @@ export class ChangesView {
   readonly handlers: Handlers<"changes"> = {
     "GET /api/changes": taking(
       { workspace: z.string(), before: CHANGE_ID.optional(), limit: whole(1, 500).default(50) },
-      ({ workspace, before, limit }) => this.#page(workspace, Number(before ?? Infinity), limit),
+      ({ workspace, before, limit }, { viewer }) => this.#page(viewer, workspace, Number(before ?? Infinity), limit),
     ),
-    "GET /api/changes/files": taking(CHANGE, ({ workspace, id }) => {
+    "GET /api/changes/files": taking(CHANGE, ({ workspace, id }, { viewer }) => {
+      this.#requireSeen(viewer, workspace, id);
       this.#latest = undefined;
       const files = this.#filesOf(workspace, id);
       return {
@@ -39,11 +41,16 @@ export class ChangesView {
     }),
     "GET /api/changes/patch": taking(
       { ...CHANGE, index: whole(0) },
-      ({ workspace, id, index }) => fileAt(this.#filesOf(workspace, id), index).compare?.() ?? { patch: "" },
+      async ({ workspace, id, index }, { viewer }) => {
+        this.#requireSeen(viewer, workspace, id);
+        const { path, compare } = fileAt(this.#filesOf(workspace, id), index);
+        if (!await mayRead(viewer, workspace, path)) return { patch: "", note: NOT_READABLE };
+        return await compare?.() ?? { patch: "" };
+      },
     ),
     "POST /api/changes/undo": taking(
       { ...CHANGE, through: CHANGE_ID.optional(), dryRun: z.boolean().optional() },
-      (request, { signal }) => this.#undo(request, signal),
+      (request, exchange) => this.#undoAs(request, exchange),
     ),
   };
 
@@ -53,8 +60,15 @@ export class ChangesView {
     private readonly activity: ActivityIndex,
   ) {}
 
-  async #page(workspace: string, before: number, limit: number): Promise<Routes["GET /api/changes"]["reply"]> {
-    const older = new Journal(this.home, workspace).history().filter(({ id }) => id < before);
+  async #page(
+    viewer: Viewer,
+    workspace: string,
+    before: number,
+    limit: number,
+  ): Promise<Routes["GET /api/changes"]["reply"]> {
+    const older = new Journal(this.home, workspace).history().filter((entry) =>
+      entry.id < before && sees(viewer, entry)
+    );
     const entries = older.take(limit + 1).toArray();
     // The changes can be listed and undone even if the log cannot be read.
     await this.activity.refresh().catch(() => {});
@@ -71,6 +85,7 @@ export class ChangesView {
       time,
       tool,
       principal,
+      person: call?.person,
       frontend: call?.frontend,
       client: call?.client,
       through: call?.through,
@@ -82,6 +97,29 @@ export class ChangesView {
     };
   }
 
+  #requireSeen(viewer: Viewer, workspace: string, id: string): void {
+    if (viewer === OWNER || this.#entries(workspace).some((one) => String(one.id) === id && sees(viewer, one))) return;
+    throw new RouteError("NOT_FOUND", `There is no change ${JSON.stringify(id)} in this workspace.`);
+  }
+
+  #entries(workspace: string): Generator<HistoryEntry> {
+    return new Journal(this.home, workspace).history();
+  }
+
+  /** A member of a team can undo only their own changes, as through `/mcp`. */
+  async #undoAs(request: Undo["request"], exchange: Exchange): Promise<Undo["reply"]> {
+    const { viewer } = exchange;
+    if (viewer === OWNER) return await this.#undo(request, exchange);
+    const { workspace, id, through, dryRun } = request;
+    this.#requireSeen(viewer, workspace, id);
+    const own = this.#entries(workspace).filter((entry) => owns(viewer, entry)).map((entry) => entry.id).toArray();
+    if (!own.includes(Number(id))) throw forbidden("Only whoever made a change can undo it here.");
+    const newest = through && String(own.find((one) => one <= Number(through)) ?? id);
+    const reply = await this.#undo({ ...request, through: newest }, exchange);
+    // The data of a dry run holds its whole diff.
+    return dryRun && reply.result.success ? { ...reply, result: { success: true, data: null } } : reply;
+  }
+
   #filesOf(workspace: string, id: string): PastFile[] {
     const journal = new Journal(this.home, workspace);
     const key = JSON.stringify([workspace, id, journal.latestId()]);
@@ -89,13 +127,15 @@ export class ChangesView {
     return this.#latest.files;
   }
 
-  async #undo({ workspace, id, through, dryRun }: Undo["request"], signal: AbortSignal): Promise<Undo["reply"]> {
+  async #undo({ workspace, id, through, dryRun }: Undo["request"], exchange: Exchange): Promise<Undo["reply"]> {
+    const { signal, viewer } = exchange;
     const which = through === undefined ? this.#standingFor(workspace, id) : `${id}..${through}`;
-    let files: FileDiff[] | undefined;
+    let files = undefined as FileDiff[] | undefined;
     const onDiff: Caller["onDiff"] = (diff) => files = diff;
     // A click on Undo is a yes, as typing the command is.
-    const caller = { signal, dryRun, onDiff, commanded: true };
+    const caller = { signal, viewer, dryRun, onDiff, commanded: true };
     const result = await this.workspaces.call(workspace, "undo_change", { id: which }, caller);
+    for (const file of files ?? []) if (!await mayRead(viewer, workspace, file.path)) file.patch = "";
     return { result, files: files && fileChanges(files).map((file) => ({ ...file, hasPatch: false })) };
   }
 

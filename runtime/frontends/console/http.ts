@@ -12,13 +12,13 @@ import type { ApiError } from "./api.ts";
 import { readAsset } from "./assets.ts";
 import type { Events } from "./events.ts";
 import { type Handler, type Handlers, RouteError, STATUSES } from "./route.ts";
-import type { SignIn } from "./sign_in.ts";
+import type { Viewer } from "./viewer.ts";
 
 export const LOOPBACK = "127.0.0.1";
 
-const SIGN_IN = "POST /api/session";
-/** Anyone on this machine can send a sign-in, so its body has a limit of its own. */
-const SIGN_IN_BYTES = 1024;
+const SIGN_IN = ["POST /api/session", "POST /api/session/start"];
+/** Anyone can send a sign-in, so its body has a limit of its own. Some providers' codes have thousands of characters. */
+const SIGN_IN_BYTES = 8 * 1024;
 const PROTOCOL = "toolcrib";
 /** How long closing waits for the last replies to reach their pages. */
 const FLUSH_MS = 1_000;
@@ -43,7 +43,10 @@ const HEADERS = {
 };
 
 export interface Site {
-  signIn: SignIn;
+  /** The request's address, with the page at `/`. Throws unless it comes from the console's own page. */
+  urlOf(incoming: IncomingMessage): URL | Promise<URL>;
+  /** Throws `UNAUTHORIZED` unless the token is that of a sign-in. */
+  admit(token: string): Viewer | Promise<Viewer>;
   events: Events;
   handlers: Handlers;
 }
@@ -51,7 +54,7 @@ export interface Site {
 interface Reply {
   status: number;
   type: string;
-  body: string | Uint8Array;
+  body: string | Uint8Array<ArrayBuffer>;
 }
 
 export interface Listener extends AsyncDisposable {
@@ -70,10 +73,10 @@ export async function listen(port: number): Promise<Listener> {
     port: bound,
     serve(site) {
       server.on("request", (incoming, outgoing) => {
-        const sent = respond(incoming, outgoing, bound, site).finally(() => replying.delete(sent));
+        const sent = respond(incoming, outgoing, site).finally(() => replying.delete(sent));
         replying.add(sent);
       });
-      server.on("upgrade", (incoming, socket, head) => upgrade(incoming, socket as Socket, head, bound, site));
+      server.on("upgrade", (incoming, socket, head) => upgrade(incoming, socket as Socket, head, site));
     },
     async [Symbol.asyncDispose]() {
       server.close();
@@ -84,20 +87,26 @@ export async function listen(port: number): Promise<Listener> {
 }
 
 /** Resolves once the reply is sent or the client has left. */
-async function respond(incoming: IncomingMessage, outgoing: ServerResponse, port: number, site: Site): Promise<void> {
+async function respond(incoming: IncomingMessage, outgoing: ServerResponse, site: Site): Promise<void> {
   const left = new AbortController();
   const closed = new Promise((resolve) => outgoing.once("close", resolve));
   closed.then(() => outgoing.writableEnded || left.abort());
   // A broken connection shows as the end of its exchange.
   for (const stream of [incoming, outgoing]) stream.on("error", () => {});
-  const { status, type, body } = await replyTo(incoming, left.signal, port, site).catch(errorReply);
+  const { status, type, body } = await replyTo(incoming, left.signal, site).catch(errorReply);
   outgoing.writeHead(status, { ...HEADERS, "content-type": type }).end(body);
   await closed;
 }
 
-async function replyTo(incoming: IncomingMessage, signal: AbortSignal, port: number, site: Site): Promise<Reply> {
-  const { pathname, searchParams } = ownUrl(incoming, port);
-  const { method, headers } = incoming;
+/** The same reply, for a server that sends it itself. */
+export async function responseTo(incoming: IncomingMessage, signal: AbortSignal, site: Site): Promise<Response> {
+  const { status, type, body } = await replyTo(incoming, signal, site).catch(errorReply);
+  return new Response(body, { status, headers: { ...HEADERS, "content-type": type } });
+}
+
+async function replyTo(incoming: IncomingMessage, signal: AbortSignal, site: Site): Promise<Reply> {
+  const { pathname, searchParams } = await site.urlOf(incoming);
+  const { method, headers, socket } = incoming;
   if (!pathname.startsWith("/api/")) {
     const asset = method === "GET" || method === "HEAD" ? await readAsset(pathname) : undefined;
     if (!asset) throw new RouteError("NOT_FOUND", `There is nothing at ${pathname}.`);
@@ -106,35 +115,45 @@ async function replyTo(incoming: IncomingMessage, signal: AbortSignal, port: num
 
   const name = `${method} ${pathname}`;
   const token = /^Bearer (\S+)$/.exec(headers.authorization ?? "")?.[1] ?? "";
-  if (name !== SIGN_IN) admit(token, site);
+  const viewer = SIGN_IN.includes(name) ? undefined : await admit(token, site);
   const handler = own<Handler<unknown>>(site.handlers, name);
   if (!handler) throw new RouteError("NOT_FOUND", `There is no route ${name}.`);
   const input = method === "GET"
     ? Object.fromEntries(searchParams)
-    : await bodyOf(incoming, name === SIGN_IN ? SIGN_IN_BYTES : LIMITS.messageBytes);
-  return jsonReply(200, await handler(input, { signal, token }));
+    : await bodyOf(incoming, viewer ? LIMITS.messageBytes : SIGN_IN_BYTES);
+  const exchange = {
+    signal,
+    token,
+    address: socket.remoteAddress ?? "unknown",
+    get viewer() {
+      if (!viewer) throw new RouteError("UNAUTHORIZED", "Sign in first.");
+      return viewer;
+    },
+  };
+  return jsonReply(200, await handler(input, exchange));
 }
 
-/** A browser cannot give a WebSocket a header, so the token comes as a second protocol. */
-function upgrade(incoming: IncomingMessage, socket: Socket, head: Uint8Array, port: number, site: Site): void {
+/** A browser cannot give a WebSocket a header, so the token comes as a second protocol. It never rejects. */
+export async function upgrade(incoming: IncomingMessage, socket: Socket, head: Uint8Array, site: Site): Promise<void> {
   socket.on("error", () => {});
   try {
-    const url = ownUrl(incoming, port);
+    const url = await site.urlOf(incoming);
     const [protocol, token = ""] = (incoming.headers["sec-websocket-protocol"] ?? "").split(/\s*,\s*/);
-    admit(token, site);
+    const viewer = await admit(token, site);
     if (url.pathname !== "/api/events" || protocol !== PROTOCOL) throw new RouteError("NOT_FOUND", "");
     const request = new Request(url, { headers: incoming.headers as HeadersInit });
-    site.events.add(Deno.upgradeWebSocket(request, { protocol, socket, head }).socket, token);
+    const page = { token, viewer, readmit: async () => await site.admit(token) };
+    site.events.add(Deno.upgradeWebSocket(request, { protocol, socket, head }).socket, page);
   } catch (error) {
     socket.end(`HTTP/1.1 ${errorReply(error).status} Refused\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`);
   }
 }
 
 /**
- * The request's address, if it comes from the console's own page. The Host keeps out a name that has been pointed at
- * loopback, and the Origin a page of any other site or port.
+ * The request's address, if it comes from the page of a console on loopback. The Host keeps out a name that has been
+ * pointed at loopback, and the Origin a page of any other site or port.
  */
-function ownUrl({ url, headers: { host, origin } }: IncomingMessage, port: number): URL {
+export function loopbackUrl({ url, headers: { host, origin } }: IncomingMessage, port: number): URL {
   const bases = [LOOPBACK, "localhost"].map((name) => new URL(`http://${name}:${port}`));
   const base = bases.find((one) => one.host === host?.toLowerCase());
   if (!base) throw new RouteError("FORBIDDEN", `The console answers only at ${bases.join(" and ")}.`);
@@ -144,11 +163,10 @@ function ownUrl({ url, headers: { host, origin } }: IncomingMessage, port: numbe
   return new URL(url ?? "/", base);
 }
 
-function admit(token: string, { signIn, events }: Site): void {
-  if (!signIn.accepts(token)) {
-    throw new RouteError("UNAUTHORIZED", 'Sign in with a link from the terminal in which "toolcrib ui" runs.');
-  }
-  events.notePage();
+async function admit(token: string, site: Site): Promise<Viewer> {
+  const viewer = await site.admit(token);
+  site.events.notePage();
+  return viewer;
 }
 
 async function bodyOf(incoming: IncomingMessage, mostBytes: number): Promise<unknown> {

@@ -7,24 +7,39 @@ import type { HomeFolders } from "../../state/home.ts";
 import type { Store } from "../../state/store.ts";
 import { Trust } from "../../workspace/trust.ts";
 import type { Permissions } from "./api.ts";
-import { type Handlers, RouteError, taking } from "./route.ts";
+import { forbidden, type Handlers, RouteError, taking } from "./route.ts";
+import { OWNER, owns, type Viewer } from "./viewer.ts";
 
 export class PermissionsView {
   #wall?: Promise<Permissions["wall"]>;
 
   readonly handlers: Handlers<"permissions" | "jobs"> = {
-    "GET /api/permissions": async () => ({ wall: await (this.#wall ??= this.#findWall()), ...await this.lists() }),
+    "GET /api/permissions": async (_, { viewer }) => ({
+      wall: await (this.#wall ??= this.#findWall()),
+      ...await this.#listsFor(viewer),
+    }),
     "POST /api/permissions/revoke": taking(
       { id: z.string() },
-      async ({ id }) => doneIf(await new Remembered(this.store).revoke(id), "That approval is no longer remembered."),
+      async ({ id }, { viewer }) => {
+        const isOwn = (await this.#listsFor(viewer)).approvals.some((approval) => approval.id === id);
+        return doneIf(isOwn && await new Remembered(this.store).revoke(id), "That approval is no longer remembered.");
+      },
     ),
     "POST /api/permissions/distrust": taking(
       { folder: z.string() },
-      ({ folder }) => doneIf(new Trust(this.home).remove(folder), "That folder is not trusted."),
+      ({ folder }, { viewer }) => {
+        if (viewer !== OWNER) throw forbidden("Only the server's operator decides which folders are trusted.");
+        return doneIf(new Trust(this.home).remove(folder), "That folder is not trusted.");
+      },
     ),
     "POST /api/jobs/stop": taking(
       { id: z.string() },
-      ({ id }) => doneIf(runningJobs(this.home).send(id, { stop: true }), "That job has ended."),
+      ({ id }, { viewer }) => {
+        if (viewer !== OWNER && !viewer.hasTool("shell_job")) throw forbidden("Your feature does not have shell_job.");
+        const jobs = runningJobs(this.home);
+        const isOwn = jobs.list().some((job) => job.id === id && owns(viewer, job));
+        return doneIf(isOwn && jobs.send(id, { stop: true }), "That job has ended.");
+      },
     ),
   };
 
@@ -45,6 +60,15 @@ export class PermissionsView {
       trusted: new Trust(this.home).list(),
       jobs: jobs.list().map((job) => ({ ...job, stopping: jobs.messageOf(job.id) !== undefined }))
         .sort((a, b) => a.started < b.started ? -1 : 1),
+    };
+  }
+
+  async #listsFor(viewer: Viewer): Promise<Omit<Permissions, "wall">> {
+    const { approvals, trusted, jobs } = await this.lists();
+    return {
+      approvals: approvals.filter((approval) => owns(viewer, approval)),
+      trusted: viewer === OWNER ? trusted : [],
+      jobs: jobs.filter((job) => owns(viewer, job)),
     };
   }
 

@@ -1,6 +1,7 @@
 // What the routes of all views share: their shape, their errors and the checking of their requests.
 import * as z from "npm:zod@4.6.7";
 import type { ApiError, Routes } from "./api.ts";
+import type { Viewer } from "./viewer.ts";
 
 export const STATUSES: Record<ApiError["code"], number> = {
   BAD_REQUEST: 400,
@@ -21,10 +22,18 @@ export class RouteError extends Error {
   }
 }
 
+export function forbidden(message: string): RouteError {
+  return new RouteError("FORBIDDEN", message);
+}
+
 export interface Exchange {
   /** Aborts if the page gives up on the request. */
   signal: AbortSignal;
   token: string;
+  /** Where the request came from. */
+  address: string;
+  /** A route that signs in has none, and reading it throws. */
+  readonly viewer: Viewer;
 }
 
 export type Handler<Reply> = (input: unknown, exchange: Exchange) => Reply | Promise<Reply>;

@@ -2,24 +2,20 @@ import { join } from "node:path";
 import * as z from "npm:zod@4.6.7";
 import project from "../../../deno.json" with { type: "json" };
 import { runningConsoles } from "../../approvals/consoles.ts";
-import { journalsStamp } from "../../changes/journal.ts";
 import { ConfigError, messageOf } from "../../core/result.ts";
 import type { HostOptions } from "../../host/host.ts";
 import { openStore } from "../../host/open_store.ts";
 import { homeFolders } from "../../state/home.ts";
 import { markOwnPort, shareOwnPorts } from "../../state/own_ports.ts";
 import { RecordFolder } from "../../state/private_file.ts";
-import { activityHandlers, ActivityWatch } from "./activity.ts";
 import { ActivityIndex } from "./activity_index.ts";
-import { ChangesView } from "./changes.ts";
-import { Events } from "./events.ts";
-import { listen, type Listener, LOOPBACK } from "./http.ts";
-import { PermissionsView } from "./permissions.ts";
+import type { Events } from "./events.ts";
+import { listen, type Listener, LOOPBACK, loopbackUrl } from "./http.ts";
 import { type Handlers, RouteError, taking } from "./route.ts";
 import { SignIn } from "./sign_in.ts";
-import { toolHandlers } from "./tools.ts";
-import { WaitingView } from "./waiting.ts";
-import { Workspaces } from "./workspaces.ts";
+import { OWNER } from "./viewer.ts";
+import { openViews } from "./views.ts";
+import { LocalWorkspaces } from "./workspaces.ts";
 
 export interface Console extends AsyncDisposable {
   url: string;
@@ -35,7 +31,7 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
   const home = homeFolders(hostOptions.home);
   const notify = hostOptions.notify ?? (() => {});
   const activity = new ActivityIndex(join(home.state, "audit"));
-  const workspaces = new Workspaces(hostOptions, home, activity);
+  const workspaces = new LocalWorkspaces(hostOptions, home, activity);
   await using stack = new AsyncDisposableStack();
 
   const store = stack.use(await openStore(hostOptions));
@@ -49,34 +45,26 @@ export async function openConsole(hostOptions: HostOptions, port?: number): Prom
   const presence = stack.use(await consoles.publish({ url, isOpen: false }));
 
   const signIn = new SignIn();
-  const waiting = new WaitingView(store, home);
-  const permissions = new PermissionsView(store, home, hostOptions.wall);
-  const log = stack.use(new ActivityWatch(activity.folder, notify));
   // The hosts close before the server, so that the calls that this cancels still get their replies.
   stack.use(workspaces);
-  const events = stack.use(
-    new Events({
-      waiting: () => waiting.rows(),
-      stamps: {
-        activity: () => log.version,
-        changes: () => journalsStamp(home),
-        tools: () => workspaces.toolsVersion,
-        permissions: () => permissions.lists(),
-      },
-      onOpenChange: (isOpen) => presence.update({ url, isOpen }).catch((error) => notify(messageOf(error))),
-      notify,
-    }),
-  );
-  const handlers: Handlers = {
-    ...sessionHandlers(signIn, events, workspaces),
-    "GET /api/workspaces": async () => ({ workspaces: await workspaces.rows() }),
-    ...waiting.handlers,
-    ...activityHandlers(activity),
-    ...new ChangesView(home, workspaces, activity).handlers,
-    ...toolHandlers(workspaces),
-    ...permissions.handlers,
-  };
-  server.serve({ signIn, events, handlers });
+  const { events, handlers } = stack.use(openViews({
+    store,
+    home,
+    activity,
+    workspaces,
+    wall: hostOptions.wall,
+    notify,
+    onOpenChange: (isOpen) => presence.update({ url, isOpen }).catch((error) => notify(messageOf(error))),
+  }));
+  server.serve({
+    events,
+    handlers: { ...handlers, ...sessionHandlers(signIn, events, workspaces) },
+    urlOf: (incoming) => loopbackUrl(incoming, server.port),
+    admit(token) {
+      if (signIn.accepts(token)) return OWNER;
+      throw new RouteError("UNAUTHORIZED", 'Sign in with a link from the terminal in which "toolcrib ui" runs.');
+    },
+  });
 
   const opened = stack.move();
   return { url, newLink: () => `${url}/#code=${signIn.newCode()}`, [Symbol.asyncDispose]: () => opened.disposeAsync() };
@@ -92,8 +80,11 @@ async function listenOn(wanted: number | undefined, last: number | undefined): P
   }
 }
 
-function sessionHandlers(signIn: SignIn, events: Events, workspaces: Workspaces): Handlers<"session"> {
+function sessionHandlers(signIn: SignIn, events: Events, workspaces: LocalWorkspaces): Handlers<"session"> {
   return {
+    "POST /api/session/start": () => {
+      throw new RouteError("NOT_FOUND", "This console has no provider. It signs in with a link.");
+    },
     "POST /api/session": taking({ code: z.string() }, ({ code }) => {
       const token = signIn.exchange(code);
       if (token) return { token };

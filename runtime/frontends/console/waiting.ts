@@ -1,12 +1,16 @@
 // The Waiting view: the parked calls of every process, and their answers.
 import * as z from "npm:zod@4.6.7";
-import { type Details, Parked, revisionOf, type Waiting } from "../../approvals/parked.ts";
+import { type Approver, mayApprove } from "../../approvals/approvers.ts";
+import { askerOf, type Details, Parked, revisionOf, type Waiting } from "../../approvals/parked.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import type { Store } from "../../state/store.ts";
-import type { WaitingCall, WaitingRow } from "./api.ts";
-import { fileChanges, patchAt } from "./files.ts";
-import { type Handlers, isoTime, RouteError, taking, whole } from "./route.ts";
+import type { Patch, WaitingCall, WaitingRow } from "./api.ts";
+import { fileAt, fileChanges, patchAt } from "./files.ts";
+import { forbidden, type Handlers, isoTime, RouteError, taking, whole } from "./route.ts";
+import { mayRead, NOT_READABLE, OWNER, owns, sees, type Viewer } from "./viewer.ts";
+
+const ONLY_APPROVERS = "Only an approver other than the caller can say yes to this call, in the team's console.";
 
 export class WaitingView {
   readonly #parked: Parked;
@@ -14,19 +18,25 @@ export class WaitingView {
   #latest?: { revision: string; details: Details };
 
   readonly handlers: Handlers<"waiting"> = {
-    "GET /api/waiting": async () => ({ calls: await this.rows() }),
-    "GET /api/waiting/call": taking({ id: z.string() }, async ({ id }) => this.#inFull(await this.#find(id))),
+    "GET /api/waiting": async (_, { viewer }) => ({ calls: (await this.rows()).filter((row) => sees(viewer, row)) }),
+    "GET /api/waiting/call": taking(
+      { id: z.string() },
+      async ({ id }, { viewer }) => this.#inFull(viewer, await this.#find(viewer, id)),
+    ),
     "GET /api/waiting/patch": taking(
       { id: z.string(), revision: z.string(), index: whole(0) },
-      async ({ id, revision, index }) =>
-        patchAt((await this.#detailsOf(await this.#find(id, revision))).files ?? [], index),
+      async ({ id, revision, index }, { viewer }) => this.#patch(viewer, await this.#find(viewer, id, revision), index),
     ),
-    "POST /api/waiting/answer": taking({
-      id: z.string(),
-      revision: z.string(),
-      answer: z.string(),
-      message: z.string().max(LIMITS.refusalCharacters).optional(),
-    }, async ({ id, revision, answer, message }) => this.#answer(await this.#find(id, revision), answer, message)),
+    "POST /api/waiting/answer": taking(
+      {
+        id: z.string(),
+        revision: z.string(),
+        answer: z.string(),
+        message: z.string().max(LIMITS.refusalCharacters).optional(),
+      },
+      async ({ id, revision, answer, message }, { viewer }) =>
+        this.#answer(viewer, await this.#find(viewer, id, revision), answer, message),
+    ),
   };
 
   constructor(store: Store, home: HomeFolders) {
@@ -55,8 +65,13 @@ export class WaitingView {
     };
   }
 
-  async #inFull(call: Waiting): Promise<WaitingCall> {
-    const common = { ...await this.#rowOf(call), grants: call.approval.grants, choices: choicesOf(call) };
+  async #inFull(viewer: Viewer, call: Waiting): Promise<WaitingCall> {
+    const common = {
+      ...await this.#rowOf(call),
+      grants: call.approval.grants,
+      choices: choicesOf(viewer, call),
+      whyNoYes: whyNoYes(viewer, call),
+    };
     if (!call.outline) {
       const text = call.wholeLength === undefined ? call.text : await this.#parked.wholeTextOf(call);
       return { ...common, args: {}, warnings: [], text };
@@ -65,20 +80,34 @@ export class WaitingView {
     return { ...common, ...details, files: files && fileChanges(files) };
   }
 
-  async #answer(call: Waiting, given: string, message: string | undefined): Promise<{ resumed: boolean }> {
-    const choices = choicesOf(call).map(({ answer }) => answer);
+  /** An approver must see what they approve, so only a file that they could never read is kept from them. */
+  async #patch(viewer: Viewer, call: Waiting, index: number): Promise<Patch> {
+    const { files = [] } = await this.#detailsOf(call);
+    const [{ workspace }, { path }] = [call.approval, fileAt(files, index)];
+    const isShown = viewer !== OWNER && !whyNoYes(viewer, call)
+      ? await viewer.permissionToRead(workspace, path) !== "DENY"
+      : await mayRead(viewer, workspace, path);
+    return isShown ? patchAt(files, index) : { patch: "", note: NOT_READABLE };
+  }
+
+  async #answer(viewer: Viewer, call: Waiting, given: string, message?: string): Promise<{ resumed: boolean }> {
+    const objection = given === "no" ? undefined : whyNoYes(viewer, call);
+    if (objection) throw forbidden(objection);
+    const choices = choicesOf(viewer, call).map(({ answer }) => answer);
     const answer = choices.find((one) => one === given);
     if (!answer) throw new RouteError("BAD_REQUEST", `The answers to this call are: ${choices.join(", ")}.`);
     const said = answer === "no" && message?.trim() ? message : undefined;
-    const delivery = await this.#parked.answer(call, answer, { message: said, by: "console" });
+    const approver = approverOf(viewer, call);
+    const delivery = await this.#parked.answer(call, answer, { message: said, by: "console", approver });
+    if (delivery === "refused") throw forbidden(ONLY_APPROVERS);
     if (delivery === "gone") throw gone();
     if (delivery === "stale") throw stale();
     return { resumed: delivery === "resumed" };
   }
 
-  async #find(id: string, revision?: string): Promise<Waiting> {
+  async #find(viewer: Viewer, id: string, revision?: string): Promise<Waiting> {
     const call = await this.#parked.get(id);
-    if (!call) throw gone();
+    if (!call || !sees(viewer, call.approval)) throw gone();
     if (revision !== undefined && revision !== revisionOf(call)) throw stale();
     return call;
   }
@@ -92,9 +121,24 @@ export class WaitingView {
   }
 }
 
-/** The page cuts nothing, so it has no use for "view". */
-function choicesOf({ choices }: Waiting): WaitingCall["choices"] {
-  return choices.flatMap(({ answer, ...rest }) => answer === "view" ? [] : { answer, ...rest });
+/** The page cuts nothing, so it has no use for "view". Whoever sees a call can say no to it. */
+function choicesOf(viewer: Viewer, call: Waiting): WaitingCall["choices"] {
+  const choices = call.choices.flatMap(({ answer, ...rest }) => answer === "view" ? [] : { answer, ...rest });
+  return whyNoYes(viewer, call) ? choices.filter(({ answer }) => answer === "no") : choices;
+}
+
+/** The viewer, if they are an approver of this call. */
+function approverOf(viewer: Viewer, call: Waiting): Approver | undefined {
+  if (viewer === OWNER || !viewer.isApprover || !mayApprove(viewer, askerOf(call))) return undefined;
+  const { principal, person, console } = viewer;
+  return { principal, person, console };
+}
+
+function whyNoYes(viewer: Viewer, call: Waiting): string | undefined {
+  const { approval } = call;
+  if (approval.approverAt) return approverOf(viewer, call) ? undefined : ONLY_APPROVERS;
+  if (viewer === OWNER || (owns(viewer, approval) && !viewer.needsApprover)) return undefined;
+  return "This call was made under a policy with no approvers. Have its client repeat it.";
 }
 
 function gone(): RouteError {

@@ -1,4 +1,4 @@
-import type { Caller } from "../../calls/caller.ts";
+import type { Caller, Patience } from "../../calls/caller.ts";
 import { journalledWorkspaces } from "../../changes/journal.ts";
 import { leadsToFolder, realPathOf } from "../../core/files/disk.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -10,6 +10,28 @@ import { type Workspace, workspacesOf } from "../../workspace/workspace.ts";
 import type { ActivityIndex } from "./activity_index.ts";
 import type { WorkspaceRow } from "./api.ts";
 import { isoTime, RouteError } from "./route.ts";
+import type { Viewer } from "./viewer.ts";
+
+export type ConsoleCall = Pick<Caller, "dryRun" | "tag" | "commanded" | "onDiff"> & {
+  signal: AbortSignal;
+  viewer: Viewer;
+};
+
+/** The folders that a console works in. */
+export interface Workspaces {
+  /** Counts the changes to their tools. */
+  readonly toolsVersion: number;
+  rows(): Promise<WorkspaceRow[]>;
+  /** Throws `NOT_FOUND` for a folder that is not listed, and a `ConfigError` if its host cannot be opened. */
+  withHost<T>(path: string, use: (host: Host) => Promise<T>): Promise<T>;
+  /** A call through the gate, as the viewer. */
+  call(path: string, name: string, args: Record<string, unknown>, options: ConsoleCall): Promise<CallResult>;
+}
+
+/** A call from the page that needs approval is parked, and waits for as long as it can stay so. */
+export function consolePatience(): Patience {
+  return { until: Date.now() + LIMITS.parkedMs, during: (wait) => wait(), isWithdrawn: () => true };
+}
 
 /** A host that nobody has used for this long is closed, with the servers that it has mounted. */
 const IDLE_MS = 30 * 60_000;
@@ -23,10 +45,9 @@ interface Opened {
 }
 
 /** The folders that toolcrib has worked in. One gets a host only when the page looks at its tools, or calls one. */
-export class Workspaces implements AsyncDisposable {
+export class LocalWorkspaces implements Workspaces, AsyncDisposable {
   /** Those that the console was started with. */
   readonly #given: Workspace[];
-  /** Counts the changes to the tools of the open hosts. */
   toolsVersion = 0;
   readonly #opened = new Map<string, Opened>();
   readonly #session = `console-${crypto.randomUUID()}`;
@@ -60,7 +81,6 @@ export class Workspaces implements AsyncDisposable {
     return (await this.rows()).find(({ exists }) => exists)?.path ?? path;
   }
 
-  /** Throws `NOT_FOUND` for a folder that is not listed, and a `ConfigError` if its host cannot be opened. */
   async withHost<T>(path: string, use: (host: Host) => Promise<T>): Promise<T> {
     const isKnown = this.#opened.has(path) || this.#given.some((one) => one.path === path) ||
       (await this.rows()).some((row) => row.path === path);
@@ -77,12 +97,11 @@ export class Workspaces implements AsyncDisposable {
     }
   }
 
-  /** A call through the gate. If it needs approval it is parked, and waits for as long as it can stay so. */
   call(
     path: string,
     name: string,
     args: Record<string, unknown>,
-    options: Pick<Caller, "dryRun" | "tag" | "commanded" | "onDiff"> & { signal: AbortSignal },
+    { viewer: _owner, ...options }: ConsoleCall,
   ): Promise<CallResult> {
     return this.withHost(path, (host) => {
       if (args.background === true) this.#opened.get(path)!.hasJobs = true;
@@ -90,7 +109,7 @@ export class Workspaces implements AsyncDisposable {
         ...options,
         frontend: "console",
         session: this.#session,
-        patience: { until: Date.now() + LIMITS.parkedMs, during: (wait) => wait(), isWithdrawn: () => true },
+        patience: consolePatience(),
       });
     });
   }

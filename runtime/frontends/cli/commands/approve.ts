@@ -52,6 +52,7 @@ ${REFUSAL_HINT}`,
 const DELIVERIES: Record<Delivery, string> = {
   resumed: "Approved. The call goes on.",
   stored: "Approved. Have the client repeat the call.",
+  refused: "This answer does not count: only an approver can say yes to this call, in the team's console.",
   gone: "This answer does not count: the call was answered elsewhere, was cancelled or has expired.",
   stale: 'This answer does not count: the call is no longer as it was shown. Run "toolcrib approve" again.',
 };

@@ -10,9 +10,11 @@ import { session, signOut, status, waiting } from "./connection.ts";
 import { sentence } from "./format.ts";
 import { notifies } from "./preferences.ts";
 import { linkTo, route } from "./route.ts";
+import { isTeam } from "./team.ts";
 import { Activity } from "./views/activity.tsx";
 import { Changes } from "./views/changes.tsx";
 import { Permissions } from "./views/permissions.tsx";
+import { TeamSignIn, TeamUnreachable } from "./views/team_door.tsx";
 import { Tools } from "./views/tools.tsx";
 import { Waiting } from "./views/waiting.tsx";
 
@@ -29,20 +31,22 @@ export function App(): VNode | null {
   const main = useRef<HTMLElement>(null);
   const state = status.value;
   if (state === "starting") return null;
-  if (state !== "live" && state !== "unreachable") return <SignIn words={SIGN_IN[state]} />;
+  if (state !== "live" && state !== "unreachable") {
+    return isTeam ? <TeamSignIn hasEnded={state === "ended"} /> : <SignIn words={SIGN_IN[state]} />;
+  }
   const name = NAMES.find((name) => name === route.value.view) ?? "waiting";
   const View = VIEWS[name];
   const isAway = state === "unreachable";
   // The views stay while the console is away, so that nothing typed is lost.
   return (
     <>
-      {isAway && <Unreachable />}
+      {isAway && (isTeam ? <TeamUnreachable /> : <Unreachable />)}
       {session.value && (
         <div class="app" hidden={isAway}>
           <header class="top">
             <button type="button" class="skip" onClick={() => main.current?.focus()}>Skip to the content</button>
             <span class="brand" title={`toolcrib ${session.value.version}`}>
-              <img src="/icon.svg" alt="" width="24" height="24" />toolcrib
+              <img src="icon.svg" alt="" width="24" height="24" />toolcrib
             </span>
             <nav aria-label="Views">
               {NAMES.map((view) => (
@@ -56,6 +60,11 @@ export function App(): VNode | null {
               ))}
             </nav>
             <div class="top-actions">
+              {session.value.member && (
+                <span class="member muted small cut">
+                  <Text value={session.value.member.name + (session.value.member.isApprover ? " (approver)" : "")} />
+                </span>
+              )}
               {canNotify && <NotifySwitch />}
               <button type="button" class="quiet" onClick={signOut}>Sign out</button>
             </div>

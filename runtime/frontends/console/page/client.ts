@@ -27,7 +27,7 @@ export async function request<R extends Route>(
   const token = localStorage.getItem(TOKEN_KEY);
   if (token) headers.set("authorization", `Bearer ${token}`);
   if (method === "POST") headers.set("content-type", "application/json");
-  const url = method === "GET" ? path + queryOf(values) : path;
+  const url = `.${path}${method === "GET" ? queryOf(values) : ""}`;
   const body = method === "POST" ? JSON.stringify(values) : undefined;
   let response, reply;
   try {

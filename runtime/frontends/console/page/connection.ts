@@ -2,11 +2,13 @@
 import { batch, signal } from "@preact/signals";
 import type { ConsoleEvent, Session, Topic, WaitingRow } from "../api.ts";
 import { hasCode, request, TOKEN_KEY } from "./client.ts";
+import { leaveForProvider } from "./team.ts";
 
 /** "ended" is a token that is no longer good, and "refused" a sign-in link that is not. */
 export type Status = "starting" | "live" | "unreachable" | "signed out" | "ended" | "refused";
 
 const RETRY_MS = 1500;
+const CLOCK_SLACK_MS = 30_000;
 
 export const status = signal<Status>("starting");
 export const session = signal<Session | undefined>(undefined);
@@ -40,6 +42,9 @@ export async function connect(code?: string): Promise<void> {
     throw new Error("The live connection did not open.");
   } catch (error) {
     if (signal.aborted) return;
+    // A team's sign-in that has run its time is renewed. The provider asks nothing if it still knows the person.
+    const hasRunOut = Date.parse(session.value?.member?.expires ?? "") < Date.now() + CLOCK_SLACK_MS;
+    if (hasCode(error, "UNAUTHORIZED") && hasRunOut) leaveForProvider();
     if (hasCode(error, "UNAUTHORIZED")) return leave(code ? "refused" : "ended");
     status.value = "unreachable";
     retry(unused);
@@ -57,7 +62,7 @@ async function exchange(code: string): Promise<void> {
 
 /** Ends when the socket closes, and tells whether it ever worked. */
 function listen(token: string, signal: AbortSignal): Promise<boolean> {
-  const socket = new WebSocket(`ws://${location.host}/api/events`, ["toolcrib", token]);
+  const socket = new WebSocket(new URL("api/events", location.href.replace(/^http/, "ws")), ["toolcrib", token]);
   let wasLive = false;
   signal.addEventListener("abort", () => socket.close());
   socket.onmessage = ({ data }) => {

@@ -32,9 +32,11 @@ export function duration(ms: number): string {
 }
 
 /** `claude-ai (mcp) as ci, through run_script`. */
-export function callerOf({ frontend = "unknown", client, principal, through = [] }: Origin): string {
+export function callerOf(
+  { frontend = "unknown", client, principal, person = principal, through = [] }: Origin,
+): string {
   const who = client ? `${client} (${frontend})` : frontend;
-  return `${who}${principal ? ` as ${principal}` : ""}${through.length > 0 ? `, through ${through.join(", ")}` : ""}`;
+  return `${who}${person ? ` as ${person}` : ""}${through.length > 0 ? `, through ${through.join(", ")}` : ""}`;
 }
 
 export function sentence(text: string): string {

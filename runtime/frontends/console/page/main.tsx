@@ -6,9 +6,11 @@ import { App } from "./app.tsx";
 import { callForAttention } from "./attention.ts";
 import { connect, followOtherTabs } from "./connection.ts";
 import { followAddress } from "./route.ts";
+import { returnFromProvider } from "./team.ts";
 
-if (!location.hash.startsWith("#code=")) connect();
+const hasLink = location.hash.startsWith("#code=");
 followAddress(connect);
+if (!hasLink) returnFromProvider().then(() => connect());
 followOtherTabs();
 callForAttention();
 render(<App />, document.body.appendChild(document.createElement("div")));

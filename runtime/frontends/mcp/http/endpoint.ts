@@ -7,6 +7,7 @@ import { Session, type SessionOptions } from "../session.ts";
 import type { Access } from "./access.ts";
 import { type Address, checkHostAndOrigin } from "./address.ts";
 import type { Identity } from "./authenticator.ts";
+import type { ConsoleRoute } from "./console_route.ts";
 import { type Body, type Exchange, requestsIn } from "./exchange.ts";
 import { Refusal } from "./refusal.ts";
 import type { Replica } from "./replicas/replica.ts";
@@ -20,6 +21,7 @@ export interface EndpointOptions {
   address: Address;
   hostNames: string[];
   access: Access;
+  console: ConsoleRoute;
   limits: Limits;
   replica: Replica;
   sessionOptions(identity: Identity): SessionOptions;
@@ -46,10 +48,12 @@ export class Endpoint {
 
   async handle(exchange: Exchange): Promise<Response> {
     const { path, request: { method, headers } } = exchange;
-    const { address, hostNames, access, report } = this.options;
+    const { address, hostNames, access, console, report } = this.options;
     let body: Body | undefined;
     const id = () => Array.isArray(body) ? null : asId(body?.id);
     try {
+      // The console compares the Origin with the policy's own address.
+      if (console.takes(exchange.incoming)) return await console.respond(exchange);
       checkHostAndOrigin(headers, address, hostNames.concat(access.publicHost ?? []));
       if (path === "/healthz") return statusReply(await this.#health());
       if (path === "/readyz") return statusReply(await this.#readiness());
@@ -69,6 +73,11 @@ export class Endpoint {
       report(`A request failed: ${messageOf(error)}`);
       return new Refusal(500, "The server failed. Its log says why.", INTERNAL_ERROR).response(id());
     }
+  }
+
+  /** Lets go of what the host keeps for a person, unless they have a tenant. */
+  release(principal: string): void {
+    this.#tenants.releaseIfGone(principal).catch(() => {});
   }
 
   /** Takes no more requests. Resolves when those in progress have their replies. */

@@ -21,11 +21,18 @@ export interface Listener {
   close(): void;
 }
 
+/** Takes over the connections of some requests that ask for a WebSocket. */
+export interface Upgrader {
+  takes(incoming: IncomingMessage): boolean;
+  upgrade(incoming: IncomingMessage, socket: Socket, head: Uint8Array): void;
+}
+
 /** Throws a `ConfigError` if it cannot listen on the address. */
 export async function listen(
   { hostname, port }: Address,
   limits: Limits,
   handle: (exchange: Exchange) => Promise<Response>,
+  upgrader: Upgrader,
 ): Promise<Listener> {
   const open = new Set<Promise<void>>();
   const timeouts = { requestTimeout: limits.httpReceiveMs, keepAliveTimeout: KEEP_ALIVE_MS };
@@ -41,7 +48,11 @@ export async function listen(
       outgoing.destroy();
     }
   };
-  const server = createServer(timeouts, (incoming, outgoing) => {
+  // Other requests may offer an upgrade too, as Java's client does to HTTP/2, and are served as they are.
+  const shouldUpgradeCallback = (incoming: IncomingMessage) =>
+    incoming.headers.upgrade?.toLowerCase() === "websocket" && upgrader.takes(incoming);
+  const options = { ...timeouts, shouldUpgradeCallback };
+  const server = createServer(options, (incoming, outgoing) => {
     // A broken connection shows as the end of its exchange.
     incoming.on("error", () => {});
     outgoing.on("error", () => {});
@@ -50,6 +61,7 @@ export async function listen(
     pipelines.set(socket, pipeline);
     pipeline.add(() => serve(incoming, outgoing));
   });
+  server.on("upgrade", (incoming, socket, head) => upgrader.upgrade(incoming, socket as Socket, head));
   server.maxConnections = limits.httpConnections;
   // A resolver could map "localhost" to another address, so it is not asked.
   server.listen(port, hostname === "localhost" ? "127.0.0.1" : withoutBrackets(hostname));

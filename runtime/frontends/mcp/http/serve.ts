@@ -3,6 +3,7 @@ import { LIMITS, type Limits } from "../../../core/limits.ts";
 import { isLoopback } from "../../../core/url.ts";
 import { logFailedSignIns } from "../../../host/admin/audit.ts";
 import { type HostOptions, openHost } from "../../../host/host.ts";
+import { consoleUrlOf } from "../../../policy/auth.ts";
 import { type Dialogue, openDialogue } from "../../terminal/dialogue.ts";
 import { remark } from "../../terminal/output.ts";
 import { onStopSignal } from "../../terminal/signals.ts";
@@ -10,6 +11,7 @@ import type { SessionOptions } from "../session.ts";
 import { Access } from "./access.ts";
 import { parseAddress, parseHostName } from "./address.ts";
 import type { Identity } from "./authenticator.ts";
+import { ConsoleRoute } from "./console_route.ts";
 import { Endpoint } from "./endpoint.ts";
 import { listen } from "./listener.ts";
 import { Replica, type ReplicaOptions } from "./replicas/replica.ts";
@@ -47,13 +49,26 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
   // Those that wait to be counted together are also written before the host closes, while its telemetry still sends.
   access.onRefusal = running.use(signIns).add;
   const replica = outer.use(await Replica.join(host, hostOptions, options, report));
-  const endpoint = new Endpoint(host, {
+  const { auth } = host;
+  if (auth?.console) (await import("../../oidc/code_flow.ts")).secretOf(auth.console);
+  // The console closes before the host, whose store it uses.
+  const console = running.use(
+    new ConsoleRoute(host, {
+      home: hostOptions.home,
+      wall: hostOptions.wall,
+      report,
+      onRefusal: access.onRefusal,
+      onIdle: (principal) => endpoint.release(principal),
+    }),
+  );
+  const endpoint: Endpoint = new Endpoint(host, {
     address,
     hostNames,
     limits,
     replica,
     report,
     access,
+    console,
     sessionOptions: (identity) => ({
       ...identity,
       frontend: "mcp-http",
@@ -66,10 +81,12 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
     address,
     limits,
     (exchange) => replica.intercept(exchange) ?? endpoint.handle(exchange),
+    console,
   );
   outer.defer(() => listener.close());
   await replica.announce({ ...address, port: listener.port });
   report(`Serving MCP at ${listener.url}`);
+  if (auth?.console) report(`The console is at ${consoleUrlOf(auth)}`);
   if (!isLoopback(address.hostname)) report("This is plain HTTP: tokens and results can be read on the way.");
 
   await untilAborted(new Promise(() => {}), stopped.signal);

@@ -51,6 +51,11 @@ export class Tenants {
     await this.#closeIf(({ admission }) => !admission.holdsUnder(policy));
   }
 
+  async releaseIfGone(principal: string): Promise<void> {
+    const isHere = this.#entries.values().some(({ identity }) => identity.principal === principal);
+    if (!isHere) await this.options.onLeft(principal);
+  }
+
   async close(): Promise<void> {
     clearInterval(this.#sweep);
     await Promise.all(this.all.map((tenant) => tenant.close()));
@@ -75,9 +80,7 @@ export class Tenants {
       if (!isOver(entry)) continue;
       this.#entries.delete(key);
       await entry.tenant.close();
-      const { principal } = entry.identity;
-      const isStillHere = this.#entries.values().some(({ identity }) => identity.principal === principal);
-      if (principal !== undefined && !isStillHere) await this.options.onLeft(principal);
+      if (entry.identity.principal !== undefined) await this.releaseIfGone(entry.identity.principal);
     }
   }
 }

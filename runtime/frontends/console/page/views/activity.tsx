@@ -6,6 +6,7 @@ import type { ActivityFilter, ActivityPage, ActivityRow } from "../../api.ts";
 import { Pager, Panes, Rows } from "../components/panes.tsx";
 import { Empty, Loaded, Outcome, SearchBox, Select, Time } from "../components/parts.tsx";
 import { Line } from "../components/text.tsx";
+import { session } from "../connection.ts";
 import { folderLabel } from "../components/workspace.tsx";
 import { amount, callerOf, duration, number, outcomeInWords } from "../format.ts";
 import { usePages, useQuery } from "../query.ts";
@@ -20,7 +21,7 @@ const FACETS = [
   { name: "outcome", label: "outcome", all: "All outcomes", inWords: outcomeInWords },
   { name: "tool", label: "tool", all: "All tools", inWords: String },
   { name: "frontend", label: "front end", all: "All front ends", inWords: String },
-  { name: "principal", label: "token", all: "All tokens", inWords: String },
+  { name: "principal", label: "caller", all: "All callers", inWords: String },
   { name: "workspace", label: "workspace", all: "All workspaces", inWords: folderLabel },
 ] as const;
 
@@ -43,7 +44,7 @@ export function Activity(): VNode {
       <div class="list-head">
         <h1>Activity</h1>
         {/* The check reads the whole log, and would slow the first page down. */}
-        {query.key && <ChainStatus />}
+        {query.key && session.value?.member?.isApprover !== false && <ChainStatus />}
       </div>
       <Filters facets={query.data?.facets} />
       <Chart filter={filter} />

@@ -10,6 +10,7 @@ import { Dialog, Note, Outcome, Problem } from "../components/parts.tsx";
 import { Block, Fields, Line, Text } from "../components/text.tsx";
 import { waiting } from "../connection.ts";
 import { duration } from "../format.ts";
+import { isTeam } from "../team.ts";
 import { argumentsOf, type Field, fieldsOf } from "./tools_fields.ts";
 import { CallDetail } from "./waiting_call.tsx";
 
@@ -73,7 +74,7 @@ export function ToolForm({ workspace, tool }: { workspace: string; tool: ToolDet
         ))}
         <div class="choices">
           <button type="submit" class="primary" aria-disabled={Boolean(running)}>Run</button>
-          <button type="button" aria-disabled={Boolean(running)} onClick={() => run(true)}>Dry run</button>
+          {!isTeam && <button type="button" aria-disabled={Boolean(running)} onClick={() => run(true)}>Dry run</button>}
           <button type="button" class="quiet" aria-pressed={json !== undefined} onClick={switchMode}>As JSON</button>
           {running && <button type="button" class="quiet" onClick={cancel}>Cancel</button>}
         </div>

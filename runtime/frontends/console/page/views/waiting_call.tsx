@@ -221,6 +221,7 @@ function CallFacts({ call }: { call: WaitingCall }): VNode {
   const foldsArgs = Boolean(files?.length) && !call.ran && !call.classes.includes("EXTERNAL");
   return (
     <>
+      {call.whyNoYes && <Note tone="info">{call.whyNoYes}</Note>}
       {call.warnings.map((warning) => (
         <Note key={warning} tone="warn">
           <Text value={warning} />
