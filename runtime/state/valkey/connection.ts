@@ -94,7 +94,8 @@ export class Connection implements Disposable {
   async #connect(): Promise<Client> {
     if (typeof this.#address === "string") throw new Error(this.#address);
     const { host, port, isTls, database, username, password } = this.#address;
-    const [{ Redis }] = await Promise.all([import("npm:ioredis@6.2.0"), this.closeToTools()]);
+    // A bundle gives a CommonJS package no export but the default one.
+    const [{ default: { Redis } }] = await Promise.all([import("npm:ioredis@6.2.0"), this.closeToTools()]);
     if (this.#isClosed) throw new Error("toolcrib is stopping");
     const client = new Redis({
       host,
