@@ -45,6 +45,8 @@ class Approver {
   approved = new Set();
   /** The marks whose answer the console has delivered. */
   answered = new Set();
+  /** A mark that is left unanswered for now. */
+  heldBack;
   #isDone = false;
   #working;
 
@@ -63,7 +65,7 @@ class Approver {
     for (const seen = new Set(); !this.#isDone; await pause(20)) {
       for (const row of tab.listed()) {
         const key = `${row.id} ${row.revision} ${row.asked}`;
-        if (seen.has(key)) continue;
+        if (seen.has(key) || MARK.exec(row.summary)[0] === this.heldBack) continue;
         seen.add(key);
         await tab.answer(row, this.decide(row.summary));
         this.answered.add(MARK.exec(row.summary)[0]);
@@ -104,6 +106,7 @@ class Tally {
 /** An official client. Like a real one, it starts a new session when told that its own has gone. */
 class Client {
   #mcp;
+  #opened = [];
 
   constructor(readonly open, readonly tally) {}
 
@@ -112,7 +115,8 @@ class Client {
     const { tally } = this;
     const began = Date.now();
     const giveUp = new AbortController();
-    const connecting = this.#mcp ??= this.open();
+    if (!this.#mcp) this.#opened.push(this.#mcp = this.open());
+    const connecting = this.#mcp;
     tally.open.add(giveUp);
     try {
       const result = await (await connecting).call(name, args, { timeout: PATIENCE_MS, signal: giveUp.signal });
@@ -123,7 +127,8 @@ class Client {
       return result;
     } catch (error) {
       const isGone = error.code === 404;
-      if (this.#mcp === connecting && (isGone || await connecting.then(() => false, () => true))) await this.close();
+      const isUsable = !isGone && await connecting.then(() => true, () => false);
+      if (!isUsable && this.#mcp === connecting) this.#mcp = undefined;
       if (!isGone) return void tally.failures.push({ began, ended: Date.now(), name, why: error.message });
       tally.newSessions++;
       return await this.call(name, args);
@@ -133,9 +138,7 @@ class Client {
   }
 
   async close() {
-    const closing = this.#mcp;
-    this.#mcp = undefined;
-    await closing?.then((mcp) => mcp[Symbol.asyncDispose](), () => {});
+    for (const opened of this.#opened) await opened.then((mcp) => mcp[Symbol.asyncDispose](), () => {});
   }
 }
 
@@ -164,7 +167,10 @@ async function restartFromSnapshot({ url, store, approver, tally, parker, onward
   const [parked, formed] = [{ arguments: { mark: "mark-parked" } }, { arguments: { mark: "mark-formed" } }];
   const withoutForms = await rawCaller(parker.url, "2026", { token });
   const resultOf = async (sent) => (await sent).last.result;
+  // An answer that came before the call had left would let it go on, and would never be stored.
+  approver.heldBack = "mark-parked";
   assert.equal(codeOf(await resultOf(withoutForms("charge", parked))), "APPROVAL_REQUIRED");
+  approver.heldBack = undefined;
   await eventually(() => approver.answered.has("mark-parked"), "the call is approved", PATIENCE_MS);
   const { requestState } = await resultOf(withForms("charge", formed));
   const inputResponses = { form: accept({ decision: approver.decide("mark-formed") }) };
@@ -183,6 +189,7 @@ async function restartFromSnapshot({ url, store, approver, tally, parker, onward
     await store.start();
   }, RECOVERY_MS);
   await pause(RECOVERY_MS);
+  approver.heldBack = "mark-parked";
   const [parkedAgain, formedAgain] = await useBoth();
   assert.deepEqual([codeOf(parkedAgain), formedAgain], ["APPROVAL_REQUIRED", undefined]);
 }
@@ -263,7 +270,9 @@ Deno.test(title, needsNginx("valkey-server"), async () => {
   say(
     `${approver.approved.size} approvals, ${charges.length} charges, ${acknowledged.enter.length} acknowledged writes`,
   );
-  const reasons = Object.entries(Object.groupBy(failures, ({ why }) => why.replace(/\s+/g, " ").slice(0, 110)));
+  const reasons = Object.entries(
+    Object.groupBy(failures, ({ why }) => why.replace(/\s+|"id":\d+/g, " ").slice(0, 140)),
+  );
   for (const [why, all] of reasons) console.log(`  ${all.length} failed: ${why}`);
   console.log(`  ${newSessions} times a session had gone, and its client began another.`);
 
@@ -275,7 +284,6 @@ Deno.test(title, needsNginx("valkey-server"), async () => {
   assert.deepEqual(missing(acknowledged.enter, entries), [], "An acknowledged write was lost.");
   assert.deepEqual(repeated(entries), [], "A write was made twice.");
   for (const book of books) assert.equal(s.read(`${book}.debit`), s.read(`${book}.credit`), "Half a commit was left.");
-  assert.deepEqual(tally.unexplained, [], "Calls failed while nothing was down.");
   assert.ok(charges.length > CALLS / 23 / 2 && acknowledged.enter.length > CALLS / 12 / 2, "Too little was done.");
 
   const verdict = JSON.parse((await s.cli(["audit", "verify", "--json"])).stdout);
@@ -288,6 +296,7 @@ Deno.test(title, needsNginx("valkey-server"), async () => {
   assert.deepEqual(new Set(succeeded.map(({ replica }) => replica)), new Set(["a", "b", "c", "c2"]));
   assert.equal((await tab.ok("GET /api/activity")).total, records.length);
   say(`${verdict.records} records in ${verdict.files} chains verify`);
+  assert.deepEqual(tally.unexplained, [], "Calls failed while nothing was down.");
 });
 
 /** Whether the log has a pending call of this replica. */
