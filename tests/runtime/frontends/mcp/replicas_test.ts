@@ -158,6 +158,8 @@ Deno.test("replicas serve each other's callers", async (t) => {
     "when a replica is killed, what lived in it gets a clear error, and its call is in the log",
     async () => {
       const [session, form] = [await sessionOn(a), await call(a, "guarded")];
+      const started = await call(a, "run_shell", { command: "echo half > half.txt; sleep 600", background: true });
+      await eventually(() => s.exists("half.txt"));
       const held = hold(b, session, "lost");
       await eventually(() => s.exists("lost.began"));
       await a.kill();
@@ -165,7 +167,10 @@ Deno.test("replicas serve each other's callers", async (t) => {
       assert.equal((await inSession(b, session, { method: "ping" })).status, 404);
       assert.match((await answer(b, form)).error.message, /server that has stopped\. Call the tool again without one/);
       assert.equal(textOf(await answer(b, await call(b, "guarded"))), "ran");
-      const interrupted = await s.audit("--outcome", "interrupted");
+      const { job } = started.result.structuredContent;
+      assert.match(textOf(await call(b, "shell_job", { action: "output", job })), /NOT_FOUND.*ends with the server/);
+      await b.says(/A command in \S+ was interrupted.*toolcrib undo/);
+      const interrupted = await s.audit("--outcome", "interrupted", "--tool", "held");
       assert.deepEqual(interrupted.map(({ replica, args }) => [replica, args.name]), [["a", "lost"]]);
       assert.equal((await s.cli(["audit", "verify"])).code, 0);
     },
