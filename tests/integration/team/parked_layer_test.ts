@@ -25,7 +25,9 @@ commandTest(OVERLAY, "a replica commits the command that a killed one had parked
   await a.kill();
   await using tab = await consoleIn(s, { policy });
   const row = await tab.waiting();
-  const shown = JSON.stringify(await tab.ok("GET /api/waiting/call", { id: row.id }));
+  const { files, id, revision } = await tab.ok("GET /api/waiting/call", { id: row.id });
+  const { index } = files.find(({ action }) => action === "create");
+  const shown = JSON.stringify(await tab.ok("GET /api/waiting/patch", { id, revision, index }));
   await tab.answer(row, "yes");
   const { stdout } = (await run(b)).structuredContent;
   assert.ok(shown.includes(stdout.trim()), "The command was run again.");

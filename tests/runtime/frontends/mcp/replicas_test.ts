@@ -147,11 +147,11 @@ Deno.test("replicas serve each other's callers", async (t) => {
     await eventually(() => s.exists("last.began"));
     c.signal();
     await c.says(/Finishing the calls/);
-    assert.equal(codeOf((await call(c, "get_time")).result), undefined);
+    const session = await sessionOn(c);
     s.write("last.go", "");
     assert.equal(textOf((await held).last), "done");
     assert.equal((await c.exited).code, 0);
-    assert.match((await s.audit("--tool", "get_time"))[0].replica, /^[ab]$/);
+    assert.equal((await inSession(a, session, { method: "ping" })).status, 200);
   });
 
   await t.step(
