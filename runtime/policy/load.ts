@@ -92,7 +92,7 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
   const toolEntries = [...tools, ...features.flatMap(({ value }) => value.overrides ?? []), ...toolEntriesIn(inForce)];
   const store = inForce.store ?? pinned?.store;
   const webhook = inForce.webhook ?? pinned?.webhook;
-  refuseIfHandedOn(serviceVariablesOf({ store, webhook }), inForce, label);
+  refuseIfHandedOn(serviceVariablesOf({ store, webhook, auth: inForce.auth }), inForce, label);
   return {
     ...settingsOf(inForce),
     store,
@@ -117,9 +117,10 @@ function assemble({ label, files, inForce, preset = DEFAULT_PRESET, pinned }: Pa
   };
 }
 
-/** Whoever has the store's URL can write approvals, so no entry may pass on its variable, or the webhook's. */
+/** Whoever has the store's URL can write approvals, so no entry may pass on its variable, or the like. */
 function refuseIfHandedOn(variables: string[], { secrets = [], servers = [] }: PolicyFile, label: string): void {
-  const why = "which holds the URL of toolcrib's own store or webhook. Use another variable, with another login.";
+  const why =
+    "which holds the login of toolcrib's own store, webhook or console. Use another variable, with another login.";
   for (const { value, at } of secrets) {
     const named = variables.find((name) => value.some((secret) => fold(variableOf(secret)) === fold(name)));
     if (named) refuse(at, `${at.path} cannot have ${named}, ${why}`);

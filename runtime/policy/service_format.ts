@@ -1,4 +1,5 @@
 // The keys that name a service which toolcrib itself connects to: `store` and `webhook`.
+import type { Auth } from "./auth.ts";
 import { defineShape, section, type Shape } from "./shape.ts";
 import { refuse } from "./source.ts";
 
@@ -41,8 +42,10 @@ export function urlOf({ url, variable }: ServiceUrl): string | undefined {
 }
 
 /** The variables that hold these URLs. They are toolcrib's own, and no tool or server gets them. */
-export function serviceVariablesOf({ store, webhook }: { store?: ServiceUrl; webhook?: ServiceUrl }): string[] {
-  return [store?.variable ?? [], webhook?.variable ?? []].flat();
+export function serviceVariablesOf(
+  { store, webhook, auth }: { store?: ServiceUrl; webhook?: ServiceUrl; auth?: Pick<Auth, "console"> },
+): string[] {
+  return [store?.variable, webhook?.variable, auth?.console?.secretVariable].filter((name) => name !== undefined);
 }
 
 /** The first of `variables` that a server's entry would fill in. Windows ignores the case of their names. */

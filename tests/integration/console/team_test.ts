@@ -57,7 +57,7 @@ Deno.test("an approver answers in a browser, through nginx with TLS and two repl
 
   const lea = await leaProfile.open(link.replace(/\/#.*/, ""));
   await signIn(lea, "lea");
-  await sees(lea, "as ann@example.com");
+  await sees(lea, "ann@example.com, from");
   await button(lea, "Yes").click();
   await sees(lea, "Approved.");
   assert.equal(codeOf(await write(second, "green apple\n")), undefined);

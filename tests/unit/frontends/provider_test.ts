@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { LIMITS } from "../../../runtime/core/limits.ts";
 import { Tenants } from "../../../runtime/frontends/mcp/http/tenants.ts";
+import { beginSignIn, finishSignIn } from "../../../runtime/frontends/oidc/code_flow.ts";
 import { personOf } from "../../../runtime/frontends/oidc/person.ts";
 import { InvalidToken, Provider, ProviderDown } from "../../../runtime/frontends/oidc/provider.ts";
+import { browse } from "../../support/oauth.ts";
 import { eventually } from "../../support/runtime.ts";
-import { signingKey, teamProvider } from "../../support/sign_in.ts";
+import { CONSOLE_CLIENT, signingKey, teamProvider } from "../../support/sign_in.ts";
 
 const FAR = { exp: 2 ** 32 };
 
@@ -44,6 +46,27 @@ Deno.test("an issuer that is spelled otherwise than the provider spells it is na
   const said = [];
   await assert.rejects(new Provider(`${real.issuer}/`, (line) => said.push(line)).metadata(), ProviderDown);
   assert.match(said[0], /calls itself "http:\S+\d", and auth.issuer must be exactly that/);
+});
+
+Deno.test("the console signs in as a public client, or with a secret in the way that the provider takes", async () => {
+  const secretVariable = `SECRET_${Date.now()}`;
+  Deno.env.set(secretVariable, "a secret");
+  for (const method of ["none", "client_secret_basic", "client_secret_post"]) {
+    await using real = await teamProvider({ clientAuthMethods: [method], features: {} });
+    const secret = method === "none" ? undefined : "a secret";
+    real.addConsole("https://tools.example/mcp", { secret, token_endpoint_auth_method: method });
+    const provider = new Provider(real.issuer, () => {});
+    const signIn = async (secretVariable) => {
+      const redirectUri = "https://tools.example/console/";
+      const client = { clientId: CONSOLE_CLIENT, scopes: ["openid", "profile"], redirectUri, secretVariable };
+      const { url, verifier } = await beginSignIn(provider, client);
+      const code = (await browse(url, "lea")).searchParams.get("code");
+      return await finishSignIn(provider, client, { code, verifier });
+    };
+    assert.deepEqual((await signIn(secret && secretVariable)).groups, ["staff", "leads"], method);
+    if (secret) await assert.rejects(signIn(undefined), /refused the console with invalid_client/);
+  }
+  Deno.env.delete(secretVariable);
 });
 
 Deno.test("a principal follows the issuer and the subject alone", () => {

@@ -61,4 +61,6 @@ Deno.test("a mistake in auth is named, with its line", async () => {
   for (const [more, words] of mistakes) {
     await assert.rejects(authOf(more), ({ message }) => words.test(message) && /:2\b/.test(message), String(words));
   }
+  const auth = { ...BASE, console: { clientSecret: "${UI}" } };
+  await assert.rejects(load(`${FEATURES}secrets: { a: [UI] }\nauth: ${JSON.stringify(auth)}`), /cannot have UI/);
 });

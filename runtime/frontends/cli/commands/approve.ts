@@ -37,6 +37,7 @@ ${REFUSAL_HINT}`,
     let status: number = EXIT.done;
     for (const call of waiting) {
       if (!await parked.get(call.id)) continue;
+      if (call.approval.approverAt) remark(`Only an approver can say yes to this call, at ${call.approval.approverAt}`);
       const said = await dialogue.confirm({ ...call, wholeText: () => parked.wholeTextOf(call), signal });
       if (signal.aborted) return EXIT.interrupted;
       const { answer, message } = typeof said === "string" ? { answer: said, message: undefined } : said;

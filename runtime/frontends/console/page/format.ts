@@ -31,12 +31,13 @@ export function duration(ms: number): string {
   return ms < 5_400_000 ? `${Math.round(ms / 60_000)} min` : `${Math.round(ms / 3_600_000)} h`;
 }
 
-/** `claude-ai (mcp) as ci, through run_script`. */
+/** `claude-ai (mcp) as ci, through run_script`. A person comes first, since a list cuts the end off. */
 export function callerOf(
-  { frontend = "unknown", client, principal, person = principal, through = [] }: Origin,
+  { frontend = "unknown", client, principal, person, through = [] }: Origin,
 ): string {
   const who = client ? `${client} (${frontend})` : frontend;
-  return `${who}${person ? ` as ${person}` : ""}${through.length > 0 ? `, through ${through.join(", ")}` : ""}`;
+  const asToken = principal ? `${who} as ${principal}` : who;
+  return `${person ? `${person}, from ${who}` : asToken}${through.length > 0 ? `, through ${through.join(", ")}` : ""}`;
 }
 
 export function sentence(text: string): string {

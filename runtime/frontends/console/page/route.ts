@@ -11,7 +11,7 @@ export interface Place {
 /** `chosen` is false where the page went by itself, which must not move the keyboard's focus. */
 export const route = signal({ ...placeOf(location.hash), chosen: false });
 
-function placeOf(hash: string): Required<Omit<Place, "id">> & Place {
+export function placeOf(hash: string): Required<Omit<Place, "id">> & Place {
   const [, view = "waiting", id, query] = /^#\/(\w+)(?:\/([^?]+))?(\?.*)?$/.exec(hash) ?? [];
   // Unlike `decodeURIComponent`, this does not throw for a stray percent sign.
   const decoded = new URLSearchParams(`id=${id ?? ""}`).get("id");

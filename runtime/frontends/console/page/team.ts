@@ -1,6 +1,7 @@
 // The page's half of a sign-in with a team's provider. It leaves for the provider, and comes back with a code.
 import { signal } from "@preact/signals";
 import { request, TOKEN_KEY } from "./client.ts";
+import { placeOf, replaceRoute } from "./route.ts";
 
 const PENDING_KEY = "toolcrib.signIn";
 
@@ -26,8 +27,8 @@ export async function returnFromProvider(): Promise<void> {
   if (!isTeam || !reply.has("state")) return;
   const { state, verifier, hash = "" } = JSON.parse(sessionStorage.getItem(PENDING_KEY) ?? "{}");
   sessionStorage.removeItem(PENDING_KEY);
-  history.replaceState(null, "", location.pathname + hash);
-  dispatchEvent(new HashChangeEvent("hashchange"));
+  history.replaceState(null, "", location.pathname);
+  replaceRoute(placeOf(hash));
   try {
     const code = reply.get("code");
     if (reply.get("state") !== state) throw new Error("That sign-in did not begin in this tab.");

@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { Parked } from "../../../../runtime/approvals/parked.ts";
 import { auditRecords } from "../../../../runtime/host/admin/audit.ts";
+import { openStore } from "../../../../runtime/host/open_store.ts";
+import { homeFolders } from "../../../../runtime/state/home.ts";
 import { consoleIn, send } from "../../../support/console_api.ts";
 import { accept, codeOf, connectMcp, GENERATIONS, httpMcp } from "../../../support/mcp_client.ts";
 import { browse } from "../../../support/oauth.ts";
@@ -79,6 +82,10 @@ Deno.test("a team's console", async (t) => {
     assert.equal((await bob.answer(row, "no")).code, "GONE");
     await using local = await consoleIn(s);
     assert.equal((await local.answer(row, "yes")).code, "FORBIDDEN");
+    // This is what `toolcrib approve` does with a yes.
+    await using store = await openStore({ home: s.home, workspace });
+    const calls = new Parked(store, homeFolders(s.home));
+    assert.equal(await calls.answer(await calls.get(row.id), "yes"), "refused");
   });
 
   await using lea = await signInConsole(url, "lea");

@@ -7,6 +7,7 @@ import { Detail, Pager, Panes, Rows } from "../components/panes.tsx";
 import { Badge, Empty, Facts, Loaded, Time } from "../components/parts.tsx";
 import { Block, Line } from "../components/text.tsx";
 import { InWorkspace, type WorkspaceProps } from "../components/workspace.tsx";
+import { session } from "../connection.ts";
 import { Files } from "../diff/files.tsx";
 import { callerOf, number } from "../format.ts";
 import { usePages, useQuery } from "../query.ts";
@@ -88,7 +89,8 @@ function ChangeDetail({ workspace, id }: { workspace: string; id: string }): VNo
       {ids.map((id) => <a key={id} href={linkTo({ view: "changes", id, params: { workspace } })}>Change {id}</a>)}
     </span>
   );
-  const footer = change && (
+  const member = session.value?.member;
+  const footer = change && (!member || member.principal === change.principal) && (
     <div class="detail-foot choices">
       <button
         type="button"

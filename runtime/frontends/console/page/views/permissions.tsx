@@ -9,6 +9,7 @@ import { Text, visible } from "../components/text.tsx";
 import { callerOf } from "../format.ts";
 import { useQuery } from "../query.ts";
 import { type SteadyRow, usePointerOver, useSteadyRows } from "../steady.ts";
+import { isTeam } from "../team.ts";
 
 const WALLS = {
   bubblewrap: ["good", "bubblewrap", "The kernel confines each tool, and the programs that it starts."],
@@ -41,9 +42,11 @@ function Cards({ approvals, trusted, jobs, wall }: Granted): VNode {
       <Card title="Remembered approvals" rows={approvalRows} overRows={overRows} draw={drawApproval}>
         None. An answer such as “always” or “for this session” is kept here, where you can take it back.
       </Card>
-      <Card title="Trusted folders" rows={folderRows} overRows={overRows} draw={drawFolder}>
-        None. A folder's own tools and policy count only after <code>toolcrib trust</code> has been run in it.
-      </Card>
+      {!isTeam && (
+        <Card title="Trusted folders" rows={folderRows} overRows={overRows} draw={drawFolder}>
+          None. A folder's own tools and policy count only after <code>toolcrib trust</code> has been run in it.
+        </Card>
+      )}
       <Card title="Running jobs" rows={jobRows} overRows={overRows} draw={drawJob}>
         None. A command that runs in the background is listed here until it ends.
       </Card>

@@ -22,6 +22,7 @@ import { amount, duration, number, sentence } from "../format.ts";
 import { useQuery } from "../query.ts";
 import { linkTo, route } from "../route.ts";
 import { usePointerOver, useSteadyRows } from "../steady.ts";
+import { isTeam } from "../team.ts";
 import { ToolForm } from "./tools_form.tsx";
 
 const PERMISSIONS = { APPROVE: ["good", "Runs"], ASK_USER: ["warn", "Asks"], DENY: ["bad", "Denied"] };
@@ -138,7 +139,7 @@ function Overview({ tools, policy }: ToolList): VNode {
         Under the policy <Text value={policy} />, {count("APPROVE")} run unasked, {count("ASK_USER")} ask first and{" "}
         {count("DENY")} are denied. Choose one to see what it can do, and to try it.
       </p>
-      <p>
+      <p hidden={isTeam}>
         <code>toolcrib new NAME</code> starts a tool of your own.
       </p>
     </Empty>
