@@ -83,7 +83,7 @@ async function listenOn(wanted: number | undefined, last: number | undefined): P
 function sessionHandlers(signIn: SignIn, events: Events, workspaces: LocalWorkspaces): Handlers<"session"> {
   return {
     "POST /api/session/start": () => {
-      throw new RouteError("NOT_FOUND", "This console has no provider. It signs in with a link.");
+      throw new RouteError("UNAUTHORIZED", "This console has no provider. It signs in with a link.");
     },
     "POST /api/session": taking({ code: z.string() }, ({ code }) => {
       const token = signIn.exchange(code);
