@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { cpSync, readdirSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { isObject } from "../core/json.ts";
@@ -20,6 +20,9 @@ interface Graph {
   modules: { specifier: string; local?: string }[];
   npmPackages: Record<string, { localPath: string }>;
 }
+
+/** The files of the unbundled libraries that declare public types. */
+const PUBLIC_FILES = [...UNBUNDLED_LIBRARIES.map((name) => join("sdk", name, "mod.ts")), join("sdk", "web", "dom.ts")];
 
 /** Emitting declarations takes longer than the rest of a build, so they are cached until a source changes. */
 export async function declarationsFor(
@@ -57,19 +60,21 @@ async function emit({ root, deno }: Installation, sources: string[], scratch: st
   Deno.copyFileSync(join(root, "deno.lock"), join(copy, "deno.lock"));
   // `deno task check` has checked the types, and doing so again takes a third of the time.
   const compilerOptions = { ...project.compilerOptions, noCheck: true };
-  Deno.writeTextFileSync(join(copy, "deno.json"), JSON.stringify({ compilerOptions, nodeModulesDir: "none" }));
+  // The unbundled libraries import "toolcrib" by its name, as a tool does.
+  const config = { compilerOptions, nodeModulesDir: "none", imports: { toolcrib: project.imports.toolcrib } };
+  Deno.writeTextFileSync(join(copy, "deno.json"), JSON.stringify(config));
   await runDeno(deno, copy, ["transpile", "--quiet", "--declaration", `--outdir=${folder}`, ...sources], Infinity);
   const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".d.ts"));
   return Object.fromEntries(files.map((file) => [file, Deno.readTextFileSync(join(folder, file))]));
 }
 
 /**
- * Whether a file is one that an unbundled library loads on demand. No public type needs those files, and their packages
- * bring a copy of Node's types that clashes with Deno's.
+ * Whether a file is an inner one of an unbundled library. No public type needs those files, and their packages bring
+ * types that clash with Deno's.
  */
 function isLibraryPart(path: string): boolean {
   const isInLibrary = UNBUNDLED_LIBRARIES.some((name) => dirname(path).endsWith(join("sdk", name)));
-  return isInLibrary && basename(path) !== "mod.ts";
+  return isInLibrary && !PUBLIC_FILES.some((file) => path.endsWith(file));
 }
 
 function cacheFile(): string {
