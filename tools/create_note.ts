@@ -44,7 +44,10 @@ export default defineTool({
     if (await files.exists(path)) {
       if (!day) throw new ToolError(`${JSON.stringify(path)} already exists. Use edit_note to change it.`, "CONFLICT");
       await changeNote(files, path, (text) => appendContent(text, content, path));
-      const notice = named && "The note was there already, so the template was not used.";
+      const notice = joinNotices(
+        named && "The note was there already, so the template was not used.",
+        contentNotice(content),
+      );
       return { success: true, data: { path, created: false }, notice };
     }
 
@@ -53,18 +56,25 @@ export default defineTool({
     const { text, unfilled } = source === undefined ? { text: content, unfilled: [] } : fillTemplate(
       await readNoteText(files, source),
       { ...await ctx.vaultSettings("templates"), title, date: await dates(), content },
-      path,
+      source,
     );
     await files.write(path, text);
     const error = readProperties(text).propertiesError;
     const notice = joinNotices(
       unfilled.length > 0 &&
         `Only a plugin can fill these in, so they stay as they are: ${unfilled.slice(0, UNFILLED_NAMED).join(", ")}.`,
-      error && `${path}:${error.line}: the front matter is not valid: ${error.message}.`,
+      error ? `${path}:${error.line}: the front matter is not valid: ${error.message}.` : contentNotice(content),
     );
     return { success: true, data: { path, created: true }, notice };
   },
 });
+
+/** Content that goes after other text cannot keep invalid front matter as such. */
+function contentNotice(content: string): string | undefined {
+  const error = readProperties(content).propertiesError;
+  return error &&
+    `The content's front matter was added as text, since line ${error.line} is not valid: ${error.message}.`;
+}
 
 /** A shell or a model may send a boolean as text. */
 function dayOf(daily: boolean | string = false): string | undefined {

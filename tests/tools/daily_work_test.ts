@@ -57,6 +57,25 @@ Deno.test("a day's work follows the vault's settings", async (t) => {
     await crib.fails("NOT_FOUND", "create_note", { path: "B", template: "absent" });
   });
 
+  await t.step("properties that join a template's keep their numbers as written, and its tags", async () => {
+    s.write("T/Old.md", "---\ntags: old, older\nzip:\nids: [01]\n---\n");
+    const content = "---\ntags: [new]\nzip: 00700\nids: [1.10, 1.1]\nid: 12345678901234567890\n---\n";
+    await crib.ok("create_note", { path: "Numbers", template: "Old", content });
+    assert.equal(
+      s.read("Inbox/Numbers.md"),
+      "---\ntags: old, older, new\nzip: 00700\nids: [01, 1.10, 1.1]\nid: 12345678901234567890\n---\n",
+    );
+  });
+
+  await t.step("invalid front matter is named, in the content or in the template", async () => {
+    const invalid = "---\na: b: c\n---\n";
+    const { notice } = await crib.call("create_note", { path: "Odd", template: "Old", content: invalid });
+    assert.match(notice, /added as text, since line 2 is not valid/);
+    s.write("T/Odd.md", invalid);
+    const args = { path: "Odder", template: "Odd", content: "---\nk: v\n---\n" };
+    assert.match(await crib.fails("INVALID_INPUT", "create_note", args), /^T\/Odd\.md:2: /);
+  });
+
   await t.step("tasks are listed, and ticked by line or text", async () => {
     const { tasks } = await crib.ok("list_tasks", { path: "todo", status: "done" });
     assert.deepEqual(tasks, [

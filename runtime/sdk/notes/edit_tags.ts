@@ -153,7 +153,7 @@ function withTag(text: string, name: string, path: string): string {
     );
   } else if (isScalar(value) && typeof old === "string" && tagsInProperty(property, text, base).length > 0) {
     const { start, end } = contentOf(value, text, base);
-    const separator = /^[^,]*\S\s+\S[^,]*$/.test(old) ? " " : ", ";
+    const separator = !old.includes(",") && /\S\s+\S/.test(old) ? " " : ", ";
     edit = insertion(start + text.slice(start, end).trimEnd().length, separator + name);
   } else return setProperties(text, { set: { [key]: [old === "" ? [] : old, name].flat() } }, path);
   return checked(splice(text, [edit]), frontMatter, key, () => true, path);

@@ -1,9 +1,13 @@
 // Obsidian's templates, and the dates in them and in the names of daily notes.
 import type moment from "npm:moment@2.31.0";
+import { isScalar, type ParsedNode, type Scalar, visit } from "npm:yaml@2.9.1";
 import { ToolError } from "../../core/result.ts";
+import { splice } from "../text/splice.ts";
 import { editBody } from "./edit_body.ts";
-import { setProperties } from "./edit_properties.ts";
-import { readProperties, validFrontMatter } from "./front_matter.ts";
+import { setProperties, spanOf } from "./edit_properties.ts";
+import { editTags } from "./edit_tags.ts";
+import { type FrontMatter, frontMatterOf, validFrontMatter } from "./front_matter.ts";
+import { propertiesOf, propertyName } from "./parse.ts";
 
 /** Writes one point in time in any of Moment's formats. */
 export type DateFormatter = (format: string) => string;
@@ -60,15 +64,46 @@ export function fillTemplate(
 /** `text` with the body of `content` at its end. Properties are merged: lists are joined, and other values replaced. */
 export function appendContent(text: string, content: string, path = "The note"): string {
   if (text === "" || content === "") return text + content;
-  const added = readProperties(content);
+  const added = frontMatterOf(content);
   // What only looks like front matter is text between two rules.
   const hasProperties = Object.keys(added.properties).length > 0;
   if (!hasProperties) return editBody(text, { operation: "append", content }, path);
   const { properties } = validFrontMatter(text, path);
-  const merged = Object.entries(added.properties).map(([name, value]) => {
-    const old = properties[name];
-    return [name, Array.isArray(old) ? [...new Set([...old, ...[value ?? []].flat()])] : value];
+  for (const [name, value] of Object.entries(added.properties)) {
+    text = withProperty(text, name, properties[name], value, path);
+  }
+  return editBody(withNumbersOf(added, text), { operation: "append", content: content.slice(added.bodyStart) }, path);
+}
+
+function withProperty(text: string, name: string, old: unknown, value: unknown, path: string): string {
+  const items = [value ?? []].flat();
+  // Older notes list their tags in one string.
+  if (name === "tags" && typeof old === "string") {
+    return editTags(text, { add: items.flatMap((item) => String(item).match(/[^\s,]+/g) ?? []) }, path);
+  }
+  const merged = Array.isArray(old) ? [...old, ...items.filter((item) => !old.includes(item))] : value;
+  return setProperties(text, { set: { [name]: merged } }, path);
+}
+
+/** `text` with the numbers that came from `added` spelled as they are there, since `007` and `1.10` are often names. */
+function withNumbersOf(added: FrontMatter, text: string): string {
+  const merged = frontMatterOf(text);
+  const values = new Map(propertiesOf(merged).map((property) => [propertyName(property), property.value]));
+  const edits = propertiesOf(added).flatMap((property) => {
+    const spellings = Map.groupBy(numbersIn(property.value), ({ value }) => value);
+    // What was added to a list is at its end.
+    return numbersIn(values.get(propertyName(property))).toReversed().flatMap((number) => {
+      const source = spellings.get(number.value)?.pop()?.source;
+      return source ? [{ ...spanOf(number, text, merged.yaml!.start), text: source }] : [];
+    });
   });
-  const withProperties = setProperties(text, { set: Object.fromEntries(merged) }, path);
-  return editBody(withProperties, { operation: "append", content: content.slice(added.bodyStart) }, path);
+  return splice(text, edits);
+}
+
+function numbersIn(value: ParsedNode | null = null): Scalar.Parsed[] {
+  const numbers: Scalar.Parsed[] = [];
+  visit(value, (_role, node) => {
+    if (isScalar(node) && typeof node.value === "number") numbers.push(node as Scalar.Parsed);
+  });
+  return numbers;
 }

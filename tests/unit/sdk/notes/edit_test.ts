@@ -35,6 +35,7 @@ Deno.test("adding a tag leaves one front-matter block, in the style that it had"
       ["---\nk: 1\n---", "---\nk: 1\ntags:\n  - t\n---"],
       ["---\r\nk: 1\n---\r\nx", "---\r\nk: 1\ntags:\r\n  - t\r\n---\r\nx"],
       [note("tags: a b"), note("tags: a b t")],
+      [note("tags: a, b"), note("tags: a, b, t")],
       [note("tags: [a] # c"), note("tags: [a, t] # c")],
       [note("tags: [T]"), note("tags: [T]")],
     ]
