@@ -13,7 +13,7 @@ export default defineTool({
   limits: { timeoutMs: 180_000 },
   inputSchema: z.strictObject({
     query: z.string().min(1).max(1000).describe(
-      'As in Obsidian: words "a phrase" OR -not (group) /regex/ tag: path: file: line: section: task-todo: [property:value] [due:<2030-01-31]. Also modified:>=DATE, and * for all',
+      'As in Obsidian: words "a phrase" OR -not (group) /regex/ tag: path: file: line: section: task-todo: [property:value] [due:<2030-01-31]. Also modified:>=today-7, and * for all',
     ),
     sort: z.string().min(1).max(200).optional().describe(
       'modified, created, name or a property; may end in " asc" or " desc"',

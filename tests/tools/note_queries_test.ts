@@ -228,6 +228,37 @@ Deno.test("open projects by due date, and what changed this week, are one call e
   });
 });
 
+Deno.test("a comparison can count days from today", async () => {
+  const day = (offset) => Temporal.Now.plainDateISO().add({ days: offset });
+  // The gaps are wide enough for midnight to pass during the test.
+  const notes = {
+    late: withProperties(`due: ${day(-3)}`),
+    soon: withProperties(`due: ${day(3)}`),
+    far: withProperties(`due: ${day(40)}`),
+  };
+  await inVault(notes, async (search, _crib, s) => {
+    Deno.utimeSync(s.at("far.md"), 0, new Date(Date.now() - 10 * 86_400_000));
+    await assertFinds(search, [
+      ["[due:<today]", ["late"]],
+      ["[due:>=Today <=today+7d]", ["soon"]],
+      ["modified:>=today-7", ["late", "soon"]],
+      ["modified: <today-7", ["far"]],
+    ]);
+  });
+});
+
+Deno.test("a search that cannot find what was meant says why", async () => {
+  await inVault({ a: withProperties("Status: in progress\nempty:") }, async (_search, crib) => {
+    const noticeOf = async (query) => (await crib.call("search_notes", { query })).notice;
+    assert.equal(await noticeOf("-[statsu:done]"), 'No note has the property "statsu". Did you mean "Status"?');
+    assert.match(await noticeOf("[status:progress]"), /must match as a whole/);
+    assert.match(await noticeOf("[status!=done]"), /taken as text: \[status!=done\]/);
+    for (const query of ["[status:in progress]", "[status:/progress/]", "[empty]", "match-case:[Status]", "zebra"]) {
+      assert.equal(await noticeOf(query), undefined, query);
+    }
+  });
+});
+
 Deno.test("an Arabic word is found with and without its article", async () => {
   const notes = {
     bare: "هذا كتاب",
@@ -236,6 +267,7 @@ Deno.test("an Arabic word is found with and without its article", async () => {
     colours: "الألوان",
     pain: "ألوان",
     him: "له",
+    language: "للغة",
   };
   const books = ["bare", "the", "and"];
   await inVault(notes, async (search) => {
@@ -243,7 +275,8 @@ Deno.test("an Arabic word is found with and without its article", async () => {
       ["كتاب", books],
       ["الكتاب", books],
       ["line:بالكتاب", books],
-      ["-كتاب", ["colours", "pain", "him"]],
+      ["-كتاب", ["colours", "pain", "him", "language"]],
+      ["اللغة", ["language"]],
       ['"كتاب"', ["bare"]],
       ["ألوان", ["colours", "pain"]],
       ["الألوان", ["colours", "pain"]],

@@ -1,15 +1,16 @@
 // "toolcrib/search": answers questions about a vault from SQLite indexes in the tool's cache folder.
+import { didYouMean } from "../../core/wording.ts";
 import type { ToolContext } from "../context.ts";
 import { joinNotices, type ListPage, pageFrom, pageOf, type Paging, type SkippedFile } from "../lists.ts";
 import { Matcher } from "./matcher.ts";
 import { queryIndex } from "./note_index.ts";
 import { parseQuery } from "./parse_query.ts";
 import { propertyNamed } from "./properties.ts";
-import { termsIn } from "./query.ts";
+import { type Query, termsIn, wantedIn } from "./query.ts";
 import type { Snippet } from "./snippets.ts";
 import { localTime, parseSort, sorted, timeOf } from "./sorting.ts";
 import { countTags, DEEPEST_PARENT, TAG_INDEX, type TagCount } from "./tag_index.ts";
-import { lookUp, TEXT_INDEX } from "./text_index.ts";
+import { lookUp, TEXT_INDEX, unknownProperties } from "./text_index.ts";
 
 type NoteMatch = {
   path: string;
@@ -43,7 +44,7 @@ export async function searchNotes(
   const { found, skipped = [], notice } = await queryIndex(
     ctx,
     TEXT_INDEX,
-    (db) => lookUp(db, query, names.length > 0),
+    (db) => ({ ...lookUp(db, query, names.length > 0), ...unknownProperties(db, query) }),
   );
   const matcher = await Matcher.for(ctx, query, found.hits);
   const matches = (await matcher.filter(found.candidates, found.undecided)).concat(await matcher.attachments());
@@ -61,15 +62,31 @@ export async function searchNotes(
     items.push(item);
   }
   const page = pageFrom(items, offset, notes.length);
-  const foreignNotice = foreign.length > 0 &&
-    `Not search syntax, and so taken as text: ${foreign.join(", ")}. ` +
-      "Terms must all match unless OR joins them, -term excludes, and a property is [name:value] or [name:>5].";
+  const hint = foreignNotice(foreign) ?? unknownNotice(found) ?? (notes.length === 0 && wholeValueNotice(query));
   const allSkipped = [...skipped, ...matcher.skipped];
   return {
     ...page,
     skipped: allSkipped.length > 0 ? allSkipped : undefined,
-    notice: joinNotices(foreignNotice, orderNotice, page.notice, notice),
+    notice: joinNotices(hint, orderNotice, page.notice, notice),
   };
+}
+
+function foreignNotice(foreign: string[]): string | undefined {
+  if (foreign.length === 0) return;
+  return `Not search syntax, and so taken as text: ${foreign.join(", ")}. Terms must all match unless OR joins them, ` +
+    "-term excludes, a property is [name:value] or [name:>5], and a /regex/ does what a wildcard would.";
+}
+
+function unknownNotice({ unknown, known }: ReturnType<typeof unknownProperties>): string | undefined {
+  return joinNotices(
+    ...unknown.map((name) => `No note has the property ${JSON.stringify(name)}.${didYouMean(name, known)}`),
+  );
+}
+
+/** Obsidian also finds a part of a value, so its users expect that. */
+function wholeValueNotice(query: Query): string | undefined {
+  const hasValue = wantedIn(query).some((term) => term.kind === "property" && term.value?.kind === "text");
+  return hasValue ? "A property's value must match as a whole. [name:/text/] finds a part of it." : undefined;
 }
 
 /** One page of the vault's tags, or of `under` and the tags nested in it. */

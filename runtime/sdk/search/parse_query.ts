@@ -3,6 +3,7 @@ import { ToolError } from "../../core/result.ts";
 import { compileRegex } from "../text/user_regex.ts";
 import { isComparable, keyOf } from "./properties.ts";
 import type { Comparison, Field, Query, Scope, Time } from "./query.ts";
+import { localTime } from "./sorting.ts";
 import { exactCasePattern, patternOf, spellingsOf } from "./words.ts";
 
 /** SQLite's parser of full-text queries has a small stack. */
@@ -10,7 +11,7 @@ const DEEPEST = 12;
 
 const OPERATOR =
   /(file|path|content|tag|match-case|ignore-case|line|block|section|task|task-todo|task-done):(?!\/\/)\s*/iy;
-const TIME = /(modified|created):(?=[<>])/iy;
+const TIME = /(modified|created):\s*(?=[<>])/iy;
 const OR = /OR(?![^\s()"])/y;
 const QUOTED = /"((?:\\"|[^"])*)"?/y;
 const REGEX = /\/(?!\s)((?:\\.|\[(?:\\.|[^\\\]])*\]|[^\\[/])+)\/([gimsu]*)(?![^\s)\]:])/y;
@@ -19,14 +20,29 @@ const REGEX_SYNTAX = /[\\^$*+?[({|]/;
 const BROKEN_REGEX = /^\/(?:[\^([]|.*(?:\\|\.[*+])|[^/]*[([][^/]*\/$)/;
 const COMPARISON = /([<>]=?)\s*([^\s()<>"]*)(?![^\s)])/y;
 const WIKI_LINK = /\[\[[^[\]]*\]\]/y;
-/** Other search engines' syntax, which is taken as words. */
-const FOREIGN = /^(?:AND|NOT|\|\|?|[<>]=?\d.*|[a-z][a-z-]+:(?![/:]).+)$/;
+const DAYS_FROM_TODAY = /^today(?:([-+]\d{1,5})d?)?$/i;
+/** Other search engines' syntax, which is taken as text, by the place where it stands. */
+const FOREIGN = {
+  word: /^(?:AND|NOT|\|\|?|[\w-]*[<>]=?\d.*|[a-z][a-z-]+:(?![/:]).+)$/,
+  /** These words are prose, unless a filter follows. */
+  joiner: /(?:or|and|not)(?=\s+-?(?:\[[^[]|(?:tag|path|file):))/y,
+  path: /\*/,
+  tag: /[*,]/,
+  propertyName: /^[^/"]*[<>=]/,
+  propertyValue: /^\s*[!=:]|^[^/"]*(?:\d\.\.\d|\*)/,
+};
 
 interface Context {
   field: Field;
   matchCase: boolean;
   isExcluded: boolean;
   depth: number;
+}
+
+/** What is on each side of the colon in `[name:value]`. */
+interface Brackets {
+  name: string;
+  value?: string;
 }
 
 export interface ParsedQuery {
@@ -115,12 +131,20 @@ class Parser {
       const time = this.#take(TIME)?.[1].toLowerCase() as Time | undefined;
       if (time) return { kind: "time", time, comparison: this.#timeComparison(time) };
       const brackets = this.#brackets();
-      if (brackets) return propertyTerm(brackets, deeper);
+      if (brackets) return this.#property(brackets, deeper);
     }
+    const isJoiner = this.#peek(FOREIGN.joiner) !== null;
     const word = this.#word();
     if (BROKEN_REGEX.test(word)) this.#fail(`${word} is not a whole /regular expression/; a slash within one is \\/`);
-    if (isText(context.field) && FOREIGN.test(word)) this.foreign.push(word);
+    if (isForeign(word, context.field) || isJoiner) this.foreign.push(word);
     return textTerm(word, false, context);
+  }
+
+  #property({ name, value }: Brackets, context: Context): Query | undefined {
+    if (FOREIGN.propertyName.test(name) || FOREIGN.propertyValue.test(value ?? "")) {
+      this.foreign.push(value === undefined ? `[${name}]` : `[${name}:${value}]`);
+    }
+    return propertyTerm({ name, value }, context);
   }
 
   #operator(name: string, context: Context): Query | undefined {
@@ -158,20 +182,23 @@ class Parser {
   }
 
   #comparison(): Comparison | undefined {
-    const [whole, operator, operand] = this.#take(COMPARISON) ?? [];
+    const [whole, operator, written] = this.#take(COMPARISON) ?? [];
     if (whole === undefined) return;
-    if (!isComparable(operand)) this.#fail(`${whole} must compare with a number or a date such as 2030-01-31`);
+    const operand = relativeDay(written) ?? written;
+    if (!isComparable(operand)) {
+      this.#fail(`${whole} must compare with a number or a date, such as 2030-01-31, today or today-7`);
+    }
     return { kind: "comparison", operator: operator as Comparison["operator"], operand };
   }
 
   #timeComparison(time: Time): Comparison {
     const comparison = this.#comparison();
     if (comparison && /^\d{4}(-|$)/.test(comparison.operand)) return comparison;
-    this.#fail(`${time}: must compare with a date, as in ${time}:>=2030-01-31`);
+    this.#fail(`${time}: must compare with a date, as in ${time}:>=2030-01-31 or ${time}:>=today-7`);
   }
 
-  /** What is on each side of the colon in `[name:value]`. `[[Note]]` and `[label](url)` are not that. */
-  #brackets(): { name: string; value?: string } | undefined {
+  /** `[[Note]]` and `[label](url)` are text, and give nothing. */
+  #brackets(): Brackets | undefined {
     const text = this.#text;
     const start = this.#at;
     if (text[start] !== "[") return;
@@ -226,7 +253,22 @@ class Parser {
   }
 }
 
-function propertyTerm(brackets: { name: string; value?: string }, outer: Context): Query | undefined {
+function isForeign(word: string, field: Field): boolean {
+  if (field === "property") return false;
+  if (isText(field)) return FOREIGN.word.test(word);
+  return (field === "tag" ? FOREIGN.tag : FOREIGN.path).test(word);
+}
+
+/** The date that `today` or `today-7` stands for. */
+function relativeDay(written: string): string | undefined {
+  const match = DAYS_FROM_TODAY.exec(written);
+  if (!match) return;
+  const day = new Date();
+  day.setDate(day.getDate() + Number(match[1] ?? 0));
+  return localTime(day).split("T")[0];
+}
+
+function propertyTerm(brackets: Brackets, outer: Context): Query | undefined {
   const context: Context = { ...outer, field: "property" };
   const [name, value] = [brackets.name, brackets.value ?? ""].map((written) => {
     const parsed = new Parser(written).whole(context);

@@ -106,6 +106,19 @@ export function lookUp(db: DatabaseSync, query: Query, needsDetails = false): Lo
   return { candidates, undecided, hits };
 }
 
+/** The properties that `query` names and no note has. If there are any, `known` holds those that notes do have. */
+export function unknownProperties(db: DatabaseSync, query: Query): { unknown: string[]; known: string[] } {
+  const names = termsIn(query).flatMap((term) =>
+    term.kind === "property" && term.name.kind === "text" ? term.name.key : []
+  );
+  const isUsed = (name: string) =>
+    db.prepare("SELECT 1 FROM filters WHERE instr(facts, ?) LIMIT 1").get(FACT.property(propertyKey(name)));
+  const unknown = [...new Set(names)].filter((name) => !isUsed(name));
+  if (unknown.length === 0) return { unknown, known: [] };
+  const rows = db.prepare("SELECT DISTINCT key FROM details, json_each(details.json, '$.properties')").all();
+  return { unknown, known: rows.map(({ key }) => String(key)) };
+}
+
 /** The SQL for a term, if the index can decide all of it. */
 function conditionOf(term: Query, bind: (value: string) => string): string | undefined {
   switch (term.kind) {

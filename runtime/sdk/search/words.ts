@@ -56,7 +56,9 @@ export function spellingsOf(typed: string, { isQuoted, isWhole }: { isQuoted: bo
   const asTyped = { words, prefix: mayGoOn(words.at(-1)!) };
   if (isQuoted || words.length > 1 || !/^[\u0621-\u064a]{2}/.test(words[0])) return [asTyped];
   const stem = ONLY_LOOKS_SO.test(typed.normalize("NFC")) ? words[0] : words[0].replace(WITH_ARTICLE, "");
-  const others = ["", ...ARTICLES].map((article) => article + stem).filter((word) => word !== words[0]);
+  // Three lams in a row are written as two.
+  const forms = ["", ...ARTICLES].map((article) => (article + stem).replace(/^للل/, "لل"));
+  const others = forms.filter((word) => word !== words[0]);
   return [asTyped, ...others.map((word) => ({ words: [word], prefix: mayGoOn(stem) }))];
 }
 

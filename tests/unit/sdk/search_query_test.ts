@@ -35,7 +35,7 @@ Deno.test("a query that cannot be read gets an error that names the part", () =>
     "a OR OR b": /OR needs a word/,
     "[status:a OR]": /OR needs a word/,
     "[status:open": /\[status: is not closed/,
-    "[due:<today]": /<today must compare with a number or a date/,
+    "[due:<soon]": /<soon must compare with a number or a date/,
     "[due:<2030-13-01]": /<2030-13-01 must compare/,
     "modified:>7": /modified: must compare with a date/,
     "/a(b/": /Invalid regular expression.*Unterminated group/,
@@ -50,6 +50,16 @@ Deno.test("a query that cannot be read gets an error that names the part", () =>
   };
   for (const [query, message] of Object.entries(faults)) {
     assert.throws(() => parseQuery(query), { code: "INVALID_INPUT", message }, query);
+  }
+});
+
+Deno.test("other engines' syntax is named, and what only resembles it is not", () => {
+  const foreign = ["[a!=b]", "[a:!=b]", "[a=b]", "[a < 5]", "[a::b]", "[a:1..5]", "[a:b*]", "due<2030"];
+  for (const query of foreign) assert.deepEqual(parseQuery(query).foreign, [query]);
+  const parts = { "tag:a,b": "a,b", "tag:a*": "a*", "path:a/*.md": "a/*.md", "file:a*": "a*", "tag:a or [b]": "or" };
+  for (const [query, part] of Object.entries(parts)) assert.deepEqual(parseQuery(query).foreign, [part]);
+  for (const query of ["this or that", "or [[Note]]", "[a:<=5]", "[a:/b*/]", '[a:"b*"]', "path:a,b", "<b>", "link*"]) {
+    assert.deepEqual(parseQuery(query).foreign, [], query);
   }
 });
 
