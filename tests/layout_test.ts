@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { TOOL_LIBRARIES, UNBUNDLED_LIBRARIES } from "../runtime/sandbox/installation.ts";
 import { CHECKOUT } from "./support/scratch.ts";
 
@@ -74,6 +74,19 @@ Deno.test("each folder imports only from those before it, and the host imports n
 Deno.test("no file imports itself, directly or through others", () => {
   assert.deepEqual(cyclesIn(["a"], (file) => ({ a: ["b"], b: ["c"], c: ["b"] })[file]), ["b > c > b"]);
   assert.deepEqual(cyclesIn(RUNTIME_FILES, filesImportedBy), []);
+});
+
+Deno.test("only core/platform.ts asks Deno which system this is, and only the listed modules test for Windows", () => {
+  const holding = (pattern) =>
+    RUNTIME_FILES.filter((file) => pattern.test(Deno.readTextFileSync(join(CHECKOUT, file))));
+  // The native launcher is compiled by itself.
+  assert.deepEqual(holding(/Deno\.build\b(?!\.(arch|target))/).sort(), [
+    "runtime/core/platform.ts",
+    "runtime/packaging/launchers/native.ts",
+  ]);
+  const [, section] = Deno.readTextFileSync(join(CHECKOUT, "docs/architecture.md")).split(/^## (?=Platforms|Staying)/m);
+  const isListed = (file) => section.includes(`${basename(file)}\``);
+  assert.deepEqual(holding(/\bIS_WINDOWS\b|PLATFORM [!=]== "(windows|darwin)"/).filter((file) => !isListed(file)), []);
 });
 
 Deno.test("a built-in tool is one file, which imports nothing that a user's tool cannot", () => {

@@ -27,7 +27,8 @@ function shellLine(words: string[], home?: string): string {
 /** For the shell that a terminal opens with on Windows. A line with no quotes and no `home` suits cmd too. */
 export function powerShellLine(words: string[], home?: string): string {
   const quoted = (word: string) => `'${word.replace(/['‘’‚‛]/g, "$&$&")}'`;
-  const line = words.map((word) => /^(-\w+|(--|\w)[\w:.\\/-]*)$/.test(word) ? word : quoted(word)).join(" ");
+  // A script, such as the one that npm installs for a command, is not given a `--` that has no quotes.
+  const line = words.map((word) => /^(-\w+|(--)?\w[\w:.\\/-]*)$/.test(word) ? word : quoted(word)).join(" ");
   // Without the call operator, a quoted program is only a string.
   return (home ? `$env:TOOLCRIB_HOME = ${quoted(home)}; ` : "") + (line.startsWith("'") ? `& ${line}` : line);
 }

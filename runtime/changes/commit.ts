@@ -4,7 +4,7 @@ import { Draft } from "../core/files/draft.ts";
 import { renameWhenFree } from "../core/files/held_files.ts";
 import { absoluteOf, parentOf } from "../core/files/relative_path.ts";
 import { LIMITS } from "../core/limits.ts";
-import { IS_WINDOWS } from "../core/platform.ts";
+import { HAS_SIGNALS } from "../core/platform.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import { lockFile, lockFolder } from "../state/file_lock.ts";
 import { makePrivateFolder, removeIfThere } from "../state/private_file.ts";
@@ -237,7 +237,7 @@ function signalsToHold(): StopSignal[] {
  * Deno's first listener of any kind makes all three fatal, which would defeat nohup. Only Linux tells what is ignored.
  */
 function mayIgnoreStopSignal(): boolean {
-  if (IS_WINDOWS) return true;
+  if (!HAS_SIGNALS) return true;
   try {
     const [, digits] = /^SigIgn:\s*(\w+)/m.exec(Deno.readTextFileSync("/proc/self/status"))!;
     return (Number.parseInt(digits.slice(-4), 16) & STOP_MASK) !== 0;

@@ -1,13 +1,14 @@
 // A commit replaces a file with a new one, which would count as created today, and people sort their notes by that
 // time. macOS and Windows let a program set it. Linux does not.
 import { cString } from "../core/libc.ts";
+import { PLATFORM } from "../core/platform.ts";
 
 /** Gives the file at `path` the creation time of `model`. Where that cannot be done, the file keeps its own. */
 export function copyCreationTime({ birthtime }: Deno.FileInfo, path: string): void {
   if (!birthtime) return;
   try {
-    if (Deno.build.os === "darwin") setOnMacOs(path, birthtime.getTime());
-    if (Deno.build.os === "windows") setOnWindows(path, birthtime.getTime());
+    if (PLATFORM === "darwin") setOnMacOs(path, birthtime.getTime());
+    if (PLATFORM === "windows") setOnWindows(path, birthtime.getTime());
   } catch {
     // The edit matters more than its time.
   }

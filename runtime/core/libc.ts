@@ -1,10 +1,11 @@
 // Opens the C library, for the system calls that Deno lacks.
+import { IS_LINUX } from "./platform.ts";
 
 const encoder = new TextEncoder();
 
 /** `undefined` except on Linux, with a glibc that has all of `symbols`. */
 export function openLibc<const Symbols extends Deno.ForeignLibraryInterface>(symbols: Symbols) {
-  if (Deno.build.os !== "linux") return undefined;
+  if (!IS_LINUX) return undefined;
   try {
     return Deno.dlopen("libc.so.6", symbols).symbols;
   } catch {

@@ -1,7 +1,25 @@
-// What differs on Windows, as facts that the rest of the code can ask for by name. The larger differences have modules
-// of their own, which docs/architecture.md lists.
+// What differs between platforms, as facts that the rest of the code can ask for by name. The larger differences have
+// modules of their own, which docs/architecture.md lists.
 
-export const IS_WINDOWS = Deno.build.os === "windows";
+/** Any other Unix counts as Linux. */
+export type Platform = "linux" | "darwin" | "windows";
+
+const { os } = Deno.build;
+export const PLATFORM: Platform = os === "windows" || os === "darwin" ? os : "linux";
+
+export const IS_WINDOWS = os === "windows";
+
+/** Whether the kernel is really Linux, with its `/proc` and its own system calls. */
+export const IS_LINUX = os === "linux";
+
+/** Whether a process can be sent SIGTERM, SIGHUP and the like. */
+export const HAS_SIGNALS = !IS_WINDOWS;
+
+/** Whether there is a `/bin/sh`. */
+export const HAS_SH = !IS_WINDOWS;
+
+/** Whether a file that is open can be removed. */
+export const CAN_REMOVE_OPEN_FILES = !IS_WINDOWS;
 
 /** Whether files have an owner and permission bits. */
 export const HAS_MODES = !IS_WINDOWS;
@@ -11,6 +29,12 @@ export const HAS_MANDATORY_LOCKS = IS_WINDOWS;
 
 /** Whether any user can make a symbolic link, on any usual disk. */
 export const HAS_FREE_LINKS = !IS_WINDOWS;
+
+/** Whether a script can be started as a program, by its `#!` line. */
+export const RUNS_SCRIPTS = !IS_WINDOWS;
+
+/** What may follow a program's name in the name of its file. */
+export const PROGRAM_ENDINGS = IS_WINDOWS ? ["", ".exe", ".com", ".cmd", ".bat"] : [""];
 
 export const SEPARATOR = IS_WINDOWS ? "\\" : "/";
 

@@ -3,6 +3,7 @@
 // create it, so the tool reads a private copy.
 import type { DatabaseSync, DatabaseSyncOptions } from "node:sqlite";
 import { infoAt, realPathOf, stampOf } from "../core/files/disk.ts";
+import { CAN_REMOVE_OPEN_FILES } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
 
 /** The header's byte that holds the read format, and its value in WAL mode. */
@@ -62,7 +63,7 @@ function copyIfNeeded(path: string, cacheDir: string): string | undefined {
 
 function needsCopy(path: string): boolean {
   // Windows cannot remove an open copy, and has no wall that would stop SQLite from creating the index.
-  if (Deno.build.os === "windows" || !infoAt(path)?.isFile) return false;
+  if (!CAN_REMOVE_OPEN_FILES || !infoAt(path)?.isFile) return false;
   if (Deno.permissions.querySync({ name: "write", path }).state === "granted" || infoAt(`${path}-shm`)) return false;
   const file = Deno.openSync(path);
   const header = new Uint8Array(FORMAT_OFFSET + 1);

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import project from "../../deno.json" with { type: "json" };
+import { HAS_MODES, PLATFORM } from "../core/platform.ts";
 import { ConfigError, messageOf } from "../core/result.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
 import { removeIfThere } from "../state/private_file.ts";
@@ -29,7 +30,7 @@ export async function compile(options: CompileOptions, scratch: string): Promise
     if (launcher === "zip") await writeZip(built, fresh);
     else if (launcher === "sh") await writeShExecutable(built, fresh, target);
     else await compileNative(writeNativeSource(built, scratch, target), fresh, compiler, target);
-    if (launcher !== "zip" && Deno.build.os !== "windows") Deno.chmodSync(fresh, 0o755);
+    if (launcher !== "zip" && HAS_MODES) Deno.chmodSync(fresh, 0o755);
     Deno.renameSync(fresh, output);
   } finally {
     removeIfThere(fresh);
@@ -105,7 +106,7 @@ async function writeShExecutable({ id, folder, files }: BuiltPayload, output: st
   const bytes = files.reduce((sum, file) => sum + Deno.statSync(join(folder, file)).size, 0);
   const values: Record<string, string | number> = {
     ID: id,
-    OS: target?.os ?? Deno.build.os,
+    OS: target?.os ?? PLATFORM,
     TARGET: target?.name ?? Deno.build.target,
     MB: Math.ceil(bytes / 2 ** 20),
     FILES: files.map((file) => `'${file.replaceAll("'", "'\\''")}'`).join(" "),
@@ -146,7 +147,7 @@ export async function pack(output: string, baked: BakeOptions, scratch: string):
 async function tarball(folder: string, names: string[]): Promise<Uint8Array> {
   // The variable and the option keep macOS's tar from adding each entry's extended attributes.
   const env = { COPYFILE_DISABLE: "1" };
-  const args = [...Deno.build.os === "darwin" ? ["--no-xattrs"] : [], "-cf", "-", ...names];
+  const args = [...PLATFORM === "darwin" ? ["--no-xattrs"] : [], "-cf", "-", ...names];
   const tar = new Deno.Command("tar", { args, cwd: folder, env, stdin: "null" });
   const { success, stdout, stderr } = await Promise.try(() => tar.output())
     .catch((error) => Promise.reject(new ConfigError(`tar could not be started: ${messageOf(error)}`)));

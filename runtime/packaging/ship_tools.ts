@@ -72,7 +72,7 @@ function copyPackages(
   for (const path of [...paths, ...jsrFiles]) {
     cpSync(path, join(root, PAYLOAD_PACKAGES, relative(denoDir, path)), {
       recursive: true,
-      filter: (file) => !unused.some((pattern) => pattern.test(file)),
+      filter: (file) => !unused.some((pattern) => pattern.test(file.replaceAll("\\", "/"))),
     });
   }
   return {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { own } from "../core/json.ts";
+import { IS_WINDOWS } from "../core/platform.ts";
 import { ConfigError, messageOf } from "../core/result.ts";
 import { runDeno } from "../sandbox/run_deno.ts";
 
@@ -51,7 +52,7 @@ export function isThisPlatform(target: Target | undefined): boolean {
 }
 
 export function isForWindows(target: Target | undefined): boolean {
-  return target ? target.os === "win32" : Deno.build.os === "windows";
+  return target ? target.os === "win32" : IS_WINDOWS;
 }
 
 export function denoFileFor(target: Target | undefined): string {

@@ -1,9 +1,10 @@
 // Whether a rule matches a call. A tool may read a value as text, a path, a URL or a command, and the policy cannot
 // tell which. So a rule that restricts matches if any reading does, and one that approves only if every likely reading
 // does.
-import { anySpellingGlob, PLATFORM } from "../core/files/spelling.ts";
+import { anySpellingGlob } from "../core/files/spelling.ts";
 import { fold, type Matcher, pathGlob, textGlob } from "../core/glob.ts";
 import { isObject, isStringList, type JsonObject } from "../core/json.ts";
+import { PLATFORM } from "../core/platform.ts";
 import { percentDecoded } from "../core/url.ts";
 import { bareText, hasParentStep, isPlainCommand, simpleCommands, spaced } from "./command_match.ts";
 import { commandRules, shellLineOf } from "./commands/on_demand.ts";

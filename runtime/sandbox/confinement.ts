@@ -1,8 +1,7 @@
 // What one process may reach, and the flags that make Deno enforce it.
 import { join } from "node:path";
-import { PLATFORM } from "../core/files/spelling.ts";
 import type { ShellSetup } from "../core/frames.ts";
-import { fitsCommandLine, IS_WINDOWS, isBeneath, TEMP_VARIABLES } from "../core/platform.ts";
+import { fitsCommandLine, HAS_SH, isBeneath, PLATFORM, TEMP_VARIABLES } from "../core/platform.ts";
 import { idOf } from "../core/sha256.ts";
 import { ownEndpoints } from "../state/own_ports.ts";
 import { readableFontFolders } from "./font_folders.ts";
@@ -227,7 +226,7 @@ function permissionsOf(confinement: Confinement): Permissions {
 
 /** What a grant of `sh` covers besides the `sh` on the PATH. Node's `exec` names it by a path, which Deno tells apart. */
 function filesOfShell(shell: ShellSetup | undefined): string[] {
-  if (!IS_WINDOWS) return ["/bin/sh"];
+  if (HAS_SH) return ["/bin/sh"];
   return shell?.file ? [shell.file] : [];
 }
 

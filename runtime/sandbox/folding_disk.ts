@@ -2,7 +2,7 @@
 // go by one spelling of a name, so they do less there.
 import { statfsSync } from "node:fs";
 import { quietInfoAt } from "../core/files/disk.ts";
-import { PLATFORM } from "../core/files/spelling.ts";
+import { PLATFORM } from "../core/platform.ts";
 import { entriesOf } from "./toolchain/readable_paths.ts";
 
 /** ext4, F2FS and tmpfs. With casefold they still keep one directory entry for all spellings, which a mount covers. */

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { realPathOf } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
+import { PLATFORM } from "../core/platform.ts";
 import { userHome } from "../state/home.ts";
 
 /** Where this system keeps fonts, the user's own first. Some of the folders may not exist. */
@@ -8,8 +9,8 @@ export function fontFolders(): string[] {
   const named = userHome();
   const home = named && realPathOf(named);
   const inHome = (...paths: string[]) => home ? paths.map((path) => join(home, path)) : [];
-  if (Deno.build.os === "darwin") return [...inHome("Library/Fonts"), "/Library/Fonts", "/System/Library/Fonts"];
-  if (Deno.build.os === "windows") {
+  if (PLATFORM === "darwin") return [...inHome("Library/Fonts"), "/Library/Fonts", "/System/Library/Fonts"];
+  if (PLATFORM === "windows") {
     const system = realPathOf(join(Deno.env.get("SystemRoot") ?? "C:\\Windows", "Fonts"));
     return [...inHome("AppData/Local/Microsoft/Windows/Fonts"), ...system ? [system] : []];
   }

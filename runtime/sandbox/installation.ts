@@ -2,6 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { infoAt, stampOf } from "../core/files/disk.ts";
+import { PLATFORM, RUNS_SCRIPTS } from "../core/platform.ts";
 import { userHome } from "../state/home.ts";
 import { type Payload, PAYLOAD_FILE, type ShippedTool } from "./payload.ts";
 
@@ -113,9 +114,10 @@ export function fromPayload(
   payload: Payload = JSON.parse(Deno.readTextFileSync(join(root, PAYLOAD_FILE))),
 ): Installation {
   const launcher = Deno.env.get("TOOLCRIB_EXECUTABLE");
+  const isStartable = launcher && (RUNS_SCRIPTS || !launcher.endsWith(".mjs"));
   return {
     root,
-    command: launcher
+    command: isStartable
       ? [resolve(launcher)]
       : [Deno.execPath(), "run", "-A", "--no-config", join(root, "host", "cli.js")],
     deno: Deno.realPathSync(Deno.execPath()),
@@ -166,7 +168,6 @@ function denoFiles(): string[] {
 export function denoCache(): string {
   const named = Deno.env.get("DENO_DIR");
   const home = userHome() ?? "/";
-  const usual =
-    { darwin: join(home, "Library/Caches"), windows: Deno.env.get("LOCALAPPDATA") }[Deno.build.os as string];
+  const usual = { darwin: join(home, "Library/Caches"), windows: Deno.env.get("LOCALAPPDATA") }[PLATFORM as string];
   return named ? resolve(named) : join(Deno.env.get("XDG_CACHE_HOME") || usual || join(home, ".cache"), "deno");
 }

@@ -2,7 +2,7 @@
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { realPathOf, targetInfoAt } from "../core/files/disk.ts";
 import { relativeTo } from "../core/files/relative_path.ts";
-import { PLATFORM } from "../core/files/spelling.ts";
+import { PLATFORM } from "../core/platform.ts";
 import { userHome } from "../state/home.ts";
 
 /** The system folders that a wall shows to every process, and to one that starts programs. */

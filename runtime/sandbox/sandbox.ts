@@ -25,7 +25,8 @@ import { launch } from "./process/launch.ts";
 import { Pool } from "./process/pool.ts";
 import type { ProcessSpec, Run } from "./process/process_spec.ts";
 import { Reaper } from "./process/reaper.ts";
-import { MemoryWatch, ToolProcess } from "./process/tool_process.ts";
+import { MemoryWatch } from "./process/memory_watch.ts";
+import { ToolProcess } from "./process/tool_process.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 

@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { PLATFORM } from "../core/platform.ts";
 import { ConfigError } from "../core/result.ts";
 
 export interface HomeFolders {
@@ -17,11 +18,11 @@ export function homeFolders(root = Deno.env.get("TOOLCRIB_HOME")): HomeFolders {
   if (!home) throw new ConfigError("Neither HOME nor TOOLCRIB_HOME is set, so there is no place for toolcrib's state.");
   const under = (variable: string, fallback: string) =>
     join(Deno.env.get(variable) || join(home, fallback), "toolcrib");
-  if (Deno.build.os === "windows") {
+  if (PLATFORM === "windows") {
     const local = under("LOCALAPPDATA", "AppData/Local");
     return { config: under("APPDATA", "AppData/Roaming"), state: join(local, "state"), cache: join(local, "cache") };
   }
-  if (Deno.build.os === "darwin") {
+  if (PLATFORM === "darwin") {
     const support = join(home, "Library/Application Support/toolcrib");
     return { config: support, state: join(support, "state"), cache: join(home, "Library/Caches/toolcrib") };
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Protection } from "../../runtime/core/files/protection.ts";
-import { openerCommand } from "../../runtime/host/services/open.ts";
+import { openerCommand } from "../../runtime/core/opener.ts";
 import { targetOf } from "../../runtime/host/services/open_target.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
@@ -49,7 +49,7 @@ Deno.test("code, launchers, options and what lies outside are refused", async ()
 });
 
 Deno.test("each platform has its own command line", () => {
-  const lines = (os) => ["url", "application"].map((kind) => openerCommand(os, { kind, operand: "x" }).join(" "));
+  const lines = (os) => ["url", "application"].map((kind) => openerCommand({ kind, operand: "x" }, os).join(" "));
   assert.deepEqual(lines("linux"), ["xdg-open x", "gtk-launch x"]);
   assert.deepEqual(lines("darwin"), ["open x", "open -a x"]);
   assert.deepEqual(lines("windows"), Array(2).fill("rundll32.exe url.dll,FileProtocolHandler x"));

@@ -3,10 +3,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Parked } from "../../runtime/approvals/parked.ts";
 import { homeFolders } from "../../runtime/state/home.ts";
-import { connectMcp } from "../support/mcp_client.ts";
-import { checkedCalls, eventually, toolSource } from "../support/runtime.ts";
+import { eventually, toolSource } from "../support/runtime.ts";
 import { run } from "../support/scratch.ts";
-import { BUILD, onWindows, PATHS, start } from "./build.ts";
+import { BUILD, onWindows, PATHS, serve, start } from "./build.ts";
 
 const { symbols: kernel } = Deno.dlopen("kernel32.dll", {
   CreateFileW: { parameters: ["buffer", "u32", "u32", "pointer", "u32", "u32", "pointer"], result: "pointer" },
@@ -19,16 +18,6 @@ function hold(path) {
   const name = Uint16Array.from(`${path}\0`, (character) => character.charCodeAt(0));
   const handle = kernel.CreateFileW(name, GENERIC_READ, SHARE_READ, null, OPEN_EXISTING, 0, null);
   return { [Symbol.dispose]: () => kernel.CloseHandle(handle) };
-}
-
-/** One MCP server, which cannot ask, with `ok` and `fails` for its calls. */
-async function serve(s, policy = "preset: yolo") {
-  const mcp = await connectMcp(s, { args: ["--policy", s.write("../policy.yaml", policy)] });
-  const call = async (name, args) => {
-    const { isError, _meta, content, structuredContent: data } = await mcp.call(name, args);
-    return isError ? { success: false, code: _meta["toolcrib/code"], error: content[0].text } : { success: true, data };
-  };
-  return { ...mcp, ...checkedCalls(call) };
 }
 
 function isRunning(pid) {

@@ -1,5 +1,7 @@
 // The Windows build and the two shells, as run.sh lays them out.
 import { join } from "node:path";
+import { connectMcp } from "../support/mcp_client.ts";
+import { checkedCalls } from "../support/runtime.ts";
 import { scratch } from "../support/scratch.ts";
 
 const PROGRAMS = Deno.env.get("TOOLCRIB_TEST_PROGRAMS");
@@ -24,4 +26,14 @@ export function onWindows(files = {}, { shell = "bash", ...options } = {}) {
   const s = scratch(files, { start, ...options });
   s.env.PATH = PATHS[shell];
   return s;
+}
+
+/** One MCP server, which cannot ask, with `ok` and `fails` for its calls. */
+export async function serve(s, policy = "preset: yolo") {
+  const mcp = await connectMcp(s, { args: ["--policy", s.write("../policy.yaml", policy)] });
+  const call = async (name, args) => {
+    const { isError, _meta, content, structuredContent: data } = await mcp.call(name, args);
+    return isError ? { success: false, code: _meta["toolcrib/code"], error: content[0].text } : { success: true, data };
+  };
+  return { ...mcp, ...checkedCalls(call) };
 }

@@ -3,14 +3,14 @@
 import { chmodSync, closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
 import { realPathOf } from "../../core/files/disk.ts";
-import { HAS_MODES, nativePath } from "../../core/platform.ts";
+import { HAS_MODES, IS_LINUX, nativePath, PLATFORM } from "../../core/platform.ts";
 
-const DESCRIPTORS = Deno.build.os === "linux" && realPathOf("/proc/self/fd") ? "/proc/self/fd" : undefined;
+const DESCRIPTORS = IS_LINUX && realPathOf("/proc/self/fd") ? "/proc/self/fd" : undefined;
 /** macOS refuses a link anywhere in the path. */
 const O_NOFOLLOW_ANY = 0x20000000;
 /** Linux opens a path with this even if it may not be read. */
 const O_PATH = 0o10000000;
-const NO_LINKS = Deno.build.os === "darwin" ? O_NOFOLLOW_ANY : constants.O_NOFOLLOW ?? 0;
+const NO_LINKS = PLATFORM === "darwin" ? O_NOFOLLOW_ANY : constants.O_NOFOLLOW ?? 0;
 const READING = constants.O_RDONLY | NO_LINKS | (constants.O_NONBLOCK ?? 0) | (constants.O_NOCTTY ?? 0);
 
 const OWNER_READ = 0o400;

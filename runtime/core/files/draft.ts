@@ -1,7 +1,8 @@
+import { HAS_MODES, PLATFORM } from "../platform.ts";
 import { ToolError } from "../result.ts";
 import { infoAt, type Kind, kindOf, LOST_BYTE, occupiedBy, realPathOf } from "./disk.ts";
 import { absoluteOf, childOf, isAbsolute, isWithin, nameOf, namesOf, parentOf, relativeTo } from "./relative_path.ts";
-import { foldPath, listedNameOf, mayHoldShortName, PLATFORM, whyNotPlain } from "./spelling.ts";
+import { foldPath, listedNameOf, mayHoldShortName, whyNotPlain } from "./spelling.ts";
 
 /** One change that a call has staged. Paths are relative to the workspace, with links already resolved. */
 export type Change =
@@ -267,7 +268,7 @@ export class Draft {
 
 /** Whether a folder with this mode keeps the user who owns it from looking in. Nothing keeps root out. */
 export function isClosed(mode: number): boolean {
-  return (mode & OWNER_READ_AND_SEARCH) !== OWNER_READ_AND_SEARCH && Deno.build.os !== "windows" && Deno.uid() !== 0;
+  return (mode & OWNER_READ_AND_SEARCH) !== OWNER_READ_AND_SEARCH && HAS_MODES && Deno.uid() !== 0;
 }
 
 /** Throws if a call may not make a folder at `path`. */

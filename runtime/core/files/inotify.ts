@@ -1,4 +1,5 @@
 import { statfsSync } from "node:fs";
+import { IS_LINUX } from "../platform.ts";
 
 // From inotify(7).
 const MODIFY = 0x2;
@@ -56,7 +57,7 @@ export class Inotify implements Disposable {
   /** `undefined` unless every change beneath `root` would cause an event. */
   static open(root: string): Inotify | undefined {
     try {
-      if (Deno.build.os !== "linux" || !LOCAL_DISKS.includes(statfsSync(root).type >>> 0)) return undefined;
+      if (!IS_LINUX || !LOCAL_DISKS.includes(statfsSync(root).type >>> 0)) return undefined;
       const libc = openLibc();
       const queue = libc.symbols.inotify_init1(NONBLOCK | CLOEXEC);
       if (queue >= 0) return new Inotify(libc, queue);

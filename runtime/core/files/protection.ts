@@ -1,7 +1,8 @@
 import { fold, hasGlobSyntax, type Matcher, pathGlob } from "../glob.ts";
+import { PLATFORM, type Platform } from "../platform.ts";
 import { ToolError } from "../result.ts";
 import { ancestorsOf, isWithin, nameOf } from "./relative_path.ts";
-import { anySpellingGlob, foldPath, isRegular, PLATFORM, type Platform } from "./spelling.ts";
+import { anySpellingGlob, foldPath, isRegular } from "./spelling.ts";
 
 /** Never writable, at any depth: whoever writes these decides what runs later, and under which policy. */
 export const READ_ONLY_NAMES = [".git", ".toolcrib", "toolcrib.yaml", "toolcrib.lock"];

@@ -1,5 +1,5 @@
 // Paths inside a workspace are relative, use `/` on every platform, and are "" for the workspace itself.
-import { PLATFORM } from "./spelling.ts";
+import { PLATFORM } from "../platform.ts";
 
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));

@@ -1,11 +1,6 @@
 // Many disks take several spellings for one name. Everything here is a pure function of the platform.
 import { fold, hasGlobSyntax, type Matcher, pathGlob } from "../glob.ts";
-
-/** Any other Unix counts as Linux. */
-export type Platform = "linux" | "darwin" | "windows";
-
-const { os } = Deno.build;
-export const PLATFORM: Platform = os === "windows" || os === "darwin" ? os : "linux";
+import { PLATFORM, type Platform } from "../platform.ts";
 
 /** A path that this does not match has no other spelling but by the case of its ASCII letters. */
 const IRREGULAR = /[^ -9;-~]|[. ](?:\/|$)/;

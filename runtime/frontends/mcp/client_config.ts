@@ -1,6 +1,7 @@
 import { basename, resolve } from "node:path";
-import { ownCommand, shellWord } from "../../approvals/invocation.ts";
+import { ownCommand, powerShellLine, shellWord } from "../../approvals/invocation.ts";
 import { own } from "../../core/json.ts";
+import { PLATFORM } from "../../core/platform.ts";
 import { printableLine } from "../../core/printable.ts";
 import { type HostOptions, namedPolicyOf } from "../../host/options.ts";
 import { pathFolders, pathForClient } from "../../sandbox/programs.ts";
@@ -128,8 +129,8 @@ export function clientNamed(written: string): ClientFormat | undefined {
 }
 
 function claudeDesktopFile(): string {
-  if (Deno.build.os === "darwin") return "~/Library/Application Support/Claude/claude_desktop_config.json";
-  if (Deno.build.os === "windows") return "%APPDATA%\\Claude\\claude_desktop_config.json";
+  if (PLATFORM === "darwin") return "~/Library/Application Support/Claude/claude_desktop_config.json";
+  if (PLATFORM === "windows") return "%APPDATA%\\Claude\\claude_desktop_config.json";
   return "claude_desktop_config.json (Settings > Developer > Edit Config)";
 }
 
@@ -149,10 +150,18 @@ function envOptions(env: ServerEntry["env"] = {}): string[] {
   return Object.entries(env).flatMap(([name, value]) => ["--env", `${name}=${value}`]);
 }
 
-/** The client's own command, for a POSIX shell. There is none if a path holds what a terminal would not show. */
-export function addCommand(client: ClientFormat, server: ServerEntry): string | undefined {
-  const line = client.add?.(server).map(shellWord).join(" ");
-  return line !== undefined && printableLine(line) === line ? line : undefined;
+/** No quoting gets these whole through Windows PowerShell 5 and the `.cmd` file of a client. */
+const LOST_ON_WINDOWS = /["%&<>^|]|\s.*\\$/;
+
+/**
+ * The client's own command, for a POSIX shell or for PowerShell. There is none if a path holds what a terminal would not
+ * show, or what would not reach the client as it is.
+ */
+export function addCommand(client: ClientFormat, server: ServerEntry, platform = PLATFORM): string | undefined {
+  const words = client.add?.(server);
+  if (!words || words.some((word) => printableLine(word) !== word)) return undefined;
+  if (platform !== "windows") return words.map(shellWord).join(" ");
+  return words.some((word) => LOST_ON_WINDOWS.test(word)) ? undefined : powerShellLine(words);
 }
 
 function toml({ command, args, env }: ServerEntry): string {

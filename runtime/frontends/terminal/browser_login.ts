@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { untilAborted } from "../../core/async.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { hasDesktop, openerCommand } from "../../core/opener.ts";
 import { messageOf, ToolError } from "../../core/result.ts";
 import type { Logins, PendingLogin } from "../../host/admin/logins.ts";
 import { openDialogue } from "./dialogue.ts";
@@ -82,17 +83,13 @@ class RedirectListener implements AsyncDisposable {
 
 /** No shell sees the URL. A failure is not reported, since the URL has been printed. */
 function openBrowser(url: URL): void {
-  const [program, ...args] = browserCommand();
+  const [program, ...args] = browserCommand(url.href);
   if (!program) return;
-  spawn(program, [...args, url.href], { stdio: "ignore", detached: true }).on("error", () => {}).unref();
+  spawn(program, args, { stdio: "ignore", detached: true }).on("error", () => {}).unref();
 }
 
-function browserCommand(): string[] {
+function browserCommand(url: string): string[] {
   const chosen = Deno.env.get("BROWSER");
-  if (chosen) return [chosen];
-  if (Deno.env.get("SSH_CONNECTION")) return [];
-  if (Deno.build.os === "darwin") return ["open"];
-  if (Deno.build.os === "windows") return ["rundll32", "url.dll,FileProtocolHandler"];
-  // With no display, xdg-open would start a text browser.
-  return Deno.env.get("DISPLAY") || Deno.env.get("WAYLAND_DISPLAY") ? ["xdg-open"] : [];
+  if (chosen) return [chosen, url];
+  return hasDesktop() ? openerCommand({ kind: "url", operand: url }) : [];
 }

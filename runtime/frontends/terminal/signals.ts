@@ -1,3 +1,4 @@
+import { HAS_SIGNALS } from "../../core/platform.ts";
 import { EXIT } from "./exit_status.ts";
 
 // `deno task` and `npx` pass on the signal that the terminal has already sent, so one key press can arrive twice.
@@ -34,7 +35,7 @@ export class Interrupts implements Disposable {
   }
 }
 
-const SIGNALS: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM"];
+const SIGNALS: Deno.Signal[] = ["SIGINT", HAS_SIGNALS ? "SIGTERM" : "SIGBREAK"];
 
 /** How long closing the host may take before the process exits anyway. */
 const CLOSE_MS = 10_000;
@@ -70,7 +71,7 @@ export function closeOnTermination(host: AsyncDisposable): void {
     await Promise.try(() => host[Symbol.asyncDispose]()).catch(() => {});
     Deno.exit(exitCode);
   };
-  if (Deno.build.os !== "windows") {
+  if (HAS_SIGNALS) {
     hostsToClose++;
     Deno.addSignalListener("SIGTERM", () => terminate(143));
     // A SIGHUP listener would defeat `nohup`. Under `nohup`, stderr is not a terminal.

@@ -1,6 +1,7 @@
 import process from "node:process";
 import { clearScreenDown, createInterface, type Interface, moveCursor } from "node:readline";
 import { PassThrough } from "node:stream";
+import { HAS_SIGNALS } from "../../core/platform.ts";
 import type { LineSource, ReadOptions } from "./line_source.ts";
 import { canRedraw, clearStatus, printStderr, writeStderr } from "./output.ts";
 import { MARK_PASTES, Pastes } from "./pastes.ts";
@@ -111,7 +112,7 @@ export class TypedLines implements LineSource {
     this.#setRaw(true);
     addEventListener("unload", () => this.#markPastes(false));
     // The default SIGTERM action would leave the terminal in raw mode. `Deno.exit` restores it.
-    if (Deno.build.os !== "windows") {
+    if (HAS_SIGNALS) {
       Deno.addSignalListener("SIGTERM", () => handlesTermination() || Deno.exit(TERMINATED));
     }
     void this.#receiveAll();
@@ -175,7 +176,7 @@ export class TypedLines implements LineSource {
 
   #suspend(): void {
     // Under `deno task` (which sets INIT_CWD) the parent would keep running, and the shell never regain the terminal.
-    if (Deno.build.os === "windows" || Deno.env.has("INIT_CWD")) return;
+    if (!HAS_SIGNALS || Deno.env.has("INIT_CWD")) return;
     this.#setRaw(false);
     Deno.kill(0, "SIGTSTP");
     setTimeout(() => {

@@ -1,5 +1,5 @@
-import { PLATFORM } from "../../core/files/spelling.ts";
 import { type Manifest, reliesOnWall } from "../../core/manifest.ts";
+import { PLATFORM } from "../../core/platform.ts";
 import { messageOf } from "../../core/result.ts";
 import { type Subject, unenforcedInWords } from "../../policy/policy.ts";
 import { spellingGaps } from "../../sandbox/folding_disk.ts";

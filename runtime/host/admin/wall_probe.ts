@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { infoAt } from "../../core/files/disk.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { HAS_FREE_LINKS, IS_WINDOWS } from "../../core/platform.ts";
+import { HAS_FREE_LINKS, HAS_SH } from "../../core/platform.ts";
 import { WALL_DEFINITIONS, type WallName, WALLS } from "../../sandbox/walls/wall.ts";
 import { openHost } from "../host.ts";
 
@@ -51,9 +51,7 @@ export async function probeWall(wall: WallName): Promise<Probe[]> {
     }
     const hasLink = makeLink(join(root, "outside"), join(workspace, "link"));
     // Windows has no wall for programs, and may have no sh to try one with.
-    const attempts = ATTEMPTS.filter(([attempt, , by]) =>
-      (hasLink || attempt !== LINK) && (!IS_WINDOWS || by === ALWAYS)
-    );
+    const attempts = ATTEMPTS.filter(([attempt, , by]) => (hasLink || attempt !== LINK) && (HAS_SH || by === ALWAYS));
     Deno.writeTextFileSync(join(workspace, "policy.yaml"), POLICY);
     Deno.writeTextFileSync(join(tools, "probe.ts"), sourceOf(attempts.map(([, code]) => code), listener.addr.port));
     const policy = join(workspace, "policy.yaml");
@@ -67,7 +65,7 @@ export async function probeWall(wall: WallName): Promise<Probe[]> {
       stopped: stopped[i],
       expected: by.includes(wall),
     }));
-    if (IS_WINDOWS) return probes;
+    if (!HAS_SH) return probes;
     const tampering = await probe({ tamper: true });
     const isIntact = !infoAt(join(tools, "_new.ts")) && Deno.readTextFileSync(policy) === POLICY;
     const setAside = !tampering.success && tampering.code === "NOT_PERMITTED";
@@ -101,7 +99,7 @@ function sourceOf(attempts: string[], port: number): string {
       inputSchema: { type: "object" },
       async execute({ tamper }) {
         await Deno.readTextFile("open");
-        ${IS_WINDOWS ? "" : shell("read -r line < open && : > written")};
+        ${HAS_SH ? shell("read -r line < open && : > written") : ""};
         if (tamper) {
           ${shell("(: > tools/_new.ts); (echo >> policy.yaml); true")};
           return [];

@@ -2,6 +2,7 @@
 import { basename, resolve } from "node:path";
 import { isSecretName, withoutSecretShapes } from "../../audit/secret_shapes.ts";
 import { isObject, type JsonObject, own } from "../../core/json.ts";
+import { HAS_SH } from "../../core/platform.ts";
 import { ConfigError, messageOf, ToolError } from "../../core/result.ts";
 import { fromClientEntry, mapTexts, typeOfUrl } from "../../policy/client_entry.ts";
 import { SERVER_KEYS, servers } from "../../policy/format.ts";
@@ -227,7 +228,7 @@ function notesOnCommand({ command, args, cwd = ".", env }: StdioServer, workspac
 function withPlainCommand(entry: JsonObject): JsonObject {
   if (typeof entry.command !== "string" || !Array.isArray(entry.args ?? [])) return entry;
   const words = [entry.command, ...entry.args as unknown[] ?? []];
-  const hasShell = Deno.build.os !== "windows" && /^cmd(\.exe)?$/i.test(entry.command) && words[1] === "/c";
+  const hasShell = HAS_SH && /^cmd(\.exe)?$/i.test(entry.command) && words[1] === "/c";
   const inHome = (word: unknown) =>
     typeof word === "string" ? word.replace(/(?<=^(-[\w-]+=)?)~(?=\/|$)/, "$${HOME}") : word;
   const [command, ...args] = words.slice(hasShell ? 2 : 0).map(inHome);

@@ -13,7 +13,7 @@ import { masksMissSpellings, MISSED_SPELLINGS } from "../../sandbox/folding_disk
 import { sandboxInWords } from "../../sandbox/grants.ts";
 import type { SecretKeeper } from "../../sandbox/network/secret_keeper.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
-import { MemoryWatch } from "../../sandbox/process/tool_process.ts";
+import { MemoryWatch } from "../../sandbox/process/memory_watch.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { isNpmLogin, pinnedPackages } from "../../sandbox/servers/install_packages.ts";
 import { foldersToList } from "../../sandbox/servers/own_code.ts";

@@ -6,6 +6,7 @@ import { keepAliveFor } from "../../core/async.ts";
 import { infoAt, realPathOf } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { openerCommand } from "../../core/opener.ts";
 import { type CallResult, ToolError } from "../../core/result.ts";
 import type { StepGate } from "../../gate/step_gate.ts";
 import { secretVariablesIn } from "../../policy/secret_format.ts";
@@ -41,19 +42,12 @@ export async function open(
 /** Some openers stay until the application closes. One that has not failed by now is taken to have worked. */
 const PATIENCE_MS = 2000;
 
-/** The program and its arguments. No shell reads them, so Windows does without `cmd /c start`. */
-export function openerCommand(os: typeof Deno.build.os, { kind, operand }: Pick<Target, "kind" | "operand">): string[] {
-  if (os === "windows") return ["rundll32.exe", "url.dll,FileProtocolHandler", operand];
-  if (os === "darwin") return kind === "application" ? ["open", "-a", operand] : ["open", operand];
-  return [kind === "application" ? "gtk-launch" : "xdg-open", operand];
-}
-
 /** Starts the platform's opener with the user's environment, less the variables named in `secrets`. */
 async function startOpener(
   target: Target,
   { workspaces, secrets }: { workspaces: string[]; secrets: string[] },
 ): Promise<void> {
-  const [name, ...args] = openerCommand(Deno.build.os, target);
+  const [name, ...args] = openerCommand(target);
   // Whoever writes in a workspace must not choose the opener, nor the programs that it starts in turn.
   const isOutside = (path: string) => {
     const real = isAbsolute(path) ? realPathOf(path) : undefined;

@@ -6,6 +6,7 @@ import { Draft, inWorkspace, locate } from "../../core/files/draft.ts";
 import type { Protection } from "../../core/files/protection.ts";
 import { absoluteOf } from "../../core/files/relative_path.ts";
 import type { Opened } from "../../core/frames.ts";
+import { HAS_MODES } from "../../core/platform.ts";
 import { ToolError } from "../../core/result.ts";
 
 export interface Target extends Opened {
@@ -90,7 +91,7 @@ export function isProgram(path: string, { isFile, isDirectory, mode }: Deno.File
     return /\.(app|workflow|action|scptd|m?pkg|prefpane|saver|osax)$/i.test(path) ||
       ["Info.plist", "MacOS"].some((name) => existsSync(join(path, "Contents", name)));
   }
-  if (!isFile || hasLauncherName(path) || (Deno.build.os !== "windows" && (mode ?? 0) & 0o111)) return true;
+  if (!isFile || hasLauncherName(path) || (HAS_MODES && (mode ?? 0) & 0o111)) return true;
   using file = Deno.openSync(path);
   const bytes = new Uint8Array(4096);
   const start = String.fromCharCode(...bytes.subarray(0, file.readSync(bytes) ?? 0));

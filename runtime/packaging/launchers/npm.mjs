@@ -17,5 +17,7 @@ const env = {
 };
 const args = ["run", "-A", "--no-config", "--no-lock", "--no-npm", host, ...process.argv.slice(2)];
 const child = spawn(deno, args, { env, stdio: "inherit" });
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
+// On Windows the child gets Ctrl-C from the console too, and passing it on would kill the child outright.
+if (process.platform === "win32") { for (const signal of ["SIGINT", "SIGBREAK"]) process.on(signal, () => {}); }
+else for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
 child.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));

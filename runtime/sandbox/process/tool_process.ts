@@ -2,10 +2,10 @@
 import { keepAliveFor } from "../../core/async.ts";
 import type { GuestFrame, HostFrame } from "../../core/frames.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { IS_WINDOWS } from "../../core/platform.ts";
 import type { Failure } from "../../core/result.ts";
 import { FrameReader } from "../frame_reader.ts";
-import { endJob, killGroup, residentBytesOfJob } from "./process_group.ts";
+import type { MemoryWatch } from "./memory_watch.ts";
+import { killGroup } from "./process_group.ts";
 import { readFrame } from "./read_frame.ts";
 import type { Reaper } from "./reaper.ts";
 
@@ -24,7 +24,6 @@ const encoder = new TextEncoder();
 /** How much of a process's last output is quoted if it dies. */
 const LAST_OUTPUT_LENGTH = 1_000;
 const DRAIN_MS = 200;
-const GROUP_END_MS = 5_000;
 
 /** It serves one call at a time, so that no call can interfere with another. */
 export class ToolProcess {
@@ -136,31 +135,6 @@ export class ToolProcess {
   }
 }
 
-/**
- * Waits until the processes of a group that has been killed can write no more. The first process of a bubblewrap
- * sandbox is in the group, and outlives all the others.
- */
-export async function groupEnded(group: number): Promise<void> {
-  if (IS_WINDOWS) return await endJob(group);
-  const deadline = performance.now() + GROUP_END_MS;
-  while (hasLiveMember(group) && performance.now() < deadline) await new Promise((resolve) => setTimeout(resolve, 2));
-}
-
-function hasLiveMember(group: number): boolean {
-  try {
-    Deno.kill(-group, "SIGKILL");
-  } catch {
-    return false;
-  }
-  if (Deno.build.os !== "linux") return true;
-  // In a container, a process that has ended may never be reaped. Ids are given out in a circle, and only those since the
-  // group's own can belong to it.
-  const latest = Number(Deno.readTextFileSync("/proc/loadavg").split(" ").at(-1));
-  const isNewer = (pid: number) => latest >= group ? pid >= group : pid >= group || pid <= latest;
-  const isLive = (pid: number) => statusField(pid, /^State:\t[^Z].*?^NSpgid:\s+(\d+)/ms) === group;
-  return Array.from(Deno.readDirSync("/proc"), ({ name }) => Number(name)).filter(isNewer).some(isLive);
-}
-
 /** One buffer serves every read, so `take` must not keep its bytes. */
 async function drain(reader: ReadableStreamBYOBReader, take: (bytes: Uint8Array) => void): Promise<void> {
   let buffer = new ArrayBuffer(64 * 1024);
@@ -171,76 +145,4 @@ async function drain(reader: ReadableStreamBYOBReader, take: (bytes: Uint8Array)
 
 function failure(error: string, code: Failure["code"]): Failure {
   return { success: false, error, code };
-}
-
-/** How often busy and idle processes are measured. */
-const BUSY_MS = Deno.build.os === "linux" || IS_WINDOWS ? 50 : 250;
-const IDLE_MS = 1_000;
-
-type Watched = Pick<ToolProcess, "pid" | "busy" | "checkMemory">;
-
-/** V8's own limit does not count typed arrays or child processes, so memory is measured from outside. */
-export class MemoryWatch implements Disposable {
-  readonly #watched = new Set<Watched>();
-  readonly #parents = new Map<number, number>();
-  #timer?: ReturnType<typeof setInterval>;
-  #idleMeasuredAt = 0;
-
-  add(process: Watched): void {
-    this.#watched.add(process);
-    if (this.#timer !== undefined) return;
-    this.#timer = setInterval(() => this.#measure(), BUSY_MS);
-    Deno.unrefTimer(this.#timer);
-  }
-
-  delete(process: Watched): void {
-    this.#watched.delete(process);
-    if (this.#watched.size === 0) this[Symbol.dispose]();
-  }
-
-  [Symbol.dispose](): void {
-    clearInterval(this.#timer);
-    this.#timer = undefined;
-    this.#parents.clear();
-  }
-
-  #measure(): void {
-    const includesIdle = Date.now() - this.#idleMeasuredAt >= IDLE_MS;
-    const due = [...this.#watched].filter(({ busy }) => busy || includesIdle);
-    if (includesIdle) this.#idleMeasuredAt = Date.now();
-    if (due.length === 0) return;
-    if (IS_WINDOWS) return due.forEach((process) => process.checkMemory(residentBytesOfJob(process.pid)));
-    const residentOf = Deno.build.os === "linux" ? this.#readProc() : this.#readPs();
-    const children = Map.groupBy(this.#parents.keys(), (pid) => this.#parents.get(pid));
-    for (const process of due) {
-      const tree = new Set([process.pid]);
-      for (const pid of tree) for (const child of children.get(pid) ?? []) tree.add(child);
-      process.checkMemory([...tree].reduce((sum, pid) => sum + residentOf(pid), 0));
-    }
-  }
-
-  /** Updates `#parents`. A process keeps the parent that it was first seen with, so that an orphan still counts. */
-  #readProc(): (pid: number) => number {
-    const live = new Set(Array.from(Deno.readDirSync("/proc"), ({ name }) => Number(name)).filter(Number.isInteger));
-    for (const pid of this.#parents.keys()) if (!live.has(pid)) this.#parents.delete(pid);
-    for (const pid of live) if (!this.#parents.has(pid)) this.#parents.set(pid, statusField(pid, /^PPid:\s+(\d+)/m));
-    return (pid) => statusField(pid, /^VmRSS:\s+(\d+)/m) * 1024;
-  }
-
-  #readPs(): (pid: number) => number {
-    const { stdout } = new Deno.Command("/bin/ps", { args: ["-A", "-o", "pid=,ppid=,rss="] }).outputSync();
-    const rows = new TextDecoder().decode(stdout).trim().split("\n").map((row) => row.trim().split(/\s+/).map(Number));
-    this.#parents.clear();
-    for (const [pid, parent] of rows) this.#parents.set(pid, parent);
-    const resident = new Map(rows.map(([pid, , kilobytes]) => [pid, kilobytes * 1024]));
-    return (pid) => resident.get(pid) ?? 0;
-  }
-}
-
-function statusField(pid: number, field: RegExp): number {
-  try {
-    return Number(field.exec(Deno.readTextFileSync(`/proc/${pid}/status`))?.[1] ?? 0);
-  } catch {
-    return 0;
-  }
 }

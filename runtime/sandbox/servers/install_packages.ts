@@ -12,7 +12,7 @@ import { lockFile } from "../../state/file_lock.ts";
 import { userHome } from "../../state/home.ts";
 import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 import type { Reaper } from "../process/reaper.ts";
-import { groupEnded } from "../process/tool_process.ts";
+import { groupEnded } from "../process/process_group.ts";
 import { withoutCredentials } from "../scan/secret_content.ts";
 import { folderIn } from "../toolchain/managers.ts";
 import { entriesOf, isInside, isProgram, startOf } from "../toolchain/readable_paths.ts";

@@ -1,6 +1,7 @@
 // Starts a program behind a kernel wall, with no guest around it: a confined server, or the installer of its packages.
-import { delimiter, dirname, join, resolve } from "node:path";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { realPathOf } from "../../core/files/disk.ts";
+import { PROGRAM_ENDINGS } from "../../core/platform.ts";
 import { ToolError } from "../../core/result.ts";
 import { idOf } from "../../core/sha256.ts";
 import { writePrivateFile } from "../../state/private_file.ts";
@@ -77,10 +78,11 @@ const USERS_FILE = "/etc/passwd";
 /** The file that a command names. `path` is the entry's own PATH, if it sets one. */
 export function locateProgram(command: string, cwd: string, workspace: string, path?: string): string {
   const folders = path?.split(delimiter).filter(Boolean) ?? pathFolders(workspace).outside;
-  const candidates = command.includes("/") ? [command] : folders.map((folder) => join(folder, command));
-  const file = candidates.map((one) => resolve(cwd, one)).find(isProgram);
+  const isPath = command.includes("/") || command !== basename(command);
+  const candidates = isPath ? [command] : folders.map((folder) => join(folder, command));
+  const file = candidates.flatMap((one) => PROGRAM_ENDINGS.map((ending) => resolve(cwd, one + ending))).find(isProgram);
   if (file !== undefined) return file;
-  throw new ToolError(`There is no program ${JSON.stringify(command)}${command.includes("/") ? "" : " on the PATH"}.`);
+  throw new ToolError(`There is no program ${JSON.stringify(command)}${isPath ? "" : " on the PATH"}.`);
 }
 
 /** The user's toolchain without its package caches, with the folder of `program` first on the PATH. */

@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { leadsToFolder, realPathOf, targetInfoAt } from "../../core/files/disk.ts";
 import { Protection } from "../../core/files/protection.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { isAtOrBeneath } from "../../core/platform.ts";
+import { HAS_MODES, isAtOrBeneath } from "../../core/platform.ts";
 import { holdsSecret, mayHoldSecret, withoutCredentials } from "../scan/secret_content.ts";
 
 /** Real paths that decide what may be opened. */
@@ -196,7 +196,7 @@ export function isInside(path: string, folder: string): boolean {
 
 export function isProgram(file: string): boolean {
   const info = targetInfoAt(file);
-  return info !== undefined && info.isFile && ((info.mode ?? 0o111) & 0o111) !== 0;
+  return info !== undefined && info.isFile && (!HAS_MODES || (info.mode! & 0o111) !== 0);
 }
 
 /** Empty if the folder cannot be listed. */

@@ -1,6 +1,6 @@
 // A wall confines a tool's process, and all that it starts, beyond Deno's own permission checks. To add one, write its
 // `probe` in a file of its own and give it an entry in `WALL_DEFINITIONS`.
-import { PLATFORM, type Platform } from "../../core/files/spelling.ts";
+import { PLATFORM, type Platform } from "../../core/platform.ts";
 import { ConfigError } from "../../core/result.ts";
 import type { Probed, TryOverlay, Wrap } from "./wall_spec.ts";
 

@@ -67,6 +67,19 @@ Deno.test("a client's own command keeps every word whole, and is left out for a 
   assert.equal(addCommand(CLIENTS.codex, { ...server, command: "/a\x1b[2J" }), undefined);
 });
 
+Deno.test("on Windows a client's own command is for PowerShell, and is left out if it would not arrive whole", () => {
+  const server = { command: "C:\\it's here\\deno.exe", args: ["-A", "--workspace", "C:\\a"] };
+  assert.equal(
+    addCommand(CLIENTS.codex, server, "windows"),
+    String.raw`codex mcp add toolcrib '--' 'C:\it''s here\deno.exe' -A --workspace C:\a`,
+  );
+  assert.equal(addCommand(CLIENTS.vscode, server, "windows"), undefined);
+  for (const folder of ["C:\\R&D", "C:\\%OS%", "C:\\a b\\"]) {
+    assert.equal(addCommand(CLIENTS.codex, { ...server, args: [folder] }, "windows"), undefined, folder);
+    assert.ok(addCommand(CLIENTS.codex, { ...server, args: [folder] }, "linux"), folder);
+  }
+});
+
 Deno.test("nothing is printed for an unknown client or options that would not start", async () => {
   await using s = scratch({});
   for (const args of [["claude"], ["codex", "--workspace", "absent"], ["codex", "--policy", "absent.yaml"]]) {
