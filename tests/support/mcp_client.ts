@@ -2,9 +2,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { SLOWDOWN } from "./running.ts";
 
 const MODERN = "2026-07-28";
 const IDENTITY = { name: "toolcrib-tests", version: "0" };
+
+/** The libraries' own time limit for a request, stretched under an emulator. */
+const PATIENCE = { timeout: 60_000 * SLOWDOWN };
 
 export const GENERATIONS = ["2025", "2026"];
 
@@ -39,6 +43,7 @@ async function client2025(server, capabilities, listen) {
   const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
   await client.connect(
     server.url ? new StreamableHTTPClientTransport(server.url, server) : new StdioClientTransport(server),
+    PATIENCE,
   );
   return { client, call: (params, options) => client.callTool(params, undefined, options) };
 }
@@ -53,6 +58,7 @@ async function client2026(server, capabilities, listen) {
     server.url
       ? new StreamableHTTPClientTransport(server.url, server)
       : new (class extends StdioClientTransport {})(server),
+    PATIENCE,
   );
   await client.listen({ toolsListChanged: true });
   const _meta = { "io.modelcontextprotocol/logLevel": "debug" };
@@ -84,13 +90,15 @@ export async function connectMcp(
   return {
     client,
     notifications: notifications.items,
-    call: (name, args = {}, options = {}) => call({ name, arguments: args }, options),
+    call: (name, args = {}, options = {}) => call({ name, arguments: args }, { ...PATIENCE, ...options }),
     /** The first notification that `wanted` accepts, whether it has come or is yet to. */
     notified: (wanted) => notifications.until(() => notifications.items.find(wanted)),
     /** The tools by name, once `ready` accepts them. It lists again only when the server sends a notification. */
     tools: (ready = (_tools) => true) =>
       notifications.until(async () => {
-        const tools = Object.fromEntries((await client.listTools()).tools.map((tool) => [tool.name, tool]));
+        const tools = Object.fromEntries(
+          (await client.listTools(undefined, PATIENCE)).tools.map((tool) => [tool.name, tool]),
+        );
         return ready(tools) && tools;
       }),
     [Symbol.asyncDispose]: () => client.close(),

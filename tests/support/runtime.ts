@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { createRuntime } from "../../mod.ts";
+import { SLOWDOWN } from "./running.ts";
 
 /** A runtime over a scratch folder. `notices` holds what it told the user, `asked` the approval requests. */
 export async function runtimeIn(s, { answer = undefined, ...options } = {}) {
@@ -45,7 +46,7 @@ export function toolSource(fields, execute = "() => 'ran'", top = "") {
 }
 
 /** The first truthy value of `look`. The deadline is only there so that a fault fails the test in place of hanging it. */
-export async function eventually(look, what = String(look), patienceMs = 30_000) {
+export async function eventually(look, what = String(look), patienceMs = 30_000 * SLOWDOWN) {
   for (const deadline = Date.now() + patienceMs; Date.now() < deadline;) {
     const found = await look();
     if (found) return found;

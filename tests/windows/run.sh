@@ -4,6 +4,7 @@
 set -eu
 cache=${TOOLCRIB_TEST_WINDOWS:-$PWD/.cache/windows}
 wine=/usr/lib/wine/wine64
+slowdown=10
 
 fetch_wine() {
   rm -rf "$cache/draft"
@@ -27,7 +28,7 @@ enter() {
     --ro-bind "$packages" /tmp/deno/npm --chdir /checkout \
     --setenv PATH /usr/bin --setenv HOME /tmp --setenv USER user --setenv LANG C.UTF-8 --setenv NO_COLOR 1 \
     --setenv WINEPREFIX /prefix --setenv WINEDEBUG -all --setenv XDG_RUNTIME_DIR /tmp \
-    --setenv TEST_SLOWDOWN 4 \
+    --setenv TEST_SLOWDOWN $slowdown \
     --setenv DENO_DIR 'Z:\tmp\deno' --setenv TOOLCRIB_TEST_PROGRAMS 'Z:\programs' "$@"
 }
 
@@ -51,4 +52,7 @@ deno install --frozen --quiet
 deno task --quiet compile --target windows-x64 --launcher zip --output "$cache/toolcrib.zip"
 rm -rf "$cache/programs/toolcrib"
 unzip -q "$cache/toolcrib.zip" -d "$cache/programs"
+# On a busy machine, the start of Deno under Wine would exceed these time limits.
+limits=$(grep -l 'describeMs: [0-9]' "$cache"/programs/toolcrib/host/*.js)
+sed -i -E "s/\b(describeMs|timeoutMs|serverStartMs): /&$slowdown * /" "$limits"
 enter $wine /programs/toolcrib/deno.exe test -A --no-check --cached-only "$@" tests/windows/*_windows.ts < /dev/null
