@@ -157,6 +157,15 @@ Deno.test("operators nest, and properties take sub-queries, ranges and dates", a
     ]), { "img/list.png": "" });
 });
 
+Deno.test("a task takes in the lines that continue it, and not the items under it", async () => {
+  const text = "- [ ] one\n  two\n\tthree\n  - four\n- [x] five\n\n  six\n\n> - [ ] seven\n>   eight\n>\n> nine";
+  await inVault({ a: text }, (search) =>
+    assertFinds(search, [
+      ["task-todo:(one two three) task:(seven eight)", ["a"]],
+      ["task:(four OR six OR nine) OR task-done:two OR task:(one five)", []],
+    ]));
+});
+
 Deno.test("text that only resembles syntax is still text", async () => {
   const notes = {
     "Work/a": "Run f(a, b) in /usr/local/bin, or see [the docs](https://example.com/x) and [[Plan]] at 12:30.",
@@ -243,6 +252,7 @@ Deno.test("a comparison can count days from today", async () => {
       ["[due:>=Today <=today+7d]", ["soon"]],
       ["modified:>=today-7", ["late", "soon"]],
       ["modified: <today-7", ["far"]],
+      ["modified:>today-14 <today-7", ["far"]],
     ]);
   });
 });

@@ -129,7 +129,7 @@ class Parser {
     if (operator) return this.#operator(operator[1].toLowerCase(), deeper);
     if (isText(context.field)) {
       const time = this.#take(TIME)?.[1].toLowerCase() as Time | undefined;
-      if (time) return { kind: "time", time, comparison: this.#timeComparison(time) };
+      if (time) return this.#timeRange(time);
       const brackets = this.#brackets();
       if (brackets) return this.#property(brackets, deeper);
     }
@@ -191,9 +191,16 @@ class Parser {
     return { kind: "comparison", operator: operator as Comparison["operator"], operand };
   }
 
-  #timeComparison(time: Time): Comparison {
+  /** One comparison, or several in a row, as in `modified:>=2030-01 <2030-03`. */
+  #timeRange(time: Time): Query | undefined {
+    const parts = [this.#timeComparison(time)];
+    while (this.#take(/\s+(?=[<>]=?\s*(?:\d|today))/iy)) parts.push(this.#timeComparison(time));
+    return joined("all", parts);
+  }
+
+  #timeComparison(time: Time): Query {
     const comparison = this.#comparison();
-    if (comparison && /^\d{4}(-|$)/.test(comparison.operand)) return comparison;
+    if (comparison && /^\d{4}(-|$)/.test(comparison.operand)) return { kind: "time", time, comparison };
     this.#fail(`${time}: must compare with a date, as in ${time}:>=2030-01-31 or ${time}:>=today-7`);
   }
 

@@ -1,10 +1,12 @@
 // Divides a note into the blocks, sections and tasks that the operators of those names look in.
 import { FRONT_MATTER } from "../notes/front_matter.ts";
 import { checkSize, syntaxTree } from "../notes/grammar.ts";
-import { lineEnd } from "../notes/lines.ts";
 import { tasksIn } from "../notes/tasks.ts";
 import type { Span } from "../text/splice.ts";
 import type { Scope } from "./query.ts";
+
+/** The rest of a task's line, and the indented lines after it up to an empty one or the next list item. */
+const TASK_TEXT = /[^\n]*(?:\n(?=[> ]{0,99}(?: {2}|\t))(?![ \t>]*(?:\n|$|(?:[-+*]|\d{1,9}[.)])[ \t]))[^\n]*){0,999}/y;
 
 /** The spans are in order, and do not overlap. */
 export function spansOf(text: string, scope: Exclude<Scope, "line">): Span[] {
@@ -13,7 +15,12 @@ export function spansOf(text: string, scope: Exclude<Scope, "line">): Span[] {
   if (scope === "section") return sectionsIn(text);
   return tasksIn(text)
     .filter(({ done }) => scope === "task" || done === (scope === "task-done"))
-    .map(({ end }) => ({ start: end + "]".length, end: lineEnd(text, end) }));
+    .map(({ end }) => taskText(text, end + "]".length));
+}
+
+function taskText(text: string, start: number): Span {
+  TASK_TEXT.lastIndex = start;
+  return { start, end: start + TASK_TEXT.exec(text)![0].length };
 }
 
 /** A quote or callout is one block, whatever it holds, and so is a list item without the lists nested in it. */
