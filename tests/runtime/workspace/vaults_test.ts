@@ -66,11 +66,11 @@ for (const generation of GENERATIONS) {
   });
 }
 
-Deno.test("the default tool list in a vault stays at about 25 KB", async () => {
+Deno.test("the default tool list in a vault stays within a tenth of the first release's 24.9 KB", async () => {
   await using s = scratch({ ".obsidian/app.json": "{}" });
   await using mcp = await connectMcp(s, { generation: "2025" });
   const { tools } = await mcp.client.listTools();
   assert.ok(tools.some(({ name }) => name === "move_note"));
   const bytes = new TextEncoder().encode(JSON.stringify(tools)).length;
-  assert.ok(bytes < 25 * 1024 + 1_350, `${bytes} bytes`);
+  assert.ok(bytes < 24_900 * 1.1, `${bytes} bytes`);
 });
