@@ -20,6 +20,7 @@ const UNUSED_BUILDS = [
   /\/(pdfkit\.(standalone\.js|browser\.mjs)|pptxgen\.(bundle|min)\.js)$/,
   /\/(pdfjs-(jbig2|openjpeg)[^/]*\.mjs|bidi\.min\.m?js|numfmt\/[^/]+\/(API\.md|dist\/index\.cjs))$/,
   /\/markdown-it\/[^/]+\/dist\/browser$/,
+  /\/pdf\.js-extract\/[^/]+\/(lib\/pdfjs|\.\w+)$/,
   /\/dejavu-fonts-ttf\/.*\/DejaVu(Serif|Math|SansCondensed|Sans-ExtraLight)[^/]*\.ttf$/,
 ];
 

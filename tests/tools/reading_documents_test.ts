@@ -4,6 +4,7 @@ import { globSync } from "node:fs";
 import { join } from "node:path";
 import { strToU8, zipSync } from "fflate";
 import { openDocument } from "../../runtime/sdk/formats/mod.ts";
+import { lineOf } from "../../runtime/sdk/formats/right_to_left.ts";
 import { runtimeIn } from "../support/runtime.ts";
 import { CHECKOUT, scratch } from "../support/scratch.ts";
 
@@ -27,18 +28,32 @@ function office(main, xml, parts = {}) {
 
 /** A PDF with a page for each list of lines. */
 function pdf(...pages) {
+  return pdfIn("/Subtype/Type1/BaseFont/Helvetica", pages);
+}
+
+/** `settings` are the font's, and `more` are further objects. */
+function pdfIn(settings, pages, ...more) {
   const objects = pages.flatMap((lines, index) => {
     const content = `BT /F 9 Tf 12 TL 9 700 Td ${lines.map((line) => `(${line})'`).join(" ")} ET`;
-    const font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
+    const font = `<</Font<</F<</Type/Font${settings}>>>>>>`;
     return [
       `<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources${font}/Contents ${4 + 2 * index} 0 R>>`,
       `<</Length ${content.length}>>stream\n${content}\nendstream`,
     ];
   });
   const kids = pages.map((_, index) => `${3 + 2 * index} 0 R`).join(" ");
-  const all = ["<</Type/Catalog/Pages 2 0 R>>", `<</Type/Pages/Kids[${kids}]/Count ${pages.length}>>`, ...objects];
+  const all = [
+    "<</Type/Catalog/Pages 2 0 R>>",
+    `<</Type/Pages/Kids[${kids}]/Count ${pages.length}>>`,
+    ...objects,
+    ...more,
+  ];
   return `%PDF-1.4\n${all.map((one, index) => `${index + 1} 0 obj\n${one}\nendobj\n`).join("")}trailer<</Root 1 0 R>>`;
 }
+
+/** A font that is not embedded, and whose codes are those of GBK. */
+const SIMSUN = "/Subtype/Type0/BaseFont/SimSun/Encoding/GBK-EUC-H/DescendantFonts[<</Type/Font/Subtype/CIDFontType2" +
+  "/BaseFont/SimSun/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>/FontDescriptor<</FontName/SimSun>>>>]";
 
 async function textOf(bytes) {
   await using document = await openDocument(bytes, "a");
@@ -55,6 +70,7 @@ Deno.test("read_file gives the text of documents", async (t) => {
     ...Object.fromEntries(FORMATS.map((format) => [format, sample(format)])),
     ...Object.fromEntries(FORMATS.map((format) => [`cut-${format}`, sample(format).subarray(0, 3000)])),
     paged: pdf(["a", "b", "c"], [], ["d", "e"]),
+    chinese: pdfIn(SIMSUN, [["\\314\\354\\306\\370"]]),
     bomb,
     zip: zipSync({ a: new Uint8Array(1) }),
   });
@@ -81,6 +97,10 @@ Deno.test("read_file gives the text of documents", async (t) => {
       const { content } = await read(path);
       for (const part of parts) assert.ok(content.includes(part), `${part} is not in ${content}`);
     }
+  });
+
+  await t.step("a PDF that relies on Adobe's character maps", async () => {
+    assert.equal((await read("chinese")).content, "--- Page 1 ---\n天气\n");
   });
 
   await t.step("by page, and in parts that add up to the whole", async () => {
@@ -120,6 +140,32 @@ Deno.test("read_file has no packages until a call needs them", async () => {
   const both = await Promise.all([1, 2].map(() => crib.ok("read_file", { path: "pdf" })));
   for (const { content } of both) assert.match(content, /inside/);
   assert.equal(fetched(), true);
+});
+
+Deno.test("the Arabic ligature of lam and alef is told from the article", async () => {
+  const glyphs = { a: "0627", l: "0644", m: "0645", s: "0633", x: "06440627" };
+  const pairs = Object.entries(glyphs).map(([code, letters]) => `<${code.charCodeAt(0).toString(16)}> <${letters}>`);
+  const map = `1 begincodespacerange <00> <ff> endcodespacerange 5 beginbfchar ${pairs.join(" ")} endbfchar`;
+  const stream = `<</Length ${map.length}>>stream\n${map}\nendstream`;
+  const file = pdfIn("/Subtype/Type1/BaseFont/Helvetica/ToUnicode 5 0 R", [["mxsla", "mlasla"]], stream);
+  assert.equal(await textOf(strToU8(file)), "--- Page 1 ---\nالسلام\nالسالم\n");
+});
+
+Deno.test("punctuation in a right-to-left line follows the word beside which it is drawn", () => {
+  const item = (str, dir, x, width) => ({ str, dir, width, height: 10, transform: [10, 0, 0, 10, x, 0] });
+  const words = item("שלום עולם השתמשנו", "rtl", 100, 100);
+  const line = [item(",", "ltr", 145, 3), words, item("1.0", "ltr", 80, 15), item(".!", "ltr", 74, 6)];
+  assert.equal(lineOf(line), "שלום עולם, השתמשנו 1.0!.");
+});
+
+Deno.test("bytes after the end of an Office file are ignored", async () => {
+  assert.equal(await textOf(Buffer.concat([sample("docx"), strToU8("\r\n")])), await textOf(sample("docx")));
+});
+
+Deno.test("a docx gives the data of its charts, and marks a file that is inserted in it", async () => {
+  const chart = "<c><ser><tx><v>Sales</v></tx><cat><v>May</v><v>June</v></cat><val><v>3</v><v>4</v></val></ser></c>";
+  const text = await textOf(office("word/document.xml", "<d><altChunk/></d>", { chart }));
+  assert.match(text, /^\[An inserted file is left out.*\n\nChart:\nSales \| May, June \| 3, 4\n$/);
 });
 
 Deno.test("a part that is larger than it claims is not unpacked", async () => {

@@ -11,6 +11,7 @@ const MOST_UNPACKED_BYTES = 512 * MB;
 /** Real XML shrinks to a fiftieth at best. A part that is small when unpacked may shrink as it likes. */
 const MOST_RATIO = 200;
 const SMALL_BYTES = 8 * MB;
+const END_RECORD_BYTES = 22;
 const MOST_DEPTH = 200;
 /** Of one table, row or slide, which is held whole. */
 const MOST_ELEMENTS = 1_000_000;
@@ -55,7 +56,7 @@ export class Archive {
 
   static async open(bytes: Uint8Array): Promise<Archive> {
     const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-    const zip: Zip = await yauzl.fromBufferPromise(buffer, { lazyEntries: true });
+    const zip: Zip = await yauzl.fromBufferPromise(withoutTrailingBytes(buffer), { lazyEntries: true });
     const entries = new Map<string, Entry>();
     for await (const entry of zip.eachEntry()) entries.set(entry.fileName.toLowerCase(), entry);
     return new Archive(bytes, zip, entries);
@@ -114,6 +115,15 @@ export class Archive {
   }
 }
 
+/** Some servers and mail programs add bytes after the archive's last record. Office ignores them, and yauzl does not. */
+function withoutTrailingBytes(zip: Buffer): Buffer {
+  const record = zip.lastIndexOf("PK\x05\x06", -END_RECORD_BYTES);
+  if (record < 0) return zip;
+  const end = record + END_RECORD_BYTES;
+  const commentBytes = zip.readUint16LE(end - 2);
+  return zip.subarray(0, end + commentBytes);
+}
+
 type Decode = (text: string) => string;
 
 /** A parser that adds each finished element with one of `names` to `ready`. It expands no entity but XML's own. */
@@ -168,6 +178,20 @@ export function descendants(element: XmlElement | undefined, ...names: string[])
 
 export function targetOf(relationships: Map<unknown, Relationship>, type: string): string | undefined {
   return relationships.values().find((one) => one.type === type)?.target;
+}
+
+/** The kinds of part that hold a chart or SmartArt, with what they are called. */
+export const GRAPHICS = new Map([["chart", "Chart"], ["diagramData", "Diagram"]]);
+
+/** The text of a chart or of SmartArt. A chart's series is a line with its name, its categories and its values. */
+export async function graphicOf(archive: Archive, { type, target }: Relationship): Promise<string> {
+  const joined = (parent: XmlElement, name: string, separator: string) =>
+    descendants(parent, name).map(({ text }) => text).join(separator);
+  const lines = await Array.fromAsync(archive.elements(target, "p", "ser"), (one) => {
+    if (one.name === "p") return joined(one, "t", "");
+    return one.children.map((field) => joined(field, "v", ", ")).filter(Boolean).join(" | ");
+  });
+  return `${GRAPHICS.get(type)}:\n${lines.filter(Boolean).join("\n")}\n`;
 }
 
 /** A row of a Markdown table. */

@@ -1,5 +1,15 @@
 // A Word document as Markdown, with its tracked changes accepted.
-import { type Archive, child, descendants, type Relationship, table, targetOf, type XmlElement } from "./archive.ts";
+import {
+  type Archive,
+  child,
+  descendants,
+  graphicOf,
+  GRAPHICS,
+  type Relationship,
+  table,
+  targetOf,
+  type XmlElement,
+} from "./archive.ts";
 import type { OpenDocument } from "./mod.ts";
 
 const CHARACTERS = new Map([["tab", "\t"], ["br", "\n"], ["cr", "\n"], ["noBreakHyphen", "-"]]);
@@ -9,6 +19,7 @@ const SKIPPED = new Set(["pPr", "rPr", "del", "moveFrom", "rt", "Fallback"]);
 const MATH = new Map([["sup", "^("], ["sub", "_("], ["num", "("], ["den", "/("], ["rad", "√("]]);
 /** Each kind of note, with what its labels start with. */
 const NOTES = new Map([["footnote", ""], ["endnote", "end"], ["comment", "comment"]]);
+const INSERTED = "[An inserted file is left out here. Saving the document in Word makes it part of the text.]";
 
 const valueOf = (element: XmlElement | undefined, ...path: string[]) => child(element, ...path)?.attributes.val;
 
@@ -20,13 +31,14 @@ export async function read(archive: Archive, main: string): Promise<Pick<OpenDoc
   async function* text() {
     const body = new Writer(styles, lists, parts);
     let wasItem = false;
-    for await (const block of archive.elements(main, "p", "tbl")) {
+    for await (const block of archive.elements(main, "p", "tbl", "altChunk")) {
       const written = body.block(block);
       if (written.trim() === "") continue;
       const isItem = block.name === "p" && body.isItem(block);
       yield `${wasItem && !isItem ? "\n" : ""}${written.trimEnd()}${isItem ? "\n" : "\n\n"}`;
       wasItem = isItem;
     }
+    for (const part of parts.values()) if (GRAPHICS.has(part.type)) yield await graphicOf(archive, part);
     for (const [kind, prefix] of NOTES) {
       const part = targetOf(parts, `${kind}s`);
       const writer = new Writer(styles, lists, part ? await archive.relationships(part) : new Map());
@@ -58,11 +70,12 @@ class Writer {
   }
 
   blocks(parent: XmlElement): string {
-    return descendants(parent, "p", "tbl").map((block) => this.block(block)).join("\n");
+    return descendants(parent, "p", "tbl", "altChunk").map((block) => this.block(block)).join("\n");
   }
 
   block(element: XmlElement): string {
     if (element.name === "tbl") return this.#table(element);
+    if (element.name === "altChunk") return INSERTED;
     const level = this.#headingLevel(element);
     const depth = Math.min(8, Number(this.#setting(element, "numPr", "ilvl") ?? 0));
     const label = this.#numbering.next(this.#setting(element, "numPr", "numId"), depth);

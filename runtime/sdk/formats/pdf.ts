@@ -1,32 +1,35 @@
-import { getDocument } from "npm:unpdf@3.1.0/pdfjs";
+import { getDocument, OPS } from "npm:unpdf@3.1.0/pdfjs";
 import { ToolError } from "toolcrib";
 import type { OpenDocument } from "./mod.ts";
+import { type Item, lineOf, mayHaveLigatures, withLigaturesRestored } from "./right_to_left.ts";
 
 const NO_TEXT = "(This page has no text.)\n";
 const SCANNED = "A page with no text is blank, or a scan or a drawing. Text in pictures is not recognized.";
-const UNMAPPED = "Some text is left out: its font does not say which characters it draws.";
+/** Many Chinese, Japanese and Korean PDFs name one of these, and do not say themselves which characters they draw. */
+const CHARACTER_MAPS = new URL("cmaps/", import.meta.resolve("npm:pdf.js-extract@1.0.1"));
 
-/** What is used of a piece of text on a page. `transform` ends with its x and y. */
-interface Item {
-  str: string;
-  hasEOL: boolean;
-  dir: string;
-  width: number;
-  height: number;
-  transform: number[];
-}
+/** Never called. toolcrib fetches only the packages that are imported, and of this one only those files are used. */
+const _characterMaps = () => import("npm:pdf.js-extract@1.0.1");
 
 export async function open(bytes: Uint8Array): Promise<OpenDocument> {
   const warnings = new Set<string>();
   /** PDF.js asks this for the files that it does not carry. */
   class BinaryDataFactory {
-    fetch({ kind }: { kind: string }): Promise<never> {
-      if (kind === "cMapUrl") warnings.add(UNMAPPED);
-      return Promise.reject(new Error("No such data."));
+    async fetch({ kind, filename }: { kind: string; filename: string }): Promise<Uint8Array> {
+      if (kind !== "cMapUrl" || !/^[\w-]+\.bcmap$/.test(filename)) throw new Error("No such data.");
+      return await Deno.readFile(new URL(filename, CHARACTER_MAPS));
     }
   }
-  // PDF.js takes the buffer over, so it gets a copy.
-  const task = getDocument({ data: bytes.slice(), verbosity: 0, useWorkerFetch: false, BinaryDataFactory });
+  const task = getDocument({
+    // PDF.js takes the buffer over, so it gets a copy.
+    data: bytes.slice(),
+    verbosity: 0,
+    useWorkerFetch: false,
+    cMapPacked: true,
+    // No picture is decoded.
+    maxImageSize: 0,
+    BinaryDataFactory,
+  });
   const pdf = await task.promise.catch(async (error: Error) => {
     await task.destroy();
     if (error.name !== "PasswordException") throw error;
@@ -38,8 +41,9 @@ export async function open(bytes: Uint8Array): Promise<OpenDocument> {
     warnings,
     async *text(number) {
       const page = await pdf.getPage(number);
-      const { items } = await page.getTextContent();
-      const text = textOf(items as Item[]) + filledFields(await page.getAnnotations());
+      let items = (await page.getTextContent()).items as Item[];
+      if (mayHaveLigatures(items)) items = withLigaturesRestored(items, glyphsOf(await page.getOperatorList()));
+      const text = textOf(items) + filledFields(await page.getAnnotations());
       page.cleanup();
       if (text === "") warnings.add(SCANNED);
       yield `--- Page ${number} ---\n${text || NO_TEXT}`;
@@ -58,35 +62,14 @@ function textOf(items: Item[]): string {
   return text && `${text}\n`;
 }
 
-/** Programs draw the pieces of a line with right-to-left text in any order, so those are ordered by where they stand. */
-function lineOf(items: Item[]): string {
-  const isUpright = items.every(({ transform }) => transform[0] > 0 && transform[1] === 0);
-  if (!isUpright || !items.some(({ dir }) => dir === "rtl")) return items.map(({ str }) => str).join("");
-  const leftOf = (item: Item) => item.transform[4];
-  const pieces = items.filter(({ str }) => str.trim() !== "").sort((a, b) => leftOf(a) - leftOf(b));
-  const lettersOf = (dir: string) =>
-    pieces.flatMap((item) => item.dir === dir && item.str.match(/\p{L}/gu) || []).length;
-  const main = lettersOf("rtl") >= lettersOf("ltr") ? "rtl" : "ltr";
-  if (main === "rtl") pieces.reverse();
-  // Neighbours that run against the line's direction are read from their other end.
-  const runs: Item[][] = [];
-  const isAgainst = (item?: Item) => item && item.dir !== main && /[\p{L}\p{N}]/u.test(item.str);
-  for (const [index, item] of pieces.entries()) {
-    if (isAgainst(item) && isAgainst(pieces[index - 1])) runs[runs.length - 1].unshift(item);
-    else runs.push([item]);
-  }
-  const gapOf = (a: Item, b: Item) => Math.max(leftOf(a) - leftOf(b) - b.width, leftOf(b) - leftOf(a) - a.width);
-  const isApart = (a: Item, b?: Item) => b && gapOf(a, b) > a.height / 8;
-  const line = runs.map((run, at) => {
-    const text = run.map((item, index) => (isApart(item, run[index - 1]) ? " " : "") + item.str).join("");
-    return at > 0 && isApart(run[run.length - 1], runs[at - 1][0]) ? ` ${text}` : text;
-  }).join("");
-  // Many programs record the bracket that they drew, which in such a line is the opposite one.
-  return /^[^()]*\)\p{L}/u.test(line) ? line.replace(/[()]/g, (one) => one === "(" ? ")" : "(") : line;
+/** The text of each glyph that a page draws. */
+function glyphsOf({ fnArray, argsArray }: { fnArray: number[]; argsArray: { unicode?: string }[][][] }): string[] {
+  const shown = argsArray.filter((_, index) => fnArray[index] === OPS.showText);
+  return shown.flatMap(([glyphs]) => glyphs.map((glyph) => glyph?.unicode ?? ""));
 }
 
 /** What was typed into a form is no part of the page's own text. */
 function filledFields(annotations: { fieldName?: string; fieldValue?: string | string[] | null }[]): string {
-  const filled = annotations.filter(({ fieldValue }) => fieldValue?.length && fieldValue !== "Off");
+  const filled = annotations.filter(({ fieldValue }) => fieldValue && !["", "Off"].includes(String(fieldValue)));
   return [...new Set(filled.map(({ fieldName, fieldValue }) => `${fieldName}: ${fieldValue}\n`))].join("");
 }

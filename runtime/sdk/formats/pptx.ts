@@ -1,5 +1,15 @@
 // A presentation as Markdown: each slide's titles, text and tables, and then its speaker's notes.
-import { type Archive, child, descendants, type Relationship, table, targetOf, type XmlElement } from "./archive.ts";
+import {
+  type Archive,
+  child,
+  descendants,
+  graphicOf,
+  GRAPHICS,
+  type Relationship,
+  table,
+  targetOf,
+  type XmlElement,
+} from "./archive.ts";
 import type { OpenDocument } from "./mod.ts";
 
 type Links = Map<unknown, Relationship>;
@@ -21,11 +31,7 @@ export async function read(archive: Archive, main: string): Promise<Pick<OpenDoc
       yield `--- Slide ${number}${isHidden ? " (hidden)" : ""} ---\n${shapesOf(slide, links)}`;
     }
     // SmartArt and charts keep their text in parts of their own.
-    for (const { type, target } of links.values().filter(({ type }) => type === "diagramData" || type === "chart")) {
-      const elements = await Array.fromAsync(archive.elements(target, "p", "ser"));
-      const lines = elements.map((one) => one.name === "p" ? paragraphOf(one, new Map()) : seriesOf(one));
-      yield `${type === "chart" ? "Chart" : "Diagram"}:\n${lines.filter(Boolean).join("\n")}\n`;
-    }
+    for (const link of links.values()) if (GRAPHICS.has(link.type)) yield await graphicOf(archive, link);
     for await (const page of archive.elements(targetOf(links, "notesSlide"), "notes")) {
       const notes = shapesOf(page, new Map());
       if (notes) yield `Notes: ${notes}`;
@@ -59,10 +65,4 @@ function paragraphOf(paragraph: XmlElement, links: Links): string {
   const indent = "  ".repeat(Math.min(8, Number(settings?.attributes.lvl ?? 0)));
   const hasMarker = child(settings, "buChar") ?? child(settings, "buAutoNum");
   return text && `${indent}${hasMarker ? "- " : ""}${text}`;
-}
-
-/** The name of a chart's series, its categories and its values. */
-function seriesOf(series: XmlElement): string {
-  const fields = series.children.map((field) => descendants(field, "v").map(({ text }) => text).join(", "));
-  return fields.filter(Boolean).join(" | ");
 }
