@@ -33,6 +33,8 @@ Deno.test("front matter and comments are left out, and what only looks like them
     ["```\n%%a%%\n```\n100%% sure", "%%a%%|100%% sure"],
     ["a\n%% b %%\nc\n\n%%\nnever closed", "a c"],
     ["[[1]](https://example.com) `[[a]]`", "[1] [[a]]"],
+    ["a[^1] b[^N] [^a-z]\n[^1]: 注意\n[^n]: Two words", "a[1] b[N] [^a-z]|[1] 注意|[n] Two words"],
+    ["==a== b == c ^1f3a9c\n\n- [ ] d ^my-id\n\nx ^2", "a b == c|d|x ^2"],
   ];
   for (const [content, expected] of cases) {
     const texts = parse("Title", content).document.blocks.map((block) =>
@@ -40,6 +42,14 @@ Deno.test("front matter and comments are left out, and what only looks like them
     );
     assert.equal(texts.join("|"), expected);
   }
+});
+
+Deno.test("a list or a callout has one direction", () => {
+  const directions = (title, content) =>
+    parse(title, content).document.blocks.map(({ rtl }) => rtl ? "<" : ">").join("");
+  const hebrew = "שלום לכל העולם כולו היום\n\n1. תפוח\n2. Docker Compose\n\n> [!note]\n> תפוח\n\nIn English";
+  assert.equal(directions("דוח רבעוני", hebrew), "<<<<<>");
+  assert.equal(directions("Words", "- The word for peace\n- שלום\n\nשלום"), ">><");
 });
 
 Deno.test(

@@ -180,7 +180,7 @@ function scriptOf(span: Span, language: Language): word.IRunOptions {
 
 function runsOf(spans: Span[], language: Language, size?: number): word.ParagraphChild[] {
   return spans.map((span) => {
-    const { text, bold, italic, strike, code, link, color } = span;
+    const { text, bold, italic, strike, highlight, code, link, color } = span;
     if (text === "\n") return new word.TextRun({ break: 1 });
     // An explicit `false` would undo the bold of a heading.
     const emphasis = { ...bold && { bold }, ...italic && { italics: true }, ...strike && { strike } };
@@ -189,6 +189,7 @@ function runsOf(spans: Span[], language: Language, size?: number): word.Paragrap
       size,
       color,
       ...emphasis,
+      ...highlight && { shading: { ...SHADED, fill: COLOR.highlight } },
       ...code && { font: MONO },
       ...scriptOf(span, language),
       style: link && "Hyperlink",

@@ -10,6 +10,7 @@ export const COLOR = {
   link: "0B57D0",
   line: "C4CAD1",
   fill: "F1F3F5",
+  highlight: "FFF3A3",
 };
 
 /** By depth. */

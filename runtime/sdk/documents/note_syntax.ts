@@ -1,5 +1,5 @@
-// What notes add to Markdown: front matter, comments, wiki links and callouts.
-import type { MarkdownIt, StateInline } from "npm:markdown-it@15.0.3";
+// What notes add to Markdown: front matter, comments, wiki links, footnotes, block ids and callouts.
+import type { MarkdownIt, StateBlock, StateInline } from "npm:markdown-it@15.0.3";
 
 /** It opens with a property, or is empty. Other text between two rules is printed. */
 const FRONT_MATTER = /^---[ \t]*\r?\n(?:(?=(?:[ \t]*(?:#.*)?\r?\n)*[^\s#:][^:\r\n]*:\s)[^]*?\n)??---[ \t]*(?:\r?\n|$)/;
@@ -55,6 +55,43 @@ export function wikiLink(state: StateInline, silent: boolean): boolean {
   if (/^\d+(x\d+)?$/.test(token.content)) token.content = `${name}|${token.content}`;
   return true;
 }
+
+const FOOTNOTE = /\[\^([^[\]\s]{1,100})\]/y;
+
+/** An inline rule. `[^1]` becomes "[1]". */
+export function footnoteMark(state: StateInline, silent: boolean): boolean {
+  FOOTNOTE.lastIndex = state.pos;
+  const match = FOOTNOTE.exec(state.src);
+  const end = FOOTNOTE.lastIndex;
+  // Without its footnote, it is more likely a regular expression.
+  if (!match || end > state.posMax || !footnotesOf(state.env).has(match[1].toLowerCase())) return false;
+  state.pos = end;
+  if (!silent) state.push("text", "", 0).content = `[${match[1]}]`;
+  return true;
+}
+
+/** A block rule. `[^1]: Text` becomes a paragraph. CommonMark would take a short one for a link's address, and hide it. */
+export function footnote(state: StateBlock, line: number, _end: number, silent: boolean): boolean {
+  FOOTNOTE.lastIndex = state.bMarks[line] + state.tShift[line];
+  const match = FOOTNOTE.exec(state.src);
+  if (!match || state.src[FOOTNOTE.lastIndex] !== ":") return false;
+  if (silent) return true;
+  footnotesOf(state.env).add(match[1].toLowerCase());
+  state.push("paragraph_open", "p", 1);
+  const content = `${match[0]} ${state.src.slice(FOOTNOTE.lastIndex + 1, state.eMarks[line]).trim()}`;
+  Object.assign(state.push("inline", "", 0), { content, children: [] });
+  state.push("paragraph_close", "p", -1);
+  state.line = line + 1;
+  return true;
+}
+
+/** The labels of a text's footnotes are kept in the parser's `env`, as those of its links are. */
+function footnotesOf(env: object): Set<string> {
+  return (env as { footnotes?: Set<string> }).footnotes ??= new Set();
+}
+
+/** What a link to a paragraph points at. A shorter one is more likely a power, as in "x ^2". */
+export const BLOCK_ID = /(?:^|\s)\^[a-z\d-]{4,}$/i;
 
 const CALLOUT = /^\[!([^\]\s|]+)(?:\|[^\]\n]*)?\][+-]?[ \t]*(.*)\n?/;
 const CALLOUT_COLORS: [types: RegExp, color: string][] = [

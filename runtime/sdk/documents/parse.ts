@@ -1,8 +1,17 @@
 import MarkdownIt, { type Token } from "npm:markdown-it@15.0.3";
 import cjkFriendly from "npm:markdown-it-cjk-friendly@3.0.0";
+import highlight from "npm:markdown-it-mark@4.0.0";
 import { ToolError } from "toolcrib";
-import { calloutOf, frontMatterOf, wikiLink, withoutComments } from "./note_syntax.ts";
-import { isRightToLeft, type Language, languageOf, UNSPACED } from "./scripts.ts";
+import {
+  BLOCK_ID,
+  calloutOf,
+  footnote,
+  footnoteMark,
+  frontMatterOf,
+  wikiLink,
+  withoutComments,
+} from "./note_syntax.ts";
+import { isRightToLeft, type Language, languageOf, RIGHT_TO_LEFT, UNSPACED } from "./scripts.ts";
 
 /** A stretch of text in one style. A line break is a span of its own, whose text is "\n". */
 export interface Span {
@@ -10,6 +19,7 @@ export interface Span {
   bold?: boolean;
   italic?: boolean;
   strike?: boolean;
+  highlight?: boolean;
   code?: boolean;
   link?: string;
   color?: string;
@@ -83,7 +93,15 @@ const markdown = new MarkdownIt({ html: false, linkify: true, maxNesting: MAX_NE
 markdown.validateLink = () => true;
 // CommonMark would not take the stars in "**注意：**这里" for emphasis.
 markdown.use(cjkFriendly);
+markdown.use(highlight);
 markdown.inline.ruler.before("link", "wiki_link", wikiLink);
+markdown.inline.ruler.before("link", "footnote_mark", footnoteMark);
+markdown.block.ruler.before("reference", "footnote", footnote, { alt: ["paragraph", "reference"] });
+markdown.core.ruler.before("inline", "block_id", ({ tokens }) => {
+  for (const [index, token] of tokens.entries()) {
+    if (tokens[index - 1]?.type === "paragraph_open") token.content = token.content.replace(BLOCK_ID, "");
+  }
+});
 
 const TASK = /^\[([ xX/-])\](?:[ \t]+|$)/;
 const BOXES: Record<string, string> = { " ": "☐", "/": "☐", "-": "☒", x: "☑", X: "☑" };
@@ -119,7 +137,8 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
   const references = {};
   const tokens = markdown.parse(body, references);
   const inline = (text: string) => spansOf(markdown.parseInline(text, references)[0]?.children ?? [], warnings);
-  const blocks: Block[] = [];
+  /** The blocks of one outermost list or quote are a group, and any other block is a group of its own. */
+  const groups: Block[][] = [];
   const lists: Marker[] = [];
   const quotes: (string | undefined)[] = [];
   let marker: Marker | undefined;
@@ -128,7 +147,7 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
     // An item that opens with code or another list still needs a line for its marker.
     if (marker && content.kind !== "paragraph") add({ kind: "paragraph", spans: [] });
     const depth = { lists: Math.min(lists.length, MAX_DEPTH.lists), quotes: Math.min(quotes.length, MAX_DEPTH.quotes) };
-    blocks.push({ ...content, ...depth, ...usual, accent: quotes.at(-1), ...marker && { marker } });
+    groups[groups.length - 1].push({ ...content, ...depth, ...usual, accent: quotes.at(-1), ...marker && { marker } });
     marker = undefined;
   };
   for (const [index, token] of tokens.entries()) {
@@ -136,6 +155,7 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
     if (token.level >= MAX_NESTING - 1) {
       throw new ToolError("The content nests lists or quotes too deeply to read. Flatten them.", "INVALID_INPUT");
     }
+    if (token.level === 0 && token.nesting >= 0) groups.push([]);
     const spans = () => spansOf(tokens[index + 1].children ?? [], warnings);
     switch (token.type) {
       case "heading_open":
@@ -201,20 +221,28 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
         table?.rows.at(-1)?.push(spans());
     }
   }
-  return blocks.map((block) => ({
+  return groups.flatMap((group) => withScripts(group, usual));
+}
+
+/** The blocks of a group share a direction, so that a list's markers and a quote's bar stay on one side. */
+function withScripts(group: Block[], usual: Script): Block[] {
+  const prose = group.filter(({ kind }) => kind !== "code").map(proseOf).join(" ");
+  // A callout's default title and a list's product names are in English, whatever the document's language.
+  const rtl = usual.rtl && group.length > 1 && RIGHT_TO_LEFT.test(prose) || (isRightToLeft(prose) ?? usual.rtl);
+  return group.map((block) => ({
     ...block,
-    ...scriptOf(proseOf(block), usual),
-    ...block.kind === "code" && { rtl: false },
+    language: languageOf(proseOf(block)) ?? usual.language,
+    rtl: rtl && block.kind !== "code",
   }));
 }
 
 function spansOf(tokens: Token[], warnings: Set<string>): Span[] {
   const spans: Span[] = [];
-  const open: Record<string, number> = { strong: 0, em: 0, s: 0 };
+  const open: Record<string, number> = { strong: 0, em: 0, s: 0, mark: 0 };
   let link: string | undefined;
   const add = (text: string, more?: Partial<Span>) => {
-    const style = { bold: open.strong > 0, italic: open.em > 0, strike: open.s > 0, link, ...more };
-    if (text !== "") spans.push({ text: printable(text, warnings).replaceAll("\n", " "), ...style });
+    const style = { bold: open.strong > 0, italic: open.em > 0, strike: open.s > 0, highlight: open.mark > 0 };
+    if (text !== "") spans.push({ text: printable(text, warnings).replaceAll("\n", " "), ...style, link, ...more });
   };
   for (const [index, token] of tokens.entries()) {
     if (token.tag in open) open[token.tag] += token.nesting;

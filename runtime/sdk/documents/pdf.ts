@@ -194,10 +194,9 @@ class PdfSheet {
   }
 
   newPage(): void {
+    if (this.pages > 0) this.#drawNumber();
     this.#kit.addPage();
-    const number = { text: String(++this.pages) };
-    this.y = PAGE.height - PAGE.margin + 18;
-    this.line([number], (PAGE.width - this.measure(8)(number)) / 2, 8, COLOR.quote);
+    this.pages++;
     this.y = PAGE.margin;
   }
 
@@ -206,7 +205,7 @@ class PdfSheet {
   }
 
   measure(size: number): Measure {
-    return (span) => this.#runsOf(span, size).reduce((sum, { width }) => sum + width, 0);
+    return (span) => widthOf(this.#runsOf(span, size));
   }
 
   /** Draws one line at `y`, which stays where it is. */
@@ -216,9 +215,10 @@ class PdfSheet {
       index === line.length - 1 ? { ...span, text: span.text.trimEnd() } : span
     );
     const spans = inVisualOrder(trimmed).map((span) => ({ span, runs: this.#runsOf(span, size) }));
-    let x = this.#leftOf(from, spans.flatMap(({ runs }) => runs).reduce((sum, { width }) => sum + width, 0));
+    let x = this.#leftOf(from, widthOf(spans.flatMap(({ runs }) => runs)));
     for (const { span, runs } of spans) {
       const [start, ink] = [x, `#${span.link ? COLOR.link : span.color ?? color}`];
+      if (span.highlight) this.#kit.rect(x, this.y, widthOf(runs), size * LEADING).fill(`#${COLOR.highlight}`);
       for (const { face, text, features, width } of runsBackwards(span) ? runs.reverse() : runs) {
         this.#font(face, size).fillColor(ink).text(text, x, baseline, {
           lineBreak: false,
@@ -247,8 +247,16 @@ class PdfSheet {
   }
 
   async finish(): Promise<Uint8Array> {
+    this.#drawNumber();
     this.#kit.end();
     return new Uint8Array(Buffer.concat(await Array.fromAsync(this.#kit)));
+  }
+
+  /** The number is drawn last, so that it does not open the page's text when that is copied or read aloud. */
+  #drawNumber(): void {
+    const number = { text: String(this.pages) };
+    this.y = PAGE.height - PAGE.margin + 18;
+    this.line([number], (PAGE.width - this.measure(8)(number)) / 2, 8, COLOR.quote);
   }
 
   #leftOf(x: number, width: number): number {
@@ -270,6 +278,10 @@ class PdfSheet {
     }
     return this.#kit.font(this.#names.get(face)!).fontSize(size);
   }
+}
+
+function widthOf(runs: { width: number }[]): number {
+  return runs.reduce((sum, { width }) => sum + width, 0);
 }
 
 /**

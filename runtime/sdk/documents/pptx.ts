@@ -155,13 +155,14 @@ function paragraphOf(block: BlockOf<"paragraph">): Run[] {
 }
 
 function runsOf(spans: Span[], base: Run["options"]): Run[] {
-  const runs = spans.flatMap(({ text, bold, italic, strike, code, link, color }, index): Run[] => {
+  const runs = spans.flatMap(({ text, bold, italic, strike, highlight, code, link, color }, index): Run[] => {
     if (text === "\n") return [];
     const look = {
       bold,
       italic,
       strike,
       ...color && { color },
+      ...highlight && { highlight: COLOR.highlight },
       ...code && { fontFace: MONO },
       ...link && { hyperlink: { url: link }, color: COLOR.link },
     };
