@@ -14,12 +14,14 @@ export default defineTool({
   permissions: { net: ["*"], host: ["fetch"] },
   sensitive: ["headers"],
   inputSchema: z.strictObject({
-    url: z.string().describe("A full http:// or https:// URL"),
-    method: z.string().default("GET").describe("GET, HEAD, POST, PUT, PATCH, DELETE or any other"),
+    url: z.string().describe("A full http(s) URL"),
+    method: z.string().default("GET").describe("Such as POST"),
     headers: z.record(z.string(), z.string()).optional().describe("Request headers, by name"),
     body: z.string().optional().describe("The request's body. Name its Content-Type in headers"),
     raw: z.boolean().optional().describe("Give HTML as it is, not as Markdown"),
-    offset: z.int().min(0).optional().describe("How many characters to skip, for a later page"),
+    encoding: z.string().refine(isEncoding, "Not an encoding. Use one such as utf-8, gbk or shift_jis").optional()
+      .describe("If the text is garbled"),
+    offset: z.int().min(0).optional().describe("How many characters to skip"),
     limit: z.int().min(1).max(25_000).default(20_000).describe("The most characters to give"),
   }),
   outputSchema: z.object({
@@ -34,13 +36,13 @@ export default defineTool({
     totalCharacters: z.number().optional(),
     next: z.object({ offset: z.number() }).optional(),
   }),
-  async execute({ url, method, headers, body, raw, offset = 0, limit }, ctx) {
+  async execute({ url, method, headers, body, raw, encoding, offset = 0, limit }, ctx) {
     const isRepeatable = /^(GET|HEAD)$/i.test(method);
     if (offset > 0 && !isRepeatable) {
       throw new ToolError(`offset is for GET alone: each page would send the ${method} again.`, "INVALID_INPUT");
     }
     const response = await ctx.fetch(url, { method, headers, body: body || undefined });
-    const { text, ...about } = await readBody(response, MOST_BYTES);
+    const { text, ...about } = await readBody(response, MOST_BYTES, encoding);
     const shown = Object.fromEntries([...response.headers].filter(([name]) => SHOWN_HEADERS.test(name)));
     const head = { url: response.url, status: response.status, headers: shown, ...about };
     const cut = about.truncated && `The download was stopped at ${MOST_BYTES} bytes.`;
@@ -66,6 +68,15 @@ export default defineTool({
     );
   },
 });
+
+function isEncoding(label: string): boolean {
+  try {
+    new TextDecoder(label);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 function noting<Data>(data: Data, ...notices: (string | false | undefined)[]) {
   return { success: true as const, data, notice: joinNotices(...notices) };

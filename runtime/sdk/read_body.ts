@@ -14,20 +14,21 @@ const TEXT_TYPE =
 const UNKNOWN_TYPE = /^(|(application|binary)\/octet-stream)$/;
 const MARKS = { "utf-8": "\xef\xbb\xbf", "utf-16le": "\xff\xfe", "utf-16be": "\xfe\xff" };
 
-/** Reads no more than `maxBytes` of a response, and decodes it if it is text. */
-export async function readBody(response: Response, maxBytes: number): Promise<ResponseBody> {
+/** Reads no more than `maxBytes` of a response, and decodes it if it is text or if its `encoding` is given. */
+export async function readBody(response: Response, maxBytes: number, encoding?: string): Promise<ResponseBody> {
   const header = response.headers.get("content-type") ?? "";
   const contentType = header.split(/[;,]/)[0].trim().toLowerCase();
   const { data, truncated } = await readUpTo(response, maxBytes);
   const body = { contentType, bytes: data.length, truncated };
+  // `stream` holds back a character that the cap has cut in two.
+  const decode = (charset: string, fatal = false) =>
+    new TextDecoder(charset, { fatal }).decode(data, { stream: truncated });
+  if (encoding !== undefined) return { ...body, text: decode(encoding) };
   const start = String.fromCharCode(...data.subarray(0, 4096));
   if (!(TEXT_TYPE.test(contentType) || UNKNOWN_TYPE.test(contentType)) || /^%PDF-\d/.test(start)) return body;
 
   const declared = Object.entries(MARKS).find(([, mark]) => start.startsWith(mark))?.[0] ??
     known(/;\s*charset\s*=\s*["']?([\w:.-]+)/i.exec(header)?.[1]) ?? declaredWithin(start, contentType);
-  // `stream` holds back a character that the cap has cut in two.
-  const decode = (charset: string, fatal = false) =>
-    new TextDecoder(charset, { fatal }).decode(data, { stream: truncated });
   let text: string;
   try {
     text = decode(declared ?? "utf-8", declared === undefined);

@@ -28,6 +28,7 @@ Deno.test("http_fetch gives pages as Markdown, pages long text, and keeps to its
   const routes = {
     "/page": () => typed(html, "text/html"),
     "/long": () => typed("ab😀cd", "text/plain", 404),
+    "/gbk": () => typed(Uint8Array.fromHex("ccecc6f8"), "text/html"),
     "/pdf": () => typed("%PDF-1.7 raw", "application/pdf"),
     "/endless": () =>
       typed(new ReadableStream({ pull: (c) => c.enqueue(new Uint8Array(65536).fill(97)) }), "text/plain"),
@@ -48,6 +49,8 @@ Deno.test("http_fetch gives pages as Markdown, pages long text, and keeps to its
   assert.equal((await get("/page", { raw: true })).content, html);
   const first = await get("/long", { limit: 3 });
   assert.deepEqual([first.status, first.content, (await get("/long", first.next)).content], [404, "ab😀", "cd"]);
+  assert.deepEqual([(await get("/gbk")).content, (await get("/gbk", { encoding: "gbk" })).content], ["ÌìÆø", "天气"]);
+  await crib.fails("INVALID_INPUT", "http_fetch", { url: `${mock.url}/gbk`, encoding: "zh" });
   const pdf = await get("/pdf");
   assert.deepEqual([pdf.contentType, pdf.bytes, pdf.content], ["application/pdf", 12, undefined]);
   const endless = await get("/endless");

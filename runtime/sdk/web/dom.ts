@@ -18,7 +18,7 @@ export interface Node extends HtmlElement {
   firstChild: Node | null;
   nextSibling: Node | null;
   children: ArrayLike<Node>;
-  ownerDocument: { createElement(name: string): Node };
+  ownerDocument: { createElement(name: string): Node; createTextNode(text: string): Node };
   closest(selector: string): Node | null;
   querySelector(selector: string): Node | null | undefined;
   querySelectorAll(selector: string): ArrayLike<Node>;

@@ -30,6 +30,10 @@ export async function markdownOf(root: Node, base: string): Promise<string> {
         return src && alt ? `![${alt}](${src})` : alt;
       },
     })
+    .addRule("heading", {
+      filter: ["h1", "h2", "h3", "h4", "h5", "h6"],
+      replacement: (content, { nodeName }) => `\n\n${"#".repeat(Number(nodeName[1]))} ${oneLine(content)}\n\n`,
+    })
     .addRule("raised or lowered", {
       filter: ["sup", "sub"],
       replacement(content, { nodeName }) {
@@ -47,6 +51,14 @@ export async function markdownOf(root: Node, base: string): Promise<string> {
       replacement: (_, { textContent }) => textContent,
     })
     .addRule("preformatted", { filter: "pre", replacement: (_, node) => fenced(node) })
+    .addRule("code in a cell", {
+      filter: inGrid("PRE"),
+      replacement(_, node) {
+        const code = codeIn(node).trim();
+        const ticks = fenceFor(code, 1);
+        return ticks.length === 1 ? ` \`${code}\` ` : ` ${ticks} ${code} ${ticks} `;
+      },
+    })
     .addRule("row", {
       filter: inGrid("TR"),
       replacement(content, row) {
@@ -61,16 +73,25 @@ export async function markdownOf(root: Node, base: string): Promise<string> {
     })
     .addRule("caption", { filter: "caption", replacement: (content) => `\n\n${content}\n\n` })
     .addRule("rows", { filter: inGrid("THEAD", "TBODY", "TFOOT"), replacement: (content) => content })
-    .turndown(root);
+    .turndown(root)
+    .trimStart();
 }
 
 function fenced(pre: Node): string {
-  const code = linesIn(pre).join("").trimEnd();
+  const code = codeIn(pre);
   const classes = [pre.querySelector("code"), pre, pre.parentNode].map((node) => node?.getAttribute("class")).join(" ");
   const language = /\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1] ?? "";
-  const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fenceFor(code, 3);
   return `\n\n${fence}${language}\n${code}\n${fence}\n\n`;
+}
+
+/** More backticks than `code` has in a row. */
+function fenceFor(code: string, least: number): string {
+  return "`".repeat((code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
+}
+
+function codeIn(pre: Node): string {
+  return linesIn(pre).join("").trimEnd();
 }
 
 /** Highlighters end a line with a line break, with `<br>`, or by putting it in a block of its own. */
@@ -92,9 +113,14 @@ const LONGEST_REPEATED = 100;
 /** A span can name a thousand columns. A table gets at most this many added cells for each of its own. */
 const MOST_ADDED = 10;
 
-/** A table around headings, code or other tables only lays the page out, and reads better as paragraphs. */
+/**
+ * A table around headings, code or other tables only lays the page out, and reads better as paragraphs. One with column
+ * headings is kept if its code is in single lines, which a cell can hold.
+ */
 function holdsData(table: Node): boolean {
-  return !table.querySelector("table, h1, h2, h3, pre");
+  if (table.querySelector("table, h1, h2, h3")) return false;
+  const code = all(table, "pre").map(codeIn);
+  return code.length === 0 || (!!table.querySelector("th") && !code.some((text) => text.includes("\n")));
 }
 
 function cellsOf(row: Node): Node[] {
@@ -137,8 +163,9 @@ function fillGrid(table: Node): void {
     for (; x < above.length && allowance-- > 0; x++) add(row, above[x].end > y ? above[x].text : "");
     width = Math.max(width, x);
   });
-  // Turndown passes a row with no text by its rules.
-  const head = rows.find((row) => row.textContent.trim() !== "");
+  const hasContent = (row: Node) => row.textContent.trim() !== "" || row.querySelector('img[alt]:not([alt=""])');
+  for (const row of rows.filter((row) => !hasContent(row))) row.remove();
+  const head = rows.find(hasContent);
   for (let x = head ? cellsOf(head).length : width; x < width; x++) add(head!);
   head?.setAttribute(HEAD, "true");
   table.setAttribute(GRID, "true");

@@ -4,14 +4,14 @@ import { all, childrenOf, type Node } from "./dom.ts";
 /** The attribute of an element that stands for a formula, with its TeX as text. */
 export const FORMULA = "data-toolcrib-formula";
 
-const UNREAD =
-  `title, script:not([${FORMULA}]), style, noscript, template, svg, canvas, iframe, object, select, nav, ` +
-  "pre button, [hidden]:not([hidden=until-found])";
+const UNREAD = "title, script, style, noscript, template, svg, canvas, iframe, object, select, nav, pre button, " +
+  "[hidden]:not([hidden=until-found])";
 
 export function showAsBrowser(root: Node): void {
   placeStreamedParts(root);
   keepOneCopyOfFormulas(root);
-  for (const element of all(root, UNREAD)) element.remove();
+  spellOutMarks(root);
+  for (const element of all(root, UNREAD)) remove(element);
 }
 
 /** React sends a page's slow parts last and hidden, each with a script that names it and the place that it goes to. */
@@ -55,15 +55,49 @@ function keepOneCopyOfFormulas(root: Node): void {
     const isBlock = source.getAttribute("display") === "block" || /display/.test(source.getAttribute("type") ?? "");
     const mark = isBlock ? "$$" : "$";
     const formula = source.closest(".katex, .mwe-math-element, mjx-container") ?? source;
-    formula.textContent = mark + tex.trim() + mark;
-    formula.setAttribute(FORMULA, "true");
+    replaceByText(formula, mark + tex.trim() + mark).setAttribute(FORMULA, "true");
   }
 }
 
+/** A task list or a table of features says yes and no with boxes and icons, which have no text. */
+function spellOutMarks(root: Node): void {
+  for (const box of all(root, "li input[type=checkbox], td input[type=checkbox]")) {
+    const isTask = box.getAttribute("disabled") !== null || box.closest("td");
+    if (isTask) replaceByText(box, box.getAttribute("checked") === null ? "☐" : "☑");
+  }
+  for (const icon of all(root, "td svg")) {
+    const label = icon.getAttribute("aria-label") ?? icon.querySelector("title")?.textContent;
+    if (label) replaceByText(icon, label);
+  }
+}
+
+function replaceByText(element: Node, text: string): Node {
+  const span = element.ownerDocument.createElement("span");
+  span.textContent = text;
+  element.parentNode?.insertBefore(span, element);
+  remove(element);
+  return span;
+}
+
+/** The parser has joined each run of spaces into its first, so the space after an element may be inside it. */
+function remove(element: Node): void {
+  if (element.textContent.endsWith(" ") && !element.closest("pre")) {
+    element.parentNode?.insertBefore(element.ownerDocument.createTextNode(" "), element);
+  }
+  element.remove();
+}
+
+const raised = ([base, power]: string[]) => `${base}^{${power}}`;
+const lowered = ([base, index]: string[]) => `${base}_{${index}}`;
+const loweredAndRaised = ([base, index, power]: string[]) => `${base}_{${index}}^{${power}}`;
+
 const TEX: Record<string, (parts: string[]) => string> = {
-  msup: ([base, power]) => `${base}^{${power}}`,
-  msub: ([base, index]) => `${base}_{${index}}`,
-  msubsup: ([base, index, power]) => `${base}_{${index}}^{${power}}`,
+  msup: raised,
+  mover: raised,
+  msub: lowered,
+  munder: lowered,
+  msubsup: loweredAndRaised,
+  munderover: loweredAndRaised,
   mfrac: ([above, below]) => `\\frac{${above}}{${below}}`,
   msqrt: (parts) => `\\sqrt{${parts.join("")}}`,
   mroot: ([base, degree]) => `\\sqrt[${degree}]{${base}}`,

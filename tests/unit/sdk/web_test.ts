@@ -29,11 +29,14 @@ Deno.test("raised, lowered and struck text is marked, and a formula comes once",
   const cases = {
     "10<sup>3</sup> litres of H<sub>2</sub>O": "10<sup>3</sup> litres of H<sub>2</sub>O",
     'So<sup><a href="#n">1</a></sup>': "So[1](https://example.com/a/#n)",
+    "Two<svg> <path/> </svg> words<span hidden>x </span> apart": "Two words apart",
     "Now <del>40</del> 25 euros": "Now ~~40~~ 25 euros",
     [`Is <span class="katex"><math>${annotated}</math><span aria-hidden="true">r2</span></span> so`]: "Is $r^2$ so",
     '<span class="mwe-math-element"><math display="block" alttext="a_1*b"></math><img alt="a_1*b"></span>': "$$a_1*b$$",
     '<script type="math/tex">x_1</script>': "$x_1$",
     [`<math><mfrac>${mathml}<mn>3</mn></mfrac></math>`]: "$\\frac{r^{2}}{3}$",
+    "<math><munderover><mo>∑</mo><mn>1</mn><mi>n</mi></munderover></math>": "$∑_{1}^{n}$",
+    "<p>So <mjx-container>\n<math><mi>k</mi></math>\n</mjx-container> heads": "So $k$ heads",
   };
   for (const [html, markdown] of Object.entries(cases)) assert.equal(await markdownOf(html), markdown);
 });
@@ -82,6 +85,24 @@ Deno.test("around merged cells, each value stays in its column", async () => {
   }
   const huge = await markdownOf(`<table>${"<tr><td colspan=1000 rowspan=0>a".repeat(300)}</table>`);
   assert.ok(huge.length < 50_000);
+});
+
+Deno.test("a table opens with its header, an empty one is left out, and a heading is one line", async () => {
+  const table = '<table><tr><td><td><tr><td colspan=2><img src="l.png" alt="Logo"><tr><th>Founded<td>1998</table>';
+  assert.equal(
+    await markdownOf(`<br><h2>Two<br>lines</h2><table><tr><td></table>${table}`),
+    "## Two lines\n\n| ![Logo](https://example.com/a/l.png) |  |\n| --- | --- |\n| Founded | 1998 |",
+  );
+});
+
+Deno.test("a cell keeps its box, its icon's label and its line of code", async () => {
+  const row = '<td><input type=checkbox checked><td><svg aria-label="No"></svg><td><pre>a | b\n</pre>';
+  assert.equal(
+    (await markdownOf(`<table><tr><th>A<th>B<th>C<tr>${row}</table>`)).split("\n")[2],
+    "| ☑ | No | `a \\| b` |",
+  );
+  assert.match(await markdownOf("<table><tr><th>A<tr><td><pre>a\n  b</pre></table>"), /^```\na\n {2}b\n```/m);
+  assert.match(await markdownOf("<ul><li><input type=checkbox disabled> open</ul>"), /^- +☐ open$/);
 });
 
 Deno.test("the article comes whole, without what stands around it", async () => {
