@@ -22,7 +22,11 @@ interface Graph {
 }
 
 /** The files of the unbundled libraries that declare public types. */
-const PUBLIC_FILES = [...UNBUNDLED_LIBRARIES.map((name) => join("sdk", name, "mod.ts")), join("sdk", "web", "dom.ts")];
+const PUBLIC_FILES = [
+  ...UNBUNDLED_LIBRARIES.map((name) => join("sdk", name, "mod.ts")),
+  join("sdk", "formats", "document.ts"),
+  join("sdk", "web", "dom.ts"),
+];
 
 /** Emitting declarations takes longer than the rest of a build, so they are cached until a source changes. */
 export async function declarationsFor(

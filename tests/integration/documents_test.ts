@@ -105,7 +105,7 @@ test("Arabic and Hebrew run from the right, around Latin words and numbers", asy
   const { path, warnings } = await make("pdf", lines.join("\n\n"));
   assert.equal(warnings, undefined);
   const boxes = await output("pdftotext", "-bbox", s.at(path), "-");
-  const words = [...boxes.matchAll(/xMin="([\d.]+)" yMin="([\d.]+)".*>([^<]+)</g)];
+  const words = [...boxes.matchAll(/xMin="([\d.]+)" yMin="([\d.]+)"[^>]*>([^<]+)</g)];
   const first = words.filter(([, , y]) => y === words.find((word) => word[3] === "one")[2]).sort((a, b) => a[1] - b[1]);
   // These are the letters as they stand on the page, from the left.
   assert.deepEqual(first.map((word) => word[3]), ["ףוס", "one", "two", "123", "(םלוע)", "םולש"]);

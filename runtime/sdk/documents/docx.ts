@@ -1,8 +1,8 @@
 import * as word from "npm:docx@9.16.2";
 import { BULLETS, COLOR, columnWidths, estimate, fitted, type Rendered, tableFontSize } from "./layout.ts";
-import type { Block, BlockOf, Document, Script, Span } from "./parse.ts";
+import type { Block, BlockOf, Document, Language, Script, Span } from "./blocks.ts";
 import { repack } from "./repack.ts";
-import { type Language, runsBackwards, UNSPACED, withLevels } from "./scripts.ts";
+import { runsBackwards, UNSPACED, withLevels } from "./scripts.ts";
 
 /** Word measures in twentieths of a point, and type in halves. */
 const TWIPS = 20;

@@ -6,8 +6,8 @@ import "npm:dejavu-fonts-ttf@2.37.3/package.json" with { type: "json" };
 import { create } from "npm:fontkit@3.0.0";
 import { ToolError } from "toolcrib";
 import type { FontSources } from "./layout.ts";
-import type { Span } from "./parse.ts";
-import { type Language, UNSPACED } from "./scripts.ts";
+import type { Language, Span } from "./blocks.ts";
+import { UNSPACED } from "./scripts.ts";
 
 /** What is used of a font of fontkit. */
 export interface Face {

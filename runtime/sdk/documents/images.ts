@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { imageDimensionsFromData } from "npm:image-dimensions@2.6.0";
 import { type ToolContext, ToolError } from "toolcrib";
-import type { Block, Picture, Span } from "./parse.ts";
+import type { Block, Picture, Span } from "./blocks.ts";
 
 type Files = ToolContext["files"];
 

@@ -1,5 +1,5 @@
 import { LineBreaker } from "npm:linebreak@2.2.0";
-import type { BlockOf, Picture, Span } from "./parse.ts";
+import type { BlockOf, Picture, Span } from "./blocks.ts";
 import { UNSPACED } from "./scripts.ts";
 
 /** The colours that the formats share, as Office writes them. */

@@ -12,7 +12,7 @@ import {
   tableFontSize,
   wrap,
 } from "./layout.ts";
-import { type Block, type BlockOf, type Document, type Script, type Span, textOf } from "./parse.ts";
+import { type Block, type BlockOf, type Document, type Script, type Span, textOf } from "./blocks.ts";
 import { inVisualOrder, runsBackwards, withLevels } from "./scripts.ts";
 
 /** A4, in points. */

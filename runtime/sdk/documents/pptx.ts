@@ -1,6 +1,6 @@
 import library from "npm:pptxgenjs@4.0.1";
 import { bulletOf, COLOR, columnWidths, estimate, fitted, type Rendered, tableFontSize, wrap } from "./layout.ts";
-import type { Block, BlockOf, Document, Script, Span } from "./parse.ts";
+import type { Block, BlockOf, Document, Script, Span } from "./blocks.ts";
 import { repack } from "./repack.ts";
 import { UNSPACED } from "./scripts.ts";
 

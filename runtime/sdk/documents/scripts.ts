@@ -1,8 +1,6 @@
 // What a text's script decides: its direction, and which region's forms its Chinese characters take.
 import bidiFactory from "npm:bidi-js@1.1.0";
-import type { Span } from "./parse.ts";
-
-export type Language = "zh-CN" | "zh-TW" | "ja-JP" | "ko-KR";
+import type { Language, Span } from "./blocks.ts";
 
 export const RIGHT_TO_LEFT = /[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 /** The characters of Chinese and Japanese, which put no spaces between words, with their punctuation. */

@@ -10,7 +10,7 @@ import {
   targetOf,
   type XmlElement,
 } from "./archive.ts";
-import type { OpenDocument } from "./mod.ts";
+import type { OfficeDocument } from "./document.ts";
 
 const CHARACTERS = new Map([["tab", "\t"], ["br", "\n"], ["cr", "\n"], ["noBreakHyphen", "-"]]);
 /** Settings, deleted text, the reading above a word, and the second form of a drawing. */
@@ -23,7 +23,7 @@ const INSERTED = "[An inserted file is left out here. Saving the document in Wor
 
 const valueOf = (element: XmlElement | undefined, ...path: string[]) => child(element, ...path)?.attributes.val;
 
-export async function read(archive: Archive, main: string): Promise<Pick<OpenDocument, "format" | "pages" | "text">> {
+export async function read(archive: Archive, main: string): Promise<OfficeDocument> {
   const parts = await archive.relationships(main);
   const styles = await Array.fromAsync(archive.elements(targetOf(parts, "styles"), "style"));
   const lists = await Array.fromAsync(archive.elements(targetOf(parts, "numbering"), "abstractNum", "num"));

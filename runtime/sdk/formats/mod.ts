@@ -1,19 +1,11 @@
 // "toolcrib/formats": reads PDF and Office files as text, and writes text in older encodings.
 import { ToolError } from "toolcrib";
+import type { OpenDocument } from "./document.ts";
 import type * as Encode from "./encode.ts";
 import type * as Office from "./office.ts";
 import type * as Pdf from "./pdf.ts";
 
-/** A document that is open for reading. Dispose of it with `await using`. */
-export interface OpenDocument extends AsyncDisposable {
-  format: "pdf" | "docx" | "pptx" | "xlsx";
-  /** The pages of a pdf, the slides of a pptx or the sheets of an xlsx. A docx counts as one. */
-  pages: number;
-  /** The text of a page, counting from 1. It is made as it is read, so stopping early saves the rest of the work. */
-  text(page: number): AsyncIterable<string>;
-  /** What the pages that were read hold and their text lacks. */
-  warnings: Set<string>;
-}
+export type { OpenDocument };
 
 /**
  * Opens a PDF, docx, pptx or xlsx file, by its bytes. Gives `undefined` for another kind of ZIP file. Errors call the

@@ -1,5 +1,5 @@
 import { Archive, targetOf } from "./archive.ts";
-import type { OpenDocument } from "./mod.ts";
+import type { OpenDocument } from "./document.ts";
 
 /** By the folder that the main part is in. */
 const READERS = new Map([

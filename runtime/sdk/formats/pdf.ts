@@ -1,6 +1,6 @@
 import { getDocument, OPS } from "npm:unpdf@3.1.0/pdfjs";
 import { ToolError } from "toolcrib";
-import type { OpenDocument } from "./mod.ts";
+import type { OpenDocument } from "./document.ts";
 import { type Item, lineOf, mayHaveLigatures, withLigaturesRestored } from "./right_to_left.ts";
 
 const NO_TEXT = "(This page has no text.)\n";

@@ -10,14 +10,14 @@ import {
   targetOf,
   type XmlElement,
 } from "./archive.ts";
-import type { OpenDocument } from "./mod.ts";
+import type { OfficeDocument } from "./document.ts";
 
 type Links = Map<unknown, Relationship>;
 
 /** Placeholders that repeat on every slide. */
 const FURNITURE = ["sldNum", "dt", "ftr", "hdr", "sldImg"];
 
-export async function read(archive: Archive, main: string): Promise<Pick<OpenDocument, "format" | "pages" | "text">> {
+export async function read(archive: Archive, main: string): Promise<OfficeDocument> {
   const parts = await archive.relationships(main);
   const [order] = await Array.fromAsync(archive.elements(main, "sldIdLst"));
   const slides = order?.children ?? [];

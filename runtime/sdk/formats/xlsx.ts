@@ -1,7 +1,7 @@
 // A workbook as one table for each sheet, with the row numbers and column letters by which people refer to its cells.
 import { format, isDateFormat } from "npm:numfmt@4.1.5";
 import { type Archive, child, descendants, tableRow, targetOf, type XmlElement } from "./archive.ts";
-import type { OpenDocument } from "./mod.ts";
+import type { OfficeDocument } from "./document.ts";
 
 const MOST_COLUMNS = 16_384;
 /** How many days later than usual a workbook from an old Mac starts to count. */
@@ -16,7 +16,7 @@ function builtInFormat(id: number): string {
   return (id >= 14 && id <= 17) || (id >= 27 && id <= 36) || (id >= 50 && id <= 58) ? "yyyy-mm-dd" : "General";
 }
 
-export async function read(archive: Archive, main: string): Promise<Pick<OpenDocument, "format" | "pages" | "text">> {
+export async function read(archive: Archive, main: string): Promise<OfficeDocument> {
   const parts = await archive.relationships(main);
   const workbook = await Array.fromAsync(archive.elements(main, "sheet", "workbookPr"));
   const sheets = workbook.filter(({ name }) => name === "sheet");
