@@ -151,6 +151,7 @@ export class ActivityIndex {
       workspace: this.#name(record.workspace),
       decision: this.#name(record.decision) as Indexed["decision"],
       durationMs: typeof durationMs === "number" ? durationMs : undefined,
+      dryRun: record.dryRun === true || undefined,
       changeId: typeof changeId === "string" ? changeId : undefined,
       text: searchTextOf(record),
       place,

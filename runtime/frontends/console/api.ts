@@ -62,7 +62,7 @@ export interface Routes {
   "POST /api/changes/undo": {
     request: { workspace: string; id: string; through?: string; dryRun?: boolean };
     /** With `dryRun` nothing changes, and a success has the `files` that would. A conflict is a failed `result`. */
-    reply: { result: CallResult; files?: FileChange[] };
+    reply: { result: CallResult; files?: PreviewFile[] };
   };
 
   /** Denied and disabled tools too. */
@@ -74,7 +74,8 @@ export interface Routes {
    */
   "POST /api/tools/call": {
     request: { workspace: string; name: string; args: JsonObject; dryRun?: boolean; tag?: string };
-    reply: { result: CallResult; durationMs: number };
+    /** The dry run of a tool that has a preview gives the `files` that would change. */
+    reply: { result: CallResult; durationMs: number; files?: PreviewFile[] };
   };
 
   "GET /api/permissions": { request: Empty; reply: Permissions };
@@ -204,6 +205,11 @@ export interface FileChange {
   hasPatch: boolean;
 }
 
+/** A dry run is kept nowhere, so its files come with their patches. */
+export interface PreviewFile extends FileChange {
+  patch: string;
+}
+
 export interface Patch {
   /** One file's whole unified diff: `--- a/PATH`, `+++ b/PATH` and the hunks. It may have megabytes, or be empty. */
   patch: string;
@@ -235,6 +241,7 @@ export interface ActivityRow extends Origin {
   workspace?: string;
   decision?: Permission;
   durationMs?: number;
+  dryRun?: true;
   changeId?: string;
 }
 
@@ -276,7 +283,10 @@ export interface ChangeRow extends Origin {
   id: string;
   time: string;
   tool: string;
+  /** Its first 200 characters. */
   command?: string;
+  /** The key of the call's record, while the log has it. */
+  record?: string;
   /** `change a.md, delete old, and 3 more`. */
   summary: string;
   fileCount: number;

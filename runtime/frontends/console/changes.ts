@@ -7,7 +7,7 @@ import { type PastFile, pastFiles } from "../../changes/past_diff.ts";
 import type { HomeFolders } from "../../state/home.ts";
 import type { ActivityIndex } from "./activity_index.ts";
 import type { ChangeRow, Routes } from "./api.ts";
-import { fileAt, fileChanges } from "./files.ts";
+import { fileAt, previewFiles } from "./files.ts";
 import { type Handlers, taking, whole } from "./route.ts";
 import type { Workspaces } from "./workspaces.ts";
 
@@ -75,6 +75,7 @@ export class ChangesView {
       client: call?.client,
       through: call?.through,
       command: entry.command && undoes === undefined && !reverts ? call?.summary : undefined,
+      record: call?.key,
       summary: summaryOf(entry),
       fileCount: new Set(files.map(({ path }) => path)).size,
       undoes: (undoes === undefined ? reverts : [undoes])?.map(String),
@@ -96,7 +97,7 @@ export class ChangesView {
     // A click on Undo is a yes, as typing the command is.
     const caller = { signal, dryRun, onDiff, commanded: true };
     const result = await this.workspaces.call(workspace, "undo_change", { id: which }, caller);
-    return { result, files: files && fileChanges(files).map((file) => ({ ...file, hasPatch: false })) };
+    return { result, files: files && previewFiles(files) };
   }
 
   /** A change that was undone and then made again is now the work of its redo, so that is what must be undone. */

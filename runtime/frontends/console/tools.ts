@@ -1,8 +1,10 @@
 // The Tools view: what a workspace offers, and a try of one tool through the gate.
 import * as z from "npm:zod@4.6.7";
+import type { Caller } from "../../calls/caller.ts";
 import type { Host } from "../../host/host.ts";
 import type { ToolEntry } from "../../workspace/tool_list.ts";
-import type { ToolDetail, ToolList, ToolRow } from "./api.ts";
+import type { PreviewFile, ToolDetail, ToolList, ToolRow } from "./api.ts";
+import { previewFiles } from "./files.ts";
 import { type Handlers, RouteError, taking } from "./route.ts";
 import type { Workspaces } from "./workspaces.ts";
 
@@ -22,8 +24,10 @@ export function toolHandlers(workspaces: Workspaces): Handlers<"tools"> {
       tag: z.string().max(100).optional(),
     }, async ({ workspace, name, args, ...options }, { signal }) => {
       const began = performance.now();
-      const result = await workspaces.call(workspace, name, args, { ...options, signal });
-      return { result, durationMs: Math.round(performance.now() - began) };
+      let files: PreviewFile[] | undefined;
+      const onDiff: Caller["onDiff"] = (diff) => files = previewFiles(diff);
+      const result = await workspaces.call(workspace, name, args, { ...options, signal, onDiff });
+      return { result, durationMs: Math.round(performance.now() - began), files };
     }),
   };
 }

@@ -153,8 +153,15 @@ export function Select({ label, value, onChange, options }: Control & { options:
   );
 }
 
+interface DialogProps extends Parent {
+  title: string;
+  /** It has room for a diff. */
+  large?: boolean;
+  onClose(): void;
+}
+
 /** A modal dialog. The browser keeps the focus inside it, and closes it on Escape. */
-export function Dialog({ title, onClose, children }: Parent & { title: string; onClose(): void }): VNode {
+export function Dialog({ title, large, onClose, children }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useEffect(() => {
@@ -163,7 +170,13 @@ export function Dialog({ title, onClose, children }: Parent & { title: string; o
     return () => void setTimeout(() => opener?.focus());
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose} onKeyDown={(event) => event.stopPropagation()}>
+    <dialog
+      ref={dialog}
+      class={large ? "large" : undefined}
+      aria-labelledby={id}
+      onClose={onClose}
+      onKeyDown={(event) => event.stopPropagation()}
+    >
       <div class="dialog-head">
         <h2 id={id}>{title}</h2>
         <button type="button" class="quiet" aria-label="Close" onClick={onClose}>

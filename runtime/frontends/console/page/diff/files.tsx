@@ -4,7 +4,7 @@ import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { printableLine } from "../../../../core/printable.ts";
-import type { FileChange, Patch } from "../../api.ts";
+import type { FileChange, Patch, PreviewFile } from "../../api.ts";
 import { Icon } from "../components/icon.tsx";
 import { Loaded, SearchBox, Select } from "../components/parts.tsx";
 import { Text, visible } from "../components/text.tsx";
@@ -25,8 +25,8 @@ wideWindow.addEventListener("change", () => hasRoomForSides.value = wideWindow.m
 interface Props {
   title: string;
   files: FileChange[];
-  /** A hook that loads a file's patch. Without it the files are only listed. */
-  usePatch?(index: number): Query<Patch>;
+  /** A hook that loads a file's patch. */
+  usePatch(index: number): Query<Patch>;
 }
 
 export function Files({ title, files, usePatch }: Props): VNode {
@@ -35,7 +35,10 @@ export function Files({ title, files, usePatch }: Props): VNode {
   const [room, setRoom] = useState(FILES_AT_A_TIME);
   const counts = useMemo(() => [...Map.groupBy(files, (file) => file.action)], [files])
     .map(([name, group]) => [name, `${number(group.length)} ${ACTIONS[name]}`]);
-  const unfolded = useMemo(() => new Set(files.filter(startsUnfolded).slice(0, UNFOLDED.files)), [files]);
+  const unfolded = useMemo(() => {
+    const small = files.filter((file) => startsUnfolded(file, files.length === 1));
+    return new Set(small.slice(0, UNFOLDED.files));
+  }, [files]);
   const wanted = search.normalize().toLowerCase();
   const matches = files.filter((file) =>
     (!action || file.action === action) && file.summary.normalize().toLowerCase().includes(wanted)
@@ -45,7 +48,7 @@ export function Files({ title, files, usePatch }: Props): VNode {
       <div class="files-bar">
         <h3>{title}</h3>
         <span class="muted">{files.length > 1 && counts.map(([, words]) => words).join(", ")}</span>
-        {usePatch && hasRoomForSides.value && files.some((file) => file.hasPatch) && <LayoutSwitch />}
+        {hasRoomForSides.value && files.some((file) => file.hasPatch) && <LayoutSwitch />}
       </div>
       {files.length > UNFOLDED.files && (
         <div class="filters">
@@ -66,13 +69,16 @@ export function Files({ title, files, usePatch }: Props): VNode {
   );
 }
 
+/** The files of a dry run, which has brought their patches along. */
+export function Preview({ title, files }: { title: string; files: PreviewFile[] }): VNode {
+  return (
+    <Files title={title} files={files} usePatch={(index) => ({ data: files[index], loading: false, reload() {} })} />
+  );
+}
+
 /** The text of a deleted file would only push the other files out of sight. */
-function startsUnfolded(
-  { hasPatch, action, added = 0, removed = 0 }: FileChange,
-  _: number,
-  all: FileChange[],
-): boolean {
-  return hasPatch && added + removed <= UNFOLDED.lines && (action !== "delete" || all.length === 1);
+function startsUnfolded({ hasPatch, action, added = 0, removed = 0 }: FileChange, isAlone: boolean): boolean {
+  return hasPatch && added + removed <= UNFOLDED.lines && (action !== "delete" || isAlone);
 }
 
 function LayoutSwitch(): VNode {
@@ -89,7 +95,7 @@ function LayoutSwitch(): VNode {
 function File({ file, usePatch, startsOpen }: Pick<Props, "usePatch"> & { file: FileChange; startsOpen: boolean }) {
   const [isOpen, setOpen] = useState(startsOpen);
   const label = <Summary file={file} />;
-  if (!usePatch || !file.hasPatch) {
+  if (!file.hasPatch) {
     return (
       <div class="file">
         <div class="file-head">{label}</div>

@@ -1,10 +1,10 @@
 /** @jsxImportSource preact */
 // The audit log.
 import type { VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ActivityFilter, ActivityPage, ActivityRow } from "../../api.ts";
 import { Pager, Panes, Rows } from "../components/panes.tsx";
-import { Empty, Loaded, Outcome, SearchBox, Select, Time } from "../components/parts.tsx";
+import { Badge, Empty, Loaded, Outcome, SearchBox, Select, Time } from "../components/parts.tsx";
 import { Line } from "../components/text.tsx";
 import { folderLabel } from "../components/workspace.tsx";
 import { amount, callerOf, duration, number, outcomeInWords } from "../format.ts";
@@ -79,27 +79,33 @@ function Filters({ facets }: { facets?: ActivityPage["facets"] }): VNode {
   const { params } = route.value;
   const search = params.search ?? "";
   const [typed, setTyped] = useState(search);
-  useEffect(() => setTyped(search), [search]);
+  // The box follows the address, but not its own search, which would take back the keys that were typed meanwhile.
+  const sent = useRef(search);
+  useEffect(() => {
+    if (search !== sent.current) setTyped(sent.current = search);
+  }, [search]);
   useEffect(() => {
     if (typed === search) return;
-    const timer = setTimeout(() => setFilter("search", typed), TYPING_MS);
+    const timer = setTimeout(() => setFilter("search", sent.current = typed), TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
   const useful = FACETS.filter(({ name }) =>
     params[name] || (facets?.[name].length ?? 0) > (name === "principal" ? 0 : 1)
   );
+  const optionsOf = ({ name, all, inWords }: typeof FACETS[number]) => {
+    const values = facets?.[name].toSorted() ?? [];
+    return [["", all], ...values.map((value) => [value, inWords(value)])];
+  };
   return (
     <div class="filters" role="search">
       <SearchBox label="Search the log" value={typed} onChange={setTyped} />
       <Select label="period" value={params.hours ?? ""} options={PERIODS} onChange={(to) => setFilter("hours", to)} />
-      {useful.map((
-        facet,
-      ) => (
+      {useful.map((facet) => (
         <Select
           key={facet.name}
           label={facet.label}
           value={params[facet.name] ?? ""}
-          options={[["", facet.all], ...facets?.[facet.name].toSorted().map((one) => [one, facet.inWords(one)]) ?? []]}
+          options={optionsOf(facet)}
           onChange={(to) => setFilter(facet.name, to)}
         />
       ))}
@@ -120,6 +126,7 @@ function RecordRow({ record }: { record: ActivityRow }): VNode {
         <Line value={record.tool} />
       </strong>
       <span class="log-summary cut mono">
+        {record.dryRun && <Badge>Dry run</Badge>}
         <Line value={record.summary} />
       </span>
       <span class="log-caller cut muted">

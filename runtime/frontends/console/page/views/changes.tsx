@@ -113,6 +113,7 @@ function ChangeDetail({ workspace, id }: { workspace: string; id: string }): VNo
               "Called by": change.frontend && callerOf(change),
               "Time": <Time iso={change.time} whole />,
               "Command": change.command && <Block value={change.command} />,
+              "Call": change.record && <a href={linkTo({ view: "activity", id: change.record })}>Show in Activity</a>,
               "Takes back": change.undoes && links(change.undoes),
               "Undone by": change.undoneBy && links([change.undoneBy]),
             }}

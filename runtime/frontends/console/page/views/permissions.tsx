@@ -6,7 +6,7 @@ import type { ApprovalRow, JobRow, Permissions as Granted } from "../../api.ts";
 import { request } from "../client.ts";
 import { Badge, Bullets, Disclosure, Loaded, Note, type Parent, Problem, Time } from "../components/parts.tsx";
 import { Text, visible } from "../components/text.tsx";
-import { callerOf } from "../format.ts";
+import { callerOf, sentence } from "../format.ts";
 import { useQuery } from "../query.ts";
 import { type SteadyRow, usePointerOver, useSteadyRows } from "../steady.ts";
 
@@ -87,7 +87,7 @@ function Card<Row>({ title, rows, overRows, draw, children }: CardProps<Row>): V
   return (
     <section class="card" aria-label={title}>
       <h2>{title}</h2>
-      {rows.length === 0 && <p class="card-body muted">{children}</p>}
+      {rows.length === 0 && <p class="card-note muted">{children}</p>}
       <ul {...overRows}>{rows.map(({ key, row, gone }) => <Item key={key} {...draw(row)} gone={gone} />)}</ul>
     </section>
   );
@@ -124,8 +124,9 @@ function drawApproval({ id, tool, covers, lasts, since, workspace, principal, gr
             <Text value={tool} />
           </strong>{" "}
           <Badge tone={lasts === "always" ? "warn" : "plain"}>{lasts === "always" ? "Always" : "This session"}</Badge>
-          {" "}
-          <Text value={covers} />
+        </p>
+        <p>
+          <Text value={sentence(covers)} />
         </p>
         <p class="muted small">
           <Text value={principal ? `For ${principal}, in ${workspace}` : `In ${workspace}`} />, since{" "}

@@ -85,7 +85,7 @@ function ToolsOf({ workspace, picker }: WorkspaceProps): VNode {
   );
 }
 
-/** Broken files come first, and then the user's own tools. */
+/** Broken files come first, then the user's own tools, and last the built-in ones that cannot run. */
 function rowsOf({ tools, problems }: ToolList, search: string): Row[] {
   const matches = (...texts: string[]) => texts.some((text) => text.toLowerCase().includes(search));
   const row = (id: string, name: string, description: string, badges: VNode, faded = false): Row => ({
@@ -109,9 +109,14 @@ function rowsOf({ tools, problems }: ToolList, search: string): Row[] {
     ...problems.filter(({ file }) => matches(file))
       .map(({ file, message }) => row(file, fileName(file), message, <Badge tone="bad">Broken</Badge>)),
     ...tools.filter(({ name, description }) => matches(name, description))
-      .toSorted((a, b) => Number(a.builtIn) - Number(b.builtIn))
+      .toSorted((a, b) => rankOf(a) - rankOf(b))
       .map((tool) => row(tool.name, tool.name, tool.description, <ToolBadges tool={tool} />, !tool.enabled)),
   ];
+}
+
+function rankOf({ builtIn, enabled, permission }: ToolRow): number {
+  if (!builtIn) return 0;
+  return enabled && permission !== "DENY" ? 1 : 2;
 }
 
 function fileName(path: string): string {
@@ -177,6 +182,7 @@ function Tool({ workspace, name }: { workspace: string; name: string }): VNode {
 
 function ToolFacts({ workspace, tool }: { workspace: string; tool: ToolDetail }): VNode {
   const { timeoutMs, memoryMb, outputBytes } = tool.limits;
+  const outputKb = Math.ceil(outputBytes / 1000);
   return (
     <>
       <p class="prose">
@@ -189,9 +195,7 @@ function ToolFacts({ workspace, tool }: { workspace: string; tool: ToolDetail })
         facts={{
           "Permission": sentence(tool.reason),
           "It can": tool.grants.length > 0 && <Bullets items={tool.grants} />,
-          "Limits": `${duration(timeoutMs)}, ${number(memoryMb)} MB, ${
-            number(Math.ceil(outputBytes / 1000))
-          } KB of output`,
+          "Limits": `${duration(timeoutMs)}, ${number(memoryMb)} MB, ${number(outputKb)} KB of output`,
           "From": tool.server ? `The server ${tool.server.name}` : tool.builtIn ? "Built in" : tool.file,
           "Calls": <a href={linkTo({ view: "activity", params: { tool: tool.name } })}>Show in Activity</a>,
         }}

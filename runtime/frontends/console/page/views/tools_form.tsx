@@ -9,8 +9,9 @@ import { type ReplyOf, request } from "../client.ts";
 import { Dialog, Note, Outcome, Problem } from "../components/parts.tsx";
 import { Block, Fields, Line, Text } from "../components/text.tsx";
 import { waiting } from "../connection.ts";
+import { Preview } from "../diff/files.tsx";
 import { duration } from "../format.ts";
-import { argumentsOf, type Field, fieldsOf } from "./tools_fields.ts";
+import { argumentsOf, type Field, fieldsOf, typedOf } from "./tools_fields.ts";
 import { CallDetail } from "./waiting_call.tsx";
 
 type Reply = ReplyOf<"POST /api/tools/call">;
@@ -29,7 +30,7 @@ export function ToolForm({ workspace, tool }: { workspace: string; tool: ToolDet
 
   const readArguments = (): JsonObject => {
     if (json === undefined) return argumentsOf(fields, typed);
-    const args = argumentsOf([WHOLE], new Map([[WHOLE.name, json]]))[WHOLE.name];
+    const args = argumentsOf([WHOLE], new Map([[WHOLE.name, json.trim() || "{}"]]))[WHOLE.name];
     if (!isObject(args)) throw new Error("The arguments must be a JSON object.");
     return args;
   };
@@ -48,7 +49,10 @@ export function ToolForm({ workspace, tool }: { workspace: string; tool: ToolDet
   };
   const switchMode = () => {
     try {
-      setJson(json === undefined ? JSON.stringify(readArguments(), null, 2) : undefined);
+      const args = readArguments();
+      if (json !== undefined) setTyped(typedOf(fields, args));
+      setJson(json === undefined ? JSON.stringify(args, null, 2) : undefined);
+      setOutcome(({ reply }) => ({ reply }));
     } catch (error) {
       setOutcome({ problem: (error as Error).message });
     }
@@ -84,7 +88,7 @@ export function ToolForm({ workspace, tool }: { workspace: string; tool: ToolDet
         {outcome.reply && <Result {...outcome.reply} />}
       </div>
       {asked && (
-        <Dialog title="This call needs your approval" onClose={cancel}>
+        <Dialog title="This call needs your approval" large onClose={cancel}>
           <CallDetail key={asked.id} id={asked.id} />
         </Dialog>
       )}
@@ -93,7 +97,7 @@ export function ToolForm({ workspace, tool }: { workspace: string; tool: ToolDet
 }
 
 function Input(props: { field: Field; value: string; isSecret?: boolean; onChange(text: string): void }): VNode {
-  const { field: { name, kind, required, description, fallback, choices }, value, isSecret, onChange } = props;
+  const { field: { name, kind, required, description, fallback, choices, example }, value, isSecret, onChange } = props;
   const id = useId();
   const inWords = (value: unknown) => printableLine(typeof value === "string" ? value : JSON.stringify(value));
   const placeholder = fallback === undefined ? "" : `Default: ${inWords(fallback)}`;
@@ -127,11 +131,19 @@ function Input(props: { field: Field; value: string; isSecret?: boolean; onChang
           <Text value={description} lines />
         </span>
       )}
+      {example !== undefined && (
+        <span class="muted small">
+          Written as{" "}
+          <span class="mono">
+            <Text value={JSON.stringify(example)} />
+          </span>
+        </span>
+      )}
     </div>
   );
 }
 
-function Result({ result, durationMs }: Reply): VNode {
+function Result({ result, durationMs, files }: Reply): VNode {
   const head = useRef<HTMLParagraphElement>(null);
   useEffect(() => void head.current?.parentElement?.scrollIntoView({ block: "nearest" }), []);
   return (
@@ -147,7 +159,8 @@ function Result({ result, durationMs }: Reply): VNode {
               <Text value={result.notice} lines />
             </Note>
           )}
-          <Fields value={result.data} />
+          {files && <Preview title="What a run would change" files={files} />}
+          <Fields value={files ? withoutDiff(result.data) : result.data} />
           {result.content?.map((block, index) =>
             block.type === "image"
               ? <img key={index} src={`data:${block.mimeType};base64,${block.data}`} alt="The image in the result" />
@@ -157,4 +170,10 @@ function Result({ result, durationMs }: Reply): VNode {
       )}
     </>
   );
+}
+
+/** A dry run's data has the diff as text, which would repeat the one that is drawn. */
+function withoutDiff(data: unknown): JsonObject {
+  const { diff: _diff, ...rest } = data as JsonObject;
+  return rest;
 }
