@@ -68,6 +68,7 @@ browserTest("Changes shows diffs, undoes, redoes, explains a conflict, and undoe
   const confirm = async (verb) => {
     await button(dialog, verb).click();
     await sees(dialog, `${verb}ne.`);
+    await sees(dialog, "What happened");
     await button(dialog, "Done").click();
   };
   await goTo(page, "Changes");
@@ -76,6 +77,9 @@ browserTest("Changes shows diffs, undoes, redoes, explains a conflict, and undoe
   await page.locator("ins", { hasText: "green" }).waitFor();
 
   await button(page, "Undo…").click();
+  await dialog.locator("ins", { hasText: "red" }).waitFor();
+  await button(dialog, "Undo").dispatchEvent("click", { detail: 2 });
+  assert.ok(await button(dialog, "Undo").isEnabled(), "A double click's second half must not confirm.");
   await confirm("Undo");
   assert.equal(s.read("a.md"), "red apple\n");
   await button(page, "Redo…").click();
@@ -97,14 +101,22 @@ browserTest("Changes shows diffs, undoes, redoes, explains a conflict, and undoe
   await button(dialog, "Undo").click();
   await dialog.getByRole("alert").waitFor();
   assert.ok(s.exists("b.md"));
+  assert.doesNotMatch(await dialog.textContent(), /or undo everything since here/);
   await button(dialog, "Done").click();
 
   await button(page, "Undo everything since here…").click();
   await confirm("Undo");
   assert.deepEqual([s.read("a.md"), s.exists("b.md"), s.exists("c.md")], ["red apple\n", false, false]);
 
-  await goTo(page, "Activity");
   await row(page, "run_shell").click();
+  await page.getByRole("heading", { name: "Change 4" }).waitFor();
+  await button(page, "Redo…").click();
+  await sees(dialog, /took back \d changes as one/);
+  await button(dialog, "Cancel").click();
+
+  await page.getByRole("link", { name: "Show in Activity" }).click();
+  await sees(page.getByRole("region"), "echo ripe");
+  await row(page, "Dry run").waitFor();
   await page.getByRole("link", { name: "Show the diff" }).click();
   await sees(page.locator(".code.added"), "ripe");
 });
@@ -167,9 +179,18 @@ browserTest("Tools lists broken files, explains a tool, and tries it through the
   await sees(result, "twice 42, boolean");
   await button(page, "As JSON").click();
   assert.deepEqual(JSON.parse(await field("Arguments").inputValue()), { count: 21, loud: false });
+  await field("Arguments").fill('{ "count": 4, "other": 1 }');
+  await button(page, "As JSON").click();
+  await sees(result, "No field can hold this other");
+  await field("Arguments").fill('{ "count": 4 }');
+  await button(page, "As JSON").click();
+  assert.deepEqual([await field("count").inputValue(), await field("loud").inputValue()], ["4", ""]);
+
+  await open("edit_file");
+  await sees(page, '[{"old":"","new":""}]');
 
   await open("delete_path");
-  await sees(page, /DENY.*policy\.yaml/);
+  await sees(page, /^tools\.delete_path is DENY.*policy\.yaml/);
   await field("path").fill("kept.md");
   await button(page, "Run").click();
   await sees(result, "Denied");
@@ -185,7 +206,7 @@ browserTest("Tools lists broken files, explains a tool, and tries it through the
   await field("path").fill("new.md");
   await field("content").fill("one\ntwo\n");
   await button(page, "Dry run").click();
-  await sees(result, "+two");
+  await sees(result.locator(".code.added"), "two");
   await button(page, "Run").click();
   await button(page.getByRole("dialog"), "Close").click();
   await sees(result, "The call was cancelled.");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createPatch, FILE_HEADERS_ONLY } from "diff";
 import { linesOf, piecesOf, sideBySideRows } from "../../../runtime/frontends/console/page/diff/lines.ts";
-import { argumentsOf, fieldsOf } from "../../../runtime/frontends/console/page/views/tools_fields.ts";
+import { argumentsOf, fieldsOf, typedOf } from "../../../runtime/frontends/console/page/views/tools_fields.ts";
 import { seeded } from "../../support/random.ts";
 
 const linesBetween = (before, after, context = 3) =>
@@ -62,6 +62,19 @@ Deno.test("a filled form gives arguments of the schema's types", () => {
   const fields = fieldsOf({ properties: Object.fromEntries(column(0)), required: ["text", "count"] });
   assert.deepEqual(argumentsOf(fields, new Map(column(1))), Object.fromEntries(column(2)));
   assert.deepEqual(argumentsOf(fields, new Map()), { text: "" });
+  const args = Object.fromEntries(column(2));
+  assert.deepEqual(argumentsOf(fields, typedOf(fields, args)), args);
+  for (const odd of [{ text: 1 }, { count: null }, { level: "low" }, { tags: ["a\nb"] }, { tags: [] }, { other: 1 }]) {
+    assert.throws(() => typedOf(fields, odd), /No field can hold/, JSON.stringify(odd));
+  }
   assert.throws(() => argumentsOf(fields, new Map([["count", "1,5"]])), /count must be a number/);
   assert.throws(() => argumentsOf(fields, new Map([["edits", "[{"]])), /edits must be JSON/);
+});
+
+Deno.test("a JSON field has an example of what its schema requires", () => {
+  const properties = { kind: { enum: ["move"] }, at: { type: ["integer", "null"] }, note: { type: "string" } };
+  const steps = { type: "array", items: { type: "object", properties, required: ["kind", "at"] } };
+  const fields = fieldsOf({ properties: { steps, options: { type: "object", properties }, name: { type: "string" } } });
+  const examples = [[{ kind: "move", at: 0 }], { kind: "move", at: 0, note: "" }, undefined];
+  assert.deepEqual(fields.map(({ example }) => example), examples);
 });

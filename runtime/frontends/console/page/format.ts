@@ -37,6 +37,7 @@ export function callerOf({ frontend = "unknown", client, principal, through = []
   return `${who}${principal ? ` as ${principal}` : ""}${through.length > 0 ? `, through ${through.join(", ")}` : ""}`;
 }
 
+/** Not for a text that may start with a name, as a policy's reason does. */
 export function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

@@ -18,7 +18,7 @@ import {
 } from "../components/parts.tsx";
 import { Block, Line, Text, Value } from "../components/text.tsx";
 import { InWorkspace, type WorkspaceProps } from "../components/workspace.tsx";
-import { amount, duration, number, sentence } from "../format.ts";
+import { amount, duration, number } from "../format.ts";
 import { useQuery } from "../query.ts";
 import { linkTo, route } from "../route.ts";
 import { usePointerOver, useSteadyRows } from "../steady.ts";
@@ -193,7 +193,7 @@ function ToolFacts({ workspace, tool }: { workspace: string; tool: ToolDetail })
       )}
       <Facts
         facts={{
-          "Permission": sentence(tool.reason),
+          "Permission": tool.reason,
           "It can": tool.grants.length > 0 && <Bullets items={tool.grants} />,
           "Limits": `${duration(timeoutMs)}, ${number(memoryMb)} MB, ${number(outputKb)} KB of output`,
           "From": tool.server ? `The server ${tool.server.name}` : tool.builtIn ? "Built in" : tool.file,

@@ -234,7 +234,7 @@ function CallFacts({ call }: { call: WaitingCall }): VNode {
             </>
           ),
           "Workspace": call.workspace,
-          "Why it asks": sentence(call.reason),
+          "Why it asks": call.reason,
           "It can": call.grants.length > 0 && <Bullets items={call.grants} />,
           "So far": call.ran,
         }}
