@@ -135,6 +135,8 @@ async function runsEachKind(options) {
   await using mock = mockServer(() => new Response("<h1>Hello</h1>", { headers }));
   const calls = [
     ...["pdf", "docx", "pptx"].map((format) => ["generate_document", { format, title: "Я", content: "`a`" }, "path"]),
+    ["read_file", { path: "Я.pdf" }, "content"],
+    ["read_file", { path: "Я.docx" }, "content"],
     ["http_fetch", { url: mock.url }, "content"],
     ["get_page", {}, "body"],
     ["run_shell", { command: "cat b.md" }, "stdout"],
@@ -156,7 +158,8 @@ async function runsEachKind(options) {
   }, options);
   const { code, stdout, stderr } = await s.cli(["run", s.at("each.ts"), "--policy", s.at("../all.yaml")]);
   assert.equal(code, 0, stderr);
-  const expected = ["Я.pdf", "Я.docx", "Я.pptx", "# Hello", "<h1>Hello</h1>", "pear", "a b\n", 1, 1];
+  const documents = ["Я.pdf", "Я.docx", "Я.pptx", "--- Page 1 ---\nЯ\na\n1\n", "# Я\n\na\n\n"];
+  const expected = [...documents, "# Hello", "<h1>Hello</h1>", "pear", "a b\n", 1, 1];
   assert.deepEqual(JSON.parse(stdout), expected);
 }
 
