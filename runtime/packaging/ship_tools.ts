@@ -20,6 +20,7 @@ const UNUSED_BUILDS = [
   /\/(pdfkit\.(standalone\.js|browser\.mjs)|pptxgen\.(bundle|min)\.js)$/,
   /\/(pdfjs-(jbig2|openjpeg)[^/]*\.mjs|bidi\.min\.m?js|numfmt\/[^/]+\/(API\.md|dist\/index\.cjs))$/,
   /\/markdown-it\/[^/]+\/dist\/browser$/,
+  /\/pdf\.js-extract\/[^/]+\/(lib\/pdfjs|\.\w+)$/,
   /\/dejavu-fonts-ttf\/.*\/DejaVu(Serif|Math|SansCondensed|Sans-ExtraLight)[^/]*\.ttf$/,
 ];
 
@@ -72,7 +73,7 @@ function copyPackages(
   for (const path of [...paths, ...jsrFiles]) {
     cpSync(path, join(root, PAYLOAD_PACKAGES, relative(denoDir, path)), {
       recursive: true,
-      filter: (file) => !unused.some((pattern) => pattern.test(file)),
+      filter: (file) => !unused.some((pattern) => pattern.test(file.replaceAll("\\", "/"))),
     });
   }
   return {

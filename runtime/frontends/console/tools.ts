@@ -1,8 +1,10 @@
 // The Tools view: what a workspace offers, and a try of one tool through the gate.
 import * as z from "npm:zod@4.6.7";
+import type { Caller } from "../../calls/caller.ts";
 import type { Host } from "../../host/host.ts";
 import type { ToolEntry } from "../../workspace/tool_list.ts";
-import type { ToolDetail, ToolList, ToolRow } from "./api.ts";
+import type { PreviewFile, ToolDetail, ToolList, ToolRow } from "./api.ts";
+import { previewFiles } from "./files.ts";
 import { forbidden, type Handlers, RouteError, taking } from "./route.ts";
 import { type Member, OWNER, type Viewer } from "./viewer.ts";
 import type { Workspaces } from "./workspaces.ts";
@@ -29,8 +31,10 @@ export function toolHandlers(workspaces: Workspaces): Handlers<"tools"> {
       // A dry run shows files, and what a command prints, before anybody has approved.
       if (options.dryRun && viewer !== OWNER) throw forbidden("A team's console has no dry runs, as /mcp has none.");
       const began = performance.now();
-      const result = await workspaces.call(workspace, name, args, { ...options, signal, viewer });
-      return { result, durationMs: Math.round(performance.now() - began) };
+      let files: PreviewFile[] | undefined;
+      const onDiff: Caller["onDiff"] = (diff) => files = previewFiles(diff);
+      const result = await workspaces.call(workspace, name, args, { ...options, signal, viewer, onDiff });
+      return { result, durationMs: Math.round(performance.now() - began), files };
     }),
   };
 }

@@ -1,8 +1,8 @@
 import * as word from "npm:docx@9.16.2";
 import { BULLETS, COLOR, columnWidths, estimate, fitted, type Rendered, tableFontSize } from "./layout.ts";
-import type { Block, BlockOf, Document, Script, Span } from "./parse.ts";
+import type { Block, BlockOf, Document, Language, Script, Span } from "./blocks.ts";
 import { repack } from "./repack.ts";
-import { type Language, runsBackwards, UNSPACED, withLevels } from "./scripts.ts";
+import { runsBackwards, UNSPACED, withLevels } from "./scripts.ts";
 
 /** Word measures in twentieths of a point, and type in halves. */
 const TWIPS = 20;
@@ -180,7 +180,7 @@ function scriptOf(span: Span, language: Language): word.IRunOptions {
 
 function runsOf(spans: Span[], language: Language, size?: number): word.ParagraphChild[] {
   return spans.map((span) => {
-    const { text, bold, italic, strike, code, link, color } = span;
+    const { text, bold, italic, strike, highlight, code, link, color } = span;
     if (text === "\n") return new word.TextRun({ break: 1 });
     // An explicit `false` would undo the bold of a heading.
     const emphasis = { ...bold && { bold }, ...italic && { italics: true }, ...strike && { strike } };
@@ -189,6 +189,7 @@ function runsOf(spans: Span[], language: Language, size?: number): word.Paragrap
       size,
       color,
       ...emphasis,
+      ...highlight && { shading: { ...SHADED, fill: COLOR.highlight } },
       ...code && { font: MONO },
       ...scriptOf(span, language),
       style: link && "Hyperlink",

@@ -1,5 +1,5 @@
 import { LineBreaker } from "npm:linebreak@2.2.0";
-import type { BlockOf, Picture, Span } from "./parse.ts";
+import type { BlockOf, Picture, Span } from "./blocks.ts";
 import { UNSPACED } from "./scripts.ts";
 
 /** The colours that the formats share, as Office writes them. */
@@ -10,6 +10,7 @@ export const COLOR = {
   link: "0B57D0",
   line: "C4CAD1",
   fill: "F1F3F5",
+  highlight: "FFF3A3",
 };
 
 /** By depth. */

@@ -1,64 +1,27 @@
 import MarkdownIt, { type Token } from "npm:markdown-it@15.0.3";
 import cjkFriendly from "npm:markdown-it-cjk-friendly@3.0.0";
+import highlight from "npm:markdown-it-mark@4.0.0";
 import { ToolError } from "toolcrib";
-import { calloutOf, frontMatterOf, wikiLink, withoutComments } from "./note_syntax.ts";
-import { isRightToLeft, type Language, languageOf, UNSPACED } from "./scripts.ts";
-
-/** A stretch of text in one style. A line break is a span of its own, whose text is "\n". */
-export interface Span {
-  text: string;
-  bold?: boolean;
-  italic?: boolean;
-  strike?: boolean;
-  code?: boolean;
-  link?: string;
-  color?: string;
-  /** Its text is the image's description. `width` is in pixels. */
-  image?: { source: string; width?: number };
-  /** Set by `withLevels`. An odd one runs from right to left. */
-  level?: number;
-}
-
-/** An image that is ready to embed. Its size is in points. */
-export interface Picture {
-  bytes: Uint8Array;
-  type: "png" | "jpeg";
-  width: number;
-  height: number;
-}
-
-/** What stands before a list item: `list` tells one list from another, and a bullet has no `number`. */
-export interface Marker {
-  list: number;
-  number?: number;
-  /** A task's box, which takes the place of its bullet. */
-  box?: string;
-}
-
-export type Alignment = "left" | "center" | "right";
-
-export type Content =
-  | { kind: "heading"; level: number; spans: Span[] }
-  | { kind: "paragraph"; spans: Span[]; marker?: Marker }
-  | { kind: "code"; lines: string[] }
-  | { kind: "table"; rows: Span[][][]; alignments: Alignment[] }
-  | { kind: "image"; picture: Picture; description: string }
-  | { kind: "rule" };
-
-export interface Script {
-  rtl: boolean;
-  language: Language;
-}
-
-/** None of the formats nests, so a block only knows how many lists and quotes it is in. A callout is a quote with an `accent`. */
-export type Block = Content & Script & { lists: number; quotes: number; accent?: string };
-export type BlockOf<Kind> = Extract<Block, { kind: Kind }>;
-
-export interface Document {
-  title: string;
-  titleScript: Script;
-  blocks: Block[];
-}
+import {
+  type Alignment,
+  type Block,
+  type Content,
+  type Document,
+  type Marker,
+  type Script,
+  type Span,
+  textOf,
+} from "./blocks.ts";
+import {
+  BLOCK_ID,
+  calloutOf,
+  footnote,
+  footnoteMark,
+  frontMatterOf,
+  wikiLink,
+  withoutComments,
+} from "./note_syntax.ts";
+import { isRightToLeft, languageOf, RIGHT_TO_LEFT, UNSPACED } from "./scripts.ts";
 
 interface Parsed {
   document: Document;
@@ -66,10 +29,6 @@ interface Parsed {
   /** The content opens with the title as a heading, which is then left out of the blocks. */
   hasTitle: boolean;
   warnings: string[];
-}
-
-export function textOf(spans: Span[]): string {
-  return spans.map(({ text }) => text).join("");
 }
 
 const MAX_NESTING = 100;
@@ -83,7 +42,15 @@ const markdown = new MarkdownIt({ html: false, linkify: true, maxNesting: MAX_NE
 markdown.validateLink = () => true;
 // CommonMark would not take the stars in "**注意：**这里" for emphasis.
 markdown.use(cjkFriendly);
+markdown.use(highlight);
 markdown.inline.ruler.before("link", "wiki_link", wikiLink);
+markdown.inline.ruler.before("link", "footnote_mark", footnoteMark);
+markdown.block.ruler.before("reference", "footnote", footnote, { alt: ["paragraph", "reference"] });
+markdown.core.ruler.before("inline", "block_id", ({ tokens }) => {
+  for (const [index, token] of tokens.entries()) {
+    if (tokens[index - 1]?.type === "paragraph_open") token.content = token.content.replace(BLOCK_ID, "");
+  }
+});
 
 const TASK = /^\[([ xX/-])\](?:[ \t]+|$)/;
 const BOXES: Record<string, string> = { " ": "☐", "/": "☐", "-": "☒", x: "☑", X: "☑" };
@@ -119,7 +86,8 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
   const references = {};
   const tokens = markdown.parse(body, references);
   const inline = (text: string) => spansOf(markdown.parseInline(text, references)[0]?.children ?? [], warnings);
-  const blocks: Block[] = [];
+  /** The blocks of one outermost list or quote are a group, and any other block is a group of its own. */
+  const groups: Block[][] = [];
   const lists: Marker[] = [];
   const quotes: (string | undefined)[] = [];
   let marker: Marker | undefined;
@@ -128,7 +96,7 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
     // An item that opens with code or another list still needs a line for its marker.
     if (marker && content.kind !== "paragraph") add({ kind: "paragraph", spans: [] });
     const depth = { lists: Math.min(lists.length, MAX_DEPTH.lists), quotes: Math.min(quotes.length, MAX_DEPTH.quotes) };
-    blocks.push({ ...content, ...depth, ...usual, accent: quotes.at(-1), ...marker && { marker } });
+    groups[groups.length - 1].push({ ...content, ...depth, ...usual, accent: quotes.at(-1), ...marker && { marker } });
     marker = undefined;
   };
   for (const [index, token] of tokens.entries()) {
@@ -136,6 +104,7 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
     if (token.level >= MAX_NESTING - 1) {
       throw new ToolError("The content nests lists or quotes too deeply to read. Flatten them.", "INVALID_INPUT");
     }
+    if (token.level === 0 && token.nesting >= 0) groups.push([]);
     const spans = () => spansOf(tokens[index + 1].children ?? [], warnings);
     switch (token.type) {
       case "heading_open":
@@ -201,20 +170,28 @@ function blocksOf(body: string, usual: Script, warnings: Set<string>): Block[] {
         table?.rows.at(-1)?.push(spans());
     }
   }
-  return blocks.map((block) => ({
+  return groups.flatMap((group) => withScripts(group, usual));
+}
+
+/** The blocks of a group share a direction, so that a list's markers and a quote's bar stay on one side. */
+function withScripts(group: Block[], usual: Script): Block[] {
+  const prose = group.filter(({ kind }) => kind !== "code").map(proseOf).join(" ");
+  // A callout's default title and a list's product names are in English, whatever the document's language.
+  const rtl = usual.rtl && group.length > 1 && RIGHT_TO_LEFT.test(prose) || (isRightToLeft(prose) ?? usual.rtl);
+  return group.map((block) => ({
     ...block,
-    ...scriptOf(proseOf(block), usual),
-    ...block.kind === "code" && { rtl: false },
+    language: languageOf(proseOf(block)) ?? usual.language,
+    rtl: rtl && block.kind !== "code",
   }));
 }
 
 function spansOf(tokens: Token[], warnings: Set<string>): Span[] {
   const spans: Span[] = [];
-  const open: Record<string, number> = { strong: 0, em: 0, s: 0 };
+  const open: Record<string, number> = { strong: 0, em: 0, s: 0, mark: 0 };
   let link: string | undefined;
   const add = (text: string, more?: Partial<Span>) => {
-    const style = { bold: open.strong > 0, italic: open.em > 0, strike: open.s > 0, link, ...more };
-    if (text !== "") spans.push({ text: printable(text, warnings).replaceAll("\n", " "), ...style });
+    const style = { bold: open.strong > 0, italic: open.em > 0, strike: open.s > 0, highlight: open.mark > 0 };
+    if (text !== "") spans.push({ text: printable(text, warnings).replaceAll("\n", " "), ...style, link, ...more });
   };
   for (const [index, token] of tokens.entries()) {
     if (token.tag in open) open[token.tag] += token.nesting;

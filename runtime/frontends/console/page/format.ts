@@ -40,6 +40,7 @@ export function callerOf(
   return `${person ? `${person}, from ${who}` : asToken}${through.length > 0 ? `, through ${through.join(", ")}` : ""}`;
 }
 
+/** Not for a text that may start with a name, as a policy's reason does. */
 export function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
