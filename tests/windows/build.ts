@@ -29,7 +29,7 @@ export function onWindows(files = {}, { shell = "bash", ...options } = {}) {
 }
 
 /** One MCP server, which cannot ask, with `ok` and `fails` for its calls. */
-export async function serve(s, policy = "preset: yolo") {
+export async function serve(s, policy = "preset: yolo\ntools: { generate_document: APPROVE }") {
   const mcp = await connectMcp(s, { args: ["--policy", s.write("../policy.yaml", policy)] });
   const call = async (name, args) => {
     const { isError, _meta, content, structuredContent: data } = await mcp.call(name, args);

@@ -4,7 +4,6 @@
 set -eu
 cache=${TOOLCRIB_TEST_WINDOWS:-$PWD/.cache/windows}
 wine=/usr/lib/wine/wine64
-slowdown=10
 
 fetch_wine() {
   rm -rf "$cache/draft"
@@ -28,7 +27,7 @@ enter() {
     --ro-bind "$packages" /tmp/deno/npm --chdir /checkout \
     --setenv PATH /usr/bin --setenv HOME /tmp --setenv USER user --setenv LANG C.UTF-8 --setenv NO_COLOR 1 \
     --setenv WINEPREFIX /prefix --setenv WINEDEBUG -all --setenv XDG_RUNTIME_DIR /tmp \
-    --setenv TEST_SLOWDOWN $slowdown \
+    --setenv TEST_SLOWDOWN 10 \
     --setenv DENO_DIR 'Z:\tmp\deno' --setenv TOOLCRIB_TEST_PROGRAMS 'Z:\programs' "$@"
 }
 
@@ -52,7 +51,8 @@ deno install --frozen --quiet
 deno task --quiet compile --target windows-x64 --launcher zip --output "$cache/toolcrib.zip"
 rm -rf "$cache/programs/toolcrib"
 unzip -q "$cache/toolcrib.zip" -d "$cache/programs"
-# On a busy machine, the start of Deno under Wine would exceed these time limits.
+# On a busy machine, the start of Deno under Wine would exceed these time limits, so they are made ten times as long.
 limits=$(grep -l 'describeMs: [0-9]' "$cache"/programs/toolcrib/host/*.js)
-sed -i -E "s/\b(describeMs|timeoutMs|serverStartMs): /&$slowdown * /" "$limits"
+sed -i -E 's/\b(describe|timeout|serverStart|turn|consoleWait|fetchDependencies)Ms: /&10 * /' "$limits"
+sed -i -E 's/"timeoutMs":[0-9]+/&0/g' "$cache/programs/toolcrib/payload.json"
 enter $wine /programs/toolcrib/deno.exe test -A --no-check --cached-only "$@" tests/windows/*_windows.ts < /dev/null
