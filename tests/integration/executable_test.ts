@@ -10,6 +10,7 @@ import { piped, WAITING_TOOL } from "../support/running.ts";
 import { eventually, mockServer, processesWith, toolSource } from "../support/runtime.ts";
 import { check, scaffoldsTestsAndLints } from "../support/scaffolding.ts";
 import { CHECKOUT, run, scratch } from "../support/scratch.ts";
+import { NEEDS_VALKEY, usesValkey } from "../support/valkey.ts";
 
 /** A Deno that can be its own stub for `deno compile`. CI has one. */
 const COMPILER = Deno.env.get("TOOLCRIB_TEST_COMPILER");
@@ -122,6 +123,7 @@ for (const [launcher, build] of Object.entries(LAUNCHERS)) {
     await t.step("runs copies of the tools that use large libraries, with no registry", () => runsCopies(command));
     await t.step("bundles a tool with its project's code, and names an error's lines", () => importsProject(options));
     await t.step("sends telemetry", () => sendsTelemetry(command));
+    await t.step({ name: "uses a Valkey store", ...NEEDS_VALKEY, fn: () => usesValkey(command) });
     await t.step("scaffolds, tests and gives types, with no packages", () => aidsAuthors(command));
   });
 }

@@ -1,4 +1,6 @@
+import assert from "node:assert/strict";
 import { needs } from "./programs.ts";
+import { scratch } from "./scratch.ts";
 
 export const NEEDS_VALKEY = needs("valkey-server");
 export const VALKEY_PASSWORD = "store-pa55word/of+the:test";
@@ -71,6 +73,16 @@ export async function valkey(argsFor = (_port) => []) {
       Deno.removeSync(folder, { recursive: true });
     },
   };
+}
+
+/** Checks that the toolcrib which `command` starts can load its client and reach a server. */
+export async function usesValkey(command) {
+  await using server = await valkey();
+  await using s = scratch({}, { start: () => command });
+  s.write(`${s.home}/toolcrib.yaml`, 'store: { url: "${VALKEY_URL}" }');
+  const { code, stderr } = await s.cli(["approvals"], { env: { VALKEY_URL: server.url } });
+  assert.equal(code, 0, stderr);
+  assert.equal(await server.command("EXISTS", "toolcrib:1:history"), 1);
 }
 
 /** Below the range from which the system hands out ports, so that none takes it while the server is stopped. */
