@@ -13,9 +13,8 @@ async function deno(args, options) {
 Deno.test("help and the version go to stdout, and the manual names every command and option", async () => {
   await using s = scratch({});
   assert.equal((await s.cli(["--version"])).stdout, `toolcrib ${project.version}\n`);
-  const manual = Array.from(Deno.readDirSync(`${checkout}docs`), ({ name }) => `${checkout}docs/${name}`).map((page) =>
-    Deno.readTextFileSync(page)
-  ).join("");
+  const pages = Array.from(Deno.readDirSync(`${checkout}docs`)).filter(({ isFile }) => isFile);
+  const manual = pages.map(({ name }) => Deno.readTextFileSync(`${checkout}docs/${name}`)).join("");
   const { stdout } = await s.cli(["--help"]);
   const commands = Array.from(stdout.matchAll(/^ {2}(\w+) /gm), ([, name]) => name);
   assert.ok(commands.includes("call"));

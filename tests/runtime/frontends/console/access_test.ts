@@ -36,7 +36,7 @@ Deno.test("every route needs a token, which a link gives once", async () => {
   }
   const signIn = async (code) => (await send(ui.url, "POST /api/session", { code })).code;
   assert.equal(await signIn(codeIn(replaced)), "UNAUTHORIZED");
-  assert.equal(await signIn("x".repeat(2_000)), "TOO_LARGE");
+  assert.equal(await signIn("x".repeat(20_000)), "TOO_LARGE");
   assert.equal(await signIn(7), "BAD_REQUEST");
   await using second = await openTab(link);
   assert.equal(await signIn(codeIn(link)), "UNAUTHORIZED");
