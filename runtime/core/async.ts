@@ -56,7 +56,7 @@ export function untilAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise
 }
 
 /** Sets whether `child` keeps this process from exiting. */
-export function keepAliveFor(child: Deno.ChildProcess, keep: boolean): void {
+export function keepAliveFor(child: Pick<Deno.ChildProcess, "ref" | "unref">, keep: boolean): void {
   try {
     if (keep) child.ref();
     else child.unref();

@@ -192,3 +192,14 @@ Deno.test("doctor passes, from the launcher", async () => {
   assert.equal(code, 0, stdout + stderr);
   assert.match(stdout, /reads a protected file/);
 });
+
+Deno.test("more idle tools than Deno has threads for leave the host free", async () => {
+  const names = Array.from({ length: 8 }, (_, n) => `idle_${n}`);
+  await using s = onWindows({ "a.txt": "a" });
+  for (const name of names) s.tool(name, toolSource({}, `() => "${name}"`));
+  await using crib = await serve(s);
+  for (const name of names) assert.deepEqual(await crib.ok(name, {}), { result: name });
+  const content = "x".repeat(2 ** 20);
+  await crib.ok("write_file", { path: "large.txt", content });
+  assert.equal(s.read("large.txt"), content);
+});

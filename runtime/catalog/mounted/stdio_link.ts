@@ -3,7 +3,7 @@ import { decodeText, UTF8 } from "../../core/files/encoding.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { StdioServer } from "../../policy/policy.ts";
 import { FrameReader } from "../../sandbox/frame_reader.ts";
-import { killGroup, spawnGroup } from "../../sandbox/process/process_group.ts";
+import { type Child, killGroup, spawnGroup } from "../../sandbox/process/process_group.ts";
 import type { Reaper } from "../../sandbox/process/reaper.ts";
 import type { ServerProcess } from "../../sandbox/servers/server_process.ts";
 
@@ -48,7 +48,7 @@ export class StdioLink implements Transport {
   confined?: ServerProcess;
   readonly #closing = new AbortController();
   #starting?: Promise<void>;
-  #child?: Deno.ChildProcess;
+  #child?: Child;
   #input?: WritableStreamDefaultWriter<Uint8Array>;
   #gone?: Promise<void>;
 
@@ -90,7 +90,7 @@ export class StdioLink implements Transport {
     if (this.confined?.mayGoOn(!("method" in message)) !== false) this.onmessage?.(message);
   }
 
-  async #follow(child: Deno.ChildProcess): Promise<void> {
+  async #follow(child: Child): Promise<void> {
     const noise = (text: string) => this.recentOutput = (this.recentOutput + text.slice(-500)).slice(-500);
     const frame = (rest: string) => Promise.try(() => this.#receive(JSON.parse(`{${rest}`))).catch(() => noise(rest));
     const lines = new FrameReader("{", LIMITS.frameBytes, { frame, noise, overflow: () => this.#kill() });
@@ -118,9 +118,7 @@ export class StdioLink implements Transport {
   }
 }
 
-function spawnUnconfined({ command, args, cwd, env }: Program): Deno.ChildProcess {
+function spawnUnconfined({ command, args, cwd, env }: Program): Child {
   const inherited = INHERITED.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value !== undefined);
-  const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-  const options = { args, cwd, env: { ...Object.fromEntries(inherited), ...env }, clearEnv: true };
-  return spawnGroup(command, { ...options, ...pipes });
+  return spawnGroup(command, { args, cwd, env: { ...Object.fromEntries(inherited), ...env } });
 }

@@ -8,10 +8,10 @@ import { certificatesForGuest, userCertificates } from "../network/certificate_s
 import { placeholderOf } from "../secret_values.ts";
 import type { Wall } from "../walls/wall.ts";
 import { wallSpecOf } from "../walls/wall_spec.ts";
-import { spawnGroup } from "./process_group.ts";
+import { type Child, spawnGroup } from "./process_group.ts";
 
 /** Starts a guest behind `wall`. `placeholders` are further paths for the wall to make read-only. */
-export function launch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Deno.ChildProcess {
+export function launch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Child {
   const { install, packages, workspace, cacheDir, proxy } = confinement;
   const { args, config } = flagsOf(confinement);
   if (config && infoAt(config.path)?.size !== new Blob([config.text]).size) writePrivateFile(config.path, config.text);
@@ -20,15 +20,7 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
   makeDenoDir(confinement);
   const guest = { argv: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
   const { argv, env } = wall.wrap(guest, () => wallSpecOf(confinement, placeholders));
-  const child = spawnGroup(argv[0], {
-    args: argv.slice(1),
-    cwd: workspace ?? packages.folder,
-    clearEnv: true,
-    env,
-    stdin: "piped",
-    stdout: "piped",
-    stderr: "piped",
-  });
+  const child = spawnGroup(argv[0], { args: argv.slice(1), cwd: workspace ?? packages.folder, env });
   // These permissions name a port that is this process's alone.
   if (config && proxy && !(proxy.isForced && wall.hasOwnNetwork)) child.status.then(() => removeIfThere(config.path));
   return child;

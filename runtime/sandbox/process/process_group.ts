@@ -1,6 +1,9 @@
 // A process with all that it starts: a process group, or on Windows a job object. Its id is that of its first process.
 import { IS_LINUX, IS_WINDOWS } from "../../core/platform.ts";
 import { ignoringCtrlC, Job } from "./windows_jobs.ts";
+import { type Child, spawnOnWindows, type StartOptions } from "./windows_spawn.ts";
+
+export type { Child };
 
 const GROUP_END_MS = 5_000;
 
@@ -8,10 +11,11 @@ const GROUP_END_MS = 5_000;
 const jobs = new Map<number, Job>();
 
 /** Starts a group that a terminal's Ctrl-C does not reach. */
-export function spawnGroup(program: string, options: Deno.CommandOptions): Deno.ChildProcess {
-  if (!IS_WINDOWS) return new Deno.Command(program, { ...options, detached: true }).spawn();
+export function spawnGroup(program: string, options: StartOptions): Child {
+  const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+  if (!IS_WINDOWS) return new Deno.Command(program, { ...options, ...pipes, clearEnv: true, detached: true }).spawn();
   // A detached process has no console there, so each program that it started would open a window.
-  const child = ignoringCtrlC(() => new Deno.Command(program, options).spawn());
+  const child = ignoringCtrlC(() => spawnOnWindows(program, options));
   try {
     jobs.set(child.pid, new Job(child.pid));
   } catch (error) {

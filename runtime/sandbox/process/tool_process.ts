@@ -5,7 +5,7 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Failure } from "../../core/result.ts";
 import { FrameReader } from "../frame_reader.ts";
 import type { MemoryWatch } from "./memory_watch.ts";
-import { killGroup } from "./process_group.ts";
+import { type Child, killGroup } from "./process_group.ts";
 import { readFrame } from "./read_frame.ts";
 import type { Reaper } from "./reaper.ts";
 
@@ -37,7 +37,7 @@ export class ToolProcess {
   #lastOutput = "";
 
   constructor(
-    private readonly child: Deno.ChildProcess,
+    private readonly child: Child,
     load: Load,
     private readonly options: { memoryMb: number; reaper: Reaper; memory: MemoryWatch },
   ) {
