@@ -62,7 +62,7 @@ Deno.test("only a tool that starts programs gets a build's time and memory, and 
   s.tool("build", toolSource({ classification: "DESTRUCTIVE", permissions: { run: ["make"] } }));
   const limitsOf = async (tool, ...more) =>
     JSON.parse((await s.cli(["describe", tool, "--json", ...more])).stdout).limits;
-  assert.deepEqual(await limitsOf("read_file"), { timeoutMs: 30_000, memoryMb: 512, outputBytes: 100_000 });
+  assert.deepEqual(await limitsOf("list_directory"), { timeoutMs: 30_000, memoryMb: 512, outputBytes: 100_000 });
   const { timeoutMs, memoryMb } = await limitsOf("build");
   assert.deepEqual([timeoutMs, memoryMb >= 4096], [305_000, true]);
   const policy = s.write("../policy.yaml", "limits: { memoryMb: 700 }");

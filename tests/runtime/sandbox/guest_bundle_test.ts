@@ -18,7 +18,7 @@ Deno.test("of the bundle only toolcrib/search loads a module of Node's at its st
   await using s = scratch();
   const { guest, warmCache } = await withGuestBundle(installation(), s.home);
   const files = globSync(`${dirname(guest)}/*.js`);
-  const loadsNode = (file) => /(from|import)\s*"node:|require of/.test(Deno.readTextFileSync(file));
+  const loadsNode = (file) => /(from|import)\s*"node:|__require\("/.test(Deno.readTextFileSync(file));
   assert.deepEqual([files.length > 3, files.filter(loadsNode)], [true, [`${dirname(guest)}/search.js`]]);
   assert.ok(globSync(`${warmCache}/v8_code_cache*`).length > 0);
 });
