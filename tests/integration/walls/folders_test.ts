@@ -136,6 +136,6 @@ commandTest(OVERLAY, "a token gets a tool's folders only if its feature names th
   const tokens = { plain: { env: "PLAIN_TOKEN", feature: "plain" }, named: { env: "NAMED_TOKEN", feature: "named" } };
   await using crib = await shellIn(s, setup, { policy: { features, tokens, folders: { reader: OPENED } } });
   const args = reads("../photos/a.txt");
-  await crib.fails("NOT_PERMITTED", "reader", args, { principal: "plain", feature: "plain" });
-  assert.equal(await crib.ok("reader", args, { principal: "named", feature: "named" }), "a");
+  await crib.fails("NOT_PERMITTED", "reader", args, { principal: "plain", feature: "token:plain" });
+  assert.equal(await crib.ok("reader", args, { principal: "named", feature: "token:named" }), "a");
 });
