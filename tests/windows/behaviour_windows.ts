@@ -159,7 +159,8 @@ Deno.test("PowerShell", async (t) => {
   await t.step("it gives the output, the errors and the status of the last step", async () => {
     const command = '$env:WHO\n[pscustomobject]@{ Key = "value" }\ncmd /c "echo native& exit 3" # a comment';
     const { stdout, status } = await crib.ok("run_shell", { command });
-    assert.match(stdout, /^Zoë’s 'own'\r\n.*value.*native/s);
+    // PowerShell holds a table back for a moment to size its columns, so a program's output may come before it.
+    assert.match(stdout, /^Zoë’s 'own'\r\n(?=.*value)(?=.*native)/s);
     assert.equal(status, 3);
     const failed = await crib.ok("run_shell", { command: "cat absent.txt" });
     assert.deepEqual([failed.status, failed.stdout], [1, ""]);

@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { consoleIn } from "../support/console_api.ts";
 import { connectMcp } from "../support/mcp_client.ts";
-import { run } from "../support/scratch.ts";
-import { BUILD, onWindows, PATHS, serve } from "./build.ts";
+import { BUILD, onWindows, serve } from "./build.ts";
 
 Deno.test("documents and notes", async (t) => {
   const shiftJis = Uint8Array.of(0x93, 0xfa, 0x96, 0x7b, 0x0d, 0x0a);
@@ -68,11 +67,11 @@ Deno.test("the printed configuration starts a server, and PowerShell runs the pr
   assert.deepEqual((await client.call("word_count", { path: "a.txt" })).structuredContent, { words: 2 });
 
   // npm installs a client's command as a script.
-  s.write("../bin/claude.ps1", "[IO.File]::WriteAllLines($env:WORDS, [string[]]$args)");
-  const script = s.write("../add.ps1", `\ufeff${/^ +(claude mcp add.*)/m.exec(stderr)[1]}`);
-  const options = { env: { PATH: `${join(s.root, "bin")};${PATHS.PowerShell}`, WORDS: s.at("words") } };
-  const added = await run("pwsh.exe", ["-NoProfile", "-ExecutionPolicy", "Bypass", "-File", script], options);
-  assert.equal(added.code, 0, added.stderr);
+  s.write("../bin/claude.ps1", "[IO.File]::WriteAllLines('words', [string[]]$args)");
+  await using crib = await serve(s);
+  const line = /^ +(claude mcp add.*)/m.exec(stderr)[1];
+  const added = await crib.ok("run_shell", { command: `$env:PATH += ';${join(s.root, "bin")}'\n${line}` });
+  assert.deepEqual([added.status, added.stderr], [0, ""]);
   assert.deepEqual(s.read("words").trimEnd().split("\r\n").slice(-args.length - 2), ["--", command, ...args]);
 });
 
