@@ -22,7 +22,9 @@ export interface ExecutionResult {
   ran?: string;
 }
 
-type CommandHooks = Pick<Run, "overlay" | "isReviewed" | "beforeRun" | "afterExit">;
+type CommandHooks = Pick<Run, "overlay" | "ahead" | "isReviewed" | "beforeRun" | "afterExit">;
+
+type SandboxOptions = Pick<Run, "protectedPaths" | "warm"> & CommandHooks;
 
 export interface RunOptions extends Partial<Pick<Run, "protectedPaths">>, CommandHooks {
   /** The tool's process may serve, or may have served, another call. */
@@ -80,20 +82,32 @@ export class Executor {
 
   async #runSandboxed(
     call: Call,
-    options: Pick<Run, "protectedPaths" | "warm"> & CommandHooks,
+    options: SandboxOptions,
     handlers: CallHandlers,
   ): Promise<Outcome> {
-    const { tool, context, spec, caller, given, through } = call;
-    const owner = [caller.session, tool.manifest.name, context.workspace.path, caller.feature].join("\n");
-    const kind = { nested: through.length > 0, isJob: call.job !== undefined };
-    const egress = spec.grants.isReadingMode ? undefined : call.network?.egress;
-    const run = { ...options, ...kind, egress, args: given, config: context.configOf(tool), owner };
+    const { context, spec } = call;
     try {
-      return await this.sandbox.run(spec, run, handlers);
+      return await this.sandbox.run(spec, runOf(call, options), handlers);
     } finally {
       if (spec.grants.rawWrite && (!options.overlay || spec.grants.folders)) context.expireScans();
     }
   }
+}
+
+/** The call as the sandbox needs it. */
+export function runOf(
+  { tool, context, spec, caller, given, through, job, network }: Call,
+  options: SandboxOptions,
+): Run {
+  return {
+    ...options,
+    args: given,
+    config: context.configOf(tool),
+    owner: [caller.session, tool.manifest.name, context.workspace.path, caller.feature].join("\n"),
+    nested: through.length > 0,
+    isJob: job !== undefined,
+    egress: spec.grants.isReadingMode ? undefined : network?.egress,
+  };
 }
 
 /** The keywords that a result may no longer satisfy once it has been cut to its limit. */

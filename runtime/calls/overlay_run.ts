@@ -74,23 +74,34 @@ export async function suitsOverlay(call: Call): Promise<boolean> {
   return !hidden.some((path) => path.includes(LOST_BYTE));
 }
 
-/** Throws `CONFLICT` if someone else has meanwhile saved a file that the command changed. */
-export async function runOnOverlay(executor: Executor, call: Call, layer: Layer): Promise<OverlayRun> {
-  const workspace = call.context.workspace.path;
-  const roots = rootsOf(call);
+/** A layer that is ready to be mounted, or that has been by a process that was started `ahead`. */
+export interface Setup extends Required<Pick<Run, "protectedPaths" | "overlay">>, Pick<Run, "ahead"> {
+  /** The inodes of the files that cover hidden ones. */
+  placeholders: Set<number | null>;
+  startedAt: number;
+}
+
+export async function setUpOverlay(call: Call, layer: Layer): Promise<Setup> {
   const protectedPaths = await protectedPathsOf(call, { isOverlaid: true });
-  const mounts = roots.map((root, index) => layer.addMount(workspace, root, index));
+  const mounts = rootsOf(call).map((root, index) => layer.addMount(call.context.workspace.path, root, index));
   const placeholders = coverHiddenFiles(protectedPaths, mounts);
-  // The clock that stamps files lags by up to a tick. A command takes longer than that to start.
-  const startedAt = Date.now() + 1;
   const overlay = { mounts, covered: [...placeholders.keys()] };
+  // The clock that stamps files lags by up to a tick. A process takes longer than that to start.
+  return { protectedPaths, overlay, placeholders: new Set(placeholders.values()), startedAt: Date.now() + 1 };
+}
+
+/** Throws `CONFLICT` if someone else has meanwhile saved a file that the command changed. */
+export async function runOnOverlay(executor: Executor, call: Call, setup: Setup): Promise<OverlayRun> {
+  const { protectedPaths, overlay, ahead, placeholders, startedAt } = setup;
   let leftBehind: string[] = [];
   const afterExit: Run["afterExit"] = (paths) => void (leftBehind = paths);
-  const { result } = await attempt(executor, call, { protectedPaths, overlay, isReviewed: true, afterExit });
+  const { result } = await attempt(executor, call, { protectedPaths, overlay, ahead, isReviewed: true, afterExit });
+  // A call can fail before it reaches its process.
+  await ahead?.process.end();
   if (leftBehind.length > 0) throw halfUpdateError(call, leftBehind);
 
-  const reader = new LayerReader(boundsOf(call), startedAt, new Set(placeholders.values()));
-  for (const [index, root] of roots.entries()) await reader.read(root, mounts[index].upper);
+  const reader = new LayerReader(boundsOf(call), startedAt, placeholders);
+  for (const [index, root] of rootsOf(call).entries()) await reader.read(root, overlay.mounts[index].upper);
   const gitHint = dropGitSettings(reader);
   const refused = reader.refuse(refusalTest(call, protectedPaths, isGitUpdate(reader.topPaths)));
   const notices = refused.length > 0 ? [`Its changes to ${listOf(refused)} were dropped, as that is protected.`] : [];

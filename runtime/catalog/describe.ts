@@ -99,11 +99,11 @@ async function loadModule(
   project?: ProjectCode,
   beforeFetch?: BeforeFetch,
 ): Promise<Loaded> {
-  const { files, usesPackages, nodeUse } = sources;
+  const { files, usesPackages, nodeUse, isMovable } = sources;
   const hash = project ? sha256(sources.hash + project.hash) : sources.hash;
   const code: Code = project
     ? { files, nodeUse: project.usesReplacement ? "source" : "packages", project }
-    : { files, nodeUse };
+    : { files, nodeUse, isMovable };
   const packagesOf = project ? project.packagesOf : usesPackages && files[0];
   let definition: unknown;
   try {

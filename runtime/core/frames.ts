@@ -105,6 +105,8 @@ export type HostFrame =
     /** The process was started without the tool's packages. A call that needs them fails with `LACKS_PACKAGES`. */
     lacksPackages?: boolean;
   }
+  /** Tells a process that waits to compile what a call needs. `url` is a tool that does nothing, or else it has a shell. */
+  | { type: "rehearse"; url?: string }
   | Request
   | { type: "cancel" }
   | { type: "reply"; id: number; result: CallResult };

@@ -6,7 +6,15 @@ import { boundsOf, type Call, secretsOf } from "../calls/call.ts";
 import { runInCheckpoint } from "../calls/checkpoint_run.ts";
 import { asStaged, type CommandRun, errorOf, hasOutsideEffects, resultOf, rootsOf } from "../calls/commands.ts";
 import type { Executor } from "../calls/executor.ts";
-import { type OverlayRun, runOnOverlay, suitsOverlay, whyNoOverlay } from "../calls/overlay_run.ts";
+import { NextCommand } from "../calls/next_command.ts";
+import {
+  type OverlayRun,
+  runOnOverlay,
+  type Setup,
+  setUpOverlay,
+  suitsOverlay,
+  whyNoOverlay,
+} from "../calls/overlay_run.ts";
 import { inReadingMode } from "../calls/reading_mode.ts";
 import { verdictOn } from "../calls/verdict.ts";
 import type { PendingChanges } from "../changes/change_set.ts";
@@ -42,6 +50,9 @@ interface Dependencies {
 
 type Run = CommandRun & Partial<OverlayRun>;
 
+/** A call's layer. `kept` is the run that filled it, and `setup` is there if it has been mounted ahead. */
+type Held = Disposable & { layer: Layer; kept?: Run; setup?: Setup };
+
 /** A run as JSON, while its call is parked. */
 type KeptRun = Omit<Run, "pending"> & { pending: StoredChanges };
 
@@ -53,7 +64,11 @@ export class CommandGate {
   /** The calls that an overlay has broken, and that could not simply be run again. */
   readonly #needCheckpoint = new Set<string>();
 
-  constructor(private readonly parts: Dependencies) {}
+  readonly next: NextCommand;
+
+  constructor(private readonly parts: Dependencies) {
+    this.next = new NextCommand(parts.sandbox, parts.home);
+  }
 
   /** Throws to refuse the call, and if the command fails. */
   async run(asking: RecordedAsking, rateSlot: RateSlot): Promise<Success> {
@@ -74,8 +89,8 @@ export class CommandGate {
     // 1. If its changes are all that it can do, it runs unasked and is judged by those.
     if (hasOverlay && mayPreview(call)) {
       await begin();
-      using held = await this.#hold(call);
-      const run = held.kept ?? await runOnOverlay(this.parts.executor, call, held.layer);
+      using held = await this.#hold(call, hasOverlay);
+      const run = held.kept ?? await this.#runOnOverlay(call, held);
       if (!this.#mustRunAgain(call, run)) return await this.#judgeByEffect(asking, run, held.layer);
       hasOverlay = false;
       obstacle = run.obstacle;
@@ -101,8 +116,8 @@ export class CommandGate {
 
     const authorization = await this.parts.authorizer.authorize(asking);
     await begin();
-    using held = await this.#hold(call);
-    let run = held.kept ?? (hasOverlay ? await this.#tryOverlay(call, held.layer) : undefined);
+    using held = await this.#hold(call, hasOverlay);
+    let run = held.kept ?? (hasOverlay ? await this.#tryOverlay(call, held) : undefined);
     if (!run && isHeldToWriting(call)) return await this.#runUnenforced(asking, undefined, begin);
     run ??= await this.#runInCheckpoint(asking, authorization);
     const { authorizer } = this.parts;
@@ -132,14 +147,15 @@ export class CommandGate {
   }
 
   /** A layer for the call. If the same call was parked, it is that one's layer, and the command does not run again. */
-  async #hold(call: Call): Promise<Disposable & { layer: Layer; kept?: Run }> {
+  async #hold(call: Call, hasOverlay: boolean): Promise<Held> {
     const { home } = this.parts;
     const parked = await this.#takeParked(call);
+    const ready = hasOverlay && !parked ? await this.next.take(call) : undefined;
     using stack = new DisposableStack();
-    const layer = stack.use(parked?.layer ?? Layer.create(home));
+    const layer = stack.use((parked ?? ready)?.layer ?? Layer.create(home));
     const kept = parked && { ...parked.kept, pending: CommandChanges.restore(parked.kept.pending, boundsOf(call)) };
     const held = stack.move();
-    return { layer, kept, [Symbol.dispose]: () => held.dispose() };
+    return { layer, kept, setup: ready?.setup, [Symbol.dispose]: () => held.dispose() };
   }
 
   /** While the store is down there is none. The command may need no approval, and fails later if it does. */
@@ -183,9 +199,14 @@ export class CommandGate {
   }
 
   /** Gives nothing if the overlay broke the command, and it can be run again without one. */
-  async #tryOverlay(call: Call, layer: Layer): Promise<Run | undefined> {
-    const run = await runOnOverlay(this.parts.executor, call, layer);
+  async #tryOverlay(call: Call, held: Held): Promise<Run | undefined> {
+    const run = await this.#runOnOverlay(call, held);
     return this.#mustRunAgain(call, run) ? undefined : run;
+  }
+
+  async #runOnOverlay(call: Call, { layer, setup }: Held): Promise<Run> {
+    this.next.expectAnother(call);
+    return await runOnOverlay(this.parts.executor, call, setup ?? await setUpOverlay(call, layer));
   }
 
   /** Whether the overlay broke the command, and it can be run again. One that cannot gets a notice that says so. */

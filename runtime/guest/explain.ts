@@ -36,12 +36,16 @@ const FRAME = /^\s+at .*?file:\/\/(.+):(\d+):\d+\)?$/gm;
 /** The frames of packages, and those of a project's bundle that stand for no source line. */
 const FOREIGN_FRAME = /\/npm\/[^:]+\/\d+\.\d+\.\d+[^/]*\/|\/node_modules\/|\/projects\/[0-9a-f]{24}\//;
 
+/** What comes before a file's own path, in a process that runs a copy of it. */
+const COPY_FOLDER = /^.*\/spare-[0-9a-f-]{36}\/code(?=\/)/;
+
 /** Where in the tool's or its project's code an error arose, and where the tool called that if it is another file. */
 function locationOf(error: unknown, workspace: string | undefined): string {
   if (!(error instanceof Error) || /file:\/\/\S+:\d/.test(error.message)) return "";
   const runtime = unescaped(new URL(import.meta.url.endsWith(".ts") ? "../" : "./", import.meta.url).pathname);
   const frames = Array.from(String(error.stack).matchAll(FRAME), ([, path, line]) => ({ path: unescaped(path), line }))
-    .filter(({ path }) => !path.startsWith(runtime) && !FOREIGN_FRAME.test(path));
+    .filter(({ path }) => !path.startsWith(runtime) && !FOREIGN_FRAME.test(path))
+    .map(({ path, line }) => ({ path: path.replace(COPY_FOLDER, ""), line }));
   const [inner] = frames;
   if (!inner) return "";
   const outer = frames.findLast(({ path }) => path !== inner.path);

@@ -15,9 +15,9 @@ export interface LoadedTool {
   execute(args: unknown, context: ToolContext, outputBytes: number): Promise<Success>;
 }
 
-type LoadFrame = Extract<HostFrame, { type: "load" }>;
+type Source = Pick<Extract<HostFrame, { type: "load" }>, "url" | "template" | "isModule" | "member">;
 
-export async function loadTool({ url, template, isModule, member }: LoadFrame): Promise<LoadedTool> {
+export async function loadTool({ url, template, isModule, member }: Source): Promise<LoadedTool> {
   if (template) return toolOf((await import("./template_tool.ts")).templateTool(...template));
   if (isModule) return toolOf((await import("./module_tool.ts")).moduleTool(url));
   const module: JsonObject = await import(url);

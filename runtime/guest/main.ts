@@ -2,6 +2,7 @@
 // exempt from Deno's permissions.
 import { type GuestConfig, type HostFrame, LACKS_PACKAGES, type Request } from "../core/frames.ts";
 import type { Success } from "../core/result.ts";
+import type { ToolContext } from "../sdk/context.ts";
 import { setShell } from "../sdk/shell_start.ts";
 import { interceptAddons } from "./addons.ts";
 import { Call } from "./call.ts";
@@ -34,7 +35,8 @@ function receive(frame: HostFrame): void {
     tool = loadTool(frame);
     // A failure to load is reported as the answer to the first request.
     tool.catch(() => {});
-  } else if (frame.type === "cancel") current?.abort();
+  } else if (frame.type === "rehearse") rehearse(frame.url).catch(() => {});
+  else if (frame.type === "cancel") current?.abort();
   else if (frame.type === "reply") current?.reply(frame.id, frame.result);
   else serve(frame);
 }
@@ -62,6 +64,13 @@ async function answer(tool: LoadedTool, request: Request, call: Call): Promise<S
   } catch (error) {
     throw await withoutDeniedHints(error, context.files, guestConfig!);
   }
+}
+
+/** Runs the code that a call needs once, so that it is compiled by the time that a real tool comes. */
+async function rehearse(url: string | undefined): Promise<void> {
+  if (url === undefined) return void await tool;
+  const idle = await loadTool({ url });
+  await idle.execute(await idle.parseInput({ path: "." }), {} as ToolContext, Infinity);
 }
 
 /** An error that nothing caught leaves the tool in an unknown state, so its process serves no further call. */

@@ -40,6 +40,7 @@ import { type Notices, untrustedIn } from "./notices.ts";
 import { storeFor } from "./open_store.ts";
 import { type HostOptions, namedPolicyOf, toolFoldersOf } from "./options.ts";
 import { createServices } from "./services/services.ts";
+import { StartAhead } from "./start_ahead.ts";
 import type { Gauges } from "./telemetry/metrics.ts";
 import { wantedSignals } from "./telemetry/settings.ts";
 import type { Telemetry } from "./telemetry/telemetry.ts";
@@ -61,6 +62,8 @@ export interface Components {
   executor: Executor;
   jobs: Jobs;
   gate: Gate;
+  /** Only in a host that starts processes before their calls. */
+  ahead?: StartAhead;
   /** Only if the `OTEL_*` variables ask for it. */
   telemetry?: Telemetry;
 }
@@ -150,6 +153,8 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     loadNetworkGate,
     telemetry,
   );
+  const ahead = startsAhead(options) ? new StartAhead() : undefined;
+  ahead?.tasks.push(() => commandGate?.then(({ next }) => next.renew()), () => sandbox.renewSpare());
   return {
     home,
     store,
@@ -166,8 +171,14 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     executor,
     jobs,
     gate,
+    ahead,
     telemetry,
   };
+}
+
+function startsAhead({ watch = false, startsAhead = false }: HostOptions): boolean {
+  const wanted = Deno.env.get("TOOLCRIB_AHEAD");
+  return watch && (wanted ? wanted !== "0" : startsAhead);
 }
 
 async function openTelemetry(gauges: Gauges, notices: Notices): Promise<Telemetry | undefined> {

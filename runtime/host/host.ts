@@ -327,7 +327,8 @@ export class Host implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     const { sandbox, catalog, approvals, audit, workspaces, jobs } = this.components;
     this.reloader[Symbol.dispose]();
-    await Promise.all([this.#calls, jobs, sandbox, catalog.mounts].map((part) => part?.[Symbol.asyncDispose]()));
+    const parts = [this.#calls, jobs, sandbox, catalog.mounts, this.components.ahead];
+    await Promise.all(parts.map((part) => part?.[Symbol.asyncDispose]()));
     await workspaces.close();
     catalog.save();
     await approvals[Symbol.asyncDispose]();
@@ -336,11 +337,14 @@ export class Host implements AsyncDisposable {
     await this.store[Symbol.asyncDispose]();
   }
 
-  #track(caller: Caller, work: (caller: Caller) => Promise<CallResult>): Promise<CallResult> {
-    return this.#calls.run(
-      caller.signal,
-      (signal) => work({ ...caller, feature: caller.feature ?? this.feature, signal }),
-    );
+  async #track(caller: Caller, work: (caller: Caller) => Promise<CallResult>): Promise<CallResult> {
+    const feature = caller.feature ?? this.feature;
+    this.components.ahead?.callBegan();
+    try {
+      return await this.#calls.run(caller.signal, (signal) => work({ ...caller, feature, signal }));
+    } finally {
+      this.components.ahead?.callEnded();
+    }
   }
 }
 

@@ -30,6 +30,8 @@ export interface HostOptions extends WorkspaceOptions {
   inspecting?: boolean;
   /** Follow the tool folders and the policy between calls too, so that listeners hear of changes. */
   watch?: boolean;
+  /** Start processes before their calls come, unless `TOOLCRIB_AHEAD` says otherwise. It needs `watch`. */
+  startsAhead?: boolean;
   /** Gets what the user should know: a broken tool file, a setting with no effect. */
   notify?(line: string): void;
 }

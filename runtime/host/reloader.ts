@@ -165,10 +165,16 @@ export class Reloader implements Disposable {
 
   /** Does what the first call would wait for, once the first listing is out of the way. */
   async #prepare(): Promise<void> {
-    const { workspaces, sandbox } = this.components;
+    const { workspaces, sandbox, ahead } = this.components;
     await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve)));
     if (!sandbox.closed) await sandbox.prepare();
     for (const { name } of workspaces.all) if (!sandbox.closed) await (await workspaces.current(name)).refresh();
+    ahead?.run(async () => {
+      const context = await workspaces.any();
+      const { protectedPaths, version } = await context.scan().current();
+      const { workspace: { path: workspace }, externalPaths } = context;
+      await sandbox.renewSpare({ workspace, externalPaths, protectedPaths: { ...protectedPaths, version } });
+    });
   }
 
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */

@@ -29,6 +29,8 @@ export interface Code {
   /** Its processes start without those packages, until a call fails for the lack of them. That call is run again. */
   defersPackages?: boolean;
   nodeUse?: NodeUse;
+  /** It would work the same from a copy, and with no cache folder. */
+  isMovable?: boolean;
   /** Set for a template tool, which has no code. */
   template?: FilledFrom;
   /** The code is not a tool, but a script or a plugin's commands or hooks. */

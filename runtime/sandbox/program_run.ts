@@ -10,7 +10,8 @@ import { GitSession } from "./git_session.ts";
 import { guardPaths } from "./guard_paths.ts";
 import type { ProcessNetwork } from "./network/process_network.ts";
 import { type CallHandlers, exchange, type Outcome, withNotice } from "./process/exchange.ts";
-import type { ProcessSpec, Run } from "./process/process_spec.ts";
+import type { Plan } from "./process/launch.ts";
+import type { ProcessSpec, Run, StartedAhead } from "./process/process_spec.ts";
 import { groupEnded } from "./process/process_group.ts";
 import type { ToolProcess } from "./process/tool_process.ts";
 import { toolchainOf } from "./toolchain/toolchain.ts";
@@ -18,14 +19,28 @@ import type { Wall } from "./walls/wall.ts";
 import { holdsEntries } from "./walls/wall_spec.ts";
 
 /** What the sandbox provides for the call. */
-interface Parts {
+export interface ProgramParts {
   /** It gains the toolchain, git's folders and the proxy before the process starts. */
   confinement: Confinement;
   wall: Wall;
   /** toolcrib's state folder. */
   state: string;
   openNetwork(): Promise<ProcessNetwork | undefined>;
-  start(placeholders?: string[]): ToolProcess;
+  plan(placeholders?: string[]): Plan;
+  start(plan: Plan): ToolProcess;
+}
+
+/** Gives nothing if the process would get a port or a certificate of its own, which no later call could have. */
+export async function startAhead(spec: ProcessSpec, run: Run, parts: ProgramParts): Promise<StartedAhead | undefined> {
+  if (spec.grants.boundSecrets) return undefined;
+  using network = await openNetwork(spec, run, parts);
+  if (network && !network.attach) return undefined;
+  const git = await beginGit(spec, run, parts);
+  await git?.markIndexes();
+  const plan = parts.plan();
+  const process = parts.start(plan);
+  process.send({ type: "rehearse" });
+  return { process, plan: JSON.stringify(plan), git };
 }
 
 export async function runPrograms(
@@ -33,17 +48,13 @@ export async function runPrograms(
   run: Run,
   request: Request,
   handlers: CallHandlers,
-  parts: Parts,
+  parts: ProgramParts,
 ): Promise<Outcome> {
   const { confinement, wall, state } = parts;
-  if (spec.grants.run.length > 0) confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
-  using network = await parts.openNetwork();
-  confinement.proxy = network?.access;
+  using network = await openNetwork(spec, run, parts);
   const { masksPaths } = wall;
-  await using git = spec.grants.run.length > 0
-    ? await GitSession.begin(confinement, run, { state, masksPaths })
-    : undefined;
-  confinement.git = git?.access;
+  await using ownGit = await beginGit(spec, run, parts);
+  let git = ownGit;
   const canWrite = spec.grants.rawWrite || spec.grants.shell?.write.length || !wall.isKernel;
   const hasSoundMasks = masksPaths && !(canWrite && masksMissSpellings(wall, confinement.workspace!));
   const guard = canWrite ? guardPaths(confinement, state, hasSoundMasks, git?.mayUpdate) : undefined;
@@ -51,13 +62,17 @@ export async function runPrograms(
   let outcome: Outcome;
   let repairs: string[];
   let attached: Promise<string | undefined> | undefined;
-  const start = () => {
-    const process = parts.start(guard?.placeholders);
+  const start = (process = parts.start(parts.plan(guard?.placeholders))) => {
     attached = network?.attach?.(process.pid);
     return process;
   };
   let process: ToolProcess | undefined;
   try {
+    const { ahead } = run;
+    if (ahead?.process.usable && ahead.plan === JSON.stringify(parts.plan(guard?.placeholders))) {
+      process = start(ahead.process);
+      git = ahead.git;
+    } else if (ahead) await discard(ahead);
     // toolcrib's own code does nothing until it is asked to, so it can load while the host prepares.
     if (run.beforeRun && !run.isJob && (spec.isBuiltIn || spec.code.template)) process = start();
     await run.beforeRun?.(guard?.placeholders.filter(isEmptyFolder) ?? []);
@@ -83,6 +98,29 @@ export async function runPrograms(
   const shown = repairs.slice(0, LIMITS.reportedProblems).join(" ");
   const total = repairs.length > LIMITS.reportedProblems ? ` That is ${repairs.length} paths in all.` : "";
   throw new ToolError(`The call ran, but: ${shown}${total}`, "NOT_PERMITTED");
+}
+
+async function openNetwork(spec: ProcessSpec, run: Run, parts: ProgramParts): Promise<ProcessNetwork | undefined> {
+  const { confinement, wall } = parts;
+  if (spec.grants.run.length > 0) confinement.toolchain = toolchainOf(confinement, wall.isKernel, run.egress?.mayFetch);
+  const network = await parts.openNetwork();
+  confinement.proxy = network?.access;
+  return network;
+}
+
+async function beginGit(spec: ProcessSpec, run: Run, parts: ProgramParts): Promise<GitSession | undefined> {
+  const { confinement, wall: { masksPaths }, state } = parts;
+  if (spec.grants.run.length === 0) return undefined;
+  const git = await GitSession.begin(confinement, run, { state, masksPaths });
+  confinement.git = git.access;
+  return git;
+}
+
+/** Leaves its overlay unmounted and unmarked, so that another process can have it. */
+async function discard({ process, git }: StartedAhead): Promise<void> {
+  await process.end();
+  await groupEnded(process.pid);
+  await git?.end();
 }
 
 function isEmptyFolder(path: string): boolean {

@@ -6,7 +6,6 @@ import { LACKS_PACKAGES, type Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
 import { LIMITS } from "../core/limits.ts";
 import { bypassesFlags } from "../core/manifest.ts";
-import { HAS_MODES } from "../core/platform.ts";
 import { ToolError } from "../core/result.ts";
 import { idOf } from "../core/sha256.ts";
 import type { HomeFolders } from "../state/home.ts";
@@ -21,12 +20,14 @@ import type { Egress } from "./network/egress.ts";
 import type { ProcessNetwork } from "./network/process_network.ts";
 import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
 import { type CallHandlers, exchange, type Outcome, withNotice } from "./process/exchange.ts";
-import { launch } from "./process/launch.ts";
+import { type Launch, launch, loadOf, type Plan, prepareLaunch } from "./process/launch.ts";
 import { Pool } from "./process/pool.ts";
-import type { ProcessSpec, Run } from "./process/process_spec.ts";
+import type { ProcessSpec, Run, StartedAhead } from "./process/process_spec.ts";
 import { Reaper } from "./process/reaper.ts";
 import { MemoryWatch } from "./process/memory_watch.ts";
+import { Spare, suitsSpare, type Surroundings } from "./process/spare.ts";
 import { ToolProcess } from "./process/tool_process.ts";
+import type { ProgramParts } from "./program_run.ts";
 import { Snapshots } from "./snapshots.ts";
 import { chooseWall, type Wall } from "./walls/wall.ts";
 
@@ -35,8 +36,10 @@ export type { ProcessSpec, Run };
 /** How often a busy tool's cache folder is marked as used. */
 const MARK_MS = 600_000;
 
-/** Reading the mask sets it for a moment, so it is read once, before any file is being written. */
-const UMASK = HAS_MODES ? Deno.umask() : 0;
+/** The pool's fingerprint for a process that was started ahead. Its call compares the whole command line. */
+const AHEAD = "ahead";
+
+type Place = Omit<Surroundings, "install" | "packages">;
 
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {
@@ -58,6 +61,9 @@ export class Sandbox implements AsyncDisposable {
   #bundled?: Promise<Installation>;
   #wall?: Promise<Wall>;
   #queued = 0;
+  #spare?: Spare;
+  /** Where the next spare is to wait: in the workspace of the latest call that could have used one. */
+  #placeOfSpare?: Place;
 
   /** `walls.required` is called before each start, since the policy can change. */
   constructor(
@@ -75,13 +81,36 @@ export class Sandbox implements AsyncDisposable {
 
   /** How many guests there are. An idle one waits for its tool's next call. */
   countProcesses(): { busy: number; idle: number } {
-    const idle = [...this.#live].filter((process) => this.#pool.has(process)).length;
+    const idle = [...this.#live].filter((one) => this.#pool.has(one) || one === this.#spare?.process).length;
     return { busy: this.#live.size - idle, idle };
   }
 
   /** Does the slow work ahead of time, so that the first call need not wait for it. */
   async prepare(): Promise<void> {
     await Promise.all([this.wall(), this.#bundledInstall(), this.#packagesOf({ files: [] })]);
+  }
+
+  /** Starts a spare for `place`, or for the latest call that could have used one, unless one is there that fits. */
+  async renewSpare(place = this.#placeOfSpare): Promise<void> {
+    this.#placeOfSpare = undefined;
+    if (!place || !Spare.isPossible(place.workspace, this.home.cache)) return;
+    const [install, packages, wall] = await this.#basicsOf({ files: [] });
+    const surroundings = { ...place, install, packages };
+    if (this.#spare?.fits(surroundings)) return;
+    this.#spare?.process.end();
+    this.#spare = new Spare(surroundings, this.home.cache, (spare) => this.#spawn(prepareLaunch(spare, wall)));
+    this.#track(this.#spare.gone);
+  }
+
+  /**
+   * Starts the process of a tool that has programs, for a call that has not come yet. It waits among the idle ones.
+   * Only for toolcrib's own code, which does nothing until it is asked to.
+   */
+  async startAhead(spec: ProcessSpec, run: Run): Promise<StartedAhead | undefined> {
+    const [{ startAhead }, parts] = await this.#programParts(spec, run);
+    const started = await startAhead(spec, run, parts);
+    if (started) this.#pool.put(started.process, run.owner, AHEAD);
+    return started;
   }
 
   /** Throws if the policy requires a kernel wall and there is none. */
@@ -154,6 +183,8 @@ export class Sandbox implements AsyncDisposable {
   async #startReusable(spec: ProcessSpec, run: Run): Promise<ToolProcess> {
     const confinement = await this.#confinement(spec, run.protectedPaths);
     const wall = await this.sufficientWall();
+    const spare = suitsSpare(spec) && this.#takeSpare(spec, run, confinement, wall);
+    if (spare) return spare;
     const network = await this.#networkFor(spec);
     try {
       const process = this.#start({ ...confinement, proxy: network?.access }, wall, spec);
@@ -167,6 +198,20 @@ export class Sandbox implements AsyncDisposable {
     }
   }
 
+  #takeSpare(spec: ProcessSpec, run: Run, confinement: Confinement, wall: Wall): ToolProcess | undefined {
+    const { install, packages, externalPaths, code } = confinement;
+    const place = { workspace: spec.guestConfig.workspace, protectedPaths: run.protectedPaths, externalPaths };
+    this.#placeOfSpare = place;
+    const spare = this.#spare;
+    if (!spare?.fits({ ...place, install, packages })) return undefined;
+    this.snapshots.refuseIfTampered(code.files);
+    this.#spare = undefined;
+    const copy = spare.receive(code.files);
+    if (copy === undefined) return undefined;
+    spare.process.load({ ...loadOf(confinement, wall, spec), url: pathToFileURL(copy).href }, spec.limits.memoryMb);
+    return spare.process;
+  }
+
   async #networkFor({ grants }: ProcessSpec, egress?: Egress): Promise<ProcessNetwork | undefined> {
     if (!egress && !sharesNetwork(grants)) return undefined;
     const { networkFor } = await import("./network/process_network.ts");
@@ -174,16 +219,23 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async #runPrograms(spec: ProcessSpec, run: Run, request: Request, handlers: CallHandlers): Promise<Outcome> {
+    if (run.ahead) this.#pool.remove(run.ahead.process);
+    const [{ runPrograms }, parts] = await this.#programParts(spec, run);
+    return await runPrograms(spec, run, request, handlers, parts);
+  }
+
+  async #programParts(spec: ProcessSpec, run: Run): Promise<[typeof import("./program_run.ts"), ProgramParts]> {
     const confinement: Confinement = { ...await this.#confinement(spec, run.protectedPaths), overlay: run.overlay };
     const wall = await this.sufficientWall();
-    const [{ runPrograms }] = await Promise.all([import("./program_run.ts"), this.#compile(spec, confinement)]);
-    return await runPrograms(spec, run, request, handlers, {
+    const [module] = await Promise.all([import("./program_run.ts"), this.#compile(spec, confinement)]);
+    return [module, {
       confinement,
       wall,
       state: this.home.state,
       openNetwork: () => this.#networkFor(spec, run.egress),
-      start: (placeholders) => this.#start(confinement, wall, spec, placeholders),
-    });
+      plan: (placeholders) => this.#plan(confinement, wall, spec, placeholders),
+      start: (plan) => this.#startAs(plan),
+    }];
   }
 
   /**
@@ -209,6 +261,7 @@ export class Sandbox implements AsyncDisposable {
   /** Ends idle processes, which may hold grants that the policy no longer gives. */
   retireIdle(ownerPrefix = ""): void {
     this.#pool.clear(ownerPrefix);
+    if (ownerPrefix === "") this.#spare?.process.end();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -223,17 +276,17 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async #runWithoutGrants(code: Code, request: Request, handlers: CallHandlers): Promise<unknown> {
-    const [install, packages, wall] = await Promise.all([
-      this.#bundledInstall(),
-      this.#packagesOf(code),
-      this.sufficientWall(),
-    ]);
+    const [install, packages, wall] = await this.#basicsOf(code);
     const noAccess = { grants: NO_GRANTS, protectedPaths: NO_PROTECTED_PATHS, externalPaths: NO_PROTECTED_PATHS };
     const process = this.#start({ install, code, packages, ...noAccess }, wall);
     const { result } = await exchange(process, request, LIMITS.describeMs, handlers);
     await process.end();
     if (!result.success) throw new ToolError(result.error, result.code);
     return result.data;
+  }
+
+  #basicsOf(code: Code): Promise<[Installation, Packages, Wall]> {
+    return Promise.all([this.#bundledInstall(), this.#packagesOf(code), this.sufficientWall()]);
   }
 
   async #confinement(
@@ -275,29 +328,26 @@ export class Sandbox implements AsyncDisposable {
     code.packages ??= await this.#track(toolPackages(this.install, this.home, code.files[0], code.packagesFor));
   }
 
-  #start(confinement: Confinement, wall: Wall, spec?: ProcessSpec, placeholders?: string[]): ToolProcess {
+  #start(confinement: Confinement, wall: Wall, spec?: ProcessSpec): ToolProcess {
+    return this.#startAs(this.#plan(confinement, wall, spec));
+  }
+
+  #plan(confinement: Confinement, wall: Wall, spec?: ProcessSpec, placeholders?: string[]): Plan {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
-    const { code, grants, protectedPaths: { hidden, readOnly, startup, links, innerLinks } } = confinement;
-    this.snapshots.refuseIfTampered(code.files);
-    const load = {
-      url: pathToFileURL(code.project?.entry ?? code.files[0]).href,
-      guestConfig: spec?.guestConfig,
-      fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
-      template: code.template,
-      isModule: code.isModule,
-      member: code.member,
-      shell: confinement.toolchain?.shell,
-      // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
-      guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
-      umask: UMASK,
-      lacksPackages: code.packagesFor !== undefined && confinement.packages !== code.packages,
-      nodeUse: spec?.isBuiltIn ? undefined : code.nodeUse,
-    };
-    const process = new ToolProcess(launch(confinement, wall, placeholders), load, {
-      memoryMb: spec?.limits.memoryMb ?? LIMITS.memoryMb,
-      reaper: this.#reaper,
-      memory: this.#memory,
-    });
+    this.snapshots.refuseIfTampered(confinement.code.files);
+    const memoryMb = spec?.limits.memoryMb ?? LIMITS.memoryMb;
+    return { launch: prepareLaunch(confinement, wall, placeholders), load: loadOf(confinement, wall, spec), memoryMb };
+  }
+
+  #startAs({ launch, load, memoryMb }: Plan): ToolProcess {
+    const process = this.#spawn(launch);
+    process.load(load, memoryMb);
+    return process;
+  }
+
+  #spawn(command: Launch): ToolProcess {
+    if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
+    const process = new ToolProcess(launch(command), { reaper: this.#reaper, memory: this.#memory });
     this.#live.add(process);
     process.gone.then(() => this.#live.delete(process));
     return process;

@@ -20,6 +20,8 @@ export interface Sources {
   /** Whether one seems to import something that is neither a helper, nor fetched, nor a part of toolcrib or Node. */
   mayImportProject: boolean;
   nodeUse?: NodeUse;
+  /** Whether none of them seems to ask where it lies, or to use the tool's cache folder. */
+  isMovable: boolean;
   /** Those of `UNBUNDLED_LIBRARIES` that they seem to import. */
   libraries: string[];
   /** Every path that was looked at, with its stamp; `null` where the stamp cannot be relied on yet. */
@@ -34,6 +36,9 @@ export const MODULE_FILE = /\.([cm]?[tj]s|[tj]sx|json|wasm)$/;
 // Finding too much (in a comment, say) only lets a tool read one more module of its own folder; finding too little
 // leaves a helper unreadable. So no parser is needed, and none runs on a tool's text in the host.
 const IMPORT = /\b(?:from|import)\s{0,200}\(?\s{0,200}(["'`])([^"'`\n]{1,500})\1/g;
+
+/** The ways in which code can learn of its own place, or of the cache folder, which is also its temporary folder. */
+const OWN_PLACES = /import\s*\.\s*meta|cacheDir|toolcrib\/search|tmpdir|homedir|makeTemp|mkdtemp|sqlite|\benv\b/i;
 
 /** Whether a source seems to use something that `guest/system_facts.ts` replaces in Node's modules. */
 export function usesReplacement(text: string): boolean {
@@ -82,6 +87,7 @@ export function readSources(toolFile: string): Sources {
   const specifiers = new Set<string>();
   let nodeUse: NodeUse | undefined;
   let mayImportProject = false;
+  let isMovable = true;
   for (const file of files) {
     stamps.set(file, stampAt(file));
     const info = Deno.statSync(file);
@@ -92,6 +98,7 @@ export function readSources(toolFile: string): Sources {
     if (isTemplateFile(file)) continue;
     const text = new TextDecoder().decode(bytes);
     if (usesReplacement(text)) nodeUse = "source";
+    isMovable &&= /\.(m?[tj]s|json)$/.test(file) && !OWN_PLACES.test(text);
     for (const match of text.matchAll(IMPORT)) {
       const [, , specifier] = match;
       specifiers.add(specifier);
@@ -111,7 +118,7 @@ export function readSources(toolFile: string): Sources {
   if (hasOwnPackages) nodeUse ??= "packages";
   const hash = sha256(hashes.join("\n"));
   const imports = { usesPackages, hasOwnPackages, fetched, mayImportProject, libraries };
-  return { files, hash, ...imports, nodeUse, stamps: [...stamps] };
+  return { files, hash, ...imports, nodeUse, isMovable: isMovable && !nodeUse, stamps: [...stamps] };
 }
 
 let defaultProtection: Protection | undefined;

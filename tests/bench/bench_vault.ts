@@ -1,6 +1,10 @@
 import { cpSync, globSync } from "node:fs";
 import { basename, join } from "node:path";
 
+export const COPIES = 36;
+/** Until then a file counts as just changed, and is read again whatever its stamp says. */
+export const SETTLE_MS = 2_200;
+
 const NOTES = 173;
 const WORDS = ("note internal link folder plugin search graph view the of and to in vault theme sync canvas tag " +
   "file open bookmark").split(" ");

@@ -1,13 +1,15 @@
-// A small read beside the reference filesystem server, in turns, and the memory that a page of a huge file costs.
+// A small read and a small write beside the reference filesystem server, in turns, and the memory that a page of a huge file costs.
 import { join } from "node:path";
+import { SETTLE_MS } from "./bench_vault.ts";
 import { median, percentile, printTable, type Row } from "./figures.ts";
 import { peakMbBeneath } from "./process_memory.ts";
 import { serverFilesystem, toolcrib } from "./servers.ts";
-import { type Call, serving, startServer, timesOf } from "./timed_server.ts";
+import { type Call, pause, serving, startServer, timesOf } from "./timed_server.ts";
 
 const WARM_UP_TURNS = 5;
 const TURNS = 30;
 const READS_PER_TURN = 100;
+const WRITES_PER_TURN = 10;
 const LINE = "The quick brown fox jumps over the lazy dog, and is then read back.";
 
 export default async function (scratch: string): Promise<void> {
@@ -15,19 +17,31 @@ export default async function (scratch: string): Promise<void> {
   const path = join(workspace, "small.txt");
   Deno.mkdirSync(workspace);
   Deno.writeTextFileSync(path, `${LINE}\n`.repeat(15));
-  const launch = toolcrib(join(scratch, "home-read"), ["--workspace", workspace]);
+  await pause(SETTLE_MS);
+  const launch = toolcrib(join(scratch, "home-read"), ["--workspace", workspace, "--policy", "edit_mode"]);
   await using ourServer = await startServer(launch);
   await using theirServer = await startServer(await serverFilesystem(scratch, workspace));
+  const inTurns = async (ourCalls: Call[], theirCalls: Call[], expected?: string) => {
+    const ours = [], theirs = [];
+    for (let turn = -WARM_UP_TURNS; turn < TURNS; turn++) {
+      if (turn === 0) ours.length = theirs.length = 0;
+      ours.push(...await timesOf(ourServer, ourCalls, expected));
+      theirs.push(...await timesOf(theirServer, theirCalls, expected));
+    }
+    return [ours, theirs];
+  };
   const reads = (tool: string) => Array<Call>(READS_PER_TURN).fill([tool, { path }]);
-  const ours = [], theirs = [];
-  for (let turn = -WARM_UP_TURNS; turn < TURNS; turn++) {
-    if (turn === 0) ours.length = theirs.length = 0;
-    ours.push(...await timesOf(ourServer, reads("read_file"), LINE));
-    theirs.push(...await timesOf(theirServer, reads("read_text_file"), LINE));
-  }
+  const writes = (name: string) =>
+    Array.from({ length: WRITES_PER_TURN }, (_, n): Call => [
+      "write_file",
+      { path: join(workspace, name), content: `${LINE} ${n}\n`.repeat(15) },
+    ]);
+  const [ours, theirs] = await inTurns(reads("read_file"), reads("read_text_file"), LINE);
+  const [ourWrites, theirWrites] = await inTurns(writes("ours.txt"), writes("theirs.txt"));
   const rows: Row[] = [
-    ["Warm read of 1 KB, median", "ms", median(ours), median(theirs), { ratio: 2 }],
+    ["Warm read of 1 KB, median", "ms", median(ours), median(theirs), { ratio: 1.3 }],
     ["Warm read of 1 KB, p95", "ms", percentile(ours, 95), percentile(theirs, 95)],
+    ["Write of 1 KB, median", "ms", median(ourWrites), median(theirWrites), { ratio: 4 }],
   ];
   const pages = [["a late line", "\n", { offset: 16_000_000 }], ["late in one line", " ", { column: 1e9 }]] as const;
   for (const [label, end, args] of pages) {

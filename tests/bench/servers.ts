@@ -1,8 +1,8 @@
 // How to start toolcrib and each peer. toolcrib always runs with its sandbox, policy and audit log.
-import type { StdioServerParameters as Launch } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../support/scratch.ts";
+import type { Launch } from "./timed_server.ts";
 
 export const FROM_SOURCE = [Deno.execPath(), "run", "-A", join(CHECKOUT, "cli.ts")];
 

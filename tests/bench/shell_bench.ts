@@ -1,15 +1,15 @@
-// What it costs to make a command reversible, beside a bare shell, in a repository of 50,000 files.
+// A command beside bare bubblewrap. Then what it costs to make one reversible, in a repository of 50,000 files.
 import { join } from "node:path";
-import { median, printTable, type Row } from "./figures.ts";
+import { bareBubblewrapMs, timeOf } from "./baselines.ts";
+import { COPIES, makeVault, SETTLE_MS } from "./bench_vault.ts";
+import { median, medians, printTable, type Row } from "./figures.ts";
 import { toolcrib } from "./servers.ts";
-import { startServer } from "./timed_server.ts";
+import { type Call, pause, startServer } from "./timed_server.ts";
 
 const FOLDERS = 2_500;
 const FILES_PER_FOLDER = 20;
 const WARM_UP = 5;
 const ROUNDS = 25;
-/** A file that has changed more recently than this is read again, whatever its stamp says. */
-const SETTLE_MS = 2_200;
 /** An agent thinks between two commands, so what toolcrib knew of the workspace is stale by the next. */
 const PAUSE_MS = 1_100;
 
@@ -20,9 +20,38 @@ const SETUPS = [
 ];
 
 export default async function (scratch: string): Promise<void> {
+  await besideBubblewrap(scratch);
+  await besideShell(scratch);
+}
+
+async function besideBubblewrap(scratch: string): Promise<void> {
+  const { workspace } = makeVault(join(scratch, "commands"), COPIES);
+  await commitAll(workspace);
+  await pause(SETTLE_MS);
+  const launch = toolcrib(join(scratch, "home-commands"), ["--workspace", workspace, "--policy", "coding"]);
+  await using server = await startServer(launch);
+  const command: Call = ["run_shell", { command: "true" }];
+  const first = await server.call(command);
+  const rounds = [];
+  for (let round = -WARM_UP; round < ROUNDS; round++) {
+    if (round % 2 !== 0) await server.call(["write_file", { path: "edited.txt", content: String(round) }]);
+    await pause(PAUSE_MS);
+    const bare = await bareBubblewrapMs("true", workspace);
+    const figures = { bare, paused: await server.call(command), hurried: await server.call(command) };
+    if (round >= 0) rounds.push(figures);
+  }
+  const { bare, paused, hurried } = medians(rounds);
+  printTable("bare bubblewrap", [
+    ["run_shell of true", "ms", paused, bare, { ratio: 6 }],
+    ["  with no pause before it", "ms", hurried, bare],
+    ["  the server's first", "ms", first, bare],
+  ]);
+}
+
+async function besideShell(scratch: string): Promise<void> {
   const workspace = join(scratch, "shell");
   await makeRepository(workspace);
-  await sleep(SETTLE_MS);
+  await pause(SETTLE_MS);
   const command = "echo changed >> src/0/0/0.ts";
   const rows: Row[] = [];
   for (const { name, env, under } of SETUPS) {
@@ -34,7 +63,7 @@ export default async function (scratch: string): Promise<void> {
     for (let round = -WARM_UP; round < ROUNDS; round++) {
       if (round === 0) ours.length = bare.length = 0;
       bare.push(await timeOfShell(command, workspace));
-      await sleep(PAUSE_MS);
+      await pause(PAUSE_MS);
       ours.push(await call());
     }
     rows.push([`Added to a command, ${name}`, "ms", median(ours) - median(bare), NaN, { under }]);
@@ -51,17 +80,14 @@ async function makeRepository(workspace: string): Promise<void> {
       Deno.writeTextFileSync(join(folder, `${i}.ts`), `export const value${n}_${i} = ${i};\n`.repeat(40));
     }
   }
+  await commitAll(workspace);
+}
+
+async function commitAll(workspace: string): Promise<void> {
   const git = "git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0";
   await timeOfShell(`git init -q && git add . && ${git} commit -qm First && git gc -q`, workspace);
 }
 
-async function timeOfShell(command: string, cwd: string): Promise<number> {
-  const began = performance.now();
-  const { success } = await new Deno.Command("sh", { args: ["-c", command], cwd, stderr: "inherit" }).output();
-  if (!success) throw new Error(`"${command}" failed.`);
-  return performance.now() - began;
-}
-
-function sleep(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
+function timeOfShell(command: string, cwd: string): Promise<number> {
+  return timeOf("sh", ["-c", command], { cwd });
 }

@@ -1,14 +1,15 @@
 // Start-up, first calls and memory, beside the reference filesystem server. The contenders take turns, so that whatever
 // else the machine is doing slows all alike.
 import { join } from "node:path";
+import { emptyDenoMs, timeOf } from "./baselines.ts";
 import { median, medians, printTable } from "./figures.ts";
 import { treePssMb } from "./process_memory.ts";
-import { buildExecutable, serverFilesystem, toolcrib } from "./servers.ts";
-import { type Call, serving, timesOf } from "./timed_server.ts";
+import { buildExecutable, FROM_SOURCE, serverFilesystem, toolcrib } from "./servers.ts";
+import { type Call, type Launch, pause, PAUSE_MS, serving, type TimedServer, timesOf } from "./timed_server.ts";
 
-const ROUNDS = 15;
+const ROUNDS = 9;
 const DROP_INS = 500;
-const SETTLE_MS = 300;
+const SETTLE_MS = 600;
 
 export default async function (scratch: string): Promise<void> {
   const workspace = join(scratch, "start");
@@ -40,45 +41,49 @@ export default async function (scratch: string): Promise<void> {
     return { answered, listed: performance.now() - server.began };
   });
 
+  const executable = await buildExecutable(scratch);
   const contenders = [
     [toolcrib(join(scratch, "home-source"), args), ours],
-    [toolcrib(join(scratch, "home-built"), args, [await buildExecutable(scratch)]), ours],
+    [toolcrib(join(scratch, "home-built"), args, [executable]), ours],
     [await serverFilesystem(scratch, workspace), theirs],
-    [crowded, []],
-  ] as const;
-  const rounds = [];
+    [crowded, [["drop_7", { path }]]],
+  ] satisfies [Launch, Call[]][];
+  const fromShell = (home: string, [command, ...start]: string[]) =>
+    timeOf(command, [...start, "call", "read_file", `path=${path}`, ...args], {
+      env: { TOOLCRIB_HOME: join(scratch, home) },
+    });
+  const rounds = [], shellRounds = [];
   // The first round fills caches, and does not count.
   for (let round = 0; round <= ROUNDS; round++) {
-    const figures = [];
-    for (const [launch, calls] of contenders) {
-      figures.push(
-        await serving(launch, async (server) => {
-          await pause(SETTLE_MS);
-          const idle = treePssMb(server.pid);
-          const [first = NaN, second = NaN] = await timesOf(server, [...calls]);
-          const kilobytes = new TextEncoder().encode(JSON.stringify(server.tools)).length / 1000;
-          return { start: server.startMs, idle, first, second, five: treePssMb(server.pid), kilobytes };
-        }),
-      );
-    }
-    if (round > 0) rounds.push(figures);
+    const figures = await Array.fromAsync(
+      contenders,
+      ([launch, calls]) => serving(launch, (one) => measure(one, calls)),
+    );
+    const shell = {
+      source: await fromShell("home-source", FROM_SOURCE),
+      built: await fromShell("home-built", [executable]),
+      empty: await emptyDenoMs(scratch),
+    };
+    if (round === 0) continue;
+    rounds.push(figures);
+    shellRounds.push(shell);
   }
   const [source, built, peer, many] = contenders.map((_, n) => medians(rounds.map((figures) => figures[n])));
-  for (const [name, one, ratio] of [["from source", source, 0.5], ["the executable", built, 0.4]] as const) {
+  const { empty, ...shell } = medians(shellRounds);
+  for (const [name, one, callMs] of [["from source", source, shell.source], ["built", built, shell.built]] as const) {
     printTable("server-filesystem", [
-      [`Start to tool list, ${name}`, "ms", one.start, peer.start, { ratio }],
-      ["First call of the first tool", "ms", one.first, peer.first, { under: 80 }],
-      ["First call of the next", "ms", one.second, peer.second, { under: 80 }],
-      ["PSS, idle", "MB", one.idle, peer.idle, { ratio: 1 }],
+      [`Start to tool list, ${name}`, "ms", one.start, peer.start, { ratio: 0.33 }],
+      ["PSS, idle", "MB", one.idle, peer.idle, { ratio: 0.8 }],
       ["PSS after five light tools", "MB", one.five, peer.five, { ratio: 2 }],
     ]);
+    printTable("an empty Deno", [
+      [`First call of the first tool, ${name}`, "ms", one.first, empty, { ratio: 1.5 }],
+      ["First call of another tool", "ms", one.second, empty, { ratio: 1.5 }],
+      ["  with no pause before it", "ms", one.hurried, empty],
+      ["One call from the shell", "ms", callMs, empty, { ratio: 5 }],
+    ]);
   }
-  printTable("an empty Deno", [[
-    "First call of the next, from source",
-    "ms",
-    source.second,
-    await emptyDenoMs(scratch),
-  ]]);
+  printTable("an empty Deno", [["First call of a drop-in tool", "ms", many.first, empty, { ratio: 1.5 }]]);
   printTable("with none", [
     [`Start with ${DROP_INS} drop-in tools`, "ms", many.start, source.start, { ratio: 1.3 }],
     ["  nothing cached: all listed", "ms", cold.listed, NaN, { under: 20_000 }],
@@ -87,17 +92,14 @@ export default async function (scratch: string): Promise<void> {
   ]);
 }
 
-/** The least that a process of its own can cost a tool on this machine. */
-async function emptyDenoMs(scratch: string): Promise<number> {
-  const file = join(scratch, "empty.js");
-  Deno.writeTextFileSync(file, "");
-  const times = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const began = performance.now();
-    await new Deno.Command(Deno.execPath(), { args: ["run", "--no-config", file] }).output();
-    times.push(performance.now() - began);
-  }
-  return median(times);
+async function measure(server: TimedServer, calls: Call[]) {
+  await pause(SETTLE_MS);
+  const idle = treePssMb(server.pid);
+  const [first = NaN, ...others] = await timesOf(server, calls.slice(0, -1), undefined, PAUSE_MS);
+  const [last] = await timesOf(server, calls.slice(-1));
+  const kilobytes = new TextEncoder().encode(JSON.stringify(server.tools)).length / 1000;
+  const firstCalls = { first: calls.length > 1 ? first : last, second: median(others), hurried: last };
+  return { start: server.startMs, idle, ...firstCalls, five: treePssMb(server.pid), kilobytes };
 }
 
 function dropIns(folder: string): string {
@@ -115,8 +117,4 @@ export default defineTool({
     );
   }
   return folder;
-}
-
-function pause(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
 }

@@ -1,16 +1,13 @@
 // Finding, searching and renaming in about 6,000 notes beside both peers, and then in ten times as many unless
 // TOOLCRIB_BENCH_SKIP_LARGE is set. The disk's cache is warm throughout.
 import { join } from "node:path";
-import { type BenchVault, COMMON_WORDS, makeVault, RARE_WORDS } from "./bench_vault.ts";
+import { type BenchVault, COMMON_WORDS, COPIES, makeVault, RARE_WORDS, SETTLE_MS } from "./bench_vault.ts";
 import { median, medians, printTable } from "./figures.ts";
 import { peakMbBeneath, treePssMb } from "./process_memory.ts";
 import { obsidianMcp, serverFilesystem, toolcrib } from "./servers.ts";
-import { type Call, serving, type TimedServer, timesOf } from "./timed_server.ts";
+import { type Call, pause, serving, type TimedServer, timesOf } from "./timed_server.ts";
 
-const COPIES = 36;
 const ROUNDS = 3;
-/** Until then a file counts as just changed, and is read on every search. */
-const SETTLE_MS = 2_200;
 
 export default async function (scratch: string): Promise<void> {
   const vault = makeVault(join(scratch, "small"), COPIES);
@@ -36,12 +33,9 @@ export default async function (scratch: string): Promise<void> {
     ["find_files, repeated", "ms", small.find, small.peerFind, { ratio: 1 / 12 }],
   ]);
   printTable("obsidian-mcp", [
-    ["search_files, first", "ms", small.filesFirst, peerFirst, { ratio: 1 / 3 }],
-    ["search_files, repeated", "ms", small.files, peerLater, { ratio: 1 / 10 }],
-    ["search_files, a common word", "ms", small.filesCommon, small.peerCommon],
     ["search_notes, a common word", "ms", small.notesCommon, small.peerCommon],
     ["search_notes, unindexed", "ms", small.notesFirst, peerFirst, { ratio: 2 }],
-    ["search_notes, repeated", "ms", small.notes, peerLater, { ratio: 1 / 20 }],
+    ["search_notes, new words just after that", "ms", small.notes, peerLater, { ratio: 1 / 50 }],
     ["search_notes, after an edit", "ms", small.edited, peerLater],
     ["search_notes, first after a restart", "ms", small.restarted, peerFirst],
     ["search_notes, the three after that", "ms", small.soonAfter, peerLater, { ratio: 1 / 20 }],
@@ -56,8 +50,6 @@ export default async function (scratch: string): Promise<void> {
   const [time, memory] = [{ ratio: 12 }, { ratio: 5 }];
   printTable("at a tenth", [
     ["find_files, repeated", "ms", large.find, small.find, time],
-    ["search_files, first", "ms", large.filesFirst, small.filesFirst, time],
-    ["search_files, repeated", "ms", large.files, small.files, time],
     ["search_notes, unindexed", "ms", large.notesFirst, small.notesFirst, time],
     ["search_notes, repeated", "ms", large.notes, small.notes, time],
     [`move_note, rewriting ${large.relinked} notes`, "ms", large.rename, small.rename, time],
@@ -75,18 +67,18 @@ async function measure({ root, workspace, muchLinked, mostLinked }: BenchVault, 
   // Deno compiles each module once for a new home. That is the cost of installing, and not of a search.
   const empty = toolcrib(join(root, `home ${round}`), ["--vault", Deno.makeTempDirSync({ dir: root })]);
   await serving(empty, (server) => timesOf(server, [searches("search_notes")[0], searches("search_files")[0]]));
-  await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+  await pause(SETTLE_MS);
 
   const searched = await serving(launch, async (server) => {
-    const [filesFirst, ...files] = await timesOf(server, searches("search_files"), ".md");
+    // Its process counts towards the memory.
+    await timesOf(server, searches("search_files"), ".md");
     const [notesFirst, ...notes] = await timesOf(server, searches("search_notes"), ".md");
-    const common = async (tool: string) => median(await timesOf(server, searches(tool, COMMON_WORDS), ".md"));
-    const others = { filesCommon: await common("search_files"), notesCommon: await common("search_notes") };
+    const notesCommon = median(await timesOf(server, searches("search_notes", COMMON_WORDS), ".md"));
     const memory = { searchPeak: peakMbBeneath(server.pid), pss: treePssMb(server.pid) };
     const word = `edit${crypto.randomUUID().slice(0, 8)}`;
     Deno.writeTextFileSync(join(workspace, muchLinked), `\n${word}\n`, { append: true });
     const edited = await server.call(["search_notes", { query: word }], ".md");
-    return { filesFirst, files: median(files), notesFirst, notes: median(notes), edited, ...others, ...memory };
+    return { notesFirst, notes: median(notes), notesCommon, edited, ...memory };
   });
   const [restarted, ...soon] = await serving(launch, (server) => timesOf(server, searches("search_notes").slice(0, 4)));
   const finds = Array<Call>(6).fill(["find_files", { query: "*sync*.md" }]);

@@ -13,7 +13,7 @@ import { Session, type SessionOptions } from "./session.ts";
 export async function serveMcpStdio(options: HostOptions, { compact = false } = {}): Promise<void> {
   const stopped = new AbortController();
   using _signals = onStopSignal(() => stopped.abort());
-  await using host = await openHost({ notify: console.error, ...options, watch: true });
+  await using host = await openHost({ notify: console.error, ...options, watch: true, startsAhead: true });
   await serveConnection(host, { feature: options.feature, compact }, stopped.signal);
 }
 

@@ -16,7 +16,13 @@ export class Session implements AsyncDisposable {
 
   static async open(given: HostOptions, dialogue: Dialogue): Promise<Session> {
     const offerTrust = trustOffer(() => Promise.resolve({ lines: dialogue.lines }));
-    const options = { ...given, offerTrust, watch: true, notify: (line: string) => dialogue.remark(line) };
+    const options = {
+      ...given,
+      offerTrust,
+      watch: true,
+      startsAhead: true,
+      notify: (line: string) => dialogue.remark(line),
+    };
     return new Session(await openHost(options), dialogue, options);
   }
 

@@ -35,12 +35,12 @@ export class Namespace implements Disposable {
     if (!hasLibc) throw new Error("It needs glibc");
     const own = linkInProc("self/ns/net");
     do {
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       const tree = new Set([pid]);
       for (const member of tree) {
         if ((linkInProc(`${member}/ns/net`) ?? own) !== own) return new Namespace(member);
         for (const child of childrenOf(member)) tree.add(child);
       }
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     } while (/\) [^Z]/.test(readProc(`${pid}/stat`) ?? ""));
     return undefined;
   }

@@ -1,5 +1,6 @@
+import { pathToFileURL } from "node:url";
 import { infoAt } from "../../core/files/disk.ts";
-import { TEMP_VARIABLES } from "../../core/platform.ts";
+import { HAS_MODES, TEMP_VARIABLES } from "../../core/platform.ts";
 import { makePrivateFolder, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 import { denoDirInUse, denoDirOf, makeDenoDir, markUsed } from "../caches.ts";
 import { type Confinement, flagsOf } from "../confinement.ts";
@@ -7,11 +8,32 @@ import { sharesNetwork } from "../grants.ts";
 import { certificatesForGuest, userCertificates } from "../network/certificate_settings.ts";
 import { placeholderOf } from "../secret_values.ts";
 import type { Wall } from "../walls/wall.ts";
-import { wallSpecOf } from "../walls/wall_spec.ts";
+import { type Command, wallSpecOf } from "../walls/wall_spec.ts";
 import { type Child, spawnGroup } from "./process_group.ts";
+import type { ProcessSpec } from "./process_spec.ts";
+import type { Load } from "./tool_process.ts";
 
-/** Starts a guest behind `wall`. `placeholders` are further paths for the wall to make read-only. */
-export function launch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Child {
+/** Reading the mask sets it for a moment, so it is read once, before any file is being written. */
+const UMASK = HAS_MODES ? Deno.umask() : 0;
+
+/** All that a guest is given before its first request. Two guests with equal plans are confined alike. */
+export interface Plan {
+  launch: Launch;
+  load: Load;
+  memoryMb: number;
+}
+
+export interface Launch extends Command {
+  cwd: string;
+  /** A file to remove once it has ended. */
+  leftover?: string;
+}
+
+/**
+ * Makes what a guest needs in the cache, and gives the command that starts it behind `wall`. `placeholders` are further
+ * paths for the wall to make read-only.
+ */
+export function prepareLaunch(confinement: Confinement, wall: Wall, placeholders: string[] = []): Launch {
   const { install, packages, workspace, cacheDir, proxy } = confinement;
   const { args, config } = flagsOf(confinement);
   if (config && infoAt(config.path)?.size !== new Blob([config.text]).size) writePrivateFile(config.path, config.text);
@@ -20,10 +42,34 @@ export function launch(confinement: Confinement, wall: Wall, placeholders: strin
   makeDenoDir(confinement);
   const guest = { argv: [install.deno, "run", ...args, install.guest], env: environmentOf(confinement) };
   const { argv, env } = wall.wrap(guest, () => wallSpecOf(confinement, placeholders));
-  const child = spawnGroup(argv[0], { args: argv.slice(1), cwd: workspace ?? packages.folder, env });
   // These permissions name a port that is this process's alone.
-  if (config && proxy && !(proxy.isForced && wall.hasOwnNetwork)) child.status.then(() => removeIfThere(config.path));
+  const isOwnConfig = proxy && !(proxy.isForced && wall.hasOwnNetwork);
+  return { argv, env, cwd: workspace ?? packages.folder, leftover: isOwnConfig ? config?.path : undefined };
+}
+
+export function launch({ argv: [program, ...args], env, cwd, leftover }: Launch): Child {
+  const child = spawnGroup(program, { args, cwd, env });
+  if (leftover) child.status.then(() => removeIfThere(leftover));
   return child;
+}
+
+/** What a guest is told of its tool. */
+export function loadOf(confinement: Confinement, wall: Wall, spec?: ProcessSpec): Load {
+  const { code, grants, protectedPaths: { hidden, readOnly, startup, links, innerLinks } } = confinement;
+  return {
+    url: pathToFileURL(code.project?.entry ?? code.files[0]).href,
+    guestConfig: spec?.guestConfig,
+    fixed: grants.rawWrite ? [...hidden, ...readOnly, ...startup, ...links.hidden, ...innerLinks] : [],
+    template: code.template,
+    isModule: code.isModule,
+    member: code.member,
+    shell: confinement.toolchain?.shell,
+    // That guard loads node:fs, which would slow the start of toolcrib's own code for nothing.
+    guardsDescriptors: !wall.masksPaths && !spec?.isBuiltIn && !code.template,
+    umask: UMASK,
+    lacksPackages: code.packagesFor !== undefined && confinement.packages !== code.packages,
+    nodeUse: spec?.isBuiltIn ? undefined : code.nodeUse,
+  };
 }
 
 /** Deno itself needs a few variables. The tool can look up only those that it was granted. */

@@ -33,6 +33,10 @@ export class Pool implements Disposable {
     return process;
   }
 
+  remove(process: ToolProcess): void {
+    if (this.#idle.delete(process)) process.keepHostAlive(true);
+  }
+
   put(process: ToolProcess, owner: string, fingerprint: string): void {
     process.keepHostAlive(false);
     this.#idle.set(process, { owner, fingerprint, since: Date.now() });

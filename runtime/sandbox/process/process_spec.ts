@@ -3,8 +3,10 @@ import type { GuestConfig } from "../../core/frames.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { ToolLimits } from "../../core/manifest.ts";
 import type { Confinement, Overlay, ProtectedPaths } from "../confinement.ts";
+import type { GitSession } from "../git_session.ts";
 import type { Code, Grants } from "../grants.ts";
 import type { Egress } from "../network/egress.ts";
+import type { ToolProcess } from "./tool_process.ts";
 
 /** What decides how a tool's process is started: the tool, in one workspace, under one policy. */
 export interface ProcessSpec {
@@ -19,6 +21,15 @@ export interface ProcessSpec {
   isBuiltIn?: boolean;
   /** Changes whenever another field does. */
   fingerprint: string;
+}
+
+/** The process of a command that has not been asked for yet. */
+export interface StartedAhead {
+  process: ToolProcess;
+  /** Its plan, as JSON. */
+  plan: string;
+  /** It has marked the indexes in the overlay. */
+  git?: GitSession;
 }
 
 /** What belongs to one call. */
@@ -37,6 +48,8 @@ export interface Run {
   nested: boolean;
   /** For a tool that starts programs. */
   overlay?: Overlay;
+  /** A process that has that overlay mounted already. */
+  ahead?: StartedAhead;
   /** What its programs may reach through the proxy. */
   egress?: Egress;
   /** Called last before it runs. `placeholders` are the empty folders that stand in for missing protected paths. */

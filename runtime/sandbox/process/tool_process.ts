@@ -18,7 +18,7 @@ interface Listener {
 }
 
 /** What the guest is told to load. */
-type Load = Omit<Extract<HostFrame, { type: "load" }>, "type" | "mark">;
+export type Load = Omit<Extract<HostFrame, { type: "load" }>, "type" | "mark">;
 
 const encoder = new TextEncoder();
 /** How much of a process's last output is quoted if it dies. */
@@ -31,25 +31,30 @@ export class ToolProcess {
   /** Resolves once the process has gone. */
   readonly gone: Promise<void>;
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #mark = crypto.randomUUID();
   #loading: Promise<void> | undefined;
+  #memoryMb: number = LIMITS.memoryMb;
   #endReason?: Failure;
   #exited = false;
   #lastOutput = "";
 
   constructor(
     private readonly child: Child,
-    load: Load,
-    private readonly options: { memoryMb: number; reaper: Reaper; memory: MemoryWatch },
+    private readonly options: { reaper: Reaper; memory: MemoryWatch },
   ) {
-    const mark = crypto.randomUUID();
     this.#input = child.stdin.getWriter();
     options.memory.add(this);
     // No tool code is loaded until the process is sure to end with the host.
-    this.#loading = options.reaper.watch(child.pid).then(
-      () => this.#write({ type: "load", mark, ...load }),
+    this.#loading = options.reaper.watch(child.pid).catch(
       (error) => void this.end(failure(`The tool's process could not be supervised: ${error}`, "FAILED")),
     ).finally(() => this.#loading = undefined);
-    this.gone = this.#supervise(mark);
+    this.gone = this.#supervise();
+  }
+
+  /** Gives the process its tool, for good. */
+  load(load: Load, memoryMb: number): void {
+    this.#memoryMb = memoryMb;
+    this.send({ type: "load", mark: this.#mark, ...load });
   }
 
   get pid(): number {
@@ -76,7 +81,7 @@ export class ToolProcess {
 
   /** `bytes` is the resident memory of the process and all its children. */
   checkMemory(bytes: number): void {
-    const { memoryMb } = this.options;
+    const memoryMb = this.#memoryMb;
     if (bytes <= memoryMb * 2 ** 20) return;
     this.end(failure(`The tool used more than its ${memoryMb} MB of memory (limits.memoryMb).`, "LIMIT"));
   }
@@ -96,12 +101,12 @@ export class ToolProcess {
     if (this.usable) this.#input.write(encoder.encode(`${JSON.stringify(frame)}\n`)).catch(() => {});
   }
 
-  async #supervise(mark: string): Promise<void> {
+  async #supervise(): Promise<void> {
     const printed = (text: string) => {
       this.#lastOutput = (this.#lastOutput + text.slice(-LAST_OUTPUT_LENGTH)).slice(-LAST_OUTPUT_LENGTH);
       this.listener?.printed(text);
     };
-    const frames = new FrameReader(mark, LIMITS.frameBytes, {
+    const frames = new FrameReader(this.#mark, LIMITS.frameBytes, {
       noise: printed,
       overflow: () => this.end(failure(`The tool's result and changes exceed ${LIMITS.frameBytes} bytes.`, "LIMIT")),
       frame: (json) => {

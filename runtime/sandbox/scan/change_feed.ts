@@ -13,6 +13,8 @@ interface Epoch {
   endsAt: number;
   root: string;
   changed: string[];
+  /** How many events there were, those of protected files included. */
+  events: number;
 }
 
 /**
@@ -33,19 +35,23 @@ export class ChangeFeed {
 
   /** `seen` is the `mark` of an earlier answer. Returns `undefined` if the workspace cannot be watched reliably. */
   async since(seen: unknown): Promise<Changes | undefined> {
-    await this.#starting;
-    let epoch = this.#catchUp();
-    if (!epoch && performance.now() >= this.#retryAt) {
-      this.#starting ??= this.#start().finally(() => this.#starting = undefined);
-      await this.#starting;
-      epoch = this.#catchUp();
-    }
+    const epoch = await this.#currentEpoch();
     if (!epoch) return undefined;
     const [id, count] = String(seen).split(" ");
     return {
       mark: `${epoch.id} ${epoch.changed.length}`,
       files: id === epoch.id ? epoch.changed.slice(Number(count)) : null,
     };
+  }
+
+  /**
+   * Gives a test of whether the workspace is still as it is now, in every name and in every write that causes an event.
+   * Gives nothing if it cannot be watched reliably.
+   */
+  async watchForQuiet(): Promise<(() => boolean) | undefined> {
+    const epoch = await this.#currentEpoch();
+    const events = epoch?.events;
+    return epoch && (() => this.#catchUp() === epoch && epoch.events === events);
   }
 
   close(): void {
@@ -55,16 +61,27 @@ export class ChangeFeed {
     this.#folders.clear();
   }
 
+  async #currentEpoch(): Promise<Epoch | undefined> {
+    await this.#starting;
+    const epoch = this.#catchUp();
+    if (epoch && performance.now() <= epoch.endsAt) return epoch;
+    this.#epoch = undefined;
+    if (performance.now() < this.#retryAt) return undefined;
+    await (this.#starting ??= this.#start().finally(() => this.#starting = undefined));
+    return this.#catchUp();
+  }
+
   /** Adds the queued events to the current epoch, or ends it if it can no longer be trusted. */
   #catchUp(): Epoch | undefined {
     const epoch = this.#epoch;
-    if (!epoch || performance.now() > epoch.endsAt || epoch.root !== this.#rootId()) return this.#epoch = undefined;
+    if (!epoch || epoch.root !== this.#rootId()) return this.#epoch = undefined;
     for (const { watch, file } of this.#inotify!.take(MAX_CHANGES)) {
       const folder = this.#folders.get(watch);
       if (file === undefined || folder === undefined || epoch.changed.length > MAX_CHANGES) {
         return this.#epoch = undefined;
       }
       const path = childOf(folder, file);
+      epoch.events++;
       if (!this.scan.protection.hidesEntry(path)) epoch.changed.push(path);
     }
     return epoch;
@@ -85,7 +102,8 @@ export class ChangeFeed {
     for (const watch of this.#folders.keys()) if (!folders.has(watch)) inotify.remove(watch);
     this.#folders = folders;
     // An epoch expires, because a write through a memory map or through a new hard link causes no event.
-    this.#epoch = { id: crypto.randomUUID(), endsAt: performance.now() + LIMITS.watchMs, root, changed: [] };
+    const endsAt = performance.now() + LIMITS.watchMs;
+    this.#epoch = { id: crypto.randomUUID(), endsAt, root, changed: [], events: 0 };
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(() => this.close(), LIMITS.watchMs + LIMITS.idleMs);
     Deno.unrefTimer(this.#idleTimer);

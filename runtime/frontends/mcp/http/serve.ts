@@ -42,7 +42,7 @@ export async function serveMcpHttp(hostOptions: HostOptions, options: HttpOption
 
   await using outer = new AsyncDisposableStack();
   await using running = new AsyncDisposableStack();
-  const host = running.use(await openHost({ ...hostOptions, notify: report, watch: true }));
+  const host = running.use(await openHost({ ...hostOptions, notify: report, watch: true, startsAhead: true }));
   const access = await Access.open({ policy: () => host.policy(), address, feature: hostOptions.feature, report });
   // The tokens are those of the first workspace's policy.
   const signIns = outer.use(logFailedSignIns(hostOptions.home, host.workspaces[0].path, report, host.onRecord));

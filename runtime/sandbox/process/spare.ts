@@ -1,0 +1,100 @@
+// Most of a tool's first call is the start of Deno. Most tools are confined alike: they can read the workspace and their
+// own code, and nothing else. So a server keeps one such process ready, and gives it a copy of the code of whichever of
+// them is called next. From then on it is that tool's process, like any other.
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { infoAt } from "../../core/files/disk.ts";
+import { relativeTo } from "../../core/files/relative_path.ts";
+import { bypassesFlags } from "../../core/manifest.ts";
+import { makePrivateFolder } from "../../state/private_file.ts";
+import { denoDirIn } from "../caches.ts";
+import type { Confinement } from "../confinement.ts";
+import { NO_GRANTS } from "../grants.ts";
+import type { ProcessSpec, Run } from "./process_spec.ts";
+import type { ToolProcess } from "./tool_process.ts";
+
+/** The parts of a confinement that do not depend on the tool. */
+export interface Surroundings extends Pick<Confinement, "install" | "packages" | "externalPaths"> {
+  workspace: string;
+  protectedPaths: Run["protectedPaths"];
+}
+
+/** Deno compiles a function when it is first called. This tool makes it do that for the code that most calls need. */
+const REHEARSAL = `import { defineTool, pathArg, z } from "toolcrib";
+const shape = { path: pathArg().describe("A file"), count: z.int().min(1).default(1), all: z.boolean().optional() };
+export default defineTool({
+  description: "Does nothing.",
+  classification: "READ",
+  inputSchema: z.strictObject(shape),
+  outputSchema: z.object({ items: z.array(z.object({ path: z.string(), count: z.number() })) }),
+  execute: ({ path, count }: { path: string; count: number }) => ({ items: [{ path, count }] }),
+});`;
+
+/** Whether a process for this tool would get what a spare has, and needs nothing that a spare lacks. */
+export function suitsSpare({ code, grants }: ProcessSpec): boolean {
+  const { access, rawWrite, net, folders, fonts, env, boundSecrets } = grants;
+  const hasMore = rawWrite || net || folders || fonts || env.length > 0 || boundSecrets || bypassesFlags(grants);
+  const needsPackages = code.packages !== undefined || (code.packagesFor !== undefined && !code.defersPackages);
+  return code.isMovable === true && access !== "none" && !hasMore && !needsPackages;
+}
+
+/** A process that has run no tool yet. Its folder in the cache goes with it. */
+export class Spare {
+  readonly process: ToolProcess;
+  /** Resolves once the process and its folder have gone. */
+  readonly gone: Promise<void>;
+  readonly #key: string;
+  readonly #codeFolder: string;
+
+  constructor(surroundings: Surroundings, cache: string, start: (confinement: Confinement) => ToolProcess) {
+    const folder = denoDirIn(cache, `spare-${crypto.randomUUID()}`);
+    const remove = () => Deno.remove(folder, { recursive: true }).catch(() => {});
+    this.#key = keyOf(surroundings);
+    this.#codeFolder = join(folder, "code");
+    const rehearsal = join(this.#codeFolder, "rehearsal.ts");
+    try {
+      makePrivateFolder(this.#codeFolder);
+      Deno.writeTextFileSync(rehearsal, REHEARSAL);
+      const code = { files: [this.#codeFolder], denoDir: join(folder, "deno") };
+      this.process = start({ ...surroundings, code, grants: { ...NO_GRANTS, access: "read" } });
+    } catch (error) {
+      remove();
+      throw error;
+    }
+    this.gone = this.process.gone.then(remove);
+    this.process.send({ type: "rehearse", url: pathToFileURL(rehearsal).href });
+    this.process.keepHostAlive(false);
+  }
+
+  /** A cache in the workspace is hidden from every tool, and the copies of their code would be too. */
+  static isPossible(workspace: string, cache: string): boolean {
+    return relativeTo(workspace, cache) === undefined;
+  }
+
+  /** Whether a process that started now would be confined just as this one is. */
+  fits(surroundings: Surroundings): boolean {
+    return this.process.usable && this.#key === keyOf(surroundings) && infoAt(this.#codeFolder) !== undefined;
+  }
+
+  /** Copies a tool's files to where the process can read them. Gives the copy of the first, or nothing if that fails. */
+  receive(files: string[]): string | undefined {
+    // A copy's path ends with the original's, so that a stack trace still names that.
+    const copyOf = (file: string) => join(this.#codeFolder, file.replace(/^(\w):/, "$1"));
+    try {
+      for (const file of files) {
+        makePrivateFolder(dirname(copyOf(file)));
+        Deno.writeFileSync(copyOf(file), Deno.readFileSync(file));
+      }
+    } catch {
+      return void this.process.end();
+    }
+    this.process.keepHostAlive(true);
+    return copyOf(files[0]);
+  }
+}
+
+/** The guest's inode counts, since a process keeps the folder that it was given even if another takes its place. */
+function keyOf({ install, packages, externalPaths, workspace, protectedPaths }: Surroundings): string {
+  const guest = [install.guest, infoAt(install.guest)?.ino];
+  return JSON.stringify([guest, packages.folder, externalPaths, workspace, protectedPaths.version]);
+}
