@@ -1,10 +1,11 @@
 // The hash chain that makes the log tamper-evident: how it is written, and how it is verified.
 import { dirname } from "node:path";
 import { writeAll } from "../core/files/disk.ts";
+import { glanceAt } from "../core/files/statx.ts";
 import { sha256 } from "../core/sha256.ts";
 import { makePrivateFolder } from "../state/private_file.ts";
 import { type AuditRecord, FORMAT_VERSION, parseRecord } from "./entry.ts";
-import { chainsIn, createPrivate, filesOf, ifThere, retiredThrough, textOf } from "./folder.ts";
+import { chainsIn, createPrivate, filesOf, retiredThrough, textOf } from "./folder.ts";
 
 const encoder = new TextEncoder();
 
@@ -38,12 +39,12 @@ export class Chain implements Disposable {
       Deno.removeSync(head);
       throw error;
     }
-    this.#inode = this.#log.statSync().ino;
+    this.#inode = glanceAt(log)?.ino ?? null;
   }
 
   /** Whether the file is still where and as this writer left it. */
   isIntact(): boolean {
-    const now = ifThere(() => Deno.statSync(this.#path));
+    const now = glanceAt(this.#path, { follow: true });
     return !this.#failed && now?.ino === this.#inode && now.size === this.bytes;
   }
 

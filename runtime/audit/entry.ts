@@ -80,7 +80,17 @@ export function signRecordsAs(name: string): void {
 }
 
 export function stamped(entry: Entry, id?: string): AuditRecord {
-  return { v: FORMAT_VERSION, time: new Date().toISOString(), id, replica, ...entry };
+  return { v: FORMAT_VERSION, time: timeNow(), id, replica, ...entry };
+}
+
+let second = { start: NaN, text: "" };
+
+/** In ISO 8601. Formatting a date is slow, so it is done once a second. */
+function timeNow(): string {
+  const now = Date.now();
+  const start = now - now % 1000;
+  if (start !== second.start) second = { start, text: new Date(start).toISOString().slice(0, -"000Z".length) };
+  return `${second.text}${String(now - start).padStart(3, "0")}Z`;
 }
 
 export function parseRecord(line: string): AuditRecord | undefined {

@@ -87,6 +87,7 @@ export function redact(attempt: Attempt, hidden: Hidden): Entry {
 
 /** At most `longest` characters of `raw`, without the `forms` and without what `find` marks. */
 function cleaned(raw: string, longest: number, forms: readonly string[], find?: Finder): string {
+  if (forms.length === 0 && raw.length <= longest && (!find || isKnownHarmless(raw, find))) return raw;
   // The search goes past the cut, since half a secret would no longer be recognised as one.
   const searched = raw.slice(0, longest + PAST_THE_CUT);
   const reach = forms.reduce((most, { length }) => Math.max(most, length), 0);
@@ -99,9 +100,23 @@ function cleaned(raw: string, longest: number, forms: readonly string[], find?: 
   return `${shown.toWellFormed()}… (${raw.length - longest} of ${raw.length} characters cut)`;
 }
 
+/** Short texts in which `secretsInText` has found nothing. The same names and reasons are in nearly every record. */
+const harmless = new Set<string>();
+const MOST_HARMLESS = 1_000;
+
+function isKnownHarmless(text: string, find: Finder): boolean {
+  if (find !== secretsInText || text.length > LONGEST_NAME) return false;
+  if (harmless.has(text)) return true;
+  if (secretsInText(text).includes(1)) return false;
+  if (harmless.size >= MOST_HARMLESS) harmless.clear();
+  harmless.add(text);
+  return true;
+}
+
 /** Finds secrets, but not within `names`. A message may name the feature `token:ci`, which looks like a secret. */
 function secretFinderExcept(names: (string | undefined)[]): Finder {
   const lookAlikes = names.filter((name) => typeof name === "string").filter((name) => /[:=]/.test(name));
+  if (lookAlikes.length === 0) return secretsInText;
   return (text) => secretsInText(lookAlikes.reduce((all, name) => all.replaceAll(name, "x".repeat(name.length)), text));
 }
 

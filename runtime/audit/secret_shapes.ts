@@ -96,10 +96,13 @@ export function namedValueSpans(text: string): Span[] {
 }
 
 function spansOf(pattern: RegExp, text: string): Span[] {
-  return Array.from(text.matchAll(pattern), ({ 0: whole, 1: secret = whole, index }) => {
-    const end = index + whole.length;
-    return [end - secret.length, end];
-  });
+  const spans: Span[] = [];
+  pattern.lastIndex = 0;
+  for (let match; (match = pattern.exec(text));) {
+    const [whole, secret = whole] = match;
+    spans.push([pattern.lastIndex - secret.length, pattern.lastIndex]);
+  }
+  return spans;
 }
 
 function endOf(pattern: RegExp, text: string, start: number): number | undefined {

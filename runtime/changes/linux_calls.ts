@@ -1,7 +1,8 @@
 // The system calls that a commit needs and Deno lacks. Where one is missing (another system, no glibc, a file system
 // that does not offer it), its function says so and does nothing, and the caller takes the portable way.
+import { AT_FDCWD } from "../core/files/statx.ts";
 import { cString } from "../core/libc.ts";
-import { AT_FDCWD, libc } from "./libc.ts";
+import { libc } from "./libc.ts";
 
 const RENAME_NOREPLACE = 1;
 const RENAME_EXCHANGE = 2;

@@ -49,14 +49,23 @@ export async function bundleEntries(
   const options = ["--quiet", `--config=${join(root, "deno.json")}`, "--code-splitting", "--keep-names"];
   await runDeno(deno, root, ["bundle", ...options, ...more, `--outdir=${folder}`, ...files], timeoutMs);
   Deno.removeSync(scratch, { recursive: true });
-  provideRequire(folder);
+  for (const { name } of Deno.readDirSync(folder)) {
+    const code = Deno.readTextFileSync(join(folder, name));
+    const mended = withCheapNames(withRequire(code));
+    if (mended !== code) Deno.writeTextFileSync(join(folder, name), mended);
+  }
 }
 
 /** CommonJS packages `require` Node's own modules, and split bundles are given no such function. */
-function provideRequire(folder: string): void {
-  for (const { name } of Deno.readDirSync(folder)) {
-    const code = Deno.readTextFileSync(join(folder, name));
-    if (!code.includes("Dynamic require of")) continue;
-    Deno.writeTextFileSync(join(folder, name), `const require = (name) => process.getBuiltinModule(name);\n${code}`);
-  }
+function withRequire(code: string): string {
+  if (!code.includes("Dynamic require of")) return code;
+  return `const require = (name) => process.getBuiltinModule(name);\n${code}`;
+}
+
+/**
+ * The bundler gives each function its name anew whenever one is made, which is slow. Only those need it that it has
+ * renamed. A closure then has no name in a stack trace.
+ */
+function withCheapNames(code: string): string {
+  return code.replace("var __name = (target, value) =>", '$& target.name === value || target.name === "" ? target :');
 }

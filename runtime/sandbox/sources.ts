@@ -1,6 +1,7 @@
 import { basename, dirname, relative, resolve, sep } from "node:path";
-import { infoAt, isSettling, realPathOf, stampOf } from "../core/files/disk.ts";
+import { infoAt, realPathOf } from "../core/files/disk.ts";
 import { Protection } from "../core/files/protection.ts";
+import { glanceAt } from "../core/files/statx.ts";
 import type { NodeUse } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import { sha256 } from "../core/sha256.ts";
@@ -142,9 +143,10 @@ export function areUnchanged({ stamps }: Pick<Sources, "stamps">): boolean {
 }
 
 export function stampAt(path: string): string | null {
+  const info = glanceAt(path);
+  if (info) return info.isSettling ? null : info.stamp;
   try {
-    const info = infoAt(path);
-    return isSettling(info) ? null : stampOf(info);
+    return infoAt(path) ? null : "absent";
   } catch {
     return "unreadable";
   }

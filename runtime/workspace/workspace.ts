@@ -1,6 +1,7 @@
 import { basename, join, resolve } from "node:path";
 import { canonicalPath } from "../core/files/canonical_path.ts";
 import { leadsToFolder, realPathOf } from "../core/files/disk.ts";
+import { glanceAt } from "../core/files/statx.ts";
 import { isObject, isStringList } from "../core/json.ts";
 import { ConfigError } from "../core/result.ts";
 
@@ -54,9 +55,5 @@ export function existingFolder(given: string, role: string): string {
 }
 
 function isFolder(path: string): boolean {
-  try {
-    return Deno.lstatSync(path).isDirectory;
-  } catch {
-    return false;
-  }
+  return glanceAt(path)?.isDirectory ?? false;
 }

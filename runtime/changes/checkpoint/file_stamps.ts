@@ -1,7 +1,8 @@
 // Tells whether a folder's files still have the stamps that its listing holds, which is most of a checkpoint's cost.
 import { quietInfoAt } from "../../core/files/disk.ts";
+import { statx } from "../../core/files/statx.ts";
 import { cString } from "../../core/libc.ts";
-import { libc, statx } from "../libc.ts";
+import { libc } from "../libc.ts";
 import { type Entry, isCurrent, type Listing, PERMISSIONS } from "./snapshot.ts";
 
 const O_PATH_CLOEXEC = 0o12000000;

@@ -1,6 +1,7 @@
 // The system calls that reading an overlay's upper layer needs and Deno lacks. Only Linux with glibc has an overlay here.
+import { AT_FDCWD, AT_SYMLINK_NOFOLLOW, statx } from "../../core/files/statx.ts";
 import { cString } from "../../core/libc.ts";
-import { AT_FDCWD, AT_SYMLINK_NOFOLLOW, libc, statx } from "../libc.ts";
+import { libc } from "../libc.ts";
 
 /** With these the kernel marks up a layer that an ordinary user has mounted. */
 const OPAQUE = "user.overlay.opaque";

@@ -83,13 +83,17 @@ export function stampOf(info: Deno.FileInfo | undefined): string {
 }
 
 // File times advance in ticks, so a second change within the same tick leaves the stamp as it was. Deno gives
-// `ctime` in whole seconds, so on Unix the coarse tick applies.
+// `ctime` in whole seconds, as some disks do, and then the coarse tick applies.
 const TICK_MS = 20;
 const COARSE_TICK_MS = 2_100;
 
 /** Whether the last change is so recent that another could follow without showing in the stamp. */
 export function isSettling(info: Deno.FileInfo | undefined): boolean {
   const changed = (info?.ctime ?? info?.mtime)?.getTime();
-  if (changed === undefined) return false;
+  return changed !== undefined && isSettlingAt(changed);
+}
+
+/** The same for a change at this time, in milliseconds since 1970. */
+export function isSettlingAt(changed: number): boolean {
   return Math.abs(Date.now() - changed) < (changed % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
 }

@@ -1,5 +1,8 @@
 import { dirname } from "node:path";
-import { infoAt, isSettling, stampOf, targetInfoAt } from "./disk.ts";
+import { infoAt } from "./disk.ts";
+import { type Glance, glanceAt } from "./statx.ts";
+
+const FOLLOWING = { follow: true };
 
 /** Polls some files, with one `stat` each, to tell whether any may have changed since the last poll. */
 export class FileWatch {
@@ -17,26 +20,26 @@ export class FileWatch {
   changed(): boolean {
     const infos = this.paths.map((path) => this.#look(path));
     const before = this.#seen;
-    const now = infos.map(stampOf).join(" ");
-    this.#seen = infos.some(isSettling) ? undefined : now;
+    const now = infos.map((info) => info?.stamp).join(" ");
+    this.#seen = infos.some((info) => info?.isSettling) ? undefined : now;
     return now !== before;
   }
 
-  #look(path: string): Deno.FileInfo | undefined {
+  #look(path: string): Glance | undefined {
     const above = this.#missing.get(path);
-    if (above && stampOf(targetInfoAt(above.folder)) === above.stamp) return undefined;
+    if (above && glanceAt(above.folder, FOLLOWING)?.stamp === above.stamp) return undefined;
     this.#missing.delete(path);
-    const info = targetInfoAt(path);
+    const info = glanceAt(path, FOLLOWING);
     if (!info) this.#noteMissing(path);
     return info;
   }
 
   #noteMissing(path: string): void {
     for (let lacking = path, folder; (folder = dirname(lacking)) !== lacking; lacking = folder) {
-      const info = targetInfoAt(folder);
+      const info = glanceAt(folder, FOLLOWING);
       if (!info) continue;
       // The target of a dangling link can appear with no change to the link's folder, so such a link is always polled.
-      if (!isSettling(info) && hasNoEntry(lacking)) this.#missing.set(path, { folder, stamp: stampOf(info) });
+      if (!info.isSettling && hasNoEntry(lacking)) this.#missing.set(path, { folder, stamp: info.stamp });
       return;
     }
   }

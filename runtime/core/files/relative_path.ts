@@ -36,8 +36,15 @@ export function isAbsolute(path: string, platform = PLATFORM): boolean {
   return platform === "windows" ? /^([a-z]:|[\\/])/i.test(path) : path.startsWith("/");
 }
 
+/** A name that is empty, `.` or `..`. Most paths have none, and need not be taken apart. */
+const IRREGULAR = /(^|\/)\.\.?(\/|$)|\/\/|\/$/;
+
 /** `path` relative to `root` with `.` and `..` worked out, or `undefined` if it lies outside. Looks at no file. */
 export function relativeTo(root: string, path: string, platform = PLATFORM): string | undefined {
+  if (platform !== "windows" && !IRREGULAR.test(path)) {
+    if (!path.startsWith("/")) return path;
+    if (path.startsWith(root) && path[root.length] === "/") return path.slice(root.length + 1);
+  }
   const base = namesOf(root, platform);
   const names = isAbsolute(path, platform) ? [] : [...base];
   for (const name of namesOf(path, platform)) {

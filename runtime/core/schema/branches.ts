@@ -94,7 +94,10 @@ export function mapValue(
   const schemas = allApplying(root, given, changed);
   const part = (item: unknown, key: string | number) => mapValue(root, item, change, inner(schemas, key));
   if (Array.isArray(changed)) return changed.map(part);
-  return Object.fromEntries(Object.entries(changed).map(([key, item]) => [key, part(item, key)]));
+  // Spreading makes `__proto__` a field of the copy, so assigning to that below sets no prototype.
+  const copy: JsonObject = { ...changed };
+  for (const key of Object.keys(copy)) copy[key] = part(copy[key], key);
+  return copy;
 }
 
 export function allApplying(root: JsonSchema, given: JsonSchema[], value: unknown): JsonSchema[] {
@@ -141,12 +144,21 @@ export function withDefaults(root: JsonSchema, value: unknown): unknown {
   return mapValue(root, value, (part, given) => {
     if (!isObject(part)) return part;
     const missing: JsonObject = {};
-    for (const [key, field] of allApplying(root, given, part).flatMap((one) => Object.entries(propertiesOf(one)))) {
-      if (Object.hasOwn(part, key) || !isObject(field) || !("default" in field) || open.has(field)) continue;
+    for (const [key, field] of allApplying(root, given, part).flatMap(fieldsWithDefaults)) {
+      if (Object.hasOwn(part, key) || open.has(field)) continue;
       // In a schema that refers to itself, an object as a default would be filled in without end.
       if (typeof field.default === "object" && "$ref" in field) open.add(field);
-      missing[key] = structuredClone(field.default);
+      missing[key] = typeof field.default === "object" ? structuredClone(field.default) : field.default;
     }
     return { ...part, ...missing };
   });
+}
+
+const defaulted = new WeakMap<JsonSchema, [string, JsonSchema][]>();
+
+function fieldsWithDefaults(schema: JsonSchema): [string, JsonSchema][] {
+  if (!defaulted.has(schema)) {
+    defaulted.set(schema, Object.entries(propertiesOf(schema)).filter(([, one]) => isObject(one) && "default" in one));
+  }
+  return defaulted.get(schema)!;
 }

@@ -14,6 +14,7 @@ import {
   typeOf,
   valuesOf,
 } from "./branches.ts";
+import { plainCheck } from "./plain_check.ts";
 
 /** Gives what is wrong with a value, as sentences that name the field and what would work; none if it is valid. */
 export type Checker = (value: unknown) => string[];
@@ -28,7 +29,9 @@ const STEPS_PER_CHARACTER = 5;
 export function checker(root: JsonSchema): Checker {
   const schema = structuredClone(root);
   const references = dereference(schema);
+  const isPlainlyValid = plainCheck(root);
   return (value) => {
+    if (isPlainlyValid(value)) return [];
     const step = stepCounter(value);
     // The validator can only recurse through a reference, so each lookup of one counts as a step.
     const counted = new Proxy(references, {

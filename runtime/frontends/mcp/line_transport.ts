@@ -1,5 +1,6 @@
 import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../core/json.ts";
+import { openLibc } from "../../core/libc.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { Batches } from "./batches.ts";
 import {
@@ -230,7 +231,9 @@ class StdioPipes {
   }
 
   write(text: string): void {
-    const bytes = this.#encoder.encode(text);
+    let bytes = this.#encoder.encode(text);
+    if (!this.#writing) bytes = bytes.subarray(writeAtOnce(bytes));
+    if (bytes.length === 0) return this.#queuedOnce.clear();
     this.backlog += bytes.length;
     this.#queue.push(bytes);
     this.#writing ??= this.#drain();
@@ -263,6 +266,24 @@ class StdioPipes {
       this.onBroken();
     }
     this.#writing = undefined;
+  }
+}
+
+const libc = openLibc({ poll: { parameters: ["buffer", "u32", "i32"], result: "i32" } });
+const POLLOUT = 4;
+/** A `struct pollfd` for stdout: the descriptor, the event that is asked about, and the answer. */
+const stdoutPoll = Int16Array.of(1, 0, POLLOUT, 0);
+/** A pipe that is ready for writing takes this much without waiting. */
+const PIPE_BUF = 4096;
+
+/** Writes a short reply without the detour through another thread, if that cannot block. Returns how much it wrote. */
+function writeAtOnce(bytes: Uint8Array): number {
+  if (bytes.length > PIPE_BUF || libc?.poll(stdoutPoll, 1, 0) !== 1 || stdoutPoll[3] !== POLLOUT) return 0;
+  try {
+    return Deno.stdout.writeSync(bytes);
+  } catch {
+    // The queue meets the same error, and deals with it.
+    return 0;
   }
 }
 

@@ -240,7 +240,7 @@ class Reporter implements Disposable {
   #heartbeat?: ReturnType<typeof setTimeout>;
 
   constructor(private readonly channel: Channel) {
-    this.#awaitSilence();
+    if (channel.request()?._meta?.progressToken !== undefined) this.#awaitSilence();
   }
 
   progress(update: Progress): void {

@@ -33,6 +33,8 @@ export interface Outcome {
 /** How long a tool has to act on `ctx.signal` before its process is killed. */
 const GRACE_MS = 100;
 
+const YOUNG_MS = 100;
+
 /** Requests that `ctx.files` makes. They do not count towards the limit, as their number grows with the files. */
 const FILE_SERVICES = ["changes", "judgeAs", "readable"];
 
@@ -60,7 +62,7 @@ export function exchange(
   const finish = (outcome: Outcome) => {
     process.listener = undefined;
     deadline.cancel();
-    clearTimeout(stopping?.timer);
+    if (stopping) clearTimeout(stopping.timer);
     handlers.signal?.removeEventListener("abort", cancel);
     services?.abort();
     handlers.finished?.();
@@ -111,22 +113,35 @@ export function exchange(
 
 /** A time limit whose clock stops while a person is being waited for. */
 export class Deadline {
+  /** Most calls end within moments, and setting a timer is a good part of such a call. So they share one at first. */
+  static readonly #young = new Set<Deadline>();
+  static #sharedTimer?: ReturnType<typeof setTimeout>;
   #remainingMs: number;
-  #startedAt = 0;
+  #startedAt = performance.now();
   #holds = 0;
   #timer?: ReturnType<typeof setTimeout>;
   #cancelled = false;
 
   constructor(ms: number, private readonly expire: () => void) {
     this.#remainingMs = ms;
-    this.#resume();
+    if (ms <= YOUNG_MS) this.#resume();
+    else {
+      Deadline.#young.add(this);
+      if (Deadline.#sharedTimer !== undefined) return;
+      Deno.unrefTimer(Deadline.#sharedTimer = setTimeout(Deadline.#giveOwnTimers, YOUNG_MS));
+    }
+  }
+
+  static #giveOwnTimers(): void {
+    Deadline.#sharedTimer = undefined;
+    for (const deadline of Deadline.#young) {
+      deadline.#pause();
+      deadline.#resume();
+    }
   }
 
   async hold<T>(wait: () => T | Promise<T>): Promise<T> {
-    if (this.#holds++ === 0) {
-      clearTimeout(this.#timer);
-      this.#remainingMs -= performance.now() - this.#startedAt;
-    }
+    if (this.#holds++ === 0) this.#pause();
     try {
       return await wait();
     } finally {
@@ -136,7 +151,12 @@ export class Deadline {
 
   cancel(): void {
     this.#cancelled = true;
-    clearTimeout(this.#timer);
+    this.#pause();
+  }
+
+  #pause(): void {
+    if (!Deadline.#young.delete(this)) clearTimeout(this.#timer);
+    this.#remainingMs -= performance.now() - this.#startedAt;
   }
 
   #resume(): void {

@@ -1,14 +1,6 @@
 // Deno's flags take paths, not patterns, and they follow links. So the host scans the workspace for the paths and links
 // that its protection rules cover.
-import {
-  isMissing,
-  isSettling,
-  LOST_BYTE,
-  quietInfoAt,
-  realPathOf,
-  stampOf,
-  targetInfoAt,
-} from "../../core/files/disk.ts";
+import { isMissing, LOST_BYTE, quietInfoAt, realPathOf, targetInfoAt } from "../../core/files/disk.ts";
 import { type Protection, READ_ONLY_NAMES, SECRET_PATHS } from "../../core/files/protection.ts";
 import {
   absoluteOf,
@@ -21,6 +13,7 @@ import {
 } from "../../core/files/relative_path.ts";
 import { foldPath } from "../../core/files/spelling.ts";
 import { isStartupPath, STARTUP_PATHS } from "../../core/files/startup_files.ts";
+import { type Glance, glanceAt } from "../../core/files/statx.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { ProtectedPaths } from "../confinement.ts";
 import { holdsSecret, isSettingsFile, mayHoldSecret } from "./secret_content.ts";
@@ -121,6 +114,8 @@ const ALWAYS_DENIED = [".env", ".obsidian", ".ssh", ...READ_ONLY_NAMES];
 /** Shared by all empty lists: most folders have nothing on most lists, and a large workspace has very many folders. */
 const NONE: never[] = [];
 
+const ABSENT = "absent";
+
 let lastVersion = 0;
 
 /** It remembers each folder, and reads again only those that have changed. */
@@ -175,9 +170,9 @@ export class WorkspaceScan {
         visitor?.before(path);
         const vouchedStamp = vouched?.get(path)?.stamp;
         let folder = this.#unchangedFolder(path, vouchedStamp);
-        const info = folder ? undefined : this.#info(path);
-        visitor?.after(info);
-        folder ??= this.#unchangedFolder(path, stampOf(info));
+        const info = folder ? undefined : this.#glance(path);
+        visitor?.after(this.#info(path));
+        folder ??= this.#unchangedFolder(path, info?.stamp ?? ABSENT);
         if (!folder) {
           const from = performance.now();
           folder = this.#read(path, info, maxEntries);
@@ -217,9 +212,14 @@ export class WorkspaceScan {
     return quietInfoAt(absoluteOf(this.root, path));
   }
 
+  #glance(path: string): Glance | undefined {
+    return glanceAt(absoluteOf(this.root, path));
+  }
+
   /** Gives the folder of the last scan if that holds the same, as it mostly does in the seconds after a change. */
-  #read(path: string, info: Deno.FileInfo | undefined, maxEntries: number): Folder {
-    const stamp = isSettling(info) ? undefined : stampOf(info);
+  #read(path: string, glance: Glance | undefined, maxEntries: number): Folder {
+    const stamp = trustedStampOf(glance);
+    const info = this.#info(path);
     const folder: Folder = {
       ...{ stamp, size: 0, folders: NONE, suspects: NONE },
       ...{ links: NONE, hidden: NONE, readOnly: NONE, startup: NONE, pipes: NONE, unlistable: NONE },
@@ -272,12 +272,12 @@ export class WorkspaceScan {
   #checkSuspects({ suspects }: Folder): boolean {
     let changed = false;
     for (const suspect of suspects) {
-      const info = this.#info(suspect.path);
-      if (suspect.stamp === stampOf(info)) continue;
+      const info = this.#glance(suspect.path);
+      if (suspect.stamp === (info?.stamp ?? ABSENT)) continue;
       const isSecret = info ? holdsSecret(absoluteOf(this.root, suspect.path)) : suspect.path.includes(LOST_BYTE);
       changed ||= isSecret !== suspect.isSecret;
       suspect.isSecret = isSecret;
-      suspect.stamp = isSettling(info) ? undefined : stampOf(info);
+      suspect.stamp = trustedStampOf(info);
     }
     return changed;
   }
@@ -305,6 +305,10 @@ export class WorkspaceScan {
     }
     return { ...conclusions, version: this.#version, entries, complete: unseen.length === 0 };
   }
+}
+
+function trustedStampOf(info: Glance | undefined): string | undefined {
+  return info?.isSettling ? undefined : info?.stamp ?? ABSENT;
 }
 
 /** Whether this is a startup file or folder and not inside one. Nobody opens an installed package as a project. */
