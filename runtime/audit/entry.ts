@@ -79,18 +79,17 @@ export function signRecordsAs(name: string): void {
   replica = name;
 }
 
-export function stamped(entry: Entry, id?: string): AuditRecord {
-  return { v: FORMAT_VERSION, time: timeNow(), id, replica, ...entry };
+export function stamped(entry: Entry, id?: string, at = Date.now()): AuditRecord {
+  return { v: FORMAT_VERSION, time: timeText(at), id, replica, ...entry };
 }
 
 let second = { start: NaN, text: "" };
 
 /** In ISO 8601. Formatting a date is slow, so it is done once a second. */
-function timeNow(): string {
-  const now = Date.now();
-  const start = now - now % 1000;
+function timeText(at: number): string {
+  const start = at - at % 1000;
   if (start !== second.start) second = { start, text: new Date(start).toISOString().slice(0, -"000Z".length) };
-  return `${second.text}${String(now - start).padStart(3, "0")}Z`;
+  return `${second.text}${String(at - start).padStart(3, "0")}Z`;
 }
 
 export function parseRecord(line: string): AuditRecord | undefined {

@@ -11,6 +11,17 @@ import { redact } from "./redact.ts";
 /** Gets each record after redaction, with its line in the log. It must not throw. */
 export type RecordListener = (record: AuditRecord, line: string) => void;
 
+/** Calls count as a burst once this many have each come within `GROUP_MS` of the last. */
+const BURST_CALLS = 20;
+const GROUP_MS = 10;
+
+/** A call that has ended, and whose record waits for its group. */
+interface Queued {
+  attempt: Attempt;
+  hidden: Hidden;
+  endedAt: number;
+}
+
 /** One process's part of the audit log. It touches no disk until it is used. */
 export class AuditLog implements Disposable {
   onRecord?: RecordListener;
@@ -22,6 +33,8 @@ export class AuditLog implements Disposable {
   #chain: Chain | undefined;
   /** Bytes that were written and have not been passed to `noteGrowth` yet. */
   #growth = 0;
+  #group?: { queued: Queued[]; timer: ReturnType<typeof setTimeout>; warn(line: string): void };
+  #burst = { calls: 0, lastAt: 0 };
 
   constructor(folder: string, options: { rotateBytes?: number; keepBytes?: number } = {}) {
     this.#folder = folder;
@@ -31,6 +44,7 @@ export class AuditLog implements Disposable {
 
   /** Logs a call as pending before it changes anything, or throws. If no `record` follows, it shows as interrupted. */
   begin(attempt: Attempt, hidden: Hidden): PendingAttempt {
+    this.#writeGroup();
     try {
       this.#open();
       const id = this.#nextId();
@@ -42,15 +56,12 @@ export class AuditLog implements Disposable {
 
   /** Writes the attempt's one record, or throws. The listener gets it either way. */
   record(attempt: Attempt, hidden: Hidden, pending?: PendingAttempt, onRecord = this.onRecord): void {
-    let chain: Chain;
+    this.#writeGroup();
     let record: AuditRecord | undefined;
     let line: string | undefined;
     try {
       record = stamped(redact(attempt, hidden), pending?.id);
-      chain = this.#open();
-      const before = chain.bytes;
-      line = chain.append(record);
-      this.#growth += chain.bytes - before;
+      line = this.#append(this.#open(), record);
     } catch (error) {
       pending?.abandon();
       throw this.#unwritable(error);
@@ -58,21 +69,66 @@ export class AuditLog implements Disposable {
       if (record) onRecord?.(record, line ?? JSON.stringify(record));
     }
     pending?.settle();
-    if (this.#growth < UNIT) return;
-    const units = Math.floor(this.#growth / UNIT);
-    this.#growth %= UNIT;
-    ignoringErrors(() => noteGrowth(this.#folder, units, this.#keepBytes, chain.name));
+    this.#noteGrowth();
+  }
+
+  /**
+   * For a call that has only read. In a burst of those, records are written together, at most `GROUP_MS` late, and
+   * before any other call is logged. `warn` hears if that fails.
+   */
+  recordRead(attempt: Attempt, hidden: Hidden, warn: (line: string) => void): void {
+    const endedAt = Date.now();
+    const { calls, lastAt } = this.#burst;
+    this.#burst = { calls: endedAt - lastAt <= GROUP_MS ? calls + 1 : 0, lastAt: endedAt };
+    if (this.#burst.calls < BURST_CALLS) return this.record(attempt, hidden);
+    this.#group ??= { queued: [], timer: setTimeout(() => this.#writeGroup(), GROUP_MS), warn };
+    this.#group.queued.push({ attempt, hidden, endedAt });
   }
 
   /** Closes the files. A call that ends later is still recorded, in a new file. */
   [Symbol.dispose](): void {
+    this.#writeGroup();
+    this.#burst.calls = 0;
+    this.#close();
+  }
+
+  #close(): void {
     this.#chain?.[Symbol.dispose]();
     this.#chain = undefined;
   }
 
+  #writeGroup(): void {
+    if (!this.#group) return;
+    const { queued, timer, warn } = this.#group;
+    this.#group = undefined;
+    clearTimeout(timer);
+    try {
+      for (const { attempt, hidden, endedAt } of queued) {
+        this.#append(this.#open(), stamped(redact(attempt, hidden), undefined, endedAt));
+      }
+    } catch (error) {
+      return warn(this.#unwritable(error).message);
+    }
+    this.#noteGrowth();
+  }
+
+  #append(chain: Chain, record: AuditRecord): string {
+    const before = chain.bytes;
+    const line = chain.append(record);
+    this.#growth += chain.bytes - before;
+    return line;
+  }
+
+  #noteGrowth(): void {
+    if (this.#growth < UNIT) return;
+    const units = Math.floor(this.#growth / UNIT);
+    this.#growth %= UNIT;
+    ignoringErrors(() => noteGrowth(this.#folder, units, this.#keepBytes, this.#chain!.name));
+  }
+
   #open(): Chain {
     if (this.#chain && this.#chain.bytes < this.#rotateBytes && this.#chain.isIntact()) return this.#chain;
-    this[Symbol.dispose]();
+    this.#close();
     const chain = this.#chain = new Chain(this.#folder, this.#nextId());
     this.#growth += UNIT;
     const adopt = (record: AuditRecord) => {

@@ -108,6 +108,8 @@ export type HostFrame =
   /** Tells a process that waits to compile what a call needs. `url` is a tool that does nothing, or else it has a shell. */
   | { type: "rehearse"; url?: string }
   | Request
+  /** While `isOn`, calls follow each other closely, and the process waits for each without its event loop. */
+  | { type: "burst"; isOn: boolean }
   | { type: "cancel" }
   | { type: "reply"; id: number; result: CallResult };
 

@@ -1,3 +1,5 @@
+const LINE_FEED = 10;
+
 /**
  * Splits a stream of bytes into lines of text, wherever its chunks end. It sets no limit itself: a reader checks
  * `partial` after each `push`, and decides what to do with a line that is too long.
@@ -14,7 +16,8 @@ export class LineSplitter {
 
   /** Returns the lines that `chunk` completes, without their line feeds. Carriage returns are kept. */
   push(chunk: Uint8Array): string[] {
-    const lines = this.decoder.decode(chunk, { stream: true }).split("\n");
+    // Decoding is several times quicker when it need not carry on with the next chunk.
+    const lines = this.decoder.decode(chunk, { stream: chunk.at(-1) !== LINE_FEED }).split("\n");
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop()!;
     return lines;

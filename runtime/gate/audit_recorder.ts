@@ -2,7 +2,7 @@ import { type Attempt, type AuditRecord, type Hidden, stamped } from "../audit/e
 import type { AuditLog, PendingAttempt } from "../audit/log.ts";
 import { redact } from "../audit/redact.ts";
 import { withoutSecrets } from "../audit/secrets.ts";
-import { type Call, type CallRequest, secretsOf } from "../calls/call.ts";
+import { type Call, type CallRequest, onlyReads, secretsOf } from "../calls/call.ts";
 import type { Tool } from "../catalog/tool.ts";
 import { type CallResult, messageOf } from "../core/result.ts";
 import { grantsInWords } from "../sandbox/grants.ts";
@@ -75,8 +75,11 @@ export class AuditRecorder {
   end(result: CallResult, warn: (line: string) => void): CallResult {
     const outcome = result.success ? { outcome: "success" as const } : { outcome: result.code, error: result.error };
     this.note({ ...outcome, durationMs: performance.now() - this.#began });
+    const { span, groupsRecords } = this.request.caller;
+    const isPlainRead = result.success && this.call && onlyReads(this.call) && this.#attempt.approvedBy === "policy";
     try {
-      this.log.record(this.#attempt, this.#hidden, this.#ticket, this.request.caller.span?.onRecord);
+      if (groupsRecords && isPlainRead && !this.#ticket && !span) this.log.recordRead(this.#attempt, this.#hidden, warn);
+      else this.log.record(this.#attempt, this.#hidden, this.#ticket, span?.onRecord);
     } catch (error) {
       warn(messageOf(error));
     }

@@ -1,11 +1,15 @@
 import type { GuestFrame, HostFrame } from "../core/frames.ts";
+import { LineSplitter } from "../core/lines.ts";
 
 // These are saved before any tool code runs, since the guards then replace the public ones.
 const read = Deno.stdin.read.bind(Deno.stdin);
+const readSync = Deno.stdin.readSync.bind(Deno.stdin);
 const write = Deno.stdout.writeSync.bind(Deno.stdout);
 const { parse, stringify } = JSON;
 
 const PIECE_CHARACTERS = 64 * 1024;
+/** A call that waits for nothing has ended within this many turns of the promise queue. */
+const QUICK_CALL_TURNS = 200;
 
 /** The guest's end of the connection to the host, over stdin and stdout. */
 export class Channel {
@@ -29,16 +33,21 @@ export class Channel {
     for (let sent = 0; sent < bytes.length;) sent += write(bytes.subarray(sent));
   }
 
-  /** Resolves when the host has gone. */
-  async listen(receive: (frame: HostFrame) => void): Promise<void> {
+  /** Resolves when the host has gone. `isBusy` says whether a call is under way. */
+  async listen(receive: (frame: HostFrame) => void, isBusy: () => boolean): Promise<void> {
     const buffer = new Uint8Array(64 * 1024);
-    const decoder = new TextDecoder();
-    let unfinished = "";
-    for (let count; (count = await read(buffer)) !== null;) {
-      const lines = decoder.decode(buffer.subarray(0, count), { stream: true }).split("\n");
-      lines[0] = unfinished + lines[0];
-      unfinished = lines.pop()!;
-      for (const line of lines) receive(parse(line));
+    const lines = new LineSplitter();
+    let isBurst = false;
+    while (true) {
+      for (let turns = 0; isBurst && isBusy() && turns < QUICK_CALL_TURNS; turns++) await undefined;
+      // An asynchronous read goes by way of another thread. A blocking one stops timers, until the burst is over.
+      const count = isBurst && !isBusy() ? readSync(buffer) : await read(buffer);
+      if (count === null) return;
+      for (const line of lines.push(buffer.subarray(0, count))) {
+        const frame: HostFrame = parse(line);
+        if (frame.type === "burst") isBurst = frame.isOn;
+        else receive(frame);
+      }
     }
   }
 }

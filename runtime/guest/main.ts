@@ -38,7 +38,7 @@ function receive(frame: HostFrame): void {
   } else if (frame.type === "rehearse") rehearse(frame.url).catch(() => {});
   else if (frame.type === "cancel") current?.abort();
   else if (frame.type === "reply") current?.reply(frame.id, frame.result);
-  else serve(frame);
+  else if (frame.type !== "burst") serve(frame);
 }
 
 async function serve(request: Request): Promise<void> {
@@ -82,4 +82,4 @@ function crash(event: Event, error: unknown): void {
 
 addEventListener("error", (event) => crash(event, event.error));
 addEventListener("unhandledrejection", (event) => crash(event, event.reason));
-channel.listen(receive).finally(() => exit(0));
+channel.listen(receive, () => current?.open === true).finally(() => exit(0));

@@ -172,6 +172,7 @@ export class Sandbox implements AsyncDisposable {
     const closed = spec.grants.net ? ownEndpoints() : [];
     const fingerprint = [spec.fingerprint, run.protectedPaths.version, spec.code.defersPackages, ...closed].join(" ");
     let process = warm ? this.#pool.take(owner, fingerprint) : undefined;
+    process?.noteRequest();
     process ??= await this.#startReusable(spec, run);
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
     if (warm && process.usable && !this.closed) this.#pool.put(process, owner, fingerprint);

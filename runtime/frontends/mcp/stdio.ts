@@ -14,7 +14,7 @@ export async function serveMcpStdio(options: HostOptions, { compact = false } = 
   const stopped = new AbortController();
   using _signals = onStopSignal(() => stopped.abort());
   await using host = await openHost({ notify: console.error, ...options, watch: true, startsAhead: true });
-  await serveConnection(host, { feature: options.feature, compact }, stopped.signal);
+  await serveConnection(host, { feature: options.feature, compact, groupsRecords: true }, stopped.signal);
 }
 
 /** Serves the one client at the other end of stdin and stdout, until it is done or `signal` aborts. */

@@ -24,6 +24,9 @@ const encoder = new TextEncoder();
 /** How much of a process's last output is quoted if it dies. */
 const LAST_OUTPUT_LENGTH = 1_000;
 const DRAIN_MS = 200;
+/** This many requests within this time are a burst. */
+const BURST_REQUESTS = 5;
+const BURST_MS = 20;
 
 /** It serves one call at a time, so that no call can interfere with another. */
 export class ToolProcess {
@@ -36,6 +39,9 @@ export class ToolProcess {
   #memoryMb: number = LIMITS.memoryMb;
   #endReason?: Failure;
   #exited = false;
+  #recentRequests = 0;
+  #isBurst = false;
+  #burstTimer?: ReturnType<typeof setInterval>;
   #lastOutput = "";
 
   constructor(
@@ -72,6 +78,27 @@ export class ToolProcess {
   send(frame: HostFrame): void {
     if (this.#loading) this.#loading.then(() => this.#write(frame));
     else this.#write(frame);
+  }
+
+  /** Call it before each request. It tells the process when a burst of them has begun, and when that is over. */
+  noteRequest(): void {
+    if (++this.#recentRequests === BURST_REQUESTS && !this.#isBurst) this.#setBurst(true);
+    if (this.#burstTimer !== undefined) return;
+    Deno.unrefTimer(
+      this.#burstTimer = setInterval(() => {
+        const isQuiet = this.#recentRequests < BURST_REQUESTS;
+        this.#recentRequests = 0;
+        if (!isQuiet) return;
+        if (this.#isBurst) this.#setBurst(false);
+        clearInterval(this.#burstTimer);
+        this.#burstTimer = undefined;
+      }, BURST_MS),
+    );
+  }
+
+  #setBurst(isOn: boolean): void {
+    this.#isBurst = isOn;
+    this.send({ type: "burst", isOn });
   }
 
   /** An idle process must not keep the host from exiting, in case the host never disposes of its runtime. */
@@ -123,6 +150,7 @@ export class ToolProcess {
     ]);
     const { code, signal } = await this.child.status;
     this.#exited = true;
+    clearInterval(this.#burstTimer);
     killGroup(this.pid);
     this.options.reaper.forget(this.pid);
     this.options.memory.delete(this);
