@@ -12,14 +12,15 @@ import { redact } from "./redact.ts";
 export type RecordListener = (record: AuditRecord, line: string) => void;
 
 /** Calls count as a burst once this many have each come within `GROUP_MS` of the last. */
-const BURST_CALLS = 20;
+const BURST_CALLS = 5;
 const GROUP_MS = 10;
 
-/** A call that has ended, and whose record waits for its group. */
+/** A call that has ended, and whose record is not written yet. */
 interface Queued {
   attempt: Attempt;
   hidden: Hidden;
   endedAt: number;
+  warn(line: string): void;
 }
 
 /** One process's part of the audit log. It touches no disk until it is used. */
@@ -33,10 +34,13 @@ export class AuditLog implements Disposable {
   #chain: Chain | undefined;
   /** Bytes that were written and have not been passed to `noteGrowth` yet. */
   #growth = 0;
-  #group?: { queued: Queued[]; timer: ReturnType<typeof setTimeout>; warn(line: string): void };
+  readonly #groupsReads: boolean;
+  readonly #queued: Queued[] = [];
+  #timer?: ReturnType<typeof setTimeout>;
   #burst = { calls: 0, lastAt: 0 };
 
-  constructor(folder: string, options: { rotateBytes?: number; keepBytes?: number } = {}) {
+  constructor(folder: string, options: { rotateBytes?: number; keepBytes?: number; groupsReads?: boolean } = {}) {
+    this.#groupsReads = options.groupsReads ?? false;
     this.#folder = folder;
     this.#rotateBytes = options.rotateBytes ?? 4 * 2 ** 20;
     this.#keepBytes = options.keepBytes ?? 128 * 2 ** 20;
@@ -44,7 +48,7 @@ export class AuditLog implements Disposable {
 
   /** Logs a call as pending before it changes anything, or throws. If no `record` follows, it shows as interrupted. */
   begin(attempt: Attempt, hidden: Hidden): PendingAttempt {
-    this.#writeGroup();
+    this.catchUp();
     try {
       this.#open();
       const id = this.#nextId();
@@ -56,7 +60,7 @@ export class AuditLog implements Disposable {
 
   /** Writes the attempt's one record, or throws. The listener gets it either way. */
   record(attempt: Attempt, hidden: Hidden, pending?: PendingAttempt, onRecord = this.onRecord): void {
-    this.#writeGroup();
+    this.catchUp();
     let record: AuditRecord | undefined;
     let line: string | undefined;
     try {
@@ -73,43 +77,44 @@ export class AuditLog implements Disposable {
   }
 
   /**
-   * For a call that has only read. In a burst of those, records are written together, at most `GROUP_MS` late, and
-   * before any other call is logged. `warn` hears if that fails.
+   * For a call that has only read. With `groupsReads`, the records of a burst of those wait for `catchUp`, for at most
+   * `GROUP_MS`, and never until after another record. `warn` hears if one cannot be written then.
    */
   recordRead(attempt: Attempt, hidden: Hidden, warn: (line: string) => void): void {
     const endedAt = Date.now();
     const { calls, lastAt } = this.#burst;
     this.#burst = { calls: endedAt - lastAt <= GROUP_MS ? calls + 1 : 0, lastAt: endedAt };
-    if (this.#burst.calls < BURST_CALLS) return this.record(attempt, hidden);
-    this.#group ??= { queued: [], timer: setTimeout(() => this.#writeGroup(), GROUP_MS), warn };
-    this.#group.queued.push({ attempt, hidden, endedAt });
+    if (!this.#groupsReads || this.#burst.calls < BURST_CALLS) return this.record(attempt, hidden);
+    this.#queued.push({ attempt, hidden, endedAt, warn });
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.catchUp();
+    }, GROUP_MS);
+  }
+
+  /** Writes the records that wait. */
+  catchUp(): void {
+    for (const { attempt, hidden, endedAt, warn } of this.#queued.splice(0)) {
+      try {
+        this.#append(this.#open(), stamped(redact(attempt, hidden), undefined, endedAt));
+        this.#noteGrowth();
+      } catch (error) {
+        warn(this.#unwritable(error).message);
+      }
+    }
   }
 
   /** Closes the files. A call that ends later is still recorded, in a new file. */
   [Symbol.dispose](): void {
-    this.#writeGroup();
-    this.#burst.calls = 0;
+    this.catchUp();
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     this.#close();
   }
 
   #close(): void {
     this.#chain?.[Symbol.dispose]();
     this.#chain = undefined;
-  }
-
-  #writeGroup(): void {
-    if (!this.#group) return;
-    const { queued, timer, warn } = this.#group;
-    this.#group = undefined;
-    clearTimeout(timer);
-    try {
-      for (const { attempt, hidden, endedAt } of queued) {
-        this.#append(this.#open(), stamped(redact(attempt, hidden), undefined, endedAt));
-      }
-    } catch (error) {
-      return warn(this.#unwritable(error).message);
-    }
-    this.#noteGrowth();
   }
 
   #append(chain: Chain, record: AuditRecord): string {

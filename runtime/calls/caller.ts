@@ -167,8 +167,6 @@ export interface Caller extends CallOptions {
   showForm?: (form: QuestionForm) => Promise<unknown>;
   /** For a dry run: gets its diff whole, change by change. */
   onDiff?: (files: FileDiff[]) => void;
-  /** In a burst of reads, its calls may be answered a moment before their records are written. */
-  groupsRecords?: boolean;
   /** For a call that subscribes to a mounted server's resource. The subscription lasts until `signal` aborts. */
   subscriber?: { signal: AbortSignal; onUpdate(): void };
   /** For telemetry: the request that an MCP client made. */

@@ -39,6 +39,7 @@ export class Executor {
     private readonly sandbox: Sandbox,
     private readonly catalog: Catalog,
     private readonly services: Services,
+    private readonly whileWaiting?: () => void,
   ) {}
 
   /** Throws if the call fails. */
@@ -48,6 +49,7 @@ export class Executor {
     const protectedPaths = options.protectedPaths ?? await protectedPathsOf(call, { confirmed });
     const running: RunningCall = { call };
     const handlers = handlersOf(running, this.services);
+    handlers.whileWaiting = this.whileWaiting;
     const { network } = call;
     if (network) {
       network.call = call;

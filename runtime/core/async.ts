@@ -1,5 +1,8 @@
 // Waiting: for a free slot, for an abort, for a child process.
 
+/** A call that waits for no timer, file or process has ended within this many turns of the promise queue. */
+export const QUICK_CALL_TURNS = 200;
+
 /** Lets a fixed number of tasks run at once, while the rest wait in order. */
 export class Semaphore {
   #free: number;

@@ -4,14 +4,7 @@ import { bytesToHex } from "npm:@noble/hashes@2.5.1/utils.js";
 
 const encoder = new TextEncoder();
 
-/** A process that has made this many hashes is one that will make up for the loading. */
-const NATIVE_AFTER = 200;
-
-let hashes = 0;
-
 export function sha256(data: string | Uint8Array): string {
-  // deno-lint-ignore no-process-global
-  if (++hashes > NATIVE_AFTER) return process.getBuiltinModule("node:crypto").hash("sha256", data);
   return bytesToHex(hasher(typeof data === "string" ? encoder.encode(data) : data));
 }
 

@@ -75,10 +75,10 @@ export class AuditRecorder {
   end(result: CallResult, warn: (line: string) => void): CallResult {
     const outcome = result.success ? { outcome: "success" as const } : { outcome: result.code, error: result.error };
     this.note({ ...outcome, durationMs: performance.now() - this.#began });
-    const { span, groupsRecords } = this.request.caller;
+    const { span } = this.request.caller;
     const isPlainRead = result.success && this.call && onlyReads(this.call) && this.#attempt.approvedBy === "policy";
     try {
-      if (groupsRecords && isPlainRead && !this.#ticket && !span) this.log.recordRead(this.#attempt, this.#hidden, warn);
+      if (isPlainRead && !this.#ticket && !span) this.log.recordRead(this.#attempt, this.#hidden, warn);
       else this.log.record(this.#attempt, this.#hidden, this.#ticket, span?.onRecord);
     } catch (error) {
       warn(messageOf(error));

@@ -1,3 +1,4 @@
+import { QUICK_CALL_TURNS } from "../core/async.ts";
 import type { GuestFrame, HostFrame } from "../core/frames.ts";
 import { LineSplitter } from "../core/lines.ts";
 
@@ -8,8 +9,6 @@ const write = Deno.stdout.writeSync.bind(Deno.stdout);
 const { parse, stringify } = JSON;
 
 const PIECE_CHARACTERS = 64 * 1024;
-/** A call that waits for nothing has ended within this many turns of the promise queue. */
-const QUICK_CALL_TURNS = 200;
 
 /** The guest's end of the connection to the host, over stdin and stdout. */
 export class Channel {

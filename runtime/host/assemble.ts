@@ -70,12 +70,14 @@ export interface Components {
 
 /** Throws a `ConfigError` if the options or the policy are not valid. Tools are described later, as they are needed. */
 export async function assemble(options: HostOptions, notices: Notices): Promise<Components> {
+  const { hasOneClient = false } = options;
   const home = homeFolders(options.home);
   const toolFolders = [...installation().toolFolders, join(home.config, "tools"), ...toolFoldersOf(options)];
   if (options.offerTrust) await offerTrust(options, home, toolFolders);
   const workspaces = await openWorkspaces(options, home, notices);
   const plugins = await openPlugins(options, home, workspaces);
   const sandbox = await openSandbox(options, home, workspaces);
+  sandbox.mayBurst = hasOneClient;
   const isHeldBack = options.inspecting && untrustedPolicyFolder(options, home) !== undefined;
   const store = await storeFor(isHeldBack ? undefined : workspaces.entries[0].policy.known.store, home);
   const catalog = new Catalog(
@@ -101,7 +103,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     whyNoOverlay: async (path) => (await import("../calls/overlay_run.ts")).whyNoOverlay(sandbox, home, path),
   });
   const tools = new ToolList(catalog, enabledTools, plugins, workspaces, enforcement);
-  const audit = new AuditLog(join(home.state, "audit"));
+  const audit = new AuditLog(join(home.state, "audit"), { groupsReads: hasOneClient });
   const warn = (line: string) => notices.update("latest", [line]);
   const approvals = new Approvals(store, home, sandbox, warn, () => workspaces.entries[0].policy.known.auth);
   const gauges = { processes: () => sandbox.countProcesses(), parked: () => approvals.countParked() };
@@ -124,7 +126,7 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     jobs,
     home,
   });
-  const executor = new Executor(sandbox, catalog, services);
+  const executor = new Executor(sandbox, catalog, services, hasOneClient ? () => audit.catchUp() : undefined);
   const loadJobGate = async () => {
     const { JobGate } = await import("../gate/job_gate.ts");
     return new JobGate({ authorizer, executor, sandbox, home, workspaces, jobs, warn });

@@ -32,6 +32,8 @@ export interface HostOptions extends WorkspaceOptions {
   watch?: boolean;
   /** Start processes before their calls come, unless `TOOLCRIB_AHEAD` says otherwise. It needs `watch`. */
   startsAhead?: boolean;
+  /** It serves one client, in another process. A burst of that client's calls then takes a shorter way. */
+  hasOneClient?: boolean;
   /** Gets what the user should know: a broken tool file, a setting with no effect. */
   notify?(line: string): void;
 }

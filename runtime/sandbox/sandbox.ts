@@ -44,6 +44,8 @@ type Place = Omit<Surroundings, "install" | "packages">;
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {
   closed = false;
+  /** The host has a single client, and so can afford to block for a moment on a quick call. */
+  mayBurst = false;
   readonly #closing = new AbortController();
   readonly closing: AbortSignal = this.#closing.signal;
   readonly snapshots: Snapshots;
@@ -172,7 +174,6 @@ export class Sandbox implements AsyncDisposable {
     const closed = spec.grants.net ? ownEndpoints() : [];
     const fingerprint = [spec.fingerprint, run.protectedPaths.version, spec.code.defersPackages, ...closed].join(" ");
     let process = warm ? this.#pool.take(owner, fingerprint) : undefined;
-    process?.noteRequest();
     process ??= await this.#startReusable(spec, run);
     const outcome = await exchange(process, request, spec.limits.timeoutMs, handlers);
     if (warm && process.usable && !this.closed) this.#pool.put(process, owner, fingerprint);
@@ -348,7 +349,11 @@ export class Sandbox implements AsyncDisposable {
 
   #spawn(command: Launch): ToolProcess {
     if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
-    const process = new ToolProcess(launch(command), { reaper: this.#reaper, memory: this.#memory });
+    const process = new ToolProcess(launch(command), {
+      reaper: this.#reaper,
+      memory: this.#memory,
+      mayBurst: this.mayBurst,
+    });
     this.#live.add(process);
     process.gone.then(() => this.#live.delete(process));
     return process;

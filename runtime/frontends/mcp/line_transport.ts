@@ -1,7 +1,8 @@
 import type { JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
+import { QUICK_CALL_TURNS } from "../../core/async.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { openLibc } from "../../core/libc.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { readSoon, writeAtOnce } from "../../core/polled_io.ts";
 import { Batches } from "./batches.ts";
 import {
   INTERNAL_ERROR,
@@ -60,7 +61,7 @@ export class LineTransport implements Transport {
     };
     // Closing keeps the queued requests from starting, since nobody could read their replies.
     this.#pipes.onBroken = () => this.close();
-    this.#pipes.read((chunk) => this.#receiveAll(lines.push(chunk))).then(end);
+    this.#pipes.read((chunk) => this.#receiveAll(lines.push(chunk)), () => this.#pendingReplies.size > 0).then(end);
     return Promise.resolve();
   }
 
@@ -199,6 +200,10 @@ class Pacer {
 /** Input is read this far ahead of its use, for a client that writes all of its requests before it reads a reply. */
 const READ_AHEAD_BYTES = 16 * 2 ** 20;
 const CHUNK_OVERHEAD_BYTES = 256;
+const [STDIN, STDOUT] = [0, 1];
+/** How long the host waits for a request without its event loop, and how long it may do without that in all. */
+const LINGER_MS = 1;
+const BLOCKING_MS = 10;
 
 /**
  * Asynchronous stdin and stdout. Node's streams would add 20 ms to start-up, and a blocking write would stall timers.
@@ -215,12 +220,20 @@ class StdioPipes {
   readonly #queuedOnce = new Set<string>();
 
   /** Passes each chunk of stdin to `receive`, one at a time. Resolves when the last has been handled. */
-  async read(receive: (chunk: Uint8Array) => Promise<void>): Promise<void> {
+  async read(receive: (chunk: Uint8Array) => Promise<void>, owesReply: () => boolean): Promise<void> {
     const buffer = new Uint8Array(256 * 1024);
     let received = Promise.resolve();
     let held = 0;
+    let yieldAt = 0;
     while (true) {
-      const count = await Deno.stdin.read(buffer).catch(() => null);
+      // A client that has just got a quick reply is likely to send its next request at once.
+      const isBusy = () => held > 0 || owesReply() || this.backlog > 0;
+      for (let turns = 0; isBusy() && turns < QUICK_CALL_TURNS; turns++) await undefined;
+      let count: number | null = !isBusy() && performance.now() < yieldAt ? readSoon(STDIN, buffer, LINGER_MS) : 0;
+      if (count === 0) {
+        count = await Deno.stdin.read(buffer).catch(() => null);
+        yieldAt = performance.now() + BLOCKING_MS;
+      }
       if (count === null) return received;
       const chunk = buffer.slice(0, count);
       const cost = count + CHUNK_OVERHEAD_BYTES;
@@ -232,7 +245,7 @@ class StdioPipes {
 
   write(text: string): void {
     let bytes = this.#encoder.encode(text);
-    if (!this.#writing) bytes = bytes.subarray(writeAtOnce(bytes));
+    if (!this.#writing) bytes = bytes.subarray(writeAtOnce(STDOUT, bytes));
     if (bytes.length === 0) return this.#queuedOnce.clear();
     this.backlog += bytes.length;
     this.#queue.push(bytes);
@@ -266,24 +279,6 @@ class StdioPipes {
       this.onBroken();
     }
     this.#writing = undefined;
-  }
-}
-
-const libc = openLibc({ poll: { parameters: ["buffer", "u32", "i32"], result: "i32" } });
-const POLLOUT = 4;
-/** A `struct pollfd` for stdout: the descriptor, the event that is asked about, and the answer. */
-const stdoutPoll = Int16Array.of(1, 0, POLLOUT, 0);
-/** A pipe that is ready for writing takes this much without waiting. */
-const PIPE_BUF = 4096;
-
-/** Writes a short reply without the detour through another thread, if that cannot block. Returns how much it wrote. */
-function writeAtOnce(bytes: Uint8Array): number {
-  if (bytes.length > PIPE_BUF || libc?.poll(stdoutPoll, 1, 0) !== 1 || stdoutPoll[3] !== POLLOUT) return 0;
-  try {
-    return Deno.stdout.writeSync(bytes);
-  } catch {
-    // The queue meets the same error, and deals with it.
-    return 0;
   }
 }
 

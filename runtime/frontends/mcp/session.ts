@@ -20,7 +20,7 @@ const HEARTBEAT_MS = 5_000;
 const LONGEST_CLIENT_NAME = 100;
 
 export interface SessionOptions
-  extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal" | "person" | "groupsRecords">> {
+  extends Partial<Pick<Caller, "frontend" | "feature" | "featureName" | "principal" | "person">> {
   /** Offer a search and a call in place of the tools themselves. */
   compact?: boolean;
   /** How to reach a person when the client shows no forms. */
@@ -180,7 +180,7 @@ export class Session implements Disposable {
   }
 
   async call({ name, arguments: args = {} }: CallParams, channel: Channel): Promise<CallResult> {
-    const { frontend = "mcp", feature, featureName, principal, person, operator, groupsRecords } = this.#options;
+    const { frontend = "mcp", feature, featureName, principal, person, operator } = this.#options;
     using reporter = new Reporter(channel);
     const request = channel.request();
     const caller: Caller = {
@@ -190,7 +190,6 @@ export class Session implements Disposable {
       featureName,
       principal,
       person,
-      groupsRecords,
       client: channel.client?.slice(0, LONGEST_CLIENT_NAME).toWellFormed(),
       patience: this.#timeOut.patienceOf(channel, (message) => reporter.say(message)),
       signal: channel.signal,

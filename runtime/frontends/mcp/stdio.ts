@@ -13,8 +13,14 @@ import { Session, type SessionOptions } from "./session.ts";
 export async function serveMcpStdio(options: HostOptions, { compact = false } = {}): Promise<void> {
   const stopped = new AbortController();
   using _signals = onStopSignal(() => stopped.abort());
-  await using host = await openHost({ notify: console.error, ...options, watch: true, startsAhead: true });
-  await serveConnection(host, { feature: options.feature, compact, groupsRecords: true }, stopped.signal);
+  await using host = await openHost({
+    notify: console.error,
+    ...options,
+    watch: true,
+    startsAhead: true,
+    hasOneClient: true,
+  });
+  await serveConnection(host, { feature: options.feature, compact }, stopped.signal);
 }
 
 /** Serves the one client at the other end of stdin and stdout, until it is done or `signal` aborts. */

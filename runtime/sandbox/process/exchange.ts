@@ -19,6 +19,8 @@ export interface CallHandlers {
   progress?(progress: { progress: number; total?: number; message?: string }): void;
   output?(text: string, stream: OutputStream): void;
   started?(waiting: Waiting): void;
+  /** Set if the host serves nobody else. It is work to do while the tool runs. */
+  whileWaiting?(): void;
   /** The tool has answered or was stopped, and nothing more will come from it. */
   finished?(): void;
   /** `signal` aborts when the call ends; `deadline` can be paused while a person is asked. */
@@ -107,7 +109,7 @@ export function exchange(
   handlers.started?.({ signal: (services ??= new AbortController()).signal, deadline });
   handlers.signal?.addEventListener("abort", cancel);
   if (handlers.signal?.aborted) cancel();
-  else process.send(request);
+  else process.request(request, handlers.whileWaiting);
   return promise;
 }
 

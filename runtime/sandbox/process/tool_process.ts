@@ -1,9 +1,10 @@
 // A running guest as the host sees it: its frames, its memory and its end.
 import { keepAliveFor } from "../../core/async.ts";
-import type { GuestFrame, HostFrame } from "../../core/frames.ts";
+import type { GuestFrame, HostFrame, Request } from "../../core/frames.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Failure } from "../../core/result.ts";
 import { FrameReader } from "../frame_reader.ts";
+import { Burst } from "./burst.ts";
 import type { MemoryWatch } from "./memory_watch.ts";
 import { type Child, killGroup } from "./process_group.ts";
 import { readFrame } from "./read_frame.ts";
@@ -24,9 +25,6 @@ const encoder = new TextEncoder();
 /** How much of a process's last output is quoted if it dies. */
 const LAST_OUTPUT_LENGTH = 1_000;
 const DRAIN_MS = 200;
-/** This many requests within this time are a burst. */
-const BURST_REQUESTS = 5;
-const BURST_MS = 20;
 
 /** It serves one call at a time, so that no call can interfere with another. */
 export class ToolProcess {
@@ -39,16 +37,33 @@ export class ToolProcess {
   #memoryMb: number = LIMITS.memoryMb;
   #endReason?: Failure;
   #exited = false;
-  #recentRequests = 0;
-  #isBurst = false;
-  #burstTimer?: ReturnType<typeof setInterval>;
+  readonly #burst?: Burst;
+  /** How many writes are queued. */
+  #unwritten = 0;
+  /** Set while no read of its output is under way, as between the calls of a burst. */
+  #resumeReading?: () => void;
+  readonly #frames = new FrameReader(this.#mark, LIMITS.frameBytes, {
+    noise: (text) => this.#printed(text),
+    overflow: () => this.end(failure(`The tool's result and changes exceed ${LIMITS.frameBytes} bytes.`, "LIMIT")),
+    frame: (json) => {
+      const frame = readFrame(json);
+      if (!frame) this.end(failure("The tool's process sent something that is not a reply.", "FAILED"));
+      else if (!this.#endReason) this.listener?.frame(frame);
+    },
+  });
   #lastOutput = "";
 
   constructor(
     private readonly child: Child,
-    private readonly options: { reaper: Reaper; memory: MemoryWatch },
+    private readonly options: { reaper: Reaper; memory: MemoryWatch; mayBurst: boolean },
   ) {
     this.#input = child.stdin.getWriter();
+    if (options.mayBurst) {
+      this.#burst = new Burst(child.pid, () => {
+        this.send({ type: "burst", isOn: this.#burst!.isOn });
+        this.#readAgain();
+      });
+    }
     options.memory.add(this);
     // No tool code is loaded until the process is sure to end with the host.
     this.#loading = options.reaper.watch(child.pid).catch(
@@ -80,25 +95,18 @@ export class ToolProcess {
     else this.#write(frame);
   }
 
-  /** Call it before each request. It tells the process when a burst of them has begun, and when that is over. */
-  noteRequest(): void {
-    if (++this.#recentRequests === BURST_REQUESTS && !this.#isBurst) this.#setBurst(true);
-    if (this.#burstTimer !== undefined) return;
-    Deno.unrefTimer(
-      this.#burstTimer = setInterval(() => {
-        const isQuiet = this.#recentRequests < BURST_REQUESTS;
-        this.#recentRequests = 0;
-        if (!isQuiet) return;
-        if (this.#isBurst) this.#setBurst(false);
-        clearInterval(this.#burstTimer);
-        this.#burstTimer = undefined;
-      }, BURST_MS),
-    );
-  }
-
-  #setBurst(isOn: boolean): void {
-    this.#isBurst = isOn;
-    this.send({ type: "burst", isOn });
+  /**
+   * Sends a call's request. With `whileWaiting` the host has nobody else to serve, so it may do that work and then
+   * block for a moment until the answer is there.
+   */
+  request(request: Request, whileWaiting?: () => void): void {
+    if (whileWaiting && !this.#exited) this.#burst?.noteRequest();
+    this.send(request);
+    whileWaiting?.();
+    if (whileWaiting && this.#resumeReading && this.#unwritten === 0) {
+      this.#burst?.read((bytes) => this.#frames.push(bytes), () => this.busy);
+    }
+    if (this.busy) this.#readAgain();
   }
 
   /** An idle process must not keep the host from exiting, in case the host never disposes of its runtime. */
@@ -124,33 +132,42 @@ export class ToolProcess {
   }
 
   #write(frame: HostFrame): void {
+    if (!this.usable) return;
+    const bytes = encoder.encode(`${JSON.stringify(frame)}\n`);
+    const written = this.#unwritten === 0 && this.#burst?.write(bytes) || 0;
+    if (written === bytes.length) return;
+    this.#unwritten++;
     // A write fails only when the process has gone, which `#supervise` reports.
-    if (this.usable) this.#input.write(encoder.encode(`${JSON.stringify(frame)}\n`)).catch(() => {});
+    this.#input.write(bytes.subarray(written)).then(() => this.#unwritten--, () => {});
+  }
+
+  #printed(text: string): void {
+    this.#lastOutput = (this.#lastOutput + text.slice(-LAST_OUTPUT_LENGTH)).slice(-LAST_OUTPUT_LENGTH);
+    this.listener?.printed(text);
+  }
+
+  /** Between the calls of a burst the output is left unread, so that the next call can read it directly. */
+  #received(bytes: Uint8Array): Promise<void> | void {
+    this.#frames.push(bytes);
+    if (this.#burst?.isOn && !this.busy) return new Promise((resolve) => this.#resumeReading = resolve);
+  }
+
+  #readAgain(): void {
+    this.#resumeReading?.();
+    this.#resumeReading = undefined;
   }
 
   async #supervise(): Promise<void> {
-    const printed = (text: string) => {
-      this.#lastOutput = (this.#lastOutput + text.slice(-LAST_OUTPUT_LENGTH)).slice(-LAST_OUTPUT_LENGTH);
-      this.listener?.printed(text);
-    };
-    const frames = new FrameReader(this.#mark, LIMITS.frameBytes, {
-      noise: printed,
-      overflow: () => this.end(failure(`The tool's result and changes exceed ${LIMITS.frameBytes} bytes.`, "LIMIT")),
-      frame: (json) => {
-        const frame = readFrame(json);
-        if (!frame) this.end(failure("The tool's process sent something that is not a reply.", "FAILED"));
-        else if (!this.#endReason) this.listener?.frame(frame);
-      },
-    });
     const decoder = new TextDecoder();
     const readers = [this.child.stdout, this.child.stderr].map((pipe) => pipe.getReader({ mode: "byob" }));
     const drained = Promise.allSettled([
-      drain(readers[0], (bytes) => frames.push(bytes)),
-      drain(readers[1], (bytes) => printed(decoder.decode(bytes, { stream: true }))),
+      drain(readers[0], (bytes) => this.#received(bytes)),
+      drain(readers[1], (bytes) => this.#printed(decoder.decode(bytes, { stream: true }))),
     ]);
     const { code, signal } = await this.child.status;
     this.#exited = true;
-    clearInterval(this.#burstTimer);
+    this.#burst?.[Symbol.dispose]();
+    this.#readAgain();
     killGroup(this.pid);
     this.options.reaper.forget(this.pid);
     this.options.memory.delete(this);
@@ -169,10 +186,10 @@ export class ToolProcess {
 }
 
 /** One buffer serves every read, so `take` must not keep its bytes. */
-async function drain(reader: ReadableStreamBYOBReader, take: (bytes: Uint8Array) => void): Promise<void> {
+async function drain(reader: ReadableStreamBYOBReader, take: (bytes: Uint8Array) => unknown): Promise<void> {
   let buffer = new ArrayBuffer(64 * 1024);
   for (let chunk; !(chunk = await reader.read(new Uint8Array(buffer))).done; buffer = chunk.value.buffer) {
-    take(chunk.value);
+    await take(chunk.value);
   }
 }
 
