@@ -7,6 +7,7 @@ import { type Manifest, PATH_FORMAT } from "../core/manifest.ts";
 import { messageOf, ToolError } from "../core/result.ts";
 import { allApplying, mapValue, repaired, withDefaults } from "../core/schema/branches.ts";
 import { type Checker, checker } from "../core/schema/check.ts";
+import { plainCheck } from "../core/schema/plain_check.ts";
 import { structureOf } from "../core/schema/rewrite.ts";
 import type { WorkspaceContext } from "../workspace/context.ts";
 
@@ -23,7 +24,23 @@ export interface Arguments {
   folders: string[];
 }
 
-const checkers = new WeakMap<JsonSchema, Checker>();
+/** What is worked out once for each input schema. */
+interface Compiled {
+  check: Checker;
+  /** Passes most arguments that are valid as they are, and no others. */
+  isPlainlyValid(value: unknown): boolean;
+  mayDefaultToPath: boolean;
+}
+
+const compiled = new WeakMap<JsonSchema, Compiled>();
+
+function compile(schema: JsonSchema): Compiled {
+  const structure = structureOf(schema);
+  const mayDefaultToPath = /"default":["[{]/.test(JSON.stringify(schema));
+  const parts = { check: checker(structure), isPlainlyValid: plainCheck(structure), mayDefaultToPath };
+  compiled.set(schema, parts);
+  return parts;
+}
 
 /** Copies what a caller sent, so that the caller cannot change it later. Throws unless it is a JSON object. */
 export function receive(raw: unknown): JsonObject {
@@ -46,14 +63,17 @@ export function receive(raw: unknown): JsonObject {
   return typeof raw === "string" ? receive(value) : value;
 }
 
-/** Repairs, validates and normalises a call's arguments. Throws if they are invalid, or a path is out of bounds. */
+/** Repairs, validates and normalises what `receive` gave. Throws if it is invalid, or a path is out of bounds. */
 export function prepare(manifest: Manifest, raw: JsonObject, context: WorkspaceContext): Arguments {
   const { inputSchema, name } = manifest;
-  const value = repaired(inputSchema, raw, checkExtent);
-  checkExtent(value);
-  if (!checkers.has(inputSchema)) checkers.set(inputSchema, checker(structureOf(inputSchema)));
-  const problems = checkers.get(inputSchema)!(value);
-  if (problems.length > 0) throw new ToolError(`Invalid arguments for ${name}: ${problems.join(" ")}`, "INVALID_INPUT");
+  const { check, isPlainlyValid, mayDefaultToPath } = compiled.get(inputSchema) ?? compile(inputSchema);
+  let value: unknown = raw;
+  if (!isPlainlyValid(raw)) {
+    value = repaired(inputSchema, raw, checkExtent);
+    checkExtent(value);
+    const problems = check(value).join(" ");
+    if (problems) throw new ToolError(`Invalid arguments for ${name}: ${problems}`, "INVALID_INPUT");
+  }
   const paths = new Map<string, string>();
   const folders: string[] = [];
   const normalised = (args: unknown) =>
@@ -64,7 +84,8 @@ export function prepare(manifest: Manifest, raw: JsonObject, context: WorkspaceC
       return normal;
     }) as JsonObject;
   const given = normalised(value);
-  const args = normalised(withDefaults(inputSchema, given));
+  const filled = withDefaults(inputSchema, given) as JsonObject;
+  const args = mayDefaultToPath ? normalised(filled) : filled;
   // A job has no time limit unless the call gives one, so a prompt must not show the default.
   if (asksForJob(manifest, given) && given.timeoutMs === undefined) delete args.timeoutMs;
   return { given, args, paths, omitted: new Map(), folders };

@@ -284,7 +284,7 @@ export function checkFolderDepth(path: string): void {
 /** A path as a caller wrote it, made relative to the workspace. Throws if it points outside. */
 export function inWorkspace(root: string, written: string): string {
   if (typeof written !== "string") throw new ToolError(`A path is a string, not ${typeof written}.`, "INVALID_INPUT");
-  if (written.length > LONGEST_PATH || namesOf(written).some(isTooLong)) {
+  if (written.length > LONGEST_PATH || (written.length * 3 > LONGEST_NAME && namesOf(written).some(isTooLong))) {
     throw new ToolError(
       `A path has at most ${LONGEST_PATH} characters, a name ${LONGEST_NAME} bytes.`,
       "INVALID_INPUT",
