@@ -51,15 +51,22 @@ export async function bundleEntries(
   Deno.removeSync(scratch, { recursive: true });
   for (const { name } of Deno.readDirSync(folder)) {
     const code = Deno.readTextFileSync(join(folder, name));
-    const mended = withCheapNames(withRequire(code));
+    const mended = withLateImports(withCheapNames(withRequire(code)));
     if (mended !== code) Deno.writeTextFileSync(join(folder, name), mended);
   }
 }
 
-/** CommonJS packages `require` Node's own modules, and split bundles are given no such function. */
+/**
+ * CommonJS packages `require` Node's own modules. A bundle for the browser is given no such function, and one for Deno
+ * loads node:module for it at every start.
+ */
 function withRequire(code: string): string {
-  if (!code.includes("Dynamic require of")) return code;
-  return `const require = (name) => process.getBuiltinModule(name);\n${code}`;
+  const getter = "(name) => process.getBuiltinModule(name)";
+  if (code.includes("Dynamic require of")) return `const require = ${getter};\n${code}`;
+  return code.replace(
+    /^import \{ createRequire as (\w+) \} from "node:module";\nvar __require = \1\(import\.meta\.url\);$/m,
+    'var __require = (name) => process.getBuiltinModule("node:module").createRequire(import.meta.url)(name);',
+  );
 }
 
 /**
@@ -68,4 +75,9 @@ function withRequire(code: string): string {
  */
 function withCheapNames(code: string): string {
   return code.replace("var __name = (target, value) =>", '$& target.name === value || target.name === "" ? target :');
+}
+
+/** Before it runs anything, Deno reads and keeps every module that an `import()` names outright, needed or not. */
+function withLateImports(code: string): string {
+  return code.replace(/\bimport\(("\.\/[\w.-]+-[A-Z\d]{8}\.js")\)/g, "import(String($1))");
 }
