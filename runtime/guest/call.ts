@@ -28,7 +28,7 @@ export class Call {
   readonly #waiting = new Map<number, (result: CallResult) => void>();
   #files?: StagedFiles;
 
-  constructor(private readonly channel: Channel, private readonly guestConfig?: GuestConfig) {}
+  constructor(private readonly channel: Pick<Channel, "send">, private readonly guestConfig?: GuestConfig) {}
 
   context(args: JsonObject, config: JsonObject): ToolContext {
     const guestConfig = this.guestConfig!;

@@ -2,7 +2,6 @@
 // exempt from Deno's permissions.
 import { type GuestConfig, type HostFrame, LACKS_PACKAGES, type Request } from "../core/frames.ts";
 import type { Success } from "../core/result.ts";
-import type { ToolContext } from "../sdk/context.ts";
 import { setShell } from "../sdk/shell_start.ts";
 import { interceptAddons } from "./addons.ts";
 import { Call } from "./call.ts";
@@ -10,6 +9,7 @@ import { Channel } from "./channel.ts";
 import { explain, withoutDeniedHints } from "./explain.ts";
 import { guardDescriptors, installGuards } from "./guards.ts";
 import { type LoadedTool, loadTool } from "./load_tool.ts";
+import { rehearse } from "./rehearsal.ts";
 import { installSystemFacts } from "./system_facts.ts";
 
 // With the usual ten frames, an error from deep in a package would not show the tool's own line.
@@ -35,7 +35,7 @@ function receive(frame: HostFrame): void {
     tool = loadTool(frame);
     // A failure to load is reported as the answer to the first request.
     tool.catch(() => {});
-  } else if (frame.type === "rehearse") rehearse(frame.url).catch(() => {});
+  } else if (frame.type === "rehearse") rehearse(frame.url, tool, guestConfig).catch(() => {});
   else if (frame.type === "cancel") current?.abort();
   else if (frame.type === "reply") current?.reply(frame.id, frame.result);
   else if (frame.type !== "burst") serve(frame);
@@ -64,13 +64,6 @@ async function answer(tool: LoadedTool, request: Request, call: Call): Promise<S
   } catch (error) {
     throw await withoutDeniedHints(error, context.files, guestConfig!);
   }
-}
-
-/** Runs the code that a call needs once, so that it is compiled by the time that a real tool comes. */
-async function rehearse(url: string | undefined): Promise<void> {
-  if (url === undefined) return void await tool;
-  const idle = await loadTool({ url });
-  await idle.execute(await idle.parseInput({ path: "." }), {} as ToolContext, Infinity);
 }
 
 /** An error that nothing caught leaves the tool in an unknown state, so its process serves no further call. */

@@ -20,6 +20,7 @@ import {
   unknownToolNotices,
 } from "./notices.ts";
 import type { ConfinedServers } from "./servers/confined_servers.ts";
+import { prepareFirstCall } from "./start_ahead.ts";
 
 const POLL_MS = 300;
 
@@ -169,12 +170,7 @@ export class Reloader implements Disposable {
     await new Promise((resolve) => Deno.unrefTimer(setTimeout(resolve)));
     if (!sandbox.closed) await sandbox.prepare();
     for (const { name } of workspaces.all) if (!sandbox.closed) await (await workspaces.current(name)).refresh();
-    ahead?.run(async () => {
-      const context = await workspaces.any();
-      const { protectedPaths, version } = await context.scan().current();
-      const { workspace: { path: workspace }, externalPaths } = context;
-      await sandbox.renewSpare({ workspace, externalPaths, protectedPaths: { ...protectedPaths, version } });
-    });
+    ahead?.run(() => prepareFirstCall(this.components));
   }
 
   /** Polls, since a watcher misses folders that do not exist yet, links and network disks. No round waits for the last. */

@@ -122,13 +122,14 @@ export class GitSession implements AsyncDisposable {
     this.#planned = repositories.map((repository) => new IndexMarks(repository, reach));
   }
 
-  /** Call it last before the programs start, and on an overlay before that is mounted. */
+  /** Call it last before the programs start, and on an overlay also before that is mounted. */
   async markIndexes(): Promise<void> {
     for (const index of this.#planned.splice(0)) {
       this.#indexes.push(index);
       this.#headStamps.set(index, headStampOf(index.repository));
       if (index.begin()) await this.#mark(index);
     }
+    for (const [index, file] of this.#marked) index.noteStamp(file);
   }
 
   async #mark(index: IndexMarks): Promise<void> {

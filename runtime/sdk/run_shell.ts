@@ -47,9 +47,25 @@ export async function runShell(
   const shell = currentShell();
   // What is quoted for sh could be code to PowerShell.
   if (shell.name === "powershell" && (!allowPowerShell || args.length > 0)) throw needsBash();
-  const { program, input, ...start } = startOf(shell, command, args);
+  const { status, stdout, stderr, job } = await run(startOf(shell, command, args), { cwd, timeoutMs, output });
+  const hint = hintFor({ command, status, stderr }, shell);
+  return { status, stdout, stderr, ...hint && { hint }, ...job && { job } };
+}
+
+/** Starts a shell that does nothing, with none of the policy's variables. Deno then has loaded all that a command needs. */
+export async function rehearseShell(): Promise<void> {
+  checkPassable(":");
+  startOf(currentShell(), ":", []);
+  const { status, stderr } = await run({ program: "sh", args: ["-c", "echo"] }, { timeoutMs: LIMITS.commandMs });
+  hintFor({ command: ":", status, stderr }, currentShell());
+}
+
+async function run(
+  { program, args, input }: Start,
+  { cwd, timeoutMs, output }: Pick<ShellOptions, "cwd" | "output"> & { timeoutMs: number },
+): Promise<ShellResult> {
   const child = new Deno.Command(program, {
-    args: start.args,
+    args,
     cwd,
     stdin: input === undefined ? "null" : "piped",
     stdout: "piped",
@@ -73,9 +89,8 @@ export async function runShell(
     ];
     throw new ToolError(sentences.filter(Boolean).join(" "), "TIMEOUT");
   }
-  const job = streams.some(({ isCut }) => isCut) && await output?.keep();
-  const hint = hintFor({ command, status: ended.code, stderr }, shell);
-  return { status: ended.code, stdout, stderr, ...hint && { hint }, ...job && { job } };
+  const job = streams.some(({ isCut }) => isCut) && await output?.keep() || undefined;
+  return { status: ended.code, stdout, stderr, job };
 }
 
 function startOf(shell: ShellSetup, command: string, args: string[]): Start {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { infoAt, writeAll } from "../../core/files/disk.ts";
 import { renameWhenFree } from "../../core/files/held_files.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
+import { glanceAt } from "../../core/files/statx.ts";
 import { HAS_MODES } from "../../core/platform.ts";
 import { removeIfThere } from "../../state/private_file.ts";
 import { readSmallFile } from "../checkpoint/exact_read.ts";
@@ -32,6 +33,7 @@ export class IndexMarks {
   #before?: GitIndex;
   /** The index as `mark` found it and as it wrote it. Most commands leave it so. */
   #marking?: { found: GitIndex; written: Uint8Array };
+  #stamp?: string;
 
   constructor(readonly repository: Repository, { workspace, hidden, readOnly }: Reach) {
     const inWorktree = (paths: string[]) => paths.flatMap((path) => relativeTo(repository.worktree, path) || []);
@@ -70,7 +72,19 @@ export class IndexMarks {
     });
   }
 
+  /** Call it just before the command starts. If nothing writes to the marked `file`, it then need not be read again. */
+  noteStamp(file: string): void {
+    const info = glanceAt(file);
+    if (info && !info.isSettling && this.#isPrivate(file)) this.#stamp = info.stamp;
+  }
+
+  /** A copy in an overlay's layer, which nobody else can have written since it was marked. */
+  #isPrivate(file: string): boolean {
+    return this.#marking !== undefined && file !== this.file;
+  }
+
   #isAsWritten(file: string): boolean {
+    if (this.#stamp !== undefined && this.#stamp === glanceAt(file)?.stamp) return true;
     return this.#marking !== undefined && areSame(this.#marking.written, indexBytesAt(file));
   }
 

@@ -17,6 +17,7 @@ const DONT_FOLLOW = 0x2000000;
 const ISDIR = 0x40000000;
 const WANTED = MODIFY | ATTRIB | CLOSE_WRITE | MOVED_FROM | MOVED_TO | CREATE | DELETE | DELETE_SELF | MOVE_SELF;
 const LISTING_CHANGE = MOVED_FROM | MOVED_TO | CREATE | DELETE;
+const POLLPRI = 2;
 const NONBLOCK = 0o4000;
 const CLOEXEC = 0o2000000;
 /** The size of a `struct inotify_event` without its name. */
@@ -31,6 +32,8 @@ function openLibc() {
     inotify_add_watch: { parameters: ["i32", "buffer", "u32"], result: "i32" },
     inotify_rm_watch: { parameters: ["i32", "i32"], result: "i32" },
     read: { parameters: ["i32", "buffer", "usize"], result: "isize" },
+    open: { parameters: ["buffer", "i32"], result: "i32" },
+    poll: { parameters: ["buffer", "u32", "i32"], result: "i32" },
     close: { parameters: ["i32"], result: "i32" },
   });
 }
@@ -51,8 +54,12 @@ export interface FolderEvent {
  */
 export class Inotify implements Disposable {
   readonly #buffer = new Uint8Array(64 * 1024);
+  /** A `struct pollfd`. */
+  readonly #mounts: Int32Array<ArrayBuffer>;
 
-  private constructor(private readonly libc: ReturnType<typeof openLibc>, private readonly queue: number) {}
+  private constructor(private readonly libc: ReturnType<typeof openLibc>, private readonly queue: number) {
+    this.#mounts = Int32Array.of(libc.symbols.open(new TextEncoder().encode("/proc/self/mounts\0"), CLOEXEC), POLLPRI);
+  }
 
   /** `undefined` unless every change beneath `root` would cause an event. */
   static open(root: string): Inotify | undefined {
@@ -108,7 +115,13 @@ export class Inotify implements Disposable {
     return events;
   }
 
+  /** Whether anything was mounted or unmounted since this was last asked, which causes no event. */
+  haveMountsChanged(): boolean {
+    return this.#mounts[0] < 0 || this.libc.symbols.poll(this.#mounts, 1, 0) !== 0;
+  }
+
   [Symbol.dispose](): void {
+    this.libc.symbols.close(this.#mounts[0]);
     this.libc.symbols.close(this.queue);
     this.libc.close();
   }

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { infoAt } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { bypassesFlags } from "../../core/manifest.ts";
 import { makePrivateFolder } from "../../state/private_file.ts";
 import { denoDirIn } from "../caches.ts";
@@ -19,8 +20,10 @@ export interface Surroundings extends Pick<Confinement, "install" | "packages" |
   protectedPaths: Run["protectedPaths"];
 }
 
-/** Deno compiles a function when it is first called. This tool makes it do that for the code that most calls need. */
+/** A tool that does nothing, with which a spare loads and compiles what most tools need. */
 const REHEARSAL = `import { defineTool, pathArg, z } from "toolcrib";
+import "toolcrib/files";
+import "toolcrib/text";
 const shape = { path: pathArg().describe("A file"), count: z.int().min(1).default(1), all: z.boolean().optional() };
 export default defineTool({
   description: "Does nothing.",
@@ -38,13 +41,14 @@ export function suitsSpare({ code, grants }: ProcessSpec): boolean {
   return code.isMovable === true && access !== "none" && !hasMore && !needsPackages;
 }
 
-/** A process that has run no tool yet. Its folder in the cache goes with it. */
+/** A process that has run no tool yet. It ends when it idles, as any does, and its folder in the cache goes with it. */
 export class Spare {
   readonly process: ToolProcess;
   /** Resolves once the process and its folder have gone. */
   readonly gone: Promise<void>;
   readonly #key: string;
   readonly #codeFolder: string;
+  readonly #idleTimer: ReturnType<typeof setTimeout>;
 
   constructor(surroundings: Surroundings, cache: string, start: (confinement: Confinement) => ToolProcess) {
     const folder = denoDirIn(cache, `spare-${crypto.randomUUID()}`);
@@ -61,7 +65,8 @@ export class Spare {
       remove();
       throw error;
     }
-    this.gone = this.process.gone.then(remove);
+    Deno.unrefTimer(this.#idleTimer = setTimeout(() => this.process.end(), LIMITS.idleMs));
+    this.gone = this.process.gone.then(() => clearTimeout(this.#idleTimer)).then(remove);
     this.process.send({ type: "rehearse", url: pathToFileURL(rehearsal).href });
     this.process.keepHostAlive(false);
   }
@@ -78,6 +83,7 @@ export class Spare {
 
   /** Copies a tool's files to where the process can read them. Gives the copy of the first, or nothing if that fails. */
   receive(files: string[]): string | undefined {
+    clearTimeout(this.#idleTimer);
     // A copy's path ends with the original's, so that a stack trace still names that.
     const copyOf = (file: string) => join(this.#codeFolder, file.replace(/^(\w):/, "$1"));
     try {

@@ -31,7 +31,9 @@ export class ChangeFeed {
   #idleTimer?: ReturnType<typeof setTimeout>;
 
   /** The scan that each call makes anyway is shared, unless the workspace is too large for it. */
-  constructor(private scan: WorkspaceScan) {}
+  constructor(private scan: WorkspaceScan) {
+    scan.watchForQuiet = () => this.#quietTest();
+  }
 
   /** `seen` is the `mark` of an earlier answer. Returns `undefined` if the workspace cannot be watched reliably. */
   async since(seen: unknown): Promise<Changes | undefined> {
@@ -49,9 +51,8 @@ export class ChangeFeed {
    * Gives nothing if it cannot be watched reliably.
    */
   async watchForQuiet(): Promise<(() => boolean) | undefined> {
-    const epoch = await this.#currentEpoch();
-    const events = epoch?.events;
-    return epoch && (() => this.#catchUp() === epoch && epoch.events === events);
+    await this.#currentEpoch();
+    return this.#quietTest();
   }
 
   close(): void {
@@ -59,6 +60,12 @@ export class ChangeFeed {
     this.#inotify?.[Symbol.dispose]();
     this.#inotify = this.#epoch = undefined;
     this.#folders.clear();
+  }
+
+  #quietTest(): (() => boolean) | undefined {
+    const epoch = this.#starting ? undefined : this.#catchUp();
+    const events = epoch?.events;
+    return epoch && (() => this.#catchUp() === epoch && epoch.events === events);
   }
 
   async #currentEpoch(): Promise<Epoch | undefined> {
@@ -74,7 +81,7 @@ export class ChangeFeed {
   /** Adds the queued events to the current epoch, or ends it if it can no longer be trusted. */
   #catchUp(): Epoch | undefined {
     const epoch = this.#epoch;
-    if (!epoch || epoch.root !== this.#rootId()) return this.#epoch = undefined;
+    if (!epoch || epoch.root !== this.#rootId() || this.#inotify!.haveMountsChanged()) return this.#epoch = undefined;
     for (const { watch, file } of this.#inotify!.take(MAX_CHANGES)) {
       const folder = this.#folders.get(watch);
       if (file === undefined || folder === undefined || epoch.changed.length > MAX_CHANGES) {
@@ -114,6 +121,7 @@ export class ChangeFeed {
     const isOpen = () => inotify === this.#inotify;
     if (!isOpen()) return undefined;
     inotify.take(Infinity);
+    inotify.haveMountsChanged();
     const device = infoAt(this.scan.root)?.dev;
     const maxFolders = Math.min(Inotify.watchBudget(), LIMITS.watchedFolders);
     const folders = new Map<number, string>();

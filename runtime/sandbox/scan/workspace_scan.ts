@@ -128,6 +128,9 @@ export class WorkspaceScan {
   #freshMs = 0;
   #expiredAt = -1;
   #pending?: Promise<Findings>;
+  #isQuiet?: () => boolean;
+  /** While the workspace is watched, this gives a test of whether no name in it has changed since. */
+  watchForQuiet?: () => (() => boolean) | undefined;
 
   constructor(readonly root: string, readonly protection: Protection, readonly options: ScanOptions = {}) {}
 
@@ -135,6 +138,7 @@ export class WorkspaceScan {
   current(maxAgeMs = Infinity): Promise<Findings> {
     const age = performance.now() - this.#endedAt;
     if (this.#findings && age < Math.min(this.#freshMs, maxAgeMs)) return Promise.resolve(this.#findings);
+    if (!this.#pending && this.#isQuiet?.() && this.#areSuspectsUnchanged()) return Promise.resolve(this.#findings!);
     return this.#pending ??= this.#scan().finally(() => this.#pending = undefined);
   }
 
@@ -147,6 +151,7 @@ export class WorkspaceScan {
   /** Makes the next `current` scan again. */
   expire(): void {
     this.#freshMs = 0;
+    this.#isQuiet = undefined;
     this.#expiredAt = performance.now();
   }
 
@@ -162,6 +167,8 @@ export class WorkspaceScan {
     let changed = !this.#findings;
     const began = performance.now();
     let sliceEnds = began + SLICE_MS;
+    const isQuiet = this.watchForQuiet?.();
+    this.#isQuiet = undefined;
     const { sibling } = this.options;
     const vouched = sibling && !visitor ? sibling.#foldersOfJustNow() : undefined;
     for (const [stack, limit] of [[ordinary, maxEntries], [bulky, maxWithBulky]] as const) {
@@ -196,7 +203,16 @@ export class WorkspaceScan {
     const isDueAgain = cost < CHEAP_MS || this.#expiredAt >= began;
     this.#freshMs = isDueAgain ? 0 : Math.min(cost / TIME_SHARE, maxAgeMs);
     this.#endedAt = performance.now();
+    this.#isQuiet = isQuiet;
     return this.#findings!;
+  }
+
+  /** A write through a hard link or a memory map causes no event. */
+  #areSuspectsUnchanged(): boolean {
+    for (const { suspects } of this.#folders.values()) {
+      for (const { path, stamp } of suspects) if (stamp !== (this.#glance(path)?.stamp ?? ABSENT)) return false;
+    }
+    return true;
   }
 
   #foldersOfJustNow(): ReadonlyMap<string, Folder> | undefined {
