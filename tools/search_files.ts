@@ -42,11 +42,12 @@ export default defineTool({
     const pager = new Pager<LineMatch>(paging);
     const search = await createLineSearch(ctx.files, { query, regex, caseSensitive, context }, pager);
     const walker = new FileWalker(ctx.files, includeIgnored);
-    let totalFiles = 0, searchedFiles = 0;
+    let searchedFiles = 0;
     await walker.eachText(path, glob ? globFilter(glob, path, ctx.workspace) : () => true, async (file, pieces) => {
-      if (await search(file, pieces)) totalFiles++;
+      await search.add(file, pieces);
       if (++searchedFiles % FILES_PER_REPORT === 0) ctx.progress(searchedFiles, undefined, "Searching files");
     });
+    const totalFiles = search.end();
     const { items, total, nextOffset, notice } = pager.page();
     const data = { matches: items, totalMatches: total, totalFiles, searchedFiles, nextOffset };
     const outside = searchedFiles === 0 && glob && outsideNotice(glob, ctx.workspace);

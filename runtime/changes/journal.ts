@@ -15,6 +15,7 @@ export const JOURNAL_VERSION = 1;
 export const COMMAND_VERSION = 2;
 /** Starts the name of an entry that has left the history, and is being removed. */
 const DROPPED = "dropped-";
+const ENTRY_NAME = /^(\d+)-(\d+)-(\d+)$/;
 
 /** One change as it was made. `digest` is of the new content at `path`; `kept` names the backup of the old content. */
 export type Step =
@@ -72,6 +73,8 @@ export class Journal {
   readonly pending: string;
   /** This file exists from before the workspace is changed until the commit has been cleaned up. */
   readonly plan: string;
+  /** Listing a full journal is much of a small commit, so the pruning that follows one does not list it again. */
+  #namesAfterCommit?: string[];
 
   constructor(home: HomeFolders, readonly workspace: string) {
     this.folder = join(home.state, "journal", idOf(workspace));
@@ -106,13 +109,16 @@ export class Journal {
 
   /** 0 if there is no entry. */
   latestId(): number {
-    return entryFoldersIn(this.folder).at(0)?.id ?? 0;
+    return latestIdAmong(namesIn(this.folder));
   }
 
   /** Makes the pending commit final, and gives its id. The caller must hold the commit lock. */
   finalize(bytes: number, folder = this.pending): number {
-    const id = this.latestId() + 1;
-    renameWhenFree(folder, join(this.folder, `${id}-${Date.now()}-${bytes}`));
+    const names = namesIn(this.folder);
+    const id = latestIdAmong(names) + 1;
+    const name = `${id}-${Date.now()}-${bytes}`;
+    renameWhenFree(folder, join(this.folder, name));
+    this.#namesAfterCommit = [...names, name];
     return id;
   }
 
@@ -121,7 +127,8 @@ export class Journal {
    * message.
    */
   prune(now = Date.now()): string[] {
-    const names = namesIn(this.folder);
+    const names = this.#namesAfterCommit ?? namesIn(this.folder);
+    this.#namesAfterCommit = undefined;
     for (const name of names.filter((name) => name.startsWith(DROPPED))) this.#remove(name);
     const remarks: string[] = [];
     for (const { folder } of overLimits(entryFoldersIn(this.folder, names), now).reverse()) {
@@ -146,10 +153,16 @@ export class Journal {
 
 /** Newest first. */
 function entryFoldersIn(folder: string, names = namesIn(folder)): EntryFolder[] {
-  return names.filter((name) => /^\d+-\d+-\d+$/.test(name)).map((name) => {
-    const [id, at, bytes] = name.split("-").map(Number);
-    return { id, at, bytes, folder: `${folder}/${name}` };
-  }).sort((a, b) => b.id - a.id);
+  const entries: EntryFolder[] = [];
+  for (const name of names) {
+    const parts = ENTRY_NAME.exec(name);
+    if (parts) entries.push({ id: +parts[1], at: +parts[2], bytes: +parts[3], folder: `${folder}/${name}` });
+  }
+  return entries.sort((a, b) => b.id - a.id);
+}
+
+function latestIdAmong(names: string[]): number {
+  return names.reduce((latest, name) => parseInt(name) > latest && ENTRY_NAME.test(name) ? parseInt(name) : latest, 0);
 }
 
 function namesIn(folder: string): string[] {

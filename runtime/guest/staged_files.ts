@@ -50,7 +50,8 @@ export class StagedFiles implements Files {
   readText = async (path: string, options?: TextOptions): Promise<string> =>
     this.#textIfListed(path, false, options) ?? textOfBytes(this.#bytes(this.#file(path), path), path, options);
 
-  streamText = (path: string, options?: TextOptions): AsyncIterable<string> => toAsync(this.#pieces(path, options));
+  streamText = (path: string, options?: TextOptions): AsyncIterable<string> =>
+    new AsyncItems(this.#pieces(path, options));
 
   list = async (path = "."): Promise<FileEntry[]> => {
     if (this.#shouldCatchUp()) await this.#catchUp();
@@ -58,7 +59,7 @@ export class StagedFiles implements Files {
   };
 
   walk = (path = ".", options: WalkOptions = {}): AsyncIterable<FileEntry> =>
-    toAsync(this.#view.walk(path, options), () => this.#shouldCatchUp() ? this.#catchUp() : undefined);
+    new AsyncItems(this.#view.walk(path, options), () => this.#shouldCatchUp() ? this.#catchUp() : undefined);
 
   version = async (path: string): Promise<string> => this.#view.version(path);
   stat = async (path: string): Promise<FileStat> => this.#view.stat(path);
@@ -226,12 +227,18 @@ export class StagedFiles implements Files {
 }
 
 /** Makes a generator asynchronous. An async generator would cost several times as much for each item. */
-function toAsync<T>(items: Generator<T>, before?: () => Promise<void> | undefined): AsyncIterableIterator<T> {
-  return {
-    next: async () => before?.()?.then(() => items.next()) ?? items.next(),
-    return: async () => items.return(undefined),
-    [Symbol.asyncIterator]() {
-      return this;
-    },
-  };
+class AsyncItems<T> implements AsyncIterableIterator<T> {
+  constructor(private readonly items: Generator<T>, private readonly before?: () => Promise<void> | undefined) {}
+
+  async next(): Promise<IteratorResult<T>> {
+    return this.before?.()?.then(() => this.items.next()) ?? this.items.next();
+  }
+
+  async return(): Promise<IteratorResult<T>> {
+    return this.items.return(undefined);
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
 }

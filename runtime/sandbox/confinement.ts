@@ -1,6 +1,8 @@
 // What one process may reach, and the flags that make Deno enforce it.
 import { join } from "node:path";
+import { isRealPath, LOST_BYTE } from "../core/files/disk.ts";
 import type { ShellSetup } from "../core/frames.ts";
+import { LIMITS } from "../core/limits.ts";
 import { fitsCommandLine, HAS_SH, isBeneath, PLATFORM, TEMP_VARIABLES } from "../core/platform.ts";
 import { idOf } from "../core/sha256.ts";
 import { ownEndpoints } from "../state/own_ports.ts";
@@ -112,6 +114,8 @@ export interface Confinement {
   protectedPaths: ProtectedPaths;
   /** toolcrib's state, and the tools and policies in force, wherever they are. A policy may open folders around them. */
   externalPaths: { hidden: string[]; readOnly: string[] };
+  /** Hidden paths that have a mask and no flag. Only a built-in tool has any, and it checks their names too. */
+  onlyMasked?: ReadonlySet<string>;
   overlay?: Overlay;
   /** Set if it starts programs. */
   toolchain?: Toolchain;
@@ -140,6 +144,16 @@ const SYSTEM_FACTS = [
   ...["cpus", "loadavg", "systemMemoryInfo", "osRelease", "osUptime"],
   ...["uid", "gid", "homedir"],
 ];
+
+/** Deno compares each path that a process opens with every denied one, which beyond this many slows a search. */
+export const MOST_DENY_FLAGS = 32;
+
+/** The hidden paths that masks can take over from the flags: the deepest ones, as far as they exist. */
+export function pathsToMaskOnly({ hidden }: ProtectedPaths): Set<string> {
+  const maskable = hidden.filter((path) => !path.includes(LOST_BYTE) && isRealPath(path));
+  const deepestFirst = maskable.sort((a, b) => b.length - a.length);
+  return new Set(deepestFirst.slice(0, Math.max(0, Math.min(hidden.length - MOST_DENY_FLAGS, LIMITS.maskedFiles))));
+}
 
 /** The paths that a process may read and write, before the protected paths are taken out. */
 export function allowedPathsOf(
@@ -203,7 +217,8 @@ function permissionFlags(permissions: Permissions): string[] | undefined {
 
 function permissionsOf(confinement: Confinement): Permissions {
   const { grants: { net, run, native, access, rawWrite, rawWriteFolder }, protectedPaths, proxy } = confinement;
-  const hidden = [...protectedPaths.hidden, ...protectedPaths.links.hidden];
+  const flagged = protectedPaths.hidden.filter((path) => !confinement.onlyMasked?.has(path));
+  const hidden = [...flagged, ...protectedPaths.links.hidden];
   // A link in an approved folder could lead to another part of the workspace.
   const exits = rawWriteFolder ? protectedPaths.innerLinks.filter((link) => isBeneath(link, rawWriteFolder)) : [];
   const readOnly = [...protectedPaths.readOnly, ...protectedPaths.startup, ...protectedPaths.links.readOnly, ...exits];

@@ -12,7 +12,7 @@ import type { HomeFolders } from "../state/home.ts";
 import { ownEndpoints, shareOwnPorts } from "../state/own_ports.ts";
 import { writePrivateFile } from "../state/private_file.ts";
 import { denoDirIn, denoDirOf, markUsed, trimCache } from "./caches.ts";
-import { type Confinement, flagsOf, NO_PROTECTED_PATHS, type ProtectedPaths } from "./confinement.ts";
+import { type Confinement, flagsOf, NO_PROTECTED_PATHS, pathsToMaskOnly, type ProtectedPaths } from "./confinement.ts";
 import { type Code, NO_GRANTS, sharesNetwork } from "./grants.ts";
 import { withGuestBundle } from "./guest_bundle.ts";
 import type { Installation } from "./installation.ts";
@@ -185,7 +185,10 @@ export class Sandbox implements AsyncDisposable {
   async #startReusable(spec: ProcessSpec, run: Run): Promise<ToolProcess> {
     const confinement = await this.#confinement(spec, run.protectedPaths);
     const wall = await this.sufficientWall();
-    const spare = suitsSpare(spec) && this.#takeSpare(spec, run, confinement, wall);
+    if (run.protectedPaths.mayMaskOnly && wall.name === "bubblewrap") {
+      confinement.onlyMasked = pathsToMaskOnly(run.protectedPaths);
+    }
+    const spare = suitsSpare(spec) && !confinement.onlyMasked && this.#takeSpare(spec, run, confinement, wall);
     if (spare) return spare;
     const network = await this.#networkFor(spec);
     try {

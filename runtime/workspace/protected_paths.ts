@@ -75,6 +75,9 @@ async function inWorkspace(
 
   const guardsStartup = writesDirectly && !confirmed && guardsStartupFiles(context.policy, caller.feature);
   const { protectedPaths, startup, version } = findings;
+  if (checksItself && !grants.rawWrite && findings.hiddenInodes !== undefined) {
+    return { ...protectedPaths, version: `${version} ${findings.hiddenInodes}`, mayMaskOnly: true };
+  }
   const unseen = checksItself ? { paths: [], links: [] } : findings.unseen;
   if (!guardsStartup && unseen.paths.length === 0) return { ...protectedPaths, version };
   return {

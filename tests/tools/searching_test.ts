@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { literalFinder, searchText } from "../../runtime/sdk/files/line_search.ts";
+import { createLineSearch, literalFinder } from "../../runtime/sdk/files/line_search.ts";
 import { Pager } from "../../runtime/sdk/mod.ts";
 import { seeded } from "../support/random.ts";
 import { runtimeIn } from "../support/runtime.ts";
@@ -169,7 +169,10 @@ Deno.test("matches, totals and context do not depend on where a text breaks into
     const kept = [];
     const add = pager.add.bind(pager);
     pager.add = (make) => kept[kept.length] = add(make);
-    await searchText("f", ReadableStream.from(pieces), { find: literalFinder("hit", true), context: 2, pager });
+    const files = { version: () => Promise.resolve(crypto.randomUUID()) };
+    const search = await createLineSearch(files, { query: "hit", regex: random.chance(), context: 2 }, pager);
+    await search.add("f", ReadableStream.from(pieces));
+    assert.equal(search.end(), 1);
     assert.equal(pager.total, lines.filter((text) => text.endsWith("hit")).length);
     for (const { line, text, before, after } of kept.filter(Boolean)) {
       assert.deepEqual([before, text, after], [

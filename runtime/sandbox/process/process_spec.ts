@@ -36,8 +36,8 @@ export interface StartedAhead {
 export interface Run {
   args: JsonObject;
   config: JsonObject;
-  /** `version` changes whenever the lists do. */
-  protectedPaths: ProtectedPaths & { version: number | string };
+  /** `version` changes whenever the lists do. With `mayMaskOnly`, it also does when a hidden file is replaced. */
+  protectedPaths: ProtectedPaths & { version: number | string; mayMaskOnly?: boolean };
   /** Calls share a process only if they have the same owner. */
   owner: string;
   /** It runs in the background, and takes no place in the queue. */

@@ -15,7 +15,8 @@ import { foldPath } from "../../core/files/spelling.ts";
 import { isStartupPath, STARTUP_PATHS } from "../../core/files/startup_files.ts";
 import { type Glance, glanceAt } from "../../core/files/statx.ts";
 import { LIMITS } from "../../core/limits.ts";
-import type { ProtectedPaths } from "../confinement.ts";
+import { idOf } from "../../core/sha256.ts";
+import { MOST_DENY_FLAGS, type ProtectedPaths } from "../confinement.ts";
 import { holdsSecret, isSettingsFile, mayHoldSecret } from "./secret_content.ts";
 
 /** What a scan found. Paths are relative to the workspace. */
@@ -73,6 +74,8 @@ interface Folder extends Omit<ScanLists, "scripts" | "secrets" | "unseen"> {
 export interface Findings extends Conclusions {
   /** Changes whenever the lists do. */
   version: number;
+  /** Only if many paths are hidden. It changes when one of them is replaced, which takes a mask off it. */
+  hiddenInodes?: string;
   entries: number;
   /** False if the scan stopped at its limit. */
   complete: boolean;
@@ -319,8 +322,16 @@ export class WorkspaceScan {
       this.#conclusionsJson = text;
       this.#version = ++lastVersion;
     }
-    return { ...conclusions, version: this.#version, entries, complete: unseen.length === 0 };
+    const { hidden } = conclusions.protectedPaths;
+    const hiddenInodes = hidden.length > 2 * MOST_DENY_FLAGS ? idOf(hidden.map(identityOf).join()) : undefined;
+    return { ...conclusions, version: this.#version, hiddenInodes, entries, complete: unseen.length === 0 };
   }
+}
+
+/** A new file may get the number of an inode that has just been freed, so a file's times count too. */
+function identityOf(path: string): string | undefined {
+  const info = glanceAt(path);
+  return info?.isDirectory ? `${info.ino} ${quietInfoAt(path)?.birthtime?.getTime()}` : info?.stamp;
 }
 
 function trustedStampOf(info: Glance | undefined): string | undefined {

@@ -119,7 +119,11 @@ export function wallSpecOf(confinement: Confinement, placeholders: string[]): Wa
     ],
     // Deno's flags do not apply to a program, which could rewrite the tool's compiled code if `denoDir` were writable.
     write: [...write, ...grants.shell?.write ?? [], ...git?.write ?? [], ...startsPrograms ? [] : [denoDir]],
-    hidden: [...pathsToMask(hidden, startsPrograms), ...externalPaths.hidden, ...git?.secrets ?? []],
+    hidden: [
+      ...new Set([...pathsToMask(hidden, startsPrograms), ...confinement.onlyMasked ?? []]),
+      ...externalPaths.hidden,
+      ...git?.secrets ?? [],
+    ],
     readOnly: [...readOnly.filter((path) => !git?.unmounted.includes(path)), ...git?.readOnly ?? [], ...placeholders],
     frozenRepositories: [git?.frozen ?? [], openedRepositories(confinement)].flat(),
     listed: [...toolchain?.listed ?? [], ...git?.listed ?? []],
