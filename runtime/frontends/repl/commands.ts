@@ -1,6 +1,6 @@
 import { printableLine } from "../../core/printable.ts";
 import { ToolError } from "../../core/result.ts";
-import { hooksFor, showResult } from "../terminal/call_tool.ts";
+import { hooksFor, showResult, UNDO_HEADING } from "../terminal/call_tool.ts";
 import { statusOfResult } from "../terminal/exit_status.ts";
 import { indent, table } from "../terminal/layout.ts";
 import { print } from "../terminal/output.ts";
@@ -67,7 +67,7 @@ export const COMMANDS: Record<string, ReplCommand> = {
       if (host.workspaces.length > 1) {
         throw new ToolError("undo works in one workspace. Here, write: undo_change workspace=NAME", "INVALID_INPUT");
       }
-      const style = { json: switches.has("--json"), dryRun: switches.has("--dry-run") };
+      const style = { json: switches.has("--json"), dryRun: switches.has("--dry-run"), heading: UNDO_HEADING };
       const caller = { frontend: "repl", session, signal, dryRun: style.dryRun, commanded: true } as const;
       const result = await host.call("undo_change", { id }, { ...caller, ...hooksFor(dialogue, "undo_change") });
       showResult(result, style);

@@ -12,7 +12,12 @@ import { Interrupts } from "./signals.ts";
 export interface CallStyle {
   json?: boolean;
   dryRun?: boolean;
+  /** Says on stderr what a successful result means, where the result itself does not. */
+  heading?: string;
 }
+
+/** The result of an undo describes the change that was taken back, which by itself reads like a new change. */
+export const UNDO_HEADING = "This has been undone:";
 
 /** Makes one call that Ctrl-C can cancel, shows its result and returns the exit status. */
 export async function callOnce(
@@ -41,11 +46,12 @@ export function hooksFor(dialogue: Dialogue, tool: string): Pick<Caller, "confir
   };
 }
 
-export function showResult(result: CallResult, { json, dryRun }: CallStyle = {}): void {
+export function showResult(result: CallResult, { json, dryRun, heading }: CallStyle = {}): void {
   clearStatus();
   if (json) return print(renderJson(result));
   if (!result.success) return printStderr(`${stderrPalette.red(result.code)}: ${printable(result.error)}`);
   const lines = dryRun ? renderDryRun(result.data as DryRun, stdoutPalette) : renderSuccess(result, stdoutPalette);
+  if (heading && !dryRun) remark(heading);
   if (lines.length > 0) print(lines.join("\n"));
   if (result.notice) remark(result.notice);
 }

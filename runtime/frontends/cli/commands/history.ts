@@ -1,4 +1,4 @@
-import { callOnce } from "../../terminal/call_tool.ts";
+import { callOnce, UNDO_HEADING } from "../../terminal/call_tool.ts";
 import { showHistory } from "../../terminal/show_history.ts";
 import { defineCommand, UsageError } from "../command.ts";
 
@@ -33,6 +33,7 @@ export const undoCommand = defineCommand({
     return await callOnce(host, "undo_change", { id: since === undefined ? id : `${since}..` }, {
       json: options.json,
       dryRun: options["dry-run"],
+      heading: UNDO_HEADING,
       commanded: true,
     });
   },

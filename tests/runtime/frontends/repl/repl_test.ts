@@ -98,6 +98,7 @@ Deno.test("history lists the changes, and undo takes one back without a prompt",
   assert.equal(code, 0, stderr);
   assert.deepEqual([s.read("a.txt"), s.exists("b.txt")], ["new", false]);
   assert.match(stdout, /\+old[^]*\n3 .*repl +undo_change.*\n2 .*write_file +\(undone\).*b\.txt\n$/);
+  assert.equal(stderr.match(/has been undone/g).length, 1, "the undo says so, and its dry run does not");
 
   const more = await s.cli([], { stdin: "undo 99\nhistory all\nundo 1\n" });
   assert.notEqual(more.code, 0);
