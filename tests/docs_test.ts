@@ -21,7 +21,8 @@ Deno.test("the manual's tools load and do what they say", async () => {
   await using crib = await runtimeIn(s, { policy: "yolo" });
   assert.deepEqual(crib.notices, []);
   assert.deepEqual(await crib.ok("add_note", { path: "a.md", line: "one" }), { characters: 4 });
-  assert.deepEqual(await crib.ok("line_count", { path: "a.md" }), { lines: 2 });
+  assert.equal(await crib.ok("replace_text", { path: "a.md", from: "one", to: "two" }), "Changed a.md.");
+  assert.equal(s.read("a.md"), "two\n");
   assert.equal(await crib.ok("double", { n: 4 }), 8);
 });
 
@@ -56,6 +57,25 @@ Deno.test("the files that are generated from the built-in tools are up to date (
     const [path, text] of Object.entries(await generated((name) => name in known))
   ) {
     assert.equal(page(path), text, path);
+  }
+});
+
+Deno.test("the index names every page of the manual once, with a sentence", () => {
+  const entries = page("docs/README.md").matchAll(/^- \[[^\]]+\]\(([\w-]+\.md)\) \w/gm);
+  const named = Array.from(entries, ([, file]) => file);
+  const pages = globSync("*.md", { cwd: join(CHECKOUT, "docs") }).filter((file) => file !== "README.md");
+  assert.deepEqual(named.sort(), pages.sort());
+});
+
+Deno.test("each policy in the README and the recipes is sound, and passes its own tests", async () => {
+  await using s = scratch({ ".obsidian/app.json": "{}" });
+  for (const name of ["README.md", "docs/recipes.md"]) {
+    const policies = Array.from(page(name).matchAll(/^```yaml\n([^]*?)^```/gm), ([, policy]) => policy);
+    assert.notEqual(policies.length, 0, name);
+    for (const policy of policies) {
+      const { code, stdout, stderr } = await s.cli(["policy", "check", s.write("../policy.yaml", policy)]);
+      assert.equal(code, 0, `${name}:\n${policy}${stdout}${stderr}`);
+    }
   }
 });
 
