@@ -73,8 +73,6 @@ export class Journal {
   readonly pending: string;
   /** This file exists from before the workspace is changed until the commit has been cleaned up. */
   readonly plan: string;
-  /** Listing a full journal is much of a small commit, so the pruning that follows one does not list it again. */
-  #namesAfterCommit?: string[];
 
   constructor(home: HomeFolders, readonly workspace: string) {
     this.folder = join(home.state, "journal", idOf(workspace));
@@ -114,11 +112,8 @@ export class Journal {
 
   /** Makes the pending commit final, and gives its id. The caller must hold the commit lock. */
   finalize(bytes: number, folder = this.pending): number {
-    const names = namesIn(this.folder);
-    const id = latestIdAmong(names) + 1;
-    const name = `${id}-${Date.now()}-${bytes}`;
-    renameWhenFree(folder, join(this.folder, name));
-    this.#namesAfterCommit = [...names, name];
+    const id = this.latestId() + 1;
+    renameWhenFree(folder, join(this.folder, `${id}-${Date.now()}-${bytes}`));
     return id;
   }
 
@@ -127,8 +122,7 @@ export class Journal {
    * message.
    */
   prune(now = Date.now()): string[] {
-    const names = this.#namesAfterCommit ?? namesIn(this.folder);
-    this.#namesAfterCommit = undefined;
+    const names = namesIn(this.folder);
     for (const name of names.filter((name) => name.startsWith(DROPPED))) this.#remove(name);
     const remarks: string[] = [];
     for (const { folder } of overLimits(entryFoldersIn(this.folder, names), now).reverse()) {
