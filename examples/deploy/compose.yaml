@@ -13,6 +13,7 @@ x-replica: &replica
     # With this wall named, toolcrib refuses to start where it does not work, and never falls back to a weaker one.
     TOOLCRIB_WALL: bubblewrap
     VALKEY_URL: redis://:${VALKEY_PASSWORD:?Set it in .env}@valkey:6379
+    CONSOLE_SECRET: ${CONSOLE_SECRET:-}
     OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
     OTEL_EXPORTER_OTLP_HEADERS: ${OTEL_EXPORTER_OTLP_HEADERS:-}
   volumes:

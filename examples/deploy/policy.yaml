@@ -1,4 +1,4 @@
-# A policy for a team. Change the two addresses and the names of the groups, and run `toolcrib policy check` on it.
+# A policy for a team. Change the two addresses, the scope and the groups, and run `toolcrib policy check` on it.
 version: 1
 preset: cautious
 
@@ -10,10 +10,17 @@ store: { url: "${VALKEY_URL}" }
 auth:
   issuer: https://login.example
   audience: https://tools.example/mcp
+  # The scope that you have given this server at the provider. Some providers refuse a client that asks for none.
+  scopes: [tools]
   features:
     - { claim: groups, value: engineers, feature: edit }
     - { claim: groups, value: support, feature: research }
+    # An approver needs a feature too. This one is for a lead who is in neither of the other groups.
+    - { claim: groups, value: leads, feature: research }
   approvers: { claim: groups, value: leads }
+  # Register this client with the redirect URI https://tools.example/console/. If the provider gives it a secret, add
+  # clientSecret: "${CONSOLE_SECRET}".
+  console: { clientId: toolcrib-console }
 
 features:
   edit: { preset: edit_mode }

@@ -142,9 +142,13 @@ export function claimOf(claims: JsonObject, name: string): unknown {
   return name.split(".").reduce<unknown>((within, key) => isObject(within) ? own(within, key) : undefined, claims);
 }
 
+/** Many providers let a person type any address. */
+export function isUnverified(claims: JsonObject, claim: string): boolean {
+  return claim === "email" && String(claims.email_verified) === "false";
+}
+
 function holds({ claim, value }: ClaimTest, claims: JsonObject): boolean {
-  // Many providers let a person type any address.
-  if (claim === "email" && String(claims.email_verified) === "false") return false;
+  if (isUnverified(claims, claim)) return false;
   const found = claimOf(claims, claim);
   const values = isScopeClaim(claim) && typeof found === "string" ? found.split(" ") : [found].flat();
   return values.some((one) => one !== undefined && typeof one !== "object" && String(one) === value);

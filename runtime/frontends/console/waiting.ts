@@ -1,6 +1,6 @@
 // The Waiting view: the parked calls of every process, and their answers.
 import * as z from "npm:zod@4.6.7";
-import { type Approver, mayApprove } from "../../approvals/approvers.ts";
+import { type Approver, compareWithCaller, mayApprove } from "../../approvals/approvers.ts";
 import { askerOf, type Details, Parked, revisionOf, type Waiting } from "../../approvals/parked.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { HomeFolders } from "../../state/home.ts";
@@ -8,9 +8,12 @@ import type { Store } from "../../state/store.ts";
 import type { Patch, WaitingCall, WaitingRow } from "./api.ts";
 import { fileAt, fileChanges, patchAt } from "./files.ts";
 import { forbidden, type Handlers, isoTime, RouteError, taking, whole } from "./route.ts";
-import { mayRead, NOT_READABLE, OWNER, owns, sees, type Viewer } from "./viewer.ts";
+import { NOT_READABLE, OWNER, owns, sees, type Viewer } from "./viewer.ts";
 
 const ONLY_APPROVERS = "Only an approver other than the caller can say yes to this call, in the team's console.";
+const MAY_BE_THE_CALLER = "You cannot say yes to this call, since nothing shows that you are not its caller. " +
+  "The server's operator should have the provider put email, or another claim that names a person, into access tokens.";
+const NOT_APPROVED = "Nobody has approved this call yet, so its diff is shown only to those who can.";
 
 export class WaitingView {
   readonly #parked: Parked;
@@ -80,13 +83,15 @@ export class WaitingView {
     return { ...common, ...details, files: files && fileChanges(files) };
   }
 
-  /** An approver must see what they approve, so only a file that they could never read is kept from them. */
+  /**
+   * An approver must see what they approve, so only a file that they could never read is kept from them. Anybody else
+   * sees no diff, since it would give a caller what the tool has read and computed without the yes that this needs.
+   */
   async #patch(viewer: Viewer, call: Waiting, index: number): Promise<Patch> {
     const { files = [] } = await this.#detailsOf(call);
     const [{ workspace }, { path }] = [call.approval, fileAt(files, index)];
-    const isShown = viewer !== OWNER && !whyNoYes(viewer, call)
-      ? await viewer.permissionToRead(workspace, path) !== "DENY"
-      : await mayRead(viewer, workspace, path);
+    if (viewer !== OWNER && whyNoYes(viewer, call)) return { patch: "", note: NOT_APPROVED };
+    const isShown = viewer === OWNER || await viewer.permissionToRead(workspace, path) !== "DENY";
     return isShown ? patchAt(files, index) : { patch: "", note: NOT_READABLE };
   }
 
@@ -136,7 +141,11 @@ function approverOf(viewer: Viewer, call: Waiting): Approver | undefined {
 
 function whyNoYes(viewer: Viewer, call: Waiting): string | undefined {
   const { approval } = call;
-  if (approval.approverAt) return approverOf(viewer, call) ? undefined : ONLY_APPROVERS;
+  if (approval.approverAt) {
+    if (approverOf(viewer, call)) return undefined;
+    const isInDoubt = viewer !== OWNER && viewer.isApprover && compareWithCaller(viewer, askerOf(call)) === "unknown";
+    return isInDoubt ? MAY_BE_THE_CALLER : ONLY_APPROVERS;
+  }
   if (viewer === OWNER || (owns(viewer, approval) && !viewer.needsApprover)) return undefined;
   return "This call was made under a policy with no approvers. Have its client repeat it.";
 }

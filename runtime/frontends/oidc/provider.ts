@@ -59,6 +59,12 @@ export class Provider {
     return (await this.#current()).metadata;
   }
 
+  /** Whether it can give one person a different `sub` for each client. Throws `ProviderDown`. */
+  async isPairwise(): Promise<boolean> {
+    const { subject_types_supported: types } = await this.metadata();
+    return Array.isArray(types) && types.includes("pairwise");
+  }
+
   /** The library refuses an unsigned token, and one that is signed with a shared secret. */
   readonly #keyFor: JWTVerifyGetKey = async (header, token) => {
     const { keys } = await this.#current();

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { compareWithCaller } from "../../../runtime/approvals/approvers.ts";
 import { LIMITS } from "../../../runtime/core/limits.ts";
 import { Tenants } from "../../../runtime/frontends/mcp/http/tenants.ts";
 import { beginSignIn, finishSignIn } from "../../../runtime/frontends/oidc/code_flow.ts";
@@ -74,9 +75,31 @@ Deno.test("a principal follows the issuer and the subject alone", () => {
   const { principal, person } = of({ uid: "00u1", sub: "Ann@example.com" });
   assert.equal(of({ sub: "00u1", email: "new@example.com" }).principal, principal);
   assert.notEqual(of({ sub: "00u1" }, "b").principal, principal);
-  assert.ok(of({ sub: "x", email: "ann@example.com" }).person.aliases.some((one) => person.aliases.includes(one)));
+  assert.equal(
+    compareWithCaller(of({ sub: "x", email: "ann@example.com" }), { principal, aliases: person.aliases }),
+    "same",
+  );
   assert.ok(!of({ sub: "x", name: "a\n\x1b[2J" }).person.name.match(/\p{Cc}/u));
   for (const sub of ["", {}, ["a"], true, "a".repeat(256)]) assert.throws(() => of({ sub }), InvalidToken);
+});
+
+Deno.test("an approver differs from a caller only by a claim that both have, and that names a person", () => {
+  const auth = { issuer: "a", subjectClaims: ["sub"] };
+  const lea = personOf({ sub: "lea", email: "lea@example.com" }, auth);
+  const cases = [
+    [{ sub: "ann" }, false, "different"],
+    [{ sub: "ann" }, true, "unknown"],
+    [{ sub: "lea" }, true, "same"],
+    [{ sub: "x", email: "ann@example.com" }, true, "different"],
+    [{ sub: "x", email: "LEA@example.com" }, true, "same"],
+    [{ sub: "x", email: "typed@example.com", email_verified: false }, true, "unknown"],
+    [{ sub: "x", oid: "the approver has none" }, true, "unknown"],
+  ];
+  for (const [claims, isPairwise, expected] of cases) {
+    const { principal, person: { aliases } } = personOf(claims, auth, { isPairwise });
+    assert.equal(compareWithCaller(lea, { principal, aliases }), expected, JSON.stringify(claims));
+  }
+  assert.equal(compareWithCaller(lea, { principal: "ci" }), "different");
 });
 
 Deno.test("a person's tenant ends once it is idle, unless a valid token holds a stream", async () => {

@@ -4,7 +4,7 @@ import { LIMITS } from "../../../core/limits.ts";
 import { sha256 } from "../../../core/sha256.ts";
 import type { Host } from "../../../host/host.ts";
 import { type Auth, consoleUrlOf, featureFor, isApprover } from "../../../policy/auth.ts";
-import type { Records } from "../../../state/store.ts";
+import { type Records, StoreUnavailable } from "../../../state/store.ts";
 import { beginSignIn, type Client, finishSignIn, randomText } from "../../oidc/code_flow.ts";
 import { personOf } from "../../oidc/person.ts";
 import { InvalidToken, Provider, ProviderDown } from "../../oidc/provider.ts";
@@ -48,7 +48,7 @@ export class Members {
 
   async admit(token: string): Promise<Member> {
     const { auth, basis } = await this.#settings();
-    const signedIn = await this.#signedIn.get(sha256(token));
+    const signedIn = await this.#signedIn.get(sha256(token)).catch(asRouteError);
     if (signedIn?.basis === basis && signedIn.expires > Date.now()) return this.#memberOf(signedIn, auth);
     throw new RouteError("UNAUTHORIZED", "Sign in on the console's page. A token for /mcp does not work here.");
   }
@@ -111,5 +111,9 @@ function identify(claims: JsonObject, auth: Auth): ReturnType<typeof personOf> {
 
 function asRouteError(error: unknown): never {
   if (error instanceof InvalidToken) throw new RouteError("UNAUTHORIZED", error.message);
+  // Anybody may ask, so the reply does not say where the store is.
+  if (error instanceof StoreUnavailable) {
+    throw new RouteError("UNAVAILABLE", "The server's store is not available. The server's log says why.");
+  }
   throw error instanceof ProviderDown ? new RouteError("UNAVAILABLE", error.message) : error;
 }

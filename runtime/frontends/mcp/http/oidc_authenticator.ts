@@ -17,10 +17,11 @@ export class OidcAuthenticator implements Authenticator {
   async admit(token: string, { auth }: AccessPolicy): Promise<Admission | undefined> {
     if (!auth || !JWT.test(token)) return undefined;
     if (this.#provider?.issuer !== auth.issuer) this.#provider = new Provider(auth.issuer, this.report);
+    const provider = this.#provider;
     try {
-      const claims = await this.#provider.verify(token, auth.audience);
+      const claims = await provider.verify(token, auth.audience);
       if (claims.cnf !== undefined) throw new InvalidToken("The token is bound to a key, so it is no bearer token.");
-      return admissionOf(claims, auth);
+      return admissionOf(claims, auth, await provider.isPairwise());
     } catch (error) {
       // A 401 would make the client throw away a token that may be good.
       if (error instanceof ProviderDown) throw new Refusal(503, error.message);
@@ -30,8 +31,8 @@ export class OidcAuthenticator implements Authenticator {
   }
 }
 
-function admissionOf(claims: JsonObject, auth: Auth): Admission {
-  const who = personOf(claims, auth);
+function admissionOf(claims: JsonObject, auth: Auth, isPairwise: boolean): Admission {
+  const who = personOf(claims, auth, { isPairwise });
   const entry = featureFor(auth, claims);
   if (!entry) throw noFeature(auth);
   const { feature, featureName } = entry;

@@ -25,7 +25,7 @@ const POLICY = {
 
 Deno.test("a team's console", async (t) => {
   await using s = scratch({ "private/pay.txt": "a salary\n" });
-  await using provider = await teamProvider();
+  await using provider = await teamProvider({ subjectTypes: ["public", "pairwise"] });
   const console = { clientSecret: "${CONSOLE_SECRET}" };
   const writePolicy = (url, more) =>
     s.write("../policy.json", JSON.stringify({ ...POLICY, auth: provider.auth(url, { console, ...more }) }));
@@ -75,6 +75,9 @@ Deno.test("a team's console", async (t) => {
     const row = await parked(ann, "a.md");
     assert.deepEqual((await ann.ok("GET /api/waiting/call", row)).choices.map(({ answer }) => answer), ["no"]);
     assert.equal((await ann.answer(row, "yes")).code, "FORBIDDEN");
+    // The diff is what the tool has worked out, and the caller gets that only after a yes.
+    const { patch, note } = await ann.ok("GET /api/waiting/patch", { ...row, index: 0 });
+    assert.deepEqual([patch, /Nobody has approved/.test(note)], ["", true]);
     assert.equal(await parked(bob, "a.md"), undefined);
     for (const route of ["GET /api/waiting/call", "GET /api/waiting/patch"]) {
       assert.equal((await bob.request(route, { ...row, index: 0 })).code, "GONE");
@@ -119,6 +122,17 @@ Deno.test("a team's console", async (t) => {
       assert.equal(codeOf(await writing), undefined);
     }
   });
+  await t.step("nor with a token that has a subject of its own, and no other claim that names them", async () => {
+    const token = await provider.token("lea", url, { sub: "nameless", email: undefined });
+    await using client = await connectMcp(s, { url, token });
+    const writing = write(client, "nameless.md");
+    const row = await rowOf(lea, "nameless.md");
+    const { code, error } = await lea.answer(row, "yes");
+    assert.deepEqual([code, /nothing shows that you are not its caller/.test(error)], ["FORBIDDEN", true]);
+    await lea.answer(row, "no");
+    assert.notEqual(codeOf(await writing), undefined);
+    assert.equal(s.exists("nameless.md"), false);
+  });
   await t.step("a static token's call goes to the approvers too", async () => {
     await using ci = await connectMcp(s, { url, token: STATIC, ...eager });
     const writing = write(ci, "ci.md");
@@ -161,7 +175,8 @@ Deno.test("a team's console", async (t) => {
     assert.deepEqual((await activity(ann)).facets.principal, ["ann@example.com"]);
     assert.deepEqual([(await activity(bob)).total, (await activity(bob)).facets.tool, await changes(bob)], [0, [], []]);
     assert.deepEqual((await bob.ok("GET /api/activity/counts")).totals, {});
-    assert.deepEqual((await activity(lea)).facets.principal.toSorted(), ["ann@example.com", "ci", "lea@example.com"]);
+    const callers = ["ann@example.com", "ci", "lea@example.com", "nameless"];
+    assert.deepEqual((await activity(lea)).facets.principal.toSorted(), callers);
     assert.deepEqual((await activity(lea)).facets.frontend, ["mcp-http"]);
     assert.deepEqual([(await changes(ann)).length, (await changes(lea)).length], [3, 6]);
     const [[{ key }], [{ id }]] = [(await activity(ann)).records, await changes(ann)];
