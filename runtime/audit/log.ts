@@ -84,7 +84,8 @@ export class AuditLog implements Disposable {
     const endedAt = Date.now();
     const { calls, lastAt } = this.#burst;
     this.#burst = { calls: endedAt - lastAt <= GROUP_MS ? calls + 1 : 0, lastAt: endedAt };
-    if (!this.#groupsReads || this.#burst.calls < BURST_CALLS) return this.record(attempt, hidden);
+    const mayWait = this.#groupsReads && !this.onRecord && this.#burst.calls >= BURST_CALLS;
+    if (!mayWait) return this.record(attempt, hidden);
     this.#queued.push({ attempt, hidden, endedAt, warn });
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;

@@ -36,8 +36,7 @@ export class NextCommand {
 
   /** Starts a process for a call like the latest, unless one is waiting that is still of use. */
   async renew(): Promise<void> {
-    if (this.#latest && Date.now() - this.#latest.at > LIMITS.idleMs) this.#latest = undefined;
-    const model = this.#latest?.call;
+    const model = this.#model();
     if (!model || (this.#waiting && isOfUse(this.#waiting, model))) return;
     this.#waiting?.setup.ahead.process.end();
     // The watch begins first, so that it sees whatever the scan for protected paths misses.
@@ -66,6 +65,13 @@ export class NextCommand {
     this.#waiting = undefined;
     this.#taken.add(waiting);
     return waiting;
+  }
+
+  /** The latest call, unless it was long ago or under another policy. */
+  #model(): Call | undefined {
+    const latest = this.#latest;
+    if (latest && (latest.call.context.isClosed || Date.now() - latest.at > LIMITS.idleMs)) this.#latest = undefined;
+    return this.#latest?.call;
   }
 }
 

@@ -2,7 +2,9 @@
 // the call, and the mounts cover only the protected paths that were there when it started.
 import { infoAt } from "../core/files/disk.ts";
 import type { Request } from "../core/frames.ts";
+import { identityAt } from "../core/files/statx.ts";
 import { LIMITS } from "../core/limits.ts";
+import { isAtOrBeneath } from "../core/platform.ts";
 import { hasFailed, ToolError } from "../core/result.ts";
 import type { Confinement } from "./confinement.ts";
 import { masksMissSpellings } from "./folding_disk.ts";
@@ -38,9 +40,20 @@ export async function startAhead(spec: ProcessSpec, run: Run, parts: ProgramPart
   const git = await beginGit(spec, run, parts);
   await git?.markIndexes();
   const plan = parts.plan();
+  const key = keyOf(plan, run);
   const process = parts.start(plan);
   process.send({ type: "rehearse" });
-  return { process, plan: JSON.stringify(plan), git };
+  return { process, key, git };
+}
+
+/**
+ * Two processes with the same key are confined alike. A mount belongs to a file and not to its name, so replacing a secret
+ * uncovers it. Only the overlay's folders are watched for that, so the key tells which file each other path leads to.
+ */
+function keyOf(plan: Plan, { overlay }: Run): string {
+  const isWatched = (path: string) => overlay?.mounts.some(({ lower }) => isAtOrBeneath(path, lower));
+  const paths = new Set(plan.launch.argv.filter((word) => word.startsWith("/") && !isWatched(word)));
+  return JSON.stringify([plan, Array.from(paths, identityAt)]);
 }
 
 export async function runPrograms(
@@ -69,7 +82,7 @@ export async function runPrograms(
   let process: ToolProcess | undefined;
   try {
     const { ahead } = run;
-    if (ahead?.process.usable && ahead.plan === JSON.stringify(parts.plan(guard?.placeholders))) {
+    if (ahead?.process.usable && ahead.key === keyOf(parts.plan(guard?.placeholders), run)) {
       process = start(ahead.process);
       git = ahead.git;
     } else if (ahead) await discard(ahead);

@@ -25,7 +25,7 @@ import { Pool } from "./process/pool.ts";
 import type { ProcessSpec, Run, StartedAhead } from "./process/process_spec.ts";
 import { Reaper } from "./process/reaper.ts";
 import { MemoryWatch } from "./process/memory_watch.ts";
-import { Spare, suitsSpare, type Surroundings } from "./process/spare.ts";
+import { removeAbandonedSpares, Spare, suitsSpare, type Surroundings } from "./process/spare.ts";
 import { ToolProcess } from "./process/tool_process.ts";
 import type { ProgramParts } from "./program_run.ts";
 import { Snapshots } from "./snapshots.ts";
@@ -64,6 +64,7 @@ export class Sandbox implements AsyncDisposable {
   #wall?: Promise<Wall>;
   #queued = 0;
   #spare?: Spare;
+  #sweep?: Promise<void>;
   /** Where the next spare is to wait: in the workspace of the latest call that could have used one. */
   #placeOfSpare?: Place;
 
@@ -102,6 +103,7 @@ export class Sandbox implements AsyncDisposable {
     this.#spare?.process.end();
     this.#spare = new Spare(surroundings, this.home.cache, (spare) => this.#spawn(prepareLaunch(spare, wall)));
     this.#track(this.#spare.gone);
+    this.#sweep ??= this.#track(removeAbandonedSpares(this.home.cache)).catch(() => {});
   }
 
   /**

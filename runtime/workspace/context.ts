@@ -24,6 +24,8 @@ import type { Workspace } from "./workspace.ts";
 export class WorkspaceContext {
   /** What is protected by its name, and what the last `refresh` found. */
   protection: Protection;
+  /** Another context has taken its place, or the host has ended. */
+  isClosed = false;
   readonly #rules: ProtectionRules;
   readonly #scans = new Map<string, WorkspaceScan>();
   readonly #folders = new Map<string, WorkspaceContext>();
@@ -96,6 +98,7 @@ export class WorkspaceContext {
   }
 
   async close(): Promise<void> {
+    this.isClosed = true;
     (await this.#feed)?.close();
   }
 

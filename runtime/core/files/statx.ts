@@ -5,9 +5,9 @@ import { isSettling, isSettlingAt, stampOf } from "./disk.ts";
 
 export const AT_FDCWD = -100;
 export const AT_SYMLINK_NOFOLLOW = 0x100;
-const STATX_BASIC_STATS = 0x7ff;
+const [STATX_BASIC_STATS, STATX_BTIME] = [0x7ff, 0x800];
 /** The layout of `struct statx` is the same on every processor. */
-const OFFSETS = { mode: 28, inode: 32, size: 40, atime: 64, ctime: 96, mtime: 112 };
+const OFFSETS = { mask: 0, mode: 28, inode: 32, size: 40, atime: 64, btime: 80, ctime: 96, mtime: 112 };
 const [TYPE_BITS, FOLDER_TYPE] = [0o170000, 0o040000];
 
 /** `undefined` except on Linux with glibc 2.28 or later. */
@@ -18,10 +18,11 @@ const pathBytes = new Uint8Array(8192);
 const statxBytes = new Uint8Array(256);
 const statxView = new DataView(statxBytes.buffer);
 
-type Time = "atime" | "ctime" | "mtime";
+type Time = "atime" | "btime" | "ctime" | "mtime";
 
 /** What the last `statx` found. */
 const found = {
+  hasBirthTime: () => (statxView.getUint32(OFFSETS.mask, true) & STATX_BTIME) !== 0,
   mode: () => statxView.getUint16(OFFSETS.mode, true),
   inode: () => numberAt(OFFSETS.inode),
   size: () => numberAt(OFFSETS.size),
@@ -39,7 +40,8 @@ export function statx(path: string, folder = AT_FDCWD, flags = AT_SYMLINK_NOFOLL
   for (let code; (code = path.charCodeAt(length)) < 0x80; length++) pathBytes[length] = code;
   if (length < path.length) length = encoder.encodeInto(path, pathBytes).written;
   pathBytes[Math.min(length, pathBytes.length - 1)] = 0;
-  return libc?.statx(folder, pathBytes, flags, STATX_BASIC_STATS, statxBytes) === 0 ? found : undefined;
+  const status = libc?.statx(folder, pathBytes, flags, STATX_BASIC_STATS | STATX_BTIME, statxBytes);
+  return status === 0 ? found : undefined;
 }
 
 function numberAt(offset: number): number {
@@ -71,6 +73,17 @@ export function glanceAt(path: string, { follow = false } = {}): Glance | undefi
     ino,
     size,
   };
+}
+
+/**
+ * A text that changes when another file or folder takes this one's place, which undoes any mount on it. A new file may
+ * get the number of an inode that has just been freed, so a time counts too.
+ */
+export function identityAt(path: string): string | undefined {
+  const info = path.includes("\0") ? undefined : statx(path, AT_FDCWD, 0);
+  if (info?.hasBirthTime()) return `${info.inode()}:${info.seconds("btime")}.${info.nanoseconds("btime")}`;
+  const glance = glanceAt(path, { follow: true });
+  return glance?.isDirectory ? String(glance.ino) : glance?.stamp;
 }
 
 /** Some containers forbid the system call. */

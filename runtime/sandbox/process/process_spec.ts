@@ -26,8 +26,8 @@ export interface ProcessSpec {
 /** The process of a command that has not been asked for yet. */
 export interface StartedAhead {
   process: ToolProcess;
-  /** Its plan, as JSON. */
-  plan: string;
+  /** Identifies how it is confined. A call uses it only if a new process would have the same key. */
+  key: string;
   /** It has marked the indexes in the overlay. */
   git?: GitSession;
 }

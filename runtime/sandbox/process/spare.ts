@@ -3,11 +3,12 @@
 // them is called next. From then on it is that tool's process, like any other.
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { infoAt } from "../../core/files/disk.ts";
+import { infoAt, quietInfoAt } from "../../core/files/disk.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { bypassesFlags } from "../../core/manifest.ts";
-import { makePrivateFolder } from "../../state/private_file.ts";
+import { openLockOfFolder } from "../../state/content_lock.ts";
+import { makePrivateFolder, removeIfThere } from "../../state/private_file.ts";
 import { denoDirIn } from "../caches.ts";
 import type { Confinement } from "../confinement.ts";
 import { NO_GRANTS } from "../grants.ts";
@@ -19,6 +20,10 @@ export interface Surroundings extends Pick<Confinement, "install" | "packages" |
   workspace: string;
   protectedPaths: Run["protectedPaths"];
 }
+
+const FOLDER_PREFIX = "spare-";
+/** A folder this new may belong to a host that has not locked it yet. */
+const NEW_MS = 60_000;
 
 /** A tool that does nothing, with which a spare loads and compiles what most tools need. */
 const REHEARSAL = `import { defineTool, pathArg, z } from "toolcrib";
@@ -41,7 +46,10 @@ export function suitsSpare({ code, grants }: ProcessSpec): boolean {
   return code.isMovable === true && access !== "none" && !hasMore && !needsPackages;
 }
 
-/** A process that has run no tool yet. It ends when it idles, as any does, and its folder in the cache goes with it. */
+/**
+ * A process that has run no tool yet. It ends when it idles, as any does, and its folder in the cache goes with it. Its
+ * host holds a lock on that folder, so that others can tell one that was left by a killed host.
+ */
 export class Spare {
   readonly process: ToolProcess;
   /** Resolves once the process and its folder have gone. */
@@ -51,22 +59,25 @@ export class Spare {
   readonly #idleTimer: ReturnType<typeof setTimeout>;
 
   constructor(surroundings: Surroundings, cache: string, start: (confinement: Confinement) => ToolProcess) {
-    const folder = denoDirIn(cache, `spare-${crypto.randomUUID()}`);
-    const remove = () => Deno.remove(folder, { recursive: true }).catch(() => {});
+    const folder = denoDirIn(cache, FOLDER_PREFIX + crypto.randomUUID());
     this.#key = keyOf(surroundings);
     this.#codeFolder = join(folder, "code");
     const rehearsal = join(this.#codeFolder, "rehearsal.ts");
-    try {
-      makePrivateFolder(this.#codeFolder);
-      Deno.writeTextFileSync(rehearsal, REHEARSAL);
-      const code = { files: [this.#codeFolder], denoDir: join(folder, "deno") };
-      this.process = start({ ...surroundings, code, grants: { ...NO_GRANTS, access: "read" } });
-    } catch (error) {
-      remove();
-      throw error;
-    }
+    using stack = new DisposableStack();
+    stack.defer(() => removeIfThere(folder));
+    makePrivateFolder(this.#codeFolder);
+    const lock = stack.use(openLockOfFolder(folder));
+    lock.lockSync(true);
+    Deno.writeTextFileSync(rehearsal, REHEARSAL);
+    const code = { files: [this.#codeFolder], denoDir: join(folder, "deno") };
+    this.process = start({ ...surroundings, code, grants: { ...NO_GRANTS, access: "read" } });
+    stack.move();
     Deno.unrefTimer(this.#idleTimer = setTimeout(() => this.process.end(), LIMITS.idleMs));
-    this.gone = this.process.gone.then(() => clearTimeout(this.#idleTimer)).then(remove);
+    this.gone = this.process.gone.then(async () => {
+      clearTimeout(this.#idleTimer);
+      lock.close();
+      await Deno.remove(folder, { recursive: true }).catch(() => {});
+    });
     this.process.send({ type: "rehearse", url: pathToFileURL(rehearsal).href });
     this.process.keepHostAlive(false);
   }
@@ -97,6 +108,22 @@ export class Spare {
     this.process.keepHostAlive(true);
     return copyOf(files[0]);
   }
+}
+
+/** Removes the folders of spares whose hosts were killed. */
+export async function removeAbandonedSpares(cache: string): Promise<void> {
+  for await (const { name } of Deno.readDir(denoDirIn(cache, ""))) {
+    const folder = denoDirIn(cache, name);
+    if (!name.startsWith(FOLDER_PREFIX) || !isAbandoned(folder)) continue;
+    await Deno.remove(folder, { recursive: true }).catch(() => {});
+  }
+}
+
+function isAbandoned(folder: string): boolean {
+  const changedAt = quietInfoAt(folder)?.mtime?.getTime();
+  if (changedAt === undefined || Date.now() - changedAt < NEW_MS) return false;
+  using lock = openLockOfFolder(folder);
+  return lock.tryLockSync(true);
 }
 
 /** The guest's inode counts, since a process keeps the folder that it was given even if another takes its place. */

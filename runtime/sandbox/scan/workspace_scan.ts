@@ -13,7 +13,7 @@ import {
 } from "../../core/files/relative_path.ts";
 import { foldPath } from "../../core/files/spelling.ts";
 import { isStartupPath, STARTUP_PATHS } from "../../core/files/startup_files.ts";
-import { type Glance, glanceAt } from "../../core/files/statx.ts";
+import { type Glance, glanceAt, identityAt } from "../../core/files/statx.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { idOf } from "../../core/sha256.ts";
 import { MOST_DENY_FLAGS, type ProtectedPaths } from "../confinement.ts";
@@ -63,7 +63,7 @@ interface Link {
 interface Folder extends Omit<ScanLists, "scripts" | "secrets" | "unseen"> {
   /** `undefined` if the folder had changed too recently for its stamp to be trusted. */
   stamp: string | undefined;
-  /** Stands in for a missing stamp: the folder's inode and mode, and the name and kind of each entry. */
+  /** Stands in for a missing stamp: the folder's inode and mode, each entry's name and kind, each secret's inode. */
   listing?: string;
   size: number;
   folders: string[];
@@ -258,7 +258,8 @@ export class WorkspaceScan {
     }
     // A link can be given another target under the same name.
     if (stamp !== undefined || folder.links.length + folder.unlistable.length > 0) return folder;
-    folder.listing = listing.join("/");
+    const maskable = [...folder.hidden, ...folder.suspects.map(({ path }) => path)];
+    folder.listing = [...listing, ...maskable.map((path) => identityAt(absoluteOf(this.root, path)))].join("/");
     const earlier = this.#folders.get(path);
     return earlier?.listing === folder.listing ? earlier : folder;
   }
@@ -323,15 +324,9 @@ export class WorkspaceScan {
       this.#version = ++lastVersion;
     }
     const { hidden } = conclusions.protectedPaths;
-    const hiddenInodes = hidden.length > 2 * MOST_DENY_FLAGS ? idOf(hidden.map(identityOf).join()) : undefined;
+    const hiddenInodes = hidden.length > 2 * MOST_DENY_FLAGS ? idOf(hidden.map(identityAt).join()) : undefined;
     return { ...conclusions, version: this.#version, hiddenInodes, entries, complete: unseen.length === 0 };
   }
-}
-
-/** A new file may get the number of an inode that has just been freed, so a file's times count too. */
-function identityOf(path: string): string | undefined {
-  const info = glanceAt(path);
-  return info?.isDirectory ? `${info.ino} ${quietInfoAt(path)?.birthtime?.getTime()}` : info?.stamp;
 }
 
 function trustedStampOf(info: Glance | undefined): string | undefined {

@@ -1,7 +1,9 @@
 // Processes that a server starts before their calls. Each test first shows that such a process was used.
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
+import { dirname } from "node:path";
 import { commandTest, OVERLAY, shellIn } from "../../support/commands.ts";
+import { connectMcp } from "../../support/mcp_client.ts";
 import { eventually, mockServer, processesWith, toolSource } from "../../support/runtime.ts";
 import { run, scratch } from "../../support/scratch.ts";
 import { wallTest } from "../../support/walls.ts";
@@ -78,10 +80,17 @@ Deno.test("in a spare, a tool has its helpers, and an error names the original's
   );
 });
 
-/** Waits for a command's process on another layer than `last`, and gives that layer's id. */
-function nextLayer(s, last) {
+/** Waits until a command's process has mounted another layer than `last`, and gives that layer's id. */
+async function nextLayer(s, last) {
   const ids = () => processesWith(`${s.home}/state/layers/`).map((line) => /layers\/([\w-]+)/.exec(line)[1]);
-  return eventually(() => ids().find((id) => id !== last));
+  const id = await eventually(() => ids().find((id) => id !== last));
+  await eventually(() => processesWith(`${s.home}/cache/tools/`).some(isCommandsGuest));
+  return id;
+}
+
+/** Bubblewrap starts the guest once it has made all its mounts. */
+function isCommandsGuest(commandLine) {
+  return commandLine.startsWith(Deno.execPath()) && commandLine.includes("/cache/tools/run_shell");
 }
 
 /** Runs a command, and says on which layer. */
@@ -138,4 +147,52 @@ commandTest(OVERLAY, "a save during a command that was started ahead is a confli
   const onProgress = () => ["a.txt", "saved.txt"].forEach((path) => s.write(path, "saved\n"));
   await crib.fails("CONFLICT", "run_shell", { command }, { onProgress });
   assert.equal(s.read("a.txt"), "saved\n");
+});
+
+commandTest(OVERLAY, "a command sees what has been replaced outside the workspace, but no secret", async (setup) => {
+  await using s = scratch();
+  const [secret, note] = [s.write("../opened/.env", "KEY=1\n"), s.write("../note.txt", "old\n")];
+  const rules = { folders: { run_shell: { read: [dirname(secret)] } }, sandbox: { shell: { read: [note] } } };
+  const policy = s.write("../policy.json", JSON.stringify({ preset: "yolo", ...rules }));
+  await using crib = await shellIn(s, setup, { ...SERVER, policy });
+  const command = `cat ${secret} ${note} 2> /dev/null`;
+  const waiting = await nextLayer(s, (await runOn(crib, "true")).layer);
+  let ran = await runOn(crib, command);
+  assert.deepEqual([ran.printed, ran.layer], ["old\n", waiting]);
+  for (const [file, text, expected] of [[secret, "KEY=2\n", "old\n"], [note, "new\n", "new\n"]]) {
+    await nextLayer(s, ran.layer);
+    Deno.renameSync(s.write("../draft", text), file);
+    ran = await runOn(crib, command);
+    assert.equal(ran.printed, expected);
+  }
+});
+
+commandTest(OVERLAY, "no command's process is started under a policy that has been replaced", async (setup) => {
+  await using s = scratch({ "a.txt": "a" });
+  const policy = s.write("../policy.yaml", "preset: yolo\n");
+  await using crib = await shellIn(s, setup, { ...SERVER, policy });
+  await nextLayer(s, (await runOn(crib, "true")).layer);
+  s.write("../policy.yaml", "preset: read_only\n");
+  await eventually(() => globSync("state/layers/*", { cwd: s.home }).length === 0);
+  await crib.ok("read_file", { path: "a.txt" });
+  // A spare is started after the command's process would have been.
+  await nextSpare(s, sparesOf(s));
+  assert.deepEqual(globSync("state/layers/*", { cwd: s.home }), []);
+});
+
+Deno.test("the folders of a killed server's spares are removed, and those of a running one stay", async () => {
+  await using s = scratch();
+  const [running, killed] = [[], []];
+  await using _first = await connectMcp(s);
+  await nextSpare(s, running);
+  await using second = await connectMcp(s);
+  killed.push(...running);
+  await nextSpare(s, killed);
+  Deno.kill(second.client.transport.pid, "SIGKILL");
+  await eventually(() => processesWith(killed.at(-1)).length === 0);
+  for (const folder of killed) Deno.utimeSync(`${s.home}/${folder}`, 0, 0);
+
+  await using _third = await connectMcp(s);
+  await eventually(() => !sparesOf(s).includes(killed.at(-1)));
+  assert.ok(sparesOf(s).includes(running[0]));
 });

@@ -1,6 +1,7 @@
 // Calls that follow each other at once take a shorter way through a stdio server.
 import assert from "node:assert/strict";
 import { connectMcp } from "../../../support/mcp_client.ts";
+import { SLOWDOWN } from "../../../support/running.ts";
 import { eventually, toolSource } from "../../../support/runtime.ts";
 import { scratch } from "../../../support/scratch.ts";
 
@@ -19,7 +20,8 @@ async function burst(mcp) {
 
 Deno.test("within a burst, large, slow and endless calls end as they do alone, and timers still run", async () => {
   await using s = scratch();
-  s.tool("echo", toolSource({ limits: { timeoutMs: 1500 } }, EXECUTE));
+  // The limit also covers the start of a process, several of which may start at once.
+  s.tool("echo", toolSource({ limits: { timeoutMs: 8_000 * SLOWDOWN } }, EXECUTE));
   await using mcp = await connectMcp(s);
   for (const args of [{ text: "é".repeat(40_000) }, { text: "slow", waitMs: 30 }]) {
     await burst(mcp);
