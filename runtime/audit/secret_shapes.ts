@@ -99,7 +99,7 @@ function spansOf(pattern: RegExp, text: string): Span[] {
   const spans: Span[] = [];
   pattern.lastIndex = 0;
   for (let match; (match = pattern.exec(text));) {
-    const [whole, secret = whole] = match;
+    const secret = match[1] ?? match[0];
     spans.push([pattern.lastIndex - secret.length, pattern.lastIndex]);
   }
   return spans;

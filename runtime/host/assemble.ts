@@ -155,8 +155,8 @@ export async function assemble(options: HostOptions, notices: Notices): Promise<
     loadNetworkGate,
     telemetry,
   );
-  const ahead = startsAhead(options) ? new StartAhead() : undefined;
-  ahead?.tasks.push(() => commandGate?.then(({ next }) => next.renew()), () => sandbox.renewSpare());
+  const renewCommand = () => commandGate?.then(({ next }) => next.renew());
+  const ahead = startsAhead(options) ? new StartAhead([renewCommand, () => sandbox.renewSpare()]) : undefined;
   return {
     home,
     store,

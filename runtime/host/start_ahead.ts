@@ -9,14 +9,18 @@ import type { ToolList } from "../workspace/tool_list.ts";
 /** Calls that follow each other more closely than this would only be slowed by a start. */
 const PAUSE_MS = 20;
 
+/** Starts a process if it is missing. A failure costs only time, since the call then starts its own process. */
+type Task = () => Promise<void> | undefined;
+
 export class StartAhead implements AsyncDisposable {
-  /** Each starts what is missing. One that fails has cost only time, since the call then starts its own process. */
-  readonly tasks: (() => Promise<void> | undefined)[] = [];
   #calls = 0;
   #endedAt = 0;
   #timer?: ReturnType<typeof setTimeout>;
   #work: Promise<unknown> = Promise.resolve();
   #isClosed = false;
+
+  /** `tasks` run in each pause. */
+  constructor(private readonly tasks: Task[]) {}
 
   callBegan(): void {
     this.#calls++;
@@ -29,7 +33,7 @@ export class StartAhead implements AsyncDisposable {
   }
 
   /** Runs a task after those that are under way. */
-  run(task: StartAhead["tasks"][number]): void {
+  run(task: Task): void {
     this.#work = this.#work.then(() => this.#isClosed ? undefined : task()).catch(() => {});
   }
 

@@ -70,8 +70,8 @@ function withRequire(code: string): string {
 }
 
 /**
- * The bundler gives each function its name anew whenever one is made, which is slow. Only those need it that it has
- * renamed. A closure then has no name in a stack trace.
+ * The bundler sets a function's `name` each time the function is created, which is slow. This limits that to the
+ * functions that it has renamed. An anonymous closure then has no name in a stack trace.
  */
 function withCheapNames(code: string): string {
   return code.replace("var __name = (target, value) =>", '$& target.name === value || target.name === "" ? target :');

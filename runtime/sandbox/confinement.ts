@@ -148,11 +148,11 @@ const SYSTEM_FACTS = [
 /** Deno compares each path that a process opens with every denied one, which beyond this many slows a search. */
 export const MOST_DENY_FLAGS = 32;
 
-/** The hidden paths that masks can take over from the flags: the deepest ones, as far as they exist. */
+/** The hidden paths that masks can take over from the flags: the longest of those that exist. */
 export function pathsToMaskOnly({ hidden }: ProtectedPaths): Set<string> {
   const maskable = hidden.filter((path) => !path.includes(LOST_BYTE) && isRealPath(path));
-  const deepestFirst = maskable.sort((a, b) => b.length - a.length);
-  return new Set(deepestFirst.slice(0, Math.max(0, Math.min(hidden.length - MOST_DENY_FLAGS, LIMITS.maskedFiles))));
+  const longestFirst = maskable.sort((a, b) => b.length - a.length);
+  return new Set(longestFirst.slice(0, Math.max(0, Math.min(hidden.length - MOST_DENY_FLAGS, LIMITS.maskedFiles))));
 }
 
 /** The paths that a process may read and write, before the protected paths are taken out. */

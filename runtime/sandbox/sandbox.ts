@@ -1,6 +1,4 @@
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { Semaphore } from "../core/async.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { LACKS_PACKAGES, type Request } from "../core/frames.ts";
 import type { JsonObject } from "../core/json.ts";
@@ -14,18 +12,19 @@ import { writePrivateFile } from "../state/private_file.ts";
 import { denoDirIn, denoDirOf, markUsed, trimCache } from "./caches.ts";
 import { type Confinement, flagsOf, NO_PROTECTED_PATHS, pathsToMaskOnly, type ProtectedPaths } from "./confinement.ts";
 import { type Code, NO_GRANTS, sharesNetwork } from "./grants.ts";
-import { withGuestBundle } from "./guest_bundle.ts";
+import { GuestFiles } from "./guest_files.ts";
 import type { Installation } from "./installation.ts";
 import type { Egress } from "./network/egress.ts";
 import type { ProcessNetwork } from "./network/process_network.ts";
-import { arePresent, basePackages, type Packages, toolPackages } from "./packages.ts";
+import type { Packages } from "./packages.ts";
+import { CallQueue } from "./process/call_queue.ts";
 import { type CallHandlers, exchange, type Outcome, withNotice } from "./process/exchange.ts";
 import { type Launch, launch, loadOf, type Plan, prepareLaunch } from "./process/launch.ts";
+import { MemoryWatch } from "./process/memory_watch.ts";
 import { Pool } from "./process/pool.ts";
 import type { ProcessSpec, Run, StartedAhead } from "./process/process_spec.ts";
 import { Reaper } from "./process/reaper.ts";
-import { MemoryWatch } from "./process/memory_watch.ts";
-import { removeAbandonedSpares, Spare, suitsSpare, type Surroundings } from "./process/spare.ts";
+import { Spares, suitsSpare } from "./process/spare.ts";
 import { ToolProcess } from "./process/tool_process.ts";
 import type { ProgramParts } from "./program_run.ts";
 import { Snapshots } from "./snapshots.ts";
@@ -36,10 +35,8 @@ export type { ProcessSpec, Run };
 /** How often a busy tool's cache folder is marked as used. */
 const MARK_MS = 600_000;
 
-/** The pool's fingerprint for a process that was started ahead. Its call compares the whole command line. */
+/** The pool's fingerprint for a command's process that was started ahead. No call takes one by its fingerprint. */
 const AHEAD = "ahead";
-
-type Place = Omit<Surroundings, "install" | "packages">;
 
 /** Starts, reuses and ends the processes in which tool code runs. */
 export class Sandbox implements AsyncDisposable {
@@ -53,20 +50,14 @@ export class Sandbox implements AsyncDisposable {
   readonly #reaper = new Reaper();
   readonly #memory = new MemoryWatch();
   readonly #live = new Set<ToolProcess>();
-  readonly #slots = new Semaphore(LIMITS.processes);
-  readonly #ownerSlots = new Map<string, Semaphore>();
+  readonly #queue = new CallQueue();
   readonly #pendingTasks = new Set<Promise<unknown>>();
   readonly #markedAt = new WeakMap<ProcessSpec, number>();
   readonly #networks = new WeakMap<ToolProcess, ProcessNetwork>();
   readonly #ownPorts: Disposable;
-  #basePackages?: Promise<Packages>;
-  #bundled?: Promise<Installation>;
+  readonly #files: GuestFiles;
+  readonly #spares: Spares;
   #wall?: Promise<Wall>;
-  #queued = 0;
-  #spare?: Spare;
-  #sweep?: Promise<void>;
-  /** Where the next spare is to wait: in the workspace of the latest call that could have used one. */
-  #placeOfSpare?: Place;
 
   /** `walls.required` is called before each start, since the policy can change. */
   constructor(
@@ -76,6 +67,8 @@ export class Sandbox implements AsyncDisposable {
   ) {
     this.snapshots = new Snapshots(home.state);
     this.#ownPorts = shareOwnPorts(home.state);
+    this.#files = new GuestFiles(install, home, this.snapshots, (task) => this.awaitAtClose(task));
+    this.#spares = new Spares(home.cache, (task) => this.awaitAtClose(task));
   }
 
   wall(): Promise<Wall> {
@@ -84,26 +77,20 @@ export class Sandbox implements AsyncDisposable {
 
   /** How many guests there are. An idle one waits for its tool's next call. */
   countProcesses(): { busy: number; idle: number } {
-    const idle = [...this.#live].filter((one) => this.#pool.has(one) || one === this.#spare?.process).length;
+    const idle = [...this.#live].filter((one) => this.#pool.has(one) || one === this.#spares.waiting).length;
     return { busy: this.#live.size - idle, idle };
   }
 
   /** Does the slow work ahead of time, so that the first call need not wait for it. */
   async prepare(): Promise<void> {
-    await Promise.all([this.wall(), this.#bundledInstall(), this.#packagesOf({ files: [] })]);
+    await Promise.all([this.wall(), this.#files.bundledInstall(), this.#packagesOf({ files: [] })]);
   }
 
   /** Starts a spare for `place`, or for the latest call that could have used one, unless one is there that fits. */
-  async renewSpare(place = this.#placeOfSpare): Promise<void> {
-    this.#placeOfSpare = undefined;
-    if (!place || !Spare.isPossible(place.workspace, this.home.cache)) return;
+  async renewSpare(place = this.#spares.takeWantedPlace()): Promise<void> {
+    if (!place || !this.#spares.canWaitIn(place)) return;
     const [install, packages, wall] = await this.#basicsOf({ files: [] });
-    const surroundings = { ...place, install, packages };
-    if (this.#spare?.fits(surroundings)) return;
-    this.#spare?.process.end();
-    this.#spare = new Spare(surroundings, this.home.cache, (spare) => this.#spawn(prepareLaunch(spare, wall)));
-    this.#track(this.#spare.gone);
-    this.#sweep ??= this.#track(removeAbandonedSpares(this.home.cache)).catch(() => {});
+    this.#spares.renew({ ...place, install, packages }, (spare) => this.#spawn(prepareLaunch(spare, wall)));
   }
 
   /**
@@ -128,9 +115,8 @@ export class Sandbox implements AsyncDisposable {
     );
   }
 
-  async fetchPackages(file: string): Promise<Packages> {
-    this.snapshots.refuseIfTampered([file]);
-    return await this.#track(toolPackages(this.install, this.home, file));
+  fetchPackages(file: string): Promise<Packages> {
+    return this.#files.fetch(file);
   }
 
   /** Loads a tool with no grants at all, and returns the definition that it reports. */
@@ -141,7 +127,7 @@ export class Sandbox implements AsyncDisposable {
     try {
       return await this.#runWithoutGrants({ ...code, denoDir }, { type: "describe" }, {});
     } finally {
-      await this.#track(Deno.remove(denoDir, { recursive: true })).catch(() => {});
+      await this.awaitAtClose(Deno.remove(denoDir, { recursive: true })).catch(() => {});
     }
   }
 
@@ -157,7 +143,7 @@ export class Sandbox implements AsyncDisposable {
   async run(spec: ProcessSpec, run: Run, handlers: CallHandlers): Promise<Outcome> {
     const { args, config } = run;
     const skipsQueue = run.isJob || (run.nested && !spec.stateful);
-    using _slot = skipsQueue ? undefined : await this.#waitForSlot(spec, run, handlers.signal);
+    using _slot = skipsQueue ? undefined : await this.#queue.enter(spec, run, handlers.signal);
     const request: Request = { type: "run", args, config, outputBytes: spec.limits.outputBytes };
     if (run.overlay) request.isOverlaid = true;
     this.#maintainCache(spec);
@@ -165,7 +151,7 @@ export class Sandbox implements AsyncDisposable {
     const { defersPackages } = spec.code;
     const outcome = await this.#runReusable(spec, run, request, handlers);
     if (!defersPackages || outcome.result.success || outcome.result.error !== LACKS_PACKAGES) return outcome;
-    await this.#fetchDeferred(spec.code);
+    await this.#files.fetchDeferred(spec.code);
     spec.code.defersPackages = false;
     return await this.#runReusable(spec, run, request, handlers);
   }
@@ -197,7 +183,7 @@ export class Sandbox implements AsyncDisposable {
       const process = this.#start({ ...confinement, proxy: network?.access }, wall, spec);
       if (!network) return process;
       this.#networks.set(process, network);
-      this.#track(process.gone.finally(() => network[Symbol.dispose]()));
+      this.awaitAtClose(process.gone.finally(() => network[Symbol.dispose]()));
       return process;
     } catch (error) {
       network?.[Symbol.dispose]();
@@ -207,16 +193,11 @@ export class Sandbox implements AsyncDisposable {
 
   #takeSpare(spec: ProcessSpec, run: Run, confinement: Confinement, wall: Wall): ToolProcess | undefined {
     const { install, packages, externalPaths, code } = confinement;
-    const place = { workspace: spec.guestConfig.workspace, protectedPaths: run.protectedPaths, externalPaths };
-    this.#placeOfSpare = place;
-    const spare = this.#spare;
-    if (!spare?.fits({ ...place, install, packages })) return undefined;
     this.snapshots.refuseIfTampered(code.files);
-    this.#spare = undefined;
-    const copy = spare.receive(code.files);
-    if (copy === undefined) return undefined;
-    spare.process.load({ ...loadOf(confinement, wall, spec), url: pathToFileURL(copy).href }, spec.limits.memoryMb);
-    return spare.process;
+    const place = { workspace: spec.guestConfig.workspace, protectedPaths: run.protectedPaths, externalPaths };
+    const spare = this.#spares.take({ ...place, install, packages }, code.files);
+    spare?.process.load({ ...loadOf(confinement, wall, spec), url: spare.toolUrl }, spec.limits.memoryMb);
+    return spare?.process;
   }
 
   async #networkFor({ grants }: ProcessSpec, egress?: Egress): Promise<ProcessNetwork | undefined> {
@@ -262,13 +243,13 @@ export class Sandbox implements AsyncDisposable {
     this.#markedAt.set(spec, Date.now());
     if (spec.guestConfig.cacheDir) markUsed(spec.guestConfig.cacheDir);
     if (spec.code.project) markUsed(spec.code.project.folder);
-    this.#track(trimCache(this.home.cache)).catch(() => {});
+    this.awaitAtClose(trimCache(this.home.cache)).catch(() => {});
   }
 
   /** Ends idle processes, which may hold grants that the policy no longer gives. */
   retireIdle(ownerPrefix = ""): void {
     this.#pool.clear(ownerPrefix);
-    if (ownerPrefix === "") this.#spare?.process.end();
+    if (ownerPrefix === "") this.#spares.waiting?.end();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -293,7 +274,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   #basicsOf(code: Code): Promise<[Installation, Packages, Wall]> {
-    return Promise.all([this.#bundledInstall(), this.#packagesOf(code), this.sufficientWall()]);
+    return Promise.all([this.#files.bundledInstall(), this.#packagesOf(code), this.sufficientWall()]);
   }
 
   async #confinement(
@@ -302,37 +283,12 @@ export class Sandbox implements AsyncDisposable {
   ): Promise<Confinement> {
     const workspace = guestConfig.workspace || undefined;
     const cacheDir = guestConfig.cacheDir || undefined;
-    const [install, packages] = await Promise.all([this.#bundledInstall(), this.#packagesOf(code)]);
+    const [install, packages] = await Promise.all([this.#files.bundledInstall(), this.#packagesOf(code)]);
     return { install, code, packages, grants, workspace, cacheDir, protectedPaths, externalPaths };
   }
 
-  /** The installation with its guest bundle. The bundle is made again if Deno's cache has been cleared. */
-  async #bundledInstall(): Promise<Installation> {
-    const earlier = this.#bundled;
-    const install = await earlier;
-    if (install && infoAt(install.guest)) return install;
-    if (this.#bundled === earlier) this.#bundled = this.#track(withGuestBundle(this.install, this.home.cache));
-    return this.#bundled!;
-  }
-
-  async #packagesOf(code: Code): Promise<Packages> {
-    if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
-    if (code.packagesFor && !code.defersPackages) await this.#fetchDeferred(code);
-    if (code.packages) {
-      if (!arePresent(code.packages)) {
-        code.packages = await this.fetchPackages(code.project?.packagesOf ?? code.files[0]);
-      }
-      return code.packages;
-    }
-    const earlier = this.#basePackages;
-    const packages = await earlier?.catch(() => undefined);
-    if (packages && arePresent(packages)) return packages;
-    if (this.#basePackages === earlier) this.#basePackages = this.#track(basePackages(this.install, this.home));
-    return this.#basePackages!;
-  }
-
-  async #fetchDeferred(code: Code): Promise<void> {
-    code.packages ??= await this.#track(toolPackages(this.install, this.home, code.files[0], code.packagesFor));
+  #packagesOf(code: Code): Promise<Packages> {
+    return this.closed ? Promise.reject(closedError()) : this.#files.packagesOf(code);
   }
 
   #start(confinement: Confinement, wall: Wall, spec?: ProcessSpec): ToolProcess {
@@ -340,7 +296,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   #plan(confinement: Confinement, wall: Wall, spec?: ProcessSpec, placeholders?: string[]): Plan {
-    if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
+    if (this.closed) throw closedError();
     this.snapshots.refuseIfTampered(confinement.code.files);
     const memoryMb = spec?.limits.memoryMb ?? LIMITS.memoryMb;
     return { launch: prepareLaunch(confinement, wall, placeholders), load: loadOf(confinement, wall, spec), memoryMb };
@@ -353,7 +309,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   #spawn(command: Launch): ToolProcess {
-    if (this.closed) throw new ToolError("The runtime has been closed.", "CANCELLED");
+    if (this.closed) throw closedError();
     const process = new ToolProcess(launch(command), {
       reaper: this.#reaper,
       memory: this.#memory,
@@ -364,35 +320,13 @@ export class Sandbox implements AsyncDisposable {
     return process;
   }
 
-  /** Waits until both this owner and the whole runtime have room for one more running call. */
-  async #waitForSlot(spec: ProcessSpec, { owner, nested }: Run, signal?: AbortSignal): Promise<Disposable> {
-    const ownerSlots = this.#ownerSlots.get(owner) ?? new Semaphore(spec.stateful ? 1 : LIMITS.processesPerTool);
-    if (this.#queued >= LIMITS.queuedCalls && (ownerSlots.isFull || this.#slots.isFull)) {
-      throw new ToolError(`${LIMITS.queuedCalls} calls are already waiting. Try again when some have ended.`, "LIMIT");
-    }
-    this.#ownerSlots.set(owner, ownerSlots);
-    this.#queued++;
-    const own = await ownerSlots.take(signal);
-    const shared = own && !nested ? await this.#slots.take(signal) : undefined;
-    this.#queued--;
-    const release = () => {
-      shared?.[Symbol.dispose]();
-      own?.[Symbol.dispose]();
-      if (ownerSlots.unused) this.#ownerSlots.delete(owner);
-    };
-    if (shared || (own && nested)) return { [Symbol.dispose]: release };
-    release();
-    throw new ToolError("The call was cancelled.", "CANCELLED");
-  }
-
-  /** Makes disposal wait for a task outside the sandbox, which should end when `closing` aborts. */
+  /** Makes disposal wait for `task`. One from outside the sandbox should end when `closing` aborts. */
   awaitAtClose<T>(task: Promise<T>): Promise<T> {
-    return this.#track(task);
-  }
-
-  /** Makes disposal wait for `task`. */
-  #track<T>(task: Promise<T>): Promise<T> {
     this.#pendingTasks.add(task);
     return task.finally(() => this.#pendingTasks.delete(task));
   }
+}
+
+function closedError(): ToolError {
+  return new ToolError("The runtime has been closed.", "CANCELLED");
 }

@@ -35,6 +35,7 @@ export interface Outcome {
 /** How long a tool has to act on `ctx.signal` before its process is killed. */
 const GRACE_MS = 100;
 
+/** For at most this long, a deadline has no timer of its own. */
 const YOUNG_MS = 100;
 
 /** Requests that `ctx.files` makes. They do not count towards the limit, as their number grows with the files. */

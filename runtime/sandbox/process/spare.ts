@@ -15,11 +15,16 @@ import { NO_GRANTS } from "../grants.ts";
 import type { ProcessSpec, Run } from "./process_spec.ts";
 import type { ToolProcess } from "./tool_process.ts";
 
-/** The parts of a confinement that do not depend on the tool. */
-export interface Surroundings extends Pick<Confinement, "install" | "packages" | "externalPaths"> {
+/** A workspace as it is protected now. */
+interface Place extends Pick<Confinement, "externalPaths"> {
   workspace: string;
   protectedPaths: Run["protectedPaths"];
 }
+
+/** The parts of a confinement that do not depend on the tool. */
+type Surroundings = Place & Pick<Confinement, "install" | "packages">;
+
+type Start = (confinement: Confinement) => ToolProcess;
 
 const FOLDER_PREFIX = "spare-";
 /** A folder this new may belong to a host that has not locked it yet. */
@@ -46,11 +51,57 @@ export function suitsSpare({ code, grants }: ProcessSpec): boolean {
   return code.isMovable === true && access !== "none" && !hasMore && !needsPackages;
 }
 
+/** Keeps at most one spare waiting. */
+export class Spares {
+  #spare?: Spare;
+  #wantedPlace?: Place;
+  #hasSwept = false;
+
+  /** `awaitAtClose` is given each task that removes folders. */
+  constructor(private readonly cache: string, private readonly awaitAtClose: (task: Promise<void>) => void) {}
+
+  get waiting(): ToolProcess | undefined {
+    return this.#spare?.process;
+  }
+
+  /** The place of the latest call that could have used a spare, if there has been one since this was last asked. */
+  takeWantedPlace(): Place | undefined {
+    const place = this.#wantedPlace;
+    this.#wantedPlace = undefined;
+    return place;
+  }
+
+  /** A cache in the workspace is hidden from every tool, and the copies of their code would be too. */
+  canWaitIn({ workspace }: Place): boolean {
+    return relativeTo(workspace, this.cache) === undefined;
+  }
+
+  /** Starts a spare, unless the one that waits fits. */
+  renew(surroundings: Surroundings, start: Start): void {
+    if (this.#spare?.fits(surroundings)) return;
+    this.waiting?.end();
+    this.#spare = new Spare(surroundings, this.cache, start);
+    this.awaitAtClose(this.#spare.gone);
+    if (!this.#hasSwept) this.awaitAtClose(removeAbandoned(this.cache).catch(() => {}));
+    this.#hasSwept = true;
+  }
+
+  /** The spare if it fits, with the URL of its copy of the tool, which is the first of `files`. */
+  take(surroundings: Surroundings, files: string[]): { process: ToolProcess; toolUrl: string } | undefined {
+    this.#wantedPlace = surroundings;
+    const spare = this.#spare;
+    if (!spare?.fits(surroundings)) return undefined;
+    this.#spare = undefined;
+    const copy = spare.receive(files);
+    return copy === undefined ? undefined : { process: spare.process, toolUrl: pathToFileURL(copy).href };
+  }
+}
+
 /**
  * A process that has run no tool yet. It ends when it idles, as any does, and its folder in the cache goes with it. Its
  * host holds a lock on that folder, so that others can tell one that was left by a killed host.
  */
-export class Spare {
+class Spare {
   readonly process: ToolProcess;
   /** Resolves once the process and its folder have gone. */
   readonly gone: Promise<void>;
@@ -58,7 +109,7 @@ export class Spare {
   readonly #codeFolder: string;
   readonly #idleTimer: ReturnType<typeof setTimeout>;
 
-  constructor(surroundings: Surroundings, cache: string, start: (confinement: Confinement) => ToolProcess) {
+  constructor(surroundings: Surroundings, cache: string, start: Start) {
     const folder = denoDirIn(cache, FOLDER_PREFIX + crypto.randomUUID());
     this.#key = keyOf(surroundings);
     this.#codeFolder = join(folder, "code");
@@ -80,11 +131,6 @@ export class Spare {
     });
     this.process.send({ type: "rehearse", url: pathToFileURL(rehearsal).href });
     this.process.keepHostAlive(false);
-  }
-
-  /** A cache in the workspace is hidden from every tool, and the copies of their code would be too. */
-  static isPossible(workspace: string, cache: string): boolean {
-    return relativeTo(workspace, cache) === undefined;
   }
 
   /** Whether a process that started now would be confined just as this one is. */
@@ -111,7 +157,7 @@ export class Spare {
 }
 
 /** Removes the folders of spares whose hosts were killed. */
-export async function removeAbandonedSpares(cache: string): Promise<void> {
+async function removeAbandoned(cache: string): Promise<void> {
   for await (const { name } of Deno.readDir(denoDirIn(cache, ""))) {
     const folder = denoDirIn(cache, name);
     if (!name.startsWith(FOLDER_PREFIX) || !isAbandoned(folder)) continue;

@@ -30,7 +30,7 @@ export interface LineSearch {
   end(): number;
 }
 
-/** Stopping a regular expression that runs away takes a thread each time, so this much text is searched at once. */
+/** Each time limit on a regular expression starts a thread, so this much text is searched under one limit. */
 const BATCH_CHARACTERS = 2 ** 20;
 
 export async function createLineSearch(
@@ -161,13 +161,13 @@ function regexFinder(query: string, caseSensitive: boolean): LineFinder {
 }
 
 const TOKENS = /\\.|\[(?:\\.|[^\\\]])*\]|\(\?<?.|./gs;
-/** What looks around, changes flags, refers back, or may stand for a line feed that is not plain to see. */
+/** Lookarounds, inline flags, back references, and escapes that may stand for a line feed. */
 const UNFIT_TOKEN = /^(\(\?(?!:|<\w)|\\[\dcknpPux\n]|\n)/;
 const SET_TOKEN = /^(\[.*\]|\\[sDW])$/s;
 
 /**
- * A pattern that matches in a whole text if `pattern` matches in any of its lines, and that stays within a line as that
- * does. It spares splitting the many texts that have no match. Gives nothing for a pattern that is hard to tell of.
+ * A pattern that matches a whole text whenever `pattern` matches one of its lines, and never across a line end. With it,
+ * the many texts that have no match need not be split. Gives nothing if `pattern` cannot safely be rewritten.
  */
 export function forWholeText({ source, flags }: RegExp): RegExp | undefined {
   const tokens = source.match(TOKENS)!;
