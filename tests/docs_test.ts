@@ -18,10 +18,12 @@ const EXAMPLES = new Map(
 Deno.test("the manual's tools load and do what they say", async () => {
   await using s = scratch();
   for (const [file, source] of EXAMPLES) if (file.startsWith("tools/")) s.write(`../${file}`, source);
+  // The README tells its reader to save this tool in the checkout, so its name may be taken.
+  Deno.renameSync(join(s.tools, "replace_text.ts"), join(s.tools, "readme_tool.ts"));
   await using crib = await runtimeIn(s, { policy: "yolo" });
   assert.deepEqual(crib.notices, []);
   assert.deepEqual(await crib.ok("add_note", { path: "a.md", line: "one" }), { characters: 4 });
-  assert.equal(await crib.ok("replace_text", { path: "a.md", from: "one", to: "two" }), "Changed a.md.");
+  assert.equal(await crib.ok("readme_tool", { path: "a.md", from: "one", to: "two" }), "Changed a.md.");
   assert.equal(s.read("a.md"), "two\n");
   assert.equal(await crib.ok("double", { n: 4 }), 8);
 });

@@ -15,8 +15,8 @@ const textOf = (name) => Deno.readTextFileSync(join(CHECKOUT, name));
  * What a page tells its reader to do, in order. A `console` block holds commands, each with the output that is shown.
  * A block whose first line is a comment with a file's name is a file to save.
  */
-function stepsOf(name, prompt) {
-  return [...textOf(name).matchAll(/^```(\w+)\n([^]*?)^```/gm)].flatMap(([, language, source]) => {
+function stepsOf(page, prompt) {
+  return [...page.matchAll(/^```(\w+)\n([^]*?)^```/gm)].flatMap(([, language, source]) => {
     const file = source.match(/^(?:\/\/|#) (\S+)\n/)?.[1];
     if (file) return [{ file, source }];
     if (language !== "console") return [];
@@ -81,7 +81,7 @@ Deno.test("the tutorial's commands print what it shows, and its entry connects a
   await terminal.sees(SHELL_PROMPT);
 
   let output = "";
-  for (const step of stepsOf("docs/tutorial.md", "$ ")) {
+  for (const step of stepsOf(textOf("docs/tutorial.md"), "$ ")) {
     if (step.file) s.write(join(folder, step.file), step.source);
     else output = await typeAndCompare(terminal, step, SHELL_PROMPT, paths);
   }
@@ -105,7 +105,9 @@ Deno.test("the tutorial's commands print what it shows, and its entry connects a
 
 Deno.test("the README's tool asks, changes the file and is undone, as the README shows", needsTerminal(), async () => {
   await using s = scratch({ ".gitignore": textOf(".gitignore") });
-  const [tool, ...commands] = stepsOf("README.md", "toolcrib> ");
+  // The README tells its reader to save this tool in the checkout, so its name may be taken.
+  const readme = textOf("README.md").replaceAll("replace_text", "readme_tool");
+  const [tool, ...commands] = stepsOf(readme, "toolcrib> ");
   s.write(`../${tool.file}`, tool.source);
   await using terminal = atTerminal(s);
   await terminal.sees("toolcrib> ");
