@@ -179,7 +179,7 @@ let ofCheckout: unknown;
  * The stored manifest of a built-in or baked tool, if its sources still match. It saves a first start from loading the
  * tool.
  */
-export function knownManifest(install: Installation, file: string, hash: string): unknown {
+function knownManifest(install: Installation, file: string, hash: string): unknown {
   const [builtIn] = install.toolFolders;
   const table = !install.shipped && dirname(file) === builtIn &&
     (ofCheckout ??= readCached(join(builtIn, KNOWN_MANIFESTS)));

@@ -61,10 +61,9 @@ const GIT_MOVE = /\bgit\b[^\n;&|]*\smv\s/;
 const REMEMBERED_COMMANDS = 1_000;
 
 export class CommandGate {
+  readonly next: NextCommand;
   /** The calls that an overlay has broken, and that could not simply be run again. */
   readonly #needCheckpoint = new Set<string>();
-
-  readonly next: NextCommand;
 
   constructor(private readonly parts: Dependencies) {
     this.next = new NextCommand(parts.sandbox, parts.home);
@@ -184,7 +183,7 @@ export class CommandGate {
     return await dryRun(this.parts.executor, call, verdict, asStaged(run));
   }
 
-  /** A WRITE tool is never judged as less than that. If it has failed, this throws, and its changes are dropped. */
+  /** A WRITE tool is always judged as at least WRITE. If it has failed, this throws, and its changes are dropped. */
   async #effectOf(call: Call, { result, pending, notices }: Run): Promise<Effect> {
     const isWriteTool = isHeldToWriting(call);
     if (isWriteTool && !result.success) throw errorOf(result, { result, notices });

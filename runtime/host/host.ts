@@ -16,6 +16,7 @@ import type { Explanation } from "./admin/explain.ts";
 import type { Health } from "./admin/health.ts";
 import type { Logins } from "./admin/logins.ts";
 import { assemble, checkSkill, type Components, recoverWorkspace } from "./assemble.ts";
+import { InFlight } from "./in_flight.ts";
 import { Notices } from "./notices.ts";
 import type { HostOptions } from "./options.ts";
 import type { ServerReport } from "./admin/servers.ts";
@@ -345,33 +346,5 @@ export class Host implements AsyncDisposable {
     } finally {
       this.components.ahead?.callEnded();
     }
-  }
-}
-
-/** The calls under way, so that closing can cancel them and wait for their ends. */
-export class InFlight implements AsyncDisposable {
-  readonly #calls = new Map<AbortController, Promise<unknown>>();
-  #closed = false;
-
-  async run(signal: AbortSignal | undefined, call: (signal: AbortSignal) => Promise<CallResult>): Promise<CallResult> {
-    if (this.#closed) return { success: false, error: "The runtime has been closed.", code: "CANCELLED" };
-    const controller = new AbortController();
-    const cancel = () => controller.abort();
-    if (signal?.aborted) cancel();
-    signal?.addEventListener("abort", cancel);
-    const result = call(controller.signal);
-    this.#calls.set(controller, result);
-    try {
-      return await result;
-    } finally {
-      this.#calls.delete(controller);
-      signal?.removeEventListener("abort", cancel);
-    }
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    this.#closed = true;
-    for (const controller of this.#calls.keys()) controller.abort();
-    await Promise.allSettled(this.#calls.values());
   }
 }

@@ -48,7 +48,7 @@ export async function startAhead(spec: ProcessSpec, run: Run, parts: ProgramPart
 
 /**
  * Two processes with the same key are confined alike. A mount belongs to a file and not to its name, so replacing a secret
- * uncovers it. Only the overlay's folders are watched for that, so the key tells which file each other path leads to.
+ * uncovers it. Only the overlay's folders are watched, so the key holds the identity of every other path.
  */
 function keyOf(plan: Plan, { overlay }: Run): string {
   const isWatched = (path: string) => overlay?.mounts.some(({ lower }) => isAtOrBeneath(path, lower));

@@ -63,7 +63,7 @@ function isOwnPackage(specifier: string): boolean {
 /** Whether a match of `IMPORT` that names no helper is likely to be an import of project code, and not prose. */
 function isProjectImport({ 0: match, 2: specifier, index, input }: RegExpExecArray): boolean {
   if (/^(npm|jsr|node|data|https?):/.test(specifier) || isProvided(specifier)) return false;
-  // Loading node:module takes time, so only a name that could be one of its modules waits for that.
+  // Loading node:module takes time, so it is loaded only for a name that could be one of Node's modules.
   // deno-lint-ignore no-process-global
   if (/^[\w/]+$/.test(specifier) && process.getBuiltinModule("node:module").isBuiltin(specifier)) return false;
   const before = input.slice(Math.max(0, index - 200), index);

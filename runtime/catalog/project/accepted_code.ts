@@ -16,7 +16,7 @@ interface Accepted {
   digests: Digests;
   /** The bundle that `digests` came from. */
   folder?: string;
-  /** A change in the project waits for a yes, and an edit of the tool does not stand for that. */
+  /** A change in the project needs its own approval, even if the tool has been edited too. */
   isWaiting?: boolean;
 }
 

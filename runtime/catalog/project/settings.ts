@@ -8,7 +8,7 @@ import { messageOf } from "../../core/result.ts";
 import type { ProjectFiles } from "./project_files.ts";
 
 /** `init` writes this import map for editors. It points at toolcrib's types, and is not for running anything. */
-export const EDITOR_IMPORT_MAP = ".toolcrib-imports.json";
+const EDITOR_IMPORT_MAP = ".toolcrib-imports.json";
 
 /** The compiler options that change what a module does. */
 const EMIT_OPTIONS = [

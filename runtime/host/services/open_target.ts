@@ -78,7 +78,7 @@ const LAUNCHERS = new Set(
 const LAUNCHER_CONTENT =
   /^(#!|.ELF|\xfe\xed\xfa[\xce\xcf]|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe|book\0{4}mark)|^\s*\[Desktop Entry\]|\n[ \t]*\[Desktop Entry\]/;
 
-export function hasLauncherName(path: string): boolean {
+function hasLauncherName(path: string): boolean {
   // Windows ignores dots and spaces at the end, and reads what follows a colon as a stream of the file.
   const [, extension = ""] = /\.([\w-]+)[. ]*(?::[^/\\]*)?$/.exec(path) ?? [];
   return LAUNCHERS.has(extension.toLowerCase());

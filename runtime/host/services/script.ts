@@ -67,7 +67,7 @@ function asModule(given: string): string {
   return `${code.slice(0, end)};export default async function () {${code.slice(end)}\n}`;
 }
 
-/** A script that writes a source file has `export` in its text, and is no module for that. */
+/** A script that writes a source file may have `export` in its text without being a module. */
 function isModule(code: string): boolean {
   return EXPORT.test(code) && EXPORT.test(codeOnly(code));
 }

@@ -2,7 +2,7 @@
 // later has none. No wall can prevent that, so for as long as a job runs, this looks out for both.
 import { isInInstalledPackage } from "../../changes/command_paths.ts";
 import { withPauses, type Work } from "../../changes/digest.ts";
-import { isMissing } from "../../core/files/disk.ts";
+import { isMissing, quietInfoAt } from "../../core/files/disk.ts";
 import { type FolderEvent, Inotify } from "../../core/files/inotify.ts";
 import type { Protection } from "../../core/files/protection.ts";
 import { absoluteOf, ancestorsOf, childOf, nameOf, relativeTo } from "../../core/files/relative_path.ts";
@@ -97,7 +97,7 @@ export class MaskWatch implements Disposable {
     const pending = [start];
     while (pending.length > 0 && !this.#exposure) {
       const folder = pending.pop()!;
-      if (!infoOf(absoluteOf(this.root, folder))?.isDirectory) continue;
+      if (!quietInfoAt(absoluteOf(this.root, folder))?.isDirectory) continue;
       this.#watch(folder);
       for (const { name, isDirectory } of this.#entriesOf(folder)) {
         const path = childOf(folder, name);
@@ -112,7 +112,7 @@ export class MaskWatch implements Disposable {
     // The numbers of folders that are gone stay in the map, which only makes the looking start sooner.
     const watch = this.#folders.size < this.#mostFolders ? this.#inotify?.add(absolute) ?? -1 : -1;
     if (watch >= 0) this.#folders.set(watch, folder);
-    else if (infoOf(absolute)) this.#watchesAll = false;
+    else if (quietInfoAt(absolute)) this.#watchesAll = false;
   }
 
   #entriesOf(folder: string): Deno.DirEntry[] {
@@ -137,7 +137,7 @@ export class MaskWatch implements Disposable {
     if (!dependsOnContent && protection.hidesEntry(path)) return true;
     if (!mayHoldSecret(path, nameOf(path)) || protection.isExempt(path)) return false;
     const file = absoluteOf(root, path);
-    return Boolean(infoOf(file)?.isFile && holdsSecret(file));
+    return Boolean(quietInfoAt(file)?.isFile && holdsSecret(file));
   }
 
   #compareIdentities(): void {
@@ -154,16 +154,8 @@ function isUnwatched(path: string): boolean {
 
 /** The number of a removed file's inode may be given to the next, so its time of birth counts too. */
 function identityOf(path: string): string {
-  const info = infoOf(path);
+  const info = quietInfoAt(path);
   return `${info?.dev} ${info?.ino} ${info?.birthtime?.getTime()}`;
-}
-
-function infoOf(path: string): Deno.FileInfo | undefined {
-  try {
-    return Deno.lstatSync(path);
-  } catch {
-    return undefined;
-  }
 }
 
 function atOnce(work: Work<void>): void {

@@ -12,14 +12,13 @@ import { lockFile } from "../../state/file_lock.ts";
 import { userHome } from "../../state/home.ts";
 import { makePrivateFolder, readCached, removeIfThere, writePrivateFile } from "../../state/private_file.ts";
 import type { Reaper } from "../process/reaper.ts";
-import { groupEnded } from "../process/process_group.ts";
+import { groupEnded, killGroup } from "../process/process_group.ts";
 import { withoutCredentials } from "../scan/secret_content.ts";
 import { folderIn } from "../toolchain/managers.ts";
 import { entriesOf, isInside, isProgram, startOf } from "../toolchain/readable_paths.ts";
 import { type Pin, readPin, writePin } from "./pins.ts";
 import type { PackageRun } from "./runners.ts";
 import {
-  killGroup,
   locateProgram,
   type ProgramEgress,
   type Spawned,
@@ -148,7 +147,7 @@ async function failureOf({ child, ready }: Spawned, reaper: Reaper, cancel: Abor
     for await (const text of stream.pipeThrough(new TextDecoderStream())) output = (output + text).slice(-OUTPUT_CHARS);
   };
   let isLate = false;
-  const kill = () => killGroup(child);
+  const kill = () => killGroup(child.pid);
   const timer = setTimeout(() => {
     isLate = true;
     kill();

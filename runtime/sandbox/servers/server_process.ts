@@ -7,19 +7,12 @@ import { printableLine } from "../../core/printable.ts";
 import { type ErrorCode, messageOf, ToolError } from "../../core/result.ts";
 import type { Guard } from "../guard_paths.ts";
 import type { MemoryWatch } from "../process/memory_watch.ts";
-import { groupEnded } from "../process/process_group.ts";
+import { groupEnded, killGroup } from "../process/process_group.ts";
 import { type Exposure, MaskWatch } from "../scan/mask_watch.ts";
 import { isInside } from "../toolchain/readable_paths.ts";
 import { coveredPathsOf } from "../walls/mounts.ts";
 import type { WallSpec } from "../walls/wall_spec.ts";
-import {
-  killGroup,
-  type Spawned,
-  spawnWalled,
-  type Surroundings,
-  type WalledProgram,
-  wallSpecFor,
-} from "./walled_program.ts";
+import { type Spawned, spawnWalled, type Surroundings, type WalledProgram, wallSpecFor } from "./walled_program.ts";
 
 /** Slower than for a job, since a server is there all day. Each message is checked besides. */
 const CHECK_MS = 50;
@@ -187,7 +180,7 @@ export class ServerProcess {
   #stop(why: string, code: ErrorCode): void {
     if (this.#hasExited) return;
     this.failure ??= new ToolError(`The server ${this.supervision.name} was stopped, because ${why}`, code);
-    killGroup(this.child);
+    killGroup(this.child.pid);
   }
 }
 

@@ -197,14 +197,6 @@ function spawn(program: WalledProgram, wall: Wall, spec: WallSpec, proxyEnv?: Re
   return new Deno.Command(argv[0], { args: argv.slice(1), cwd, env, clearEnv: true, detached: true, ...pipes }).spawn();
 }
 
-export function killGroup(child: Deno.ChildProcess): void {
-  try {
-    Deno.kill(-child.pid, "SIGKILL");
-  } catch {
-    // The whole group has ended already.
-  }
-}
-
 /** A file that names only the user, for programs that look up who they are. */
 function usersFile(folder: string): string {
   const line = `${Deno.env.get("USER") ?? "user"}:x:${Deno.uid()}:${Deno.gid()}::/nonexistent:/bin/sh\n`;

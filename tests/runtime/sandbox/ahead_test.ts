@@ -102,6 +102,7 @@ async function runOn(crib, command) {
 
 commandTest(OVERLAY, "a command that was started ahead is contained, recorded and undone like any", async (setup) => {
   await using s = scratch({ "a.txt": "a\n", ".env": "KEY=1\n" });
+  s.write(".npmrc", "//npm.example.com/:_authToken=abcdef0123456789\n");
   const git = "git -c user.name=Test -c user.email=test@example.com";
   await run("sh", ["-c", `git init -q && git add . && ${git} commit -qm First`], { cwd: s.workspace });
   {
@@ -110,7 +111,7 @@ commandTest(OVERLAY, "a command that was started ahead is contained, recorded an
     const ran = await runOn(crib, `cat .env 2> /dev/null; echo b >> a.txt; ${git} commit -qam Second; git status -s`);
     assert.deepEqual([ran.layer, ran.printed, ran.changed], [waiting, "", [".git", "a.txt"]]);
     const { stdout } = await run("sh", ["-c", "git show --name-only --format=; git ls-files -t"], { cwd: s.workspace });
-    assert.deepEqual([stdout, s.read("a.txt")], ["a.txt\nH .env\nH a.txt\n", "a\nb\n"]);
+    assert.deepEqual([stdout, s.read("a.txt")], ["a.txt\nH .env\nH .npmrc\nH a.txt\n", "a\nb\n"]);
     await crib.ok("undo_change", { id: ran.changeId });
     assert.equal(s.read("a.txt"), "a\n");
     await nextLayer(s, waiting);

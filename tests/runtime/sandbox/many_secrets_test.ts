@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { Protection } from "../../../runtime/core/files/protection.ts";
+import { WorkspaceScan } from "../../../runtime/sandbox/scan/workspace_scan.ts";
 import { shellIn } from "../../support/commands.ts";
 import { eventually, processesWith, toolSource } from "../../support/runtime.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -41,4 +43,18 @@ wallTest(["bubblewrap"], "a process is replaced when a secret that has only a ma
   assert.equal(await isMasked(), true);
   Deno.renameSync(s.write("../draft", "key"), s.at(KEYS.at(-1)));
   await eventually(isMasked);
+});
+
+Deno.test("a scan notices each replacement of a secret, however soon it follows the last", async () => {
+  await using s = scratch(Object.fromEntries(KEYS.map((path) => [path, "key"])));
+  const rules = { protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] };
+  const scan = new WorkspaceScan(s.workspace, new Protection(rules));
+  let last = (await scan.current()).hiddenInodes;
+  for (let round = 0; round < 20; round++) {
+    Deno.renameSync(s.write("../draft", "key"), s.at(KEYS[0]));
+    scan.expire();
+    const { hiddenInodes } = await scan.current();
+    assert.notEqual(hiddenInodes, last);
+    last = hiddenInodes;
+  }
 });
