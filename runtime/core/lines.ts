@@ -17,7 +17,8 @@ export class LineSplitter {
   /** Returns the lines that `chunk` completes, without their line feeds. Carriage returns are kept. */
   push(chunk: Uint8Array): string[] {
     // Decoding is several times quicker when it need not carry on with the next chunk.
-    const lines = this.decoder.decode(chunk, { stream: chunk.at(-1) !== LINE_FEED }).split("\n");
+    const text = chunk.at(-1) === LINE_FEED ? this.decoder.decode(chunk) : this.decoder.decode(chunk, { stream: true });
+    const lines = text.split("\n");
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop()!;
     return lines;

@@ -16,6 +16,9 @@ const [O_WRONLY, O_NONBLOCK, O_CLOEXEC] = [1, 0o4000, 0o2000000];
 /** A pipe that is ready for writing takes this much without waiting, and in one piece. */
 const PIPE_BUF = 4096;
 
+/** Waking from sleep takes as long as a quick answer does, so with a core to spare it first asks for some 0.3 ms. */
+const SPINS = navigator.hardwareConcurrency > 1 ? 400 : 0;
+
 /** A `struct pollfd`: the descriptor, then the event that is asked about, and in the upper half the answer. */
 const question = new Int32Array(2);
 
@@ -33,7 +36,11 @@ export function writeAtOnce(descriptor: number, bytes: Uint8Array<ArrayBuffer>):
 
 /** Reads what arrives within `waitMs`, and gives its length. An error or the end of the input counts as nothing. */
 export function readSoon(descriptor: number, buffer: Uint8Array<ArrayBuffer>, waitMs: number): number {
-  return isReady(descriptor, POLLIN, waitMs) ? Math.max(0, libc!.read(descriptor, buffer, buffer.length)) : 0;
+  for (let tries = 0; libc && tries <= SPINS; tries++) {
+    if (!isReady(descriptor, POLLIN, tries < SPINS ? 0 : waitMs)) continue;
+    return Math.max(0, libc.read(descriptor, buffer, buffer.length));
+  }
+  return 0;
 }
 
 /** Descriptors for the pipes of a running child, which Deno does not give out. */

@@ -1,5 +1,5 @@
 import { QUICK_CALL_TURNS } from "../core/async.ts";
-import type { GuestFrame, HostFrame } from "../core/frames.ts";
+import type { GuestFrame, HostFrame, Staged } from "../core/frames.ts";
 import { LineSplitter } from "../core/lines.ts";
 
 // These are saved before any tool code runs, since the guards then replace the public ones.
@@ -18,7 +18,8 @@ export class Channel {
 
   send(frame: GuestFrame): void {
     let unsent = `\n${this.mark}`;
-    for (const piece of jsonPieces(frame)) {
+    if (frame.type !== "done" || !frame.staged) return this.#write(`${unsent}${stringify(frame)}\n`);
+    for (const piece of jsonPieces(frame.staged, frame)) {
       unsent += piece;
       if (unsent.length < PIECE_CHARACTERS) continue;
       this.#write(unsent);
@@ -52,10 +53,9 @@ export class Channel {
 }
 
 /** A frame's JSON. Staged files come in pieces, since each whole copy of a large one counts against the memory limit. */
-function* jsonPieces(frame: GuestFrame): Generator<string> {
-  if (frame.type !== "done" || !frame.staged) return yield stringify(frame);
+function* jsonPieces({ changes, ...staged }: Staged, frame: GuestFrame): Generator<string> {
   const unclosed = (fields: object) => stringify(fields).slice(0, -1);
-  const { staged: { changes, ...staged }, ...done } = frame;
+  const done = { ...frame, staged: undefined };
   yield `${unclosed(done)},"staged":${unclosed(staged)},"changes":[`;
   for (const [index, { data, ...change }] of changes.entries()) {
     yield `${index > 0 ? "," : ""}${unclosed(change)}`;
