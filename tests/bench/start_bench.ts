@@ -1,11 +1,21 @@
 // Start-up, first calls and memory, beside the reference filesystem server. The contenders take turns, so that whatever
 // else the machine is doing slows all alike.
 import { join } from "node:path";
+import { LIMITS } from "../../runtime/core/limits.ts";
 import { emptyDenoMs, timeOf } from "./baselines.ts";
-import { median, medians, printTable } from "./figures.ts";
+import { median, medians, printTable, type Row } from "./figures.ts";
 import { treePssMb } from "./process_memory.ts";
 import { buildExecutable, FROM_SOURCE, serverFilesystem, toolcrib } from "./servers.ts";
-import { type Call, type Launch, pause, PAUSE_MS, serving, type TimedServer, timesOf } from "./timed_server.ts";
+import {
+  type Call,
+  type Launch,
+  pause,
+  PAUSE_MS,
+  serving,
+  startServer,
+  type TimedServer,
+  timesOf,
+} from "./timed_server.ts";
 
 const ROUNDS = 9;
 const DROP_INS = 500;
@@ -73,7 +83,7 @@ export default async function (scratch: string): Promise<void> {
   for (const [name, one, callMs] of [["from source", source, shell.source], ["built", built, shell.built]] as const) {
     printTable("server-filesystem", [
       [`Start to tool list, ${name}`, "ms", one.start, peer.start, { ratio: 0.33 }],
-      ["PSS, idle", "MB", one.idle, peer.idle, { ratio: 0.8 }],
+      ["PSS just after the start, with a spare", "MB", one.idle, peer.idle],
       ["PSS after five light tools", "MB", one.five, peer.five, { ratio: 2 }],
     ]);
     printTable("an empty Deno", [
@@ -84,12 +94,26 @@ export default async function (scratch: string): Promise<void> {
     ]);
   }
   printTable("an empty Deno", [["First call of a drop-in tool", "ms", many.first, empty, { ratio: 1.5 }]]);
+  printTable("server-filesystem", await idleRows(contenders.slice(0, 3).map(([launch]) => launch)));
   printTable("with none", [
     [`Start with ${DROP_INS} drop-in tools`, "ms", many.start, source.start, { ratio: 1.3 }],
     ["  nothing cached: all listed", "ms", cold.listed, NaN, { under: 20_000 }],
     ["  nothing cached: a built-in answers", "ms", cold.answered],
     ["Tool list in a vault", "KB", source.kilobytes, NaN, { under: 25 }],
   ]);
+}
+
+/** Once the spare has ended. They wait together, since each runs a program file of its own and so shares no pages. */
+async function idleRows(launches: Launch[]): Promise<Row[]> {
+  const servers = await Array.fromAsync(launches, startServer);
+  await pause(LIMITS.idleMs + 5 * SETTLE_MS);
+  const [source, built, peer] = await Array.fromAsync(servers, async (server) => {
+    await using _ended = server;
+    return treePssMb(server.pid);
+  });
+  return [["PSS, idle, from source", "MB", source, peer, { ratio: 0.8 }], ["PSS, idle, built", "MB", built, peer, {
+    ratio: 0.8,
+  }]];
 }
 
 async function measure(server: TimedServer, calls: Call[]) {
