@@ -23,7 +23,9 @@ export class FileView {
 
   constructor(private readonly guestConfig: GuestConfig) {
     this.draft = new Draft(guestConfig.workspace);
-    this.#protection = protection ??= new Protection(guestConfig.protection);
+    this.#protection = protection = protection?.rules === guestConfig.protection
+      ? protection
+      : new Protection(guestConfig.protection);
   }
 
   /** Where `written` really leads. Throws if either path is protected against `purpose`. */

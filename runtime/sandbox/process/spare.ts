@@ -30,17 +30,20 @@ const FOLDER_PREFIX = "spare-";
 /** A folder this new may belong to a host that has not locked it yet. */
 const NEW_MS = 60_000;
 
-/** A tool that does nothing, with which a spare loads and compiles what most tools need. */
+/** A tool that only reads its own file, with which a spare loads and compiles what most tools need. */
 const REHEARSAL = `import { defineTool, pathArg, z } from "toolcrib";
 import "toolcrib/files";
-import "toolcrib/text";
+import { readPage } from "toolcrib/text";
 const shape = { path: pathArg().describe("A file"), count: z.int().min(1).default(1), all: z.boolean().optional() };
 export default defineTool({
-  description: "Does nothing.",
+  description: "Reads a line.",
   classification: "READ",
   inputSchema: z.strictObject(shape),
   outputSchema: z.object({ items: z.array(z.object({ path: z.string(), count: z.number() })) }),
-  execute: ({ path, count }: { path: string; count: number }) => ({ items: [{ path, count }] }),
+  async execute({ path, count }: { path: string; count: number }, { files }) {
+    await readPage(files.streamText(path, { onEncoding() {} }), { line: 1, column: 1 }, count);
+    return { items: [{ path, count }] };
+  },
 });`;
 
 /** Whether a process for this tool would get what a spare has, and needs nothing that a spare lacks. */
