@@ -105,7 +105,7 @@ export type HostFrame =
     /** The process was started without the tool's packages. A call that needs them fails with `LACKS_PACKAGES`. */
     lacksPackages?: boolean;
   }
-  /** Has a waiting process compile what a call needs: by running the empty tool at `url`, or else an empty command. */
+  /** Has a waiting process compile what a call needs: by running the harmless tool at `url`, or else an empty command. */
   | { type: "rehearse"; url?: string }
   | Request
   /** While `isOn`, calls follow each other closely, and the process waits for each without its event loop. */
