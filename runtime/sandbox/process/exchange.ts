@@ -61,7 +61,8 @@ export function exchange(
     process.send({ type: "cancel" });
   };
   const cancel = () => stop("The call was cancelled.", "CANCELLED");
-  const deadline = new Deadline(timeoutMs, () => stop(`The tool did not finish within ${timeoutMs} ms.`, "TIMEOUT"));
+  const timeOut = () => stop(`The tool did not finish within ${timeoutMs} ms.`, "TIMEOUT");
+  const deadline = new Deadline(timeoutMs, timeOut, handlers.whileWaiting !== undefined);
   const finish = (outcome: Outcome) => {
     process.listener = undefined;
     deadline.cancel();
@@ -116,7 +117,7 @@ export function exchange(
 
 /** A time limit whose clock stops while a person is being waited for. */
 export class Deadline {
-  /** Most calls end within moments, and setting a timer is a good part of such a call. So they share one at first. */
+  /** Setting a timer is a good part of a call in a burst, so those calls share one at first. */
   static readonly #young = new Set<Deadline>();
   static #sharedTimer?: ReturnType<typeof setTimeout>;
   #remainingMs: number;
@@ -125,9 +126,9 @@ export class Deadline {
   #timer?: ReturnType<typeof setTimeout>;
   #cancelled = false;
 
-  constructor(ms: number, private readonly expire: () => void) {
+  constructor(ms: number, private readonly expire: () => void, mayShareTimer = false) {
     this.#remainingMs = ms;
-    if (ms <= YOUNG_MS) this.#resume();
+    if (!mayShareTimer || ms <= YOUNG_MS) this.#resume();
     else {
       Deadline.#young.add(this);
       if (Deadline.#sharedTimer !== undefined) return;

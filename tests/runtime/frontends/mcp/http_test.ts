@@ -7,6 +7,7 @@ import { initialize, limitedServer, rawCaller, send } from "./raw_http.ts";
 const HANG = toolSource(
   { limits: { timeoutMs: 600_000 } },
   "(_, ctx) => (ctx.progress(1), new Promise(() => setInterval(() => {}, 1000)))",
+  "// A tool that names ctx.cacheDir gets no spare, so its file is on its process's command line.",
 );
 const running = (s, tool) => processesWith(`${s.tools}/${tool}.ts`).length > 0;
 const WRITE = { path: "a.txt", content: "a" };
