@@ -1,4 +1,4 @@
-#!/usr/bin/env -S deno run -A
+#!/usr/bin/env -S deno run -q -A
 import "./runtime/frontends/terminal/require_deno.ts";
 import project from "./deno.json" with { type: "json" };
 import { followLauncher } from "./runtime/frontends/cli/main.ts";
