@@ -1,3 +1,4 @@
+import { DEFAULT_RULES } from "../core/files/protection.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { ToolLimits } from "../core/manifest.ts";
@@ -73,7 +74,7 @@ function specOf({ name, code, limits, reuseKey }: ModuleRun): ProcessSpec {
     programs: [],
     workspace: "",
     cacheDir: "",
-    protection: { protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] },
+    protection: DEFAULT_RULES,
   };
   return {
     code: { ...code, isModule: true },

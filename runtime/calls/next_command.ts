@@ -4,6 +4,7 @@
 import { Layer } from "../changes/overlay/layer.ts";
 import { LIMITS } from "../core/limits.ts";
 import { groupEnded } from "../sandbox/process/process_group.ts";
+import { isOwnCode } from "../sandbox/process/process_spec.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { HomeFolders } from "../state/home.ts";
 import { protectedPathsOf } from "../workspace/protected_paths.ts";
@@ -18,10 +19,11 @@ interface Waiting {
   layer: Layer;
   setup: Required<Setup>;
   isQuiet(): boolean;
+  /** A call has it now, and so removes its layer. */
+  isTaken?: boolean;
 }
 
 export class NextCommand {
-  readonly #taken = new WeakSet<Waiting>();
   #latest?: { call: Call; at: number };
   #waiting?: Waiting;
 
@@ -29,9 +31,8 @@ export class NextCommand {
 
   /** Notes a call that has run on an overlay. Another tool's code could act before its call, so it never waits. */
   expectAnother(call: Call): void {
-    const isOwnCode = call.spec.isBuiltIn || call.spec.code.template !== undefined;
     // Only the workspace is watched, and not a git folder outside it.
-    if (isOwnCode && rootsOf(call).length === 1) this.#latest = { call, at: Date.now() };
+    if (isOwnCode(call.spec) && rootsOf(call).length === 1) this.#latest = { call, at: Date.now() };
   }
 
   /** Starts a process for a call like the latest, unless one is waiting that is still of use. */
@@ -50,10 +51,9 @@ export class NextCommand {
     const ahead = await this.sandbox.startAhead(model.spec, run);
     if (!ahead) return;
     stack.move();
-    const waiting = this.#waiting = { model, layer, setup: { ...setup, ahead }, isQuiet };
-    const taken = () => this.#taken.has(waiting);
+    const waiting: Waiting = this.#waiting = { model, layer, setup: { ...setup, ahead }, isQuiet };
     const removeUnused = () => groupEnded(ahead.process.pid).then(() => layer[Symbol.dispose]());
-    this.sandbox.awaitAtClose(ahead.process.gone.then(() => taken() ? undefined : removeUnused()));
+    this.sandbox.awaitAtClose(ahead.process.gone.then(() => waiting.isTaken ? undefined : removeUnused()));
   }
 
   /** The waiting process and its layer, if they suit this call. The caller disposes of the layer, after the process. */
@@ -63,7 +63,7 @@ export class NextCommand {
     const waiting = this.#waiting;
     if (!waiting || !isOfUse(waiting, call) || waiting.setup.protectedPaths.version !== version) return undefined;
     this.#waiting = undefined;
-    this.#taken.add(waiting);
+    waiting.isTaken = true;
     return waiting;
   }
 

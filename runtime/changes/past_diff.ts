@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { FileDiff } from "../core/file_diff.ts";
 import { infoAt } from "../core/files/disk.ts";
 import { Draft, SKIP_CLOSED } from "../core/files/draft.ts";
-import { Protection } from "../core/files/protection.ts";
+import { DEFAULT_RULES, Protection } from "../core/files/protection.ts";
 import { absoluteOf, ancestorsOf, gitFolderOf, isInGitFolder } from "../core/files/relative_path.ts";
 import { printableLine } from "../core/printable.ts";
 import { ToolError } from "../core/result.ts";
@@ -36,7 +36,7 @@ interface Versions {
 type FileAction = "create" | "change" | "delete";
 
 const EDITED = "Another program has edited the file since, and the diff includes that.";
-const USUAL_SECRETS = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] });
+const USUAL_SECRETS = new Protection(DEFAULT_RULES);
 
 /** Throws `NOT_FOUND` if the journal does not have the entry. */
 export function pastFiles(journal: Journal, id: string): PastFile[] {

@@ -1,11 +1,15 @@
 // Deno compiles a function, and loads a part of itself, only when that is first used. A process that waits for its first
 // call goes through the motions of one, with no effect, so that the real one does not wait for that.
+import { DEFAULT_RULES } from "../core/files/protection.ts";
 import { nameOf, parentOf } from "../core/files/relative_path.ts";
 import type { GuestConfig } from "../core/frames.ts";
 import { Call } from "./call.ts";
 import { type LoadedTool, loadTool } from "./load_tool.ts";
 
-/** `url` is a tool that only reads its own file. Without it, the process has its own `tool` already, and that runs commands. */
+/**
+ * A spare is given `url`, a tool that only reads its own file. A process that waits for a command is given none: it has
+ * its `tool` and `config` already.
+ */
 export async function rehearse(
   url: string | undefined,
   tool: Promise<LoadedTool>,
@@ -29,8 +33,13 @@ export async function rehearse(
 /** The tool's own folder stands in for a workspace. */
 function configFor(url: string): GuestConfig {
   return {
-    ...{ tool: "rehearsal", classification: "READ", preview: false, access: "read", programs: [], cacheDir: "" },
+    tool: "rehearsal",
+    classification: "READ",
+    preview: false,
+    access: "read",
+    programs: [],
+    cacheDir: "",
     workspace: parentOf(Deno.realPathSync(new URL(url)).replaceAll("\\", "/")),
-    protection: { protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] },
+    protection: DEFAULT_RULES,
   };
 }

@@ -13,7 +13,7 @@ import { guardPaths } from "./guard_paths.ts";
 import type { ProcessNetwork } from "./network/process_network.ts";
 import { type CallHandlers, exchange, type Outcome, withNotice } from "./process/exchange.ts";
 import type { Plan } from "./process/launch.ts";
-import type { ProcessSpec, Run, StartedAhead } from "./process/process_spec.ts";
+import { isOwnCode, type ProcessSpec, type Run, type StartedAhead } from "./process/process_spec.ts";
 import { groupEnded } from "./process/process_group.ts";
 import type { ToolProcess } from "./process/tool_process.ts";
 import { toolchainOf } from "./toolchain/toolchain.ts";
@@ -87,7 +87,7 @@ export async function runPrograms(
       git = ahead.git;
     } else if (ahead) await discard(ahead);
     // toolcrib's own code does nothing until it is asked to, so it can load while the host prepares.
-    if (run.beforeRun && !run.isJob && (spec.isBuiltIn || spec.code.template)) process = start();
+    if (run.beforeRun && !run.isJob && isOwnCode(spec)) process = start();
     await run.beforeRun?.(guard?.placeholders.filter(isEmptyFolder) ?? []);
     await git?.markIndexes();
     using watch = run.isJob

@@ -1,6 +1,6 @@
 import { basename, dirname, relative, resolve, sep } from "node:path";
 import { infoAt, realPathOf } from "../core/files/disk.ts";
-import { Protection } from "../core/files/protection.ts";
+import { DEFAULT_RULES, Protection } from "../core/files/protection.ts";
 import { glanceAt } from "../core/files/statx.ts";
 import type { NodeUse } from "../core/frames.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -126,14 +126,7 @@ let defaultProtection: Protection | undefined;
 
 /** Such a file is never loaded as code, since a syntax error would quote it. */
 function hasSecretName(path: string): boolean {
-  defaultProtection ??= new Protection({
-    protect: [],
-    unprotect: [],
-    pinned: [],
-    hidden: [],
-    readOnly: [],
-    denied: [],
-  });
+  defaultProtection ??= new Protection(DEFAULT_RULES);
   return defaultProtection.restrictionOn(basename(path)) === "hidden";
 }
 

@@ -1,13 +1,11 @@
 // Applies the review of git's settings to a command that has changed the real files.
 import { join } from "node:path";
 import { Draft, SKIP_CLOSED } from "../../core/files/draft.ts";
-import { Protection } from "../../core/files/protection.ts";
+import { DEFAULT_RULES, Protection } from "../../core/files/protection.ts";
 import { commit } from "../commit.ts";
 import type { Author, Journal } from "../journal.ts";
 import { stageUndo } from "../undo.ts";
 import { type ChangedFiles, describeReview, replaceText, reviewSettings } from "./review_settings.ts";
-
-const NO_RULES = { protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] };
 
 /** The part of a checkpoint that this needs. It has been compared. */
 interface Compared {
@@ -31,7 +29,7 @@ export async function putBackSettings(
   const review = await checkpoint.withEarlierFiles((before) => reviewSettings({ paths, before, after }));
   const id = await checkpoint.record((path) => review.refused.has(path) || review.rewritten.has(path));
   if (id === undefined) return undefined;
-  const bounds = { root, access: "remove" as const, protection: new Protection(NO_RULES) };
+  const bounds = { root, access: "remove" as const, protection: new Protection(DEFAULT_RULES) };
   const { changes } = await stageUndo(journal, bounds, { id: String(id), putBack: true });
   const undoId = await commit(changes, { journal, author, notify });
   for (const [path, text] of review.rewritten) replaceText(join(root, path), text);

@@ -1,4 +1,5 @@
 import { statfsSync } from "node:fs";
+import { cString } from "../libc.ts";
 import { IS_LINUX } from "../platform.ts";
 
 // From inotify(7).
@@ -58,7 +59,7 @@ export class Inotify implements Disposable {
   readonly #mounts: Int32Array<ArrayBuffer>;
 
   private constructor(private readonly libc: ReturnType<typeof openLibc>, private readonly queue: number) {
-    this.#mounts = Int32Array.of(libc.symbols.open(new TextEncoder().encode("/proc/self/mounts\0"), CLOEXEC), POLLPRI);
+    this.#mounts = Int32Array.of(libc.symbols.open(cString("/proc/self/mounts"), CLOEXEC), POLLPRI);
   }
 
   /** `undefined` unless every change beneath `root` would cause an event. */
@@ -86,8 +87,7 @@ export class Inotify implements Disposable {
 
   /** Returns the watch number that the folder's events carry, or a negative one if it cannot be watched. */
   add(folder: string): number {
-    const path = new TextEncoder().encode(`${folder}\0`);
-    return this.libc.symbols.inotify_add_watch(this.queue, path, WANTED | ONLYDIR | DONT_FOLLOW);
+    return this.libc.symbols.inotify_add_watch(this.queue, cString(folder), WANTED | ONLYDIR | DONT_FOLLOW);
   }
 
   remove(watch: number): void {

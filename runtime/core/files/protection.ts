@@ -22,6 +22,16 @@ export interface ProtectionRules {
   denied: string[];
 }
 
+/** Rules that add nothing to the names that are always protected. */
+export const DEFAULT_RULES: ProtectionRules = {
+  protect: [],
+  unprotect: [],
+  pinned: [],
+  hidden: [],
+  readOnly: [],
+  denied: [],
+};
+
 export type Restriction = "hidden" | "readOnly";
 
 /** Says which paths a tool may not read or may not change. It does so under every spelling that `foldPath` joins. */

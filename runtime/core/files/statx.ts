@@ -1,5 +1,5 @@
 // The host looks at the same few files before every call, and at every folder of a workspace before many. Deno's `stat`
-// takes several times as long as the system call, and gives `ctime` only to the second.
+// takes up to twice as long as the system call, and gives `ctime` only to the second.
 import { openLibc } from "../libc.ts";
 import { isSettling, isSettlingAt, stampOf } from "./disk.ts";
 
@@ -48,6 +48,9 @@ function numberAt(offset: number): number {
   return statxView.getUint32(offset, true) + 2 ** 32 * statxView.getInt32(offset + 4, true);
 }
 
+/** Only Linux has the system call, and some containers forbid it. */
+const hasStatx = statx("/") !== undefined;
+
 /** What a poll needs to know of a file. */
 export interface Glance {
   /** It changes when the file is changed or replaced. It cannot be compared with one from `stampOf`. */
@@ -61,9 +64,9 @@ export interface Glance {
 
 /** `undefined` on any error. */
 export function glanceAt(path: string, { follow = false } = {}): Glance | undefined {
-  if (libc === undefined || path.includes("\0")) return glanceThroughDeno(path, follow);
+  if (!hasStatx || path.includes("\0")) return glanceThroughDeno(path, follow);
   const info = statx(path, AT_FDCWD, follow ? 0 : AT_SYMLINK_NOFOLLOW);
-  if (!info) return isStatxAllowed ? undefined : glanceThroughDeno(path, follow);
+  if (!info) return undefined;
   const [ino, size] = [info.inode(), info.size()];
   const [seconds, nanoseconds] = [info.seconds("ctime"), info.nanoseconds("ctime")];
   return {
@@ -85,9 +88,6 @@ export function identityAt(path: string): string | undefined {
   const glance = glanceAt(path, { follow: true });
   return glance?.isDirectory ? String(glance.ino) : glance?.stamp;
 }
-
-/** Some containers forbid the system call. */
-const isStatxAllowed = statx("/") !== undefined;
 
 function glanceThroughDeno(path: string, follow: boolean): Glance | undefined {
   try {

@@ -2,7 +2,7 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { canonicalPath } from "../../core/files/canonical_path.ts";
 import { infoAt, leadsToFolder, realPathOf } from "../../core/files/disk.ts";
-import { Protection } from "../../core/files/protection.ts";
+import { DEFAULT_RULES, Protection } from "../../core/files/protection.ts";
 import { relativeTo } from "../../core/files/relative_path.ts";
 import type { ServerSandbox } from "../../core/manifest.ts";
 import type { StdioServer } from "../../policy/policy.ts";
@@ -33,7 +33,7 @@ const DATA_FILE = /^(MEMORY_FILE_PATH|--db-path)$/;
 const NOT_ITS_WORK = /^(\w*PATH|HOME|TMPDIR|SHELL|npm_config_.*|uv_.*|\w+_proxy)$/i;
 const WORK_PATH = /_PATH$/i;
 const LOOKS_LIKE_PATH = /^(\/|\.\.?(\/|$)|\$\{(workspace(Folder|Root)|CLAUDE_PROJECT_DIR|userHome|(env:)?HOME)\})/;
-const USUAL_SECRETS = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] });
+const USUAL_SECRETS = new Protection(DEFAULT_RULES);
 
 export interface Choice {
   sandbox: ServerSandbox;

@@ -23,6 +23,11 @@ export interface ProcessSpec {
   fingerprint: string;
 }
 
+/** Whether the process runs only toolcrib's own code, as that of a built-in tool or a template does. */
+export function isOwnCode({ isBuiltIn, code }: ProcessSpec): boolean {
+  return isBuiltIn === true || code.template !== undefined;
+}
+
 /** The process of a command that has not been asked for yet. */
 export interface StartedAhead {
   process: ToolProcess;

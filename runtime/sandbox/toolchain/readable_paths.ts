@@ -2,7 +2,7 @@
 // opens, so nothing here relies on a mask: where a folder holds a credential, its other entries are opened one by one.
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { leadsToFolder, realPathOf, targetInfoAt } from "../../core/files/disk.ts";
-import { Protection } from "../../core/files/protection.ts";
+import { DEFAULT_RULES, Protection } from "../../core/files/protection.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { HAS_MODES, isAtOrBeneath } from "../../core/platform.ts";
 import { holdsSecret, mayHoldSecret, withoutCredentials } from "../scan/secret_content.ts";
@@ -33,7 +33,7 @@ const LIBRARY = /^(lib(32|64|exec)?|node_modules|__pycache__)$/;
 /** Where package managers keep logins in an installation. */
 const LOGINS = ["pip.conf", ".npmrc", "etc/npmrc", ".condarc", "condarc", "etc/conda", "conda-meta", "pkgs"];
 
-const USUAL_SECRETS = new Protection({ protect: [], unprotect: [], pinned: [], hidden: [], readOnly: [], denied: [] });
+const USUAL_SECRETS = new Protection(DEFAULT_RULES);
 const MAX_LINKS = 40;
 const MAX_SETTINGS_BYTES = 256 * 1024;
 
